@@ -1,0 +1,3 @@
+from fw2v.cli import main
+
+main()

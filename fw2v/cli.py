@@ -1,0 +1,68 @@
+"""The `fw2v` command: its subcommands, and how failures and signals end it."""
+
+import os
+import sys
+from typing import NoReturn
+
+import click
+
+from fw2v import __version__, signals
+from fw2v.commands import eval_analogy, train, weights
+from fw2v.commands.options import CONTEXT, Group
+from fw2v.errors import Fw2vError
+
+_CLOSED_PIPE = 141  # what a shell reports for a program that SIGPIPE killed
+
+
+@click.group(cls=Group, context_settings=CONTEXT)
+@click.version_option(__version__, "-version", "--version", message="fw2v %(version)s")
+def fw2v() -> None:
+    """Train word vectors, fast, with an optional Gaussian weight on each pair's distance.
+
+    \b
+    Example:
+      fw2v train -train corpus.txt -size 200 -window 5 -sigma2 100
+      fw2v eval-analogy vectors.txt -questions questions-words.txt
+    """
+
+
+for module in (train, eval_analogy, weights):
+    fw2v.add_command(module.command)
+
+
+def _fail(message: str, status: int) -> int:
+    click.echo(message, err=True)
+    return status
+
+
+def run(arguments: list[str]) -> int:
+    """Run a command line, and return its exit status."""
+    try:
+        with fw2v.make_context("fw2v", list(arguments)) as context:
+            fw2v.invoke(context)
+    except click.exceptions.Exit as done:
+        return done.exit_code
+    except click.exceptions.NoArgsIsHelpError as error:
+        return _fail(error.format_message(), error.exit_code)
+    except click.UsageError as error:
+        hint = f"\nSee '{error.ctx.command_path} --help'." if error.ctx else ""
+        return _fail(f"Error: {error.format_message()}{hint}", error.exit_code)
+    except BrokenPipeError:
+        return _CLOSED_PIPE
+    except (Fw2vError, OSError) as error:
+        return _fail(f"Error: {error}", 1)
+    except MemoryError:
+        return _fail("Error: Out of memory.", 1)
+    return 0
+
+
+def main() -> NoReturn:
+    try:
+        signals.install()
+        status = run(sys.argv[1:])
+    except signals.Interrupted as stop:
+        status = _fail(f"Stopped by {stop.signal.name}.", 128 + stop.signal)
+    if status:
+        # Python would otherwise try again, noisily, to flush what could not be written.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+    sys.exit(status)

@@ -1,0 +1,47 @@
+import os
+from dataclasses import dataclass
+
+import click
+
+from fw2v.commands.console import print_result
+from fw2v.commands.options import subcommand
+from fw2v.errors import SettingError
+from fw2v.rules import FILE, Declared, choice, setting
+from fw2v.settings import AnalogySettings, VectorInput
+from fw2v.streams import STANDARD, check_outputs
+
+
+@dataclass(frozen=True, kw_only=True)
+class Quiz(Declared):
+    questions: str = setting(STANDARD, FILE, "Lines of four words: a b c d.", "standard input")
+    format: str = setting(
+        "table",
+        choice("table", "json", "word2vec"),
+        "Print the paper's table, JSON, or the lines of C's compute-accuracy.",
+    )
+
+
+def score(quiz: Quiz, settings: AnalogySettings, source: VectorInput, vectors: str) -> None:
+    from fw2v.analogy import evaluate_analogies
+    from fw2v.analogy_formats import FORMATS
+    from fw2v.questions import read_questions
+    from fw2v.vector_reader import read_vectors
+
+    if quiz.questions == STANDARD and os.isatty(0):
+        raise SettingError("There are no questions. Give -questions FILE, or pipe them in.")
+    check_outputs({}, [vectors, quiz.questions])
+    sections = read_questions(quiz.questions)
+    candidates = read_vectors(vectors, source.input_format, settings.restrict or None)
+    print_result(FORMATS[quiz.format](evaluate_analogies(candidates, sections, settings)))
+
+
+@subcommand("eval-analogy", Quiz, AnalogySettings, VectorInput)
+@click.argument("vectors")
+def command(quiz: Quiz, settings: AnalogySettings, source: VectorInput, vectors: str) -> None:
+    """Score vectors on analogy questions: a is to b as c is to d.
+
+    \b
+    Example:
+      fw2v eval-analogy vectors.txt -questions questions-words.txt
+    """
+    score(quiz, settings, source, vectors)

@@ -1,0 +1,104 @@
+"""What all commands share: flags in the C tool's spelling, made from declared settings."""
+
+import dataclasses
+import difflib
+from collections.abc import Callable, Iterable
+from dataclasses import MISSING, dataclass
+from typing import Any, TypeVar
+
+import click
+
+from fw2v.commands import console
+from fw2v.errors import SettingError
+from fw2v.rules import PATHS, Declared, flag, setting, whole
+
+CONTEXT = {"help_option_names": ["-h", "-help", "--help"], "max_content_width": 100}
+Settings = TypeVar("Settings", bound=Declared)
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Verbosity(Declared):
+    debug: int = setting(
+        2, whole(0, 1000), "0 prints only warnings and errors, 1 adds notes, 2 adds progress."
+    )
+
+
+def _unknown(kind: str, name: str, known: Iterable[str], context: click.Context) -> Exception:
+    nearest = difflib.get_close_matches(name.lower(), list(known), 1, cutoff=0.5)
+    hint = f" Did you mean {nearest[0]}?" if nearest else ""
+    return click.UsageError(f"There is no {kind} {name}.{hint}", context)
+
+
+class _WholeFlags(click.Command):
+    """Click alone reads an unknown `-windw` as a cluster of one-letter options."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        options = [param for param in self.get_params(ctx) if isinstance(param, click.Option)]
+        by_flag = {name: option for option in options for name in option.opts}
+        remaining = iter(args)
+        for argument in remaining:
+            is_flag = argument.startswith("-") and argument != "-"
+            if argument == "--" or (not is_flag and isinstance(self, click.Group)):
+                break
+            if is_flag:
+                name, equals, _ = argument.partition("=")
+                if name not in by_flag:
+                    raise _unknown("flag", name, by_flag, ctx)
+                if not (equals or by_flag[name].is_flag) and next(remaining, name) in by_flag:
+                    raise click.UsageError(f"{name} needs a value.", ctx)
+        return super().parse_args(ctx, args)
+
+
+class Group(_WholeFlags, click.Group):
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
+        if cmd_name not in self.commands:
+            raise _unknown("command", cmd_name, self.commands, ctx)
+        return self.commands[cmd_name]
+
+
+class _Option(click.Option):
+    def get_help_record(self, ctx: click.Context) -> tuple[str, str]:
+        """List only the one-dash spelling."""
+        _, description = super().get_help_record(ctx) or ("", "")
+        return f"{self.opts[0]} {self.metavar}", description
+
+
+def _option(field: dataclasses.Field[Any]) -> click.Option:
+    rule, description, shown = (field.metadata[key] for key in ("rule", "help", "shown"))
+    if shown is None and field.default not in (None, MISSING):
+        shown = int(field.default) if isinstance(field.default, bool) else field.default
+    return _Option(
+        [flag(field.name), "-" + flag(field.name), field.name],
+        metavar=rule.metavar,
+        help=description if shown is None else f"{description}  [default: {shown}]",
+        required=field.default is MISSING,
+        multiple=rule is PATHS,
+    )
+
+
+def _collect(kind: type[Settings], given: dict[str, Any]) -> Settings:
+    values = {field.name: given.pop(field.name) for field in dataclasses.fields(kind)}
+    return kind(**{name: value for name, value in values.items() if value not in (None, ())})
+
+
+def subcommand(name: str, *kinds: type[Declared]) -> Callable[[Callable[..., None]], click.Command]:
+    """Make a command with a flag for each setting of `kinds`, and `-debug`.
+
+    The function gets one filled-in object of each kind, then its Click arguments by name.
+    """
+
+    def decorate(function: Callable[..., None]) -> click.Command:
+        def invoke(**given: Any) -> None:
+            try:
+                with console.showing(_collect(_Verbosity, given).debug):
+                    settings = [_collect(kind, given) for kind in kinds]
+                    function(*settings, **given)
+            except SettingError as error:
+                raise click.UsageError(str(error)) from error
+
+        fields = [field for kind in (*kinds, _Verbosity) for field in dataclasses.fields(kind)]
+        command = click.command(name, _WholeFlags, params=list(map(_option, fields)))(function)
+        command.callback = invoke
+        return command
+
+    return decorate

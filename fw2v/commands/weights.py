@@ -1,0 +1,33 @@
+from dataclasses import dataclass
+
+from fw2v.commands.console import print_result
+from fw2v.commands.options import subcommand
+from fw2v.rules import FILE, Declared, setting
+from fw2v.settings import WeightSettings
+from fw2v.streams import STANDARD
+from fw2v.tables import aligned
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Figure(Declared):
+    output: str | None = setting(None, FILE, "Also draw the weights, as .png, .svg or .pdf.")
+
+
+@subcommand("weights", WeightSettings, _Figure)
+def command(settings: WeightSettings, figure: _Figure) -> None:
+    """Print the weight of each position in a window.
+
+    \b
+    Example (the paper's Table 1 and Figure 5):
+      fw2v weights -window 5 -sigma2 10 -output weights.png
+    """
+    from fw2v.figures import draw_weights
+    from fw2v.weights import distance_weights
+
+    if figure.output:
+        draw_weights(figure.output, settings)
+    if figure.output != STANDARD:
+        weights = distance_weights(settings.window, settings.sigma2)
+        positions = [at for at in range(-settings.window, settings.window + 1) if at]
+        rows = [[f"{at:+}", f"{weights[abs(at)]:.2f}"] for at in positions]
+        print_result(aligned([["position", "weight"], *rows]))

@@ -1,0 +1,57 @@
+"""Figures, drawn by Matplotlib, which comes with the `plot` extra."""
+
+import contextlib
+import os
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from fw2v.errors import SettingError, needing_extra
+from fw2v.settings import WeightSettings
+from fw2v.streams import STANDARD, check_outputs, open_output
+from fw2v.weights import gaussian
+
+_FORMATS = ("png", "svg", "pdf")
+_MOST_LABELLED = 7  # the widest window whose weights fit beside their points
+
+
+@contextlib.contextmanager
+def drawing(path: str, inches: tuple[float, float]) -> Iterator[Any]:
+    """Axes to draw on, saved to `path` afterwards. Anything that would fail is refused first."""
+    kind = "png" if path == STANDARD else os.path.splitext(path)[1][1:].lower()
+    if kind not in _FORMATS:
+        raise SettingError(f"-output must end in .png, .svg or .pdf, not {path!r}.")
+    check_outputs({"-output": path}, [])
+    with needing_extra("plot", "Drawing a figure"):
+        from matplotlib import rc_context
+        from matplotlib.figure import Figure
+    with rc_context({"text.parse_math": False}):  # a $ in a word is only a $
+        figure = Figure(figsize=inches, dpi=150, layout="constrained")
+        axes = figure.subplots()
+        axes.spines[["top", "right"]].set_visible(False)
+        yield axes
+        with open_output(path) as stream:
+            figure.savefig(stream, format=kind)
+
+
+def draw_weights(path: str, settings: WeightSettings) -> None:
+    """The paper's Figure 5."""
+    window, sigma2 = settings.window, settings.sigma2
+    positions = np.array([at for at in range(-window, window + 1) if at])
+    weights = gaussian(positions, sigma2)
+    curve = np.linspace(-window, window, 801)
+    with drawing(path, (7, 4)) as axes:
+        axes.plot(curve, gaussian(curve, sigma2), color="0.6", linewidth=1)
+        axes.plot(positions, weights, "o", markersize=6 if window <= 30 else 2)
+        if window <= _MOST_LABELLED:
+            axes.set_xticks(range(-window, window + 1))
+            for at, weight in zip(positions, weights, strict=True):
+                offset = {"xytext": (7 * np.sign(at), 7), "textcoords": "offset points"}
+                axes.annotate(f"{weight:.2f}", (at, weight), ha="center", **offset)
+        axes.set(
+            xlabel="Position d, from the centre word",
+            ylabel="Weight G(d)",
+            ylim=(0, 1.1),
+            title="No weights" if sigma2 is None else f"G(d) = exp(-d² / 2σ²), σ² = {sigma2:g}",
+        )

@@ -1,0 +1,71 @@
+"""The word2vec file formats: vectors as text or binary, and vocabularies."""
+
+import logging
+from collections.abc import Iterable, Sequence
+
+from fw2v.arrays import Floats
+from fw2v.errors import Fw2vError
+from fw2v.parallel import map_in_order
+from fw2v.settings import MAX_COUNT
+from fw2v.streams import input_name, open_output, read_lines
+
+log = logging.getLogger(__name__)
+
+_NUMBERS_AT_ONCE = 1 << 17
+
+
+def _binary_rows(rows: Floats) -> list[bytes]:
+    return [row.tobytes() + b"\n" for row in rows.astype("<f4")]
+
+
+def write_vectors(
+    path: str, words: Sequence[str], matrix: Floats, binary: bool, threads: int = 1
+) -> None:
+    """Write a `ROWS SIZE` header and a row for each word, byte for byte as the C tool does."""
+    if binary:
+        encode_rows = _binary_rows
+    else:
+        from fw2v.decimals import format_rows as encode_rows  # Numba is slow to import
+    step = max(1, _NUMBERS_AT_ONCE // matrix.shape[1])
+
+    def encode(start: int) -> bytes:
+        rows = encode_rows(matrix[start : start + step])
+        labelled = zip(words[start : start + step], rows, strict=True)
+        return b"".join(b"%b %b" % (word.encode(), row) for word, row in labelled)
+
+    with open_output(path) as stream:
+        stream.write(b"%d %d\n" % matrix.shape)
+        stream.writelines(map_in_order(encode, range(0, len(words), step), threads))
+
+
+def write_vocabulary(path: str, entries: Iterable[tuple[str, int]]) -> None:
+    with open_output(path) as stream:
+        stream.writelines(f"{word} {count}\n".encode() for word, count in entries)
+
+
+def read_vocabulary(path: str) -> dict[str, int]:
+    """Counts by word, from `word count` lines. The counts of a repeated word are added."""
+    counts: dict[str, int] = {}
+    invalid = []
+    for number, fields in read_lines(path):
+        count = fields[-1]
+        if len(fields) != 2 or not count.isdigit() or len(count) > 19 or int(count) > MAX_COUNT:
+            line = b" ".join(fields).decode(errors="replace")
+            raise Fw2vError(
+                f"{input_name(path)}, line {number}: expected a word, a space and a whole "
+                f"count, but found {line[:60]!r}."
+            )
+        try:
+            word = fields[0].decode()
+        except UnicodeDecodeError:
+            invalid.append(number)
+            continue
+        counts[word] = min(counts.get(word, 0) + int(count), MAX_COUNT)
+    if invalid:
+        log.warning(
+            f"Left out {len(invalid):,} word(s) of {input_name(path)} that are not valid UTF-8, "
+            f"the first on line {invalid[0]}. Save the file as UTF-8."
+        )
+    if not counts:
+        raise Fw2vError(f"The vocabulary {input_name(path)} is empty.")
+    return counts

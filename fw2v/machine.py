@@ -1,0 +1,51 @@
+"""What the operating system lets this process use."""
+
+import math
+import os
+import platform
+from collections.abc import Iterator
+from pathlib import Path
+
+_CGROUPS = Path("/sys/fs/cgroup")
+_MEMBERSHIP = Path("/proc/self/cgroup")
+
+
+def _read(path: Path) -> str:
+    try:
+        return path.read_text()
+    except OSError:
+        return ""
+
+
+def _cgroup_limits(controller: str, *names: str) -> Iterator[list[int]]:
+    """The numbers in the named files, for each enclosing control group that sets a limit."""
+    for line in _read(_MEMBERSHIP).splitlines():
+        _, controllers, group = line.split(":", 2)
+        if not controllers or controller in controllers.split(","):
+            own = Path(group.lstrip("/"))
+            for folder in (own, *own.parents):
+                texts = [_read(_CGROUPS / controllers / folder / name) for name in names]
+                fields = " ".join(texts).split()
+                if fields and all(field.isdigit() for field in fields):
+                    yield [int(field) for field in fields]
+
+
+def usable_cores() -> int:
+    """The cores that this process may run on, or its container's CPU quota if that is less."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    quotas = _cgroup_limits("cpu", "cpu.max", "cpu.cfs_quota_us", "cpu.cfs_period_us")
+    return min([cores or 1, *(math.ceil(quota / period) for quota, period in quotas)])
+
+
+def usable_memory() -> int:
+    """Bytes of physical memory, or the container's limit if that is less."""
+    physical = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    limits = _cgroup_limits("memory", "memory.max", "memory.limit_in_bytes")
+    return min([physical, *(limit for (limit,) in limits)])
+
+
+def cpu_model() -> str:
+    for line in _read(Path("/proc/cpuinfo")).splitlines():
+        if line.startswith("model name"):
+            return line.partition(":")[2].strip()
+    return platform.processor() or platform.machine()

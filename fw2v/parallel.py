@@ -1,0 +1,32 @@
+"""Ordered work on a thread pool, in bounded memory."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_MAX_THREADS = 16  # the one thread that takes the results cannot keep up with more
+
+
+def map_in_order(
+    function: Callable[[Item], Result], items: Iterable[Item], threads: int
+) -> Iterator[Result]:
+    """Like `Executor.map`, but reads `items` only a little ahead.
+
+    The first item runs on the calling thread, so that a signal can interrupt its compilation.
+    """
+    threads = min(threads, _MAX_THREADS)
+    running: deque[Future[Result]] = deque()
+    with ThreadPoolExecutor(threads) as pool:
+        for number, item in enumerate(items):
+            if number == 0 or threads == 1:
+                yield function(item)
+                continue
+            running.append(pool.submit(function, item))
+            if len(running) > threads:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()

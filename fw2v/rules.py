@@ -1,0 +1,105 @@
+"""Declaring a setting once, with the rule that its values obey.
+
+Flags, `--help`, reports and checks on library calls all derive from these declarations.
+"""
+
+import dataclasses
+import math
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from fw2v.errors import SettingError
+
+
+@dataclass(frozen=True)
+class Rule:
+    """`parse` takes what a user typed or a program passed, and raises ValueError to refuse it."""
+
+    metavar: str
+    expected: str
+    parse: Callable[[Any], Any]
+
+
+def _checked(value: Any, acceptable: bool) -> Any:
+    if not acceptable:
+        raise ValueError
+    return value
+
+
+def whole(low: int, high: int) -> Rule:
+    def parse(given: Any) -> Any:
+        value = int(str(given))
+        return _checked(value, low <= value <= high)
+
+    return Rule("N", f"a whole number from {low:,} to {high:,}", parse)
+
+
+def real(expected: str, acceptable: Callable[[float], bool]) -> Rule:
+    def parse(given: Any) -> Any:
+        value = float(given)
+        return _checked(value, math.isfinite(value) and acceptable(value))
+
+    return Rule("X", expected, parse)
+
+
+def choice(*names: str) -> Rule:
+    return Rule("|".join(names), " or ".join(names), lambda given: _checked(given, given in names))
+
+
+def optional(rule: Rule, absent: str) -> Rule:
+    """`rule`, or the word `absent`, which stands for None."""
+    return Rule(
+        f"{rule.metavar}|{absent}",
+        f"{rule.expected}, or {absent}",
+        lambda given: None if given in (None, absent) else rule.parse(given),
+    )
+
+
+def _path(given: Any) -> Any:
+    return _checked(os.fspath(given), os.fspath(given) != "")
+
+
+def _paths(given: Any) -> Any:
+    several = [given] if isinstance(given, str | os.PathLike) else list(given)
+    return _checked(tuple(map(_path, several)), len(several) > 0)
+
+
+POSITIVE = real("a number above 0", lambda value: value > 0)
+SWITCH = Rule("0|1", "0 or 1", lambda given: _checked(given in (1, "1"), given in (0, 1, "0", "1")))
+FILE = Rule("FILE", "a file name", lambda given: None if given is None else _path(given))
+PATHS = Rule("PATH", "one or more paths", _paths)
+
+
+def setting(default: Any, rule: Rule, help: str, shown: str | None = None) -> Any:
+    """A dataclass field. `shown` describes a default that is worked out later."""
+    return dataclasses.field(default=default, metadata={"rule": rule, "help": help, "shown": shown})
+
+
+def flag(name: str) -> str:
+    return "-" + name.replace("_", "-")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Declared:
+    """Base of the frozen dataclasses whose fields are all made by `setting`."""
+
+    def __post_init__(self) -> None:
+        for field in dataclasses.fields(self):
+            rule, given = field.metadata["rule"], getattr(self, field.name)
+            try:
+                object.__setattr__(self, field.name, rule.parse(given))
+            except (TypeError, ValueError):
+                message = f"{flag(field.name)} must be {rule.expected}, not {given!r}."
+                raise SettingError(message) from None
+
+    def settle(self, name: str, default: Any) -> None:
+        """Fill in a default that depends on other settings or on the machine."""
+        if getattr(self, name) is None:
+            object.__setattr__(self, name, default)
+
+    def as_flags(self) -> dict[str, Any]:
+        """The values by flag name, with switches as 0 or 1, ready for JSON."""
+        values = dataclasses.asdict(self).items()
+        return {flag(k)[1:]: int(v) if isinstance(v, bool) else v for k, v in values}

@@ -1,0 +1,101 @@
+"""Blocks: the one unit of threads, shuffling, progress and stopping.
+
+A run is a numbered sequence of steps, each one block of one epoch. All that a step needs follows
+from the seed and its number, and nothing from the thread that takes it or the steps before it.
+"""
+
+import threading
+from collections.abc import Callable
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from fw2v.sampling import random_key, shuffled
+
+_FINAL_RATE = 1e-4  # as a share of the first
+_WATCH_SECONDS = 0.1
+
+
+class Block(NamedTuple):
+    epoch: int
+    start: int  # in the spool
+    stop: int
+    first_rate: float
+    last_rate: float
+
+
+@dataclass(frozen=True)
+class Schedule:
+    length: int  # of the spool
+    block_length: int
+    epochs: int
+    alpha: float
+    seed: int
+
+    @property
+    def blocks(self) -> int:
+        return -(-self.length // self.block_length)
+
+    @property
+    def steps(self) -> int:
+        return self.epochs * self.blocks
+
+    def order(self, epoch: int) -> list[int]:
+        order: list[int] = shuffled(self.blocks, random_key(self.seed, "order", epoch)).tolist()
+        return order
+
+    def block(self, step: int, order: list[int]) -> Block:
+        """The block of `step`, given the order of its epoch."""
+        epoch, turn = divmod(step, self.blocks)
+        start = order[turn] * self.block_length
+        stop = min(start + self.block_length, self.length)
+        return Block(epoch, start, stop, self._rate(step), self._rate(step + 1))
+
+    def _rate(self, step: int) -> float:
+        return self.alpha * (1 - (1 - _FINAL_RATE) * step / self.steps)
+
+
+class Dispatcher:
+    """Hands a schedule's blocks to threads, in order."""
+
+    def __init__(self, schedule: Schedule, step: int = 0) -> None:
+        self.schedule = schedule
+        self.step = step  # whenever `run` is not running, exactly the steps before this are done
+        self._order: list[int] = []
+        self._lock = threading.Lock()
+        self._pausing = False
+
+    @property
+    def finished(self) -> bool:
+        return self.step == self.schedule.steps
+
+    def _take(self) -> Block | None:
+        with self._lock:
+            if self._pausing or self.finished:
+                return None
+            epoch, turn = divmod(self.step, self.schedule.blocks)
+            if turn == 0 or not self._order:
+                self._order = self.schedule.order(epoch)
+            self.step += 1
+            return self.schedule.block(self.step - 1, self._order)
+
+    def _work(self, worker: Callable[[Block], None]) -> None:
+        while block := self._take():
+            worker(block)
+
+    def run(self, workers: list[Callable[[Block], None]], watch: Callable[[], None]) -> None:
+        """Give each worker a thread, and call `watch` now and then on this one.
+
+        However it ends, every block that was begun is finished first.
+        """
+        self._pausing = False
+        with ThreadPoolExecutor(len(workers)) as pool:
+            try:
+                running = {pool.submit(self._work, worker) for worker in workers}
+                while running:
+                    ended, running = wait(running, _WATCH_SECONDS, FIRST_EXCEPTION)
+                    for future in ended:
+                        future.result()
+                    watch()
+            finally:
+                self._pausing = True

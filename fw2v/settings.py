@@ -1,0 +1,132 @@
+"""Every setting of training and scoring, declared once."""
+
+from dataclasses import MISSING, dataclass
+
+from fw2v import machine
+from fw2v.rules import (
+    FILE,
+    PATHS,
+    POSITIVE,
+    SWITCH,
+    Declared,
+    choice,
+    optional,
+    real,
+    setting,
+    whole,
+)
+
+MAX_SIZE = 10_000
+MAX_WINDOW = 10_000
+MAX_NEGATIVES = 1_000
+MAX_COUNT = 2**63 - 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class CorpusSettings(Declared):
+    """How text becomes a vocabulary and word ids."""
+
+    min_count: int = setting(5, whole(0, MAX_COUNT), "Leave out words seen fewer times than this.")
+    threads: int = setting(
+        None, optional(whole(1, 1024), "auto"), "Threads to work on.", "the usable cores"
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.settle("threads", machine.usable_cores())
+
+
+@dataclass(frozen=True, kw_only=True)
+class WeightSettings(Declared):
+    """The window, and the weight of each position in it."""
+
+    window: int = setting(5, whole(1, MAX_WINDOW), "Greatest distance between the words of a pair.")
+    sigma2: float | None = setting(
+        None, optional(POSITIVE, "off"), "Weight a pair at distance d by exp(-d^2 / 2X).", "off"
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainSettings(CorpusSettings, WeightSettings):
+    """What word2vec learns, and how."""
+
+    size: int = setting(100, whole(1, MAX_SIZE), "Numbers in each vector.")
+    sample: float = setting(
+        1e-3,
+        real("a number from 0 to 1", lambda value: 0 <= value <= 1),
+        "Thin out words that are more frequent than this; 0 keeps them all.",
+    )
+    negative: int = setting(5, whole(1, MAX_NEGATIVES), "Noise words for each pair.")
+    iter: int = setting(5, whole(1, 1_000_000), "Passes over the corpus.")
+    alpha: float = setting(0.025, POSITIVE, "Starting learning rate.")
+    fuzzy_update: str = setting(
+        "input",
+        choice("input", "both"),
+        "Weight the step of the context's input vector alone, or of the output vectors too.",
+    )
+    shrink_window: bool = setting(
+        True, SWITCH, "Draw each window's radius from 1 to -window; 0 keeps it fixed."
+    )
+    share_negatives: bool = setting(
+        True, SWITCH, "Nearby pairs share their noise words; 0 trains pair by pair, more slowly."
+    )
+    ns_exponent: float = setting(
+        0.75,
+        real("a number from -10 to 10", lambda value: abs(value) <= 10),
+        "Draw noise words by their count to this power.",
+    )
+    seed: int = setting(
+        1, whole(0, MAX_COUNT), "With -threads 1, the same seed gives the same bytes."
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainFiles(Declared):
+    """What a training run reads and writes."""
+
+    train: tuple[str, ...] = setting(
+        MISSING, PATHS, "Tokenized text: a file, a directory or - for stdin. May be repeated."
+    )
+    output: str | None = setting(
+        None, FILE, "Where the vectors go.", "vectors.txt, or vectors.bin with -binary 1"
+    )
+    binary: bool = setting(False, SWITCH, "Write word2vec's binary format instead of text.")
+    save_vocab: str | None = setting(
+        None, FILE, "Write the vocabulary. With no -output, nothing is trained."
+    )
+    read_vocab: str | None = setting(None, FILE, "Take the words and their counts from this file.")
+    save_context: str | None = setting(None, FILE, "Also write the output vectors.")
+    report: str | None = setting(None, FILE, "Write settings, counts, losses and times as JSON.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.save_vocab is None or self.save_context is not None:
+            self.settle("output", "vectors.bin" if self.binary else "vectors.txt")
+
+
+@dataclass(frozen=True, kw_only=True)
+class AnalogySettings(Declared):
+    """How analogy questions are answered."""
+
+    restrict: int = setting(
+        30_000, whole(0, MAX_COUNT), "Use only the first N words of the vectors; 0 uses them all."
+    )
+    protocol: str = setting(
+        "gensim",
+        choice("gensim", "word2vec"),
+        "Count as gensim's evaluate_word_analogies does, or as C's compute-accuracy.",
+    )
+    method: str = setting(
+        "add", choice("add", "mul"), "Combine the three similarities by sum or by product."
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class VectorInput(Declared):
+    """How a vector file is read."""
+
+    input_format: str | None = setting(
+        None,
+        optional(choice("text", "binary", "glove"), "auto"),
+        "The format of the vectors, where it is not recognised; glove is text with no header.",
+    )

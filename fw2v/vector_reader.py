@@ -1,0 +1,230 @@
+"""Reading the vector files of word2vec, GloVe, fastText and gensim, whichever they are."""
+
+import codecs
+import functools
+import itertools
+import logging
+import re
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from fw2v.arrays import Floats
+from fw2v.errors import Fw2vError
+from fw2v.streams import input_name, open_input
+from fw2v.vectors import WordVectors
+
+log = logging.getLogger(__name__)
+
+_PIECE_BYTES = 1 << 20
+_LONGEST_ROW_BYTES = 1 << 22
+_ROWS_TO_RECOGNISE = 3
+_HEADER = re.compile(rb"\s*(\d{1,18})[ \t]+(\d{1,18})[ \t]*(?:\r\n|\n|\r|\Z)")
+_CONTROL_BYTE = re.compile(rb"[\x00-\x08\x0e-\x1f]")
+_BINARY_WORD = re.compile(rb"[\r\n]*([^ ]*) ")
+_FOREIGN = {
+    rb"\xba\x16\x4f\x2f": "a fastText model. Use its .vec file",
+    rb"\x80[\x02-\x05]": "a Python pickle. Export it with gensim's save_word2vec_format",
+    rb"\xff\xfe|\xfe\xff|\x00?[ -~]\x00[ -~]\x00": "UTF-16 text. Save it as UTF-8",
+}
+
+
+class _Unreadable(Exception):
+    """The file does not hold what its layout promises."""
+
+
+class _Layout(NamedTuple):
+    binary: bool
+    rows: int | None  # None without a header
+    size: int
+    header: bytes
+
+
+class _Rows:
+    """The first `limit` distinct words with their numbers, and a count of all rows."""
+
+    def __init__(self, limit: int | None) -> None:
+        self.limit, self.seen = limit, 0
+        self.words: dict[str, None] = {}
+        self.numbers = bytearray()  # grows in place, and only as far as the file really goes
+        self.repeated: list[str] = []
+        self.not_utf8: list[str] = []
+
+    @property
+    def full(self) -> bool:
+        return len(self.words) == self.limit
+
+    def add(self, spelling: bytes, numbers: bytes | memoryview) -> None:
+        self.seen += 1
+        if len(self.words) == self.limit:
+            return
+        try:
+            word = spelling.decode()
+        except UnicodeDecodeError:
+            word = spelling.decode(errors="backslashreplace")
+            self.not_utf8.append(word)
+        if word in self.words:
+            self.repeated.append(word)
+        else:
+            self.words[word] = None
+            self.numbers += numbers
+
+
+def _is_number(field: bytes) -> bool:
+    try:
+        float(field)
+    except ValueError:
+        return False
+    return True
+
+
+def _numbers_ending(line: bytes) -> int:
+    """How many of a row's last fields are numbers. The first is always a word."""
+    return len(list(itertools.takewhile(_is_number, line.split()[:0:-1])))
+
+
+def _looks_like_text(head: bytes) -> bool:
+    text = head.decode(errors="replace")
+    return not _CONTROL_BYTE.search(head) and "\ufffd" not in text[:-1]
+
+
+def _recognise(head: bytes, input_format: str | None) -> _Layout:
+    for signature, what in _FOREIGN.items():
+        if re.match(signature, head):
+            raise _Unreadable(f"it is not a word2vec file but {what}")
+    header = None if input_format == "glove" else _HEADER.match(head)
+    lines = head[header.end() if header else 0 :].splitlines()
+    if len(head) >= _LONGEST_ROW_BYTES - len(codecs.BOM_UTF8):
+        del lines[-1]  # it may be cut short
+    sample = itertools.islice(filter(bytes.strip, lines), _ROWS_TO_RECOGNISE)
+    sizes = [_numbers_ending(line) for line in sample]
+    if not header:
+        if not sizes:
+            raise _Unreadable("it holds no vectors")
+        if input_format in ("text", "binary"):
+            raise _Unreadable("it does not start with a ROWS SIZE header")
+        if not sizes[0]:
+            raise _Unreadable("it is not a word2vec or GloVe file")
+        return _Layout(False, None, min(filter(None, sizes)), b"")
+    rows, size = int(header[1]), int(header[2])
+    if not 0 < size <= _LONGEST_ROW_BYTES // 4:
+        raise _Unreadable(f"its header gives each vector {size:,} numbers")
+    parses = bool(sizes) and min(sizes) >= size
+    binary = input_format == "binary" or not (input_format or parses or _looks_like_text(head))
+    if not binary and len(sizes) > 1 and min(sizes) == max(sizes) != size and sizes[0]:
+        raise _Unreadable(f"its header promises {size:,} numbers a row, but it has {sizes[0]:,}")
+    return _Layout(binary, rows, size, header[0])
+
+
+def _read_binary(pieces: Iterable[bytes], layout: _Layout, rows: _Rows) -> None:
+    pending, row_bytes = b"", 4 * layout.size
+    for piece in pieces:
+        pending += piece
+        at, view = 0, memoryview(pending)
+        while (word := _BINARY_WORD.match(pending, at)) and word.end() + row_bytes <= len(view):
+            if b"\n" in word[1] or b"\0" in word[1]:
+                raise _Unreadable(f"row {rows.seen + 1:,} does not start with a word")
+            at = word.end() + row_bytes
+            rows.add(word[1], view[word.end() : at])
+        pending = pending[at:]
+        if len(pending) > 2 * _LONGEST_ROW_BYTES:
+            break
+    if pending.strip():
+        raise _Unreadable(_cut_short(layout, rows.seen))
+
+
+def _cut_short(layout: _Layout, whole_rows: int) -> str:
+    promise = "" if layout.rows is None else f"its header promises {layout.rows:,} rows, but "
+    return f"{promise}it ends in the middle of a row, after {whole_rows:,} whole ones"
+
+
+def _batches_of_lines(pieces: Iterable[bytes]) -> Iterator[list[bytes]]:
+    pending = b""
+    for piece in pieces:
+        *lines, pending = (pending + piece).splitlines(keepends=True) or [b""]
+        if len(pending) > _LONGEST_ROW_BYTES:
+            raise _Unreadable(f"it has a line of more than {_LONGEST_ROW_BYTES:,} bytes")
+        yield lines
+    yield [pending]
+
+
+def _parse_plain_rows(lines: list[bytes], size: int) -> tuple[tuple[bytes, ...], Floats]:
+    """All at once; raises ValueError unless each line is one word and `size` numbers."""
+    words, numbers = zip(*(line.split(None, 1) for line in lines), strict=True)
+    matrix = np.loadtxt(numbers, "<f4", comments=None, ndmin=2, encoding="ascii")
+    if matrix.shape != (len(lines), size):
+        raise ValueError
+    return words, matrix
+
+
+def _add_row_by_row(lines: list[bytes], first_number: int, layout: _Layout, rows: _Rows) -> None:
+    for number, line in enumerate(lines, first_number):
+        fields = line.split()
+        if not fields:
+            continue
+        if (found := _numbers_ending(line)) < layout.size:
+            if not line.endswith((b"\n", b"\r")):
+                raise _Unreadable(_cut_short(layout, rows.seen))
+            raise _Unreadable(
+                f"line {number:,} should end in {layout.size:,} numbers, but has {found:,}"
+            )
+        vector = np.array(list(map(float, fields[-layout.size :])), "<f4")
+        rows.add(b" ".join(fields[: -layout.size]), vector.tobytes())
+
+
+def _read_text(pieces: Iterable[bytes], layout: _Layout, rows: _Rows) -> None:
+    number = 1 + len(layout.header.splitlines())
+    for lines in _batches_of_lines(pieces):
+        if rows.full and len(lines) > 1:  # the last line comes alone, and may be cut short
+            rows.seen += sum(bool(line) and not line.isspace() for line in lines)
+        else:
+            try:
+                words, matrix = _parse_plain_rows(lines, layout.size)
+            except ValueError:
+                _add_row_by_row(lines, number, layout, rows)
+            else:
+                for word, vector in zip(words, matrix, strict=True):
+                    rows.add(word, vector.data)
+        number += len(lines)
+
+
+def _read_rows(path: str, input_format: str | None, rows: _Rows) -> _Layout:
+    with open_input(path) as stream, np.errstate(over="ignore"):
+        head = stream.read(_LONGEST_ROW_BYTES).removeprefix(codecs.BOM_UTF8)
+        layout = _recognise(head, input_format)
+        rest = iter(functools.partial(stream.read, _PIECE_BYTES), b"")
+        pieces = itertools.chain([head[len(layout.header) :]], rest)
+        (_read_binary if layout.binary else _read_text)(pieces, layout, rows)
+    if layout.rows not in (None, rows.seen):
+        raise _Unreadable(f"its header promises {layout.rows:,} rows, but it has {rows.seen:,}")
+    if not rows.words:
+        raise _Unreadable("it holds no vectors")
+    return layout
+
+
+def read_vectors(
+    path: str, input_format: str | None = None, limit: int | None = None
+) -> WordVectors:
+    """Read the first `limit` words. `input_format` is text, binary or glove; None recognises it."""
+    rows, name = _Rows(limit), input_name(path)
+    try:
+        layout = _read_rows(path, input_format, rows)
+    except _Unreadable as fault:
+        raise Fw2vError(
+            f"Cannot read {name}: {fault}.\n"
+            "If its format was mistaken, set -input-format to text, binary or glove."
+        ) from None
+    words = list(rows.words)
+    matrix = np.frombuffer(rows.numbers, "<f4").reshape(len(words), layout.size)
+    with np.errstate(invalid="ignore", over="ignore"):
+        suspects = np.flatnonzero(~np.isfinite(matrix @ np.ones(layout.size, np.float32)))
+    not_finite = [words[row] for row in suspects if not np.isfinite(matrix[row]).all()]
+    for faulty, fault_of_words in (
+        (rows.repeated, "repeated word(s), of which the first row is kept"),
+        (rows.not_utf8, "word(s) that are not valid UTF-8"),
+        (not_finite, "vector(s) with NaN or infinity, which count as zero"),
+    ):
+        if faulty:
+            log.warning(f"{name} has {len(faulty):,} {fault_of_words}, such as {faulty[0]:.60}.")
+    return WordVectors(words, matrix)

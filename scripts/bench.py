@@ -1,0 +1,66 @@
+"""Time fw2v beside gensim, whole process, with peak memory and accuracy. Use an idle machine."""
+
+import argparse
+import sys
+import tempfile
+from importlib.metadata import version
+from pathlib import Path
+from statistics import mean
+
+from measuring import MAIN_JOB, Cost, accuracy, compile_kernels, measure, train
+
+from fw2v import machine
+
+GENSIM = [sys.executable, Path(__file__).with_name("gensim_train.py")]
+
+# For each model: the flags that both trainers get, and the further flags of each row of ours.
+MODELS: dict[str, tuple[str, list[str]]] = {
+    "skip-gram": ("", ["-sigma2 100", "-sigma2 100 -share-negatives 0"]),
+}
+
+
+def print_row(name: str, costs: list[Cost], accuracies: list[float], peer: Cost) -> None:
+    seconds, megabytes = mean(cost.seconds for cost in costs), max(c.megabytes for c in costs)
+    each = ", ".join(f"{score:.1f}" for score in accuracies)
+    print(
+        f"  {name:36}{seconds:8.1f}{peer.seconds / seconds:7.1f}x{megabytes:9.0f}"
+        f"{mean(accuracies):9.1f}%" + (f"  ({each})" if len(costs) > 1 else ""),
+        flush=True,
+    )
+
+
+def bench_model(model: str, options: argparse.Namespace, folder: Path) -> None:
+    shared, variants = MODELS[model]
+    flags, output = [*MAIN_JOB, *shared.split(), "-threads", options.threads], folder / "vectors"
+    print(f"\n{model:38}{'seconds':>8}{'speed':>8}{'peak MB':>9}{'accuracy':>10}", flush=True)
+    peer = measure([*GENSIM, "-train", options.corpus, "-output", output, *flags])
+    print_row(f"gensim {version('gensim')}", [peer], [accuracy(output, options.questions)], peer)
+    for variant in variants:
+        compile_kernels(folder, *flags, *variant.split())
+        costs, accuracies = [], []
+        for seed in range(1, options.seeds + 1):
+            costs.append(train(options.corpus, output, *flags, *variant.split(), "-seed", seed))
+            accuracies.append(accuracy(output, options.questions))
+        print_row(f"fw2v {variant}", costs, accuracies, peer)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpus", type=Path)
+    parser.add_argument("questions", type=Path)
+    parser.add_argument("--threads", type=int, default=machine.usable_cores())
+    parser.add_argument("--seeds", type=int, default=3, help="runs of fw2v; gensim runs once")
+    parser.add_argument("--models", nargs="+", choices=MODELS, default=list(MODELS))
+    options = parser.parse_args()
+    for path in (options.corpus, options.questions):
+        if not path.is_file():
+            parser.error(f"there is no file {path}")
+    print(f"{options.corpus.name}, {' '.join(MAIN_JOB)} -threads {options.threads}")
+    print(f"{machine.cpu_model()}, {machine.usable_cores()} cores")
+    with tempfile.TemporaryDirectory() as folder:
+        for model in options.models:
+            bench_model(model, options, Path(folder))
+
+
+if __name__ == "__main__":
+    main()

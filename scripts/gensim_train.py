@@ -1,0 +1,28 @@
+"""Train with gensim's fastest path, taking the flags of `fw2v train`. The benchmark's peer."""
+
+import argparse
+
+from gensim.models import Word2Vec
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    for flag in ("-train", "-output"):
+        parser.add_argument(flag, required=True)
+    for flag in ("-size", "-window", "-negative", "-iter", "-threads"):
+        parser.add_argument(flag, type=int, required=True)
+    flags = parser.parse_args()
+    model = Word2Vec(
+        corpus_file=flags.train,
+        sg=1,
+        vector_size=flags.size,
+        window=flags.window,
+        negative=flags.negative,
+        epochs=flags.iter,
+        workers=flags.threads,
+    )
+    model.wv.save_word2vec_format(flags.output)
+
+
+if __name__ == "__main__":
+    main()

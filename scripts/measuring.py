@@ -1,0 +1,47 @@
+"""What the benchmark scripts share: timing a whole process, and scoring what it wrote."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+FW2V = [sys.executable, "-m", "fw2v"]
+MAIN_JOB = ["-size", "200", "-window", "5", "-negative", "5", "-iter", "5"]
+
+
+class Cost(NamedTuple):
+    seconds: float
+    megabytes: float  # peak resident memory
+
+
+def measure(command: Sequence[object]) -> Cost:
+    began = time.perf_counter()
+    child = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(child.pid, 0)
+    seconds = time.perf_counter() - began
+    child.returncode = os.waitstatus_to_exitcode(status)
+    if child.returncode:
+        sys.exit(f"This failed: {' '.join(map(str, command))}")
+    return Cost(seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6)
+
+
+def train(corpus: Path, output: Path, *flags: object) -> Cost:
+    return measure([*FW2V, "train", "-train", corpus, "-output", output, "-debug", 0, *flags])
+
+
+def compile_kernels(folder: Path, *flags: object) -> None:
+    """Train on a tiny corpus, so that the runs that are timed find their code cached."""
+    corpus = folder / "tiny.txt"
+    corpus.write_text("a b c d\n" * 100)
+    train(corpus, folder / "tiny-vectors.txt", "-sample", 0, *flags)
+
+
+def accuracy(vectors: Path, questions: Path) -> float:
+    """Per cent of the analogies over the top 30,000 words."""
+    command = [*FW2V, "eval-analogy", str(vectors), "-questions", str(questions), "-format", "json"]
+    scored = subprocess.run(command, stdout=subprocess.PIPE, check=False)
+    return 100 * json.loads(scored.stdout)["accuracy"] if scored.returncode == 0 else float("nan")

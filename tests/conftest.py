@@ -1,0 +1,52 @@
+from typing import NamedTuple
+
+import pytest
+from corpora import topic_text
+from hypothesis import settings
+
+from fw2v import cli
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+
+class Outcome(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+
+@pytest.fixture(autouse=True)
+def _in_a_folder_of_its_own(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def fw2v(capfd):
+    """Run a command line, given as one string, in this process."""
+
+    def run(line, *more):
+        capfd.readouterr()
+        status = cli.run([*line.split(), *map(str, more)])
+        return Outcome(status, *capfd.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def corpus(tmp_path):
+    path = tmp_path / "corpus.txt"
+    path.write_text(topic_text())
+    return path
+
+
+@pytest.fixture
+def trained(fw2v, tmp_path):
+    """Train briefly on one thread, and return the bytes of the vectors."""
+
+    def run(flags):
+        outcome = fw2v(f"train -size 16 -iter 2 -threads 1 -output result.txt {flags}")
+        assert outcome.status == 0, outcome.err
+        return (tmp_path / "result.txt").read_bytes()
+
+    return run

@@ -1,0 +1,34 @@
+"""Small corpora whose structure is known, and ways to tell whether it was learned."""
+
+import os
+import subprocess
+import sys
+
+import numpy as np
+
+COMMAND = [sys.executable, "-m", "fw2v"]
+
+
+def topic_text(lines=1500, length=12, topics=6, words=20, seed=0):
+    """Each line draws on one topic, whose words are named like t3w7."""
+    rng = np.random.default_rng(seed)
+    chances = 1 / np.arange(2, words + 2)
+    picks = rng.choice(words, (lines, length), p=chances / chances.sum())
+    rows = zip(rng.integers(topics, size=lines), picks, strict=True)
+    return "".join(" ".join(f"t{topic}w{word}" for word in row) + "\n" for topic, row in rows)
+
+
+def topic_purity(vectors):
+    """The share of words whose nearest neighbour is of their own topic."""
+    words = [word for word in vectors.words if word != "</s>"]
+    matrix = vectors.matrix[[vectors.words.index(word) for word in words]]
+    units = matrix / np.linalg.norm(matrix, axis=1, keepdims=True)
+    nearest = (units @ units.T - 2 * np.eye(len(words))).argmax(axis=1)
+    topics = np.array([word.split("w")[0] for word in words])
+    return np.mean(topics == topics[nearest])
+
+
+def run_process(line, env=None, **options):
+    """Run a command line as a process of its own."""
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "timeout": 200, **options}
+    return subprocess.run([*COMMAND, *line.split()], env={**os.environ, **(env or {})}, **options)

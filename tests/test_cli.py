@@ -1,0 +1,79 @@
+import os
+import subprocess
+import sys
+
+import pytest
+from corpora import run_process
+
+from fw2v.cli import fw2v as group
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("train -train corpus.txt -windw 5", "no flag -windw. Did you mean -window?"),
+        ("train -train corpus.txt --sigma 5", "no flag --sigma. Did you mean --sigma2?"),
+        ("trian", "Did you mean train?"),
+        ("train", "-train"),
+        ("train -train corpus.txt -size", "-size needs a value"),
+        ("train -train corpus.txt -binary -size 5", "-binary needs a value"),
+        ("train -train corpus.txt -size 0", "-size must be"),
+        ("train -train corpus.txt -size 2.5", "-size must be"),
+        ("train -train corpus.txt -window 0", "-window must be"),
+        ("train -train corpus.txt -negative 0", "-negative"),
+        ("train -train corpus.txt -iter 0", "-iter must be"),
+        ("train -train corpus.txt -sigma2 0", "-sigma2 must be"),
+        ("train -train corpus.txt -sigma2 -1", "-sigma2 must be"),
+        ("train -train corpus.txt -alpha nan", "-alpha must be"),
+        ("train -train corpus.txt -binary yes", "-binary must be 0 or 1"),
+        ("train -train corpus.txt -fuzzy-update output", "input or both"),
+        ("train -train corpus.txt -output a -report a", "both name a"),
+        ("eval-analogy - -questions -", "only once"),
+    ],
+)
+def test_wrong_usage_is_named(fw2v, corpus, line, message):
+    outcome = fw2v(line)
+    assert outcome.status == 2 and message in outcome.err
+    assert os.listdir() == ["corpus.txt"]
+
+
+def test_two_dashes_work_too(trained, corpus):
+    assert trained("--train corpus.txt --window=3") == trained("-train corpus.txt -window 3")
+
+
+@pytest.mark.parametrize("command", group.commands)
+def test_help_has_an_example_and_debug(fw2v, command):
+    outcome = fw2v(f"{command} --help")
+    assert outcome.status == 0 and f"fw2v {command} " in outcome.out.split("Example")[1]
+    assert "-debug" in outcome.out and "[default:" in outcome.out
+
+
+def test_help_does_not_import_numba():
+    program = "from fw2v.cli import run; run(['train', '--help']); import sys; print(*sys.modules)"
+    printed = subprocess.check_output([sys.executable, "-c", program], text=True).split()
+    assert "fw2v.cli" in printed and "numba" not in printed and "numpy" not in printed
+
+
+def test_results_go_to_stdout_and_the_rest_to_stderr(fw2v, corpus):
+    chatty = fw2v("train -train corpus.txt -size 3 -output -")
+    assert chatty.out.startswith("121 3\n</s> ") and len(chatty.out.splitlines()) == 122
+    assert "words/s, loss" in chatty.err and "\r" not in chatty.err
+    assert fw2v("train -train corpus.txt -debug 0") == (0, "", "")
+
+
+def test_a_terminal_gets_a_bar(corpus):
+    import pty
+    import termios
+
+    reader, terminal = pty.openpty()
+    termios.tcsetwinsize(terminal, (24, 120)) if sys.version_info >= (3, 11) else None
+    assert run_process("train -train corpus.txt -size 8", stderr=terminal).returncode == 0
+    shown = os.read(reader, 1 << 16).decode()
+    assert all(part in shown for part in ("\rTraining: 100%", "left", "words/s", "loss", "alpha"))
+
+
+def test_a_closed_pipe_is_silent(corpus):
+    reader, writer = os.pipe()
+    os.close(reader)
+    for line in ("weights", "train -train corpus.txt -output - -debug 0"):
+        assert run_process(line, stdout=writer).stderr == b""

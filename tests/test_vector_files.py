@@ -1,0 +1,161 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+from gensim.models import KeyedVectors
+from gensim.test.utils import datapath
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+
+from fw2v import vector_reader
+from fw2v.decimals import format_rows
+from fw2v.errors import Fw2vError
+from fw2v.io import write_vectors
+from fw2v.vector_reader import read_vectors
+
+WORDS = ["</s>", "the", "1984", "naïve", "no\u00a0break", "nan"]
+MATRIX = np.random.default_rng(0).integers(-999, 999, (6, 4)).astype(np.float32) / 64
+TEXT_ROWS = [
+    f"{word} {' '.join(map(str, row))}".encode() for word, row in zip(WORDS, MATRIX, strict=True)
+]
+BINARY_ROWS = [
+    word.encode() + b" " + row.tobytes() for word, row in zip(WORDS, MATRIX, strict=True)
+]
+TEXT = b"6 4\n" + b"\n".join(TEXT_ROWS) + b"\n"
+BINARY = b"6 4\n" + b"\n".join(BINARY_ROWS) + b"\n"
+
+spellings = st.text(st.characters(codec="utf-8", min_codepoint=33), min_size=1, max_size=8)
+
+
+def read(content, *options):
+    Path("file").write_bytes(content)
+    return read_vectors("file", *options)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        TEXT,
+        TEXT.rstrip(),
+        TEXT + b"\n\n",
+        TEXT.replace(b"\n", b"\r\n"),
+        TEXT.replace(b"\n", b"\r"),
+        TEXT.replace(b"\n", b"  \n"),
+        TEXT.replace(b" ", b"\t"),
+        TEXT.replace(b"5 ", b"5e+00 "),
+        b"\xef\xbb\xbf" + TEXT,
+        TEXT[4:],
+        b"\xef\xbb\xbf" + TEXT[4:],
+        BINARY,
+        b"6 4\n" + b"".join(BINARY_ROWS),
+    ],
+)
+def test_every_way_of_saving_gives_the_same_vectors(content):
+    vectors = read(content)
+    assert vectors.words == WORDS
+    assert np.array_equal(vectors.matrix, MATRIX)
+
+
+@pytest.mark.parametrize("header", [b"3 2\n", b""])
+def test_the_last_fields_are_the_vector(header):
+    vectors = read(header + b"new york 0.1 0.2\nroute 66 3 4\nb 5 6\n")
+    assert vectors.words == ["new york", "route 66", "b"]
+    assert vectors.matrix[1].tolist() == [3, 4]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"7" + TEXT[1:], "promises 7 rows, but it has 6"),
+        (b"5" + TEXT[1:], "promises 5 rows, but it has 6"),
+        (b"7" + BINARY[1:], "promises 7 rows, but it has 6"),
+        (b"5" + BINARY[1:], "promises 5 rows, but it has 6"),
+        (b"999999999999999" + BINARY[1:], "999,999,999,999,999 rows, but it has 6"),
+        (b"6 99999999999" + BINARY[3:], "99,999,999,999 numbers"),
+        (b"6 3" + TEXT[3:], "promises 3 numbers a row, but it has 4"),
+        (b"6 5" + TEXT[3:], "promises 5 numbers a row, but it has 4"),
+        (BINARY[:-5], "promises 6 rows, but it ends in the middle of a row, after 5"),
+        (TEXT[:-25], "promises 6 rows, but it ends in the middle of a row, after 5"),
+        (b"2 2\na 1 2\nb 1 x\n", "line 3 should end in 2 numbers"),
+        (b"2 2\na 1,5 2,5\nb 1,5 2,5\n", "line 2 should end in 2 numbers"),
+        (b"", "no vectors"),
+        (b"0 10\n", "no vectors"),
+        (b"just some text\n", "not a word2vec or GloVe file"),
+        (TEXT.decode().encode("utf-16"), "UTF-16"),
+    ],
+)
+@pytest.mark.parametrize("limit", [None, 2])
+def test_a_faulty_file_is_refused_with_its_fault(content, message, limit):
+    with pytest.raises(Fw2vError, match=message) as refusal:
+        read(content, None, limit)
+    assert "-input-format" in str(refusal.value)
+
+
+@pytest.mark.parametrize("name", ["lee_fasttext_new.bin", "word2vec_3.3"])
+def test_models_of_other_kinds_are_named_and_never_unpickled(name):
+    with pytest.raises(Fw2vError, match="not a word2vec file"):
+        read_vectors(datapath(name))
+
+
+def test_input_format_settles_what_could_be_either():
+    assert read(b"1 1\n7 8\n").words == ["7"]
+    assert read(b"1 1\n7 8\n", "glove").words == ["1", "7"]
+    assert read(b"1 1\na 1234\n", "binary").matrix.tobytes() == b"1234"
+
+
+def test_odd_rows_load_with_a_warning_each(caplog):
+    vectors = read(b"5 2\na 1 2\ncaf\xe9 3 4\na 5 6\nbad nan 1\nzero 0 0\n")
+    assert vectors.words == ["a", "caf\\xe9", "bad", "zero"]
+    assert vectors.matrix[0].tolist() == [1, 2]
+    for warning in ("1 repeated word", "not valid UTF-8", "NaN or infinity", "such as bad"):
+        assert warning in caplog.text
+    cosines = vectors.cosines(vectors.unit_vectors([0, 2, 3]), 0, 4)
+    assert np.allclose(cosines, [[1, 11 / 125**0.5, 0, 0], [0] * 4, [0] * 4])
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("euclidean_vectors.bin", {"binary": True}),
+        ("high_precision.kv.bin", {"binary": True}),
+        ("word2vec_pre_kv_c", {}),
+        ("lee_fasttext.vec", {}),
+        ("test_glove.txt", {"no_header": True}),
+        ("pang_lee_polarity_fasttext.vec", {"unicode_errors": "backslashreplace"}),
+    ],
+)
+def test_files_of_other_tools_read_as_in_gensim(name, options):
+    theirs = KeyedVectors.load_word2vec_format(datapath(name), **options)
+    ours = read_vectors(datapath(name))
+    assert ours.words == theirs.index_to_key
+    assert np.array_equal(ours.matrix, theirs.vectors)
+
+
+@given(arrays(np.float32, (3, 5), elements=st.floats(width=32) | st.floats(-2, 2, width=32)))
+def test_decimals_are_those_of_printf(rows):
+    assert format_rows(rows) == [b"%f " * 5 % tuple(row) + b"\n" for row in rows.tolist()]
+
+
+@given(st.lists(spellings, min_size=1, max_size=30, unique=True), st.integers(1, 9), st.booleans())
+def test_what_is_written_is_read_back_wherever_pieces_end(words, size, binary):
+    matrix = np.random.default_rng(len(words)).normal(size=(len(words), size)).astype(np.float32)
+    write_vectors("file", words, matrix, binary)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(vector_reader, "_PIECE_BYTES", 7)
+        patch.setattr(vector_reader, "_LONGEST_ROW_BYTES", 300)
+        vectors = read_vectors("file", "binary" if binary else None)
+    assert vectors.words == words
+    assert np.allclose(vectors.matrix, matrix, rtol=0, atol=0 if binary else 1e-6)
+
+
+@given(
+    st.sampled_from([TEXT, BINARY]), st.integers(0, 120), st.integers(0, 9), st.binary(max_size=6)
+)
+def test_a_damaged_file_loads_or_is_refused_but_never_crashes(content, at, lost, inserted):
+    try:
+        vectors = read(content[:at] + inserted + content[at + lost :])
+    except Fw2vError as refusal:
+        assert "file" in str(refusal)
+    else:
+        assert len(vectors.words) == len(vectors.matrix) > 0

@@ -1,0 +1,31 @@
+import sys
+from pathlib import Path
+
+import pytest
+
+
+def test_table_1(fw2v):
+    rows = [line.split() for line in fw2v("weights -window 5 -sigma2 10").out.splitlines()[1:]]
+    assert [int(position) for position, _ in rows] == [-5, -4, -3, -2, -1, 1, 2, 3, 4, 5]
+    assert " ".join(weight for _, weight in rows[5:]) == "0.95 0.82 0.64 0.45 0.29"
+    assert [weight for _, weight in rows] == [weight for _, weight in reversed(rows)]
+
+
+@pytest.mark.parametrize(
+    ("kind", "start"), [("png", b"\x89PNG"), ("svg", b"<?xml"), ("pdf", b"%PDF")]
+)
+def test_figure_5(fw2v, kind, start):
+    assert fw2v(f"weights -sigma2 10 -output figure.{kind}").status == 0
+    assert Path(f"figure.{kind}").read_bytes().startswith(start)
+
+
+def test_a_figure_of_unknown_kind_is_refused(fw2v):
+    outcome = fw2v("weights -output figure.doc")
+    assert outcome.status == 2 and ".png" in outcome.err
+
+
+def test_without_matplotlib_the_extra_is_named(fw2v, monkeypatch):
+    monkeypatch.setitem(sys.modules, "matplotlib", None)
+    outcome = fw2v("weights -output figure.png")
+    assert outcome.status == 1 and "[plot]" in outcome.err
+    assert fw2v("weights").status == 0
