@@ -82,7 +82,13 @@ def _broadcast(context: Any, builder: Any, value: Any, kind: Any, shape: Tile) -
     return rows * (shape.rows // len(rows))
 
 
+def _forbid_unrolling(builder: Any) -> None:
+    """Code that uses tiles already fills the registers, so unrolling it only makes them spill."""
+    builder.function.attributes.add("optsize")
+
+
 def _pointers(builder: Any, addresses: Any, column: Any, lanes: int) -> list[Any]:
+    _forbid_unrolling(builder)
     several = isinstance(addresses.type, ir.ArrayType)
     starts = cgutils.unpack_tuple(builder, addresses) if several else [addresses]
     floats = [builder.gep(builder.inttoptr(at, _FLOAT.as_pointer()), [column]) for at in starts]
@@ -124,6 +130,7 @@ def address(_: Any, array: Any, index: Any) -> _Typed:
     """Where `array[index]` starts."""
 
     def emit(context: Any, builder: Any, call: Any, args: Any) -> Any:
+        _forbid_unrolling(builder)
         fields = context.make_array(array)(context, builder, args[0])
         offset = builder.mul(args[1], builder.extract_value(fields.strides, 0))
         return builder.add(builder.ptrtoint(fields.data, offset.type), offset)
@@ -220,12 +227,33 @@ def add_rows(_: Any, start: Tile, tile: Tile) -> _Typed:
     """`start` plus every row of `tile`."""
 
     def emit(context: Any, builder: Any, call: Any, args: Any) -> Any:
-        total = builder.extract_value(args[0], 0)
-        for row in cgutils.unpack_tuple(builder, args[1]):
-            total = builder.fadd(total, row, flags=_FUSABLE)
-        return cgutils.pack_array(builder, [total])
+        # Two short chains of additions finish sooner than one long one.
+        first, *rows = cgutils.unpack_tuple(builder, args[1])
+        totals = [builder.extract_value(args[0], 0), first]
+        for k, row in enumerate(rows):
+            totals[k % 2] = builder.fadd(totals[k % 2], row, flags=_FUSABLE)
+        return cgutils.pack_array(builder, [builder.fadd(*totals)])
 
     return start(start, tile), emit
+
+
+@_primitive
+def add_products(_: Any, sums: Tile, pair: Tile, rows: Any, column: Any) -> _Typed:
+    """`sums` plus `rows` times the first of `pair`, stacked on `rows` times the second.
+
+    Each row is loaded just before its two products, so it needs only one spare register.
+    """
+
+    def emit(context: Any, builder: Any, call: Any, args: Any) -> Any:
+        totals, factors = (cgutils.unpack_tuple(builder, tile) for tile in args[:2])
+        for k, at in enumerate(_pointers(builder, args[2], args[3], sums.lanes)):
+            row = builder.load(at, align=4)
+            for slot, factor in zip((k, k + rows.count), factors, strict=True):
+                product = builder.fmul(factor, row, flags=_FUSABLE)
+                totals[slot] = builder.fadd(totals[slot], product, flags=_FUSABLE)
+        return cgutils.pack_array(builder, totals)
+
+    return sums(sums, pair, rows, types.intp), emit
 
 
 def _fold_pairs(builder: Any, vectors: list[Any], unit: int, span: int) -> list[Any]:
@@ -246,22 +274,23 @@ def _fold_pairs(builder: Any, vectors: list[Any], unit: int, span: int) -> list[
 
 
 @_primitive
-def row_sums(_: Any, first: Tile, second: Tile) -> _Typed:
-    """One row: lane k is the sum of row k of `first`, and lane HALF + k that of `second`."""
+def row_sums(_: Any, tile: Tile) -> _Typed:
+    """One row: the sums of the upper half of the rows from lane 0, and of the rest from HALF."""
 
     def emit(context: Any, builder: Any, call: Any, args: Any) -> Any:
-        padding = [_constant(0, first.lanes)] * (HALF - first.rows)
-        vectors = [row for tile in args for row in cgutils.unpack_tuple(builder, tile) + padding]
+        rows, middle = cgutils.unpack_tuple(builder, args[0]), tile.rows // 2
+        padding = [_constant(0, tile.lanes)] * (HALF - middle)
+        vectors = rows[:middle] + padding + rows[middle:] + padding
         # Shuffles within 128 bits are the cheap ones, so they go first, while vectors are many.
         for _ in range(2):
             vectors = _fold_pairs(builder, vectors, unit=1, span=4)
-        while len(vectors) * first.lanes > 2 * HALF:
-            vectors = _fold_pairs(builder, vectors, unit=4, span=first.lanes)
+        while len(vectors) * tile.lanes > 2 * HALF:
+            vectors = _fold_pairs(builder, vectors, unit=4, span=tile.lanes)
         while len(vectors) > 1:
             vectors = [_join(builder, *vectors[k : k + 2]) for k in range(0, len(vectors), 2)]
         return cgutils.pack_array(builder, vectors)
 
-    return Tile(1, 2 * HALF)(first, second), emit
+    return Tile(1, 2 * HALF)(tile), emit
 
 
 @_primitive

@@ -22,6 +22,7 @@ from fw2v.simd import (
     CACHE_LINE,
     HALF,
     LANES,
+    add_products,
     add_rows,
     add_to,
     address,
@@ -42,6 +43,7 @@ TILE = 6
 # The sum over a batch is one step, which overshoots if the batch grows much larger.
 MAX_BATCH = 32
 
+_SUMS = 2 * TILE
 _PAIR = 2 * HALF
 _WIDE = 2 * LANES
 _LOG2_E = math.log2(math.e)
@@ -89,16 +91,14 @@ def _score(batch: Batch, count: int, targets: Addresses, signs_at: int, width: i
     surprise_at = address(batch.surprise, 0)
     for i in range(0, count, 2):
         paired = i + 1 < count
-        first, second = batch.sources[i], batch.sources[i + paired]
-        first_dots = second_dots = zeros(TILE, LANES)
+        pair = batch.sources[i], batch.sources[i + paired]
+        dots = zeros(_SUMS, LANES)
         for column in range(0, width, LANES):
-            outputs = load(targets, column, LANES)
-            first_dots += load(first, column, LANES) * outputs
-            second_dots += load(second, column, LANES) * outputs
+            dots = add_products(dots, load(pair, column, LANES), targets, column)
 
         # A sign of 0 marks an empty slot: it gets no error and adds no loss.
         sign = side_by_side(signs, signs * np.float32(paired))
-        exponent = clip(row_sums(first_dots, second_dots) * (sign * -_LOG2_E), _MAX_EXPONENT)
+        exponent = clip(row_sums(dots) * (sign * -_LOG2_E), _MAX_EXPONENT)
         odds_against = exp2(exponent)
         inverse_likelihood = 1 + sign * sign * odds_against
         error = sign * odds_against / inverse_likelihood
