@@ -51,8 +51,8 @@ def run(arguments: list[str]) -> int:
         return _CLOSED_PIPE
     except (Fw2vError, OSError) as error:
         return _fail(f"Error: {error}", 1)
-    except MemoryError:
-        return _fail("Error: Out of memory.", 1)
+    except MemoryError as error:
+        return _fail(f"Error: Out of memory. {error}", 1)
     return 0
 
 
@@ -60,8 +60,12 @@ def main() -> NoReturn:
     try:
         signals.install()
         status = run(sys.argv[1:])
-    except signals.Interrupted as stop:
-        status = _fail(f"Stopped by {stop.signal.name}.", 128 + stop.signal)
+    except BaseException:
+        # Libraries may turn the interruption into an error of their own.
+        if not (stop := signals.Interrupted.latest):
+            raise
+        signals.ignore()
+        status = _fail(f"Stopped by {stop.name}.", 128 + stop)
     if status:
         # Python would otherwise try again, noisily, to flush what could not be written.
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)

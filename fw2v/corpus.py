@@ -1,51 +1,77 @@
 """Reading a corpus as chunks of UTF-8 that end between tokens."""
 
+import codecs
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from fw2v.errors import Fw2vError
-from fw2v.streams import STANDARD, input_name, open_input
+from fw2v.streams import STANDARD, input_name, is_written_through, read_pieces
 from fw2v.tokenizer import MAX_TOKEN_BYTES
 
 CHUNK_BYTES = 1 << 20  # small enough that a chunk's own word table stays in the cache
 
 
-def list_files(paths: Iterable[str]) -> list[str]:
-    """The files that `paths` name: a directory gives its own in sorted order, less hidden ones."""
-    files = []
-    for path in paths:
-        if path == STANDARD:
-            files.append(path)
-        elif not os.path.exists(path):
+def list_files(paths: Sequence[str]) -> list[str]:
+    """The files that `paths` name, in sorted order. A directory gives all but its hidden ones."""
+    for path in set(paths) - {STANDARD}:
+        if not os.path.exists(path):
             raise Fw2vError(f"The corpus {path} does not exist. Check the path after -train.")
-        elif not os.access(path, os.R_OK):
+        if not os.access(path, os.R_OK):
             raise Fw2vError(f"Cannot read {path}: Permission denied.")
-        elif os.path.isdir(path):
-            names = sorted(os.listdir(path), key=os.fsencode)
-            files += list_files(os.path.join(path, name) for name in names if name[0] != ".")
+    # The names of pipes say nothing, and their writer may fill them in the order given.
+    piped = any(p == STANDARD or (is_written_through(p) and not os.path.isdir(p)) for p in paths)
+    files = []
+    for path in paths if piped else sorted(paths, key=os.fsencode):
+        if path != STANDARD and os.path.isdir(path):
+            names = sorted(name for name in os.listdir(path) if not name.startswith("."))
+            files += list_files([os.path.join(path, name) for name in names])
         else:
             files.append(path)
     return files
 
 
-def _read_file(path: str) -> Iterator[bytes]:
-    with open_input(path) as stream:
-        while piece := stream.read(CHUNK_BYTES):
-            if b"\0" in piece:
-                raise Fw2vError(f"{input_name(path)} holds NUL bytes, so it is not UTF-8 text.")
-            yield piece
+def _as_utf8(path: str, encoding: str) -> Iterator[bytes]:
+    pieces = read_pieces(path, CHUNK_BYTES)
+    if encoding == "utf-8":
+        yield from pieces
+        return
+    try:
+        # An undecodable byte stays invalid, so that its word is left out and counted.
+        for text in codecs.iterdecode(pieces, encoding, "surrogateescape"):
+            yield text.encode(errors="surrogatepass")
+    except UnicodeError as error:
+        cause = getattr(error, "reason", error)
+        raise Fw2vError(
+            f"{input_name(path)} is not {encoding} text ({cause}). Check -encoding."
+        ) from error
+
+
+def _read_file(path: str, encoding: str) -> Iterator[bytes]:
+    for piece in _as_utf8(path, encoding):
+        if b"\0" in piece:
+            raise Fw2vError(
+                f"{input_name(path)} holds NUL bytes, so it is a binary file or UTF-16. Give "
+                "-encoding utf-16 for the latter; unpack a zip or tar file first."
+            )
+        yield piece
     yield b"\n"
 
 
-def read_chunks(files: Iterable[str]) -> Iterator[bytes]:
+def read_chunks(files: Iterable[str], encoding: str = "utf-8") -> Iterator[bytes]:
     """All the text, with a line end after each file. Every chunk ends in white space."""
-    pending = b""
+    pending = bytearray()
     for path in files:
-        for piece in _read_file(path):
+        for piece in _read_file(path, encoding):
             pending += piece
             if len(pending) >= CHUNK_BYTES:
                 cut = 1 + max(pending.rfind(space) for space in b" \t\n\r\v\f")
-                yield pending[:cut]
+                yield bytes(memoryview(pending)[:cut])
                 # A token that is far too long already need not be held whole to be dropped.
                 pending = pending[cut : cut + 4 * MAX_TOKEN_BYTES + 4]
-    yield pending
+    yield bytes(pending)
+
+
+def lowercased(text: bytes) -> bytes:
+    if text.isascii():
+        return text.lower()
+    return text.decode(errors="surrogateescape").lower().encode(errors="surrogateescape")

@@ -1,20 +1,24 @@
 """The one pass over the text: count its words, and spool it under provisional ids."""
 
+import functools
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from fw2v.arrays import Flags, Ids, Longs
+from fw2v.corpus import lowercased, read_chunks
 from fw2v.parallel import map_in_order
 from fw2v.progress import Listener, Progress
+from fw2v.settings import CorpusSettings
 from fw2v.spool import Spool
-from fw2v.tokenizer import MAX_TOKEN_BYTES, WordTable, merge_words, tokenize
+from fw2v.tokenizer import MAX_TOKEN_BYTES, UNKNOWN, WordTable, merge_words, tokenize
 
 log = logging.getLogger(__name__)
 
 _WORDS_AT_ONCE = 1 << 18
+_BYTES_A_WORD = 32  # on average; longer tokens reach the cap on distinct ones sooner
 
 
 class _Chunk(NamedTuple):
@@ -23,7 +27,9 @@ class _Chunk(NamedTuple):
     too_long: int
 
 
-def _tokenize_chunk(text: bytes) -> _Chunk:
+def _tokenize_chunk(text: bytes, lowercase: bool) -> _Chunk:
+    if lowercase:
+        text = lowercased(text)
     # Fewer than 2**16 words have one or two bytes; any other takes four with its space.
     most_words = min(len(text) // 2, len(text) // 4 + 2**16)
     table = WordTable.allocate(most_words, len(text))
@@ -37,6 +43,8 @@ class WordCounts:
 
     def __init__(self) -> None:
         self._table = WordTable.allocate(0, 0)
+        self.tokens = self.lines = 0  # of the text, whatever was pruned
+        self.pruned = 0  # tokens
 
     def __len__(self) -> int:
         return int(self._table.used[0])
@@ -52,6 +60,20 @@ class WordCounts:
         if words > len(self._table.counts) or text_bytes > len(self._table.text):
             self._rebuild(2 * words, 2 * text_bytes, least=0)
         return self._merge(other, least=0)
+
+    def prune(self, most: int) -> Ids | None:
+        """Past `most` words, forget the rarest to leave half of that. Returns their new ids."""
+        most_bytes = max(most * _BYTES_A_WORD, 2 * MAX_TOKEN_BYTES + 2)
+        if len(self) <= most and self._table.starts[len(self)] <= most_bytes:
+            return None
+        lengths, least = np.diff(self._table.starts[: len(self) + 1]), 2
+        while True:
+            kept = self.counts >= least
+            words, text_bytes = int(kept.sum()), int(lengths.sum(where=kept))
+            if words <= most // 2 and text_bytes <= most_bytes // 2:
+                self.pruned += int(self.counts.sum(where=~kept))
+                return self._rebuild(2 * words, 2 * text_bytes, least)
+            least += 1 + least // 4
 
     def _merge(self, other: WordTable, least: int) -> Ids:
         mapping = np.empty(other.used[0], np.int32)
@@ -74,6 +96,15 @@ class WordCounts:
             stop = min(first + _WORDS_AT_ONCE, len(self))
             yield first, self._table.text[starts[first] : starts[stop]].tobytes()
 
+    def positions_in(self, words: Sequence[str]) -> Ids:
+        """For each id, where its word stands in `words`, or UNKNOWN."""
+        positions = {word.encode(): position for position, word in enumerate(words)}
+        mapping = np.empty(len(self), np.int32)
+        for first, listing in self.listings():
+            found = [positions.get(word, UNKNOWN) for word in listing.split()]
+            mapping[first : first + len(found)] = found
+        return mapping
+
     def valid_utf8(self) -> Flags:
         valid = np.ones(len(self), np.bool_)
         for first, listing in self.listings():
@@ -92,14 +123,26 @@ def is_utf8(text: bytes) -> bool:
 
 
 def count_corpus(
-    chunks: Iterable[bytes], spool: Spool, threads: int, listener: Listener
+    files: Iterable[str], spool: Spool, settings: CorpusSettings, listener: Listener
 ) -> WordCounts:
     """Tokenize on all threads, and merge in the order of the text, so that ids never vary."""
     counts, too_long = WordCounts(), 0
-    for chunk in map_in_order(_tokenize_chunk, chunks, threads):
+    split = functools.partial(_tokenize_chunk, lowercase=settings.lowercase)
+    for chunk in map_in_order(split, read_chunks(files, settings.encoding), settings.threads):
+        tokens, lines = spool.tokens, spool.lines
         spool.append(chunk.ids, counts.add(chunk.table))
+        counts.tokens += spool.tokens - tokens
+        counts.lines += spool.lines - lines
         too_long += chunk.too_long
-        listener(Progress("Reading", spool.tokens))
+        if (survivors := counts.prune(settings.max_distinct)) is not None:
+            spool.rewrite(survivors)
+        listener(Progress("Reading", counts.tokens))
     if too_long:
         log.warning(f"Left out {too_long:,} token(s) of more than {MAX_TOKEN_BYTES:,} bytes.")
+    if counts.pruned:
+        log.warning(
+            f"The corpus has more distinct tokens than -max-distinct {settings.max_distinct} "
+            f"allows, so the rarest were pruned while counting: {counts.pruned:,} of its "
+            f"{counts.tokens:,} tokens. Rare words may be missing or counted too low."
+        )
     return counts

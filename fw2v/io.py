@@ -18,6 +18,21 @@ def _binary_rows(rows: Floats) -> list[bytes]:
     return [row.tobytes() + b"\n" for row in rows.astype("<f4")]
 
 
+def _without_spaces(words: Sequence[str]) -> Sequence[str]:
+    """Words from another tool's file may hold spaces, which most readers cannot load."""
+    spaced = [row for row, word in enumerate(words) if " " in word or not word]
+    if not spaced:
+        return words
+    renamed, taken = list(words), set(words)
+    for row in spaced:
+        renamed[row] = words[row].replace(" ", "_")
+        while renamed[row] in taken:
+            renamed[row] += "_"
+        taken.add(renamed[row])
+    log.warning(f"Wrote {len(spaced):,} word(s) with _ for a space, such as {renamed[spaced[0]]}.")
+    return renamed
+
+
 def write_vectors(
     path: str, words: Sequence[str], matrix: Floats, binary: bool, threads: int = 1
 ) -> None:
@@ -26,6 +41,7 @@ def write_vectors(
         encode_rows = _binary_rows
     else:
         from fw2v.decimals import format_rows as encode_rows  # Numba is slow to import
+    words = _without_spaces(words)
     step = max(1, _NUMBERS_AT_ONCE // matrix.shape[1])
 
     def encode(start: int) -> bytes:

@@ -12,7 +12,7 @@ from fw2v.simd import LANES, address, addresses_at, load, store
 from fw2v.targets import Noise, Targets, list_targets
 from fw2v.update import TILE, Batch, collect_loss, update
 
-_BLANK, _HIDDEN = 0, 1  # rows of a workspace's scratch matrix
+_BLANK, _HIDDEN, _DISCARDED = range(3)  # rows of a workspace's scratch matrix
 
 
 class Model(NamedTuple):
@@ -25,6 +25,7 @@ class Model(NamedTuple):
     input_weights: Floats  # by distance: a context word's share of its own step
     output_weights: Floats  # and of the targets' step
     batch_limit: int  # 1 trains pair by pair
+    frozen: int  # the input rows before this one take no step
 
 
 class Workspace(NamedTuple):
@@ -36,7 +37,7 @@ class Workspace(NamedTuple):
 
     @classmethod
     def allocate(cls, model: Model) -> "Workspace":
-        return cls(Batch.allocate(), Targets.allocate(model.noise), aligned_zeros(2, model.width))
+        return cls(Batch.allocate(), Targets.allocate(model.noise), aligned_zeros(3, model.width))
 
 
 @kernel
@@ -53,7 +54,7 @@ def train_windows(
     """Skip-gram over the centres from `start` to `stop`. Returns the total loss and the pairs."""
     if start == stop:
         return 0.0, 0
-    inputs, outputs, width, noise, input_weights, output_weights, batch_limit = model
+    inputs, outputs, width, noise, input_weights, output_weights, batch_limit, frozen = model
     batch, targets, scratch = workspace
     words, firsts, lasts = windows
     blank, hidden = address(scratch, _BLANK), address(scratch, _HIDDEN)
@@ -73,7 +74,9 @@ def train_windows(
                 position = first + done + i
                 position += position >= centre
                 distance = np.uint64(abs(position - centre))
-                batch.sources[i] = batch.sinks[i] = address(inputs, words[np.uint64(position)])
+                word = words[np.uint64(position)]
+                batch.sources[i] = address(inputs, word)
+                batch.sinks[i] = address(scratch, _DISCARDED) if word < frozen else batch.sources[i]
                 batch.input_rates[i] = rate * input_weights[distance]
                 batch.output_rates[i] = rate * output_weights[distance]
             done += count
@@ -86,7 +89,7 @@ def train_windows(
             if batch_limit == 1 and tile_stop - first_tile > 1:
                 # In the paper's order, all of a pair's targets see the input as it was.
                 for column in range(0, width, LANES):
-                    store(hidden, column, load(batch.sinks[0], column, LANES))
+                    store(hidden, column, load(batch.sources[0], column, LANES))
                 batch.sources[0] = hidden
             for tile in range(first_tile, tile_stop):
                 next_tile = tile + 1 if tile + 1 < tile_stop else listed[0]

@@ -3,6 +3,7 @@
 import math
 import os
 import platform
+import resource
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -38,10 +39,11 @@ def usable_cores() -> int:
 
 
 def usable_memory() -> int:
-    """Bytes of physical memory, or the container's limit if that is less."""
+    """Bytes of physical memory, or the limit of the container or of `ulimit -v` if that is less."""
     physical = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
     limits = _cgroup_limits("memory", "memory.max", "memory.limit_in_bytes")
-    return min([physical, *(limit for (limit,) in limits)])
+    address_space = resource.getrlimit(resource.RLIMIT_AS)[0]
+    return min(n for n in (physical, address_space, *(limit for (limit,) in limits)) if n > 0)
 
 
 def cpu_model() -> str:

@@ -5,7 +5,9 @@ import mmap
 
 import numpy as np
 
+from fw2v import machine
 from fw2v.arrays import Floats
+from fw2v.errors import Fw2vError
 from fw2v.simd import CACHE_LINE, LANES
 
 
@@ -19,10 +21,22 @@ def row_stride(size: int) -> int:
     return -(-size // CACHE_LINE) * CACHE_LINE
 
 
+def check_room(rows: int, size: int, matrices: int) -> None:
+    needed, available = matrices * 4 * rows * row_stride(size), machine.usable_memory()
+    if needed > available:
+        raise Fw2vError(
+            f"{rows:,} words at -size {size} need {needed / 1e9:,.1f} GB of memory, and there "
+            f"are {available / 1e9:,.1f} GB. Lower -size, raise -min-count or set -max-vocab."
+        )
+
+
 def aligned_zeros(rows: int, size: int) -> Floats:
     """A zero matrix of `row_stride(size)` columns, on huge pages where the system has them."""
     stride = row_stride(size)
-    pages = mmap.mmap(-1, 4 * rows * stride, flags=mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS)
+    try:
+        pages = mmap.mmap(-1, 4 * rows * stride, flags=mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS)
+    except OSError as error:
+        raise MemoryError(f"A matrix needs {4 * rows * stride / 1e9:,.1f} GB.") from error
     with contextlib.suppress(AttributeError, OSError):
         pages.madvise(mmap.MADV_HUGEPAGE)
     return np.frombuffer(pages, np.float32).reshape(rows, stride)

@@ -3,6 +3,7 @@
 Flags, `--help`, reports and checks on library calls all derive from these declarations.
 """
 
+import codecs
 import dataclasses
 import math
 import os
@@ -66,7 +67,17 @@ def _paths(given: Any) -> Any:
     return _checked(tuple(map(_path, several)), len(several) > 0)
 
 
+def _encoding(given: Any) -> Any:
+    try:
+        "text".encode(given).decode(given, "surrogateescape")  # refuses base64, idna and the like
+    except LookupError:
+        raise ValueError from None
+    return codecs.lookup(given).name.removesuffix("-sig")
+
+
+ENCODING = Rule("NAME", "the name of a text encoding, such as utf-16 or cp1252", _encoding)
 POSITIVE = real("a number above 0", lambda value: value > 0)
+NOT_NEGATIVE = real("a number, 0 or more", lambda value: value >= 0)
 SWITCH = Rule("0|1", "0 or 1", lambda given: _checked(given in (1, "1"), given in (0, 1, "0", "1")))
 FILE = Rule("FILE", "a file name", lambda given: None if given is None else _path(given))
 PATHS = Rule("PATH", "one or more paths", _paths)

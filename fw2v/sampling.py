@@ -89,8 +89,13 @@ def draw_windows(
     """
     words, firsts, lasts = windows
     kept = line_start = first_centre = centre_stop = 0
-    for index in range(len(ids) + 1):
-        word = ids[index] if index < len(ids) else LINE_END
+    begin, end = own_start, own_stop
+    while begin > 0 and ids[begin - 1] != LINE_END:
+        begin -= 1
+    while end < len(ids) and ids[end] != LINE_END:
+        end += 1
+    for index in range(begin, end + 1):
+        word = ids[index] if index < end else LINE_END
         if word != LINE_END:
             chance, reach = _random_halves(key, offset + index)
             words[kept] = word

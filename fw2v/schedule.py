@@ -4,12 +4,15 @@ A run is a numbered sequence of steps, each one block of one epoch. All that a s
 from the seed and its number, and nothing from the thread that takes it or the steps before it.
 """
 
+import math
 import threading
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from fw2v import signals
 from fw2v.sampling import random_key, shuffled
 
 _FINAL_RATE = 1e-4  # as a share of the first
@@ -31,6 +34,7 @@ class Schedule:
     epochs: int
     alpha: float
     seed: int
+    warm_up: int = 0  # how many of the epochs come before the rate starts to fall
 
     @property
     def blocks(self) -> int:
@@ -52,7 +56,8 @@ class Schedule:
         return Block(epoch, start, stop, self._rate(step), self._rate(step + 1))
 
     def _rate(self, step: int) -> float:
-        return self.alpha * (1 - (1 - _FINAL_RATE) * step / self.steps)
+        warm = self.warm_up * self.blocks
+        return self.alpha * (1 - (1 - _FINAL_RATE) * max(step - warm, 0) / (self.steps - warm))
 
 
 class Dispatcher:
@@ -79,21 +84,29 @@ class Dispatcher:
             self.step += 1
             return self.schedule.block(self.step - 1, self._order)
 
-    def _work(self, worker: Callable[[Block], None]) -> None:
+    def _work(self, worker: Callable[[Block], None], deadline: float) -> None:
         while block := self._take():
             worker(block)
+            if time.monotonic() >= deadline:
+                return
 
-    def run(self, workers: list[Callable[[Block], None]], watch: Callable[[], None]) -> None:
-        """Give each worker a thread, and call `watch` now and then on this one.
+    def run(
+        self,
+        workers: Sequence[Callable[[Block], None]],
+        watch: Callable[[], None],
+        seconds: float = math.inf,
+    ) -> None:
+        """Give each worker a thread for about `seconds`, and call `watch` now and then on this one.
 
-        However it ends, every block that was begun is finished first.
+        A signal ends the work early. Every block that was begun is finished before it is raised.
         """
-        self._pausing = False
-        with ThreadPoolExecutor(len(workers)) as pool:
+        self._pausing, deadline = False, time.monotonic() + seconds
+        with signals.deferred() as received, ThreadPoolExecutor(len(workers)) as pool:
             try:
-                running = {pool.submit(self._work, worker) for worker in workers}
+                running = {pool.submit(self._work, worker, deadline) for worker in workers}
                 while running:
                     ended, running = wait(running, _WATCH_SECONDS, FIRST_EXCEPTION)
+                    self._pausing = bool(received)
                     for future in ended:
                         future.result()
                     watch()

@@ -1,10 +1,14 @@
 """Every setting of training and scoring, declared once."""
 
 from dataclasses import MISSING, dataclass
+from typing import Any
 
 from fw2v import machine
+from fw2v.errors import SettingError
 from fw2v.rules import (
+    ENCODING,
     FILE,
+    NOT_NEGATIVE,
     PATHS,
     POSITIVE,
     SWITCH,
@@ -20,6 +24,9 @@ MAX_SIZE = 10_000
 MAX_WINDOW = 10_000
 MAX_NEGATIVES = 1_000
 MAX_COUNT = 2**63 - 1
+MAX_DISTINCT = 1_000_000_000  # ids have 31 bits
+_USUAL_DISTINCT = 30_000_000
+_BYTES_PER_DISTINCT = 200  # the table at its largest, while it is rebuilt
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,6 +34,17 @@ class CorpusSettings(Declared):
     """How text becomes a vocabulary and word ids."""
 
     min_count: int = setting(5, whole(0, MAX_COUNT), "Leave out words seen fewer times than this.")
+    max_vocab: int | None = setting(
+        None, optional(whole(1, MAX_COUNT), "none"), "Keep only the N most frequent words.", "none"
+    )
+    max_distinct: int = setting(
+        None,
+        optional(whole(100, MAX_DISTINCT), "auto"),
+        "Prune the rarest tokens while counting, whenever there are more distinct ones than this.",
+        f"{_USUAL_DISTINCT}, or fewer in under 6 GB of memory",
+    )
+    lowercase: bool = setting(False, SWITCH, "Lower-case the corpus.")
+    encoding: str = setting("utf-8", ENCODING, "The corpus's encoding. What is written is UTF-8.")
     threads: int = setting(
         None, optional(whole(1, 1024), "auto"), "Threads to work on.", "the usable cores"
     )
@@ -34,6 +52,8 @@ class CorpusSettings(Declared):
     def __post_init__(self) -> None:
         super().__post_init__()
         self.settle("threads", machine.usable_cores())
+        affordable = machine.usable_memory() // _BYTES_PER_DISTINCT
+        self.settle("max_distinct", min(_USUAL_DISTINCT, affordable))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,6 +98,22 @@ class TrainSettings(CorpusSettings, WeightSettings):
     seed: int = setting(
         1, whole(0, MAX_COUNT), "With -threads 1, the same seed gives the same bytes."
     )
+    freeze: bool = setting(False, SWITCH, "Keep the vectors of -init fixed; learn only new words.")
+
+
+def _input_format() -> Any:
+    return setting(
+        None,
+        optional(choice("text", "binary", "glove"), "auto"),
+        "The format of the vectors read, if it is not recognised; glove is text with no header.",
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class VectorInput(Declared):
+    """How a vector file is read."""
+
+    input_format: str | None = _input_format()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -97,10 +133,19 @@ class TrainFiles(Declared):
     read_vocab: str | None = setting(None, FILE, "Take the words and their counts from this file.")
     save_context: str | None = setting(None, FILE, "Also write the output vectors.")
     report: str | None = setting(None, FILE, "Write settings, counts, losses and times as JSON.")
+    checkpoint: str | None = setting(
+        None, FILE, "Save the run here now and then, on SIGINT or SIGTERM, and at its end."
+    )
+    checkpoint_every: float = setting(600, NOT_NEGATIVE, "Seconds between checkpoints.")
+    resume: bool = setting(False, SWITCH, "Continue from -checkpoint, or start afresh without one.")
+    init: str | None = setting(None, FILE, "Start from these vectors, or from this checkpoint.")
+    input_format: str | None = _input_format()
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.save_vocab is None or self.save_context is not None:
+        if self.resume and not self.checkpoint:
+            raise SettingError("-resume 1 needs -checkpoint FILE.")
+        if not self.save_vocab or self.save_context or self.checkpoint:
             self.settle("output", "vectors.bin" if self.binary else "vectors.txt")
 
 
@@ -118,15 +163,4 @@ class AnalogySettings(Declared):
     )
     method: str = setting(
         "add", choice("add", "mul"), "Combine the three similarities by sum or by product."
-    )
-
-
-@dataclass(frozen=True, kw_only=True)
-class VectorInput(Declared):
-    """How a vector file is read."""
-
-    input_format: str | None = setting(
-        None,
-        optional(choice("text", "binary", "glove"), "auto"),
-        "The format of the vectors, where it is not recognised; glove is text with no header.",
     )

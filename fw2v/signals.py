@@ -1,20 +1,67 @@
 """SIGINT and SIGTERM as an exception on the main thread, so that clean-up code runs."""
 
+import contextlib
+import os
 import signal
+import sys
+import threading
+from collections.abc import Iterator
 from types import FrameType
+from typing import Any, ClassVar
 
 _STOPPING = (signal.SIGINT, signal.SIGTERM)
+_received: list[int] = []
 
 
 class Interrupted(KeyboardInterrupt):
-    def __init__(self, number: int) -> None:
-        self.signal = signal.Signals(number)
+    latest: ClassVar[signal.Signals | None] = None
 
 
 def _interrupt(number: int, _: FrameType | None) -> None:
-    raise Interrupted(number)
+    Interrupted.latest = signal.Signals(number)
+    raise Interrupted
+
+
+def _repeat_if_lost(unraisable: Any) -> None:
+    """An exception in a destructor or a C callback goes nowhere, and the compiler has many."""
+    if isinstance(unraisable.exc_value, Interrupted):
+        threading.Timer(0.02, os.kill, (os.getpid(), Interrupted.latest)).start()
+    elif not Interrupted.latest:
+        sys.__unraisablehook__(unraisable)
 
 
 def install() -> None:
+    sys.unraisablehook = _repeat_if_lost
     for number in _STOPPING:
         signal.signal(number, _interrupt)
+
+
+def ignore() -> None:
+    for number in _STOPPING:
+        signal.signal(number, signal.SIG_IGN)
+
+
+def _note(number: int, _: FrameType | None) -> None:
+    _received.append(number)
+
+
+@contextlib.contextmanager
+def deferred() -> Iterator[list[int]]:
+    """Only list the signals that arrive, and deliver the first on leaving the outermost use."""
+    if threading.current_thread() is not threading.main_thread():
+        yield []
+        return
+    handlers = {
+        number: signal.signal(number, _note)
+        for number in _STOPPING
+        if signal.getsignal(number) not in (None, signal.SIG_IGN, _note)
+    }
+    try:
+        yield _received
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+        if handlers and _received:
+            first = _received[0]
+            _received.clear()
+            signal.raise_signal(first)

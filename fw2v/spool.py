@@ -8,7 +8,6 @@ import numpy as np
 
 from fw2v.arrays import Ids
 from fw2v.errors import Fw2vError
-from fw2v.sampling import LINE_END
 from fw2v.tokenizer import translate
 
 _PIECE = 1 << 18
@@ -20,8 +19,7 @@ class Spool:
 
     def __init__(self) -> None:
         self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
-        self.length = self.lines = 0
-        self._line_is_open = False
+        self.length = self.lines = self.longest_line = self._open_line = 0
 
     def __enter__(self) -> "Spool":
         return self
@@ -35,7 +33,7 @@ class Spool:
 
     def append(self, ids: Ids, mapping: Ids) -> None:
         """Add `ids`, which are overwritten, as `mapping` translates them."""
-        filled, lines = translate(ids, mapping, self._line_is_open)
+        filled, lines, self._open_line, longest = translate(ids, mapping, self._open_line)
         unwritten, offset = ids[:filled].view(np.uint8), self.length * _ID_BYTES
         try:
             while len(unwritten):
@@ -48,8 +46,7 @@ class Spool:
             ) from error
         self.length += filled
         self.lines += lines
-        if filled:
-            self._line_is_open = bool(ids[filled - 1] != LINE_END)
+        self.longest_line = max(self.longest_line, longest)
 
     def read(self, start: int, stop: int) -> Ids:
         ids = np.empty(stop - start, np.int32)
@@ -64,8 +61,7 @@ class Spool:
     def rewrite(self, mapping: Ids) -> None:
         """Translate every id in place. Writing never overtakes reading, as ids only drop out."""
         pieces = self.pieces(0, self.length)
-        self.length = self.lines = 0
-        self._line_is_open = False
+        self.length = self.lines = self.longest_line = self._open_line = 0
         for ids in pieces:
             self.append(ids, mapping)
         self._file.truncate(self.length * _ID_BYTES)

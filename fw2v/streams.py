@@ -2,6 +2,8 @@
 
 import contextlib
 import errno
+import fcntl
+import glob
 import os
 import secrets
 import shutil
@@ -13,25 +15,34 @@ from typing import BinaryIO
 from fw2v.errors import Fw2vError, SettingError
 
 STANDARD = "-"
+PIECE_BYTES = 1 << 20
+_COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
 
 
 def input_name(path: str) -> str:
     return "standard input" if path == STANDARD else path
 
 
-@contextlib.contextmanager
-def open_input(path: str) -> Iterator[BinaryIO]:
+def read_pieces(path: str, size: int = PIECE_BYTES) -> Iterator[bytes]:
+    """The content of a file or pipe, unpacked if it is compressed, `size` bytes at a time."""
+    from xopen import xopen
+
     try:
-        with open(0 if path == STANDARD else path, "rb", closefd=path != STANDARD) as stream:
-            yield stream
-    except OSError as error:
-        raise Fw2vError(f"Cannot read {input_name(path)}: {error.strerror or error}.") from error
+        # Given a descriptor, xopen goes by the content and not by the name.
+        descriptor = os.dup(0) if path == STANDARD else os.open(path, os.O_RDONLY)
+        with open(descriptor, "rb") as packed, xopen(packed, "rb", threads=0) as stream:
+            while piece := stream.read(size):
+                yield piece
+    except MemoryError:
+        raise
+    except Exception as error:  # each decompressor has errors of its own
+        cause = getattr(error, "strerror", None) or f"the archive is damaged or cut short ({error})"
+        raise Fw2vError(f"Cannot read {input_name(path)}: {cause}.") from error
 
 
 def read_lines(path: str) -> Iterator[tuple[int, list[bytes]]]:
     """The number and the fields of each line that has any. Only ASCII white space separates."""
-    with open_input(path) as stream:
-        content = stream.read()
+    content = b"".join(read_pieces(path))
     if b"\0" in content:
         raise Fw2vError(
             f"{input_name(path)} holds NUL bytes, so it is UTF-16 or not text. Save it as UTF-8."
@@ -41,7 +52,7 @@ def read_lines(path: str) -> Iterator[tuple[int, list[bytes]]]:
             yield number, fields
 
 
-def _is_written_through(path: str) -> bool:
+def is_written_through(path: str) -> bool:
     """Devices, pipes and inherited descriptors cannot be replaced by a new file."""
     if os.path.abspath(path).startswith(("/dev/std", "/dev/fd/", "/proc/")):
         return True
@@ -51,9 +62,26 @@ def _is_written_through(path: str) -> bool:
         return False
 
 
-def _open_beside(destination: str) -> BinaryIO:
+def _partial_prefix(destination: str) -> str:
     folder, name = os.path.split(destination)
-    return open(os.path.join(folder, f".{name[:40]}.{secrets.token_hex(4)}.part"), "xb")
+    return os.path.join(folder, f".{name[:40]}.fw2v-")
+
+
+def _open_beside(destination: str) -> BinaryIO:
+    """A new hidden file, locked for as long as its writer lives."""
+    stream = open(f"{_partial_prefix(destination)}{secrets.token_hex(4)}.part", "xb")  # noqa: SIM115
+    with contextlib.suppress(OSError):  # not every file system has locks
+        fcntl.flock(stream, fcntl.LOCK_EX)
+    return stream
+
+
+def _remove_abandoned(destination: str) -> None:
+    """Clear away what a killed writer left beside `destination`."""
+    for path in glob.glob(glob.escape(_partial_prefix(destination)) + "*.part"):
+        with contextlib.suppress(OSError), open(path, "r+b") as stream:
+            fcntl.flock(stream, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            if stream.read(1):  # an empty one may be about to be locked
+                os.unlink(path)
 
 
 @contextlib.contextmanager
@@ -86,18 +114,25 @@ def _explaining_writes(path: str) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def open_output(path: str) -> Iterator[BinaryIO]:
-    """A file gets its name only once it is complete; until then an earlier one stays intact."""
-    with _explaining_writes(path):
+def open_output(path: str, compress: bool = True) -> Iterator[BinaryIO]:
+    """A file gets its name only once it is complete; until then an earlier one stays intact.
+
+    It is compressed if its name ends as an archive's does.
+    """
+    with _explaining_writes(path), contextlib.ExitStack() as stack:
         if path == STANDARD:
-            yield sys.stdout.buffer
-            sys.stdout.buffer.flush()
-        elif _is_written_through(path):
-            with open(path, "ab") as stream:
-                yield stream
+            stream = sys.stdout.buffer
+            stack.callback(stream.flush)
+        elif is_written_through(path):
+            stream = stack.enter_context(open(path, "ab"))
         else:
-            with _replacing(os.path.realpath(path)) as stream:
-                yield stream
+            stream = stack.enter_context(_replacing(os.path.realpath(path)))
+        if compress and path.endswith(_COMPRESSED):
+            from xopen import xopen
+
+            kind = path.rpartition(".")[2]
+            stream = stack.enter_context(xopen(stream, "wb", threads=0, format=kind))
+        yield stream
 
 
 def _check_writable(path: str) -> None:
@@ -106,7 +141,8 @@ def _check_writable(path: str) -> None:
             raise OSError(errno.EISDIR, "it names a folder, not a file")
         if os.path.exists(path) and not os.access(path, os.W_OK):
             raise OSError(errno.EACCES, os.strerror(errno.EACCES))
-        if not _is_written_through(path):
+        if not is_written_through(path):
+            _remove_abandoned(os.path.realpath(path))
             with _open_beside(os.path.realpath(path)) as probe:
                 os.unlink(probe.name)
 

@@ -134,23 +134,23 @@ def merge_words(table: WordTable, other: WordTable, least: int, mapping: Ids) ->
 
 
 @kernel
-def translate(ids: Ids, mapping: Ids, line_is_open: bool) -> tuple[int, int]:
+def translate(ids: Ids, mapping: Ids, open_line: int) -> tuple[int, int, int, int]:
     """Map `ids` in place, leaving out unknown words and empty lines.
 
-    `line_is_open` says whether the ids before these ended in a word. Returns the number of ids
-    that are left, and of line ends among them.
+    `open_line` counts the words of an unfinished line before these. Returns the number of ids
+    that are left, the line ends among them, the new `open_line` and the longest line.
     """
-    filled = lines = 0
+    filled = lines = longest = 0
     for index in range(len(ids)):
         word = ids[index]
         if word != LINE_END:
             word = mapping[np.uint64(word)]
             ids[np.uint64(filled)] = word
             filled += word != UNKNOWN
-            line_is_open |= word != UNKNOWN
-        elif line_is_open:
+            open_line += word != UNKNOWN
+        elif open_line:
             ids[filled] = LINE_END
             filled += 1
             lines += 1
-            line_is_open = False
-    return filled, lines
+            longest, open_line = max(longest, open_line), 0
+    return filled, lines, open_line, longest

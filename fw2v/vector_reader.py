@@ -1,7 +1,6 @@
 """Reading the vector files of word2vec, GloVe, fastText and gensim, whichever they are."""
 
 import codecs
-import functools
 import itertools
 import logging
 import re
@@ -12,7 +11,7 @@ import numpy as np
 
 from fw2v.arrays import Floats
 from fw2v.errors import Fw2vError
-from fw2v.streams import input_name, open_input
+from fw2v.streams import input_name, read_pieces
 from fw2v.vectors import WordVectors
 
 log = logging.getLogger(__name__)
@@ -190,11 +189,12 @@ def _read_text(pieces: Iterable[bytes], layout: _Layout, rows: _Rows) -> None:
 
 
 def _read_rows(path: str, input_format: str | None, rows: _Rows) -> _Layout:
-    with open_input(path) as stream, np.errstate(over="ignore"):
-        head = stream.read(_LONGEST_ROW_BYTES).removeprefix(codecs.BOM_UTF8)
-        layout = _recognise(head, input_format)
-        rest = iter(functools.partial(stream.read, _PIECE_BYTES), b"")
-        pieces = itertools.chain([head[len(layout.header) :]], rest)
+    rest = read_pieces(path, _PIECE_BYTES)
+    head = b"".join(itertools.islice(rest, _LONGEST_ROW_BYTES // _PIECE_BYTES))
+    head = head.removeprefix(codecs.BOM_UTF8)
+    layout = _recognise(head, input_format)
+    pieces = itertools.chain([head[len(layout.header) :]], rest)
+    with np.errstate(over="ignore"):
         (_read_binary if layout.binary else _read_text)(pieces, layout, rows)
     if layout.rows not in (None, rows.seen):
         raise _Unreadable(f"its header promises {layout.rows:,} rows, but it has {rows.seen:,}")

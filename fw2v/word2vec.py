@@ -1,118 +1,118 @@
 """Fitting the word2vec model to a spooled corpus."""
 
+import dataclasses
 import functools
 import logging
 import math
 import threading
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from fw2v import machine
 from fw2v.arrays import Floats, Longs
 from fw2v.errors import Fw2vError
-from fw2v.kernels import Model, Workspace, train_windows
-from fw2v.memory import aligned_zeros, padded_width, row_stride
+from fw2v.kernels import Workspace, train_windows
+from fw2v.model import build_model, untrained_loss, work_per_token
 from fw2v.progress import Listener, Progress
-from fw2v.sampling import (
-    Windows,
-    draw_windows,
-    fill_uniform,
-    keep_thresholds,
-    noise_table,
-    random_key,
-)
+from fw2v.sampling import Windows, draw_windows, keep_thresholds, random_key
 from fw2v.schedule import Block, Dispatcher, Schedule
 from fw2v.settings import TrainSettings
 from fw2v.spool import Spool
-from fw2v.targets import Noise
-from fw2v.update import MAX_BATCH, TILE
-from fw2v.weights import distance_weights
+from fw2v.transfer import Inheritance
 
 log = logging.getLogger(__name__)
 
 _LONGEST_BLOCK = 32_768
-_BLOCK_WORK = 600_000_000  # columns of dot products; about a quarter of a second
+_BLOCK_WORK = 1_500_000_000  # columns of dot products; a fifth of a second at most
 _FEWEST_BLOCKS = 64  # so that a small corpus is still shuffled, and shared among threads
 _MARGIN_WINDOWS = 8  # subsampling stretches a window over more of the text
-_SMALLEST_WEIGHT = 1e-12  # anything less changes no vector, and soon slows the CPU as a denormal
+_THREADS_PER_CORE = 8  # more would gain nothing, and each must end its block before a stop
+_DIVERGED = 1.5  # times the loss of a model that knows nothing
+_FEWEST_JUDGED = 10_000  # predictions, so that chance alone never looks like divergence
 
 
-def build_model(counts: Longs, settings: TrainSettings) -> Model:
-    rows, size = len(counts), settings.size
-    needed, available = 2 * 4 * rows * row_stride(size), machine.usable_memory()
-    if needed > available:
-        raise Fw2vError(
-            f"{rows:,} words at -size {size} need {needed / 1e9:,.1f} GB of memory, and there "
-            f"are {available / 1e9:,.1f} GB. Lower -size or raise -min-count."
-        )
-    inputs, outputs = aligned_zeros(rows, size), aligned_zeros(rows, size)
-    fill_uniform(inputs, size, 0.5 / size, random_key(settings.seed, "start"))
-    table = noise_table(counts, settings.ns_exponent)
-    weights = distance_weights(settings.window, settings.sigma2).astype(np.float32)
-    weights[weights < _SMALLEST_WEIGHT] = 0
-    shared = settings.share_negatives
-    return Model(
-        inputs,
-        outputs,
-        padded_width(size),
-        Noise.shared(table, settings.negative, settings.window)
-        if shared
-        else Noise.fresh(table, settings.negative),
-        weights,
-        weights if settings.fuzzy_update == "both" else np.ones_like(weights),
-        MAX_BATCH if shared else 1,
-    )
-
-
-def block_length(spooled: int, settings: TrainSettings) -> int:
+def _block_length(spool: Spool, settings: TrainSettings) -> int:
     """Short enough to stop promptly. It depends on neither the machine nor the threads."""
-    work = 2 * settings.window * (settings.negative + TILE) * max(settings.size, 64)
-    work *= 1 if settings.share_negatives else 4
-    return max(1, min(_LONGEST_BLOCK, _BLOCK_WORK // work, max(spooled // _FEWEST_BLOCKS, 256)))
+    affordable = _BLOCK_WORK // work_per_token(settings, spool.longest_line)
+    return max(1, min(_LONGEST_BLOCK, affordable, max(spool.length // _FEWEST_BLOCKS, 256)))
+
+
+def _check_trainable(spool: Spool, counts: Longs) -> None:
+    if np.count_nonzero(counts) == 1:
+        raise Fw2vError(
+            "The vocabulary has only one distinct word, so there is nothing to learn. "
+            "Lower -min-count, or use more text."
+        )
+    if spool.longest_line == 1:
+        raise Fw2vError(
+            "No line holds more than one word of the vocabulary, so there are no pairs to "
+            "train on. Put a sentence on each line, with spaces between its words."
+        )
 
 
 class Trainer:
     """A model, and how far its training has come."""
 
-    def __init__(self, spool: Spool, counts: Longs, settings: TrainSettings) -> None:
-        if np.count_nonzero(counts) == 1:
-            raise Fw2vError(
-                "The vocabulary has only one distinct word, so there is nothing to learn. "
-                "Lower -min-count, or use more text."
-            )
-        if spool.tokens == spool.lines:
-            raise Fw2vError(
-                "No line holds more than one word of the vocabulary, so there are no pairs to "
-                "train on. Put a sentence on each line, with spaces between its words."
-            )
+    def __init__(
+        self, spool: Spool, counts: Longs, settings: TrainSettings, init: Inheritance | None = None
+    ) -> None:
+        _check_trainable(spool, counts)
         self.spool, self.settings = spool, settings
         self.model = build_model(counts, settings)
-        if not self.model.input_weights[1]:
-            raise Fw2vError(
-                f"-sigma2 {settings.sigma2:g} gives every pair a weight of 0. Raise it."
-            )
-        length = block_length(spool.length, settings)
-        self.schedule = Schedule(spool.length, length, settings.iter, settings.alpha, settings.seed)
-        self.dispatcher = Dispatcher(self.schedule)
-        self.losses = np.zeros(settings.iter)  # totals, by epoch
-        self.pairs = np.zeros(settings.iter, np.int64)
+        self._inherited = len(init.words) if init else 0
+        if init:
+            init.hand_over(self.matrices)
+            if settings.freeze and not counts[self._inherited :].any():
+                log.warning("The corpus has no new words, so -freeze 1 leaves nothing to learn.")
+        # Output rows that start from zero would drag the given vectors anywhere, so they get an
+        # epoch to catch up while those stay fixed.
+        warm_up = int(init is not None and not init.has_outputs)
+        length, epochs = _block_length(spool, settings), warm_up + settings.iter
+        schedule = Schedule(spool.length, length, epochs, settings.alpha, settings.seed, warm_up)
+        self._dispatcher = Dispatcher(schedule)
+        self._losses = np.zeros(epochs)  # totals, by epoch
+        self._predictions = np.zeros(epochs, np.int64)
         self._keep = keep_thresholds(counts, settings.sample)
+        self._untrained_loss = untrained_loss(settings)
         self._margin = _MARGIN_WINDOWS * settings.window
         self._lock = threading.Lock()
         self._latest = Block(0, 0, 0, settings.alpha, settings.alpha)
 
     @property
-    def inputs(self) -> Floats:
-        return self.model.inputs[:, : self.settings.size]
+    def matrices(self) -> dict[str, Floats]:
+        """Views without the padding."""
+        size = self.settings.size
+        return {"inputs": self.model.inputs[:, :size], "outputs": self.model.outputs[:, :size]}
 
     @property
-    def outputs(self) -> Floats:
-        return self.model.outputs[:, : self.settings.size]
+    def finished(self) -> bool:
+        return self._dispatcher.finished
+
+    @property
+    def share_done(self) -> float:
+        return self._dispatcher.step / self._dispatcher.schedule.steps
 
     def mean_losses(self) -> list[float | None]:
-        """The loss of a pair in each epoch."""
-        totals = zip(self.losses.tolist(), self.pairs.tolist(), strict=True)
-        return [loss / pairs if pairs else None for loss, pairs in totals]
+        """The loss of a prediction in each epoch of `-iter`."""
+        totals = zip(self._losses.tolist(), self._predictions.tolist(), strict=True)
+        return [loss / count if count else None for loss, count in totals][-self.settings.iter :]
+
+    def progress(self) -> dict[str, Any]:
+        """All that `restore` needs, besides the matrices."""
+        return {
+            "step": self._dispatcher.step,
+            "block_length": self._dispatcher.schedule.block_length,
+            "losses": self._losses.tolist(),
+            "predictions": self._predictions.tolist(),
+        }
+
+    def restore(self, progress: dict[str, Any]) -> None:
+        length = progress["block_length"]
+        schedule = dataclasses.replace(self._dispatcher.schedule, block_length=length)
+        self._dispatcher = Dispatcher(schedule, progress["step"])
+        self._losses[:], self._predictions[:] = progress["losses"], progress["predictions"]
 
     def _train_block(self, workspace: Workspace, windows: Windows, block: Block) -> None:
         settings = self.settings
@@ -130,17 +130,19 @@ class Trainer:
             random_key(settings.seed, "windows", block.epoch),
             windows,
         )
+        fixed = settings.freeze or block.epoch < self._dispatcher.schedule.warm_up
+        model = self.model._replace(frozen=self._inherited if fixed else 0)
         key = random_key(settings.seed, "noise", block.epoch, block.start)
-        loss, pairs = train_windows(
-            self.model, workspace, windows, start, stop, block.first_rate, block.last_rate, key
+        loss, predictions = train_windows(
+            model, workspace, windows, start, stop, block.first_rate, block.last_rate, key
         )
         with self._lock:
-            self.losses[block.epoch] += loss
-            self.pairs[block.epoch] += pairs
-            self._latest = block
+            self._losses[block.epoch] += loss
+            self._predictions[block.epoch] += predictions
+            self._latest = max(self._latest, block, key=lambda b: (b.epoch, -b.last_rate))
 
-    def _new_worker(self) -> functools.partial[None]:
-        windows = Windows.allocate(self.schedule.block_length + 2 * self._margin)
+    def _new_worker(self) -> Callable[[Block], None]:
+        windows = Windows.allocate(self._dispatcher.schedule.block_length + 2 * self._margin)
         return functools.partial(self._train_block, Workspace.allocate(self.model), windows)
 
     def _diverged(self) -> Fw2vError:
@@ -150,23 +152,31 @@ class Trainer:
         )
 
     def _watch(self, listener: Listener) -> None:
-        block = self._latest
-        loss = float(self.losses[block.epoch] / max(self.pairs[block.epoch], 1))
-        if not math.isfinite(loss):
+        with self._lock:
+            block = self._latest
+            predictions = self._predictions[block.epoch]
+            loss = float(self._losses[block.epoch] / max(predictions, 1))
+        judged = predictions >= _FEWEST_JUDGED or self.finished
+        if (judged and loss > _DIVERGED * self._untrained_loss) or not math.isfinite(loss):
             raise self._diverged()
-        total = self.spool.tokens * self.settings.iter
-        words = total * self.dispatcher.step // self.schedule.steps
-        listener(Progress("Training", words, total, {"loss": loss, "alpha": block.last_rate}))
+        total = self.spool.tokens * self._dispatcher.schedule.epochs
+        figures = {"loss": loss, "alpha": block.last_rate}
+        listener(Progress("Training", int(total * self.share_done), total, figures))
 
-    def run(self, listener: Listener) -> None:
-        threads = min(self.settings.threads, self.schedule.blocks)
-        workers = [self._new_worker() for _ in range(threads)]
-        workers[0](self._latest)  # an empty block, to compile where a signal can interrupt
+    def compile(self) -> None:
+        """Train an empty block on this thread, where a signal can interrupt the compiler."""
+        self._new_worker()(self._latest._replace(start=0, stop=0))
+
+    def run(self, listener: Listener, seconds: float = math.inf) -> None:
+        """Train to the end, or for about `seconds`."""
+        self.compile()
         self._watch(listener)
-        self.dispatcher.run(list(workers), lambda: self._watch(listener))
-        if not all(np.isfinite([m.min(), m.max()]).all() for m in (self.inputs, self.outputs)):
+        most = min(_THREADS_PER_CORE * machine.usable_cores(), self._dispatcher.schedule.blocks)
+        workers = [self._new_worker() for _ in range(min(self.settings.threads, most))]
+        self._dispatcher.run(workers, lambda: self._watch(listener), seconds)
+        if not all(np.isfinite([m.min(), m.max()]).all() for m in self.matrices.values()):
             raise self._diverged()
-        if not self.pairs.any():
+        if self.finished and not self._predictions.any():
             log.warning(
                 "Subsampling left no pairs, so the vectors are untrained. "
                 "Use -sample 0 on so small a corpus."

@@ -9,34 +9,29 @@ from pathlib import Path
 
 from measuring import FW2V, MAIN_JOB, compile_kernels
 
-SAMPLE_BYTES = 2_000_000
+SAMPLE_BYTES = 100_000  # Valgrind emulates a fused multiply-add very slowly
 
 
-def instructions(corpus: Path, sigma2: str, epochs: int) -> int:
-    counts = corpus.with_name("counts")
-    valgrind = [
-        "valgrind",
-        "--tool=cachegrind",
-        "--cache-sim=no",
-        f"--cachegrind-out-file={counts}",
-    ]
-    flags = f"-sigma2 {sigma2} -iter {epochs} -threads 1 -output {os.devnull}".split()
-    command = [*valgrind, *FW2V, "train", "-train", str(corpus), *MAIN_JOB, *flags]
-    subprocess.run(command, check=True, capture_output=True)
-    return int(re.findall(r"summary: (\d+)", counts.read_text())[0])
+def training_instructions(corpus: Path, sigma2: str) -> int:
+    """With -threads 1, the process's second thread does all the training and nothing else."""
+    counts = corpus.with_name(f"counts-{sigma2}")
+    valgrind = ["valgrind", "--quiet", "--tool=callgrind", "--separate-threads=yes"]
+    flags = f"-sigma2 {sigma2} -threads 1 -min-count 1 -output {os.devnull}".split()
+    train = [*FW2V, "train", "-train", str(corpus), *MAIN_JOB, *flags]
+    subprocess.run([*valgrind, f"--callgrind-out-file={counts}", *train], check=True)
+    return int(re.findall(r"summary: (\d+)", Path(f"{counts}-02").read_text())[0])
 
 
 def main(corpus: str) -> None:
-    # Valgrind has no AVX-512, and the other two would make the counts vary from run to run.
+    # Valgrind has no AVX-512, and BLAS must start no threads of its own.
     os.environ.update(NUMBA_CPU_NAME="haswell", NUMBA_CPU_FEATURES="+avx,+avx2,+fma,+bmi2")
-    os.environ.update(PYTHONHASHSEED="0", OPENBLAS_NUM_THREADS="1")
+    os.environ.update(OPENBLAS_NUM_THREADS="1")
     with tempfile.TemporaryDirectory() as folder, open(corpus, "rb") as text:
         sample = Path(folder, "sample.txt")
         sample.write_bytes(text.read(SAMPLE_BYTES))
         compile_kernels(Path(folder))
-        # The difference between two lengths of run leaves out start-up, reading and writing.
-        off, on = (instructions(sample, s, 6) - instructions(sample, s, 1) for s in ("off", "100"))
-    print(f"Five epochs: {off:,} instructions off, {on:,} with -sigma2 100: {on / off - 1:+.3%}")
+        off, on = (training_instructions(sample, sigma2) for sigma2 in ("off", "100"))
+    print(f"{off:,} instructions without weights, {on:,} with -sigma2 100: {on / off - 1:+.3%}")
 
 
 if __name__ == "__main__":

@@ -8,9 +8,9 @@ import reference
 
 from fw2v import simd
 from fw2v.kernels import Workspace, train_windows
+from fw2v.model import build_model
 from fw2v.sampling import LINE_END, Windows, draw_noise, draw_windows, keep_thresholds
 from fw2v.settings import TrainSettings
-from fw2v.word2vec import build_model
 
 # So few words that contexts and noise repeat within every batch.
 COUNTS = np.array([0, 40, 20, 10, 5, 5, 3, 2, 1])

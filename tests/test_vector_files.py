@@ -143,7 +143,7 @@ def test_what_is_written_is_read_back_wherever_pieces_end(words, size, binary):
     write_vectors("file", words, matrix, binary)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(vector_reader, "_PIECE_BYTES", 7)
-        patch.setattr(vector_reader, "_LONGEST_ROW_BYTES", 300)
+        patch.setattr(vector_reader, "_LONGEST_ROW_BYTES", 7 * 43)
         vectors = read_vectors("file", "binary" if binary else None)
     assert vectors.words == words
     assert np.allclose(vectors.matrix, matrix, rtol=0, atol=0 if binary else 1e-6)

@@ -1,0 +1,107 @@
+"""Training in stretches between checkpoints, and carrying on from one."""
+
+import hashlib
+import json
+import logging
+import os
+from typing import Any
+
+from fw2v import signals
+from fw2v.checkpoint import Checkpoint, write_checkpoint
+from fw2v.errors import Fw2vError, SettingError
+from fw2v.progress import Listener, Stopwatch
+from fw2v.settings import TrainFiles, TrainSettings
+from fw2v.spool import Spool
+from fw2v.streams import STANDARD, is_written_through
+from fw2v.vocabulary import Vocabulary
+from fw2v.word2vec import Trainer
+
+log = logging.getLogger(__name__)
+
+# These may differ on another machine. What they do to the corpus shows in its digest.
+_FREE_FLAGS = ("threads", "encoding", "max-distinct")
+
+
+def _describe_corpus(spool: Spool, vocabulary: Vocabulary) -> dict[str, Any]:
+    digest = hashlib.sha256(json.dumps([vocabulary.words, vocabulary.counts.tolist()]).encode())
+    for ids in spool.pieces(0, spool.length):
+        digest.update(ids.astype("<i4", copy=False).data)
+    return {"tokens": spool.tokens, "words": len(vocabulary.words), "sha256": digest.hexdigest()}
+
+
+class Checkpointer:
+    """Looks after the file of `-checkpoint`. What can be refused early is refused on creation."""
+
+    def __init__(self, files: TrainFiles, settings: TrainSettings, init: int | None) -> None:
+        """`init` is the checksum of the vectors that the run starts from."""
+        assert files.checkpoint is not None
+        self.path, self._interval = files.checkpoint, files.checkpoint_every
+        if self.path == STANDARD or is_written_through(self.path):
+            raise SettingError(
+                f"-checkpoint must be a file that can be read back, not {self.path}."
+            )
+        self._record: dict[str, Any] = {"settings": settings.as_flags(), "init": init}
+        self._earlier: Checkpoint | None = None
+        if os.path.exists(self.path) and (files.resume or os.path.getsize(self.path)):
+            earlier = Checkpoint(self.path)
+            if files.resume:
+                self._earlier = earlier
+                self._refuse(self._other_settings(earlier.record))
+            elif not earlier.record["finished"]:
+                raise Fw2vError(
+                    f"{self.path} holds an unfinished run. Add -resume 1 to continue it, or "
+                    "remove it to start afresh."
+                )
+
+    def _other_settings(self, earlier: dict[str, Any]) -> list[str]:
+        # A flag that is newer than the checkpoint had its default then.
+        was = TrainSettings().as_flags() | earlier["settings"]
+        differences = [
+            f"-{name} was {_shown(was[name])} and is now {_shown(now)}"
+            for name, now in self._record["settings"].items()
+            if name not in _FREE_FLAGS and was[name] != now
+        ]
+        return differences + ["the vectors of -init differ"] * (
+            earlier["init"] != self._record["init"]
+        )
+
+    def _refuse(self, differences: list[str]) -> None:
+        if differences:
+            raise Fw2vError(
+                f"Cannot resume from {self.path}: {'; '.join(differences)}.\n"
+                "Repeat the earlier command, or name another -checkpoint to start afresh."
+            )
+
+    def _restore(self, trainer: Trainer, earlier: Checkpoint) -> None:
+        was, now = earlier.record["corpus"], self._record["corpus"]
+        if was != now:
+            then, today = (f"{c['tokens']:,} tokens of {c['words']:,} words" for c in (was, now))
+            self._refuse([f"the corpus or its vocabulary differs (it had {then}, and has {today})"])
+        for name, matrix in trainer.matrices.items():
+            earlier.load(name, matrix)
+        trainer.restore(earlier.record["progress"])
+        log.info(f"Resuming from {self.path} at {trainer.share_done:.1%}.")
+
+    def train(
+        self, trainer: Trainer, vocabulary: Vocabulary, listener: Listener, clock: Stopwatch
+    ) -> None:
+        with clock.phase("checkpoints"):
+            self._record["corpus"] = _describe_corpus(trainer.spool, vocabulary)
+            if self._earlier:
+                self._restore(trainer, self._earlier)
+        with clock.phase("training"):
+            trainer.compile()
+        with signals.deferred() as received:
+            while not (trainer.finished or received):
+                with clock.phase("training"):
+                    trainer.run(listener, self._interval)
+                with clock.phase("checkpoints"):
+                    state = {"finished": trainer.finished, "progress": trainer.progress()}
+                    record = self._record | state
+                    write_checkpoint(self.path, record, vocabulary.words, trainer.matrices)
+            if received:
+                log.warning(f"Saved {self.path} at {trainer.share_done:.1%}; -resume 1 continues.")
+
+
+def _shown(value: object) -> object:
+    return "off" if value is None else value

@@ -1,0 +1,112 @@
+"""How the shape and size of a corpus change the cost of training, and what fine-tuning keeps."""
+
+import argparse
+import gzip
+import json
+import random
+import shutil
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from statistics import median
+
+from measuring import MAIN_JOB, accuracy, compile_kernels, train
+
+ONE_EPOCH = [*MAIN_JOB, "-sigma2", "100", "-iter", "1"]
+ROUNDS = 3
+FINE_TUNING_SHARE = 1 / 17
+
+
+def short_lines(lines: Iterable[bytes]) -> Iterator[bytes]:
+    chance = random.Random(1)
+    for line in lines:
+        words = line.split()
+        while words:
+            length = chance.randint(3, 8)
+            yield b" ".join(words[:length]) + b"\n"
+            words = words[length:]
+
+
+def write_shapes(corpus: Path, folder: Path) -> None:
+    text = corpus.read_bytes()
+    (folder / "one line").write_bytes(text.replace(b"\n", b" "))
+    (folder / "gzip").write_bytes(gzip.compress(text, 6))
+    (folder / "short lines").write_bytes(b"".join(short_lines(text.splitlines())))
+
+
+def shapes(corpus: Path, _: Path, folder: Path) -> None:
+    with ProcessPoolExecutor(1) as pool:  # a child's peak memory starts from its parent's
+        pool.submit(write_shapes, corpus, folder).result()
+    cases = {
+        "plain": (corpus, ""),
+        "one line": (folder / "one line", ""),
+        "gzip": (folder / "gzip", ""),
+        "plain, -threads 16": (corpus, "-threads 16"),
+        "short lines": (folder / "short lines", ""),
+        "short lines, -window 8 fixed": (folder / "short lines", "-window 8 -shrink-window 0"),
+        "short lines, -window 1000 fixed": (
+            folder / "short lines",
+            "-window 1000 -shrink-window 0",
+        ),
+    }
+    seconds: dict[str, list[float]] = {name: [] for name in cases}
+    for _round in range(ROUNDS):
+        for name, (path, flags) in cases.items():
+            seconds[name].append(train(path, folder / "out", *ONE_EPOCH, *flags.split()).seconds)
+    for name, times in seconds.items():
+        print(f"{name:34}{median(times):6.1f} s{median(times) / median(seconds['plain']):6.2f}x")
+
+
+def copies(corpus: Path, _: Path, folder: Path) -> None:
+    with open(folder / "ten", "wb") as ten:
+        for _copy in range(10):
+            with open(corpus, "rb") as text:
+                shutil.copyfileobj(text, ten)
+    # Both have the same vocabulary, so that only the corpus's length differs.
+    one = train(corpus, folder / "out", *ONE_EPOCH, "-min-count", 5)
+    ten_times = train(folder / "ten", folder / "out", *ONE_EPOCH, "-min-count", 50)
+    for name, cost in (("one copy, -min-count 5", one), ("ten copies, -min-count 50", ten_times)):
+        print(f"{name:34}{cost.seconds:6.1f} s{cost.megabytes:6.0f} MB")
+
+
+def fine_tuning(corpus: Path, questions: Path, folder: Path) -> None:
+    first, last, report = folder / "first", folder / "last", folder / "report"
+    with open(corpus, "rb") as text, open(first, "wb") as head, open(last, "wb") as tail:
+        cut = corpus.stat().st_size * (1 - FINE_TUNING_SHARE)
+        for line in text:
+            (head if head.tell() < cut else tail).write(line)
+    vectors, checkpoint = folder / "pre-trained", folder / "checkpoint"
+    train(first, vectors, *MAIN_JOB, "-checkpoint", checkpoint, "-report", report)
+    print(f"{'one checkpoint':34}{json.loads(report.read_text())['seconds']['checkpoints']:6.2f} s")
+    print(f"{'pre-trained':34}{accuracy(vectors, questions):6.1f}%")
+    for name, flags in (
+        ("the last part alone", []),
+        ("fine-tuned from vectors", ["-init", vectors]),
+        ("fine-tuned from the checkpoint", ["-init", checkpoint]),
+    ):
+        train(last, folder / "out", *MAIN_JOB, *flags)
+        print(f"{name:34}{accuracy(folder / 'out', questions):6.1f}%")
+
+
+PARTS: dict[str, Callable[[Path, Path, Path], None]] = {
+    "shapes": shapes,
+    "copies": copies,
+    "fine-tuning": fine_tuning,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpus", type=Path)
+    parser.add_argument("questions", type=Path)
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
+    options = parser.parse_args()
+    for part in options.parts:
+        with tempfile.TemporaryDirectory() as folder:
+            compile_kernels(Path(folder))
+            PARTS[part](options.corpus, options.questions, Path(folder))
+
+
+if __name__ == "__main__":
+    main()
