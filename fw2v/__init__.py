@@ -1,3 +1,34 @@
-"""Fast word vectors whose skip-gram weights each pair by a Gaussian of its distance."""
+"""Fast word vectors whose skip-gram weights each pair by a Gaussian of its distance.
+
+The names in `__all__` are the public API, as docs/python.md describes it. Every module of the
+package is private, and may change.
+"""
+
+from typing import TYPE_CHECKING, Any
+
+from fw2v.errors import Fw2vError, SettingError, UnknownWordError
+
+if TYPE_CHECKING:
+    from fw2v.api import evaluate_analogies, evaluate_similarity, load, train
+    from fw2v.vectors import WordVectors
 
 __version__ = "0.1.0"
+__all__ = [
+    "Fw2vError",
+    "SettingError",
+    "UnknownWordError",
+    "WordVectors",
+    "evaluate_analogies",
+    "evaluate_similarity",
+    "load",
+    "train",
+]
+
+
+def __getattr__(name: str) -> Any:
+    """Import NumPy only on first use, so that `fw2v --help` is instant."""
+    if name not in __all__:
+        raise AttributeError(f"module 'fw2v' has no attribute {name!r}")
+    from fw2v import api
+
+    return getattr(api, name)

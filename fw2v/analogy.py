@@ -58,6 +58,22 @@ class AnalogyResult:
     def overall(self) -> Score:
         return Score.sum("total", self.sections)
 
+    @property
+    def correct(self) -> int:
+        return self.overall.correct
+
+    @property
+    def answered(self) -> int:
+        return self.overall.answered
+
+    @property
+    def total(self) -> int:
+        return self.overall.total
+
+    @property
+    def accuracy(self) -> float:
+        return self.correct / self.answered
+
     def summary(self) -> list[Score]:
         """Semantic, syntactic and total. Mikolov's syntactic sections are named gram1 to gram9."""
         semantic = [score for score in self.sections if not score.name.startswith("gram")]

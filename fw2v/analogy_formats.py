@@ -35,7 +35,7 @@ def as_json(result: AnalogyResult) -> str:
         "correct": overall.correct,
         "answered": overall.answered,
         "total": overall.total,
-        "accuracy": overall.correct / overall.answered,
+        "accuracy": result.accuracy,
         "sections": [dataclasses.asdict(score) for score in result.sections],
         "semantic": dataclasses.asdict(semantic),
         "syntactic": dataclasses.asdict(syntactic),

@@ -7,7 +7,17 @@ from typing import NoReturn
 import click
 
 from fw2v import __version__, signals
-from fw2v.commands import eval_analogy, train, weights
+from fw2v.commands import (
+    compute_accuracy,
+    convert,
+    eval_analogy,
+    eval_similarity,
+    plot,
+    queries,
+    train,
+    weights,
+    word2phrase,
+)
 from fw2v.commands.options import CONTEXT, Group
 from fw2v.errors import Fw2vError
 
@@ -26,8 +36,19 @@ def fw2v() -> None:
     """
 
 
-for module in (train, eval_analogy, weights):
+for module in (
+    train,
+    word2phrase,
+    convert,
+    eval_analogy,
+    compute_accuracy,
+    eval_similarity,
+    plot,
+    weights,
+):
     fw2v.add_command(module.command)
+fw2v.add_command(queries.distance)
+fw2v.add_command(queries.word_analogy)
 
 
 def _fail(message: str, status: int) -> int:

@@ -47,14 +47,17 @@ def _as_utf8(path: str, encoding: str) -> Iterator[bytes]:
 
 
 def _read_file(path: str, encoding: str) -> Iterator[bytes]:
+    ended = True
     for piece in _as_utf8(path, encoding):
+        ended = piece.endswith((b"\n", b"\r"))
         if b"\0" in piece:
             raise Fw2vError(
                 f"{input_name(path)} holds NUL bytes, so it is a binary file or UTF-16. Give "
                 "-encoding utf-16 for the latter; unpack a zip or tar file first."
             )
         yield piece
-    yield b"\n"
+    if not ended:
+        yield b"\n"
 
 
 def read_chunks(files: Iterable[str], encoding: str = "utf-8") -> Iterator[bytes]:

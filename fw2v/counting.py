@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fw2v.arrays import Flags, Ids, Longs
-from fw2v.corpus import lowercased, read_chunks
+from fw2v.arrays import Bytes, Flags, Ids, Longs
+from fw2v.corpus import lowercased
+from fw2v.errors import Fw2vError
 from fw2v.parallel import map_in_order
 from fw2v.progress import Listener, Progress
-from fw2v.settings import CorpusSettings
+from fw2v.settings import TextSettings
 from fw2v.spool import Spool
 from fw2v.tokenizer import MAX_TOKEN_BYTES, UNKNOWN, WordTable, merge_words, tokenize
 
@@ -52,6 +53,11 @@ class WordCounts:
     @property
     def counts(self) -> Longs:
         return self._table.counts[: len(self)]
+
+    @property
+    def spellings(self) -> tuple[Longs, Bytes]:
+        """Where each word starts in a text that has a newline after every one, and that text."""
+        return self._table.starts[: len(self) + 1], self._table.text
 
     def add(self, other: WordTable) -> Ids:
         """Count the words of `other`, and return their ids here."""
@@ -123,18 +129,27 @@ def is_utf8(text: bytes) -> bool:
 
 
 def count_corpus(
-    files: Iterable[str], spool: Spool, settings: CorpusSettings, listener: Listener
+    chunks: Iterable[bytes],
+    spool: Spool,
+    settings: TextSettings,
+    listener: Listener,
+    may_prune: bool = True,
 ) -> WordCounts:
     """Tokenize on all threads, and merge in the order of the text, so that ids never vary."""
     counts, too_long = WordCounts(), 0
     split = functools.partial(_tokenize_chunk, lowercase=settings.lowercase)
-    for chunk in map_in_order(split, read_chunks(files, settings.encoding), settings.threads):
+    for chunk in map_in_order(split, chunks, settings.threads):
         tokens, lines = spool.tokens, spool.lines
         spool.append(chunk.ids, counts.add(chunk.table))
         counts.tokens += spool.tokens - tokens
         counts.lines += spool.lines - lines
         too_long += chunk.too_long
         if (survivors := counts.prune(settings.max_distinct)) is not None:
+            if not may_prune:
+                raise Fw2vError(
+                    f"The corpus has more distinct tokens than -max-distinct allows "
+                    f"({settings.max_distinct:,}). Raise it, or split the corpus."
+                )
             spool.rewrite(survivors)
         listener(Progress("Reading", counts.tokens))
     if too_long:

@@ -12,6 +12,18 @@ class SettingError(Fw2vError, ValueError):
     """A setting, or a combination of them, that makes no sense."""
 
 
+class UnknownWordError(Fw2vError, LookupError):
+    """A word that has no vector. `suggestions` lists the nearest spellings that have."""
+
+    def __init__(self, word: str, suggestions: list[str]) -> None:
+        super().__init__(word, suggestions)
+        self.word, self.suggestions = word, suggestions
+
+    def __str__(self) -> str:
+        hint = f" The nearest spellings: {', '.join(self.suggestions)}" if self.suggestions else ""
+        return f"{self.word} is not in the vocabulary.{hint}"
+
+
 @contextlib.contextmanager
 def needing_extra(extra: str, purpose: str) -> Iterator[None]:
     """Wrap the import of an optional dependency."""

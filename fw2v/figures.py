@@ -1,7 +1,9 @@
 """Figures, drawn by Matplotlib, which comes with the `plot` extra."""
 
 import contextlib
+import logging
 import os
+import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -11,6 +13,8 @@ from fw2v.errors import SettingError, needing_extra
 from fw2v.settings import WeightSettings
 from fw2v.streams import STANDARD, check_outputs, open_output
 from fw2v.weights import gaussian
+
+log = logging.getLogger(__name__)
 
 _FORMATS = ("png", "svg", "pdf")
 _MOST_LABELLED = 7  # the widest window whose weights fit beside their points
@@ -26,13 +30,19 @@ def drawing(path: str, inches: tuple[float, float]) -> Iterator[Any]:
     with needing_extra("plot", "Drawing a figure"):
         from matplotlib import rc_context
         from matplotlib.figure import Figure
-    with rc_context({"text.parse_math": False}):  # a $ in a word is only a $
+    plain_text = rc_context({"text.parse_math": False, "text.usetex": False})  # a $ is only a $
+    with plain_text, warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
         figure = Figure(figsize=inches, dpi=150, layout="constrained")
         axes = figure.subplots()
         axes.spines[["top", "right"]].set_visible(False)
         yield axes
         with open_output(path) as stream:
             figure.savefig(stream, format=kind)
+    if any("Glyph" in str(warning.message) for warning in caught):
+        log.warning(
+            "The font lacks some letters. Name one that has them in matplotlibrc's font.family."
+        )
 
 
 def draw_weights(path: str, settings: WeightSettings) -> None:

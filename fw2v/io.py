@@ -34,7 +34,12 @@ def _without_spaces(words: Sequence[str]) -> Sequence[str]:
 
 
 def write_vectors(
-    path: str, words: Sequence[str], matrix: Floats, binary: bool, threads: int = 1
+    path: str,
+    words: Sequence[str],
+    matrix: Floats,
+    binary: bool,
+    threads: int = 1,
+    header: bool = True,
 ) -> None:
     """Write a `ROWS SIZE` header and a row for each word, byte for byte as the C tool does."""
     if binary:
@@ -50,13 +55,18 @@ def write_vectors(
         return b"".join(b"%b %b" % (word.encode(), row) for word, row in labelled)
 
     with open_output(path) as stream:
-        stream.write(b"%d %d\n" % matrix.shape)
+        if header:
+            stream.write(b"%d %d\n" % matrix.shape)
         stream.writelines(map_in_order(encode, range(0, len(words), step), threads))
 
 
 def write_vocabulary(path: str, entries: Iterable[tuple[str, int]]) -> None:
     with open_output(path) as stream:
         stream.writelines(f"{word} {count}\n".encode() for word, count in entries)
+
+
+def write_classes(path: str, words: Sequence[str], classes: Sequence[int]) -> None:
+    write_vocabulary(path, zip(_without_spaces(words), classes, strict=True))
 
 
 def read_vocabulary(path: str) -> dict[str, int]:

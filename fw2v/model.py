@@ -1,53 +1,135 @@
 """Turning settings and word counts into the arrays that the kernels train."""
 
+import functools
+import logging
 import math
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
-from fw2v.arrays import Longs
-from fw2v.errors import SettingError
-from fw2v.kernels import Model
+from fw2v.architectures import Architecture
+from fw2v.arrays import Floats, Longs
+from fw2v.errors import Fw2vError, SettingError
+from fw2v.huffman import Paths, huffman_paths
+from fw2v.kernels import train_decisions, train_softmax
 from fw2v.memory import aligned_zeros, check_room, padded_width
 from fw2v.sampling import fill_uniform, noise_table, random_key
-from fw2v.settings import TrainSettings
-from fw2v.targets import Noise
-from fw2v.update import MAX_BATCH, TILE
+from fw2v.settings import MAX_SOFTMAX_WORDS, TrainSettings
+from fw2v.softmax import Odds, Softmax
+from fw2v.targets import Decisions, Noise, Targets
+from fw2v.update import MAX_BATCH, TILE, Batch
 from fw2v.weights import distance_weights
 
+log = logging.getLogger(__name__)
+
 _SMALLEST_WEIGHT = 1e-12  # anything less changes no vector, and soon slows the CPU as a denormal
+_CROWN_VISITS = 128  # in a block, roughly, to the least visited node that a thread copies
+_UNBATCHED_COST = 4  # a lone prediction against one of a batch
+
+# Takes the number of inherited rows and their share of the rate, then
+# a kernel's arguments from its windows on.
+Worker = Callable[..., tuple[float, int]]
 
 
-def build_model(counts: Longs, settings: TrainSettings) -> Model:
-    rows, size = len(counts), settings.size
+def _architecture(inputs: Floats, settings: TrainSettings) -> Architecture:
     weights = distance_weights(settings.window, settings.sigma2).astype(np.float32)
     weights[weights < _SMALLEST_WEIGHT] = 0
     if not weights[1]:
         raise SettingError(f"-sigma2 {settings.sigma2:g} gives every pair a weight of 0. Raise it.")
-    check_room(rows, size, matrices=2)
-    inputs, outputs = aligned_zeros(rows, size), aligned_zeros(rows, size)
-    fill_uniform(inputs, size, 0.5 / size, random_key(settings.seed, "start"))
-    table = noise_table(counts, settings.ns_exponent)
-    shared = settings.share_negatives
-    return Model(
-        inputs,
-        outputs,
-        padded_width(size),
+    both = settings.fuzzy_update == "both"
+    if both and settings.cbow:
+        log.warning("-fuzzy-update both changes nothing in CBOW, whose mean is already weighted.")
+    output_weights = weights if both else np.ones_like(weights)
+    batch_limit = MAX_BATCH if settings.share_negatives else 1
+    return Architecture(inputs, settings.cbow, weights, output_weights, batch_limit)
+
+
+def _decisions(padded: dict[str, Floats], counts: Longs, settings: TrainSettings) -> Decisions:
+    table, unused = noise_table(counts, settings.ns_exponent), aligned_zeros(1, 1)
+    return Decisions(
+        padded.get("outputs", unused),
         Noise.shared(table, settings.negative, settings.window)
-        if shared
+        if settings.share_negatives
         else Noise.fresh(table, settings.negative),
-        weights,
-        weights if settings.fuzzy_update == "both" else np.ones_like(weights),
-        MAX_BATCH if shared else 1,
-        frozen=0,
+        padded.get("tree", unused)[: np.count_nonzero(counts) - 1],
+        huffman_paths(counts) if settings.hs else Paths.none(len(counts)),
     )
 
 
-def untrained_loss(settings: TrainSettings) -> float:
-    """The loss of one prediction when every output row is zero."""
-    return (1 + settings.negative) * math.log(2)
+def _on_own_copy(
+    shared: Floats, own: Floats, threads: int, train: Worker, *block: Any
+) -> tuple[float, int]:
+    """Every prediction writes the top of the tree, so threads that shared it would take turns.
+
+    These rows settle within one block. Summing the threads' changes would overshoot, so they
+    are averaged.
+    """
+    own[:] = before = shared.copy()
+    result = train(*block)
+    shared += (own - before) / threads
+    return result
 
 
-def work_per_token(settings: TrainSettings, longest_line: int) -> int:
-    """A bound, in columns of dot products."""
-    work = min(2 * settings.window, longest_line) * (settings.negative + TILE)
-    return work * max(settings.size, 64) * (1 if settings.share_negatives else 4)
+class Model:
+    """An architecture and a loss, over matrices that all threads share."""
+
+    def __init__(self, counts: Longs, settings: TrainSettings) -> None:
+        self._settings, words, size = settings, int(np.count_nonzero(counts)), settings.size
+        if settings.softmax and words > MAX_SOFTMAX_WORDS:
+            raise Fw2vError(
+                f"The full softmax takes at most {MAX_SOFTMAX_WORDS:,} words, and the vocabulary "
+                f"has {words:,}. Add -max-vocab 10000, say."
+            )
+        names = ["inputs"] + ["outputs"] * settings.has_outputs + ["tree"] * settings.hs
+        check_room(len(counts), size, len(names))
+        self.padded = {name: aligned_zeros(len(counts), size) for name in names}
+        fill_uniform(self.padded["inputs"], size, 0.5 / size, random_key(settings.seed, "start"))
+        self.architecture = _architecture(self.padded["inputs"], settings)
+        self.loss: Softmax | Decisions
+        if settings.softmax:
+            self.loss = Softmax.build(self.padded["outputs"], counts)
+            self._targets, self.untrained_loss = words, math.log(words)
+        else:
+            self.loss = _decisions(self.padded, counts, settings)
+            self._targets = self.loss.most_targets
+            self.untrained_loss = self._targets * math.log(2)
+
+    @property
+    def matrices(self) -> dict[str, Floats]:
+        """Views without the padding."""
+        return {name: matrix[:, : self._settings.size] for name, matrix in self.padded.items()}
+
+    def work_per_token(self, longest_line: int) -> int:
+        """A bound, in columns of dot products."""
+        settings = self._settings
+        contexts, targets = min(2 * settings.window, longest_line), self._targets + TILE - 1
+        if settings.cbow:
+            rows = contexts + _UNBATCHED_COST * targets
+        else:
+            rows = contexts * targets * (1 if settings.share_negatives else _UNBATCHED_COST)
+        return rows * max(settings.size, 64)
+
+    def new_worker(self, threads: int = 1, block_length: int = 0) -> Worker:
+        """The kernel, with working space for one of `threads` threads."""
+        batch, loss = Batch.allocate(padded_width(self._settings.size)), self.loss
+        if isinstance(loss, Softmax):
+            return functools.partial(
+                self._train, train_softmax, batch, Odds.allocate(loss, batch.width)
+            )
+        crowded = self._settings.hs and threads > 1
+        targets = Targets.allocate(
+            loss, min(len(loss.tree), block_length // _CROWN_VISITS) * crowded
+        )
+        train = functools.partial(self._train, train_decisions, batch, targets)
+        if not len(targets.crown):
+            return train
+        return functools.partial(
+            _on_own_copy, loss.tree[-len(targets.crown) :], targets.crown, threads, train
+        )
+
+    def _train(
+        self, kernel: Worker, batch: Batch, space: object, inherited: int, share: float, *block: Any
+    ) -> tuple[float, int]:
+        architecture = self.architecture._replace(inherited=inherited, inherited_rate=float(share))
+        return kernel(architecture, self.loss, batch, space, *block)

@@ -21,6 +21,7 @@ class Rule:
     metavar: str
     expected: str
     parse: Callable[[Any], Any]
+    repeatable: bool = False
 
 
 def _checked(value: Any, acceptable: bool) -> Any:
@@ -80,7 +81,9 @@ POSITIVE = real("a number above 0", lambda value: value > 0)
 NOT_NEGATIVE = real("a number, 0 or more", lambda value: value >= 0)
 SWITCH = Rule("0|1", "0 or 1", lambda given: _checked(given in (1, "1"), given in (0, 1, "0", "1")))
 FILE = Rule("FILE", "a file name", lambda given: None if given is None else _path(given))
-PATHS = Rule("PATH", "one or more paths", _paths)
+PATHS = Rule("PATH", "one or more paths", _paths, repeatable=True)
+NAME = Rule("NAME", "a name", str)
+WORDS = Rule("WORD...", "words", tuple, repeatable=True)
 
 
 def setting(default: Any, rule: Rule, help: str, shown: str | None = None) -> Any:

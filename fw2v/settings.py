@@ -1,4 +1,4 @@
-"""Every setting of training and scoring, declared once."""
+"""Every setting of every job, declared once."""
 
 from dataclasses import MISSING, dataclass
 from typing import Any
@@ -8,10 +8,12 @@ from fw2v.errors import SettingError
 from fw2v.rules import (
     ENCODING,
     FILE,
+    NAME,
     NOT_NEGATIVE,
     PATHS,
     POSITIVE,
     SWITCH,
+    WORDS,
     Declared,
     choice,
     optional,
@@ -23,6 +25,8 @@ from fw2v.rules import (
 MAX_SIZE = 10_000
 MAX_WINDOW = 10_000
 MAX_NEGATIVES = 1_000
+MAX_SOFTMAX_WORDS = 30_000
+MAX_MAPPED = 2_000
 MAX_COUNT = 2**63 - 1
 MAX_DISTINCT = 1_000_000_000  # ids have 31 bits
 _USUAL_DISTINCT = 30_000_000
@@ -30,17 +34,14 @@ _BYTES_PER_DISTINCT = 200  # the table at its largest, while it is rebuilt
 
 
 @dataclass(frozen=True, kw_only=True)
-class CorpusSettings(Declared):
-    """How text becomes a vocabulary and word ids."""
+class TextSettings(Declared):
+    """How text is read and counted."""
 
     min_count: int = setting(5, whole(0, MAX_COUNT), "Leave out words seen fewer times than this.")
-    max_vocab: int | None = setting(
-        None, optional(whole(1, MAX_COUNT), "none"), "Keep only the N most frequent words.", "none"
-    )
     max_distinct: int = setting(
         None,
         optional(whole(100, MAX_DISTINCT), "auto"),
-        "Prune the rarest tokens while counting, whenever there are more distinct ones than this.",
+        "The most distinct tokens to count; past it, training prunes the rarest.",
         f"{_USUAL_DISTINCT}, or fewer in under 6 GB of memory",
     )
     lowercase: bool = setting(False, SWITCH, "Lower-case the corpus.")
@@ -54,6 +55,15 @@ class CorpusSettings(Declared):
         self.settle("threads", machine.usable_cores())
         affordable = machine.usable_memory() // _BYTES_PER_DISTINCT
         self.settle("max_distinct", min(_USUAL_DISTINCT, affordable))
+
+
+@dataclass(frozen=True, kw_only=True)
+class CorpusSettings(TextSettings):
+    """How text becomes a vocabulary and word ids."""
+
+    max_vocab: int | None = setting(
+        None, optional(whole(1, MAX_COUNT), "none"), "Keep only the N most frequent words.", "none"
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,9 +86,14 @@ class TrainSettings(CorpusSettings, WeightSettings):
         real("a number from 0 to 1", lambda value: 0 <= value <= 1),
         "Thin out words that are more frequent than this; 0 keeps them all.",
     )
-    negative: int = setting(5, whole(1, MAX_NEGATIVES), "Noise words for each pair.")
+    cbow: bool = setting(False, SWITCH, "Predict a word from its context's mean; 0 is skip-gram.")
+    negative: int = setting(5, whole(0, MAX_NEGATIVES), "Noise words for each prediction.")
+    hs: bool = setting(False, SWITCH, "Hierarchical softmax; alone with -negative 0.")
+    softmax: bool = setting(False, SWITCH, "The full softmax, in place of -negative and -hs.")
     iter: int = setting(5, whole(1, 1_000_000), "Passes over the corpus.")
-    alpha: float = setting(0.025, POSITIVE, "Starting learning rate.")
+    alpha: float = setting(
+        None, optional(POSITIVE, "auto"), "Starting learning rate.", "0.025, or 0.05 with -cbow 1"
+    )
     fuzzy_update: str = setting(
         "input",
         choice("input", "both"),
@@ -98,7 +113,34 @@ class TrainSettings(CorpusSettings, WeightSettings):
     seed: int = setting(
         1, whole(0, MAX_COUNT), "With -threads 1, the same seed gives the same bytes."
     )
+    init_rate: float = setting(
+        0.1,
+        real("a number above 0, up to 1", lambda value: 0 < value <= 1),
+        "The share of the learning rate that the vectors of -init get; new words get all of it.",
+    )
     freeze: bool = setting(False, SWITCH, "Keep the vectors of -init fixed; learn only new words.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.settle("alpha", 0.05 if self.cbow else 0.025)
+        if self.softmax and self.hs:
+            raise SettingError("-softmax 1 takes the place of -hs 1. Choose one.")
+        if not (self.has_outputs or self.hs):
+            raise SettingError("-negative 0 alone trains nothing. Add -hs 1 or -softmax 1.")
+
+    @property
+    def has_outputs(self) -> bool:
+        """Whether words have output vectors, which a tree's nodes are not."""
+        return self.softmax or self.negative > 0
+
+
+def _corpus() -> Any:
+    description = "Tokenized text: a file, a directory or - for stdin. May be repeated."
+    return setting(MISSING, PATHS, description)
+
+
+def binary_switch() -> Any:
+    return setting(False, SWITCH, "Write word2vec's binary format instead of text.")
 
 
 def _input_format() -> Any:
@@ -120,13 +162,12 @@ class VectorInput(Declared):
 class TrainFiles(Declared):
     """What a training run reads and writes."""
 
-    train: tuple[str, ...] = setting(
-        MISSING, PATHS, "Tokenized text: a file, a directory or - for stdin. May be repeated."
-    )
+    train: tuple[str, ...] = _corpus()
     output: str | None = setting(
         None, FILE, "Where the vectors go.", "vectors.txt, or vectors.bin with -binary 1"
     )
-    binary: bool = setting(False, SWITCH, "Write word2vec's binary format instead of text.")
+    binary: bool = binary_switch()
+    classes: int = setting(0, whole(0, MAX_COUNT), "Write N word classes instead of the vectors.")
     save_vocab: str | None = setting(
         None, FILE, "Write the vocabulary. With no -output, nothing is trained."
     )
@@ -145,17 +186,18 @@ class TrainFiles(Declared):
         super().__post_init__()
         if self.resume and not self.checkpoint:
             raise SettingError("-resume 1 needs -checkpoint FILE.")
-        if not self.save_vocab or self.save_context or self.checkpoint:
-            self.settle("output", "vectors.bin" if self.binary else "vectors.txt")
+
+
+def _restrict(default: int) -> Any:
+    description = "Use only the first N words of the vectors; 0 uses them all."
+    return setting(default, whole(0, MAX_COUNT), description)
 
 
 @dataclass(frozen=True, kw_only=True)
 class AnalogySettings(Declared):
     """How analogy questions are answered."""
 
-    restrict: int = setting(
-        30_000, whole(0, MAX_COUNT), "Use only the first N words of the vectors; 0 uses them all."
-    )
+    restrict: int = _restrict(30_000)
     protocol: str = setting(
         "gensim",
         choice("gensim", "word2vec"),
@@ -164,3 +206,43 @@ class AnalogySettings(Declared):
     method: str = setting(
         "add", choice("add", "mul"), "Combine the three similarities by sum or by product."
     )
+
+
+@dataclass(frozen=True, kw_only=True)
+class SimilaritySettings(Declared):
+    """How rated pairs are scored."""
+
+    restrict: int = _restrict(300_000)
+    column: str | None = setting(
+        None, optional(NAME, "auto"), "The heading, or the number from 1, of the scores' column."
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class PhraseSettings(TextSettings):
+    """Which pairs of words are phrases."""
+
+    threshold: float = setting(100, NOT_NEGATIVE, "Join pairs that score above this.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class PhraseFiles(Declared):
+    """What `word2phrase` reads and writes."""
+
+    train: tuple[str, ...] = _corpus()
+    output: str = setting(MISSING, FILE, "Where the text goes.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class MapSettings(Declared):
+    """What a map shows."""
+
+    words: tuple[str, ...] = setting((), WORDS, "Words to draw, each with its neighbours.")
+    top: int | None = setting(
+        None,
+        optional(whole(0, MAX_MAPPED), "auto"),
+        "Neighbours for each of -words; without those, how many frequent words to draw.",
+        "10, or 150",
+    )
+    method: str = setting("tsne", choice("tsne", "pca"), "How the vectors are flattened.")
+    seed: int = setting(1, whole(0, 2**32 - 1), "Another seed gives another t-SNE layout.")

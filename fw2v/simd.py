@@ -209,17 +209,19 @@ add_to = _writer(accumulate=True)  # row by row, so an address given twice gets 
 
 
 @_primitive
-def prefetch(_: Any, rows: Any, column: Any) -> _Typed:
-    """Start fetching the cache line at `column` of each row, in order to write it."""
+def prefetch(_: Any, rows: Any, column: Any, to_write: Any) -> _Typed | None:
+    """Start fetching the cache line at `column` of each row."""
+    if not isinstance(to_write, types.BooleanLiteral):
+        return None
 
     def emit(context: Any, builder: Any, call: Any, args: Any) -> None:
         kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT, _INT, _INT])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         for at in _pointers(builder, args[0], args[1], 1):
             line = builder.bitcast(at, cgutils.voidptr_t)
-            builder.call(function, [line, _INT(1), _INT(3), _INT(1)])
+            builder.call(function, [line, _INT(int(to_write.literal_value)), _INT(3), _INT(1)])
 
-    return types.void(rows, types.intp), emit
+    return types.void(rows, types.intp, to_write), emit
 
 
 @_primitive
@@ -274,13 +276,15 @@ def _fold_pairs(builder: Any, vectors: list[Any], unit: int, span: int) -> list[
 
 
 @_primitive
-def row_sums(_: Any, tile: Tile) -> _Typed:
-    """One row: the sums of the upper half of the rows from lane 0, and of the rest from HALF."""
+def row_sums(_: Any, tile: Tile, groups: Any) -> _Typed | None:
+    """One row: the sums of the first group of rows from lane 0, and of any second from HALF."""
+    if not isinstance(groups, types.IntegerLiteral):
+        return None
 
     def emit(context: Any, builder: Any, call: Any, args: Any) -> Any:
-        rows, middle = cgutils.unpack_tuple(builder, args[0]), tile.rows // 2
-        padding = [_constant(0, tile.lanes)] * (HALF - middle)
-        vectors = rows[:middle] + padding + rows[middle:] + padding
+        rows, middle = cgutils.unpack_tuple(builder, args[0]), tile.rows // groups.literal_value
+        padding = [_constant(0, tile.lanes)] * HALF
+        vectors = (rows[:middle] + padding)[:HALF] + (rows[middle:] + padding)[:HALF]
         # Shuffles within 128 bits are the cheap ones, so they go first, while vectors are many.
         for _ in range(2):
             vectors = _fold_pairs(builder, vectors, unit=1, span=4)
@@ -290,7 +294,7 @@ def row_sums(_: Any, tile: Tile) -> _Typed:
             vectors = [_join(builder, *vectors[k : k + 2]) for k in range(0, len(vectors), 2)]
         return cgutils.pack_array(builder, vectors)
 
-    return Tile(1, 2 * HALF)(tile), emit
+    return Tile(1, 2 * HALF)(tile, groups), emit
 
 
 @_primitive

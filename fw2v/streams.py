@@ -1,18 +1,22 @@
 """Opening the paths that users give: `-`, pipes, archives, and output that is whole or absent."""
 
+import codecs
 import contextlib
 import errno
 import fcntl
 import glob
+import logging
 import os
 import secrets
 import shutil
 import stat
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import BinaryIO
 
 from fw2v.errors import Fw2vError, SettingError
+
+log = logging.getLogger(__name__)
 
 STANDARD = "-"
 PIECE_BYTES = 1 << 20
@@ -40,16 +44,42 @@ def read_pieces(path: str, size: int = PIECE_BYTES) -> Iterator[bytes]:
         raise Fw2vError(f"Cannot read {input_name(path)}: {cause}.") from error
 
 
-def read_lines(path: str) -> Iterator[tuple[int, list[bytes]]]:
-    """The number and the fields of each line that has any. Only ASCII white space separates."""
+def _numbered_lines(path: str) -> Iterator[tuple[int, bytes]]:
     content = b"".join(read_pieces(path))
     if b"\0" in content:
         raise Fw2vError(
             f"{input_name(path)} holds NUL bytes, so it is UTF-16 or not text. Save it as UTF-8."
         )
-    for number, line in enumerate(content.splitlines(), 1):
-        if fields := line.removeprefix(b"\xef\xbb\xbf").split():
-            yield number, fields
+    for number, marked in enumerate(content.splitlines(), 1):
+        if (line := marked.removeprefix(codecs.BOM_UTF8)).strip():
+            yield number, line
+
+
+def read_lines(path: str) -> Iterator[tuple[int, list[bytes]]]:
+    """The number and the fields of each line that has any. Only ASCII white space separates."""
+    return ((number, line.split()) for number, line in _numbered_lines(path))
+
+
+def read_text_lines(path: str) -> Iterator[tuple[int, str]]:
+    """The number and the text of each line that is not blank."""
+    for number, line in _numbered_lines(path):
+        try:
+            yield number, line.decode()
+        except UnicodeDecodeError:
+            name = input_name(path)
+            raise Fw2vError(f"{name}, line {number}: not valid UTF-8. Save it as UTF-8.") from None
+
+
+def warn_of_skipped(path: str, lines: Sequence[int], lacking: str) -> None:
+    if lines:
+        numbers = ", ".join(map(str, lines[:10])) + (", ..." if len(lines) > 10 else "")
+        name = input_name(path)
+        log.warning(f"Skipped {len(lines):,} line(s) of {name} without {lacking}: line {numbers}")
+
+
+def typed_text(argument: str) -> str:
+    """A word from the command line, read as UTF-8 in any locale."""
+    return os.fsencode(argument).decode(errors="backslashreplace")
 
 
 def is_written_through(path: str) -> bool:

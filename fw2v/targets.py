@@ -1,6 +1,7 @@
-"""The loss: which output rows a word is scored against, and with which labels.
+"""The losses that are logistic decisions: negative sampling, and hierarchical softmax.
 
-Targets are listed one batch ahead of their use, so that their rows can be fetched meanwhile.
+Each only says which output rows a word is scored against, and with which labels. Targets are
+listed one batch ahead of their use, so that their rows can be fetched meanwhile.
 """
 
 from typing import NamedTuple
@@ -8,9 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from fw2v.arrays import Floats, Ids, Longs, Thresholds
+from fw2v.huffman import Paths
 from fw2v.jit import helper
+from fw2v.memory import aligned_zeros
 from fw2v.sampling import draw_noise
-from fw2v.simd import HALF, address
+from fw2v.simd import CACHE_LINE, HALF, address, prefetch
 from fw2v.update import TILE
 
 _DRAWS_AT_ONCE = 2048  # drawing many together overlaps their cache misses
@@ -39,6 +42,19 @@ class Noise(NamedTuple):
         return cls(table, negatives, negatives, 1)
 
 
+class Decisions(NamedTuple):
+    """A word's turns in the tree, if there is one; then the word and its noise, if there is any."""
+
+    outputs: Floats  # syn1: a row for each word
+    noise: Noise
+    tree: Floats  # a row for each inner node, the most visited last
+    paths: Paths
+
+    @property
+    def most_targets(self) -> int:
+        return self.paths.depth + self.noise.negatives + (self.noise.negatives > 0)
+
+
 class Targets(NamedTuple):
     """One thread's two lists of targets, in tiles: the one in use and the next."""
 
@@ -46,15 +62,17 @@ class Targets(NamedTuple):
     signs: Floats  # +1 for a label of 1, -1 for a label of 0, and 0 for an empty slot
     draws: Ids  # a stretch of the noise stream
     stretch: Longs  # where that stretch starts and stops in the stream
+    crown: Floats  # this thread's own copy of the tree's last nodes
 
     @classmethod
-    def allocate(cls, noise: Noise) -> "Targets":
-        tiles = -(-(1 + noise.negatives) // TILE)
+    def allocate(cls, decisions: Decisions, crown_nodes: int) -> "Targets":
+        noise, tiles = decisions.noise, -(-decisions.most_targets // TILE)
         return cls(
             np.zeros((2 * tiles, TILE), np.int64),
             np.zeros((2 * tiles, HALF), np.float32),
             np.zeros(2 * noise.negatives * noise.lag + _DRAWS_AT_ONCE, np.int32),
             np.zeros(2, np.int64),
+            aligned_zeros(1 + crown_nodes, decisions.tree.shape[1])[1:],
         )
 
 
@@ -66,24 +84,44 @@ def _put(targets: Targets, first_tile: int, slot: int, row: int, sign: int) -> N
 
 
 @helper
+def prefetch_paths(paths: Paths, words: Ids, at: int) -> None:
+    """Fetch what `list_targets` will read for the words soon after position `at`."""
+    if len(paths.turns):
+        prefetch(address(paths.starts, words[np.uint64(min(at + 4, len(words) - 1))]), 0, False)
+        start = paths.starts[np.uint64(words[np.uint64(min(at + 2, len(words) - 1))])]
+        prefetch(address(paths.turns, start), 0, False)
+        prefetch(address(paths.turns, start), CACHE_LINE, False)
+
+
+@helper
 def list_targets(
-    targets: Targets, batch: int, word: int, outputs: Floats, noise: Noise, key: int, blank: int
+    targets: Targets, batch: int, word: int, decisions: Decisions, key: int, blank: Floats
 ) -> tuple[int, int]:
     """List the targets of a block's `batch`-th batch, which predicts `word`; return their tiles.
 
-    Empty slots point at the `blank` row.
+    Empty slots point at `blank` rows, one each, so that no store waits for another.
     """
-    first_tile = (batch & 1) * (len(targets.rows) >> 1)
-    start = batch * noise.stride
-    if batch == 0 or start + noise.negatives * noise.lag > targets.stretch[1]:
-        draw_noise(noise.table, key, start, targets.draws)
-        targets.stretch[0], targets.stretch[1] = start, start + len(targets.draws)
-    _put(targets, first_tile, 0, address(outputs, word), 1)
-    for k in range(noise.negatives):
-        drawn = targets.draws[np.uint64(start - targets.stretch[0] + k * noise.lag)]
-        _put(targets, first_tile, 1 + k, address(outputs, drawn), 0 if drawn == word else -1)
-    filled = 1 + noise.negatives
+    outputs, noise, tree, paths = decisions
+    first_tile, filled = (batch & 1) * (len(targets.rows) >> 1), 0
+    if len(paths.turns):
+        for at in range(paths.starts[word], paths.starts[word + 1]):
+            turn = paths.turns[np.uint64(at)]
+            in_crown = (turn >> 1) - (len(tree) - len(targets.crown))
+            row = address(tree, turn >> 1) if in_crown < 0 else address(targets.crown, in_crown)
+            _put(targets, first_tile, filled, row, 1 - 2 * (turn & 1))
+            filled += 1
+    if noise.negatives:
+        start = batch * noise.stride
+        if batch == 0 or start + noise.negatives * noise.lag > targets.stretch[1]:
+            draw_noise(noise.table, key, start, targets.draws)
+            targets.stretch[0], targets.stretch[1] = start, start + len(targets.draws)
+        _put(targets, first_tile, filled, address(outputs, word), 1)
+        filled += 1
+        for k in range(noise.negatives):
+            drawn = targets.draws[np.uint64(start - targets.stretch[0] + k * noise.lag)]
+            _put(targets, first_tile, filled, address(outputs, drawn), 0 if drawn == word else -1)
+            filled += 1
     tiles = (filled + TILE - 1) // TILE
     for slot in range(filled, tiles * TILE):
-        _put(targets, first_tile, slot, blank, 0)
+        _put(targets, first_tile, slot, address(blank, slot - filled), 0)
     return first_tile, first_tile + tiles

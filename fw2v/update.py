@@ -11,7 +11,7 @@ Every right-hand side is read before it is written. Threads update shared rows w
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -43,10 +43,11 @@ TILE = 6
 # The sum over a batch is one step, which overshoots if the batch grows much larger.
 MAX_BATCH = 32
 
+PAIR = 2 * HALF  # lanes that hold the scores of two inputs
+LOG2_E = math.log2(math.e)
+
 _SUMS = 2 * TILE
-_PAIR = 2 * HALF
 _WIDE = 2 * LANES
-_LOG2_E = math.log2(math.e)
 _MAX_EXPONENT = 24.0  # past 2**24, a float32 sigmoid is exactly 0 or 1 anyway
 _MAX_PRODUCT = 1e30  # leaves room for one more factor
 
@@ -54,69 +55,95 @@ Addresses = tuple[int, ...]
 
 
 class Batch(NamedTuple):
-    """One thread's inputs to `update`, and its working space."""
+    """One thread's predictions, as an architecture hands them to a loss, and working space."""
 
+    width: int  # columns in use, padding included
     sources: Longs  # addresses of the vectors x
     sinks: Longs  # addresses of the rows that take x's step; often the same
     input_rates: Floats  # learning rate of each x's step
     output_rates: Floats  # learning rate of each x's part in the targets' step
+    hidden: Floats  # a row for each x that is not a word's own
+    steps: Floats  # and one for its step
+    blank: Floats  # rows of zeros, for empty slots
+    discarded: Floats  # the sink of frozen words
     input_errors: Floats
     output_errors: Floats
     surprise: Floats  # running products of 1 / likelihood, so that logarithms are rare
 
     @classmethod
-    def allocate(cls) -> "Batch":
+    def allocate(cls, width: int) -> "Batch":
         sources, sinks = np.zeros((2, MAX_BATCH + 1), np.int64)
         input_rates, output_rates = np.zeros((2, MAX_BATCH + 1), np.float32)
+        rows = aligned_zeros(2 * MAX_BATCH + TILE + 2, width)
+        hidden, steps, blank, discarded = np.split(
+            rows, np.cumsum([MAX_BATCH + 1, MAX_BATCH, TILE])
+        )
         input_errors, output_errors, surprise = aligned_zeros(3, MAX_BATCH * HALF)
         surprise[:] = 1
-        return cls(sources, sinks, input_rates, output_rates, input_errors, output_errors, surprise)
+        return cls(
+            width,
+            sources,
+            sinks,
+            input_rates,
+            output_rates,
+            hidden,
+            steps,
+            blank,
+            discarded,
+            input_errors,
+            output_errors,
+            surprise,
+        )
 
 
 @helper
-def collect_loss(surprise: Floats) -> float:
-    """The loss that `update` has not yet returned."""
-    loss = 0.0
-    for lane in range(_PAIR):
-        loss += math.log(np.float64(surprise[lane]))
-        surprise[lane] = 1
-    return loss
+def clear(row: int, width: int) -> None:
+    for column in range(0, width, LANES):
+        store(row, column, zeros(1, LANES))
 
 
-@macro
-def _score(batch: Batch, count: int, targets: Addresses, signs_at: int, width: int) -> float:
-    """Equations (3) and (4): the error of every input against every target."""
-    loss = 0.0
-    signs = load(signs_at, 0, HALF)
-    surprise_at = address(batch.surprise, 0)
-    for i in range(0, count, 2):
-        paired = i + 1 < count
-        pair = batch.sources[i], batch.sources[i + paired]
-        dots = zeros(_SUMS, LANES)
-        for column in range(0, width, LANES):
-            dots = add_products(dots, load(pair, column, LANES), targets, column)
+@helper
+def add_scaled(sink: int, source: int, scale: float, width: int) -> None:
+    for column in range(0, width, LANES):
+        add_to(sink, column, load(source, column, LANES) * scale)
 
-        # A sign of 0 marks an empty slot: it gets no error and adds no loss.
-        sign = side_by_side(signs, signs * np.float32(paired))
-        exponent = clip(row_sums(dots) * (sign * -_LOG2_E), _MAX_EXPONENT)
-        odds_against = exp2(exponent)
-        inverse_likelihood = 1 + sign * sign * odds_against
-        error = sign * odds_against / inverse_likelihood
-        input_rate = side_by_side(batch.input_rates[i], batch.input_rates[i + 1])
-        output_rate = side_by_side(batch.output_rates[i], batch.output_rates[i + 1])
-        store(address(batch.input_errors, 0), i * HALF, error * input_rate)
-        store(address(batch.output_errors, 0), i * HALF, error * output_rate)
 
-        surprise = load(surprise_at, 0, _PAIR) * inverse_likelihood
-        store(surprise_at, 0, surprise)
-        if any_above(surprise, _MAX_PRODUCT):
-            loss += collect_loss(batch.surprise)
-    return loss
+@helper
+def hold_sources(batch: Batch, count: int) -> None:
+    """Make every tile see the inputs as they are now, whatever steps they take meanwhile."""
+    for i in range(count):
+        copy = address(batch.hidden, i)
+        for column in range(0, batch.width, LANES):
+            store(copy, column, load(batch.sources[i], column, LANES))
+        batch.sources[i] = copy
+
+
+@helper
+def pair_scores(batch: Batch, count: int, i: int, targets: Addresses) -> Any:
+    """x·o of input i, and of i + 1 if there is one, with each target, HALF lanes to an input."""
+    first = batch.sources[np.uint64(i)]
+    if i + 1 == count:
+        lone = zeros(TILE, LANES)
+        for column in range(0, batch.width, LANES):
+            lone += load(first, column, LANES) * load(targets, column, LANES)
+        return row_sums(lone, 1)
+    pair, dots = (first, batch.sources[np.uint64(i + 1)]), zeros(_SUMS, LANES)
+    for column in range(0, batch.width, LANES):
+        dots = add_products(dots, load(pair, column, LANES), targets, column)
+    return row_sums(dots, 2)
+
+
+@helper
+def set_errors(batch: Batch, i: int, errors: Any) -> None:
+    """Take the errors of inputs i and i + 1, laid out as their scores are, for the next `step`."""
+    input_rates = side_by_side(batch.input_rates[i], batch.input_rates[i + 1])
+    output_rates = side_by_side(batch.output_rates[i], batch.output_rates[i + 1])
+    store(address(batch.input_errors, 0), i * HALF, errors * input_rates)
+    store(address(batch.output_errors, 0), i * HALF, errors * output_rates)
 
 
 @macro
 def _step_columns(batch: Batch, count: int, targets: Addresses, column: int, lanes: int) -> None:
-    """Equations (5), (6), (9) and (10), for `lanes` columns of every row."""
     change = zeros(TILE, lanes)
     for i in range(count):
         errors = load_upright(address(batch.output_errors, 0), i * HALF, TILE)
@@ -130,19 +157,66 @@ def _step_columns(batch: Batch, count: int, targets: Addresses, column: int, lan
 
 
 @helper
+def _step_lone_input(batch: Batch, targets: Addresses, upcoming: Addresses) -> None:
+    """The same step for a batch of one, whose errors can stay in registers."""
+    source, sink = batch.sources[0], batch.sinks[0]
+    input_errors = load_upright(address(batch.input_errors, 0), 0, TILE)
+    output_errors = load_upright(address(batch.output_errors, 0), 0, TILE)
+    for column in range(0, batch.width, LANES):
+        if column % CACHE_LINE == 0:
+            prefetch(upcoming, column, True)
+        x = load(source, column, LANES)
+        stepped = add_rows(load(sink, column, LANES), input_errors * load(targets, column, LANES))
+        store(sink, column, stepped)
+        add_to(targets, column, output_errors * x)
+
+
+@helper
+def step(batch: Batch, count: int, targets: Addresses, upcoming: Addresses) -> None:
+    """Equations (5), (6), (9) and (10), while fetching the `upcoming` rows."""
+    if count == 1:
+        _step_lone_input(batch, targets, upcoming)
+        return
+    for column in range(0, batch.width - LANES, _WIDE):
+        for line in range(0, _WIDE, CACHE_LINE):
+            prefetch(upcoming, column + line, True)
+        _step_columns(batch, count, targets, column, _WIDE)
+    if batch.width % _WIDE:
+        prefetch(upcoming, batch.width - LANES, True)
+        _step_columns(batch, count, targets, batch.width - LANES, LANES)
+
+
+@helper
+def collect_loss(surprise: Floats) -> float:
+    """The loss that `update` has not yet returned."""
+    loss = 0.0
+    for lane in range(PAIR):
+        loss += math.log(np.float64(surprise[lane]))
+        surprise[lane] = 1
+    return loss
+
+
+@helper
 def update(
-    batch: Batch, count: int, targets: Addresses, signs_at: int, width: int, upcoming: Addresses
+    batch: Batch, count: int, targets: Addresses, signs_at: int, upcoming: Addresses
 ) -> float:
-    """Train the first `count` inputs against TILE targets, while fetching the `upcoming` rows.
+    """Train `count` inputs on TILE logistic decisions: equations (3) and (4), then a step.
 
     Returns a part of the loss so far; `collect_loss` has the rest.
     """
-    loss = _score(batch, count, targets, signs_at, width)
-    for column in range(0, width - LANES, _WIDE):
-        for line in range(0, _WIDE, CACHE_LINE):
-            prefetch(upcoming, column + line)
-        _step_columns(batch, count, targets, column, _WIDE)
-    if width % _WIDE:
-        prefetch(upcoming, width - LANES)
-        _step_columns(batch, count, targets, width - LANES, LANES)
+    loss, surprise_at = 0.0, address(batch.surprise, 0)
+    for i in range(0, count, 2):
+        scores = pair_scores(batch, count, i, targets)
+        # A sign of 0 marks an empty slot: it gets no error and adds no loss.
+        signs = load(signs_at, 0, HALF)
+        sign = side_by_side(signs, signs * np.float32(i + 1 < count))
+        odds_against = exp2(clip(scores * (sign * -LOG2_E), _MAX_EXPONENT))
+        inverse_likelihood = 1 + sign * sign * odds_against
+        set_errors(batch, i, sign * odds_against / inverse_likelihood)
+
+        surprise = load(surprise_at, 0, PAIR) * inverse_likelihood
+        store(surprise_at, 0, surprise)
+        if any_above(surprise, _MAX_PRODUCT):
+            loss += collect_loss(batch.surprise)
+    step(batch, count, targets, upcoming)
     return loss

@@ -1,6 +1,7 @@
 """Reading the vector files of word2vec, GloVe, fastText and gensim, whichever they are."""
 
 import codecs
+import functools
 import itertools
 import logging
 import re
@@ -9,15 +10,18 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fw2v import machine
 from fw2v.arrays import Floats
 from fw2v.errors import Fw2vError
+from fw2v.parallel import map_in_order
 from fw2v.streams import input_name, read_pieces
 from fw2v.vectors import WordVectors
 
 log = logging.getLogger(__name__)
 
-_PIECE_BYTES = 1 << 20
+_PIECE_BYTES = 1 << 22
 _LONGEST_ROW_BYTES = 1 << 22
+_WORTH_A_KERNEL = 1 << 21
 _ROWS_TO_RECOGNISE = 3
 _HEADER = re.compile(rb"\s*(\d{1,18})[ \t]+(\d{1,18})[ \t]*(?:\r\n|\n|\r|\Z)")
 _CONTROL_BYTE = re.compile(rb"[\x00-\x08\x0e-\x1f]")
@@ -49,10 +53,6 @@ class _Rows:
         self.numbers = bytearray()  # grows in place, and only as far as the file really goes
         self.repeated: list[str] = []
         self.not_utf8: list[str] = []
-
-    @property
-    def full(self) -> bool:
-        return len(self.words) == self.limit
 
     def add(self, spelling: bytes, numbers: bytes | memoryview) -> None:
         self.seen += 1
@@ -138,23 +138,16 @@ def _cut_short(layout: _Layout, whole_rows: int) -> str:
     return f"{promise}it ends in the middle of a row, after {whole_rows:,} whole ones"
 
 
-def _batches_of_lines(pieces: Iterable[bytes]) -> Iterator[list[bytes]]:
+def _whole_lines(pieces: Iterable[bytes]) -> Iterator[bytes]:
     pending = b""
     for piece in pieces:
-        *lines, pending = (pending + piece).splitlines(keepends=True) or [b""]
+        pending += piece
+        cut = 1 + pending.rfind(b"\n") or 1 + pending.rfind(b"\r", 0, -1)
+        yield pending[:cut]
+        pending = pending[cut:]
         if len(pending) > _LONGEST_ROW_BYTES:
             raise _Unreadable(f"it has a line of more than {_LONGEST_ROW_BYTES:,} bytes")
-        yield lines
-    yield [pending]
-
-
-def _parse_plain_rows(lines: list[bytes], size: int) -> tuple[tuple[bytes, ...], Floats]:
-    """All at once; raises ValueError unless each line is one word and `size` numbers."""
-    words, numbers = zip(*(line.split(None, 1) for line in lines), strict=True)
-    matrix = np.loadtxt(numbers, "<f4", comments=None, ndmin=2, encoding="ascii")
-    if matrix.shape != (len(lines), size):
-        raise ValueError
-    return words, matrix
+    yield pending
 
 
 def _add_row_by_row(lines: list[bytes], first_number: int, layout: _Layout, rows: _Rows) -> None:
@@ -172,20 +165,26 @@ def _add_row_by_row(lines: list[bytes], first_number: int, layout: _Layout, rows
         rows.add(b" ".join(fields[: -layout.size]), vector.tobytes())
 
 
+def _parse_quickly(text: bytes, size: int) -> tuple[bytes, tuple[list[bytes], Floats] | None]:
+    if len(text) < _WORTH_A_KERNEL:
+        return text, None
+    from fw2v.decimals import parse_rows  # Numba takes longer to import than a small file to read
+
+    return text, parse_rows(text, size)
+
+
 def _read_text(pieces: Iterable[bytes], layout: _Layout, rows: _Rows) -> None:
     number = 1 + len(layout.header.splitlines())
-    for lines in _batches_of_lines(pieces):
-        if rows.full and len(lines) > 1:  # the last line comes alone, and may be cut short
-            rows.seen += sum(bool(line) and not line.isspace() for line in lines)
+    parse = functools.partial(_parse_quickly, size=layout.size)
+    for text, parsed in map_in_order(parse, _whole_lines(pieces), machine.usable_cores()):
+        if parsed:
+            for word, vector in zip(*parsed, strict=True):
+                rows.add(word, vector.data)
+            number += len(parsed[0])
         else:
-            try:
-                words, matrix = _parse_plain_rows(lines, layout.size)
-            except ValueError:
-                _add_row_by_row(lines, number, layout, rows)
-            else:
-                for word, vector in zip(words, matrix, strict=True):
-                    rows.add(word, vector.data)
-        number += len(lines)
+            lines = text.splitlines(keepends=True)
+            _add_row_by_row(lines, number, layout, rows)
+            number += len(lines)
 
 
 def _read_rows(path: str, input_format: str | None, rows: _Rows) -> _Layout:

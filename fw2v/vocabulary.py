@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fw2v.arrays import Flags, Longs
+from fw2v.corpus import read_chunks
 from fw2v.counting import WordCounts, count_corpus
 from fw2v.errors import Fw2vError
 from fw2v.progress import Listener
@@ -37,7 +38,7 @@ class Vocabulary:
         return [(SENTENCE_END, self.lines), *((word, count) for word, count in pairs if count)]
 
 
-def valid_words(counted: WordCounts) -> Flags:
+def valid_words(counted: WordCounts, fate: str = "Left out") -> Flags:
     """Which words are valid UTF-8. A few that are not get a warning, and many an error."""
     valid = counted.valid_utf8()
     if not valid.all():
@@ -50,7 +51,7 @@ def valid_words(counted: WordCounts) -> Flags:
         )
         if 2 * tokens > counted.tokens:
             raise Fw2vError(f"Most of the corpus is unreadable: it has {fault}")
-        log.warning(f"Left out {fault}")
+        log.warning(f"{fate} {fault}")
     return valid
 
 
@@ -85,7 +86,7 @@ def encode_corpus(
 
     `given` counts replace the corpus's own. `inherited` words take the first rows, however rare.
     """
-    counted = count_corpus(files, spool, settings, listener)
+    counted = count_corpus(read_chunks(files, settings.encoding), spool, settings, listener)
     if counted.tokens == 0:
         name = f" {input_name(files[0])}" if len(files) == 1 else ""
         raise Fw2vError(f"The corpus{name} is empty: it holds no words.")

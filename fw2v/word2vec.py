@@ -13,8 +13,7 @@ import numpy as np
 from fw2v import machine
 from fw2v.arrays import Floats, Longs
 from fw2v.errors import Fw2vError
-from fw2v.kernels import Workspace, train_windows
-from fw2v.model import build_model, untrained_loss, work_per_token
+from fw2v.model import Model, Worker
 from fw2v.progress import Listener, Progress
 from fw2v.sampling import Windows, draw_windows, keep_thresholds, random_key
 from fw2v.schedule import Block, Dispatcher, Schedule
@@ -33,9 +32,9 @@ _DIVERGED = 1.5  # times the loss of a model that knows nothing
 _FEWEST_JUDGED = 10_000  # predictions, so that chance alone never looks like divergence
 
 
-def _block_length(spool: Spool, settings: TrainSettings) -> int:
+def _block_length(spool: Spool, model: Model) -> int:
     """Short enough to stop promptly. It depends on neither the machine nor the threads."""
-    affordable = _BLOCK_WORK // work_per_token(settings, spool.longest_line)
+    affordable = _BLOCK_WORK // model.work_per_token(spool.longest_line)
     return max(1, min(_LONGEST_BLOCK, affordable, max(spool.length // _FEWEST_BLOCKS, 256)))
 
 
@@ -60,7 +59,7 @@ class Trainer:
     ) -> None:
         _check_trainable(spool, counts)
         self.spool, self.settings = spool, settings
-        self.model = build_model(counts, settings)
+        self.model = Model(counts, settings)
         self._inherited = len(init.words) if init else 0
         if init:
             init.hand_over(self.matrices)
@@ -68,23 +67,20 @@ class Trainer:
                 log.warning("The corpus has no new words, so -freeze 1 leaves nothing to learn.")
         # Output rows that start from zero would drag the given vectors anywhere, so they get an
         # epoch to catch up while those stay fixed.
-        warm_up = int(init is not None and not init.has_outputs)
-        length, epochs = _block_length(spool, settings), warm_up + settings.iter
+        warm_up = int(init is not None and (settings.hs or not init.has_outputs))
+        length, epochs = _block_length(spool, self.model), warm_up + settings.iter
         schedule = Schedule(spool.length, length, epochs, settings.alpha, settings.seed, warm_up)
         self._dispatcher = Dispatcher(schedule)
         self._losses = np.zeros(epochs)  # totals, by epoch
         self._predictions = np.zeros(epochs, np.int64)
         self._keep = keep_thresholds(counts, settings.sample)
-        self._untrained_loss = untrained_loss(settings)
         self._margin = _MARGIN_WINDOWS * settings.window
         self._lock = threading.Lock()
         self._latest = Block(0, 0, 0, settings.alpha, settings.alpha)
 
     @property
     def matrices(self) -> dict[str, Floats]:
-        """Views without the padding."""
-        size = self.settings.size
-        return {"inputs": self.model.inputs[:, :size], "outputs": self.model.outputs[:, :size]}
+        return self.model.matrices
 
     @property
     def finished(self) -> bool:
@@ -114,7 +110,7 @@ class Trainer:
         self._dispatcher = Dispatcher(schedule, progress["step"])
         self._losses[:], self._predictions[:] = progress["losses"], progress["predictions"]
 
-    def _train_block(self, workspace: Workspace, windows: Windows, block: Block) -> None:
+    def _train_block(self, train: Worker, windows: Windows, block: Block) -> None:
         settings = self.settings
         # The margins give the words at a block's edges their whole windows.
         offset = max(block.start - self._margin, 0)
@@ -131,19 +127,20 @@ class Trainer:
             windows,
         )
         fixed = settings.freeze or block.epoch < self._dispatcher.schedule.warm_up
-        model = self.model._replace(frozen=self._inherited if fixed else 0)
+        share = 0 if fixed else settings.init_rate
         key = random_key(settings.seed, "noise", block.epoch, block.start)
-        loss, predictions = train_windows(
-            model, workspace, windows, start, stop, block.first_rate, block.last_rate, key
+        loss, predictions = train(
+            self._inherited, share, windows, start, stop, block.first_rate, block.last_rate, key
         )
         with self._lock:
             self._losses[block.epoch] += loss
             self._predictions[block.epoch] += predictions
             self._latest = max(self._latest, block, key=lambda b: (b.epoch, -b.last_rate))
 
-    def _new_worker(self) -> Callable[[Block], None]:
-        windows = Windows.allocate(self._dispatcher.schedule.block_length + 2 * self._margin)
-        return functools.partial(self._train_block, Workspace.allocate(self.model), windows)
+    def _new_worker(self, threads: int = 1) -> Callable[[Block], None]:
+        length = self._dispatcher.schedule.block_length
+        windows = Windows.allocate(length + 2 * self._margin)
+        return functools.partial(self._train_block, self.model.new_worker(threads, length), windows)
 
     def _diverged(self) -> Fw2vError:
         return Fw2vError(
@@ -157,7 +154,7 @@ class Trainer:
             predictions = self._predictions[block.epoch]
             loss = float(self._losses[block.epoch] / max(predictions, 1))
         judged = predictions >= _FEWEST_JUDGED or self.finished
-        if (judged and loss > _DIVERGED * self._untrained_loss) or not math.isfinite(loss):
+        if (judged and loss > _DIVERGED * self.model.untrained_loss) or not math.isfinite(loss):
             raise self._diverged()
         total = self.spool.tokens * self._dispatcher.schedule.epochs
         figures = {"loss": loss, "alpha": block.last_rate}
@@ -172,7 +169,8 @@ class Trainer:
         self.compile()
         self._watch(listener)
         most = min(_THREADS_PER_CORE * machine.usable_cores(), self._dispatcher.schedule.blocks)
-        workers = [self._new_worker() for _ in range(min(self.settings.threads, most))]
+        threads = min(self.settings.threads, most)
+        workers = [self._new_worker(threads) for _ in range(threads)]
         self._dispatcher.run(workers, lambda: self._watch(listener), seconds)
         if not all(np.isfinite([m.min(), m.max()]).all() for m in self.matrices.values()):
             raise self._diverged()

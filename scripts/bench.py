@@ -16,6 +16,9 @@ GENSIM = [sys.executable, Path(__file__).with_name("gensim_train.py")]
 # For each model: the flags that both trainers get, and the further flags of each row of ours.
 MODELS: dict[str, tuple[str, list[str]]] = {
     "skip-gram": ("", ["-sigma2 100", "-sigma2 100 -share-negatives 0"]),
+    "cbow": ("-cbow 1", [""]),
+    "skip-gram-hs": ("-hs 1 -negative 0", [""]),
+    "cbow-hs": ("-cbow 1 -hs 1 -negative 0", [""]),
 }
 
 

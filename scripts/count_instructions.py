@@ -9,7 +9,7 @@ from pathlib import Path
 
 from measuring import FW2V, MAIN_JOB, compile_kernels
 
-SAMPLE_BYTES = 100_000  # Valgrind emulates a fused multiply-add very slowly
+SAMPLE_BYTES = 30_000  # Valgrind emulates a fused multiply-add very slowly
 
 
 def training_instructions(corpus: Path, sigma2: str) -> int:

@@ -6,15 +6,19 @@ from gensim.models import Word2Vec
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, add_help=False)
     for flag in ("-train", "-output"):
         parser.add_argument(flag, required=True)
     for flag in ("-size", "-window", "-negative", "-iter", "-threads"):
         parser.add_argument(flag, type=int, required=True)
+    for flag in ("-cbow", "-hs"):
+        parser.add_argument(flag, type=int, default=0)
     flags = parser.parse_args()
     model = Word2Vec(
         corpus_file=flags.train,
-        sg=1,
+        sg=1 - flags.cbow,
+        hs=flags.hs,
+        alpha=0.05 if flags.cbow else 0.025,
         vector_size=flags.size,
         window=flags.window,
         negative=flags.negative,

@@ -1,10 +1,12 @@
+import signal
 from typing import NamedTuple
 
 import pytest
 from corpora import topic_text
 from hypothesis import settings
 
-from fw2v import cli
+from fw2v import cli, resuming
+from fw2v.checkpoint import Checkpoint
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -48,5 +50,25 @@ def trained(fw2v, tmp_path):
         outcome = fw2v(f"train -size 16 -iter 2 -threads 1 -output result.txt {flags}")
         assert outcome.status == 0, outcome.err
         return (tmp_path / "result.txt").read_bytes()
+
+    return run
+
+
+@pytest.fixture
+def stopped(fw2v, monkeypatch):
+    """Run a command line until its `checkpoints`-th checkpoint, then send it SIGINT."""
+
+    def run(line, checkpoints):
+        countdown, write = iter(range(checkpoints - 1)), resuming.write_checkpoint
+
+        def write_and_count(*arguments):
+            if next(countdown, None) is None:
+                signal.raise_signal(signal.SIGINT)
+            write(*arguments)
+
+        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+            patch.setattr(resuming, "write_checkpoint", write_and_count)
+            fw2v(f"{line} -checkpoint-every 0")
+        return Checkpoint("run").record["progress"]["step"]
 
     return run

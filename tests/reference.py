@@ -1,4 +1,10 @@
-"""The training equations in plain NumPy and double precision, to hold the kernels to."""
+"""The training equations in plain NumPy and double precision, to hold the kernels to.
+
+Every function trains `rows`, a dict of the matrices by name, on `windows`: for each centre word
+its context words, their distances and the learning rate. It returns the total loss.
+"""
+
+import itertools
 
 import numpy as np
 
@@ -10,61 +16,83 @@ def sigmoid(x):
     return 1 / (1 + np.exp(-x))
 
 
-def log_loss(scores, labels):
-    return np.sum(np.logaddexp(0, np.where(labels, -scores, scores)))
-
-
 def gaussian(distance, sigma2):
     return np.exp(-np.square(distance) / (2 * sigma2)) if sigma2 else np.ones(np.shape(distance))
 
 
-def with_noise(centre, noise):
-    """Pairs of an output row and its label. Noise that equals the centre leaves an empty slot."""
-    return [(centre, 1)] + [None if word == centre else (word, 0) for word in noise]
+def predictions(window, settings):
+    """For each: the words that make its input, their shares of it and of its step, and the
+    weight of its part in the targets' step."""
+    _, contexts, distances, _ = window
+    weights = gaussian(distances, settings.sigma2)
+    if settings.cbow:
+        return [(contexts, weights / weights.sum(), weights, 1)]
+    both = settings.fuzzy_update == "both"
+    return [([c], [1], [g], g if both else 1) for c, g in zip(contexts, weights, strict=True)]
 
 
-def pair_by_pair(syn0, syn1, windows, stream, settings):
-    """Equations (3) to (10), in the paper's order. Each pair takes the next draws of `stream`."""
-    loss, draws = 0, iter(stream)
-    for centre, contexts, distances, alpha in windows:
-        for context, weight in zip(contexts, gaussian(distances, settings.sigma2), strict=True):
-            noise = [next(draws) for _ in range(settings.negative)]
-            error_sum = np.zeros(syn0.shape[1])
-            for rows, labels in tiles(with_noise(centre, noise)):
-                scores = syn1[rows] @ syn0[context]
-                loss += log_loss(scores, labels)
-                errors = alpha * (labels - sigmoid(scores))
-                error_sum += errors @ syn1[rows]
-                output_weight = weight if settings.fuzzy_update == "both" else 1
-                np.add.at(syn1, rows, output_weight * np.outer(errors, syn0[context]))
-            syn0[context] += weight * error_sum
-    return loss
+def inputs_of(rows, batch):
+    return np.array([shares @ rows["inputs"][words] for words, shares, _, _ in batch])
 
 
-def batched(syn0, syn1, windows, stream, settings):
-    """A window is cut into batches of contexts, and a batch's targets into tiles.
+def step_inputs(rows, batch, steps):
+    for (words, _, weights, _), step in zip(batch, steps, strict=True):
+        np.add.at(rows["inputs"], words, np.outer(weights, step))
 
-    Batch b takes draws b, b + lag, b + 2 lag, ... of `stream`. Within a tile, everything is
-    read before anything is written.
+
+def tiles(centre, noise, paths):
+    """Lists of (matrix, row, label). Noise that equals the centre leaves an empty slot."""
+    targets = [("tree", node, 1 - side) for node, side in paths.get(centre, [])]
+    if len(noise):
+        targets += [("outputs", centre, 1)]
+        targets += [None if word == centre else ("outputs", word, 0) for word in noise]
+    return [list(filter(None, targets[at : at + TILE])) for at in range(0, len(targets), TILE)]
+
+
+def decisions(rows, windows, settings, stream, paths):
+    """Negative sampling and the tree: equations (3) to (10).
+
+    A window is cut into batches, and a batch's targets into tiles. Within a tile, everything is
+    read before anything is written. Pair by pair and in CBOW, a batch is one prediction, and its
+    input takes its step only after the last tile. With shared negatives, batch b takes draws
+    b, b + lag, b + 2 lag, ... of `stream`; otherwise it takes the next ones.
     """
-    loss, batch, lag = 0, 0, min(2 * settings.window + 1, 32)
-    for centre, all_contexts, distances, alpha in windows:
-        for at in range(0, len(all_contexts), MAX_BATCH):
-            contexts = all_contexts[at : at + MAX_BATCH]
-            weights = gaussian(distances[at : at + MAX_BATCH], settings.sigma2)[:, np.newaxis]
-            noise = stream[batch::lag][: settings.negative]
-            batch += 1
-            for rows, labels in tiles(with_noise(centre, noise)):
-                x, o = syn0[contexts], syn1[rows]
-                loss += log_loss(x @ o.T, labels)
-                errors = alpha * (labels - sigmoid(x @ o.T))
-                np.add.at(syn0, contexts, weights * errors @ o)
-                output_weights = weights if settings.fuzzy_update == "both" else 1
-                np.add.at(syn1, rows, (output_weights * errors).T @ x)
+    loss, numbers, shared = 0, itertools.count(), settings.share_negatives
+    limit, lag = (MAX_BATCH, min(2 * settings.window + 1, 32)) if shared else (1, 1)
+    for window in windows:
+        centre, alpha, wanted = window[0], window[3], predictions(window, settings)
+        for batch in (wanted[at : at + limit] for at in range(0, len(wanted), limit)):
+            start = next(numbers) * (1 if shared else settings.negative)
+            x, output_weights = inputs_of(rows, batch), np.array([[p[3]] for p in batch])
+            for tile in filter(None, tiles(centre, stream[start::lag][: settings.negative], paths)):
+                if shared and not settings.cbow:
+                    x = inputs_of(rows, batch)
+                o = np.array([rows[name][row] for name, row, _ in tile])
+                labels, scores = np.array([label for _, _, label in tile]), x @ o.T
+                loss += np.logaddexp(0, np.where(labels, -scores, scores)).sum()
+                errors = alpha * (labels - sigmoid(scores))
+                step_inputs(rows, batch, errors @ o)
+                for (name, row, _), change in zip(
+                    tile, (output_weights * errors).T @ x, strict=True
+                ):
+                    rows[name][row] += change
     return loss
 
 
-def tiles(targets):
-    for at in range(0, len(targets), TILE):
-        filled = [target for target in targets[at : at + TILE] if target]
-        yield np.array(filled, int).reshape(-1, 2).T
+def softmax(rows, windows, settings, words):
+    """Equations (1) and (2) over `words`, in batches that run on from window to window."""
+    wanted = [
+        (p, window[0], window[3]) for window in windows for p in predictions(window, settings)
+    ]
+    loss, limit = 0, MAX_BATCH if settings.share_negatives else 1
+    for at in range(0, len(wanted), limit):
+        batch, centres, alphas = zip(*wanted[at : at + limit], strict=True)
+        x, o = inputs_of(rows, batch), rows["outputs"][words]
+        chances = np.exp(x @ o.T)
+        chances /= chances.sum(axis=1, keepdims=True)
+        right = np.equal.outer(centres, words)
+        loss -= np.log(chances[right]).sum()
+        errors = np.array(alphas)[:, np.newaxis] * (right - chances)
+        step_inputs(rows, batch, errors @ o)
+        rows["outputs"][words] += (np.array([[p[3]] for p in batch]) * errors).T @ x
+    return loss

@@ -10,32 +10,11 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from kill_test import survive_kills
 
-from fw2v import resuming
 from fw2v.checkpoint import Checkpoint
 from fw2v.errors import Fw2vError
 from fw2v.vector_reader import read_vectors
 
 RUN = "train -train corpus.txt -size 20 -iter 2 -sample 0 -checkpoint run -report report"
-
-
-@pytest.fixture
-def stopped(fw2v, monkeypatch):
-    """Run a command line until its `checkpoints`-th checkpoint, then send it SIGINT."""
-
-    def run(line, checkpoints):
-        countdown, write = iter(range(checkpoints - 1)), resuming.write_checkpoint
-
-        def write_and_count(*arguments):
-            if next(countdown, None) is None:
-                signal.raise_signal(signal.SIGINT)
-            write(*arguments)
-
-        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-            patch.setattr(resuming, "write_checkpoint", write_and_count)
-            fw2v(f"{line} -checkpoint-every 0")
-        return Checkpoint("run").record["progress"]["step"]
-
-    return run
 
 
 def results():

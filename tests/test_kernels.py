@@ -1,3 +1,4 @@
+import heapq
 import os
 import subprocess
 import sys
@@ -5,16 +6,25 @@ import sys
 import numpy as np
 import pytest
 import reference
+from hypothesis import given
+from hypothesis import strategies as st
 
 from fw2v import simd
-from fw2v.kernels import Workspace, train_windows
-from fw2v.model import build_model
-from fw2v.sampling import LINE_END, Windows, draw_noise, draw_windows, keep_thresholds
+from fw2v.huffman import huffman_paths
+from fw2v.model import Model
+from fw2v.sampling import LINE_END, Windows, draw_noise, draw_windows, keep_thresholds, noise_table
 from fw2v.settings import TrainSettings
 
-# So few words that contexts and noise repeat within every batch.
-COUNTS = np.array([0, 40, 20, 10, 5, 5, 3, 2, 1])
+# So few words that contexts and noise repeat within every batch, in a tree deeper than a tile.
+COUNTS = np.array([0, 90, 40, 20, 10, 5, 3, 1, 1])
 KEY = 7
+LOSSES = [{}, {"hs": 1, "negative": 0}, {"hs": 1}, {"softmax": 1}]
+
+
+def paths_of(counts):
+    starts, turns = huffman_paths(np.array(counts))
+    words = np.flatnonzero(counts)
+    return {word: [divmod(t, 2) for t in turns[starts[word] : starts[word + 1]]] for word in words}
 
 
 class Experiment:
@@ -22,35 +32,36 @@ class Experiment:
 
     def __init__(self, ids, scale=1.0, **settings):
         self.settings = settings = TrainSettings(**settings)
-        self.model = build_model(COUNTS, settings)
-        self.syn0 = self.model.inputs[:, : settings.size]
-        self.syn1 = self.model.outputs[:, : settings.size]
-        for seed, matrix in enumerate((self.syn0, self.syn1)):
+        self.model = Model(COUNTS, settings)
+        for seed, matrix in enumerate(self.model.matrices.values()):
             spread = scale / settings.size**0.25
             matrix[:] = np.random.default_rng(seed).normal(0, spread, matrix.shape)
+        self.rows = {name: matrix.astype(float) for name, matrix in self.model.matrices.items()}
         self.windows = Windows.allocate(len(ids))
         keep, ids = keep_thresholds(COUNTS, 0), np.array(ids, np.int32)
         _, self.centres = draw_windows(
             ids, 0, len(ids), 0, keep, settings.window, settings.shrink_window, KEY, self.windows
         )
         self.stream = np.empty(200_000, np.int32)
-        draw_noise(self.model.noise.table, KEY, 0, self.stream)
-
-    def copies(self):
-        return self.syn0.astype(float), self.syn1.astype(float)
-
-    def listed_windows(self, first_rate, last_rate):
-        words, firsts, lasts = self.windows
-        rates = np.linspace(first_rate, last_rate, self.centres, endpoint=False)
-        for at, rate in enumerate(rates):
-            others = np.array([k for k in range(firsts[at], lasts[at] + 1) if k != at])
-            yield words[at], words[others], abs(others - at), rate
+        draw_noise(noise_table(COUNTS, 0.75), KEY, 0, self.stream)
+        self.paths = paths_of(COUNTS) if settings.hs else {}
 
     def train(self, first_rate, last_rate, start=0, stop=None):
-        workspace, stop = Workspace.allocate(self.model), stop or self.centres
-        return train_windows(
-            self.model, workspace, self.windows, start, stop, first_rate, last_rate, KEY
-        )
+        train, stop = self.model.new_worker(), stop or self.centres
+        return train(0, 1, self.windows, start, stop, first_rate, last_rate, KEY)
+
+    def train_reference(self, first_rate, last_rate):
+        (words, firsts, lasts), listed = self.windows, []
+        for at, rate in enumerate(np.linspace(first_rate, last_rate, self.centres, endpoint=False)):
+            others = np.array([k for k in range(firsts[at], lasts[at] + 1) if k != at])
+            listed.append((words[at], words[others], abs(others - at), rate))
+        count = sum(len(reference.predictions(window, self.settings)) for window in listed)
+        if self.settings.softmax:
+            return reference.softmax(self.rows, listed, self.settings, np.arange(1, 9)), count
+        return reference.decisions(self.rows, listed, self.settings, self.stream, self.paths), count
+
+    def greatest_difference(self):
+        return max(abs(self.rows[name] - rows).max() for name, rows in self.model.matrices.items())
 
 
 def random_text(lengths):
@@ -59,38 +70,44 @@ def random_text(lengths):
 
 
 def assert_matches_reference(experiment, rate=0.01):
-    settings, (syn0, syn1) = experiment.settings, experiment.copies()
-    order = reference.batched if settings.share_negatives else reference.pair_by_pair
-    windows = list(experiment.listed_windows(rate, rate / 2))
-    expected_loss = order(syn0, syn1, windows, experiment.stream, settings)
-    assert abs(syn0 - experiment.syn0).max() > 1e-3
-    loss, pairs = experiment.train(rate, rate / 2)
-    assert np.allclose(experiment.syn0, syn0, rtol=0, atol=2e-5)
-    assert np.allclose(experiment.syn1, syn1, rtol=0, atol=2e-5)
-    assert loss == pytest.approx(expected_loss, rel=1e-4)
-    assert pairs == sum(len(contexts) for _, contexts, _, _ in windows)
-    assert not experiment.model.inputs[:, settings.size :].any()
-    assert not experiment.model.outputs[:, settings.size :].any()
+    expected = experiment.train_reference(rate, rate / 2)
+    assert experiment.greatest_difference() > 1e-3
+    assert experiment.train(rate, rate / 2) == pytest.approx(expected, rel=1e-4)
+    assert experiment.greatest_difference() < 2e-5
+    assert not any(m[:, experiment.settings.size :].any() for m in experiment.model.padded.values())
 
 
 @pytest.mark.parametrize("share", [1, 0])
 @pytest.mark.parametrize("size", [1, 16, 50, 301])
-@pytest.mark.parametrize("negative", [1, 5, 6, 11, 25])
-def test_any_size_and_any_number_of_negatives(share, size, negative):
-    settings = {"size": size, "negative": negative, "share_negatives": share, "sigma2": 10}
-    assert_matches_reference(Experiment(random_text([2, 14, 1, 7]), **settings))
+@pytest.mark.parametrize("cbow", [0, 1])
+@pytest.mark.parametrize("loss", [*LOSSES, *({"negative": n} for n in (1, 6, 11, 25))], ids=str)
+def test_every_model_at_any_size(share, size, cbow, loss):
+    settings = {"size": size, "cbow": cbow, "share_negatives": share, "sigma2": 10}
+    assert_matches_reference(Experiment(random_text([2, 14, 1, 7]), **settings, **loss))
 
 
 @pytest.mark.parametrize("share", [1, 0])
 @pytest.mark.parametrize("fuzzy", [{}, {"sigma2": 50}, {"sigma2": 50, "fuzzy_update": "both"}])
-@pytest.mark.parametrize("shrink", [1, 0])
-def test_wide_windows_and_each_weighting(share, fuzzy, shrink):
-    settings = {"size": 20, "window": 40, "shrink_window": shrink, "share_negatives": share}
-    assert_matches_reference(Experiment(random_text([75]), **settings, **fuzzy), rate=0.002)
+@pytest.mark.parametrize("model", [*LOSSES, {"shrink_window": 0}, {"cbow": 1}], ids=str)
+def test_wide_windows_and_each_weighting(share, fuzzy, model):
+    settings = {"size": 20, "window": 40, "share_negatives": share}
+    assert_matches_reference(
+        Experiment(random_text([50]), **settings, **fuzzy, **model), rate=0.002
+    )
 
 
 def test_a_block_longer_than_one_stretch_of_noise():
     assert_matches_reference(Experiment(random_text([3000]), size=8, window=2), rate=0.002)
+
+
+def test_one_of_four_threads_adds_a_quarter_of_its_change_to_the_top_of_the_tree():
+    experiment = Experiment(random_text([40]), size=20, hs=1)
+    before = experiment.rows["tree"].copy()
+    experiment.train_reference(0.01, 0.01)
+    experiment.rows["tree"][4:7] -= 0.75 * (experiment.rows["tree"] - before)[4:7]
+    train = experiment.model.new_worker(threads=4, block_length=3 * 128)
+    train(0, 1, experiment.windows, 0, experiment.centres, 0.01, 0.01, KEY)
+    assert experiment.greatest_difference() < 2e-5
 
 
 def numerical_gradient(loss, matrix):
@@ -103,31 +120,52 @@ def numerical_gradient(loss, matrix):
     return gradient
 
 
-def test_the_unweighted_step_is_the_gradient_of_the_loss():
-    experiment = Experiment([1, 2, 3, 2, 4], size=7, window=2, shrink_window=0)
-    syn0, syn1 = experiment.copies()
-    noise = [word for word in experiment.stream[::5][:5] if word != 3]
+@pytest.mark.parametrize("model", [{}, {"cbow": 1}, {"cbow": 1, "sigma2": 2}], ids=str)
+@pytest.mark.parametrize("kind", LOSSES, ids=str)
+def test_the_step_is_the_gradient_of_the_loss(model, kind):
+    experiment = Experiment([1, 2, 7, 2, 4], size=7, window=2, shrink_window=0, **model, **kind)
+    rows, settings, contexts = experiment.rows, experiment.settings, [1, 2, 2, 4]
+    noise = [word for word in experiment.stream[::5][:5] if word != 7]
+    weights = reference.gaussian([2, 1, 1, 2], settings.sigma2)
 
     def loss():
-        x = syn0[[1, 2, 2, 4]]
-        likely = np.log(reference.sigmoid(x @ syn1[3])).sum()
-        return -likely - np.log(reference.sigmoid(-x @ syn1[noise].T)).sum()
+        x = rows["inputs"][contexts]
+        x = [np.average(x, axis=0, weights=weights)] if settings.cbow else x
+        if settings.softmax:
+            return np.sum(np.log(np.exp(x @ rows["outputs"][1:].T).sum(1)) - x @ rows["outputs"][7])
+        signed = [(1 - 2 * side) * rows["tree"][node] for node, side in experiment.paths.get(7, [])]
+        if settings.negative:
+            signed += [rows["outputs"][7], *-rows["outputs"][noise]]
+        return -np.log(reference.sigmoid(x @ np.transpose(signed))).sum()
 
-    reported, _ = experiment.train(1.0, 1.0, start=2, stop=3)
-    assert reported == pytest.approx(loss(), rel=1e-5)
-    assert np.allclose(syn0 - experiment.syn0, numerical_gradient(loss, syn0), atol=1e-4)
-    assert np.allclose(syn1 - experiment.syn1, numerical_gradient(loss, syn1), atol=1e-4)
+    rate = 2e-4  # small, as each tile sees the step of the one before
+    assert experiment.train(rate, rate, start=2, stop=3)[0] == pytest.approx(loss(), rel=2e-3)
+    for name, after in experiment.model.matrices.items():
+        # As in C, CBOW's error is not divided among the contexts.
+        factor = weights.sum() if settings.cbow and name == "inputs" else 1
+        gradient = factor * numerical_gradient(loss, rows[name])
+        assert np.allclose((rows[name] - after) / rate, gradient, atol=3e-3) and gradient.any()
 
 
 def test_saturated_scores_give_whole_errors_and_a_finite_loss():
     experiment = Experiment(random_text([30]), scale=30, size=10)
-    syn0, syn1 = experiment.copies()
-    windows = experiment.listed_windows(1e-5, 1e-5)
     with np.errstate(over="ignore"):
-        reference.batched(syn0, syn1, windows, experiment.stream, experiment.settings)
+        experiment.train_reference(1e-5, 1e-5)
     loss, pairs = experiment.train(1e-5, 1e-5)
-    assert 10 * pairs < loss < np.inf
-    assert np.allclose(experiment.syn0, syn0, rtol=0, atol=2e-4)
+    assert 10 * pairs < loss < np.inf and experiment.greatest_difference() < 2e-4
+
+
+@given(st.lists(st.integers(0, 10**6), min_size=2, max_size=50).map(lambda more: [3, 1, *more]))
+def test_the_tree_is_optimal_and_its_probabilities_sum_to_1(counts):
+    paths, scores = paths_of(counts), np.random.default_rng(0).normal(size=len(counts))
+    turns = [[(1 - 2 * side) * scores[node] for node, side in path] for path in paths.values()]
+    assert sum(reference.sigmoid(np.array(path)).prod() for path in turns) == pytest.approx(1)
+    heap, least_cost = sorted(filter(None, counts)), 0
+    while len(heap) > 1:
+        joined = heapq.heappop(heap) + heapq.heappop(heap)
+        heapq.heappush(heap, joined)
+        least_cost += joined
+    assert sum(counts[word] * len(path) for word, path in paths.items()) == least_cost
 
 
 @pytest.mark.skipif("FW2V_LANES" in os.environ, reason="this is the run at another width")

@@ -16,8 +16,7 @@ from corpora import COMMAND, run_process
 import fw2v as package
 from fw2v import machine
 from fw2v.counting import WordCounts, _tokenize_chunk
-from fw2v.kernels import Workspace, train_windows
-from fw2v.model import build_model
+from fw2v.model import Model
 from fw2v.sampling import LINE_END, Windows, keep_thresholds
 from fw2v.schedule import Schedule
 from fw2v.settings import TrainSettings
@@ -156,15 +155,16 @@ def test_counts_offsets_and_the_schedule_pass_2_to_the_31():
 
 
 def test_rows_past_2_to_the_31_numbers_are_the_ones_trained():
-    small = build_model(np.array([5, 5]), TrainSettings(size=1024, negative=1))
-    rows = 2**21 + 2
+    model, rows = Model(np.array([5, 5]), TrainSettings(size=1024, negative=1)), 2**21 + 2
     inputs, outputs = (np.memmap(name, np.float32, "w+", shape=(rows, 1024)) for name in "io")
     inputs[-2:] = 0.01
-    model = small._replace(inputs=np.asarray(inputs), outputs=np.asarray(outputs))
+    model.architecture = model.architecture._replace(inputs=np.asarray(inputs))
+    model.loss = model.loss._replace(outputs=np.asarray(outputs))
     windows = Windows(*np.array([[rows - 2, rows - 1, 0], [0, 0, 0], [1, 1, 0]], np.int32))
-    train_windows(model, Workspace.allocate(model), windows, 0, 1, 1.0, 1.0, 0)
+    model.new_worker()(0, 1, windows, 0, 1, 1.0, 1.0, 0)
     assert np.allclose(outputs[-2], 0.005) and not outputs[-1].any()
-    os.remove("i"), os.remove("o")
+    for sparse_file in "io":
+        os.remove(sparse_file)
 
 
 def test_the_tokenizer_stays_within_its_arrays():

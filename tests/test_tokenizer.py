@@ -42,7 +42,9 @@ def test_any_bytes_with_chunks_ending_anywhere(shards, chunk_bytes, threads):
         Path(name).write_bytes(shard)
     with pytest.MonkeyPatch.context() as patch, Spool() as spool:
         patch.setattr(corpus, "CHUNK_BYTES", chunk_bytes)
-        counted = count_corpus(names, spool, CorpusSettings(threads=threads), ignore)
+        counted = count_corpus(
+            corpus.read_chunks(names), spool, CorpusSettings(threads=threads), ignore
+        )
         ids = spool.read(0, spool.length)
     words = [word for _, listing in counted.listings() for word in listing.split()]
     expected = split_in_python(b"\n".join(shards))

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from gensim.models import KeyedVectors
 from gensim.test.utils import datapath
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from fw2v import vector_reader
-from fw2v.decimals import format_rows
+from fw2v.decimals import format_rows, parse_rows
 from fw2v.errors import Fw2vError
 from fw2v.io import write_vectors
 from fw2v.vector_reader import read_vectors
@@ -29,7 +29,18 @@ spellings = st.text(st.characters(codec="utf-8", min_codepoint=33), min_size=1, 
 
 
 def read(content, *options):
+    """Read as a small file is read, once it is known that the kernel for large ones agrees."""
     Path("file").write_bytes(content)
+    outcomes = []
+    for least in (0, 1 << 30):
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(vector_reader, "_WORTH_A_KERNEL", least)
+            try:
+                vectors = read_vectors("file", *options)
+                outcomes.append((vectors.words, vectors.matrix.tobytes()))
+            except Fw2vError as refusal:
+                outcomes.append(str(refusal))
+    assert outcomes[0] == outcomes[1]
     return read_vectors("file", *options)
 
 
@@ -127,7 +138,7 @@ def test_odd_rows_load_with_a_warning_each(caplog):
 )
 def test_files_of_other_tools_read_as_in_gensim(name, options):
     theirs = KeyedVectors.load_word2vec_format(datapath(name), **options)
-    ours = read_vectors(datapath(name))
+    ours = read(Path(datapath(name)).read_bytes())
     assert ours.words == theirs.index_to_key
     assert np.array_equal(ours.matrix, theirs.vectors)
 
@@ -135,6 +146,22 @@ def test_files_of_other_tools_read_as_in_gensim(name, options):
 @given(arrays(np.float32, (3, 5), elements=st.floats(width=32) | st.floats(-2, 2, width=32)))
 def test_decimals_are_those_of_printf(rows):
     assert format_rows(rows) == [b"%f " * 5 % tuple(row) + b"\n" for row in rows.tolist()]
+
+
+@given(
+    st.floats(2.0**-100, 2.0**100, width=32), st.sampled_from(["%f", "-%r", "%e", "%.3G", "-%.25f"])
+)
+def test_the_kernel_reads_numbers_as_python_does(number, style):
+    words, rows = parse_rows(f"word {style % number}\t1 \r\n".encode(), 2)
+    assert words == [b"word"] and rows.tolist() == [[np.float32(float(style % number)), 1]]
+
+
+@settings(max_examples=300)
+@given(st.text("01.-+eE x", max_size=7))
+def test_the_kernel_accepts_only_what_python_does(text):
+    if parsed := parse_rows(f"word {text}\n".encode(), 1):
+        with np.errstate(over="ignore"):
+            assert parsed[1][0, 0] == np.float32(float(text))
 
 
 @given(st.lists(spellings, min_size=1, max_size=30, unique=True), st.integers(1, 9), st.booleans())

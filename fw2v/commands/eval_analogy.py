@@ -12,8 +12,12 @@ from fw2v.streams import STANDARD, check_outputs
 
 
 @dataclass(frozen=True, kw_only=True)
-class Quiz(Declared):
+class QuestionSource(Declared):
     questions: str = setting(STANDARD, FILE, "Lines of four words: a b c d.", "standard input")
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Quiz(QuestionSource):
     format: str = setting(
         "table",
         choice("table", "json", "word2vec"),
@@ -21,27 +25,29 @@ class Quiz(Declared):
     )
 
 
-def score(quiz: Quiz, settings: AnalogySettings, source: VectorInput, vectors: str) -> None:
+def score(
+    vectors: str, source: VectorInput, questions: str, settings: AnalogySettings, layout: str
+) -> None:
     from fw2v.analogy import evaluate_analogies
     from fw2v.analogy_formats import FORMATS
     from fw2v.questions import read_questions
     from fw2v.vector_reader import read_vectors
 
-    if quiz.questions == STANDARD and os.isatty(0):
+    if questions == STANDARD and os.isatty(0):
         raise SettingError("There are no questions. Give -questions FILE, or pipe them in.")
-    check_outputs({}, [vectors, quiz.questions])
-    sections = read_questions(quiz.questions)
+    check_outputs({}, [vectors, questions])
+    sections = read_questions(questions)
     candidates = read_vectors(vectors, source.input_format, settings.restrict or None)
-    print_result(FORMATS[quiz.format](evaluate_analogies(candidates, sections, settings)))
+    print_result(FORMATS[layout](evaluate_analogies(candidates, sections, settings)))
 
 
-@subcommand("eval-analogy", Quiz, AnalogySettings, VectorInput)
+@subcommand("eval-analogy", _Quiz, AnalogySettings, VectorInput)
 @click.argument("vectors")
-def command(quiz: Quiz, settings: AnalogySettings, source: VectorInput, vectors: str) -> None:
+def command(quiz: _Quiz, settings: AnalogySettings, source: VectorInput, vectors: str) -> None:
     """Score vectors on analogy questions: a is to b as c is to d.
 
     \b
     Example:
       fw2v eval-analogy vectors.txt -questions questions-words.txt
     """
-    score(quiz, settings, source, vectors)
+    score(vectors, source, quiz.questions, settings, quiz.format)

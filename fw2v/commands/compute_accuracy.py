@@ -1,0 +1,19 @@
+import click
+
+from fw2v.commands.eval_analogy import QuestionSource, score
+from fw2v.commands.options import subcommand
+from fw2v.settings import AnalogySettings, VectorInput
+
+
+@subcommand("compute-accuracy", QuestionSource, VectorInput)
+@click.argument("vectors")
+@click.argument("restrict", metavar="[N]", type=click.IntRange(0), default=0)
+def command(quiz: QuestionSource, source: VectorInput, vectors: str, restrict: int) -> None:
+    """Score analogies as the C tool of this name does, over the first N words or all.
+
+    \b
+    Example:
+      fw2v compute-accuracy vectors.bin 30000 < questions-words.txt
+    """
+    settings = AnalogySettings(restrict=restrict, protocol="word2vec")
+    score(vectors, source, quiz.questions, settings, "word2vec")

@@ -1,0 +1,44 @@
+import dataclasses
+import json
+from dataclasses import MISSING, dataclass
+
+import click
+
+from fw2v.commands.console import print_result
+from fw2v.commands.options import subcommand
+from fw2v.rules import FILE, Declared, choice, setting
+from fw2v.settings import SimilaritySettings, VectorInput
+from fw2v.streams import check_outputs
+from fw2v.tables import aligned
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Ratings(Declared):
+    pairs: str = setting(MISSING, FILE, "Lines of two words and a score, in a table of any kind.")
+    format: str = setting("table", choice("table", "json"), "How the result is printed.")
+
+
+@subcommand("eval-similarity", _Ratings, SimilaritySettings, VectorInput)
+@click.argument("vectors")
+def command(
+    ratings: _Ratings, settings: SimilaritySettings, source: VectorInput, vectors: str
+) -> None:
+    """Correlate the cosines of word pairs with people's ratings.
+
+    \b
+    Example:
+      fw2v eval-similarity vectors.txt -pairs wordsim353.csv
+    """
+    from fw2v.pairs import read_pairs
+    from fw2v.similarity import evaluate_similarity
+    from fw2v.vector_reader import read_vectors
+
+    check_outputs({}, [vectors, ratings.pairs])
+    pairs = read_pairs(ratings.pairs, settings.column)
+    known = read_vectors(vectors, source.input_format, settings.restrict or None)
+    result = evaluate_similarity(known, pairs, settings)
+    if ratings.format == "json":
+        print_result(json.dumps({"format_version": 1, **dataclasses.asdict(result)}, indent=2))
+    else:
+        cells = [f"{result.spearman:.4f}", f"{result.pearson:.4f}", result.answered, result.total]
+        print_result(aligned([["spearman", "pearson", "answered", "total"], list(map(str, cells))]))

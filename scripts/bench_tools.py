@@ -1,0 +1,100 @@
+"""Time the commands around training, each beside its peer. Use an idle machine."""
+
+import argparse
+import json
+import sys
+import tempfile
+import time
+from pathlib import Path
+from statistics import median
+
+from measuring import FW2V, MAIN_JOB, compile_kernels, measure, train
+
+from fw2v import machine
+
+ROUNDS = 3
+SOFTMAX_WORDS, SOFTMAX_SIZE, SOFTMAX_TOKENS = 10_000, 100, 1_000_000
+GENSIM = (
+    "from gensim.models import KeyedVectors as K; import sys; K.load_word2vec_format(sys.argv[1]"
+)
+
+
+def seconds(*command: object) -> float:
+    return median(measure(command).seconds for _ in range(ROUNDS))
+
+
+def print_row(name: str, ours: float, peer: float | None = None) -> None:
+    ratio = "" if peer is None else f"{peer:9.2f} s{peer / ours:7.1f}x"
+    print(f"  {name:36}{ours:7.2f} s{ratio}", flush=True)
+
+
+def bench_vector_tools(corpus: Path, questions: Path, folder: Path) -> None:
+    text, binary, python = folder / "text", folder / "binary", [sys.executable, "-c"]
+    train(corpus, binary, *MAIN_JOB, "-cbow", 1, "-iter", 1, "-binary", 1)
+    measure([*FW2V, "convert", binary, text, "-debug", 0])
+    print_row(
+        "load text vectors; gensim",
+        seconds(*python, "import fw2v, sys; fw2v.load(sys.argv[1])", text),
+        measure([*python, f"{GENSIM})", text]).seconds,
+    )
+    print_row("distance, binary file", seconds(*FW2V, "distance", binary, "</s>"))
+    evaluate = f"{GENSIM}, binary=True).evaluate_word_analogies(sys.argv[2], restrict_vocab=30000)"
+    print_row(
+        "eval-analogy, binary file; gensim",
+        seconds(*FW2V, "eval-analogy", binary, "-questions", questions),
+        measure([*python, evaluate, binary, questions]).seconds,
+    )
+
+
+def bench_phrases(corpus: Path, peer: Path | None, folder: Path) -> None:
+    flags = ["-train", corpus, "-output", folder / "phrases", "-debug", 0]
+    ours = seconds(*FW2V, "word2phrase", *flags)
+    print_row("word2phrase; C", ours, measure([peer, *flags]).seconds if peer else None)
+
+
+def matrix_product_speed() -> float:
+    """NumPy's FLOP/s on all cores, at a size that suits it."""
+    import numpy as np
+
+    matrix, best = np.ones((2000, 2000), np.float32), 0.0
+    for _ in range(10):
+        began = time.perf_counter()
+        matrix @ matrix
+        best = max(best, 2 * 2000**3 / (time.perf_counter() - began))
+    return best
+
+
+def bench_softmax(corpus: Path, folder: Path) -> None:
+    from fw2v.checkpoint import Checkpoint
+
+    sample, report, checkpoint = folder / "sample", folder / "report", folder / "checkpoint"
+    with open(corpus, "rb") as text:
+        head = text.read(20 * SOFTMAX_TOKENS)
+    sample.write_bytes(head[: len(head) - len(head.split(None, SOFTMAX_TOKENS)[-1])] or head)
+    compile_kernels(folder, "-softmax", 1)
+    flags = (
+        f"-softmax 1 -size {SOFTMAX_SIZE} -max-vocab {SOFTMAX_WORDS} -min-count 1 -iter 1".split()
+    )
+    cost = train(sample, folder / "out", *flags, "-report", report, "-checkpoint", checkpoint)
+    words = json.loads(report.read_text())["corpus"]["vocabulary_words"]
+    predictions = Checkpoint(str(checkpoint)).record["progress"]["predictions"][0]
+    speed, limit = 6 * predictions * words * SOFTMAX_SIZE / cost.seconds, matrix_product_speed()
+    print_row("full softmax, one epoch", cost.seconds)
+    print(f"    {speed / 1e9:.0f} GFLOP/s: {speed / limit:.0%} of NumPy's {limit / 1e9:.0f}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpus", type=Path)
+    parser.add_argument("questions", type=Path)
+    parser.add_argument("--word2phrase", type=Path, help="a build of the C tool, to compare with")
+    options = parser.parse_args()
+    print(f"\n{f'tools, {machine.usable_cores()} cores':38}{'fw2v':>9}{'peer':>11}{'speed':>8}")
+    with tempfile.TemporaryDirectory() as folder:
+        bench_vector_tools(options.corpus, options.questions, Path(folder))
+        bench_phrases(options.corpus, options.word2phrase, Path(folder))
+        bench_softmax(options.corpus, Path(folder))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,99 @@
+import csv
+import io
+import json
+from pathlib import Path
+
+import pytest
+from gensim.models import KeyedVectors
+from gensim.test.utils import datapath
+from hypothesis import given
+from hypothesis import strategies as st
+
+from fw2v.errors import Fw2vError
+from fw2v.pairs import read_pairs
+
+PAIRS = [("old", "new", 1.58), ("Smart", "nan", 9.2), ("café", "1984", 10)]
+
+
+def read(text, column=None):
+    Path("pairs").write_bytes(text.encode())
+    return read_pairs("pairs", column)
+
+
+@pytest.mark.parametrize("pairs", ["wordsim353.tsv", "simlex999.txt"])
+@pytest.mark.parametrize("model", ["euclidean_vectors.bin", "lee_fasttext.vec"])
+def test_scores_equal_gensims(fw2v, pairs, model):
+    theirs = KeyedVectors.load_word2vec_format(datapath(model), binary=model.endswith("bin"))
+    pearson, spearman, unknown = theirs.evaluate_word_pairs(datapath(pairs))
+    arguments = [datapath(model), "-pairs", datapath(pairs)]
+    ours = json.loads(fw2v("eval-similarity -format json", *arguments).out)
+    assert [ours["pearson"], ours["spearman"]] == pytest.approx([pearson[0], spearman[0]], abs=1e-5)
+    assert 100 - 100 * ours["answered"] / ours["total"] == pytest.approx(unknown)
+    assert f"{spearman[0]:.4f}" in fw2v("eval-similarity", *arguments).out
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "old new 1.58\nSmart  nan 9.2\ncafé 1984 10",
+        "\ufeffWord 1,Word 2,Human (mean)\r\n"
+        "old,new,1.58\r\nSmart, nan, 9.2\r\ncafé,1984,10\r\n,,\r\n",
+        "sep=;\nRatings, 2020;;\n;;\na;b;c\nold;new;1,58\nSmart;nan;9,2\ncafé;1984;10\n",
+        '# a comment\n"old","new","1,58"\n"Smart","nan","9,2"\n# 1, 2, 3\n"café","1984","10"\n',
+        ",word1,word2,score\n0,old,new,1.58\n1,Smart,nan,9.2\n2,café,1984,10\n",
+        "old\tnew\tV\t1.58\tANTONYMS\nSmart\tnan\tV\t9.2\tNONE\ncafé\t1984\tN\t10\tNONE\n",
+        "w1\tw2\tconc\tSimLex999\tSD(SimLex)\n"
+        "old\tnew\t2\t1.58\t1\nSmart\tnan\t3\t9.2\t1\ncafé\t1984\t4\t10\t1",
+        "old\tnew\t1.58\t1\t2\t2\nSmart\tnan\t9.2\t9\t9\t10\ncafé\t1984\t10\t10\t10\t10\n",
+        "a,b,Human (mean),1,2\nold,new,1.58,7,7\nSmart,nan,9.2,1,1\ncafé,1984,10,2,2\n",
+    ],
+    ids=range(9),
+)
+def test_real_layouts_give_the_right_column(text, caplog):
+    assert read(text) == PAIRS and "Skipped" not in caplog.text
+
+
+def test_an_unclear_column_is_asked_for():
+    text = "a,b,first,second\nold,new,5,1.58\nSmart,nan,6,9.2\ncafé,1984,7,10\n"
+    for column in (None, "third", "1"):
+        with pytest.raises(Fw2vError, match=r"-column one of: 3 \(first\), 4 \(second\)"):
+            read(text, column)
+    assert read(text, "Second") == read(text, "4") == PAIRS
+
+
+def test_a_faulty_line_is_reported_by_number(caplog):
+    assert len(read("a,b,1\nc,d,\ne,f,2\ng,h,nan\n")) == 2 and "line 2, 4" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [("a b\n", "no rated pairs"), ("a b 1\nx y 2", "needs two"), ("a b 1\na c 1", "scores of all")],
+)
+def test_useless_pairs_get_a_reason(fw2v, text, message):
+    Path("model").write_text("a 1 0\nb 0 1\nc 1 1\n")
+    Path("pairs").write_text(text)
+    outcome = fw2v("eval-similarity model -pairs pairs")
+    assert outcome.status == 1 and message in outcome.err
+
+
+words = st.text("abé中'\"-", min_size=1, max_size=5)
+
+
+@given(
+    st.lists(st.tuples(words, words, st.floats(-10, 10)), min_size=1, max_size=6),
+    st.sampled_from("\t;, "),
+    st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+    st.sampled_from([[], [["first", "second", "value"]]]),
+)
+def test_whatever_a_csv_writer_saves_is_read_back(pairs, delimiter, quoting, header):
+    saved = io.StringIO()
+    csv.writer(saved, delimiter=delimiter, quoting=quoting).writerows(header + pairs)
+    assert read(saved.getvalue()) == pairs
+
+
+@given(st.text('a1.,;\t "#\n', max_size=40))
+def test_any_text_gives_pairs_or_a_message(text):
+    try:
+        assert read(text)
+    except Fw2vError as refusal:
+        assert "pairs" in str(refusal)
