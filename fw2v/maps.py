@@ -20,7 +20,7 @@ _NEIGHBOURS, _FREQUENT = 10, 150
 _LONGEST_LABEL = 40
 _FONT_POINTS = 9
 _SIDES = np.array([(1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, 1), (1, -1), (-1, -1)])
-_GAPS = (4, 9, 16, 26, 40, 60)  # in points; a label past the second gets a line to its dot
+_GAPS = (4, 9, 16, 26, 40, 60)  # in points; a label past the first gets a line to its dot
 _COLOURS = ("#1f5fa8", "#c8402b", "#2a8636", "#8447a8", "#b56d00", "#0c8088", "#c23a8a", "#555555")
 
 
@@ -79,10 +79,10 @@ def _place_labels(axes: Any, labels: list[Any], dots: Doubles) -> None:
         best = int((covered + 1e6 * outside).argmin())
         label.xyann = offsets[best]
         taken = np.vstack([taken, boxes[best]])
-        if best >= 2 * len(_SIDES):
+        if best >= len(_SIDES):
             edge = offsets[best] - _SIDES[best % len(_SIDES)] * half
-            line = {"arrowstyle": "-", "linewidth": 0.4, "color": label.get_color(), "shrinkA": 0}
-            axes.annotate("", label.xy, edge, textcoords="offset points", arrowprops=line)
+            line = {"arrowstyle": "-", "linewidth": 0.5, "color": "0.75", "shrinkA": 0}
+            axes.annotate("", label.xy, edge, textcoords="offset points", arrowprops=line, zorder=0)
 
 
 def draw_map(path: str, load: Callable[[], WordVectors], settings: MapSettings) -> None:

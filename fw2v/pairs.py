@@ -12,8 +12,9 @@ from fw2v.streams import input_name, read_text_lines, warn_of_skipped
 
 log = logging.getLogger(__name__)
 
-_DELIMITERS = "\t;,| "  # the first wins a tie, as a decimal comma may hide in the others
-_SCORE_HEADING = re.compile(r"score|sim(ilarity|lex\W?\d*)?|(human )?\(?mean\)?|average|rating")
+_DELIMITERS = "\t;,|"  # the first wins a tie, as a decimal comma may hide in the others
+_SCORE_HEADING = re.compile(r"(human|sim|similarity)?(score|mean|average|rating)?|simlex\d*")
+_WORD_HEADING = re.compile(r"(word|w|term)[12ab]")
 _MEAN_TOLERANCE = 0.1  # of the scale; published means leave out some raters
 
 
@@ -29,8 +30,12 @@ class _Row(NamedTuple):
     numbers: dict[int, float]  # by column
 
     @property
+    def filled(self) -> int:
+        return len(list(filter(None, self.cells)))
+
+    @property
     def is_pair(self) -> bool:
-        return len(list(filter(None, self.cells))) >= 3 and max(self.numbers, default=0) >= 2
+        return self.filled >= 3 and bool(self.numbers)
 
 
 def _number(cell: str) -> float | None:
@@ -51,6 +56,22 @@ def _split(number: int, line: str, delimiter: str) -> _Row:
     return _Row(number, cells, numbers)
 
 
+def _read_table(path: str) -> list[_Row]:
+    lines = [(number, line) for number, line in read_text_lines(path) if not line.startswith("#")]
+    splits = ([_split(*line, delimiter) for line in lines] for delimiter in _DELIMITERS)
+    table = [
+        row for row in max(splits, key=lambda rows: sum(r.is_pair for r in rows)) if row.filled
+    ]
+    spaced = [_split(*line, " ") for line in lines]
+    # Spaces also follow commas and stand in headings, so they must explain far more.
+    return spaced if sum(r.is_pair for r in spaced) > 2 * sum(r.is_pair for r in table) else table
+
+
+def _headed(pattern: re.Pattern[str], titles: dict[int, str], columns: list[int]) -> list[int]:
+    bare = {k: re.sub(r"[\W_]", "", titles.get(k, "")) for k in columns}
+    return [k for k in columns if bare[k] and pattern.fullmatch(bare[k])]
+
+
 def _holds_the_mean(column: int, others: list[int], rows: list[_Row]) -> bool:
     """Whether each row's value is about the mean of the single ratings that follow it."""
     full = [row.numbers for row in rows if {column, *others} <= row.numbers.keys()]
@@ -61,19 +82,20 @@ def _holds_the_mean(column: int, others: list[int], rows: list[_Row]) -> bool:
 
 
 def _score_column(
-    name: str, asked: str | None, headings: list[str], numeric: list[int], rows: list[_Row]
+    name: str, asked: str | None, titles: dict[int, str], numeric: list[int], rows: list[_Row]
 ) -> int:
-    titles = {k: headings[k].lower() if k < len(headings) else "" for k in numeric}
     if asked is not None:
-        chosen = [k for k in numeric if asked.lower() in (titles[k], str(k + 1))]
+        chosen = [k for k in numeric if asked.lower() in (titles.get(k), str(k + 1))]
     elif len(numeric) == 1:
         chosen = numeric
     else:
-        chosen = [k for k in numeric if _SCORE_HEADING.fullmatch(titles[k])]
+        chosen = _headed(_SCORE_HEADING, titles, numeric)
         if not chosen and _holds_the_mean(numeric[0], numeric[1:], rows):
             chosen = numeric[:1]
     if len(chosen) != 1:
-        choices = ", ".join(f"{k + 1} ({titles[k]})" if titles[k] else str(k + 1) for k in numeric)
+        choices = ", ".join(
+            f"{k + 1} ({titles[k]})" if titles.get(k) else str(k + 1) for k in numeric
+        )
         raise Fw2vError(f"Which column of {name} holds the score? Give -column one of: {choices}.")
     if len(numeric) > 1:
         log.info(f"Taking the scores from column {chosen[0] + 1}; -column chooses another.")
@@ -86,32 +108,33 @@ def _no_pairs(name: str) -> Fw2vError:
 
 def read_pairs(path: str, column: str | None = None) -> list[RatedPair]:
     """`column` is the score's heading, or its number from 1; None works it out if it can."""
-    name = input_name(path)
-    lines = [(number, line) for number, line in read_text_lines(path) if not line.startswith("#")]
-    splits = ([_split(*line, delimiter) for line in lines] for delimiter in _DELIMITERS)
-    table = max(splits, key=lambda rows: sum(row.is_pair for row in rows))
-    table = [row for row in table if any(row.cells)]
+    name, table = input_name(path), _read_table(path)
     rows = [row for row in table if row.is_pair]
-    tally = Counter(k for row in rows for k in row.numbers)
-    mostly_numbers = sorted(k for k, count in tally.items() if 2 * count > len(rows))
-    # A first column of numbers that is followed by two of words only numbers the rows.
-    first = int(mostly_numbers[:1] == [0] and not {1, 2} & set(mostly_numbers))
-    numeric = [k for k in mostly_numbers if k >= first + 2]
+    numbers = Counter(k for row in rows for k in row.numbers)
+    filled = Counter(k for row in rows for k, cell in enumerate(row.cells) if cell)
+    columns = sorted(k for k, count in filled.items() if 2 * count > len(rows))
+    words = [k for k in columns if 2 * numbers[k] <= filled[k]]
+    words = words if len(words) >= 2 else columns[:2]  # item ids are words too
+    numeric = [k for k in columns if k not in words and numbers[k]]
+    if len(numeric) > 1 and numeric[0] == 0 and words[0] == 1:
+        del numeric[0]  # it only numbers the rows
     if not numeric:
         raise _no_pairs(name)
-    rows = [row for row in rows if row.numbers.keys() & numeric]
-    # The header of a table of single ratings numbers its raters.
-    if len(rows) > 1 and numeric[0] not in rows[0].numbers and len(numeric) > 1:
-        del rows[0]
-    above = [row.cells for row in table if row.line < rows[0].line]
-    score = _score_column(name, column, above[-1] if above else [], numeric, rows)
+    start = next(row.line for row in rows if numeric[0] in row.numbers)
+    above = [row for row in table if row.line < start]
+    header = max(above, key=lambda row: len(row.cells) * (row.filled > 2), default=_Row(0, [], {}))
+    titles = dict(enumerate(cell.lower() for cell in header.cells))
+    rows = [row for row in rows if row.line > header.line]
+    score = _score_column(name, column, titles, numeric, rows)
+    first, second, *_ = dict.fromkeys(_headed(_WORD_HEADING, titles, words) + words)
     pairs = {
-        row.line: RatedPair(row.cells[first], row.cells[first + 1], row.numbers[score])
+        row.line: RatedPair(row.cells[first], row.cells[second], row.numbers[score])
         for row in rows
-        if score in row.numbers and row.cells[first] and row.cells[first + 1]
+        if score in row.numbers
+        and all(k < len(row.cells) and row.cells[k] for k in (first, second))
     }
     if not pairs:
         raise _no_pairs(name)
-    skipped = [row.line for row in table if row.line >= rows[0].line and row.line not in pairs]
+    skipped = [row.line for row in table if row.line > header.line and row.line not in pairs]
     warn_of_skipped(path, skipped, "two words and a score")
     return list(pairs.values())

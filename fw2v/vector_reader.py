@@ -211,7 +211,7 @@ def read_vectors(
         layout = _read_rows(path, input_format, rows)
     except _Unreadable as fault:
         raise Fw2vError(
-            f"Cannot read {name}: {fault}.\n"
+            f"Cannot read {name}: {fault}. "
             "If its format was mistaken, set -input-format to text, binary or glove."
         ) from None
     words = list(rows.words)

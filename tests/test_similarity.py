@@ -46,8 +46,10 @@ def test_scores_equal_gensims(fw2v, pairs, model):
         "old\tnew\t2\t1.58\t1\nSmart\tnan\t3\t9.2\t1\ncafé\t1984\t4\t10\t1",
         "old\tnew\t1.58\t1\t2\t2\nSmart\tnan\t9.2\t9\t9\t10\ncafé\t1984\t10\t10\t10\t10\n",
         "a,b,Human (mean),1,2\nold,new,1.58,7,7\nSmart,nan,9.2,1,1\ncafé,1984,10,2,2\n",
+        "Word 1, Word 2, Human (mean)\nold, new, 1.58\nSmart, nan, 9.2\ncafé, 1984, 10\n",
+        "Human (mean),POS,Word 1,Word 2\n1.58,A,old,new\n9.2,A,Smart,nan\n10,N,café,1984\n",
     ],
-    ids=range(9),
+    ids=range(11),
 )
 def test_real_layouts_give_the_right_column(text, caplog):
     assert read(text) == PAIRS and "Skipped" not in caplog.text
@@ -62,6 +64,7 @@ def test_an_unclear_column_is_asked_for():
 
 
 def test_a_faulty_line_is_reported_by_number(caplog):
+    assert len(read("x,y,score\na,b,n/a\nc,d,1\n")) == 1 and "line 2\n" in caplog.text
     assert len(read("a,b,1\nc,d,\ne,f,2\ng,h,nan\n")) == 2 and "line 2, 4" in caplog.text
 
 

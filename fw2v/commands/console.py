@@ -74,7 +74,7 @@ class _Display(logging.Handler):
                     figures,
                     f"{left} left",
                 ]
-            self._say(f"{progress.phase}: {', '.join(parts)}")
+            self._say(f"{progress.phase}: {', '.join(filter(None, parts))}")
 
 
 _display = _Display()
