@@ -1,7 +1,8 @@
 """The full softmax of equations (1) and (2), as a loss.
 
 With p = softmax(x·o) over all words, the loss of predicting word w is -log p_w, and minus its
-derivative by x·o_k is [k = w] - p_k. That error then takes the same step as any other.
+derivative by x·o_k is [k = w] - p_k. The part -p takes the same step as any other error. It does
+not depend on w, so an input that makes several predictions in a batch needs it only once.
 """
 
 import math
@@ -44,7 +45,6 @@ class Softmax(NamedTuple):
     outputs: Floats  # syn1
     tiles: Longs  # addresses of the rows of all words that occur, TILE to a tile
     present: Floats  # 1 for each of those, and 0 for an empty slot
-    slots: Ids  # by word: its place among them
 
     @classmethod
     def build(cls, outputs: Floats, counts: Longs) -> "Softmax":
@@ -53,28 +53,36 @@ class Softmax(NamedTuple):
         rows = np.resize(words, (tiles, TILE))
         present = np.zeros((tiles, HALF), np.float32)
         present[:, :TILE] = np.arange(rows.size).reshape(rows.shape) < len(words)
-        slots = (np.cumsum(counts > 0) - 1).astype(np.int32)
-        return cls(outputs, outputs.ctypes.data + rows * outputs.strides[0], present, slots)
+        return cls(outputs, outputs.ctypes.data + rows * outputs.strides[0], present)
 
 
 class Odds(NamedTuple):
-    """One thread's working space. Predictions take HALF lanes each in `odds` and `totals`."""
+    """One thread's working space."""
 
+    # By prediction:
     words: Ids  # to be predicted
     centres: Longs  # the windows that they come from
-    own_scores: Floats
-    odds: Floats  # by tile: each word's likelihood over that of the right word
+    inputs: Longs  # the distinct input that makes each
+    input_rates: Floats
+    output_rates: Floats
+    # By distinct input, HALF lanes to each in `odds` and `totals`:
+    own_scores: Floats  # of one word that it predicts
+    odds: Floats  # by tile: each word's likelihood over that word's
     totals: Floats
     sinks: Longs
     steps: Floats  # gathered privately, as each input is stepped once for every tile
 
     @classmethod
     def allocate(cls, softmax: Softmax, width: int) -> "Odds":
-        centres, sinks = np.zeros((2, MAX_BATCH), np.int64)
+        centres, inputs, sinks = np.zeros((3, MAX_BATCH), np.int64)
+        input_rates, output_rates, own_scores = np.zeros((3, MAX_BATCH + 1), np.float32)
         return cls(
             np.zeros(MAX_BATCH, np.int32),
             centres,
-            np.zeros(MAX_BATCH + 1, np.float32),
+            inputs,
+            input_rates,
+            output_rates,
+            own_scores,
             aligned_zeros(len(softmax.tiles), MAX_BATCH * HALF),
             aligned_zeros(1, MAX_BATCH * HALF)[0],
             sinks,
@@ -83,12 +91,27 @@ class Odds(NamedTuple):
 
 
 @helper
+def _merge_inputs(space: Odds, batch: Batch, predictions: int) -> int:
+    """Leave each input in the batch once, with the sum of its rates. Returns how many remain."""
+    count = 0
+    for j in range(predictions):
+        space.input_rates[j], space.output_rates[j] = batch.input_rates[j], batch.output_rates[j]
+        i = 0
+        while i < count and batch.sources[i] != batch.sources[j]:
+            i += 1
+        if i == count:
+            batch.sources[i], space.sinks[i] = batch.sources[j], batch.sinks[j]
+            batch.input_rates[i] = batch.output_rates[i] = 0
+            count += 1
+        batch.input_rates[i] += space.input_rates[j]
+        batch.output_rates[i] += space.output_rates[j]
+        space.inputs[j] = i
+    return count
+
+
+@helper
 def _weigh_all_words(softmax: Softmax, space: Odds, batch: Batch, count: int) -> None:
-    """Scores are taken relative to the right word's, which keeps their exponentials in range."""
-    for i in range(count):
-        space.own_scores[i] = 0
-        for column in range(batch.width):
-            space.own_scores[i] += batch.hidden[i, column] * softmax.outputs[space.words[i], column]
+    """Scores are taken relative to a right word's, which keeps their exponentials in range."""
     totals_at = address(space.totals, 0)
     clear(totals_at, len(space.totals))
     for tile in range(len(softmax.tiles)):
@@ -103,28 +126,41 @@ def _weigh_all_words(softmax: Softmax, space: Odds, batch: Batch, count: int) ->
 
 
 @helper
-def softmax_update(softmax: Softmax, space: Odds, batch: Batch, count: int) -> float:
-    """One exact gradient step for the first `count` predictions. Returns their loss."""
+def softmax_update(softmax: Softmax, space: Odds, batch: Batch, predictions: int) -> float:
+    """One exact gradient step for a batch of predictions. Returns their loss."""
+    count, loss = _merge_inputs(space, batch, predictions), 0.0
     hold_sources(batch, count)
+    for i in range(count):
+        batch.sinks[i] = address(space.steps, i)
+        clear(batch.sinks[i], batch.width)
+    for j in range(predictions):
+        i, right, score = space.inputs[j], space.words[j], np.float32(0)
+        for column in range(batch.width):
+            score += batch.hidden[i, column] * softmax.outputs[right, column]
+        space.own_scores[i] = score
+        loss -= float(score)
+        add_scaled(
+            batch.sinks[i], address(softmax.outputs, right), space.input_rates[j], batch.width
+        )
+
     _weigh_all_words(softmax, space, batch, count)
-    loss = 0.0
     for i in range(count):
         total = np.float32(0)
         for lane in range(TILE):
             total += space.totals[i * HALF + lane]
-        loss += math.log(total)
-        # From here on, odds over -total are the errors [k = w] - p_k.
-        slot = softmax.slots[space.words[i]]
-        space.odds[slot // TILE, i * HALF + slot % TILE] -= total
-        batch.input_rates[i] /= -total
+        for j in range(predictions):
+            loss += (space.inputs[j] == i) * (math.log(total) + space.own_scores[i])
+        batch.input_rates[i] /= -total  # odds over -total are the errors -p
         batch.output_rates[i] /= -total
-        space.sinks[i], batch.sinks[i] = batch.sinks[i], address(space.steps, i)
-        clear(batch.sinks[i], batch.width)
     for tile in range(len(softmax.tiles)):
         for i in range(0, count, 2):
             set_errors(batch, i, load(address(space.odds, tile), i * HALF, PAIR))
         upcoming = addresses_at(address(softmax.tiles, min(tile + 1, len(softmax.tiles) - 1)), TILE)
         step(batch, count, addresses_at(address(softmax.tiles, tile), TILE), upcoming)
+
+    for j in range(predictions):
+        output, source = address(softmax.outputs, space.words[j]), batch.sources[space.inputs[j]]
+        add_scaled(output, source, space.output_rates[j], batch.width)
     for i in range(count):
         add_scaled(space.sinks[i], batch.sinks[i], 1, batch.width)
     return loss

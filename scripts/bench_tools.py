@@ -12,6 +12,7 @@ from measuring import FW2V, MAIN_JOB, compile_kernels, measure, train
 
 from fw2v import machine
 
+PARTS = ("vectors", "phrases", "softmax")
 ROUNDS = 3
 SOFTMAX_WORDS, SOFTMAX_SIZE, SOFTMAX_TOKENS = 10_000, 100, 1_000_000
 GENSIM = (
@@ -80,7 +81,8 @@ def bench_softmax(corpus: Path, folder: Path) -> None:
     predictions = Checkpoint(str(checkpoint)).record["progress"]["predictions"][0]
     speed, limit = 6 * predictions * words * SOFTMAX_SIZE / cost.seconds, matrix_product_speed()
     print_row("full softmax, one epoch", cost.seconds)
-    print(f"    {speed / 1e9:.0f} GFLOP/s: {speed / limit:.0%} of NumPy's {limit / 1e9:.0f}")
+    share = f"{speed / limit:.0%} of NumPy's {limit / 1e9:.0f}"
+    print(f"    {speed / 1e9:.0f} GFLOP/s, counting every pair: {share}")
 
 
 def main() -> None:
@@ -88,12 +90,16 @@ def main() -> None:
     parser.add_argument("corpus", type=Path)
     parser.add_argument("questions", type=Path)
     parser.add_argument("--word2phrase", type=Path, help="a build of the C tool, to compare with")
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     options = parser.parse_args()
     print(f"\n{f'tools, {machine.usable_cores()} cores':38}{'fw2v':>9}{'peer':>11}{'speed':>8}")
     with tempfile.TemporaryDirectory() as folder:
-        bench_vector_tools(options.corpus, options.questions, Path(folder))
-        bench_phrases(options.corpus, options.word2phrase, Path(folder))
-        bench_softmax(options.corpus, Path(folder))
+        if "vectors" in options.parts:
+            bench_vector_tools(options.corpus, options.questions, Path(folder))
+        if "phrases" in options.parts:
+            bench_phrases(options.corpus, options.word2phrase, Path(folder))
+        if "softmax" in options.parts:
+            bench_softmax(options.corpus, Path(folder))
 
 
 if __name__ == "__main__":
