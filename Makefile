@@ -36,4 +36,5 @@ lint: $(READY) ## Run ruff and mypy
 
 bench: $(READY) out/questions-words.txt ## Time fw2v beside gensim on CORPUS=FILE
 	$(if $(CORPUS),,$(error Name a corpus: make bench CORPUS=corpus.txt))
-	$(BIN)/python scripts/bench.py "$(CORPUS)" "$(QUESTIONS)" --threads $(THREADS) $(BENCH)
+	$(BIN)/python scripts/bench.py "$(CORPUS)" "$(QUESTIONS)" --threads $(THREADS) $(MODELS:%=--models %)
+	$(if $(MODELS),,$(BIN)/python scripts/bench_tools.py "$(CORPUS)" "$(QUESTIONS)")

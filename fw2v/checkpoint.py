@@ -16,7 +16,8 @@ import numpy as np
 from fw2v import __version__
 from fw2v.arrays import Floats
 from fw2v.errors import Fw2vError
-from fw2v.streams import is_written_through, open_output
+from fw2v.outputs import open_output
+from fw2v.streams import is_written_through
 
 FORMAT = "fw2v checkpoint"
 FORMAT_VERSION = 1

@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 
 from fw2v.errors import SettingError, needing_extra
+from fw2v.outputs import check_outputs, open_output
 from fw2v.settings import WeightSettings
-from fw2v.streams import STANDARD, check_outputs, open_output
+from fw2v.streams import STANDARD
 from fw2v.weights import gaussian
 
 log = logging.getLogger(__name__)

@@ -5,9 +5,10 @@ from collections.abc import Iterable, Sequence
 
 from fw2v.arrays import Floats
 from fw2v.errors import Fw2vError
+from fw2v.outputs import open_output
 from fw2v.parallel import map_in_order
 from fw2v.settings import MAX_COUNT
-from fw2v.streams import input_name, open_output, read_lines
+from fw2v.streams import input_name, read_lines
 
 log = logging.getLogger(__name__)
 

@@ -10,12 +10,12 @@ from fw2v.arrays import Flags, Ids, Longs
 from fw2v.corpus import list_files, read_chunks
 from fw2v.counting import WordCounts, count_corpus
 from fw2v.errors import Fw2vError
+from fw2v.outputs import check_outputs, open_output
 from fw2v.phrase_kernels import Joins, list_pairs, write_joined
 from fw2v.progress import Listener, Progress, ignore
 from fw2v.sampling import LINE_END
 from fw2v.settings import PhraseFiles, PhraseSettings
 from fw2v.spool import Spool
-from fw2v.streams import check_outputs, open_output
 from fw2v.tokenizer import UNKNOWN
 from fw2v.vocabulary import valid_words
 

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from importlib.metadata import version
 
 from fw2v import __version__, machine, simd
+from fw2v.outputs import open_output
 from fw2v.settings import TrainFiles, TrainSettings
-from fw2v.streams import open_output
 from fw2v.vocabulary import Vocabulary
 
 FORMAT_VERSION = 1

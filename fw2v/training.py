@@ -8,12 +8,13 @@ from fw2v.arrays import Floats
 from fw2v.classes import word_classes
 from fw2v.corpus import list_files
 from fw2v.errors import SettingError
+from fw2v.outputs import check_outputs
 from fw2v.progress import Listener, Stopwatch, ignore
 from fw2v.report import write_report
 from fw2v.resuming import Checkpointer
 from fw2v.settings import TrainFiles, TrainSettings
 from fw2v.spool import Spool
-from fw2v.streams import STANDARD, check_outputs
+from fw2v.streams import STANDARD
 from fw2v.transfer import Inheritance
 from fw2v.vectors import WordVectors
 from fw2v.vocabulary import Vocabulary, encode_corpus

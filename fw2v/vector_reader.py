@@ -6,7 +6,6 @@ import itertools
 import logging
 import re
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
 
 import numpy as np
 
@@ -15,6 +14,7 @@ from fw2v.arrays import Floats
 from fw2v.errors import Fw2vError
 from fw2v.parallel import map_in_order
 from fw2v.streams import input_name, read_pieces
+from fw2v.vector_layout import Layout, Unreadable, numbers_ending, recognise
 from fw2v.vectors import WordVectors
 
 log = logging.getLogger(__name__)
@@ -22,26 +22,7 @@ log = logging.getLogger(__name__)
 _PIECE_BYTES = 1 << 22
 _LONGEST_ROW_BYTES = 1 << 22
 _WORTH_A_KERNEL = 1 << 21
-_ROWS_TO_RECOGNISE = 3
-_HEADER = re.compile(rb"\s*(\d{1,18})[ \t]+(\d{1,18})[ \t]*(?:\r\n|\n|\r|\Z)")
-_CONTROL_BYTE = re.compile(rb"[\x00-\x08\x0e-\x1f]")
 _BINARY_WORD = re.compile(rb"[\r\n]*([^ ]*) ")
-_FOREIGN = {
-    rb"\xba\x16\x4f\x2f": "a fastText model. Use its .vec file",
-    rb"\x80[\x02-\x05]": "a Python pickle. Export it with gensim's save_word2vec_format",
-    rb"\xff\xfe|\xfe\xff|\x00?[ -~]\x00[ -~]\x00": "UTF-16 text. Save it as UTF-8",
-}
-
-
-class _Unreadable(Exception):
-    """The file does not hold what its layout promises."""
-
-
-class _Layout(NamedTuple):
-    binary: bool
-    rows: int | None  # None without a header
-    size: int
-    header: bytes
 
 
 class _Rows:
@@ -70,70 +51,24 @@ class _Rows:
             self.numbers += numbers
 
 
-def _is_number(field: bytes) -> bool:
-    try:
-        float(field)
-    except ValueError:
-        return False
-    return True
-
-
-def _numbers_ending(line: bytes) -> int:
-    """How many of a row's last fields are numbers. The first is always a word."""
-    return len(list(itertools.takewhile(_is_number, line.split()[:0:-1])))
-
-
-def _looks_like_text(head: bytes) -> bool:
-    text = head.decode(errors="replace")
-    return not _CONTROL_BYTE.search(head) and "\ufffd" not in text[:-1]
-
-
-def _recognise(head: bytes, input_format: str | None) -> _Layout:
-    for signature, what in _FOREIGN.items():
-        if re.match(signature, head):
-            raise _Unreadable(f"it is not a word2vec file but {what}")
-    header = None if input_format == "glove" else _HEADER.match(head)
-    lines = head[header.end() if header else 0 :].splitlines()
-    if len(head) >= _LONGEST_ROW_BYTES - len(codecs.BOM_UTF8):
-        del lines[-1]  # it may be cut short
-    sample = itertools.islice(filter(bytes.strip, lines), _ROWS_TO_RECOGNISE)
-    sizes = [_numbers_ending(line) for line in sample]
-    if not header:
-        if not sizes:
-            raise _Unreadable("it holds no vectors")
-        if input_format in ("text", "binary"):
-            raise _Unreadable("it does not start with a ROWS SIZE header")
-        if not sizes[0]:
-            raise _Unreadable("it is not a word2vec or GloVe file")
-        return _Layout(False, None, min(filter(None, sizes)), b"")
-    rows, size = int(header[1]), int(header[2])
-    if not 0 < size <= _LONGEST_ROW_BYTES // 4:
-        raise _Unreadable(f"its header gives each vector {size:,} numbers")
-    parses = bool(sizes) and min(sizes) >= size
-    binary = input_format == "binary" or not (input_format or parses or _looks_like_text(head))
-    if not binary and len(sizes) > 1 and min(sizes) == max(sizes) != size and sizes[0]:
-        raise _Unreadable(f"its header promises {size:,} numbers a row, but it has {sizes[0]:,}")
-    return _Layout(binary, rows, size, header[0])
-
-
-def _read_binary(pieces: Iterable[bytes], layout: _Layout, rows: _Rows) -> None:
+def _read_binary(pieces: Iterable[bytes], layout: Layout, rows: _Rows) -> None:
     pending, row_bytes = b"", 4 * layout.size
     for piece in pieces:
         pending += piece
         at, view = 0, memoryview(pending)
         while (word := _BINARY_WORD.match(pending, at)) and word.end() + row_bytes <= len(view):
             if b"\n" in word[1] or b"\0" in word[1]:
-                raise _Unreadable(f"row {rows.seen + 1:,} does not start with a word")
+                raise Unreadable(f"row {rows.seen + 1:,} does not start with a word")
             at = word.end() + row_bytes
             rows.add(word[1], view[word.end() : at])
         pending = pending[at:]
         if len(pending) > 2 * _LONGEST_ROW_BYTES:
             break
     if pending.strip():
-        raise _Unreadable(_cut_short(layout, rows.seen))
+        raise Unreadable(_cut_short(layout, rows.seen))
 
 
-def _cut_short(layout: _Layout, whole_rows: int) -> str:
+def _cut_short(layout: Layout, whole_rows: int) -> str:
     promise = "" if layout.rows is None else f"its header promises {layout.rows:,} rows, but "
     return f"{promise}it ends in the middle of a row, after {whole_rows:,} whole ones"
 
@@ -146,19 +81,19 @@ def _whole_lines(pieces: Iterable[bytes]) -> Iterator[bytes]:
         yield pending[:cut]
         pending = pending[cut:]
         if len(pending) > _LONGEST_ROW_BYTES:
-            raise _Unreadable(f"it has a line of more than {_LONGEST_ROW_BYTES:,} bytes")
+            raise Unreadable(f"it has a line of more than {_LONGEST_ROW_BYTES:,} bytes")
     yield pending
 
 
-def _add_row_by_row(lines: list[bytes], first_number: int, layout: _Layout, rows: _Rows) -> None:
+def _add_row_by_row(lines: list[bytes], first_number: int, layout: Layout, rows: _Rows) -> None:
     for number, line in enumerate(lines, first_number):
         fields = line.split()
         if not fields:
             continue
-        if (found := _numbers_ending(line)) < layout.size:
+        if (found := numbers_ending(line)) < layout.size:
             if not line.endswith((b"\n", b"\r")):
-                raise _Unreadable(_cut_short(layout, rows.seen))
-            raise _Unreadable(
+                raise Unreadable(_cut_short(layout, rows.seen))
+            raise Unreadable(
                 f"line {number:,} should end in {layout.size:,} numbers, but has {found:,}"
             )
         vector = np.array(list(map(float, fields[-layout.size :])), "<f4")
@@ -173,7 +108,7 @@ def _parse_quickly(text: bytes, size: int) -> tuple[bytes, tuple[list[bytes], Fl
     return text, parse_rows(text, size)
 
 
-def _read_text(pieces: Iterable[bytes], layout: _Layout, rows: _Rows) -> None:
+def _read_text(pieces: Iterable[bytes], layout: Layout, rows: _Rows) -> None:
     number = 1 + len(layout.header.splitlines())
     parse = functools.partial(_parse_quickly, size=layout.size)
     for text, parsed in map_in_order(parse, _whole_lines(pieces), machine.usable_cores()):
@@ -187,18 +122,18 @@ def _read_text(pieces: Iterable[bytes], layout: _Layout, rows: _Rows) -> None:
             number += len(lines)
 
 
-def _read_rows(path: str, input_format: str | None, rows: _Rows) -> _Layout:
+def _read_rows(path: str, input_format: str | None, rows: _Rows) -> Layout:
     rest = read_pieces(path, _PIECE_BYTES)
     head = b"".join(itertools.islice(rest, _LONGEST_ROW_BYTES // _PIECE_BYTES))
-    head = head.removeprefix(codecs.BOM_UTF8)
-    layout = _recognise(head, input_format)
+    whole, head = len(head) < _LONGEST_ROW_BYTES, head.removeprefix(codecs.BOM_UTF8)
+    layout = recognise(head, input_format, whole)
     pieces = itertools.chain([head[len(layout.header) :]], rest)
     with np.errstate(over="ignore"):
         (_read_binary if layout.binary else _read_text)(pieces, layout, rows)
     if layout.rows not in (None, rows.seen):
-        raise _Unreadable(f"its header promises {layout.rows:,} rows, but it has {rows.seen:,}")
+        raise Unreadable(f"its header promises {layout.rows:,} rows, but it has {rows.seen:,}")
     if not rows.words:
-        raise _Unreadable("it holds no vectors")
+        raise Unreadable("it holds no vectors")
     return layout
 
 
@@ -209,7 +144,7 @@ def read_vectors(
     rows, name = _Rows(limit), input_name(path)
     try:
         layout = _read_rows(path, input_format, rows)
-    except _Unreadable as fault:
+    except Unreadable as fault:
         raise Fw2vError(
             f"Cannot read {name}: {fault}. "
             "If its format was mistaken, set -input-format to text, binary or glove."

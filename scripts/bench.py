@@ -53,7 +53,7 @@ def main() -> None:
     parser.add_argument("questions", type=Path)
     parser.add_argument("--threads", type=int, default=machine.usable_cores())
     parser.add_argument("--seeds", type=int, default=3, help="runs of fw2v; gensim runs once")
-    parser.add_argument("--models", nargs="+", choices=MODELS, default=list(MODELS))
+    parser.add_argument("--models", nargs="+", action="extend", choices=MODELS)
     options = parser.parse_args()
     for path in (options.corpus, options.questions):
         if not path.is_file():
@@ -61,7 +61,7 @@ def main() -> None:
     print(f"{options.corpus.name}, {' '.join(MAIN_JOB)} -threads {options.threads}")
     print(f"{machine.cpu_model()}, {machine.usable_cores()} cores")
     with tempfile.TemporaryDirectory() as folder:
-        for model in options.models:
+        for model in options.models or MODELS:
             bench_model(model, options, Path(folder))
 
 

@@ -3,18 +3,18 @@
 import argparse
 import gzip
 import json
+import math
 import random
 import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
-from statistics import median
 
 from measuring import MAIN_JOB, accuracy, compile_kernels, train
 
 ONE_EPOCH = [*MAIN_JOB, "-sigma2", "100", "-iter", "1"]
-ROUNDS = 3
+ROUNDS = 4
 FINE_TUNING_SHARE = 1 / 17
 
 
@@ -35,27 +35,31 @@ def write_shapes(corpus: Path, folder: Path) -> None:
     (folder / "short lines").write_bytes(b"".join(short_lines(text.splitlines())))
 
 
-def shapes(corpus: Path, _: Path, folder: Path) -> None:
+def compare(corpus: Path, folder: Path, cases: dict[str, tuple[str, str]]) -> None:
+    """Cases, each a shape and flags, take turns. The best time counts, as noise only adds."""
     with ProcessPoolExecutor(1) as pool:  # a child's peak memory starts from its parent's
         pool.submit(write_shapes, corpus, folder).result()
-    cases = {
-        "plain": (corpus, ""),
-        "one line": (folder / "one line", ""),
-        "gzip": (folder / "gzip", ""),
-        "plain, -threads 16": (corpus, "-threads 16"),
-        "short lines": (folder / "short lines", ""),
-        "short lines, -window 8 fixed": (folder / "short lines", "-window 8 -shrink-window 0"),
-        "short lines, -window 1000 fixed": (
-            folder / "short lines",
-            "-window 1000 -shrink-window 0",
-        ),
-    }
-    seconds: dict[str, list[float]] = {name: [] for name in cases}
+    best = dict.fromkeys(["plain", *cases], math.inf)
     for _round in range(ROUNDS):
-        for name, (path, flags) in cases.items():
-            seconds[name].append(train(path, folder / "out", *ONE_EPOCH, *flags.split()).seconds)
-    for name, times in seconds.items():
-        print(f"{name:34}{median(times):6.1f} s{median(times) / median(seconds['plain']):6.2f}x")
+        for name in best:
+            shape, flags = cases.get(name, ("", ""))
+            cost = train(
+                folder / shape if shape else corpus, folder / "out", *ONE_EPOCH, *flags.split()
+            )
+            best[name] = min(best[name], cost.seconds)
+    for name, seconds in best.items():
+        print(f"{name:34}{seconds:6.1f} s{seconds / best['plain']:6.2f}x", flush=True)
+
+
+def shapes(corpus: Path, _: Path, folder: Path) -> None:
+    cases = {
+        "one line": ("one line", ""),
+        "gzip": ("gzip", ""),
+        "-threads 16": ("", "-threads 16"),
+        "short lines": ("short lines", ""),
+        "short lines, -window 1000 fixed": ("short lines", "-window 1000 -shrink-window 0"),
+    }
+    compare(corpus, folder, cases)
 
 
 def copies(corpus: Path, _: Path, folder: Path) -> None:

@@ -1,6 +1,10 @@
+import fcntl
 import os
+import pty
+import struct
 import subprocess
 import sys
+import termios
 
 import pytest
 from corpora import run_process
@@ -62,11 +66,8 @@ def test_results_go_to_stdout_and_the_rest_to_stderr(fw2v, corpus):
 
 
 def test_a_terminal_gets_a_bar(corpus):
-    import pty
-    import termios
-
     reader, terminal = pty.openpty()
-    termios.tcsetwinsize(terminal, (24, 120)) if sys.version_info >= (3, 11) else None
+    fcntl.ioctl(terminal, termios.TIOCSWINSZ, struct.pack("4H", 24, 120, 0, 0))
     assert run_process("train -train corpus.txt -size 8", stderr=terminal).returncode == 0
     shown = os.read(reader, 1 << 16).decode()
     assert all(part in shown for part in ("\rTraining: 100%", "left", "words/s", "loss", "alpha"))

@@ -14,14 +14,13 @@ import pytest
 from corpora import COMMAND, run_process
 
 import fw2v as package
-from fw2v import machine
+from fw2v import machine, outputs
 from fw2v.counting import WordCounts, _tokenize_chunk
 from fw2v.model import Model
 from fw2v.sampling import LINE_END, Windows, keep_thresholds
 from fw2v.schedule import Schedule
 from fw2v.settings import TrainSettings
 from fw2v.spool import Spool
-from fw2v.streams import open_output
 
 
 def start(line, said, env=None):
@@ -129,8 +128,9 @@ def test_first_runs_at_once_on_two_kinds_of_cpu_share_a_cache(corpus, tmp_path):
 
 
 def test_what_a_killed_writer_left_is_cleared_and_a_live_one_is_not(trained, corpus):
-    Path(".result.txt.fw2v-0123abcd.part").write_text("abandoned")
-    with open_output("result.txt") as live:
+    outputs._open_beside("result.txt").close()
+    assert len(os.listdir()) == 2
+    with outputs.open_output("result.txt") as live:
         live.write(b"still being written")
         live.flush()
         trained("-train corpus.txt")
@@ -156,13 +156,13 @@ def test_counts_offsets_and_the_schedule_pass_2_to_the_31():
 
 def test_rows_past_2_to_the_31_numbers_are_the_ones_trained():
     model, rows = Model(np.array([5, 5]), TrainSettings(size=1024, negative=1)), 2**21 + 2
-    inputs, outputs = (np.memmap(name, np.float32, "w+", shape=(rows, 1024)) for name in "io")
-    inputs[-2:] = 0.01
-    model.architecture = model.architecture._replace(inputs=np.asarray(inputs))
-    model.loss = model.loss._replace(outputs=np.asarray(outputs))
+    syn0, syn1 = (np.memmap(name, np.float32, "w+", shape=(rows, 1024)) for name in "io")
+    syn0[-2:] = 0.01
+    model.architecture = model.architecture._replace(inputs=np.asarray(syn0))
+    model.loss = model.loss._replace(outputs=np.asarray(syn1))
     windows = Windows(*np.array([[rows - 2, rows - 1, 0], [0, 0, 0], [1, 1, 0]], np.int32))
     model.new_worker()(0, 1, windows, 0, 1, 1.0, 1.0, 0)
-    assert np.allclose(outputs[-2], 0.005) and not outputs[-1].any()
+    assert np.allclose(syn1[-2], 0.005) and not syn1[-1].any()
     for sparse_file in "io":
         os.remove(sparse_file)
 

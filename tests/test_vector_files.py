@@ -60,6 +60,8 @@ def read(content, *options):
         b"\xef\xbb\xbf" + TEXT[4:],
         BINARY,
         b"6 4\n" + b"".join(BINARY_ROWS),
+        BINARY[4:],
+        b"".join(BINARY_ROWS),
     ],
 )
 def test_every_way_of_saving_gives_the_same_vectors(content):
@@ -107,6 +109,16 @@ def test_a_faulty_file_is_refused_with_its_fault(content, message, limit):
 def test_models_of_other_kinds_are_named_and_never_unpickled(name):
     with pytest.raises(Fw2vError, match="not a word2vec file"):
         read_vectors(datapath(name))
+
+
+@pytest.mark.parametrize("size", [1, 7, 300])
+def test_gensims_binary_without_a_header(size):
+    theirs = KeyedVectors(size)
+    theirs.add_vectors(
+        [f"w{k}" for k in range(99)], np.random.default_rng(0).normal(size=(99, size))
+    )
+    theirs.save_word2vec_format("file", binary=True, write_header=False)
+    assert np.array_equal(read_vectors("file").matrix, theirs.vectors)
 
 
 def test_input_format_settles_what_could_be_either():

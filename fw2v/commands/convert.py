@@ -6,9 +6,9 @@ import click
 from fw2v import machine
 from fw2v.commands.options import subcommand
 from fw2v.errors import SettingError
+from fw2v.outputs import check_outputs
 from fw2v.rules import SWITCH, setting
 from fw2v.settings import VectorInput, binary_switch
-from fw2v.streams import check_outputs
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +33,9 @@ def command(conversion: _Conversion, source: str, target: str) -> None:
     from fw2v.vector_reader import read_vectors
 
     if conversion.binary and not conversion.header:
-        raise SettingError("A binary file cannot be read without its header. Drop -header 0.")
+        raise SettingError(
+            "Other tools cannot read a binary file without its header. Drop -header 0."
+        )
     check_outputs({"OUT": target}, [source])
     vectors, threads = read_vectors(source, conversion.input_format), machine.usable_cores()
     write_vectors(

@@ -6,9 +6,10 @@ import click
 from fw2v.commands.console import print_result
 from fw2v.commands.options import subcommand
 from fw2v.errors import SettingError
+from fw2v.outputs import check_outputs
 from fw2v.rules import FILE, Declared, choice, setting
 from fw2v.settings import AnalogySettings, VectorInput
-from fw2v.streams import STANDARD, check_outputs
+from fw2v.streams import STANDARD
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,9 +6,9 @@ import click
 
 from fw2v.commands.console import print_result
 from fw2v.commands.options import subcommand
+from fw2v.outputs import check_outputs
 from fw2v.rules import FILE, Declared, choice, setting
 from fw2v.settings import SimilaritySettings, VectorInput
-from fw2v.streams import check_outputs
 from fw2v.tables import aligned
 
 

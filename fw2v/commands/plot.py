@@ -5,9 +5,9 @@ import click
 
 from fw2v.commands.options import subcommand
 from fw2v.errors import SettingError
+from fw2v.outputs import check_outputs
 from fw2v.rules import FILE, setting
 from fw2v.settings import MapSettings, VectorInput
-from fw2v.streams import check_outputs
 
 
 @dataclass(frozen=True, kw_only=True)

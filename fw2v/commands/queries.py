@@ -13,9 +13,10 @@ import click
 from fw2v.commands.console import print_result
 from fw2v.commands.options import subcommand
 from fw2v.errors import SettingError, UnknownWordError
+from fw2v.outputs import check_outputs
 from fw2v.rules import setting, whole
 from fw2v.settings import MAX_COUNT, VectorInput
-from fw2v.streams import STANDARD, check_outputs, typed_text
+from fw2v.streams import STANDARD, typed_text
 
 if TYPE_CHECKING:
     from fw2v.vectors import WordVectors

@@ -1,0 +1,35 @@
+"""Files that a release wrote must open, whole, in every later one. Never regenerate them."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+
+from fw2v.checkpoint import Checkpoint
+from fw2v.vector_reader import read_vectors
+
+RELEASED = Path(__file__).with_name("released")
+RUN = "train -train corpus.txt -size 5 -hs 1 -iter 2 -sample 0 -shrink-window 0 -threads 1"
+
+
+def write_corpus():
+    """Word k is about half as frequent as word k - 1."""
+    lines = ([(n & -n).bit_length() for n in range(k, k + 2 + k % 9)] for k in range(1, 400))
+    Path("corpus.txt").write_text("".join(" ".join(map(str, line)) + "\n" for line in lines))
+
+
+def test_a_version_1_checkpoint_resumes_with_no_block_lost(fw2v):
+    write_corpus()
+    shutil.copy(RELEASED / "checkpoint-1", "run")
+    assert not Checkpoint("run").record["finished"]
+    assert "Resuming" in fw2v(f"{RUN} -checkpoint run -resume 1").err
+    lengths = [2 + k % 9 for k in range(1, 400)]
+    pairs = sum(2 * max(length - distance, 0) for length in lengths for distance in range(1, 6))
+    assert Checkpoint("run").record["progress"]["predictions"] == [pairs, pairs]
+
+
+def test_a_version_1_checkpoint_gives_its_vectors_to_init(fw2v):
+    write_corpus()
+    assert fw2v(f"{RUN} -freeze 1 -binary 1 -init", RELEASED / "checkpoint-1").status == 0
+    stored = np.load(RELEASED / "checkpoint-1")["inputs.f32"]
+    assert read_vectors("vectors.bin").matrix.tobytes() == stored
