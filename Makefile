@@ -1,17 +1,27 @@
 # Each target sets up all that it needs, in .venv and out/.
 
 PYTHON ?= python3
-THREADS ?= $(shell $(BIN)/python -c "from fw2v.machine import usable_cores; print(usable_cores())")
+CORPUS ?= out/text8
 QUESTIONS ?= out/questions-words.txt
+RUNS ?= out/runs-$(notdir $(patsubst %/,%,$(subst $() ,_,$(CORPUS))))
 
 BIN := .venv/bin
 READY := .venv/installed
+CORPORA := text8 1bw wiki17m
+# Only what is ours to make is a prerequisite, so that other paths may hold spaces.
+INPUTS := $(READY) $(filter $(CORPORA:%=out/%) out/demo.txt out/questions-words.txt,$(CORPUS) $(QUESTIONS))
+COUNTS := $(THREADS:%=--threads %) $(SEEDS:%=--seeds %)
+TABLE = @$(BIN)/python scripts/paper.py $@ --corpus "$(CORPUS)" --questions "$(QUESTIONS)" \
+	--dir "$(RUNS)" $(COUNTS) $(FORMAT:%=--format %)
 
 .DELETE_ON_ERROR:
-.PHONY: help demo test lint bench
+.NOTPARALLEL:
+.PHONY: help demo test lint bench $(CORPORA) paper figure5 claim controls \
+	table1 table2 table3 table4 table5 table6
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9]+:.*## / { printf "  make %-9s %s\n", $$1, $$2 }' Makefile
+	@echo "Set CORPUS, QUESTIONS, SEEDS and THREADS to override, as in: make table2 SEEDS=3"
 
 $(READY): pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -34,7 +44,36 @@ lint: $(READY) ## Run ruff and mypy
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-bench: $(READY) out/questions-words.txt ## Time fw2v beside gensim on CORPUS=FILE
-	$(if $(CORPUS),,$(error Name a corpus: make bench CORPUS=corpus.txt))
-	$(BIN)/python scripts/bench.py "$(CORPUS)" "$(QUESTIONS)" --threads $(THREADS) $(MODELS:%=--models %)
+bench: $(INPUTS) ## Time fw2v beside gensim
+	$(BIN)/python scripts/bench.py "$(CORPUS)" "$(QUESTIONS)" $(COUNTS) $(MODELS:%=--models %)
 	$(if $(MODELS),,$(BIN)/python scripts/bench_tools.py "$(CORPUS)" "$(QUESTIONS)")
+
+$(CORPORA:%=out/%): | $(READY)
+	$(BIN)/python scripts/fetch_corpus.py $@ $(MIRROR:%=--address %)
+
+text8: out/text8 ## Download text8, the default corpus
+1bw: out/1bw ## Download the One Billion Word benchmark, the paper's corpus
+wiki17m: out/wiki17m ## Download the corpus of the benchmarks
+
+paper: table1 figure5 table2 table3 table4 table5 table6 ## All the paper's tables, and its Figure 5
+
+table1: $(READY) ## The weights
+	$(TABLE)
+table2: $(INPUTS) ## Accuracy by window
+	$(TABLE)
+table3: $(INPUTS) ## Accuracy by size
+	$(TABLE)
+table4: $(INPUTS) ## Accuracy by sigma2
+	$(TABLE)
+table5: $(READY) ## This machine
+	$(TABLE)
+table6: $(INPUTS) ## Accuracy and time by window and sigma2
+	$(TABLE)
+claim: $(INPUTS) ## The gain from weights, over five seeds
+	$(TABLE)
+controls: $(INPUTS) ## What else could explain that gain
+	$(TABLE)
+
+figure5: $(READY) ## Draw the weights in out/figure5.png
+	@mkdir -p out
+	$(BIN)/fw2v weights -window 5 -sigma2 10 -output out/figure5.png

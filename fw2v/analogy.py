@@ -1,5 +1,6 @@
 """Answering and scoring analogies: a is to b as c is to what?"""
 
+import hashlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -53,6 +54,7 @@ class AnalogyResult:
     sections: list[Score]
     candidates: int
     settings: AnalogySettings
+    answered_digest: str  # equal when the same questions were answered
 
     @property
     def overall(self) -> Score:
@@ -154,10 +156,13 @@ def evaluate_analogies(
     spellings = [fold(word) for word in vectors.words[: settings.restrict or None]]
     row_of = {word: row for row, word in reversed(list(enumerate(spellings)))}
 
+    digest = hashlib.sha256()
+
     def pose(section: Section) -> Iterator[_Question]:
         for words in section.questions:
             *given, expected = map(fold, words)
             if expected in row_of and all(word in row_of for word in given):
+                digest.update(f"{' '.join(words)}\n".encode())
                 rows = [row_of[word] for word in given]
                 yield _Question(rows, set(given) if gensim else set(), expected)
 
@@ -179,4 +184,4 @@ def evaluate_analogies(
         )
         for section, questions in zip(sections, posed, strict=True)
     ]
-    return AnalogyResult(scores, len(spellings), settings)
+    return AnalogyResult(scores, len(spellings), settings, digest.hexdigest()[:16])

@@ -14,6 +14,8 @@ from fw2v.commands import (
     eval_similarity,
     plot,
     queries,
+    sweep,
+    sweep_report,
     train,
     weights,
     word2phrase,
@@ -44,6 +46,8 @@ for module in (
     compute_accuracy,
     eval_similarity,
     plot,
+    sweep,
+    sweep_report,
     weights,
 ):
     fw2v.add_command(module.command)

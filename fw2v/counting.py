@@ -150,7 +150,7 @@ def count_corpus(
                     f"The corpus has more distinct tokens than -max-distinct allows "
                     f"({settings.max_distinct:,}). Raise it, or split the corpus."
                 )
-            spool.rewrite(survivors)
+            spool.rewrite(survivors, spool)
         listener(Progress("Reading", counts.tokens))
     if too_long:
         log.warning(f"Left out {too_long:,} token(s) of more than {MAX_TOKEN_BYTES:,} bytes.")

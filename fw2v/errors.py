@@ -12,6 +12,10 @@ class SettingError(Fw2vError, ValueError):
     """A setting, or a combination of them, that makes no sense."""
 
 
+class DivergedError(Fw2vError):
+    """Training made the model worse without bound."""
+
+
 class UnknownWordError(Fw2vError, LookupError):
     """A word that has no vector. `suggestions` lists the nearest spellings that have."""
 

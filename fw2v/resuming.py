@@ -10,6 +10,7 @@ from fw2v import signals
 from fw2v.checkpoint import Checkpoint, write_checkpoint
 from fw2v.errors import Fw2vError, SettingError
 from fw2v.progress import Listener, Stopwatch
+from fw2v.rules import typed
 from fw2v.settings import TrainFiles, TrainSettings
 from fw2v.spool import Spool
 from fw2v.streams import STANDARD, is_written_through
@@ -57,7 +58,7 @@ class Checkpointer:
         # A flag that is newer than the checkpoint had its default then.
         was = TrainSettings().as_flags() | earlier["settings"]
         differences = [
-            f"-{name} was {_shown(was[name])} and is now {_shown(now)}"
+            f"-{name} was {typed(name, was[name])} and is now {typed(name, now)}"
             for name, now in self._record["settings"].items()
             if name not in _FREE_FLAGS and was[name] != now
         ]
@@ -101,7 +102,3 @@ class Checkpointer:
                     write_checkpoint(self.path, record, vocabulary.words, trainer.matrices)
             if received:
                 log.warning(f"Saved {self.path} at {trainer.share_done:.1%}; -resume 1 continues.")
-
-
-def _shown(value: object) -> object:
-    return "off" if value is None else value

@@ -59,6 +59,16 @@ def optional(rule: Rule, absent: str) -> Rule:
     )
 
 
+def listed(rule: Rule) -> Rule:
+    """Values of `rule`, with commas between them."""
+
+    def parse(given: Any) -> Any:
+        values = [part.strip() for part in given.split(",")] if isinstance(given, str) else given
+        return tuple(map(rule.parse, values))
+
+    return Rule(f"{rule.metavar},...", f"a list with commas, each {rule.expected}", parse)
+
+
 def _path(given: Any) -> Any:
     return _checked(os.fspath(given), os.fspath(given) != "")
 
@@ -89,6 +99,19 @@ WORDS = Rule("WORD...", "words", tuple, repeatable=True)
 def setting(default: Any, rule: Rule, help: str, shown: str | None = None) -> Any:
     """A dataclass field. `shown` describes a default that is worked out later."""
     return dataclasses.field(default=default, metadata={"rule": rule, "help": help, "shown": shown})
+
+
+def shown_default(field: dataclasses.Field[Any]) -> str | None:
+    if field.metadata["shown"] or field.default in (None, dataclasses.MISSING, ()):
+        return field.metadata["shown"]
+    return typed(field.name, field.default)
+
+
+def typed(name: str, value: Any) -> str:
+    """A setting's value as a user would type it."""
+    if value is None:
+        return "off" if name == "sigma2" else "none"
+    return str(int(value) if isinstance(value, bool) else value).removesuffix(".0")
 
 
 def flag(name: str) -> str:

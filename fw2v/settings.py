@@ -246,3 +246,12 @@ class MapSettings(Declared):
     )
     method: str = setting("tsne", choice("tsne", "pca"), "How the vectors are flattened.")
     seed: int = setting(1, whole(0, 2**32 - 1), "Another seed gives another t-SNE layout.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class SweepFiles(Declared):
+    """What a sweep reads and writes."""
+
+    train: tuple[str, ...] = _corpus()
+    questions: str = setting(MISSING, FILE, "The analogy questions that score each run.")
+    dir: str = setting(MISSING, FILE, "The folder that keeps the results.")

@@ -58,9 +58,9 @@ class Spool:
         for at in range(start, stop, _PIECE):
             yield self.read(at, min(at + _PIECE, stop))
 
-    def rewrite(self, mapping: Ids) -> None:
-        """Translate every id in place. Writing never overtakes reading, as ids only drop out."""
-        pieces = self.pieces(0, self.length)
+    def rewrite(self, mapping: Ids, source: "Spool") -> None:
+        """Become a translation of `source`, which may be this very spool: ids only drop out."""
+        pieces = source.pieces(0, source.length)
         self.length = self.lines = self.longest_line = self._open_line = 0
         for ids in pieces:
             self.append(ids, mapping)

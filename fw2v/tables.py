@@ -1,12 +1,70 @@
-"""Rows of cells as text."""
+"""Rows of cells as text, for a terminal or a document. Whatever a cell holds stays text."""
 
+import csv
+import io
+import re
 from collections.abc import Sequence
+from typing import NamedTuple
+
+_NUMBER = re.compile(r"[-+]?[\d.]*")
+_LATEX_NAMES = {
+    "\\": "textbackslash",
+    "~": "textasciitilde",
+    "^": "textasciicircum",
+    "<": "textless",
+    ">": "textgreater",
+    "|": "textbar",
+}
+_LATEX = {
+    **{ord(special): rf"\{special}" for special in "&%$#_{}"},
+    **{ord(special): rf"\{name}{{}}" for special, name in _LATEX_NAMES.items()},
+    **{ord(special): f"{{{special}}}" for special in "[*"},  # after \\ they would be its options
+}
+
+
+class Table(NamedTuple):
+    rows: list[list[str]]  # the first is the header
+    notes: list[str]
 
 
 def aligned(rows: Sequence[Sequence[str]]) -> str:
     """Columns for a terminal: the first flush left, the others flush right."""
+    rows = [[re.sub(r"[\x00-\x1f\x7f-\x9f]", "?", cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = (
         "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows
     )
     return "\n".join(line.rstrip() for line in lines)
+
+
+def _as_text(table: Table) -> str:
+    return "\n\n".join([aligned(table.rows), *table.notes])
+
+
+def _as_markdown(table: Table) -> str:
+    rows = [[re.sub(r"[\\`*_\[\]<>|&~$]", r"\\\g<0>", cell) for cell in row] for row in table.rows]
+    rows.insert(1, ["---", *["--:"] * (len(rows[0]) - 1)])
+    return "\n\n".join(["\n".join(f"| {' | '.join(row)} |" for row in rows), *table.notes])
+
+
+def _as_csv(table: Table) -> str:
+    def defused(cell: str) -> str:
+        formula = cell.startswith(("=", "+", "-", "@")) and not _NUMBER.fullmatch(cell)
+        return "'" + cell if formula else cell
+
+    rows = table.rows + [[note, *[""] * (len(table.rows[0]) - 1)] for note in table.notes]
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(map(defused, row) for row in rows)
+    return text.getvalue().removesuffix("\n")
+
+
+def _as_latex(table: Table) -> str:
+    head, *body = (
+        " & ".join(cell.translate(_LATEX) for cell in row) + r" \\" for row in table.rows
+    )
+    begin = rf"\begin{{tabular}}{{l{'r' * (len(table.rows[0]) - 1)}}}"
+    lines = [begin, r"\hline", head, r"\hline", *body, r"\hline", r"\end{tabular}"]
+    return "\n\n".join(["\n".join(lines), *(note.translate(_LATEX) for note in table.notes)])
+
+
+TABLE_FORMATS = {"table": _as_text, "markdown": _as_markdown, "csv": _as_csv, "latex": _as_latex}

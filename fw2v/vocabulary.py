@@ -14,7 +14,6 @@ from fw2v.errors import Fw2vError
 from fw2v.progress import Listener
 from fw2v.settings import MAX_COUNT, CorpusSettings
 from fw2v.spool import Spool
-from fw2v.streams import input_name
 from fw2v.tokenizer import UNKNOWN
 
 log = logging.getLogger(__name__)
@@ -82,14 +81,25 @@ def encode_corpus(
     given: dict[str, int] | None = None,
     inherited: Sequence[str] = (),
 ) -> Vocabulary:
-    """Fill `spool` with the corpus as row numbers.
+    """Read a corpus, and fill `spool` with it as row numbers."""
+    counted = count_corpus(read_chunks(files, settings.encoding), spool, settings, listener)
+    return encode_counted(counted, spool, spool, settings, given, inherited)
+
+
+def encode_counted(
+    counted: WordCounts,
+    source: Spool,
+    spool: Spool,
+    settings: CorpusSettings,
+    given: dict[str, int] | None = None,
+    inherited: Sequence[str] = (),
+) -> Vocabulary:
+    """Choose the vocabulary, and fill `spool` with the ids of `source` as its row numbers.
 
     `given` counts replace the corpus's own. `inherited` words take the first rows, however rare.
     """
-    counted = count_corpus(read_chunks(files, settings.encoding), spool, settings, listener)
     if counted.tokens == 0:
-        name = f" {input_name(files[0])}" if len(files) == 1 else ""
-        raise Fw2vError(f"The corpus{name} is empty: it holds no words.")
+        raise Fw2vError("The corpus is empty: it holds no words.")
     if given is None:
         ranked = _rank(_own_entries(counted, settings.min_count), settings)
     else:
@@ -97,13 +107,13 @@ def encode_corpus(
         ranked = _rank(_given_entries(given, settings.lowercase), settings)
     words = list(dict.fromkeys([*inherited, SENTENCE_END, *ranked]))
     mapping = counted.positions_in(words)
-    spool.rewrite(mapping)
+    spool.rewrite(mapping, source)
     if spool.tokens == 0:
         if ranked:
             raise Fw2vError("No word of the -read-vocab file occurs in the corpus.")
-        source = "the corpus" if given is None else "the -read-vocab file"
+        origin = "the corpus" if given is None else "the -read-vocab file"
         raise Fw2vError(
-            f"No word in {source} occurs {settings.min_count:,} times or more. "
+            f"No word in {origin} occurs {settings.min_count:,} times or more. "
             "Lower -min-count, or use more text."
         )
     found = np.zeros(len(words), np.int64)

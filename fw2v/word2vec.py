@@ -12,7 +12,7 @@ import numpy as np
 
 from fw2v import machine
 from fw2v.arrays import Floats, Longs
-from fw2v.errors import Fw2vError
+from fw2v.errors import DivergedError, Fw2vError
 from fw2v.model import Model, Worker
 from fw2v.progress import Listener, Progress
 from fw2v.sampling import Windows, draw_windows, keep_thresholds, random_key
@@ -142,8 +142,8 @@ class Trainer:
         windows = Windows.allocate(length + 2 * self._margin)
         return functools.partial(self._train_block, self.model.new_worker(threads, length), windows)
 
-    def _diverged(self) -> Fw2vError:
-        return Fw2vError(
+    def _diverged(self) -> DivergedError:
+        return DivergedError(
             "Training diverged, so no vectors were written. "
             f"Try a lower -alpha than {self.settings.alpha:g}."
         )

@@ -18,6 +18,12 @@ def topic_text(lines=1500, length=12, topics=6, words=20, seed=0):
     return "".join(" ".join(f"t{topic}w{word}" for word in row) + "\n" for topic, row in rows)
 
 
+def topic_questions(sections=2):
+    """Analogies over the words of `topic_text`, some of them rare."""
+    fours = [f"t0w0 t{a}w0 t0w{k} t{a}w{k}\n" for a in range(1, 6) for k in range(1, 20)]
+    return "".join(f": part{n}\n" + "".join(fours[n::sections]) for n in range(sections))
+
+
 def topic_purity(vectors):
     """The share of words whose nearest neighbour is of their own topic."""
     words = [word for word in vectors.words if word != "</s>"]

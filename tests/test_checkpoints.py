@@ -72,7 +72,7 @@ def test_a_signal_between_checkpoints_writes_one(fw2v, corpus, monkeypatch):
     [
         (
             "-resume 1 -size 30 -sigma2 4",
-            "-sigma2 was off and is now 4.0; -size was 20 and is now 30",
+            "-sigma2 was off and is now 4; -size was 20 and is now 30",
         ),
         ("-resume 1 -train more.txt", "the corpus or its vocabulary differs"),
         ("-resume 1 -init earlier", "-init differ"),

@@ -10,7 +10,7 @@ import click
 
 from fw2v.commands import console
 from fw2v.errors import SettingError
-from fw2v.rules import Declared, flag, setting, whole
+from fw2v.rules import Declared, flag, setting, shown_default, whole
 
 CONTEXT = {"help_option_names": ["-h", "-help", "--help"], "max_content_width": 100}
 Settings = TypeVar("Settings", bound=Declared)
@@ -64,9 +64,7 @@ class _Option(click.Option):
 
 
 def _option(field: dataclasses.Field[Any]) -> click.Option:
-    rule, description, shown = (field.metadata[key] for key in ("rule", "help", "shown"))
-    if shown is None and field.default not in (None, MISSING, ()):
-        shown = int(field.default) if isinstance(field.default, bool) else field.default
+    rule, description, shown = field.metadata["rule"], field.metadata["help"], shown_default(field)
     return _Option(
         [flag(field.name), "-" + flag(field.name), field.name],
         metavar=rule.metavar,

@@ -1,0 +1,47 @@
+import dataclasses
+from dataclasses import dataclass
+
+from fw2v.commands.console import print_result, show_progress
+from fw2v.commands.options import subcommand
+from fw2v.comparison import columns_of, compare
+from fw2v.errors import Fw2vError
+from fw2v.grid import Grid, expand, spelt, varying_flags
+from fw2v.rules import SWITCH, Declared, optional, setting, whole
+from fw2v.settings import AnalogySettings, SweepFiles
+from fw2v.sweep_folder import SweepFolder, matching_run
+from fw2v.tables import TABLE_FORMATS
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Repeats(Declared):
+    seeds: int | None = setting(None, optional(whole(1, 1000), "none"), "Run seeds 1 to N.", "1")
+    plan: bool = setting(False, SWITCH, "Only list the runs, and which of them are done.")
+
+
+@subcommand("sweep", SweepFiles, _Repeats, Grid, AnalogySettings)
+def command(files: SweepFiles, repeats: _Repeats, grid: Declared, scoring: AnalogySettings) -> None:
+    """Train and score every combination of the listed settings.
+
+    Repeat the command to carry on, or with longer lists to add runs.
+
+    \b
+    Example:
+      fw2v sweep -train corpus.txt -questions questions-words.txt -dir runs \\
+          -window 5,10,15 -sigma2 off,100,125 -seeds 3
+    """
+    lists = dataclasses.asdict(grid)
+    cells, any_threads = expand(lists, repeats.seeds), not lists["threads"]
+    if repeats.plan:
+        earlier = SweepFolder(files.dir).runs()
+        names = varying_flags([cell.as_flags() for cell in cells]) or ["seed"]
+        for cell in cells:
+            run = matching_run(cell, earlier, any_threads)
+            state = "new" if run is None else "failed" if "error" in run else "done"
+            print_result(f"{state:8}{spelt(cell.as_flags(), names)}")
+        return
+    from fw2v.sweep import run_sweep
+
+    runs = run_sweep(files, cells, scoring, any_threads, show_progress)
+    if all("error" in run for run in runs):
+        raise Fw2vError("Every run diverged. Try a lower -alpha.")
+    print_result(TABLE_FORMATS["table"](compare(columns_of(runs))))

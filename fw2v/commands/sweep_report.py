@@ -1,0 +1,48 @@
+from dataclasses import dataclass
+
+import click
+
+from fw2v.commands.console import print_result
+from fw2v.commands.options import subcommand
+from fw2v.comparison import columns_of, compare
+from fw2v.errors import Fw2vError
+from fw2v.rules import FILE, NAME, Declared, choice, optional, setting, whole
+from fw2v.streams import STANDARD
+from fw2v.sweep_folder import SweepFolder
+from fw2v.tables import TABLE_FORMATS
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Layout(Declared):
+    format: str = setting("table", choice(*TABLE_FORMATS), "How the table is printed.")
+    baseline: int | None = setting(
+        None,
+        optional(whole(1, 10_000), "auto"),
+        "The column that the others are compared with.",
+        "the same settings without weights, else the first",
+    )
+    output: str | None = setting(None, FILE, "Also draw the accuracies, as .png, .svg or .pdf.")
+    against: str | None = setting(
+        None, optional(NAME, "auto"), "The flag on the figure's x axis.", "that with most values"
+    )
+
+
+@subcommand("sweep-report", _Layout)
+@click.argument("folder", metavar="DIR")
+def command(layout: _Layout, folder: str) -> None:
+    """Print or draw the results in a sweep's folder, without training.
+
+    \b
+    Example:
+      fw2v sweep-report runs -format latex -output accuracy.pdf -against sigma2
+    """
+    if not (runs := SweepFolder(folder).runs()):
+        raise Fw2vError(f"There are no results in {folder}. Name the -dir of a sweep.")
+    columns = columns_of(runs)
+    table = compare(columns, layout.baseline)
+    if layout.output:
+        from fw2v.sweep_figure import draw_accuracies
+
+        draw_accuracies(layout.output, columns, layout.against, table.notes)
+    if layout.output != STANDARD:
+        print_result(TABLE_FORMATS[layout.format](table))

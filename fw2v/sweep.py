@@ -1,0 +1,158 @@
+"""Training and scoring many settings on one reading of a corpus."""
+
+import dataclasses
+import datetime
+import hashlib
+import json
+import logging
+import os
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, TypeVar
+
+from fw2v import __version__, machine
+from fw2v.analogy import evaluate_analogies
+from fw2v.corpus import list_files, read_chunks
+from fw2v.counting import count_corpus
+from fw2v.errors import DivergedError, SettingError
+from fw2v.grid import spelt, varying_flags
+from fw2v.outputs import check_outputs
+from fw2v.progress import Listener, Progress, ignore
+from fw2v.questions import Section, read_questions
+from fw2v.settings import AnalogySettings, SweepFiles, TrainSettings
+from fw2v.spool import Spool
+from fw2v.streams import STANDARD, is_written_through
+from fw2v.sweep_folder import Run, SweepFolder, matching_run
+from fw2v.vectors import WordVectors
+from fw2v.vocabulary import Vocabulary, encode_counted
+from fw2v.word2vec import Trainer
+
+log = logging.getLogger(__name__)
+Item = TypeVar("Item")
+
+
+def _grouped(items: Iterable[Item], key: Callable[[Item], object]) -> list[list[Item]]:
+    groups: dict[object, list[Item]] = {}
+    for item in items:
+        groups.setdefault(key(item), []).append(item)
+    return list(groups.values())
+
+
+def _effort(cell: TrainSettings) -> float:
+    """Roughly in proportion to a run's time."""
+    contexts = 2 if cell.cbow else (cell.window + 1 if cell.shrink_window else 2 * cell.window)
+    targets = 1 + cell.negative + 12 * cell.hs + 5000 * cell.softmax
+    unshared = 1 if cell.share_negatives or cell.cbow else 4
+    return cell.iter * (contexts + 2) * targets * (cell.size + 50) * unshared
+
+
+class _Sweep:
+    def __init__(
+        self,
+        folder: SweepFolder,
+        cells: Sequence[TrainSettings],
+        sections: list[Section],
+        scoring: AnalogySettings,
+        listener: Listener,
+    ) -> None:
+        self._folder, self._cells, self._listener = folder, cells, listener
+        self._sections, self._scoring = sections, scoring
+        self._named = varying_flags([cell.as_flags() for cell in cells]) if cells else []
+        self._done: list[TrainSettings] = []
+        self._timed_effort = self._timed_seconds = 0.0
+        questions = hashlib.sha256(json.dumps(sections).encode()).hexdigest()
+        self._subject: dict[str, Any] = {"questions": questions, "scoring": scoring.as_flags()}
+        folder.check_subject(self._subject)
+
+    def identified(self, chunks: Iterable[bytes]) -> Iterator[bytes]:
+        """Pass the text on, and at its end check that it is the folder's."""
+        digest = hashlib.sha256()
+        for chunk in chunks:
+            digest.update(chunk)
+            yield chunk
+        self._subject["corpus"] = digest.hexdigest()
+        self._folder.check_subject(self._subject)
+
+    def train_all(self, corpus: list[str], cells: list[TrainSettings]) -> None:
+        """`cells` all read the text alike. Each vocabulary is cut from one count of it."""
+        with Spool() as tokens:
+            chunks = self.identified(read_chunks(corpus, cells[0].encoding))
+            counted = count_corpus(chunks, tokens, cells[0], self._listener)
+            for group in _grouped(cells, lambda cell: (cell.min_count, cell.max_vocab)):
+                with Spool() as spool:
+                    vocabulary = encode_counted(counted, tokens, spool, group[0])
+                    for cell in group:
+                        self._record(cell, self._train_one(cell, spool, vocabulary))
+
+    def _train_one(self, cell: TrainSettings, spool: Spool, vocabulary: Vocabulary) -> Run:
+        phase = f"Run {len(self._done) + 1} of {len(self._cells)}"
+
+        def show(progress: Progress) -> None:
+            self._listener(dataclasses.replace(progress, phase=phase))
+
+        try:
+            trainer = Trainer(spool, vocabulary.counts, cell)
+            trainer.compile()
+            began = time.perf_counter()
+            trainer.run(show)
+        except DivergedError as error:
+            return {"error": str(error)}
+        seconds = time.perf_counter() - began
+        vectors = WordVectors(vocabulary.words, trainer.matrices["inputs"])
+        result = evaluate_analogies(vectors, self._sections, self._scoring)
+        self._timed_effort += _effort(cell)
+        self._timed_seconds += time.perf_counter() - began
+        return {
+            "correct": result.correct,
+            "answered": result.answered,
+            "total": result.total,
+            "seconds": round(seconds, 3),
+            "sections": [dataclasses.asdict(score) for score in result.sections],
+            "answered_digest": result.answered_digest,
+            "loss_per_epoch": trainer.mean_losses(),
+            "tokens": vocabulary.tokens,
+        }
+
+    def _record(self, cell: TrainSettings, outcome: Run) -> None:
+        flags, origin = cell.as_flags(), {"fw2v": __version__, "cpu": machine.cpu_model()}
+        self._folder.add(self._subject, {"settings": flags} | outcome | origin)
+        self._done.append(cell)
+        name = f"Run {len(self._done)} of {len(self._cells)} {spelt(flags, self._named)}".strip()
+        if "error" in outcome:
+            log.warning(f"{name} diverged, and is recorded as failed.")
+            return
+        effort = sum(map(_effort, self._cells)) - sum(map(_effort, self._done))
+        left = datetime.timedelta(seconds=round(effort * self._timed_seconds / self._timed_effort))
+        accuracy = outcome["correct"] / outcome["answered"]
+        log.info(f"{name}: {accuracy:.2%} in {outcome['seconds']:.1f} s; about {left} left.")
+
+
+def run_sweep(
+    files: SweepFiles,
+    cells: Sequence[TrainSettings],
+    scoring: AnalogySettings,
+    any_threads: bool,
+    listener: Listener = ignore,
+) -> list[Run]:
+    """Run those of `cells` that the folder lacks, and return the runs of all."""
+    corpus, folder = list_files(files.train), SweepFolder(files.dir)
+    check_outputs({}, [*corpus, files.questions])
+    inside = os.path.join(os.path.realpath(files.dir), "")
+    if inside.startswith(tuple(os.path.join(os.path.realpath(path), "") for path in files.train)):
+        raise SettingError(f"-dir {files.dir} lies in a -train directory. Name one outside it.")
+    sections = read_questions(files.questions)
+    with folder.locked():
+        earlier = folder.runs()
+        missing = [cell for cell in cells if not matching_run(cell, earlier, any_threads)]
+        log.info(f"{len(cells) - len(missing):,} of {len(cells):,} run(s) are already done.")
+        sweep = _Sweep(folder, missing, sections, scoring, listener)
+        readings = _grouped(missing, lambda cell: cell.lowercase)
+        if len(readings) > 1 and any(p == STANDARD or is_written_through(p) for p in corpus):
+            raise SettingError("Each -lowercase reads the corpus anew, so it cannot be a pipe.")
+        for reading in readings:
+            sweep.train_all(corpus, reading)
+        if not missing:
+            for _ in sweep.identified(read_chunks(corpus, cells[0].encoding)):
+                pass
+        runs = folder.runs()
+    return [run for cell in cells if (run := matching_run(cell, runs, any_threads))]

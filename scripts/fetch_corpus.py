@@ -1,0 +1,112 @@
+"""Download and prepare a public corpus. Run it again to carry on after an interruption."""
+
+import argparse
+import http.client
+import re
+import shutil
+import sys
+import tarfile
+import urllib.request
+import zipfile
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+from fw2v.outputs import open_output
+
+BILLION = "1-billion-word-language-modeling-benchmark-r13output"
+ADDRESSES = {
+    "text8": "http://mattmahoney.net/dc/text8.zip",
+    "1bw": f"http://www.statmt.org/lm-benchmark/{BILLION}.tar.gz",
+    "wiki17m": "https://raw.githubusercontent.com/jason-feng/wikiVisual/"
+    "1c0fac92f29f17c1603bfffbe864e0dfdff66897/text",
+}
+WIKI_FILES = [*(f"AA/wiki_{n:02}" for n in range(100)), *(f"AB/wiki_{n:02}" for n in range(4))]
+WIKI_TOKENS, FEWEST_WORDS = 17_000_000, 5
+
+
+def download(address: str, target: Path) -> Path:
+    if target.exists():
+        return target
+    part = target.with_name(target.name + ".part")
+    have = part.stat().st_size if part.exists() else 0
+    print(f"Downloading {address}" + f" from byte {have:,}" * bool(have), file=sys.stderr)
+    # Asking for the last byte again keeps the range valid even if the file is whole already.
+    start = max(have - 1, 0)
+    request = urllib.request.Request(address, headers={"Range": f"bytes={start}-"})
+    with urllib.request.urlopen(request, timeout=60) as response, open(part, "ab") as file:
+        file.truncate(start if response.status == http.client.PARTIAL_CONTENT else 0)
+        shutil.copyfileobj(response, file)
+        if response.length:
+            raise ConnectionError("the download was cut short")
+    return part.rename(target)
+
+
+def prepare_text8(address: str, downloads: Path, corpus: BinaryIO) -> None:
+    with zipfile.ZipFile(download(address, downloads / "text8.zip")) as archive:
+        shutil.copyfileobj(archive.open("text8"), corpus)
+
+
+def prepare_1bw(address: str, downloads: Path, corpus: BinaryIO) -> None:
+    """The training shards, in the archive's order and in their own case."""
+    shard = re.compile(r"/training-monolingual\.tokenized\.shuffled/news\.en-\d+-of-\d+$")
+    with tarfile.open(download(address, downloads / "1bw.tar.gz"), "r:gz") as archive:
+        for member in archive:
+            if shard.search(member.name) and (text := archive.extractfile(member)):
+                shutil.copyfileobj(text, corpus)
+
+
+def wiki_paragraphs(text: str) -> Iterator[list[str]]:
+    lines = iter(text.split("\n"))
+    for line in lines:
+        if line.startswith("<doc"):
+            next(lines, None)  # the title
+        elif len(line.split()) >= FEWEST_WORDS:
+            words = re.findall(r"[^\W_]+", re.sub(r"<[^>]*>", " ", line).lower())
+            if len(words) >= FEWEST_WORDS:
+                yield words
+
+
+def prepare_wiki17m(address: str, downloads: Path, corpus: BinaryIO) -> None:
+    tokens = 0
+    for name in WIKI_FILES:
+        page = download(f"{address}/{name}", downloads / name.replace("/", "-"))
+        for words in wiki_paragraphs(page.read_text("utf-8")):
+            corpus.write(" ".join(words).encode() + b"\n")
+            if (tokens := tokens + len(words)) >= WIKI_TOKENS:
+                return
+
+
+def main(arguments: list[str]) -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("target", type=Path, help=f"a path that ends in {', '.join(ADDRESSES)}")
+    parser.add_argument("--address", help="a mirror")
+    options = parser.parse_args(arguments)
+    name, downloads = options.target.name, Path(f"{options.target}.download")
+    if name not in ADDRESSES:
+        parser.error(f"there is no corpus {name}")
+    prepare = {"text8": prepare_text8, "1bw": prepare_1bw, "wiki17m": prepare_wiki17m}[name]
+    downloads.mkdir(parents=True, exist_ok=True)
+    with open_output(str(options.target)) as corpus:
+        try:
+            prepare(options.address or ADDRESSES[name], downloads, corpus)
+            if not corpus.tell():
+                raise ValueError("it holds no text")
+        except (OSError, http.client.HTTPException) as error:
+            sys.exit(f"Cannot get {name}: {error}. Run this again to carry on.")
+        except (
+            zipfile.BadZipFile,
+            tarfile.TarError,
+            zlib.error,
+            EOFError,
+            KeyError,
+            ValueError,
+        ) as error:
+            shutil.rmtree(downloads)
+            sys.exit(f"The download of {name} was damaged ({error}). Run this again.")
+    shutil.rmtree(downloads)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
