@@ -71,6 +71,7 @@ class Trainer:
         length, epochs = _block_length(spool, self.model), warm_up + settings.iter
         schedule = Schedule(spool.length, length, epochs, settings.alpha, settings.seed, warm_up)
         self._dispatcher = Dispatcher(schedule)
+        self._steps_done = 0  # the dispatcher also counts those still running
         self._losses = np.zeros(epochs)  # totals, by epoch
         self._predictions = np.zeros(epochs, np.int64)
         self._keep = keep_thresholds(counts, settings.sample)
@@ -84,11 +85,11 @@ class Trainer:
 
     @property
     def finished(self) -> bool:
-        return self._dispatcher.finished
+        return self._steps_done == self._dispatcher.schedule.steps
 
     @property
     def share_done(self) -> float:
-        return self._dispatcher.step / self._dispatcher.schedule.steps
+        return self._steps_done / self._dispatcher.schedule.steps
 
     def mean_losses(self) -> list[float | None]:
         """The loss of a prediction in each epoch of `-iter`."""
@@ -108,6 +109,7 @@ class Trainer:
         length = progress["block_length"]
         schedule = dataclasses.replace(self._dispatcher.schedule, block_length=length)
         self._dispatcher = Dispatcher(schedule, progress["step"])
+        self._steps_done = progress["step"]
         self._losses[:], self._predictions[:] = progress["losses"], progress["predictions"]
 
     def _train_block(self, train: Worker, windows: Windows, block: Block) -> None:
@@ -135,6 +137,7 @@ class Trainer:
         with self._lock:
             self._losses[block.epoch] += loss
             self._predictions[block.epoch] += predictions
+            self._steps_done += block.start < block.stop
             self._latest = max(self._latest, block, key=lambda b: (b.epoch, -b.last_rate))
 
     def _new_worker(self, threads: int = 1) -> Callable[[Block], None]:
