@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 
 from fw2v.errors import Fw2vError
-from fw2v.streams import STANDARD, input_name, is_written_through, read_pieces
+from fw2v.streams import STANDARD, input_name, is_stream, read_pieces
 from fw2v.tokenizer import MAX_TOKEN_BYTES
 
 CHUNK_BYTES = 1 << 20  # small enough that a chunk's own word table stays in the cache
@@ -19,7 +19,7 @@ def list_files(paths: Sequence[str]) -> list[str]:
         if not os.access(path, os.R_OK):
             raise Fw2vError(f"Cannot read {path}: Permission denied.")
     # The names of pipes say nothing, and their writer may fill them in the order given.
-    piped = any(p == STANDARD or (is_written_through(p) and not os.path.isdir(p)) for p in paths)
+    piped = any(map(is_stream, paths))
     files = []
     for path in paths if piped else sorted(paths, key=os.fsencode):
         if path != STANDARD and os.path.isdir(path):
@@ -28,6 +28,12 @@ def list_files(paths: Sequence[str]) -> list[str]:
         else:
             files.append(path)
     return files
+
+
+def lies_within(path: str, paths: Iterable[str]) -> bool:
+    """Whether a file written at or under `path` would become part of the corpus."""
+    place, *folders = (os.path.join(os.path.realpath(each), "") for each in (path, *paths))
+    return place.startswith(tuple(folders))
 
 
 def _as_utf8(path: str, encoding: str) -> Iterator[bytes]:

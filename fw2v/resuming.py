@@ -13,7 +13,7 @@ from fw2v.progress import Listener, Stopwatch
 from fw2v.rules import typed
 from fw2v.settings import TrainFiles, TrainSettings
 from fw2v.spool import Spool
-from fw2v.streams import STANDARD, is_written_through
+from fw2v.streams import is_stream
 from fw2v.vocabulary import Vocabulary
 from fw2v.word2vec import Trainer
 
@@ -37,7 +37,7 @@ class Checkpointer:
         """`init` is the checksum of the vectors that the run starts from."""
         assert files.checkpoint is not None
         self.path, self._interval = files.checkpoint, files.checkpoint_every
-        if self.path == STANDARD or is_written_through(self.path):
+        if is_stream(self.path):
             raise SettingError(
                 f"-checkpoint must be a file that can be read back, not {self.path}."
             )
@@ -62,9 +62,9 @@ class Checkpointer:
             for name, now in self._record["settings"].items()
             if name not in _FREE_FLAGS and was[name] != now
         ]
-        return differences + ["the vectors of -init differ"] * (
-            earlier["init"] != self._record["init"]
-        )
+        if earlier["init"] != self._record["init"]:
+            differences.append("the vectors of -init differ")
+        return differences
 
     def _refuse(self, differences: list[str]) -> None:
         if differences:

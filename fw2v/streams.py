@@ -81,3 +81,8 @@ def is_written_through(path: str) -> bool:
         return not stat.S_ISREG(os.stat(path).st_mode)
     except FileNotFoundError:
         return False
+
+
+def is_stream(path: str) -> bool:
+    """Whether a path is `-`, a pipe or a device, and so cannot be read a second time."""
+    return path == STANDARD or (is_written_through(path) and not os.path.isdir(path))

@@ -5,14 +5,13 @@ import datetime
 import hashlib
 import json
 import logging
-import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
 from fw2v import __version__, machine
 from fw2v.analogy import evaluate_analogies
-from fw2v.corpus import list_files, read_chunks
+from fw2v.corpus import lies_within, list_files, read_chunks
 from fw2v.counting import count_corpus
 from fw2v.errors import DivergedError, SettingError
 from fw2v.grid import spelt, varying_flags
@@ -21,7 +20,7 @@ from fw2v.progress import Listener, Progress, ignore
 from fw2v.questions import Section, read_questions
 from fw2v.settings import AnalogySettings, SweepFiles, TrainSettings
 from fw2v.spool import Spool
-from fw2v.streams import STANDARD, is_written_through
+from fw2v.streams import is_stream
 from fw2v.sweep_folder import Run, SweepFolder, matching_run
 from fw2v.vectors import WordVectors
 from fw2v.vocabulary import Vocabulary, encode_counted
@@ -137,8 +136,7 @@ def run_sweep(
     """Run those of `cells` that the folder lacks, and return the runs of all."""
     corpus, folder = list_files(files.train), SweepFolder(files.dir)
     check_outputs({}, [*corpus, files.questions])
-    inside = os.path.join(os.path.realpath(files.dir), "")
-    if inside.startswith(tuple(os.path.join(os.path.realpath(path), "") for path in files.train)):
+    if lies_within(files.dir, files.train):
         raise SettingError(f"-dir {files.dir} lies in a -train directory. Name one outside it.")
     sections = read_questions(files.questions)
     with folder.locked():
@@ -147,7 +145,7 @@ def run_sweep(
         log.info(f"{len(cells) - len(missing):,} of {len(cells):,} run(s) are already done.")
         sweep = _Sweep(folder, missing, sections, scoring, listener)
         readings = _grouped(missing, lambda cell: cell.lowercase)
-        if len(readings) > 1 and any(p == STANDARD or is_written_through(p) for p in corpus):
+        if len(readings) > 1 and any(map(is_stream, corpus)):
             raise SettingError("Each -lowercase reads the corpus anew, so it cannot be a pipe.")
         for reading in readings:
             sweep.train_all(corpus, reading)

@@ -1,12 +1,11 @@
 """A training run from files to files."""
 
 import logging
-import os
 
 from fw2v import io
 from fw2v.arrays import Floats
 from fw2v.classes import word_classes
-from fw2v.corpus import list_files
+from fw2v.corpus import lies_within, list_files
 from fw2v.errors import SettingError
 from fw2v.outputs import check_outputs
 from fw2v.progress import Listener, Stopwatch, ignore
@@ -32,9 +31,8 @@ def _check_paths(files: TrainFiles, corpus: list[str]) -> None:
         "-checkpoint": files.checkpoint,
     }
     check_outputs(outputs, [*corpus, files.read_vocab, files.init])
-    folders = tuple(os.path.join(os.path.realpath(path), "") for path in files.train)
     for flag, path in outputs.items():
-        if path and path != STANDARD and os.path.realpath(path).startswith(folders):
+        if path and path != STANDARD and lies_within(path, files.train):
             log.warning(
                 f"{flag} {path} lies in a -train directory, where the next run will read it."
             )

@@ -180,3 +180,12 @@ def test_a_line_cut_anywhere_is_named(kept):
     Path("runs/results.jsonl").write_text(f"{first}\r\n{second[:kept]}")
     with pytest.raises(Fw2vError, match="line 2 is damaged"):
         SweepFolder("runs").runs()
+
+
+def test_results_inside_a_corpus_directory_are_pointed_out(fw2v, corpus):
+    os.renames("corpus.txt", "shards/0")
+    for folder in ("shards", "shards/runs"):
+        outcome = fw2v(f"sweep -train shards -questions questions -dir {folder}")
+        assert outcome.status == 2 and "lies in a -train directory" in outcome.err
+    assert "lies in" not in fw2v("train -train shards -save-vocab shards-vocab").err
+    assert "lies in" in fw2v("train -train shards -save-vocab shards/vocab").err
