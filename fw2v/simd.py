@@ -36,7 +36,6 @@ def _choose_lanes() -> int:
 
 
 LANES = _choose_lanes()
-REGISTERS = 32 if LANES == 16 else 16
 CACHE_LINE = 16  # in floats
 HALF = 8  # lanes in each half of the tile that `row_sums` and `side_by_side` return
 
@@ -191,22 +190,28 @@ def load_upright(_: Any, row: Any, column: Any, count: Any) -> _Typed | None:
     return Tile(count.literal_value, 1)(types.intp, types.intp, count), emit
 
 
-def _writer(accumulate: bool) -> Any:
-    def write(_: Any, rows: Any, column: Any, tile: Tile) -> _Typed:
-        def emit(context: Any, builder: Any, call: Any, args: Any) -> None:
-            pointers = _pointers(builder, args[0], args[1], tile.lanes)
-            for at, row in zip(pointers, cgutils.unpack_tuple(builder, args[2]), strict=True):
-                if accumulate:
-                    row = builder.fadd(builder.load(at, align=4), row, flags=_FUSABLE)
-                builder.store(row, at, align=4)
+@_primitive
+def store(_: Any, rows: Any, column: Any, tile: Tile) -> _Typed:
+    def emit(context: Any, builder: Any, call: Any, args: Any) -> None:
+        pointers = _pointers(builder, args[0], args[1], tile.lanes)
+        for at, row in zip(pointers, cgutils.unpack_tuple(builder, args[2]), strict=True):
+            builder.store(row, at, align=4)
 
-        return types.void(rows, types.intp, tile), emit
-
-    return _primitive(write)
+    return types.void(rows, types.intp, tile), emit
 
 
-store = _writer(accumulate=False)
-add_to = _writer(accumulate=True)  # row by row, so an address given twice gets both rows
+@_primitive
+def add_to(_: Any, rows: Any, column: Any, tile: Tile) -> _Typed:
+    """Add row by row, so an address given twice gets both. Returns each as it was just before."""
+
+    def emit(context: Any, builder: Any, call: Any, args: Any) -> Any:
+        pointers, before = _pointers(builder, args[0], args[1], tile.lanes), []
+        for at, row in zip(pointers, cgutils.unpack_tuple(builder, args[2]), strict=True):
+            before.append(builder.load(at, align=4))
+            builder.store(builder.fadd(before[-1], row, flags=_FUSABLE), at, align=4)
+        return cgutils.pack_array(builder, before)
+
+    return tile(rows, types.intp, tile), emit
 
 
 @_primitive

@@ -6,9 +6,9 @@ paper's label - sigmoid(x·o). So, with e that error times the learning rate:
 
     x_i += G_i Σ_k e_ik o_k        o_k += Σ_i e_ik x_i
 
-All errors are found first. The inputs then step in turn, and the targets last. Threads update
-shared rows with no lock (Hogwild, Niu et al. 2011): a collision loses one small step, and never
-corrupts a number.
+All errors are found first. The targets then step in turn, and the inputs last, along each target as
+it was just before its own step. Threads update shared rows with no lock (Hogwild, Niu et al. 2011):
+a collision loses one small step, and never corrupts a number.
 """
 
 import math
@@ -23,7 +23,6 @@ from fw2v.simd import (
     CACHE_LINE,
     HALF,
     LANES,
-    REGISTERS,
     add_products,
     add_rows,
     add_to,
@@ -50,7 +49,7 @@ PAIR = 2 * HALF  # lanes that hold the scores of two inputs
 LOG2_E = math.log2(math.e)
 
 _SUMS = 2 * TILE
-_WIDE = REGISTERS // 16 * LANES  # a tile and its change take three quarters of the registers
+_WIDE = 2 * LANES  # twelve registers again, so each error that is loaded serves two products
 _MAX_EXPONENT = 24.0  # past 2**24, a float32 sigmoid is exactly 0 or 1 anyway
 _MAX_PRODUCT = 1e30  # leaves room for one more factor
 
@@ -71,7 +70,8 @@ class Batch(NamedTuple):
     steps: Floats  # and one for its step
     blank: Floats  # rows of zeros, for empty slots
     discarded: Floats  # the sink of frozen words
-    errors: Floats
+    errors: Floats  # e, in HALF lanes for each x
+    weighted_errors: Floats  # G e
     surprise: Floats  # running products of 1 / likelihood, so that logarithms are rare
     in_tile: Floats  # 1 for the first TILE of HALF lanes
 
@@ -83,7 +83,7 @@ class Batch(NamedTuple):
         hidden, steps, blank, discarded = np.split(
             rows, np.cumsum([MAX_BATCH + 1, MAX_BATCH, TILE])
         )
-        errors, surprise = aligned_zeros(2, MAX_BATCH * HALF)
+        errors, weighted_errors, surprise = aligned_zeros(3, MAX_BATCH * HALF)
         surprise[:] = 1
         return cls(
             width,
@@ -96,6 +96,7 @@ class Batch(NamedTuple):
             blank,
             discarded,
             errors,
+            weighted_errors,
             surprise,
             (np.arange(HALF) < TILE).astype(np.float32),
         )
@@ -142,7 +143,14 @@ def pair_scores(batch: Batch, count: int, i: int, targets: Addresses) -> Any:
 def set_errors(batch: Batch, i: int, errors: Any) -> None:
     """Take the errors of inputs i and i + 1, laid out as their scores are, for the next `step`."""
     rates = side_by_side(batch.rates[np.uint64(i)], batch.rates[np.uint64(i + 1)])
+    weights = side_by_side(batch.weights[np.uint64(i)], batch.weights[np.uint64(i + 1)])
     store(address(batch.errors, 0), i * HALF, errors * rates)
+    store(address(batch.weighted_errors, 0), i * HALF, errors * rates * weights)
+
+
+@helper
+def _of_input(errors: Floats, i: int) -> Any:
+    return load_upright(address(errors, 0), i * HALF, TILE)
 
 
 @macro
@@ -154,13 +162,12 @@ def _step_columns(
         prefetch(far, column + line, True)
         if near:
             prefetch(addresses_at(near, TILE), column + line, True)
-    outputs, change = load(targets, column, lanes), zeros(TILE, lanes)
+    change = _of_input(batch.errors, 0) * load(batch.sources[0], column, lanes)
+    for i in range(1, count):
+        change += _of_input(batch.errors, i) * load(batch.sources[np.uint64(i)], column, lanes)
+    outputs = add_to(targets, column, change)
     for i in range(count):
-        errors = load_upright(address(batch.errors, 0), i * HALF, TILE)
-        source = load(batch.sources[i], column, lanes)
-        add_to(batch.sinks[i], column, add_rows(errors * outputs) * batch.weights[i])
-        change += errors * source  # in this order, the compiler keeps one error at a time
-    add_to(targets, column, change)
+        add_to(batch.sinks[i], column, add_rows(_of_input(batch.weighted_errors, i) * outputs))
 
 
 @helper
@@ -168,7 +175,7 @@ def step(batch: Batch, count: int, targets: Addresses, upcoming: Upcoming) -> No
     """Equations (5), (6), (9) and (10), while fetching the `upcoming` rows."""
     for column in range(0, batch.width - _WIDE + 1, _WIDE):
         _step_columns(batch, count, targets, upcoming, column, _WIDE)
-    if _WIDE > LANES and batch.width % _WIDE:
+    if batch.width % _WIDE:
         _step_columns(batch, count, targets, upcoming, batch.width - LANES, LANES)
 
 

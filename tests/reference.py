@@ -63,9 +63,10 @@ def decisions(rows, windows, settings, stream, paths):
     """Negative sampling and the tree: equations (3) to (10).
 
     A window is cut into batches, and a batch's targets into tiles. Within a tile, all errors are
-    found first; the inputs then step in turn, and the targets last. Pair by pair and in CBOW, a
-    batch is one prediction, and its input takes its step only after the last tile. With shared
-    negatives, batch b takes draws b, b + lag, b + 2 lag, ... of `stream`; otherwise the next ones.
+    found first; the targets then step in turn, and the inputs last, along each target as it was
+    just before its own step. Pair by pair and in CBOW, a batch is one prediction, and its input
+    takes its step only after the last tile. With shared negatives, batch b takes draws b, b + lag,
+    b + 2 lag, ... of `stream`; otherwise the next ones.
     """
     loss, numbers, shared = 0, itertools.count(), settings.share_negatives
     limit, lag = (MAX_BATCH, min(2 * settings.window + 1, 32)) if shared else (1, 1)
@@ -81,14 +82,11 @@ def decisions(rows, windows, settings, stream, paths):
                 labels, scores = np.array([label for _, _, label in tile]), x @ o.T
                 loss += np.logaddexp(0, np.where(labels, -scores, scores)).sum()
                 errors = alpha * (labels - sigmoid(scores))
-                for i, prediction in enumerate(batch):
-                    if shared and not settings.cbow:
-                        x[i] = inputs_of(rows, [prediction])
-                    step_inputs(rows, [prediction], [errors[i] @ o])
-                for (name, row, _), change in zip(
-                    tile, (output_weights * errors).T @ x, strict=True
-                ):
-                    rows[name][row] += change
+                changes = (output_weights * errors).T @ x
+                for k, (name, row, _) in enumerate(tile):
+                    o[k] = rows[name][row]
+                    rows[name][row] += changes[k]
+                step_inputs(rows, batch, errors @ o)
     return loss
 
 
