@@ -86,7 +86,7 @@ class Model:
         return {name: matrix[:, : self._settings.size] for name, matrix in self.padded.items()}
 
     def work_per_token(self, longest_line: int) -> int:
-        """A bound, in columns of dot products."""
+        """A bound, in columns of dot products. It sets the blocks, and so what a seed gives."""
         settings = self._settings
         contexts, targets = min(2 * settings.window, longest_line), self._targets + TILE - 1
         if settings.cbow:

@@ -22,7 +22,10 @@ def new_trainer(
 
 
 def effort(settings: FitSettings) -> float:
-    """Roughly in proportion to a run's time, for saying how much is left."""
+    """Roughly in proportion to a run's time, for saying how much of a sweep is left.
+
+    It is known before any vocabulary, and may be retuned freely, unlike `Model.work_per_token`.
+    """
     if isinstance(settings, GloveSettings):
         return settings.iter * 4 * settings.window * (settings.size + 50)
     if isinstance(settings, NnlmSettings):
