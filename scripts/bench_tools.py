@@ -50,7 +50,10 @@ def bench_vector_tools(corpus: Path, questions: Path, folder: Path) -> None:
 def bench_phrases(corpus: Path, peer: Path | None, folder: Path) -> None:
     flags = ["-train", corpus, "-output", folder / "phrases", "-debug", 0]
     ours = seconds(*FW2V, "word2phrase", *flags)
-    print_row("word2phrase; C", ours, measure([peer, *flags]).seconds if peer else None)
+    if peer:
+        print_row("word2phrase; C", ours, measure([peer, *flags]).seconds)
+    else:
+        print_row("word2phrase", ours)
 
 
 def matrix_product_speed() -> float:
