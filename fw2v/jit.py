@@ -11,6 +11,7 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core import event
 
+import fw2v
 from fw2v import simd
 
 log = logging.getLogger(__name__)
@@ -25,15 +26,14 @@ _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrap
 def _fingerprint() -> str:
     """Names everything that compiled code depends on.
 
-    Numba notices only edits to the file that defines a kernel, and two kinds of CPU that compile
+    Numba notices only edits to the file that defines a kernel, yet it freezes the helpers and
+    constants of any other, so all the package's source counts. And two kinds of CPU that compile
     at once into one home folder can overwrite each other's entry.
     """
     target = (simd.LANES, simd.CPU_NAME, simd.CPU_FEATURES, numba.__version__)
     digest = hashlib.sha256(repr((target, numba.config.BOUNDSCHECK)).encode())
-    for path in sorted(Path(__file__).parent.glob("*.py")):
-        source = path.read_bytes()
-        if b"fw2v.jit" in source or path.name == "simd.py":
-            digest.update(source)
+    for path in sorted(Path(fw2v.__file__).parent.rglob("[!.]*.py")):
+        digest.update(path.read_bytes())
     return digest.hexdigest()[:16]
 
 
