@@ -5,20 +5,20 @@ import os
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
-from fw2v import analogy, similarity
+from fw2v.analysis import analogy, similarity
 from fw2v.errors import SettingError
-from fw2v.pairs import read_pairs
+from fw2v.formats.pairs import read_pairs
+from fw2v.formats.questions import read_questions
+from fw2v.formats.word2vec import read_vectors
 from fw2v.progress import Listener, ignore
-from fw2v.questions import read_questions
-from fw2v.rules import Declared
-from fw2v.settings import (
+from fw2v.settings.models import (
     AnalogySettings,
     SimilaritySettings,
     TrainFiles,
     TrainSettings,
     VectorInput,
 )
-from fw2v.vector_reader import read_vectors
+from fw2v.settings.rules import Declared
 from fw2v.vectors import WordVectors
 
 FilePath = str | os.PathLike[str]
@@ -35,7 +35,7 @@ def train(
     corpus: FilePath | Sequence[FilePath], *, progress: Listener = ignore, **flags: Any
 ) -> WordVectors:
     """Train as `fw2v train` does. No file is written unless a flag names one."""
-    from fw2v.training import run_training  # Numba is slow to import
+    from fw2v.runs.run import run_training  # Numba is slow to import
 
     paths = {f.name: flags.pop(f.name) for f in dataclasses.fields(TrainFiles) if f.name in flags}
     files = _declare(TrainFiles, paths | {"train": corpus})

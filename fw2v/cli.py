@@ -7,7 +7,7 @@ from typing import NoReturn
 
 import click
 
-from fw2v import __version__, signals
+from fw2v import __version__
 from fw2v.commands import (
     compute_accuracy,
     convert,
@@ -26,6 +26,7 @@ from fw2v.commands import (
 )
 from fw2v.commands.options import CONTEXT, Group
 from fw2v.errors import Fw2vError, RankError
+from fw2v.system import signals
 
 _CLOSED_PIPE = 141  # what a shell reports for a program that SIGPIPE killed
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000  # Numba's import makes about as many, all to be kept

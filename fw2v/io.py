@@ -3,12 +3,12 @@
 import logging
 from collections.abc import Iterable, Sequence
 
-from fw2v.arrays import Floats
 from fw2v.errors import Fw2vError
-from fw2v.outputs import open_output
-from fw2v.parallel import map_in_order
-from fw2v.settings import MAX_COUNT
-from fw2v.streams import input_name, read_lines
+from fw2v.settings.models import MAX_COUNT
+from fw2v.system.outputs import open_output
+from fw2v.system.parallel import map_in_order
+from fw2v.system.streams import input_name, read_lines
+from fw2v.types import Floats
 
 log = logging.getLogger(__name__)
 
@@ -46,7 +46,7 @@ def write_vectors(
     if binary:
         encode_rows = _binary_rows
     else:
-        from fw2v.decimals import format_rows as encode_rows  # Numba is slow to import
+        from fw2v.formats.decimals import format_rows as encode_rows  # Numba is slow to import
     words = _without_spaces(words)
     step = max(1, _NUMBERS_AT_ONCE // matrix.shape[1])
 

@@ -6,14 +6,14 @@ and return the total loss and the number of predictions.
 
 import numpy as np
 
-from fw2v.architectures import Architecture, gather, scatter
-from fw2v.hot_rows import merge, row_address
-from fw2v.jit import kernel
-from fw2v.sampling import Windows
-from fw2v.simd import address, addresses_at
-from fw2v.softmax import Odds, Softmax, softmax_update
-from fw2v.targets import Decisions, Targets, is_light, list_targets, new_rows, prefetch_paths
-from fw2v.update import TILE, Batch, collect_loss, hold_sources, update
+from fw2v.compute.jit import kernel
+from fw2v.compute.simd import address, addresses_at
+from fw2v.sgd.architectures import Architecture, gather, scatter
+from fw2v.sgd.hot_rows import merge, row_address
+from fw2v.sgd.softmax import Odds, Softmax, softmax_update
+from fw2v.sgd.targets import Decisions, Targets, is_light, list_targets, new_rows, prefetch_paths
+from fw2v.sgd.update import TILE, Batch, collect_loss, hold_sources, update
+from fw2v.sgd.windows import Windows
 
 
 @kernel

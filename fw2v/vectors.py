@@ -8,9 +8,9 @@ from functools import cached_property
 
 import numpy as np
 
-from fw2v.arrays import Floats
 from fw2v.errors import UnknownWordError
 from fw2v.io import write_vectors
+from fw2v.types import Floats
 
 _SPELLINGS_SEARCHED = 100_000  # the most frequent; about half a second
 

@@ -8,7 +8,7 @@ from statistics import mean
 
 from measuring import GENSIM, MAIN_JOB, Cost, accuracy, compile_kernels, measure, train
 
-from fw2v import machine
+from fw2v.system import machine
 
 # For each model: the flags that both trainers get, and the further flags of each row of ours.
 MODELS: dict[str, tuple[str, list[str]]] = {

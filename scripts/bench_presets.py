@@ -14,9 +14,9 @@ from gensim.test.utils import datapath
 from measuring import FW2V, GENSIM, MAIN_JOB, compile_kernels, measure
 
 import fw2v
-from fw2v import machine
-from fw2v.presets import PRESETS
-from fw2v.rules import flag, typed
+from fw2v.settings.presets import PRESETS
+from fw2v.settings.rules import flag, typed
+from fw2v.system import machine
 
 _PAIRS = [datapath("wordsim353.tsv"), datapath("simlex999.txt")]
 _SHARED_WITH_GENSIM = ("window", "negative", "iter", "alpha", "sample", "ns_exponent")

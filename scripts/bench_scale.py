@@ -13,7 +13,7 @@ import zipf_corpus
 from measuring import FW2V, GENSIM, MAIN_JOB, Cost, compile_kernels, measure, train
 
 import fw2v
-from fw2v import machine
+from fw2v.system import machine
 
 JOB = [*MAIN_JOB, "-iter", 1, "-binary", 1]
 GENERATOR = [sys.executable, zipf_corpus.__file__]

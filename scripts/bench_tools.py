@@ -10,7 +10,7 @@ from statistics import median
 
 from measuring import FW2V, MAIN_JOB, compile_kernels, measure, train
 
-from fw2v import machine
+from fw2v.system import machine
 
 PARTS = ("vectors", "phrases", "softmax")
 ROUNDS = 3
@@ -69,7 +69,7 @@ def matrix_product_speed() -> float:
 
 
 def bench_softmax(corpus: Path, folder: Path) -> None:
-    from fw2v.checkpoint import Checkpoint
+    from fw2v.engine.checkpoint import Checkpoint
 
     sample, report, checkpoint = folder / "sample", folder / "report", folder / "checkpoint"
     with open(corpus, "rb") as text:

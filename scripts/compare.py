@@ -10,9 +10,9 @@ from gensim.test.utils import datapath
 from measuring import Cost, compile_kernels, train
 
 import fw2v
-from fw2v import machine
-from fw2v.settings import NnlmSettings
-from fw2v.tables import TABLE_FORMATS, Table
+from fw2v.formats.tables import TABLE_FORMATS, Table
+from fw2v.settings.models import NnlmSettings
+from fw2v.system import machine
 
 SIZE = 100
 METHODS = {

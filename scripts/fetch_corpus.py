@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
-from fw2v.outputs import open_output
+from fw2v.system.outputs import open_output
 
 BILLION = "1-billion-word-language-modeling-benchmark-r13output"
 ADDRESSES = {

@@ -16,7 +16,7 @@ from pathlib import Path
 
 from measuring import FW2V
 
-from fw2v.checkpoint import Checkpoint
+from fw2v.engine.checkpoint import Checkpoint
 
 MOMENTS = ("random", "checkpoint", "vectors")
 

@@ -14,16 +14,17 @@ from typing import Any
 import numpy as np
 import published
 
-from fw2v import __version__, machine, signals
+from fw2v import __version__
 from fw2v.commands.console import show_progress, showing
-from fw2v.comparison import Column, differences, margin
 from fw2v.errors import Fw2vError
-from fw2v.rules import typed
-from fw2v.settings import AnalogySettings, SweepFiles, TrainSettings, WeightSettings
-from fw2v.sweep import run_sweep
-from fw2v.sweep_folder import Run, matching_run
-from fw2v.tables import TABLE_FORMATS, Table
-from fw2v.weights import distance_weights
+from fw2v.formats.tables import TABLE_FORMATS, Table
+from fw2v.models.weights import distance_weights
+from fw2v.settings.models import AnalogySettings, SweepFiles, TrainSettings, WeightSettings
+from fw2v.settings.rules import typed
+from fw2v.sweep.folder import Run, matching_run
+from fw2v.sweep.runner import run_sweep
+from fw2v.sweep.table import Column, differences, margin
+from fw2v.system import machine, signals
 
 Flags = dict[str, Any]
 

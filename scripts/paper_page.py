@@ -5,10 +5,10 @@ from pathlib import Path
 
 from paper import TABLES, Laboratory
 
-from fw2v.comparison import columns_of
-from fw2v.sweep_figure import draw_accuracies
-from fw2v.sweep_folder import SweepFolder
-from fw2v.tables import TABLE_FORMATS
+from fw2v.formats.tables import TABLE_FORMATS
+from fw2v.sweep.figure import draw_accuracies
+from fw2v.sweep.folder import SweepFolder
+from fw2v.sweep.table import columns_of
 
 DOCS = Path(__file__).parents[1] / "docs"
 PAGE = DOCS / "paper.md"

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from matplotlib.ticker import LogLocator
 
-from fw2v.figures import drawing
+from fw2v.analysis.figures import drawing
 
 
 def main() -> None:

@@ -5,8 +5,9 @@ import pytest
 from corpora import topic_text
 from hypothesis import settings
 
-from fw2v import cli, resuming
-from fw2v.checkpoint import Checkpoint
+from fw2v import cli
+from fw2v.engine import resuming
+from fw2v.engine.checkpoint import Checkpoint
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")

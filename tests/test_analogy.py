@@ -8,9 +8,9 @@ from gensim.models import KeyedVectors
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fw2v import analogy
+from fw2v.analysis import analogy
+from fw2v.formats.questions import Section, read_questions
 from fw2v.io import write_vectors
-from fw2v.questions import Section, read_questions
 
 EVALUATE = "eval-analogy model.bin -questions questions.txt"
 STEMS = ["émile", "straße", "planet", *(f"word{letter}" for letter in "abcdefghijklmnopq")]

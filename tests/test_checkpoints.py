@@ -10,9 +10,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from kill_test import survive_kills
 
-from fw2v.checkpoint import Checkpoint
+from fw2v.engine.checkpoint import Checkpoint
 from fw2v.errors import Fw2vError
-from fw2v.vector_reader import read_vectors
+from fw2v.formats.word2vec import read_vectors
 
 RUN = "train -train corpus.txt -size 20 -iter 2 -sample 0 -checkpoint run -report report"
 

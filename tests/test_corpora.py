@@ -15,13 +15,13 @@ from corpora import run_process, topic_purity, topic_text
 from gensim.models import KeyedVectors
 from xopen import xopen
 
-from fw2v import corpus as corpus_module
+from fw2v.formats.word2vec import read_vectors
+from fw2v.models.word2vec.trainer import Trainer
 from fw2v.progress import ignore
-from fw2v.settings import TrainSettings
-from fw2v.spool import Spool
-from fw2v.vector_reader import read_vectors
-from fw2v.vocabulary import encode_corpus
-from fw2v.word2vec import Trainer
+from fw2v.settings.models import TrainSettings
+from fw2v.text import sources as corpus_module
+from fw2v.text.spool import Spool
+from fw2v.text.vocabulary import encode_corpus
 
 TEXT = topic_text(lines=400).replace("w1", "wé")
 CLEAN = TEXT.encode()

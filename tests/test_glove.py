@@ -13,13 +13,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from reference import numerical_gradient
 
-from fw2v import cooccurrence
-from fw2v.glove import GloveTrainer
+from fw2v.engine.schedule import Block
+from fw2v.formats.word2vec import read_vectors
+from fw2v.models.glove import cooccurrence
+from fw2v.models.glove.trainer import GloveTrainer
+from fw2v.models.weights import distance_weights
 from fw2v.progress import ignore
-from fw2v.schedule import Block
-from fw2v.settings import GloveSettings
-from fw2v.vector_reader import read_vectors
-from fw2v.weights import distance_weights
+from fw2v.settings.models import GloveSettings
 
 RUN = "glove -train corpus.txt -size 20 -iter 3 -threads 1"
 

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import fw2v as package
-from fw2v import jit
+from fw2v.compute import jit
 
 
 def copy_package():

@@ -9,11 +9,19 @@ import reference
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fw2v import model, simd
-from fw2v.huffman import huffman_paths
-from fw2v.model import Model
-from fw2v.sampling import LINE_END, Windows, draw_noise, draw_windows, keep_thresholds, noise_table
-from fw2v.settings import TrainSettings
+from fw2v.compute import simd
+from fw2v.models.word2vec import parameters as model
+from fw2v.models.word2vec.parameters import Model
+from fw2v.settings.models import TrainSettings
+from fw2v.sgd.huffman import huffman_paths
+from fw2v.sgd.windows import (
+    LINE_END,
+    Windows,
+    draw_noise,
+    draw_windows,
+    keep_thresholds,
+    noise_table,
+)
 
 # So few words that contexts and noise repeat within every batch, in a tree deeper than a tile.
 COUNTS = np.array([0, 90, 40, 20, 10, 5, 3, 1, 1])

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from corpora import topic_purity, topic_text
 
-from fw2v import classes
-from fw2v.settings import TrainSettings
-from fw2v.vector_reader import read_vectors
+from fw2v.analysis import classes
+from fw2v.formats.word2vec import read_vectors
+from fw2v.settings.models import TrainSettings
 
 LOSSES = ["-negative 5", "-hs 1 -negative 0", "-hs 1", "-softmax 1"]
 MODELS = [f"-cbow {cbow} {loss}" for cbow in (0, 1) for loss in LOSSES]

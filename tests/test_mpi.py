@@ -15,10 +15,11 @@ from corpora import COMMAND, run_process, topic_purity, topic_text
 from measuring import MPIEXEC
 
 import fw2v as api
-from fw2v import exchange, machine
-from fw2v.checkpoint import Checkpoint
-from fw2v.distributed import block_owners
-from fw2v.exchange_kernels import adopt, combine, note_sent, pack_changed
+from fw2v.engine.checkpoint import Checkpoint
+from fw2v.mpi import exchange
+from fw2v.mpi.exchange_kernels import adopt, combine, note_sent, pack_changed
+from fw2v.mpi.rounds import block_owners
+from fw2v.system import machine
 
 RUN = "train -train corpus.txt -size 20 -sample 0 -mpi 1 -report report"
 

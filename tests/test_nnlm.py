@@ -13,13 +13,13 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from reference import numerical_gradient
 
-from fw2v import nnlm
 from fw2v.errors import Fw2vError
-from fw2v.language_model import read_language_model
+from fw2v.formats.word2vec import read_vectors
+from fw2v.models.nnlm import trainer as nnlm
+from fw2v.models.nnlm.predictor import read_language_model
 from fw2v.progress import ignore
-from fw2v.settings import NnlmSettings
-from fw2v.vector_reader import read_vectors
-from fw2v.vocabulary import Vocabulary
+from fw2v.settings.models import NnlmSettings
+from fw2v.text.vocabulary import Vocabulary
 
 RUN = "nnlm -train corpus.txt -size 12 -hidden 20 -context 3 -iter 1 -save-model model"
 

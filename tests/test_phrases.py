@@ -7,8 +7,9 @@ from corpora import run_process, topic_text
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fw2v import corpus, phrases, spool
-from fw2v.settings import PhraseFiles, PhraseSettings
+from fw2v.settings.models import PhraseFiles, PhraseSettings
+from fw2v.text import phrases, spool
+from fw2v.text import sources as corpus
 
 
 def joined_in_python(lines, threshold, min_count):

@@ -7,8 +7,8 @@ import matplotlib
 import pytest
 from gensim.test.utils import datapath
 
-from fw2v import maps
-from fw2v.vector_reader import read_vectors
+from fw2v.analysis import maps
+from fw2v.formats.word2vec import read_vectors
 
 MODEL = datapath("euclidean_vectors.bin")
 

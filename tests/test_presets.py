@@ -11,11 +11,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import fw2v as library
-from fw2v import shuffling
-from fw2v.presets import PRESETS
-from fw2v.rules import flag, typed
-from fw2v.sampling import LINE_END
-from fw2v.vector_reader import read_vectors
+from fw2v.formats.word2vec import read_vectors
+from fw2v.settings.presets import PRESETS
+from fw2v.settings.rules import flag, typed
+from fw2v.sgd.windows import LINE_END
+from fw2v.text import shuffling
 
 
 def spelt(preset):

@@ -74,7 +74,7 @@ def test_words_are_utf8_in_any_locale_and_no_score_is_nan():
 @pytest.mark.parametrize("line", ["distance big w1", "eval-analogy big -questions questions"])
 @pytest.mark.parametrize("binary", [0, 1])
 def test_no_second_copy_of_the_matrix_is_made(fw2v, monkeypatch, line, binary):
-    from fw2v import vector_reader
+    from fw2v.formats import word2vec as vector_reader
 
     monkeypatch.setattr(vector_reader, "_PIECE_BYTES", 1 << 17)
     monkeypatch.setattr(vector_reader, "_LONGEST_ROW_BYTES", 1 << 17)

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from fw2v.checkpoint import Checkpoint
-from fw2v.vector_reader import read_vectors
+from fw2v.engine.checkpoint import Checkpoint
+from fw2v.formats.word2vec import read_vectors
 
 RELEASED = Path(__file__).with_name("released")
 RUN = "train -train corpus.txt -size 5 -hs 1 -iter 2 -sample 0 -shrink-window 0 -threads 1"

@@ -14,14 +14,14 @@ import pytest
 from corpora import COMMAND, run_process
 
 import fw2v as package
-from fw2v import machine, outputs
-from fw2v.counting import WordCounts, _tokenize_chunk
-from fw2v.hot_rows import Rows
-from fw2v.model import Model
-from fw2v.sampling import LINE_END, Windows, keep_thresholds
-from fw2v.schedule import Schedule
-from fw2v.settings import TrainSettings
-from fw2v.spool import Spool
+from fw2v.engine.schedule import Schedule
+from fw2v.models.word2vec.parameters import Model
+from fw2v.settings.models import TrainSettings
+from fw2v.sgd.hot_rows import Rows
+from fw2v.sgd.windows import LINE_END, Windows, keep_thresholds
+from fw2v.system import machine, outputs
+from fw2v.text.counting import WordCounts, _tokenize_chunk
+from fw2v.text.spool import Spool
 
 
 def start(line, said, env=None):

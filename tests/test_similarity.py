@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fw2v.errors import Fw2vError
-from fw2v.pairs import read_pairs
+from fw2v.formats.pairs import read_pairs
 
 PAIRS = [("old", "new", 1.58), ("Smart", "nan", 9.2), ("café", "1984", 10)]
 

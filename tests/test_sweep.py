@@ -11,9 +11,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from fw2v import sweep
 from fw2v.errors import Fw2vError
-from fw2v.sweep_folder import SweepFolder
+from fw2v.sweep import runner as sweep
+from fw2v.sweep.folder import SweepFolder
 
 SWEEP = "sweep -train corpus.txt -questions questions -dir runs -size 8 -iter 1 -sample 0"
 

@@ -7,13 +7,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fw2v import corpus, io
-from fw2v.counting import count_corpus
+from fw2v import io
 from fw2v.errors import Fw2vError
 from fw2v.progress import ignore
-from fw2v.sampling import LINE_END
-from fw2v.settings import CorpusSettings
-from fw2v.spool import Spool
+from fw2v.settings.models import CorpusSettings
+from fw2v.sgd.windows import LINE_END
+from fw2v.text import sources as corpus
+from fw2v.text.counting import count_corpus
+from fw2v.text.spool import Spool
 
 BOM = b"\xef\xbb\xbf"
 AWKWARD = [b" ", b"\n", b"\r\n", b"\t", b"\v", b"\x1c", b"\xc2\xa0", BOM, b" </s> ", b"</s>", b"a"]

@@ -8,7 +8,7 @@ import pytest
 from corpora import run_process, topic_purity, topic_text
 from gensim.models import KeyedVectors
 
-from fw2v.vector_reader import read_vectors
+from fw2v.formats.word2vec import read_vectors
 
 
 def losses():

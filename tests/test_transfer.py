@@ -5,7 +5,7 @@ import pytest
 from corpora import topic_purity, topic_text
 from gensim.models import KeyedVectors
 
-from fw2v.vector_reader import read_vectors
+from fw2v.formats.word2vec import read_vectors
 
 TUNE = "train -train new.txt -size 20 -sample 0 -threads 1 -binary 1 -output tuned"
 
@@ -37,7 +37,7 @@ def test_a_checkpoint_brings_its_output_matrix(fw2v, earlier):
 
 
 def test_bare_vectors_stay_fixed_until_the_output_matrix_has_caught_up(fw2v, earlier, monkeypatch):
-    from fw2v import resuming
+    from fw2v.engine import resuming
 
     moved = []
 

@@ -8,11 +8,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from fw2v import vector_reader
-from fw2v.decimals import format_rows, parse_rows
 from fw2v.errors import Fw2vError
+from fw2v.formats import word2vec as vector_reader
+from fw2v.formats.decimals import format_rows, parse_rows
+from fw2v.formats.word2vec import read_vectors
 from fw2v.io import write_vectors
-from fw2v.vector_reader import read_vectors
 
 WORDS = ["</s>", "the", "1984", "naïve", "no\u00a0break", "nan"]
 MATRIX = np.random.default_rng(0).integers(-999, 999, (6, 4)).astype(np.float32) / 64

@@ -2,7 +2,7 @@ import click
 
 from fw2v.commands.eval_analogy import QuestionSource, score
 from fw2v.commands.options import subcommand
-from fw2v.settings import AnalogySettings, VectorInput
+from fw2v.settings.models import AnalogySettings, VectorInput
 
 
 @subcommand("compute-accuracy", QuestionSource, VectorInput)

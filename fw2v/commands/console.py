@@ -8,9 +8,9 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
-from fw2v.outputs import open_output
 from fw2v.progress import Progress
-from fw2v.streams import STANDARD
+from fw2v.system.outputs import open_output
+from fw2v.system.streams import STANDARD
 
 log = logging.getLogger("fw2v")
 

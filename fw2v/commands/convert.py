@@ -3,12 +3,12 @@ from dataclasses import dataclass
 
 import click
 
-from fw2v import machine
 from fw2v.commands.options import subcommand
 from fw2v.errors import SettingError
-from fw2v.outputs import check_outputs
-from fw2v.rules import SWITCH, setting
-from fw2v.settings import VectorInput, binary_switch
+from fw2v.settings.models import VectorInput, binary_switch
+from fw2v.settings.rules import SWITCH, setting
+from fw2v.system import machine
+from fw2v.system.outputs import check_outputs
 
 log = logging.getLogger(__name__)
 
@@ -29,8 +29,8 @@ def command(conversion: _Conversion, source: str, target: str) -> None:
     Example:
       fw2v convert glove.6B.100d.txt vectors.bin -binary 1
     """
+    from fw2v.formats.word2vec import read_vectors
     from fw2v.io import write_vectors
-    from fw2v.vector_reader import read_vectors
 
     if conversion.binary and not conversion.header:
         raise SettingError(

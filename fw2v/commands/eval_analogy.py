@@ -6,10 +6,10 @@ import click
 from fw2v.commands.console import print_result
 from fw2v.commands.options import subcommand
 from fw2v.errors import SettingError
-from fw2v.outputs import check_outputs
-from fw2v.rules import FILE, Declared, choice, setting
-from fw2v.settings import AnalogySettings, VectorInput
-from fw2v.streams import STANDARD
+from fw2v.settings.models import AnalogySettings, VectorInput
+from fw2v.settings.rules import FILE, Declared, choice, setting
+from fw2v.system.outputs import check_outputs
+from fw2v.system.streams import STANDARD
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,10 +29,10 @@ class _Quiz(QuestionSource):
 def score(
     vectors: str, source: VectorInput, questions: str, settings: AnalogySettings, layout: str
 ) -> None:
-    from fw2v.analogy import evaluate_analogies
-    from fw2v.analogy_formats import FORMATS
-    from fw2v.questions import read_questions
-    from fw2v.vector_reader import read_vectors
+    from fw2v.analysis.analogy import evaluate_analogies
+    from fw2v.analysis.analogy_formats import FORMATS
+    from fw2v.formats.questions import read_questions
+    from fw2v.formats.word2vec import read_vectors
 
     if questions == STANDARD and os.isatty(0):
         raise SettingError("There are no questions. Give -questions FILE, or pipe them in.")

@@ -6,10 +6,10 @@ import click
 
 from fw2v.commands.console import print_result
 from fw2v.commands.options import subcommand
-from fw2v.outputs import check_outputs
-from fw2v.rules import FILE, Declared, choice, setting
-from fw2v.settings import SimilaritySettings, VectorInput
-from fw2v.tables import aligned
+from fw2v.formats.tables import aligned
+from fw2v.settings.models import SimilaritySettings, VectorInput
+from fw2v.settings.rules import FILE, Declared, choice, setting
+from fw2v.system.outputs import check_outputs
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,9 +29,9 @@ def command(
     Example:
       fw2v eval-similarity vectors.txt -pairs wordsim353.csv
     """
-    from fw2v.pairs import read_pairs
-    from fw2v.similarity import evaluate_similarity
-    from fw2v.vector_reader import read_vectors
+    from fw2v.analysis.similarity import evaluate_similarity
+    from fw2v.formats.pairs import read_pairs
+    from fw2v.formats.word2vec import read_vectors
 
     check_outputs({}, [vectors, ratings.pairs])
     pairs = read_pairs(ratings.pairs, settings.column)

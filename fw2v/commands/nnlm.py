@@ -3,9 +3,9 @@ import click
 from fw2v.commands.console import print_result, show_progress
 from fw2v.commands.fitting import stops_at_vocabulary
 from fw2v.commands.options import subcommand
-from fw2v.rules import OUTPUT
-from fw2v.settings import NnlmFiles, NnlmSettings
-from fw2v.streams import is_stream
+from fw2v.settings.models import NnlmFiles, NnlmSettings
+from fw2v.settings.rules import OUTPUT
+from fw2v.system.streams import is_stream
 
 
 @subcommand("nnlm", NnlmFiles, NnlmSettings)
@@ -19,7 +19,7 @@ def command(files: NnlmFiles, settings: NnlmSettings) -> None:
       fw2v nnlm -train corpus.txt -valid held-out.txt -save-model model.nnlm
       fw2v predict model.nnlm one of the most
     """
-    from fw2v.training import run_nnlm
+    from fw2v.runs.run import run_nnlm
 
     if stops_at_vocabulary(files, settings):
         return

@@ -10,7 +10,7 @@ import click
 
 from fw2v.commands import console
 from fw2v.errors import SettingError
-from fw2v.rules import Declared, flag, setting, shown_default, whole
+from fw2v.settings.rules import Declared, flag, setting, shown_default, whole
 
 CONTEXT = {"help_option_names": ["-h", "-help", "--help"], "max_content_width": 100}
 Settings = TypeVar("Settings", bound=Declared)

@@ -5,9 +5,9 @@ import click
 
 from fw2v.commands.options import subcommand
 from fw2v.errors import SettingError
-from fw2v.outputs import check_outputs
-from fw2v.rules import FILE, setting
-from fw2v.settings import MapSettings, VectorInput
+from fw2v.settings.models import MapSettings, VectorInput
+from fw2v.settings.rules import FILE, setting
+from fw2v.system.outputs import check_outputs
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,8 +27,8 @@ def command(
     Example:
       fw2v plot vectors.bin -output map.png -words france guitar physics
     """
-    from fw2v.maps import draw_map
-    from fw2v.vector_reader import read_vectors
+    from fw2v.analysis.maps import draw_map
+    from fw2v.formats.word2vec import read_vectors
 
     if more_words and not settings.words:
         raise SettingError(f"Put -words before {more_words[0]}.")

@@ -10,10 +10,10 @@ import click
 from fw2v.commands.console import print_result, read_queries
 from fw2v.commands.options import subcommand
 from fw2v.errors import SettingError, UnknownWordError
-from fw2v.outputs import check_outputs
-from fw2v.rules import setting, whole
-from fw2v.settings import MAX_COUNT, VectorInput
-from fw2v.streams import STANDARD, typed_text
+from fw2v.settings.models import MAX_COUNT, VectorInput
+from fw2v.settings.rules import setting, whole
+from fw2v.system.outputs import check_outputs
+from fw2v.system.streams import STANDARD, typed_text
 
 if TYPE_CHECKING:
     from fw2v.vectors import WordVectors
@@ -35,7 +35,7 @@ def _answer(
     heading: str,
     ask: Callable[["WordVectors", list[str]], list[tuple[str, float]]],
 ) -> None:
-    from fw2v.vector_reader import read_vectors
+    from fw2v.formats.word2vec import read_vectors
 
     check_outputs({}, [path, None if given else STANDARD])
     vectors = read_vectors(path, query.input_format)

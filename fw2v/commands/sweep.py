@@ -3,13 +3,13 @@ from dataclasses import dataclass
 
 from fw2v.commands.console import print_result, show_progress
 from fw2v.commands.options import subcommand
-from fw2v.comparison import columns_of, compare
 from fw2v.errors import Fw2vError
-from fw2v.grid import Grid, expand, spelt, varying_flags
-from fw2v.rules import SWITCH, Declared, optional, setting, whole
-from fw2v.settings import AnalogySettings, SweepFiles
-from fw2v.sweep_folder import SweepFolder, matching_run
-from fw2v.tables import TABLE_FORMATS
+from fw2v.formats.tables import TABLE_FORMATS
+from fw2v.settings.models import AnalogySettings, SweepFiles
+from fw2v.settings.rules import SWITCH, Declared, optional, setting, whole
+from fw2v.sweep.folder import SweepFolder, matching_run
+from fw2v.sweep.grid import Grid, expand, spelt, varying_flags
+from fw2v.sweep.table import columns_of, compare
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,7 +39,7 @@ def command(files: SweepFiles, repeats: _Repeats, grid: Declared, scoring: Analo
             state = "new" if run is None else "failed" if "error" in run else "done"
             print_result(f"{state:8}{spelt(cell.described(), names)}")
         return
-    from fw2v.sweep import run_sweep
+    from fw2v.sweep.runner import run_sweep
 
     runs = run_sweep(files, cells, scoring, any_threads, show_progress)
     if all("error" in run for run in runs):

@@ -4,12 +4,12 @@ import click
 
 from fw2v.commands.console import print_result
 from fw2v.commands.options import subcommand
-from fw2v.comparison import columns_of, compare
 from fw2v.errors import Fw2vError
-from fw2v.rules import FILE, NAME, Declared, choice, optional, setting, whole
-from fw2v.streams import STANDARD
-from fw2v.sweep_folder import SweepFolder
-from fw2v.tables import TABLE_FORMATS
+from fw2v.formats.tables import TABLE_FORMATS
+from fw2v.settings.rules import FILE, NAME, Declared, choice, optional, setting, whole
+from fw2v.sweep.folder import SweepFolder
+from fw2v.sweep.table import columns_of, compare
+from fw2v.system.streams import STANDARD
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,7 +41,7 @@ def command(layout: _Layout, folder: str) -> None:
     columns = columns_of(runs)
     table = compare(columns, layout.baseline)
     if layout.output:
-        from fw2v.sweep_figure import draw_accuracies
+        from fw2v.sweep.figure import draw_accuracies
 
         draw_accuracies(layout.output, columns, layout.against, table.notes)
     if layout.output != STANDARD:

@@ -1,7 +1,7 @@
 from fw2v.commands.console import show_progress
 from fw2v.commands.fitting import stops_at_vocabulary
 from fw2v.commands.options import subcommand
-from fw2v.settings import TrainFiles, TrainSettings
+from fw2v.settings.models import TrainFiles, TrainSettings
 
 
 @subcommand("train", TrainFiles, TrainSettings)
@@ -15,7 +15,7 @@ def command(files: TrainFiles, settings: TrainSettings) -> None:
       fw2v train -train corpus.txt -size 200 -window 5 -sigma2 100
       mpiexec -n 4 fw2v train -train corpus.txt -size 200 -mpi 1
     """
-    from fw2v.training import run_training
+    from fw2v.runs.run import run_training
 
     if not stops_at_vocabulary(files, settings):
         run_training(files, settings, show_progress)

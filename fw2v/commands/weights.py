@@ -2,10 +2,10 @@ from dataclasses import dataclass
 
 from fw2v.commands.console import print_result
 from fw2v.commands.options import subcommand
-from fw2v.rules import FILE, Declared, setting
-from fw2v.settings import WeightSettings
-from fw2v.streams import STANDARD
-from fw2v.tables import aligned
+from fw2v.formats.tables import aligned
+from fw2v.settings.models import WeightSettings
+from fw2v.settings.rules import FILE, Declared, setting
+from fw2v.system.streams import STANDARD
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,8 +21,8 @@ def command(settings: WeightSettings, figure: _Figure) -> None:
     Example (the paper's Table 1 and Figure 5):
       fw2v weights -window 5 -sigma2 10 -output weights.png
     """
-    from fw2v.figures import draw_weights
-    from fw2v.weights import distance_weights
+    from fw2v.analysis.figures import draw_weights
+    from fw2v.models.weights import distance_weights
 
     if figure.output:
         draw_weights(figure.output, settings)

@@ -1,6 +1,6 @@
 from fw2v.commands.console import show_progress
 from fw2v.commands.options import subcommand
-from fw2v.settings import PhraseFiles, PhraseSettings
+from fw2v.settings.models import PhraseFiles, PhraseSettings
 
 
 @subcommand("word2phrase", PhraseFiles, PhraseSettings)
@@ -13,6 +13,6 @@ def command(files: PhraseFiles, settings: PhraseSettings) -> None:
     Example:
       fw2v word2phrase -train corpus.txt -output phrases.txt -threshold 200
     """
-    from fw2v.phrases import join_phrases
+    from fw2v.text.phrases import join_phrases
 
     join_phrases(files, settings, show_progress)

@@ -1,0 +1,1 @@
+"""What is done with finished vectors: scores, classes and figures."""

@@ -1,0 +1,50 @@
+"""Matrices laid out for the kernels."""
+
+import contextlib
+import mmap
+
+import numpy as np
+
+from fw2v.compute.simd import CACHE_LINE, LANES
+from fw2v.errors import Fw2vError
+from fw2v.system import machine
+from fw2v.types import Floats
+
+_HUGE_PAGE = 1 << 21  # bytes
+
+
+def padded_width(size: int) -> int:
+    """The columns that kernels work on: whole registers. The padding is zero and stays zero."""
+    return -(-size // LANES) * LANES
+
+
+def row_stride(size: int) -> int:
+    """Rows take whole cache lines, so that two threads never fight over a line by accident."""
+    return -(-size // CACHE_LINE) * CACHE_LINE
+
+
+def check_room(rows: int, size: int, matrices: int) -> None:
+    needed, available = matrices * 4 * rows * row_stride(size), machine.usable_memory()
+    if needed > available:
+        raise Fw2vError(
+            f"{rows:,} words at -size {size} need {needed / 1e9:,.1f} GB of memory, and there "
+            f"are {available / 1e9:,.1f} GB. Lower -size, raise -min-count or set -max-vocab."
+        )
+
+
+def zeros_on_huge_pages(count: int) -> Floats:
+    """Where the system has them, and if there is enough to fill a fair part of one."""
+    spare = 2 * _HUGE_PAGE if 4 * count >= _HUGE_PAGE // 8 else 0
+    try:
+        pages = mmap.mmap(-1, 4 * count + spare or 1, flags=mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS)
+    except OSError as error:
+        raise MemoryError(f"A matrix needs {4 * count / 1e9:,.1f} GB.") from error
+    with contextlib.suppress(AttributeError, OSError):
+        pages.madvise(mmap.MADV_HUGEPAGE)
+    start = -np.frombuffer(pages, np.uint8).ctypes.data % _HUGE_PAGE if spare else 0
+    return np.frombuffer(pages, np.float32, count, start)
+
+
+def aligned_zeros(rows: int, size: int) -> Floats:
+    """A zero matrix of `row_stride(size)` columns."""
+    return zeros_on_huge_pages(rows * row_stride(size)).reshape(rows, row_stride(size))

@@ -1,0 +1,106 @@
+"""Training in stretches between checkpoints, and carrying on from one."""
+
+import logging
+import os
+from typing import Any
+
+from fw2v.engine.checkpoint import Checkpoint, write_checkpoint
+from fw2v.engine.team import Team
+from fw2v.engine.trainer import Fit
+from fw2v.errors import Fw2vError, SettingError
+from fw2v.progress import Listener, Stopwatch
+from fw2v.settings.models import MACHINE_FLAGS, FitSettings, RunFiles
+from fw2v.settings.rules import typed
+from fw2v.system import signals
+from fw2v.system.streams import is_stream
+from fw2v.text.vocabulary import Vocabulary, describe_corpus
+
+log = logging.getLogger(__name__)
+
+# These may differ. What they do shows in the corpus's digest, or in the other flags.
+_FREE_FLAGS = (*MACHINE_FLAGS, "encoding", "preset")
+
+
+class Checkpointer:
+    """Looks after the file of `-checkpoint`. What can be refused early is refused on creation."""
+
+    def __init__(
+        self, files: RunFiles, settings: FitSettings, init: int | None, team: Team
+    ) -> None:
+        """`init` is the checksum of the vectors that the run starts from."""
+        assert files.checkpoint is not None
+        self.path, self._interval, self._team = files.checkpoint, files.checkpoint_every, team
+        if is_stream(self.path):
+            raise SettingError(
+                f"-checkpoint must be a file that can be read back, not {self.path}."
+            )
+        self._record: dict[str, Any] = {
+            "model": settings.model,
+            "settings": settings.as_flags(),
+            "init": init,
+        }
+        self._earlier: Checkpoint | None = None
+        if os.path.exists(self.path) and (files.resume or os.path.getsize(self.path)):
+            earlier = Checkpoint(self.path)
+            if files.resume:
+                self._earlier = earlier
+                self._refuse(self._other_settings(earlier, type(settings)))
+            elif not earlier.record["finished"]:
+                raise Fw2vError(
+                    f"{self.path} holds an unfinished run. Add -resume 1 to continue it, or "
+                    "remove it to start afresh."
+                )
+
+    def _other_settings(self, earlier: Checkpoint, kind: type[FitSettings]) -> list[str]:
+        if earlier.model != kind.model:
+            return [f"it trains {earlier.model}, not {kind.model}"]
+        # A flag that is newer than the checkpoint had its default then.
+        was = kind().as_flags() | earlier.record["settings"]
+        differences = [
+            f"-{name} was {typed(name, was[name])} and is now {typed(name, now)}"
+            for name, now in self._record["settings"].items()
+            if name not in _FREE_FLAGS and was[name] != now
+        ]
+        if earlier.record["init"] != self._record["init"]:
+            differences.append("the vectors of -init differ")
+        return differences
+
+    def _refuse(self, differences: list[str]) -> None:
+        if differences:
+            raise Fw2vError(
+                f"Cannot resume from {self.path}: {'; '.join(differences)}.\n"
+                "Repeat the earlier command, or name another -checkpoint to start afresh."
+            )
+
+    def _restore(self, trainer: Fit, earlier: Checkpoint) -> None:
+        was, now = earlier.record["corpus"], self._record["corpus"]
+        if was != now:
+            then, today = (f"{c['tokens']:,} tokens of {c['words']:,} words" for c in (was, now))
+            self._refuse([f"the corpus or its vocabulary differs (it had {then}, and has {today})"])
+        for name, matrix in trainer.matrices.items():
+            earlier.load(name, matrix)
+        trainer.restore(earlier.record["progress"])
+        log.info(f"Resuming from {self.path} at {trainer.share_done:.1%}.")
+
+    def train(
+        self, trainer: Fit, vocabulary: Vocabulary, listener: Listener, clock: Stopwatch
+    ) -> None:
+        with clock.phase("checkpoints"):
+            self._record["corpus"] = describe_corpus(trainer.spool, vocabulary)
+            if self._earlier:
+                self._restore(trainer, self._earlier)
+            if len(set(self._team.gather(trainer.share_done))) > 1:
+                raise Fw2vError(f"Not every rank sees {self.path}. Put it on a shared disk.")
+        with clock.phase("training"):
+            trainer.compile()
+        with signals.deferred() as received:
+            while not (self._team.stopping(received) or trainer.finished):
+                with clock.phase("training"):
+                    trainer.run(listener, self._interval)
+                with clock.phase("checkpoints"):
+                    state = {"finished": trainer.finished, "progress": trainer.progress()}
+                    if self._team.leads:
+                        record = self._record | state
+                        write_checkpoint(self.path, record, vocabulary.words, trainer.matrices)
+            if received:
+                log.warning(f"Saved {self.path} at {trainer.share_done:.1%}; -resume 1 continues.")

@@ -1,0 +1,105 @@
+"""Blocks: the one unit of threads, shuffling, progress and stopping.
+
+A run is a numbered sequence of steps, each one block of one epoch. All that a step needs follows
+from the seed and its number, and nothing from the thread that takes it or the steps before it.
+"""
+
+import math
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from fw2v.sgd.windows import random_key, shuffled
+from fw2v.system import signals
+
+_WATCH_SECONDS = 0.1
+
+
+class Block(NamedTuple):
+    epoch: int
+    start: int  # in the spool
+    stop: int
+    first_rate: float
+    last_rate: float
+
+
+@dataclass(frozen=True)
+class Schedule:
+    length: int  # of the spool
+    block_length: int
+    epochs: int
+    alpha: float
+    seed: int
+    warm_up: int = 0  # how many of the epochs come before the rate starts to fall
+    floor: float = 1e-4  # the last rate, as a share of the first
+
+    @property
+    def blocks(self) -> int:
+        return -(-self.length // self.block_length)
+
+    @property
+    def steps(self) -> int:
+        return self.epochs * self.blocks
+
+    def order(self, epoch: int) -> list[int]:
+        order: list[int] = shuffled(self.blocks, random_key(self.seed, "order", epoch)).tolist()
+        return order
+
+    def blocks_from(self, first_step: int) -> Iterator[Block]:
+        order: list[int] = []
+        for step in range(first_step, self.steps):
+            epoch, turn = divmod(step, self.blocks)
+            if turn == 0 or not order:
+                order = self.order(epoch)
+            start = order[turn] * self.block_length
+            stop = min(start + self.block_length, self.length)
+            yield Block(epoch, start, stop, self._rate(step), self._rate(step + 1))
+
+    def _rate(self, step: int) -> float:
+        warm = self.warm_up * self.blocks
+        return self.alpha * (1 - (1 - self.floor) * max(step - warm, 0) / (self.steps - warm))
+
+
+class Dispatcher:
+    """Hands blocks to threads, in order. Every block that is handed out is finished."""
+
+    def __init__(self, blocks: Iterator[Block]) -> None:
+        self._blocks = blocks
+        self._lock = threading.Lock()
+        self._pausing = False
+
+    def _take(self) -> Block | None:
+        with self._lock:
+            return None if self._pausing else next(self._blocks, None)
+
+    def _work(self, worker: Callable[[Block], None], deadline: float) -> None:
+        while block := self._take():
+            worker(block)
+            if time.monotonic() >= deadline:
+                return
+
+    def run(
+        self,
+        workers: Sequence[Callable[[Block], None]],
+        watch: Callable[[], None],
+        seconds: float = math.inf,
+    ) -> None:
+        """Give each worker a thread for about `seconds`, and call `watch` now and then on this one.
+
+        A signal ends the work early. Every block that was begun is finished before it is raised.
+        """
+        deadline = time.monotonic() + seconds
+        with signals.deferred() as received, ThreadPoolExecutor(len(workers)) as pool:
+            try:
+                running = {pool.submit(self._work, worker, deadline) for worker in workers}
+                while running:
+                    ended, running = wait(running, _WATCH_SECONDS, FIRST_EXCEPTION)
+                    self._pausing = bool(received)
+                    for future in ended:
+                        future.result()
+                    watch()
+            finally:
+                self._pausing = True

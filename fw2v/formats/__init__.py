@@ -1,0 +1,1 @@
+"""File formats. Each gives and takes plain words, arrays and rows."""

@@ -1,0 +1,166 @@
+"""Reading the vector files of word2vec, GloVe, fastText and gensim, whichever they are."""
+
+import codecs
+import functools
+import itertools
+import logging
+import re
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from fw2v.errors import Fw2vError
+from fw2v.formats.detect import Layout, Unreadable, numbers_ending, recognise
+from fw2v.system import machine
+from fw2v.system.parallel import map_in_order
+from fw2v.system.streams import input_name, read_pieces
+from fw2v.types import Floats
+from fw2v.vectors import WordVectors
+
+log = logging.getLogger(__name__)
+
+_PIECE_BYTES = 1 << 22
+_LONGEST_ROW_BYTES = 1 << 22
+_WORTH_A_KERNEL = 1 << 21
+_BINARY_WORD = re.compile(rb"[\r\n]*([^ ]*) ")
+
+
+class _Rows:
+    """The first `limit` distinct words with their numbers, and a count of all rows."""
+
+    def __init__(self, limit: int | None) -> None:
+        self.limit, self.seen = limit, 0
+        self.words: dict[str, None] = {}
+        self.numbers = bytearray()  # grows in place, and only as far as the file really goes
+        self.repeated: list[str] = []
+        self.not_utf8: list[str] = []
+
+    def add(self, spelling: bytes, numbers: bytes | memoryview) -> None:
+        self.seen += 1
+        if len(self.words) == self.limit:
+            return
+        try:
+            word = spelling.decode()
+        except UnicodeDecodeError:
+            word = spelling.decode(errors="backslashreplace")
+            self.not_utf8.append(word)
+        if word in self.words:
+            self.repeated.append(word)
+        else:
+            self.words[word] = None
+            self.numbers += numbers
+
+
+def _read_binary(pieces: Iterable[bytes], layout: Layout, rows: _Rows) -> None:
+    pending, row_bytes = b"", 4 * layout.size
+    for piece in pieces:
+        pending += piece
+        at, view = 0, memoryview(pending)
+        while (word := _BINARY_WORD.match(pending, at)) and word.end() + row_bytes <= len(view):
+            if b"\n" in word[1] or b"\0" in word[1]:
+                raise Unreadable(f"row {rows.seen + 1:,} does not start with a word")
+            at = word.end() + row_bytes
+            rows.add(word[1], view[word.end() : at])
+        pending = pending[at:]
+        if len(pending) > 2 * _LONGEST_ROW_BYTES:
+            break
+    if pending.strip():
+        raise Unreadable(_cut_short(layout, rows.seen))
+
+
+def _cut_short(layout: Layout, whole_rows: int) -> str:
+    promise = "" if layout.rows is None else f"its header promises {layout.rows:,} rows, but "
+    return f"{promise}it ends in the middle of a row, after {whole_rows:,} whole ones"
+
+
+def _whole_lines(pieces: Iterable[bytes]) -> Iterator[bytes]:
+    pending = b""
+    for piece in pieces:
+        pending += piece
+        cut = 1 + pending.rfind(b"\n") or 1 + pending.rfind(b"\r", 0, -1)
+        yield pending[:cut]
+        pending = pending[cut:]
+        if len(pending) > _LONGEST_ROW_BYTES:
+            raise Unreadable(f"it has a line of more than {_LONGEST_ROW_BYTES:,} bytes")
+    yield pending
+
+
+def _add_row_by_row(lines: list[bytes], first_number: int, layout: Layout, rows: _Rows) -> None:
+    for number, line in enumerate(lines, first_number):
+        fields = line.split()
+        if not fields:
+            continue
+        if (found := numbers_ending(line)) < layout.size:
+            if not line.endswith((b"\n", b"\r")):
+                raise Unreadable(_cut_short(layout, rows.seen))
+            raise Unreadable(
+                f"line {number:,} should end in {layout.size:,} numbers, but has {found:,}"
+            )
+        vector = np.array(list(map(float, fields[-layout.size :])), "<f4")
+        rows.add(b" ".join(fields[: -layout.size]), vector.tobytes())
+
+
+def _parse_quickly(text: bytes, size: int) -> tuple[bytes, tuple[list[bytes], Floats] | None]:
+    if len(text) < _WORTH_A_KERNEL:
+        return text, None
+    from fw2v.formats.decimals import (
+        parse_rows,  # Numba takes longer to import than a small file to read
+    )
+
+    return text, parse_rows(text, size)
+
+
+def _read_text(pieces: Iterable[bytes], layout: Layout, rows: _Rows) -> None:
+    number = 1 + len(layout.header.splitlines())
+    parse = functools.partial(_parse_quickly, size=layout.size)
+    for text, parsed in map_in_order(parse, _whole_lines(pieces), machine.usable_cores()):
+        if parsed:
+            for word, vector in zip(*parsed, strict=True):
+                rows.add(word, vector.data)
+            number += len(parsed[0])
+        else:
+            lines = text.splitlines(keepends=True)
+            _add_row_by_row(lines, number, layout, rows)
+            number += len(lines)
+
+
+def _read_rows(path: str, input_format: str | None, rows: _Rows) -> Layout:
+    rest = read_pieces(path, _PIECE_BYTES)
+    head = b"".join(itertools.islice(rest, _LONGEST_ROW_BYTES // _PIECE_BYTES))
+    whole, head = len(head) < _LONGEST_ROW_BYTES, head.removeprefix(codecs.BOM_UTF8)
+    layout = recognise(head, input_format, whole)
+    pieces = itertools.chain([head[len(layout.header) :]], rest)
+    with np.errstate(over="ignore"):
+        (_read_binary if layout.binary else _read_text)(pieces, layout, rows)
+    if layout.rows not in (None, rows.seen):
+        raise Unreadable(f"its header promises {layout.rows:,} rows, but it has {rows.seen:,}")
+    if not rows.words:
+        raise Unreadable("it holds no vectors")
+    return layout
+
+
+def read_vectors(
+    path: str, input_format: str | None = None, limit: int | None = None
+) -> WordVectors:
+    """Read the first `limit` words. `input_format` is text, binary or glove; None recognises it."""
+    rows, name = _Rows(limit), input_name(path)
+    try:
+        layout = _read_rows(path, input_format, rows)
+    except Unreadable as fault:
+        raise Fw2vError(
+            f"Cannot read {name}: {fault}. "
+            "If its format was mistaken, set -input-format to text, binary or glove."
+        ) from None
+    words = list(rows.words)
+    matrix = np.frombuffer(rows.numbers, "<f4").reshape(len(words), layout.size)
+    with np.errstate(invalid="ignore", over="ignore"):
+        suspects = np.flatnonzero(~np.isfinite(matrix @ np.ones(layout.size, np.float32)))
+    not_finite = [words[row] for row in suspects if not np.isfinite(matrix[row]).all()]
+    for faulty, fault_of_words in (
+        (rows.repeated, "repeated word(s), of which the first row is kept"),
+        (rows.not_utf8, "word(s) that are not valid UTF-8"),
+        (not_finite, "vector(s) with NaN or infinity, which count as zero"),
+    ):
+        if faulty:
+            log.warning(f"{name} has {len(faulty):,} {fault_of_words}, such as {faulty[0]:.60}.")
+    return WordVectors(words, matrix)

@@ -1,0 +1,1 @@
+"""The models, each of which extends the engine's Trainer."""

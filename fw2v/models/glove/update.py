@@ -1,0 +1,83 @@
+"""GloVe's update (Pennington, Socher and Manning 2014), by AdaGrad.
+
+A pair counted X times has the loss f(X) (w·c + b + b̃ - log X)² / 2. With e = f(X) times that
+bracket, its gradient is e c for w, e w for c, and e for each bias. A number with the scaled
+gradient g steps by -g / √(1 + Σ g²), summed over its life. As in the authors' tool, the scale is
+the learning rate for vectors and 1 for biases.
+
+A word's row holds its vector, the vector's sums, its bias and the bias's sum, so that one stretch
+of memory serves a step. Threads share rows with no lock, as in word2vec.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from fw2v.compute.jit import helper, kernel
+from fw2v.compute.simd import (
+    CACHE_LINE,
+    LANES,
+    address,
+    inverse_root,
+    lane_sum,
+    load,
+    prefetch,
+    store,
+    zeros,
+)
+from fw2v.types import Floats, Ids, Records
+
+_AHEAD = 4  # pairs
+
+
+@helper
+def _step_vector(row: int, column: int, width: int, values: Any, gradient: Any) -> None:
+    squares = load(row, width + column, LANES) + gradient * gradient
+    store(row, width + column, squares)
+    store(row, column, values - gradient * inverse_root(squares + 1))
+
+
+@helper
+def _step_bias(rows: Floats, word: int, bias: int, gradient: np.float32) -> None:
+    squares = rows[word, bias + 1] + gradient * gradient
+    rows[word, bias + 1] = squares
+    rows[word, bias] -= gradient / np.sqrt(squares + np.float32(1))
+
+
+@kernel
+def train_pairs(
+    inputs: Floats,
+    outputs: Floats,
+    width: int,
+    pairs: Records,
+    logs: Floats,
+    weights: Floats,
+    order: Ids,
+    rate: float,
+) -> float:
+    """Train `pairs` in `order`, given each one's log X and f(X). Returns their total loss."""
+    loss, bias = 0.0, 2 * width
+    for turn in range(len(order)):
+        coming = pairs[order[min(turn + _AHEAD, len(order) - 1)]]
+        upcoming = (address(inputs, coming["word"]), address(outputs, coming["context"]))
+        for column in range(0, inputs.shape[1], CACHE_LINE):
+            prefetch(upcoming, column, True)
+
+        at = order[turn]
+        word, context = pairs[at]["word"], pairs[at]["context"]
+        word_row, context_row = address(inputs, word), address(outputs, context)
+        products = zeros(1, LANES)
+        for column in range(0, width, LANES):
+            products += load(word_row, column, LANES) * load(context_row, column, LANES)
+        gap = lane_sum(products) + (inputs[word, bias] + outputs[context, bias] - logs[at])
+        error = weights[at] * gap
+        loss += error * gap
+
+        scale = error * np.float32(rate)
+        for column in range(0, width, LANES):
+            w, c = load(word_row, column, LANES), load(context_row, column, LANES)
+            _step_vector(word_row, column, width, w, c * scale)
+            _step_vector(context_row, column, width, c, w * scale)
+        _step_bias(inputs, word, bias, error)
+        _step_bias(outputs, context, bias, error)
+    return loss / 2

@@ -1,0 +1,25 @@
+"""The weight of a pair of words, by their distance."""
+
+import numpy as np
+
+from fw2v.errors import SettingError
+from fw2v.settings.models import GloveSettings, WeightSettings
+from fw2v.types import Doubles
+
+
+def weight_at(distances: Doubles, settings: WeightSettings) -> Doubles:
+    """Equation (8), G(d) = exp(-d² / 2σ²). Without a σ², each model's own weight."""
+    if settings.sigma2 is not None:
+        with np.errstate(over="ignore"):
+            return np.exp(-(distances**2) / (2 * settings.sigma2))
+    if isinstance(settings, GloveSettings):
+        return 1 / np.maximum(distances, 1)
+    return np.ones_like(distances)
+
+
+def distance_weights(settings: WeightSettings, smallest: float = 0) -> Doubles:
+    """The weight of each distance from 0 to `-window`, with 0 for any below `smallest`."""
+    weights = weight_at(np.arange(settings.window + 1, dtype=np.float64), settings)
+    if weights[1] < smallest:
+        raise SettingError(f"-sigma2 {settings.sigma2:g} gives every pair a weight of 0. Raise it.")
+    return np.where(weights < smallest, 0, weights)

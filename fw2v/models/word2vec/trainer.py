@@ -1,0 +1,101 @@
+"""Fitting the word2vec model to a spooled corpus."""
+
+import functools
+import logging
+import math
+
+from fw2v.engine.init import Inheritance
+from fw2v.engine.schedule import Block, Schedule
+from fw2v.engine.trainer import BlockTrainer, Fit
+from fw2v.models.word2vec.parameters import Model, Worker
+from fw2v.progress import Listener
+from fw2v.settings.models import TrainSettings
+from fw2v.sgd.windows import Windows, draw_windows, keep_thresholds, random_key
+from fw2v.text.shuffling import with_shuffled_lines
+from fw2v.text.spool import Spool
+from fw2v.types import Floats, Longs
+
+log = logging.getLogger(__name__)
+
+_LONGEST_BLOCK = 32_768
+_BLOCK_WORK = 1_500_000_000  # columns of dot products; a fifth of a second at most
+_FEWEST_BLOCKS = 64  # so that a small corpus is still shuffled, and shared among threads
+_MARGIN_WINDOWS = 8  # subsampling stretches a window over more of the text
+
+
+def _block_length(spool: Spool, model: Model) -> int:
+    """Short enough to stop promptly. It depends on neither the machine nor the threads."""
+    affordable = _BLOCK_WORK // model.work_per_token(spool.longest_line)
+    return max(1, min(_LONGEST_BLOCK, affordable, max(spool.length // _FEWEST_BLOCKS, 256)))
+
+
+class Trainer(Fit):
+    def __init__(
+        self, spool: Spool, counts: Longs, settings: TrainSettings, init: Inheritance | None = None
+    ) -> None:
+        spool.check_trainable(counts)
+        self.settings = settings
+        self.model = Model(counts, settings)
+        if settings.shuffle_lines:
+            spool = with_shuffled_lines(spool, settings.seed)
+        self._inherited = len(init.words) if init else 0
+        if init:
+            init.hand_over(self.matrices)
+            if settings.freeze and not counts[self._inherited :].any():
+                log.warning("The corpus has no new words, so -freeze 1 leaves nothing to learn.")
+        # Output rows that start from zero would drag the given vectors anywhere, so they get an
+        # epoch to catch up while those stay fixed.
+        warm_up = int(init is not None and (settings.hs or not init.has_outputs))
+        length, epochs = _block_length(spool, self.model), warm_up + settings.iter
+        schedule = Schedule(spool.length, length, epochs, settings.alpha, settings.seed, warm_up)
+        super().__init__(spool, settings, schedule, self.model.untrained_loss)
+        self._keep = keep_thresholds(counts, settings.sample)
+        self._margin = _MARGIN_WINDOWS * settings.window
+
+    def __exit__(self, *_: object) -> None:
+        if self.settings.shuffle_lines:
+            self.spool.close()
+
+    @property
+    def matrices(self) -> dict[str, Floats]:
+        return self.model.matrices
+
+    def vectors(self) -> Floats:
+        inputs = self.matrices["inputs"]
+        return inputs + self.matrices["outputs"] if self.settings.add_context else inputs
+
+    def _train_block(self, train: Worker, windows: Windows, block: Block) -> tuple[float, int]:
+        settings = self.settings
+        # The margins give the words at a block's edges their whole windows.
+        offset = max(block.start - self._margin, 0)
+        ids = self.spool.read(offset, min(block.stop + self._margin, self.spool.length))
+        start, stop = draw_windows(
+            ids,
+            block.start - offset,
+            block.stop - offset,
+            offset,
+            self._keep,
+            settings.window,
+            settings.shrink_window,
+            random_key(settings.seed, "windows", block.epoch),
+            windows,
+        )
+        fixed = settings.freeze or block.epoch < self.schedule.warm_up
+        share = 0 if fixed else settings.init_rate
+        key = random_key(settings.seed, "noise", block.epoch, block.start)
+        return train(
+            self._inherited, share, windows, start, stop, block.first_rate, block.last_rate, key
+        )
+
+    def _new_worker(self, threads: int) -> BlockTrainer:
+        length = self.schedule.block_length
+        windows = Windows.allocate(length + 2 * self._margin)
+        return functools.partial(self._train_block, self.model.new_worker(threads, length), windows)
+
+    def run(self, listener: Listener, seconds: float = math.inf) -> None:
+        super().run(listener, seconds)
+        if self.finished and not self._predictions.any():
+            log.warning(
+                "Subsampling left no pairs, so the vectors are untrained. "
+                "Use -sample 0 on so small a corpus."
+            )

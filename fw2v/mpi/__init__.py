@@ -1,0 +1,1 @@
+"""Training one model across the ranks of an MPI job."""

@@ -1,0 +1,1 @@
+"""One training run, from files to files."""

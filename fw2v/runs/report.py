@@ -1,0 +1,58 @@
+"""The JSON record of a training run."""
+
+import json
+import platform
+from collections.abc import Sequence
+from importlib.metadata import version
+from typing import Any
+
+from fw2v import __version__
+from fw2v.compute import simd
+from fw2v.settings.models import FitSettings, RunFiles
+from fw2v.system import machine
+from fw2v.system.outputs import open_output
+from fw2v.text.vocabulary import Vocabulary
+
+FORMAT_VERSION = 1
+
+
+def write_report(
+    files: RunFiles,
+    settings: FitSettings,
+    vocabulary: Vocabulary,
+    tokens_in_vocabulary: int,
+    losses: Sequence[float | None],
+    seconds: dict[str, float],
+    findings: dict[str, Any],
+) -> None:
+    report = {
+        "format_version": FORMAT_VERSION,
+        "model": settings.model,
+        "settings": settings.as_flags(),
+        "files": files.as_flags(),
+        "versions": {
+            "fw2v": __version__,
+            "python": platform.python_version(),
+            **{name: version(name) for name in ("numba", "numpy")},
+        },
+        "machine": {
+            "cpu": machine.cpu_model(),
+            "cores": machine.usable_cores(),
+            "lanes": simd.LANES,
+            "memory_bytes": machine.usable_memory(),
+            "system": platform.platform(),
+        },
+        "corpus": {
+            "tokens": vocabulary.tokens,
+            "lines": vocabulary.lines,
+            "distinct_tokens": vocabulary.distinct,
+            "vocabulary_words": len(vocabulary.words) - 1,
+            "tokens_in_vocabulary": tokens_in_vocabulary,
+        },
+        "loss_per_epoch": losses,
+        **findings,
+        "seconds": {**seconds, "total": sum(seconds.values())},
+    }
+    assert files.report is not None
+    with open_output(files.report) as stream:
+        stream.write(json.dumps(report, indent=2).encode() + b"\n")

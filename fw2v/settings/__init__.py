@@ -1,0 +1,1 @@
+"""Each setting's one declaration, from which flags, help and checks derive."""

@@ -1,0 +1,105 @@
+"""The architecture: which input vectors predict the centre word of a window.
+
+Skip-gram makes a prediction from each context word. CBOW makes one, from their weighted mean.
+Neither knows how a prediction is scored.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fw2v.compute.jit import helper
+from fw2v.compute.simd import address
+from fw2v.sgd.hot_rows import Rows, row_address
+from fw2v.sgd.update import Batch, add_scaled, clear
+from fw2v.sgd.windows import Windows
+from fw2v.types import Floats
+
+
+class Architecture(NamedTuple):
+    inputs: Rows  # syn0
+    cbow: bool
+    input_weights: Floats  # by distance: they scale a context word's own step
+    pair_weights: Floats  # and these, in skip-gram, both that and the targets' step
+    batch_limit: int  # 1 trains pair by pair
+    inherited: int = 0  # the rows before this one were trained earlier
+    inherited_rate: float = 1.0  # and take this share of their step
+
+
+@helper
+def _context(windows: Windows, centre: int, number: int) -> tuple[int, np.uint64]:
+    """The word and the distance of a window's `number`-th context."""
+    position = windows.firsts[centre] + number
+    position += position >= centre
+    return windows.words[np.uint64(position)], np.uint64(abs(position - centre))
+
+
+@helper
+def _contexts(windows: Windows, centre: int) -> int:
+    return int(windows.lasts[centre] - windows.firsts[centre])
+
+
+@helper
+def _sink(architecture: Architecture, batch: Batch, word: int) -> tuple[int, float]:
+    """The row that takes a word's step, and the share that it takes."""
+    share = architecture.inherited_rate if word < architecture.inherited else 1.0
+    return row_address(architecture.inputs, word) if share else address(batch.discarded, 0), share
+
+
+@helper
+def _average_contexts(
+    architecture: Architecture, batch: Batch, slot: int, windows: Windows, centre: int
+) -> None:
+    """The hidden vector Σ G x / Σ G."""
+    total = np.float32(0)
+    for number in range(_contexts(windows, centre)):
+        total += architecture.input_weights[_context(windows, centre, number)[1]]
+    batch.sources[slot], batch.sinks[slot] = address(batch.hidden, slot), address(batch.steps, slot)
+    clear(batch.sources[slot], batch.width)
+    clear(batch.sinks[slot], batch.width)
+    for number in range(_contexts(windows, centre)):
+        word, distance = _context(windows, centre, number)
+        share = architecture.input_weights[distance] / total
+        add_scaled(batch.sources[slot], row_address(architecture.inputs, word), share, batch.width)
+
+
+@helper
+def gather(
+    architecture: Architecture,
+    batch: Batch,
+    count: int,
+    windows: Windows,
+    centre: int,
+    done: int,
+    rate: np.float32,
+) -> tuple[int, int]:
+    """Add to a batch of `count` what fits of a window's predictions, less the `done` first ones.
+
+    Returns the new count and the new `done`, which is 0 once the window is finished.
+    """
+    if architecture.cbow:
+        _average_contexts(architecture, batch, count, windows, centre)
+        batch.rates[count], batch.weights[count] = rate, 1
+        return count + 1, 0
+    taken = min(architecture.batch_limit - count, _contexts(windows, centre) - done)
+    for k in range(taken):
+        word, distance = _context(windows, centre, done + k)
+        slot = np.uint64(count + k)
+        batch.sources[slot] = row_address(architecture.inputs, word)
+        batch.sinks[slot], share = _sink(architecture, batch, word)
+        batch.rates[slot] = rate * architecture.pair_weights[distance]
+        batch.weights[slot] = share * architecture.input_weights[distance]
+    return count + taken, 0 if done + taken == _contexts(windows, centre) else done + taken
+
+
+@helper
+def scatter(
+    architecture: Architecture, batch: Batch, slot: int, windows: Windows, centre: int
+) -> None:
+    """Pass a CBOW prediction's step on: G times all of it to each context, as in C."""
+    if architecture.cbow:
+        for number in range(_contexts(windows, centre)):
+            word, distance = _context(windows, centre, number)
+            sink, share = _sink(architecture, batch, word)
+            weight = share * architecture.input_weights[distance]
+            add_scaled(sink, address(batch.steps, slot), weight, batch.width)

@@ -1,0 +1,83 @@
+"""Threads' own copies of a matrix's busiest rows.
+
+Threads that wrote the same rows would spend their time passing cache lines to each other. So each
+trains a copy of the busiest, and merges it every so often (Vuurens et al. 2016).
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fw2v.compute.jit import helper
+from fw2v.compute.memory import aligned_zeros
+from fw2v.compute.simd import LANES, address, lane_sum, load, store, zeros
+from fw2v.types import Floats
+
+_HOT_ROWS = 128
+_BLOCK_PER_ROW = 256  # tokens; in a shorter block, a copy would save less than it costs
+_UNMERGED = 65_536  # windows of all threads together; more costs accuracy
+_SHORTEST_WAIT = 256
+
+
+class Rows(NamedTuple):
+    """A matrix as one thread sees it."""
+
+    shared: Floats
+    first: int  # the first of the rows that are copied
+    own: Floats
+    before: Floats  # those rows as they were when copied
+
+    @classmethod
+    def of(cls, shared: Floats, first: int = 0, count: int = 0) -> "Rows":
+        own, before = np.split(aligned_zeros(2 * count, shared.shape[1]), 2)
+        own[:] = before[:] = shared[first : first + count]
+        return cls(shared, first, own, before)
+
+    def for_thread(self, threads: int, block_length: int, busiest_last: bool = False) -> "Rows":
+        count = min(_HOT_ROWS, len(self.shared), block_length // _BLOCK_PER_ROW) * (threads > 1)
+        return Rows.of(self.shared, (len(self.shared) - count) * busiest_last, count)
+
+
+def merge_interval(threads: int) -> int:
+    """In windows."""
+    return max(_UNMERGED // threads, _SHORTEST_WAIT)
+
+
+@helper
+def row_address(rows: Rows, row: int) -> int:
+    place = row - rows.first
+    own, shared = address(rows.own, place), address(rows.shared, row)
+    return own if np.uint64(place) < np.uint64(len(rows.own)) else shared
+
+
+@helper
+def combined_share(apart: np.float32, together: np.float32) -> np.float32:
+    """The share of Σd by which changes d move a row, given Σ|d|² and |Σd|².
+
+    Changes at right angles are added. Equal ones correct the same error, and are averaged.
+    """
+    return apart / together if together > apart else np.float32(1)
+
+
+@helper
+def merge(rows: Rows) -> None:
+    """Combine this thread's change to each copied row with what the others have merged since."""
+    for place in range(len(rows.own)):
+        own, before = address(rows.own, place), address(rows.before, place)
+        shared = address(rows.shared, rows.first + place)
+        own_squares = other_squares = sum_squares = zeros(1, LANES)
+        for column in range(0, rows.own.shape[1], LANES):
+            old = load(before, column, LANES)
+            mine, theirs = load(own, column, LANES) - old, load(shared, column, LANES) - old
+            own_squares += mine * mine
+            other_squares += theirs * theirs
+            sum_squares += (mine + theirs) * (mine + theirs)
+        share = combined_share(lane_sum(own_squares + other_squares), lane_sum(sum_squares))
+        changed = lane_sum(own_squares) != 0
+        for column in range(0, rows.own.shape[1], LANES):
+            old, new = load(before, column, LANES), load(shared, column, LANES)
+            if changed:
+                new = old + ((load(own, column, LANES) - old) + (new - old)) * share
+                store(shared, column, new)
+            store(own, column, new)
+            store(before, column, new)

@@ -1,0 +1,66 @@
+"""The Huffman tree of hierarchical softmax, as each word's path from the root."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fw2v.compute.jit import kernel
+from fw2v.types import Doubles, Ids, Longs
+
+
+class Paths(NamedTuple):
+    """Word w's path is `turns[starts[w] : starts[w + 1]]`. A turn is 2 * node + side."""
+
+    starts: Longs
+    turns: Ids
+
+    @property
+    def depth(self) -> int:
+        return int(np.diff(self.starts).max())
+
+    @classmethod
+    def none(cls, words: int) -> "Paths":
+        return cls(np.zeros(words + 1, np.int64), np.zeros(0, np.int32))
+
+
+@kernel
+def _join_lightest(weights: Doubles, leaves: int, ways_in: Ids, depths: Longs) -> None:
+    """`weights` holds the leaves in rising order, then room for the inner nodes.
+
+    Those also arise in rising order, so the lightest is at the head of one of the two runs.
+    """
+    next_leaf, next_inner = 0, leaves
+    for node in range(leaves - 1):
+        total = 0.0
+        for side in range(2):
+            if next_leaf < leaves and weights[next_leaf] <= weights[next_inner]:
+                child, next_leaf = next_leaf, next_leaf + 1
+            else:
+                child, next_inner = next_inner, next_inner + 1
+            ways_in[child] = 2 * node + side
+            total += weights[child]
+        weights[leaves + node] = total
+    for child in range(2 * leaves - 3, -1, -1):
+        depths[child] = depths[leaves + (ways_in[child] >> 1)] + 1
+
+
+@kernel
+def _trace_paths(words: Longs, ways_in: Ids, paths: Paths) -> None:
+    for leaf, word in enumerate(words):
+        child = leaf
+        for at in range(paths.starts[word + 1] - 1, paths.starts[word] - 1, -1):
+            paths.turns[at] = ways_in[child]
+            child = len(words) + (ways_in[child] >> 1)
+
+
+def huffman_paths(counts: Longs) -> Paths:
+    """Words with a count of 0 stay out of the tree. Checkpoints rely on this numbering."""
+    words = np.argsort(counts, kind="stable")[np.count_nonzero(counts == 0) :]
+    weights = np.concatenate([counts[words], np.full(len(words) - 1, np.inf)])
+    ways_in, depths = np.zeros(len(weights), np.int32), np.zeros(len(weights), np.int64)
+    _join_lightest(weights, len(words), ways_in, depths)
+    lengths = np.zeros(len(counts) + 1, np.int64)
+    lengths[words + 1] = depths[: len(words)]
+    paths = Paths(lengths.cumsum(), np.empty(lengths.sum(), np.int32))
+    _trace_paths(words, ways_in, paths)
+    return paths

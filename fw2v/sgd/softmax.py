@@ -1,0 +1,168 @@
+"""The full softmax of equations (1) and (2), as a loss.
+
+With p = softmax(x·o) over all words, the loss of predicting word w is -log p_w, and minus its
+derivative by x·o_k is [k = w] - p_k. The part -p takes the same step as any other error. It does
+not depend on w, so an input that makes several predictions in a batch needs it only once.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from fw2v.compute.jit import helper
+from fw2v.compute.memory import aligned_zeros
+from fw2v.compute.simd import (
+    HALF,
+    add_to,
+    address,
+    addresses_at,
+    clip,
+    exp2,
+    load,
+    side_by_side,
+    store,
+)
+from fw2v.sgd.update import (
+    LOG2_E,
+    MAX_BATCH,
+    PAIR,
+    TILE,
+    Batch,
+    add_scaled,
+    clear,
+    hold_sources,
+    pair_scores,
+    set_errors,
+    step,
+)
+from fw2v.types import Floats, Ids, Longs
+
+_MAX_EXPONENT = 60.0  # odds of 1e18, which only a model that has diverged reaches
+
+
+class Softmax(NamedTuple):
+    outputs: Floats  # syn1
+    tiles: Longs  # addresses of the rows of all words that occur, TILE to a tile
+    present: Floats  # 1 for each of those, and 0 for an empty slot
+
+    @classmethod
+    def build(cls, outputs: Floats, counts: Longs) -> "Softmax":
+        words = np.flatnonzero(counts)
+        tiles = -(-len(words) // TILE)
+        rows = np.resize(words, (tiles, TILE))
+        present = np.zeros((tiles, HALF), np.float32)
+        present[:, :TILE] = np.arange(rows.size).reshape(rows.shape) < len(words)
+        return cls(outputs, outputs.ctypes.data + rows * outputs.strides[0], present)
+
+
+class Odds(NamedTuple):
+    """One thread's working space."""
+
+    # By prediction:
+    words: Ids  # to be predicted
+    centres: Longs  # the windows that they come from
+    inputs: Longs  # the distinct input that makes each
+    input_rates: Floats
+    output_rates: Floats
+    # By distinct input, HALF lanes to each in `odds` and `totals`:
+    own_scores: Floats  # of one word that it predicts
+    odds: Floats  # by tile: each word's likelihood over that word's
+    totals: Floats
+    sinks: Longs
+    steps: Floats  # gathered privately, as each input is stepped once for every tile
+
+    @classmethod
+    def allocate(cls, softmax: Softmax, width: int) -> "Odds":
+        centres, inputs, sinks = np.zeros((3, MAX_BATCH), np.int64)
+        input_rates, output_rates, own_scores = np.zeros((3, MAX_BATCH + 1), np.float32)
+        return cls(
+            np.zeros(MAX_BATCH, np.int32),
+            centres,
+            inputs,
+            input_rates,
+            output_rates,
+            own_scores,
+            aligned_zeros(len(softmax.tiles), MAX_BATCH * HALF),
+            aligned_zeros(1, MAX_BATCH * HALF)[0],
+            sinks,
+            aligned_zeros(MAX_BATCH, width),
+        )
+
+
+@helper
+def _merge_inputs(space: Odds, batch: Batch, predictions: int) -> int:
+    """Leave each input in the batch once, with the sum of its rates. Returns how many remain."""
+    count = 0
+    for j in range(predictions):
+        space.output_rates[j] = batch.rates[j]
+        space.input_rates[j] = batch.rates[j] * batch.weights[j]
+        i = 0
+        while i < count and batch.sources[i] != batch.sources[j]:
+            i += 1
+        if i == count:
+            batch.sources[i], space.sinks[i] = batch.sources[j], batch.sinks[j]
+            batch.rates[i] = batch.weights[i] = 0
+            count += 1
+        batch.rates[i] += space.output_rates[j]
+        batch.weights[i] += space.input_rates[j]
+        space.inputs[j] = i
+    for i in range(count):
+        batch.weights[i] /= batch.rates[i] or 1
+    return count
+
+
+@helper
+def _weigh_all_words(softmax: Softmax, space: Odds, batch: Batch, count: int) -> None:
+    """Scores are taken relative to a right word's, which keeps their exponentials in range."""
+    totals_at = address(space.totals, 0)
+    clear(totals_at, len(space.totals))
+    for tile in range(len(softmax.tiles)):
+        targets = addresses_at(address(softmax.tiles, tile), TILE)
+        present = load(address(softmax.present, tile), 0, HALF)
+        for i in range(0, count, 2):
+            own = side_by_side(space.own_scores[i], space.own_scores[i + 1])
+            exponent = (pair_scores(batch, count, i, targets) - own) * LOG2_E
+            odds = exp2(clip(exponent, _MAX_EXPONENT)) * side_by_side(present, present)
+            store(address(space.odds, tile), i * HALF, odds)
+            add_to(totals_at, i * HALF, odds)
+
+
+@helper
+def softmax_update(softmax: Softmax, space: Odds, batch: Batch, predictions: int) -> float:
+    """One exact gradient step for a batch of predictions. Returns their loss."""
+    count, loss = _merge_inputs(space, batch, predictions), 0.0
+    hold_sources(batch, count)
+    for i in range(count):
+        batch.sinks[i] = address(space.steps, i)
+        clear(batch.sinks[i], batch.width)
+    for j in range(predictions):
+        i, right, score = space.inputs[j], space.words[j], np.float32(0)
+        for column in range(batch.width):
+            score += batch.hidden[i, column] * softmax.outputs[right, column]
+        space.own_scores[i] = score
+        loss -= float(score)
+        add_scaled(
+            batch.sinks[i], address(softmax.outputs, right), space.input_rates[j], batch.width
+        )
+
+    _weigh_all_words(softmax, space, batch, count)
+    for i in range(count):
+        total = np.float32(0)
+        for lane in range(TILE):
+            total += space.totals[i * HALF + lane]
+        for j in range(predictions):
+            loss += (space.inputs[j] == i) * (math.log(total) + space.own_scores[i])
+        batch.rates[i] /= -total  # odds over -total are the errors -p
+    for tile in range(len(softmax.tiles)):
+        for i in range(0, count, 2):
+            set_errors(batch, i, load(address(space.odds, tile), i * HALF, PAIR))
+        upcoming = addresses_at(address(softmax.tiles, min(tile + 1, len(softmax.tiles) - 1)), TILE)
+        step(batch, count, addresses_at(address(softmax.tiles, tile), TILE), (0, upcoming))
+
+    for j in range(predictions):
+        output, source = address(softmax.outputs, space.words[j]), batch.sources[space.inputs[j]]
+        add_scaled(output, source, space.output_rates[j], batch.width)
+    for i in range(count):
+        add_scaled(space.sinks[i], batch.sinks[i], 1, batch.width)
+    return loss

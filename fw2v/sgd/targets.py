@@ -1,0 +1,138 @@
+"""The losses that are logistic decisions: negative sampling, and hierarchical softmax.
+
+Each only says which output rows a word is scored against, and with which labels. Targets are
+listed one batch ahead of their use, so that their rows can be fetched meanwhile.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fw2v.compute.jit import helper
+from fw2v.compute.simd import CACHE_LINE, HALF, address, prefetch
+from fw2v.sgd.hot_rows import Rows, row_address
+from fw2v.sgd.huffman import Paths
+from fw2v.sgd.update import TILE
+from fw2v.sgd.windows import draw_noise
+from fw2v.types import Floats, Ids, Longs, Thresholds
+
+_DRAWS_AT_ONCE = 2048  # drawing many together overlaps their cache misses
+_MAX_LAG = 32  # more would push the rows in use out of the second-level cache
+
+
+class Noise(NamedTuple):
+    """Batch b takes draws `b * stride + k * lag` of one stream, for k below `negatives`."""
+
+    table: Thresholds
+    negatives: int
+    stride: int
+    lag: int
+
+    @classmethod
+    def shared(cls, table: Thresholds, negatives: int, window: int) -> "Noise":
+        """Each batch brings in one new row, and finds the others still in the cache.
+
+        The batches that share a draw lie more than a window apart, so a token still meets
+        independent noise in each of its windows.
+        """
+        return cls(table, negatives, 1, min(2 * window + 1, _MAX_LAG))
+
+    @classmethod
+    def fresh(cls, table: Thresholds, negatives: int) -> "Noise":
+        return cls(table, negatives, negatives, 1)
+
+
+class Decisions(NamedTuple):
+    """A word's turns in the tree, if there is one; then the word and its noise, if there is any."""
+
+    outputs: Rows  # syn1: a row for each word
+    noise: Noise
+    tree: Rows  # a row for each inner node, the most visited last
+    paths: Paths
+
+    @property
+    def most_targets(self) -> int:
+        return self.paths.depth + self.noise.negatives + (self.noise.negatives > 0)
+
+
+class Targets(NamedTuple):
+    """One thread's two lists of targets, in tiles: the one in use and the next."""
+
+    rows: Longs  # addresses
+    signs: Floats  # +1 for a label of 1, -1 for a label of 0, and 0 for an empty slot
+    draws: Ids  # a stretch of the noise stream
+    stretch: Longs  # where that stretch starts and stops in the stream
+
+    @classmethod
+    def allocate(cls, decisions: Decisions) -> "Targets":
+        noise, tiles = decisions.noise, -(-decisions.most_targets // TILE)
+        return cls(
+            np.zeros(2 * tiles * TILE, np.int64),
+            np.zeros(2 * tiles * TILE + HALF, np.float32),
+            np.zeros(2 * noise.negatives * noise.lag + _DRAWS_AT_ONCE, np.int32),
+            np.zeros(2, np.int64),
+        )
+
+
+@helper
+def _put(targets: Targets, slot: int, row: int, sign: int) -> None:
+    targets.rows[np.uint64(slot)], targets.signs[np.uint64(slot)] = row, sign
+
+
+@helper
+def prefetch_paths(paths: Paths, words: Ids, at: int) -> None:
+    """Fetch what `list_targets` will read for the words soon after position `at`."""
+    if len(paths.turns):
+        prefetch(address(paths.starts, words[np.uint64(min(at + 4, len(words) - 1))]), 0, False)
+        start = paths.starts[np.uint64(words[np.uint64(min(at + 2, len(words) - 1))])]
+        prefetch(address(paths.turns, start), 0, False)
+        prefetch(address(paths.turns, start), CACHE_LINE, False)
+
+
+@helper
+def is_light(decisions: Decisions) -> bool:
+    """Whether a batch's only targets that are not in the cache are its `new_rows`."""
+    return decisions.noise.stride == 1 and not len(decisions.paths.turns)
+
+
+@helper
+def new_rows(targets: Targets, batch: int, word: int, decisions: Decisions) -> tuple[int, int]:
+    """The rows of a `word` soon to be predicted, and of the last noise of the `batch`-th batch."""
+    outputs, noise = decisions.outputs, decisions.noise
+    if not noise.negatives:
+        return address(outputs.shared, 0), address(outputs.shared, 0)
+    at = batch * noise.stride + (noise.negatives - 1) * noise.lag - targets.stretch[0]
+    drawn = targets.draws[np.uint64(min(at, len(targets.draws) - 1))]
+    return row_address(outputs, word), row_address(outputs, drawn)
+
+
+@helper
+def list_targets(
+    targets: Targets, batch: int, word: int, decisions: Decisions, key: int, blank: Floats
+) -> tuple[int, int]:
+    """List the targets of a block's `batch`-th batch, which predicts `word`; return their slots.
+
+    Empty slots point at `blank` rows, one each, so that no store waits for another.
+    """
+    outputs, noise, tree, paths = decisions
+    first = filled = (batch & 1) * (len(targets.rows) >> 1)
+    if len(paths.turns):
+        for at in range(paths.starts[word], paths.starts[word + 1]):
+            turn = paths.turns[np.uint64(at)]
+            _put(targets, filled, row_address(tree, turn >> 1), 1 - 2 * (turn & 1))
+            filled += 1
+    if noise.negatives:
+        start = batch * noise.stride
+        if batch == 0 or start + noise.negatives * noise.lag > targets.stretch[1]:
+            draw_noise(noise.table, key, start, targets.draws)
+            targets.stretch[0], targets.stretch[1] = start, start + len(targets.draws)
+        _put(targets, filled, row_address(outputs, word), 1)
+        filled += 1
+        for k in range(noise.negatives):
+            drawn = targets.draws[np.uint64(start - targets.stretch[0] + k * noise.lag)]
+            _put(targets, filled, row_address(outputs, drawn), 0 if drawn == word else -1)
+            filled += 1
+    stop = (filled + TILE - 1) // TILE * TILE
+    for slot in range(filled, stop):
+        _put(targets, slot, address(blank, slot - filled), 0)
+    return first, stop

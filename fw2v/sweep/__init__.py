@@ -1,0 +1,1 @@
+"""Training and scoring a grid of settings, and comparing the results."""

@@ -1,0 +1,92 @@
+"""A sweep's folder: `sweep.json` says what was swept over, and `results.jsonl` has a line a run."""
+
+import contextlib
+import fcntl
+import json
+import os
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from fw2v.errors import Fw2vError
+from fw2v.settings.models import MACHINE_FLAGS, MODELS, FitSettings, TrainSettings
+from fw2v.system.outputs import check_outputs, open_output
+from fw2v.system.streams import read_text_lines
+
+FORMAT_VERSION = 1
+
+Run = dict[str, Any]
+_SCORED = {"correct", "answered", "seconds", "sections"}
+
+
+def matching_run(cell: FitSettings, runs: Iterable[Run], any_threads: bool) -> Run | None:
+    """The machine's defaults do not tell runs apart, so that a sweep can move to another."""
+    free = set(MACHINE_FLAGS) - (set() if any_threads else {"threads"})
+    flags = {name: value for name, value in cell.described().items() if name not in free}
+    return next((run for run in runs if flags.items() <= run["settings"].items()), None)
+
+
+class SweepFolder:
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self._subject_file = os.path.join(path, "sweep.json")
+        self._results_file = os.path.join(path, "results.jsonl")
+
+    def _read(self, path: str) -> Iterator[tuple[str, dict[str, Any]]]:
+        for number, line in read_text_lines(path) if os.path.exists(path) else ():
+            place = f"{path}, line {number}"
+            try:
+                record = json.loads(line)
+                newer = record["format_version"] > FORMAT_VERSION
+            except (ValueError, LookupError, TypeError):
+                raise Fw2vError(f"{place} is damaged. Mend it, or remove that line.") from None
+            if newer:
+                raise Fw2vError(f"{place} has a newer format than this fw2v reads. Upgrade fw2v.")
+            yield place, record
+
+    def runs(self) -> list[Run]:
+        """With the model among their settings. A flag newer than a run had its default then."""
+        runs, defaults = [], {name: kind().described() for name, kind in MODELS.items()}
+        for place, run in self._read(self._results_file):
+            model = str(run.get("model", TrainSettings.model))
+            complete = "error" in run or run.keys() >= _SCORED
+            if not (complete and model in defaults and isinstance(run.get("settings"), dict)):
+                raise Fw2vError(f"{place} is not a run. Mend it, or remove that line.")
+            runs.append(run | {"settings": defaults[model] | run["settings"]})
+        return runs
+
+    @contextlib.contextmanager
+    def locked(self) -> Iterator[None]:
+        """Make the folder, and keep other sweeps out of it."""
+        os.makedirs(self.path, exist_ok=True)
+        with open(os.path.join(self.path, ".lock"), "a") as lock:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise Fw2vError(f"Another sweep is running in {self.path}.") from None
+            except OSError:
+                pass  # not every file system has locks
+            check_outputs({"-dir": self._results_file}, [])
+            yield
+
+    def check_subject(self, subject: dict[str, Any]) -> None:
+        """Refuse to mix results that do not come from the same corpus, questions and scoring."""
+        if not self.runs():
+            return
+        earlier = next(self._read(self._subject_file), ("", {}))[1]
+        if other := [name for name, now in subject.items() if earlier.get(name) != now]:
+            raise Fw2vError(
+                f"Results in {self.path} differ from this sweep in their {' and '.join(other)}. "
+                "Name another -dir."
+            )
+
+    def add(self, subject: dict[str, Any], run: Run) -> None:
+        """Both files are replaced whole, so a kill never leaves half a line."""
+        earlier = [record for _, record in self._read(self._results_file)]
+        for path, records in (
+            (self._subject_file, [subject]),
+            (self._results_file, [*earlier, run]),
+        ):
+            with open_output(path) as stream:
+                for record in records:
+                    line = json.dumps({"format_version": FORMAT_VERSION} | record)
+                    stream.write(line.encode() + b"\n")

@@ -1,0 +1,83 @@
+"""The runs of a sweep: every combination of the values listed for each flag."""
+
+import dataclasses
+import itertools
+import logging
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+from fw2v.errors import SettingError
+from fw2v.settings.models import MODELS, FitSettings, TrainSettings
+from fw2v.settings.rules import Declared, choice, flag, listed, setting, shown_default, typed
+
+log = logging.getLogger(__name__)
+
+_MOST_RUNS = 10_000
+_NOT_SWEPT = ("freeze", "init_rate")  # they need -init
+
+
+def _listed_fields() -> Iterator[tuple[str, Any, Any]]:
+    """A flag that several models take shows the default of the first."""
+    description = "What to train. Each model takes its own flags, and has its own defaults."
+    yield "model", Any, setting((), listed(choice(*MODELS)), description, TrainSettings.model)
+    fields: dict[str, dataclasses.Field[Any]] = {}
+    for kind in MODELS.values():
+        fields |= {f.name: f for f in dataclasses.fields(kind) if f.name not in fields}
+    for name, field in fields.items():
+        if name not in _NOT_SWEPT:
+            rule, description = field.metadata["rule"], field.metadata["help"]
+            yield name, Any, setting((), listed(rule), description, shown_default(field))
+
+
+Grid = dataclasses.make_dataclass(
+    "Grid", _listed_fields(), bases=(Declared,), frozen=True, kw_only=True
+)
+
+
+def _combinations(
+    kinds: Sequence[type[FitSettings]], lists: Mapping[str, Sequence[Any]]
+) -> Iterator[tuple[type[FitSettings], dict[str, Any]]]:
+    for kind in kinds:
+        own = {name: values for name, values in lists.items() if name in kind.__dataclass_fields__}
+        for values in itertools.product(*own.values()):
+            yield kind, dict(zip(own, values, strict=True))
+
+
+def expand(grid: Mapping[str, Sequence[Any]], seeds: int | None) -> list[FitSettings]:
+    """The first seed of every setting comes first, so that a partial sweep covers the grid."""
+    lists = {name: values for name, values in grid.items() if values}
+    kinds = [MODELS[name] for name in lists.pop("model", [TrainSettings.model])]
+    for name in lists:
+        takers = [kind for kind in MODELS.values() if name in kind.__dataclass_fields__]
+        if not set(takers) & set(kinds):
+            raise SettingError(f"{flag(name)} needs -model {takers[0].model}.")
+    if seeds is not None and "seed" in lists:
+        raise SettingError("Give -seeds or -seed, not both.")
+    if any(len(lists.get(name, ())) > 1 for name in ("encoding", "max_distinct", "memory")):
+        raise SettingError("-encoding, -max-distinct and -memory take one value each.")
+    lists = {"seed": range(1, (seeds or 1) + 1)} | lists
+    combinations = list(itertools.islice(_combinations(kinds, lists), _MOST_RUNS + 1))
+    if len(combinations) > _MOST_RUNS:
+        raise SettingError(f"A sweep has at most {_MOST_RUNS:,} runs. Split it into several.")
+    runs, refusals = [], []
+    for kind, flags in combinations:
+        try:
+            runs.append(kind.declare(flags))
+        except SettingError as refusal:
+            refusals.append(refusal)
+    if not runs:
+        raise refusals[0]
+    if refusals:
+        log.warning(f"Left out {len(refusals):,} combination(s): {refusals[0]}")
+    return sorted(dict.fromkeys(runs), key=lambda run: lists["seed"].index(run.seed))
+
+
+def varying_flags(runs: Sequence[Mapping[str, Any]]) -> list[str]:
+    """The flags that have several values among the runs that take them."""
+    names = dict.fromkeys(name for run in runs for name in run)
+    return [name for name in names if len({run[name] for run in runs if name in run}) > 1]
+
+
+def spelt(flags: Mapping[str, Any], names: Iterable[str]) -> str:
+    """As on a command line."""
+    return " ".join(f"-{name} {typed(name, flags[name])}" for name in names if name in flags)

@@ -1,0 +1,136 @@
+"""Output that is whole or absent, and refused before any work if it would fail."""
+
+import contextlib
+import errno
+import fcntl
+import glob
+import os
+import secrets
+import shutil
+import stat
+import sys
+import zlib
+from collections.abc import Iterable, Iterator, Mapping
+from typing import BinaryIO
+
+from fw2v.errors import Fw2vError, SettingError
+from fw2v.system.streams import STANDARD, is_written_through
+
+_COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
+
+
+def _partial_prefix(destination: str) -> str:
+    folder, name = os.path.split(destination)
+    return os.path.join(folder, f".{name[:40]}.fw2v-{zlib.crc32(os.fsencode(name)):x}-")
+
+
+def _open_beside(destination: str) -> BinaryIO:
+    """A new hidden file, locked for as long as its writer lives."""
+    while True:
+        name = f"{_partial_prefix(destination)}{secrets.token_hex(4)}.part"
+        stream = open(name, "xb")  # noqa: SIM115
+        with contextlib.suppress(OSError):  # not every file system has locks
+            fcntl.flock(stream, fcntl.LOCK_EX)
+        if os.path.exists(name):  # until it was locked, another run could clear it away
+            return stream
+        stream.close()
+
+
+def _remove_abandoned(destination: str) -> None:
+    """Clear away what a killed writer left beside `destination`."""
+    for path in glob.glob(glob.escape(_partial_prefix(destination)) + "*.part"):
+        with contextlib.suppress(OSError), open(path, "r+b") as stream:
+            fcntl.flock(stream, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            os.unlink(path)
+
+
+@contextlib.contextmanager
+def _replacing(destination: str) -> Iterator[BinaryIO]:
+    stream = _open_beside(destination)
+    try:
+        with stream:
+            with contextlib.suppress(OSError):
+                shutil.copymode(destination, stream.name)
+            yield stream
+            stream.flush()
+            os.fsync(stream.fileno())
+            os.replace(stream.name, destination)
+    finally:
+        with contextlib.suppress(FileNotFoundError):
+            os.unlink(stream.name)
+
+
+@contextlib.contextmanager
+def _explaining_writes(path: str) -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        missing = isinstance(error, FileNotFoundError)
+        cause = "its folder does not exist" if missing else error.strerror or error
+        name = "standard output" if path == STANDARD else path
+        raise Fw2vError(f"Cannot write {name}: {cause}.") from error
+
+
+@contextlib.contextmanager
+def open_output(path: str, compress: bool = True) -> Iterator[BinaryIO]:
+    """A file gets its name only once it is complete; until then an earlier one stays intact.
+
+    It is compressed if its name ends as an archive's does.
+    """
+    with _explaining_writes(path), contextlib.ExitStack() as stack:
+        if path == STANDARD:
+            stream = sys.stdout.buffer
+            stack.callback(stream.flush)
+        elif is_written_through(path):
+            stream = stack.enter_context(open(path, "ab"))
+        else:
+            stream = stack.enter_context(_replacing(os.path.realpath(path)))
+        if compress and path.endswith(_COMPRESSED):
+            from xopen import xopen
+
+            kind = path.rpartition(".")[2]
+            stream = stack.enter_context(xopen(stream, "wb", threads=0, format=kind))
+        yield stream
+
+
+def _check_writable(path: str) -> None:
+    with _explaining_writes(path):
+        if os.path.isdir(path) or path.endswith(os.sep):
+            raise OSError(errno.EISDIR, "it names a folder, not a file")
+        if os.path.exists(path) and not os.access(path, os.W_OK):
+            raise OSError(errno.EACCES, os.strerror(errno.EACCES))
+        if not is_written_through(path):
+            _remove_abandoned(os.path.realpath(path))
+            with _open_beside(os.path.realpath(path)) as probe:
+                os.unlink(probe.name)
+
+
+def _identity(file: str | int) -> object:
+    """Equal for two names of one file."""
+    try:
+        status = os.stat(file)
+    except OSError:
+        return os.path.realpath(str(file))
+    return (status.st_dev, status.st_ino) if stat.S_ISREG(status.st_mode) else object()
+
+
+def check_outputs(outputs: Mapping[str, str | None], inputs: Iterable[str | None]) -> None:
+    """Refuse, before any work, outputs that would fail or destroy something. Keys are flags."""
+    sources = [path for path in inputs if path is not None]
+    if sources.count(STANDARD) > 1:
+        raise SettingError("Standard input can be read only once. Name a file for the other input.")
+    read = {_identity(0 if path == STANDARD else path) for path in sources}
+    written: dict[object, str] = {}
+    for flag, path in outputs.items():
+        if path is None:
+            continue
+        identity = STANDARD if path == STANDARD else _identity(path)
+        if identity in read:
+            raise Fw2vError(f"{flag} {path} is also an input, and would be lost. Use another name.")
+        if identity in written:
+            raise SettingError(f"{written[identity]} and {flag} both name {path}. Change one.")
+        written[identity] = flag
+        if path != STANDARD:
+            _check_writable(path)

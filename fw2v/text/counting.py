@@ -1,0 +1,186 @@
+"""The one pass over the text: count its words, and spool it under provisional ids."""
+
+import functools
+import logging
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from fw2v.errors import Fw2vError
+from fw2v.progress import Listener, Progress
+from fw2v.settings.models import TextSettings
+from fw2v.sgd.windows import LINE_END
+from fw2v.system.parallel import map_in_order
+from fw2v.text.sources import lowercased
+from fw2v.text.spool import Spool
+from fw2v.text.tokenizer import MAX_TOKEN_BYTES, UNKNOWN, WordTable, merge_words, tokenize
+from fw2v.types import Bytes, Flags, Ids, Longs
+
+log = logging.getLogger(__name__)
+
+_WORDS_AT_ONCE = 1 << 18
+_BYTES_A_WORD = 32  # on average; longer tokens reach the cap on distinct ones sooner
+
+
+class _Chunk(NamedTuple):
+    table: WordTable
+    ids: Ids
+    too_long: int
+
+
+def _tokenize_chunk(text: bytes, lowercase: bool) -> _Chunk:
+    if lowercase:
+        text = lowercased(text)
+    # Fewer than 2**16 words have one or two bytes; any other takes four with its space.
+    most_words = min(len(text) // 2, len(text) // 4 + 2**16)
+    table = WordTable.allocate(most_words, len(text))
+    ids = np.empty(len(text), np.int32)
+    filled, too_long = tokenize(np.frombuffer(text, np.uint8), table, ids)
+    return _Chunk(table, ids[:filled], too_long)
+
+
+class WordCounts:
+    """Every distinct token of a corpus, by the provisional id under which it is spooled."""
+
+    def __init__(self) -> None:
+        self._table = WordTable.allocate(0, 0)
+        self.tokens = self.lines = 0  # of the text, whatever was pruned
+        self.pruned = 0  # tokens
+
+    def __len__(self) -> int:
+        return int(self._table.used[0])
+
+    @property
+    def counts(self) -> Longs:
+        return self._table.counts[: len(self)]
+
+    @property
+    def spellings(self) -> tuple[Longs, Bytes]:
+        """Where each word starts in a text that has a newline after every one, and that text."""
+        return self._table.starts[: len(self) + 1], self._table.text
+
+    def add(self, other: WordTable) -> Ids:
+        """Count the words of `other`, and return their ids here."""
+        words = len(self) + int(other.used[0])
+        text_bytes = int(self._table.starts[len(self)] + other.starts[other.used[0]])
+        if words > len(self._table.counts) or text_bytes > len(self._table.text):
+            self._rebuild(2 * words, 2 * text_bytes, least=0)
+        return self._merge(other, least=0)
+
+    def prune(self, most: int) -> Ids | None:
+        """Past `most` words, forget the rarest to leave half of that. Returns their new ids."""
+        most_bytes = max(most * _BYTES_A_WORD, 2 * MAX_TOKEN_BYTES + 2)
+        if len(self) <= most and self._table.starts[len(self)] <= most_bytes:
+            return None
+        lengths, least = np.diff(self._table.starts[: len(self) + 1]), 2
+        while True:
+            kept = self.counts >= least
+            words, text_bytes = int(kept.sum()), int(lengths.sum(where=kept))
+            if words <= most // 2 and text_bytes <= most_bytes // 2:
+                self.pruned += int(self.counts.sum(where=~kept))
+                return self._rebuild(2 * words, 2 * text_bytes, least)
+            least += 1 + least // 4
+
+    def _merge(self, other: WordTable, least: int) -> Ids:
+        mapping = np.empty(other.used[0], np.int32)
+        merge_words(self._table, other, least, mapping)
+        return mapping
+
+    def _rebuild(self, words: int, text_bytes: int, least: int) -> Ids:
+        old, self._table = self._table, WordTable.allocate(words, text_bytes)
+        return self._merge(old, least)
+
+    def words(self, ids: Longs) -> list[bytes]:
+        text, starts = self._table.text.data, self._table.starts
+        spans = zip(starts[ids].tolist(), starts[ids + 1].tolist(), strict=True)
+        return [bytes(text[start : stop - 1]) for start, stop in spans]
+
+    def listings(self) -> Iterator[tuple[int, bytes]]:
+        """All the words, a line each, in pieces; with each piece the id of its first word."""
+        starts = self._table.starts
+        for first in range(0, len(self), _WORDS_AT_ONCE):
+            stop = min(first + _WORDS_AT_ONCE, len(self))
+            yield first, self._table.text[starts[first] : starts[stop]].tobytes()
+
+    def positions_in(self, words: Sequence[str]) -> Ids:
+        """For each id, where its word stands in `words`, or UNKNOWN."""
+        positions = {word.encode(): position for position, word in enumerate(words)}
+        mapping = np.empty(len(self), np.int32)
+        for first, listing in self.listings():
+            found = [positions.get(word, UNKNOWN) for word in listing.split()]
+            mapping[first : first + len(found)] = found
+        return mapping
+
+    def valid_utf8(self) -> Flags:
+        valid = np.ones(len(self), np.bool_)
+        for first, listing in self.listings():
+            if not is_utf8(listing):
+                checks = [is_utf8(word) for word in listing.split()]
+                valid[first : first + len(checks)] = checks
+        return valid
+
+
+def is_utf8(text: bytes) -> bool:
+    try:
+        text.decode()
+    except UnicodeDecodeError:
+        return False
+    return True
+
+
+class _Pruning(NamedTuple):
+    spooled: int
+    words: int
+    survived: Bytes  # a bit a word; the survivors' new ids are in the same order
+
+
+def _renumber(spool: Spool, prunings: list[_Pruning], words: int) -> None:
+    """Bring every id up to date at once. Doing so at each pruning would take quadratic time."""
+    final = np.arange(words, dtype=np.int32)  # of each id of a stretch; `words` if it was pruned
+    starts = [0, *(pruning.spooled for pruning in prunings)]
+    for start, pruning in reversed(list(zip(starts, prunings, strict=False))):
+        survivors = np.flatnonzero(np.unpackbits(pruning.survived))
+        later, final = final, np.full(pruning.words + 1, words, np.int32)
+        final[survivors], final[LINE_END] = later[: len(survivors)], LINE_END
+        for ids in spool.pieces(start, pruning.spooled):
+            spool.write(start, final[ids])
+            start += len(ids)
+    spool.rewrite(np.append(np.arange(words, dtype=np.int32), np.int32(UNKNOWN)), spool)
+
+
+def count_corpus(
+    chunks: Iterable[bytes],
+    spool: Spool,
+    settings: TextSettings,
+    listener: Listener,
+    may_prune: bool = True,
+) -> WordCounts:
+    """Tokenize on all threads, and merge in the order of the text, so that ids never vary."""
+    counts, too_long = WordCounts(), 0
+    split = functools.partial(_tokenize_chunk, lowercase=settings.lowercase)
+    prunings: list[_Pruning] = []
+    for chunk in map_in_order(split, chunks, settings.threads):
+        spool.append(chunk.ids, counts.add(chunk.table))
+        counts.tokens, counts.lines = spool.tokens, spool.lines
+        too_long += chunk.too_long
+        if (survivors := counts.prune(settings.max_distinct)) is not None:
+            if not may_prune:
+                raise Fw2vError(
+                    f"The corpus has more distinct tokens than -max-distinct allows "
+                    f"({settings.max_distinct:,}). Raise it, or split the corpus."
+                )
+            survived = np.packbits(survivors != UNKNOWN)
+            prunings.append(_Pruning(spool.length, len(survivors), survived))
+        listener(Progress("Reading", counts.tokens))
+    if prunings:
+        _renumber(spool, prunings, len(counts))
+    if too_long:
+        log.warning(f"Left out {too_long:,} token(s) of more than {MAX_TOKEN_BYTES:,} bytes.")
+    if counts.pruned:
+        log.warning(
+            f"The corpus has more distinct tokens than -max-distinct {settings.max_distinct} "
+            f"allows, so the rarest were pruned while counting: {counts.pruned:,} of its "
+            f"{counts.tokens:,} tokens. Rare words may be missing or counted too low."
+        )
+    return counts

@@ -1,0 +1,63 @@
+"""The corpus as word ids, in a temporary file."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from fw2v.errors import Fw2vError
+from fw2v.sgd.windows import LINE_END
+from fw2v.system.scratch import Scratch
+from fw2v.text.tokenizer import translate
+from fw2v.types import Ids, Longs
+
+_PIECE = 1 << 18
+
+
+class Spool(Scratch):
+    """A stream of ids with one LINE_END after each line."""
+
+    def __init__(self) -> None:
+        super().__init__(np.int32, "the tokenized corpus", "token")
+        self.lines = self.longest_line = self._open_line = 0
+
+    @property
+    def tokens(self) -> int:
+        return self.length - self.lines
+
+    def append(self, ids: Ids, mapping: Ids) -> None:
+        """Add `ids`, which are overwritten, as `mapping` translates them."""
+        filled, lines, self._open_line, longest = translate(ids, mapping, self._open_line)
+        self.write(self.length, ids[:filled])
+        self.lines += lines
+        self.longest_line = max(self.longest_line, longest)
+
+    def pieces(self, start: int, stop: int) -> Iterator[Ids]:
+        for at in range(start, stop, _PIECE):
+            yield self.read(at, min(at + _PIECE, stop))
+
+    def rewrite(self, mapping: Ids, source: "Spool") -> None:
+        """Become a translation of `source`, which may be this very spool: ids only drop out."""
+        pieces = source.pieces(0, source.length)
+        self.length = self.lines = self.longest_line = self._open_line = 0
+        for ids in pieces:
+            self.append(ids, mapping)
+        self._file.truncate(self.length * self._kind.itemsize)
+
+    def counts(self, words: int, start: int = 0, stop: int | None = None) -> Longs:
+        """What the spool holds, whatever a given vocabulary says."""
+        counts = np.zeros(words + 1, np.int64)
+        for ids in self.pieces(start, stop or self.length):
+            counts += np.bincount(ids - LINE_END, minlength=len(counts))
+        return counts[1:]
+
+    def check_trainable(self, counts: Longs) -> None:
+        if np.count_nonzero(counts) == 1:
+            raise Fw2vError(
+                "The vocabulary has only one distinct word, so there is nothing to learn. "
+                "Lower -min-count, or use more text."
+            )
+        if self.longest_line == 1:
+            raise Fw2vError(
+                "No line holds more than one word of the vocabulary, so there are no pairs to "
+                "train on. Put a sentence on each line, with spaces between its words."
+            )

@@ -1,0 +1,175 @@
+"""Kernels that turn bytes into word ids, with no Python object for a token."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fw2v.compute.jit import helper, kernel
+from fw2v.compute.simd import address, prefetch
+from fw2v.sgd.windows import LINE_END
+from fw2v.types import Bytes, Ids, Longs, Thresholds
+
+MAX_TOKEN_BYTES = 1000
+UNKNOWN = -2  # in a mapping of ids: leave this word out
+
+_AHEAD = 6  # words
+_NEWLINE, _RETURN, _TAB, _SPACE = b"\n\r\t "
+_SENTENCE_END = int.from_bytes(b"</s>", "big")
+_BYTE_ORDER_MARK = int.from_bytes("\ufeff".encode(), "big")
+
+
+class WordTable(NamedTuple):
+    """Distinct words in order of arrival, under an open-addressed hash index."""
+
+    slots: Ids  # a word's id plus one, or 0 where free; the length is a power of two
+    hashes: Thresholds
+    counts: Longs
+    starts: Longs  # word w is text[starts[w] : starts[w + 1]], which ends in a newline
+    text: Bytes
+    used: Longs  # holds the number of words
+
+    @classmethod
+    def allocate(cls, words: int, text_bytes: int) -> "WordTable":
+        return cls(
+            np.zeros(1 << (words + words // 2).bit_length(), np.int32),
+            np.empty(words, np.uint32),
+            np.empty(words, np.int64),
+            np.zeros(words + 1, np.int64),
+            np.empty(text_bytes, np.uint8),
+            np.zeros(1, np.int64),
+        )
+
+
+@helper
+def _is_space(byte: int) -> bool:
+    return byte <= _SPACE and (byte == _SPACE or _TAB <= byte <= _RETURN)
+
+
+@helper
+def _big_endian(text: Bytes, start: int, length: int) -> int:
+    value = 0
+    for index in range(start, start + length):
+        value = value << 8 | text[index]
+    return value
+
+
+@helper
+def _count_word(
+    table: WordTable, source: Bytes, start: int, length: int, hashed: np.uint64, count: int
+) -> int:
+    """Add `count` to a word, entering it if it is new, and return its id."""
+    slots, hashes, counts, starts, text, used = table
+    slot = np.int64(hashed)
+    while True:
+        slot &= len(slots) - 1
+        word = slots[np.uint64(slot)] - 1
+        if word < 0:
+            break
+        if hashes[word] == hashed and starts[word + 1] - starts[word] == length + 1:
+            difference = 0
+            for index in range(length):
+                known = text[np.uint64(starts[word] + index)]
+                difference |= known ^ source[np.uint64(start + index)]
+                if difference:
+                    break
+            if not difference:
+                counts[word] += count
+                return int(word)
+        slot += 1
+    word = used[0]
+    used[0] += 1
+    slots[slot], hashes[word], counts[word] = word + 1, hashed, count
+    for index in range(length):
+        text[starts[word] + index] = source[start + index]
+    text[starts[word] + length] = _NEWLINE
+    starts[word + 1] = starts[word] + length + 1
+    return int(word)
+
+
+@kernel
+def tokenize(text: Bytes, table: WordTable, ids: Ids) -> tuple[int, int]:
+    """Split `text`, which ends in white space, into `ids`, and count its words in `table`.
+
+    Returns the number of ids, and of tokens dropped for their length.
+    """
+    filled = too_long = position = 0
+    while position < len(text):
+        byte = text[np.uint64(position)]
+        ends_line = byte in (_NEWLINE, _RETURN)
+        if _is_space(byte):
+            position += 1
+        else:
+            # Shards joined by `cat` bring their byte-order marks into the middle of the text.
+            could_be_mark = byte == 0xEF and position + 3 < len(text)
+            if could_be_mark and _big_endian(text, position, 3) == _BYTE_ORDER_MARK:
+                position += 3
+                continue
+            start, hashed = position, np.uint64(0)
+            while not _is_space(byte):
+                hashed = (hashed + byte) * np.uint64(0x9E3779B97F4A7C15)
+                position += 1
+                byte = text[np.uint64(position)]
+            length = position - start
+            if length > MAX_TOKEN_BYTES:
+                too_long += 1
+            elif length == 4 and _big_endian(text, start, 4) == _SENTENCE_END:
+                ends_line = True
+            else:
+                ids[filled] = _count_word(table, text, start, length, hashed >> np.uint64(32), 1)
+                filled += 1
+        if ends_line and (filled == 0 or ids[filled - 1] != LINE_END):
+            ids[filled] = LINE_END
+            filled += 1
+    return filled, too_long
+
+
+@helper
+def _fetch_ahead(table: WordTable, other: WordTable, word: int) -> None:
+    """A look-up is three misses in a large table: the slot, the entry and the text."""
+    last, mask = other.used[0] - 1, len(table.slots) - 1
+    prefetch(address(table.slots, other.hashes[min(word + 3 * _AHEAD, last)] & mask), 0, False)
+    entry = table.slots[other.hashes[min(word + 2 * _AHEAD, last)] & mask] - 1
+    fields = (
+        address(table.hashes, entry),
+        address(table.starts, entry),
+        address(table.counts, entry),
+    )
+    prefetch(fields, 0, False)
+    entry = max(table.slots[other.hashes[min(word + _AHEAD, last)] & mask] - 1, 0)
+    prefetch(address(table.text, table.starts[entry]), 0, False)
+
+
+@kernel
+def merge_words(table: WordTable, other: WordTable, least: int, mapping: Ids) -> None:
+    """Count into `table` the words that `other` has seen `least` times, and map their ids."""
+    for word in range(other.used[0]):
+        _fetch_ahead(table, other, word)
+        start, count = other.starts[word], other.counts[word]
+        length, hashed = other.starts[word + 1] - start - 1, np.uint64(other.hashes[word])
+        if count >= least:
+            mapping[word] = _count_word(table, other.text, start, length, hashed, count)
+        else:
+            mapping[word] = UNKNOWN
+
+
+@kernel
+def translate(ids: Ids, mapping: Ids, open_line: int) -> tuple[int, int, int, int]:
+    """Map `ids` in place, leaving out unknown words and empty lines.
+
+    `open_line` counts the words of an unfinished line before these. Returns the number of ids
+    that are left, the line ends among them, the new `open_line` and the longest line.
+    """
+    filled = lines = longest = 0
+    for index in range(len(ids)):
+        word = ids[index]
+        if word != LINE_END:
+            word = mapping[np.uint64(word)]
+            ids[np.uint64(filled)] = word
+            filled += word != UNKNOWN
+            open_line += word != UNKNOWN
+        elif open_line:
+            ids[filled] = LINE_END
+            filled += 1
+            lines += 1
+            longest, open_line = max(longest, open_line), 0
+    return filled, lines, open_line, longest

@@ -1,0 +1,161 @@
+"""Choosing the words that get a vector, and their order."""
+
+import hashlib
+import json
+import logging
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+
+from fw2v.errors import Fw2vError
+from fw2v.progress import Listener
+from fw2v.settings.models import MAX_COUNT, CorpusSettings
+from fw2v.terms import SENTENCE_END, UNKNOWN_WORD
+from fw2v.text.counting import WordCounts, count_corpus
+from fw2v.text.sources import read_chunks
+from fw2v.text.spool import Spool
+from fw2v.text.tokenizer import UNKNOWN
+from fw2v.types import Flags, Longs
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """The words in the order of their rows, and what the corpus held."""
+
+    words: list[str]
+    counts: Longs  # 0 for a row that is no word of the corpus, such as SENTENCE_END
+    lines: int
+    tokens: int  # all of them, those left out of the vocabulary too
+    distinct: int
+
+    def entries(self) -> list[tuple[str, int]]:
+        """As a vocabulary file lists them."""
+        pairs = zip(self.words, self.counts.tolist(), strict=True)
+        return [(SENTENCE_END, self.lines), *((word, count) for word, count in pairs if count)]
+
+
+def describe_corpus(spool: Spool, vocabulary: Vocabulary) -> dict[str, Any]:
+    """Equal for two readings of a corpus only if they train alike."""
+    digest = hashlib.sha256(json.dumps([vocabulary.words, vocabulary.counts.tolist()]).encode())
+    for ids in spool.pieces(0, spool.length):
+        digest.update(ids.astype("<i4", copy=False).data)
+    return {"tokens": spool.tokens, "words": len(vocabulary.words), "sha256": digest.hexdigest()}
+
+
+def valid_words(counted: WordCounts, fate: str = "Left out") -> Flags:
+    """Which words are valid UTF-8. A few that are not get a warning, and many an error."""
+    valid = counted.valid_utf8()
+    if not valid.all():
+        invalid = np.flatnonzero(~valid)
+        tokens = counted.counts[invalid].sum()
+        example = counted.words(invalid[:1])[0].decode(errors="backslashreplace")
+        fault = (
+            f"{tokens:,} token(s) that are not valid UTF-8, such as {example:.60}. "
+            "If the corpus is in another encoding, name it, as in -encoding cp1252."
+        )
+        if 2 * tokens > counted.tokens:
+            raise Fw2vError(f"Most of the corpus is unreadable: it has {fault}")
+        log.warning(f"{fate} {fault}")
+    return valid
+
+
+def _own_entries(counted: WordCounts, min_count: int) -> Iterable[tuple[str, int]]:
+    ids = np.flatnonzero(valid_words(counted) & (counted.counts >= min_count))
+    return zip(map(bytes.decode, counted.words(ids)), counted.counts[ids].tolist(), strict=True)
+
+
+def _given_entries(given: dict[str, int], lowercase: bool) -> Iterable[tuple[str, int]]:
+    merged: Counter[str] = Counter()
+    for word, count in given.items():
+        merged[word.lower() if lowercase else word] += count
+    return ((word, min(count, MAX_COUNT)) for word, count in merged.items())
+
+
+def _rank(entries: Iterable[tuple[str, int]], settings: CorpusSettings) -> dict[str, int]:
+    """By falling count, then by spelling, so that the corpus's order does not matter."""
+    least = max(settings.min_count, 1)
+    ranked = [entry for entry in entries if entry[1] >= least and entry[0] != SENTENCE_END]
+    ranked.sort(key=itemgetter(0))  # two sorts by plain keys are faster than one by pairs
+    ranked.sort(key=itemgetter(1), reverse=True)
+    return dict(ranked[: settings.max_vocab])
+
+
+def encode_corpus(
+    files: list[str],
+    spool: Spool,
+    settings: CorpusSettings,
+    listener: Listener,
+    given: dict[str, int] | None = None,
+    inherited: Sequence[str] = (),
+) -> Vocabulary:
+    """Read a corpus, and fill `spool` with it as row numbers."""
+    counted = count_corpus(read_chunks(files, settings.encoding), spool, settings, listener)
+    return encode_counted(counted, spool, spool, settings, given, inherited)
+
+
+def encode_counted(
+    counted: WordCounts,
+    source: Spool,
+    spool: Spool,
+    settings: CorpusSettings,
+    given: dict[str, int] | None = None,
+    inherited: Sequence[str] = (),
+) -> Vocabulary:
+    """Choose the vocabulary, and fill `spool` with the ids of `source` as its row numbers.
+
+    `given` counts replace the corpus's own. `inherited` words take the first rows, however rare.
+    """
+    if counted.tokens == 0:
+        raise Fw2vError("The corpus is empty: it holds no words.")
+    if given is None:
+        ranked = _rank(_own_entries(counted, settings.min_count), settings)
+    else:
+        valid_words(counted)
+        ranked = _rank(_given_entries(given, settings.lowercase), settings)
+    words = list(dict.fromkeys([*inherited, SENTENCE_END, *ranked]))
+    mapping = counted.positions_in(words)
+    known = mapping != UNKNOWN
+    if not known.any():
+        if ranked:
+            raise Fw2vError("No word of the -read-vocab file occurs in the corpus.")
+        origin = "the corpus" if given is None else "the -read-vocab file"
+        raise Fw2vError(
+            f"No word in {origin} occurs {settings.min_count:,} times or more. "
+            "Lower -min-count, or use more text."
+        )
+    if settings.keeps_unknown:
+        words += [] if UNKNOWN_WORD in ranked else [UNKNOWN_WORD]
+        mapping[~known] = words.index(UNKNOWN_WORD)
+    spool.rewrite(mapping, source)
+    found = np.zeros(len(words), np.int64)
+    found[mapping[known]] = counted.counts[known]
+    counts = found
+    if given is not None:
+        counts = np.fromiter(map(ranked.get, words, found.tolist()), np.int64, len(words))
+    if absent := np.count_nonzero(counts) - np.count_nonzero(found):
+        log.warning(f"{absent:,} word(s) of the -read-vocab file do not occur in the corpus.")
+    log.info(
+        f"Read {counted.tokens:,} tokens in {counted.lines:,} lines; "
+        f"the vocabulary has {len(words) - 1:,} words."
+    )
+    return Vocabulary(words, counts, counted.lines, counted.tokens, len(counted))
+
+
+def encode_held_out(
+    files: list[str], spool: Spool, words: list[str], settings: CorpusSettings, listener: Listener
+) -> int:
+    """Fill `spool` with more text as rows of `words`. Returns how many tokens became unknown."""
+    chunks = read_chunks(files, settings.encoding)
+    counted = count_corpus(chunks, spool, settings, listener, may_prune=False)
+    valid_words(counted, "Took for unknown")
+    mapping = counted.positions_in(words)
+    unknown = mapping == UNKNOWN
+    mapping[unknown] = words.index(UNKNOWN_WORD)
+    spool.rewrite(mapping, spool)
+    return int(counted.counts[unknown].sum())
