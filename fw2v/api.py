@@ -9,17 +9,12 @@ from fw2v.analysis import analogy, similarity
 from fw2v.errors import SettingError
 from fw2v.formats.pairs import read_pairs
 from fw2v.formats.questions import read_questions
-from fw2v.formats.word2vec import read_vectors
 from fw2v.progress import Listener, ignore
-from fw2v.settings.models import (
-    AnalogySettings,
-    SimilaritySettings,
-    TrainFiles,
-    TrainSettings,
-    VectorInput,
-)
+from fw2v.settings.analysis import AnalogySettings, SimilaritySettings
+from fw2v.settings.files import TrainFiles, VectorInput
+from fw2v.settings.models import TrainSettings
 from fw2v.settings.rules import Declared
-from fw2v.vectors import WordVectors
+from fw2v.vectors import WordVectors, load_vectors
 
 FilePath = str | os.PathLike[str]
 Settings = TypeVar("Settings", bound=Declared)
@@ -48,7 +43,7 @@ def load(
     """Read a word2vec or GloVe file, or only its first `limit` words."""
     if limit is not None and limit < 1:
         raise SettingError(f"limit must be 1 or more, not {limit}.")
-    return read_vectors(os.fspath(path), VectorInput(input_format=input_format).input_format, limit)
+    return load_vectors(os.fspath(path), VectorInput(input_format=input_format).input_format, limit)
 
 
 def evaluate_analogies(

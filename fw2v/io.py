@@ -1,10 +1,14 @@
-"""The word2vec file formats: vectors as text or binary, and vocabularies."""
+"""The one door for reading and writing vectors and vocabularies."""
 
 import logging
 from collections.abc import Iterable, Sequence
 
+import numpy as np
+
 from fw2v.errors import Fw2vError
-from fw2v.settings.models import MAX_COUNT
+from fw2v.formats.detect import Unreadable
+from fw2v.formats.word2vec import Rows, read_rows
+from fw2v.settings.rules import MAX_COUNT
 from fw2v.system.outputs import open_output
 from fw2v.system.parallel import map_in_order
 from fw2v.system.streams import input_name, read_lines
@@ -46,7 +50,8 @@ def write_vectors(
     if binary:
         encode_rows = _binary_rows
     else:
-        from fw2v.formats.decimals import format_rows as encode_rows  # Numba is slow to import
+        # Numba is slow to import.
+        from fw2v.formats.decimals import format_rows as encode_rows
     words = _without_spaces(words)
     step = max(1, _NUMBERS_AT_ONCE // matrix.shape[1])
 
@@ -59,6 +64,33 @@ def write_vectors(
         if header:
             stream.write(b"%d %d\n" % matrix.shape)
         stream.writelines(map_in_order(encode, range(0, len(words), step), threads))
+
+
+def read_vectors(
+    path: str, input_format: str | None = None, limit: int | None = None
+) -> tuple[list[str], Floats]:
+    """Read the first `limit` words. `input_format` is text, binary or glove; None recognises it."""
+    rows, name = Rows(limit), input_name(path)
+    try:
+        layout = read_rows(path, input_format, rows)
+    except Unreadable as fault:
+        raise Fw2vError(
+            f"Cannot read {name}: {fault}. "
+            "If its format was mistaken, set -input-format to text, binary or glove."
+        ) from None
+    words = list(rows.words)
+    matrix = np.frombuffer(rows.numbers, "<f4").reshape(len(words), layout.size)
+    with np.errstate(invalid="ignore", over="ignore"):
+        suspects = np.flatnonzero(~np.isfinite(matrix @ np.ones(layout.size, np.float32)))
+    not_finite = [words[row] for row in suspects if not np.isfinite(matrix[row]).all()]
+    for faulty, fault_of_words in (
+        (rows.repeated, "repeated word(s), of which the first row is kept"),
+        (rows.not_utf8, "word(s) that are not valid UTF-8"),
+        (not_finite, "vector(s) with NaN or infinity, which count as zero"),
+    ):
+        if faulty:
+            log.warning(f"{name} has {len(faulty):,} {fault_of_words}, such as {faulty[0]:.60}.")
+    return words, matrix
 
 
 def write_vocabulary(path: str, entries: Iterable[tuple[str, int]]) -> None:

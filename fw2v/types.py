@@ -1,4 +1,4 @@
-"""Names for the array types that cross module boundaries."""
+"""The array types that cross module boundaries, and the words with a meaning of their own."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,3 +11,7 @@ Ids = NDArray[np.int32]
 Longs = NDArray[np.int64]
 Records = NDArray[np.void]
 Thresholds = NDArray[np.uint32]
+
+SENTENCE_END = "</s>"
+UNKNOWN_WORD = "<unk>"  # only to the language model
+LINE_END = -1  # stands between sentences in a stream of word ids

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from fw2v.errors import UnknownWordError
-from fw2v.io import write_vectors
+from fw2v.io import read_vectors, write_vectors
 from fw2v.types import Floats
 
 _SPELLINGS_SEARCHED = 100_000  # the most frequent; about half a second
@@ -91,3 +91,9 @@ class WordVectors:
     def save(self, path: str | os.PathLike[str], binary: bool = False) -> None:
         """Write word2vec's text or binary format."""
         write_vectors(os.fspath(path), self.words, self.matrix, binary)
+
+
+def load_vectors(
+    path: str, input_format: str | None = None, limit: int | None = None
+) -> WordVectors:
+    return WordVectors(*read_vectors(path, input_format, limit))

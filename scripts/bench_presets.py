@@ -14,7 +14,7 @@ from gensim.test.utils import datapath
 from measuring import FW2V, GENSIM, MAIN_JOB, compile_kernels, measure
 
 import fw2v
-from fw2v.settings.presets import PRESETS
+from fw2v.settings.models import PRESETS
 from fw2v.settings.rules import flag, typed
 from fw2v.system import machine
 

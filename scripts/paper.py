@@ -19,7 +19,9 @@ from fw2v.commands.console import show_progress, showing
 from fw2v.errors import Fw2vError
 from fw2v.formats.tables import TABLE_FORMATS, Table
 from fw2v.models.weights import distance_weights
-from fw2v.settings.models import AnalogySettings, SweepFiles, TrainSettings, WeightSettings
+from fw2v.settings.analysis import AnalogySettings
+from fw2v.settings.files import SweepFiles
+from fw2v.settings.models import TrainSettings, WeightSettings
 from fw2v.settings.rules import typed
 from fw2v.sweep.folder import Run, matching_run
 from fw2v.sweep.runner import run_sweep

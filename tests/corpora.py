@@ -6,8 +6,8 @@ import sys
 
 import numpy as np
 
-from fw2v.sgd.windows import LINE_END
 from fw2v.text.spool import Spool
+from fw2v.types import LINE_END
 
 COMMAND = [sys.executable, "-m", "fw2v"]
 

@@ -15,13 +15,13 @@ from corpora import run_process, topic_purity, topic_text
 from gensim.models import KeyedVectors
 from xopen import xopen
 
-from fw2v.formats.word2vec import read_vectors
 from fw2v.models.word2vec.trainer import Trainer
 from fw2v.progress import ignore
 from fw2v.settings.models import TrainSettings
 from fw2v.text import sources as corpus_module
 from fw2v.text.spool import Spool
 from fw2v.text.vocabulary import encode_corpus
+from fw2v.vectors import load_vectors
 
 TEXT = topic_text(lines=400).replace("w1", "wé")
 CLEAN = TEXT.encode()
@@ -152,7 +152,7 @@ def test_odd_words_are_ordinary_words_to_gensim_too(fw2v):
     for binary in (0, 1):
         outcome = fw2v(f"train -train text -sample 0 -output out -binary {binary}")
         theirs = KeyedVectors.load_word2vec_format("out", binary=binary).index_to_key
-        assert theirs == read_vectors("out").words == ["</s>", *sorted(words)]
+        assert theirs == load_vectors("out").words == ["</s>", *sorted(words)]
     assert "6 token(s) of more than 1,000 bytes" in outcome.err
     assert "6 token(s) that are not valid UTF-8, such as caf\\xe9" in outcome.err
     assert "-encoding" in outcome.err
@@ -177,7 +177,7 @@ def test_pruning_is_reported_and_spares_frequent_words(counted, trained, monkeyp
     assert "pruned" in said and len(counts) <= cap
     assert all(counts[f"t{topic}w0"] == exact[f"t{topic}w0"] for topic in range(6))
     trained(f"-train text -max-distinct {cap} -sample 0")
-    assert topic_purity(read_vectors("result.txt")) == 1
+    assert topic_purity(load_vectors("result.txt")) == 1
 
 
 @pytest.mark.parametrize("threads", [1, 4])

@@ -14,12 +14,12 @@ from hypothesis import strategies as st
 from reference import numerical_gradient
 
 from fw2v.engine.schedule import Block
-from fw2v.formats.word2vec import read_vectors
 from fw2v.models.glove import cooccurrence
 from fw2v.models.glove.trainer import GloveTrainer
 from fw2v.models.weights import distance_weights
 from fw2v.progress import ignore
 from fw2v.settings.models import GloveSettings
+from fw2v.vectors import load_vectors
 
 RUN = "glove -train corpus.txt -size 20 -iter 3 -threads 1"
 
@@ -117,7 +117,7 @@ def test_a_step_is_adagrad_on_the_numerical_gradient(size, repeats):
 def test_it_learns_topics_and_gensim_reads_them(fw2v, corpus, flags):
     corpus.write_text(topic_text(lines=4000, strays=0.2))  # GloVe learns nothing from a count of 0
     assert fw2v(f"{RUN} -iter 25 -output out -report report {flags}").status == 0
-    assert topic_purity(read_vectors("out")) == 1
+    assert topic_purity(load_vectors("out")) == 1
     assert len(KeyedVectors.load_word2vec_format("out", binary="binary" in flags)) == 121
     report = json.loads(Path("report").read_text())
     lines = [line.split() for line in corpus.read_text().splitlines()]

@@ -14,14 +14,9 @@ from fw2v.models.word2vec import parameters as model
 from fw2v.models.word2vec.parameters import Model
 from fw2v.settings.models import TrainSettings
 from fw2v.sgd.huffman import huffman_paths
-from fw2v.sgd.windows import (
-    LINE_END,
-    Windows,
-    draw_noise,
-    draw_windows,
-    keep_thresholds,
-    noise_table,
-)
+from fw2v.sgd.noise import draw_noise, noise_table
+from fw2v.sgd.windows import Windows, draw_windows, keep_thresholds
+from fw2v.types import LINE_END
 
 # So few words that contexts and noise repeat within every batch, in a tree deeper than a tile.
 COUNTS = np.array([0, 90, 40, 20, 10, 5, 3, 1, 1])

@@ -7,8 +7,8 @@ import pytest
 from corpora import topic_purity, topic_text
 
 from fw2v.analysis import classes
-from fw2v.formats.word2vec import read_vectors
 from fw2v.settings.models import TrainSettings
+from fw2v.vectors import load_vectors
 
 LOSSES = ["-negative 5", "-hs 1 -negative 0", "-hs 1", "-softmax 1"]
 MODELS = [f"-cbow {cbow} {loss}" for cbow in (0, 1) for loss in LOSSES]
@@ -18,7 +18,7 @@ MODELS = [f"-cbow {cbow} {loss}" for cbow in (0, 1) for loss in LOSSES]
 def test_it_learns_resumes_and_fine_tunes(fw2v, trained, stopped, corpus, model):
     flags = f"-train corpus.txt -sample 0 -sigma2 10 -iter 4 {model}"
     unbroken = trained(flags)
-    assert topic_purity(read_vectors("result.txt")) == 1
+    assert topic_purity(load_vectors("result.txt")) == 1
     assert trained(f"{flags} -sigma2 off") != unbroken
     stopped(f"train -size 16 -threads 1 -checkpoint run {flags}", 70)
     assert trained(f"{flags} -checkpoint run -resume 1") == unbroken
@@ -28,7 +28,7 @@ def test_it_learns_resumes_and_fine_tunes(fw2v, trained, stopped, corpus, model)
     for source in ("earlier", "run"):
         tuned = trained(f"-train new.txt -sample 0 -iter 5 {model} -init {source} -freeze 1")
         assert tuned.splitlines()[1:122] == unbroken.splitlines()[1:]
-        vectors = read_vectors("result.txt")
+        vectors = load_vectors("result.txt")
         assert (abs(vectors.matrix[121:]).max(axis=1) > 0.5 / 16).all()  # past their start
         if "-cbow 0" in model:  # in CBOW, the other words of a window already tell the topic
             assert all(vectors.nearest(new)[0][0][:2] == new[:2] for new in vectors.words[121:])

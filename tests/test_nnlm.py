@@ -14,12 +14,12 @@ from hypothesis import strategies as st
 from reference import numerical_gradient
 
 from fw2v.errors import Fw2vError
-from fw2v.formats.word2vec import read_vectors
 from fw2v.models.nnlm import trainer as nnlm
 from fw2v.models.nnlm.predictor import read_language_model
 from fw2v.progress import ignore
 from fw2v.settings.models import NnlmSettings
 from fw2v.text.vocabulary import Vocabulary
+from fw2v.vectors import load_vectors
 
 RUN = "nnlm -train corpus.txt -size 12 -hidden 20 -context 3 -iter 1 -save-model model"
 
@@ -88,7 +88,7 @@ def test_perplexity_is_that_of_a_direct_computation(fw2v, corpus):
     outcome = fw2v(f"{RUN} -iter 3 -max-vocab 100 -valid valid -report report -binary 1")
     model = read_language_model("model")
     assert len(model.words) == 102 and model.words[-1] == "<unk>"
-    assert np.array_equal(read_vectors("vectors.bin").matrix, model.inputs)
+    assert np.array_equal(load_vectors("vectors.bin").matrix, model.inputs)
     rows = {word: row for row, word in enumerate(model.words)}
     lines = [[rows.get(word, 101) for word in line.split()] for line in text.splitlines()]
     losses = [-log_chances(model.matrices, c)[word] for c, word in plain_examples(lines, 3)]
@@ -112,7 +112,7 @@ def test_threads_and_stops_change_no_byte(fw2v, stopped):
 def test_init_gives_its_vectors_to_the_words_that_have_one(fw2v, corpus, freeze):
     fw2v("train -train corpus.txt -size 12 -max-vocab 50 -binary 1 -output given")
     assert fw2v(f"{RUN} -init given -freeze {freeze} -binary 1").status == 0
-    given, trained = read_vectors("given"), read_vectors("vectors.bin")
+    given, trained = load_vectors("given"), load_vectors("vectors.bin")
     assert len(trained) == 122
     assert all(np.array_equal(given[w], trained[w]) for w in given.words[1:]) == freeze
     assert "Use -size 12" in fw2v(f"{RUN} -init given -size 13").err

@@ -7,7 +7,8 @@ from corpora import run_process, topic_text
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fw2v.settings.models import PhraseFiles, PhraseSettings
+from fw2v.settings.files import PhraseFiles
+from fw2v.settings.text import PhraseSettings
 from fw2v.text import phrases, spool
 from fw2v.text import sources as corpus
 

@@ -8,7 +8,7 @@ import pytest
 from gensim.test.utils import datapath
 
 from fw2v.analysis import maps
-from fw2v.formats.word2vec import read_vectors
+from fw2v.vectors import load_vectors
 
 MODEL = datapath("euclidean_vectors.bin")
 
@@ -34,13 +34,13 @@ def test_chosen_words_come_with_their_neighbours_in_their_colour(labels, words):
     drawn = labels(MODEL, "-output", "map.pdf", "-method", "pca", "-top", 4, "-words", *words)
     assert len(drawn) == 10 and drawn["war"].get_color() != drawn["music"].get_color()
     for word in ("war", "music"):
-        for near, _ in read_vectors(MODEL).nearest(word, top=4):
+        for near, _ in load_vectors(MODEL).nearest(word, top=4):
             assert drawn[near].get_color() == drawn[word].get_color()
 
 
 def test_the_labels_of_the_top_words_do_not_overlap(labels):
     drawn = labels(MODEL, "-output", "map.png", "-top", 120)
-    assert list(drawn) == read_vectors(MODEL).words[:120]
+    assert list(drawn) == load_vectors(MODEL).words[:120]
     boxes = [label.get_window_extent() for label in drawn.values()]
     assert not any(a.overlaps(b) for a, b in itertools.combinations(boxes, 2))
 

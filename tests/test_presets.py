@@ -11,11 +11,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import fw2v as library
-from fw2v.formats.word2vec import read_vectors
-from fw2v.settings.presets import PRESETS
+from fw2v.settings.models import PRESETS
 from fw2v.settings.rules import flag, typed
-from fw2v.sgd.windows import LINE_END
 from fw2v.text import shuffling
+from fw2v.types import LINE_END
+from fw2v.vectors import load_vectors
 
 
 def spelt(preset):
@@ -53,9 +53,9 @@ def test_a_sweep_takes_presets(fw2v, corpus):
 
 def test_add_context_writes_the_sum_of_both_matrices(trained, corpus):
     trained("-train corpus.txt -binary 1 -save-context outputs")
-    expected = read_vectors("result.txt").matrix + read_vectors("outputs").matrix
+    expected = load_vectors("result.txt").matrix + load_vectors("outputs").matrix
     trained("-train corpus.txt -binary 1 -add-context 1")
-    assert np.array_equal(read_vectors("result.txt").matrix, expected)
+    assert np.array_equal(load_vectors("result.txt").matrix, expected)
 
 
 @pytest.mark.parametrize("flags", ["-hs 1 -negative 0", "-freeze 1 -init corpus.txt"])
@@ -92,7 +92,7 @@ def test_shuffled_lines_learn_and_resume(trained, stopped, corpus):
     corpus.write_text("".join(sorted(topic_text().splitlines(keepends=True))))
     flags = "-train corpus.txt -sample 0 -iter 4 -shuffle-lines 1"
     unbroken = trained(flags)
-    assert topic_purity(read_vectors("result.txt")) == 1
+    assert topic_purity(load_vectors("result.txt")) == 1
     assert trained(f"{flags} -shuffle-lines 0") != unbroken
     stopped(f"train -size 16 -threads 1 -checkpoint run {flags}", 70)
     assert trained(f"{flags} -checkpoint run -resume 1") == unbroken

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from fw2v.engine.checkpoint import Checkpoint
-from fw2v.formats.word2vec import read_vectors
+from fw2v.vectors import load_vectors
 
 RELEASED = Path(__file__).with_name("released")
 RUN = "train -train corpus.txt -size 5 -hs 1 -iter 2 -sample 0 -shrink-window 0 -threads 1"
@@ -33,7 +33,7 @@ def test_a_version_1_checkpoint_gives_its_vectors_to_init(fw2v):
     write_corpus()
     assert fw2v(f"{RUN} -freeze 1 -binary 1 -init", RELEASED / "checkpoint-1").status == 0
     stored = np.load(RELEASED / "checkpoint-1")["inputs.f32"]
-    assert read_vectors("vectors.bin").matrix.tobytes() == stored
+    assert load_vectors("vectors.bin").matrix.tobytes() == stored
 
 
 @pytest.mark.parametrize(("model", "flags"), [("glove", ""), ("nnlm", "-hidden 4")])
@@ -44,7 +44,7 @@ def test_a_version_1_checkpoint_of_another_model_resumes(fw2v, model, flags):
     assert "Resuming" in fw2v(f"{line} -checkpoint run -resume 1 -output resumed").err
     fw2v(line)
     assert np.allclose(
-        read_vectors("resumed").matrix, read_vectors("vectors.txt").matrix, atol=1e-3
+        load_vectors("resumed").matrix, load_vectors("vectors.txt").matrix, atol=1e-3
     )
 
 

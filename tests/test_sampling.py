@@ -4,14 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fw2v.engine.schedule import Dispatcher, Schedule
-from fw2v.sgd.windows import (
-    LINE_END,
-    Windows,
-    draw_noise,
-    draw_windows,
-    keep_thresholds,
-    noise_table,
-)
+from fw2v.sgd.noise import draw_noise, noise_table
+from fw2v.sgd.windows import Windows, draw_windows, keep_thresholds
+from fw2v.types import LINE_END
 
 COUNTS = np.array([0, 50_000, 9_000, 9_000, 800, 70, 6, 1])
 

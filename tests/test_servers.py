@@ -18,10 +18,11 @@ from fw2v.engine.schedule import Schedule
 from fw2v.models.word2vec.parameters import Model
 from fw2v.settings.models import TrainSettings
 from fw2v.sgd.hot_rows import Rows
-from fw2v.sgd.windows import LINE_END, Windows, keep_thresholds
+from fw2v.sgd.windows import Windows, keep_thresholds
 from fw2v.system import machine, outputs
 from fw2v.text.counting import WordCounts, _tokenize_chunk
 from fw2v.text.spool import Spool
+from fw2v.types import LINE_END
 
 
 def start(line, said, env=None):

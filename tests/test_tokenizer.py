@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 from fw2v import io
 from fw2v.errors import Fw2vError
 from fw2v.progress import ignore
-from fw2v.settings.models import CorpusSettings
-from fw2v.sgd.windows import LINE_END
+from fw2v.settings.text import CorpusSettings
 from fw2v.text import sources as corpus
 from fw2v.text.counting import count_corpus
 from fw2v.text.spool import Spool
+from fw2v.types import LINE_END
 
 BOM = b"\xef\xbb\xbf"
 AWKWARD = [b" ", b"\n", b"\r\n", b"\t", b"\v", b"\x1c", b"\xc2\xa0", BOM, b" </s> ", b"</s>", b"a"]

@@ -8,7 +8,7 @@ import pytest
 from corpora import run_process, topic_purity, topic_text
 from gensim.models import KeyedVectors
 
-from fw2v.formats.word2vec import read_vectors
+from fw2v.vectors import load_vectors
 
 
 def losses():
@@ -26,7 +26,7 @@ def losses():
 )
 def test_topics_are_learned(fw2v, corpus, flags):
     assert fw2v(f"train -train corpus.txt -sample 0 -report report.json {flags}").status == 0
-    assert topic_purity(read_vectors("vectors.txt")) == 1
+    assert topic_purity(load_vectors("vectors.txt")) == 1
     assert losses()[-1] < losses()[0]
 
 
@@ -50,7 +50,7 @@ def test_a_window_of_200_is_as_stable_as_pair_by_pair(trained):
     for share in (0, 1):
         flags = "-window 200 -shrink-window 0 -sample 0 -save-context context.txt"
         trained(f"-train long.txt {flags} -share-negatives {share}")
-        inputs, outputs = read_vectors("result.txt"), read_vectors("context.txt")
+        inputs, outputs = load_vectors("result.txt"), load_vectors("context.txt")
         assert topic_purity(inputs) == 1
         # The loss while training flatters pair by pair, so score the finished models.
         lines = Path("long.txt").read_text().splitlines()

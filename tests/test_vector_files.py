@@ -11,8 +11,8 @@ from hypothesis.extra.numpy import arrays
 from fw2v.errors import Fw2vError
 from fw2v.formats import word2vec as vector_reader
 from fw2v.formats.decimals import format_rows, parse_rows
-from fw2v.formats.word2vec import read_vectors
 from fw2v.io import write_vectors
+from fw2v.vectors import load_vectors
 
 WORDS = ["</s>", "the", "1984", "naïve", "no\u00a0break", "nan"]
 MATRIX = np.random.default_rng(0).integers(-999, 999, (6, 4)).astype(np.float32) / 64
@@ -36,12 +36,12 @@ def read(content, *options):
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(vector_reader, "_WORTH_A_KERNEL", least)
             try:
-                vectors = read_vectors("file", *options)
+                vectors = load_vectors("file", *options)
                 outcomes.append((vectors.words, vectors.matrix.tobytes()))
             except Fw2vError as refusal:
                 outcomes.append(str(refusal))
     assert outcomes[0] == outcomes[1]
-    return read_vectors("file", *options)
+    return load_vectors("file", *options)
 
 
 @pytest.mark.parametrize(
@@ -108,7 +108,7 @@ def test_a_faulty_file_is_refused_with_its_fault(content, message, limit):
 @pytest.mark.parametrize("name", ["lee_fasttext_new.bin", "word2vec_3.3"])
 def test_models_of_other_kinds_are_named_and_never_unpickled(name):
     with pytest.raises(Fw2vError, match="not a word2vec file"):
-        read_vectors(datapath(name))
+        load_vectors(datapath(name))
 
 
 @pytest.mark.parametrize("size", [1, 7, 300])
@@ -118,7 +118,7 @@ def test_gensims_binary_without_a_header(size):
         [f"w{k}" for k in range(99)], np.random.default_rng(0).normal(size=(99, size))
     )
     theirs.save_word2vec_format("file", binary=True, write_header=False)
-    assert np.array_equal(read_vectors("file").matrix, theirs.vectors)
+    assert np.array_equal(load_vectors("file").matrix, theirs.vectors)
 
 
 def test_input_format_settles_what_could_be_either():
@@ -183,7 +183,7 @@ def test_what_is_written_is_read_back_wherever_pieces_end(words, size, binary):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(vector_reader, "_PIECE_BYTES", 7)
         patch.setattr(vector_reader, "_LONGEST_ROW_BYTES", 7 * 43)
-        vectors = read_vectors("file", "binary" if binary else None)
+        vectors = load_vectors("file", "binary" if binary else None)
     assert vectors.words == words
     assert np.allclose(vectors.matrix, matrix, rtol=0, atol=0 if binary else 1e-6)
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from fw2v.errors import Fw2vError
 from fw2v.formats.questions import Section
-from fw2v.settings.models import AnalogySettings
+from fw2v.settings.analysis import AnalogySettings
 from fw2v.types import Floats
 from fw2v.vectors import WordVectors
 

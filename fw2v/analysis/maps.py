@@ -9,9 +9,9 @@ import numpy as np
 
 from fw2v.analysis.figures import drawing
 from fw2v.errors import Fw2vError, SettingError, needing_extra
-from fw2v.settings.models import MAX_MAPPED, MapSettings
+from fw2v.settings.analysis import MAX_MAPPED, MapSettings
 from fw2v.system.streams import typed_text
-from fw2v.types import Doubles, Floats
+from fw2v.types import SENTENCE_END, Doubles, Floats
 from fw2v.vectors import WordVectors
 
 log = logging.getLogger(__name__)
@@ -35,7 +35,7 @@ def _groups(vectors: WordVectors, settings: MapSettings) -> dict[str, int]:
     if not chosen:
         top = _FREQUENT if settings.top is None else settings.top
         return dict.fromkeys(
-            [word for word in vectors.words[: top + 1] if word != "</s>"][:top], -1
+            [word for word in vectors.words[: top + 1] if word != SENTENCE_END][:top], -1
         )
     top = _NEIGHBOURS if settings.top is None else settings.top
     if len(chosen) * (1 + top) > MAX_MAPPED:

@@ -7,7 +7,7 @@ import numpy as np
 
 from fw2v.errors import Fw2vError
 from fw2v.formats.pairs import RatedPair
-from fw2v.settings.models import SimilaritySettings
+from fw2v.settings.analysis import SimilaritySettings
 from fw2v.vectors import WordVectors
 
 

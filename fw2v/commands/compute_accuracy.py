@@ -2,7 +2,8 @@ import click
 
 from fw2v.commands.eval_analogy import QuestionSource, score
 from fw2v.commands.options import subcommand
-from fw2v.settings.models import AnalogySettings, VectorInput
+from fw2v.settings.analysis import AnalogySettings
+from fw2v.settings.files import VectorInput
 
 
 @subcommand("compute-accuracy", QuestionSource, VectorInput)

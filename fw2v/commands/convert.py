@@ -5,7 +5,7 @@ import click
 
 from fw2v.commands.options import subcommand
 from fw2v.errors import SettingError
-from fw2v.settings.models import VectorInput, binary_switch
+from fw2v.settings.files import VectorInput, binary_switch
 from fw2v.settings.rules import SWITCH, setting
 from fw2v.system import machine
 from fw2v.system.outputs import check_outputs
@@ -29,15 +29,15 @@ def command(conversion: _Conversion, source: str, target: str) -> None:
     Example:
       fw2v convert glove.6B.100d.txt vectors.bin -binary 1
     """
-    from fw2v.formats.word2vec import read_vectors
     from fw2v.io import write_vectors
+    from fw2v.vectors import load_vectors
 
     if conversion.binary and not conversion.header:
         raise SettingError(
             "Other tools cannot read a binary file without its header. Drop -header 0."
         )
     check_outputs({"OUT": target}, [source])
-    vectors, threads = read_vectors(source, conversion.input_format), machine.usable_cores()
+    vectors, threads = load_vectors(source, conversion.input_format), machine.usable_cores()
     write_vectors(
         target, vectors.words, vectors.matrix, conversion.binary, threads, conversion.header
     )

@@ -6,7 +6,8 @@ import click
 from fw2v.commands.console import print_result
 from fw2v.commands.options import subcommand
 from fw2v.errors import SettingError
-from fw2v.settings.models import AnalogySettings, VectorInput
+from fw2v.settings.analysis import AnalogySettings
+from fw2v.settings.files import VectorInput
 from fw2v.settings.rules import FILE, Declared, choice, setting
 from fw2v.system.outputs import check_outputs
 from fw2v.system.streams import STANDARD
@@ -32,13 +33,13 @@ def score(
     from fw2v.analysis.analogy import evaluate_analogies
     from fw2v.analysis.analogy_formats import FORMATS
     from fw2v.formats.questions import read_questions
-    from fw2v.formats.word2vec import read_vectors
+    from fw2v.vectors import load_vectors
 
     if questions == STANDARD and os.isatty(0):
         raise SettingError("There are no questions. Give -questions FILE, or pipe them in.")
     check_outputs({}, [vectors, questions])
     sections = read_questions(questions)
-    candidates = read_vectors(vectors, source.input_format, settings.restrict or None)
+    candidates = load_vectors(vectors, source.input_format, settings.restrict or None)
     print_result(FORMATS[layout](evaluate_analogies(candidates, sections, settings)))
 
 

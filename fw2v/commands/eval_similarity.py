@@ -7,7 +7,8 @@ import click
 from fw2v.commands.console import print_result
 from fw2v.commands.options import subcommand
 from fw2v.formats.tables import aligned
-from fw2v.settings.models import SimilaritySettings, VectorInput
+from fw2v.settings.analysis import SimilaritySettings
+from fw2v.settings.files import VectorInput
 from fw2v.settings.rules import FILE, Declared, choice, setting
 from fw2v.system.outputs import check_outputs
 
@@ -31,11 +32,11 @@ def command(
     """
     from fw2v.analysis.similarity import evaluate_similarity
     from fw2v.formats.pairs import read_pairs
-    from fw2v.formats.word2vec import read_vectors
+    from fw2v.vectors import load_vectors
 
     check_outputs({}, [vectors, ratings.pairs])
     pairs = read_pairs(ratings.pairs, settings.column)
-    known = read_vectors(vectors, source.input_format, settings.restrict or None)
+    known = load_vectors(vectors, source.input_format, settings.restrict or None)
     result = evaluate_similarity(known, pairs, settings)
     if ratings.format == "json":
         print_result(json.dumps({"format_version": 1, **dataclasses.asdict(result)}, indent=2))

@@ -1,7 +1,8 @@
 """What the commands that train a model share."""
 
 from fw2v.commands.console import show_progress
-from fw2v.settings.models import FitSettings, RunFiles
+from fw2v.settings.files import RunFiles
+from fw2v.settings.models import FitSettings
 
 
 def stops_at_vocabulary(files: RunFiles, settings: FitSettings) -> bool:

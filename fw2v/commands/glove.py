@@ -1,7 +1,8 @@
 from fw2v.commands.console import show_progress
 from fw2v.commands.fitting import stops_at_vocabulary
 from fw2v.commands.options import subcommand
-from fw2v.settings.models import GloveSettings, RunFiles
+from fw2v.settings.files import RunFiles
+from fw2v.settings.models import GloveSettings
 
 
 @subcommand("glove", RunFiles, GloveSettings)

@@ -3,7 +3,8 @@ import click
 from fw2v.commands.console import print_result, show_progress
 from fw2v.commands.fitting import stops_at_vocabulary
 from fw2v.commands.options import subcommand
-from fw2v.settings.models import NnlmFiles, NnlmSettings
+from fw2v.settings.files import NnlmFiles
+from fw2v.settings.models import NnlmSettings
 from fw2v.settings.rules import OUTPUT
 from fw2v.system.streams import is_stream
 

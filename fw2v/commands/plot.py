@@ -5,7 +5,8 @@ import click
 
 from fw2v.commands.options import subcommand
 from fw2v.errors import SettingError
-from fw2v.settings.models import MapSettings, VectorInput
+from fw2v.settings.analysis import MapSettings
+from fw2v.settings.files import VectorInput
 from fw2v.settings.rules import FILE, setting
 from fw2v.system.outputs import check_outputs
 
@@ -28,10 +29,10 @@ def command(
       fw2v plot vectors.bin -output map.png -words france guitar physics
     """
     from fw2v.analysis.maps import draw_map
-    from fw2v.formats.word2vec import read_vectors
+    from fw2v.vectors import load_vectors
 
     if more_words and not settings.words:
         raise SettingError(f"Put -words before {more_words[0]}.")
     settings = dataclasses.replace(settings, words=settings.words + more_words)
     check_outputs({"-output": files.output}, [vectors])
-    draw_map(files.output, lambda: read_vectors(vectors, files.input_format), settings)
+    draw_map(files.output, lambda: load_vectors(vectors, files.input_format), settings)

@@ -6,11 +6,9 @@ import click
 
 from fw2v.commands.console import print_result, read_queries
 from fw2v.commands.options import subcommand
-from fw2v.settings.models import MAX_COUNT
-from fw2v.settings.rules import Declared, setting, whole
+from fw2v.settings.rules import MAX_COUNT, Declared, setting, whole
 from fw2v.system.outputs import check_outputs
 from fw2v.system.streams import STANDARD, typed_text
-from fw2v.terms import UNKNOWN_WORD
 
 log = logging.getLogger(__name__)
 
@@ -34,6 +32,7 @@ def command(listing: _Listing, path: str, words: tuple[str, ...]) -> None:
       fw2v predict model.nnlm one of the most
     """
     from fw2v.models.nnlm.predictor import read_language_model
+    from fw2v.types import UNKNOWN_WORD
 
     check_outputs({}, [path, None if words else STANDARD])
     model = read_language_model(path)

@@ -10,8 +10,8 @@ import click
 from fw2v.commands.console import print_result, read_queries
 from fw2v.commands.options import subcommand
 from fw2v.errors import SettingError, UnknownWordError
-from fw2v.settings.models import MAX_COUNT, VectorInput
-from fw2v.settings.rules import setting, whole
+from fw2v.settings.files import VectorInput
+from fw2v.settings.rules import MAX_COUNT, setting, whole
 from fw2v.system.outputs import check_outputs
 from fw2v.system.streams import STANDARD, typed_text
 
@@ -35,10 +35,10 @@ def _answer(
     heading: str,
     ask: Callable[["WordVectors", list[str]], list[tuple[str, float]]],
 ) -> None:
-    from fw2v.formats.word2vec import read_vectors
+    from fw2v.vectors import load_vectors
 
     check_outputs({}, [path, None if given else STANDARD])
-    vectors = read_vectors(path, query.input_format)
+    vectors = load_vectors(path, query.input_format)
 
     def print_as_c_does(words: list[str]) -> None:
         rows = [f"{word:>50}\t\t{cosine:f}" for word, cosine in ask(vectors, words)]

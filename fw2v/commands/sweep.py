@@ -5,7 +5,8 @@ from fw2v.commands.console import print_result, show_progress
 from fw2v.commands.options import subcommand
 from fw2v.errors import Fw2vError
 from fw2v.formats.tables import TABLE_FORMATS
-from fw2v.settings.models import AnalogySettings, SweepFiles
+from fw2v.settings.analysis import AnalogySettings
+from fw2v.settings.files import SweepFiles
 from fw2v.settings.rules import SWITCH, Declared, optional, setting, whole
 from fw2v.sweep.folder import SweepFolder, matching_run
 from fw2v.sweep.grid import Grid, expand, spelt, varying_flags

@@ -1,7 +1,8 @@
 from fw2v.commands.console import show_progress
 from fw2v.commands.fitting import stops_at_vocabulary
 from fw2v.commands.options import subcommand
-from fw2v.settings.models import TrainFiles, TrainSettings
+from fw2v.settings.files import TrainFiles
+from fw2v.settings.models import TrainSettings
 
 
 @subcommand("train", TrainFiles, TrainSettings)

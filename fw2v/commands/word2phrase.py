@@ -1,6 +1,7 @@
 from fw2v.commands.console import show_progress
 from fw2v.commands.options import subcommand
-from fw2v.settings.models import PhraseFiles, PhraseSettings
+from fw2v.settings.files import PhraseFiles
+from fw2v.settings.text import PhraseSettings
 
 
 @subcommand("word2phrase", PhraseFiles, PhraseSettings)

@@ -5,6 +5,7 @@ number of rows and lanes, and `+ - * /` broadcast tiles and scalars as NumPy doe
 by address, so one kernel serves a matrix row and a scratch row alike. Nothing checks bounds here.
 """
 
+import math
 import operator
 import os
 from collections.abc import Callable, Sequence
@@ -370,6 +371,7 @@ def inverse_root(_: Any, row: Tile) -> _Typed:
 
 # Least-squares fit of 2**f on [-1/2, 1/2], highest power first; relative error under 4e-6.
 _EXP2_FRACTION = (0.00960040, 0.05591689, 0.24023718, 0.69312197, 1.0)
+LOG2_E = math.log2(math.e)  # exp(x) is exp2(x * LOG2_E)
 _ROUNDER = 1.5 * 2**23  # adding it leaves the nearest integer in a float's lowest bits
 
 

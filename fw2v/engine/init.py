@@ -6,7 +6,7 @@ import numpy as np
 
 from fw2v.engine.checkpoint import Checkpoint, is_checkpoint
 from fw2v.errors import Fw2vError
-from fw2v.formats.word2vec import read_vectors
+from fw2v.io import read_vectors
 from fw2v.settings.models import TrainSettings
 from fw2v.system.streams import input_name
 from fw2v.types import Flags, Floats
@@ -25,8 +25,7 @@ class Inheritance:
                 )
             self.words, self._inputs = self._checkpoint.words, self._checkpoint.matrix("inputs")
         else:
-            vectors = read_vectors(path, input_format)
-            self.words, self._inputs = vectors.words, vectors.matrix
+            self.words, self._inputs = read_vectors(path, input_format)
         if (given := self._inputs.shape[1]) != size:
             raise Fw2vError(
                 f"The vectors of {input_name(path)} have size {given}, but -size is {size}. "

@@ -9,7 +9,8 @@ from fw2v.engine.team import Team
 from fw2v.engine.trainer import Fit
 from fw2v.errors import Fw2vError, SettingError
 from fw2v.progress import Listener, Stopwatch
-from fw2v.settings.models import MACHINE_FLAGS, FitSettings, RunFiles
+from fw2v.settings.files import RunFiles
+from fw2v.settings.models import MACHINE_FLAGS, FitSettings
 from fw2v.settings.rules import typed
 from fw2v.system import signals
 from fw2v.system.streams import is_stream

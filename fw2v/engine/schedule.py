@@ -12,7 +12,7 @@ from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from fw2v.sgd.windows import random_key, shuffled
+from fw2v.compute.random import random_key, shuffled
 from fw2v.system import signals
 
 _WATCH_SECONDS = 0.1

@@ -3,21 +3,16 @@
 import codecs
 import functools
 import itertools
-import logging
 import re
 from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from fw2v.errors import Fw2vError
 from fw2v.formats.detect import Layout, Unreadable, numbers_ending, recognise
 from fw2v.system import machine
 from fw2v.system.parallel import map_in_order
-from fw2v.system.streams import input_name, read_pieces
+from fw2v.system.streams import read_pieces
 from fw2v.types import Floats
-from fw2v.vectors import WordVectors
-
-log = logging.getLogger(__name__)
 
 _PIECE_BYTES = 1 << 22
 _LONGEST_ROW_BYTES = 1 << 22
@@ -25,7 +20,7 @@ _WORTH_A_KERNEL = 1 << 21
 _BINARY_WORD = re.compile(rb"[\r\n]*([^ ]*) ")
 
 
-class _Rows:
+class Rows:
     """The first `limit` distinct words with their numbers, and a count of all rows."""
 
     def __init__(self, limit: int | None) -> None:
@@ -51,7 +46,7 @@ class _Rows:
             self.numbers += numbers
 
 
-def _read_binary(pieces: Iterable[bytes], layout: Layout, rows: _Rows) -> None:
+def _read_binary(pieces: Iterable[bytes], layout: Layout, rows: Rows) -> None:
     pending, row_bytes = b"", 4 * layout.size
     for piece in pieces:
         pending += piece
@@ -85,7 +80,7 @@ def _whole_lines(pieces: Iterable[bytes]) -> Iterator[bytes]:
     yield pending
 
 
-def _add_row_by_row(lines: list[bytes], first_number: int, layout: Layout, rows: _Rows) -> None:
+def _add_row_by_row(lines: list[bytes], first_number: int, layout: Layout, rows: Rows) -> None:
     for number, line in enumerate(lines, first_number):
         fields = line.split()
         if not fields:
@@ -110,7 +105,7 @@ def _parse_quickly(text: bytes, size: int) -> tuple[bytes, tuple[list[bytes], Fl
     return text, parse_rows(text, size)
 
 
-def _read_text(pieces: Iterable[bytes], layout: Layout, rows: _Rows) -> None:
+def _read_text(pieces: Iterable[bytes], layout: Layout, rows: Rows) -> None:
     number = 1 + len(layout.header.splitlines())
     parse = functools.partial(_parse_quickly, size=layout.size)
     for text, parsed in map_in_order(parse, _whole_lines(pieces), machine.usable_cores()):
@@ -124,7 +119,7 @@ def _read_text(pieces: Iterable[bytes], layout: Layout, rows: _Rows) -> None:
             number += len(lines)
 
 
-def _read_rows(path: str, input_format: str | None, rows: _Rows) -> Layout:
+def read_rows(path: str, input_format: str | None, rows: Rows) -> Layout:
     rest = read_pieces(path, _PIECE_BYTES)
     head = b"".join(itertools.islice(rest, _LONGEST_ROW_BYTES // _PIECE_BYTES))
     whole, head = len(head) < _LONGEST_ROW_BYTES, head.removeprefix(codecs.BOM_UTF8)
@@ -137,30 +132,3 @@ def _read_rows(path: str, input_format: str | None, rows: _Rows) -> Layout:
     if not rows.words:
         raise Unreadable("it holds no vectors")
     return layout
-
-
-def read_vectors(
-    path: str, input_format: str | None = None, limit: int | None = None
-) -> WordVectors:
-    """Read the first `limit` words. `input_format` is text, binary or glove; None recognises it."""
-    rows, name = _Rows(limit), input_name(path)
-    try:
-        layout = _read_rows(path, input_format, rows)
-    except Unreadable as fault:
-        raise Fw2vError(
-            f"Cannot read {name}: {fault}. "
-            "If its format was mistaken, set -input-format to text, binary or glove."
-        ) from None
-    words = list(rows.words)
-    matrix = np.frombuffer(rows.numbers, "<f4").reshape(len(words), layout.size)
-    with np.errstate(invalid="ignore", over="ignore"):
-        suspects = np.flatnonzero(~np.isfinite(matrix @ np.ones(layout.size, np.float32)))
-    not_finite = [words[row] for row in suspects if not np.isfinite(matrix[row]).all()]
-    for faulty, fault_of_words in (
-        (rows.repeated, "repeated word(s), of which the first row is kept"),
-        (rows.not_utf8, "word(s) that are not valid UTF-8"),
-        (not_finite, "vector(s) with NaN or infinity, which count as zero"),
-    ):
-        if faulty:
-            log.warning(f"{name} has {len(faulty):,} {fault_of_words}, such as {faulty[0]:.60}.")
-    return WordVectors(words, matrix)

@@ -21,7 +21,8 @@ from fw2v.errors import Fw2vError, SettingError
 from fw2v.models.word2vec.trainer import Trainer
 from fw2v.mpi.cluster import Cluster
 from fw2v.mpi.exchange import SharedMatrix
-from fw2v.settings.models import MACHINE_FLAGS, TrainFiles, TrainSettings
+from fw2v.settings.files import TrainFiles
+from fw2v.settings.models import MACHINE_FLAGS, TrainSettings
 from fw2v.settings.rules import FILE, OUTPUT
 from fw2v.system import signals
 from fw2v.system.streams import input_name, is_stream

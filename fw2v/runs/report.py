@@ -8,7 +8,8 @@ from typing import Any
 
 from fw2v import __version__
 from fw2v.compute import simd
-from fw2v.settings.models import FitSettings, RunFiles
+from fw2v.settings.files import RunFiles
+from fw2v.settings.models import FitSettings
 from fw2v.system import machine
 from fw2v.system.outputs import open_output
 from fw2v.text.vocabulary import Vocabulary

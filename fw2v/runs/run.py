@@ -20,16 +20,8 @@ from fw2v.mpi.cluster import Cluster, joined
 from fw2v.mpi.rounds import DistributedTrainer, own_part
 from fw2v.progress import Listener, Stopwatch, ignore
 from fw2v.runs.report import write_report
-from fw2v.settings.models import (
-    FitSettings,
-    GloveSettings,
-    InitFiles,
-    NnlmFiles,
-    NnlmSettings,
-    RunFiles,
-    TrainFiles,
-    TrainSettings,
-)
+from fw2v.settings.files import InitFiles, NnlmFiles, RunFiles, TrainFiles
+from fw2v.settings.models import FitSettings, GloveSettings, NnlmSettings, TrainSettings
 from fw2v.settings.rules import FILE, OUTPUT
 from fw2v.system.outputs import check_outputs
 from fw2v.system.streams import STANDARD, input_name

@@ -1,77 +1,47 @@
-"""Every setting of every job, declared once."""
+"""The settings of each model, and the presets."""
 
-from dataclasses import MISSING, dataclass, fields
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from fw2v.errors import SettingError
-from fw2v.settings.presets import PRESETS, describe_presets
 from fw2v.settings.rules import (
-    ENCODING,
-    FILE,
-    NAME,
-    NOT_NEGATIVE,
-    OUTPUT,
-    PATHS,
+    MAX_COUNT,
     POSITIVE,
     SWITCH,
-    WORDS,
     Declared,
-    Rule,
     choice,
     flag,
     optional,
     real,
     setting,
+    typed,
     whole,
     with_default,
 )
+from fw2v.settings.text import CorpusSettings
 from fw2v.system import machine
 
 MAX_SIZE = 10_000
 MAX_WINDOW = 10_000
 MAX_NEGATIVES = 1_000
 MAX_SOFTMAX_WORDS = 30_000
-MAX_MAPPED = 2_000
-MAX_COUNT = 2**63 - 1
-MAX_DISTINCT = 1_000_000_000  # ids have 31 bits
-_USUAL_DISTINCT = 30_000_000
 _USUAL_GB = 4
-_BYTES_PER_DISTINCT = 200  # the table at its largest, while it is rebuilt
+
+# Chosen on one half of a Wikipedia corpus, and confirmed on the other. A wider window loses on
+# SimLex-999, and -add-context gains nothing.
+_BOTH = {"window": 5, "sigma2": 10, "sample": 1e-4, "shuffle_lines": True}
+PRESETS: dict[str, dict[str, Any]] = {
+    "fast": {"iter": 4, "alpha": 0.06} | _BOTH,  # with fewer epochs it falls behind gensim
+    "best": {"iter": 14, "alpha": 0.025, "negative": 11} | _BOTH,
+}
 
 
-@dataclass(frozen=True, kw_only=True)
-class TextSettings(Declared):
-    """How text is read and counted."""
-
-    min_count: int = setting(5, whole(0, MAX_COUNT), "Leave out words seen fewer times than this.")
-    max_distinct: int = setting(
-        None,
-        optional(whole(100, MAX_DISTINCT), "auto"),
-        "The most distinct tokens to count; past it, training prunes the rarest.",
-        f"{_USUAL_DISTINCT}, or fewer in under 6 GB of memory",
+def _describe_presets() -> str:
+    spelt = (
+        f"{preset} is " + " ".join(f"{flag(name)} {typed(name, v)}" for name, v in values.items())
+        for preset, values in PRESETS.items()
     )
-    lowercase: bool = setting(False, SWITCH, "Lower-case the corpus.")
-    encoding: str = setting("utf-8", ENCODING, "The corpus's encoding. What is written is UTF-8.")
-    threads: int = setting(
-        None, optional(whole(1, 1024), "auto"), "Threads to work on.", "the usable cores"
-    )
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        self.settle("threads", machine.usable_cores())
-        affordable = machine.usable_memory() // _BYTES_PER_DISTINCT
-        self.settle("max_distinct", min(_USUAL_DISTINCT, affordable))
-
-
-@dataclass(frozen=True, kw_only=True)
-class CorpusSettings(TextSettings):
-    """How text becomes a vocabulary and word ids."""
-
-    keeps_unknown: ClassVar[bool] = False  # else words outside the vocabulary drop out
-
-    max_vocab: int | None = setting(
-        None, optional(whole(1, MAX_COUNT), "none"), "Keep only the N most frequent words.", "none"
-    )
+    return f"A set of flags, over which those that are given win: {'; '.join(spelt)}."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -117,7 +87,7 @@ class TrainSettings(FitSettings, WeightSettings):
     model = "word2vec"
 
     preset: str | None = setting(
-        None, optional(choice(*PRESETS), "none"), describe_presets(), "none"
+        None, optional(choice(*PRESETS), "none"), _describe_presets(), "none"
     )
     alpha: float = with_default(FitSettings, "alpha", None, "0.025, or 0.05 with -cbow 1")
     sample: float = setting(
@@ -218,165 +188,3 @@ MODELS: dict[str, type[FitSettings]] = {
 }
 # Their defaults depend on the machine, and they do not change what is learned.
 MACHINE_FLAGS = ("threads", "max-distinct", "memory")
-
-
-def _corpus() -> Any:
-    description = "Tokenized text: a file, a directory or - for stdin. May be repeated."
-    return setting(MISSING, PATHS, description)
-
-
-def binary_switch() -> Any:
-    return setting(False, SWITCH, "Write word2vec's binary format instead of text.")
-
-
-def _input_format() -> Any:
-    return setting(
-        None,
-        optional(choice("text", "binary", "glove"), "auto"),
-        "The format of the vectors read, if it is not recognised; glove is text with no header.",
-    )
-
-
-@dataclass(frozen=True, kw_only=True)
-class VectorInput(Declared):
-    """How a vector file is read."""
-
-    input_format: str | None = _input_format()
-
-
-@dataclass(frozen=True, kw_only=True)
-class RunFiles(Declared):
-    """What the training of any model reads and writes."""
-
-    train: tuple[str, ...] = _corpus()
-    output: str | None = setting(
-        None, OUTPUT, "Where the vectors go.", "vectors.txt, or vectors.bin with -binary 1"
-    )
-    binary: bool = binary_switch()
-    save_vocab: str | None = setting(
-        None, OUTPUT, "Write the vocabulary. With no -output, nothing is trained."
-    )
-    read_vocab: str | None = setting(None, FILE, "Take the words and their counts from this file.")
-    report: str | None = setting(None, OUTPUT, "Write settings, counts, losses and times as JSON.")
-    checkpoint: str | None = setting(
-        None, OUTPUT, "Save the run here now and then, on SIGINT or SIGTERM, and at its end."
-    )
-    checkpoint_every: float = setting(600, NOT_NEGATIVE, "Seconds between checkpoints.")
-    resume: bool = setting(False, SWITCH, "Continue from -checkpoint, or start afresh without one.")
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.resume and not self.checkpoint:
-            raise SettingError("-resume 1 needs -checkpoint FILE.")
-
-    def named(self, rule: Rule) -> dict[str, str]:
-        """The paths given, by flag: those written for OUTPUT, and those read for FILE."""
-        names = [field.name for field in fields(self) if field.metadata["rule"] is rule]
-        return {flag(name): getattr(self, name) for name in names if getattr(self, name)}
-
-    @property
-    def only_vocabulary(self) -> bool:
-        """As in C, a vocabulary with nowhere for the vectors means that nothing is trained."""
-        return self.named(OUTPUT).keys() - {"-report"} == {"-save-vocab"}
-
-    @property
-    def usual_output(self) -> str:
-        return "vectors.bin" if self.binary else "vectors.txt"
-
-
-@dataclass(frozen=True, kw_only=True)
-class InitFiles(RunFiles):
-    """The files of a model that can start from earlier vectors."""
-
-    init: str | None = setting(None, FILE, "Start from these vectors, or from this checkpoint.")
-    input_format: str | None = _input_format()
-
-
-@dataclass(frozen=True, kw_only=True)
-class TrainFiles(InitFiles):
-    """What word2vec reads and writes."""
-
-    classes: int = setting(0, whole(0, MAX_COUNT), "Write N word classes instead of the vectors.")
-    save_context: str | None = setting(None, OUTPUT, "Also write the output vectors.")
-    mpi: bool = setting(False, SWITCH, "Train one model across the ranks of mpiexec or srun.")
-
-
-@dataclass(frozen=True, kw_only=True)
-class NnlmFiles(InitFiles):
-    """What the language model reads and writes."""
-
-    save_model: str | None = setting(None, OUTPUT, "Write the whole model, for predict.")
-    valid: str | None = setting(None, FILE, "Print the perplexity of this held-out text.")
-
-    @property
-    def only_vocabulary(self) -> bool:
-        return super().only_vocabulary and not self.valid
-
-
-def _restrict(default: int) -> Any:
-    description = "Use only the first N words of the vectors; 0 uses them all."
-    return setting(default, whole(0, MAX_COUNT), description)
-
-
-@dataclass(frozen=True, kw_only=True)
-class AnalogySettings(Declared):
-    """How analogy questions are answered."""
-
-    restrict: int = _restrict(30_000)
-    protocol: str = setting(
-        "gensim",
-        choice("gensim", "word2vec"),
-        "Count as gensim's evaluate_word_analogies does, or as C's compute-accuracy.",
-    )
-    method: str = setting(
-        "add", choice("add", "mul"), "Combine the three similarities by sum or by product."
-    )
-
-
-@dataclass(frozen=True, kw_only=True)
-class SimilaritySettings(Declared):
-    """How rated pairs are scored."""
-
-    restrict: int = _restrict(300_000)
-    column: str | None = setting(
-        None, optional(NAME, "auto"), "The heading, or the number from 1, of the scores' column."
-    )
-
-
-@dataclass(frozen=True, kw_only=True)
-class PhraseSettings(TextSettings):
-    """Which pairs of words are phrases."""
-
-    threshold: float = setting(100, NOT_NEGATIVE, "Join pairs that score above this.")
-
-
-@dataclass(frozen=True, kw_only=True)
-class PhraseFiles(Declared):
-    """What `word2phrase` reads and writes."""
-
-    train: tuple[str, ...] = _corpus()
-    output: str = setting(MISSING, FILE, "Where the text goes.")
-
-
-@dataclass(frozen=True, kw_only=True)
-class MapSettings(Declared):
-    """What a map shows."""
-
-    words: tuple[str, ...] = setting((), WORDS, "Words to draw, each with its neighbours.")
-    top: int | None = setting(
-        None,
-        optional(whole(0, MAX_MAPPED), "auto"),
-        "Neighbours for each of -words; without those, how many frequent words to draw.",
-        "10, or 150",
-    )
-    method: str = setting("tsne", choice("tsne", "pca"), "How the vectors are flattened.")
-    seed: int = setting(1, whole(0, 2**32 - 1), "Another seed gives another t-SNE layout.")
-
-
-@dataclass(frozen=True, kw_only=True)
-class SweepFiles(Declared):
-    """What a sweep reads and writes."""
-
-    train: tuple[str, ...] = _corpus()
-    questions: str = setting(MISSING, FILE, "The analogy questions that score each run.")
-    dir: str = setting(MISSING, FILE, "The folder that keeps the results.")

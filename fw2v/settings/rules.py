@@ -15,6 +15,8 @@ from fw2v.errors import SettingError
 
 Itself = TypeVar("Itself", bound="Declared")
 
+MAX_COUNT = 2**63 - 1
+
 
 @dataclass(frozen=True)
 class Rule:

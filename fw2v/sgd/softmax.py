@@ -14,6 +14,7 @@ from fw2v.compute.jit import helper
 from fw2v.compute.memory import aligned_zeros
 from fw2v.compute.simd import (
     HALF,
+    LOG2_E,
     add_to,
     address,
     addresses_at,
@@ -24,7 +25,6 @@ from fw2v.compute.simd import (
     store,
 )
 from fw2v.sgd.update import (
-    LOG2_E,
     MAX_BATCH,
     PAIR,
     TILE,

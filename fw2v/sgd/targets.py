@@ -12,8 +12,8 @@ from fw2v.compute.jit import helper
 from fw2v.compute.simd import CACHE_LINE, HALF, address, prefetch
 from fw2v.sgd.hot_rows import Rows, row_address
 from fw2v.sgd.huffman import Paths
+from fw2v.sgd.noise import draw_noise
 from fw2v.sgd.update import TILE
-from fw2v.sgd.windows import draw_noise
 from fw2v.types import Floats, Ids, Longs, Thresholds
 
 _DRAWS_AT_ONCE = 2048  # drawing many together overlaps their cache misses

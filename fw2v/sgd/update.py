@@ -22,6 +22,7 @@ from fw2v.compute.simd import (
     CACHE_LINE,
     HALF,
     LANES,
+    LOG2_E,
     add_products,
     add_rows,
     add_to,
@@ -46,7 +47,6 @@ TILE = 6
 MAX_BATCH = 32
 
 PAIR = 2 * HALF  # lanes that hold the scores of two inputs
-LOG2_E = math.log2(math.e)
 
 _SUMS = 2 * TILE
 _WIDE = 2 * LANES  # twelve registers again, so each error that is loaded serves two products

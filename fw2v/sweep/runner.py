@@ -15,7 +15,9 @@ from fw2v.errors import DivergedError, SettingError
 from fw2v.formats.questions import Section, read_questions
 from fw2v.progress import Listener, Progress, ignore
 from fw2v.runs.registry import effort, new_trainer
-from fw2v.settings.models import AnalogySettings, FitSettings, SweepFiles
+from fw2v.settings.analysis import AnalogySettings
+from fw2v.settings.files import SweepFiles
+from fw2v.settings.models import FitSettings
 from fw2v.sweep.folder import Run, SweepFolder, matching_run
 from fw2v.sweep.grid import spelt, varying_flags
 from fw2v.system import machine

@@ -9,13 +9,12 @@ import numpy as np
 
 from fw2v.errors import Fw2vError
 from fw2v.progress import Listener, Progress
-from fw2v.settings.models import TextSettings
-from fw2v.sgd.windows import LINE_END
+from fw2v.settings.text import TextSettings
 from fw2v.system.parallel import map_in_order
 from fw2v.text.sources import lowercased
 from fw2v.text.spool import Spool
 from fw2v.text.tokenizer import MAX_TOKEN_BYTES, UNKNOWN, WordTable, merge_words, tokenize
-from fw2v.types import Bytes, Flags, Ids, Longs
+from fw2v.types import LINE_END, Bytes, Flags, Ids, Longs
 
 log = logging.getLogger(__name__)
 

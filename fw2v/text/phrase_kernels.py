@@ -3,8 +3,7 @@
 from typing import NamedTuple
 
 from fw2v.compute.jit import helper, kernel
-from fw2v.sgd.windows import LINE_END
-from fw2v.types import Bytes, Flags, Ids, Longs
+from fw2v.types import LINE_END, Bytes, Flags, Ids, Longs
 
 _NEWLINE, _SPACE, _JOINT = b"\n _"
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from fw2v.errors import Fw2vError
 from fw2v.progress import Listener, Progress, ignore
-from fw2v.settings.models import PhraseFiles, PhraseSettings
-from fw2v.sgd.windows import LINE_END
+from fw2v.settings.files import PhraseFiles
+from fw2v.settings.text import PhraseSettings
 from fw2v.system.outputs import check_outputs, open_output
 from fw2v.text.counting import WordCounts, count_corpus
 from fw2v.text.phrase_kernels import Joins, list_pairs, write_joined
@@ -17,7 +17,7 @@ from fw2v.text.sources import list_files, read_chunks
 from fw2v.text.spool import Spool
 from fw2v.text.tokenizer import UNKNOWN
 from fw2v.text.vocabulary import valid_words
-from fw2v.types import Flags, Ids, Longs
+from fw2v.types import LINE_END, Flags, Ids, Longs
 
 log = logging.getLogger(__name__)
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from fw2v.sgd.windows import LINE_END, random_key, shuffled
+from fw2v.compute.random import random_key, shuffled
 from fw2v.text.spool import Spool
-from fw2v.types import Ids
+from fw2v.types import LINE_END, Ids
 
 _STRETCH = 1 << 21  # tokens; the order of blocks then mixes the stretches
 _PIECE = 1024  # so that a corpus on one line is shuffled too

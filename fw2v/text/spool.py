@@ -5,10 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from fw2v.errors import Fw2vError
-from fw2v.sgd.windows import LINE_END
 from fw2v.system.scratch import Scratch
 from fw2v.text.tokenizer import translate
-from fw2v.types import Ids, Longs
+from fw2v.types import LINE_END, Ids, Longs
 
 _PIECE = 1 << 18
 

@@ -6,8 +6,7 @@ import numpy as np
 
 from fw2v.compute.jit import helper, kernel
 from fw2v.compute.simd import address, prefetch
-from fw2v.sgd.windows import LINE_END
-from fw2v.types import Bytes, Ids, Longs, Thresholds
+from fw2v.types import LINE_END, Bytes, Ids, Longs, Thresholds
 
 MAX_TOKEN_BYTES = 1000
 UNKNOWN = -2  # in a mapping of ids: leave this word out

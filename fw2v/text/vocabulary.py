@@ -13,13 +13,13 @@ import numpy as np
 
 from fw2v.errors import Fw2vError
 from fw2v.progress import Listener
-from fw2v.settings.models import MAX_COUNT, CorpusSettings
-from fw2v.terms import SENTENCE_END, UNKNOWN_WORD
+from fw2v.settings.rules import MAX_COUNT
+from fw2v.settings.text import CorpusSettings
 from fw2v.text.counting import WordCounts, count_corpus
 from fw2v.text.sources import read_chunks
 from fw2v.text.spool import Spool
 from fw2v.text.tokenizer import UNKNOWN
-from fw2v.types import Flags, Longs
+from fw2v.types import SENTENCE_END, UNKNOWN_WORD, Flags, Longs
 
 log = logging.getLogger(__name__)
 

@@ -10,8 +10,7 @@ import numpy as np
 
 from fw2v.compute.jit import helper, kernel
 from fw2v.compute.simd import CACHE_LINE, address, prefetch
-from fw2v.sgd.windows import LINE_END
-from fw2v.types import Ids, Longs, Records
+from fw2v.types import LINE_END, Ids, Longs, Records
 
 UNIT = 2.0**-24
 PARTIAL = np.dtype([("word", np.int32), ("context", np.int32), ("units", np.int64)])

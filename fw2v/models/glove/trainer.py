@@ -3,6 +3,7 @@
 import numpy as np
 
 from fw2v.compute.memory import aligned_zeros, check_room, padded_width
+from fw2v.compute.random import fill_permutation, fill_uniform, random_key
 from fw2v.engine.schedule import Block, Schedule
 from fw2v.engine.trainer import BlockTrainer, Fit
 from fw2v.models.glove.cooccurrence import FEWEST_PILES, PILE, count_cooccurrences
@@ -11,7 +12,6 @@ from fw2v.models.glove.update import train_pairs
 from fw2v.models.weights import distance_weights
 from fw2v.progress import Listener, ignore
 from fw2v.settings.models import GloveSettings
-from fw2v.sgd.windows import fill_permutation, fill_uniform, random_key
 from fw2v.text.spool import Spool
 from fw2v.types import Floats, Longs, Records
 

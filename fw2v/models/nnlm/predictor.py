@@ -15,8 +15,7 @@ from fw2v.formats.archive import Archive, Format, write_archive
 from fw2v.settings.models import MACHINE_FLAGS, NnlmSettings
 from fw2v.system.outputs import open_output
 from fw2v.system.streams import input_name, read_pieces
-from fw2v.terms import SENTENCE_END, UNKNOWN_WORD
-from fw2v.types import Floats, Ids
+from fw2v.types import SENTENCE_END, UNKNOWN_WORD, Floats, Ids
 
 FORMAT = Format("language model", 1, "Give the file that nnlm -save-model wrote.")
 _LAYERS = ("inputs", "hidden", "outputs")

@@ -15,6 +15,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from threadpoolctl import threadpool_limits
 
 from fw2v.compute.memory import check_room
+from fw2v.compute.random import fill_uniform, random_key
 from fw2v.compute.simd import LANES
 from fw2v.engine.init import Inheritance
 from fw2v.engine.schedule import Block, Schedule
@@ -24,10 +25,9 @@ from fw2v.models.nnlm.predictor import LanguageModel
 from fw2v.models.nnlm.update import adagrad, exponentiate
 from fw2v.progress import Listener, Progress
 from fw2v.settings.models import NnlmSettings
-from fw2v.sgd.windows import LINE_END, fill_uniform, random_key
 from fw2v.text.spool import Spool
 from fw2v.text.vocabulary import Vocabulary
-from fw2v.types import Floats, Ids
+from fw2v.types import LINE_END, Floats, Ids
 
 log = logging.getLogger(__name__)
 

@@ -3,8 +3,7 @@
 import numpy as np
 
 from fw2v.compute.jit import kernel
-from fw2v.compute.simd import LANES, address, clip, exp2, load, store
-from fw2v.sgd.update import LOG2_E
+from fw2v.compute.simd import LANES, LOG2_E, address, clip, exp2, load, store
 from fw2v.types import Floats, Ids
 
 _MAX_EXPONENT = 80.0  # so that a sum of odds is finite; only a diverged model gets there

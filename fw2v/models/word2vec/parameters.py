@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from fw2v.compute.memory import aligned_zeros, check_room, padded_width
+from fw2v.compute.random import fill_uniform, random_key
 from fw2v.errors import Fw2vError
 from fw2v.kernels import train_decisions, train_softmax
 from fw2v.models.weights import distance_weights
@@ -16,10 +17,10 @@ from fw2v.settings.models import MAX_SOFTMAX_WORDS, TrainSettings
 from fw2v.sgd.architectures import Architecture
 from fw2v.sgd.hot_rows import Rows, merge_interval
 from fw2v.sgd.huffman import Paths, huffman_paths
+from fw2v.sgd.noise import noise_table
 from fw2v.sgd.softmax import Odds, Softmax
 from fw2v.sgd.targets import Decisions, Noise, Targets
 from fw2v.sgd.update import MAX_BATCH, TILE, Batch
-from fw2v.sgd.windows import fill_uniform, noise_table, random_key
 from fw2v.types import Floats, Longs
 
 log = logging.getLogger(__name__)

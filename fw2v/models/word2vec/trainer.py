@@ -4,13 +4,14 @@ import functools
 import logging
 import math
 
+from fw2v.compute.random import random_key
 from fw2v.engine.init import Inheritance
 from fw2v.engine.schedule import Block, Schedule
 from fw2v.engine.trainer import BlockTrainer, Fit
 from fw2v.models.word2vec.parameters import Model, Worker
 from fw2v.progress import Listener
 from fw2v.settings.models import TrainSettings
-from fw2v.sgd.windows import Windows, draw_windows, keep_thresholds, random_key
+from fw2v.sgd.windows import Windows, draw_windows, keep_thresholds
 from fw2v.text.shuffling import with_shuffled_lines
 from fw2v.text.spool import Spool
 from fw2v.types import Floats, Longs

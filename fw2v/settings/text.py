@@ -1,0 +1,62 @@
+"""The settings by which text is read."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from fw2v.settings.rules import (
+    ENCODING,
+    MAX_COUNT,
+    NOT_NEGATIVE,
+    SWITCH,
+    Declared,
+    optional,
+    setting,
+    whole,
+)
+from fw2v.system import machine
+
+MAX_DISTINCT = 1_000_000_000  # ids have 31 bits
+_USUAL_DISTINCT = 30_000_000
+_BYTES_PER_DISTINCT = 200  # the table at its largest, while it is rebuilt
+
+
+@dataclass(frozen=True, kw_only=True)
+class TextSettings(Declared):
+    """How text is read and counted."""
+
+    min_count: int = setting(5, whole(0, MAX_COUNT), "Leave out words seen fewer times than this.")
+    max_distinct: int = setting(
+        None,
+        optional(whole(100, MAX_DISTINCT), "auto"),
+        "The most distinct tokens to count; past it, training prunes the rarest.",
+        f"{_USUAL_DISTINCT}, or fewer in under 6 GB of memory",
+    )
+    lowercase: bool = setting(False, SWITCH, "Lower-case the corpus.")
+    encoding: str = setting("utf-8", ENCODING, "The corpus's encoding. What is written is UTF-8.")
+    threads: int = setting(
+        None, optional(whole(1, 1024), "auto"), "Threads to work on.", "the usable cores"
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.settle("threads", machine.usable_cores())
+        affordable = machine.usable_memory() // _BYTES_PER_DISTINCT
+        self.settle("max_distinct", min(_USUAL_DISTINCT, affordable))
+
+
+@dataclass(frozen=True, kw_only=True)
+class CorpusSettings(TextSettings):
+    """How text becomes a vocabulary and word ids."""
+
+    keeps_unknown: ClassVar[bool] = False  # else words outside the vocabulary drop out
+
+    max_vocab: int | None = setting(
+        None, optional(whole(1, MAX_COUNT), "none"), "Keep only the N most frequent words.", "none"
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class PhraseSettings(TextSettings):
+    """Which pairs of words are phrases."""
+
+    threshold: float = setting(100, NOT_NEGATIVE, "Join pairs that score above this.")
