@@ -39,10 +39,11 @@ demo: $(READY) out/demo.txt out/questions-words.txt ## Train on a little Wikiped
 test: $(READY) ## Run the tests
 	$(BIN)/python -m pytest
 
-lint: $(READY) ## Run ruff and mypy
+lint: $(READY) ## Run ruff, mypy and import-linter
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 
 bench: $(INPUTS) ## Time fw2v beside gensim
 	$(BIN)/python scripts/bench.py "$(CORPUS)" "$(QUESTIONS)" $(COUNTS) $(MODELS:%=--models %)

@@ -30,11 +30,11 @@ def train(
     corpus: FilePath | Sequence[FilePath], *, progress: Listener = ignore, **flags: Any
 ) -> WordVectors:
     """Train as `fw2v train` does. No file is written unless a flag names one."""
-    from fw2v.runs.run import run_training  # Numba is slow to import
+    from fw2v.runs.launch import run_training  # Numba is slow to import
 
     paths = {f.name: flags.pop(f.name) for f in dataclasses.fields(TrainFiles) if f.name in flags}
     files = _declare(TrainFiles, paths | {"train": corpus})
-    return run_training(files, _declare(TrainSettings, flags), progress)
+    return run_training(files, _declare(TrainSettings, flags), progress).vectors
 
 
 def load(

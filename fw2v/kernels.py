@@ -1,8 +1,9 @@
 """The word2vec updates over a block: any architecture, with a sampled loss or the full softmax.
 
-Both kernels train the centres from `start` to `stop`, at a rate that falls in a straight line,
-and return the total loss and the number of predictions.
+Both kernels train a stretch, and return its total loss and the number of its predictions.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,6 +17,17 @@ from fw2v.sgd.update import TILE, Batch, collect_loss, hold_sources, update
 from fw2v.sgd.windows import Windows
 
 
+class Stretch(NamedTuple):
+    """The centres from `start` to `stop`, to be trained at a rate that falls in a straight line."""
+
+    windows: Windows
+    start: int
+    stop: int
+    first_rate: float
+    last_rate: float
+    key: int  # of the stream of noise
+
+
 @kernel
 def train_decisions(
     architecture: Architecture,
@@ -23,14 +35,10 @@ def train_decisions(
     batch: Batch,
     targets: Targets,
     merge_interval: int,
-    windows: Windows,
-    start: int,
-    stop: int,
-    first_rate: float,
-    last_rate: float,
-    key: int,
+    stretch: Stretch,
 ) -> tuple[float, int]:
     """Negative sampling, the tree, or both. A batch is a window, or a part of a wide one."""
+    windows, start, stop, first_rate, last_rate, key = stretch
     if start == stop:
         return 0.0, 0
     words, blank, radius = windows.words, batch.blank, len(architecture.input_weights) - 1
@@ -76,14 +84,10 @@ def train_softmax(
     softmax: Softmax,
     batch: Batch,
     space: Odds,
-    windows: Windows,
-    start: int,
-    stop: int,
-    first_rate: float,
-    last_rate: float,
-    key: int,
+    stretch: Stretch,
 ) -> tuple[float, int]:
     """Every prediction has the same targets, so a batch spans windows until it is full."""
+    windows, start, stop, first_rate, last_rate, _ = stretch
     loss, predictions, centre, done = 0.0, 0, start, 0
     while centre < stop:
         count = 0

@@ -15,10 +15,11 @@ from corpora import run_process, topic_purity, topic_text
 from gensim.models import KeyedVectors
 from xopen import xopen
 
-from fw2v.models.word2vec.trainer import Trainer
+from fw2v.models.word2vec.trainer import Word2vecTrainer
 from fw2v.progress import ignore
 from fw2v.settings.models import TrainSettings
 from fw2v.text import sources as corpus_module
+from fw2v.text.sources import Source
 from fw2v.text.spool import Spool
 from fw2v.text.vocabulary import encode_corpus
 from fw2v.vectors import load_vectors
@@ -191,7 +192,9 @@ def test_every_pair_is_trained_once_an_epoch(threads, lengths, window):
     flags = {"window": window, "shrink_window": 0, "sample": 0, "min_count": 1, "threads": threads}
     settings = TrainSettings(size=4, iter=2, **flags)
     with Spool() as spool:
-        trainer = Trainer(spool, encode_corpus(["text"], spool, settings, ignore).counts, settings)
+        trainer = Word2vecTrainer(
+            spool, encode_corpus(Source(["text"]), spool, settings, ignore).counts, settings
+        )
         trainer.run(ignore)
     pairs = sum(2 * max(n - distance, 0) for n in lengths for distance in range(1, window + 1))
     progress = trainer.progress()

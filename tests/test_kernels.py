@@ -10,8 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fw2v.compute import simd
-from fw2v.models.word2vec import parameters as model
-from fw2v.models.word2vec.parameters import Model
+from fw2v.kernels import Stretch
+from fw2v.models.word2vec import parameters
+from fw2v.models.word2vec.parameters import Word2vecParameters, Word2vecWorker
 from fw2v.settings.models import TrainSettings
 from fw2v.sgd.huffman import huffman_paths
 from fw2v.sgd.noise import draw_noise, noise_table
@@ -35,7 +36,7 @@ class Experiment:
 
     def __init__(self, ids, scale=1.0, **settings):
         self.settings = settings = TrainSettings(**settings)
-        self.model = Model(COUNTS, settings)
+        self.model = Word2vecParameters(COUNTS, settings)
         for seed, matrix in enumerate(self.model.matrices.values()):
             spread = scale / settings.size**0.25
             matrix[:] = np.random.default_rng(seed).normal(0, spread, matrix.shape)
@@ -49,9 +50,9 @@ class Experiment:
         draw_noise(noise_table(COUNTS, 0.75), KEY, 0, self.stream)
         self.paths = paths_of(COUNTS) if settings.hs else {}
 
-    def train(self, first_rate, last_rate, start=0, stop=None):
-        train, stop = self.model.new_worker(), stop or self.centres
-        return train(0, 1, self.windows, start, stop, first_rate, last_rate, KEY)
+    def train(self, first_rate, last_rate, start=0, stop=None, worker=None):
+        stretch = Stretch(self.windows, start, stop or self.centres, first_rate, last_rate, KEY)
+        return (worker or Word2vecWorker(self.model)).train(stretch)
 
     def train_reference(self, first_rate, last_rate):
         (words, firsts, lasts), listed = self.windows, []
@@ -105,11 +106,11 @@ def test_a_block_longer_than_one_stretch_of_noise():
 
 @pytest.mark.parametrize("interval", [7, 1000])
 def test_a_thread_with_copies_of_the_busiest_rows_trains_alike(monkeypatch, interval):
-    monkeypatch.setattr(model, "merge_interval", lambda threads: interval)
+    monkeypatch.setattr(parameters, "merge_interval", lambda threads: interval)
     experiment = Experiment(random_text([40]), size=20, hs=1)
     experiment.train_reference(0.01, 0.01)
-    train = experiment.model.new_worker(threads=4, block_length=3 * 256)
-    train(0, 1, experiment.windows, 0, experiment.centres, 0.01, 0.01, KEY)
+    worker = Word2vecWorker(experiment.model, threads=4, block_length=3 * 256)
+    experiment.train(0.01, 0.01, worker=worker)
     assert experiment.greatest_difference() < 2e-5
 
 
@@ -118,10 +119,10 @@ def test_equal_changes_to_a_copied_row_are_averaged_and_unrelated_ones_added():
     before = experiment.rows["inputs"].copy()
     experiment.train_reference(0.01, 0.01)
     changes = experiment.rows["inputs"] - before
-    train = experiment.model.new_worker(threads=2, block_length=3 * 256)
+    worker = Word2vecWorker(experiment.model, threads=2, block_length=3 * 256)
     at_right_angles = np.roll(changes[2].reshape(2, -1), 1, axis=0) * [[1], [-1]]
     experiment.model.matrices["inputs"][1:3] += [changes[1], at_right_angles.ravel()]
-    train(0, 1, experiment.windows, 0, experiment.centres, 0.01, 0.01, KEY)
+    experiment.train(0.01, 0.01, worker=worker)
     experiment.rows["inputs"][2] += at_right_angles.ravel()
     assert experiment.greatest_difference() < 2e-5
 

@@ -1,9 +1,12 @@
+from concurrent.futures import wait
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fw2v.engine.schedule import Dispatcher, Schedule
+from fw2v.engine.dispatcher import Dispatcher
+from fw2v.engine.schedule import Schedule
 from fw2v.sgd.noise import draw_noise, noise_table
 from fw2v.sgd.windows import Windows, draw_windows, keep_thresholds
 from fw2v.types import LINE_END
@@ -79,11 +82,10 @@ def test_blocks_cover_each_pair_of_a_line_once(line_lengths, window, block_lengt
 
 @pytest.mark.parametrize("threads", [1, 5])
 def test_each_epoch_covers_the_corpus_once_as_the_rate_falls(threads):
-    blocks = []
-    Dispatcher(Schedule(1003, 10, 3, 0.025, 1).blocks_from(0)).run(
-        [blocks.append] * threads, lambda: None
-    )
-    blocks.sort(key=lambda block: -block.first_rate)
+    outcomes, schedule = [], Schedule(1003, 10, 3, 0.025, 1)
+    with Dispatcher([lambda block: (0.0, 0)] * threads) as dispatcher:
+        wait(dispatcher.give(schedule.blocks_from(0), outcomes.append, np.inf))
+    blocks = sorted((outcome.block for outcome in outcomes), key=lambda block: -block.first_rate)
     orders = [
         [at for b in blocks if b.epoch == e for at in range(b.start, b.stop)] for e in range(3)
     ]

@@ -15,7 +15,8 @@ from corpora import COMMAND, run_process
 
 import fw2v as package
 from fw2v.engine.schedule import Schedule
-from fw2v.models.word2vec.parameters import Model
+from fw2v.kernels import Stretch
+from fw2v.models.word2vec.parameters import Word2vecParameters, Word2vecWorker
 from fw2v.settings.models import TrainSettings
 from fw2v.sgd.hot_rows import Rows
 from fw2v.sgd.windows import Windows, keep_thresholds
@@ -111,7 +112,8 @@ def test_a_container_s_quota_limits_the_threads(monkeypatch, membership, files):
 def test_an_install_with_nowhere_to_cache_works(corpus):
     # Files where the folders should be stop even root from writing.
     shutil.copytree(Path(package.__file__).parent, "fw2v", ignore=shutil.ignore_patterns("__py*"))
-    Path("fw2v/__pycache__").touch()
+    for module in list(Path("fw2v").rglob("__init__.py")):
+        module.with_name("__pycache__").touch()
     nowhere = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], f"{corpus}/folder")
     done = run_process("train -train corpus.txt -save-vocab vocab", nowhere)
     assert done.returncode == 0 and b"Compiling" in done.stderr
@@ -158,13 +160,16 @@ def test_counts_offsets_and_the_schedule_pass_2_to_the_31():
 
 
 def test_rows_past_2_to_the_31_numbers_are_the_ones_trained():
-    model, rows = Model(np.array([5, 5]), TrainSettings(size=1024, negative=1)), 2**21 + 2
+    model, rows = (
+        Word2vecParameters(np.array([5, 5]), TrainSettings(size=1024, negative=1)),
+        2**21 + 2,
+    )
     syn0, syn1 = (np.memmap(name, np.float32, "w+", shape=(rows, 1024)) for name in "io")
     syn0[-2:] = 0.01
     model.architecture = model.architecture._replace(inputs=Rows.of(np.asarray(syn0)))
     model.loss = model.loss._replace(outputs=Rows.of(np.asarray(syn1)))
     windows = Windows(*np.array([[rows - 2, rows - 1, 0], [0, 0, 0], [1, 1, 0]], np.int32))
-    model.new_worker()(0, 1, windows, 0, 1, 1.0, 1.0, 0)
+    Word2vecWorker(model).train(Stretch(windows, 0, 1, 1.0, 1.0, 0))
     assert np.allclose(syn1[-2], 0.005) and not syn1[-1].any()
     for sparse_file in "io":
         os.remove(sparse_file)

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from fw2v.errors import Fw2vError
-from fw2v.sweep import runner as sweep
+from fw2v.models.word2vec.trainer import Word2vecTrainer
 from fw2v.sweep.folder import SweepFolder
 
 SWEEP = "sweep -train corpus.txt -questions questions -dir runs -size 8 -iter 1 -sample 0"
@@ -26,15 +26,14 @@ def _questions(corpus):
 @pytest.fixture
 def trainers(monkeypatch):
     """A weak reference to each trainer that a sweep makes. No two may be alive at once."""
-    made, original = [], sweep.new_trainer
+    made, original = [], Word2vecTrainer.__init__
 
-    def make(*arguments):
+    def make(trainer, *arguments):
         assert not any(earlier() for earlier in made)
-        trainer = original(*arguments)
+        original(trainer, *arguments)
         made.append(weakref.ref(trainer))
-        return trainer
 
-    monkeypatch.setattr(sweep, "new_trainer", make)
+    monkeypatch.setattr(Word2vecTrainer, "__init__", make)
     gc.disable()
     yield made
     gc.enable()

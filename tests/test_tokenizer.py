@@ -11,7 +11,7 @@ from fw2v import io
 from fw2v.errors import Fw2vError
 from fw2v.progress import ignore
 from fw2v.settings.text import CorpusSettings
-from fw2v.text import sources as corpus
+from fw2v.text import sources
 from fw2v.text.counting import count_corpus
 from fw2v.text.spool import Spool
 from fw2v.types import LINE_END
@@ -42,9 +42,9 @@ def test_any_bytes_with_chunks_ending_anywhere(shards, chunk_bytes, threads):
     for name, shard in zip(names, shards, strict=True):
         Path(name).write_bytes(shard)
     with pytest.MonkeyPatch.context() as patch, Spool() as spool:
-        patch.setattr(corpus, "CHUNK_BYTES", chunk_bytes)
+        patch.setattr(sources, "CHUNK_BYTES", chunk_bytes)
         counted = count_corpus(
-            corpus.read_chunks(names), spool, CorpusSettings(threads=threads), ignore
+            sources.Source(names).chunks(), spool, CorpusSettings(threads=threads), ignore
         )
         ids = spool.read(0, spool.length)
     words = [word for _, listing in counted.listings() for word in listing.split()]

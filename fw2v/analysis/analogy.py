@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fw2v.analysis.lookup import Lookup
 from fw2v.errors import Fw2vError
 from fw2v.formats.questions import Section
 from fw2v.settings.analysis import AnalogySettings
@@ -152,19 +153,15 @@ def evaluate_analogies(
 ) -> AnalogyResult:
     """Both protocols ignore case, and take a word's vector from its first row."""
     gensim = settings.protocol == "gensim"
-    fold = str.upper if gensim else _ascii_upper
-    spellings = [fold(word) for word in vectors.words[: settings.restrict or None]]
-    row_of = {word: row for row, word in reversed(list(enumerate(spellings)))}
-
-    digest = hashlib.sha256()
+    lookup = Lookup(vectors.words, settings.restrict, str.upper if gensim else _ascii_upper)
+    spellings, digest = lookup.spellings, hashlib.sha256()
 
     def pose(section: Section) -> Iterator[_Question]:
         for words in section.questions:
-            *given, expected = map(fold, words)
-            if expected in row_of and all(word in row_of for word in given):
+            if rows := lookup.rows(words):
                 digest.update(f"{' '.join(words)}\n".encode())
-                rows = [row_of[word] for word in given]
-                yield _Question(rows, set(given) if gensim else set(), expected)
+                *given, expected = (spellings[row] for row in rows)
+                yield _Question(rows[:3], set(given) if gensim else set(), expected)
 
     posed = [list(pose(section)) for section in sections]
     if not any(posed):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fw2v.analysis.lookup import Lookup
 from fw2v.errors import Fw2vError
 from fw2v.formats.pairs import RatedPair
 from fw2v.settings.analysis import SimilaritySettings
@@ -25,19 +26,15 @@ def evaluate_similarity(
     """As gensim's evaluate_word_pairs: case is ignored, and a word's first row is its vector."""
     from scipy import stats
 
-    words = vectors.words[: settings.restrict or None]
-    row_of = {word.upper(): row for row, word in reversed(list(enumerate(words)))}
-    known = [
-        pair for pair in pairs if pair.first.upper() in row_of and pair.second.upper() in row_of
-    ]
+    lookup = Lookup(vectors.words, settings.restrict)
+    known = [(rows, pair.score) for pair in pairs if (rows := lookup.rows(pair[:2]))]
     if len(known) < 2:
         raise Fw2vError(
             f"Only {len(known)} of the {len(pairs):,} pairs has both words among the "
-            f"{len(words):,} words of the vectors, and a correlation needs two."
+            f"{len(lookup):,} words of the vectors, and a correlation needs two."
         )
-    firsts = vectors.unit_vectors([row_of[pair.first.upper()] for pair in known])
-    seconds = vectors.unit_vectors([row_of[pair.second.upper()] for pair in known])
-    cosines, scores = (firsts * seconds).sum(axis=1, dtype=float), [pair.score for pair in known]
+    firsts, seconds = (vectors.unit_vectors([rows[k] for rows, _ in known]) for k in (0, 1))
+    cosines, scores = (firsts * seconds).sum(axis=1, dtype=float), [score for _, score in known]
     for name, values in (("cosines", cosines), ("scores", scores)):
         if np.ptp(values) == 0:
             raise Fw2vError(f"The {name} of all {len(known):,} pairs are equal, so none correlate.")

@@ -1,6 +1,5 @@
-from fw2v.commands.console import show_progress
-from fw2v.commands.fitting import stops_at_vocabulary
 from fw2v.commands.options import subcommand
+from fw2v.commands.training import train_as_asked
 from fw2v.settings.files import TrainFiles
 from fw2v.settings.models import TrainSettings
 
@@ -16,7 +15,4 @@ def command(files: TrainFiles, settings: TrainSettings) -> None:
       fw2v train -train corpus.txt -size 200 -window 5 -sigma2 100
       mpiexec -n 4 fw2v train -train corpus.txt -size 200 -mpi 1
     """
-    from fw2v.runs.run import run_training
-
-    if not stops_at_vocabulary(files, settings):
-        run_training(files, settings, show_progress)
+    train_as_asked(files, settings)

@@ -6,20 +6,17 @@ from typing import Any
 
 from fw2v.engine.checkpoint import Checkpoint, write_checkpoint
 from fw2v.engine.team import Team
-from fw2v.engine.trainer import Fit
+from fw2v.engine.trainer import Trainer
 from fw2v.errors import Fw2vError, SettingError
 from fw2v.progress import Listener, Stopwatch
 from fw2v.settings.files import RunFiles
-from fw2v.settings.models import MACHINE_FLAGS, FitSettings
-from fw2v.settings.rules import typed
+from fw2v.settings.models import FitSettings
+from fw2v.settings.rules import Effect, typed
 from fw2v.system import signals
 from fw2v.system.streams import is_stream
 from fw2v.text.vocabulary import Vocabulary, describe_corpus
 
 log = logging.getLogger(__name__)
-
-# These may differ. What they do shows in the corpus's digest, or in the other flags.
-_FREE_FLAGS = (*MACHINE_FLAGS, "encoding", "preset")
 
 
 class Checkpointer:
@@ -59,8 +56,8 @@ class Checkpointer:
         was = kind().as_flags() | earlier.record["settings"]
         differences = [
             f"-{name} was {typed(name, was[name])} and is now {typed(name, now)}"
-            for name, now in self._record["settings"].items()
-            if name not in _FREE_FLAGS and was[name] != now
+            for name, now in kind.affecting(self._record["settings"], Effect.DIRECT).items()
+            if was[name] != now
         ]
         if earlier.record["init"] != self._record["init"]:
             differences.append("the vectors of -init differ")
@@ -73,7 +70,7 @@ class Checkpointer:
                 "Repeat the earlier command, or name another -checkpoint to start afresh."
             )
 
-    def _restore(self, trainer: Fit, earlier: Checkpoint) -> None:
+    def _restore(self, trainer: Trainer, earlier: Checkpoint) -> None:
         was, now = earlier.record["corpus"], self._record["corpus"]
         if was != now:
             then, today = (f"{c['tokens']:,} tokens of {c['words']:,} words" for c in (was, now))
@@ -84,7 +81,7 @@ class Checkpointer:
         log.info(f"Resuming from {self.path} at {trainer.share_done:.1%}.")
 
     def train(
-        self, trainer: Fit, vocabulary: Vocabulary, listener: Listener, clock: Stopwatch
+        self, trainer: Trainer, vocabulary: Vocabulary, listener: Listener, clock: Stopwatch
     ) -> None:
         with clock.phase("checkpoints"):
             self._record["corpus"] = describe_corpus(trainer.spool, vocabulary)

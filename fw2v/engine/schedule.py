@@ -4,18 +4,11 @@ A run is a numbered sequence of steps, each one block of one epoch. All that a s
 from the seed and its number, and nothing from the thread that takes it or the steps before it.
 """
 
-import math
-import threading
-import time
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from fw2v.compute.random import random_key, shuffled
-from fw2v.system import signals
-
-_WATCH_SECONDS = 0.1
 
 
 class Block(NamedTuple):
@@ -61,45 +54,3 @@ class Schedule:
     def _rate(self, step: int) -> float:
         warm = self.warm_up * self.blocks
         return self.alpha * (1 - (1 - self.floor) * max(step - warm, 0) / (self.steps - warm))
-
-
-class Dispatcher:
-    """Hands blocks to threads, in order. Every block that is handed out is finished."""
-
-    def __init__(self, blocks: Iterator[Block]) -> None:
-        self._blocks = blocks
-        self._lock = threading.Lock()
-        self._pausing = False
-
-    def _take(self) -> Block | None:
-        with self._lock:
-            return None if self._pausing else next(self._blocks, None)
-
-    def _work(self, worker: Callable[[Block], None], deadline: float) -> None:
-        while block := self._take():
-            worker(block)
-            if time.monotonic() >= deadline:
-                return
-
-    def run(
-        self,
-        workers: Sequence[Callable[[Block], None]],
-        watch: Callable[[], None],
-        seconds: float = math.inf,
-    ) -> None:
-        """Give each worker a thread for about `seconds`, and call `watch` now and then on this one.
-
-        A signal ends the work early. Every block that was begun is finished before it is raised.
-        """
-        deadline = time.monotonic() + seconds
-        with signals.deferred() as received, ThreadPoolExecutor(len(workers)) as pool:
-            try:
-                running = {pool.submit(self._work, worker, deadline) for worker in workers}
-                while running:
-                    ended, running = wait(running, _WATCH_SECONDS, FIRST_EXCEPTION)
-                    self._pausing = bool(received)
-                    for future in ended:
-                        future.result()
-                    watch()
-            finally:
-                self._pausing = True

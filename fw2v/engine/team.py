@@ -1,7 +1,10 @@
 """The processes that train one model. Without MPI, there is only this one."""
 
 import os
-from typing import TypeVar
+from typing import Any, TypeVar
+
+from fw2v.errors import Fw2vError
+from fw2v.system import machine
 
 Item = TypeVar("Item")
 
@@ -25,6 +28,18 @@ class Team:
     def gather(self, item: Item) -> list[Item]:
         """Wait for every rank, and return the items of all."""
         return [item]
+
+    def share_of_cores(self) -> int:
+        return machine.usable_cores()
+
+    def check_agreement(self, terms: dict[str, Any]) -> None:
+        first, *others = self.gather(terms)
+        for rank, other in enumerate(others, 1):
+            if differing := [name for name in first if first[name] != other.get(name)]:
+                raise Fw2vError(
+                    f"Ranks 0 and {rank} differ in {' and '.join(differing)}. "
+                    "Give every rank the same command and the same files."
+                )
 
     def stopping(self, received: list[int]) -> bool:
         """Whether any rank has a deferred signal. If so, every rank now has it."""

@@ -2,15 +2,17 @@
 
 import abc
 import dataclasses
-import functools
 import math
 import threading
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import FIRST_EXCEPTION, wait
 from typing import Any, TypeVar
 
 import numpy as np
 
-from fw2v.engine.schedule import Block, Dispatcher, Schedule
+from fw2v.engine.dispatcher import BlockTrainer, Dispatcher, Outcome
+from fw2v.engine.schedule import Block, Schedule
 from fw2v.errors import DivergedError
 from fw2v.progress import Listener, Progress
 from fw2v.settings.models import FitSettings
@@ -18,23 +20,43 @@ from fw2v.system import machine
 from fw2v.text.spool import Spool
 from fw2v.types import Floats
 
+_WATCH_SECONDS = 0.1
 _THREADS_PER_CORE = 8  # more would gain nothing, and each must end its block before a stop
 _DIVERGED = 1.5  # times the loss of a model that knows nothing
 _FEWEST_JUDGED = 10_000  # predictions, so that chance alone never looks like divergence
 
-# Trains a block, and returns its total loss and the number of its predictions.
-BlockTrainer = Callable[[Block], tuple[float, int]]
-Itself = TypeVar("Itself", bound="Fit")
+Itself = TypeVar("Itself", bound="Trainer")
 
 
-class Fit(abc.ABC):
+class Strategy:
+    """How blocks reach the threads. Here each thread takes the next one as soon as it is free."""
+
+    def hand_out(
+        self, trainer: "Trainer", dispatcher: Dispatcher, watch: Callable[[], None], deadline: float
+    ) -> None:
+        """Train until the end, `deadline` or a signal, and call `watch` now and then."""
+        running = set(dispatcher.give(trainer.remaining_blocks(), trainer.tally, deadline))
+        while running:
+            ended, running = wait(running, _WATCH_SECONDS, FIRST_EXCEPTION)
+            if dispatcher.signalled:
+                dispatcher.pause()
+            for future in ended:
+                future.result()
+            watch()
+
+    def findings(self) -> dict[str, Any]:
+        """For the report."""
+        return {}
+
+
+class Trainer(abc.ABC):
     """A model, and how far its training has come."""
 
     def __init__(
         self, spool: Spool, settings: FitSettings, schedule: Schedule, untrained_loss: float
     ) -> None:
         self.spool, self._common, self._untrained_loss = spool, settings, untrained_loss
-        self.schedule, self._steps_done = schedule, 0
+        self.schedule, self._steps_done, self.strategy = schedule, 0, Strategy()
         self._losses = np.zeros(schedule.epochs)  # totals, by epoch
         self._predictions = np.zeros(schedule.epochs, np.int64)
         self._lock = threading.Lock()
@@ -92,23 +114,16 @@ class Fit(abc.ABC):
         """How many blocks are trained at once."""
         return min(self._usable_threads(), self.schedule.blocks)
 
-    def _tally(self, block: Block, loss: float, predictions: int) -> None:
+    def remaining_blocks(self) -> Iterator[Block]:
+        return self.schedule.blocks_from(self._steps_done)
+
+    def tally(self, outcome: Outcome) -> None:
+        block = outcome.block
         with self._lock:
-            self._losses[block.epoch] += loss
-            self._predictions[block.epoch] += predictions
+            self._losses[block.epoch] += outcome.loss
+            self._predictions[block.epoch] += outcome.predictions
             self._steps_done += 1
             self._latest = max(self._latest, block, key=lambda b: (b.epoch, -b.last_rate))
-
-    def _dispatch(
-        self, workers: list[BlockTrainer], watch: Callable[[], None], seconds: float
-    ) -> None:
-        """Give each worker a thread, and tally the blocks that they train."""
-
-        def work(train: BlockTrainer, block: Block) -> None:
-            self._tally(block, *train(block))
-
-        dispatcher = Dispatcher(self.schedule.blocks_from(self._steps_done))
-        dispatcher.run([functools.partial(work, train) for train in workers], watch, seconds)
 
     def _diverged(self) -> DivergedError:
         return DivergedError(
@@ -140,7 +155,8 @@ class Fit(abc.ABC):
         self.compile()
         self._watch(listener)
         threads = self._workers()
-        workers = [self._new_worker(threads) for _ in range(threads)]
-        self._dispatch(workers, lambda: self._watch(listener), seconds)
+        with Dispatcher([self._new_worker(threads) for _ in range(threads)]) as dispatcher:
+            deadline = time.monotonic() + seconds
+            self.strategy.hand_out(self, dispatcher, lambda: self._watch(listener), deadline)
         if not all(np.isfinite([m.min(), m.max()]).all() for m in self.matrices.values()):
             raise self._diverged()

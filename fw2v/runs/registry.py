@@ -1,38 +1,173 @@
-"""The trainer that each kind of settings calls for."""
+"""Each model's recipe: how it is built, and what it writes. Runs and sweeps both follow it."""
 
-from fw2v.engine.trainer import Fit
+import abc
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+
+from fw2v import io
+from fw2v.analysis.classes import word_classes
+from fw2v.engine.init import Inheritance
+from fw2v.engine.trainer import Trainer
+from fw2v.errors import SettingError
 from fw2v.models.glove.trainer import GloveTrainer
+from fw2v.models.nnlm.predictor import write_language_model
 from fw2v.models.nnlm.trainer import NnlmTrainer
-from fw2v.models.word2vec.trainer import Trainer
+from fw2v.models.word2vec.trainer import Word2vecTrainer
 from fw2v.progress import Listener
+from fw2v.settings.files import InitFiles, NnlmFiles, RunFiles, TrainFiles
 from fw2v.settings.models import FitSettings, GloveSettings, NnlmSettings, TrainSettings
 from fw2v.text.spool import Spool
 from fw2v.text.vocabulary import Vocabulary
+from fw2v.types import Floats
+from fw2v.vectors import WordVectors
+
+Settings = TypeVar("Settings", bound=FitSettings)
+Files = TypeVar("Files", bound=RunFiles)
+Built = TypeVar("Built", bound=Trainer)
 
 
-def new_trainer(
-    spool: Spool, vocabulary: Vocabulary, settings: FitSettings, listener: Listener
-) -> Fit:
-    if isinstance(settings, GloveSettings):
-        return GloveTrainer(spool, vocabulary.counts, settings, listener)
-    if isinstance(settings, NnlmSettings):
-        return NnlmTrainer(spool, vocabulary, settings)
-    assert isinstance(settings, TrainSettings)
-    return Trainer(spool, vocabulary.counts, settings)
+class HeldOut(NamedTuple):
+    """The text of `-valid`, as rows of the vocabulary."""
+
+    spool: Spool
+    unknown: int  # tokens
 
 
-def effort(settings: FitSettings) -> float:
-    """Roughly in proportion to a run's time, for saying how much of a sweep is left.
+class Recipe(abc.ABC, Generic[Settings, Files, Built]):
+    building_phase: ClassVar[str] = "training"  # in the report's times
+    inherits_words: ClassVar[bool] = False  # whether those of -init join the vocabulary
 
-    It is known before any vocabulary, and may be retuned freely, unlike `Model.work_per_token`.
-    """
-    if isinstance(settings, GloveSettings):
-        return settings.iter * 4 * settings.window * (settings.size + 50)
-    if isinstance(settings, NnlmSettings):
-        return settings.iter * (settings.max_vocab or 100_000) * settings.hidden
-    assert isinstance(settings, TrainSettings)
-    pairs = settings.window + 1 if settings.shrink_window else 2 * settings.window
-    contexts = 2 if settings.cbow else pairs
-    targets = 1 + settings.negative + 12 * settings.hs + 5000 * settings.softmax
-    unshared = 1 if settings.share_negatives or settings.cbow else 4
-    return settings.iter * (contexts + 2) * targets * (settings.size + 50) * unshared
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+
+    def check(self, files: Files) -> None:
+        """Refuse files that do not go with the settings."""
+
+    @abc.abstractmethod
+    def build(
+        self, spool: Spool, vocabulary: Vocabulary, init: Inheritance | None, listener: Listener
+    ) -> Built: ...
+
+    @abc.abstractmethod
+    def effort(self) -> float:
+        """Roughly in proportion to a run's time, for saying how much of a sweep is left.
+
+        It needs no vocabulary, and may be retuned freely, unlike word2vec's `work_per_token`.
+        """
+
+    def write(self, trainer: Built, vectors: WordVectors, files: Files) -> None:
+        self._write_matrix(files.output, vectors.words, vectors.matrix, files)
+
+    def output_holds(self, files: Files) -> str:
+        return f"vectors of size {self.settings.size}"
+
+    def findings(
+        self, trainer: Built, held_out: HeldOut | None, listener: Listener
+    ) -> dict[str, Any]:
+        """What this model adds to the report."""
+        return {}
+
+    def _write_matrix(
+        self, path: str | None, words: list[str], matrix: Floats, files: Files
+    ) -> None:
+        if path:
+            io.write_vectors(path, words, matrix, files.binary, self.settings.threads)
+
+
+def _check_freeze(files: InitFiles, freeze: bool) -> None:
+    if freeze and not files.init:
+        raise SettingError("-freeze 1 needs -init FILE, the vectors to keep fixed.")
+
+
+class _Word2vec(Recipe[TrainSettings, TrainFiles, Word2vecTrainer]):
+    inherits_words = True
+
+    def check(self, files: TrainFiles) -> None:
+        _check_freeze(files, self.settings.freeze)
+        if files.save_context and not self.settings.has_outputs:
+            raise SettingError("The tree alone gives words no output vectors. Drop -save-context.")
+
+    def build(
+        self, spool: Spool, vocabulary: Vocabulary, init: Inheritance | None, listener: Listener
+    ) -> Word2vecTrainer:
+        return Word2vecTrainer(spool, vocabulary.counts, self.settings, init)
+
+    def effort(self) -> float:
+        settings = self.settings
+        pairs = settings.window + 1 if settings.shrink_window else 2 * settings.window
+        contexts = 2 if settings.cbow else pairs
+        targets = 1 + settings.negative + 12 * settings.hs + 5000 * settings.softmax
+        unshared = 1 if settings.share_negatives or settings.cbow else 4
+        return settings.iter * (contexts + 2) * targets * (settings.size + 50) * unshared
+
+    def write(self, trainer: Word2vecTrainer, vectors: WordVectors, files: TrainFiles) -> None:
+        if files.output and files.classes:
+            classes = word_classes(vectors.matrix, files.classes)
+            io.write_classes(files.output, vectors.words, classes.tolist())
+        else:
+            super().write(trainer, vectors, files)
+        if files.save_context:
+            self._write_matrix(
+                files.save_context, vectors.words, trainer.matrices["outputs"], files
+            )
+
+    def output_holds(self, files: TrainFiles) -> str:
+        return "word classes" if files.classes else super().output_holds(files)
+
+
+class _Glove(Recipe[GloveSettings, RunFiles, GloveTrainer]):
+    building_phase = "counting"
+
+    def build(
+        self, spool: Spool, vocabulary: Vocabulary, init: Inheritance | None, listener: Listener
+    ) -> GloveTrainer:
+        return GloveTrainer(spool, vocabulary.counts, self.settings, listener)
+
+    def effort(self) -> float:
+        return self.settings.iter * 4 * self.settings.window * (self.settings.size + 50)
+
+    def findings(
+        self, trainer: GloveTrainer, held_out: HeldOut | None, listener: Listener
+    ) -> dict[str, Any]:
+        return {"pairs": trainer.schedule.length}
+
+
+class _Nnlm(Recipe[NnlmSettings, NnlmFiles, NnlmTrainer]):
+    def check(self, files: NnlmFiles) -> None:
+        _check_freeze(files, self.settings.freeze)
+
+    def build(
+        self, spool: Spool, vocabulary: Vocabulary, init: Inheritance | None, listener: Listener
+    ) -> NnlmTrainer:
+        return NnlmTrainer(spool, vocabulary, self.settings, init)
+
+    def effort(self) -> float:
+        return self.settings.iter * (self.settings.max_vocab or 100_000) * self.settings.hidden
+
+    def write(self, trainer: NnlmTrainer, vectors: WordVectors, files: NnlmFiles) -> None:
+        super().write(trainer, vectors, files)
+        if files.save_model:
+            write_language_model(files.save_model, trainer.model, self.settings)
+
+    def findings(
+        self, trainer: NnlmTrainer, held_out: HeldOut | None, listener: Listener
+    ) -> dict[str, Any]:
+        if held_out is None:
+            return {"validation": None}
+        validation = {
+            "perplexity": trainer.perplexity(held_out.spool, listener),
+            "predictions": held_out.spool.length,  # each token, and the end of each line
+            "unknown": held_out.unknown,
+        }
+        return {"validation": validation}
+
+
+AnyRecipe = Recipe[Any, Any, Any]
+_RECIPES: dict[type[FitSettings], type[AnyRecipe]] = {
+    TrainSettings: _Word2vec,
+    GloveSettings: _Glove,
+    NnlmSettings: _Nnlm,
+}
+
+
+def recipe_for(settings: FitSettings) -> AnyRecipe:
+    return _RECIPES[type(settings)](settings)

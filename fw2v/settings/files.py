@@ -1,7 +1,7 @@
 """The settings that name what a job reads and writes."""
 
-from dataclasses import MISSING, dataclass, fields
-from typing import Any
+from dataclasses import MISSING, dataclass, fields, replace
+from typing import Any, TypeVar
 
 from fw2v.errors import SettingError
 from fw2v.settings.rules import (
@@ -19,6 +19,8 @@ from fw2v.settings.rules import (
     setting,
     whole,
 )
+
+Itself = TypeVar("Itself", bound="RunFiles")
 
 
 def _corpus() -> Any:
@@ -80,9 +82,10 @@ class RunFiles(Declared):
         """As in C, a vocabulary with nowhere for the vectors means that nothing is trained."""
         return self.named(OUTPUT).keys() - {"-report"} == {"-save-vocab"}
 
-    @property
-    def usual_output(self) -> str:
-        return "vectors.bin" if self.binary else "vectors.txt"
+    def with_usual_output(self: Itself) -> Itself:
+        """A command's vectors must go somewhere, unlike those of a Python call."""
+        usual = "vectors.bin" if self.binary else "vectors.txt"
+        return replace(self, output=self.output or usual)
 
 
 @dataclass(frozen=True, kw_only=True)

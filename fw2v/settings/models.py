@@ -9,6 +9,7 @@ from fw2v.settings.rules import (
     POSITIVE,
     SWITCH,
     Declared,
+    Effect,
     choice,
     flag,
     optional,
@@ -69,7 +70,7 @@ class FitSettings(CorpusSettings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.settle("alpha", type(self).alpha)
+        self._settle("alpha", type(self).alpha)
 
     def described(self) -> dict[str, Any]:
         """All that tells one run from another."""
@@ -87,7 +88,7 @@ class TrainSettings(FitSettings, WeightSettings):
     model = "word2vec"
 
     preset: str | None = setting(
-        None, optional(choice(*PRESETS), "none"), _describe_presets(), "none"
+        None, optional(choice(*PRESETS), "none"), _describe_presets(), "none", Effect.INDIRECT
     )
     alpha: float = with_default(FitSettings, "alpha", None, "0.025, or 0.05 with -cbow 1")
     sample: float = setting(
@@ -126,7 +127,7 @@ class TrainSettings(FitSettings, WeightSettings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.settle("alpha", 0.05 if self.cbow else 0.025)
+        self._settle("alpha", 0.05 if self.cbow else 0.025)
         if self.softmax and self.hs:
             raise SettingError("-softmax 1 takes the place of -hs 1. Choose one.")
         if not (self.has_outputs or self.hs):
@@ -161,11 +162,12 @@ class GloveSettings(FitSettings, WeightSettings):
         optional(real("a number of GB above 0", lambda value: 0 < value < 1e9), "auto"),
         "GB of memory for counting pairs. It changes no result.",
         f"{_USUAL_GB}, or a quarter of the memory if that is less",
+        effect=Effect.NONE,
     )
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.settle("memory", min(_USUAL_GB, machine.usable_memory() / 4e9))
+        self._settle("memory", min(_USUAL_GB, machine.usable_memory() / 4e9))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -186,5 +188,3 @@ class NnlmSettings(FitSettings):
 MODELS: dict[str, type[FitSettings]] = {
     kind.model: kind for kind in (TrainSettings, GloveSettings, NnlmSettings)
 }
-# Their defaults depend on the machine, and they do not change what is learned.
-MACHINE_FLAGS = ("threads", "max-distinct", "memory")

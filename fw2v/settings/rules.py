@@ -5,6 +5,7 @@ Flags, `--help`, reports and checks on library calls all derive from these decla
 
 import codecs
 import dataclasses
+import enum
 import math
 import os
 from collections.abc import Callable, Collection
@@ -101,15 +102,26 @@ NAME = Rule("NAME", "a name", str)
 WORDS = Rule("WORD...", "words", tuple, repeatable=True)
 
 
-def setting(default: Any, rule: Rule, help: str, shown: str | None = None) -> Any:
+class Effect(enum.IntEnum):
+    """What a setting does to the result, and so where two runs may differ in it."""
+
+    NONE = 0  # it only fits the run to a machine
+    INDIRECT = 1  # all that it does shows in other settings, or in the corpus as it was read
+    DIRECT = 2
+
+
+def setting(
+    default: Any, rule: Rule, help: str, shown: str | None = None, effect: Effect = Effect.DIRECT
+) -> Any:
     """A dataclass field. `shown` describes a default that is worked out later."""
-    return dataclasses.field(default=default, metadata={"rule": rule, "help": help, "shown": shown})
+    metadata = {"rule": rule, "help": help, "shown": shown, "effect": effect}
+    return dataclasses.field(default=default, metadata=metadata)
 
 
 def with_default(kind: type["Declared"], name: str, default: Any, shown: str | None = None) -> Any:
     """A setting of `kind` again, for a subclass in which it has another default."""
     metadata = kind.__dataclass_fields__[name].metadata
-    return setting(default, metadata["rule"], metadata["help"], shown)
+    return setting(default, metadata["rule"], metadata["help"], shown, metadata["effect"])
 
 
 def shown_default(field: dataclasses.Field[Any]) -> str | None:
@@ -133,7 +145,7 @@ def flag(name: str) -> str:
 class Declared:
     """Base of the frozen dataclasses whose fields are all made by `setting`."""
 
-    settled: ClassVar[Collection[str]] = ()  # the names that `settle` has filled in
+    _settled: ClassVar[Collection[str]] = ()  # the names that `_settle` has filled in
 
     @classmethod
     def implied(cls, given: dict[str, Any]) -> dict[str, Any]:
@@ -154,13 +166,19 @@ class Declared:
                 message = f"{flag(field.name)} must be {rule.expected}, not {given!r}."
                 raise SettingError(message) from None
 
-    def settle(self, name: str, default: Any) -> None:
-        """Fill in a default that depends on other settings or on the machine."""
+    def _settle(self, name: str, default: Any) -> None:
+        """While this is being made, fill in a default that depends on the rest or the machine."""
         if getattr(self, name) is None:
             object.__setattr__(self, name, default)
-            object.__setattr__(self, "settled", {name, *self.settled})
+            object.__setattr__(self, "_settled", {name, *self._settled})
 
     def as_flags(self) -> dict[str, Any]:
         """The values by flag name, with switches as 0 or 1, ready for JSON."""
         values = dataclasses.asdict(self).items()
         return {flag(k)[1:]: int(v) if isinstance(v, bool) else v for k, v in values}
+
+    @classmethod
+    def affecting(cls, flags: dict[str, Any], least: Effect = Effect.INDIRECT) -> dict[str, Any]:
+        """Those of `flags` that have at least this effect on the result."""
+        lesser = {flag(f.name)[1:] for f in dataclasses.fields(cls) if f.metadata["effect"] < least}
+        return {name: value for name, value in flags.items() if name not in lesser}

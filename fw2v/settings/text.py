@@ -1,7 +1,8 @@
 """The settings by which text is read."""
 
+import dataclasses
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, TypeVar
 
 from fw2v.settings.rules import (
     ENCODING,
@@ -9,11 +10,14 @@ from fw2v.settings.rules import (
     NOT_NEGATIVE,
     SWITCH,
     Declared,
+    Effect,
     optional,
     setting,
     whole,
 )
 from fw2v.system import machine
+
+Itself = TypeVar("Itself", bound="TextSettings")
 
 MAX_DISTINCT = 1_000_000_000  # ids have 31 bits
 _USUAL_DISTINCT = 30_000_000
@@ -30,18 +34,32 @@ class TextSettings(Declared):
         optional(whole(100, MAX_DISTINCT), "auto"),
         "The most distinct tokens to count; past it, training prunes the rarest.",
         f"{_USUAL_DISTINCT}, or fewer in under 6 GB of memory",
+        effect=Effect.NONE,
     )
     lowercase: bool = setting(False, SWITCH, "Lower-case the corpus.")
-    encoding: str = setting("utf-8", ENCODING, "The corpus's encoding. What is written is UTF-8.")
+    encoding: str = setting(
+        "utf-8",
+        ENCODING,
+        "The corpus's encoding. What is written is UTF-8.",
+        effect=Effect.INDIRECT,
+    )
     threads: int = setting(
-        None, optional(whole(1, 1024), "auto"), "Threads to work on.", "the usable cores"
+        None,
+        optional(whole(1, 1024), "auto"),
+        "Threads to work on.",
+        "the usable cores",
+        effect=Effect.NONE,
     )
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.settle("threads", machine.usable_cores())
+        self._settle("threads", machine.usable_cores())
         affordable = machine.usable_memory() // _BYTES_PER_DISTINCT
-        self.settle("max_distinct", min(_USUAL_DISTINCT, affordable))
+        self._settle("max_distinct", min(_USUAL_DISTINCT, affordable))
+
+    def on_cores(self: Itself, cores: int) -> Itself:
+        """These settings for a process that has `cores` to itself. A given `-threads` wins."""
+        return dataclasses.replace(self, threads=cores) if "threads" in self._settled else self
 
 
 @dataclass(frozen=True, kw_only=True)

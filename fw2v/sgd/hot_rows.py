@@ -13,7 +13,7 @@ from fw2v.compute.memory import aligned_zeros
 from fw2v.compute.simd import LANES, address, lane_sum, load, store, zeros
 from fw2v.types import Floats
 
-_HOT_ROWS = 128
+_HOT_ROWS = 128  # 512 save a twentieth of the time, but cost 0.4 points of analogy accuracy
 _BLOCK_PER_ROW = 256  # tokens; in a shorter block, a copy would save less than it costs
 _UNMERGED = 65_536  # windows of all threads together; more costs accuracy
 _SHORTEST_WAIT = 256
@@ -55,6 +55,7 @@ def combined_share(apart: np.float32, together: np.float32) -> np.float32:
     """The share of Σd by which changes d move a row, given Σ|d|² and |Σd|².
 
     Changes at right angles are added. Equal ones correct the same error, and are averaged.
+    Always adding diverges, and always averaging leaves the busiest rows undertrained.
     """
     return apart / together if together > apart else np.float32(1)
 

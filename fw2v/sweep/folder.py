@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from fw2v.errors import Fw2vError
-from fw2v.settings.models import MACHINE_FLAGS, MODELS, FitSettings, TrainSettings
+from fw2v.settings.models import MODELS, FitSettings, TrainSettings
 from fw2v.system.outputs import check_outputs, open_output
 from fw2v.system.streams import read_text_lines
 
@@ -20,8 +20,7 @@ _SCORED = {"correct", "answered", "seconds", "sections"}
 
 def matching_run(cell: FitSettings, runs: Iterable[Run], any_threads: bool) -> Run | None:
     """The machine's defaults do not tell runs apart, so that a sweep can move to another."""
-    free = set(MACHINE_FLAGS) - (set() if any_threads else {"threads"})
-    flags = {name: value for name, value in cell.described().items() if name not in free}
+    flags = cell.affecting(cell.described()) | ({} if any_threads else {"threads": cell.threads})
     return next((run for run in runs if flags.items() <= run["settings"].items()), None)
 
 

@@ -14,7 +14,7 @@ from fw2v.analysis.analogy import evaluate_analogies
 from fw2v.errors import DivergedError, SettingError
 from fw2v.formats.questions import Section, read_questions
 from fw2v.progress import Listener, Progress, ignore
-from fw2v.runs.registry import effort, new_trainer
+from fw2v.runs.registry import recipe_for
 from fw2v.settings.analysis import AnalogySettings
 from fw2v.settings.files import SweepFiles
 from fw2v.settings.models import FitSettings
@@ -22,9 +22,8 @@ from fw2v.sweep.folder import Run, SweepFolder, matching_run
 from fw2v.sweep.grid import spelt, varying_flags
 from fw2v.system import machine
 from fw2v.system.outputs import check_outputs
-from fw2v.system.streams import is_stream
 from fw2v.text.counting import count_corpus
-from fw2v.text.sources import lies_within, list_files, read_chunks
+from fw2v.text.sources import Source
 from fw2v.text.spool import Spool
 from fw2v.text.vocabulary import Vocabulary, encode_counted
 from fw2v.vectors import WordVectors
@@ -42,6 +41,10 @@ def _grouped(items: Iterable[Item], key: Callable[[Item], object]) -> list[list[
 
 def _vocabulary_flags(cell: FitSettings) -> object:
     return cell.min_count, cell.max_vocab, cell.keeps_unknown
+
+
+def _effort(cells: Iterable[FitSettings]) -> float:
+    return sum(recipe_for(cell).effort() for cell in cells)
 
 
 class _Sweep:
@@ -71,10 +74,10 @@ class _Sweep:
         self._subject["corpus"] = digest.hexdigest()
         self._folder.check_subject(self._subject)
 
-    def train_all(self, corpus: list[str], cells: list[FitSettings]) -> None:
+    def train_all(self, source: Source, cells: list[FitSettings]) -> None:
         """`cells` all read the text alike. Each vocabulary is cut from one count of it."""
         with Spool() as tokens:
-            chunks = self.identified(read_chunks(corpus, cells[0].encoding))
+            chunks = self.identified(source.chunks(cells[0].encoding))
             counted = count_corpus(chunks, tokens, cells[0], self._listener)
             for group in _grouped(cells, _vocabulary_flags):
                 with Spool() as spool:
@@ -90,7 +93,7 @@ class _Sweep:
 
         began = time.perf_counter()
         try:
-            with new_trainer(spool, vocabulary, cell, show) as trainer:
+            with recipe_for(cell).build(spool, vocabulary, None, show) as trainer:
                 seconds = time.perf_counter() - began
                 trainer.compile()
                 began = time.perf_counter() - seconds
@@ -100,7 +103,7 @@ class _Sweep:
         seconds = time.perf_counter() - began
         vectors = WordVectors(vocabulary.words, trainer.vectors())
         result = evaluate_analogies(vectors, self._sections, self._scoring)
-        self._timed_effort += effort(cell)
+        self._timed_effort += _effort([cell])
         self._timed_seconds += time.perf_counter() - began
         return {
             "correct": result.correct,
@@ -122,7 +125,7 @@ class _Sweep:
         if "error" in outcome:
             log.warning(f"{name} diverged, and is recorded as failed.")
             return
-        to_do = sum(map(effort, self._cells)) - sum(map(effort, self._done))
+        to_do = _effort(self._cells) - _effort(self._done)
         left = datetime.timedelta(seconds=round(to_do * self._timed_seconds / self._timed_effort))
         accuracy = outcome["correct"] / outcome["answered"]
         log.info(f"{name}: {accuracy:.2%} in {outcome['seconds']:.1f} s; about {left} left.")
@@ -136,9 +139,9 @@ def run_sweep(
     listener: Listener = ignore,
 ) -> list[Run]:
     """Run those of `cells` that the folder lacks, and return the runs of all."""
-    corpus, folder = list_files(files.train), SweepFolder(files.dir)
-    check_outputs({}, [*corpus, files.questions])
-    if lies_within(files.dir, files.train):
+    source, folder = Source(files.train), SweepFolder(files.dir)
+    check_outputs({}, [*source.files, files.questions])
+    if source.encloses(files.dir):
         raise SettingError(f"-dir {files.dir} lies in a -train directory. Name one outside it.")
     sections = read_questions(files.questions)
     with folder.locked():
@@ -147,12 +150,12 @@ def run_sweep(
         log.info(f"{len(cells) - len(missing):,} of {len(cells):,} run(s) are already done.")
         sweep = _Sweep(folder, missing, sections, scoring, listener)
         readings = _grouped(missing, lambda cell: cell.lowercase)
-        if len(readings) > 1 and any(map(is_stream, corpus)):
+        if len(readings) > 1 and not source.can_be_read_again:
             raise SettingError("Each -lowercase reads the corpus anew, so it cannot be a pipe.")
         for reading in readings:
-            sweep.train_all(corpus, reading)
+            sweep.train_all(source, reading)
         if not missing:
-            for _ in sweep.identified(read_chunks(corpus, cells[0].encoding)):
+            for _ in sweep.identified(source.chunks(cells[0].encoding)):
                 pass
         runs = folder.runs()
     return [run for cell in cells if (run := matching_run(cell, runs, any_threads))]

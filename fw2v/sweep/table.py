@@ -8,7 +8,7 @@ from typing import Any
 
 from fw2v.errors import SettingError
 from fw2v.formats.tables import Table
-from fw2v.settings.models import MACHINE_FLAGS, TrainSettings
+from fw2v.settings.models import MODELS, TrainSettings
 from fw2v.settings.rules import typed
 from fw2v.sweep.folder import Run
 from fw2v.sweep.grid import varying_flags
@@ -55,7 +55,8 @@ def _rank(value: Any) -> tuple[bool, bool, Any]:
 
 def columns_of(runs: Sequence[Run]) -> list[Column]:
     settings = [run["settings"] for run in runs]
-    names = [n for n in varying_flags(settings) if n not in ("seed", *MACHINE_FLAGS)]
+    affecting = [MODELS[flags["model"]].affecting(flags) for flags in settings]
+    names = [name for name in varying_flags(affecting) if name != "seed"]
     if len({tuple(map(flags.get, (*names, "seed"))) for flags in settings}) < len(runs):
         names.append("threads")  # else the sweep only moved to another machine
     grouped: dict[tuple[Any, ...], Column] = {}

@@ -13,7 +13,7 @@ from fw2v.settings.text import PhraseSettings
 from fw2v.system.outputs import check_outputs, open_output
 from fw2v.text.counting import WordCounts, count_corpus
 from fw2v.text.phrase_kernels import Joins, list_pairs, write_joined
-from fw2v.text.sources import list_files, read_chunks
+from fw2v.text.sources import Source
 from fw2v.text.spool import Spool
 from fw2v.text.tokenizer import UNKNOWN
 from fw2v.text.vocabulary import valid_words
@@ -98,10 +98,10 @@ def _write(
 
 def join_phrases(files: PhraseFiles, settings: PhraseSettings, listener: Listener = ignore) -> None:
     """Copy a corpus, line for line, with `_` for the space inside each phrase."""
-    corpus = list_files(files.train)
-    check_outputs({"-output": files.output}, corpus)
+    source = Source(files.train)
+    check_outputs({"-output": files.output}, source.files)
     with Spool() as spool:
-        chunks = _with_newline_words(read_chunks(corpus, settings.encoding))
+        chunks = _with_newline_words(source.chunks(settings.encoding))
         counted = count_corpus(chunks, spool, settings, listener, may_prune=False)
         is_newline = counted.positions_in([_NEWLINE_WORD]) != UNKNOWN
         counts = np.where(is_newline, 0, counted.counts)

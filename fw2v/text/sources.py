@@ -1,8 +1,8 @@
-"""Reading a corpus as chunks of UTF-8 that end between tokens."""
+"""Where a corpus comes from, and reading it as chunks of UTF-8 that end between tokens."""
 
 import codecs
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from fw2v.errors import Fw2vError
 from fw2v.system.streams import STANDARD, input_name, is_stream, read_pieces
@@ -11,7 +11,7 @@ from fw2v.text.tokenizer import MAX_TOKEN_BYTES
 CHUNK_BYTES = 1 << 20  # small enough that a chunk's own word table stays in the cache
 
 
-def list_files(paths: Sequence[str], flag: str = "-train") -> list[str]:
+def _list_files(paths: Sequence[str], flag: str) -> list[str]:
     """The files that `paths` name, in sorted order. A directory gives all but its hidden ones."""
     for path in set(paths) - {STANDARD}:
         if not os.path.exists(path):
@@ -24,16 +24,10 @@ def list_files(paths: Sequence[str], flag: str = "-train") -> list[str]:
     for path in paths if piped else sorted(paths, key=os.fsencode):
         if path != STANDARD and os.path.isdir(path):
             names = sorted(name for name in os.listdir(path) if not name.startswith("."))
-            files += list_files([os.path.join(path, name) for name in names], flag)
+            files += _list_files([os.path.join(path, name) for name in names], flag)
         else:
             files.append(path)
     return files
-
-
-def lies_within(path: str, paths: Iterable[str]) -> bool:
-    """Whether a file written at or under `path` would become part of the corpus."""
-    place, *folders = (os.path.join(os.path.realpath(each), "") for each in (path, *paths))
-    return place.startswith(tuple(folders))
 
 
 def _as_utf8(path: str, encoding: str) -> Iterator[bytes]:
@@ -66,18 +60,33 @@ def _read_file(path: str, encoding: str) -> Iterator[bytes]:
         yield b"\n"
 
 
-def read_chunks(files: Iterable[str], encoding: str = "utf-8") -> Iterator[bytes]:
-    """All the text, with a line end after each file. Every chunk ends in white space."""
-    pending = bytearray()
-    for path in files:
-        for piece in _read_file(path, encoding):
-            pending += piece
-            if len(pending) >= CHUNK_BYTES:
-                cut = 1 + max(pending.rfind(space) for space in b" \t\n\r\v\f")
-                yield bytes(memoryview(pending)[:cut])
-                # A token that is far too long already need not be held whole to be dropped.
-                pending = pending[cut : cut + 4 * MAX_TOKEN_BYTES + 4]
-    yield bytes(pending)
+class Source:
+    """The text that `paths` name after `flag`. One that cannot be opened is refused at once."""
+
+    def __init__(self, paths: Sequence[str], flag: str = "-train") -> None:
+        self.paths, self.files = paths, _list_files(paths, flag)
+
+    @property
+    def can_be_read_again(self) -> bool:
+        return not any(map(is_stream, self.files))
+
+    def encloses(self, path: str) -> bool:
+        """Whether a file written at or under `path` would become part of the corpus."""
+        place, *folders = (os.path.join(os.path.realpath(p), "") for p in (path, *self.paths))
+        return place.startswith(tuple(folders))
+
+    def chunks(self, encoding: str = "utf-8") -> Iterator[bytes]:
+        """All the text, with a line end after each file. Every chunk ends in white space."""
+        pending = bytearray()
+        for path in self.files:
+            for piece in _read_file(path, encoding):
+                pending += piece
+                if len(pending) >= CHUNK_BYTES:
+                    cut = 1 + max(pending.rfind(space) for space in b" \t\n\r\v\f")
+                    yield bytes(memoryview(pending)[:cut])
+                    # A token that is far too long already need not be held whole to be dropped.
+                    pending = pending[cut : cut + 4 * MAX_TOKEN_BYTES + 4]
+        yield bytes(pending)
 
 
 def lowercased(text: bytes) -> bytes:

@@ -16,7 +16,7 @@ from fw2v.progress import Listener
 from fw2v.settings.rules import MAX_COUNT
 from fw2v.settings.text import CorpusSettings
 from fw2v.text.counting import WordCounts, count_corpus
-from fw2v.text.sources import read_chunks
+from fw2v.text.sources import Source
 from fw2v.text.spool import Spool
 from fw2v.text.tokenizer import UNKNOWN
 from fw2v.types import SENTENCE_END, UNKNOWN_WORD, Flags, Longs
@@ -87,7 +87,7 @@ def _rank(entries: Iterable[tuple[str, int]], settings: CorpusSettings) -> dict[
 
 
 def encode_corpus(
-    files: list[str],
+    source: Source,
     spool: Spool,
     settings: CorpusSettings,
     listener: Listener,
@@ -95,7 +95,7 @@ def encode_corpus(
     inherited: Sequence[str] = (),
 ) -> Vocabulary:
     """Read a corpus, and fill `spool` with it as row numbers."""
-    counted = count_corpus(read_chunks(files, settings.encoding), spool, settings, listener)
+    counted = count_corpus(source.chunks(settings.encoding), spool, settings, listener)
     return encode_counted(counted, spool, spool, settings, given, inherited)
 
 
@@ -148,10 +148,10 @@ def encode_counted(
 
 
 def encode_held_out(
-    files: list[str], spool: Spool, words: list[str], settings: CorpusSettings, listener: Listener
+    source: Source, spool: Spool, words: list[str], settings: CorpusSettings, listener: Listener
 ) -> int:
     """Fill `spool` with more text as rows of `words`. Returns how many tokens became unknown."""
-    chunks = read_chunks(files, settings.encoding)
+    chunks = source.chunks(settings.encoding)
     counted = count_corpus(chunks, spool, settings, listener, may_prune=False)
     valid_words(counted, "Took for unknown")
     mapping = counted.positions_in(words)

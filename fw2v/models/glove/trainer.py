@@ -4,8 +4,9 @@ import numpy as np
 
 from fw2v.compute.memory import aligned_zeros, check_room, padded_width
 from fw2v.compute.random import fill_permutation, fill_uniform, random_key
+from fw2v.engine.dispatcher import BlockTrainer
 from fw2v.engine.schedule import Block, Schedule
-from fw2v.engine.trainer import BlockTrainer, Fit
+from fw2v.engine.trainer import Trainer
 from fw2v.models.glove.cooccurrence import FEWEST_PILES, PILE, count_cooccurrences
 from fw2v.models.glove.cooccurrence_kernels import UNIT
 from fw2v.models.glove.update import train_pairs
@@ -21,7 +22,7 @@ _SAMPLES = 512  # stretches of as many pairs, which give the loss of an untraine
 _LOSS_ALLOWANCE = 0.1  # a table of ones starts at a loss of 0, and must not look diverged
 
 
-class GloveTrainer(Fit):
+class GloveTrainer(Trainer):
     """Counts the corpus on creation."""
 
     def __init__(

@@ -12,7 +12,7 @@ import numpy as np
 
 from fw2v.errors import Fw2vError
 from fw2v.formats.archive import Archive, Format, write_archive
-from fw2v.settings.models import MACHINE_FLAGS, NnlmSettings
+from fw2v.settings.models import NnlmSettings
 from fw2v.system.outputs import open_output
 from fw2v.system.streams import input_name, read_pieces
 from fw2v.types import SENTENCE_END, UNKNOWN_WORD, Floats, Ids
@@ -81,7 +81,7 @@ class LanguageModel:
 
 
 def write_language_model(path: str, model: LanguageModel, settings: NnlmSettings) -> None:
-    learned = {k: v for k, v in settings.as_flags().items() if k not in MACHINE_FLAGS}
+    learned = settings.affecting(settings.as_flags())
     content = io.BytesIO()  # a zip is written out of order, which a pipe does not allow
     write_archive(content, FORMAT, {"settings": learned}, model.words, model.matrices)
     with open_output(path) as stream:

@@ -17,9 +17,10 @@ from threadpoolctl import threadpool_limits
 from fw2v.compute.memory import check_room
 from fw2v.compute.random import fill_uniform, random_key
 from fw2v.compute.simd import LANES
+from fw2v.engine.dispatcher import BlockTrainer
 from fw2v.engine.init import Inheritance
 from fw2v.engine.schedule import Block, Schedule
-from fw2v.engine.trainer import BlockTrainer, Fit
+from fw2v.engine.trainer import Trainer
 from fw2v.errors import Fw2vError
 from fw2v.models.nnlm.predictor import LanguageModel
 from fw2v.models.nnlm.update import adagrad, exponentiate
@@ -104,7 +105,7 @@ def _new_model(spool: Spool, words: list[str], settings: NnlmSettings) -> Langua
     return LanguageModel(words, inputs, hidden, outputs, settings.lowercase)
 
 
-class NnlmTrainer(Fit):
+class NnlmTrainer(Trainer):
     def __init__(
         self,
         spool: Spool,
@@ -131,10 +132,7 @@ class NnlmTrainer(Fit):
         schedule = Schedule(spool.length, BATCH, settings.iter, settings.alpha, settings.seed)
         super().__init__(spool, settings, schedule, math.log(words))
         self._threads = min(self._usable_threads(), shards)
-        self._pool = ThreadPoolExecutor(self._threads)
-
-    def __exit__(self, *_: object) -> None:
-        self._pool.shutdown()
+        self._pool = ThreadPoolExecutor(self._threads)  # `perplexity` needs it after training
 
     @property
     def matrices(self) -> dict[str, Floats]:

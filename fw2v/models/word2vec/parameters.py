@@ -1,17 +1,14 @@
 """Turning settings and word counts into the arrays that the kernels train."""
 
-import functools
 import logging
 import math
-from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
 from fw2v.compute.memory import aligned_zeros, check_room, padded_width
 from fw2v.compute.random import fill_uniform, random_key
 from fw2v.errors import Fw2vError
-from fw2v.kernels import train_decisions, train_softmax
+from fw2v.kernels import Stretch, train_decisions, train_softmax
 from fw2v.models.weights import distance_weights
 from fw2v.settings.models import MAX_SOFTMAX_WORDS, TrainSettings
 from fw2v.sgd.architectures import Architecture
@@ -21,16 +18,12 @@ from fw2v.sgd.noise import noise_table
 from fw2v.sgd.softmax import Odds, Softmax
 from fw2v.sgd.targets import Decisions, Noise, Targets
 from fw2v.sgd.update import MAX_BATCH, TILE, Batch
-from fw2v.types import Floats, Longs
+from fw2v.types import Floats, Ids, Longs
 
 log = logging.getLogger(__name__)
 
 _SMALLEST_WEIGHT = 1e-12  # anything less changes no vector, and soon slows the CPU as a denormal
 _UNBATCHED_COST = 4  # a lone prediction against one of a batch
-
-# Takes the number of inherited rows and their share of the rate, then
-# a kernel's arguments from its windows on.
-Worker = Callable[..., tuple[float, int]]
 
 
 def _architecture(inputs: Floats, settings: TrainSettings) -> Architecture:
@@ -56,11 +49,12 @@ def _decisions(padded: dict[str, Floats], counts: Longs, settings: TrainSettings
     )
 
 
-class Model:
+class Word2vecParameters:
     """An architecture and a loss, over matrices that all threads share."""
 
     def __init__(self, counts: Longs, settings: TrainSettings) -> None:
-        self._settings, words, size = settings, int(np.count_nonzero(counts)), settings.size
+        self._settings, self._counts, self.size = settings, counts, settings.size
+        words, size = int(np.count_nonzero(counts)), settings.size
         if settings.softmax and words > MAX_SOFTMAX_WORDS:
             raise Fw2vError(
                 f"The full softmax takes at most {MAX_SOFTMAX_WORDS:,} words, and the vocabulary "
@@ -84,7 +78,7 @@ class Model:
     @property
     def matrices(self) -> dict[str, Floats]:
         """Views without the padding."""
-        return {name: matrix[:, : self._settings.size] for name, matrix in self.padded.items()}
+        return {name: matrix[:, : self.size] for name, matrix in self.padded.items()}
 
     def work_per_token(self, longest_line: int) -> int:
         """A bound, in columns of dot products. It sets the blocks, and so what a seed gives."""
@@ -96,31 +90,43 @@ class Model:
             rows = contexts * targets * (1 if settings.share_negatives else _UNBATCHED_COST)
         return rows * max(settings.size, 64)
 
-    def new_worker(self, threads: int = 1, block_length: int = 0) -> Worker:
-        """The kernel, with working space for one of `threads` threads."""
-        batch = Batch.allocate(padded_width(self._settings.size))
-        architecture, loss = self.architecture, self.loss
+    def rows_by_use(self, name: str) -> Ids:
+        """The rows of a matrix that training can change, the busiest first."""
+        if name == "tree":
+            return np.arange(np.count_nonzero(self._counts) - 1, dtype=np.int32)[::-1]
+        return np.argsort(-self._counts, kind="stable").astype(np.int32)
+
+
+class Word2vecWorker:
+    """The kernel, with the working space of one of `threads` threads."""
+
+    def __init__(
+        self, parameters: Word2vecParameters, threads: int = 1, block_length: int = 0
+    ) -> None:
+        architecture, loss = parameters.architecture, parameters.loss
+        self._batch = Batch.allocate(padded_width(parameters.size))
+        self._merge_interval = merge_interval(threads)
         if isinstance(loss, Softmax):
-            space = Odds.allocate(loss, batch.width)
-            return functools.partial(_train, train_softmax, architecture, (loss, batch, space))
-        inputs = architecture.inputs.for_thread(threads, block_length)
-        loss = loss._replace(
-            outputs=loss.outputs.for_thread(threads, block_length),
-            tree=loss.tree.for_thread(threads, block_length, busiest_last=True),
-        )
-        parts = loss, batch, Targets.allocate(loss), merge_interval(threads)
-        return functools.partial(
-            _train, train_decisions, architecture._replace(inputs=inputs), parts
-        )
+            self._odds = Odds.allocate(loss, self._batch.width)
+        else:
+            inputs = architecture.inputs.for_thread(threads, block_length)
+            architecture = architecture._replace(inputs=inputs)
+            loss = loss._replace(
+                outputs=loss.outputs.for_thread(threads, block_length),
+                tree=loss.tree.for_thread(threads, block_length, busiest_last=True),
+            )
+            self._targets = Targets.allocate(loss)
+        self._architecture, self._loss = architecture, loss
 
-
-def _train(
-    kernel: Worker,
-    architecture: Architecture,
-    parts: tuple[Any, ...],
-    inherited: int,
-    share: float,
-    *block: Any,
-) -> tuple[float, int]:
-    architecture = architecture._replace(inherited=inherited, inherited_rate=float(share))
-    return kernel(architecture, *parts, *block)
+    def train(
+        self, stretch: Stretch, inherited: int = 0, inherited_rate: float = 1.0
+    ) -> tuple[float, int]:
+        """The first `inherited` input rows take only `inherited_rate` of their steps."""
+        architecture = self._architecture._replace(
+            inherited=inherited, inherited_rate=inherited_rate
+        )
+        if isinstance(self._loss, Softmax):
+            return train_softmax(architecture, self._loss, self._batch, self._odds, stretch)
+        return train_decisions(
+            architecture, self._loss, self._batch, self._targets, self._merge_interval, stretch
+        )

@@ -5,10 +5,12 @@ import logging
 import math
 
 from fw2v.compute.random import random_key
+from fw2v.engine.dispatcher import BlockTrainer
 from fw2v.engine.init import Inheritance
 from fw2v.engine.schedule import Block, Schedule
-from fw2v.engine.trainer import BlockTrainer, Fit
-from fw2v.models.word2vec.parameters import Model, Worker
+from fw2v.engine.trainer import Trainer
+from fw2v.kernels import Stretch
+from fw2v.models.word2vec.parameters import Word2vecParameters, Word2vecWorker
 from fw2v.progress import Listener
 from fw2v.settings.models import TrainSettings
 from fw2v.sgd.windows import Windows, draw_windows, keep_thresholds
@@ -24,19 +26,19 @@ _FEWEST_BLOCKS = 64  # so that a small corpus is still shuffled, and shared amon
 _MARGIN_WINDOWS = 8  # subsampling stretches a window over more of the text
 
 
-def _block_length(spool: Spool, model: Model) -> int:
+def _block_length(spool: Spool, parameters: Word2vecParameters) -> int:
     """Short enough to stop promptly. It depends on neither the machine nor the threads."""
-    affordable = _BLOCK_WORK // model.work_per_token(spool.longest_line)
+    affordable = _BLOCK_WORK // parameters.work_per_token(spool.longest_line)
     return max(1, min(_LONGEST_BLOCK, affordable, max(spool.length // _FEWEST_BLOCKS, 256)))
 
 
-class Trainer(Fit):
+class Word2vecTrainer(Trainer):
     def __init__(
         self, spool: Spool, counts: Longs, settings: TrainSettings, init: Inheritance | None = None
     ) -> None:
         spool.check_trainable(counts)
         self.settings = settings
-        self.model = Model(counts, settings)
+        self.parameters = Word2vecParameters(counts, settings)
         if settings.shuffle_lines:
             spool = with_shuffled_lines(spool, settings.seed)
         self._inherited = len(init.words) if init else 0
@@ -47,9 +49,9 @@ class Trainer(Fit):
         # Output rows that start from zero would drag the given vectors anywhere, so they get an
         # epoch to catch up while those stay fixed.
         warm_up = int(init is not None and (settings.hs or not init.has_outputs))
-        length, epochs = _block_length(spool, self.model), warm_up + settings.iter
+        length, epochs = _block_length(spool, self.parameters), warm_up + settings.iter
         schedule = Schedule(spool.length, length, epochs, settings.alpha, settings.seed, warm_up)
-        super().__init__(spool, settings, schedule, self.model.untrained_loss)
+        super().__init__(spool, settings, schedule, self.parameters.untrained_loss)
         self._keep = keep_thresholds(counts, settings.sample)
         self._margin = _MARGIN_WINDOWS * settings.window
 
@@ -59,13 +61,15 @@ class Trainer(Fit):
 
     @property
     def matrices(self) -> dict[str, Floats]:
-        return self.model.matrices
+        return self.parameters.matrices
 
     def vectors(self) -> Floats:
         inputs = self.matrices["inputs"]
         return inputs + self.matrices["outputs"] if self.settings.add_context else inputs
 
-    def _train_block(self, train: Worker, windows: Windows, block: Block) -> tuple[float, int]:
+    def _train_block(
+        self, worker: Word2vecWorker, windows: Windows, block: Block
+    ) -> tuple[float, int]:
         settings = self.settings
         # The margins give the words at a block's edges their whole windows.
         offset = max(block.start - self._margin, 0)
@@ -82,16 +86,16 @@ class Trainer(Fit):
             windows,
         )
         fixed = settings.freeze or block.epoch < self.schedule.warm_up
-        share = 0 if fixed else settings.init_rate
+        share = 0.0 if fixed else settings.init_rate
         key = random_key(settings.seed, "noise", block.epoch, block.start)
-        return train(
-            self._inherited, share, windows, start, stop, block.first_rate, block.last_rate, key
-        )
+        stretch = Stretch(windows, start, stop, block.first_rate, block.last_rate, key)
+        return worker.train(stretch, self._inherited, share)
 
     def _new_worker(self, threads: int) -> BlockTrainer:
         length = self.schedule.block_length
         windows = Windows.allocate(length + 2 * self._margin)
-        return functools.partial(self._train_block, self.model.new_worker(threads, length), windows)
+        worker = Word2vecWorker(self.parameters, threads, length)
+        return functools.partial(self._train_block, worker, windows)
 
     def run(self, listener: Listener, seconds: float = math.inf) -> None:
         super().run(listener, seconds)

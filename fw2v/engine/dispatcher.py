@@ -1,0 +1,77 @@
+"""The threads that train blocks."""
+
+import contextlib
+import queue
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import NamedTuple
+
+from fw2v.engine.schedule import Block
+from fw2v.system import signals
+
+# Trains a block, and returns its total loss and the number of its predictions.
+BlockTrainer = Callable[[Block], tuple[float, int]]
+
+
+class Outcome(NamedTuple):
+    block: Block
+    loss: float
+    predictions: int
+    seconds: float
+
+
+class Dispatcher:
+    """A thread for each worker. They take blocks in order, and finish every one that they take.
+
+    While it is open, signals are only listed in `signalled`. The first is raised on leaving, once
+    the threads have ended.
+    """
+
+    def __init__(self, workers: Sequence[BlockTrainer]) -> None:
+        self.threads = len(workers)
+        self._idle: queue.SimpleQueue[BlockTrainer] = queue.SimpleQueue()
+        for worker in workers:
+            self._idle.put(worker)
+        self._lock, self._pausing = threading.Lock(), False
+
+    def __enter__(self) -> "Dispatcher":
+        self._opened = contextlib.ExitStack()
+        self.signalled = self._opened.enter_context(signals.deferred())
+        self._pool = self._opened.enter_context(ThreadPoolExecutor(self.threads))
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.pause()
+        self._opened.close()
+
+    def pause(self) -> None:
+        """Begin no further block."""
+        self._pausing = True
+
+    def give(
+        self, blocks: Iterator[Block], done: Callable[[Outcome], None], deadline: float
+    ) -> list[Future[None]]:
+        """Train `blocks`, after all that were given before, and call `done` as each one ends.
+
+        A thread stops at the first block that it ends after `deadline`. Returns a future a thread.
+        """
+        return [self._pool.submit(self._work, blocks, done, deadline) for _ in range(self.threads)]
+
+    def _take(self, blocks: Iterator[Block]) -> Block | None:
+        with self._lock:
+            return None if self._pausing else next(blocks, None)
+
+    def _work(
+        self, blocks: Iterator[Block], done: Callable[[Outcome], None], deadline: float
+    ) -> None:
+        worker = self._idle.get()
+        try:
+            while block := self._take(blocks):
+                began = time.monotonic()
+                done(Outcome(block, *worker(block), time.monotonic() - began))
+                if time.monotonic() >= deadline:
+                    return
+        finally:
+            self._idle.put(worker)

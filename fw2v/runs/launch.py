@@ -1,0 +1,72 @@
+"""Getting a run its team, its source and its start."""
+
+import contextlib
+import logging
+from collections.abc import Iterator
+
+from fw2v.engine.team import ALONE, Team, launched_processes
+from fw2v.mpi.cluster import joined
+from fw2v.mpi.rounds import check_inputs
+from fw2v.progress import Listener, Stopwatch, ignore
+from fw2v.runs.registry import recipe_for
+from fw2v.runs.run import Run, Trained
+from fw2v.runs.start import Start
+from fw2v.settings.files import RunFiles, TrainFiles
+from fw2v.settings.models import FitSettings, TrainSettings
+from fw2v.settings.rules import FILE, OUTPUT
+from fw2v.system.outputs import check_outputs
+from fw2v.system.streams import STANDARD
+from fw2v.text.sources import Source
+
+log = logging.getLogger(__name__)
+
+
+@contextlib.contextmanager
+def _team(files: RunFiles, settings: FitSettings) -> Iterator[Team]:
+    if isinstance(files, TrainFiles) and isinstance(settings, TrainSettings) and files.mpi:
+        with joined() as cluster:
+            check_inputs(settings, [*files.train, *files.named(FILE).values()])
+            yield cluster
+        return
+    # Only a warning, as a script may well give each process its own files.
+    if (processes := launched_processes()) > 1 and (outputs := files.named(OUTPUT)):
+        log.warning(
+            f"This is one of {processes} processes that were launched together. Each trains its "
+            f"own model, and all that write {next(iter(outputs.values()))} overwrite each other. "
+            "For one model across them all, use train -mpi 1."
+        )
+    yield ALONE
+
+
+def _check_paths(files: RunFiles, source: Source) -> None:
+    outputs = files.named(OUTPUT)
+    check_outputs(outputs, [*source.files, *files.named(FILE).values()])
+    for flag, path in outputs.items():
+        if path != STANDARD and source.encloses(path):
+            log.warning(
+                f"{flag} {path} lies in a -train directory, where the next run will read it."
+            )
+
+
+@contextlib.contextmanager
+def _launched(files: RunFiles, given: FitSettings, listener: Listener) -> Iterator[Run]:
+    with _team(files, given) as team:
+        settings, clock = given.on_cores(team.share_of_cores()), Stopwatch()
+        with clock.phase("reading"):
+            source = Source(files.train)
+            if team.leads:
+                _check_paths(files, source)
+            start = Start.load(files, settings, team)
+        yield Run(files, settings, team, source, start, listener if team.leads else ignore, clock)
+
+
+def count_vocabulary(files: RunFiles, settings: FitSettings, listener: Listener = ignore) -> None:
+    """Write `-save-vocab`, and train nothing."""
+    with _launched(files, settings, listener) as run:
+        run.count()
+
+
+def run_training(files: RunFiles, settings: FitSettings, listener: Listener = ignore) -> Trained:
+    recipe_for(settings).check(files)
+    with _launched(files, settings, listener) as run:
+        return run.train()
