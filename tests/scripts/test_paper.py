@@ -15,7 +15,7 @@ import paper_page
 import pytest
 from corpora import topic_questions, topic_text
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 
 
 def test_every_table_on_a_tiny_corpus_shares_its_runs(capfd):

@@ -176,7 +176,7 @@ def test_rows_past_2_to_the_31_numbers_are_the_ones_trained():
 
 
 def test_the_tokenizer_stays_within_its_arrays():
-    tests = Path(__file__).with_name("test_tokenizer.py")
+    tests = Path(__file__).with_name("text") / "test_tokenizer.py"
     command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", tests]
     env = {**os.environ, "NUMBA_BOUNDSCHECK": "1"}
     done = subprocess.run(command, env=env, capture_output=True, text=True)
