@@ -37,7 +37,7 @@ demo: $(READY) out/demo.txt out/questions-words.txt ## Train on a little Wikiped
 	$(BIN)/fw2v eval-analogy out/demo-vectors.txt -questions out/questions-words.txt -restrict 3000
 
 test: $(READY) ## Run the tests
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 8 --dist load --maxschedchunk 1
 
 lint: $(READY) ## Run ruff, mypy and import-linter
 	$(BIN)/ruff check .

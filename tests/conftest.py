@@ -1,3 +1,5 @@
+import gc
+import os
 import signal
 from typing import NamedTuple
 
@@ -11,7 +13,15 @@ from fw2v.engine.checkpoint import Checkpoint
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
+gc.set_threshold(200_000)  # as the command does, since collections slow the compiler
+# Each core has a test of its own, so idle BLAS and OpenMP threads would only spin against it.
+os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # a hundred processes import the package
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts with it ignored
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: not item.get_closest_marker("early"))
 
 
 class Outcome(NamedTuple):

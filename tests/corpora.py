@@ -6,6 +6,7 @@ import sys
 
 import numpy as np
 
+from fw2v.sgd.huffman import huffman_paths
 from fw2v.text.spool import Spool
 from fw2v.types import LINE_END
 
@@ -51,3 +52,18 @@ def run_process(line, env=None, **options):
     """Run a command line as a process of its own."""
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "timeout": 200, **options}
     return subprocess.run([*COMMAND, *line.split()], env={**os.environ, **(env or {})}, **options)
+
+
+def start_process(line, said, env=None):
+    """A running command, once it has said `said`."""
+    process = subprocess.Popen(
+        [*COMMAND, *line.split()], stderr=subprocess.PIPE, env={**os.environ, **(env or {})}
+    )
+    assert any(said in line for line in process.stderr)
+    return process
+
+
+def paths_of(counts):
+    starts, turns = huffman_paths(np.array(counts))
+    words = np.flatnonzero(counts)
+    return {word: [divmod(t, 2) for t in turns[starts[word] : starts[word + 1]]] for word in words}

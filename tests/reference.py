@@ -107,3 +107,9 @@ def softmax(rows, windows, settings, words):
         step_inputs(rows, batch, errors @ o)
         rows["outputs"][words] += (np.array([[p[3]] for p in batch]) * errors).T @ x
     return loss
+
+
+def assert_binomial(observed, trials, chances):
+    assert np.all(
+        abs(observed - trials * chances) <= 4.5 * np.sqrt(trials * chances * (1 - chances))
+    )

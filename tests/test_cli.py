@@ -77,4 +77,5 @@ def test_a_closed_pipe_is_silent(corpus):
     reader, writer = os.pipe()
     os.close(reader)
     for line in ("weights", "train -train corpus.txt -output - -debug 0"):
-        assert run_process(line, stdout=writer).stderr == b""
+        done = run_process(line, stdout=writer)
+        assert (done.returncode, done.stderr) == (141, b"")

@@ -1,34 +1,22 @@
-import heapq
-import os
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 import reference
-from hypothesis import given
-from hypothesis import strategies as st
+from corpora import paths_of
 
-from fw2v.compute import simd
 from fw2v.kernels import Stretch
 from fw2v.models.word2vec import parameters
 from fw2v.models.word2vec.parameters import Word2vecParameters, Word2vecWorker
 from fw2v.settings.models import TrainSettings
-from fw2v.sgd.huffman import huffman_paths
 from fw2v.sgd.noise import draw_noise, noise_table
 from fw2v.sgd.windows import Windows, draw_windows, keep_thresholds
 from fw2v.types import LINE_END
+
+pytestmark = pytest.mark.lanes
 
 # So few words that contexts and noise repeat within every batch, in a tree deeper than a tile.
 COUNTS = np.array([0, 90, 40, 20, 10, 5, 3, 1, 1])
 KEY = 7
 LOSSES = [{}, {"hs": 1, "negative": 0}, {"hs": 1}, {"softmax": 1}]
-
-
-def paths_of(counts):
-    starts, turns = huffman_paths(np.array(counts))
-    words = np.flatnonzero(counts)
-    return {word: [divmod(t, 2) for t in turns[starts[word] : starts[word + 1]]] for word in words}
 
 
 class Experiment:
@@ -160,25 +148,3 @@ def test_saturated_scores_give_whole_errors_and_a_finite_loss():
         experiment.train_reference(1e-5, 1e-5)
     loss, pairs = experiment.train(1e-5, 1e-5)
     assert 10 * pairs < loss < np.inf and experiment.greatest_difference() < 2e-4
-
-
-@given(st.lists(st.integers(0, 10**6), min_size=2, max_size=50).map(lambda more: [3, 1, *more]))
-def test_the_tree_is_optimal_and_its_probabilities_sum_to_1(counts):
-    paths, scores = paths_of(counts), np.random.default_rng(0).normal(size=len(counts))
-    turns = [[(1 - 2 * side) * scores[node] for node, side in path] for path in paths.values()]
-    assert sum(reference.sigmoid(np.array(path)).prod() for path in turns) == pytest.approx(1)
-    heap, least_cost = sorted(filter(None, counts)), 0
-    while len(heap) > 1:
-        joined = heapq.heappop(heap) + heapq.heappop(heap)
-        heapq.heappush(heap, joined)
-        least_cost += joined
-    assert sum(counts[word] * len(path) for word, path in paths.items()) == least_cost
-
-
-@pytest.mark.skipif("FW2V_LANES" in os.environ, reason="this is the run at another width")
-@pytest.mark.parametrize("lanes", sorted({4, 8, 16} - {simd.LANES}))
-def test_the_other_register_widths(lanes):
-    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", __file__]
-    env = {**os.environ, "FW2V_LANES": str(lanes)}
-    done = subprocess.run(command, env=env, capture_output=True, text=True)
-    assert done.returncode == 0 and " passed" in done.stdout, done.stdout

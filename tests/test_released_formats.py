@@ -7,16 +7,69 @@ import numpy as np
 import pytest
 
 from fw2v.engine.checkpoint import Checkpoint
+from fw2v.models.word2vec import parameters
+from fw2v.sgd.huffman import Paths, huffman_paths
 from fw2v.vectors import load_vectors
 
 RELEASED = Path(__file__).with_name("released")
 RUN = "train -train corpus.txt -size 5 -hs 1 -iter 2 -sample 0 -shrink-window 0 -threads 1"
+TREE = "train -train corpus.txt -size 8 -hs 1 -negative 0 -iter 6 -sample 0 -threads 1"
+OTHER = "-train corpus.txt -size 5 -iter 2 -threads 1"
 
 
 def write_corpus():
     """Word k is about half as frequent as word k - 1."""
     lines = ([(n & -n).bit_length() for n in range(k, k + 2 + k % 9)] for k in range(1, 400))
     Path("corpus.txt").write_text("".join(" ".join(map(str, line)) + "\n" for line in lines))
+
+
+def write_topics():
+    """Five topics of eight words, many of them equally frequent."""
+    lines = ([f"t{k % 5}w{(k // 5 + n * n) % (8 - k % 3)}" for n in range(9)] for k in range(600))
+    Path("corpus.txt").write_text("".join(" ".join(line) + "\n" for line in lines))
+
+
+# By checkpoint: its corpus, its command, some blocks, and the loss that the release had on them.
+GOING_ON = {
+    "checkpoint-1": (write_corpus, RUN, 1, pytest.approx(3.661, rel=0.005)),
+    "checkpoint-1-tree": (write_topics, TREE, 4, pytest.approx(1.963, rel=0.01)),
+    "checkpoint-1-glove": (write_corpus, f"glove {OTHER}", 30, pytest.approx(0.565, rel=0.05)),
+    "checkpoint-1-nnlm": (
+        write_corpus,
+        f"nnlm {OTHER} -hidden 4",
+        1,
+        pytest.approx(1.138, rel=0.02),
+    ),
+}
+
+
+@pytest.fixture
+def loss_on_resuming(stopped):
+    def resume(name):
+        write, line, blocks, _ = GOING_ON[name]
+        write()
+        shutil.copy(RELEASED / name, "run")
+        before = Checkpoint("run").record["progress"]
+        stopped(f"{line} -checkpoint run -resume 1", blocks)
+        after = Checkpoint("run").record["progress"]
+        loss, count = (sum(after[key]) - sum(before[key]) for key in ("losses", "predictions"))
+        return loss / count
+
+    return resume
+
+
+@pytest.mark.parametrize("name", GOING_ON)
+def test_the_loss_of_a_version_1_checkpoint_goes_on_from_where_it_was(loss_on_resuming, name):
+    assert loss_on_resuming(name) == GOING_ON[name][-1]
+
+
+def test_a_renumbered_tree_would_show_in_that_loss(loss_on_resuming, monkeypatch):
+    def with_neighbours_swapped(counts):
+        starts, turns = huffman_paths(counts)
+        return Paths(starts, turns ^ 2)
+
+    monkeypatch.setattr(parameters, "huffman_paths", with_neighbours_swapped)
+    assert loss_on_resuming("checkpoint-1-tree") > 1.03 * GOING_ON["checkpoint-1-tree"][-1].expected
 
 
 def test_a_version_1_checkpoint_resumes_with_no_block_lost(fw2v):
@@ -40,7 +93,7 @@ def test_a_version_1_checkpoint_gives_its_vectors_to_init(fw2v):
 def test_a_version_1_checkpoint_of_another_model_resumes(fw2v, model, flags):
     write_corpus()
     shutil.copy(RELEASED / f"checkpoint-1-{model}", "run")
-    line = f"{model} -train corpus.txt -size 5 -iter 2 -threads 1 {flags}"
+    line = f"{model} {OTHER} {flags}"
     assert "Resuming" in fw2v(f"{line} -checkpoint run -resume 1 -output resumed").err
     fw2v(line)
     assert np.allclose(

@@ -5,11 +5,8 @@ import numpy as np
 import pytest
 from corpora import run_process
 from gensim.models import KeyedVectors
-from hypothesis import given
-from hypothesis import strategies as st
 
 from fw2v.analysis import analogy
-from fw2v.formats.questions import Section, read_questions
 from fw2v.io import write_vectors
 
 EVALUATE = "eval-analogy model.bin -questions questions.txt"
@@ -133,19 +130,3 @@ def test_useless_questions_get_a_reason(fw2v, royal_model, content, message):
     Path("questions.txt").write_bytes(content)
     outcome = fw2v(EVALUATE)
     assert outcome.status == 1 and message in outcome.err
-
-
-words = st.text("abcÉé\u00a0中#", min_size=1, max_size=4)
-questions = st.lists(st.lists(words, min_size=4, max_size=4), min_size=1, max_size=4)
-
-
-@given(
-    st.lists(st.builds(Section, words, questions), min_size=1, max_size=3),
-    st.sampled_from([" ", "\t", " \t "]),
-    st.sampled_from(["\n", "\r\n", "\r", " \n\n"]),
-    st.sampled_from(["utf-8", "utf-8-sig"]),
-)
-def test_questions_read_the_same_however_they_are_saved(sections, space, line_end, encoding):
-    lines = [space.join(line) for name, fours in sections for line in [[":", name], *fours]]
-    Path("questions.txt").write_bytes(line_end.join(lines).encode(encoding))
-    assert read_questions("questions.txt") == sections

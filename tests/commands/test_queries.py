@@ -10,7 +10,9 @@ from corpora import COMMAND, run_process
 from gensim.models import KeyedVectors
 from gensim.test.utils import datapath
 
+from fw2v.formats import word2vec
 from fw2v.io import write_vectors
+from fw2v.system import machine
 
 MODEL = datapath("euclidean_vectors.bin")
 
@@ -74,12 +76,10 @@ def test_words_are_utf8_in_any_locale_and_no_score_is_nan():
 @pytest.mark.parametrize("line", ["distance big w1", "eval-analogy big -questions questions"])
 @pytest.mark.parametrize("binary", [0, 1])
 def test_no_second_copy_of_the_matrix_is_made(fw2v, monkeypatch, line, binary):
-    from fw2v.formats import word2vec as vector_reader
-
-    monkeypatch.setattr(vector_reader, "_PIECE_BYTES", 1 << 17)
-    monkeypatch.setattr(vector_reader, "_LONGEST_ROW_BYTES", 1 << 17)
-    monkeypatch.setattr(vector_reader, "_WORTH_A_KERNEL", 0)
-    monkeypatch.setattr(vector_reader.machine, "usable_cores", lambda: 2)
+    monkeypatch.setattr(word2vec, "_PIECE_BYTES", 1 << 17)
+    monkeypatch.setattr(word2vec, "_LONGEST_ROW_BYTES", 1 << 17)
+    monkeypatch.setattr(word2vec, "_WORTH_A_KERNEL", 0)
+    monkeypatch.setattr(machine, "usable_cores", lambda: 2)
     matrix = np.random.default_rng(0).normal(size=(4000, 1000)).astype(np.float32)
     write_vectors("big", [f"w{row}" for row in range(4000)], matrix, binary)
     Path("questions").write_text("w1 w2 w3 w4")
@@ -89,28 +89,6 @@ def test_no_second_copy_of_the_matrix_is_made(fw2v, monkeypatch, line, binary):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert matrix.nbytes < peak < 1.4 * matrix.nbytes
-
-
-@pytest.mark.parametrize(
-    ("flags", "options"),
-    [("out -binary 1", {"binary": True}), ("out.gz", {}), ("out -header 0", {"no_header": True})],
-)
-def test_convert_writes_what_gensim_loads(fw2v, theirs, flags, options):
-    assert fw2v("convert", MODEL, *flags.split()).status == 0
-    converted = KeyedVectors.load_word2vec_format(flags.split()[0], **options)
-    assert converted.index_to_key == theirs.index_to_key
-    assert np.allclose(converted.vectors, theirs.vectors, rtol=0, atol=1e-6)
-    assert (
-        listed(fw2v(f"distance {flags.split()[0]} war").out)[0][0]
-        == theirs.most_similar("war")[0][0]
-    )
-
-
-def test_convert_refuses_what_would_lose_data(fw2v):
-    Path("in").write_text("a 1 2\n")
-    assert fw2v("convert in out -binary 1 -header 0").status == 2
-    assert "also an input" in fw2v("convert in in").err
-    assert run_process("convert - -", input=b"a b 1 2\n").stdout == b"1 2\na_b 1.000000 2.000000 \n"
 
 
 def test_compute_accuracy_is_eval_analogy_with_c_s_defaults(fw2v):

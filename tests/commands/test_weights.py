@@ -1,7 +1,9 @@
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
+from matplotlib.figure import Figure
 
 
 def test_table_1(fw2v):
@@ -14,9 +16,16 @@ def test_table_1(fw2v):
 @pytest.mark.parametrize(
     ("kind", "start"), [("png", b"\x89PNG"), ("svg", b"<?xml"), ("pdf", b"%PDF")]
 )
-def test_figure_5(fw2v, kind, start):
+def test_figure_5(fw2v, monkeypatch, kind, start):
+    saved, save = [], Figure.savefig
+    monkeypatch.setattr(Figure, "savefig", lambda f, *a, **k: saved.append(f) or save(f, *a, **k))
     assert fw2v(f"weights -sigma2 10 -output figure.{kind}").status == 0
     assert Path(f"figure.{kind}").read_bytes().startswith(start)
+    ((axes,),) = [figure.axes for figure in saved]
+    curve, dots = (line.get_xydata().T for line in axes.lines)
+    assert dots[0].tolist() == [-5, -4, -3, -2, -1, 1, 2, 3, 4, 5]
+    assert all(np.allclose(weights, np.exp(-(at**2) / 20)) for at, weights in (curve, dots))
+    assert " ".join(text.get_text() for text in axes.texts[5:]) == "0.95 0.82 0.64 0.45 0.29"
 
 
 def test_a_figure_of_unknown_kind_is_refused(fw2v):

@@ -6,6 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+from corpora import run_process, start_process
+
 import fw2v as package
 from fw2v.compute import jit
 
@@ -40,3 +42,35 @@ def test_editing_a_helper_or_a_constant_in_another_subpackage_recompiles(tmp_pat
     assert answer_and_cache_hits() == (12, 0)
     Path("fw2v/one/deep/constant.py").write_text("FACTOR = 3")
     assert answer_and_cache_hits() == (13, 0)
+
+
+def test_an_install_with_nowhere_to_cache_works(corpus):
+    # Files where the folders should be stop even root from writing.
+    copy_package()
+    for module in list(Path("fw2v").rglob("__init__.py")):
+        module.with_name("__pycache__").touch()
+    nowhere = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], f"{corpus}/folder")
+    done = run_process("train -train corpus.txt -save-vocab vocab", nowhere)
+    assert done.returncode == 0 and b"Compiling" in done.stderr
+
+
+def test_first_runs_at_once_on_two_kinds_of_cpu_share_a_cache(corpus, tmp_path):
+    kinds = [{}, {}, {"NUMBA_CPU_NAME": "generic"}]
+    envs = [{**kind, "NUMBA_CACHE_DIR": str(tmp_path / "cache")} for kind in kinds]
+    line = "train -train corpus.txt -save-vocab"
+    for process in [start_process(f"{line} {k}", b"Compiling", env) for k, env in enumerate(envs)]:
+        process.communicate()
+        assert process.returncode == 0
+    for k, env in enumerate(envs[1:]):
+        again = run_process(f"{line} -", env)
+        assert again.stdout == Path(str(k)).read_bytes() and b"Compiling" not in again.stderr
+
+
+def test_the_first_run_says_that_it_compiles_and_the_second_does_not(corpus, tmp_path):
+    line, env = (
+        "train -train corpus.txt -save-vocab v",
+        {"NUMBA_CACHE_DIR": str(tmp_path / "cache")},
+    )
+    assert b"Compiling" in run_process(line, env).stderr
+    again = run_process(line, env)
+    assert again.returncode == 0 and b"Compiling" not in again.stderr

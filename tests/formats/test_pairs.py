@@ -1,11 +1,8 @@
 import csv
 import io
-import json
 from pathlib import Path
 
 import pytest
-from gensim.models import KeyedVectors
-from gensim.test.utils import datapath
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -18,18 +15,6 @@ PAIRS = [("old", "new", 1.58), ("Smart", "nan", 9.2), ("café", "1984", 10)]
 def read(text, column=None):
     Path("pairs").write_bytes(text.encode())
     return read_pairs("pairs", column)
-
-
-@pytest.mark.parametrize("pairs", ["wordsim353.tsv", "simlex999.txt"])
-@pytest.mark.parametrize("model", ["euclidean_vectors.bin", "lee_fasttext.vec"])
-def test_scores_equal_gensims(fw2v, pairs, model):
-    theirs = KeyedVectors.load_word2vec_format(datapath(model), binary=model.endswith("bin"))
-    pearson, spearman, unknown = theirs.evaluate_word_pairs(datapath(pairs))
-    arguments = [datapath(model), "-pairs", datapath(pairs)]
-    ours = json.loads(fw2v("eval-similarity -format json", *arguments).out)
-    assert [ours["pearson"], ours["spearman"]] == pytest.approx([pearson[0], spearman[0]], abs=1e-5)
-    assert 100 - 100 * ours["answered"] / ours["total"] == pytest.approx(unknown)
-    assert f"{spearman[0]:.4f}" in fw2v("eval-similarity", *arguments).out
 
 
 @pytest.mark.parametrize(
@@ -66,17 +51,6 @@ def test_an_unclear_column_is_asked_for():
 def test_a_faulty_line_is_reported_by_number(caplog):
     assert len(read("x,y,score\na,b,n/a\nc,d,1\n")) == 1 and "line 2\n" in caplog.text
     assert len(read("a,b,1\nc,d,\ne,f,2\ng,h,nan\n")) == 2 and "line 2, 4" in caplog.text
-
-
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [("a b\n", "no rated pairs"), ("a b 1\nx y 2", "needs two"), ("a b 1\na c 1", "scores of all")],
-)
-def test_useless_pairs_get_a_reason(fw2v, text, message):
-    Path("model").write_text("a 1 0\nb 0 1\nc 1 1\n")
-    Path("pairs").write_text(text)
-    outcome = fw2v("eval-similarity model -pairs pairs")
-    assert outcome.status == 1 and message in outcome.err
 
 
 words = st.text("abé中'\"-", min_size=1, max_size=5)

@@ -4,13 +4,11 @@ import numpy as np
 import pytest
 from gensim.models import KeyedVectors
 from gensim.test.utils import datapath
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
-from hypothesis.extra.numpy import arrays
 
 from fw2v.errors import Fw2vError
-from fw2v.formats import word2vec as vector_reader
-from fw2v.formats.decimals import format_rows, parse_rows
+from fw2v.formats import word2vec
 from fw2v.io import write_vectors
 from fw2v.vectors import load_vectors
 
@@ -34,7 +32,7 @@ def read(content, *options):
     outcomes = []
     for least in (0, 1 << 30):
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(vector_reader, "_WORTH_A_KERNEL", least)
+            patch.setattr(word2vec, "_WORTH_A_KERNEL", least)
             try:
                 vectors = load_vectors("file", *options)
                 outcomes.append((vectors.words, vectors.matrix.tobytes()))
@@ -155,34 +153,13 @@ def test_files_of_other_tools_read_as_in_gensim(name, options):
     assert np.array_equal(ours.matrix, theirs.vectors)
 
 
-@given(arrays(np.float32, (3, 5), elements=st.floats(width=32) | st.floats(-2, 2, width=32)))
-def test_decimals_are_those_of_printf(rows):
-    assert format_rows(rows) == [b"%f " * 5 % tuple(row) + b"\n" for row in rows.tolist()]
-
-
-@given(
-    st.floats(2.0**-100, 2.0**100, width=32), st.sampled_from(["%f", "-%r", "%e", "%.3G", "-%.25f"])
-)
-def test_the_kernel_reads_numbers_as_python_does(number, style):
-    words, rows = parse_rows(f"word {style % number}\t1 \r\n".encode(), 2)
-    assert words == [b"word"] and rows.tolist() == [[np.float32(float(style % number)), 1]]
-
-
-@settings(max_examples=300)
-@given(st.text("01.-+eE x", max_size=7))
-def test_the_kernel_accepts_only_what_python_does(text):
-    if parsed := parse_rows(f"word {text}\n".encode(), 1):
-        with np.errstate(over="ignore"):
-            assert parsed[1][0, 0] == np.float32(float(text))
-
-
 @given(st.lists(spellings, min_size=1, max_size=30, unique=True), st.integers(1, 9), st.booleans())
 def test_what_is_written_is_read_back_wherever_pieces_end(words, size, binary):
     matrix = np.random.default_rng(len(words)).normal(size=(len(words), size)).astype(np.float32)
     write_vectors("file", words, matrix, binary)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(vector_reader, "_PIECE_BYTES", 7)
-        patch.setattr(vector_reader, "_LONGEST_ROW_BYTES", 7 * 43)
+        patch.setattr(word2vec, "_PIECE_BYTES", 7)
+        patch.setattr(word2vec, "_LONGEST_ROW_BYTES", 7 * 43)
         vectors = load_vectors("file", "binary" if binary else None)
     assert vectors.words == words
     assert np.allclose(vectors.matrix, matrix, rtol=0, atol=0 if binary else 1e-6)

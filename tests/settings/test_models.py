@@ -1,20 +1,15 @@
 """Presets, and the flags that they set."""
 
 import json
-from collections import Counter
 from pathlib import Path
 
 import numpy as np
 import pytest
-from corpora import spooled, topic_purity, topic_questions, topic_text
-from hypothesis import given
-from hypothesis import strategies as st
+from corpora import topic_questions
 
 import fw2v as library
 from fw2v.settings.models import PRESETS
 from fw2v.settings.rules import flag, typed
-from fw2v.text import shuffling
-from fw2v.types import LINE_END
 from fw2v.vectors import load_vectors
 
 
@@ -62,37 +57,3 @@ def test_add_context_writes_the_sum_of_both_matrices(trained, corpus):
 def test_add_context_is_refused_where_it_cannot_work(fw2v, corpus, flags):
     outcome = fw2v(f"train -train corpus.txt -add-context 1 {flags}")
     assert outcome.status == 2 and "-add-context 0" in outcome.err
-
-
-def shuffled_lines(lines, stretch=shuffling._STRETCH, piece=shuffling._PIECE):
-    with pytest.MonkeyPatch.context() as patch, spooled(lines) as source:
-        patch.setattr(shuffling, "_STRETCH", stretch)
-        patch.setattr(shuffling, "_PIECE", piece)
-        with shuffling.with_shuffled_lines(source, 1) as spool:
-            ids = spool.read(0, spool.length)
-    parts = np.split(ids, 1 + np.flatnonzero(ids == LINE_END))
-    return [part[:-1].tolist() for part in parts[:-1]]
-
-
-@given(st.lists(st.integers(1, 40), min_size=1, max_size=20), st.integers(8, 100))
-def test_shuffling_loses_no_token_and_cuts_only_long_lines(lengths, stretch):
-    lines = [list(range(100 * k, 100 * k + length)) for k, length in enumerate(lengths)]
-    pieces = shuffled_lines(lines, stretch, piece=8)
-    assert Counter(np.concatenate(pieces)) == Counter(np.concatenate(lines))
-    assert all(len(piece) < 16 and (np.diff(piece) == 1).all() for piece in pieces)
-    assert all(line in pieces for line in lines if len(line) < 8)
-
-
-def test_shuffling_parts_neighbours():
-    order = np.array(shuffled_lines([[k] for k in range(1000)])).ravel()
-    assert np.median(abs(np.diff(order))) > 200
-
-
-def test_shuffled_lines_learn_and_resume(trained, stopped, corpus):
-    corpus.write_text("".join(sorted(topic_text().splitlines(keepends=True))))
-    flags = "-train corpus.txt -sample 0 -iter 4 -shuffle-lines 1"
-    unbroken = trained(flags)
-    assert topic_purity(load_vectors("result.txt")) == 1
-    assert trained(f"{flags} -shuffle-lines 0") != unbroken
-    stopped(f"train -size 16 -threads 1 -checkpoint run {flags}", 70)
-    assert trained(f"{flags} -checkpoint run -resume 1") == unbroken

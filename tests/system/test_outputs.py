@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 from corpora import run_process
 
+from fw2v.system import outputs
+
 
 @pytest.mark.parametrize("flag", ["-output", "-save-vocab", "-save-context", "-report"])
 @pytest.mark.parametrize(
@@ -63,3 +65,14 @@ def test_a_replaced_file_keeps_its_permissions(trained, corpus):
     Path("result.txt").touch(0o600)
     trained("-train corpus.txt")
     assert stat.S_IMODE(os.stat("result.txt").st_mode) == 0o600
+
+
+def test_what_a_killed_writer_left_is_cleared_and_a_live_one_is_not(trained, corpus):
+    outputs._open_beside("result.txt").close()
+    assert len(os.listdir()) == 2
+    with outputs.open_output("result.txt") as live:
+        live.write(b"still being written")
+        live.flush()
+        trained("-train corpus.txt")
+    assert sorted(os.listdir()) == ["corpus.txt", "result.txt"]
+    assert Path("result.txt").read_bytes() == b"still being written"

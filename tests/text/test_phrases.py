@@ -9,8 +9,7 @@ from hypothesis import strategies as st
 
 from fw2v.settings.files import PhraseFiles
 from fw2v.settings.text import PhraseSettings
-from fw2v.text import phrases, spool
-from fw2v.text import sources as corpus
+from fw2v.text import phrases, sources, spool
 
 
 def joined_in_python(lines, threshold, min_count):
@@ -39,7 +38,7 @@ def test_joins_follow_the_formula_wherever_pieces_end(lines, threshold, min_coun
     Path("in").write_bytes("".join("  ".join(line) + line_end for line in lines).encode())
     settings = PhraseSettings(threshold=threshold, min_count=min_count)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(corpus, "CHUNK_BYTES", piece)
+        patch.setattr(sources, "CHUNK_BYTES", piece)
         patch.setattr(spool, "_PIECE", piece)
         patch.setattr(phrases, "_PAIRS_AT_ONCE", piece)
         phrases.join_phrases(PhraseFiles(train="in", output="out"), settings)

@@ -15,13 +15,7 @@ from corpora import run_process, topic_purity, topic_text
 from gensim.models import KeyedVectors
 from xopen import xopen
 
-from fw2v.models.word2vec.trainer import Word2vecTrainer
-from fw2v.progress import ignore
-from fw2v.settings.models import TrainSettings
-from fw2v.text import sources as corpus_module
-from fw2v.text.sources import Source
-from fw2v.text.spool import Spool
-from fw2v.text.vocabulary import encode_corpus
+from fw2v.text import sources
 from fw2v.vectors import load_vectors
 
 TEXT = topic_text(lines=400).replace("w1", "wé")
@@ -78,7 +72,7 @@ def counted(fw2v):
     ids=range(12),
 )
 def test_the_same_text_gives_the_same_bytes(trained, expected, monkeypatch, content, flags):
-    monkeypatch.setattr(corpus_module, "CHUNK_BYTES", 1001)
+    monkeypatch.setattr(sources, "CHUNK_BYTES", 1001)
     Path("other").write_bytes(content)
     assert trained(f"-train other {flags}") == expected
 
@@ -170,7 +164,7 @@ def test_max_vocab_keeps_exactly_that_many_in_any_order_of_the_text(counted):
 
 @pytest.mark.parametrize(("rare", "cap"), [(8, 1000), (900, 5000)])
 def test_pruning_is_reported_and_spares_frequent_words(counted, trained, monkeypatch, rare, cap):
-    monkeypatch.setattr(corpus_module, "CHUNK_BYTES", 20_000)
+    monkeypatch.setattr(sources, "CHUNK_BYTES", 20_000)
     exact, _ = counted(topic_text().encode())
     lines = enumerate(topic_text().splitlines())
     noisy = "".join(f"{line} {n:a>{rare}} {n:b>{rare}}\n" for n, line in lines).encode()
@@ -179,27 +173,6 @@ def test_pruning_is_reported_and_spares_frequent_words(counted, trained, monkeyp
     assert all(counts[f"t{topic}w0"] == exact[f"t{topic}w0"] for topic in range(6))
     trained(f"-train text -max-distinct {cap} -sample 0")
     assert topic_purity(load_vectors("result.txt")) == 1
-
-
-@pytest.mark.parametrize("threads", [1, 4])
-@pytest.mark.parametrize(
-    ("lengths", "window"), [([30_000], 5), ([3, 20_000, 1, 8, 2], 5), ([3, 8, 40] * 300, 1000)]
-)
-def test_every_pair_is_trained_once_an_epoch(threads, lengths, window):
-    Path("text").write_text(
-        "".join(" ".join(f"w{k % 50}" for k in range(n)) + "\n" for n in lengths)
-    )
-    flags = {"window": window, "shrink_window": 0, "sample": 0, "min_count": 1, "threads": threads}
-    settings = TrainSettings(size=4, iter=2, **flags)
-    with Spool() as spool:
-        trainer = Word2vecTrainer(
-            spool, encode_corpus(Source(["text"]), spool, settings, ignore).counts, settings
-        )
-        trainer.run(ignore)
-    pairs = sum(2 * max(n - distance, 0) for n in lengths for distance in range(1, window + 1))
-    progress = trainer.progress()
-    assert progress["predictions"] == [pairs, pairs]
-    assert progress["step"] >= 2 * 50 and progress["block_length"] >= 256
 
 
 def test_a_glove_vocabulary_starts_with_an_ordinary_word(trained, expected):

@@ -82,6 +82,7 @@ def test_sigma2_replaces_the_weight_by_distance():
     assert as_counts(pairs) == pytest.approx(expected, rel=1e-5)
 
 
+@pytest.mark.lanes
 @pytest.mark.parametrize(("size", "repeats"), [(1, 3), (21, 3), (50, 40)])
 def test_a_step_is_adagrad_on_the_numerical_gradient(size, repeats):
     rng, rate = np.random.default_rng(size), 0.05
@@ -113,6 +114,7 @@ def test_a_step_is_adagrad_on_the_numerical_gradient(size, repeats):
     )
 
 
+@pytest.mark.lanes
 @pytest.mark.parametrize("flags", ["-threads 3", "-sigma2 20 -binary 1"])
 def test_it_learns_topics_and_gensim_reads_them(fw2v, corpus, flags):
     corpus.write_text(topic_text(lines=4000, strays=0.2))  # GloVe learns nothing from a count of 0

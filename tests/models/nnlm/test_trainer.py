@@ -60,6 +60,7 @@ def test_an_epoch_predicts_every_word_and_line_end_once(lines, context):
     assert sorted(seen) == sorted(plain_examples(lines, context))
 
 
+@pytest.mark.lanes
 def test_a_batch_follows_the_numerical_gradient(monkeypatch):
     monkeypatch.setattr(nnlm, "_LEAST_SHARD", 4)
     rng, line = np.random.default_rng(0), [3, 1, 3, 3, 10, 7, 1]
@@ -82,6 +83,7 @@ def test_a_batch_follows_the_numerical_gradient(monkeypatch):
         assert step == pytest.approx(numerical_gradient(loss, before), abs=1e-4)
 
 
+@pytest.mark.lanes
 def test_perplexity_is_that_of_a_direct_computation(fw2v, corpus):
     text = topic_text(lines=60, seed=1) + "never seen t0w0\n"
     Path("valid").write_text("\ufeff" + text.replace("\n", "\r\n\r\n"), "utf-8")

@@ -1,13 +1,18 @@
-"""Every architecture with every loss, end to end; and word classes."""
+"""Every architecture with every loss, end to end."""
 
+import json
 from pathlib import Path
 
 import numpy as np
 import pytest
 from corpora import topic_purity, topic_text
 
-from fw2v.analysis import classes
+from fw2v.models.word2vec.trainer import Word2vecTrainer
+from fw2v.progress import ignore
 from fw2v.settings.models import TrainSettings
+from fw2v.text.sources import Source
+from fw2v.text.spool import Spool
+from fw2v.text.vocabulary import encode_corpus
 from fw2v.vectors import load_vectors
 
 LOSSES = ["-negative 5", "-hs 1 -negative 0", "-hs 1", "-softmax 1"]
@@ -56,23 +61,68 @@ def test_the_full_softmax_refuses_a_large_vocabulary(fw2v):
     assert fw2v(f"{line} -max-vocab 100").status == 0
 
 
-def test_classes_are_written_as_c_writes_them(trained, corpus):
-    lines = [
-        line.split(" ")
-        for line in trained("-train corpus.txt -sample 0 -classes 12").decode().splitlines()
-    ]
-    assert len(lines) == 121 and lines[0][0] == "</s>"
-    members = {(int(label), word[:2]) for word, label in lines[1:]}
-    assert {label for label, _ in members} <= set(range(12)) and len(members) <= 14
+@pytest.mark.parametrize("threads", [1, 4])
+@pytest.mark.parametrize(
+    ("lengths", "window"), [([30_000], 5), ([3, 20_000, 1, 8, 2], 5), ([3, 8, 40] * 300, 1000)]
+)
+def test_every_pair_is_trained_once_an_epoch(threads, lengths, window):
+    Path("text").write_text(
+        "".join(" ".join(f"w{k % 50}" for k in range(n)) + "\n" for n in lengths)
+    )
+    flags = {"window": window, "shrink_window": 0, "sample": 0, "min_count": 1, "threads": threads}
+    settings = TrainSettings(size=4, iter=2, **flags)
+    with Spool() as spool:
+        trainer = Word2vecTrainer(
+            spool, encode_corpus(Source(["text"]), spool, settings, ignore).counts, settings
+        )
+        trainer.run(ignore)
+    pairs = sum(2 * max(n - distance, 0) for n in lengths for distance in range(1, window + 1))
+    progress = trainer.progress()
+    assert progress["predictions"] == [pairs, pairs]
+    assert progress["step"] >= 2 * 50 and progress["block_length"] >= 256
 
 
-@pytest.mark.parametrize("count", [1, 7, 90, 500])
-def test_k_means_follows_its_definition(monkeypatch, count):
-    monkeypatch.setattr(classes, "_SCORES_AT_ONCE", 200)
-    matrix = np.random.default_rng(1).normal(size=(100, 5)).astype(np.float32)
-    labels = np.arange(100) % count
-    for _ in range(10):
-        sums = {label: matrix[labels == label].sum(axis=0) for label in sorted(set(labels))}
-        centres = {label: total / np.linalg.norm(total) for label, total in sums.items()}
-        labels = np.array([max(centres, key=lambda label: centres[label] @ row) for row in matrix])
-    assert np.array_equal(classes.word_classes(matrix, count), labels)
+def losses():
+    return json.loads(Path("report.json").read_text())["loss_per_epoch"]
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "-size 200 -window 5 -sigma2 100",
+        "-share-negatives 0",
+        "-threads 7 -negative 13 -size 50",
+        "-sigma2 4 -fuzzy-update both -shrink-window 0 -ns-exponent 0",
+    ],
+)
+def test_topics_are_learned(fw2v, corpus, flags):
+    assert fw2v(f"train -train corpus.txt -sample 0 -report report.json {flags}").status == 0
+    assert topic_purity(load_vectors("vectors.txt")) == 1
+    assert losses()[-1] < losses()[0]
+
+
+@pytest.mark.parametrize("order", ["-share-negatives 1", "-share-negatives 0"])
+def test_a_huge_sigma2_is_plain_word2vec(trained, corpus, order):
+    plain = trained(f"-train corpus.txt {order}")
+    assert trained(f"-train corpus.txt {order} -sigma2 1e30 -fuzzy-update both") == plain
+    assert trained(f"-train corpus.txt {order} -sigma2 100") != plain
+
+
+def test_a_window_of_200_is_as_stable_as_pair_by_pair(trained):
+    Path("long.txt").write_text(topic_text(lines=40, length=400))
+    results = []
+    for share in (0, 1):
+        flags = "-window 200 -shrink-window 0 -sample 0 -save-context context.txt"
+        trained(f"-train long.txt {flags} -share-negatives {share}")
+        inputs, outputs = load_vectors("result.txt"), load_vectors("context.txt")
+        assert topic_purity(inputs) == 1
+        # The loss while training flatters pair by pair, so score the finished models.
+        lines = Path("long.txt").read_text().splitlines()
+        counts = np.array([[line.split().count(word) for word in inputs.words] for line in lines])
+        pairs, noise = counts.T @ counts, counts.sum(axis=0) ** 0.75
+        scores = inputs.matrix @ outputs.matrix.T
+        noise_pairs = 5 * np.outer(pairs.sum(axis=1), noise / noise.sum())
+        loss = pairs * np.logaddexp(0, -scores) + noise_pairs * np.logaddexp(0, scores)
+        results.append((loss.sum() / pairs.sum(), abs(inputs.matrix).max()))
+    (exact_loss, exact_peak), (shared_loss, shared_peak) = results
+    assert shared_loss < 1.02 * exact_loss and shared_peak < 1.5 * exact_peak

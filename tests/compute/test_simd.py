@@ -1,0 +1,44 @@
+"""Kernels under other conditions than this machine's own."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from numpy._core._multiarray_umath import __cpu_features__
+
+from fw2v.compute import simd
+
+TESTS = Path(__file__).parents[1]
+
+
+def passes(selection, **env):
+    """Run some of the tests in a process of their own, and return what it printed."""
+    command = [sys.executable, "-m", "pytest", "-v", "-p", "no:cacheprovider", *selection]
+    done = subprocess.run(command, env=os.environ | env, capture_output=True, text=True, cwd=TESTS)
+    assert done.returncode == 0, done.stdout
+    return done.stdout
+
+
+@pytest.mark.early
+@pytest.mark.parametrize("lanes", sorted({4, 8, 16} - {simd.LANES}))
+def test_every_model_at_the_other_register_widths(lanes):
+    places = ["test_kernels.py", "models/glove", "models/nnlm", __file__]
+    printed = passes(["-m", "lanes", *places], FW2V_LANES=str(lanes))
+    assert all(place in printed for place in places[:3])
+
+
+@pytest.mark.lanes
+def test_the_report_gives_the_width_that_was_forced_or_that_the_cpu_has(fw2v, corpus):
+    features = __cpu_features__
+    widest = 16 if features.get("AVX512F") else 8 if features.get("AVX") else 4
+    fw2v("train -train corpus.txt -save-vocab vocab -report report")
+    reported = json.loads(Path("report").read_text())["machine"]["lanes"]
+    assert reported == int(os.environ.get("FW2V_LANES", widest))
+
+
+@pytest.mark.early
+def test_the_tokenizer_stays_within_its_arrays():
+    assert " passed" in passes(["text/test_tokenizer.py"], NUMBA_BOUNDSCHECK="1")
