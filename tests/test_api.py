@@ -51,7 +51,7 @@ def test_faults_raise_the_public_errors(corpus):
 
 
 def test_the_manual_s_example_runs_and_names_the_whole_api():
-    manual = Path(__file__).parents[1] / "docs" / "python.md"
+    manual = Path(__file__).parents[1] / "docs" / "reference" / "python.md"
     for name in ("questions-words.txt", "wordsim353.tsv"):
         shutil.copy(datapath(name), name)
     shutil.copy(datapath("lee_background.cor"), "corpus.txt")
