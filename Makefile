@@ -16,7 +16,7 @@ TABLE = @$(BIN)/python scripts/paper.py $@ --corpus "$(CORPUS)" --questions "$(Q
 
 .DELETE_ON_ERROR:
 .NOTPARALLEL:
-.PHONY: help demo test lint bench compare $(CORPORA) paper figure5 claim controls \
+.PHONY: help demo test lint bench compare pages $(CORPORA) paper figure5 claim controls \
 	table1 table2 table3 table4 table5 table6
 
 help: ## List the targets
@@ -51,6 +51,9 @@ bench: $(INPUTS) ## Time fw2v beside gensim
 
 compare: $(INPUTS) ## Score and time every method
 	@$(BIN)/python scripts/compare.py "$(CORPUS)" "$(QUESTIONS)" $(COUNTS) $(FORMAT:%=--format %)
+
+pages: $(READY) ## Fill the manual's tables from docs/results
+	$(BIN)/python scripts/pages.py
 
 $(CORPORA:%=out/%): | $(READY)
 	$(BIN)/python scripts/fetch_corpus.py $@ $(MIRROR:%=--address %)

@@ -7,6 +7,7 @@ from pathlib import Path
 from statistics import mean
 
 from measuring import GENSIM, MAIN_JOB, Cost, accuracy, compile_kernels, measure, train
+from results import keep
 
 from fw2v.system import machine
 
@@ -21,8 +22,13 @@ MODELS: dict[str, tuple[str, list[str]]] = {
 }
 
 
-def print_row(name: str, costs: list[Cost], accuracies: list[float], peer: Cost) -> None:
+def print_row(
+    model: str, name: str, costs: list[Cost], accuracies: list[float], peer: Cost
+) -> None:
     seconds, megabytes = mean(cost.seconds for cost in costs), max(c.megabytes for c in costs)
+    speed = None if costs == [peer] else peer.seconds / seconds
+    figures = {"seconds": seconds, "megabytes": megabytes, "analogy": mean(accuracies)}
+    keep("models", f"{model}: {name}".strip(), **figures, speed=speed)
     each = ", ".join(f"{score:.1f}" for score in accuracies)
     print(
         f"  {name:36}{seconds:8.1f}{peer.seconds / seconds:7.1f}x{megabytes:9.0f}"
@@ -36,14 +42,14 @@ def bench_model(model: str, options: argparse.Namespace, folder: Path) -> None:
     flags, output = [*MAIN_JOB, *shared.split(), "-threads", options.threads], folder / "vectors"
     print(f"\n{model:38}{'seconds':>8}{'speed':>8}{'peak MB':>9}{'accuracy':>10}", flush=True)
     peer = measure([*GENSIM, "-train", options.corpus, "-output", output, *flags])
-    print_row(f"gensim {version('gensim')}", [peer], [accuracy(output, options.questions)], peer)
+    print_row(model, "gensim", [peer], [accuracy(output, options.questions)], peer)
     for variant in variants:
         compile_kernels(folder, *flags, *variant.split())
         costs, accuracies = [], []
         for seed in range(1, options.seeds + 1):
             costs.append(train(options.corpus, output, *flags, *variant.split(), "-seed", seed))
             accuracies.append(accuracy(output, options.questions))
-        print_row(f"fw2v {variant}", costs, accuracies, peer)
+        print_row(model, f"fw2v {variant}", costs, accuracies, peer)
 
 
 def main() -> None:
@@ -58,7 +64,7 @@ def main() -> None:
         if not path.is_file():
             parser.error(f"there is no file {path}")
     print(f"{options.corpus.name}, {' '.join(MAIN_JOB)} -threads {options.threads}")
-    print(f"{machine.cpu_model()}, {machine.usable_cores()} cores")
+    print(f"{machine.cpu_model()}, {machine.usable_cores()} cores; gensim {version('gensim')}")
     with tempfile.TemporaryDirectory() as folder:
         for model in options.models or MODELS:
             bench_model(model, options, Path(folder))

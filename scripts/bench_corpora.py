@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from measuring import MAIN_JOB, accuracy, compile_kernels, train
+from results import keep
 
 ONE_EPOCH = [*MAIN_JOB, "-sigma2", "100", "-iter", "1"]
 ROUNDS = 4
@@ -46,6 +47,7 @@ def compare(corpus: Path, folder: Path, cases: dict[str, tuple[str, str]]) -> No
             )
             best[name] = min(best[name], cost.seconds)
     for name, seconds in best.items():
+        keep("shapes", name, seconds=seconds, ratio=seconds / best["plain"])
         print(f"{name:34}{seconds:6.1f} s{seconds / best['plain']:6.2f}x", flush=True)
 
 
@@ -69,6 +71,7 @@ def copies(corpus: Path, _: Path, folder: Path) -> None:
     one = train(corpus, folder / "out", *ONE_EPOCH, "-min-count", 5)
     ten_times = train(folder / "ten", folder / "out", *ONE_EPOCH, "-min-count", 50)
     for name, cost in (("one copy, -min-count 5", one), ("ten copies, -min-count 50", ten_times)):
+        keep("copies", name, ratio=cost.seconds / one.seconds, megabytes=cost.megabytes)
         print(f"{name:34}{cost.seconds:6.1f} s{cost.megabytes:6.0f} MB")
 
 
@@ -81,14 +84,17 @@ def fine_tuning(corpus: Path, questions: Path, folder: Path) -> None:
     vectors, checkpoint = folder / "pre-trained", folder / "checkpoint"
     train(first, vectors, *MAIN_JOB, "-checkpoint", checkpoint, "-report", report)
     print(f"{'one checkpoint':34}{json.loads(report.read_text())['seconds']['checkpoints']:6.2f} s")
-    print(f"{'pre-trained':34}{accuracy(vectors, questions):6.1f}%")
+    scores = {"pre-trained": accuracy(vectors, questions)}
     for name, flags in (
         ("the last part alone", []),
         ("fine-tuned from vectors", ["-init", vectors]),
         ("fine-tuned from the checkpoint", ["-init", checkpoint]),
     ):
         train(last, folder / "out", *MAIN_JOB, *flags)
-        print(f"{name:34}{accuracy(folder / 'out', questions):6.1f}%")
+        scores[name] = accuracy(folder / "out", questions)
+    for name, score in scores.items():
+        keep("fine-tuning", name, analogy=score)
+        print(f"{name:34}{score:6.1f}%")
 
 
 PARTS: dict[str, Callable[[Path, Path, Path], None]] = {

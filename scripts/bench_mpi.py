@@ -11,6 +11,9 @@ from pathlib import Path
 from statistics import mean
 
 from measuring import FW2V, MAIN_JOB, MPIEXEC, accuracy, compile_kernels, measure
+from results import keep
+
+from fw2v.system import machine
 
 
 def main() -> None:
@@ -39,8 +42,12 @@ def main() -> None:
                 each = traffic["bytes"] / traffic["ranks"] / tokens
                 results[label].append((seconds, record["seconds"]["reading"], score, each))
                 print(f"{label}, seed {seed}: {seconds:.1f} s, {score:.1f}%", flush=True)
+    first = mean(row[0] for row in next(iter(results.values())))
     for label, rows in results.items():
         seconds, reading, score, each = map(mean, zip(*rows, strict=True))
+        crowded = int(label.split()[0]) > machine.usable_cores()
+        speed = None if crowded else first / seconds
+        keep("mpi", label, speed=speed, analogy=score, traffic=each or None)
         print(
             f"{label}: {seconds:.1f} s, of which reading {reading:.1f}; {score:.2f}%; "
             f"{each:.1f} MB to each rank for a million tokens"

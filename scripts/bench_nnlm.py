@@ -14,6 +14,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from measuring import FW2V, compile_kernels, measure, train
+from results import keep
 
 import fw2v
 
@@ -81,8 +82,11 @@ def main() -> None:
             cost = train(text, vectors, *flags, command="nnlm")
             ours = json.loads(report.read_text())["validation"]["perplexity"]
             bigram = bigram_perplexity(text, held_out, set(fw2v.load(vectors).words))
+            keep("nnlm", label, seconds=cost.seconds, perplexity=ours, bigrams=bigram)
             print(f"{label}: {ours:.1f} in {cost.seconds:.0f} s; bigrams {bigram:.1f}", flush=True)
-        print(f"predict: {measure([*FW2V, 'predict', model, 'one', 'of', 'the']).seconds:.2f} s")
+        seconds = measure([*FW2V, "predict", model, "one", "of", "the"]).seconds
+        keep("tools", "predict", seconds=seconds)
+        print(f"predict: {seconds:.2f} s")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Accuracy against time, whole process: the defaults and the presets, beside gensim at each.
 
-It prints a line of JSON for each, which speed_figure.py draws. Use an idle machine.
+It prints a line of JSON for each. Use an idle machine.
 """
 
 import argparse
@@ -12,6 +12,7 @@ from statistics import mean
 
 from gensim.test.utils import datapath
 from measuring import FW2V, GENSIM, MAIN_JOB, compile_kernels, measure
+from results import keep
 
 import fw2v
 from fw2v.settings.models import PRESETS
@@ -28,9 +29,13 @@ def gensim_flags(preset: str) -> list[str]:
 
 
 def trial(
-    trainer: str, label: str, runs: list[list[object]], options: argparse.Namespace, output: Path
-) -> None:
-    """The means of `runs`, each a command that lacks only its files, size and threads."""
+    name: str,
+    runs: list[list[object]],
+    options: argparse.Namespace,
+    output: Path,
+    peer_seconds: float | None = None,
+) -> float:
+    """Each of `runs` lacks only its files, size and threads. Returns their mean seconds."""
     rows = []
     for command in runs:
         files = ["-train", options.corpus, "-output", output]
@@ -40,27 +45,24 @@ def trial(
         rated = (fw2v.evaluate_similarity(vectors, pairs).spearman for pairs in options.pairs)
         rows.append([cost.seconds, cost.megabytes, analogy, *rated])
     names = ["seconds", "megabytes", "analogy", *(Path(pairs).stem for pairs in options.pairs)]
-    means = (round(mean(column), 3) for column in zip(*rows, strict=True))
-    point = {"trainer": trainer, "label": label, **dict(zip(names, means, strict=True))}
-    print(json.dumps(point), flush=True)
+    means = dict(zip(names, (round(mean(c), 3) for c in zip(*rows, strict=True)), strict=True))
+    keep("speed", name, **means, speed=peer_seconds and peer_seconds / means["seconds"])
+    print(json.dumps({"row": name} | means), flush=True)
+    return means["seconds"]
 
 
 def measure_all(options: argparse.Namespace, folder: Path) -> None:
-    def ours(*flags: object) -> list[list[object]]:
-        seeds = range(1, 1 + options.seeds)
-        return [[*FW2V, "train", *flags, "-debug", 0, "-seed", seed] for seed in seeds]
-
-    output = folder / "vectors"
+    output, seeds = folder / "vectors", range(1, 1 + options.seeds)
     compile_kernels(folder, "-preset", "fast")
-    trial("gensim", "defaults", [[*GENSIM, *MAIN_JOB]], options, output)
-    trial("fw2v", "-sigma2 100", ours("-sigma2", 100), options, output)
-    for preset in PRESETS:
-        trial("fw2v", f"-preset {preset}", ours("-preset", preset), options, output)
+    gensim = trial("gensim", [[*GENSIM, *MAIN_JOB]], options, output)
+    for flags in ["-sigma2 100", *(f"-preset {preset}" for preset in PRESETS), *options.also]:
+        runs = [[*FW2V, "train", *flags.split(), "-debug", 0, "-seed", seed] for seed in seeds]
+        trial(f"fw2v {flags}", runs, options, output, gensim)
     for peer in map(shlex.split, options.peer):
-        trial(Path(peer[0]).name, "defaults", [[*peer, *MAIN_JOB]], options, output)
+        trial(Path(peer[0]).name, [[*peer, *MAIN_JOB]], options, output, gensim)
     for preset in options.gensim_at:
         command: list[object] = [*GENSIM, *MAIN_JOB, *gensim_flags(preset)]
-        trial("gensim", f"at {preset}'s settings", [command], options, output)
+        trial(f"gensim at {preset}'s settings", [command], options, output)
 
 
 def main() -> None:
@@ -70,6 +72,7 @@ def main() -> None:
     parser.add_argument("--pairs", nargs="+", default=_PAIRS, help="files of rated pairs")
     parser.add_argument("--threads", type=int, default=machine.usable_cores())
     parser.add_argument("--seeds", type=int, default=3, help="runs of fw2v; a peer runs once")
+    parser.add_argument("--also", action="append", default=[], help="as in --also='-iter 9'")
     parser.add_argument("--peer", action="append", default=[], help="a program with C's flags")
     parser.add_argument("--gensim-at", nargs="*", choices=PRESETS, default=list(PRESETS))
     options = parser.parse_args()

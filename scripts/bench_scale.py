@@ -11,18 +11,25 @@ from pathlib import Path
 
 import zipf_corpus
 from measuring import FW2V, GENSIM, MAIN_JOB, Cost, compile_kernels, measure, train
+from results import keep
 
 import fw2v
 from fw2v.system import machine
 
 JOB = [*MAIN_JOB, "-iter", 1, "-binary", 1]
 GENERATOR = [sys.executable, zipf_corpus.__file__]
-BANDS = (range(1, 10), range(10, 100), range(100, zipf_corpus.BANDS))
+BANDS = {
+    "frequent": range(1, 10),
+    "middling": range(10, 100),
+    "rare": range(100, zipf_corpus.BANDS),
+}
 
 
-def show(name: str, cost: Cost, path: Path) -> None:
+def show(name: str, cost: Cost, path: Path, **figures: float) -> None:
     vectors = fw2v.load(path)
-    shares = ", ".join(f"{zipf_corpus.recovered(vectors, bands):.1%}" for bands in BANDS)
+    found = {band: 100 * zipf_corpus.recovered(vectors, ranks) for band, ranks in BANDS.items()}
+    keep("scale", name, **cost._asdict(), **figures, **found)
+    shares = ", ".join(f"{share:.1f}%" for share in found.values())
     print(
         f"{name}: {cost.seconds:.1f} s, {cost.megabytes:.0f} MB, {len(vectors.words):,} words; "
         f"groups of frequent, middling and rare ones: {shares}",
@@ -43,10 +50,11 @@ def piped(tokens: float, folder: Path, threads: int) -> None:
     with subprocess.Popen([*GENERATOR, str(tokens)], stdout=subprocess.PIPE) as generator:
         cost = measure([*FW2V, "train", "-train", "-", *flags], generator.stdout)
     ended.set()
-    show(f"fw2v, {tokens:,.0f} tokens piped", cost, vectors)
     record = json.loads(report.read_text())
     phases = ", ".join(f"{name} {seconds:.1f} s" for name, seconds in record["seconds"].items())
     disk = (free[0] - min(free)) / 1e9
+    reading = record["seconds"]["reading"]
+    show(f"fw2v, {tokens:,.0f} tokens piped", cost, vectors, reading=reading, gigabytes=disk)
     print(f"  {record['corpus']['distinct_tokens']:,} distinct; {disk:.1f} GB of disk; {phases}")
     vectors.unlink()
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from statistics import median
 
 from measuring import FW2V, MAIN_JOB, compile_kernels, measure, train
+from results import keep
 
 from fw2v.system import machine
 
@@ -25,6 +26,7 @@ def seconds(*command: object) -> float:
 
 
 def print_row(name: str, ours: float, peer: float | None = None) -> None:
+    keep("tools", name, seconds=ours, peer=peer, speed=peer and peer / ours)
     ratio = "" if peer is None else f"{peer:9.2f} s{peer / ours:7.1f}x"
     print(f"  {name:36}{ours:7.2f} s{ratio}", flush=True)
 

@@ -8,6 +8,7 @@ from statistics import mean
 
 from gensim.test.utils import datapath
 from measuring import Cost, compile_kernels, train
+from results import keep
 
 import fw2v
 from fw2v.formats.tables import TABLE_FORMATS, Table
@@ -57,6 +58,8 @@ def compare(options: argparse.Namespace, folder: Path) -> Table:
             answered.add(tuple(counts))
         analogy, *rated = map(mean, zip(*scores, strict=True))
         seconds, megabytes = mean(c.seconds for c in costs), max(c.megabytes for c in costs)
+        scored = {"analogy": analogy, "wordsim353": rated[0], "SimLex-999": rated[1]}
+        keep("methods", name, command=line, **scored, seconds=seconds, megabytes=megabytes)
         cells = [f"{analogy:.1f}", *(f"{r:.3f}" for r in rated), f"{seconds:.1f}"]
         rows.append([name, line, *cells, f"{megabytes:.0f}"])
     ((questions, *pairs),) = answered

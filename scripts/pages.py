@@ -1,38 +1,110 @@
-"""Fill the tables of docs/paper.md, and draw its figure, from the results that are kept there."""
+"""Fill the manual's tables, and draw its figures, from the results that are kept beside it."""
 
 import re
 from pathlib import Path
+from statistics import mean, variance
 
+import results
 from paper import TABLES, Laboratory
+from speed_figure import draw_speeds
 
-from fw2v.formats.tables import TABLE_FORMATS
+from fw2v.formats.tables import TABLE_FORMATS, Table
 from fw2v.sweep.figure import draw_accuracies
 from fw2v.sweep.folder import SweepFolder
-from fw2v.sweep.table import columns_of
+from fw2v.sweep.table import Column, columns_of
 
-DOCS = Path(__file__).parents[1] / "docs"
-PAGE = DOCS / "paper.md"
-_GENERATED = re.compile(r"<!-- make (\w+) -->\n.*?<!-- end -->", re.DOTALL)
+ROOT = Path(__file__).parents[1]
+RESULTS, FIGURES = ROOT / "docs" / "results", ROOT / "docs" / "figures"
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+_GENERATED = re.compile(r"<!-- make ([\w-]+) -->\n.*?<!-- end -->", re.DOTALL)
+
+# By the key in a results file: the column's heading and the style of its cells.
+_COLUMNS = {
+    "command": ("Command", "{}"),
+    "seconds": ("Seconds", "{:,.1f}"),
+    "reading": ("Of which reading", "{:,.1f}"),
+    "peer": ("The peer's seconds", "{:,.1f}"),
+    "speed": ("Speed", "{:.3g}×"),
+    "ratio": ("Time, relative", "{:.2f}"),
+    "megabytes": ("Peak MB", "{:,.0f}"),
+    "gigabytes": ("Disk GB", "{:.1f}"),
+    "analogy": ("Accuracy %", "{:.1f}"),
+    "wordsim353": ("WordSim-353", "{:.3f}"),
+    "SimLex-999": ("SimLex-999", "{:.3f}"),
+    "rw": ("Rare words", "{:.3f}"),
+    "frequent": ("Frequent %", "{:.0f}"),
+    "middling": ("Middling %", "{:.0f}"),
+    "rare": ("Rare %", "{:.0f}"),
+    "perplexity": ("Perplexity", "{:.1f}"),
+    "bigrams": ("The bigram model's", "{:.1f}"),
+    "traffic": ("MB to each rank, for a million tokens trained", "{:.0f}"),
+    "alone": ("One process, accuracy %", "{:.1f}"),
+    "ranks-8": ("8 ranks", "{:.1f}"),
+    "size-200": ("Size 200, %", "{}"),
+    "size-400": ("Size 400, %", "{}"),
+}
 
 
 def _recorded() -> Laboratory:
-    runs = SweepFolder(str(DOCS / "results" / "paper")).runs()
+    runs = SweepFolder(str(RESULTS / "paper")).runs()
     return Laboratory(lambda _: runs, threads=1, seeds=None)
 
 
-def filled(page: str) -> str:
-    def table(found: re.Match[str]) -> str:
-        text = TABLE_FORMATS["markdown"](TABLES[found[1]](_recorded()))
-        return f"<!-- make {found[1]} -->\n{text}\n<!-- end -->"
+def _claim() -> list[Column]:
+    settings = [{"window": w, "sigma2": sigma2} for w in (5, 15) for sigma2 in (10, 100, None)]
+    return _recorded().columns(settings, seeds=5)
 
-    return _GENERATED.sub(table, page)
+
+def _measured(name: str) -> Table:
+    rows = results.read(RESULTS, name).values()
+    if not rows:
+        raise LookupError(f"There are no results of {name} in {RESULTS}.")
+    columns = {key: column for key, column in _COLUMNS.items() if any(key in row for row in rows)}
+    cells = (
+        [row["row"], *(c[1].format(row[key]) if key in row else "" for key, c in columns.items())]
+        for row in rows
+    )
+    return Table([["", *(heading for heading, _ in columns.values())], *cells], [])
+
+
+def _headline() -> str:
+    rows = results.read(RESULTS, "speed")
+    peer = rows["gensim"]
+    ours, fast, best = (rows[f"fw2v -{x}"] for x in ("sigma2 100", "preset fast", "preset best"))
+    return (
+        f"Skip-gram runs **{ours['speed']:.1f} times as fast as gensim**: "
+        f"{ours['seconds']:.0f} s against {peer['seconds']:.0f} s, with {ours['analogy']:.1f}% of "
+        f"analogies right against {peer['analogy']:.1f}%.\n"
+        f"`-preset fast` takes {fast['seconds']:.0f} s, and `-preset best` reaches "
+        f"{best['analogy']:.1f}% in {best['seconds']:.0f} s."
+    )
+
+
+def _seeds() -> str:
+    spread = mean(variance(column.accuracies.values()) for column in _claim()) ** 0.5
+    return f"From seed to seed, accuracy has a standard deviation of {spread:.1f} points."
+
+
+_SENTENCES = {"headline": _headline, "seeds": _seeds}
+
+
+def _text_of(name: str) -> str:
+    if name in _SENTENCES:
+        return _SENTENCES[name]()
+    table = TABLES[name](_recorded()) if name in TABLES else _measured(name)
+    return TABLE_FORMATS["markdown"](table)
+
+
+def filled(page: str) -> str:
+    return _GENERATED.sub(lambda m: f"<!-- make {m[1]} -->\n{_text_of(m[1])}\n<!-- end -->", page)
 
 
 def main() -> None:
-    PAGE.write_text(filled(PAGE.read_text("utf-8")), "utf-8")
-    claim = [{"window": w, "sigma2": sigma2} for w in (5, 15) for sigma2 in (10, 100, None)]
-    runs = [run for column in _recorded().columns(claim, seeds=5) for run in column.runs]
-    draw_accuracies(str(DOCS / "paper.png"), columns_of(runs), "sigma2")
+    for page in PAGES:
+        page.write_text(filled(page.read_text("utf-8")), "utf-8")
+    runs = [run for column in _claim() for run in column.runs]
+    draw_accuracies(str(FIGURES / "paper.png"), columns_of(runs), "sigma2")
+    draw_speeds(str(FIGURES / "speed.png"), results.read(RESULTS, "speed"))
 
 
 if __name__ == "__main__":

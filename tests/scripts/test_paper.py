@@ -5,7 +5,6 @@ import subprocess
 from pathlib import Path
 
 import paper
-import paper_page
 import pytest
 from corpora import topic_questions, topic_text
 
@@ -47,9 +46,3 @@ def test_make_passes_its_variables_on():
     assert planned.count('--corpus "my text"') == planned.count("--threads 7 --seeds 3") == 6
     assert "fetch_corpus" not in planned and "fetch_corpus.py out/text8" in make("-nB", "table2")
     assert all(f"make {target} " in make("help") for target in ("table6", "1bw", "paper", "bench"))
-
-
-def test_the_page_holds_what_the_kept_results_give():
-    page = paper_page.PAGE.read_text("utf-8")
-    assert paper_page.filled(page) == page
-    assert paper_page.filled(page.replace("| 40.81 |", "| 50.00 |")) == page
