@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fw2v.compute.jit import kernel
+from fw2v.compute.jit import helper, kernel
 from fw2v.compute.simd import address, addresses_at
 from fw2v.sgd.architectures import Architecture, gather, scatter
 from fw2v.sgd.hot_rows import merge, row_address
@@ -15,6 +15,9 @@ from fw2v.sgd.softmax import Odds, Softmax, softmax_update
 from fw2v.sgd.targets import Decisions, Targets, is_light, list_targets, new_rows, prefetch_paths
 from fw2v.sgd.update import TILE, Batch, collect_loss, hold_sources, update
 from fw2v.sgd.windows import Windows
+from fw2v.types import Doubles
+
+_MOST_RATE_OF_A_WORD = 0.25  # summed over its predictions in a batch of the full softmax
 
 
 class Stretch(NamedTuple):
@@ -26,6 +29,16 @@ class Stretch(NamedTuple):
     first_rate: float
     last_rate: float
     key: int  # of the stream of noise
+    # The run's rate by now, which other threads lower. Without it, a thread that was kept waiting
+    # would shake the finished model with the high rate of an earlier block.
+    ceiling: Doubles
+
+
+@helper
+def _rate(stretch: Stretch, centre: int) -> np.float32:
+    change = (stretch.last_rate - stretch.first_rate) / (stretch.stop - stretch.start)
+    own = stretch.first_rate + change * (centre - stretch.start)
+    return np.float32(min(own, stretch.ceiling[0]))
 
 
 @kernel
@@ -37,16 +50,15 @@ def train_decisions(
     merge_interval: int,
     stretch: Stretch,
 ) -> tuple[float, int]:
-    """Negative sampling, the tree, or both. A batch is a window, or a part of a wide one."""
-    windows, start, stop, first_rate, last_rate, key = stretch
+    """Negative sampling, the tree, or both. A batch is a window, or a part of one."""
+    windows, start, stop, key = stretch.windows, stretch.start, stretch.stop, stretch.key
     if start == stop:
         return 0.0, 0
     words, blank, radius = windows.words, batch.blank, len(architecture.input_weights) - 1
-    rate_change = (last_rate - first_rate) / (stop - start)
     loss, predictions, batches, centre, done, merged = 0.0, 0, 0, start, 0, start
     listed = list_targets(targets, batches, words[start], decisions, key, blank)
     while centre < stop:
-        rate = np.float32(first_rate + rate_change * (centre - start))
+        rate = _rate(stretch, centre)
         count, done = gather(architecture, batch, 0, windows, centre, done, rate)
         next_centre = centre + (done == 0)
         predictions += count
@@ -63,12 +75,13 @@ def train_decisions(
 
         if architecture.batch_limit == 1 and slot_stop - first_slot > TILE:
             hold_sources(batch, count)  # in the paper's order, all targets see the same input
+        in_turn = count > 1 and count * float(rate) > architecture.most_summed_rate
         for slot in range(first_slot, slot_stop, TILE):
             # The last tiles hold the rarest rows, so those are always fetched.
             coming = max(listed[0], listed[1] - (slot_stop - slot))
             near = 0 if is_light(decisions) else address(targets.rows, coming)
             rows = addresses_at(address(targets.rows, slot), TILE)
-            loss += update(batch, count, rows, address(targets.signs, slot), (near, far))
+            loss += update(batch, count, rows, address(targets.signs, slot), (near, far), in_turn)
         scatter(architecture, batch, 0, windows, centre)
         centre = next_centre
         if centre == min(merged + merge_interval, stop):
@@ -86,19 +99,22 @@ def train_softmax(
     space: Odds,
     stretch: Stretch,
 ) -> tuple[float, int]:
-    """Every prediction has the same targets, so a batch spans windows until it is full."""
-    windows, start, stop, first_rate, last_rate, _ = stretch
+    """Every prediction has the same targets, so a batch spans windows until one is cut."""
+    windows, start, stop = stretch.windows, stretch.start, stretch.stop
     loss, predictions, centre, done = 0.0, 0, start, 0
     while centre < stop:
         count = 0
         while centre < stop and count < architecture.batch_limit:
-            rate = np.float32(
-                first_rate + (last_rate - first_rate) * (centre - start) / (stop - start)
-            )
+            rate = _rate(stretch, centre)
             filled, done = gather(architecture, batch, count, windows, centre, done, rate)
             for slot in range(count, filled):
                 space.words[slot], space.centres[slot] = windows.words[centre], centre
+            repeats = 0
+            for slot in range(filled):
+                repeats += space.words[slot] == windows.words[centre]
             count, centre = filled, centre + (done == 0)
+            if done or repeats * rate > _MOST_RATE_OF_A_WORD:
+                break
         loss += softmax_update(softmax, space, batch, count)
         predictions += count
         for slot in range(count):

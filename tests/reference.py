@@ -10,6 +10,7 @@ import numpy as np
 
 TILE = 6
 MAX_BATCH = 32
+MOST_RATE_OF_COPIES = 0.1
 
 
 def sigmoid(x):
@@ -59,22 +60,40 @@ def tiles(centre, noise, paths):
     return [list(filter(None, targets[at : at + TILE])) for at in range(0, len(targets), TILE)]
 
 
-def decisions(rows, windows, settings, stream, paths):
+def batches(wanted, alpha, limit, most_rate):
+    """Cut a window's predictions before their rates, or those of one word's, add up to too much."""
+    batch = []
+    for prediction in wanted:
+        copies = 1 + sum(other[0] == prediction[0] for other in batch)
+        full = len(batch) == limit or (len(batch) + 1) * alpha > most_rate
+        if batch and (full or (copies > 1 and copies * alpha > MOST_RATE_OF_COPIES)):
+            yield batch
+            batch = []
+        batch.append(prediction)
+    yield batch
+
+
+def decisions(rows, windows, settings, stream, paths, many_words):
     """Negative sampling and the tree: equations (3) to (10).
 
     A window is cut into batches, and a batch's targets into tiles. Within a tile, all errors are
-    found first; the targets then step in turn, and the inputs last, along each target as it was
-    just before its own step. Pair by pair and in CBOW, a batch is one prediction, and its input
-    takes its step only after the last tile. With shared negatives, batch b takes draws b, b + lag,
-    b + 2 lag, ... of `stream`; otherwise the next ones.
+    found first. In a summed step the targets then move one by one, and the inputs last, along each
+    target as it was just before its own step. With the tree, few words or a high sum of rates, the
+    inputs take turns instead. Pair by pair and in CBOW, a batch is one prediction, and its input
+    takes its step only after the last tile. With shared negatives and many words, batch b takes
+    draws b, b + lag, b + 2 lag, ... of `stream`; otherwise the next ones.
     """
     loss, numbers, shared = 0, itertools.count(), settings.share_negatives
-    limit, lag = (MAX_BATCH, min(2 * settings.window + 1, 32)) if shared else (1, 1)
+    limit, most_rate = MAX_BATCH if shared else 1, 1 if many_words else 0.25
+    most_summed_rate = 0.5 if many_words and not settings.hs else 0
+    lagging = (1, min(2 * settings.window + 1, 32))
+    stride, lag = lagging if shared and many_words else (settings.negative, 1)
     for window in windows:
-        centre, alpha, wanted = window[0], window[3], predictions(window, settings)
-        for batch in (wanted[at : at + limit] for at in range(0, len(wanted), limit)):
-            start = next(numbers) * (1 if shared else settings.negative)
+        centre, alpha = window[0], window[3]
+        for batch in batches(predictions(window, settings), alpha, limit, most_rate):
+            start = next(numbers) * stride
             x, output_weights = inputs_of(rows, batch), np.array([[p[3]] for p in batch])
+            in_turn = len(batch) > 1 and len(batch) * alpha > most_summed_rate
             for tile in filter(None, tiles(centre, stream[start::lag][: settings.negative], paths)):
                 if shared and not settings.cbow:
                     x = inputs_of(rows, batch)
@@ -82,22 +101,45 @@ def decisions(rows, windows, settings, stream, paths):
                 labels, scores = np.array([label for _, _, label in tile]), x @ o.T
                 loss += np.logaddexp(0, np.where(labels, -scores, scores)).sum()
                 errors = alpha * (labels - sigmoid(scores))
-                changes = (output_weights * errors).T @ x
+                if in_turn:
+                    changes = np.zeros_like(o)
+                    for prediction, error, weight in zip(
+                        batch, errors, output_weights, strict=True
+                    ):
+                        own = inputs_of(rows, [prediction])
+                        step_inputs(rows, [prediction], [error @ (o + changes)])
+                        changes += np.outer(weight * error, own)
+                else:
+                    changes = (output_weights * errors).T @ x
                 for k, (name, row, _) in enumerate(tile):
                     o[k] = rows[name][row]
                     rows[name][row] += changes[k]
-                step_inputs(rows, batch, errors @ o)
+                if not in_turn:
+                    step_inputs(rows, batch, errors @ o)
     return loss
 
 
-def softmax(rows, windows, settings, words):
-    """Equations (1) and (2) over `words`, in batches that run on from window to window."""
-    wanted = [
-        (p, window[0], window[3]) for window in windows for p in predictions(window, settings)
-    ]
-    loss, limit = 0, MAX_BATCH if settings.share_negatives else 1
-    for at in range(0, len(wanted), limit):
-        batch, centres, alphas = zip(*wanted[at : at + limit], strict=True)
+def softmax_batches(windows, settings, most_rate):
+    """They run on from window to window, until one is cut or one word is predicted too often."""
+    batch, limit = [], MAX_BATCH if settings.share_negatives else 1
+    for window in windows:
+        centre, alpha, wanted = window[0], window[3], predictions(window, settings)
+        while wanted:
+            taken = next(batches(wanted, alpha, limit - len(batch), most_rate))
+            batch, wanted = batch + [(p, centre, alpha) for p in taken], wanted[len(taken) :]
+            repeats = sum(word == centre for _, word, _ in batch)
+            if wanted or len(batch) == limit or repeats * alpha > 0.25:
+                yield batch
+                batch = []
+    if batch:
+        yield batch
+
+
+def softmax(rows, windows, settings, words, many_words):
+    """Equations (1) and (2) over `words`."""
+    loss = 0
+    for listed in softmax_batches(windows, settings, 1 if many_words else 0.25):
+        batch, centres, alphas = zip(*listed, strict=True)
         x, o = inputs_of(rows, batch), rows["outputs"][words]
         chances = np.exp(x @ o.T)
         chances /= chances.sum(axis=1, keepdims=True)

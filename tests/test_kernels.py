@@ -18,6 +18,13 @@ COUNTS = np.array([0, 90, 40, 20, 10, 5, 3, 1, 1])
 KEY = 7
 LOSSES = [{}, {"hs": 1, "negative": 0}, {"hs": 1}, {"softmax": 1}]
 
+NO_CEILING = np.array([np.inf])
+
+
+@pytest.fixture(autouse=True)
+def _many_words(monkeypatch):
+    monkeypatch.setattr(parameters, "_MANY_WORDS", 0)
+
 
 class Experiment:
     """A model with random vectors, and the windows of some text."""
@@ -38,9 +45,11 @@ class Experiment:
         draw_noise(noise_table(COUNTS, 0.75), KEY, 0, self.stream)
         self.paths = paths_of(COUNTS) if settings.hs else {}
 
-    def train(self, first_rate, last_rate, start=0, stop=None, worker=None):
-        stretch = Stretch(self.windows, start, stop or self.centres, first_rate, last_rate, KEY)
-        return (worker or Word2vecWorker(self.model)).train(stretch)
+    def train(self, first_rate, last_rate, start=0, stop=None, ceiling=NO_CEILING):
+        stretch = Stretch(
+            self.windows, start, stop or self.centres, first_rate, last_rate, KEY, ceiling
+        )
+        return Word2vecWorker(self.model).train(stretch)
 
     def train_reference(self, first_rate, last_rate):
         (words, firsts, lasts), listed = self.windows, []
@@ -48,9 +57,12 @@ class Experiment:
             others = np.array([k for k in range(firsts[at], lasts[at] + 1) if k != at])
             listed.append((words[at], words[others], abs(others - at), rate))
         count = sum(len(reference.predictions(window, self.settings)) for window in listed)
+        many = len(COUNTS) > parameters._MANY_WORDS
         if self.settings.softmax:
-            return reference.softmax(self.rows, listed, self.settings, np.arange(1, 9)), count
-        return reference.decisions(self.rows, listed, self.settings, self.stream, self.paths), count
+            return reference.softmax(self.rows, listed, self.settings, np.arange(1, 9), many), count
+        return reference.decisions(
+            self.rows, listed, self.settings, self.stream, self.paths, many
+        ), count
 
     def greatest_difference(self):
         return max(abs(self.rows[name] - rows).max() for name, rows in self.model.matrices.items())
@@ -88,30 +100,51 @@ def test_wide_windows_and_each_weighting(share, fuzzy, model):
     )
 
 
+@pytest.mark.parametrize("model", [*LOSSES, {"fuzzy_update": "both"}], ids=str)
+@pytest.mark.parametrize(
+    ("rate", "ids"),
+    [(0.093, random_text([30])), (0.047, [3] * 9 + [4, 3] * 6), (0.023, [1] * 30)],
+    ids=["high rate", "repeats", "one run"],
+)
+def test_batches_are_cut_and_step_in_turn_where_their_sum_would_overshoot(model, rate, ids):
+    experiment = Experiment(ids, size=24, window=12, sigma2=50, **model)
+    assert_matches_reference(experiment, rate)
+
+
+def test_a_batch_of_distinct_words_is_cut_by_its_rate(monkeypatch):
+    monkeypatch.setitem(globals(), "COUNTS", np.array([0, *[9] * 199]))
+    ids = np.random.default_rng(0).permutation(199)[:60] + 1  # some are alike mod 64
+    assert_matches_reference(Experiment(ids, size=24, window=20), 0.093)
+
+
+@pytest.mark.parametrize("model", [*LOSSES, {"cbow": 1}, {"negative": 11}], ids=str)
+def test_few_words_get_small_batches_in_turn_and_fresh_noise(monkeypatch, model):
+    monkeypatch.setattr(parameters, "_MANY_WORDS", 10_000)
+    assert_matches_reference(Experiment(random_text([40]), size=40, window=12, **model), 0.023)
+
+
+def test_a_late_block_trains_at_the_rate_that_the_run_has_reached():
+    experiment = Experiment(random_text([30]), size=20)
+    experiment.train_reference(0.01, 0.01)
+    experiment.train(0.05, 0.04, ceiling=np.array([0.01]))
+    assert experiment.greatest_difference() < 2e-5
+
+
 def test_a_block_longer_than_one_stretch_of_noise():
     assert_matches_reference(Experiment(random_text([3000]), size=8, window=2), rate=0.002)
 
 
 @pytest.mark.parametrize("interval", [7, 1000])
-def test_a_thread_with_copies_of_the_busiest_rows_trains_alike(monkeypatch, interval):
+@pytest.mark.parametrize("epochs_done", [0, 100, 1e6])
+def test_a_thread_with_copies_of_the_busiest_rows_trains_alike(monkeypatch, interval, epochs_done):
+    monkeypatch.setattr(parameters, "FIRST_COPY", 0)
     monkeypatch.setattr(parameters, "merge_interval", lambda threads: interval)
-    experiment = Experiment(random_text([40]), size=20, hs=1)
+    experiment = Experiment(random_text([40]), size=20, hs=1, sample=0)
     experiment.train_reference(0.01, 0.01)
     worker = Word2vecWorker(experiment.model, threads=4, block_length=3 * 256)
-    experiment.train(0.01, 0.01, worker=worker)
-    assert experiment.greatest_difference() < 2e-5
-
-
-def test_equal_changes_to_a_copied_row_are_averaged_and_unrelated_ones_added():
-    experiment = Experiment(random_text([40]), size=20)
-    before = experiment.rows["inputs"].copy()
-    experiment.train_reference(0.01, 0.01)
-    changes = experiment.rows["inputs"] - before
-    worker = Word2vecWorker(experiment.model, threads=2, block_length=3 * 256)
-    at_right_angles = np.roll(changes[2].reshape(2, -1), 1, axis=0) * [[1], [-1]]
-    experiment.model.matrices["inputs"][1:3] += [changes[1], at_right_angles.ravel()]
-    experiment.train(0.01, 0.01, worker=worker)
-    experiment.rows["inputs"][2] += at_right_angles.ravel()
+    worker.train(
+        Stretch(experiment.windows, 0, experiment.centres, 0.01, 0.01, KEY, NO_CEILING), epochs_done
+    )
     assert experiment.greatest_difference() < 2e-5
 
 

@@ -65,7 +65,7 @@ def test_rows_past_2_to_the_31_numbers_are_the_ones_trained():
     model.architecture = model.architecture._replace(inputs=Rows.of(np.asarray(syn0)))
     model.loss = model.loss._replace(outputs=Rows.of(np.asarray(syn1)))
     windows = Windows(*np.array([[rows - 2, rows - 1, 0], [0, 0, 0], [1, 1, 0]], np.int32))
-    Word2vecWorker(model).train(Stretch(windows, 0, 1, 1.0, 1.0, 0))
+    Word2vecWorker(model).train(Stretch(windows, 0, 1, 1.0, 1.0, 0, np.ones(1)))
     assert np.allclose(syn1[-2], 0.005) and not syn1[-1].any()
     for sparse_file in "io":
         os.remove(sparse_file)

@@ -49,8 +49,8 @@ class Schedule:
                 order = self.order(epoch)
             start = order[turn] * self.block_length
             stop = min(start + self.block_length, self.length)
-            yield Block(epoch, start, stop, self._rate(step), self._rate(step + 1))
+            yield Block(epoch, start, stop, self.rate(step), self.rate(step + 1))
 
-    def _rate(self, step: int) -> float:
+    def rate(self, step: int) -> float:
         warm = self.warm_up * self.blocks
         return self.alpha * (1 - (1 - self.floor) * max(step - warm, 0) / (self.steps - warm))

@@ -52,6 +52,9 @@ class Strategy:
 class Trainer(abc.ABC):
     """A model, and how far its training has come."""
 
+    start_length = 0.0  # of a vector that starts at random; 0 if growth is no sign of learning
+    thinned: str | None = None  # the warning, if subsampling leaves too little to learn from
+
     def __init__(
         self, spool: Spool, settings: FitSettings, schedule: Schedule, untrained_loss: float
     ) -> None:
@@ -60,6 +63,7 @@ class Trainer(abc.ABC):
         self._losses = np.zeros(schedule.epochs)  # totals, by epoch
         self._predictions = np.zeros(schedule.epochs, np.int64)
         self._lock = threading.Lock()
+        self._rate_by_now = np.array([math.inf])  # an array, for kernels to read as they run
         self._latest = Block(0, 0, 0, settings.alpha, settings.alpha)
 
     @property
@@ -123,6 +127,7 @@ class Trainer(abc.ABC):
             self._losses[block.epoch] += outcome.loss
             self._predictions[block.epoch] += outcome.predictions
             self._steps_done += 1
+            self._rate_by_now[0] = self.schedule.rate(self._steps_done)
             self._latest = max(self._latest, block, key=lambda b: (b.epoch, -b.last_rate))
 
     def _diverged(self) -> DivergedError:

@@ -15,13 +15,17 @@ from fw2v.sgd.update import Batch, add_scaled, clear
 from fw2v.sgd.windows import Windows
 from fw2v.types import Floats
 
+_MOST_RATE_OF_COPIES = 0.1  # copies of one word overshoot soonest, as their errors are all the same
+
 
 class Architecture(NamedTuple):
     inputs: Rows  # syn0
     cbow: bool
     input_weights: Floats  # by distance: they scale a context word's own step
-    pair_weights: Floats  # and these, in skip-gram, both that and the targets' step
+    pair_weights: Floats  # and these both that and the targets' step; CBOW takes the first
     batch_limit: int  # 1 trains pair by pair
+    most_rate: float  # the sum of a batch's rates; its errors all come first, so more overshoots
+    most_summed_rate: float  # past this sum, its inputs step in turn
     inherited: int = 0  # the rows before this one were trained earlier
     inherited_rate: float = 1.0  # and take this share of their step
 
@@ -64,6 +68,14 @@ def _average_contexts(
 
 
 @helper
+def _copies(batch: Batch, first: int, stop: int, row: int) -> int:
+    copies = 0
+    for slot in range(first, stop):
+        copies += batch.sources[np.uint64(slot)] == row
+    return copies
+
+
+@helper
 def gather(
     architecture: Architecture,
     batch: Batch,
@@ -79,13 +91,23 @@ def gather(
     """
     if architecture.cbow:
         _average_contexts(architecture, batch, count, windows, centre)
-        batch.rates[count], batch.weights[count] = rate, 1
+        batch.rates[count], batch.weights[count] = rate * architecture.pair_weights[0], 1
         return count + 1, 0
     taken = min(architecture.batch_limit - count, _contexts(windows, centre) - done)
+    if taken * rate > architecture.most_rate:
+        taken = max(int(architecture.most_rate / rate), 1)
+    seen = clashes = 0  # a bit for each word mod 64, so that copies seldom need counting
     for k in range(taken):
         word, distance = _context(windows, centre, done + k)
-        slot = np.uint64(count + k)
-        batch.sources[slot] = row_address(architecture.inputs, word)
+        slot, row = np.uint64(count + k), row_address(architecture.inputs, word)
+        clash = seen >> (word & 63) & 1
+        seen, clashes = seen | 1 << (word & 63), clashes + clash
+        if clash * (clashes + 1) * rate > _MOST_RATE_OF_COPIES:
+            copies = _copies(batch, count, count + k, row)
+            if copies and (copies + 1) * rate > _MOST_RATE_OF_COPIES:
+                taken = k
+                break
+        batch.sources[slot] = row
         batch.sinks[slot], share = _sink(architecture, batch, word)
         batch.rates[slot] = rate * architecture.pair_weights[distance]
         batch.weights[slot] = share * architecture.input_weights[distance]

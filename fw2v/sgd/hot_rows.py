@@ -1,7 +1,8 @@
 """Threads' own copies of a matrix's busiest rows.
 
 Threads that wrote the same rows would spend their time passing cache lines to each other. So each
-trains a copy of the busiest, and merges it every so often (Vuurens et al. 2016).
+trains a copy of the busiest, and merges it every so often (Vuurens et al. 2016). A merge shortens
+the steps, so a row is copied only once it has been used enough to have settled.
 """
 
 from typing import NamedTuple
@@ -11,12 +12,14 @@ import numpy as np
 from fw2v.compute.jit import helper
 from fw2v.compute.memory import aligned_zeros
 from fw2v.compute.simd import LANES, address, lane_sum, load, store, zeros
-from fw2v.types import Floats
+from fw2v.types import Doubles, Floats
 
-_HOT_ROWS = 128  # 512 save a twentieth of the time, but cost 0.4 points of analogy accuracy
+HOT_ROWS = 128  # 512 save a twentieth of the time, but cost 0.4 points of analogy accuracy
 _BLOCK_PER_ROW = 256  # tokens; in a shorter block, a copy would save less than it costs
 _UNMERGED = 65_536  # windows of all threads together; more costs accuracy
+FIRST_COPY = 16 * _UNMERGED  # windows into a run; before that, a merge is late by too much of it
 _SHORTEST_WAIT = 256
+_SETTLED = 5_000  # windows in which a row was the centre, or on the centre's path
 
 
 class Rows(NamedTuple):
@@ -28,14 +31,23 @@ class Rows(NamedTuple):
     before: Floats  # those rows as they were when copied
 
     @classmethod
-    def of(cls, shared: Floats, first: int = 0, count: int = 0) -> "Rows":
-        own, before = np.split(aligned_zeros(2 * count, shared.shape[1]), 2)
-        own[:] = before[:] = shared[first : first + count]
-        return cls(shared, first, own, before)
+    def of(cls, shared: Floats, room: int = 0) -> "Rows":
+        """With `room` for as many copies, which `copying` fills."""
+        own, before = np.split(aligned_zeros(2 * room, shared.shape[1]), 2)
+        return cls(shared, 0, own, before)
 
-    def for_thread(self, threads: int, block_length: int, busiest_last: bool = False) -> "Rows":
-        count = min(_HOT_ROWS, len(self.shared), block_length // _BLOCK_PER_ROW) * (threads > 1)
-        return Rows.of(self.shared, (len(self.shared) - count) * busiest_last, count)
+    def for_thread(self, threads: int, block_length: int) -> "Rows":
+        room = min(HOT_ROWS, len(self.shared), block_length // _BLOCK_PER_ROW) * (threads > 1)
+        return Rows.of(self.shared, room)
+
+    def copying(self, uses: Doubles, busiest_last: bool = False) -> "Rows":
+        """With fresh copies of the rows that have settled, by the busiest rows' `uses` so far."""
+        count = min(int(np.count_nonzero(uses >= _SETTLED)), len(self.own))
+        first = (len(self.shared) - count) * busiest_last
+        own, before = self.own[:count], self.before[:count]
+        own[:] = self.shared[first : first + count]
+        before[:] = own  # not the shared rows, which another thread may just have changed
+        return Rows(self.shared, first, own, before)
 
 
 def merge_interval(threads: int) -> int:

@@ -1,8 +1,9 @@
 """The full softmax of equations (1) and (2), as a loss.
 
 With p = softmax(x·o) over all words, the loss of predicting word w is -log p_w, and minus its
-derivative by x·o_k is [k = w] - p_k. The part -p takes the same step as any other error. It does
-not depend on w, so an input that makes several predictions in a batch needs it only once.
+derivative by x·o_k is [k = w] - p_k. The part -p does not depend on w, so an input that makes
+several predictions in a batch needs it only once. The two parts nearly cancel for a likely word,
+so they are joined before the step: a collision of threads could otherwise lose just one.
 """
 
 import math
@@ -34,7 +35,7 @@ from fw2v.sgd.update import (
     hold_sources,
     pair_scores,
     set_errors,
-    step,
+    summed_step,
 )
 from fw2v.types import Floats, Ids, Longs
 
@@ -45,6 +46,7 @@ class Softmax(NamedTuple):
     outputs: Floats  # syn1
     tiles: Longs  # addresses of the rows of all words that occur, TILE to a tile
     present: Floats  # 1 for each of those, and 0 for an empty slot
+    slots: Longs  # by word, counting through the tiles
 
     @classmethod
     def build(cls, outputs: Floats, counts: Longs) -> "Softmax":
@@ -53,7 +55,12 @@ class Softmax(NamedTuple):
         rows = np.resize(words, (tiles, TILE))
         present = np.zeros((tiles, HALF), np.float32)
         present[:, :TILE] = np.arange(rows.size).reshape(rows.shape) < len(words)
-        return cls(outputs, outputs.ctypes.data + rows * outputs.strides[0], present)
+        return cls(
+            outputs,
+            outputs.ctypes.data + rows * outputs.strides[0],
+            present,
+            np.cumsum(counts > 0) - 1,
+        )
 
 
 class Odds(NamedTuple):
@@ -142,9 +149,9 @@ def softmax_update(softmax: Softmax, space: Odds, batch: Batch, predictions: int
             score += batch.hidden[i, column] * softmax.outputs[right, column]
         space.own_scores[i] = score
         loss -= float(score)
-        add_scaled(
-            batch.sinks[i], address(softmax.outputs, right), space.input_rates[j], batch.width
-        )
+        # The step gives each input the mean of its weights, so this makes up the difference.
+        rest = space.input_rates[j] - batch.weights[i] * space.output_rates[j]
+        add_scaled(batch.sinks[i], address(softmax.outputs, right), rest, batch.width)
 
     _weigh_all_words(softmax, space, batch, count)
     for i in range(count):
@@ -152,17 +159,19 @@ def softmax_update(softmax: Softmax, space: Odds, batch: Batch, predictions: int
         for lane in range(TILE):
             total += space.totals[i * HALF + lane]
         for j in range(predictions):
-            loss += (space.inputs[j] == i) * (math.log(total) + space.own_scores[i])
-        batch.rates[i] /= -total  # odds over -total are the errors -p
+            if space.inputs[j] == i:
+                loss += math.log(total) + space.own_scores[i]
+                tile, lane = divmod(softmax.slots[space.words[j]], TILE)
+                share = space.output_rates[j] / (batch.rates[i] or 1)
+                space.odds[tile, i * HALF + lane] -= share * total
+        batch.rates[i] /= -total  # odds over -total are the errors
     for tile in range(len(softmax.tiles)):
         for i in range(0, count, 2):
             set_errors(batch, i, load(address(space.odds, tile), i * HALF, PAIR))
         upcoming = addresses_at(address(softmax.tiles, min(tile + 1, len(softmax.tiles) - 1)), TILE)
-        step(batch, count, addresses_at(address(softmax.tiles, tile), TILE), (0, upcoming))
+        targets = addresses_at(address(softmax.tiles, tile), TILE)
+        summed_step(batch, count, targets, (0, upcoming))
 
-    for j in range(predictions):
-        output, source = address(softmax.outputs, space.words[j]), batch.sources[space.inputs[j]]
-        add_scaled(output, source, space.output_rates[j], batch.width)
     for i in range(count):
         add_scaled(space.sinks[i], batch.sinks[i], 1, batch.width)
     return loss

@@ -6,9 +6,12 @@ paper's label - sigmoid(x·o). So, with e that error times the learning rate:
 
     x_i += G_i Σ_k e_ik o_k        o_k += Σ_i e_ik x_i
 
-All errors are found first. The targets then step in turn, and the inputs last, along each target as
-it was just before its own step. Threads update shared rows with no lock (Hogwild, Niu et al. 2011):
-a collision loses one small step, and never corrupts a number.
+All errors are found first. In a summed step the targets then move, and the inputs last. Or the
+inputs take turns, and each moves along the targets as those before it left them, as in C. That is
+the same arithmetic in another order.
+
+Threads update shared rows with no lock (Hogwild, Niu et al. 2011): a collision loses one small
+step, and never corrupts a number.
 """
 
 import math
@@ -43,7 +46,6 @@ from fw2v.types import Floats, Longs
 
 # Two inputs by six targets is twelve sums, the most that sixteen registers can feed.
 TILE = 6
-# The sum over a batch is one step, which overshoots if the batch grows much larger.
 MAX_BATCH = 32
 
 PAIR = 2 * HALF  # lanes that hold the scores of two inputs
@@ -141,7 +143,7 @@ def pair_scores(batch: Batch, count: int, i: int, targets: Addresses) -> Any:
 
 @helper
 def set_errors(batch: Batch, i: int, errors: Any) -> None:
-    """Take the errors of inputs i and i + 1, laid out as their scores are, for the next `step`."""
+    """Take the errors of inputs i and i + 1, laid out as their scores are, for the next step."""
     rates = side_by_side(batch.rates[np.uint64(i)], batch.rates[np.uint64(i + 1)])
     weights = side_by_side(batch.weights[np.uint64(i)], batch.weights[np.uint64(i + 1)])
     store(address(batch.errors, 0), i * HALF, errors * rates)
@@ -154,14 +156,16 @@ def _of_input(errors: Floats, i: int) -> Any:
 
 
 @macro
-def _step_columns(
-    batch: Batch, count: int, targets: Addresses, upcoming: Upcoming, column: int, lanes: int
-) -> None:
+def _fetch(upcoming: Upcoming, column: int, lanes: int) -> None:
     near, far = upcoming
     for line in range(0, lanes, CACHE_LINE):
         prefetch(far, column + line, True)
         if near:
             prefetch(addresses_at(near, TILE), column + line, True)
+
+
+@macro
+def _sum_columns(batch: Batch, count: int, targets: Addresses, column: int, lanes: int) -> None:
     change = _of_input(batch.errors, 0) * load(batch.sources[0], column, lanes)
     for i in range(1, count):
         change += _of_input(batch.errors, i) * load(batch.sources[np.uint64(i)], column, lanes)
@@ -170,13 +174,37 @@ def _step_columns(
         add_to(batch.sinks[i], column, add_rows(_of_input(batch.weighted_errors, i) * outputs))
 
 
+@macro
+def _turn_columns(batch: Batch, count: int, targets: Addresses, column: int, lanes: int) -> None:
+    outputs = before = load(targets, column, lanes)
+    for i in range(count):
+        change = add_rows(_of_input(batch.weighted_errors, i) * outputs)
+        source = load(batch.sources[i], column, lanes)
+        add_to(batch.sinks[i], column, change)
+        outputs += _of_input(batch.errors, i) * source
+    # Added and not stored, to keep what other threads, or a twin in the tile, did meanwhile.
+    add_to(targets, column, outputs - before)
+
+
 @helper
-def step(batch: Batch, count: int, targets: Addresses, upcoming: Upcoming) -> None:
+def summed_step(batch: Batch, count: int, targets: Addresses, upcoming: Upcoming) -> None:
     """Equations (5), (6), (9) and (10), while fetching the `upcoming` rows."""
     for column in range(0, batch.width - _WIDE + 1, _WIDE):
-        _step_columns(batch, count, targets, upcoming, column, _WIDE)
+        _fetch(upcoming, column, _WIDE)
+        _sum_columns(batch, count, targets, column, _WIDE)
     if batch.width % _WIDE:
-        _step_columns(batch, count, targets, upcoming, batch.width - LANES, LANES)
+        _fetch(upcoming, batch.width - LANES, LANES)
+        _sum_columns(batch, count, targets, batch.width - LANES, LANES)
+
+
+@helper
+def _step_in_turn(batch: Batch, count: int, targets: Addresses, upcoming: Upcoming) -> None:
+    for column in range(0, batch.width - _WIDE + 1, _WIDE):
+        _fetch(upcoming, column, _WIDE)
+        _turn_columns(batch, count, targets, column, _WIDE)
+    if batch.width % _WIDE:
+        _fetch(upcoming, batch.width - LANES, LANES)
+        _turn_columns(batch, count, targets, batch.width - LANES, LANES)
 
 
 @helper
@@ -191,7 +219,7 @@ def collect_loss(surprise: Floats) -> float:
 
 @helper
 def update(
-    batch: Batch, count: int, targets: Addresses, signs_at: int, upcoming: Upcoming
+    batch: Batch, count: int, targets: Addresses, signs_at: int, upcoming: Upcoming, in_turn: bool
 ) -> float:
     """Train `count` inputs on TILE logistic decisions: equations (3) and (4), then a step.
 
@@ -211,5 +239,8 @@ def update(
         store(surprise_at, 0, surprise)
         if any_above(surprise, _MAX_PRODUCT):
             loss += collect_loss(batch.surprise)
-    step(batch, count, targets, upcoming)
+    if in_turn:
+        _step_in_turn(batch, count, targets, upcoming)
+    else:
+        summed_step(batch, count, targets, upcoming)
     return loss

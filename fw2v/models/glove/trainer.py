@@ -41,6 +41,7 @@ class GloveTrainer(Trainer):
         }
         for side, rows in self._rows.items():
             fill_uniform(rows, size, 0.5 / size, random_key(settings.seed, "start", side))
+        self.start_length = (6 * size) ** -0.5  # of the sum of two
 
         pairs = self._table.length
         length = min(PILE, _BLOCK_WORK // size, -(-pairs // FEWEST_PILES))

@@ -2,47 +2,69 @@
 
 import logging
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from fw2v.compute.memory import aligned_zeros, check_room, padded_width
-from fw2v.compute.random import fill_uniform, random_key
+from fw2v.compute.random import CERTAIN, fill_uniform, random_key
 from fw2v.errors import Fw2vError
 from fw2v.kernels import Stretch, train_decisions, train_softmax
 from fw2v.models.weights import distance_weights
 from fw2v.settings.models import MAX_SOFTMAX_WORDS, TrainSettings
 from fw2v.sgd.architectures import Architecture
-from fw2v.sgd.hot_rows import Rows, merge_interval
+from fw2v.sgd.hot_rows import FIRST_COPY, HOT_ROWS, Rows, merge_interval
 from fw2v.sgd.huffman import Paths, huffman_paths
 from fw2v.sgd.noise import noise_table
 from fw2v.sgd.softmax import Odds, Softmax
 from fw2v.sgd.targets import Decisions, Noise, Targets
 from fw2v.sgd.update import MAX_BATCH, TILE, Batch
+from fw2v.sgd.windows import keep_thresholds
 from fw2v.types import Floats, Ids, Longs
 
 log = logging.getLogger(__name__)
 
 _SMALLEST_WEIGHT = 1e-12  # anything less changes no vector, and soon slows the CPU as a denormal
 _UNBATCHED_COST = 4  # a lone prediction against one of a batch
+# Among fewer words, the same rows meet so often that what batches share shows as noise.
+_MANY_WORDS = 10_000
+_USUAL_LENGTHS = 1.0, 4.0  # of trained vectors, for which the usual rates were chosen
 
 
-def _architecture(inputs: Floats, settings: TrainSettings) -> Architecture:
+class _Batching(NamedTuple):
+    limit: int
+    most_rate: float
+    most_summed_rate: float
+    share_draws: bool  # of noise, between batches
+
+
+def _batching(words: int, settings: TrainSettings) -> _Batching:
+    if not settings.share_negatives:
+        return _Batching(1, math.inf, 0.0, False)
+    if words < _MANY_WORDS:
+        return _Batching(MAX_BATCH, 0.25, 0.0, False)
+    # At low rates a summed step gets more analogies right than steps in turn, but not in the tree.
+    return _Batching(MAX_BATCH, 1.0, 0.0 if settings.hs else 0.5, True)
+
+
+def _architecture(inputs: Floats, settings: TrainSettings, batching: _Batching) -> Architecture:
     weights = distance_weights(settings, _SMALLEST_WEIGHT).astype(np.float32)
     both = settings.fuzzy_update == "both"
     if both and settings.cbow:
         log.warning("-fuzzy-update both changes nothing in CBOW, whose mean is already weighted.")
     ones = np.ones_like(weights)
     own, of_pair = (ones, weights) if both and not settings.cbow else (weights, ones)
-    batch_limit = MAX_BATCH if settings.share_negatives else 1
-    return Architecture(Rows.of(inputs), settings.cbow, own, of_pair, batch_limit)
+    return Architecture(Rows.of(inputs), settings.cbow, own, of_pair, *batching[:3])
 
 
-def _decisions(padded: dict[str, Floats], counts: Longs, settings: TrainSettings) -> Decisions:
+def _decisions(
+    padded: dict[str, Floats], counts: Longs, settings: TrainSettings, share_draws: bool
+) -> Decisions:
     table, unused = noise_table(counts, settings.ns_exponent), aligned_zeros(1, 1)
     return Decisions(
         Rows.of(padded.get("outputs", unused)),
         Noise.shared(table, settings.negative, settings.window)
-        if settings.share_negatives
+        if share_draws
         else Noise.fresh(table, settings.negative),
         Rows.of(padded.get("tree", unused)[: np.count_nonzero(counts) - 1]),
         huffman_paths(counts) if settings.hs else Paths.none(len(counts)),
@@ -64,14 +86,17 @@ class Word2vecParameters:
         check_room(len(counts), size, len(names))
         self.padded = {name: aligned_zeros(len(counts), size) for name in names}
         key = random_key(settings.seed, "start")
-        fill_uniform(self.padded["inputs"], size, 0.5 / size, key, settings.threads)
-        self.architecture = _architecture(self.padded["inputs"], settings)
+        fill_uniform(self.padded["inputs"], size, 1 / size, key, settings.threads)
+        batching = _batching(words, settings)
+        self.architecture = _architecture(self.padded["inputs"], settings, batching)
+        self.keep = keep_thresholds(counts, settings.sample)
+        self.kept = counts * (self.keep / CERTAIN)  # tokens of each word, in one epoch
         self.loss: Softmax | Decisions
         if settings.softmax:
             self.loss = Softmax.build(self.padded["outputs"], counts)
             self._targets, self.untrained_loss = words, math.log(words)
         else:
-            self.loss = _decisions(self.padded, counts, settings)
+            self.loss = _decisions(self.padded, counts, settings, batching.share_draws)
             self._targets = self.loss.most_targets
             self.untrained_loss = self._targets * math.log(2)
 
@@ -79,6 +104,23 @@ class Word2vecParameters:
     def matrices(self) -> dict[str, Floats]:
         """Views without the padding."""
         return {name: matrix[:, : self.size] for name, matrix in self.padded.items()}
+
+    def suit_rates_to(self, inherited: int) -> None:
+        """Train as if the first `inherited` input vectors had been scaled to a usual length.
+
+        Dividing x by s and multiplying o by s changes no score. The steps of that model are those
+        of this one, with x's times s² and o's over s².
+        """
+        rows, uses = self.padded["inputs"][:inherited], self.kept[:inherited]
+        squares = np.einsum("ij,ij->i", rows, rows, dtype=np.float64) @ uses
+        if squares:
+            length = math.sqrt(squares / uses.sum())
+            scale = length / np.clip(length, *_USUAL_LENGTHS)
+            self.padded["inputs"][inherited:] *= scale
+            self.architecture = self.architecture._replace(
+                input_weights=self.architecture.input_weights * np.float32(scale**4),
+                pair_weights=self.architecture.pair_weights / np.float32(scale**2),
+            )
 
     def work_per_token(self, longest_line: int) -> int:
         """A bound, in columns of dot products. It sets the blocks, and so what a seed gives."""
@@ -113,13 +155,21 @@ class Word2vecWorker:
             architecture = architecture._replace(inputs=inputs)
             loss = loss._replace(
                 outputs=loss.outputs.for_thread(threads, block_length),
-                tree=loss.tree.for_thread(threads, block_length, busiest_last=True),
+                tree=loss.tree.for_thread(threads, block_length),
             )
             self._targets = Targets.allocate(loss)
+            self._windows = parameters.kept.sum()  # in an epoch
+            self._word_uses = parameters.kept[:HOT_ROWS]
+            # Roughly: the k-th busiest node is on at least this many paths.
+            self._node_uses = self._windows / (2 * np.arange(1, HOT_ROWS + 1))
         self._architecture, self._loss = architecture, loss
 
     def train(
-        self, stretch: Stretch, inherited: int = 0, inherited_rate: float = 1.0
+        self,
+        stretch: Stretch,
+        epochs_done: float = 0,
+        inherited: int = 0,
+        inherited_rate: float = 1.0,
     ) -> tuple[float, int]:
         """The first `inherited` input rows take only `inherited_rate` of their steps."""
         architecture = self._architecture._replace(
@@ -127,6 +177,13 @@ class Word2vecWorker:
         )
         if isinstance(self._loss, Softmax):
             return train_softmax(architecture, self._loss, self._batch, self._odds, stretch)
+        epochs_done *= epochs_done * self._windows >= FIRST_COPY
+        word_uses, node_uses = epochs_done * self._word_uses, epochs_done * self._node_uses
+        architecture = architecture._replace(inputs=architecture.inputs.copying(word_uses))
+        decisions = self._loss._replace(
+            outputs=self._loss.outputs.copying(word_uses),
+            tree=self._loss.tree.copying(node_uses, busiest_last=True),
+        )
         return train_decisions(
-            architecture, self._loss, self._batch, self._targets, self._merge_interval, stretch
+            architecture, decisions, self._batch, self._targets, self._merge_interval, stretch
         )

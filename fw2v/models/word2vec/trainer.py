@@ -2,7 +2,6 @@
 
 import functools
 import logging
-import math
 
 from fw2v.compute.random import random_key
 from fw2v.engine.dispatcher import BlockTrainer
@@ -11,9 +10,8 @@ from fw2v.engine.schedule import Block, Schedule
 from fw2v.engine.trainer import Trainer
 from fw2v.kernels import Stretch
 from fw2v.models.word2vec.parameters import Word2vecParameters, Word2vecWorker
-from fw2v.progress import Listener
 from fw2v.settings.models import TrainSettings
-from fw2v.sgd.windows import Windows, draw_windows, keep_thresholds
+from fw2v.sgd.windows import Windows, draw_windows
 from fw2v.text.shuffling import with_shuffled_lines
 from fw2v.text.spool import Spool
 from fw2v.types import Floats, Longs
@@ -24,6 +22,8 @@ _LONGEST_BLOCK = 32_768
 _BLOCK_WORK = 1_500_000_000  # columns of dot products; a fifth of a second at most
 _FEWEST_BLOCKS = 64  # so that a small corpus is still shuffled, and shared among threads
 _MARGIN_WINDOWS = 8  # subsampling stretches a window over more of the text
+# Subsampling that keeps less than this share does harm, unless all epochs still add up to enough.
+_THIN_SHARE, _ENOUGH_TOKENS = 0.15, 2_000_000
 
 
 def _block_length(spool: Spool, parameters: Word2vecParameters) -> int:
@@ -44,6 +44,7 @@ class Word2vecTrainer(Trainer):
         self._inherited = len(init.words) if init else 0
         if init:
             init.hand_over(self.matrices)
+            self.parameters.suit_rates_to(self._inherited)
             if settings.freeze and not counts[self._inherited :].any():
                 log.warning("The corpus has no new words, so -freeze 1 leaves nothing to learn.")
         # Output rows that start from zero would drag the given vectors anywhere, so they get an
@@ -52,8 +53,18 @@ class Word2vecTrainer(Trainer):
         length, epochs = _block_length(spool, self.parameters), warm_up + settings.iter
         schedule = Schedule(spool.length, length, epochs, settings.alpha, settings.seed, warm_up)
         super().__init__(spool, settings, schedule, self.parameters.untrained_loss)
-        self._keep = keep_thresholds(counts, settings.sample)
         self._margin = _MARGIN_WINDOWS * settings.window
+        self.start_length = 0.0 if init else (3 * settings.size) ** -0.5
+        self._warn_if_thinned(float(self.parameters.kept.sum() / counts.sum()))
+
+    def _warn_if_thinned(self, share: float) -> None:
+        settings = self.settings
+        if share < _THIN_SHARE and share * self.spool.tokens * settings.iter < _ENOUGH_TOKENS:
+            self.thinned = (
+                f"-sample {settings.sample:g} keeps only {share:.1%} of the tokens, as every word "
+                "of a small vocabulary is a frequent one. Use -sample 0."
+            )
+            log.warning(self.thinned)
 
     def __exit__(self, *_: object) -> None:
         if self.settings.shuffle_lines:
@@ -79,7 +90,7 @@ class Word2vecTrainer(Trainer):
             block.start - offset,
             block.stop - offset,
             offset,
-            self._keep,
+            self.parameters.keep,
             settings.window,
             settings.shrink_window,
             random_key(settings.seed, "windows", block.epoch),
@@ -88,19 +99,12 @@ class Word2vecTrainer(Trainer):
         fixed = settings.freeze or block.epoch < self.schedule.warm_up
         share = 0.0 if fixed else settings.init_rate
         key = random_key(settings.seed, "noise", block.epoch, block.start)
-        stretch = Stretch(windows, start, stop, block.first_rate, block.last_rate, key)
-        return worker.train(stretch, self._inherited, share)
+        rates = block.first_rate, block.last_rate
+        stretch = Stretch(windows, start, stop, *rates, key, self._rate_by_now)
+        return worker.train(stretch, self.share_done * self.schedule.epochs, self._inherited, share)
 
     def _new_worker(self, threads: int) -> BlockTrainer:
         length = self.schedule.block_length
         windows = Windows.allocate(length + 2 * self._margin)
         worker = Word2vecWorker(self.parameters, threads, length)
         return functools.partial(self._train_block, worker, windows)
-
-    def run(self, listener: Listener, seconds: float = math.inf) -> None:
-        super().run(listener, seconds)
-        if self.finished and not self._predictions.any():
-            log.warning(
-                "Subsampling left no pairs, so the vectors are untrained. "
-                "Use -sample 0 on so small a corpus."
-            )

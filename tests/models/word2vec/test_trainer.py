@@ -6,7 +6,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 from corpora import topic_purity, topic_text
+from planted import Shape
 
+import fw2v as api
 from fw2v.models.word2vec.trainer import Word2vecTrainer
 from fw2v.progress import ignore
 from fw2v.settings.models import TrainSettings
@@ -126,3 +128,11 @@ def test_a_window_of_200_is_as_stable_as_pair_by_pair(trained):
         results.append((loss.sum() / pairs.sum(), abs(inputs.matrix).max()))
     (exact_loss, exact_peak), (shared_loss, shared_peak) = results
     assert shared_loss < 1.02 * exact_loss and shared_peak < 1.5 * exact_peak
+
+
+@pytest.mark.parametrize("threads", [1, 4])
+def test_the_full_softmax_survives_runs_of_one_token(threads):
+    shape = Shape(words=200, tokens=40_000, own=0.5, repeats=0.3)
+    Path("text").write_text(shape.text())
+    vectors = api.train("text", softmax=1, size=32, iter=2, window=20, alpha=0.05, threads=threads)
+    assert shape.right_neighbours(vectors) > 90
