@@ -1,6 +1,8 @@
 """Download and prepare a public corpus. Run it again to carry on after an interruption."""
 
 import argparse
+import gzip
+import hashlib
 import http.client
 import re
 import shutil
@@ -23,6 +25,8 @@ ADDRESSES = {
     "1c0fac92f29f17c1603bfffbe864e0dfdff66897/text",
 }
 WIKI_FILES = [*(f"AA/wiki_{n:02}" for n in range(100)), *(f"AB/wiki_{n:02}" for n in range(4))]
+# Of the finished corpus. The archives of the other two have checksums of their own.
+WIKI_SHA256 = "50543ad0bade2a24398fb0b73901d8d6fce0cd113739c36fcdd1051126be874a"
 WIKI_TOKENS, FEWEST_WORDS = 17_000_000, 5
 
 
@@ -55,6 +59,8 @@ def prepare_1bw(address: str, downloads: Path, corpus: BinaryIO) -> None:
         for member in archive:
             if shard.search(member.name) and (text := archive.extractfile(member)):
                 shutil.copyfileobj(text, corpus)
+        while archive.fileobj.read(1 << 20):  # gzip's checksum comes after tar's end
+            pass
 
 
 def wiki_paragraphs(text: str) -> Iterator[list[str]]:
@@ -69,13 +75,21 @@ def wiki_paragraphs(text: str) -> Iterator[list[str]]:
 
 
 def prepare_wiki17m(address: str, downloads: Path, corpus: BinaryIO) -> None:
-    tokens = 0
+    tokens, digest = 0, hashlib.sha256()
     for name in WIKI_FILES:
-        page = download(f"{address}/{name}", downloads / name.replace("/", "-"))
-        for words in wiki_paragraphs(page.read_text("utf-8")):
-            corpus.write(" ".join(words).encode() + b"\n")
-            if (tokens := tokens + len(words)) >= WIKI_TOKENS:
-                return
+        page = download(f"{address}/{name}", downloads / name.replace("/", "-")).read_text("utf-8")
+        if not page.startswith("<doc"):
+            raise ValueError(f"{name} is not a file of articles, and may be a sign-in page")
+        for words in wiki_paragraphs(page):
+            if tokens < WIKI_TOKENS:
+                line = " ".join(words).encode() + b"\n"
+                corpus.write(line)
+                digest.update(line)
+                tokens += len(words)
+        if tokens >= WIKI_TOKENS:
+            break
+    if digest.hexdigest() != WIKI_SHA256:
+        raise ValueError("its checksum is wrong")
 
 
 def main(arguments: list[str]) -> None:
@@ -93,9 +107,8 @@ def main(arguments: list[str]) -> None:
             prepare(options.address or ADDRESSES[name], downloads, corpus)
             if not corpus.tell():
                 raise ValueError("it holds no text")
-        except (OSError, http.client.HTTPException) as error:
-            sys.exit(f"Cannot get {name}: {error}. Run this again to carry on.")
         except (
+            gzip.BadGzipFile,
             zipfile.BadZipFile,
             tarfile.TarError,
             zlib.error,
@@ -105,6 +118,8 @@ def main(arguments: list[str]) -> None:
         ) as error:
             shutil.rmtree(downloads)
             sys.exit(f"The download of {name} was damaged ({error}). Run this again.")
+        except (OSError, http.client.HTTPException) as error:
+            sys.exit(f"Cannot get {name}: {error}. Run this again to carry on.")
     shutil.rmtree(downloads)
 
 

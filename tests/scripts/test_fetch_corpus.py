@@ -1,7 +1,9 @@
 """The downloads, against a loopback server."""
 
+import hashlib
 import io
 import os
+import shutil
 import tarfile
 import threading
 import zipfile
@@ -81,9 +83,15 @@ def test_wiki17m_is_cleaned_and_stops_at_its_length(server, monkeypatch):
     server.files.update(
         dict.fromkeys(["/data/AA/wiki_00", "/data/AA/wiki_01"], (page * 2).encode())
     )
-    assert fetch("wiki17m", server) == ("émile s cat of 1984 sat\n".encode() * 3, 2)
+    assert fetch("wiki17m", server)[0] is None  # by the checksum
+    shutil.rmtree("wiki17m.download", ignore_errors=True)
+    expected = "émile s cat of 1984 sat\n".encode() * 3
+    monkeypatch.setattr(fetch_corpus, "WIKI_SHA256", hashlib.sha256(expected).hexdigest())
+    assert fetch("wiki17m", server) == (expected, 2)
 
 
-def test_a_damaged_download_leaves_no_corpus(server):
-    server.files["/data"] = b"<html>Moved</html>"
-    assert fetch("text8", server)[0] is None
+@pytest.mark.parametrize("name", ["text8", "1bw", "wiki17m"])
+def test_a_sign_in_page_leaves_no_corpus(server, name):
+    page = b"<html>\nPlease sign in to use this network\n</html>"
+    server.files.update({"/data": page, "/data/AA/wiki_00": page})
+    assert fetch(name, server)[0] is None
