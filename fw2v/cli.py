@@ -1,95 +1,20 @@
-"""The `fw2v` command: its subcommands, and how failures and signals end it."""
+"""The `fw2v` process: how it starts, and how it ends on a signal."""
 
 import gc
 import os
 import sys
 from typing import NoReturn
 
-import click
-
-from fw2v import __version__
-from fw2v.commands import (
-    compute_accuracy,
-    convert,
-    eval_analogy,
-    eval_similarity,
-    glove,
-    nnlm,
-    plot,
-    predict,
-    queries,
-    sweep,
-    sweep_report,
-    train,
-    weights,
-    word2phrase,
-)
-from fw2v.commands.options import CONTEXT, Group
-from fw2v.errors import Fw2vError, RankError
 from fw2v.system import signals
 
-_CLOSED_PIPE = 141  # what a shell reports for a program that SIGPIPE killed
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000  # Numba's import makes about as many, all to be kept
-
-
-@click.group(cls=Group, context_settings=CONTEXT)
-@click.version_option(__version__, "-version", "--version", message="fw2v %(version)s")
-def fw2v() -> None:
-    """Train word vectors, fast, with an optional Gaussian weight on each pair's distance.
-
-    \b
-    Example:
-      fw2v train -train corpus.txt -size 200 -window 5 -sigma2 100
-      fw2v eval-analogy vectors.txt -questions questions-words.txt
-    """
-
-
-for module in (
-    train,
-    glove,
-    nnlm,
-    predict,
-    word2phrase,
-    convert,
-    eval_analogy,
-    compute_accuracy,
-    eval_similarity,
-    plot,
-    sweep,
-    sweep_report,
-    weights,
-):
-    fw2v.add_command(module.command)
-fw2v.add_command(queries.distance)
-fw2v.add_command(queries.word_analogy)
-
-
-def _fail(message: str, status: int) -> int:
-    click.echo(message, err=True)
-    return status
 
 
 def run(arguments: list[str]) -> int:
     """Run a command line, and return its exit status."""
-    try:
-        with fw2v.make_context("fw2v", list(arguments)) as context:
-            fw2v.invoke(context)
-    except click.exceptions.Exit as done:
-        return done.exit_code
-    except click.exceptions.NoArgsIsHelpError as error:
-        return _fail(error.format_message(), error.exit_code)
-    except click.UsageError as error:
-        hint = f"\nSee '{error.ctx.command_path} --help'." if error.ctx else ""
-        return _fail(f"Error: {error.format_message()}{hint}", error.exit_code)
-    except BrokenPipeError:
-        return _CLOSED_PIPE
-    except RankError:
-        return 0  # launchers combine the statuses, and rank 0's is to be the job's
-    except (Fw2vError, OSError) as error:
-        return _fail(f"Error: {error}", 1)
-    except MemoryError as error:
-        return _fail(f"Error: Out of memory. {error}", 1)
-    return 0
+    from fw2v.commands.program import run_line  # late, so that signals are handled by now
+
+    return run_line(arguments)
 
 
 def main() -> NoReturn:
@@ -97,12 +22,14 @@ def main() -> NoReturn:
     try:
         signals.install()
         status = run(sys.argv[1:])
+        signals.ignore()  # all is done, and Python's own exit would print a traceback
     except BaseException:
         # Libraries may turn the interruption into an error of their own.
         if not (stop := signals.Interrupted.latest):
             raise
         signals.ignore()
-        status = _fail(f"Stopped by {stop.name}.", 128 + stop)
+        print(f"Stopped by {stop.name}.", file=sys.stderr)
+        status = 128 + stop
     if status:
         # Python would otherwise try again, noisily, to flush what could not be written.
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)

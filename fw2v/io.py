@@ -1,6 +1,7 @@
 """The one door for reading and writing vectors and vocabularies."""
 
 import logging
+import os
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -9,14 +10,19 @@ from fw2v.errors import Fw2vError
 from fw2v.formats.detect import Unreadable
 from fw2v.formats.word2vec import Rows, read_rows
 from fw2v.settings.rules import MAX_COUNT
-from fw2v.system.outputs import open_output
+from fw2v.system.outputs import COMPRESSED, open_output
 from fw2v.system.parallel import map_in_order
-from fw2v.system.streams import input_name, read_lines
+from fw2v.system.streams import examples, input_name, read_lines, warn_of_skipped
 from fw2v.types import Floats
 
 log = logging.getLogger(__name__)
 
 _NUMBERS_AT_ONCE = 1 << 17
+_ENDINGS = {".txt": "text", ".vec": "text", ".bin": "binary"}
+_OTHER_ENDINGS = {
+    *(".npy", ".npz", ".pkl", ".pickle", ".kv", ".model", ".pt", ".safetensors", ".h5", ".hdf5"),
+    *(".csv", ".tsv", ".json", ".jsonl", ".parquet", ".xlsx", ".zip", ".tar"),
+}
 
 
 def _binary_rows(rows: Floats) -> list[bytes]:
@@ -38,6 +44,14 @@ def _without_spaces(words: Sequence[str]) -> Sequence[str]:
     return renamed
 
 
+def _warn_if_misnamed(path: str, written: str) -> None:
+    stem, ending = os.path.splitext(path.lower())
+    ending = os.path.splitext(stem)[1] if ending in COMPRESSED else ending
+    if ending in _OTHER_ENDINGS or _ENDINGS.get(ending, written) != written:
+        other = f" Use -binary {int(written == 'text')} for the other." * (ending in _ENDINGS)
+        log.warning(f"{path} gets word2vec's {written} format, despite its name.{other}")
+
+
 def write_vectors(
     path: str,
     words: Sequence[str],
@@ -52,6 +66,7 @@ def write_vectors(
     else:
         # Numba is slow to import.
         from fw2v.formats.decimals import format_rows as encode_rows
+    _warn_if_misnamed(path, "binary" if binary else "text")
     words = _without_spaces(words)
     step = max(1, _NUMBERS_AT_ONCE // matrix.shape[1])
 
@@ -83,23 +98,33 @@ def read_vectors(
     with np.errstate(invalid="ignore", over="ignore"):
         suspects = np.flatnonzero(~np.isfinite(matrix @ np.ones(layout.size, np.float32)))
     not_finite = [words[row] for row in suspects if not np.isfinite(matrix[row]).all()]
+    warn_of_skipped(path, rows.skipped, f"a word and {layout.size:,} numbers")
+    quoted = len(words) > 1 and all(word[:1] == word[-1:] == '"' for word in words)
     for faulty, fault_of_words in (
+        ([word for word in words if " " in word or not word], "empty word(s) or ones with spaces"),
+        (words * quoted, "words in quotation marks, which count as part of them"),
         (rows.repeated, "repeated word(s), of which the first row is kept"),
         (rows.not_utf8, "word(s) that are not valid UTF-8"),
         (not_finite, "vector(s) with NaN or infinity, which count as zero"),
     ):
         if faulty:
-            log.warning(f"{name} has {len(faulty):,} {fault_of_words}, such as {faulty[0]:.60}.")
+            log.warning(
+                f"{name} has {len(faulty):,} {fault_of_words}, such as {examples(faulty, 1)}."
+            )
     return words, matrix
 
 
-def write_vocabulary(path: str, entries: Iterable[tuple[str, int]]) -> None:
+def write_numbered(path: str, words: Sequence[str], numbers: Iterable[int]) -> None:
+    """A line for each word with its count, or its class."""
+    lines = zip(_without_spaces(words), numbers, strict=True)
     with open_output(path) as stream:
-        stream.writelines(f"{word} {count}\n".encode() for word, count in entries)
+        stream.writelines(f"{word} {number}\n".encode() for word, number in lines)
 
 
-def write_classes(path: str, words: Sequence[str], classes: Sequence[int]) -> None:
-    write_vocabulary(path, zip(_without_spaces(words), classes, strict=True))
+def _are_row_numbers(numbers: list[int]) -> bool:
+    """Counts would repeat or leave gaps, unless they are few and fall."""
+    consecutive = len(numbers) == len(set(numbers)) == 1 + max(numbers) - min(numbers)
+    return consecutive and len(numbers) > 2 and numbers != sorted(numbers, reverse=True)
 
 
 def read_vocabulary(path: str) -> dict[str, int]:
@@ -127,4 +152,14 @@ def read_vocabulary(path: str) -> dict[str, int]:
         )
     if not counts:
         raise Fw2vError(f"The vocabulary {input_name(path)} is empty.")
+    if not any(counts.values()):
+        raise Fw2vError(
+            f"Every count in {input_name(path)} is 0. Give the words their real counts, as "
+            "-save-vocab does: they set the subsampling and the noise."
+        )
+    if _are_row_numbers(list(counts.values())):
+        log.warning(
+            f"The numbers in {input_name(path)} look like ids, but are taken for counts. Words "
+            "below -min-count are left out, and the subsampling and the noise will be wrong."
+        )
     return counts

@@ -9,7 +9,7 @@ import termios
 import pytest
 from corpora import run_process
 
-from fw2v.cli import fw2v as group
+from fw2v.commands.program import fw2v as group
 
 
 @pytest.mark.parametrize(

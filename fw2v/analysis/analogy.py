@@ -169,7 +169,9 @@ def evaluate_analogies(
         raise Fw2vError(
             f"No question can be answered: each has a word that is not among the "
             f"{len(spellings):,} words of the vectors. {remedy}, or use other questions."
+            + lookup.show_missing()
         )
+    lookup.warn_of_doubts("questions")
     everything = [question for questions in posed for question in questions]
     _find_leaders(vectors, spellings, everything, METHODS[settings.method])
     scores = [

@@ -1,6 +1,23 @@
 """Finding the words of a test set among the vectors, whatever their case."""
 
+import logging
+import re
+import unicodedata
 from collections.abc import Callable, Sequence
+
+from fw2v.system.streams import examples
+
+log = logging.getLogger(__name__)
+
+# Once decomposed and folded: the dot of İ, white space, and characters without width.
+_UNSEEN = re.compile(r"(?<=i)\u0307|[\s\xad\u200b-\u200f\u2060\ufeff]")
+
+
+def _appearance(word: str) -> str:
+    """Equal for words that a reader would take for the same."""
+    if word.isascii():
+        return word.lower().strip()
+    return _UNSEEN.sub("", unicodedata.normalize("NFKD", word).casefold())
 
 
 class Lookup:
@@ -9,14 +26,53 @@ class Lookup:
     def __init__(
         self, words: Sequence[str], restrict: int, fold: Callable[[str], str] = str.upper
     ) -> None:
-        self.fold = fold
-        self.spellings = [fold(word) for word in words[: restrict or None]]  # by row
+        self._words, self._fold = words[: restrict or None], fold
+        self.spellings = list(map(fold, self._words))  # by row
         self._rows = {word: row for row, word in reversed(list(enumerate(self.spellings)))}
+        self._asked: dict[str, int] = {}  # the row of each, or -1
+        self._items = self._whole_items = 0
 
     def __len__(self) -> int:
         return len(self.spellings)
 
     def rows(self, words: Sequence[str]) -> list[int] | None:
-        """The row of each of `words`, if all have one."""
-        found = [self._rows.get(self.fold(word), -1) for word in words]
+        """The row of each word of a question or a pair, if all have one."""
+        found = [self._rows.get(self._fold(word), -1) for word in words]
+        self._asked.update(zip(words, found, strict=True))
+        self._items += 1
+        self._whole_items += -1 not in found
         return None if -1 in found else found
+
+    @property
+    def missing(self) -> list[str]:
+        return [word for word, row in self._asked.items() if row < 0]
+
+    def show_missing(self) -> str:
+        if not self.missing:
+            return ""
+        return f" Missing are {examples(self.missing)}; the vectors have {examples(self._words)}."
+
+    def warn_of_doubts(self, items: str) -> None:
+        """Scores follow gensim's and C's way of matching, so say where that misleads."""
+        if 2 * self._whole_items < self._items:
+            log.warning(
+                f"Only {self._whole_items:,} of the {self._items:,} {items} have all their words."
+                + self.show_missing()
+            )
+        if missing := {_appearance(word): word for word in self.missing}:
+            alike = [word for word in self._words if _appearance(word) in missing]
+            if alike:
+                log.warning(
+                    f"{len(alike):,} word(s) of the vectors go unmatched, only for the way an "
+                    f"accent, a capital or a space is written: {alike[0]!a:.60} is not "
+                    f"{missing[_appearance(alike[0])]!a:.60}. Write both files alike."
+                )
+        asked = set(self._asked.values())
+        for word, spelling in zip(self._words, self.spellings, strict=True):
+            row = self._rows[spelling]
+            if row in asked and word.lower() != self._words[row].lower():
+                log.warning(
+                    f"Ignoring case makes one word of {examples([self._words[row], word])}, as in "
+                    "gensim, so the first stands for both. There may be more such pairs."
+                )
+                break

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from fw2v.analysis.figures import drawing
 from fw2v.errors import Fw2vError, SettingError, needing_extra
@@ -55,10 +56,12 @@ def _project(units: Floats, settings: MapSettings) -> Doubles:
 
     if len(units) < 2 or units.shape[1] < 2 or not np.ptp(units, axis=0).any():
         raise Fw2vError("A map needs two or more different vectors, of size 2 or more.")
-    if settings.method == "pca":
-        return PCA(2, random_state=settings.seed).fit_transform(units)
-    perplexity = max(1, min(30, len(units) // 4))
-    return TSNE(2, perplexity=perplexity, random_state=settings.seed).fit_transform(units)
+    # On so few points, more threads gain little, and on a busy machine they spin for each other.
+    with threadpool_limits(1):
+        if settings.method == "pca":
+            return PCA(2, random_state=settings.seed).fit_transform(units)
+        perplexity = max(1, min(30, len(units) // 4))
+        return TSNE(2, perplexity=perplexity, random_state=settings.seed).fit_transform(units)
 
 
 def _place_labels(axes: Any, labels: list[Any], dots: Doubles) -> None:

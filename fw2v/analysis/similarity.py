@@ -32,7 +32,9 @@ def evaluate_similarity(
         raise Fw2vError(
             f"Only {len(known)} of the {len(pairs):,} pairs has both words among the "
             f"{len(lookup):,} words of the vectors, and a correlation needs two."
+            + lookup.show_missing()
         )
+    lookup.warn_of_doubts("pairs")
     firsts, seconds = (vectors.unit_vectors([rows[k] for rows, _ in known]) for k in (0, 1))
     cosines, scores = (firsts * seconds).sum(axis=1, dtype=float), [score for _, score in known]
     for name, values in (("cosines", cosines), ("scores", scores)):

@@ -10,7 +10,7 @@ from typing import Any
 
 from fw2v.progress import Progress
 from fw2v.system.outputs import open_output
-from fw2v.system.streams import STANDARD
+from fw2v.system.streams import STANDARD, printable_text
 
 log = logging.getLogger("fw2v")
 
@@ -23,18 +23,24 @@ class _Display(logging.Handler):
 
     def __init__(self) -> None:
         super().__init__()
+        self.warnings: set[str] = set()
         self._bar: Any = None
         self._first: Progress | None = None
         self._began = self._printed = 0.0
 
     def emit(self, record: logging.LogRecord) -> None:
+        message = record.getMessage()
+        if record.levelno >= logging.WARNING:
+            if message in self.warnings:  # as in each run of a sweep
+                return
+            self.warnings.add(message)
+            message = f"Warning: {message}"
         self.end_phase()
-        prefix = "Warning: " if record.levelno >= logging.WARNING else ""
-        self._say(prefix + record.getMessage())
+        self._say(message)
 
     def _say(self, line: str) -> None:
         with contextlib.suppress(OSError):  # a lost log must not cost the run
-            print(line, file=sys.stderr, flush=True)
+            print(printable_text(line), file=sys.stderr, flush=True)
 
     def end_phase(self) -> None:
         if self._bar is not None:
@@ -97,6 +103,7 @@ def showing(debug: int) -> Iterator[None]:
         yield
     finally:
         _display.end_phase()
+        _display.warnings.clear()
         log.removeHandler(_display)
         log.setLevel(level)
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 from fw2v.commands.console import show_progress
+from fw2v.errors import Fw2vError
 from fw2v.settings.files import RunFiles
 from fw2v.settings.models import FitSettings
 
@@ -14,4 +15,7 @@ def train_as_asked(files: RunFiles, settings: FitSettings) -> dict[str, Any]:
     if files.only_vocabulary:
         count_vocabulary(files, settings, show_progress)
         return {}
-    return run_training(files.with_usual_output(), settings, show_progress).findings
+    trained = run_training(files.with_usual_output(), settings, show_progress)
+    if trained.checkpoint_failure:
+        raise Fw2vError(f"All but the last checkpoint was written. {trained.checkpoint_failure}")
+    return trained.findings

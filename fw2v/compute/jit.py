@@ -13,6 +13,7 @@ from numba.core import event
 
 import fw2v
 from fw2v.compute import simd
+from fw2v.compute.cache import Entries
 
 log = logging.getLogger(__name__)
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -27,8 +28,7 @@ def _fingerprint() -> str:
     """Names everything that compiled code depends on.
 
     Numba notices only edits to the file that defines a kernel, yet it freezes the helpers and
-    constants of any other, so all the package's source counts. And two kinds of CPU that compile
-    at once into one home folder can overwrite each other's entry.
+    constants of any other, so all the package's source counts.
     """
     target = (simd.LANES, simd.CPU_NAME, simd.CPU_FEATURES, numba.__version__)
     digest = hashlib.sha256(repr((target, numba.config.BOUNDSCHECK)).encode())
@@ -43,6 +43,8 @@ def kernel(function: Function, **options: Any) -> Function:
     dispatcher = numba.njit(**_OPTIONS, **options)(function)
     with contextlib.suppress(RuntimeError):  # no folder is writable, so every run compiles
         dispatcher.enable_caching()
+        cache = dispatcher._cache
+        cache._cache_file = Entries(cache.cache_path, cache._impl.filename_base)
     return cast(Function, dispatcher)
 
 

@@ -1,5 +1,6 @@
 """Training in stretches between checkpoints, and carrying on from one."""
 
+import contextlib
 import logging
 import os
 from typing import Any
@@ -13,10 +14,24 @@ from fw2v.settings.files import RunFiles
 from fw2v.settings.models import FitSettings
 from fw2v.settings.rules import Effect, typed
 from fw2v.system import signals
+from fw2v.system.locks import exclusive
+from fw2v.system.outputs import hidden_beside
 from fw2v.system.streams import is_stream
 from fw2v.text.vocabulary import Vocabulary, describe_corpus
 
 log = logging.getLogger(__name__)
+
+
+def claimed(path: str, team: Team) -> contextlib.AbstractContextManager[None]:
+    """Keep other runs from a checkpoint, as each would overwrite the other's."""
+    if is_stream(path):
+        raise SettingError(f"-checkpoint must be a file that can be read back, not {path}.")
+    if not team.leads:
+        return contextlib.nullcontext()
+    return exclusive(
+        hidden_beside(os.path.realpath(path)) + "lock",
+        f"Another run is using the checkpoint {path}. Let it end, or name another -checkpoint.",
+    )
 
 
 class Checkpointer:
@@ -28,10 +43,7 @@ class Checkpointer:
         """`init` is the checksum of the vectors that the run starts from."""
         assert files.checkpoint is not None
         self.path, self._interval, self._team = files.checkpoint, files.checkpoint_every, team
-        if is_stream(self.path):
-            raise SettingError(
-                f"-checkpoint must be a file that can be read back, not {self.path}."
-            )
+        self.failure: str | None = None  # why the latest checkpoint could not be written
         self._record: dict[str, Any] = {
             "model": settings.model,
             "settings": settings.as_flags(),
@@ -96,9 +108,18 @@ class Checkpointer:
                 with clock.phase("training"):
                     trainer.run(listener, self._interval)
                 with clock.phase("checkpoints"):
-                    state = {"finished": trainer.finished, "progress": trainer.progress()}
                     if self._team.leads:
-                        record = self._record | state
-                        write_checkpoint(self.path, record, vocabulary.words, trainer.matrices)
-            if received:
+                        self._save(trainer, vocabulary)
+            if received and not self.failure:
                 log.warning(f"Saved {self.path} at {trainer.share_done:.1%}; -resume 1 continues.")
+
+    def _save(self, trainer: Trainer, vocabulary: Vocabulary) -> None:
+        """A failure does not end the run, as its vectors are smaller and may still fit."""
+        record = self._record | {"finished": trainer.finished, "progress": trainer.progress()}
+        try:
+            write_checkpoint(self.path, record, vocabulary.words, trainer.matrices)
+        except Fw2vError as error:
+            self.failure = str(error)
+            log.warning(f"There is no checkpoint at {trainer.share_done:.1%}. {error}")
+        else:
+            self.failure = None

@@ -1,11 +1,14 @@
 """The processes that train one model. Without MPI, there is only this one."""
 
+import logging
 import os
+import platform
 from typing import Any, TypeVar
 
 from fw2v.errors import Fw2vError
 from fw2v.system import machine
 
+log = logging.getLogger(__name__)
 Item = TypeVar("Item")
 
 _LAUNCHED = ("PMI_SIZE", "OMPI_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS")
@@ -31,6 +34,17 @@ class Team:
 
     def share_of_cores(self) -> int:
         return machine.usable_cores()
+
+    def warn_if_bound(self) -> None:
+        """Unasked, Open MPI binds a rank to one core or one socket, and leaves the rest idle."""
+        host = platform.node()
+        cores = self.gather((host, machine.allowed_cores()))
+        used = set[int]().union(*(own for at, own in cores if at == host))
+        if "OMPI_COMM_WORLD_SIZE" in os.environ and len(used) < (usable := machine.cores_unbound()):
+            log.warning(
+                f"Open MPI has bound this job to {len(used)} of the {usable} cores of {host}, so "
+                "its threads cannot use the rest. Add --bind-to none to mpiexec."
+            )
 
     def check_agreement(self, terms: dict[str, Any]) -> None:
         first, *others = self.gather(terms)

@@ -1,7 +1,12 @@
-"""Recognising the layout of a vector file from its first bytes."""
+"""Recognising the layout of a vector file from its first bytes.
+
+The size is the header's, or else the count of numbers in which most lines end. The reader then
+holds every row to it.
+"""
 
 import itertools
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from fw2v.settings.models import MAX_SIZE
@@ -9,13 +14,19 @@ from fw2v.settings.models import MAX_SIZE
 _LARGEST_SIZE = 1 << 20
 _BARE_ROWS_TO_RECOGNISE = 30
 _BARE_WORD = re.compile(rb"\n?([^\x00- ]{1,1000}) ")
-_ROWS_TO_RECOGNISE = 3
+_ROWS_TO_RECOGNISE = 50
 _HEADER = re.compile(rb"\s*(\d{1,18})[ \t]+(\d{1,18})[ \t]*(?:\r\n|\n|\r|\Z)")
+_LINE = re.compile(rb"[^\r\n]*(?:\r\n|\n|\r|\Z)")
+_COMMA = re.compile(rb"\d, ?-?\d")
 _CONTROL_BYTE = re.compile(rb"[\x00-\x08\x0e-\x1f]")
 _FOREIGN = {
     rb"\xba\x16\x4f\x2f": "a fastText model. Use its .vec file",
     rb"\x80[\x02-\x05]": "a Python pickle. Export it with gensim's save_word2vec_format",
     rb"\xff\xfe|\xfe\xff|\x00?[ -~]\x00[ -~]\x00": "UTF-16 text. Save it as UTF-8",
+    rb"PK\x03\x04": "a zip archive, as fw2v's checkpoints are too. Unpack it, or give its vectors",
+    rb"(?s).{257}ustar(\x0000|  \x00)": "a tar archive. Unpack it first",
+    rb"\x93NUMPY": "a NumPy array, which has no words",
+    rb"(?i)\s*<(!doctype html|html)\b[^>]*>\s*<": "a web page. Download the file again",
 }
 
 
@@ -27,7 +38,8 @@ class Layout(NamedTuple):
     binary: bool
     rows: int | None  # None without a header
     size: int
-    header: bytes
+    header: bytes  # all that comes before the first row
+    skipped: Sequence[int] = ()  # the lines of it that were not understood
 
 
 def _is_number(field: bytes) -> bool:
@@ -59,17 +71,76 @@ def _fits_bare_binary(head: bytes, size: int, whole: bool) -> bool:
     return True
 
 
-def _recognise_bare(head: bytes, sizes: list[int], input_format: str | None, whole: bool) -> Layout:
-    """Without a header, the size is that of the first rows."""
-    if not sizes:
+def quoted(line: bytes) -> str:
+    """The start of a faulty line, and a likely cause."""
+    comma = " (commas can neither separate numbers nor mark decimals)" * bool(_COMMA.search(line))
+    return f"{line.strip().decode(errors='replace')[:60]!r}{comma}"
+
+
+class _Line(NamedTuple):
+    number: int
+    start: int
+    text: bytes
+    size: int  # the numbers in which it ends
+
+
+def _first_lines(head: bytes, start: int, whole: bool) -> list[_Line]:
+    found = enumerate(_LINE.finditer(head, start), 1 + len(head[:start].splitlines()))
+    # Unless the head is the whole file, its last line may be cut short.
+    filled = ((k, m) for k, m in found if m[0].strip() and (whole or m.end() < len(head)))
+    sample = itertools.islice(filled, _ROWS_TO_RECOGNISE)
+    return [_Line(k, match.start(), match[0], numbers_ending(match[0])) for k, match in sample]
+
+
+def _usual_size(lines: list[_Line]) -> int:
+    """That of at least half of the lines, or else 0."""
+    sizes = [line.size for line in lines]
+    return min((size for size in sizes if size and 2 * sizes.count(size) >= len(sizes)), default=0)
+
+
+def _numbers_the_columns(line: _Line, last: _Line) -> bool:
+    """Whether it is a heading such as pandas writes, above rows of decimals."""
+    fields = line.text.split()[-last.size :]
+    counting = ([b"%d" % k for k in range(first, first + last.size)] for first in (0, 1))
+    return last.size > 2 and fields in counting and b"." in last.text
+
+
+def _lacks_words(rows: list[_Line]) -> bool:
+    """Whether the first column holds coordinates. Ids and codes may be numbers, but not these."""
+    firsts = [row.text.split()[0] for row in rows]
+    return all(map(_is_number, firsts)) and any(-1 < float(x) < 1 and float(x) for x in firsts)
+
+
+def _bare_text(head: bytes, lines: list[_Line], size: int) -> Layout:
+    """Lines above the first row are a title or a heading."""
+    last = next(line for line in reversed(lines) if line.size == size)
+    first = next(
+        line
+        for line in lines
+        if line is last or (line.size >= size and not _numbers_the_columns(line, last))
+    )
+    above = lines.index(first)
+    if _lacks_words(lines[above:]):
+        raise Unreadable(
+            f"line {first.number:,} starts with a number and not a word, as do those after it. "
+            "Put each word before its numbers; if these are words, add a first line ROWS SIZE"
+        )
+    return Layout(False, None, size, head[: first.start], [line.number for line in lines[:above]])
+
+
+def _recognise_bare(head: bytes, input_format: str | None, whole: bool) -> Layout:
+    if not (lines := _first_lines(head, 0, whole)):
         raise Unreadable("it holds no vectors")
-    if sizes[0] and input_format != "binary":
-        return Layout(False, None, min(filter(None, sizes)), b"")
+    if (size := _usual_size(lines)) and input_format != "binary":
+        return _bare_text(head, lines, size)
     if input_format == "binary" or not (input_format or _looks_like_text(head)):
         for size in range(1, MAX_SIZE + 1):
             if _fits_bare_binary(head, size, whole):
                 return Layout(True, None, size, b"")
-    raise Unreadable("it is not a word2vec or GloVe file")
+    raise Unreadable(
+        "it is not a word2vec or GloVe file, as its lines do not end in one count of numbers; "
+        f"line {lines[0].number:,} is {quoted(lines[0].text)}"
+    )
 
 
 def recognise(head: bytes, input_format: str | None, whole: bool) -> Layout:
@@ -77,19 +148,18 @@ def recognise(head: bytes, input_format: str | None, whole: bool) -> Layout:
     for signature, what in _FOREIGN.items():
         if re.match(signature, head):
             raise Unreadable(f"it is not a word2vec file but {what}")
-    header = None if input_format == "glove" else _HEADER.match(head)
-    lines = head[header.end() if header else 0 :].splitlines()
-    if not whole:
-        del lines[-1:]  # it may be cut short
-    sample = itertools.islice(filter(bytes.strip, lines), _ROWS_TO_RECOGNISE)
-    sizes = [numbers_ending(line) for line in sample]
-    if not header:
-        return _recognise_bare(head, sizes, input_format, whole)
+    if input_format == "glove" or not (header := _HEADER.match(head)):
+        return _recognise_bare(head, input_format, whole)
     rows, size = int(header[1]), int(header[2])
     if not 0 < size <= _LARGEST_SIZE:
         raise Unreadable(f"its header gives each vector {size:,} numbers")
-    parses = bool(sizes) and min(sizes) >= size
+    lines = _first_lines(head, header.end(), whole)
+    parses = 2 * sum(line.size >= size for line in lines) > len(lines)
     binary = input_format == "binary" or not (input_format or parses or _looks_like_text(head))
-    if not binary and len(sizes) > 1 and min(sizes) == max(sizes) != size and sizes[0]:
-        raise Unreadable(f"its header promises {size:,} numbers a row, but it has {sizes[0]:,}")
+    found = _usual_size(lines)
+    if not binary and len(lines) > 1 and {line.size for line in lines} == {found} - {0, size}:
+        raise Unreadable(
+            f"its header promises {size:,} numbers a row, but it has {found:,} "
+            f"after the word; line {lines[0].number:,} is {quoted(lines[0].text)}"
+        )
     return Layout(binary, rows, size, header[0])

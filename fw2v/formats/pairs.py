@@ -15,6 +15,7 @@ log = logging.getLogger(__name__)
 _DELIMITERS = "\t;,|"  # the first wins a tie, as a decimal comma may hide in the others
 _SCORE_HEADING = re.compile(r"(human|sim|similarity)?(score|mean|average|rating)?|simlex\d*")
 _WORD_HEADING = re.compile(r"(word|w|term)[12ab]")
+_OFF_THE_SCALE = 10  # times its extent
 _MEAN_TOLERANCE = 0.1  # of the scale; published means leave out some raters
 
 
@@ -32,6 +33,10 @@ class _Row(NamedTuple):
     @property
     def filled(self) -> int:
         return len(list(filter(None, self.cells)))
+
+    @property
+    def titles(self) -> dict[int, str]:
+        return dict(enumerate(cell.lower() for cell in self.cells))
 
     @property
     def is_pair(self) -> bool:
@@ -106,35 +111,72 @@ def _no_pairs(name: str) -> Fw2vError:
     return Fw2vError(f"There are no rated pairs in {name}. Each is two words and a number.")
 
 
-def read_pairs(path: str, column: str | None = None) -> list[RatedPair]:
-    """`column` is the score's heading, or its number from 1; None works it out if it can."""
-    name, table = input_name(path), _read_table(path)
+class _Columns(NamedTuple):
+    words: list[int]
+    numeric: list[int]
+    header: _Row
+
+
+def _columns(name: str, table: list[_Row]) -> _Columns:
     rows = [row for row in table if row.is_pair]
     numbers = Counter(k for row in rows for k in row.numbers)
     filled = Counter(k for row in rows for k, cell in enumerate(row.cells) if cell)
     columns = sorted(k for k, count in filled.items() if 2 * count > len(rows))
+
+    def numeric_beside(words: list[int]) -> list[int]:
+        numeric = [k for k in columns if k not in words and numbers[k]]
+        if not numeric:
+            raise _no_pairs(name)
+        only_numbers_rows = len(numeric) > 1 and numeric[0] == 0 and min(words) == 1
+        return numeric[only_numbers_rows:]
+
     words = [k for k in columns if 2 * numbers[k] <= filled[k]]
     words = words if len(words) >= 2 else columns[:2]  # item ids are words too
-    numeric = [k for k in columns if k not in words and numbers[k]]
-    if len(numeric) > 1 and numeric[0] == 0 and words[0] == 1:
-        del numeric[0]  # it only numbers the rows
-    if not numeric:
-        raise _no_pairs(name)
-    start = next(row.line for row in rows if numeric[0] in row.numbers)
+    first_numeric = numeric_beside(words)[0]
+    start = next(row.line for row in rows if first_numeric in row.numbers)
     above = [row for row in table if row.line < start]
     header = max(above, key=lambda row: len(row.cells) * (row.filled > 2), default=_Row(0, [], {}))
-    titles = dict(enumerate(cell.lower() for cell in header.cells))
-    rows = [row for row in rows if row.line > header.line]
-    score = _score_column(name, column, titles, numeric, rows)
-    first, second, *_ = dict.fromkeys(_headed(_WORD_HEADING, titles, words) + words)
-    pairs = {
-        row.line: RatedPair(row.cells[first], row.cells[second], row.numbers[score])
-        for row in rows
-        if score in row.numbers
-        and all(k < len(row.cells) and row.cells[k] for k in (first, second))
-    }
+    # R gives the column of row names no heading, so the headings belong to the right.
+    names = {row.cells[0] for row in rows}
+    named_rows = len(names) == len(rows) and (numbers[0] or words[:3] == [0, 1, 2])
+    if named_rows and len(header.cells) == columns[-1]:
+        header = header._replace(cells=["", *header.cells])
+    named = _headed(_WORD_HEADING, header.titles, columns)
+    words = named if len(named) >= 2 else list(dict.fromkeys(named + words))
+    return _Columns(words, numeric_beside(words), header)
+
+
+def _without_strays(pairs: dict[int, RatedPair]) -> dict[int, RatedPair]:
+    """A title or a total can look like a pair, but its number lies far off the scale."""
+    lines = list(pairs)
+    inner = [pairs[line].score for line in lines[1:-1]]
+    if len(set(inner)) < 3:
+        return pairs
+    low, high = min(inner), max(inner)
+    reach = _OFF_THE_SCALE * max(high - low, abs(low), abs(high))
+    return {line: p for line, p in pairs.items() if low - reach <= p.score <= high + reach}
+
+
+def read_pairs(path: str, column: str | None = None) -> list[RatedPair]:
+    """`column` is the score's heading, or its number from 1; None works it out if it can."""
+    name, table = input_name(path), _read_table(path)
+    (first, second, *other_words), numeric, header = _columns(name, table)
+    rows = [row for row in table if row.is_pair and row.line > header.line]
+    score = _score_column(name, column, header.titles, numeric, rows)
+    pairs = _without_strays(
+        {
+            row.line: RatedPair(row.cells[first], row.cells[second], row.numbers[score])
+            for row in rows
+            if score in row.numbers
+            and all(k < len(row.cells) and row.cells[k] for k in (first, second))
+        }
+    )
     if not pairs:
         raise _no_pairs(name)
+    if header.line:
+        log.info(f"Taking line {header.line} for the headings, and the pairs from below it.")
+    if other_words:
+        log.info(f"Taking the words from columns {first + 1} and {second + 1}.")
     skipped = [row.line for row in table if row.line > header.line and row.line not in pairs]
     warn_of_skipped(path, skipped, "two words and a score")
     return list(pairs.values())

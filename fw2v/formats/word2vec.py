@@ -8,15 +8,16 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from fw2v.formats.detect import Layout, Unreadable, numbers_ending, recognise
+from fw2v.formats.detect import Layout, Unreadable, numbers_ending, quoted, recognise
 from fw2v.system import machine
 from fw2v.system.parallel import map_in_order
 from fw2v.system.streams import read_pieces
-from fw2v.types import Floats
+from fw2v.types import UNKNOWN_WORD, Floats
 
 _PIECE_BYTES = 1 << 22
 _LONGEST_ROW_BYTES = 1 << 22
 _WORTH_A_KERNEL = 1 << 21
+_MOST_NUMBERS_IN_A_WORD = 3
 _BINARY_WORD = re.compile(rb"[\r\n]*([^ ]*) ")
 
 
@@ -29,9 +30,12 @@ class Rows:
         self.numbers = bytearray()  # grows in place, and only as far as the file really goes
         self.repeated: list[str] = []
         self.not_utf8: list[str] = []
+        self.last = b""
+        self.skipped: list[int] = []  # lines
+        self.overlong: list[int] = []  # lines with more numbers than the size, as in: route 66
 
     def add(self, spelling: bytes, numbers: bytes | memoryview) -> None:
-        self.seen += 1
+        self.seen, self.last = self.seen + 1, spelling
         if len(self.words) == self.limit:
             return
         try:
@@ -85,12 +89,20 @@ def _add_row_by_row(lines: list[bytes], first_number: int, layout: Layout, rows:
         fields = line.split()
         if not fields:
             continue
-        if (found := numbers_ending(line)) < layout.size:
-            if not line.endswith((b"\n", b"\r")):
+        found = numbers_ending(line)
+        if line[:1].isspace() and len(fields) == layout.size == numbers_ending(b"word" + line):
+            rows.seen += 1  # its word is empty, or white space
+            rows.skipped.append(number)
+            continue
+        if not layout.size <= found <= layout.size + _MOST_NUMBERS_IN_A_WORD:
+            if found < layout.size and not line.endswith((b"\n", b"\r")):
                 raise Unreadable(_cut_short(layout, rows.seen))
             raise Unreadable(
-                f"line {number:,} should end in {layout.size:,} numbers, but has {found:,}"
+                f"line {number:,} should end in {layout.size:,} numbers, but has {found:,}: "
+                + quoted(line)
             )
+        if found > layout.size:
+            rows.overlong.append(number)
         vector = np.array(list(map(float, fields[-layout.size :])), "<f4")
         rows.add(b" ".join(fields[: -layout.size]), vector.tobytes())
 
@@ -124,10 +136,16 @@ def read_rows(path: str, input_format: str | None, rows: Rows) -> Layout:
     head = b"".join(itertools.islice(rest, _LONGEST_ROW_BYTES // _PIECE_BYTES))
     whole, head = len(head) < _LONGEST_ROW_BYTES, head.removeprefix(codecs.BOM_UTF8)
     layout = recognise(head, input_format, whole)
+    rows.skipped += layout.skipped
     pieces = itertools.chain([head[len(layout.header) :]], rest)
     with np.errstate(over="ignore"):
         (_read_binary if layout.binary else _read_text)(pieces, layout, rows)
-    if layout.rows not in (None, rows.seen):
+    if 2 * len(rows.overlong) > rows.seen:
+        raise Unreadable(
+            f"most rows end in more than {layout.size:,} numbers, from line {rows.overlong[0]:,} on"
+        )
+    # Stanford's GloVe leaves its last row out of the header's count.
+    if layout.rows not in (None, rows.seen, rows.seen - (rows.last == UNKNOWN_WORD.encode())):
         raise Unreadable(f"its header promises {layout.rows:,} rows, but it has {rows.seen:,}")
     if not rows.words:
         raise Unreadable("it holds no vectors")

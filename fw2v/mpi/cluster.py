@@ -20,6 +20,7 @@ import numpy as np
 from fw2v.engine.team import Item, Team, launched_processes
 from fw2v.errors import Fw2vError, RankError, needing_extra
 from fw2v.system import machine, signals
+from fw2v.system.streams import printable_text
 from fw2v.types import Floats
 
 _PATIENCE = 600.0  # seconds for which a rank may be silent in an exchange
@@ -51,7 +52,10 @@ def _load_mpi() -> Any:
 
 
 class Cluster(Team):
+    ever_joined = False
+
     def __init__(self) -> None:
+        Cluster.ever_joined = True
         self._world = _load_mpi().COMM_WORLD
         self.rank, self.size = self._world.rank, self._world.size
         if self.size == 1 < launched_processes():
@@ -118,6 +122,7 @@ class Cluster(Team):
         if not (stop or isinstance(error, Fw2vError | OSError | MemoryError)):
             traceback.print_exception(error)
         cause = f"Stopped by {stop.name}." if stop else str(error) or type(error).__name__
+        cause = printable_text(cause)
         print(f"Error on rank {self.rank} ({socket.gethostname()}): {cause}", file=sys.stderr)
         time.sleep(0.2)  # for the launcher to pass that on
         status = 128 + stop if stop else 1
@@ -156,3 +161,9 @@ def joined() -> Iterator[Cluster]:
         cluster.end(None)
     finally:
         log.setLevel(level)
+
+
+def leave_to_leader(cause: str) -> None:
+    """For a failure that came before joining. Rank 0 returns to report it; the rest end quietly."""
+    if not Cluster.ever_joined:
+        Cluster().end(Fw2vError(cause))

@@ -50,13 +50,14 @@ def _check_paths(files: RunFiles, source: Source) -> None:
 
 @contextlib.contextmanager
 def _launched(files: RunFiles, given: FitSettings, listener: Listener) -> Iterator[Run]:
-    with _team(files, given) as team:
+    with _team(files, given) as team, contextlib.ExitStack() as held:
+        team.warn_if_bound()
         settings, clock = given.on_cores(team.share_of_cores()), Stopwatch()
         with clock.phase("reading"):
             source = Source(files.train)
             if team.leads:
                 _check_paths(files, source)
-            start = Start.load(files, settings, team)
+            start = Start.load(files, settings, team, held)
         yield Run(files, settings, team, source, start, listener if team.leads else ignore, clock)
 
 

@@ -102,7 +102,7 @@ class _Word2vec(Recipe[TrainSettings, TrainFiles, Word2vecTrainer]):
     def write(self, trainer: Word2vecTrainer, vectors: WordVectors, files: TrainFiles) -> None:
         if files.output and files.classes:
             classes = word_classes(vectors.matrix, files.classes)
-            io.write_classes(files.output, vectors.words, classes.tolist())
+            io.write_numbered(files.output, vectors.words, classes.tolist())
         else:
             super().write(trainer, vectors, files)
         if files.save_context:

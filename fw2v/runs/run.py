@@ -12,11 +12,13 @@ from fw2v.errors import Fw2vError
 from fw2v.mpi.cluster import Cluster
 from fw2v.mpi.rounds import train_in_rounds
 from fw2v.progress import Listener, Stopwatch
+from fw2v.runs.health import check_health
 from fw2v.runs.registry import AnyRecipe, HeldOut, recipe_for
 from fw2v.runs.report import write_report
 from fw2v.runs.start import Start
 from fw2v.settings.files import RunFiles
 from fw2v.settings.models import FitSettings
+from fw2v.settings.rules import Effect
 from fw2v.system.streams import input_name
 from fw2v.text.sources import Source
 from fw2v.text.spool import Spool
@@ -29,6 +31,7 @@ log = logging.getLogger(__name__)
 class Trained(NamedTuple):
     vectors: WordVectors
     findings: dict[str, Any]  # as in the report
+    checkpoint_failure: str | None
 
 
 @dataclass(frozen=True)
@@ -66,13 +69,15 @@ class Run:
                     recipe.write(trainer, vectors, files)
             with self.clock.phase("validating") if held_out else contextlib.nullcontext():
                 findings |= recipe.findings(trainer, held_out, self.listener)
+        findings["health"] = check_health(vectors, vocabulary, trainer, self.settings)
         self._report(vocabulary, spool.tokens, trainer.mean_losses(), findings)
         if files.output:
             log.info(
                 f"Wrote {len(vectors):,} {recipe.output_holds(files)} "
                 f"to {files.output} after {sum(self.clock.seconds.values()):.1f} s."
             )
-        return Trained(vectors, findings)
+        checkpointer = self.start.checkpointer
+        return Trained(vectors, findings, checkpointer.failure if checkpointer else None)
 
     def _read(self, spool: Spool) -> Vocabulary:
         given, init = self.start.vocabulary, self.start.init
@@ -82,7 +87,7 @@ class Run:
                 self.source, spool, self.settings, self.listener, given, inherited
             )
             if self.files.save_vocab and self.team.leads:
-                io.write_vocabulary(self.files.save_vocab, vocabulary.entries())
+                io.write_numbered(self.files.save_vocab, *vocabulary.listing())
         return vocabulary
 
     def _read_held_out(self, spool: Spool, vocabulary: Vocabulary) -> HeldOut | None:
@@ -98,7 +103,7 @@ class Run:
         settings, init = self.settings, self.start.init
         with self.clock.phase(self._recipe.building_phase):
             if self.team.size > 1:
-                flags = settings.affecting(settings.as_flags())
+                flags = settings.affecting(settings.as_flags(), Effect.DIRECT)
                 self.team.check_agreement(
                     {f"-{name}": value for name, value in flags.items()}
                     | {"their corpus": describe_corpus(spool, vocabulary)}

@@ -1,10 +1,11 @@
 """What a run starts from, besides its corpus."""
 
+from contextlib import ExitStack
 from typing import NamedTuple
 
 from fw2v import io
 from fw2v.engine.init import Inheritance
-from fw2v.engine.resuming import Checkpointer
+from fw2v.engine.resuming import Checkpointer, claimed
 from fw2v.engine.team import Team
 from fw2v.settings.files import InitFiles, NnlmFiles, RunFiles
 from fw2v.settings.models import FitSettings
@@ -20,8 +21,8 @@ class Start(NamedTuple):
     valid: Source | None
 
     @classmethod
-    def load(cls, files: RunFiles, settings: FitSettings, team: Team) -> "Start":
-        """All that can be refused without reading the corpus is refused here."""
+    def load(cls, files: RunFiles, settings: FitSettings, team: Team, held: ExitStack) -> "Start":
+        """All that can be refused without the corpus is refused here. `held` keeps the lock."""
         init = checkpointer = valid = None
         if isinstance(files, NnlmFiles) and files.valid:
             valid = Source([files.valid], "-valid")
@@ -30,5 +31,6 @@ class Start(NamedTuple):
         if isinstance(files, InitFiles) and files.init:
             init = Inheritance(files.init, files.input_format, settings.size)
         if files.checkpoint:
+            held.enter_context(claimed(files.checkpoint, team))
             checkpointer = Checkpointer(files, settings, init.checksum if init else None, team)
         return cls(vocabulary, init, checkpointer, valid)

@@ -34,7 +34,7 @@ class TextSettings(Declared):
         optional(whole(100, MAX_DISTINCT), "auto"),
         "The most distinct tokens to count; past it, training prunes the rarest.",
         f"{_USUAL_DISTINCT}, or fewer in under 6 GB of memory",
-        effect=Effect.NONE,
+        effect=Effect.INDIRECT,
     )
     lowercase: bool = setting(False, SWITCH, "Lower-case the corpus.")
     encoding: str = setting(

@@ -1,7 +1,6 @@
 """A sweep's folder: `sweep.json` says what was swept over, and `results.jsonl` has a line a run."""
 
 import contextlib
-import fcntl
 import json
 import os
 from collections.abc import Iterable, Iterator
@@ -9,6 +8,7 @@ from typing import Any
 
 from fw2v.errors import Fw2vError
 from fw2v.settings.models import MODELS, FitSettings, TrainSettings
+from fw2v.system.locks import exclusive
 from fw2v.system.outputs import check_outputs, open_output
 from fw2v.system.streams import read_text_lines
 
@@ -18,10 +18,28 @@ Run = dict[str, Any]
 _SCORED = {"correct", "answered", "seconds", "sections"}
 
 
+def deciding_flags(flags: dict[str, Any], run: Run) -> dict[str, Any]:
+    """Those of `flags` that would shape a result on the corpus of `run`.
+
+    The machine's defaults are not among them, so that a sweep can move to another. Nor is a cap
+    on distinct tokens that prunes nothing.
+    """
+    deciding, cap = MODELS[flags["model"]].affecting(flags), flags["max-distinct"]
+    # A run that does not say needed at most one place for each token.
+    needed = run.get("distinct_needed", run.get("tokens", 0))
+    fits = needed <= min(cap, run["settings"]["max-distinct"])
+    return deciding | {"max-distinct": None if fits else cap}
+
+
 def matching_run(cell: FitSettings, runs: Iterable[Run], any_threads: bool) -> Run | None:
-    """The machine's defaults do not tell runs apart, so that a sweep can move to another."""
-    flags = cell.affecting(cell.described()) | ({} if any_threads else {"threads": cell.threads})
-    return next((run for run in runs if flags.items() <= run["settings"].items()), None)
+    flags = cell.described()
+    for run in runs:
+        wanted, had = (deciding_flags(each, run) for each in (flags, run["settings"]))
+        if wanted.items() <= had.items() and (
+            any_threads or cell.threads == run["settings"]["threads"]
+        ):
+            return run
+    return None
 
 
 class SweepFolder:
@@ -57,13 +75,8 @@ class SweepFolder:
     def locked(self) -> Iterator[None]:
         """Make the folder, and keep other sweeps out of it."""
         os.makedirs(self.path, exist_ok=True)
-        with open(os.path.join(self.path, ".lock"), "a") as lock:
-            try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                raise Fw2vError(f"Another sweep is running in {self.path}.") from None
-            except OSError:
-                pass  # not every file system has locks
+        lock = os.path.join(self.path, ".lock")
+        with exclusive(lock, f"Another sweep is running in {self.path}."):
             check_outputs({"-dir": self._results_file}, [])
             yield
 

@@ -83,7 +83,8 @@ class _Sweep:
                 with Spool() as spool:
                     vocabulary = encode_counted(counted, tokens, spool, group[0])
                     for cell in group:
-                        self._record(cell, self._train_one(cell, spool, vocabulary))
+                        outcome = self._train_one(cell, spool, vocabulary)
+                        self._record(cell, outcome | {"distinct_needed": counted.room_needed})
 
     def _train_one(self, cell: FitSettings, spool: Spool, vocabulary: Vocabulary) -> Run:
         phase = f"Run {len(self._done) + 1} of {len(self._cells)}"

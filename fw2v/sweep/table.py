@@ -8,9 +8,9 @@ from typing import Any
 
 from fw2v.errors import SettingError
 from fw2v.formats.tables import Table
-from fw2v.settings.models import MODELS, TrainSettings
+from fw2v.settings.models import TrainSettings
 from fw2v.settings.rules import typed
-from fw2v.sweep.folder import Run
+from fw2v.sweep.folder import Run, deciding_flags
 from fw2v.sweep.grid import varying_flags
 
 
@@ -54,14 +54,14 @@ def _rank(value: Any) -> tuple[bool, bool, Any]:
 
 
 def columns_of(runs: Sequence[Run]) -> list[Column]:
-    settings = [run["settings"] for run in runs]
-    affecting = [MODELS[flags["model"]].affecting(flags) for flags in settings]
-    names = [name for name in varying_flags(affecting) if name != "seed"]
+    deciding = [deciding_flags(run["settings"], run) for run in runs]
+    settings = [run["settings"] | flags for run, flags in zip(runs, deciding, strict=True)]
+    names = [name for name in varying_flags(deciding) if name != "seed"]
     if len({tuple(map(flags.get, (*names, "seed"))) for flags in settings}) < len(runs):
         names.append("threads")  # else the sweep only moved to another machine
     grouped: dict[tuple[Any, ...], Column] = {}
-    for run in runs:
-        flags = {name: run["settings"][name] for name in names if name in run["settings"]}
+    for run, own in zip(runs, settings, strict=True):
+        flags = {name: own[name] for name in names if name in own}
         grouped.setdefault(tuple(map(flags.get, names)), Column(flags, [])).runs.append(run)
     return [grouped[key] for key in sorted(grouped, key=lambda key: list(map(_rank, key)))]
 

@@ -44,6 +44,18 @@ def usable_cores() -> int:
     return min([len(allowed_cores()), *(math.ceil(quota / period) for quota, period in quotas)])
 
 
+def cores_unbound() -> int:
+    """How many cores would be usable, had no launcher bound this process to a few."""
+    if not hasattr(os, "sched_setaffinity"):
+        return usable_cores()
+    bound = allowed_cores()
+    os.sched_setaffinity(0, range(os.cpu_count() or 1))  # the system keeps to the job's own
+    try:
+        return usable_cores()
+    finally:
+        os.sched_setaffinity(0, bound)
+
+
 def usable_memory() -> int:
     """Bytes of physical memory, or the limit of the container or of `ulimit -v` if that is less."""
     physical = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")

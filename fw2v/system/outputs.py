@@ -4,6 +4,7 @@ import contextlib
 import errno
 import fcntl
 import glob
+import io
 import os
 import secrets
 import shutil
@@ -11,15 +12,16 @@ import stat
 import sys
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
-from typing import BinaryIO
+from typing import Any, BinaryIO, cast
 
 from fw2v.errors import Fw2vError, SettingError
-from fw2v.system.streams import STANDARD, is_written_through
+from fw2v.system.streams import STANDARD, is_written_through, printable
 
-_COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
+COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
 
 
-def _partial_prefix(destination: str) -> str:
+def hidden_beside(destination: str) -> str:
+    """The start of the names of the files that serve `destination`."""
     folder, name = os.path.split(destination)
     return os.path.join(folder, f".{name[:40]}.fw2v-{zlib.crc32(os.fsencode(name)):x}-")
 
@@ -27,7 +29,7 @@ def _partial_prefix(destination: str) -> str:
 def _open_beside(destination: str) -> BinaryIO:
     """A new hidden file, locked for as long as its writer lives."""
     while True:
-        name = f"{_partial_prefix(destination)}{secrets.token_hex(4)}.part"
+        name = f"{hidden_beside(destination)}{secrets.token_hex(4)}.part"
         stream = open(name, "xb")  # noqa: SIM115
         with contextlib.suppress(OSError):  # not every file system has locks
             fcntl.flock(stream, fcntl.LOCK_EX)
@@ -38,7 +40,7 @@ def _open_beside(destination: str) -> BinaryIO:
 
 def _remove_abandoned(destination: str) -> None:
     """Clear away what a killed writer left beside `destination`."""
-    for path in glob.glob(glob.escape(_partial_prefix(destination)) + "*.part"):
+    for path in glob.glob(glob.escape(hidden_beside(destination)) + "*.part"):
         with contextlib.suppress(OSError), open(path, "r+b") as stream:
             fcntl.flock(stream, fcntl.LOCK_EX | fcntl.LOCK_NB)
             os.unlink(path)
@@ -73,6 +75,20 @@ def _explaining_writes(path: str) -> Iterator[None]:
         raise Fw2vError(f"Cannot write {name}: {cause}.") from error
 
 
+class _Terminal(io.RawIOBase):
+    """Words from a scraped corpus may hold escape codes, which must not reach a terminal."""
+
+    def __init__(self, stream: BinaryIO) -> None:
+        self._stream = stream
+
+    def writable(self) -> bool:
+        return True
+
+    def write(self, text: Any) -> int:
+        self._stream.write(printable(bytes(text)))
+        return len(text)
+
+
 @contextlib.contextmanager
 def open_output(path: str, compress: bool = True) -> Iterator[BinaryIO]:
     """A file gets its name only once it is complete; until then an earlier one stays intact.
@@ -87,7 +103,9 @@ def open_output(path: str, compress: bool = True) -> Iterator[BinaryIO]:
             stream = stack.enter_context(open(path, "ab"))
         else:
             stream = stack.enter_context(_replacing(os.path.realpath(path)))
-        if compress and path.endswith(_COMPRESSED):
+        if stream.isatty():
+            stream = cast(BinaryIO, _Terminal(stream))
+        if compress and path.endswith(COMPRESSED):
             from xopen import xopen
 
             kind = path.rpartition(".")[2]

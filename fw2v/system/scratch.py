@@ -1,5 +1,7 @@
 """An array in an unnamed temporary file, which the system removes however the process ends."""
 
+import functools
+import logging
 import os
 import tempfile
 from typing import Any, TypeVar
@@ -9,14 +11,27 @@ from numpy.typing import DTypeLike, NDArray
 
 from fw2v.errors import Fw2vError
 
+log = logging.getLogger(__name__)
 Itself = TypeVar("Itself", bound="Scratch")
+
+
+@functools.cache
+def _folder() -> str:
+    """Python passes over a TMPDIR that it cannot use, and /tmp may be small or held in memory."""
+    wanted, used = os.environ.get("TMPDIR"), tempfile.gettempdir()
+    if wanted and os.path.abspath(wanted) != used:
+        log.warning(
+            f"TMPDIR is {wanted}, which is not a folder that can be written. "
+            f"Temporary files go to {used} instead."
+        )
+    return used
 
 
 class Scratch:
     """Any thread may read it. `content` names it in messages, and `unit` one of its items."""
 
     def __init__(self, kind: DTypeLike, content: str, unit: str) -> None:
-        self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
+        self._file = tempfile.TemporaryFile(buffering=0, dir=_folder())  # noqa: SIM115
         self._kind, self._content, self._unit = np.dtype(kind), content, unit
         self.length = 0
 
@@ -37,7 +52,7 @@ class Scratch:
                 unwritten, offset = unwritten[written:], offset + written
         except OSError as error:
             raise Fw2vError(
-                f"Cannot write {self._content} in {tempfile.gettempdir()}: {error.strerror}. "
+                f"Cannot write {self._content} in {_folder()}: {error.strerror}. "
                 f"Set TMPDIR to a folder with room for {items.itemsize} bytes a {self._unit}."
             ) from error
         self.length = max(self.length, int(start) + len(items))
@@ -47,5 +62,5 @@ class Scratch:
         items = np.empty(stop - start, self._kind)
         buffer = items.view(np.uint8).data
         if os.preadv(self._file.fileno(), [buffer], start * items.itemsize) != items.nbytes:
-            raise Fw2vError(f"A temporary file in {tempfile.gettempdir()} was cut short.")
+            raise Fw2vError(f"A temporary file in {_folder()} was cut short.")
         return items

@@ -1,4 +1,4 @@
-"""SIGINT and SIGTERM as an exception on the main thread, so that clean-up code runs."""
+"""The signals to stop, as an exception on the main thread, so that clean-up code runs."""
 
 import contextlib
 import os
@@ -9,7 +9,8 @@ from collections.abc import Iterator
 from types import FrameType
 from typing import Any, ClassVar
 
-_STOPPING = (signal.SIGINT, signal.SIGTERM)
+# Open MPI follows SIGTERM at once with SIGKILL, but passes SIGUSR1 on and waits.
+_STOPPING = (signal.SIGINT, signal.SIGTERM, signal.SIGUSR1)
 _received: list[int] = []
 
 

@@ -1,10 +1,13 @@
 """Reading the paths that users give: files, `-`, pipes and archives."""
 
 import codecs
+import itertools
 import logging
 import os
+import re
 import stat
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Literal
 
 from fw2v.errors import Fw2vError
 
@@ -12,6 +15,7 @@ log = logging.getLogger(__name__)
 
 STANDARD = "-"
 PIECE_BYTES = 1 << 20
+_CONTROL = re.compile(rb"[\x00-\x08\x0b-\x1f\x7f]|\xc2[\x80-\x9f]")
 
 
 def input_name(path: str) -> str:
@@ -22,12 +26,19 @@ def read_pieces(path: str, size: int = PIECE_BYTES) -> Iterator[bytes]:
     """The content of a file or pipe, unpacked if it is compressed, `size` bytes at a time."""
     from xopen import xopen
 
+    # Given a descriptor, xopen goes by the content. It misses pzstd's, and Python's own xz reader
+    # stops in silence at padding or a damaged stream, which the xz program does not.
+    named: Literal["zst"] | None = "zst" if path.endswith(".zst") else None
+    programs = int(path.endswith(".xz"))
     try:
-        # Given a descriptor, xopen goes by the content and not by the name.
         descriptor = os.dup(0) if path == STANDARD else os.open(path, os.O_RDONLY)
-        with open(descriptor, "rb") as packed, xopen(packed, "rb", threads=0) as stream:
-            while piece := stream.read(size):
-                yield piece
+        with open(descriptor, "rb") as packed:
+            with xopen(packed, "rb", threads=programs, format=named) as stream:
+                while piece := stream.read(size):
+                    yield piece
+                unread = stream is not packed and not programs and packed.read(size).strip(b"\0")
+            if unread:
+                raise EOFError("a later stream cannot be read")
     except MemoryError:
         raise
     except Exception as error:  # each decompressor has errors of its own
@@ -66,6 +77,20 @@ def warn_of_skipped(path: str, lines: Sequence[int], lacking: str) -> None:
         numbers = ", ".join(map(str, lines[:10])) + (", ..." if len(lines) > 10 else "")
         name = input_name(path)
         log.warning(f"Skipped {len(lines):,} line(s) of {name} without {lacking}: line {numbers}")
+
+
+def printable(text: bytes) -> bytes:
+    """UTF-8 with `?` for each character that could command a terminal."""
+    return _CONTROL.sub(b"?", text)
+
+
+def printable_text(text: str) -> str:
+    return printable(text.encode(errors="backslashreplace")).decode()
+
+
+def examples(words: Iterable[str], most: int = 5) -> str:
+    """A few of a user's words for a message, quoted so that spaces and oddities show."""
+    return ", ".join(repr(word[:40]) for word in itertools.islice(words, most))
 
 
 def typed_text(argument: str) -> str:

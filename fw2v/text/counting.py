@@ -46,6 +46,7 @@ class WordCounts:
         self._table = WordTable.allocate(0, 0)
         self.tokens = self.lines = 0  # of the text, whatever was pruned
         self.pruned = 0  # tokens
+        self.room_needed = 0  # the least -max-distinct that would have pruned nothing
 
     def __len__(self) -> int:
         return int(self._table.used[0])
@@ -69,6 +70,8 @@ class WordCounts:
 
     def prune(self, most: int) -> Ids | None:
         """Past `most` words, forget the rarest to leave half of that. Returns their new ids."""
+        text_room = -(-int(self._table.starts[len(self)]) // _BYTES_A_WORD)
+        self.room_needed = max(self.room_needed, len(self), text_room)
         most_bytes = max(most * _BYTES_A_WORD, 2 * MAX_TOKEN_BYTES + 2)
         if len(self) <= most and self._table.starts[len(self)] <= most_bytes:
             return None

@@ -15,7 +15,9 @@ from fw2v.errors import Fw2vError
 from fw2v.progress import Listener
 from fw2v.settings.rules import MAX_COUNT
 from fw2v.settings.text import CorpusSettings
+from fw2v.system.streams import examples
 from fw2v.text.counting import WordCounts, count_corpus
+from fw2v.text.inspection import warn_if_not_split
 from fw2v.text.sources import Source
 from fw2v.text.spool import Spool
 from fw2v.text.tokenizer import UNKNOWN
@@ -33,11 +35,13 @@ class Vocabulary:
     lines: int
     tokens: int  # all of them, those left out of the vocabulary too
     distinct: int
+    unsplit: str | None = None  # the warning, if the text does not look tokenized
 
-    def entries(self) -> list[tuple[str, int]]:
-        """As a vocabulary file lists them."""
-        pairs = zip(self.words, self.counts.tolist(), strict=True)
-        return [(SENTENCE_END, self.lines), *((word, count) for word, count in pairs if count)]
+    def listing(self) -> tuple[list[str], list[int]]:
+        """The words and counts of a vocabulary file, which has a line for every row."""
+        counts = dict(zip(self.words, self.counts.tolist(), strict=True))
+        counts = {SENTENCE_END: 0} | counts | {SENTENCE_END: self.lines}
+        return list(counts), list(counts.values())
 
 
 def describe_corpus(spool: Spool, vocabulary: Vocabulary) -> dict[str, Any]:
@@ -86,6 +90,12 @@ def _rank(entries: Iterable[tuple[str, int]], settings: CorpusSettings) -> dict[
     return dict(ranked[: settings.max_vocab])
 
 
+def _commonest(counted: WordCounts, among: Flags) -> str:
+    ids = np.flatnonzero(among)
+    words = counted.words(ids[np.argsort(-counted.counts[ids], kind="stable")[:5]])
+    return examples(word.decode(errors="replace") for word in words)
+
+
 def encode_corpus(
     source: Source,
     spool: Spool,
@@ -113,6 +123,7 @@ def encode_counted(
     """
     if counted.tokens == 0:
         raise Fw2vError("The corpus is empty: it holds no words.")
+    unsplit = warn_if_not_split(counted, settings.lowercase)
     if given is None:
         ranked = _rank(_own_entries(counted, settings.min_count), settings)
     else:
@@ -123,11 +134,14 @@ def encode_counted(
     known = mapping != UNKNOWN
     if not known.any():
         if ranked:
-            raise Fw2vError("No word of the -read-vocab file occurs in the corpus.")
+            raise Fw2vError(
+                f"No word of the -read-vocab file occurs in the corpus. The file has "
+                f"{examples(ranked)}; the corpus has {_commonest(counted, ~known)}."
+            )
         origin = "the corpus" if given is None else "the -read-vocab file"
         raise Fw2vError(
             f"No word in {origin} occurs {settings.min_count:,} times or more. "
-            "Lower -min-count, or use more text."
+            + ("Split the text into words." if unsplit else "Lower -min-count, or use more text.")
         )
     if settings.keeps_unknown:
         words += [] if UNKNOWN_WORD in ranked else [UNKNOWN_WORD]
@@ -138,13 +152,21 @@ def encode_counted(
     counts = found
     if given is not None:
         counts = np.fromiter(map(ranked.get, words, found.tolist()), np.int64, len(words))
-    if absent := np.count_nonzero(counts) - np.count_nonzero(found):
-        log.warning(f"{absent:,} word(s) of the -read-vocab file do not occur in the corpus.")
+        if absent := [words[row] for row in np.flatnonzero((counts > 0) & (found == 0))]:
+            log.warning(
+                f"{len(absent):,} word(s) of the -read-vocab file do not occur in the corpus, "
+                f"such as {examples(absent)}."
+            )
+        if 2 * found.sum() < counted.tokens and len(ranked) != settings.max_vocab:
+            log.warning(
+                f"The -read-vocab file covers only {found.sum() / counted.tokens:.0%} of the "
+                f"corpus. It lacks, or counts below -min-count, {_commonest(counted, ~known)}."
+            )
     log.info(
         f"Read {counted.tokens:,} tokens in {counted.lines:,} lines; "
         f"the vocabulary has {len(words) - 1:,} words."
     )
-    return Vocabulary(words, counts, counted.lines, counted.tokens, len(counted))
+    return Vocabulary(words, counts, counted.lines, counted.tokens, len(counted), unsplit)
 
 
 def encode_held_out(

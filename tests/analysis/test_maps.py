@@ -6,6 +6,8 @@ from pathlib import Path
 import matplotlib
 import pytest
 from gensim.test.utils import datapath
+from sklearn.manifold import TSNE
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from fw2v.analysis import maps
 from fw2v.vectors import load_vectors
@@ -62,3 +64,16 @@ def test_any_word_is_shown_as_text(fw2v):
 def test_a_map_that_cannot_be_drawn(fw2v, flags, message):
     outcome = fw2v(f"plot -output map.png {flags}", MODEL)
     assert outcome.status and message in outcome.err and not Path("map.png").exists()
+
+
+def test_the_projection_runs_on_one_thread(labels, monkeypatch):
+    threads = []
+
+    def project(_, units):
+        threads.extend(pool["num_threads"] for pool in threadpool_info())
+        return units[:, :2]
+
+    monkeypatch.setattr(TSNE, "fit_transform", project)
+    with threadpool_limits(2):
+        labels(MODEL, "-output", "map.png", "-top", 20, "-method", "tsne")
+    assert set(threads) == {1}

@@ -1,6 +1,7 @@
 """Compiling kernels, and their cache."""
 
 import os
+import resource
 import shutil
 import subprocess
 import sys
@@ -66,11 +67,25 @@ def test_first_runs_at_once_on_two_kinds_of_cpu_share_a_cache(corpus, tmp_path):
         assert again.stdout == Path(str(k)).read_bytes() and b"Compiling" not in again.stderr
 
 
-def test_the_first_run_says_that_it_compiles_and_the_second_does_not(corpus, tmp_path):
-    line, env = (
-        "train -train corpus.txt -save-vocab v",
-        {"NUMBA_CACHE_DIR": str(tmp_path / "cache")},
-    )
-    assert b"Compiling" in run_process(line, env).stderr
-    again = run_process(line, env)
-    assert again.returncode == 0 and b"Compiling" not in again.stderr
+def test_only_a_first_run_or_a_damaged_cache_costs_a_compilation(corpus, tmp_path):
+    line, env = "train -train corpus.txt -save-vocab -", {"NUMBA_CACHE_DIR": str(tmp_path / "c")}
+    runs = [run_process(line, env)]
+    entries = sorted(Path("c").rglob("*.nbc"))
+    for number, entry in enumerate(entries):
+        whole = entry.read_bytes()
+        entry.write_bytes([whole[:-900] + bytes(400) + whole[-500:], b""][number % 2])
+    runs += [run_process(line, env), run_process(line, env)]
+    assert len(entries) > 1 and {(run.returncode, run.stdout) for run in runs} == {
+        (0, runs[0].stdout)
+    }
+    assert [b"Compiling" in run.stderr for run in runs] == [True, True, False]
+
+
+def test_a_full_cache_costs_only_a_warning(tmp_path):
+    def limit_file_size():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (5000, 5000))
+
+    Path("text").write_text("a b\n" * 5)
+    env = {"NUMBA_CACHE_DIR": str(tmp_path / "cache"), "PYTHONDONTWRITEBYTECODE": "1"}
+    done = run_process("train -train text -save-vocab -", env, preexec_fn=limit_file_size)
+    assert done.stdout == b"</s> 5\na 5\nb 5\n" and done.stderr.count(b"NUMBA_CACHE_DIR") == 1

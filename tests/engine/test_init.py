@@ -5,7 +5,7 @@ import pytest
 from corpora import topic_purity, topic_text
 from gensim.models import KeyedVectors
 
-from fw2v.vectors import load_vectors
+from fw2v.vectors import WordVectors, load_vectors
 
 TUNE = "train -train new.txt -size 20 -sample 0 -threads 1 -binary 1 -output tuned"
 
@@ -68,3 +68,27 @@ def test_nan_is_refused_by_word_and_the_source_is_never_overwritten(fw2v, earlie
     Path("bad").write_text("fine 1 2\nbroken nan 1\n")
     assert "The vector of broken" in fw2v(f"{TUNE} -init bad -size 2").err
     assert "also an input" in fw2v(f"{TUNE} -init earlier -output earlier").err
+
+
+def test_the_saved_vocabulary_has_a_line_for_every_row(fw2v, earlier):
+    fw2v(f"{TUNE} -init earlier -save-vocab vocab")
+    theirs = KeyedVectors.load_word2vec_format("tuned", fvocab="vocab", binary=True)
+    assert [
+        line.split()[0] for line in Path("vocab").read_text().splitlines()
+    ] == theirs.index_to_key
+    assert theirs.get_vecattr("t5w0", "count") == 0
+
+
+@pytest.mark.parametrize("model", ["", "-cbow 1", "-hs 1 -negative 0"])
+@pytest.mark.parametrize("lengths", [(5, 200), (0.5, 0.01)])
+def test_past_the_usual_lengths_the_scale_of_the_vectors_changes_nothing(
+    fw2v, earlier, model, lengths
+):
+    units, results = earlier.unit_vectors(range(len(earlier))), []
+    for length in lengths:
+        WordVectors(earlier.words, length * units).save("scaled", binary=True)
+        assert fw2v(f"{TUNE} -init scaled -train corpus.txt -iter 1 {model}").status == 0
+        results.append(load_vectors("tuned"))
+        assert topic_purity(results[-1]) == 1
+    first, second = (v.matrix[:121] / length for v, length in zip(results, lengths, strict=True))
+    assert np.abs(first - second).max() < 0.02 * np.abs(first - units).max()

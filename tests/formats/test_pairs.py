@@ -33,8 +33,11 @@ def read(text, column=None):
         "a,b,Human (mean),1,2\nold,new,1.58,7,7\nSmart,nan,9.2,1,1\ncafé,1984,10,2,2\n",
         "Word 1, Word 2, Human (mean)\nold, new, 1.58\nSmart, nan, 9.2\ncafé, 1984, 10\n",
         "Human (mean),POS,Word 1,Word 2\n1.58,A,old,new\n9.2,A,Smart,nan\n10,N,café,1984\n",
+        "word1\tword2\tsd\tscore\n1\told\tnew\t7\t1.58\n2\tSmart\tnan\t3\t9.2\n3\tcafé\t1984\t5\t10",
+        'a b score sd\n"1" "old" "new" 1.58 7\n"2" "Smart" "nan" 9.2 3\n"3" "café" "1984" 10 5',
+        "pos,word1,word2,score\nnoun,old,new,1.58\nnoun,Smart,nan,9.2\nverb,café,1984,10\n",
     ],
-    ids=range(11),
+    ids=range(14),
 )
 def test_real_layouts_give_the_right_column(text, caplog):
     assert read(text) == PAIRS and "Skipped" not in caplog.text
@@ -51,6 +54,11 @@ def test_an_unclear_column_is_asked_for():
 def test_a_faulty_line_is_reported_by_number(caplog):
     assert len(read("x,y,score\na,b,n/a\nc,d,1\n")) == 1 and "line 2\n" in caplog.text
     assert len(read("a,b,1\nc,d,\ne,f,2\ng,h,nan\n")) == 2 and "line 2, 4" in caplog.text
+
+
+def test_a_title_or_a_total_that_looks_like_a_pair_is_skipped(caplog):
+    pairs = read("Similarity ratings 2002\na b 1\nc d 7\ne f 3\ng h 9\nAll pairs 353\n")
+    assert [pair.score for pair in pairs] == [1, 7, 3, 9] and "line 1, 6" in caplog.text
 
 
 words = st.text("abé中'\"-", min_size=1, max_size=5)

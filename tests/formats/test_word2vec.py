@@ -1,3 +1,6 @@
+import io
+import tarfile
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -90,6 +93,12 @@ def test_the_last_fields_are_the_vector(header):
         (TEXT[:-25], "promises 6 rows, but it ends in the middle of a row, after 5"),
         (b"2 2\na 1 2\nb 1 x\n", "line 3 should end in 2 numbers"),
         (b"2 2\na 1,5 2,5\nb 1,5 2,5\n", "line 2 should end in 2 numbers"),
+        (TEXT.replace(b".", b","), "commas can neither"),
+        (TEXT[4:].replace(b" ", b","), "line 1 is .*commas can neither"),
+        (b"0.5 0.25 1\n-0.5 2 3\n0.1 4 5\n", "line 1 starts with a number and not a word"),
+        (b"a 1 2\nb 1 2\nc 1 2\nd 1 2 3 4 5 6 7\n", "line 4 should end in 2 numbers, but has 7"),
+        (b"a 1 2 3\nb 1 2\nc 1 2 3\nd 1 2 3\n", "line 2 should end in 3 numbers, but has 2"),
+        (b"<!DOCTYPE html>\n<title>Sign in</title>", "a web page"),
         (b"", "no vectors"),
         (b"0 10\n", "no vectors"),
         (b"just some text\n", "not a word2vec or GloVe file"),
@@ -101,6 +110,51 @@ def test_a_faulty_file_is_refused_with_its_fault(content, message, limit):
     with pytest.raises(Fw2vError, match=message) as refusal:
         read(content, None, limit)
     assert "-input-format" in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    "above",
+    [b"6 4 900", b"V1 V2 V3 V4", b"\t0\t1\t2\t3", b"word 1 2 3 4", b"Trained in 2024", b"lost 0.5"],
+)
+def test_a_title_or_heading_is_skipped_and_never_sets_the_size(above, caplog):
+    vectors = read(above + b"\n" + TEXT[4:])
+    assert vectors.words == WORDS and np.array_equal(vectors.matrix, MATRIX)
+    assert "without a word and 4 numbers: line 1\n" in caplog.text
+
+
+@pytest.mark.parametrize("word", [b"", b" ", b"\t"])
+@pytest.mark.parametrize("header", [[], [b"7 4"]])
+@pytest.mark.parametrize("place", [0, 1, 6])
+def test_a_row_without_a_word_is_skipped(word, header, place, caplog):
+    lines = [*header, *TEXT_ROWS[:place], word + b" 0.9 0.8 0.7 0.6", *TEXT_ROWS[place:]]
+    vectors = read(b"\n".join(lines))
+    assert vectors.words == WORDS and np.array_equal(vectors.matrix, MATRIX)
+    assert f"line {len(header) + place + 1}\n" in caplog.text
+
+
+@pytest.mark.parametrize("input_format", [None, "glove"])
+def test_gloves_header_need_not_count_its_unknown_word(input_format):
+    vectors = read(TEXT + b"<unk> 1 2 3 4\n", input_format)
+    assert vectors.words == [*WORDS, "<unk>"] and np.array_equal(vectors.matrix[:6], MATRIX)
+
+
+def test_item_ids_are_words_and_quotes_are_pointed_out(caplog):
+    assert read(b"007 0.5 1\n12 2 3\n0 4 5\n").words == ["007", "12", "0"] and not caplog.text
+    assert read(b'"a" 1 2\n"b" 3 4\n').words == ['"a"', '"b"'] and "quotation" in caplog.text
+
+
+def test_archives_and_arrays_are_named():
+    with zipfile.ZipFile("zip archive", "w") as archive:
+        archive.writestr("vectors.txt", TEXT)
+    with tarfile.open("tar archive", "w:gz") as archive:
+        member = tarfile.TarInfo("vectors.txt")
+        member.size = len(TEXT)
+        archive.addfile(member, io.BytesIO(TEXT))
+    with open("NumPy array", "wb") as stream:
+        np.save(stream, MATRIX)
+    for name in ("zip archive", "tar archive", "NumPy array"):
+        with pytest.raises(Fw2vError, match=f"but a {name}"):
+            load_vectors(name)
 
 
 @pytest.mark.parametrize("name", ["lee_fasttext_new.bin", "word2vec_3.3"])
@@ -129,7 +183,7 @@ def test_odd_rows_load_with_a_warning_each(caplog):
     vectors = read(b"5 2\na 1 2\ncaf\xe9 3 4\na 5 6\nbad nan 1\nzero 0 0\n")
     assert vectors.words == ["a", "caf\\xe9", "bad", "zero"]
     assert vectors.matrix[0].tolist() == [1, 2]
-    for warning in ("1 repeated word", "not valid UTF-8", "NaN or infinity", "such as bad"):
+    for warning in ("1 repeated word", "not valid UTF-8", "NaN or infinity", "such as 'bad'"):
         assert warning in caplog.text
     cosines = vectors.cosines(vectors.unit_vectors([0, 2, 3]), 0, 4)
     assert np.allclose(cosines, [[1, 11 / 125**0.5, 0, 0], [0] * 4, [0] * 4])

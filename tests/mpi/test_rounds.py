@@ -104,6 +104,9 @@ def test_a_killed_rank_ends_the_job(corpus):
     ("both", "second", "status", "message"),
     [
         ("-softmax 1", "", 2, "does not serve -softmax 1"),
+        ("-windw 3", "", 2, "There is no flag -windw"),
+        ("-size 0", "", 2, "-size"),
+        ("", "-size 0", 1, "on rank 1"),
         ("-train -", "", 2, "standard input cannot be a pipe"),
         ("-alpha 50", "", 1, "diverged"),
         ("-output missing/vectors", "", 1, "folder does not exist"),

@@ -188,3 +188,10 @@ def test_results_inside_a_corpus_directory_are_pointed_out(fw2v, corpus):
         assert outcome.status == 2 and "lies in a -train directory" in outcome.err
     assert "lies in" not in fw2v("train -train shards -save-vocab shards-vocab").err
     assert "lies in" in fw2v("train -train shards -save-vocab shards/vocab").err
+
+
+def test_max_distinct_tells_runs_apart_only_if_it_prunes(fw2v):
+    for cap, runs in [("auto", 1), (5000, 1), (100, 2), (110, 3), (100, 3)]:
+        assert fw2v(f"{SWEEP} -threads 1 -max-distinct {cap}").status == 0
+        assert len(results()) == runs
+    assert report(fw2v)["max-distinct"][:3] == ["none", "100", "110"]

@@ -1,0 +1,99 @@
+"""The subcommands as one program, and the status with which each kind of failure ends it."""
+
+import re
+
+import click
+
+from fw2v import __version__
+from fw2v.commands import (
+    compute_accuracy,
+    convert,
+    eval_analogy,
+    eval_similarity,
+    glove,
+    nnlm,
+    plot,
+    predict,
+    queries,
+    sweep,
+    sweep_report,
+    train,
+    weights,
+    word2phrase,
+)
+from fw2v.commands.options import CONTEXT, Group
+from fw2v.engine.team import launched_processes
+from fw2v.errors import Fw2vError, RankError
+from fw2v.system.streams import printable_text
+
+_CLOSED_PIPE = 141  # what a shell reports for a program that SIGPIPE killed
+
+
+@click.group(cls=Group, context_settings=CONTEXT)
+@click.version_option(__version__, "-version", "--version", message="fw2v %(version)s")
+def fw2v() -> None:
+    """Train word vectors, fast, with an optional Gaussian weight on each pair's distance.
+
+    \b
+    Example:
+      fw2v train -train corpus.txt -size 200 -window 5 -sigma2 100
+      fw2v eval-analogy vectors.txt -questions questions-words.txt
+    """
+
+
+for module in (
+    train,
+    glove,
+    nnlm,
+    predict,
+    word2phrase,
+    convert,
+    eval_analogy,
+    compute_accuracy,
+    eval_similarity,
+    plot,
+    sweep,
+    sweep_report,
+    weights,
+):
+    fw2v.add_command(module.command)
+fw2v.add_command(queries.distance)
+fw2v.add_command(queries.word_analogy)
+
+
+def _fail(message: str, status: int) -> int:
+    click.echo(printable_text(message), err=True)
+    return status
+
+
+def _invoke(arguments: list[str]) -> None:
+    try:
+        with fw2v.make_context("fw2v", list(arguments)) as context:
+            fw2v.invoke(context)
+    except click.UsageError as error:
+        if launched_processes() > 1 and re.search(r"-mpi[ =]1( |$)", " ".join(arguments)):
+            from fw2v.mpi.cluster import leave_to_leader
+
+            leave_to_leader(error.format_message())
+        raise
+
+
+def run_line(arguments: list[str]) -> int:
+    try:
+        _invoke(arguments)
+    except click.exceptions.Exit as done:
+        return done.exit_code
+    except click.exceptions.NoArgsIsHelpError as error:
+        return _fail(error.format_message(), error.exit_code)
+    except click.UsageError as error:
+        hint = f"\nSee '{error.ctx.command_path} --help'." if error.ctx else ""
+        return _fail(f"Error: {error.format_message()}{hint}", error.exit_code)
+    except BrokenPipeError:
+        return _CLOSED_PIPE
+    except RankError:
+        return 0  # launchers combine the statuses, and rank 0's is to be the job's
+    except (Fw2vError, OSError) as error:
+        return _fail(f"Error: {error}", 1)
+    except MemoryError as error:
+        return _fail(f"Error: Out of memory. {error}", 1)
+    return 0

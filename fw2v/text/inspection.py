@@ -1,0 +1,79 @@
+"""Noticing from a sample of its tokens that a corpus was never split into words."""
+
+import logging
+import re
+from typing import NamedTuple
+
+import numpy as np
+
+from fw2v.system.streams import examples
+from fw2v.text.counting import WordCounts
+from fw2v.types import Longs
+
+log = logging.getLogger(__name__)
+
+_SAMPLE = 2000  # tokens
+_DOTTED_I = "i\u0307"
+_HAN_AND_KANA = "\u3040-\u30ff\u3400-\u9fff"
+_SOUTH_EAST_ASIAN = "\u0e00-\u0eff\u0f00-\u109f\u1780-\u17ff"  # Thai to Khmer, and Tibetan
+
+
+class _Sign(NamedTuple):
+    pattern: str
+    share: float  # of tokens; tokenized text of every kind stays well below it
+    fault: str
+
+
+_SIGNS = (
+    _Sign(
+        rf"[{_HAN_AND_KANA}]{{9}}|[{_HAN_AND_KANA}][，。、][{_HAN_AND_KANA}]|[{_SOUTH_EAST_ASIAN}]{{24}}",
+        0.1,
+        "are whole phrases of a script without spaces. Split them with a word segmenter",
+    ),
+    _Sign(
+        r"""^b['"]\w|\\[nrt]['"]$|^[\[{(]+u?['"]\w|\w['"][,:\]}]""",
+        0.02,
+        "hold the quotes and brackets of JSON, CSV or Python literals. Extract the text first",
+    ),
+    _Sign(
+        r"^(?![-+]?\d{1,3}(,\d{3})*([.,]\d+)?$)(.*\w[,;]\w|(.*\w\|){2}\w)",
+        0.2,
+        "are several items joined by commas or the like. Put spaces between them",
+    ),
+    _Sign(
+        r"""(\w\w|[)"”’\u0900-\u0dff])[,;:.!?،؟।]+["”’)]*$|^["“«]\w""",
+        0.04,
+        "have punctuation attached, so one word counts as several. Put spaces around it",
+    ),
+)
+
+
+def evenly_among_tokens(counts: Longs, number: int) -> Longs:
+    """The ids of `number` tokens, so that a common word comes as often as it should."""
+    ends = np.cumsum(counts)
+    places = (np.arange(number) + 0.5) * (ends[-1] / number)
+    return np.searchsorted(ends, places.astype(np.int64), side="right")
+
+
+def warn_if_not_split(counted: WordCounts, lowercased: bool) -> str | None:
+    """Returns the warning, if there is one."""
+    if not len(counted):
+        return None
+    sample = counted.words(evenly_among_tokens(counted.counts, _SAMPLE))
+    tokens = [word.decode(errors="replace") for word in sample]
+    dotted = [token for token in tokens if _DOTTED_I in token]
+    if lowercased and len(dotted) > _SAMPLE // 1000:
+        log.warning(
+            f"-lowercase 1 knows no language, so İ keeps its dot, as in {examples(dotted, 1)}, "
+            "and I becomes i. Lower-case Turkish or Azeri text beforehand."
+        )
+    for pattern, share, fault in _SIGNS:
+        found = list(filter(re.compile(pattern).search, tokens))
+        if len(found) > share * len(tokens):
+            warning = (
+                f"The corpus does not look tokenized: {len(found) / len(tokens):.0%} of its "
+                f"tokens, such as {examples(dict.fromkeys(found), 3)}, {fault}."
+            )
+            log.warning(warning)
+            return warning
+    return None
