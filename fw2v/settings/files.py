@@ -62,7 +62,7 @@ class RunFiles(Declared):
     read_vocab: str | None = setting(None, FILE, "Take the words and their counts from this file.")
     report: str | None = setting(None, OUTPUT, "Write settings, counts, losses and times as JSON.")
     checkpoint: str | None = setting(
-        None, OUTPUT, "Save the run here now and then, on SIGINT or SIGTERM, and at its end."
+        None, OUTPUT, "Save the run here now and then, on a signal to stop, and at its end."
     )
     checkpoint_every: float = setting(600, NOT_NEGATIVE, "Seconds between checkpoints.")
     resume: bool = setting(False, SWITCH, "Continue from -checkpoint, or start afresh without one.")
