@@ -100,7 +100,8 @@ def decisions(rows, windows, settings, stream, paths, many_words):
                 o = np.array([rows[name][row] for name, row, _ in tile])
                 labels, scores = np.array([label for _, _, label in tile]), x @ o.T
                 loss += np.logaddexp(0, np.where(labels, -scores, scores)).sum()
-                errors = alpha * (labels - sigmoid(scores))
+                sure = settings.hs & (np.where(labels, scores, -scores) > 6)
+                errors = np.where(sure, 0, alpha * (labels - sigmoid(scores)))
                 if in_turn:
                     changes = np.zeros_like(o)
                     for prediction, error, weight in zip(

@@ -123,6 +123,10 @@ def test_few_words_get_small_batches_in_turn_and_fresh_noise(monkeypatch, model)
     assert_matches_reference(Experiment(random_text([40]), size=40, window=12, **model), 0.023)
 
 
+def test_with_the_tree_a_decision_that_is_already_sure_takes_no_step():
+    assert_matches_reference(Experiment(random_text([30]), scale=2.5, size=20, hs=1))
+
+
 def test_a_late_block_trains_at_the_rate_that_the_run_has_reached():
     experiment = Experiment(random_text([30]), size=20)
     experiment.train_reference(0.01, 0.01)

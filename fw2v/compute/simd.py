@@ -331,6 +331,22 @@ def clip(_: Any, row: Tile, limit: Any) -> _Typed:
 
 
 @_primitive
+def zero_below(_: Any, row: Tile, limit: Any) -> _Typed:
+    """NaN stays NaN."""
+
+    def emit(context: Any, builder: Any, call: Any, args: Any) -> Any:
+        value = builder.extract_value(args[0], 0)
+        below = builder.fcmp_ordered(
+            "<", value, _broadcast(context, builder, args[1], limit, row)[0]
+        )
+        return cgutils.pack_array(
+            builder, [builder.select(below, _constant(0.0, row.lanes), value)]
+        )
+
+    return row(row, limit), emit
+
+
+@_primitive
 def any_above(_: Any, row: Tile, limit: Any) -> _Typed:
     def emit(context: Any, builder: Any, call: Any, args: Any) -> Any:
         bound = _broadcast(context, builder, args[1], limit, row)[0]

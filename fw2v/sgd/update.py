@@ -40,6 +40,7 @@ from fw2v.compute.simd import (
     row_sums,
     side_by_side,
     store,
+    zero_below,
     zeros,
 )
 from fw2v.types import Floats, Longs
@@ -76,9 +77,10 @@ class Batch(NamedTuple):
     weighted_errors: Floats  # G e
     surprise: Floats  # running products of 1 / likelihood, so that logarithms are rare
     in_tile: Floats  # 1 for the first TILE of HALF lanes
+    least_odds: np.float32  # a decision with lower odds against it takes no step
 
     @classmethod
-    def allocate(cls, width: int) -> "Batch":
+    def allocate(cls, width: int, least_odds: float = 0) -> "Batch":
         sources, sinks = np.zeros((2, MAX_BATCH + 1), np.int64)
         rates, weights = np.zeros((2, MAX_BATCH + 1), np.float32)
         rows = aligned_zeros(2 * MAX_BATCH + TILE + 2, width)
@@ -101,6 +103,7 @@ class Batch(NamedTuple):
             weighted_errors,
             surprise,
             (np.arange(HALF) < TILE).astype(np.float32),
+            np.float32(least_odds),
         )
 
 
@@ -233,7 +236,7 @@ def update(
         sign = side_by_side(signs, signs * np.float32(i + 1 < count))
         odds_against = exp2(clip(scores * (sign * -LOG2_E), _MAX_EXPONENT))
         inverse_likelihood = 1 + sign * sign * odds_against
-        set_errors(batch, i, sign * odds_against / inverse_likelihood)
+        set_errors(batch, i, sign * zero_below(odds_against, batch.least_odds) / inverse_likelihood)
 
         surprise = load(surprise_at, 0, PAIR) * inverse_likelihood
         store(surprise_at, 0, surprise)

@@ -28,6 +28,8 @@ _SMALLEST_WEIGHT = 1e-12  # anything less changes no vector, and soon slows the 
 _UNBATCHED_COST = 4  # a lone prediction against one of a batch
 # Among fewer words, the same rows meet so often that what batches share shows as noise.
 _MANY_WORDS = 10_000
+# As in C. No noise pushes back in a tree, so a run of one token would lengthen its path for ever.
+_SURE_TURN = math.exp(-6)
 _USUAL_LENGTHS = 1.0, 4.0  # of trained vectors, for which the usual rates were chosen
 
 
@@ -89,6 +91,7 @@ class Word2vecParameters:
         fill_uniform(self.padded["inputs"], size, 1 / size, key, settings.threads)
         batching = _batching(words, settings)
         self.architecture = _architecture(self.padded["inputs"], settings, batching)
+        self.least_odds = _SURE_TURN if settings.hs else 0.0
         self.keep = keep_thresholds(counts, settings.sample)
         self.kept = counts * (self.keep / CERTAIN)  # tokens of each word, in one epoch
         self.loss: Softmax | Decisions
@@ -146,7 +149,7 @@ class Word2vecWorker:
         self, parameters: Word2vecParameters, threads: int = 1, block_length: int = 0
     ) -> None:
         architecture, loss = parameters.architecture, parameters.loss
-        self._batch = Batch.allocate(padded_width(parameters.size))
+        self._batch = Batch.allocate(padded_width(parameters.size), parameters.least_odds)
         self._merge_interval = merge_interval(threads)
         if isinstance(loss, Softmax):
             self._odds = Odds.allocate(loss, self._batch.width)
