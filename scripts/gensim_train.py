@@ -2,7 +2,16 @@
 
 import argparse
 
-from gensim.models import Word2Vec
+from gensim.models import KeyedVectors, Word2Vec
+
+_NAMES = {"size": "vector_size", "iter": "epochs", "threads": "workers"}  # the rest are ours
+
+
+def train_gensim(cbow: int, alpha: float | None, **flags: object) -> KeyedVectors:
+    """`flags` include gensim's `corpus_file` or `sentences`."""
+    settings = {_NAMES.get(name, name): value for name, value in flags.items()}
+    rate = alpha or (0.05 if cbow else 0.025)
+    return Word2Vec(sg=1 - cbow, alpha=rate, **settings).wv
 
 
 def main() -> None:
@@ -16,21 +25,9 @@ def main() -> None:
     parser.add_argument("-alpha", type=float)
     parser.add_argument("-sample", type=float, default=1e-3)
     parser.add_argument("-ns-exponent", type=float, default=0.75)
-    flags = parser.parse_args()
-    model = Word2Vec(
-        corpus_file=flags.train,
-        sg=1 - flags.cbow,
-        hs=flags.hs,
-        alpha=flags.alpha or (0.05 if flags.cbow else 0.025),
-        sample=flags.sample,
-        ns_exponent=flags.ns_exponent,
-        vector_size=flags.size,
-        window=flags.window,
-        negative=flags.negative,
-        epochs=flags.iter,
-        workers=flags.threads,
-    )
-    model.wv.save_word2vec_format(flags.output, binary=flags.binary)
+    flags = vars(parser.parse_args())
+    corpus, output, binary = (flags.pop(name) for name in ("train", "output", "binary"))
+    train_gensim(corpus_file=corpus, **flags).save_word2vec_format(output, binary=binary)
 
 
 if __name__ == "__main__":

@@ -1,0 +1,130 @@
+"""Hold fw2v's quality to gensim's on corpora of odd shapes, at odd settings, on 1 to 16 threads."""
+
+import argparse
+import logging
+import multiprocessing
+import sys
+import tempfile
+from concurrent.futures import Executor, ProcessPoolExecutor
+from functools import partial
+from pathlib import Path
+from statistics import mean, stdev
+from typing import Any, NamedTuple
+
+from gensim_train import train_gensim
+from planted import Shape
+from results import keep
+
+import fw2v
+from fw2v.errors import DivergedError
+
+MODELS: dict[str, dict[str, Any]] = {
+    "skip-gram": {"cbow": 0, "hs": 0, "negative": 5, "alpha": 0.025},
+    "cbow": {"cbow": 1, "hs": 0, "negative": 5, "alpha": 0.05},
+    "tree": {"cbow": 0, "hs": 1, "negative": 0, "alpha": 0.025},
+}
+THREADS = {1: 1, 2: 1, 16: 16}  # ours, and those of the run of gensim that it is held to
+_ROUNDS = range(1, 5), range(5, 11)  # of seeds; the second is for doubtful cases
+_ERRORS = 3  # standard errors of the difference, within which it is noise
+_LEAST_NOISE = 1.0  # points, as a few seeds may agree by chance
+
+
+class Cell(NamedTuple):
+    shape: Shape
+    window: int = 5
+    rate: float = 1  # times the model's usual one
+    sample: float = 1e-3
+
+    def flags(self, model: str) -> dict[str, Any]:
+        own = {"window": self.window, "sample": self.sample, "size": 32, "iter": 3}
+        return MODELS[model] | own | {"alpha": self.rate * MODELS[model]["alpha"]}
+
+
+CELLS = {
+    "30 words": Cell(Shape(words=30, own=0.2)),
+    "64 words": Cell(Shape(words=64, own=0.2)),
+    "1,000 words": Cell(Shape()),
+    "10,000 words": Cell(Shape(words=10_000, tokens=1_000_000, own=0.4)),
+    "100,000 words": Cell(Shape(words=100_000, tokens=2_000_000, own=0.8, skew=0.5)),
+    "lines of 3": Cell(Shape(line=3, own=0.5)),
+    "lines of 2,000": Cell(Shape(line=2000)),
+    "no skew": Cell(Shape(skew=0, own=0.2)),
+    "skew 1.5": Cell(Shape(skew=1.5, own=0.5)),
+    "30% in runs": Cell(Shape(repeats=0.3)),
+    "80% one token, -sample 0": Cell(Shape(words=100, own=0.35, dominant=0.8), 10, sample=0),
+    "window 1": Cell(Shape(), window=1),
+    "window 20": Cell(Shape(own=0.2), window=20),
+    "half the rate": Cell(Shape(), rate=0.5),
+    "4 times the rate": Cell(Shape(), rate=4),
+    "window 20, 4 times the rate": Cell(Shape(own=0.2), window=20, rate=4),
+    "runs, window 20, twice the rate": Cell(Shape(words=200, repeats=0.3), window=20, rate=2),
+}
+
+
+def score_of_gensim(cell: Cell, model: str, seed: int, threads: int) -> float:
+    """From lists, because with `corpus_file` gensim does far worse on many threads."""
+    sentences = [line.split() for line in cell.shape.text(seed).splitlines()]
+    trained = train_gensim(sentences=sentences, **cell.flags(model), threads=threads, seed=seed)
+    return cell.shape.right_neighbours(fw2v.WordVectors(trained.index_to_key, trained.vectors))
+
+
+def score_of_ours(cell: Cell, model: str, seed: int, threads: int) -> float:
+    with tempfile.TemporaryDirectory() as folder:
+        (corpus := Path(folder, "corpus.txt")).write_text(cell.shape.text(seed))
+        try:
+            vectors = fw2v.train(corpus, **cell.flags(model), threads=threads, seed=seed)
+        except DivergedError:
+            return 0.0
+    return cell.shape.right_neighbours(vectors)
+
+
+def falls_behind(ours: list[float], peer: list[float]) -> bool:
+    """Each seed has a corpus of its own, so the scores are compared seed by seed."""
+    gaps = [theirs - own for own, theirs in zip(ours, peer, strict=True)]
+    return mean(gaps) > max(_ERRORS * stdev(gaps) / len(gaps) ** 0.5, _LEAST_NOISE)
+
+
+def bench(cell: Cell, model: str, pool: Executor) -> tuple[str, str]:
+    """The mean scores of gensim and of fw2v, with a mark where fw2v is behind."""
+    ours: dict[int, list[float]] = {threads: [] for threads in THREADS}
+    peer: dict[int, list[float]] = {threads: [] for threads in THREADS.values()}
+    for seeds in _ROUNDS:
+        for threads, scores in peer.items():
+            scores += pool.map(partial(score_of_gensim, cell, model, threads=threads), seeds)
+        for threads, scores in ours.items():
+            scores += [score_of_ours(cell, model, seed, threads) for seed in seeds]
+        if all(mean(peer[THREADS[n]]) - mean(ours[n]) <= _LEAST_NOISE for n in THREADS):
+            break
+    return (
+        ", ".join(f"{mean(scores):.1f}" for scores in peer.values()),
+        ", ".join(
+            f"{mean(ours[n]):.1f}" + "!" * falls_behind(ours[n], peer[THREADS[n]]) for n in THREADS
+        ),
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "cells", nargs="*", metavar="CELL", help="; ".join(CELLS).replace("%", "%%")
+    )
+    names = parser.parse_args().cells or CELLS
+    if unknown := set(names) - CELLS.keys():
+        parser.error(f"there is no cell {min(unknown)}")
+    logging.disable(logging.WARNING)
+    print(f"% right for {', '.join(MODELS)}: gensim on 1 and 16 threads | fw2v on 1, 2 and 16")
+    behind = 0
+    with ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn")) as pool:
+        for name in names:
+            figures = {}
+            for model in MODELS:
+                figures[f"{model} of gensim"], figures[model] = bench(CELLS[name], model, pool)
+                behind += figures[model].count("!")
+            keep("grid", name, **figures)
+            print(f"{name:32}", " | ".join(figures.values()), flush=True)
+    if behind:
+        sys.exit(f"fw2v is behind by more than noise in the {behind} place(s) marked with !")
+
+
+if __name__ == "__main__":
+    main()
