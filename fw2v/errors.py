@@ -1,7 +1,16 @@
 """Failures that are reported as a message, never as a traceback."""
 
 import contextlib
+import reprlib
 from collections.abc import Iterator
+
+_BRIEFLY = reprlib.Repr()
+_BRIEFLY.maxlevel, _BRIEFLY.maxlist, _BRIEFLY.maxtuple, _BRIEFLY.maxstring = 1, 3, 3, 160
+
+
+def brief(value: object) -> str:
+    """What a user gave, for a message, however large it is."""
+    return _BRIEFLY.repr(value)
 
 
 class Fw2vError(Exception):

@@ -15,3 +15,4 @@ Thresholds = NDArray[np.uint32]
 SENTENCE_END = "</s>"
 UNKNOWN_WORD = "<unk>"  # only to the language model
 LINE_END = -1  # stands between sentences in a stream of word ids
+BETWEEN_TOKENS = "\0"  # in a line of given tokens, which may hold spaces

@@ -67,6 +67,19 @@ def trained(fw2v, tmp_path):
 
 
 @pytest.fixture
+def tokenized(fw2v):
+    """The lines that `tokenize` writes, with no warning unless one is `warned` of."""
+
+    def run(flags, *more, warned=None):
+        outcome = fw2v(f"tokenize -debug 0 {flags}", *more)
+        assert outcome.status == 0, outcome.err
+        assert warned in outcome.err if warned else not outcome.err
+        return outcome.out.split("\n")[:-1]
+
+    return run
+
+
+@pytest.fixture
 def stopped(fw2v, monkeypatch):
     """Run a command line until its `checkpoints`-th checkpoint, then send it SIGINT."""
 

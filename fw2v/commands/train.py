@@ -6,13 +6,16 @@ from fw2v.settings.models import TrainSettings
 
 @subcommand("train", TrainFiles, TrainSettings)
 def command(files: TrainFiles, settings: TrainSettings) -> None:
-    """Train word vectors on tokenized text.
+    """Train word vectors on text, or on a column of a table.
 
-    The text has a sentence or paragraph on each line, and white space between its tokens.
+    Without reading flags, the text has a sentence or paragraph on each line, and white space
+    between its tokens.
 
     \b
     Example:
       fw2v train -train corpus.txt -size 200 -window 5 -sigma2 100
+      fw2v train -train reviews.csv -field text -tokenize words -lowercase 1
+      fw2v train -train clicks.parquet -field item -group-by session -order-by time
       mpiexec -n 4 fw2v train -train corpus.txt -size 200 -mpi 1
     """
     train_as_asked(files, settings)

@@ -6,13 +6,14 @@ from fw2v.settings.text import PhraseSettings
 
 @subcommand("word2phrase", PhraseFiles, PhraseSettings)
 def command(files: PhraseFiles, settings: PhraseSettings) -> None:
-    """Copy a corpus with its collocations joined, as in new_york.
+    """Find a corpus's collocations, and list them or join them as in new_york.
 
-    Run it again on its own output for phrases of three and four words.
+    For phrases of three and four words, run it again on its output, or with its list as -phrases.
 
     \b
     Example:
       fw2v word2phrase -train corpus.txt -output phrases.txt -threshold 200
+      fw2v word2phrase -train books/ -tokenize words -save-phrases list.txt
     """
     from fw2v.text.phrases import join_phrases
 

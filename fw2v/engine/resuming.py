@@ -17,6 +17,7 @@ from fw2v.system import signals
 from fw2v.system.locks import exclusive
 from fw2v.system.outputs import hidden_beside
 from fw2v.system.streams import is_stream
+from fw2v.text.sources import Reading
 from fw2v.text.vocabulary import Vocabulary, describe_corpus
 
 log = logging.getLogger(__name__)
@@ -38,7 +39,7 @@ class Checkpointer:
     """Looks after the file of `-checkpoint`. What can be refused early is refused on creation."""
 
     def __init__(
-        self, files: RunFiles, settings: FitSettings, init: int | None, team: Team
+        self, files: RunFiles, settings: FitSettings, reading: Reading, init: int | None, team: Team
     ) -> None:
         """`init` is the checksum of the vectors that the run starts from."""
         assert files.checkpoint is not None
@@ -47,6 +48,7 @@ class Checkpointer:
         self._record: dict[str, Any] = {
             "model": settings.model,
             "settings": settings.as_flags(),
+            "reading": reading.described(),
             "init": init,
         }
         self._earlier: Checkpoint | None = None
@@ -70,6 +72,10 @@ class Checkpointer:
             f"-{name} was {typed(name, was[name])} and is now {typed(name, now)}"
             for name, now in kind.affecting(self._record["settings"], Effect.DIRECT).items()
             if was[name] != now
+        ]
+        then, today = earlier.record.get("reading", {}), self._record["reading"]
+        differences += [
+            f"{name} differs" for name in then | today if then.get(name) != today.get(name)
         ]
         if earlier.record["init"] != self._record["init"]:
             differences.append("the vectors of -init differ")

@@ -5,6 +5,7 @@ import logging
 from collections.abc import Iterator
 
 from fw2v.engine.team import ALONE, Team, launched_processes
+from fw2v.errors import SettingError
 from fw2v.mpi.cluster import joined
 from fw2v.mpi.rounds import check_inputs
 from fw2v.progress import Listener, Stopwatch, ignore
@@ -16,16 +17,22 @@ from fw2v.settings.models import FitSettings, TrainSettings
 from fw2v.settings.rules import FILE, OUTPUT
 from fw2v.system.outputs import check_outputs
 from fw2v.system.streams import STANDARD
-from fw2v.text.sources import Source
+from fw2v.text.iterables import Rows
+from fw2v.text.sources import Reading, RowSource, Source
 
 log = logging.getLogger(__name__)
 
 
 @contextlib.contextmanager
-def _team(files: RunFiles, settings: FitSettings) -> Iterator[Team]:
+def _team(files: RunFiles, settings: FitSettings, rows: Rows | None) -> Iterator[Team]:
     if isinstance(files, TrainFiles) and isinstance(settings, TrainSettings) and files.mpi:
         with joined() as cluster:
             check_inputs(settings, [*files.train, *files.named(FILE).values()])
+            if rows and not rows.repeatable:
+                raise SettingError(
+                    "Under mpi=True every rank reads the whole corpus, so it cannot be a generator "
+                    "or another iterator. Give a list."
+                )
             yield cluster
         return
     # Only a warning, as a script may well give each process its own files.
@@ -49,15 +56,17 @@ def _check_paths(files: RunFiles, source: Source) -> None:
 
 
 @contextlib.contextmanager
-def _launched(files: RunFiles, given: FitSettings, listener: Listener) -> Iterator[Run]:
-    with _team(files, given) as team, contextlib.ExitStack() as held:
+def _launched(
+    files: RunFiles, given: FitSettings, listener: Listener, rows: Rows | None = None
+) -> Iterator[Run]:
+    with _team(files, given, rows) as team, contextlib.ExitStack() as held:
         team.warn_if_bound()
         settings, clock = given.on_cores(team.share_of_cores()), Stopwatch()
         with clock.phase("reading"):
-            source = Source(files.train)
+            source = RowSource(rows, Reading.of(files)) if rows else Source.of(files)
             if team.leads:
                 _check_paths(files, source)
-            start = Start.load(files, settings, team, held)
+            start = Start.load(files, settings, source.reading, team, held)
         yield Run(files, settings, team, source, start, listener if team.leads else ignore, clock)
 
 
@@ -67,7 +76,10 @@ def count_vocabulary(files: RunFiles, settings: FitSettings, listener: Listener 
         run.count()
 
 
-def run_training(files: RunFiles, settings: FitSettings, listener: Listener = ignore) -> Trained:
+def run_training(
+    files: RunFiles, settings: FitSettings, listener: Listener = ignore, rows: Rows | None = None
+) -> Trained:
+    """`rows` take the place of the files of `-train`."""
     recipe_for(settings).check(files)
-    with _launched(files, settings, listener) as run:
+    with _launched(files, settings, listener, rows) as run:
         return run.train()

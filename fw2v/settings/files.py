@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 from fw2v.errors import SettingError
 from fw2v.settings.rules import (
+    COLUMN,
     FILE,
     MAX_COUNT,
     NOT_NEGATIVE,
@@ -21,11 +22,6 @@ from fw2v.settings.rules import (
 )
 
 Itself = TypeVar("Itself", bound="RunFiles")
-
-
-def _corpus() -> Any:
-    description = "Tokenized text: a file, a directory or - for stdin. May be repeated."
-    return setting(MISSING, PATHS, description)
 
 
 def binary_switch() -> Any:
@@ -48,10 +44,46 @@ class VectorInput(Declared):
 
 
 @dataclass(frozen=True, kw_only=True)
-class RunFiles(Declared):
+class CorpusFiles(Declared):
+    """Where a corpus is, how it is laid out, and the lists that go with it."""
+
+    train: tuple[str, ...] = setting(
+        MISSING, PATHS, "The corpus: a file, a directory or - for stdin. May be repeated."
+    )
+    unit: str = setting(
+        "line",
+        choice("line", "paragraph", "file"),
+        "What a window may not cross; a paragraph ends at a blank line.",
+    )
+    field: str | None = setting(
+        None, COLUMN, "Read this column of CSV, TSV, JSON Lines or Parquet files."
+    )
+    group_by: str | None = setting(
+        None, COLUMN, "Make one line of the rows alike in this column, with a token for each."
+    )
+    order_by: str | None = setting(
+        None, COLUMN, "Order each group by this column's numbers or dates.", "the file's order"
+    )
+    stopwords: str | None = setting(None, FILE, "Leave out these words, one to a line.")
+    phrases: str | None = setting(None, FILE, "Join these phrases, from word2phrase -save-phrases.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.order_by is not None and self.group_by is None:
+            raise SettingError("-order-by needs -group-by NAME, the groups that it orders.")
+        if self.group_by is not None and self.field is None:
+            raise SettingError("-group-by needs -field NAME, the column of the items.")
+
+    def named(self, rule: Rule) -> dict[str, str]:
+        """The paths given, by flag: those written for OUTPUT, and those read for FILE."""
+        names = [field.name for field in fields(self) if field.metadata["rule"] is rule]
+        return {flag(name): getattr(self, name) for name in names if getattr(self, name)}
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunFiles(CorpusFiles):
     """What the training of any model reads and writes."""
 
-    train: tuple[str, ...] = _corpus()
     output: str | None = setting(
         None, OUTPUT, "Where the vectors go.", "vectors.txt, or vectors.bin with -binary 1"
     )
@@ -71,11 +103,6 @@ class RunFiles(Declared):
         super().__post_init__()
         if self.resume and not self.checkpoint:
             raise SettingError("-resume 1 needs -checkpoint FILE.")
-
-    def named(self, rule: Rule) -> dict[str, str]:
-        """The paths given, by flag: those written for OUTPUT, and those read for FILE."""
-        names = [field.name for field in fields(self) if field.metadata["rule"] is rule]
-        return {flag(name): getattr(self, name) for name in names if getattr(self, name)}
 
     @property
     def only_vocabulary(self) -> bool:
@@ -118,17 +145,30 @@ class NnlmFiles(InitFiles):
 
 
 @dataclass(frozen=True, kw_only=True)
-class PhraseFiles(Declared):
-    """What `word2phrase` reads and writes."""
+class TokenizeFiles(CorpusFiles):
+    """What `tokenize` reads and writes."""
 
-    train: tuple[str, ...] = _corpus()
-    output: str = setting(MISSING, FILE, "Where the text goes.")
+    output: str = setting("-", OUTPUT, "Where the lines go.")
 
 
 @dataclass(frozen=True, kw_only=True)
-class SweepFiles(Declared):
+class PhraseFiles(CorpusFiles):
+    """What `word2phrase` reads and writes."""
+
+    output: str | None = setting(None, OUTPUT, "Where the text goes.")
+    save_phrases: str | None = setting(
+        None, OUTPUT, "List the phrases for -phrases, after any that were given with that flag."
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not self.named(OUTPUT):
+            raise SettingError("Give -output FILE for the text, -save-phrases FILE, or both.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class SweepFiles(CorpusFiles):
     """What a sweep reads and writes."""
 
-    train: tuple[str, ...] = _corpus()
     questions: str = setting(MISSING, FILE, "The analogy questions that score each run.")
     dir: str = setting(MISSING, FILE, "The folder that keeps the results.")

@@ -12,7 +12,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any, ClassVar, TypeVar
 
-from fw2v.errors import SettingError
+from fw2v.errors import SettingError, brief
 
 Itself = TypeVar("Itself", bound="Declared")
 
@@ -99,6 +99,7 @@ FILE = Rule("FILE", "a file name", lambda given: None if given is None else _pat
 OUTPUT = dataclasses.replace(FILE)  # a file that is written
 PATHS = Rule("PATH", "one or more paths", _paths, repeatable=True)
 NAME = Rule("NAME", "a name", str)
+COLUMN = Rule("NAME", "the name of a column", lambda given: None if given is None else str(given))
 WORDS = Rule("WORD...", "words", tuple, repeatable=True)
 
 
@@ -163,7 +164,7 @@ class Declared:
             try:
                 object.__setattr__(self, field.name, rule.parse(given))
             except (TypeError, ValueError):
-                message = f"{flag(field.name)} must be {rule.expected}, not {given!r}."
+                message = f"{flag(field.name)} must be {rule.expected}, not {brief(given)}."
                 raise SettingError(message) from None
 
     def _settle(self, name: str, default: Any) -> None:

@@ -11,6 +11,7 @@ from fw2v.settings.rules import (
     SWITCH,
     Declared,
     Effect,
+    choice,
     optional,
     setting,
     whole,
@@ -28,13 +29,17 @@ _BYTES_PER_DISTINCT = 200  # the table at its largest, while it is rebuilt
 class TextSettings(Declared):
     """How text is read and counted."""
 
-    min_count: int = setting(5, whole(0, MAX_COUNT), "Leave out words seen fewer times than this.")
     max_distinct: int = setting(
         None,
         optional(whole(100, MAX_DISTINCT), "auto"),
         "The most distinct tokens to count; past it, training prunes the rarest.",
         f"{_USUAL_DISTINCT}, or fewer in under 6 GB of memory",
         effect=Effect.INDIRECT,
+    )
+    tokenize: str = setting(
+        "none",
+        choice("none", "words"),
+        "words splits raw text into words, without punctuation; none splits at white space only.",
     )
     lowercase: bool = setting(False, SWITCH, "Lower-case the corpus.")
     encoding: str = setting(
@@ -63,7 +68,14 @@ class TextSettings(Declared):
 
 
 @dataclass(frozen=True, kw_only=True)
-class CorpusSettings(TextSettings):
+class CountSettings(TextSettings):
+    """Which words count."""
+
+    min_count: int = setting(5, whole(0, MAX_COUNT), "Leave out words seen fewer times than this.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class CorpusSettings(CountSettings):
     """How text becomes a vocabulary and word ids."""
 
     keeps_unknown: ClassVar[bool] = False  # else words outside the vocabulary drop out
@@ -74,7 +86,7 @@ class CorpusSettings(TextSettings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class PhraseSettings(TextSettings):
+class PhraseSettings(CountSettings):
     """Which pairs of words are phrases."""
 
     threshold: float = setting(100, NOT_NEGATIVE, "Join pairs that score above this.")

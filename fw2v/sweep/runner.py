@@ -22,8 +22,8 @@ from fw2v.sweep.folder import Run, SweepFolder, matching_run
 from fw2v.sweep.grid import spelt, varying_flags
 from fw2v.system import machine
 from fw2v.system.outputs import check_outputs
-from fw2v.text.counting import count_corpus
-from fw2v.text.sources import Source
+from fw2v.text.reading import Reader
+from fw2v.text.sources import Reading, Source
 from fw2v.text.spool import Spool
 from fw2v.text.vocabulary import Vocabulary, encode_counted
 from fw2v.vectors import WordVectors
@@ -52,6 +52,7 @@ class _Sweep:
         self,
         folder: SweepFolder,
         cells: Sequence[FitSettings],
+        reading: Reading,
         sections: list[Section],
         scoring: AnalogySettings,
         listener: Listener,
@@ -63,6 +64,7 @@ class _Sweep:
         self._timed_effort = self._timed_seconds = 0.0
         questions = hashlib.sha256(json.dumps(sections).encode()).hexdigest()
         self._subject: dict[str, Any] = {"questions": questions, "scoring": scoring.as_flags()}
+        self._subject["reading flags or lists"] = reading.described() or None
         folder.check_subject(self._subject)
 
     def identified(self, chunks: Iterable[bytes]) -> Iterator[bytes]:
@@ -77,8 +79,9 @@ class _Sweep:
     def train_all(self, source: Source, cells: list[FitSettings]) -> None:
         """`cells` all read the text alike. Each vocabulary is cut from one count of it."""
         with Spool() as tokens:
-            chunks = self.identified(source.chunks(cells[0].encoding))
-            counted = count_corpus(chunks, tokens, cells[0], self._listener)
+            with Reader(source.reading, cells[0]) as reader:
+                chunks = self.identified(source.chunks(cells[0]))
+                counted = reader.read(chunks, tokens, self._listener)
             for group in _grouped(cells, _vocabulary_flags):
                 with Spool() as spool:
                     vocabulary = encode_counted(counted, tokens, spool, group[0])
@@ -140,23 +143,25 @@ def run_sweep(
     listener: Listener = ignore,
 ) -> list[Run]:
     """Run those of `cells` that the folder lacks, and return the runs of all."""
-    source, folder = Source(files.train), SweepFolder(files.dir)
-    check_outputs({}, [*source.files, files.questions])
+    source, folder = Source.of(files), SweepFolder(files.dir)
+    check_outputs({}, [*source.files, files.questions, files.stopwords, files.phrases])
     if source.encloses(files.dir):
         raise SettingError(f"-dir {files.dir} lies in a -train directory. Name one outside it.")
     sections = read_questions(files.questions)
     with folder.locked():
         earlier = folder.runs()
         missing = [cell for cell in cells if not matching_run(cell, earlier, any_threads)]
+        sweep = _Sweep(folder, missing, source.reading, sections, scoring, listener)
         log.info(f"{len(cells) - len(missing):,} of {len(cells):,} run(s) are already done.")
-        sweep = _Sweep(folder, missing, sections, scoring, listener)
-        readings = _grouped(missing, lambda cell: cell.lowercase)
+        readings = _grouped(missing, lambda cell: (cell.lowercase, cell.tokenize))
         if len(readings) > 1 and not source.can_be_read_again:
-            raise SettingError("Each -lowercase reads the corpus anew, so it cannot be a pipe.")
+            raise SettingError(
+                "Each -lowercase or -tokenize reads the corpus anew, so it cannot be a pipe."
+            )
         for reading in readings:
             sweep.train_all(source, reading)
         if not missing:
-            for _ in sweep.identified(source.chunks(cells[0].encoding)):
+            for _ in sweep.identified(source.chunks(cells[0])):
                 pass
         runs = folder.runs()
     return [run for cell in cells if (run := matching_run(cell, runs, any_threads))]

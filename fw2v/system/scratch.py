@@ -1,15 +1,18 @@
-"""An array in an unnamed temporary file, which the system removes however the process ends."""
+"""Temporary files. They have no name, so the system removes them however the process ends."""
 
+import contextlib
 import functools
 import logging
 import os
 import tempfile
+from collections.abc import Iterable, Iterator
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from fw2v.errors import Fw2vError
+from fw2v.system.streams import descriptor_path
 
 log = logging.getLogger(__name__)
 Itself = TypeVar("Itself", bound="Scratch")
@@ -27,13 +30,31 @@ def _folder() -> str:
     return used
 
 
+def scratch_folder() -> tempfile.TemporaryDirectory[str]:
+    """For a library that spills to files of its own. A kill leaves this one behind."""
+    return tempfile.TemporaryDirectory(prefix="fw2v-", dir=_folder())
+
+
+@contextlib.contextmanager
+def readable_copy(pieces: Iterable[bytes], content: str) -> Iterator[str]:
+    """A path at which a library can read `pieces`, as often as it likes."""
+    with Scratch(np.uint8, f"a copy of {content}", "byte of it") as copy:
+        for piece in pieces:
+            copy.write(copy.length, np.frombuffer(piece, np.uint8))
+        yield copy.path
+
+
 class Scratch:
-    """Any thread may read it. `content` names it in messages, and `unit` one of its items."""
+    """An array that any thread may read. In messages it is `content`, and an item a `unit`."""
 
     def __init__(self, kind: DTypeLike, content: str, unit: str) -> None:
         self._file = tempfile.TemporaryFile(buffering=0, dir=_folder())  # noqa: SIM115
         self._kind, self._content, self._unit = np.dtype(kind), content, unit
         self.length = 0
+
+    @property
+    def path(self) -> str:
+        return descriptor_path(self._file)
 
     def __enter__(self: Itself) -> Itself:
         return self
@@ -53,7 +74,7 @@ class Scratch:
         except OSError as error:
             raise Fw2vError(
                 f"Cannot write {self._content} in {_folder()}: {error.strerror}. "
-                f"Set TMPDIR to a folder with room for {items.itemsize} bytes a {self._unit}."
+                f"Set TMPDIR to a folder with room for {items.itemsize} byte(s) a {self._unit}."
             ) from error
         self.length = max(self.length, int(start) + len(items))
 

@@ -7,7 +7,7 @@ import os
 import re
 import stat
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Literal
+from typing import IO, Literal
 
 from fw2v.errors import Fw2vError
 
@@ -96,6 +96,11 @@ def examples(words: Iterable[str], most: int = 5) -> str:
 def typed_text(argument: str) -> str:
     """A word from the command line, read as UTF-8 in any locale."""
     return os.fsencode(argument).decode(errors="backslashreplace")
+
+
+def descriptor_path(file: IO[bytes]) -> str:
+    """A path to an open file that holds nothing of its own name."""
+    return f"/dev/fd/{file.fileno()}"
 
 
 def is_written_through(path: str) -> bool:

@@ -2,7 +2,7 @@
 
 import functools
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,9 +11,16 @@ from fw2v.errors import Fw2vError
 from fw2v.progress import Listener, Progress
 from fw2v.settings.text import TextSettings
 from fw2v.system.parallel import map_in_order
-from fw2v.text.sources import lowercased
 from fw2v.text.spool import Spool
-from fw2v.text.tokenizer import MAX_TOKEN_BYTES, UNKNOWN, WordTable, merge_words, tokenize
+from fw2v.text.tokenizer import (
+    MAX_TOKEN_BYTES,
+    UNKNOWN,
+    WordTable,
+    enter_words,
+    merge_words,
+    tokenize,
+)
+from fw2v.text.words import lowercased, split_words
 from fw2v.types import LINE_END, Bytes, Flags, Ids, Longs
 
 log = logging.getLogger(__name__)
@@ -28,14 +35,17 @@ class _Chunk(NamedTuple):
     too_long: int
 
 
-def _tokenize_chunk(text: bytes, lowercase: bool) -> _Chunk:
-    if lowercase:
-        text = lowercased(text)
+def _tokenize_chunk(chunk: bytes, settings: TextSettings) -> _Chunk:
+    if settings.tokenize == "words":
+        text = split_words(chunk)
+        text.flags.writeable = False  # as bytes are, so that one compilation serves both
+    else:
+        text = np.frombuffer(lowercased(chunk) if settings.lowercase else chunk, np.uint8)
     # Fewer than 2**16 words have one or two bytes; any other takes four with its space.
     most_words = min(len(text) // 2, len(text) // 4 + 2**16)
     table = WordTable.allocate(most_words, len(text))
     ids = np.empty(len(text), np.int32)
-    filled, too_long = tokenize(np.frombuffer(text, np.uint8), table, ids)
+    filled, too_long = tokenize(text, table, ids)
     return _Chunk(table, ids[:filled], too_long)
 
 
@@ -60,13 +70,49 @@ class WordCounts:
         """Where each word starts in a text that has a newline after every one, and that text."""
         return self._table.starts[: len(self) + 1], self._table.text
 
-    def add(self, other: WordTable) -> Ids:
-        """Count the words of `other`, and return their ids here."""
-        words = len(self) + int(other.used[0])
-        text_bytes = int(self._table.starts[len(self)] + other.starts[other.used[0]])
+    def _make_room(self, more_words: int, more_bytes: int) -> None:
+        words, text_bytes = len(self) + more_words, int(self._table.starts[len(self)]) + more_bytes
         if words > len(self._table.counts) or text_bytes > len(self._table.text):
             self._rebuild(2 * words, 2 * text_bytes, least=0)
+
+    def add(self, other: WordTable) -> Ids:
+        """Count the words of `other`, and return their ids here."""
+        self._make_room(int(other.used[0]), int(other.starts[other.used[0]]))
         return self._merge(other, least=0)
+
+    def _enter(self, listing: bytes) -> Ids:
+        ids = np.empty(listing.count(b"\n"), np.int32)
+        self._make_room(len(ids), len(listing))
+        enter_words(np.frombuffer(listing, np.uint8), self._table, ids)
+        return ids
+
+    def ids_of(self, words: Iterable[bytes]) -> Ids:
+        """A word that is new is entered with a count of 0."""
+        return self._enter(b"\n".join([*words, b""]))
+
+    def respell(self, change: Callable[[bytes], bytes], spool: Spool) -> None:
+        """Pass the words, a line each, through `change`. Those that become alike are merged."""
+        if all(change(listing) == listing for _, listing in self.listings()):
+            return
+        merged = WordCounts()
+        mapping = np.concatenate([merged._enter(change(listing)) for _, listing in self.listings()])
+        np.add.at(merged.counts, mapping, self.counts)
+        self._table = merged._table
+        spool.rewrite(mapping, spool)
+
+    def forget_unused(self, spool: Spool) -> None:
+        """Take the words whose count is 0 out of here, and out of `spool`."""
+        if not self.counts.all():
+            text_bytes = int(self._table.starts[len(self)])
+            spool.rewrite(self._rebuild(len(self), text_bytes, least=1), spool)
+
+    def leave_out(self, ids: Ids | Longs, spool: Spool) -> int:
+        """As if the text had never held these words. Returns how many tokens they were."""
+        tokens, lines = int(self.counts[np.unique(ids)].sum()), spool.lines
+        self.counts[ids] = 0
+        self.forget_unused(spool)
+        self.tokens, self.lines = self.tokens - tokens, self.lines - lines + spool.lines
+        return tokens
 
     def prune(self, most: int) -> Ids | None:
         """Past `most` words, forget the rarest to leave half of that. Returns their new ids."""
@@ -160,7 +206,7 @@ def count_corpus(
 ) -> WordCounts:
     """Tokenize on all threads, and merge in the order of the text, so that ids never vary."""
     counts, too_long = WordCounts(), 0
-    split = functools.partial(_tokenize_chunk, lowercase=settings.lowercase)
+    split = functools.partial(_tokenize_chunk, settings=settings)
     prunings: list[_Pruning] = []
     for chunk in map_in_order(split, chunks, settings.threads):
         spool.append(chunk.ids, counts.add(chunk.table))

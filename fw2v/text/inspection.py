@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fw2v.settings.text import TextSettings
 from fw2v.system.streams import examples
 from fw2v.text.counting import WordCounts
 from fw2v.types import Longs
@@ -27,23 +28,26 @@ class _Sign(NamedTuple):
 _SIGNS = (
     _Sign(
         rf"[{_HAN_AND_KANA}]{{9}}|[{_HAN_AND_KANA}][，。、][{_HAN_AND_KANA}]|[{_SOUTH_EAST_ASIAN}]{{24}}",
-        0.1,
-        "are whole phrases of a script without spaces. Split them with a word segmenter",
+        0.02,
+        "are whole phrases of a script without spaces. Split them with a word segmenter, such as "
+        "jieba for Chinese, and give fw2v.train its lists of words",
     ),
     _Sign(
         r"""^b['"]\w|\\[nrt]['"]$|^[\[{(]+u?['"]\w|\w['"][,:\]}]""",
         0.02,
-        "hold the quotes and brackets of JSON, CSV or Python literals. Extract the text first",
+        "hold the quotes and brackets of JSON, CSV or Python literals. "
+        "Name a column with -field, or add -tokenize words",
     ),
     _Sign(
         r"^(?![-+]?\d{1,3}(,\d{3})*([.,]\d+)?$)(.*\w[,;]\w|(.*\w\|){2}\w)",
         0.2,
-        "are several items joined by commas or the like. Put spaces between them",
+        "are several items joined by commas or the like. "
+        "Put spaces between them, or if this is a table, name a column with -field",
     ),
     _Sign(
         r"""(\w\w|[)"”’\u0900-\u0dff])[,;:.!?،؟।]+["”’)]*$|^["“«]\w""",
         0.04,
-        "have punctuation attached, so one word counts as several. Put spaces around it",
+        "have punctuation attached, so one word counts as several. Add -tokenize words",
     ),
 )
 
@@ -55,14 +59,14 @@ def evenly_among_tokens(counts: Longs, number: int) -> Longs:
     return np.searchsorted(ends, places.astype(np.int64), side="right")
 
 
-def warn_if_not_split(counted: WordCounts, lowercased: bool) -> str | None:
+def warn_if_not_split(counted: WordCounts, settings: TextSettings) -> str | None:
     """Returns the warning, if there is one."""
     if not len(counted):
         return None
     sample = counted.words(evenly_among_tokens(counted.counts, _SAMPLE))
     tokens = [word.decode(errors="replace") for word in sample]
     dotted = [token for token in tokens if _DOTTED_I in token]
-    if lowercased and len(dotted) > _SAMPLE // 1000:
+    if settings.lowercase and len(dotted) > _SAMPLE // 1000:
         log.warning(
             f"-lowercase 1 knows no language, so İ keeps its dot, as in {examples(dotted, 1)}, "
             "and I becomes i. Lower-case Turkish or Azeri text beforehand."

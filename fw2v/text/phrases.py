@@ -2,21 +2,25 @@
 
 import logging
 from collections.abc import Iterable, Iterator
-from typing import BinaryIO
 
 import numpy as np
 
+from fw2v.compute.jit import kernel
 from fw2v.errors import Fw2vError
 from fw2v.progress import Listener, Progress, ignore
 from fw2v.settings.files import PhraseFiles
+from fw2v.settings.rules import OUTPUT
 from fw2v.settings.text import PhraseSettings
 from fw2v.system.outputs import check_outputs, open_output
-from fw2v.text.counting import WordCounts, count_corpus
-from fw2v.text.phrase_kernels import Joins, list_pairs, write_joined
+from fw2v.text.counting import is_utf8
+from fw2v.text.inspection import warn_if_not_split
+from fw2v.text.joining import join_listed
+from fw2v.text.lists import write_phrases
+from fw2v.text.reading import Reader
 from fw2v.text.sources import Source
+from fw2v.text.spelling import write_lines
 from fw2v.text.spool import Spool
-from fw2v.text.tokenizer import UNKNOWN
-from fw2v.text.vocabulary import valid_words
+from fw2v.text.vocabulary import EMPTY_CORPUS, valid_words
 from fw2v.types import LINE_END, Flags, Ids, Longs
 
 log = logging.getLogger(__name__)
@@ -35,32 +39,45 @@ def _with_newline_words(chunks: Iterable[bytes]) -> Iterator[bytes]:
         yield text.replace(b"\n", f" {_NEWLINE_WORD} ".encode())
 
 
-def _pieces(spool: Spool, newline: int) -> Iterator[tuple[int, Ids]]:
-    """The text's ids, each piece with the id before it."""
-    last = LINE_END
+def _pieces(spool: Spool, newline: int, listener: Listener = ignore) -> Iterator[Ids]:
+    done = 0
     for ids in spool.pieces(0, spool.length):
         ids[ids == newline] = LINE_END
-        yield last, ids
-        last = int(ids[-1])
+        yield ids
+        done += len(ids)
+        listener(Progress("Writing", done, spool.length))
+
+
+@kernel
+def _list_pairs(ids: Ids, first: int, firsts: Flags, seconds: Flags, pairs: Longs) -> int:
+    """Write `first << 32 | second` for neighbours that are both flagged; return how many."""
+    filled = 0
+    for second in ids:
+        if first != LINE_END and second != LINE_END and firsts[first] and seconds[second]:
+            pairs[filled] = first << 32 | second
+            filled += 1
+        first = second
+    return filled
 
 
 def _count_pairs(spool: Spool, newline: int, firsts: Flags, seconds: Flags, most: int) -> Longs:
-    pairs, filled = np.empty(most, np.int64), 0
-    for last, ids in _pieces(spool, newline):
-        filled += list_pairs(np.insert(ids, 0, last), firsts, seconds, pairs[filled:])
+    pairs, filled, last = np.empty(most, np.int64), 0, LINE_END
+    for ids in _pieces(spool, newline):
+        filled += _list_pairs(ids, last, firsts, seconds, pairs[filled:])
+        last = int(ids[-1])
     pairs[:filled].sort()
     return pairs[:filled]
 
 
-def _find_joins(
+def _find_pairs(
     spool: Spool, newline: int, counts: Longs, settings: PhraseSettings, listener: Listener
-) -> Joins:
-    """Pairs are counted exactly, for as many first words at a time as fit in memory."""
+) -> Longs:
+    """The commonest first. They are counted exactly, for as many first words as fit in memory."""
     tokens, threshold, least = int(counts.sum()), settings.threshold, max(settings.min_count, 1)
     # A pair occurs no more often than either word, so a very frequent word never passes.
     eligible = (counts >= least) & (counts * threshold <= tokens * 1.001)
     rounds = np.cumsum(counts * eligible) // _PAIRS_AT_ONCE
-    winners = [np.empty(0, np.int64)]
+    winners, their_counts = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
     for number in np.unique(rounds[eligible]):
         listener(Progress("Scoring", tokens * int(number) // int(rounds[-1] + 1), tokens))
         firsts = eligible & (rounds == number)
@@ -72,47 +89,39 @@ def _find_joins(
         scores = (together - settings.min_count).astype(np.float32)
         scores /= counts[pairs >> 32].astype(np.float32)
         scores /= counts[pairs & 0xFFFFFFFF].astype(np.float32)
-        winners.append(pairs[scores * np.float32(tokens) > np.float32(threshold)])
-    joined = np.concatenate(winners)
-    return Joins(np.searchsorted(joined >> 32, np.arange(len(counts) + 1)), joined.astype(np.int32))
-
-
-def _write(
-    stream: BinaryIO,
-    spool: Spool,
-    newline: int,
-    counted: WordCounts,
-    joins: Joins,
-    listener: Listener,
-) -> int:
-    starts, spellings = counted.spellings
-    lengths, taken, total, done = np.append(np.diff(starts), 1), False, 0, 0
-    for last, ids in _pieces(spool, newline):
-        text = np.empty(lengths[ids].sum(), np.uint8)
-        filled, taken, joined = write_joined(ids, last, taken, joins, starts, spellings, text)
-        stream.write(text[:filled].data)
-        total, done = total + joined, done + len(ids)
-        listener(Progress("Writing", done, spool.length))
-    return total
+        won = scores * np.float32(tokens) > np.float32(threshold)
+        winners.append(pairs[won])
+        their_counts.append(together[won])
+    return np.concatenate(winners)[np.argsort(-np.concatenate(their_counts), kind="stable")]
 
 
 def join_phrases(files: PhraseFiles, settings: PhraseSettings, listener: Listener = ignore) -> None:
-    """Copy a corpus, line for line, with `_` for the space inside each phrase."""
-    source = Source(files.train)
-    check_outputs({"-output": files.output}, source.files)
+    """List a corpus's phrases, or copy it line for line with `_` for the space inside each."""
+    source, outputs = Source.of(files), files.named(OUTPUT)
+    # A list may grow in place, since it is kept whole in the new one.
+    check_outputs(outputs, [*source.files, files.stopwords])
+    check_outputs({"-output": files.output}, [*source.files, files.phrases])
     with Spool() as spool:
-        chunks = _with_newline_words(source.chunks(settings.encoding))
-        counted = count_corpus(chunks, spool, settings, listener, may_prune=False)
-        is_newline = counted.positions_in([_NEWLINE_WORD]) != UNKNOWN
-        counts = np.where(is_newline, 0, counted.counts)
-        if not counts.any():
-            raise Fw2vError("The corpus is empty: it holds no words.")
+        with Reader(source.reading, settings) as reader:
+            chunks = _with_newline_words(source.chunks(settings))
+            counted = reader.read(chunks, spool, listener, may_prune=False)
+        newline = int(counted.ids_of([_NEWLINE_WORD.encode()])[0])
+        counted.counts[newline] = 0
+        if not (tokens := counted.counts.sum()):
+            raise Fw2vError(EMPTY_CORPUS)
+        warn_if_not_split(counted, settings)
         valid_words(counted, "Copied")
-        newline = int(is_newline.argmax()) if is_newline.any() else UNKNOWN
-        joins = _find_joins(spool, newline, counts, settings, listener)
-        with open_output(files.output) as stream:
-            joined = _write(stream, spool, newline, counted, joins, listener)
+        pairs = _find_pairs(spool, newline, counted.counts, settings, listener)
+        words = counted.words(pairs >> 32), counted.words(pairs & 0xFFFFFFFF)
+        phrases = list(map(list, zip(*words, strict=True)))
+        joined = join_listed(phrases, counted, spool)
+        if files.save_phrases:
+            listed = (phrase for phrase in phrases if all(map(is_utf8, phrase)))
+            write_phrases(files.save_phrases, source.reading.phrases, listed)
+        if files.output:
+            with open_output(files.output) as stream:
+                write_lines(stream, _pieces(spool, newline, listener), counted)
     log.info(
-        f"Joined {joined:,} pairs in {counts.sum():,} tokens, from {len(joins.seconds):,} "
-        f"distinct phrases, and wrote {files.output}."
+        f"Joined {joined:,} pairs in {tokens:,} tokens, from {len(phrases):,} "
+        f"distinct phrases, and wrote {' and '.join(outputs.values())}."
     )

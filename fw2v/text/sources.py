@@ -1,70 +1,72 @@
 """Where a corpus comes from, and reading it as chunks of UTF-8 that end between tokens."""
 
-import codecs
+import itertools
+import logging
 import os
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from operator import itemgetter
+from typing import NamedTuple
 
-from fw2v.errors import Fw2vError
-from fw2v.system.streams import STANDARD, input_name, is_stream, read_pieces
+from fw2v.errors import SettingError, needing_extra
+from fw2v.settings.files import CorpusFiles
+from fw2v.settings.text import TextSettings
+from fw2v.system.streams import is_stream, read_pieces, typed_text
+from fw2v.text import rows
+from fw2v.text.files import as_utf8, list_files, without_nul
+from fw2v.text.iterables import Rows, checked_sentences, checked_texts
+from fw2v.text.lists import WordList
 from fw2v.text.tokenizer import MAX_TOKEN_BYTES
+from fw2v.text.units import in_units
+
+log = logging.getLogger(__name__)
 
 CHUNK_BYTES = 1 << 20  # small enough that a chunk's own word table stays in the cache
 
-
-def _list_files(paths: Sequence[str], flag: str) -> list[str]:
-    """The files that `paths` name, in sorted order. A directory gives all but its hidden ones."""
-    for path in set(paths) - {STANDARD}:
-        if not os.path.exists(path):
-            raise Fw2vError(f"The corpus {path} does not exist. Check the path after {flag}.")
-        if not os.access(path, os.R_OK):
-            raise Fw2vError(f"Cannot read {path}: Permission denied.")
-    # The names of pipes say nothing, and their writer may fill them in the order given.
-    piped = any(map(is_stream, paths))
-    files = []
-    for path in paths if piped else sorted(paths, key=os.fsencode):
-        if path != STANDARD and os.path.isdir(path):
-            names = sorted(name for name in os.listdir(path) if not name.startswith("."))
-            files += _list_files([os.path.join(path, name) for name in names], flag)
-        else:
-            files.append(path)
-    return files
+_TABLE = re.compile(r"\.(csv|tsv|(nd)?jsonl?)(\.\w{2,3})?$", re.IGNORECASE)
+# Up to the last of the commonest marks that end any word, for raw text without spaces.
+_TO_LAST_MARK = re.compile(
+    b"(?s).*(?:[!-&(-+/:-@-]|[A-Za-z][.,]|" + "，|。|、|\u00a0|\u200b)".encode()
+)
 
 
-def _as_utf8(path: str, encoding: str) -> Iterator[bytes]:
-    pieces = read_pieces(path, CHUNK_BYTES)
-    if encoding == "utf-8":
-        yield from pieces
-        return
-    try:
-        # An undecodable byte stays invalid, so that its word is left out and counted.
-        for text in codecs.iterdecode(pieces, encoding, "surrogateescape"):
-            yield text.encode(errors="surrogatepass")
-    except UnicodeError as error:
-        cause = getattr(error, "reason", error)
-        raise Fw2vError(
-            f"{input_name(path)} is not {encoding} text ({cause}). Check -encoding."
-        ) from error
+class Reading(NamedTuple):
+    """The layout that `CorpusFiles` gives, and the content of its lists."""
+
+    unit: str = "line"
+    columns: tuple[str, ...] = ()  # as many as are given of -field, -group-by and -order-by
+    stopwords: WordList | None = None
+    phrases: WordList | None = None
+
+    @classmethod
+    def of(cls, files: CorpusFiles) -> "Reading":
+        names = files.field, files.group_by, files.order_by
+        columns = tuple(typed_text(name) for name in names if name is not None)
+        return cls(files.unit, columns, *map(WordList.read, (files.stopwords, files.phrases)))
+
+    def described(self) -> dict[str, str]:
+        """By flag, without defaults. A list stands for what it holds, and not for its path."""
+        flags = dict(zip(("-field", "-group-by", "-order-by"), self.columns, strict=False))
+        lists = {"-stopwords": self.stopwords, "-phrases": self.phrases}
+        flags |= {name: listed.digest for name, listed in lists.items() if listed}
+        return flags if self.unit == "line" else flags | {"-unit": self.unit}
 
 
-def _read_file(path: str, encoding: str) -> Iterator[bytes]:
-    ended = True
-    for piece in _as_utf8(path, encoding):
-        ended = piece.endswith((b"\n", b"\r"))
-        if b"\0" in piece:
-            raise Fw2vError(
-                f"{input_name(path)} holds NUL bytes, so it is a binary file or UTF-16. Give "
-                "-encoding utf-16 for the latter; unpack a zip or tar file first."
-            )
-        yield piece
-    if not ended:
-        yield b"\n"
+_PLAIN = Reading()
 
 
 class Source:
-    """The text that `paths` name after `flag`. One that cannot be opened is refused at once."""
+    """The files that `paths` name after `flag`. One that cannot be opened is refused at once."""
 
-    def __init__(self, paths: Sequence[str], flag: str = "-train") -> None:
-        self.paths, self.files = paths, _list_files(paths, flag)
+    def __init__(
+        self, paths: Sequence[str], flag: str = "-train", reading: Reading = _PLAIN
+    ) -> None:
+        hidden = (".", "_") if reading.columns else (".",)  # Spark's _SUCCESS is no shard
+        self.paths, self.files, self.reading = paths, list_files(paths, flag, hidden), reading
+
+    @classmethod
+    def of(cls, files: CorpusFiles) -> "Source":
+        return cls(files.train, reading=Reading.of(files))
 
     @property
     def can_be_read_again(self) -> bool:
@@ -75,21 +77,75 @@ class Source:
         place, *folders = (os.path.join(os.path.realpath(p), "") for p in (path, *self.paths))
         return place.startswith(tuple(folders))
 
-    def chunks(self, encoding: str = "utf-8") -> Iterator[bytes]:
-        """All the text, with a line end after each file. Every chunk ends in white space."""
-        pending = bytearray()
+    def _from_tokens(
+        self, lines: Iterable[str], kind: str, settings: TextSettings
+    ) -> Iterator[bytes]:
+        if settings.tokenize != "none" or self.reading.unit != "line":
+            flag = "-unit" if settings.tokenize == "none" else "-tokenize"
+            raise SettingError(
+                f"{flag} is for text, and {kind} are already lines of tokens. Drop it."
+            )
+        return rows.from_tokens(lines)
+
+    def _table_pieces(self, settings: TextSettings) -> Iterator[bytes]:
+        with needing_extra("tables", "-field"):
+            from fw2v.text.tables import grouping, reading
+
+        columns = self.reading.columns
+        if len(columns) > 1:
+            groups = grouping.read_groups(self.files, columns, settings)
+            yield from self._from_tokens(groups, "the groups of -group-by", settings)
+            return
+        column = reading.read_column(self.files, columns[0], settings)
+        for (_, are_lists), alike in itertools.groupby(column, itemgetter(1, 2)):
+            values = map(itemgetter(0), alike)
+            if are_lists:
+                yield from self._from_tokens(values, "the lists of -field", settings)
+            else:
+                yield from rows.from_texts(values, self.reading.unit)
+
+    def _pieces(self, settings: TextSettings) -> Iterator[bytes]:
+        if self.reading.columns:
+            yield from self._table_pieces(settings)
+            return
+        if settings.tokenize == "words" and (tables := list(filter(_TABLE.search, self.files))):
+            log.warning(f"All of {tables[0]} is read as text. For one column, add -field NAME.")
         for path in self.files:
-            for piece in _read_file(path, encoding):
-                pending += piece
-                if len(pending) >= CHUNK_BYTES:
-                    cut = 1 + max(pending.rfind(space) for space in b" \t\n\r\v\f")
-                    yield bytes(memoryview(pending)[:cut])
-                    # A token that is far too long already need not be held whole to be dropped.
-                    pending = pending[cut : cut + 4 * MAX_TOKEN_BYTES + 4]
+            text = as_utf8(read_pieces(path, CHUNK_BYTES), path, settings.encoding)
+            yield from in_units(without_nul(text, path), self.reading.unit)
+
+    def chunks(self, settings: TextSettings) -> Iterator[bytes]:
+        """All the text, with a line end after each file. No chunk ends inside a token."""
+        pending, size = bytearray(), CHUNK_BYTES
+        whole = self._pieces(settings)
+        for piece in (p[at : at + size] for p in whole for at in range(0, len(p), size)):
+            pending += piece
+            if len(pending) < size:
+                continue
+            cut = 1 + max(pending.rfind(space) for space in b" \t\n\r\v\f")
+            if settings.tokenize == "words":
+                mark = _TO_LAST_MARK.match(pending, max(cut, len(pending) - len(piece)))
+                cut, stop = mark.end() if mark else cut, len(pending)
+            else:
+                # A token that is far too long already need not be held whole to be dropped.
+                stop = cut + 4 * MAX_TOKEN_BYTES + 4
+            yield bytes(memoryview(pending)[:cut])
+            pending = pending[cut:stop]
         yield bytes(pending)
 
 
-def lowercased(text: bytes) -> bytes:
-    if text.isascii():
-        return text.lower()
-    return text.decode(errors="surrogateescape").lower().encode(errors="surrogateescape")
+class RowSource(Source):
+    def __init__(self, given: Rows, reading: Reading) -> None:
+        if reading.columns:
+            raise SettingError("field= is for files. Give the column itself, as texts=frame[name].")
+        super().__init__([], reading=reading)
+        self._given = given
+
+    @property
+    def can_be_read_again(self) -> bool:
+        return self._given.repeatable
+
+    def _pieces(self, settings: TextSettings) -> Iterator[bytes]:
+        if self._given.are_texts:
+            return rows.from_texts(checked_texts(self._given.items), self.reading.unit)
+        return self._from_tokens(checked_sentences(self._given.items), "sentences", settings)

@@ -1,6 +1,6 @@
 """The corpus as word ids, in a temporary file."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -36,7 +36,10 @@ class Spool(Scratch):
 
     def rewrite(self, mapping: Ids, source: "Spool") -> None:
         """Become a translation of `source`, which may be this very spool: ids only drop out."""
-        pieces = source.pieces(0, source.length)
+        self.refill(source.pieces(0, source.length), mapping)
+
+    def refill(self, pieces: Iterable[Ids], mapping: Ids) -> None:
+        """Start again with `pieces`, which may be read from this spool ahead of the writing."""
         self.length = self.lines = self.longest_line = self._open_line = 0
         for ids in pieces:
             self.append(ids, mapping)

@@ -40,8 +40,13 @@ class WordTable(NamedTuple):
 
 
 @helper
-def _is_space(byte: int) -> bool:
+def is_space(byte: int) -> bool:
     return byte <= _SPACE and (byte == _SPACE or _TAB <= byte <= _RETURN)
+
+
+@helper
+def _mixed(hashed: np.uint64, byte: int) -> np.uint64:
+    return (hashed + byte) * np.uint64(0x9E3779B97F4A7C15)
 
 
 @helper
@@ -95,7 +100,7 @@ def tokenize(text: Bytes, table: WordTable, ids: Ids) -> tuple[int, int]:
     while position < len(text):
         byte = text[np.uint64(position)]
         ends_line = byte in (_NEWLINE, _RETURN)
-        if _is_space(byte):
+        if is_space(byte):
             position += 1
         else:
             # Shards joined by `cat` bring their byte-order marks into the middle of the text.
@@ -104,8 +109,8 @@ def tokenize(text: Bytes, table: WordTable, ids: Ids) -> tuple[int, int]:
                 position += 3
                 continue
             start, hashed = position, np.uint64(0)
-            while not _is_space(byte):
-                hashed = (hashed + byte) * np.uint64(0x9E3779B97F4A7C15)
+            while not is_space(byte):
+                hashed = _mixed(hashed, byte)
                 position += 1
                 byte = text[np.uint64(position)]
             length = position - start
@@ -120,6 +125,18 @@ def tokenize(text: Bytes, table: WordTable, ids: Ids) -> tuple[int, int]:
             ids[filled] = LINE_END
             filled += 1
     return filled, too_long
+
+
+@kernel
+def enter_words(listing: Bytes, table: WordTable, ids: Ids) -> None:
+    """Give each line of `listing` its id in `table`, without counting it."""
+    filled, start, hashed = 0, 0, np.uint64(0)
+    for at in range(len(listing)):
+        if listing[at] == _NEWLINE:
+            ids[filled] = _count_word(table, listing, start, at - start, hashed >> np.uint64(32), 0)
+            filled, start, hashed = filled + 1, at + 1, np.uint64(0)
+        else:
+            hashed = _mixed(hashed, listing[at])
 
 
 @helper

@@ -16,14 +16,17 @@ from fw2v.progress import Listener
 from fw2v.settings.rules import MAX_COUNT
 from fw2v.settings.text import CorpusSettings
 from fw2v.system.streams import examples
-from fw2v.text.counting import WordCounts, count_corpus
+from fw2v.text.counting import WordCounts
 from fw2v.text.inspection import warn_if_not_split
+from fw2v.text.reading import Reader
 from fw2v.text.sources import Source
 from fw2v.text.spool import Spool
 from fw2v.text.tokenizer import UNKNOWN
 from fw2v.types import SENTENCE_END, UNKNOWN_WORD, Flags, Longs
 
 log = logging.getLogger(__name__)
+
+EMPTY_CORPUS = "The corpus is empty: it holds no words."
 
 
 @dataclass(frozen=True)
@@ -105,7 +108,8 @@ def encode_corpus(
     inherited: Sequence[str] = (),
 ) -> Vocabulary:
     """Read a corpus, and fill `spool` with it as row numbers."""
-    counted = count_corpus(source.chunks(settings.encoding), spool, settings, listener)
+    with Reader(source.reading, settings) as reader:
+        counted = reader.read(source.chunks(settings), spool, listener)
     return encode_counted(counted, spool, spool, settings, given, inherited)
 
 
@@ -122,8 +126,8 @@ def encode_counted(
     `given` counts replace the corpus's own. `inherited` words take the first rows, however rare.
     """
     if counted.tokens == 0:
-        raise Fw2vError("The corpus is empty: it holds no words.")
-    unsplit = warn_if_not_split(counted, settings.lowercase)
+        raise Fw2vError(EMPTY_CORPUS)
+    unsplit = warn_if_not_split(counted, settings)
     if given is None:
         ranked = _rank(_own_entries(counted, settings.min_count), settings)
     else:
@@ -173,8 +177,8 @@ def encode_held_out(
     source: Source, spool: Spool, words: list[str], settings: CorpusSettings, listener: Listener
 ) -> int:
     """Fill `spool` with more text as rows of `words`. Returns how many tokens became unknown."""
-    chunks = source.chunks(settings.encoding)
-    counted = count_corpus(chunks, spool, settings, listener, may_prune=False)
+    reader = Reader(source.reading, settings)
+    counted = reader.read(source.chunks(settings), spool, listener, may_prune=False)
     valid_words(counted, "Took for unknown")
     mapping = counted.positions_in(words)
     unknown = mapping == UNKNOWN

@@ -41,9 +41,8 @@ def test_any_bytes_with_chunks_ending_anywhere(shards, chunk_bytes, threads):
         Path(name).write_bytes(shard)
     with pytest.MonkeyPatch.context() as patch, Spool() as spool:
         patch.setattr(sources, "CHUNK_BYTES", chunk_bytes)
-        counted = count_corpus(
-            sources.Source(names).chunks(), spool, CorpusSettings(threads=threads), ignore
-        )
+        settings = CorpusSettings(threads=threads)
+        counted = count_corpus(sources.Source(names).chunks(settings), spool, settings, ignore)
         ids = spool.read(0, spool.length)
     words = [word for _, listing in counted.listings() for word in listing.split()]
     expected = split_in_python(b"\n".join(shards))

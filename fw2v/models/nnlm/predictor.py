@@ -13,6 +13,7 @@ import numpy as np
 from fw2v.errors import Fw2vError
 from fw2v.formats.archive import Archive, Format, write_archive
 from fw2v.settings.models import NnlmSettings
+from fw2v.settings.text import TextSettings
 from fw2v.system.outputs import open_output
 from fw2v.system.streams import input_name, read_pieces
 from fw2v.types import SENTENCE_END, UNKNOWN_WORD, Floats, Ids
@@ -34,6 +35,7 @@ class LanguageModel:
     hidden: Floats
     outputs: Floats
     lowercase: bool
+    tokenize: str = "none"
 
     @property
     def matrices(self) -> dict[str, Floats]:
@@ -65,6 +67,12 @@ class LanguageModel:
     def context_of(self, words: Sequence[str]) -> list[str]:
         """The words that the model sees. A short context is the start of a sentence."""
         seen = [SENTENCE_END] * self.context
+        if self.tokenize != "none":
+            from fw2v.text.words import as_in_corpus  # Numba is slow to import
+
+            rules = TextSettings(tokenize=self.tokenize, lowercase=self.lowercase)
+            sentence = " ".join(words).rpartition(SENTENCE_END)[2]
+            words = [word.decode() for word in as_in_corpus([sentence], rules)[0]]
         for word in map(str.lower, words) if self.lowercase else words:
             seen = [*seen[1:], word] if word != SENTENCE_END else [word] * self.context
         return seen
@@ -93,8 +101,9 @@ def read_language_model(path: str) -> LanguageModel:
     archive = Archive(input_name(path), FORMAT, lambda: io.BytesIO(content))
     try:
         inputs, hidden, outputs = map(archive.matrix, _LAYERS)
-        lowercase = bool(archive.record["settings"]["lowercase"])
-        model = LanguageModel(archive.words, inputs, hidden, outputs, lowercase)
+        flags = archive.record["settings"]
+        rules = bool(flags["lowercase"]), flags.get("tokenize", "none")
+        model = LanguageModel(archive.words, inputs, hidden, outputs, *rules)
         model.likeliest([], len(outputs))
     except (ArithmeticError, LookupError, TypeError, ValueError):
         raise Fw2vError(f"The parts of {archive.path} do not fit. {FORMAT.remedy}") from None

@@ -1,0 +1,99 @@
+"""Checking what a Python program hands over as a corpus, a row at a time.
+
+Nothing here catches an exception around the user's own code, so its errors arrive unchanged.
+"""
+
+import logging
+import numbers
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, NamedTuple
+
+from fw2v.errors import SettingError, brief
+from fw2v.types import BETWEEN_TOKENS, SENTENCE_END
+
+log = logging.getLogger(__name__)
+
+NAMING_TEXTS = "Give strings of text as texts=, or split each into a list of tokens."
+_TOKENS_AT_ONCE = 50_000
+
+
+class Rows(NamedTuple):
+    """A corpus that a Python program holds or makes."""
+
+    items: Iterable[Any]
+    are_texts: bool  # else lists of tokens
+    repeatable: bool
+
+
+def _is_missing(row: object) -> bool:
+    """None, or the NaN or NA that pandas has for an empty cell."""
+    return row is None or (isinstance(row, float) and row != row) or type(row).__name__ == "NAType"
+
+
+def _described(value: object) -> str:
+    return f"the {type(value).__name__} {brief(value)}"
+
+
+def _warn_of_missing(count: int, kind: str) -> None:
+    if count:
+        log.warning(f"Skipped {count:,} {kind}(s) that are None or NaN.")
+
+
+def checked_texts(texts: Iterable[Any]) -> Iterator[str]:
+    missing = 0
+    for number, text in enumerate(texts):
+        if isinstance(text, str):
+            yield text
+        elif _is_missing(text):
+            missing += 1
+        else:
+            raise SettingError(
+                f"Item {number:,} of texts= is {_described(text)}, not a string. Give lists of "
+                "tokens, or paths, as the first argument."
+            )
+    _warn_of_missing(missing, "text")
+
+
+def _spelt(token: object, number: int) -> str:
+    if isinstance(token, str | numbers.Integral) and not isinstance(token, bool):
+        return token if isinstance(token, str) else str(token)
+    raise SettingError(
+        f"Sentence {number:,} holds {_described(token)}. A token is a string or a whole number."
+    )
+
+
+def _joined(lines: list[str], tokens: int) -> str:
+    text = f"{BETWEEN_TOKENS}{SENTENCE_END}{BETWEEN_TOKENS}".join(lines)
+    if lines and text.count(BETWEEN_TOKENS) != tokens + len(lines) - 2:
+        raise SettingError("A token holds the character NUL, which no word may.")
+    return text
+
+
+def checked_sentences(sentences: Iterable[Any]) -> Iterator[str]:
+    """Many sentences at a time, as a short one cannot afford a step of its own."""
+    lines: list[str] = []
+    missing = tokens = 0
+    for number, sentence in enumerate(sentences):
+        if type(sentence) is not list:
+            if _is_missing(sentence):
+                missing += 1
+                continue
+            if isinstance(sentence, str | bytes | Mapping) or not isinstance(sentence, Iterable):
+                raise SettingError(
+                    f"Sentence {number:,} is {_described(sentence)}, not a list of tokens. "
+                    + NAMING_TEXTS
+                )
+            sentence = sentence.tolist() if hasattr(sentence, "tolist") else list(sentence)
+        try:
+            line = BETWEEN_TOKENS.join(sentence)
+        except TypeError:
+            whole = set(map(type, sentence)) == {int}
+            spelt = map(str, sentence) if whole else (_spelt(token, number) for token in sentence)
+            line = BETWEEN_TOKENS.join(spelt)
+        lines.append(line)
+        tokens += len(sentence) or 1
+        if tokens >= _TOKENS_AT_ONCE:
+            yield _joined(lines, tokens)
+            lines, tokens = [], 0
+    yield _joined(lines, tokens)
+    _warn_of_missing(missing, "sentence")

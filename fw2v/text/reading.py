@@ -1,0 +1,67 @@
+"""From a source's text to the tokens that training sees: split, respelt, thinned and joined."""
+
+import functools
+import logging
+from collections.abc import Iterable
+
+from fw2v.progress import Listener
+from fw2v.settings.text import TextSettings
+from fw2v.system.streams import examples, input_name
+from fw2v.text.counting import WordCounts, count_corpus
+from fw2v.text.joining import join_listed
+from fw2v.text.sources import Reading
+from fw2v.text.spool import Spool
+from fw2v.text.words import respelt
+
+log = logging.getLogger(__name__)
+
+
+class Reader:
+    """After the splitting, all is done to distinct words or to ids, and never to the text.
+
+    On leaving it without an error, it says what its lists did.
+    """
+
+    def __init__(self, reading: Reading, settings: TextSettings) -> None:
+        self._reading, self._settings, self._stopped, self._joined = reading, settings, 0, 0
+        self._stopwords = reading.stopwords.as_stopwords(settings) if reading.stopwords else []
+        self._passes = reading.phrases.as_passes(settings) if reading.phrases else []
+        stopped = set(self._stopwords)
+        if lost := [p for phrases in self._passes for p in phrases if not stopped.isdisjoint(p)]:
+            log.warning(
+                f"{len(lost):,} phrase(s) cannot occur, as -stopwords are left out first: "
+                + examples((b" ".join(phrase).decode() for phrase in lost), 3)
+            )
+
+    def __enter__(self) -> "Reader":
+        return self
+
+    def __exit__(self, failure: object, *_: object) -> None:
+        for listed, count, outcome in (
+            (self._reading.stopwords, self._stopped, "Left out {:,} tokens"),
+            (self._reading.phrases, self._joined, "Joined {:,} phrases"),
+        ):
+            if listed and not failure:
+                name = input_name(listed.path)
+                if count:
+                    log.info(f"{outcome.format(count)} by the list {name}.")
+                else:
+                    log.warning(
+                        f"Nothing in {name} occurs in the corpus. Put one entry on each line, and "
+                        "check -lowercase and -tokenize."
+                    )
+
+    def read(
+        self, chunks: Iterable[bytes], spool: Spool, listener: Listener, may_prune: bool = True
+    ) -> WordCounts:
+        """Fill `spool`, and count its words."""
+        settings = self._settings
+        counted = count_corpus(chunks, spool, settings, listener, may_prune)
+        if settings.tokenize == "words":
+            counted.respell(functools.partial(respelt, lowercase=settings.lowercase), spool)
+        if self._stopwords:
+            self._stopped += counted.leave_out(counted.ids_of(self._stopwords), spool)
+        if self._passes:
+            self._joined += sum(join_listed(phrases, counted, spool) for phrases in self._passes)
+            counted.forget_unused(spool)
+        return counted

@@ -1,0 +1,43 @@
+"""Turning rows, of a table or of a Python iterable, into the bytes of a text file."""
+
+from collections.abc import Iterable, Iterator
+
+from fw2v.text.units import in_units
+
+_BATCH = 1 << 19  # characters
+_WHITE_SPACE = b" \t\n\r\v\f"
+_AS_TEXT = bytes.maketrans(b" \0", b"_ ")
+
+
+def _batches(rows: Iterable[str]) -> Iterator[list[str]]:
+    batch, size = [], 0
+    for row in rows:
+        batch.append(row)
+        size += len(row) + 1
+        if size >= _BATCH:
+            yield batch
+            batch, size = [], 0
+    yield batch
+
+
+def _encoded(rows: Iterable[str], ending: str) -> bytes:
+    # A lone surrogate stays invalid, so that its word is left out and counted.
+    return ending.join([*rows, ""]).encode(errors="surrogatepass")
+
+
+def from_texts(texts: Iterable[str], unit: str) -> Iterator[bytes]:
+    """Each text is one line, whatever breaks it holds, unless `unit` says otherwise."""
+    if unit == "line":
+        texts = (text.replace("\n", " ").replace("\r", " ") for text in texts)
+    ending = "\n" if unit == "line" else " \n\n"
+    pieces = (_encoded(batch, ending).replace(b"\0", b" ") for batch in _batches(texts))
+    return in_units(pieces, unit)
+
+
+def from_tokens(lines: Iterable[str]) -> Iterator[bytes]:
+    """`lines` have BETWEEN_TOKENS. White space in a token becomes `_`, and around it is lost."""
+    for batch in _batches(lines):
+        text = _encoded(batch, "\0</s>\0")
+        if any(space in text for space in _WHITE_SPACE):
+            text = b" ".join(text.split()).replace(b" \0", b"\0").replace(b"\0 ", b"\0")
+        yield text.translate(_AS_TEXT).replace(b" </s> ", b"\n")

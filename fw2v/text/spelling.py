@@ -1,0 +1,91 @@
+"""Writing a spool's ids as lines of text again."""
+
+import itertools
+import logging
+from collections.abc import Iterable, Iterator
+from typing import BinaryIO
+
+import numpy as np
+
+from fw2v.compute.jit import kernel
+from fw2v.errors import Fw2vError
+from fw2v.progress import Listener, Progress, ignore
+from fw2v.settings.files import TokenizeFiles
+from fw2v.settings.rules import FILE
+from fw2v.settings.text import TextSettings
+from fw2v.system.outputs import check_outputs, open_output
+from fw2v.text.counting import WordCounts
+from fw2v.text.inspection import warn_if_not_split
+from fw2v.text.reading import Reader
+from fw2v.text.sources import Source
+from fw2v.text.spool import Spool
+from fw2v.text.vocabulary import EMPTY_CORPUS, valid_words
+from fw2v.types import LINE_END, Bytes, Ids, Longs
+
+log = logging.getLogger(__name__)
+
+_NEWLINE, _SPACE = b"\n "
+_LONGEST_PART = 256  # chunks
+
+
+@kernel
+def _spell(ids: Ids, last: int, starts: Longs, spellings: Bytes, text: Bytes) -> int:
+    """Spell `ids`, which follow the id `last`, into `text`. Returns the bytes written."""
+    filled = 0
+    for word in ids:
+        if word == LINE_END or last != LINE_END:
+            text[filled] = _NEWLINE if word == LINE_END else _SPACE
+            filled += 1
+        if word != LINE_END:
+            for at in range(starts[word], starts[word + 1] - 1):
+                text[filled] = spellings[at]
+                filled += 1
+        last = word
+    return filled
+
+
+def write_lines(stream: BinaryIO, pieces: Iterable[Ids], counted: WordCounts) -> None:
+    starts, spellings = counted.spellings
+    lengths, last = np.append(np.diff(starts), 1), LINE_END
+    for ids in pieces:
+        text = np.empty(lengths[ids].sum(), np.uint8)
+        stream.write(text[: _spell(ids, last, starts, spellings, text)].data)
+        last = int(ids[-1])
+
+
+def _in_parts(chunks: Iterator[bytes]) -> Iterator[Iterator[bytes]]:
+    """Ever longer runs of whole lines, so that output starts at once and memory stays bounded."""
+    waiting: list[bytes] = list(itertools.islice(chunks, 1))
+
+    def part(least: int) -> Iterator[bytes]:
+        for number, chunk in enumerate(itertools.chain([waiting.pop()], chunks), 1):
+            if number >= least and (cut := 1 + max(chunk.rfind(b"\n"), chunk.rfind(b"\r"))):
+                waiting.append(chunk[cut:])
+                yield chunk[:cut]
+                return
+            yield chunk
+
+    least = 1
+    while waiting:
+        yield part(least)
+        least = min(16 * least, _LONGEST_PART)
+
+
+def write_tokenized(files: TokenizeFiles, settings: TextSettings, listener: Listener) -> None:
+    """Write the lines that training would see, before it leaves out rare words."""
+    source, tokens, lines = Source.of(files), 0, 0
+    check_outputs({"-output": files.output}, [*source.files, *files.named(FILE).values()])
+    with Reader(source.reading, settings) as reader, open_output(files.output) as stream:
+        for part in _in_parts(source.chunks(settings)):
+            with Spool() as spool:
+                counted = reader.read(part, spool, ignore, may_prune=False)
+                if not tokens:
+                    warn_if_not_split(counted, settings)
+                counted.leave_out(np.flatnonzero(~valid_words(counted)), spool)
+                write_lines(stream, spool.pieces(0, spool.length), counted)
+                tokens, lines = tokens + spool.tokens, lines + spool.lines
+            if not stream.isatty():
+                listener(Progress("Reading", tokens))
+        if not tokens:
+            raise Fw2vError(EMPTY_CORPUS)
+    log.info(f"Wrote {tokens:,} tokens in {lines:,} lines.")

@@ -1,0 +1,1 @@
+"""Columns of CSV, TSV, JSON Lines and Parquet files, read by DuckDB."""

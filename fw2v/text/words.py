@@ -1,0 +1,127 @@
+"""The rule of `-tokenize words`.
+
+A kernel finds the words. Their spelling is settled afterwards, once for each distinct word, which
+gives the same result because neither NFC nor lower case moves the edge of a word.
+"""
+
+import functools
+import itertools
+import sys
+import unicodedata
+
+import numpy as np
+
+from fw2v.compute.jit import helper, kernel
+from fw2v.settings.text import TextSettings
+from fw2v.types import Bytes
+
+_OTHER, _LETTER, _DIGIT, _MARK, _JOINER, _APOSTROPHE, _POINT, _IGNORED = range(8)
+_BY_CATEGORY = {
+    **dict.fromkeys(["Lu", "Ll", "Lt", "Lm", "Lo", "Nl"], _LETTER),
+    **dict.fromkeys(["Mn", "Mc", "Me"], _MARK),
+    "Nd": _DIGIT,
+    "Cf": _IGNORED,
+    "Cs": _LETTER,  # not valid UTF-8, so its word is left out whole and counted
+}
+_BY_CHARACTER = {
+    "\0": _LETTER,  # no corpus holds it; word2phrase's line ends travel as that word
+    "\u200b": _OTHER,  # the space without width
+    "\u200c\u200d": _MARK,  # they shape the letters of Persian and of Indic scripts
+    "_\u00b7\u0387\u05f3\u05f4": _JOINER,  # new_york, Catalan's col·legi, Hebrew's acronyms
+    "'’": _APOSTROPHE,
+    ".,": _POINT,
+}
+_PLANES_IN_USE = range(0x40000), range(0xE0000, 0xE1000)
+_NEWLINE, _RETURN, _SPACE, _STRAIGHT_APOSTROPHE = b"\n\r '"
+_LAST_CODE = sys.maxunicode
+
+
+@functools.cache
+def _classes() -> Bytes:
+    classes = np.zeros(_LAST_CODE + 1, np.uint8)
+    for codes in _PLANES_IN_USE:
+        categories = map(unicodedata.category, map(chr, codes))
+        found = bytes(map(_BY_CATEGORY.get, categories, itertools.repeat(_OTHER)))
+        classes[codes.start : codes.stop] = np.frombuffer(found, np.uint8)
+    for characters, kind in _BY_CHARACTER.items():
+        classes[list(map(ord, characters))] = kind
+    return classes
+
+
+@helper
+def _character(text: Bytes, at: int, classes: Bytes) -> tuple[int, int]:
+    """The class and the length of the character at `at`. An invalid byte passes for a letter."""
+    first = np.int64(text[np.uint64(at)])
+    if first < 0x80:
+        return classes[np.uint64(first)], 1
+    length = 2 + (first >= 0xE0) + (first >= 0xF0)
+    if not 0xC2 <= first <= 0xF4 or at + length > len(text):
+        return _LETTER, 1
+    code = first & (0x7F >> length)
+    for place in range(at + 1, at + length):
+        if text[np.uint64(place)] & 0xC0 != 0x80:
+            return _LETTER, 1
+        code = code << 6 | text[np.uint64(place)] & 0x3F
+    if code > _LAST_CODE or (length > 2 and code < 1 << 5 * length - 4):
+        return _LETTER, 1
+    return classes[np.uint64(code)], int(length)
+
+
+@kernel
+def _split(text: Bytes, classes: Bytes, words: Bytes) -> int:
+    """A joiner is written at once, and taken back if the word ends with it."""
+    at = filled = word_end = 0
+    before = _OTHER
+    while at < len(text):
+        kind, length = _character(text, at, classes)
+        byte, in_word = text[np.uint64(at)], _LETTER <= before <= _MARK
+        if kind in (_LETTER, _DIGIT) or (kind == _MARK and in_word):
+            if before == _POINT and kind != _DIGIT:
+                words[np.uint64(filled - 1)] = _SPACE
+            word_end = filled + length
+        elif kind == _APOSTROPHE and in_word:
+            at, length, byte = at + length - 1, 1, _STRAIGHT_APOSTROPHE
+        elif kind == _IGNORED:
+            at += length
+            continue
+        elif not ((kind == _JOINER and in_word) or (kind == _POINT and before == _DIGIT)):
+            ends_line = byte in (_NEWLINE, _RETURN)
+            words[np.uint64(word_end)] = _NEWLINE if ends_line else _SPACE
+            filled = word_end = word_end + (ends_line or before != _OTHER)
+            at, before = at + length, _OTHER
+            continue
+        words[np.uint64(filled)] = byte
+        if length > 1:
+            words[np.uint64(filled + 1)] = text[np.uint64(at + 1)]
+            for place in range(2, length):
+                words[np.uint64(filled + place)] = text[np.uint64(at + place)]
+        at, filled, before = at + length, filled + length, kind
+    words[word_end] = _SPACE
+    return word_end + 1
+
+
+def split_words(text: bytes) -> Bytes:
+    """The words of `text` as they are spelt there, each followed by a space or a newline."""
+    words = np.empty(len(text) + 1, np.uint8)
+    return words[: _split(np.frombuffer(text, np.uint8), _classes(), words)]
+
+
+def lowercased(text: bytes) -> bytes:
+    if text.isascii():
+        return text.lower()
+    return text.decode(errors="surrogateescape").lower().encode(errors="surrogateescape")
+
+
+def respelt(text: bytes, lowercase: bool) -> bytes:
+    decoded = (lowercased(text) if lowercase else text).decode(errors="surrogateescape")
+    return unicodedata.normalize("NFC", decoded).encode(errors="surrogateescape")
+
+
+def as_in_corpus(lines: list[str], settings: TextSettings) -> list[list[bytes]]:
+    """The tokens that each of a few `lines` would give in a corpus."""
+    text = "".join(f"{line}\n" for line in lines).encode()
+    if settings.tokenize == "words":
+        text = respelt(split_words(text).tobytes(), settings.lowercase)
+    elif settings.lowercase:
+        text = lowercased(text)
+    return [line.split() for line in text.split(b"\n")[:-1]]

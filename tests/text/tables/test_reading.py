@@ -1,0 +1,192 @@
+"""Tables as people really save them."""
+
+import bz2
+import csv
+import gzip
+import io
+import json
+import os
+import signal
+import sys
+import threading
+from pathlib import Path
+
+import duckdb
+import pytest
+from corpora import run_process
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from fw2v.text.tables.reading import connected
+
+LINES = ["007 NA", "café au lait", "null"]
+CSV = 'id,text,stars\n1,007 NA,5\n2,"café\nau lait",3\n3,null,1\n'
+
+
+def parquet(path, query, *parameters):
+    duckdb.execute(f"COPY ({query}) TO 'made' (FORMAT parquet)", parameters)
+    os.rename("made", path)
+
+
+def json_lines(values):
+    return "".join(json.dumps({"id": 1, "text": value}) + "\n" for value in values)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CSV,
+        CSV.rstrip(),
+        *(CSV.replace(",", mark) for mark in ";\t|"),
+        *(CSV.replace("\n", end) for end in ("\r\n", "\r", "\n\n", "\n  \n")),
+        CSV.replace("5\n", "5\r\n"),
+        "\ufeff" + CSV.replace("id,text", '"id", text '),
+        "sep=;\n" + CSV.replace(",", ";"),
+        '"Reviews" of 2024, by text\n,,\n\n' + CSV,
+        "text,,\n" + CSV,
+        CSV.replace("id,", ","),
+        'text\n007 NA\n"café au lait"\nnull\n',
+        json_lines(LINES),
+        "\ufeff" + json_lines(LINES).replace("\n", "\r\n\r\n"),
+        json_lines(line.split() for line in LINES),
+        json.dumps([{"text": line} for line in LINES], indent=1),
+    ],
+    ids=range(20),
+)
+def test_every_way_of_saving_gives_the_same_lines(tokenized, content):
+    Path("table").write_bytes(content.encode())
+    assert tokenized("-train table -field text") == LINES
+
+
+def test_compressed_encoded_and_piped_tables_and_a_folder_of_shards(tokenized):
+    Path("shards/year=1").mkdir(parents=True)
+    parquet("shards/year=1/d", "SELECT unnest($1) AS text", LINES)
+    parquet("shards/e", "SELECT unnest($1) AS text", [line.split() for line in LINES])
+    packed = Path("shards/e").read_bytes()
+    for name, content in {
+        "a": bz2.compress(CSV.encode("cp1252")),
+        "b": b"",
+        "c": b"stars,text",
+        "f": gzip.compress(packed),
+        "_SUCCESS": b"done",
+    }.items():
+        Path("shards", name).write_bytes(content)
+    assert tokenized("-train shards -field text -encoding cp1252") == LINES * 4
+    for content in (packed, CSV.encode()):
+        done = run_process("tokenize -train - -field text", input=content)
+        assert done.stdout.decode().splitlines() == LINES
+
+
+cells = st.text("ab é,;\t|\"'\n\r\\#", max_size=8)
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(
+    st.lists(st.tuples(cells, cells), max_size=5),
+    st.sampled_from(",;\t|"),
+    st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+)
+def test_whatever_a_csv_writer_saves_is_read_back(fw2v, rows, delimiter, quoting):
+    rows, saved = [*rows, ("", "last")], io.StringIO()
+    csv.writer(saved, delimiter=delimiter, quoting=quoting).writerows([("note", "text"), *rows])
+    Path("table").write_bytes(saved.getvalue().encode())
+    lines = [" ".join(text.split()) for _, text in rows if text.strip()]
+    assert fw2v("tokenize -train table -field text").out.splitlines() == lines
+
+
+def test_quotation_marks_in_a_table_that_quotes_nothing(tokenized):
+    Path("table").write_text('id\ttext\n1\t"Stop\n2\t"Go" he said, twice\n')
+    assert tokenized("-train table -field text -tokenize words") == ["Stop", "Go he said twice"]
+    Path("table").write_text("text\nyes, and no\nwell; no\n")
+    assert tokenized("-train table -field text -tokenize words") == ["yes and no", "well no"]
+
+
+def test_ids_stay_as_they_were_written_and_a_token_may_hold_a_space(tokenized):
+    Path("table").write_text(json_lines([[7, "007", " new  york", None, ""], 10**25]))
+    assert tokenized("-train table -field text") == ["7 007 new_york", str(10**25)]
+    parquet("table", "SELECT unnest([7.0, 7.5, 10.0]::DOUBLE[]) AS text")
+    assert tokenized("-train table -field text") == ["7", "7.5", "10"]
+
+
+@pytest.mark.parametrize("content", [CSV + ",,\n4,,2\n", json_lines([None, *LINES]) + "{}\n"])
+def test_empty_cells_are_counted(tokenized, content):
+    Path("table").write_text(content, "utf-8")
+    assert tokenized("-train table -field text", warned="2 row(s) with nothing in 'text'") == LINES
+
+
+def test_the_unit_of_a_table_is_its_row_unless_another_is_asked_for(tokenized):
+    Path("table").write_text('id,text\n1,"a\nb\n\nc"\n2,d\n')
+    found = [
+        tokenized(f"-train table -field text -unit {u}") for u in ("line", "paragraph", "file")
+    ]
+    assert found == [["a b c", "d"], ["a b", "c", "d"], ["a b c d"]]
+
+
+@pytest.mark.parametrize(
+    "name", ["a\"'); DROP TABLE x; --", "*", "$.a", "a/b~0", "0", "none", "C1"]
+)
+@pytest.mark.parametrize("file", ["t[1]*?.gz", "it's", "http://localhost/t"])
+def test_names_are_only_names(tokenized, name, file):
+    Path(file).parent.mkdir(parents=True, exist_ok=True)
+    Path("t1x.gz").write_text("a decoy")
+    quoted = '"' + name.replace('"', '""') + '"'
+    for write in (
+        lambda: Path(file).write_text(f"a,{quoted}\nwrong,right\n"),
+        lambda: Path(file).write_text(json.dumps({"a": "wrong", name: "right"})),
+        lambda: parquet(file, f"SELECT 'wrong' AS a, 'right' AS {quoted}"),
+    ):
+        write()
+        assert tokenized("-field", name, "-train", file) == ["right"]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (CSV.replace("text", "Text"), "no column 'text'. Its columns are: 'id', 'Text', 'stars'."),
+        ("Title\n\nid;body\n1;a, b, c\n2;d\n", "Its columns are: 'id', 'body'."),
+        ('{"id": 1, "body": "a"}', "Its columns are: 'body', 'id'."),
+        ("text,text\na,b\n", "more than one column 'text'"),
+        ('Title\nid,text\n1,a\n2,"b\n3,c\n', "line 4: a quoted value is not closed"),
+        (
+            "id,text\n1,a\n2,b, c\n",
+            "line 3: the header has 2 cells, and the row has not. It starts '2,b, c'",
+        ),
+        ("id,text\n1,caf\udce9\n", "-encoding cp1252"),
+        ('{"text": "a"}\n{"text": "b\n', "not valid JSON"),
+        ('# a remark\n{"text": "a"}\n', "not valid JSON"),
+        ('{"text": {"a": 1}}', "an object or a nested list"),
+        ('{"text": [["a"]]}', "an object or a nested list"),
+        ("PK\3\4\0\0", "spreadsheet"),
+        ("PAR1 cut short", "Cannot read table"),
+        ("id,text\n", "is empty"),
+    ],
+)
+def test_a_faulty_table_is_refused_with_its_fault(fw2v, content, message):
+    Path("table").write_bytes(content.encode(errors="surrogateescape"))
+    outcome = fw2v("train -train table -field text")
+    assert outcome.status == 1 and message in outcome.err and "/dev/fd" not in outcome.err
+
+
+def test_lists_are_not_split_again_and_nested_columns_are_refused(fw2v):
+    parquet("table", "SELECT ['a'] AS tokens, {'a': 1} AS nested")
+    assert "already lines of tokens" in fw2v("train -train table -field tokens -tokenize words").err
+    assert "is nested" in fw2v("train -train table -field nested").err
+    assert "-field for Parquet" in fw2v("train -train table").err
+
+
+def test_a_table_that_is_read_as_raw_text_is_pointed_out(tokenized):
+    Path("table.csv").write_text(CSV, "utf-8")
+    assert tokenized("-train table.csv -tokenize words", warned="add -field")
+
+
+def test_without_the_extra(fw2v, corpus, monkeypatch):
+    for name in [name for name in sys.modules if name.startswith("fw2v.text.tables")]:
+        monkeypatch.delitem(sys.modules, name)
+    monkeypatch.setitem(sys.modules, "duckdb", None)
+    assert 'pip install ".[tables]"' in fw2v("train -train corpus.txt -field text").err
+
+
+def test_ctrl_c_stops_a_query():
+    with pytest.raises(KeyboardInterrupt), connected(2) as database:
+        threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
+        database.execute("SELECT sum(hash(k)) FROM range(10000000000) numbers(k)").fetchall()
