@@ -28,7 +28,7 @@ $(READY): pyproject.toml
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable ".[dev]"
 	touch $@
 
-out/demo.txt out/questions-words.txt: | $(READY)
+out/demo.txt out/articles out/questions-words.txt: | $(READY)
 	@mkdir -p out
 	$(BIN)/python scripts/sample_data.py $@
 

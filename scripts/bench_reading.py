@@ -1,0 +1,84 @@
+"""Time the reading of raw text, of Python lists and of event logs. Use an idle machine."""
+
+import argparse
+import json
+import os
+import subprocess
+import tempfile
+from pathlib import Path
+
+import duckdb
+from measuring import FW2V, Cost, measure
+from results import keep
+
+import fw2v
+
+RAW = ["-tokenize", "words", "-lowercase", "1"]
+ROUNDS = 5
+
+
+def count(folder: Path, *flags: object) -> tuple[float, Cost]:
+    """The seconds of reading, and the whole process's cost."""
+    outputs = ["-save-vocab", os.devnull, "-report", folder / "report", "-debug", 0]
+    cost = measure([*FW2V, "train", *outputs, *flags])
+    return json.loads((folder / "report").read_text())["seconds"]["reading"], cost
+
+
+def bench_raw(raw: Path, folder: Path) -> None:
+    tokenized = folder / "tokenized"
+    subprocess.run([*FW2V, "tokenize", "-train", raw, "-output", tokenized, *RAW], check=True)
+    forms: list[list[object]] = [[raw, *RAW], [tokenized]]
+    rounds = [[count(folder, "-train", *form)[0] for form in forms] for _ in range(ROUNDS)]
+    seconds, plain = map(min, zip(*rounds, strict=True))
+    name = f"{raw.stem}, {raw.stat().st_size / 1e6:.0f} MB"
+    keep("raw", name, seconds=seconds, tokenized=plain, ratio=seconds / plain)
+    print(f"{name}: {seconds:.2f} s raw, {plain:.2f} s tokenized: {seconds / plain:.2f}")
+
+
+def bench_lists(corpus: Path, folder: Path) -> None:
+    lines = [line.split() for line in corpus.read_text("utf-8").splitlines()]
+    short = [line[at : at + 5] for line in lines for at in range(0, len(line), 5)]
+    for name, sentences in {"paragraphs": lines, "lists of five": short}.items():
+        times = []
+        for _ in range(2):  # the first loads the compiled code
+            fw2v.train(sentences, size=1, iter=1, window=1, alpha=0.1, report=folder / "report")
+            times.append(json.loads((folder / "report").read_text())["seconds"]["reading"])
+        rate = sum(map(len, sentences)) / min(times) / 1e6
+        keep("lists", name, seconds=min(times), rate=rate)
+        print(f"{name}: {rate:.1f} million tokens a second")
+
+
+def bench_groups(rows: int, folder: Path) -> None:
+    """Ten events a session on average, in no order, among 100,000 items."""
+    events = (
+        f"SELECT 's' || hash(k, 1) % {rows // 10} AS session, hash(k * 7) % 100000 AS item, "
+        "TIMESTAMP '2024-01-01' + to_seconds((hash(k * 3) % 30000000)::INT) AS time "
+        f"FROM range({rows}) numbers(k)"
+    )
+    for kind in ("parquet", "csv"):
+        log = folder / f"log.{kind}"
+        getattr(duckdb.sql(events), f"write_{kind}")(str(log))
+        grouping = ["-field", "item", "-group-by", "session", "-order-by", "time"]
+        cost = count(folder, "-train", log, *grouping)[1]
+        keep("groups", f"{rows:,} rows, {kind}", **cost._asdict())
+        print(f"{rows:,} rows, {kind}: {cost.seconds:.1f} s, {cost.megabytes:.0f} MB", flush=True)
+        log.unlink()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--raw", type=Path, nargs="+", default=[], help="files of raw text")
+    parser.add_argument("--lists", type=Path, help="a tokenized corpus, to give as lists")
+    parser.add_argument("--rows", type=int, nargs="+", default=[], help="of generated events")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        for raw in options.raw:
+            bench_raw(raw, Path(folder))
+        if options.lists:
+            bench_lists(options.lists, Path(folder))
+        for rows in options.rows:
+            bench_groups(rows, Path(folder))
+
+
+if __name__ == "__main__":
+    main()
