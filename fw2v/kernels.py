@@ -41,6 +41,13 @@ def _rate(stretch: Stretch, centre: int) -> np.float32:
     return np.float32(min(own, stretch.ceiling[0]))
 
 
+@helper
+def _takes_turns(count: int, rate: np.float32, most_summed_rate: float | None) -> bool:
+    if most_summed_rate is None:  # a type of its own, so that the kernel has only the summed step
+        return False
+    return count > 1 and count * float(rate) > most_summed_rate
+
+
 @kernel
 def train_decisions(
     architecture: Architecture,
@@ -75,7 +82,7 @@ def train_decisions(
 
         if architecture.batch_limit == 1 and slot_stop - first_slot > TILE:
             hold_sources(batch, count)  # in the paper's order, all targets see the same input
-        in_turn = count > 1 and count * float(rate) > architecture.most_summed_rate
+        in_turn = _takes_turns(count, rate, architecture.most_summed_rate)
         for slot in range(first_slot, slot_stop, TILE):
             # The last tiles hold the rarest rows, so those are always fetched.
             coming = max(listed[0], listed[1] - (slot_stop - slot))

@@ -25,7 +25,7 @@ class Architecture(NamedTuple):
     pair_weights: Floats  # and these both that and the targets' step; CBOW takes the first
     batch_limit: int  # 1 trains pair by pair
     most_rate: float  # the sum of a batch's rates; its errors all come first, so more overshoots
-    most_summed_rate: float  # past this sum, its inputs step in turn
+    most_summed_rate: float | None  # past this sum, its inputs step in turn
     inherited: int = 0  # the rows before this one were trained earlier
     inherited_rate: float = 1.0  # and take this share of their step
 

@@ -77,10 +77,10 @@ class Batch(NamedTuple):
     weighted_errors: Floats  # G e
     surprise: Floats  # running products of 1 / likelihood, so that logarithms are rare
     in_tile: Floats  # 1 for the first TILE of HALF lanes
-    least_odds: np.float32  # a decision with lower odds against it takes no step
+    least_odds: np.float32 | None  # a decision with lower odds against it takes no step
 
     @classmethod
-    def allocate(cls, width: int, least_odds: float = 0) -> "Batch":
+    def allocate(cls, width: int, least_odds: np.float32 | None = None) -> "Batch":
         sources, sinks = np.zeros((2, MAX_BATCH + 1), np.int64)
         rates, weights = np.zeros((2, MAX_BATCH + 1), np.float32)
         rows = aligned_zeros(2 * MAX_BATCH + TILE + 2, width)
@@ -103,7 +103,7 @@ class Batch(NamedTuple):
             weighted_errors,
             surprise,
             (np.arange(HALF) < TILE).astype(np.float32),
-            np.float32(least_odds),
+            least_odds,
         )
 
 
@@ -221,6 +221,13 @@ def collect_loss(surprise: Floats) -> float:
 
 
 @helper
+def _unless_sure(odds_against: Any, least_odds: np.float32 | None) -> Any:
+    if least_odds is None:
+        return odds_against
+    return zero_below(odds_against, least_odds)
+
+
+@helper
 def update(
     batch: Batch, count: int, targets: Addresses, signs_at: int, upcoming: Upcoming, in_turn: bool
 ) -> float:
@@ -236,7 +243,9 @@ def update(
         sign = side_by_side(signs, signs * np.float32(i + 1 < count))
         odds_against = exp2(clip(scores * (sign * -LOG2_E), _MAX_EXPONENT))
         inverse_likelihood = 1 + sign * sign * odds_against
-        set_errors(batch, i, sign * zero_below(odds_against, batch.least_odds) / inverse_likelihood)
+        set_errors(
+            batch, i, sign * _unless_sure(odds_against, batch.least_odds) / inverse_likelihood
+        )
 
         surprise = load(surprise_at, 0, PAIR) * inverse_likelihood
         store(surprise_at, 0, surprise)

@@ -29,24 +29,26 @@ _UNBATCHED_COST = 4  # a lone prediction against one of a batch
 # Among fewer words, the same rows meet so often that what batches share shows as noise.
 _MANY_WORDS = 10_000
 # As in C. No noise pushes back in a tree, so a run of one token would lengthen its path for ever.
-_SURE_TURN = math.exp(-6)
+_SURE_TURN = np.float32(math.exp(-6))
 _USUAL_LENGTHS = 1.0, 4.0  # of trained vectors, for which the usual rates were chosen
 
 
 class _Batching(NamedTuple):
     limit: int
     most_rate: float
-    most_summed_rate: float
+    most_summed_rate: float | None
     share_draws: bool  # of noise, between batches
 
 
 def _batching(words: int, settings: TrainSettings) -> _Batching:
     if not settings.share_negatives:
-        return _Batching(1, math.inf, 0.0, False)
+        return _Batching(1, math.inf, None, False)
     if words < _MANY_WORDS:
         return _Batching(MAX_BATCH, 0.25, 0.0, False)
     # At low rates a summed step gets more analogies right than steps in turn, but not in the tree.
-    return _Batching(MAX_BATCH, 1.0, 0.0 if settings.hs else 0.5, True)
+    summed = 0.0 if settings.hs else 0.5
+    ever_more = not settings.cbow and 2 * settings.window * settings.alpha > summed
+    return _Batching(MAX_BATCH, 1.0, summed if ever_more else None, True)
 
 
 def _architecture(inputs: Floats, settings: TrainSettings, batching: _Batching) -> Architecture:
@@ -91,7 +93,7 @@ class Word2vecParameters:
         fill_uniform(self.padded["inputs"], size, 1 / size, key, settings.threads)
         batching = _batching(words, settings)
         self.architecture = _architecture(self.padded["inputs"], settings, batching)
-        self.least_odds = _SURE_TURN if settings.hs else 0.0
+        self.least_odds = _SURE_TURN if settings.hs else None
         self.keep = keep_thresholds(counts, settings.sample)
         self.kept = counts * (self.keep / CERTAIN)  # tokens of each word, in one epoch
         self.loss: Softmax | Decisions
