@@ -10,6 +10,7 @@ from fw2v.engine.schedule import Schedule
 from fw2v.kernels import Stretch
 from fw2v.models.word2vec.parameters import Word2vecParameters, Word2vecWorker
 from fw2v.settings.models import TrainSettings
+from fw2v.settings.text import TextSettings
 from fw2v.sgd.hot_rows import Rows
 from fw2v.sgd.windows import Windows, keep_thresholds
 from fw2v.system import machine
@@ -39,7 +40,7 @@ def test_matrices_that_cannot_fit_are_refused_with_their_size(fw2v, monkeypatch)
 
 
 def test_counts_offsets_and_the_schedule_pass_2_to_the_31():
-    counts, chunk = WordCounts(), _tokenize_chunk(b"a b\n", lowercase=False)
+    counts, chunk = WordCounts(), _tokenize_chunk(b"a b\n", TextSettings())
     chunk.table.counts[:2] = [2**32, 2**22]
     for _ in range(2):
         counts.add(chunk.table)
