@@ -63,7 +63,8 @@ class Trainer(abc.ABC):
         self._losses = np.zeros(schedule.epochs)  # totals, by epoch
         self._predictions = np.zeros(schedule.epochs, np.int64)
         self._lock = threading.Lock()
-        self._rate_by_now = np.array([math.inf])  # an array, for kernels to read as they run
+        # Kernels read it as they run, so it has cache lines to itself.
+        self._rate_by_now = np.full(32, math.inf)[16:]
         self._latest = Block(0, 0, 0, settings.alpha, settings.alpha)
 
     @property

@@ -78,9 +78,10 @@ class Batch(NamedTuple):
     surprise: Floats  # running products of 1 / likelihood, so that logarithms are rare
     in_tile: Floats  # 1 for the first TILE of HALF lanes
     least_odds: np.float32 | None  # a decision with lower odds against it takes no step
+    has_noise: bool
 
     @classmethod
-    def allocate(cls, width: int, least_odds: np.float32 | None = None) -> "Batch":
+    def allocate(cls, width: int, least_odds: np.float32 | None, has_noise: bool) -> "Batch":
         sources, sinks = np.zeros((2, MAX_BATCH + 1), np.int64)
         rates, weights = np.zeros((2, MAX_BATCH + 1), np.float32)
         rows = aligned_zeros(2 * MAX_BATCH + TILE + 2, width)
@@ -104,6 +105,7 @@ class Batch(NamedTuple):
             surprise,
             (np.arange(HALF) < TILE).astype(np.float32),
             least_odds,
+            has_noise,
         )
 
 
@@ -179,14 +181,16 @@ def _sum_columns(batch: Batch, count: int, targets: Addresses, column: int, lane
 
 @macro
 def _turn_columns(batch: Batch, count: int, targets: Addresses, column: int, lanes: int) -> None:
-    outputs = before = load(targets, column, lanes)
+    outputs = load(targets, column, lanes)
     for i in range(count):
         change = add_rows(_of_input(batch.weighted_errors, i) * outputs)
         source = load(batch.sources[i], column, lanes)
         add_to(batch.sinks[i], column, change)
         outputs += _of_input(batch.errors, i) * source
-    # Added and not stored, to keep what other threads, or a twin in the tile, did meanwhile.
-    add_to(targets, column, outputs - before)
+    if batch.has_noise:  # a row may then be listed twice, and must get both changes
+        add_to(targets, column, outputs - load(targets, column, lanes))
+    else:
+        store(targets, column, outputs)
 
 
 @helper

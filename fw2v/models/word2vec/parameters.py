@@ -93,7 +93,6 @@ class Word2vecParameters:
         fill_uniform(self.padded["inputs"], size, 1 / size, key, settings.threads)
         batching = _batching(words, settings)
         self.architecture = _architecture(self.padded["inputs"], settings, batching)
-        self.least_odds = _SURE_TURN if settings.hs else None
         self.keep = keep_thresholds(counts, settings.sample)
         self.kept = counts * (self.keep / CERTAIN)  # tokens of each word, in one epoch
         self.loss: Softmax | Decisions
@@ -109,6 +108,10 @@ class Word2vecParameters:
     def matrices(self) -> dict[str, Floats]:
         """Views without the padding."""
         return {name: matrix[:, : self.size] for name, matrix in self.padded.items()}
+
+    def new_batch(self) -> Batch:
+        least_odds = _SURE_TURN if self._settings.hs else None
+        return Batch.allocate(padded_width(self.size), least_odds, self._settings.negative > 0)
 
     def suit_rates_to(self, inherited: int) -> None:
         """Train as if the first `inherited` input vectors had been scaled to a usual length.
@@ -151,7 +154,7 @@ class Word2vecWorker:
         self, parameters: Word2vecParameters, threads: int = 1, block_length: int = 0
     ) -> None:
         architecture, loss = parameters.architecture, parameters.loss
-        self._batch = Batch.allocate(padded_width(parameters.size), parameters.least_odds)
+        self._batch = parameters.new_batch()
         self._merge_interval = merge_interval(threads)
         if isinstance(loss, Softmax):
             self._odds = Odds.allocate(loss, self._batch.width)
