@@ -5,6 +5,7 @@ train one round, the main thread exchanges what the round before it changed.
 """
 
 import dataclasses
+import logging
 import math
 import time
 from collections.abc import Callable, Iterable
@@ -26,6 +27,8 @@ from fw2v.sgd.hot_rows import REACH
 from fw2v.system.streams import input_name, is_stream
 from fw2v.types import Doubles, Longs
 
+log = logging.getLogger(__name__)
+
 _ROUNDS_A_RANK = 64  # at least, if there are blocks enough
 _LONGEST_ROUND = 8  # blocks a thread, as a stop takes two rounds
 _PACE_STEP = 0.1  # the weight of the latest block in a rank's running mean of seconds
@@ -34,6 +37,7 @@ _PACE_STEP = 0.1  # the weight of the latest block in a rank's running mean of s
 _RATE_POWER = 0.4
 _MOST_RANKS_IN_RATE = 8  # a still higher rate could diverge between exchanges
 _MOST_RATE_OF_SUBWORDS = 0.05  # skip-gram's n-grams lose accuracy past it, on any number of ranks
+_FEW_RANKS, _ENOUGH_EPOCHS = 2, 5  # with either, subword skip-gram is as accurate as one process
 
 
 def check_inputs(settings: TrainSettings, inputs: Iterable[str]) -> None:
@@ -121,11 +125,22 @@ def rate_of_ranks(settings: TrainSettings, ranks: int) -> float:
     return rate
 
 
+def warn_if_subwords_suffer(settings: TrainSettings, ranks: int) -> None:
+    """The rows of n-grams are shared so widely that combining the ranks' changes slows them."""
+    slow = settings.cbow or settings.hs or settings.iter < _ENOUGH_EPOCHS
+    if settings.maxn and slow and ranks > _FEW_RANKS:
+        log.warning(
+            f"On {ranks} ranks, subwords can lose several points of accuracy against one process, "
+            f"except in skip-gram with negatives alone and -iter {_ENOUGH_EPOCHS} or more."
+        )
+
+
 def train_in_rounds(trainer: Word2vecTrainer, cluster: Cluster) -> None:
     """Make `trainer` one rank's part of the job."""
     settings, parameters = trainer.settings, trainer.parameters
     words = len(parameters.padded["inputs"])
     check_room(words, settings.size, 2 * parameters.rows / words)
+    warn_if_subwords_suffer(settings, cluster.size)
     rate = rate_of_ranks(settings, cluster.size)
     trainer.schedule = dataclasses.replace(trainer.schedule, alpha=rate)
     parameters.suit_batches_to(rate)

@@ -26,6 +26,7 @@ MODELS = {
     "softmax": ("train -softmax 1 -max-vocab 1000 -iter 1 -window 2", 0.025, 0.21),
     "subwords": ("train -maxn 6 -iter 2", 0.05, 0.55),
     "repeatable cbow": ("train -cbow 1 -repeatable 1", 0.05, 0.29),
+    "repeatable subwords": ("train -maxn 6 -iter 2 -repeatable 1", 0.05, 0.55),
     "glove": ("glove -iter 8", 0.05, 0.25),
 }
 

@@ -15,7 +15,7 @@ from measuring import MPIEXEC
 
 import fw2v as api
 from fw2v.engine.checkpoint import Checkpoint
-from fw2v.mpi.rounds import block_owners, rate_of_ranks
+from fw2v.mpi.rounds import block_owners, rate_of_ranks, warn_if_subwords_suffer
 from fw2v.settings.models import TrainSettings
 from fw2v.system import machine
 
@@ -165,6 +165,21 @@ def test_blocks_are_divided_by_speed(threads, seconds, shares):
 )
 def test_ranks_raise_the_rate_only_as_far_as_subwords_bear(flags, ranks, rate):
     assert rate_of_ranks(TrainSettings(**flags), ranks) == pytest.approx(rate, abs=5e-4)
+
+
+@pytest.mark.parametrize(
+    ("flags", "ranks", "warned"),
+    [
+        ({"maxn": 6, "cbow": 1}, 8, True),
+        ({"maxn": 6, "iter": 2}, 4, True),
+        ({"maxn": 6, "cbow": 1}, 2, False),
+        ({"maxn": 6}, 8, False),
+        ({"cbow": 1, "iter": 2}, 8, False),
+    ],
+)
+def test_subwords_that_would_lose_accuracy_get_a_warning(caplog, flags, ranks, warned):
+    warn_if_subwords_suffer(TrainSettings(**flags), ranks)
+    assert ("can lose several points" in caplog.text) == warned
 
 
 def test_ranks_exchange_the_rows_of_n_grams():
