@@ -112,11 +112,15 @@ class WordVectors:
             return self[[words]][0]
         return self._vectors_of(list(words), self.stored.vectors)
 
-    def _vectors_of(self, words: list[str], known: "Floats | ComposedRows") -> Floats:
+    def _vectors_of(
+        self, words: list[str], known: "Floats | ComposedRows", shift: Floats | None = None
+    ) -> Floats:
+        """`shift` is added to those that are composed."""
         rows = [-1 if self.is_composed(word) else self.row(word) for word in words]
         vectors = known[[max(row, 0) for row in rows]]
         if self.model.subwords and (new := [at for at, row in enumerate(rows) if row < 0]):
             vectors[new] = self.model.subwords.compose([self._spelt(words[at]) for at in new])
+            vectors[new] += 0 if shift is None else shift
         return vectors
 
     @property
@@ -150,7 +154,7 @@ class WordVectors:
 
     @property
     def inputs(self) -> "Floats | ComposedRows":
-        """The vectors without any output vectors that were added."""
+        """The vectors as they were trained, before `-add-context` or `-center`."""
         return self.model.matrices.get("inputs", self.stored.vectors)
 
     @cached_property
@@ -253,7 +257,7 @@ class WordVectors:
             )
         if not (given := _listed(words)):
             raise SettingError("Give one or more words to predict from.")
-        scores = self.predictor.scores([self._vectors_of(given, self.inputs)])[0]
+        scores = self.predictor.scores([self._vectors_of(given, self.inputs, self.model.centre)])[0]
         return self._ranking(np.where(scores > -np.inf, softmax(scores), scores), top, given)
 
     def embed(self, texts: Iterable[Any], pool: str = "mean", **flags: Any) -> Floats:

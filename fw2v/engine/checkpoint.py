@@ -15,11 +15,11 @@ def write_checkpoint(
     path: str, record: Mapping[str, Any], vocabulary: Vocabulary, trainer: Trainer
 ) -> None:
     """With subwords it has the composed vectors too, so that it opens as a model does."""
-    scheme, _, numbers = parts_of(trainer.subwords())
-    matrices = trainer.matrices | ({"composed": trainer.input_vectors()} if scheme else {})
+    more, ngrams, numbers = parts_of(trainer.subwords(), trainer.centre())
+    matrices = trainer.matrices | ({"composed": trainer.input_vectors()} if ngrams else {})
     numbers["counts"] = vocabulary.counts
     with open_output(path, compress=False) as stream:
-        write_archive(stream, CHECKPOINT, {**record, **scheme}, vocabulary.words, matrices, numbers)
+        write_archive(stream, CHECKPOINT, {**record, **more}, vocabulary.words, matrices, numbers)
 
 
 class Checkpoint(Archive):

@@ -17,7 +17,7 @@ class Inheritance:
         self.words, self.counts = vectors.words, vectors.model.counts
         self._given = {"inputs": vectors.matrix, **vectors.model.matrices}
         self._given.pop("tree", None)  # its nodes follow from the counts, which will differ
-        self.subwords = vectors.model.subwords
+        self.subwords, self.centre = vectors.model.subwords, vectors.model.centre
         self.has_outputs = "outputs" in self._given
         inputs = self._given["inputs"]
         if (given := inputs.shape[1]) != size:

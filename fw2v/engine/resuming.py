@@ -11,8 +11,8 @@ from fw2v.engine.trainer import Trainer
 from fw2v.errors import Fw2vError, SettingError
 from fw2v.progress import Listener, Stopwatch
 from fw2v.settings.files import RunFiles
-from fw2v.settings.models import FitSettings
-from fw2v.settings.rules import Effect, typed
+from fw2v.settings.models import AUTO, FitSettings
+from fw2v.settings.rules import Effect, flag, typed
 from fw2v.system import signals
 from fw2v.system.locks import exclusive
 from fw2v.system.outputs import hidden_beside
@@ -47,31 +47,37 @@ class Checkpointer:
         self.failure: str | None = None  # why the latest checkpoint could not be written
         self._record: dict[str, Any] = {
             "model": settings.model,
-            "settings": settings.as_flags(),
             "reading": reading.described(),
             "rules": reading.stored(),
             "init": init,
         }
         self._earlier: Checkpoint | None = None
+        self.chosen: dict[str, Any] = {}  # by the earlier run, whose rule may have been another
         if os.path.exists(self.path) and (files.resume or os.path.getsize(self.path)):
             earlier = Checkpoint(self.path)
             if files.resume:
                 self._earlier = earlier
-                self._refuse(self._other_settings(earlier, type(settings)))
+                self._refuse(self._other_settings(earlier, settings))
             elif not earlier.record["finished"]:
                 raise Fw2vError(
                     f"{self.path} holds an unfinished run. Add -resume 1 to continue it, or "
                     "remove it to start afresh."
                 )
 
-    def _other_settings(self, earlier: Checkpoint, kind: type[FitSettings]) -> list[str]:
+    def _other_settings(self, earlier: Checkpoint, settings: FitSettings) -> list[str]:
+        kind = type(settings)
         if earlier.model != kind.model:
             return [f"it trains {earlier.model}, not {kind.model}"]
         # A flag that is newer than the checkpoint had its default then.
         was = kind().as_flags() | earlier.record["settings"]
+        if undecided := settings.undecided():
+            if was["preset"] != AUTO:
+                return [f"-preset was {typed('preset', was['preset'])} and is now {AUTO}"]
+            self.chosen = {name: was[flag(name)[1:]] for name in undecided}
+            settings = settings.amended(self.chosen)
         differences = [
             f"-{name} was {typed(name, was[name])} and is now {typed(name, now)}"
-            for name, now in kind.affecting(self._record["settings"], Effect.DIRECT).items()
+            for name, now in kind.affecting(settings.as_flags(), Effect.DIRECT).items()
             if was[name] != now
         ]
         then, today = earlier.record.get("reading", {}), self._record["reading"]
@@ -100,8 +106,14 @@ class Checkpointer:
         log.info(f"Resuming from {self.path} at {trainer.share_done:.1%}.")
 
     def train(
-        self, trainer: Trainer, vocabulary: Vocabulary, listener: Listener, clock: Stopwatch
+        self,
+        trainer: Trainer,
+        vocabulary: Vocabulary,
+        settings: FitSettings,
+        listener: Listener,
+        clock: Stopwatch,
     ) -> None:
+        self._record["settings"] = settings.as_flags()
         with clock.phase("checkpoints"):
             self._record["corpus"] = describe_corpus(trainer.spool, vocabulary)
             if self._earlier:

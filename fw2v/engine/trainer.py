@@ -89,6 +89,10 @@ class Trainer(abc.ABC):
     def vectors(self) -> Floats:
         return self.input_vectors()
 
+    def centre(self) -> Floats | None:
+        """What `vectors` takes from each."""
+        return None
+
     def subwords(self) -> Subwords | None:
         return None
 

@@ -1,7 +1,7 @@
 """The model file, and reading a checkpoint or a language model as if it were one."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 
@@ -11,7 +11,7 @@ from fw2v.formats.archive import Archive, Format, write_archive
 from fw2v.settings.models import MODELS, GloveSettings, NnlmSettings, TrainSettings
 from fw2v.settings.rules import Effect
 from fw2v.subwords.scheme import Scheme
-from fw2v.types import Floats, Longs
+from fw2v.types import SENTENCE_END, Floats, Longs
 
 if TYPE_CHECKING:
     from fw2v.subwords.table import ComposedRows, Subwords  # Numba is slow to import
@@ -43,6 +43,7 @@ class Model:
     matrices: Mapping[str, Floats] = field(default_factory=dict)
     subwords: "Subwords | None" = None
     notes: dict[str, Any] = field(default_factory=dict)  # what fw2v.compat keeps for itself
+    centre: Floats | None = None  # what -center 1 took from every vector
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -75,23 +76,35 @@ class Stored(NamedTuple):
         return Stored(self.words[:limit], rows, self.model.first(limit))
 
 
+def centred(words: Sequence[str], vectors: Floats, centre: Floats | None) -> Floats:
+    """The sentence end is never trained, and would become the opposite of the average word."""
+    if centre is None:
+        return vectors
+    moved = vectors - centre
+    if SENTENCE_END in words:
+        moved[words.index(SENTENCE_END)] += centre
+    return moved
+
+
 def parts_of(
-    subwords: "Subwords | None",
+    subwords: "Subwords | None", centre: Floats | None
 ) -> tuple[dict[str, Any], dict[str, Floats], dict[str, Longs]]:
     """What they add to an archive's record, its matrices and its numbers."""
+    centre = subwords.centre if subwords else centre
+    record: dict[str, Any] = {} if centre is None else {"centre": centre.tolist()}
     if subwords is None:
-        return {}, {}, {}
+        return record, {}, {}
     buckets = {} if subwords.buckets is None else {"buckets": subwords.buckets}
-    return {"subwords": subwords.scheme._asdict()}, {"ngrams": subwords.matrix}, buckets
+    return record | {"subwords": subwords.scheme._asdict()}, {"ngrams": subwords.matrix}, buckets
 
 
-def _subwords_in(archive: Archive, ngrams: Floats) -> "Subwords":
+def _subwords_in(archive: Archive, ngrams: Floats, centre: Floats | None) -> "Subwords":
     from fw2v.subwords.table import Subwords
 
     scheme, buckets = Scheme(**archive.record["subwords"]), archive.numbers("buckets")
     if len(ngrams) != (scheme.bucket if buckets is None else len(buckets)):
         raise ValueError("its n-grams do not fit")
-    return Subwords(scheme, ngrams, buckets, archive.words)
+    return Subwords(scheme, ngrams, buckets, archive.words, centre)
 
 
 def write_model(stream: BinaryIO, stored: Stored) -> None:
@@ -99,20 +112,25 @@ def write_model(stream: BinaryIO, stored: Stored) -> None:
     record = {key: model.report[key] for key in _LASTING if key in model.report}
     if record:
         record["settings"] = MODELS[record["model"]].affecting(model.settings, Effect.DIRECT)
-    scheme, ngrams, numbers = parts_of(model.subwords)
-    record |= {"rules": model.rules, "notes": model.notes, **scheme}
+    more, ngrams, numbers = parts_of(model.subwords, model.centre)
+    record |= {"rules": model.rules, "notes": model.notes, **more}
     numbers |= {} if model.counts is None else {"counts": model.counts}
     matrices = {"vectors": stored.matrix, **model.matrices, **ngrams}
     write_archive(stream, MODEL, record, stored.words, matrices, numbers)
 
 
-def _matrices_of_run(archive: Archive, report: dict[str, Any]) -> dict[str, Floats]:
+def _matrices_of_run(
+    archive: Archive, report: dict[str, Any], centre: Floats | None
+) -> dict[str, Floats]:
     """A checkpoint or a language model has only what training changes."""
     matrices = {name: archive.matrix(name) for name in archive.shapes}
     if "composed" in matrices:  # in place of the words' own rows
         matrices["inputs"] = matrices.pop("composed")
     summed = report["model"] == GloveSettings.model or report["settings"].get("add-context")
-    vectors = matrices["inputs"] + matrices["outputs"] if summed else matrices.pop("inputs")
+    vectors = matrices["inputs"] + matrices["outputs"] if summed else matrices["inputs"]
+    vectors = centred(archive.words, vectors, centre)
+    if vectors is matrices["inputs"]:
+        del matrices["inputs"]
     return {"vectors": vectors} | (matrices if report["model"] == TrainSettings.model else {})
 
 
@@ -120,19 +138,23 @@ def read_model(archive: Archive) -> Stored:
     with archive.explaining():
         record, words, counts = archive.record, archive.words, archive.numbers("counts")
         report = {key: record[key] for key in _LASTING if key in record}
+        centre = np.array(record["centre"], np.float32) if "centre" in record else None
         if archive.kind is MODEL:
             matrices = {name: archive.matrix(name) for name in archive.shapes}
         else:
             usual = TrainSettings if archive.kind is CHECKPOINT else NnlmSettings
             report = {"model": record.get("model", usual.model), "settings": record["settings"]}
-            matrices = _matrices_of_run(archive, report)
+            matrices = _matrices_of_run(archive, report, centre)
         vectors = matrices.pop("vectors")
-        subwords = _subwords_in(archive, matrices.pop("ngrams")) if "ngrams" in matrices else None
+        subwords = (
+            _subwords_in(archive, matrices.pop("ngrams"), centre) if "ngrams" in matrices else None
+        )
         lengths = {len(words), len(vectors), len(words if counts is None else counts)}
         sizes = {size for _, size in archive.shapes.values()} if subwords else ()
         if (
             len(lengths) > 1
             or len(sizes) > 1
+            or (centre is not None and centre.shape != vectors.shape[1:])
             or any(matrices[name].shape != vectors.shape for name in matrices.keys() & _BY_WORD)
         ):
             raise ValueError("its parts do not fit")
@@ -140,5 +162,7 @@ def read_model(archive: Archive) -> Stored:
         if not rules and record.get("reading", {}).keys() & {"-stopwords", "-phrases"}:
             log.warning(f"{archive.name} lacks its stop words and phrases, so queries do too.")
         return Stored(
-            words, vectors, Model(archive.kind, report, rules, counts, matrices, subwords, notes)
+            words,
+            vectors,
+            Model(archive.kind, report, rules, counts, matrices, subwords, notes, centre),
         )

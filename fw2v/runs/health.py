@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from fw2v.engine.trainer import Trainer
-from fw2v.settings.models import FitSettings
+from fw2v.formats.model import Model
+from fw2v.settings.models import AUTO, FitSettings, TrainSettings
 from fw2v.text.inspection import evenly_among_tokens
 from fw2v.text.vocabulary import Vocabulary
 from fw2v.vectors import WordVectors
@@ -28,13 +29,19 @@ def _mean_cosine(vectors: WordVectors, rows: list[int]) -> float:
 
 def _remedy(settings: FitSettings, thinned: bool) -> str:
     epochs = f"-iter {min(10 * settings.iter, max(50, 3 * settings.iter))}"
-    return f"Try -sample 0, and then {epochs}" if thinned else f"Try more text, or {epochs}"
+    auto = "-preset auto, " * (isinstance(settings, TrainSettings) and settings.preset != AUTO)
+    return (
+        f"Try {auto}-sample 0 and then {epochs}" if thinned else f"Try {auto}more text, or {epochs}"
+    )
 
 
 def check_health(
     vectors: WordVectors, vocabulary: Vocabulary, trainer: Trainer, settings: FitSettings
 ) -> dict[str, Any]:
     """Warns of undertrained vectors. Returns all the run's doubts, for its report."""
+    chosen = vectors.model.report.get("chosen", {})
+    if vectors.model.centre is not None:  # centred vectors point apart, whatever they have learned
+        vectors = WordVectors(vectors.words, vectors.inputs, Model())
     seen = np.flatnonzero(vocabulary.counts)
     words = seen[:: -(-len(seen) // _SAMPLE)].tolist()
     tokens = evenly_among_tokens(vocabulary.counts, _SAMPLE).tolist()
@@ -50,7 +57,8 @@ def check_health(
             "The vectors are undertrained: they have hardly moved from their random start. "
             f"{remedy}, or a higher -alpha than {settings.alpha:g}."
         )
-    elif alike and settings.size >= _SMALLEST_JUDGED_SIZE:
+    # Where -preset auto stops early, more epochs would only fit noise.
+    elif alike and settings.size >= _SMALLEST_JUDGED_SIZE and "iter" not in chosen:
         doubts["undertrained"] = (
             "The vectors look undertrained: they all point much the same way, with a mean cosine "
             f"of {of_words:.2f} between words. {remedy}."

@@ -13,6 +13,7 @@ from fw2v.errors import SettingError
 from fw2v.models.glove.trainer import GloveTrainer
 from fw2v.models.nnlm.predictor import write_language_model
 from fw2v.models.nnlm.trainer import NnlmTrainer
+from fw2v.models.word2vec import auto
 from fw2v.models.word2vec.trainer import Word2vecTrainer
 from fw2v.progress import Listener
 from fw2v.settings.files import InitFiles, NnlmFiles, RunFiles, TrainFiles
@@ -44,6 +45,10 @@ class Recipe(abc.ABC, Generic[Settings, Files, Built]):
 
     def check(self, files: Files) -> None:
         """Refuse files that do not go with the settings."""
+
+    def choose(self, spool: Spool, vocabulary: Vocabulary) -> dict[str, Any]:
+        """Values for the settings that are undecided."""
+        return {}
 
     @abc.abstractmethod
     def build(
@@ -98,6 +103,9 @@ class _Word2vec(Recipe[TrainSettings, TrainFiles, Word2vecTrainer]):
             raise SettingError(f"{flag(min(idle))} needs n-grams. Add -maxn 6, say.")
         if files.save_context and not self.settings.has_outputs:
             raise SettingError("The tree alone gives words no output vectors. Drop -save-context.")
+
+    def choose(self, spool: Spool, vocabulary: Vocabulary) -> dict[str, Any]:
+        return auto.choose(self.settings, spool.tokens, vocabulary.counts)
 
     def build(
         self, spool: Spool, vocabulary: Vocabulary, init: Inheritance | None, listener: Listener

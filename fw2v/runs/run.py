@@ -18,7 +18,7 @@ from fw2v.runs.report import make_report, write_report
 from fw2v.runs.start import Start
 from fw2v.settings.files import RunFiles
 from fw2v.settings.models import FitSettings
-from fw2v.settings.rules import Effect
+from fw2v.settings.rules import Effect, as_typed, by_flag
 from fw2v.text.sources import Source
 from fw2v.text.spool import Spool
 from fw2v.text.vocabulary import (
@@ -50,12 +50,18 @@ def trained_vectors(
     if init and init.counts is not None and vocabulary.words[: len(init.words)] == init.words:
         counts[: len(init.words)] += init.counts
     model = Model(
-        MODEL, report, source.reading.stored(), counts, trainer.beside_vectors(), trainer.subwords()
+        MODEL,
+        report,
+        source.reading.stored(),
+        counts,
+        trainer.beside_vectors(),
+        trainer.subwords(),
+        centre=trainer.centre(),
     )
     return WordVectors(vocabulary.words, trainer.vectors(), model)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Run:
     """Every member of the team takes each step, but only its leader writes."""
 
@@ -77,16 +83,17 @@ class Run:
         self._end_report(make_report(self.files, self.settings, vocabulary, spool.tokens, []))
 
     def train(self) -> Trained:
-        files, recipe = self.files, self._recipe
         with Spool() as valid:
             with Spool() as spool:
                 vocabulary = self._read(spool)
+                chosen = self._decide(spool, vocabulary)
+                files, recipe = self.files, self._recipe
                 validate = self._validation(valid, vocabulary)
                 with self._build(spool, vocabulary) as trainer:
                     self._fit(trainer, vocabulary)
             losses = trainer.mean_losses()
             report = make_report(files, self.settings, vocabulary, spool.tokens, losses)
-            report |= trainer.strategy.findings() | recipe.findings(trainer)
+            report |= trainer.strategy.findings() | recipe.findings(trainer) | chosen
             vectors = trained_vectors(trainer, vocabulary, self.start.init, report, self.source)
             if self.team.leads:
                 with self.clock.phase("writing"):
@@ -119,6 +126,16 @@ class Run:
                 io.write_numbered(self.files.save_vocab, *vocabulary.listing())
         return vocabulary
 
+    def _decide(self, spool: Spool, vocabulary: Vocabulary) -> dict[str, Any]:
+        """Complete the settings from the corpus. Returns what that adds to the report."""
+        if not self.settings.undecided():
+            return {}
+        checkpointer = self.start.checkpointer
+        chosen = (checkpointer and checkpointer.chosen) or self._recipe.choose(spool, vocabulary)
+        self.settings = self.settings.amended(chosen)
+        log.info(f"-preset auto chose {as_typed(chosen)}")
+        return {"chosen": by_flag(chosen)}
+
     def _validation(self, spool: Spool, vocabulary: Vocabulary) -> Validation[Any] | None:
         if not self.start.valid:
             return None
@@ -144,7 +161,9 @@ class Run:
 
     def _fit(self, trainer: Trainer, vocabulary: Vocabulary) -> None:
         if self.start.checkpointer:
-            self.start.checkpointer.train(trainer, vocabulary, self.listener, self.clock)
+            self.start.checkpointer.train(
+                trainer, vocabulary, self.settings, self.listener, self.clock
+            )
         else:
             with self.clock.phase("training"):
                 trainer.run(self.listener)

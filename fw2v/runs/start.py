@@ -33,7 +33,8 @@ def following(init: WordVectors | None, settings: Settings, source: Source) -> S
     flags = splitting_flags(init.model)
     if not source.has_text:
         del flags["tokenize"]
-    shape = {"size": init.size, "add_context": "inputs" in init.model.matrices}
+    summed = bool(init.model.settings.get("add-context"))
+    shape = {"size": init.size, "add_context": summed, "center": init.model.centre is not None}
     settings = settings.defaulting_to(flags | shape)
     for name, was in flags.items():
         if getattr(settings, name) != was:

@@ -11,12 +11,11 @@ from fw2v.settings.rules import (
     SWITCH,
     Declared,
     Effect,
+    as_typed,
     choice,
-    flag,
     optional,
     real,
     setting,
-    typed,
     whole,
     with_default,
 )
@@ -38,14 +37,16 @@ PRESETS: dict[str, dict[str, Any]] = {
     "fast": {"iter": 4, "alpha": 0.06} | _BOTH,  # with fewer epochs it falls behind gensim
     "best": {"iter": 14, "alpha": 0.025, "negative": 11} | _BOTH,
 }
+AUTO = "auto"
+_CHOSEN_BY_AUTO = "iter alpha sample window sigma2 negative ns_exponent shuffle_lines center"
 
 
 def _describe_presets() -> str:
-    spelt = (
-        f"{preset} is " + " ".join(f"{flag(name)} {typed(name, v)}" for name, v in values.items())
-        for preset, values in PRESETS.items()
+    spelt = (f"{preset} is {as_typed(values)}" for preset, values in PRESETS.items())
+    return (
+        f"A set of flags, over which those that are given win: {AUTO} chooses them from the "
+        f"corpus's counts; {'; '.join(spelt)}."
     )
-    return f"A set of flags, over which those that are given win: {'; '.join(spelt)}."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,6 +80,10 @@ class FitSettings(CorpusSettings):
         """All that tells one run from another."""
         return {"model": self.model} | self.as_flags()
 
+    def undecided(self) -> list[str]:
+        """The settings that hold only a stand-in, until the corpus has been counted."""
+        return []
+
 
 def _repeatable() -> Any:
     return setting(False, SWITCH, "A seed gives the same bytes at any -threads, more slowly.")
@@ -95,7 +100,7 @@ class TrainSettings(FitSettings, WeightSettings):
     model = "word2vec"
 
     preset: str | None = setting(
-        None, optional(choice(*PRESETS), "none"), _describe_presets(), "none", Effect.INDIRECT
+        None, optional(choice(AUTO, *PRESETS), "none"), _describe_presets(), "none", Effect.INDIRECT
     )
     alpha: float = with_default(FitSettings, "alpha", None, "0.025, or 0.05 with -cbow 1")
     min_alpha: float | None = setting(
@@ -128,6 +133,9 @@ class TrainSettings(FitSettings, WeightSettings):
     )
     shuffle_lines: bool = setting(False, SWITCH, "Shuffle the lines, and not only blocks of them.")
     add_context: bool = setting(False, SWITCH, "Add each word's output vector to its input vector.")
+    center: bool = setting(
+        False, SWITCH, "Subtract the mean vector, so that fewer rare words are near common ones."
+    )
     minn: int = setting(3, whole(0, MAX_NGRAM), "Characters in the shortest n-gram.")
     maxn: int = setting(
         0, whole(0, MAX_NGRAM), "And in the longest, such as 6. With 0, words have no subwords."
@@ -175,6 +183,13 @@ class TrainSettings(FitSettings, WeightSettings):
     @classmethod
     def implied(cls, given: dict[str, Any]) -> dict[str, Any]:
         return PRESETS.get(str(given.get("preset")), {})
+
+    def undecided(self) -> list[str]:
+        given = self.given().keys() - set(self._settled)
+        if self.freeze:  # which keeps the vectors of -init where they are
+            given.add("center")
+        names = _CHOSEN_BY_AUTO.split() if self.preset == AUTO else []
+        return [name for name in names if name not in given]
 
     @property
     def has_outputs(self) -> bool:

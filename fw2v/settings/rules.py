@@ -8,7 +8,7 @@ import dataclasses
 import enum
 import math
 import os
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, TypeVar
 
@@ -142,6 +142,15 @@ def flag(name: str) -> str:
     return "-" + name.replace("_", "-")
 
 
+def by_flag(values: Mapping[str, Any]) -> dict[str, Any]:
+    """By flag name, with switches as 0 or 1, ready for JSON."""
+    return {flag(k)[1:]: int(v) if isinstance(v, bool) else v for k, v in values.items()}
+
+
+def as_typed(values: Mapping[str, Any]) -> str:
+    return " ".join(f"{flag(name)} {typed(name, value)}" for name, value in values.items())
+
+
 @dataclass(frozen=True, kw_only=True)
 class Declared:
     """Base of the frozen dataclasses whose fields are all made by `setting`."""
@@ -172,6 +181,12 @@ class Declared:
         own = {name: value for name, value in defaults.items() if name in self.__dataclass_fields__}
         return self if self._given is None else self.declare(own | self._given)
 
+    def amended(self: Itself, values: dict[str, Any]) -> Itself:
+        """As if the user had given these `values` too."""
+        if self._given is None:
+            return dataclasses.replace(self, **values)
+        return self.declare(self._given | values)
+
     def __post_init__(self) -> None:
         for field in dataclasses.fields(self):
             rule, given = field.metadata["rule"], getattr(self, field.name)
@@ -188,9 +203,7 @@ class Declared:
             object.__setattr__(self, "_settled", {name, *self._settled})
 
     def as_flags(self) -> dict[str, Any]:
-        """The values by flag name, with switches as 0 or 1, ready for JSON."""
-        values = dataclasses.asdict(self).items()
-        return {flag(k)[1:]: int(v) if isinstance(v, bool) else v for k, v in values}
+        return by_flag(dataclasses.asdict(self))
 
     @classmethod
     def affecting(cls, flags: dict[str, Any], least: Effect = Effect.INDIRECT) -> dict[str, Any]:

@@ -1,6 +1,5 @@
 """The settings by which text is read."""
 
-import dataclasses
 from dataclasses import dataclass
 from typing import ClassVar, TypeVar
 
@@ -64,7 +63,7 @@ class TextSettings(Declared):
 
     def on_cores(self: Itself, cores: int) -> Itself:
         """These settings for a process that has `cores` to itself. A given `-threads` wins."""
-        return dataclasses.replace(self, threads=cores) if "threads" in self._settled else self
+        return self.amended({"threads": cores}) if "threads" in self._settled else self
 
 
 @dataclass(frozen=True, kw_only=True)

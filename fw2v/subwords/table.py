@@ -45,7 +45,12 @@ def row_sums(matrix: Floats, rows: Ids, starts: Longs) -> Floats:
 
 
 class Subwords:
-    """Row i of `matrix` is that of bucket `buckets[i]`, or of bucket i. Any other is zero."""
+    """Row i of `matrix` is that of bucket `buckets[i]`, or of bucket i. Any other is zero.
+
+    `centre` is taken from the vector of every bucket, and so from that of every word.
+    """
+
+    centre: Floats | None = None  # in a pickle from before there was one
 
     def __init__(
         self,
@@ -53,8 +58,10 @@ class Subwords:
         matrix: Floats,
         buckets: Longs | None,
         known: Sequence[str] | Spellings,
+        centre: Floats | None = None,
     ) -> None:
         self.scheme, self.matrix, self.buckets, self._known = scheme, matrix, buckets, known
+        self.centre = centre
 
     def rows_of(self, buckets: Any) -> Ids:
         if self.buckets is None:
@@ -71,13 +78,14 @@ class Subwords:
             rows = self.rows_of(np.arange(start, min(start + step, self.scheme.bucket)))
             piece = np.zeros((len(rows), size), np.float32)
             piece[rows != NO_ROW] = self.matrix[rows[rows != NO_ROW]]
-            yield piece
+            yield piece if self.centre is None else piece - self.centre
 
     def sums(self, spellings: Spellings) -> tuple[Floats, Floats]:
         """Each word's sum of the rows of its n-grams, and a column with their number."""
         hashes, starts = hashes_of(spellings, self.scheme)
         sums = row_sums(self.matrix, self.rows_of(hashes % np.uint32(self.scheme.bucket)), starts)
-        return sums, np.diff(starts).astype(np.float32)[:, np.newaxis]
+        counts = np.diff(starts).astype(np.float32)[:, np.newaxis]
+        return sums if self.centre is None else sums - counts * self.centre, counts
 
     def means(self, spellings: Spellings, own: Floats | None = None) -> Floats:
         """Of each word's n-grams, and of its `own` row if it has one."""

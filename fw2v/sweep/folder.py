@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from fw2v.errors import Fw2vError
 from fw2v.settings.models import MODELS, FitSettings, TrainSettings
+from fw2v.settings.rules import flag
 from fw2v.system.locks import exclusive
 from fw2v.system.outputs import check_outputs, open_output
 from fw2v.system.streams import read_text_lines
@@ -61,9 +62,12 @@ def deciding_flags(flags: dict[str, Any], run: Run) -> dict[str, Any]:
 
 
 def matching_run(cell: FitSettings, runs: Iterable[Run], any_threads: bool) -> Run | None:
-    flags = cell.described()
+    flags, undecided = cell.described(), {flag(name)[1:] for name in cell.undecided()}
     for run in runs:
-        wanted, had = (deciding_flags(each, run) for each in (flags, run["settings"]))
+        chosen = run.get("chosen", {}) if undecided else {}
+        if chosen.keys() != undecided:
+            continue
+        wanted, had = (deciding_flags(each, run) for each in (flags | chosen, run["settings"]))
         if wanted.items() <= had.items() and (
             any_threads or cell.threads == run["settings"]["threads"]
         ):

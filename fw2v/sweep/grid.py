@@ -8,7 +8,7 @@ from typing import Any
 
 from fw2v.errors import SettingError
 from fw2v.settings.models import MODELS, FitSettings, TrainSettings
-from fw2v.settings.rules import Declared, choice, flag, listed, setting, shown_default, typed
+from fw2v.settings.rules import Declared, as_typed, choice, flag, listed, setting, shown_default
 
 log = logging.getLogger(__name__)
 
@@ -78,4 +78,4 @@ def varying_flags(runs: Sequence[Mapping[str, Any]]) -> list[str]:
 
 def spelt(flags: Mapping[str, Any], names: Iterable[str]) -> str:
     """As on a command line."""
-    return " ".join(f"-{name} {typed(name, flags[name])}" for name in names if name in flags)
+    return as_typed({name: flags[name] for name in names if name in flags})

@@ -18,7 +18,7 @@ from fw2v.runs.start import following
 from fw2v.settings.analysis import SweepScoring
 from fw2v.settings.files import SweepFiles
 from fw2v.settings.models import FitSettings, GloveSettings
-from fw2v.settings.rules import FILE
+from fw2v.settings.rules import FILE, by_flag
 from fw2v.sweep.folder import Run, SweepFolder, matching_run, scale_of
 from fw2v.sweep.grid import spelt, varying_flags
 from fw2v.sweep.measures import SUBJECTS, digest_of, measure_of
@@ -121,7 +121,11 @@ class Sweep:
                         counted, tokens, spool, group[0], self._given, words
                     )
                     for cell in group:
-                        outcome = self._train_one(cell, spool, vocabulary)
+                        chosen = recipe_for(cell).choose(spool, vocabulary)
+                        decided = cell.amended(chosen)
+                        outcome = self._train_one(decided, spool, vocabulary)
+                        outcome |= {"chosen": by_flag(chosen)} if chosen else {}
+                        outcome |= {"settings": decided.as_flags()}
                         self._record(cell, outcome | {"distinct_needed": counted.room_needed})
 
     def _train_one(self, cell: FitSettings, spool: Spool, vocabulary: Vocabulary) -> Run:
@@ -151,7 +155,7 @@ class Sweep:
         }
 
     def _record(self, cell: FitSettings, outcome: Run) -> None:
-        run = {"model": cell.model, "settings": cell.as_flags()} | outcome
+        run = {"model": cell.model} | outcome
         self._folder.add(self._subject, run | {"fw2v": __version__, "cpu": machine.cpu_model()})
         self._done.append(cell)
         flags = spelt(cell.described(), varying_flags([c.described() for c in self._missing]))

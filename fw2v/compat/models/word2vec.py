@@ -317,6 +317,11 @@ class Word2Vec:
             raise Fw2vError(f"{fname} has subwords. Use FastText.load.")
         if model.report.get("model") != TrainSettings.model or model.counts is None:
             raise Fw2vError(f"{fname} is not a whole word2vec model. Use KeyedVectors.load.")
+        if "inputs" in model.matrices:
+            log.warning(
+                f"{fname} was made with -center 1 or -add-context 1, which gensim lacks. "
+                "Similarities are exact, but to predict or train on, use fw2v.load and fw2v.train."
+            )
         flags = TrainSettings().as_flags() | model.settings
         vars(made).update({name: flags[flag.replace("_", "-")] for name, flag in _FLAGS.items()})
         vars(made).update({"sg": 1 - flags["cbow"], "layer1_size": flags["size"]})
@@ -324,7 +329,7 @@ class Word2Vec:
         vars(made).update({name: saved[name] for name in _SAVED if name in saved})
         made.wv, made._origin = (
             type(made.wv).of(stored, bool(mmap)),
-            replace(model, matrices={}, subwords=None),
+            replace(model, matrices={}, subwords=None, centre=None),
         )
         held = {name: m if mmap else m.copy() for name, m in model.matrices.items()}
         blank = [name for name, on in (("outputs", made.negative), ("tree", made.hs)) if on]

@@ -117,8 +117,8 @@ class Composition:
         weights = np.repeat(of_words, np.diff(self._starts))
         return np.bincount(self._rows, weights, len(self.buckets)).astype(float)
 
-    def subwords(self) -> Subwords:
-        return Subwords(self._scheme, self._ngrams, self.buckets, self._words)
+    def subwords(self, centre: Floats | None = None) -> Subwords:
+        return Subwords(self._scheme, self._ngrams, self.buckets, self._words, centre)
 
     def vectors(self) -> Floats:
         if not self._has_own:

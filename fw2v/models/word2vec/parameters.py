@@ -125,8 +125,8 @@ class Word2vecParameters:
         self.composition = Composition(spelt, Scheme.of(settings)) if settings.maxn else None
         self.rows = len(counts) * len(names)  # of all matrices
         self.rows += len(self.composition.buckets) if self.composition else 0
-        # Composed vectors are one more matrix.
-        check_room(len(counts), size, self.rows / len(counts) + bool(self.composition))
+        copies = bool(self.composition) + settings.center  # of the vectors, at the end
+        check_room(len(counts), size, self.rows / len(counts) + copies)
         self.padded = {name: aligned_zeros(len(counts), size) for name in names}
         fill_start(self.padded["inputs"], settings)
         if self.composition:

@@ -14,6 +14,7 @@ from fw2v.engine.init import Inheritance
 from fw2v.engine.schedule import Block, Schedule
 from fw2v.engine.trainer import Trainer
 from fw2v.errors import SettingError
+from fw2v.formats.model import centred
 from fw2v.kernels import Stretch
 from fw2v.models.word2vec.crew import SHORTEST_ROUND, Word2vecCrew, round_length
 from fw2v.models.word2vec.crew_kernels import Tools
@@ -64,7 +65,9 @@ class Word2vecTrainer(Trainer):
         words: Sequence[str] = (),
     ) -> None:
         spool.check_trainable(counts)
-        self.settings = settings
+        self.settings, self._words, self._counts = settings, words, counts
+        self._given_centre = init.centre if init else None
+        self._centres: dict[int, Floats] = {}  # the latest, by its step
         self.parameters = Word2vecParameters(counts, settings, words)
         if settings.shuffle_lines:
             spool = with_shuffled_lines(spool, settings.seed)
@@ -101,7 +104,8 @@ class Word2vecTrainer(Trainer):
         if share < _THIN_SHARE and share * self.spool.tokens * settings.iter < _ENOUGH_TOKENS:
             self.thinned = (
                 f"-sample {settings.sample:g} keeps only {share:.1%} of the tokens, as every word "
-                "of a small vocabulary is a frequent one. Use -sample 0."
+                "of a small vocabulary is a frequent one. Use -sample 0, or leave -sample to "
+                "-preset auto."
             )
             log.warning(self.thinned)
 
@@ -132,13 +136,29 @@ class Word2vecTrainer(Trainer):
         composition = self.parameters.composition
         return composition.vectors() if composition else self.matrices["inputs"]
 
-    def vectors(self) -> Floats:
+    def _summed(self) -> Floats:
         inputs = self.input_vectors()
         return inputs + self.matrices["outputs"] if self.settings.add_context else inputs
 
+    def centre(self) -> Floats | None:
+        """A model that is fine-tuned keeps its own, so that its vectors stay where they were."""
+        if not self.settings.center:
+            return None
+        if self._given_centre is not None:
+            return self._given_centre
+        if self.steps_done not in self._centres:
+            # Equal weights would give the mean of rare words, and counts that of a few stop words.
+            weights = np.sqrt(self._counts, dtype=np.float32)
+            mean = np.einsum("i,ij->j", weights / weights.sum(), self._summed())
+            self._centres = {self.steps_done: mean}
+        return self._centres[self.steps_done]
+
+    def vectors(self) -> Floats:
+        return centred(self._words, self._summed(), self.centre())
+
     def subwords(self) -> Subwords | None:
         composition = self.parameters.composition
-        return composition.subwords() if composition else None
+        return composition.subwords(self.centre()) if composition else None
 
     def tokens_kept(self) -> int:
         """How many survive the subsampling of an epoch, on average."""
@@ -147,7 +167,8 @@ class Word2vecTrainer(Trainer):
 
     def beside_vectors(self) -> dict[str, Floats]:
         beside = {name: m for name, m in self.matrices.items() if name in ("outputs", "tree")}
-        return beside | ({"inputs": self.input_vectors()} if self.settings.add_context else {})
+        changed = self.settings.add_context or self.settings.center
+        return beside | ({"inputs": self.input_vectors()} if changed else {})
 
     def _stretch(self, windows: Windows, block: Block) -> Stretch:
         settings = self.settings

@@ -1,0 +1,105 @@
+"""`-preset auto` beside the defaults of fw2v and of gensim, on each kind and size of data.
+
+Times are for the whole process, so use an idle machine.
+"""
+
+import argparse
+import json
+import logging
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from statistics import mean
+
+import numpy as np
+import zipf_corpus
+from gensim.test.utils import datapath
+from measuring import FW2V, GENSIM, compile_kernels, measure
+from results import keep
+
+import fw2v
+from fw2v.system import machine
+
+Scores = dict[str, float]
+
+_GENSIM_DEFAULTS = ["-window", 5, "-negative", 5, "-iter", 5]
+_COMMON, _HANDFUL, _NEIGHBOURS = 1000, 10, 10
+
+
+def crowding(vectors: fw2v.WordVectors, counts: dict[str, int]) -> float:
+    """Per cent of the commonest words' neighbours that occur under a handful of times."""
+    uses = np.array([counts[word] for word in vectors.words])
+    common = np.argsort(-uses, kind="stable")[:_COMMON]
+    cosines = vectors.cosines(vectors.unit_vectors(common.tolist()), 0, len(vectors))
+    cosines[np.arange(len(common)), common] = -np.inf
+    nearest = np.argpartition(-cosines, _NEIGHBOURS)[:, :_NEIGHBOURS]
+    return 100 * float(np.mean(uses[nearest] < _HANDFUL))
+
+
+def text_scores(output: Path, options: argparse.Namespace, counts: dict[str, int]) -> Scores:
+    vectors = fw2v.load(output)
+    analogies = fw2v.evaluate_analogies(vectors, options.questions)
+    semantic = [section for section in analogies.sections if not section.name.startswith("gram")]
+    return {
+        "analogy": 100 * analogies.accuracy,
+        "semantic": 100 * sum(s.correct for s in semantic) / sum(s.answered for s in semantic),
+        **{Path(p).stem: fw2v.evaluate_similarity(vectors, p).spearman for p in options.pairs},
+        "crowding": crowding(vectors, counts),
+    }
+
+
+def scorer(options: argparse.Namespace, folder: Path) -> Callable[[], Scores]:
+    output, report = folder / "vectors", folder / "report"
+    if options.valid:
+        return lambda: {"hits": 100 * json.loads(report.read_text())["validation"]["hit_rate"]}
+    if options.generated:
+        rare = range(100, zipf_corpus.BANDS)
+        return lambda: {"rare": 100 * zipf_corpus.recovered(fw2v.load(output), rare, 1000)}
+    measure([*FW2V, "train", "-train", options.corpus, "-save-vocab", folder / "counts"])
+    lines = (folder / "counts").read_text("utf-8").split("\n")[:-1]
+    counts = {word: int(count) for word, count in (line.rsplit(" ", 1) for line in lines)}
+    return lambda: text_scores(output, options, counts)
+
+
+def measure_all(options: argparse.Namespace, folder: Path) -> None:
+    score = scorer(options, folder)
+    shared = ["-train", options.corpus, "-output", folder / "vectors", "-binary", 1]
+    shared += ["-size", options.size, "-threads", options.threads]
+
+    def row(name: str, commands: list[list[object]]) -> None:
+        runs = [{"seconds": measure([*line, *shared]).seconds} | score() for line in commands]
+        means = {key: mean(run[key] for run in runs) for key in runs[0]}
+        keep(options.table, f"{options.name}: {name}", **means)
+        print(options.name, name, *(f"{key} {x:.3f}" for key, x in means.items()), flush=True)
+
+    ours = [*FW2V, "train", "-debug", 0, "-report", folder / "report"]
+    ours += ["-valid", options.valid] if options.valid else []
+    for flags in options.flags:
+        compile_kernels(folder, *flags.split(), "-iter", 5, "-size", options.size)
+        seeds = range(1, options.seeds + 1)
+        row(flags or "defaults", [[*ours, *flags.split(), "-seed", seed] for seed in seeds])
+    if options.gensim:
+        row("gensim", [[*GENSIM, *_GENSIM_DEFAULTS]])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("name", help="of the data, in the table")
+    parser.add_argument("corpus", type=Path)
+    parser.add_argument("--flags", nargs="*", default=["", "-preset auto"], help="for each row")
+    parser.add_argument("--gensim", action="store_true", help="add its skip-gram, in one run")
+    parser.add_argument("--questions", default=datapath("questions-words.txt"))
+    parser.add_argument("--pairs", nargs="+", default=[datapath("wordsim353.tsv")])
+    parser.add_argument("--valid", type=Path, help="score by the hit rate on these baskets")
+    parser.add_argument("--generated", action="store_true", help="the corpus is zipf_corpus.py's")
+    parser.add_argument("--size", type=int, default=100)
+    parser.add_argument("--threads", type=int, default=machine.usable_cores())
+    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--table", default="choosing", help="of the results")
+    logging.disable(logging.WARNING)
+    with tempfile.TemporaryDirectory() as folder:
+        measure_all(parser.parse_args(), Path(folder))
+
+
+if __name__ == "__main__":
+    main()
