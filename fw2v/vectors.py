@@ -208,6 +208,16 @@ class WordVectors:
         """Each of `units` against the rows from `start` to `stop`; 0 for a row of no direction."""
         return cosines.cosines(units, self.matrix[start:stop], self._inverse_lengths[start:stop])
 
+    def trust(self, discount: float) -> Floats:
+        """For each word, n / (n + discount): few uses put a vector near others by chance."""
+        if self.counts is None or not discount >= 0:
+            raise SettingError(
+                "-discount takes a number of 0 or more, and the counts of a model from "
+                "-save-model. For a file of vectors, use -restrict."
+            )
+        uses = self.counts.clip(1)
+        return (uses / (uses + discount)).astype(np.float32)
+
     def _vector(self, query: Query) -> Floats:
         if isinstance(query, str) or not isinstance(query, Iterable):
             return self[query]
@@ -233,6 +243,7 @@ class WordVectors:
         minus: Query | Sequence[Query] = (),
         top: int = 10,
         restrict: int = 0,
+        discount: float = 0,
     ) -> Ranking:
         """The other words nearest to the sum of the unit vectors of `queries`, less `minus`."""
         added, taken = _listed(queries), _listed([minus])
@@ -242,11 +253,15 @@ class WordVectors:
         for sign, part in ((1, added), (-1, taken)):
             total += sign * sum(cosines.units(self._vector(query)) for query in part)
         found = self.cosines(cosines.units(total), 0, restrict or len(self))
+        if discount:
+            found *= self.trust(discount)[: len(found)]
         return self._ranking(found, top, added + taken)
 
-    def analogy(self, a: Query, b: Query, c: Query, top: int = 10, restrict: int = 0) -> Ranking:
+    def analogy(
+        self, a: Query, b: Query, c: Query, top: int = 10, restrict: int = 0, discount: float = 0
+    ) -> Ranking:
         """a is to b as c is to what?"""
-        return self.nearest(b, c, minus=[a], top=top, restrict=restrict)
+        return self.nearest(b, c, minus=[a], top=top, restrict=restrict, discount=discount)
 
     def predict(self, *words: str | Sequence[str], top: int = 10) -> Ranking:
         """The other words likeliest to occur with `words`, by input times output vectors."""

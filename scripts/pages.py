@@ -51,6 +51,7 @@ _COLUMNS = {
     "wordsim353": ("WordSim-353", "{:.3f}"),
     "SimLex-999": ("SimLex-999", "{:.3f}"),
     "rw": ("Rare words", "{:.3f}"),
+    "crowding": ("Rare neighbours %", "{:.0f}"),
     "misspelt": ("Misspelt: cosine", "{:.3f}"),
     "corrected": ("Nearest is right, %", "{:.0f}"),
     "frequent": ("Frequent %", "{:.0f}"),

@@ -10,6 +10,7 @@ import click
 from fw2v.commands.console import note_composed, print_result, read_queries
 from fw2v.commands.options import subcommand
 from fw2v.errors import SettingError, UnknownWordError
+from fw2v.settings.analysis import discount_flag
 from fw2v.settings.files import VectorInput
 from fw2v.settings.rules import MAX_COUNT, choice, setting, whole
 from fw2v.system.outputs import check_outputs
@@ -26,6 +27,7 @@ _THREE_WORDS = "An analogy takes three words: A is to B as C is to what?"
 class _Query(VectorInput):
     top: int = setting(40, whole(1, MAX_COUNT), "Words to list.")
     restrict: int = setting(0, whole(0, MAX_COUNT), "List only among the first N words; 0 is all.")
+    discount: float = discount_flag()
     format: str = setting(
         "word2vec",
         choice("word2vec", "tsv", "json"),
@@ -93,7 +95,9 @@ def distance(query: _Query, vectors: str, words: tuple[str, ...]) -> None:
 
     def ask(known: "WordVectors", parts: list[str]) -> tuple[list[str], "Ranking"]:
         found = known.words_in(parts)
-        return found, known.nearest(*found, top=query.top, restrict=query.restrict)
+        return found, known.nearest(
+            *found, top=query.top, restrict=query.restrict, discount=query.discount
+        )
 
     prompt = "Enter word or sentence (EXIT to break): "
     _answer(query, vectors, words, prompt, "Cosine distance", ask)
@@ -115,7 +119,9 @@ def word_analogy(query: _Query, vectors: str, words: tuple[str, ...]) -> None:
     def ask(known: "WordVectors", parts: list[str]) -> tuple[list[str], "Ranking"]:
         if len(three := parts if len(parts) == 3 else known.words_in(parts)) != 3:
             raise SettingError(_THREE_WORDS)
-        return three, known.analogy(three[0], three[1], three[2], query.top, query.restrict)
+        return three, known.analogy(
+            three[0], three[1], three[2], query.top, query.restrict, query.discount
+        )
 
     if len(words) not in (0, 3):
         raise SettingError(_THREE_WORDS)

@@ -159,9 +159,12 @@ class _Panel:
         return down
 
 
-def nearest_to_each(matrix: Floats, top: int, threads: int) -> Iterator[Heaps]:
-    """Sorted heaps, a band at a time and in order."""
-    top, scales = max(1, min(top, len(matrix) - 1)), inverses(lengths(matrix))
+def nearest_to_each(
+    matrix: Floats, top: int, threads: int, trust: Floats | None = None
+) -> Iterator[Heaps]:
+    """Sorted heaps, a band at a time and in order. A neighbour's cosine is times its `trust`."""
+    trust = np.ones(len(matrix), np.float32) if trust is None else trust
+    top, scales = max(1, min(top, len(matrix) - 1)), inverses(lengths(matrix)) * trust
     side = max(1, min(_SIDE, _HEAP_ENTRIES // (16 * top)))
     at_once = _HEAP_ENTRIES // top // side * side or side
     _Panel(matrix[:2], scales, range(1), 1).serve(0)  # compile where a signal can interrupt it
@@ -171,6 +174,9 @@ def nearest_to_each(matrix: Floats, top: int, threads: int) -> Iterator[Heaps]:
             panel = _Panel(matrix, scales, rows, top)
             try:
                 for own in pool.map(panel.serve, rows):
-                    yield own.ranked_with(panel.heaps(own.first))
+                    best = own.ranked_with(panel.heaps(own.first))
+                    # A block serves both ways, so each row's own trust is in its cosines too.
+                    best.cosines[:] /= trust[own.first : own.first + side, np.newaxis]
+                    yield best
             finally:
                 panel.abandoned = True

@@ -6,6 +6,7 @@ from typing import Any
 from fw2v.settings.rules import (
     MAX_COUNT,
     NAME,
+    NOT_NEGATIVE,
     SWITCH,
     WORDS,
     Declared,
@@ -24,6 +25,11 @@ MAX_MAPPED = 2_000
 def restrict_flag(default: int) -> Any:
     description = "Use only the first N words of the vectors; 0 uses them all."
     return setting(default, whole(0, MAX_COUNT), description)
+
+
+def discount_flag() -> Any:
+    description = "Multiply the cosine of a word seen n times by n / (n + X). It needs a model."
+    return setting(0, NOT_NEGATIVE, description)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,6 +71,7 @@ class NeighborSettings(Declared):
 
     top: int = setting(10, whole(1, MAX_COUNT), "Neighbours to list for each word.")
     restrict: int = restrict_flag(0)
+    discount: float = discount_flag()
     min_similarity: float = setting(
         -1,
         real("a number from -1 to 1", lambda value: abs(value) <= 1),

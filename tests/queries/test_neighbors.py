@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from fw2v import WordVectors
+from fw2v.formats.model import MODEL, Model
 from fw2v.queries import neighbors
 
 
@@ -57,3 +58,21 @@ def test_the_formats_and_the_limits(fw2v):
 
 def test_a_search_engine_gets_phrases_with_their_spaces(fw2v, raw_model):
     assert "\nnew york => new york, " in "\n" + fw2v("neighbors model -format solr").out
+
+
+def test_a_discount_weighs_each_neighbour_by_its_count(fw2v, monkeypatch):
+    monkeypatch.setattr(neighbors, "_SIDE", 16)
+    rng, words = np.random.default_rng(1), [f"w{k}" for k in range(50)]
+    matrix, counts = rng.normal(size=(50, 6)).astype(np.float32), rng.integers(1, 40, 50)
+    vectors = WordVectors(words, matrix, Model(MODEL, counts=counts))
+    vectors.save("model", output_format="model")
+    units = matrix / np.linalg.norm(matrix, axis=1, keepdims=True)
+    scores = units @ units.T * counts / (counts + 5) - 9 * np.eye(50)
+    listed = [row.split() for row in fw2v("neighbors model -top 1 -discount 5").out.splitlines()]
+    assert [near for _, near, _ in listed] == [words[k] for k in scores.argmax(axis=1)]
+    assert [float(score) for *_, score in listed] == pytest.approx(scores.max(axis=1), abs=1e-5)
+    for line in ("distance model w7", "word-analogy model w7 w7 w7"):
+        assert fw2v(f"{line} -top 1 -discount 5 -format tsv").out.split()[-2] == listed[7][1]
+    assert vectors.nearest("w7", top=1, discount=5)[0][1] == pytest.approx(scores[7].max(), 1e-5)
+    vectors.save("bare")
+    assert "use -restrict" in fw2v("distance bare w7 -discount 5").err

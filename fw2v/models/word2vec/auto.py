@@ -38,7 +38,7 @@ def choose(settings: TrainSettings, tokens: int, counts: Longs) -> dict[str, Any
     rate = min(max(hurry, 0.04 if subwords else 0.02), 0.05) * (2 if settings.cbow else 1)
     decide("alpha", max(_rounded(rate), settings.min_alpha or 0))
 
-    decide("sample", _rounded(min(1e-5 + 3 / words, 1)))
+    decide("sample", _rounded(min(1e-5 + 2 / words, 1)))
     window = decide("window", round(5 + subwords + 10 / (1 + tokens / _SPARSE)))
     decide("sigma2", _rounded(0.45 * window**2))
     # A tile holds the word and its noise, and costs the same however full it is.
