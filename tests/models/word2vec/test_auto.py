@@ -39,7 +39,7 @@ def test_it_is_the_flags_that_it_prints_and_reports(fw2v, corpus, flags):
     chosen = report()["chosen"]
     assert f"-preset auto chose {spelt(chosen)}\n" in said
     assert chosen.items() <= report()["settings"].items()
-    assert len(report()["loss_per_epoch"]) == chosen["iter"] > 5
+    assert len(report()["loss_per_epoch"]) == chosen["iter"] and chosen["window"] > 5
     fw2v(f"{RUN} {flags} {spelt(chosen)} -output spelt")
     assert Path("auto").read_bytes() == Path("spelt").read_bytes()
 
