@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from fw2v.errors import Fw2vError, SettingError, UnknownWordError
 
 if TYPE_CHECKING:
-    from fw2v.api import evaluate_analogies, evaluate_similarity, load, train
+    from fw2v.api import align, evaluate_analogies, evaluate_similarity, load, train
     from fw2v.vectors import WordVectors
 
 __version__ = "0.1.0"
@@ -18,6 +18,7 @@ __all__ = [
     "SettingError",
     "UnknownWordError",
     "WordVectors",
+    "align",
     "evaluate_analogies",
     "evaluate_similarity",
     "load",

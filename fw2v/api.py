@@ -7,12 +7,12 @@ import os
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from fw2v.analysis import analogy, similarity
+from fw2v.analysis import alignment, analogy, similarity
 from fw2v.errors import SettingError, brief
 from fw2v.formats.pairs import read_pairs
 from fw2v.formats.questions import read_questions
 from fw2v.progress import Listener, ignore
-from fw2v.settings.analysis import AnalogySettings, SimilaritySettings
+from fw2v.settings.analysis import AlignSettings, AnalogySettings, SimilaritySettings
 from fw2v.settings.files import TrainFiles, VectorInput
 from fw2v.settings.models import TrainSettings
 from fw2v.system.meter import Meter, in_notebook
@@ -121,6 +121,13 @@ def load(
     if limit is not None and limit < 1:
         raise SettingError(f"limit must be 1 or more, not {limit}.")
     return load_vectors(os.fspath(path), VectorInput(input_format=input_format).input_format, limit)
+
+
+def align(base: WordVectors, other: WordVectors, **flags: Any) -> alignment.Alignment:
+    """Rotate `other` into the space of `base`, as `fw2v align` does."""
+    if not (isinstance(base, WordVectors) and isinstance(other, WordVectors)):
+        raise SettingError("Give two WordVectors, as fw2v.load and fw2v.train return them.")
+    return alignment.align(base, other, AlignSettings.declare(flags))
 
 
 def evaluate_analogies(

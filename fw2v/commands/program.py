@@ -6,6 +6,7 @@ import click
 
 from fw2v import __version__
 from fw2v.commands import (
+    align,
     compute_accuracy,
     convert,
     embed,
@@ -56,6 +57,7 @@ for module in (
     embed,
     info,
     neighbors,
+    align,
     eval_analogy,
     compute_accuracy,
     eval_similarity,

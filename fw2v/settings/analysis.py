@@ -81,6 +81,15 @@ class NeighborSettings(Declared):
 
 
 @dataclass(frozen=True, kw_only=True)
+class AlignSettings(Declared):
+    """Which words a rotation is fitted to."""
+
+    anchors: int = setting(
+        5000, whole(0, MAX_COUNT), "Fit to the N most frequent shared words; 0 takes them all."
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
 class EmbedSettings(TextSettings):
     """How texts become vectors."""
 

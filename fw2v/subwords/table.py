@@ -63,6 +63,10 @@ class Subwords:
         self.scheme, self.matrix, self.buckets, self._known = scheme, matrix, buckets, known
         self.centre = centre
 
+    def rotated(self, rotation: Floats) -> "Subwords":
+        centre = None if self.centre is None else self.centre @ rotation
+        return Subwords(self.scheme, self.matrix @ rotation, self.buckets, self._known, centre)
+
     def rows_of(self, buckets: Any) -> Ids:
         if self.buckets is None:
             return buckets.astype(np.int32)

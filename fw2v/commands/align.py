@@ -1,0 +1,44 @@
+import logging
+from dataclasses import MISSING, dataclass
+
+import click
+
+from fw2v.commands.exporting import Export, check_target, write_export
+from fw2v.commands.options import subcommand
+from fw2v.settings.analysis import AlignSettings
+from fw2v.settings.rules import OUTPUT, setting, with_default
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Target(Export):
+    output: str = setting(MISSING, OUTPUT, "Where OTHER goes, once it is rotated.")
+    output_format: str | None = with_default(
+        Export, "output_format", None, "model if OTHER is one, or else text"
+    )
+
+
+@subcommand("align", AlignSettings, _Target)
+@click.argument("base")
+@click.argument("other")
+def command(settings: AlignSettings, target: _Target, base: str, other: str) -> None:
+    """Rotate OTHER into the space of BASE, so that their vectors compare.
+
+    \b
+    Example:
+      fw2v align 1900.fw2v 2000.fw2v -output 2000-aligned.fw2v
+    """
+    from fw2v.analysis.alignment import align
+    from fw2v.vectors import load_vectors
+
+    check_target("-output", target.output, target, [base, other])
+    fixed, moving = (load_vectors(path, target.input_format, verify=True) for path in (base, other))
+    if moving.model.kind and not target.given().keys() & {"output_format", "binary", "header"}:
+        target = target.amended({"output_format": "model"})
+    found = align(fixed, moving, settings)
+    log.info(
+        f"{len(found.anchors):,} words anchor the rotation, with a mean cosine of "
+        f"{found.cosine:.3f}, or {found.held_out_cosine:.3f} when they are held out."
+    )
+    write_export(target.output, found.vectors.stored, target)
