@@ -18,6 +18,7 @@ from measuring import FW2V, GENSIM, compile_kernels, measure
 from results import keep
 
 import fw2v
+from fw2v.io import read_vocabulary
 from fw2v.system import machine
 
 Scores = dict[str, float]
@@ -39,10 +40,10 @@ def crowding(vectors: fw2v.WordVectors, counts: dict[str, int]) -> float:
 def text_scores(output: Path, options: argparse.Namespace, counts: dict[str, int]) -> Scores:
     vectors = fw2v.load(output)
     analogies = fw2v.evaluate_analogies(vectors, options.questions)
-    semantic = [section for section in analogies.sections if not section.name.startswith("gram")]
+    semantic = analogies.summary()[0]
     return {
         "analogy": 100 * analogies.accuracy,
-        "semantic": 100 * sum(s.correct for s in semantic) / sum(s.answered for s in semantic),
+        "semantic": 100 * semantic.correct / semantic.answered,
         **{Path(p).stem: fw2v.evaluate_similarity(vectors, p).spearman for p in options.pairs},
         "crowding": crowding(vectors, counts),
     }
@@ -56,8 +57,7 @@ def scorer(options: argparse.Namespace, folder: Path) -> Callable[[], Scores]:
         rare = range(100, zipf_corpus.BANDS)
         return lambda: {"rare": 100 * zipf_corpus.recovered(fw2v.load(output), rare, 1000)}
     measure([*FW2V, "train", "-train", options.corpus, "-save-vocab", folder / "counts"])
-    lines = (folder / "counts").read_text("utf-8").split("\n")[:-1]
-    counts = {word: int(count) for word, count in (line.rsplit(" ", 1) for line in lines)}
+    counts = read_vocabulary(str(folder / "counts"))
     return lambda: text_scores(output, options, counts)
 
 
