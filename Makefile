@@ -7,7 +7,7 @@ RUNS ?= out/runs-$(notdir $(patsubst %/,%,$(subst $() ,_,$(CORPUS))))
 
 BIN := .venv/bin
 READY := .venv/installed
-CORPORA := text8 1bw wiki17m
+CORPORA := text8 1bw wiki17m wiki17m-articles
 # Only what is ours to make is a prerequisite, so that other paths may hold spaces.
 INPUTS := $(READY) $(filter $(CORPORA:%=out/%) out/demo.txt out/questions-words.txt,$(CORPUS) $(QUESTIONS))
 COUNTS := $(THREADS:%=--threads %) $(SEEDS:%=--seeds %)

@@ -9,7 +9,15 @@ from typing import TYPE_CHECKING, Any
 from fw2v.errors import Fw2vError, SettingError, UnknownWordError
 
 if TYPE_CHECKING:
-    from fw2v.api import align, evaluate_analogies, evaluate_similarity, load, train
+    from fw2v.api import (
+        align,
+        drift,
+        evaluate_analogies,
+        evaluate_similarity,
+        load,
+        stability,
+        train,
+    )
     from fw2v.vectors import WordVectors
 
 __version__ = "0.1.0"
@@ -19,9 +27,11 @@ __all__ = [
     "UnknownWordError",
     "WordVectors",
     "align",
+    "drift",
     "evaluate_analogies",
     "evaluate_similarity",
     "load",
+    "stability",
     "train",
 ]
 

@@ -1,26 +1,39 @@
 """The functions of the Python API. Keyword arguments are the flags, with `_` for `-`."""
 
+import contextlib
 import dataclasses
 import difflib
 import itertools
 import os
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from fw2v.analysis import alignment, analogy, similarity
 from fw2v.errors import SettingError, brief
 from fw2v.formats.pairs import read_pairs
 from fw2v.formats.questions import read_questions
 from fw2v.progress import Listener, ignore
-from fw2v.settings.analysis import AlignSettings, AnalogySettings, SimilaritySettings
-from fw2v.settings.files import TrainFiles, VectorInput
+from fw2v.settings.analysis import (
+    AlignSettings,
+    AnalogySettings,
+    DriftSettings,
+    SimilaritySettings,
+    StabilitySettings,
+)
+from fw2v.settings.files import DriftFiles, SeriesFiles, TrainFiles, VectorInput
 from fw2v.settings.models import TrainSettings
+from fw2v.settings.rules import Declared
 from fw2v.system.meter import Meter, in_notebook
 from fw2v.system.streams import STANDARD
 from fw2v.text.iterables import NAMING_TEXTS, Rows, check_texts
 from fw2v.vectors import WordVectors, load_vectors
 
+if TYPE_CHECKING:
+    from fw2v.comparing.results import Drift, Stability
+
 FilePath = str | os.PathLike[str]
+Corpus = FilePath | Iterable[FilePath] | Iterable[Iterable[str | int]]
+Settings = TypeVar("Settings", bound=Declared)
 
 _OUR_NAMES = {
     "sentences": "the first argument",
@@ -43,8 +56,8 @@ _OUR_NAMES = {
 }
 
 
-def _check_names(given: Iterable[str]) -> None:
-    known = [f.name for kind in (TrainFiles, TrainSettings) for f in dataclasses.fields(kind)]
+def _check_names(given: Iterable[str], *kinds: type[Declared]) -> None:
+    known = [f.name for kind in (*kinds, TrainSettings) for f in dataclasses.fields(kind)]
     for name in sorted(set(given) - set(known)):
         if name in _OUR_NAMES:
             raise SettingError(
@@ -81,8 +94,29 @@ def _text_rows(texts: Any) -> Rows:
     return Rows(texts, True, not isinstance(texts, Iterator))
 
 
+def _corpus(corpus: Any, texts: Any) -> list[str] | Rows:
+    if (corpus is None) == (texts is None):
+        raise SettingError("Give either a corpus, as paths or lists of tokens, or texts=.")
+    return _text_rows(texts) if corpus is None else _paths_or_rows(corpus)
+
+
+def _taken(kind: type[Settings], flags: dict[str, Any], **more: Any) -> Settings:
+    """Of those `flags` that are its own, which are removed."""
+    own = [field.name for field in dataclasses.fields(kind) if field.name in flags]
+    return kind.declare({name: flags.pop(name) for name in own} | more)
+
+
+@contextlib.contextmanager
+def _listening(progress: Listener | None) -> Iterator[Listener]:
+    meter = Meter()
+    try:
+        yield progress or (meter.show if in_notebook() else ignore)
+    finally:
+        meter.end_phase()
+
+
 def train(
-    corpus: FilePath | Iterable[FilePath] | Iterable[Iterable[str | int]] | None = None,
+    corpus: Corpus | None = None,
     *,
     texts: Iterable[str] | None = None,
     progress: Listener | None = None,
@@ -94,24 +128,55 @@ def train(
     """
     from fw2v.runs.launch import run_training  # Numba is slow to import
 
-    _check_names(flags)
-    if (corpus is None) == (texts is None):
-        raise SettingError("Give either a corpus, as paths or lists of tokens, or texts=.")
+    _check_names(flags, TrainFiles)
     init = flags["init"] if isinstance(flags.get("init"), WordVectors) else None
     flags |= {} if init is None else {"init": "<vectors>"}
-    paths = {f.name: flags.pop(f.name) for f in dataclasses.fields(TrainFiles) if f.name in flags}
-    files = TrainFiles.declare(paths | {"train": "<texts>" if corpus is None else "<sentences>"})
-    settings = TrainSettings.declare(flags)
-    given = _text_rows(texts) if corpus is None else _paths_or_rows(corpus)
+    files = _taken(TrainFiles, flags, train="<texts>" if corpus is None else "<sentences>")
+    settings, given = TrainSettings.declare(flags), _corpus(corpus, texts)
     if isinstance(given, list):
         files = dataclasses.replace(files, train=tuple(given))
-    meter = Meter()
-    listener = progress or (meter.show if in_notebook() else ignore)
-    try:
+    with _listening(progress) as listener:
         rows = None if isinstance(given, list) else given
         return run_training(files, settings, listener, rows, init).vectors
-    finally:
-        meter.end_phase()
+
+
+def drift(
+    before: Corpus | None = None,
+    after: Corpus | None = None,
+    *,
+    texts: tuple[Iterable[str], Iterable[str]] | None = None,
+    progress: Listener | None = None,
+    **flags: Any,
+) -> "Drift":
+    """Find the words that two corpora use differently, as `fw2v drift` does."""
+    from fw2v.comparing.drift import find_drift
+
+    _check_names(flags, DriftFiles, DriftSettings)
+    if texts is not None and not (isinstance(texts, tuple | list) and len(texts) == 2):
+        raise SettingError("Give both sides, as texts=(before, after).")
+    files = _taken(DriftFiles, flags, before="<before>", after="<after>")
+    asked, settings = _taken(DriftSettings, flags), TrainSettings.declare(flags)
+    old, new = map(_corpus, (before, after), texts or (None, None))
+    with _listening(progress) as listener:
+        return find_drift(old, new, files, asked, settings, listener)
+
+
+def stability(
+    corpus: Corpus | None = None,
+    *,
+    words: str | Iterable[str],
+    texts: Iterable[str] | None = None,
+    progress: Listener | None = None,
+    **flags: Any,
+) -> "Stability":
+    """Find which neighbours of `words` survive resampling, as `fw2v stability` does."""
+    from fw2v.comparing.stability import find_stability
+
+    _check_names(flags, SeriesFiles, StabilitySettings)
+    files, asked = _taken(SeriesFiles, flags), _taken(StabilitySettings, flags, words=words)
+    settings = TrainSettings.declare(flags)
+    with _listening(progress) as listener:
+        return find_stability(_corpus(corpus, texts), files, asked, settings, listener)
 
 
 def load(

@@ -1,6 +1,7 @@
 """Download and prepare a public corpus. Run it again to carry on after an interruption."""
 
 import argparse
+import functools
 import gzip
 import hashlib
 import http.client
@@ -11,7 +12,7 @@ import tarfile
 import urllib.request
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
@@ -24,6 +25,7 @@ ADDRESSES = {
     "wiki17m": "https://raw.githubusercontent.com/jason-feng/wikiVisual/"
     "1c0fac92f29f17c1603bfffbe864e0dfdff66897/text",
 }
+ADDRESSES["wiki17m-articles"] = ADDRESSES["wiki17m"]
 WIKI_FILES = [*(f"AA/wiki_{n:02}" for n in range(100)), *(f"AB/wiki_{n:02}" for n in range(4))]
 # Of the finished corpus. The archives of the other two have checksums of their own.
 WIKI_SHA256 = "50543ad0bade2a24398fb0b73901d8d6fce0cd113739c36fcdd1051126be874a"
@@ -74,22 +76,33 @@ def wiki_paragraphs(text: str) -> Iterator[list[str]]:
                 yield words
 
 
-def prepare_wiki17m(address: str, downloads: Path, corpus: BinaryIO) -> None:
+def prepare_wiki17m(address: str, downloads: Path, corpus: BinaryIO, between: bytes = b"") -> None:
+    """`between` follows each article."""
     tokens, digest = 0, hashlib.sha256()
     for name in WIKI_FILES:
         page = download(f"{address}/{name}", downloads / name.replace("/", "-")).read_text("utf-8")
         if not page.startswith("<doc"):
             raise ValueError(f"{name} is not a file of articles, and may be a sign-in page")
-        for words in wiki_paragraphs(page):
-            if tokens < WIKI_TOKENS:
-                line = " ".join(words).encode() + b"\n"
-                corpus.write(line)
-                digest.update(line)
-                tokens += len(words)
+        for article in re.split(r"(?m)^(?=<doc)", page):
+            for words in wiki_paragraphs(article):
+                if tokens < WIKI_TOKENS:
+                    line = " ".join(words).encode() + b"\n"
+                    corpus.write(line)
+                    digest.update(line)
+                    tokens += len(words)
+            corpus.write(between)
         if tokens >= WIKI_TOKENS:
             break
     if digest.hexdigest() != WIKI_SHA256:
         raise ValueError("its checksum is wrong")
+
+
+PREPARERS: dict[str, Callable[[str, Path, BinaryIO], None]] = {
+    "text8": prepare_text8,
+    "1bw": prepare_1bw,
+    "wiki17m": prepare_wiki17m,
+    "wiki17m-articles": functools.partial(prepare_wiki17m, between=b"\n"),
+}
 
 
 def main(arguments: list[str]) -> None:
@@ -100,7 +113,7 @@ def main(arguments: list[str]) -> None:
     name, downloads = options.target.name, Path(f"{options.target}.download")
     if name not in ADDRESSES:
         parser.error(f"there is no corpus {name}")
-    prepare = {"text8": prepare_text8, "1bw": prepare_1bw, "wiki17m": prepare_wiki17m}[name]
+    prepare = PREPARERS[name]
     downloads.mkdir(parents=True, exist_ok=True)
     with open_output(str(options.target)) as corpus:
         try:

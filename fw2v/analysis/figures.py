@@ -18,20 +18,26 @@ from fw2v.system.streams import STANDARD
 log = logging.getLogger(__name__)
 
 _FORMATS = ("png", "svg", "pdf")
+_LONGEST_LABEL = 40
 _MOST_LABELLED = 7  # the widest window whose weights fit beside their points
 
 
+def label_of(word: str) -> str:
+    return "".join(c if c.isprintable() else " " for c in word[:_LONGEST_LABEL])
+
+
 @contextlib.contextmanager
-def drawing(path: str, inches: tuple[float, float]) -> Iterator[Any]:
+def drawing(path: str, inches: tuple[float, float], flag: str = "-output") -> Iterator[Any]:
     """Axes to draw on, saved to `path` afterwards. Anything that would fail is refused first."""
     kind = "png" if path == STANDARD else os.path.splitext(path)[1][1:].lower()
     if kind not in _FORMATS:
-        raise SettingError(f"-output must end in .png, .svg or .pdf, not {path!r}.")
-    check_outputs({"-output": path}, [])
+        raise SettingError(f"{flag} must end in .png, .svg or .pdf, not {path!r}.")
+    check_outputs({flag: path}, [])
     with needing_extra("plot", "Drawing a figure"):
         from matplotlib import rc_context
         from matplotlib.figure import Figure
-    plain_text = rc_context({"text.parse_math": False, "text.usetex": False})  # a $ is only a $
+    # A $ is only a $, and journals refuse Type 3 fonts.
+    plain_text = rc_context({"text.parse_math": False, "text.usetex": False, "pdf.fonttype": 42})
     with plain_text, warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         figure = Figure(figsize=inches, dpi=150, layout="constrained")
@@ -39,7 +45,7 @@ def drawing(path: str, inches: tuple[float, float]) -> Iterator[Any]:
         axes.spines[["top", "right"]].set_visible(False)
         yield axes
         with open_output(path) as stream:
-            figure.savefig(stream, format=kind)
+            figure.savefig(stream, format=kind, dpi=figure.dpi)
     if any("Glyph" in str(warning.message) for warning in caught):
         log.warning(
             "The font lacks some letters. Name one that has them in matplotlibrc's font.family."

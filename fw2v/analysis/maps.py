@@ -2,42 +2,32 @@
 
 import logging
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from fw2v.analysis.figures import drawing
+from fw2v.analysis.chosen import chosen_words
+from fw2v.analysis.figures import drawing, label_of
 from fw2v.errors import Fw2vError, SettingError, needing_extra
 from fw2v.queries import cosines
 from fw2v.settings.analysis import MAX_MAPPED, MapSettings
-from fw2v.system.streams import typed_text
 from fw2v.types import SENTENCE_END, Doubles, Floats
 from fw2v.vectors import WordVectors
 
 log = logging.getLogger(__name__)
 
 _NEIGHBOURS, _FREQUENT = 10, 150
-_LONGEST_LABEL = 40
 _FONT_POINTS = 9
 _SIDES = np.array([(1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, 1), (1, -1), (-1, -1)])
 _GAPS = (4, 9, 16, 26, 40, 60)  # in points; a label past the first gets a line to its dot
 _COLOURS = ("#1f5fa8", "#c8402b", "#2a8636", "#8447a8", "#b56d00", "#0c8088", "#c23a8a", "#555555")
 
 
-def _chosen_words(vectors: WordVectors, given: Sequence[str]) -> Iterator[str]:
-    for text in map(typed_text, given):
-        whole = text in vectors or ("," not in text and vectors.find(text) is not None)
-        for word in [text] if whole else filter(None, text.replace(",", " ").split(" ")):
-            if vectors.is_composed(word):
-                log.info(f"{word} is not in the vocabulary, and was composed from its n-grams.")
-            yield word if vectors.is_composed(word) else vectors.words[vectors.row(word)]
-
-
 def _groups(vectors: WordVectors, settings: MapSettings) -> dict[str, int]:
     """The words to draw, each with its group. Chosen words come first, a group each."""
-    chosen = list(dict.fromkeys(_chosen_words(vectors, settings.words)))
+    chosen = chosen_words(vectors, settings.words)
     if not chosen:
         top = _FREQUENT if settings.top is None else settings.top
         return dict.fromkeys(
@@ -109,7 +99,7 @@ def draw_map(path: str, load: Callable[[], WordVectors], settings: MapSettings) 
         axes.scatter(*dots.T, s=12, c=colours)
         labels = [
             axes.annotate(
-                "".join(c if c.isprintable() else " " for c in word[:_LONGEST_LABEL]),
+                label_of(word),
                 dots[k],
                 (0, 0),
                 textcoords="offset points",

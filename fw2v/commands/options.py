@@ -13,6 +13,7 @@ from fw2v.errors import SettingError
 from fw2v.settings.rules import Declared, flag, setting, shown_default, whole
 
 CONTEXT = {"help_option_names": ["-h", "-help", "--help"], "max_content_width": 100}
+MORE_WORDS = click.argument("more_words", nargs=-1, metavar="")
 Settings = TypeVar("Settings", bound=Declared)
 
 
@@ -77,6 +78,14 @@ def _option(field: dataclasses.Field[Any]) -> click.Option:
 def _collect(kind: type[Settings], given: dict[str, Any]) -> Settings:
     values = {field.name: given.pop(field.name) for field in dataclasses.fields(kind)}
     return kind.declare({name: value for name, value in values.items() if value not in (None, ())})
+
+
+def with_words(settings: Settings, more: tuple[str, ...]) -> Settings:
+    """Click gives `-words` one value, and takes the rest for arguments."""
+    words = settings.given().get("words", ())
+    if more and not words:
+        raise SettingError(f"Put -words before {more[0]}.")
+    return settings.amended({"words": words + more})
 
 
 def subcommand(name: str, *kinds: type[Declared]) -> Callable[[Callable[..., None]], click.Command]:

@@ -1,10 +1,8 @@
-import dataclasses
 from dataclasses import MISSING, dataclass
 
 import click
 
-from fw2v.commands.options import subcommand
-from fw2v.errors import SettingError
+from fw2v.commands.options import MORE_WORDS, subcommand, with_words
 from fw2v.settings.analysis import MapSettings
 from fw2v.settings.files import VectorInput
 from fw2v.settings.rules import FILE, setting
@@ -18,7 +16,7 @@ class _Files(VectorInput):
 
 @subcommand("plot", _Files, MapSettings)
 @click.argument("vectors")
-@click.argument("more_words", nargs=-1, metavar="")
+@MORE_WORDS
 def command(
     files: _Files, settings: MapSettings, vectors: str, more_words: tuple[str, ...]
 ) -> None:
@@ -31,8 +29,6 @@ def command(
     from fw2v.analysis.maps import draw_map
     from fw2v.vectors import load_vectors
 
-    if more_words and not settings.words:
-        raise SettingError(f"Put -words before {more_words[0]}.")
-    settings = dataclasses.replace(settings, words=settings.words + more_words)
+    settings = with_words(settings, more_words)
     check_outputs({"-output": files.output}, [vectors])
     draw_map(files.output, lambda: load_vectors(vectors, files.input_format), settings)

@@ -27,9 +27,13 @@ class Table(NamedTuple):
     notes: list[str]
 
 
+def harmless(cell: str) -> str:
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", "?", cell)
+
+
 def aligned(rows: Sequence[Sequence[str]]) -> str:
     """Columns for a terminal: the first flush left, the others flush right."""
-    rows = [[re.sub(r"[\x00-\x1f\x7f-\x9f]", "?", cell) for cell in row] for row in rows]
+    rows = [list(map(harmless, row)) for row in rows]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = (
         "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows

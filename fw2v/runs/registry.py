@@ -93,14 +93,18 @@ def _check_freeze(files: InitFiles, freeze: bool) -> None:
         raise SettingError("-freeze 1 needs -init FILE, the vectors to keep fixed.")
 
 
+def check_ngrams(settings: TrainSettings, init: str | None) -> None:
+    idle = settings.given().keys() & {"minn", "bucket", "hash", "hash_count"}
+    if idle and not (init or "maxn" in settings.given()):
+        raise SettingError(f"{flag(min(idle))} needs n-grams. Add -maxn 6, say.")
+
+
 class _Word2vec(Recipe[TrainSettings, TrainFiles, Word2vecTrainer]):
     inherits_words = True
 
     def check(self, files: TrainFiles) -> None:
         _check_freeze(files, self.settings.freeze)
-        idle = self.settings.given().keys() & {"minn", "bucket", "hash", "hash_count"}
-        if idle and not (files.init or "maxn" in self.settings.given()):
-            raise SettingError(f"{flag(min(idle))} needs n-grams. Add -maxn 6, say.")
+        check_ngrams(self.settings, files.init)
         if files.save_context and not self.settings.has_outputs:
             raise SettingError("The tree alone gives words no output vectors. Drop -save-context.")
 

@@ -15,7 +15,7 @@ from fw2v.progress import Listener, Stopwatch
 from fw2v.runs.health import check_health
 from fw2v.runs.registry import AnyRecipe, Validation, recipe_for
 from fw2v.runs.report import make_report, write_report
-from fw2v.runs.start import Start
+from fw2v.runs.start import Settings, Start
 from fw2v.settings.files import RunFiles
 from fw2v.settings.models import FitSettings
 from fw2v.settings.rules import Effect, as_typed, by_flag
@@ -37,6 +37,12 @@ class Trained(NamedTuple):
     vectors: WordVectors
     leads: bool  # whether this is the process that prints
     checkpoint_failure: str | None
+
+
+def decided(settings: Settings, chosen: dict[str, Any]) -> Settings:
+    if chosen:
+        log.info(f"-preset auto chose {as_typed(chosen)}")
+    return settings.amended(chosen)
 
 
 def trained_vectors(
@@ -132,8 +138,7 @@ class Run:
             return {}
         checkpointer = self.start.checkpointer
         chosen = (checkpointer and checkpointer.chosen) or self._recipe.choose(spool, vocabulary)
-        self.settings = self.settings.amended(chosen)
-        log.info(f"-preset auto chose {as_typed(chosen)}")
+        self.settings = decided(self.settings, chosen)
         return {"chosen": by_flag(chosen)}
 
     def _validation(self, spool: Spool, vocabulary: Vocabulary) -> Validation[Any] | None:

@@ -1,6 +1,6 @@
 """The settings of scores and maps."""
 
-from dataclasses import dataclass
+from dataclasses import MISSING, dataclass
 from typing import Any
 
 from fw2v.settings.rules import (
@@ -20,6 +20,7 @@ from fw2v.settings.rules import (
 from fw2v.settings.text import TextSettings
 
 MAX_MAPPED = 2_000
+MAX_FOLLOWED = 1_000  # words of one run of stability
 
 
 def restrict_flag(default: int) -> Any:
@@ -87,6 +88,38 @@ class AlignSettings(Declared):
     anchors: int = setting(
         5000, whole(0, MAX_COUNT), "Fit to the N most frequent shared words; 0 takes them all."
     )
+
+
+@dataclass(frozen=True, kw_only=True)
+class DriftSettings(Declared):
+    """Which words are tested for change, and which of them are listed."""
+
+    words: tuple[str, ...] = setting((), WORDS, "List only these words.")
+    top: int = setting(20, whole(0, MAX_COUNT), "Words to list; 0 lists all that were tested.")
+    runs: int = setting(200, whole(1, 2000), "How often the documents are dealt at random.")
+    min_uses: int = setting(20, whole(1, MAX_COUNT), "Test words with so many uses on each side.")
+    neighbors: int = setting(10, whole(1, 1000), "Neighbours to list for each word and side.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class StabilitySettings(Declared):
+    """Whose neighbours are followed, through which samples."""
+
+    words: tuple[str, ...] = setting(MISSING, WORDS, "The words whose neighbours are tested.")
+    top: int = setting(10, whole(1, 1000), "Neighbours to take from each run, and to list.")
+    runs: int = setting(10, whole(2, 1000), "Models to train.")
+    fraction: float = setting(
+        0.5,
+        real("a number from 0.1 to 1", lambda value: 0.1 <= value <= 1),
+        "Of the documents, for each run. With 1, only the seed varies.",
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Printing(Declared):
+    """How a comparison is printed."""
+
+    format: str = setting("table", choice("table", "csv", "json"), "How the result is printed.")
 
 
 @dataclass(frozen=True, kw_only=True)

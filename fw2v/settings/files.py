@@ -196,16 +196,40 @@ class PhraseFiles(CorpusFiles):
 
 
 @dataclass(frozen=True, kw_only=True)
-class SweepFiles(CorpusFiles):
+class SeriesFiles(LayoutFiles):
+    """What every model of a series starts from."""
+
+    read_vocab: str | None = with_default(RunFiles, "read_vocab", None)
+    init: str | None = with_default(InitFiles, "init", None)
+    input_format: str | None = _input_format()
+
+
+@dataclass(frozen=True, kw_only=True)
+class StabilityFiles(SeriesFiles, CorpusFiles):
+    """What `stability` reads."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Sides(Declared):
+    before: tuple[str, ...] = setting(MISSING, PATHS, "One corpus, given as for train's -train.")
+    after: tuple[str, ...] = setting(MISSING, PATHS, "The other corpus.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class DriftFiles(SeriesFiles, _Sides):
+    """What `drift` reads and writes."""
+
+    plot: str | None = setting(None, OUTPUT, "Draw the most changed words: .png, .svg or .pdf.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class SweepFiles(SeriesFiles, CorpusFiles):
     """What a sweep reads and writes."""
 
     dir: str = setting(MISSING, FILE, "The folder that keeps the results.")
     questions: str | None = setting(None, FILE, "Score each run on these analogy questions.")
     pairs: str | None = setting(None, FILE, "Or on these rated pairs, as eval-similarity does.")
     valid: str | None = setting(None, FILE, "Or by its hit rate on this held-out text.")
-    read_vocab: str | None = with_default(RunFiles, "read_vocab", None)
-    init: str | None = with_default(InitFiles, "init", None)
-    input_format: str | None = _input_format()
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -83,6 +83,11 @@ def _paths(given: Any) -> Any:
     return _checked(tuple(map(_path, several)), len(several) > 0)
 
 
+def _words(given: Any) -> Any:
+    words = (given,) if isinstance(given, str) else tuple(given)
+    return _checked(words, all(isinstance(word, str) for word in words))
+
+
 def _encoding(given: Any) -> Any:
     try:
         "text".encode(given).decode(given, "surrogateescape")  # refuses base64, idna and the like
@@ -100,7 +105,7 @@ OUTPUT = dataclasses.replace(FILE)  # a file that is written
 PATHS = Rule("PATH", "one or more paths", _paths, repeatable=True)
 NAME = Rule("NAME", "a name", str)
 COLUMN = Rule("NAME", "the name of a column", lambda given: None if given is None else str(given))
-WORDS = Rule("WORD...", "words", tuple, repeatable=True)
+WORDS = Rule("WORD...", "words", _words, repeatable=True)
 
 
 class Effect(enum.IntEnum):

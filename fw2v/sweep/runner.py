@@ -1,6 +1,5 @@
 """Training and scoring many settings on one reading of a corpus."""
 
-import dataclasses
 import datetime
 import hashlib
 import logging
@@ -8,28 +7,22 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
-from fw2v import __version__, io
-from fw2v.engine.init import Inheritance
+from fw2v import __version__
 from fw2v.errors import DivergedError, SettingError
-from fw2v.progress import Listener, Progress, ignore
+from fw2v.progress import Listener, ignore
 from fw2v.runs.registry import recipe_for
-from fw2v.runs.run import trained_vectors
-from fw2v.runs.start import following
+from fw2v.runs.series import Series
 from fw2v.settings.analysis import SweepScoring
 from fw2v.settings.files import SweepFiles
-from fw2v.settings.models import FitSettings, GloveSettings
-from fw2v.settings.rules import FILE, by_flag
+from fw2v.settings.models import FitSettings
+from fw2v.settings.rules import by_flag
 from fw2v.sweep.folder import Run, SweepFolder, matching_run, scale_of
 from fw2v.sweep.grid import spelt, varying_flags
 from fw2v.sweep.measures import SUBJECTS, digest_of, measure_of
 from fw2v.system import machine
-from fw2v.system.outputs import check_outputs
-from fw2v.system.streams import input_name
-from fw2v.text.reading import Reader
 from fw2v.text.sources import Source
 from fw2v.text.spool import Spool
-from fw2v.text.vocabulary import Vocabulary, encode_counted
-from fw2v.vectors import load_vectors
+from fw2v.text.vocabulary import Vocabulary
 
 log = logging.getLogger(__name__)
 Item = TypeVar("Item")
@@ -60,41 +53,24 @@ class Sweep:
         scoring: SweepScoring,
         listener: Listener = ignore,
     ) -> None:
-        self._files, self._listener = files, listener
         self._source, self._folder = Source.of(files), SweepFolder(files.dir)
-        check_outputs({}, [*self._source.files, *files.named(FILE).values()])
         if self._source.encloses(files.dir):
             raise SettingError(f"-dir {files.dir} lies in a -train directory. Name one outside it.")
-        self._given = io.read_vocabulary(files.read_vocab) if files.read_vocab else None
-        self._init = (
-            load_vectors(files.init, files.input_format, None, True) if files.init else None
-        )
-        self.cells = [following(self._init, cell, self._source) for cell in cells]
+        series = self._series = Series(files, [self._source], listener)
+        self.cells = list(map(series.settled, cells))
         self._measure = measure_of(files, scoring, self._source.reading)
         for cell in self.cells:
-            self._check(cell)
-        starts = [self._inheritance(group[0]) for group in _grouped(self.cells, lambda c: c.size)]
+            self._measure.check(cell)
+        starts = [series.inheritance(group[0]) for group in _grouped(self.cells, lambda c: c.size)]
         self._subject: dict[str, Any] = dict.fromkeys(SUBJECTS) | self._measure.subject
         self._subject |= {
             "reading flags or lists": self._source.reading.described() or None,
-            "-read-vocab": self._given and digest_of(self._given),
+            "-read-vocab": series.given and digest_of(series.given),
             "-init": starts[0] and digest_of([starts[0].words, starts[0].checksum]),
         }
         self._missing: list[FitSettings] = []
         self._done: list[FitSettings] = []
         self._timed_effort = self._timed_seconds = 0.0
-
-    def _check(self, cell: FitSettings) -> None:
-        self._measure.check(cell)
-        if self._init is None and cell.given().keys() & {"freeze", "init_rate"}:
-            raise SettingError("-freeze and -init-rate need -init FILE, the vectors to start from.")
-        if self._init is not None and isinstance(cell, GloveSettings):
-            raise SettingError("-init does not go with -model glove.")
-
-    def _inheritance(self, cell: FitSettings) -> Inheritance | None:
-        if self._init is None:
-            return None
-        return Inheritance(self._init, input_name(str(self._files.init)), cell.size)
 
     def _identified(self, chunks: Iterable[bytes]) -> Iterator[bytes]:
         """Pass the text on, and at its end check that it is the folder's."""
@@ -107,19 +83,12 @@ class Sweep:
 
     def _train_all(self, cells: list[FitSettings]) -> None:
         """`cells` all read the text alike. Each vocabulary is cut from one count of it."""
-        source, first = self._source, cells[0]
+        series, first = self._series, cells[0]
         with Spool() as tokens, self._measure.reading_as(first):
-            with Reader(source.reading, first) as reader:
-                counted = reader.read(
-                    self._identified(source.chunks(first)), tokens, self._listener
-                )
+            counted = series.count(self._identified(self._source.chunks(first)), tokens, first)
             for group in _grouped(cells, _vocabulary_flags):
-                inherits = recipe_for(group[0]).inherits_words
-                words = self._init.words if self._init is not None and inherits else ()
                 with Spool() as spool:
-                    vocabulary = encode_counted(
-                        counted, tokens, spool, group[0], self._given, words
-                    )
+                    vocabulary = series.encode(counted, tokens, spool, group[0])
                     for cell in group:
                         chosen = recipe_for(cell).choose(spool, vocabulary)
                         decided = cell.amended(chosen)
@@ -130,21 +99,11 @@ class Sweep:
 
     def _train_one(self, cell: FitSettings, spool: Spool, vocabulary: Vocabulary) -> Run:
         phase = f"Run {len(self._done) + 1} of {len(self._missing)}"
-
-        def show(progress: Progress) -> None:
-            self._listener(dataclasses.replace(progress, phase=phase))
-
-        init, began = self._inheritance(cell), time.perf_counter()
         try:
-            with recipe_for(cell).build(spool, vocabulary, init, show) as trainer:
-                seconds = time.perf_counter() - began
-                trainer.compile()
-                began = time.perf_counter() - seconds
-                trainer.run(show)
+            vectors, trainer, seconds = self._series.fit(cell, spool, vocabulary, phase)
         except DivergedError as error:
             return {"error": str(error)}
-        seconds = time.perf_counter() - began
-        vectors = trained_vectors(trainer, vocabulary, init, {}, self._source)
+        began = time.perf_counter() - seconds
         scored = self._measure.score(vectors, cell)
         self._timed_effort += _effort([cell])
         self._timed_seconds += time.perf_counter() - began

@@ -208,16 +208,25 @@ def count_corpus(
     listener: Listener,
     may_prune: bool = True,
 ) -> WordCounts:
-    """Tokenize on all threads, and merge in the order of the text, so that ids never vary."""
+    """Tokenize on all threads, and merge in the order of the text, so that ids never vary.
+
+    An empty chunk is a break between parts.
+    """
     counts, too_long = WordCounts(), 0
     prunings: list[_Pruning] = []
     lexicon, misses = NO_LEXICON, 0
 
-    def split(raw: bytes) -> tuple[Bytes, int, _Chunk]:
+    def split(raw: bytes) -> tuple[Bytes, int, _Chunk] | None:
+        if not raw:
+            return None
         text, prunings_seen = _spaced(raw, settings), len(prunings)
         return text, prunings_seen, _tokenize(text, lexicon)
 
-    for text, prunings_seen, early in map_in_order(split, chunks, settings.threads):
+    for result in map_in_order(split, chunks, settings.threads):
+        if result is None:
+            spool.breaks.append(spool.length)
+            continue
+        text, prunings_seen, early = result
         if misses >= max(len(counts), _FEWEST_MISSES):  # so it costs less than they have
             lexicon, misses = counts.lexicon(), 0
         chunk = early if prunings_seen == len(prunings) else _tokenize(text, lexicon)

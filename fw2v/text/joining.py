@@ -90,16 +90,16 @@ def join_listed(phrases: Sequence[Phrase], counted: WordCounts, spool: Spool) ->
         return 0
     trie, length, total = _Trie.build(phrases, counted), spool.length, 0
 
-    def joined_pieces() -> Iterator[Ids]:
+    def joined_pieces(start: int, end: int) -> Iterator[Ids]:
         nonlocal total
-        waiting, done = np.empty(0, np.int32), 0
-        for piece in spool.pieces(0, length):
+        waiting, done = np.empty(0, np.int32), start
+        for piece in spool.pieces(start, end):
             ids, done = np.concatenate([waiting, piece]), done + len(piece)
-            stop = len(ids) - trie.depth * (done < length)  # a phrase may reach the next piece
+            stop = len(ids) - trie.depth * (done < end)  # a phrase may reach the next piece
             taken, filled, found = _join(ids, stop, trie, counted.counts)
             waiting, total = ids[taken:], total + found
             yield ids[:filled]
 
-    spool.refill(joined_pieces())
+    spool.refill(spool, joined_pieces)
     counted.tokens -= length - spool.length
     return total

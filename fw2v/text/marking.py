@@ -1,5 +1,6 @@
 """Reading text so that every line keeps its place, even one with no words."""
 
+import itertools
 import logging
 import re
 from collections.abc import Iterable, Iterator
@@ -66,8 +67,8 @@ class MarkedSource(Source):
             yield text
         yield b"\n" * (empty and self.reading.unit == "file")
 
-    def _pieces(self, settings: TextSettings) -> Iterator[bytes]:
-        return with_line_marks(super()._pieces(settings))
+    def _parts(self, settings: TextSettings) -> Iterator[Iterator[bytes]]:
+        yield with_line_marks(itertools.chain.from_iterable(super()._parts(settings)))
 
 
 class MarkedTexts(Source):
@@ -75,5 +76,5 @@ class MarkedTexts(Source):
         super().__init__([], reading=reading)
         self._texts = texts
 
-    def _pieces(self, settings: TextSettings) -> Iterator[bytes]:
-        return with_line_marks(rows.as_lines(self._texts))
+    def _parts(self, settings: TextSettings) -> Iterator[Iterator[bytes]]:
+        yield with_line_marks(rows.as_lines(self._texts))

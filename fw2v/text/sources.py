@@ -74,6 +74,27 @@ class Reading(NamedTuple):
 _PLAIN = Reading()
 
 
+def _chunks(whole: Iterable[bytes], settings: TextSettings) -> Iterator[bytes]:
+    """None is empty, and none ends inside a token."""
+    pending, size = bytearray(), CHUNK_BYTES
+    for piece in (p[at : at + size] for p in whole for at in range(0, len(p), size)):
+        pending += piece
+        if len(pending) < size:
+            continue
+        cut = 1 + max(pending.rfind(space) for space in b" \t\n\r\v\f")
+        if settings.tokenize == "words":
+            mark = _TO_LAST_MARK.match(pending, max(cut, len(pending) - len(piece)))
+            cut, stop = mark.end() if mark else cut, len(pending)
+        else:
+            # A token that is far too long already need not be held whole to be dropped.
+            stop = cut + 4 * MAX_TOKEN_BYTES + 4
+        if cut:
+            yield bytes(memoryview(pending)[:cut])
+        pending = pending[cut:stop]
+    if pending:
+        yield bytes(pending)
+
+
 class Source:
     """The files that `paths` name after `flag`. One that cannot be opened is refused at once."""
 
@@ -141,33 +162,22 @@ class Source:
         text = as_utf8(read_pieces(path, CHUNK_BYTES), path, encoding)
         return in_units(without_nul(text, path), self.reading.unit)
 
-    def _pieces(self, settings: TextSettings) -> Iterator[bytes]:
+    def _parts(self, settings: TextSettings) -> Iterator[Iterator[bytes]]:
+        """The pieces of each file of text, or of all the rows."""
         if self.reading.columns:
-            yield from self._table_pieces(settings)
+            yield self._table_pieces(settings)
             return
         if settings.tokenize == "words" and (tables := self.named_as_tables):
             log.warning(f"All of {tables[0]} is read as text. For one column, add -field NAME.")
         for path in self.files:
-            yield from self._file_pieces(path, settings.encoding)
+            yield self._file_pieces(path, settings.encoding)
 
     def chunks(self, settings: TextSettings) -> Iterator[bytes]:
-        """All the text, with a line end after each file. No chunk ends inside a token."""
-        pending, size = bytearray(), CHUNK_BYTES
-        whole = self._pieces(settings)
-        for piece in (p[at : at + size] for p in whole for at in range(0, len(p), size)):
-            pending += piece
-            if len(pending) < size:
-                continue
-            cut = 1 + max(pending.rfind(space) for space in b" \t\n\r\v\f")
-            if settings.tokenize == "words":
-                mark = _TO_LAST_MARK.match(pending, max(cut, len(pending) - len(piece)))
-                cut, stop = mark.end() if mark else cut, len(pending)
-            else:
-                # A token that is far too long already need not be held whole to be dropped.
-                stop = cut + 4 * MAX_TOKEN_BYTES + 4
-            yield bytes(memoryview(pending)[:cut])
-            pending = pending[cut:stop]
-        yield bytes(pending)
+        """All the text, with a line end after each file."""
+        return _chunks(itertools.chain.from_iterable(self._parts(settings)), settings)
+
+    def chunks_by_part(self, settings: TextSettings) -> Iterator[Iterator[bytes]]:
+        return (_chunks(pieces, settings) for pieces in self._parts(settings))
 
 
 class RowSource(Source):
@@ -185,7 +195,8 @@ class RowSource(Source):
     def has_text(self) -> bool:
         return self._given.are_texts
 
-    def _pieces(self, settings: TextSettings) -> Iterator[bytes]:
+    def _parts(self, settings: TextSettings) -> Iterator[Iterator[bytes]]:
         if self._given.are_texts:
-            return self._from_texts(checked_texts(self._given.items))
-        return self._from_tokens(checked_sentences(self._given.items), "sentences", settings)
+            yield self._from_texts(checked_texts(self._given.items))
+        else:
+            yield self._from_tokens(checked_sentences(self._given.items), "sentences", settings)

@@ -1,6 +1,7 @@
 """The corpus as word ids, in a temporary file."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from itertools import pairwise
 
 import numpy as np
 
@@ -19,6 +20,7 @@ class Spool(Scratch):
     def __init__(self) -> None:
         super().__init__(np.int32, "the tokenized corpus", "token")
         self.lines = self.longest_line = self._open_line = 0
+        self.breaks: list[int] = []  # where parts end, such as files; they outlast any rewriting
 
     @property
     def tokens(self) -> int:
@@ -37,13 +39,23 @@ class Spool(Scratch):
 
     def rewrite(self, mapping: Ids, source: "Spool") -> None:
         """Become a translation of `source`, which may be this very spool: ids only drop out."""
-        self.refill(source.pieces(0, source.length), mapping)
+        self.refill(source, source.pieces, mapping)
 
-    def refill(self, pieces: Iterable[Ids], mapping: Ids = _UNCHANGED) -> None:
-        """Start again with `pieces`, which may be read from this spool ahead of the writing."""
+    def refill(
+        self,
+        source: "Spool",
+        pieces: Callable[[int, int], Iterable[Ids]],
+        mapping: Ids = _UNCHANGED,
+    ) -> None:
+        """Start again with the `pieces` of each part of `source`, read ahead of the writing."""
+        parts = pairwise([0, *source.breaks, source.length])
         self.length = self.lines = self.longest_line = self._open_line = 0
-        for ids in pieces:
-            self.append(ids, mapping)
+        ends = []
+        for start, stop in parts:
+            for ids in pieces(start, stop):
+                self.append(ids, mapping)
+            ends.append(self.length)
+        self.breaks = ends[:-1]
         self._file.truncate(self.length * self._kind.itemsize)
 
     def counts(self, words: int, start: int = 0, stop: int | None = None) -> Longs:

@@ -1,0 +1,35 @@
+from fw2v.commands.console import print_result, show_progress
+from fw2v.commands.options import MORE_WORDS, subcommand, with_words
+from fw2v.errors import SettingError
+from fw2v.settings.analysis import DriftSettings, Printing
+from fw2v.settings.files import DriftFiles
+from fw2v.settings.models import TrainSettings
+from fw2v.system.streams import STANDARD
+
+
+@subcommand("drift", DriftFiles, DriftSettings, Printing, TrainSettings)
+@MORE_WORDS
+def command(
+    files: DriftFiles,
+    asked: DriftSettings,
+    printing: Printing,
+    settings: TrainSettings,
+    more_words: tuple[str, ...],
+) -> None:
+    """List the words that two corpora use differently, the strongest evidence first.
+
+    Each comes with the size of its change, its neighbours on either side, and q, the false
+    discovery rate. If you can, give each document a file of its own.
+
+    \b
+    Example:
+      fw2v drift -before 1800s/ -after 1900s/ -tokenize words -lowercase 1 -plot drift.pdf
+    """
+    from fw2v.comparing.drift import find_drift
+    from fw2v.comparing.results import formatted
+
+    if files.plot == STANDARD:
+        raise SettingError("The results go to standard output. Name a file for -plot.")
+    asked = with_words(asked, more_words)
+    found = find_drift(files.before, files.after, files, asked, settings, show_progress)
+    print_result(formatted(found, printing.format))

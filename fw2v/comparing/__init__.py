@@ -1,0 +1,1 @@
+"""Which words changed between two corpora, and which neighbours survive resampling."""

@@ -1,0 +1,58 @@
+"""Cutting a corpus into documents: pieces of it that can be taken for independent."""
+
+import logging
+from itertools import pairwise
+
+import numpy as np
+
+from fw2v.errors import Fw2vError
+from fw2v.text.spool import Spool
+from fw2v.types import LINE_END
+
+log = logging.getLogger(__name__)
+
+Span = tuple[int, int]  # of a spool
+
+_MOST = 300  # documents; more would only be shorter, and so less independent
+_WANTED, _FEWEST = 20, 10  # in each corpus
+_LONG, _DOUBTFUL, _SHORTEST = 10_000, 2_500, 250  # tokens; most articles are less than long
+
+
+def _line_end_after(spool: Spool, at: int, reach: int) -> int:
+    """Where the line ends. One that is longer than `reach` is cut at `at`."""
+    stop = at
+    for ids in spool.pieces(at, at + reach):
+        if len(ends := np.flatnonzero(ids == LINE_END)):
+            return stop + int(ends[0]) + 1
+        stop += len(ids)
+    return at
+
+
+def documents_of(spool: Spool, parts: list[int], name: str) -> list[Span]:
+    """`parts` are the bounds of a corpus's files. Short ones are joined, and a few are cut up."""
+    parts = sorted(set(parts))
+    start, stop = parts[0], parts[-1]
+    if stop - start < _WANTED * _SHORTEST:
+        raise Fw2vError(
+            f"{name} is too small to judge: it has fewer than {_WANTED * _SHORTEST:,} tokens of "
+            "the vocabulary. Use more text, and a million tokens if you can."
+        )
+    count = max(round((stop - start) / max(spool.length / _MOST, _LONG)), _WANTED)
+    length, whole = (stop - start) // count, len(parts) > _FEWEST
+    marks = [start + (stop - start) * k // count for k in range(1, count)]
+    if not whole:
+        cuts = [_line_end_after(spool, mark - 1, min(10 * length, stop - mark)) for mark in marks]
+    elif len(parts) > count + 1:
+        cuts = [parts[at] for at in np.searchsorted(parts, marks)]
+    else:
+        cuts = parts
+    if len(bounds := sorted({start, *cuts, stop})) <= _FEWEST:  # one file or line outweighs many
+        bounds, whole = [start, *marks, stop], False
+    if not whole and length < _DOUBTFUL:
+        log.warning(
+            f"{name} is small, so it was cut into stretches of only {length:,} tokens. If its "
+            "documents are longer, the results look surer than they are: give each its own file."
+        )
+    kind = "documents of whole files" if whole else f"stretches of about {length:,} tokens"
+    log.info(f"{name} counts as {len(bounds) - 1:,} {kind}.")
+    return list(pairwise(bounds))

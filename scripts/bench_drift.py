@@ -1,0 +1,77 @@
+"""Count what `fw2v drift` finds, with its default flags, where the truth is known."""
+
+import argparse
+import json
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+from statistics import mean
+
+import results
+from drift_rivals import RIVALS, judged
+from measuring import FW2V, GENSIM, measure
+from planted_drift import Case
+
+from fw2v.comparing.results import LEVEL
+from fw2v.system.machine import usable_cores
+
+_PLANTED = 50
+TARGETS = {
+    "Nothing planted": Case(),
+    "Nothing planted, sizes 1 : 4": Case(before=0.2),
+    "Thinned to a quarter, 200 to 20,000 uses": Case(thinned=300, uses=(200, 20_000)),
+    "Taken over, 200 to 500 uses": Case(changed=_PLANTED),
+}
+CURVES = {
+    "Half taken over": Case(changed=_PLANTED, taken=0.5),
+    "A quarter taken over": Case(changed=_PLANTED, taken=0.25),
+    "Taken over, 500 to 1,000 uses": Case(changed=_PLANTED, uses=(500, 1000)),
+    "Taken over, 100 to 200 uses": Case(changed=_PLANTED, uses=(100, 200)),
+    "Taken over, 50 to 100 uses": Case(changed=_PLANTED, uses=(50, 100)),
+}
+_RIVALS_RUNS = 8  # as many as fit in the time of one run of gensim
+
+
+def _drift(before: Path, after: Path) -> tuple[list[str], set[str]]:
+    flags = ["-before", before, "-after", after, "-top", 0, "-format", "json", "-debug", 0]
+    printed = subprocess.check_output([*FW2V, "drift", *map(str, flags)])
+    rates = {own["word"]: own["q"] for own in json.loads(printed)["words"]}
+    return list(rates), {word for word, q in rates.items() if q <= LEVEL}
+
+
+def _keep(table: str, name: str, figures: dict[str, float]) -> None:
+    print(name, figures, flush=True)
+    results.keep(table, name, **figures)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpus", type=Path, help="tokenized, with a blank line between documents")
+    parser.add_argument("part", choices=["targets", "curves", "methods", "gensim"])
+    parser.add_argument("--seeds", type=int, default=3, help="of the cases with planted words")
+    options = parser.parse_args()
+    documents = [d.strip() for d in options.corpus.read_text("utf-8").split("\n\n") if d.strip()]
+    with tempfile.TemporaryDirectory() as folder:
+        sides = Path(folder, "before.txt"), Path(folder, "after.txt")
+        for name, case in {"targets": TARGETS, "curves": CURVES}.get(options.part, {}).items():
+            seeds = range(1, 1 + (options.seeds if case.changed else 1))
+            runs = [case.write(documents, s, *sides).scored(*_drift(*sides)) for s in seeds]
+            print(*runs, sep="\n")
+            figures = {key: mean(run[key] for run in runs) for key in runs[0]}
+            _keep("drift", name, figures | {"tested": round(figures["tested"])})
+        if options.part == "methods":
+            truth = Case(changed=_PLANTED, thinned=300).write(documents, 1, *sides)
+            for name, method in {"fw2v drift": None, **RIVALS}.items():
+                began = time.perf_counter()
+                found = judged(method, *sides, _RIVALS_RUNS) if method else _drift(*sides)
+                seconds = time.perf_counter() - began
+                _keep("drift-methods", name, {"seconds": seconds} | truth.scored(*found))
+        if options.part == "gensim":
+            flags = f"-size 100 -window 5 -negative 5 -iter 5 -threads {usable_cores()} -binary 1"
+            cost = measure([*GENSIM, "-train", options.corpus, "-output", sides[0], *flags.split()])
+            _keep("drift-methods", "one run of gensim's skip-gram", {"seconds": cost.seconds})
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,91 @@
+"""The two usual ways to measure drift, which train anew for every dealing of the documents."""
+
+import functools
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+import fw2v
+from fw2v.comparing.corpora import Corpora, read_corpora
+from fw2v.comparing.dealing import discovery_rates
+from fw2v.comparing.results import LEVEL
+from fw2v.engine.dispatcher import BlockTrainer
+from fw2v.engine.schedule import Block
+from fw2v.kernels import Stretch
+from fw2v.models.word2vec.trainer import Word2vecTrainer
+from fw2v.models.word2vec.worker import Word2vecWorker
+from fw2v.progress import ignore
+from fw2v.queries.cosines import units
+from fw2v.settings.analysis import DriftSettings
+from fw2v.settings.files import SeriesFiles
+from fw2v.settings.models import TrainSettings
+from fw2v.sgd.windows import Windows
+from fw2v.text.spool import Spool
+from fw2v.types import LINE_END, Flags, Floats
+
+Method = Callable[[Corpora, Flags, int], tuple[Floats, Floats]]
+
+
+def _copy(corpora: Corpora, chosen: Flags, spool: Spool, shift: int = 0) -> None:
+    spans = np.array(corpora.documents[0] + corpora.documents[1])
+    for start, stop in spans[chosen].tolist():
+        for ids in corpora.spool.pieces(start, stop):
+            spool.append(np.where(ids == LINE_END, ids, ids + shift))
+
+
+def by_alignment(corpora: Corpora, early: Flags, run: int) -> tuple[Floats, Floats]:
+    models = []
+    for side, chosen in enumerate((early, ~early)):
+        with Spool() as spool:
+            _copy(corpora, chosen, spool)
+            counts = spool.counts(len(corpora.vocabulary.words))
+            models.append(corpora.train(spool, counts, 2 * run + side, "Training"))
+    return models[0].matrix, fw2v.align(*models).vectors.matrix
+
+
+class _Referencing(Word2vecTrainer):
+    """Each word has an input vector for either side, and one output vector."""
+
+    def _stretch(self, windows: Windows, block: Block) -> Stretch:
+        stretch = super()._stretch(windows, block)
+        windows.inputs[:] = windows.words
+        windows.words[:] %= len(self._counts) // 2
+        return stretch
+
+    def _new_worker(self, threads: int) -> BlockTrainer:
+        worker = Word2vecWorker(self.parameters, threads, self.schedule.block_length)
+        windows = Windows.allocate(self._block_tokens, own_inputs=True)
+        return functools.partial(self._train_block, worker, windows)
+
+
+def by_referencing(corpora: Corpora, early: Flags, run: int) -> tuple[Floats, Floats]:
+    counts = corpora.vocabulary.counts
+    words, settings = len(counts), corpora.settings.amended({"seed": run})
+    with Spool() as spool:
+        _copy(corpora, early, spool)
+        _copy(corpora, ~early, spool, words)
+        trainer = _Referencing(spool, np.append(counts, 0 * counts), settings)
+        trainer.parameters.keep[words:] = trainer.parameters.keep[:words]
+        trainer.run(ignore)
+    return trainer.vectors()[:words], trainer.vectors()[words:]
+
+
+RIVALS: dict[str, Method] = {"alignment": by_alignment, "referencing": by_referencing}
+
+
+def judged(method: Method, before: Path, after: Path, runs: int) -> tuple[list[str], set[str]]:
+    """The words tested and those called changed, by the logarithm of their cosine distance."""
+    sides = {"-before": [str(before)], "-after": [str(after)]}
+    with read_corpora(sides, SeriesFiles(), TrainSettings.declare({}), ignore) as corpora:
+        least = np.minimum(corpora.counts(0), corpora.counts(1))
+        rows = np.flatnonzero(least >= DriftSettings().min_uses)
+        early = np.repeat([True, False], list(map(len, corpora.documents)))
+        rng, distances = np.random.default_rng(0), []
+        for run in range(1 + runs):
+            old, new = method(corpora, rng.permutation(early) if run else early, run)
+            distances.append(np.log(1 - (units(old[rows]) * units(new[rows])).sum(axis=1)))
+    scores = np.column_stack(distances)
+    rates = discovery_rates(scores - scores.mean(axis=1, keepdims=True))
+    tested = [corpora.vocabulary.words[row] for row in rows]
+    return tested, {word for word, q in zip(tested, rates, strict=True) if q <= LEVEL}

@@ -1,0 +1,60 @@
+"""Two corpora, dealt from one by document, with known changes in the second."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+
+class Truth(NamedTuple):
+    changed: set[str]
+    thinned: set[str]
+
+    def scored(self, tested: Collection[str], called: set[str]) -> dict[str, float]:
+        """Per cent called changed. A planted word that was not tested counts as missed."""
+        kinds = {
+            "found": self.changed,
+            "thinned": self.thinned.intersection(tested),
+            "others": set(tested) - self.changed - self.thinned,
+        }
+        shares = {name: 100 * len(own & called) / len(own) for name, own in kinds.items() if own}
+        return {"tested": len(tested), **shares}
+
+
+@dataclass(frozen=True)
+class Case:
+    before: float = 0.5  # the share of the documents
+    changed: int = 0  # words, each of which takes over the uses of another
+    taken: float = 1.0  # the share of those
+    thinned: int = 0  # words, which keep a quarter of their uses
+    uses: tuple[int, int] = (200, 500)  # of all these words, in the whole corpus
+
+    def write(self, documents: Sequence[str], seed: int, before: Path, after: Path) -> Truth:
+        """Each side is one file, with no sign of where its documents end."""
+        rng = np.random.default_rng(seed)
+        counts = Counter(word for document in documents for word in document.split())
+        fitting = sorted(w for w, count in counts.items() if self.uses[0] <= count <= self.uses[1])
+        drawn = rng.choice(fitting, 2 * self.changed + self.thinned, replace=False).tolist()
+        takers, thinned = drawn[: self.changed], drawn[2 * self.changed :]
+        fates = {
+            w: (new, self.taken) for w, new in zip(drawn[self.changed :], takers, strict=False)
+        }
+        fates |= dict.fromkeys(thinned, ("", 0.75))
+
+        def altered(line: str) -> str:
+            words = line.split()
+            return " ".join(
+                fates[w][0] if w in fates and rng.random() < fates[w][1] else w for w in words
+            )
+
+        early = rng.random(len(documents)) < self.before
+        with before.open("w", encoding="utf-8") as old, after.open("w", encoding="utf-8") as new:
+            for document, is_early in zip(documents, early, strict=True):
+                if is_early:
+                    print(document, file=old)
+                else:
+                    print(*map(altered, document.split("\n")), sep="\n", file=new)
+        return Truth(set(takers), set(thinned))
