@@ -7,6 +7,9 @@ RUNS ?= out/runs-$(notdir $(patsubst %/,%,$(subst $() ,_,$(CORPUS))))
 
 BIN := .venv/bin
 READY := .venv/installed
+USABLE := .venv/usable
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --editable
+PYTEST := --numprocesses auto --maxprocesses 8 --dist load --maxschedchunk 1
 CORPORA := text8 1bw wiki17m wiki17m-articles
 # Only what is ours to make is a prerequisite, so that other paths may hold spaces.
 INPUTS := $(READY) $(filter $(CORPORA:%=out/%) out/demo.txt out/questions-words.txt,$(CORPUS) $(QUESTIONS))
@@ -16,28 +19,43 @@ TABLE = @$(BIN)/python scripts/paper.py $@ --corpus "$(CORPUS)" --questions "$(Q
 
 .DELETE_ON_ERROR:
 .NOTPARALLEL:
-.PHONY: help demo test lint bench compare pages $(CORPORA) paper figure5 claim controls \
+.PHONY: help demo test wine qemu dist lint bench compare pages $(CORPORA) paper figure5 claim controls \
 	table1 table2 table3 table4 table5 table6
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9]+:.*## / { printf "  make %-9s %s\n", $$1, $$2 }' Makefile
 	@echo "Set CORPUS, QUESTIONS, SEEDS and THREADS to override, as in: make table2 SEEDS=3"
 
-$(READY): pyproject.toml
+$(BIN)/python:
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable ".[dev]"
+
+$(USABLE): pyproject.toml | $(BIN)/python
+	$(INSTALL) ".[plot]"
 	touch $@
 
-out/demo.txt out/articles out/questions-words.txt: | $(READY)
+$(READY): pyproject.toml | $(BIN)/python
+	$(INSTALL) ".[dev]"
+	$(BIN)/python scripts/sample_data.py
+	touch $(USABLE) $@
+
+out/demo.txt out/articles out/questions-words.txt: | $(USABLE)
 	@mkdir -p out
 	$(BIN)/python scripts/sample_data.py $@
 
-demo: $(READY) out/demo.txt out/questions-words.txt ## Train on a little Wikipedia, and score it
-	$(BIN)/fw2v train -train out/demo.txt -output out/demo-vectors.txt -sigma2 100 -iter 20
-	$(BIN)/fw2v eval-analogy out/demo-vectors.txt -questions out/questions-words.txt -restrict 3000
+demo: $(USABLE) ## From a little Wikipedia to neighbours, a misspelt word and a map
+	@$(BIN)/python scripts/demo.py
 
 test: $(READY) ## Run the tests
-	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 8 --dist load --maxschedchunk 1
+	$(BIN)/python -m pytest $(PYTEST)
+
+wine: $(READY) ## Run them with Windows' Python
+	scripts/emulate.sh wine $(PYTEST)
+
+qemu: $(READY) ## Hold every model to its reference on ARM
+	scripts/emulate.sh qemu -m lanes
+
+dist: $(READY) ## Build the sdist and the wheel
+	$(BIN)/python -m build
 
 lint: $(READY) ## Run ruff, mypy and import-linter
 	$(BIN)/ruff check .

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     )
     from fw2v.vectors import WordVectors
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Fw2vError",
     "SettingError",

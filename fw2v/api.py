@@ -24,7 +24,7 @@ from fw2v.settings.files import DriftFiles, SeriesFiles, TrainFiles, VectorInput
 from fw2v.settings.models import TrainSettings
 from fw2v.settings.rules import Declared
 from fw2v.system.meter import Meter, in_notebook
-from fw2v.system.streams import STANDARD
+from fw2v.system.streams import matching
 from fw2v.text.iterables import NAMING_TEXTS, Rows, check_texts
 from fw2v.vectors import WordVectors, load_vectors
 
@@ -83,7 +83,7 @@ def _paths_or_rows(corpus: Any) -> list[str] | Rows:
     paths = []
     for item in itertools.chain(first, rest):
         path = os.fspath(item) if isinstance(item, os.PathLike) else item
-        if not isinstance(path, str) or (path != STANDARD and not os.path.exists(path)):
+        if not isinstance(path, str) or not matching(path):
             raise SettingError(f"The corpus {brief(path)} does not exist. {NAMING_TEXTS}")
         paths.append(path)
     return paths

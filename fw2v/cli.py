@@ -5,7 +5,7 @@ import os
 import sys
 from typing import NoReturn
 
-from fw2v.system import signals
+from fw2v.system import signals, streams
 
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000  # Numba's import makes about as many, all to be kept
 
@@ -21,6 +21,7 @@ def main() -> NoReturn:
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     try:
         signals.install()
+        streams.use_utf8()
         status = run(sys.argv[1:])
         signals.ignore()  # all is done, and Python's own exit would print a traceback
     except BaseException:

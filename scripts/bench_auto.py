@@ -13,9 +13,9 @@ from statistics import mean
 
 import numpy as np
 import zipf_corpus
-from gensim.test.utils import datapath
 from measuring import FW2V, GENSIM, compile_kernels, measure
 from results import keep
+from sample_data import datapath
 
 import fw2v
 from fw2v.io import read_vocabulary

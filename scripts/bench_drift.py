@@ -13,7 +13,6 @@ from drift_rivals import RIVALS, judged
 from measuring import FW2V, GENSIM, measure
 from planted_drift import Case
 
-from fw2v.comparing.results import LEVEL
 from fw2v.system.machine import usable_cores
 
 _PLANTED = 50
@@ -26,18 +25,16 @@ TARGETS = {
 CURVES = {
     "Half taken over": Case(changed=_PLANTED, taken=0.5),
     "A quarter taken over": Case(changed=_PLANTED, taken=0.25),
-    "Taken over, 500 to 1,000 uses": Case(changed=_PLANTED, uses=(500, 1000)),
     "Taken over, 100 to 200 uses": Case(changed=_PLANTED, uses=(100, 200)),
     "Taken over, 50 to 100 uses": Case(changed=_PLANTED, uses=(50, 100)),
 }
 _RIVALS_RUNS = 8  # as many as fit in the time of one run of gensim
 
 
-def _drift(before: Path, after: Path) -> tuple[list[str], set[str]]:
+def _drift(before: Path, after: Path) -> dict[str, float]:
     flags = ["-before", before, "-after", after, "-top", 0, "-format", "json", "-debug", 0]
     printed = subprocess.check_output([*FW2V, "drift", *map(str, flags)])
-    rates = {own["word"]: own["q"] for own in json.loads(printed)["words"]}
-    return list(rates), {word for word, q in rates.items() if q <= LEVEL}
+    return {own["word"]: own["q"] for own in json.loads(printed)["words"]}
 
 
 def _keep(table: str, name: str, figures: dict[str, float]) -> None:
@@ -56,7 +53,7 @@ def main() -> None:
         sides = Path(folder, "before.txt"), Path(folder, "after.txt")
         for name, case in {"targets": TARGETS, "curves": CURVES}.get(options.part, {}).items():
             seeds = range(1, 1 + (options.seeds if case.changed else 1))
-            runs = [case.write(documents, s, *sides).scored(*_drift(*sides)) for s in seeds]
+            runs = [case.write(documents, s, *sides).scored(_drift(*sides)) for s in seeds]
             print(*runs, sep="\n")
             figures = {key: mean(run[key] for run in runs) for key in runs[0]}
             _keep("drift", name, figures | {"tested": round(figures["tested"])})
@@ -66,7 +63,9 @@ def main() -> None:
                 began = time.perf_counter()
                 found = judged(method, *sides, _RIVALS_RUNS) if method else _drift(*sides)
                 seconds = time.perf_counter() - began
-                _keep("drift-methods", name, {"seconds": seconds} | truth.scored(*found))
+                leading = truth.changed.intersection(list(found)[: 2 * _PLANTED])
+                figures = {"seconds": seconds, "leading": 100 * len(leading) / _PLANTED}
+                _keep("drift-methods", name, figures | truth.scored(found))
         if options.part == "gensim":
             flags = f"-size 100 -window 5 -negative 5 -iter 5 -threads {usable_cores()} -binary 1"
             cost = measure([*GENSIM, "-train", options.corpus, "-output", sides[0], *flags.split()])

@@ -11,7 +11,6 @@ from pathlib import Path
 from statistics import mean, stdev
 from typing import Any, NamedTuple
 
-from gensim_train import train_gensim
 from planted import Shape
 from results import keep
 
@@ -65,6 +64,8 @@ CELLS = {
 
 
 def score_of_gensim(cell: Cell, model: str, seed: int, threads: int) -> float:
+    from gensim_train import train_gensim  # so that the rest needs no gensim
+
     """From lists, because with `corpus_file` gensim does far worse on many threads."""
     sentences = [line.split() for line in cell.shape.text(seed).splitlines()]
     trained = train_gensim(sentences=sentences, **cell.flags(model), threads=threads, seed=seed)

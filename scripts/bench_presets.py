@@ -10,9 +10,9 @@ import tempfile
 from pathlib import Path
 from statistics import mean
 
-from gensim.test.utils import datapath
 from measuring import FW2V, GENSIM, MAIN_JOB, compile_kernels, measure
 from results import keep
+from sample_data import datapath
 
 import fw2v
 from fw2v.settings.models import PRESETS

@@ -6,9 +6,9 @@ import tempfile
 from pathlib import Path
 from statistics import mean
 
-from gensim.test.utils import datapath
 from measuring import Cost, compile_kernels, train
 from results import keep
+from sample_data import datapath
 
 import fw2v
 from fw2v.formats.tables import TABLE_FORMATS, Table

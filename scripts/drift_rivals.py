@@ -8,8 +8,7 @@ import numpy as np
 
 import fw2v
 from fw2v.comparing.corpora import Corpora, read_corpora
-from fw2v.comparing.dealing import discovery_rates
-from fw2v.comparing.results import LEVEL
+from fw2v.comparing.dealing import Trial, discovery_rates
 from fw2v.engine.dispatcher import BlockTrainer
 from fw2v.engine.schedule import Block
 from fw2v.kernels import Stretch
@@ -22,7 +21,7 @@ from fw2v.settings.files import SeriesFiles
 from fw2v.settings.models import TrainSettings
 from fw2v.sgd.windows import Windows
 from fw2v.text.spool import Spool
-from fw2v.types import LINE_END, Flags, Floats
+from fw2v.types import LINE_END, Doubles, Flags, Floats
 
 Method = Callable[[Corpora, Flags, int], tuple[Floats, Floats]]
 
@@ -74,18 +73,32 @@ def by_referencing(corpora: Corpora, early: Flags, run: int) -> tuple[Floats, Fl
 RIVALS: dict[str, Method] = {"alignment": by_alignment, "referencing": by_referencing}
 
 
-def judged(method: Method, before: Path, after: Path, runs: int) -> tuple[list[str], set[str]]:
-    """The words tested and those called changed, by the logarithm of their cosine distance."""
+def _beyond_frequency(distances: Doubles, uses: Doubles) -> Doubles:
+    """Less each word's own mean, and less what its counts in that dealing lead one to expect."""
+    rare, common = np.log1p(uses.min(axis=2)), np.log1p(uses.max(axis=2))
+    terms = np.stack([rare, common, rare**2, common**2, rare * common], axis=2)
+    terms -= terms.mean(axis=1, keepdims=True)
+    centred = distances - distances.mean(axis=1, keepdims=True)
+    slopes = np.linalg.lstsq(terms.reshape(-1, 5), centred.ravel(), rcond=None)[0]
+    return centred - terms @ slopes
+
+
+def judged(method: Method, before: Path, after: Path, runs: int) -> dict[str, float]:
+    """The q of each word, the strongest first, by the logarithm of its cosine distance."""
     sides = {"-before": [str(before)], "-after": [str(after)]}
     with read_corpora(sides, SeriesFiles(), TrainSettings.declare({}), ignore) as corpora:
-        least = np.minimum(corpora.counts(0), corpora.counts(1))
+        words, least = corpora.vocabulary.words, np.minimum(corpora.counts(0), corpora.counts(1))
         rows = np.flatnonzero(least >= DriftSettings().min_uses)
+        spans = corpora.documents[0] + corpora.documents[1]
+        counts = np.array([corpora.spool.counts(len(words), *span)[rows] for span in spans])
         early = np.repeat([True, False], list(map(len, corpora.documents)))
-        rng, distances = np.random.default_rng(0), []
+        rng, distances, uses = np.random.default_rng(0), [], []
         for run in range(1 + runs):
-            old, new = method(corpora, rng.permutation(early) if run else early, run)
+            dealt = rng.permutation(early) if run else early
+            old, new = method(corpora, dealt, run)
             distances.append(np.log(1 - (units(old[rows]) * units(new[rows])).sum(axis=1)))
-    scores = np.column_stack(distances)
-    rates = discovery_rates(scores - scores.mean(axis=1, keepdims=True))
-    tested = [corpora.vocabulary.words[row] for row in rows]
-    return tested, {word for word, q in zip(tested, rates, strict=True) if q <= LEVEL}
+            uses.append(np.column_stack([counts[dealt].sum(axis=0), counts[~dealt].sum(axis=0)]))
+    scores = _beyond_frequency(np.column_stack(distances), np.stack(uses, axis=1))
+    rates = discovery_rates([Trial(own.astype(np.float32), 0, 0) for own in scores])
+    order = np.lexsort((-scores[:, 0] / scores[:, 1:].std(axis=1), rates))
+    return {words[rows[k]]: rates[k] for k in order}

@@ -1,7 +1,6 @@
 """What the benchmark scripts share: timing a whole process, and scoring what it wrote."""
 
 import json
-import resource
 import shutil
 import subprocess
 import sys
@@ -23,6 +22,8 @@ class Cost(NamedTuple):
 
 
 def _cost_of_child(command: list[str]) -> Cost:
+    import resource  # which Windows lacks
+
     began = time.perf_counter()
     if subprocess.run(command, stdout=subprocess.DEVNULL, check=False).returncode:
         sys.exit(f"This failed: {' '.join(command)}")

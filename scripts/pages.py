@@ -59,6 +59,7 @@ _COLUMNS = {
     "rare": ("Rare %", "{:.0f}"),
     "tested": ("Words tested", "{:,}"),
     "found": ("Planted words found, %", "{:.0f}"),
+    "leading": ("Among the first 100, %", "{:.0f}"),
     "thinned": ("Thinned words called, %", "{:.2f}"),
     "others": ("Other words called, %", "{:.2f}"),
     "perplexity": ("Perplexity", "{:.1f}"),

@@ -1,20 +1,23 @@
 """Two corpora, dealt from one by document, with known changes in the second."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from fw2v.comparing.results import LEVEL
+
 
 class Truth(NamedTuple):
     changed: set[str]
     thinned: set[str]
 
-    def scored(self, tested: Collection[str], called: set[str]) -> dict[str, float]:
+    def scored(self, rates: dict[str, float]) -> dict[str, float]:
         """Per cent called changed. A planted word that was not tested counts as missed."""
+        tested, called = list(rates), {word for word, q in rates.items() if q <= LEVEL}
         kinds = {
             "found": self.changed,
             "thinned": self.thinned.intersection(tested),

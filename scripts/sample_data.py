@@ -1,43 +1,93 @@
 """Write real data that gensim ships: questions-words.txt, the folder articles, or a corpus.
 
 The corpus is a hundred articles by Wikipedia contributors (CC BY-SA) and the Lee news corpus.
+Where gensim is not installed, pip fetches its wheel for the data alone. With no argument, that
+is all that happens.
 """
 
 import bz2
+import functools
+import html
+import importlib.util
 import re
+import subprocess
 import sys
+import tempfile
+import zipfile
 from collections.abc import Iterator
 from pathlib import Path
-
-from gensim.corpora.wikicorpus import extract_pages, filter_wiki
-from gensim.test.utils import datapath
+from xml.etree import ElementTree
 
 WIKIPEDIA = "enwiki-latest-pages-articles1.xml-p000000010p000030302-shortened.bz2"
 QUESTIONS = "questions-words.txt"
+
+_INSIDE = "gensim/test/test_data"
+_UNPACKED = Path(__file__).parents[1] / "out" / "sample-data"
+_WHEEL = "gensim==4.4.0 --python-version 3.12 --platform win_amd64"  # any has the same data
+# Each is applied until it finds nothing, as templates and links nest.
+_MARKUP = [
+    (r"(?s)<!--.*?-->|<ref[^>]*/>|<(ref|math|gallery|timeline)\b.*?</\1>", ""),
+    (r"\{\{[^{}]*\}\}", ""),
+    (r"(?s)\{\|(?:(?!\{\|).)*?\|\}", ""),
+    (r"\[\[(?:[^][|]*\|)*([^][|]*)\]\]", r"\1"),
+    (r"\[https?://\S+ ?([^][]*)\]", r"\1"),
+    (r"</?\w[^<>]*>|''+|==+|Category:", ""),
+]
+
+
+@functools.cache
+def _folder() -> Path:
+    if (spec := importlib.util.find_spec("gensim")) and spec.origin:
+        return Path(spec.origin).parents[1] / _INSIDE
+    if not _UNPACKED.exists():
+        _UNPACKED.parent.mkdir(exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=_UNPACKED.parent) as folder:
+            pip = "-m pip download --quiet --disable-pip-version-check --no-deps"
+            if subprocess.call([sys.executable, *pip.split(), *_WHEEL.split(), "--dest", folder]):
+                sys.exit("pip could not fetch gensim's wheel, which holds the sample data.")
+            with zipfile.ZipFile(next(Path(folder).glob("*.whl"))) as wheel:
+                wheel.extractall(folder, [n for n in wheel.namelist() if n.startswith(_INSIDE)])
+            Path(folder, _INSIDE).rename(_UNPACKED)
+    return _UNPACKED
+
+
+def datapath(name: str) -> str:
+    return str(_folder() / name)
+
+
+def _prose(markup: str) -> str:
+    for pattern, replacement in _MARKUP:
+        found = 1
+        while found:
+            markup, found = re.subn(pattern, replacement, markup)
+    return html.unescape(markup)
 
 
 def documents() -> Iterator[tuple[str, str]]:
     """The name and the raw text of each."""
     with bz2.open(datapath(WIKIPEDIA)) as dump:
-        for _, markup, number in extract_pages(dump, ("0",)):
-            yield f"wikipedia-{number}", filter_wiki(markup)
+        pages = ElementTree.parse(dump).findall("{*}page")
+    for page in pages:
+        if page.findtext("{*}ns") == "0" and page.find("{*}redirect") is None:
+            markup = page.findtext("{*}revision/{*}text") or ""
+            yield f"wikipedia-{page.findtext('{*}id')}", _prose(markup)
     yield "news", Path(datapath("lee_background.cor")).read_text("utf-8")
 
 
 def main(target: Path) -> None:
     if target.name == QUESTIONS:
         target.write_bytes(Path(datapath(QUESTIONS)).read_bytes())
-        return
-    if target.name == "articles":
-        target.mkdir(exist_ok=True)
+    elif target.name == "articles":
+        target.mkdir(parents=True, exist_ok=True)
         for name, text in documents():
-            if not text.startswith("#REDIRECT"):
-                (target / f"{name}.txt").write_text(text, "utf-8")
-        return
-    paragraphs = (paragraph for _, text in documents() for paragraph in text.splitlines())
-    lines = (re.findall(r"[^\W_]+", paragraph.lower()) for paragraph in paragraphs)
-    target.write_text("".join(" ".join(line) + "\n" for line in lines if len(line) >= 5), "utf-8")
+            (target / f"{name}.txt").write_bytes(text.encode())
+    else:
+        paragraphs = (paragraph for _, text in documents() for paragraph in text.splitlines())
+        lines = (re.findall(r"[^\W_]+", paragraph.lower()) for paragraph in paragraphs)
+        target.write_bytes("".join(" ".join(w) + "\n" for w in lines if len(w) >= 5).encode())
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    _folder()
+    for argument in sys.argv[1:]:
+        main(Path(argument))

@@ -246,3 +246,11 @@ def composed_stretch(table, parts, train, pairs, rate):
             repeats = np.square(np.unique(rows, return_counts=True)[1]).sum() / len(rows)
             np.add.at(table, rows, change * (1 - done) / repeats)
     return loss
+
+
+def fasttext_hash(ngram):
+    """FNV-1a, over bytes that count as signed."""
+    value = 2166136261
+    for byte in ngram.encode():
+        value = (value ^ (byte - 256 * (byte > 127))) * 16777619 % 2**32
+    return value

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from gensim.test.utils import datapath
+from sample_data import datapath
 
 import fw2v as api
 

@@ -1,13 +1,12 @@
-import fcntl
 import os
-import pty
+import re
 import struct
 import subprocess
 import sys
-import termios
 
 import pytest
 from corpora import run_process
+from systems import open_terminal
 
 from fw2v.commands.program import fw2v as group
 
@@ -66,7 +65,10 @@ def test_results_go_to_stdout_and_the_rest_to_stderr(fw2v, corpus):
 
 
 def test_a_terminal_gets_a_bar(corpus):
-    reader, terminal = pty.openpty()
+    reader, terminal = open_terminal()
+    import fcntl
+    import termios
+
     fcntl.ioctl(terminal, termios.TIOCSWINSZ, struct.pack("4H", 24, 120, 0, 0))
     assert run_process("train -train corpus.txt -size 8", stderr=terminal).returncode == 0
     shown = os.read(reader, 1 << 16).decode()
@@ -79,3 +81,30 @@ def test_a_closed_pipe_is_silent(corpus):
     for line in ("weights", "train -train corpus.txt -output - -debug 0"):
         done = run_process(line, stdout=writer)
         assert (done.returncode, done.stderr) == (141, b"")
+
+
+def test_train_s_help_has_every_flag_once_and_under_a_topic(fw2v):
+    printed = fw2v("train --help").out
+    flags = [parameter.opts[0] for parameter in group.commands["train"].params]
+    assert sorted(re.findall(r"^  (-[\w-]+) ", printed, re.MULTILINE)) == sorted(flags)
+    assert "Options:" not in printed and "\nSubwords:\n  -maxn" in printed
+
+
+@pytest.mark.parametrize(
+    ("typed", "offered"),
+    [
+        ("fw2v dr", ["plain,drift"]),
+        ("fw2v train -size 5 -win", ["plain,-window"]),
+        ("fw2v train --win", ["plain,--window"]),
+        ("fw2v train -preset ", ["plain,auto", "plain,fast", "plain,best", "plain,none"]),
+        ("fw2v train -train co", ["file,co"]),
+        ("fw2v distance ve", ["file,ve"]),
+        ("fw2v trian -x", []),
+    ],
+)
+def test_the_shell_is_offered_completions(fw2v, monkeypatch, typed, offered):
+    monkeypatch.setenv("_FW2V_COMPLETE", "bash_complete")
+    monkeypatch.setenv("COMP_WORDS", typed)
+    monkeypatch.setenv("COMP_CWORD", str(typed.count(" ")))
+    outcome = fw2v("")
+    assert outcome.status == 0 and outcome.out.split() == offered

@@ -1,10 +1,8 @@
 import logging
 from dataclasses import MISSING, dataclass
 
-import click
-
 from fw2v.commands.exporting import Export, check_target, write_export
-from fw2v.commands.options import subcommand
+from fw2v.commands.options import path_argument, subcommand
 from fw2v.settings.analysis import AlignSettings
 from fw2v.settings.rules import OUTPUT, setting, with_default
 
@@ -20,8 +18,8 @@ class _Target(Export):
 
 
 @subcommand("align", AlignSettings, _Target)
-@click.argument("base")
-@click.argument("other")
+@path_argument("base")
+@path_argument("other")
 def command(settings: AlignSettings, target: _Target, base: str, other: str) -> None:
     """Rotate OTHER into the space of BASE, so that their vectors compare.
 

@@ -1,13 +1,13 @@
 import click
 
 from fw2v.commands.eval_analogy import QuestionSource, score
-from fw2v.commands.options import subcommand
+from fw2v.commands.options import path_argument, subcommand
 from fw2v.settings.analysis import AnalogySettings
 from fw2v.settings.files import VectorInput
 
 
 @subcommand("compute-accuracy", QuestionSource, VectorInput)
-@click.argument("vectors")
+@path_argument("vectors")
 @click.argument("restrict", metavar="[N]", type=click.IntRange(0), default=0)
 def command(quiz: QuestionSource, source: VectorInput, vectors: str, restrict: int) -> None:
     """Score analogies as the C tool of this name does, over the first N words or all.

@@ -1,9 +1,7 @@
 from dataclasses import dataclass
 
-import click
-
 from fw2v.commands.exporting import Export, check_target, write_export
-from fw2v.commands.options import subcommand
+from fw2v.commands.options import path_argument, subcommand
 from fw2v.settings.analysis import restrict_flag
 
 
@@ -13,8 +11,8 @@ class _Conversion(Export):
 
 
 @subcommand("convert", _Conversion)
-@click.argument("source", metavar="IN")
-@click.argument("target", metavar="OUT")
+@path_argument("source", metavar="IN")
+@path_argument("target", metavar="OUT")
 def command(conversion: _Conversion, source: str, target: str) -> None:
     """Rewrite vectors or a model in another format.
 

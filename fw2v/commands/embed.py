@@ -1,10 +1,8 @@
 import logging
 from typing import TYPE_CHECKING
 
-import click
-
 from fw2v.commands.console import show_progress
-from fw2v.commands.options import subcommand
+from fw2v.commands.options import path_argument, subcommand
 from fw2v.errors import SettingError
 from fw2v.settings.analysis import EmbedSettings
 from fw2v.settings.files import EmbedFiles
@@ -32,7 +30,7 @@ def _settle_columns(source: "Source", of_model: list[str]) -> None:
 
 
 @subcommand("embed", EmbedFiles, EmbedSettings)
-@click.argument("path", metavar="VECTORS")
+@path_argument("path", metavar="VECTORS")
 def command(files: EmbedFiles, settings: EmbedSettings, path: str) -> None:
     """Write one vector for each line or row of some text, in order.
 

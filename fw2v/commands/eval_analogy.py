@@ -1,10 +1,8 @@
 import os
 from dataclasses import dataclass
 
-import click
-
 from fw2v.commands.console import print_result
-from fw2v.commands.options import subcommand
+from fw2v.commands.options import path_argument, subcommand
 from fw2v.errors import SettingError
 from fw2v.settings.analysis import AnalogySettings
 from fw2v.settings.files import VectorInput
@@ -44,7 +42,7 @@ def score(
 
 
 @subcommand("eval-analogy", _Quiz, AnalogySettings, VectorInput)
-@click.argument("vectors")
+@path_argument("vectors")
 def command(quiz: _Quiz, settings: AnalogySettings, source: VectorInput, vectors: str) -> None:
     """Score vectors on analogy questions: a is to b as c is to d.
 

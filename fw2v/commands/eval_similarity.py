@@ -2,10 +2,8 @@ import dataclasses
 import json
 from dataclasses import MISSING, dataclass
 
-import click
-
 from fw2v.commands.console import print_result
-from fw2v.commands.options import subcommand
+from fw2v.commands.options import path_argument, subcommand
 from fw2v.formats.tables import aligned
 from fw2v.settings.analysis import SimilaritySettings
 from fw2v.settings.files import VectorInput
@@ -20,7 +18,7 @@ class _Ratings(Declared):
 
 
 @subcommand("eval-similarity", _Ratings, SimilaritySettings, VectorInput)
-@click.argument("vectors")
+@path_argument("vectors")
 def command(
     ratings: _Ratings, settings: SimilaritySettings, source: VectorInput, vectors: str
 ) -> None:

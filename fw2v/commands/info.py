@@ -3,10 +3,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-import click
-
 from fw2v.commands.console import print_result
-from fw2v.commands.options import subcommand
+from fw2v.commands.options import path_argument, subcommand
 from fw2v.settings.files import VectorInput
 from fw2v.settings.rules import SWITCH, choice, setting, typed
 
@@ -40,7 +38,7 @@ def _lines(facts: dict[str, Any]) -> Iterator[str]:
 
 
 @subcommand("info", _Inquiry)
-@click.argument("path", metavar="FILE")
+@path_argument("path", metavar="FILE")
 def command(inquiry: _Inquiry, path: str) -> None:
     """Describe a model, or any other file that fw2v reads.
 

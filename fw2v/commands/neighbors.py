@@ -1,10 +1,8 @@
 import logging
 from dataclasses import dataclass
 
-import click
-
 from fw2v.commands.console import show_progress
-from fw2v.commands.options import subcommand
+from fw2v.commands.options import path_argument, subcommand
 from fw2v.progress import ignore
 from fw2v.settings.analysis import NeighborSettings
 from fw2v.settings.files import VectorInput
@@ -25,7 +23,7 @@ class _Listing(VectorInput):
 
 
 @subcommand("neighbors", NeighborSettings, _Listing)
-@click.argument("path", metavar="VECTORS")
+@path_argument("path", metavar="VECTORS")
 def command(settings: NeighborSettings, listing: _Listing, path: str) -> None:
     """List the nearest words of every word, exactly.
 

@@ -7,13 +7,16 @@ from dataclasses import MISSING, dataclass
 from typing import Any, TypeVar
 
 import click
+from click.shell_completion import CompletionItem
 
 from fw2v.commands import console
+from fw2v.commands.topics import FEWEST_GROUPED, TOPICS
 from fw2v.errors import SettingError
 from fw2v.settings.rules import Declared, flag, setting, shown_default, whole
 
 CONTEXT = {"help_option_names": ["-h", "-help", "--help"], "max_content_width": 100}
 MORE_WORDS = click.argument("more_words", nargs=-1, metavar="")
+Command = TypeVar("Command", bound=Callable[..., None])
 Settings = TypeVar("Settings", bound=Declared)
 
 
@@ -36,7 +39,7 @@ class _WholeFlags(click.Command):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         options = [param for param in self.get_params(ctx) if isinstance(param, click.Option)]
         by_flag = {name: option for option in options for name in option.opts}
-        remaining = iter(args)
+        remaining = iter([] if ctx.resilient_parsing else args)  # a line that is being completed
         for argument in remaining:
             is_flag = argument.startswith("-") and argument != "-"
             if argument == "--" or (not is_flag and isinstance(self, click.Group)):
@@ -49,12 +52,30 @@ class _WholeFlags(click.Command):
                     raise click.UsageError(f"{name} needs a value.", ctx)
         return super().parse_args(ctx, args)
 
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
+        """Offer each flag once, in the spelling that was begun."""
+        found = super().shell_complete(ctx, incomplete)
+        return [item for item in found if incomplete[:2] == "--" or item.value[:2] != "--"]
+
+
+class _Subcommand(_WholeFlags):
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        records = {p.opts[0]: r for p in self.get_params(ctx) if (r := p.get_help_record(ctx))}
+        topics = {
+            title: [records.pop(f"-{name}") for name in names.split() if f"-{name}" in records]
+            for title, names in (TOPICS if len(records) >= FEWEST_GROUPED else {}).items()
+        }
+        for title, own in {"Options": list(records.values()), **topics}.items():
+            if own:
+                with formatter.section(title):
+                    formatter.write_dl(own)
+
 
 class Group(_WholeFlags, click.Group):
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
-        if cmd_name not in self.commands:
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.commands and not ctx.resilient_parsing:
             raise _unknown("command", cmd_name, self.commands, ctx)
-        return self.commands[cmd_name]
+        return self.commands.get(cmd_name)
 
 
 class _Option(click.Option):
@@ -62,6 +83,13 @@ class _Option(click.Option):
         """List only the one-dash spelling."""
         _, description = super().get_help_record(ctx) or ("", "")
         return f"{self.opts[0]} {self.metavar}", description
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
+        """A metavar has its choices in lower case, and stands for anything else in capitals."""
+        if self.metavar in ("FILE", "PATH"):
+            return [CompletionItem(incomplete, "file")]
+        choices = [word for word in str(self.metavar).split("|") if not word.isupper()]
+        return [CompletionItem(word) for word in choices if word.startswith(incomplete)]
 
 
 def _option(field: dataclasses.Field[Any]) -> click.Option:
@@ -78,6 +106,11 @@ def _option(field: dataclasses.Field[Any]) -> click.Option:
 def _collect(kind: type[Settings], given: dict[str, Any]) -> Settings:
     values = {field.name: given.pop(field.name) for field in dataclasses.fields(kind)}
     return kind.declare({name: value for name, value in values.items() if value not in (None, ())})
+
+
+def path_argument(name: str, **more: Any) -> Callable[[Command], Command]:
+    """One that the shell completes as a file's name."""
+    return click.argument(name, type=click.Path(readable=False), **more)
 
 
 def with_words(settings: Settings, more: tuple[str, ...]) -> Settings:
@@ -104,7 +137,7 @@ def subcommand(name: str, *kinds: type[Declared]) -> Callable[[Callable[..., Non
                 raise click.UsageError(str(error)) from error
 
         fields = [field for kind in (*kinds, _Verbosity) for field in dataclasses.fields(kind)]
-        command = click.command(name, _WholeFlags, params=list(map(_option, fields)))(function)
+        command = click.command(name, _Subcommand, params=list(map(_option, fields)))(function)
         command.callback = invoke
         return command
 

@@ -1,8 +1,6 @@
 from dataclasses import MISSING, dataclass
 
-import click
-
-from fw2v.commands.options import MORE_WORDS, subcommand, with_words
+from fw2v.commands.options import MORE_WORDS, path_argument, subcommand, with_words
 from fw2v.settings.analysis import MapSettings
 from fw2v.settings.files import VectorInput
 from fw2v.settings.rules import FILE, setting
@@ -15,7 +13,7 @@ class _Files(VectorInput):
 
 
 @subcommand("plot", _Files, MapSettings)
-@click.argument("vectors")
+@path_argument("vectors")
 @MORE_WORDS
 def command(
     files: _Files, settings: MapSettings, vectors: str, more_words: tuple[str, ...]

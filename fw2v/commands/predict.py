@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import click
 
 from fw2v.commands.console import note_composed, print_result, read_queries
-from fw2v.commands.options import subcommand
+from fw2v.commands.options import path_argument, subcommand
 from fw2v.errors import UnknownWordError
 from fw2v.settings.rules import MAX_COUNT, Declared, setting, whole
 from fw2v.system.outputs import check_outputs
@@ -55,7 +55,7 @@ def _answerer(path: str, top: int) -> Answer:
 
 
 @subcommand("predict", _Listing)
-@click.argument("path", metavar="MODEL")
+@path_argument("path", metavar="MODEL")
 @click.argument("words", nargs=-1)
 def command(listing: _Listing, path: str, words: tuple[str, ...]) -> None:
     """List the words likeliest to occur with these, or after them.

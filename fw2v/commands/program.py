@@ -1,8 +1,10 @@
 """The subcommands as one program, and the status with which each kind of failure ends it."""
 
+import os
 import re
 
 import click
+from click.shell_completion import shell_complete
 
 from fw2v import __version__
 from fw2v.commands import (
@@ -33,6 +35,7 @@ from fw2v.engine.team import launched_processes
 from fw2v.errors import Fw2vError, RankError
 from fw2v.system.streams import printable_text
 
+_COMPLETING = "_FW2V_COMPLETE"
 _CLOSED_PIPE = 141  # what a shell reports for a program that SIGPIPE killed
 
 
@@ -93,6 +96,8 @@ def _invoke(arguments: list[str]) -> None:
 
 
 def run_line(arguments: list[str]) -> int:
+    if instruction := os.environ.get(_COMPLETING):
+        return shell_complete(fw2v, {}, "fw2v", _COMPLETING, instruction)
     try:
         _invoke(arguments)
     except click.exceptions.Exit as done:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from fw2v.commands.console import note_composed, print_result, read_queries
-from fw2v.commands.options import subcommand
+from fw2v.commands.options import path_argument, subcommand
 from fw2v.errors import SettingError, UnknownWordError
 from fw2v.settings.analysis import discount_flag
 from fw2v.settings.files import VectorInput
@@ -81,7 +81,7 @@ def _answer(
 
 
 @subcommand("distance", _Query)
-@click.argument("vectors")
+@path_argument("vectors")
 @click.argument("words", nargs=-1)
 def distance(query: _Query, vectors: str, words: tuple[str, ...]) -> None:
     """List the words nearest to a word, or to the sum of several.
@@ -104,7 +104,7 @@ def distance(query: _Query, vectors: str, words: tuple[str, ...]) -> None:
 
 
 @subcommand("word-analogy", _Query)
-@click.argument("vectors")
+@path_argument("vectors")
 @click.argument("words", nargs=-1, metavar="[A B C]")
 def word_analogy(query: _Query, vectors: str, words: tuple[str, ...]) -> None:
     """A is to B as C is to what?

@@ -2,10 +2,8 @@ import logging
 import textwrap
 from dataclasses import dataclass
 
-import click
-
 from fw2v.commands.console import print_result
-from fw2v.commands.options import subcommand
+from fw2v.commands.options import path_argument, subcommand
 from fw2v.errors import Fw2vError
 from fw2v.formats.tables import TABLE_FORMATS
 from fw2v.settings.rules import FILE, NAME, Declared, choice, optional, setting, whole
@@ -38,7 +36,7 @@ class _Layout(Declared):
 
 
 @subcommand("sweep-report", _Layout)
-@click.argument("folder", metavar="DIR")
+@path_argument("folder", metavar="DIR")
 def command(layout: _Layout, folder: str) -> None:
     """Print or draw the results in a sweep's folder, without training.
 

@@ -1,5 +1,7 @@
 """What the commands that train a model share."""
 
+import os
+
 import click
 
 from fw2v.commands.console import print_result, show_progress
@@ -22,7 +24,7 @@ def train_as_asked(files: RunFiles, settings: FitSettings, validation: str = "")
         return
     trained = run_training(files.with_usual_output(), settings, show_progress)
     if trained.leads and (found := trained.vectors.model.report.get("validation")):
-        if any(is_stream(path) and path != "/dev/null" for path in files.named(OUTPUT).values()):
+        if any(is_stream(path) and path != os.devnull for path in files.named(OUTPUT).values()):
             click.echo(validation.format(**found), err=True)  # stdout may be carrying a file
         else:
             print_result(validation.format(**found))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fw2v.analysis.chosen import chosen_words
-from fw2v.comparing.documents import Span, documents_of
+from fw2v.comparing.documents import Span, documents_of, joined
 from fw2v.errors import SettingError
 from fw2v.formats.model import MODEL, Model
 from fw2v.progress import Listener
@@ -35,11 +35,8 @@ class Corpora(NamedTuple):
     vocabulary: Vocabulary
     documents: list[list[Span]]  # of each corpus
 
-    def span(self, corpus: int) -> Span:
-        return self.documents[corpus][0][0], self.documents[corpus][-1][1]
-
     def counts(self, corpus: int) -> Longs:
-        return self.spool.counts(len(self.vocabulary.words), *self.span(corpus))
+        return self.spool.counts(len(self.vocabulary.words), *joined(self.documents[corpus], 1)[0])
 
     def rows_of(self, given: Sequence[str]) -> list[int]:
         """Words are read as the corpus was."""

@@ -1,5 +1,6 @@
 """Judging a word's change against what it does when its documents are dealt at random."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ _PRIOR_RUNS = 10
 class Trial(NamedTuple):
     scores: Floats  # as the documents lie, and then in each dealing
     change: float
+    lopsidedness: float  # near 1 if the word varies in one way only, and 0 if in very many
 
 
 class Dealings:
@@ -72,30 +74,37 @@ class Dealings:
         signs = dealt - (dealt @ shares)[:, np.newaxis]
         distances = np.einsum("ij,ij->i", signs @ products, signs)
         signs *= signs
-        variances = np.einsum("ij,ij->i", signs @ (products * products), signs)
+        squared = products * products
+        variances = np.einsum("ij,ij->i", signs @ squared, signs)
+        cubed = np.vdot(products @ products.T, products)
+        lopsidedness = float(cubed) / (float(squared.sum()) ** 1.5 + 1e-30)
 
         old = dealt[: 1 + _FOR_CHANGE] * shares
         new = shares - old
         moves = (new / new.sum(1, keepdims=True) - old / old.sum(1, keepdims=True)) @ means
         squares = np.einsum("ij,ij->i", moves, moves)
         change = max(float(squares[0] - squares[1:].mean()), 0) ** 0.5
-        return Trial(distances / np.sqrt(variances + 1e-30), change)
+        return Trial(distances / np.sqrt(variances + 1e-30), change, lopsidedness)
 
 
-def discovery_rates(scores: Floats) -> Doubles:
-    """For each row of `Trial.scores`, by Benjamini and Hochberg (1995).
+def discovery_rates(trials: Sequence[Trial]) -> Doubles:
+    """By Benjamini and Hochberg (1995).
 
     Each score is standardised by the word's others. All words' dealings then make one null, which
     reaches far smaller chances than one word's could.
     """
     from scipy.stats import false_discovery_control
 
-    own, others = scores.astype(float), scores.shape[1] - 1 + _PRIOR_RUNS
+    own = np.array([trial.scores for trial in trials], float)
+    others = own.shape[1] - 1 + _PRIOR_RUNS
     means = (own.sum(axis=1, keepdims=True) - own) / others
     squares = own * own
     prior = _PRIOR_RUNS * squares[:, 1:].mean() + 1e-9
     variances = (squares.sum(axis=1, keepdims=True) - squares + prior) / others - means * means
-    standard = np.round((own - means) / np.sqrt(variances), 4)  # so that equal dealings tie
+    # Wilson and Hilferty's cube root, so that the long tails of some words do not hide the others.
+    skews = np.array([[2**0.5 * max(trial.lopsidedness, 0.02)] for trial in trials])
+    roots = np.cbrt(1 + skews * (own - means) / np.sqrt(variances))
+    standard = np.round(3 * (roots - 1) / skews + skews / 3, 4)  # so that equal dealings tie
     null = np.sort(standard[:, 1:], axis=None)
     as_large = len(null) - np.searchsorted(null, standard[:, 0])
     return false_discovery_control((1 + as_large) / (1 + len(null)))

@@ -13,7 +13,7 @@ log = logging.getLogger(__name__)
 
 Span = tuple[int, int]  # of a spool
 
-_MOST = 300  # documents; more would only be shorter, and so less independent
+_MOST = 600  # documents; a word's time grows with the cube of those that hold it
 _WANTED, _FEWEST = 20, 10  # in each corpus
 _LONG, _DOUBTFUL, _SHORTEST = 10_000, 2_500, 250  # tokens; most articles are less than long
 
@@ -56,3 +56,8 @@ def documents_of(spool: Spool, parts: list[int], name: str) -> list[Span]:
     kind = "documents of whole files" if whole else f"stretches of about {length:,} tokens"
     log.info(f"{name} counts as {len(bounds) - 1:,} {kind}.")
     return list(pairwise(bounds))
+
+
+def joined(documents: list[Span], count: int) -> list[Span]:
+    """The same text in so many spans."""
+    return [(int(own[0, 0]), int(own[-1, 1])) for own in np.array_split(documents, count)]

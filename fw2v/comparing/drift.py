@@ -13,6 +13,7 @@ from threadpoolctl import threadpool_limits
 from fw2v.comparing.contexts import Contexts
 from fw2v.comparing.corpora import Corpora, Given, read_corpora
 from fw2v.comparing.dealing import FEWEST_DOCUMENTS, Dealings, Trial, discovery_rates
+from fw2v.comparing.documents import joined
 from fw2v.comparing.figure import draw_changes, figure_for
 from fw2v.comparing.results import LEVEL, Change, Drift, Uses
 from fw2v.errors import Fw2vError
@@ -28,6 +29,7 @@ from fw2v.types import Longs
 log = logging.getLogger(__name__)
 
 _NUMBERS_AT_ONCE = 1 << 26
+_SPANS_FOR_THREADS = 4  # each has sums of its own for every word
 _FEWEST_TESTED = 10  # words
 
 
@@ -35,7 +37,8 @@ def _neighbours(
     corpora: Corpora, contexts: Contexts, side: int, among: Longs, rows: Sequence[int], top: int
 ) -> Iterator[list[str]]:
     """The words of `among` whose contexts on a side are most like those of each of `rows`."""
-    (sums,), (uses,) = contexts.summed(among, [corpora.span(side)])
+    spans = joined(corpora.documents[side], _SPANS_FOR_THREADS)
+    sums, uses = (by_span.sum(axis=0) for by_span in contexts.summed(among, spans))
     mean = sums.sum(axis=0, dtype=float) / max(uses.sum(), 1)
     vectors = units(sums - np.outer(uses, mean).astype(np.float32))
     words, places = corpora.vocabulary.words, np.searchsorted(among, rows)
@@ -76,7 +79,7 @@ def _compare(corpora: Corpora, asked: DriftSettings) -> Drift:
     trials = {row: trial for row, trial in tried if trial}
     if len(trials) < _FEWEST_TESTED:
         raise _too_small(len(trials), asked)
-    rates = discovery_rates(np.array([trial.scores for trial in trials.values()]))
+    rates = discovery_rates(list(trials.values()))
     q = dict(zip(trials, rates.tolist(), strict=True))
 
     top = (asked.top or None) if "top" in asked.given() or not chosen else None

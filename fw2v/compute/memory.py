@@ -1,16 +1,12 @@
 """Matrices laid out for the kernels."""
 
-import contextlib
-import mmap
-
 import numpy as np
 
 from fw2v.compute.simd import CACHE_LINE, LANES
 from fw2v.errors import Fw2vError
 from fw2v.system import machine
+from fw2v.system.pages import HUGE_PAGE, zero_pages
 from fw2v.types import Floats
-
-_HUGE_PAGE = 1 << 21  # bytes
 
 
 def padded_width(size: int) -> int:
@@ -34,14 +30,12 @@ def check_room(rows: int, size: int, matrices: float) -> None:
 
 def zeros_on_huge_pages(count: int) -> Floats:
     """Where the system has them, and if there is enough to fill a fair part of one."""
-    spare = 2 * _HUGE_PAGE if 4 * count >= _HUGE_PAGE // 8 else 0
+    spare = 2 * HUGE_PAGE if 4 * count >= HUGE_PAGE // 8 else 0
     try:
-        pages = mmap.mmap(-1, 4 * count + spare or 1, flags=mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS)
+        pages = zero_pages(4 * count + spare or 1)
     except OSError as error:
         raise MemoryError(f"A matrix needs {4 * count / 1e9:,.1f} GB.") from error
-    with contextlib.suppress(AttributeError, OSError):
-        pages.madvise(mmap.MADV_HUGEPAGE)
-    start = -np.frombuffer(pages, np.uint8).ctypes.data % _HUGE_PAGE if spare else 0
+    start = -np.frombuffer(pages, np.uint8).ctypes.data % HUGE_PAGE if spare else 0
     return np.frombuffer(pages, np.float32, count, start)
 
 

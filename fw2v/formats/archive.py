@@ -7,7 +7,6 @@ pickled. Arrays are mapped, not read, so processes share them.
 
 import contextlib
 import json
-import mmap
 import re
 import struct
 import zipfile
@@ -20,11 +19,14 @@ from numpy.typing import NDArray
 
 from fw2v import __version__
 from fw2v.errors import Fw2vError
+from fw2v.system.handles import opener
+from fw2v.system.pages import mapped
 from fw2v.types import Floats, Longs
 
 SIGNATURE = re.compile(rb"(?s)PK\x03\x04.{26}record\.json")
 _NUMBERS_AT_ONCE = 1 << 18
 _ALIGNMENT = 64
+_UNIX = 3
 _LOCAL_HEADER = struct.Struct("<26x2H")  # it ends in the lengths of the name and the extra fields
 _PADDING = struct.Struct("<2H")
 _PADDING_ID, _ZIP64_FIELD_BYTES = 0x6677, 20
@@ -61,6 +63,13 @@ class _Forward:
         pass
 
 
+def _entry(name: str) -> zipfile.ZipInfo:
+    """With no date, and as if from Unix, so that the same content gives the same bytes."""
+    entry = zipfile.ZipInfo(name)
+    entry.create_system = _UNIX
+    return entry
+
+
 def write_archive(
     stream: BinaryIO,
     kind: Format,
@@ -74,7 +83,7 @@ def write_archive(
     forward = _Forward(stream)
 
     def write_aligned(name: str, pieces: Iterable[bytes]) -> None:
-        entry = zipfile.ZipInfo(name)
+        entry = _entry(name)
         header = _LOCAL_HEADER.size + len(name) + _PADDING.size + _ZIP64_FIELD_BYTES
         gap = -(forward.written + header) % _ALIGNMENT
         entry.extra = _PADDING.pack(_PADDING_ID, gap) + bytes(gap)
@@ -82,10 +91,9 @@ def write_archive(
             member.writelines(pieces)
 
     with zipfile.ZipFile(forward, "w") as archive:
-        # A bare ZipInfo has no date, so the same content gives the same bytes.
         described = json.dumps({**versions, **record, "shapes": shapes})
-        archive.writestr(zipfile.ZipInfo("record.json"), described)
-        archive.writestr(zipfile.ZipInfo("words.json"), json.dumps(list(words)))
+        archive.writestr(_entry("record.json"), described)
+        archive.writestr(_entry("words.json"), json.dumps(list(words)))
         for name, values in numbers.items():
             write_aligned(f"{name}.i64", [values.astype("<i8").tobytes()])
         for name, matrix in matrices.items():
@@ -97,19 +105,23 @@ class Archive:
 
     def __init__(self, path: str, name: str, *kinds: Format) -> None:
         self.name, self.kind = name, kinds[0]
-        with open(path, "rb") as stream, self.explaining(), zipfile.ZipFile(stream) as archive:
+        with (
+            open(path, "rb", opener=opener) as stream,
+            self.explaining(),
+            zipfile.ZipFile(stream) as archive,
+        ):
             self.record: dict[str, Any] = json.loads(archive.read("record.json"))
             self._identify(kinds)
             self.words: list[str] = json.loads(archive.read("words.json"))
             self.shapes: dict[str, list[int]] = self.record["shapes"]
-            mapped = memoryview(mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ))
-            self.length = len(mapped)
+            content = memoryview(mapped(stream)).toreadonly()
+            self.length = len(content)
             self._members: dict[str, tuple[memoryview, int]] = {}
             for entry in archive.infolist():
                 archive.open(entry).close()  # which holds its header to the directory
                 start = entry.header_offset + _LOCAL_HEADER.size
-                start += sum(_LOCAL_HEADER.unpack_from(mapped, entry.header_offset))
-                self._members[entry.filename] = mapped[start : start + entry.file_size], entry.CRC
+                start += sum(_LOCAL_HEADER.unpack_from(content, entry.header_offset))
+                self._members[entry.filename] = content[start : start + entry.file_size], entry.CRC
             for matrix, (rows, size) in self.shapes.items():
                 if len(self._members[f"{matrix}.f32"][0]) != 4 * rows * size:
                     raise ValueError(f"{matrix}.f32 has the wrong length")

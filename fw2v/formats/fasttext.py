@@ -19,6 +19,8 @@ from fw2v.settings.models import MAX_NGRAM, TrainSettings
 from fw2v.subwords.hashing import Spellings
 from fw2v.subwords.scheme import Scheme
 from fw2v.subwords.table import ComposedRows, Subwords
+from fw2v.system.handles import opener
+from fw2v.system.pages import mapped
 from fw2v.system.streams import is_utf8
 from fw2v.types import Bytes, Floats, Longs
 
@@ -137,8 +139,8 @@ def _header(cursor: _Cursor, has_magic: bool) -> tuple[_Arguments, int, int]:
 
 def read_fasttext(path: str) -> tuple[Stored, list[str]]:
     """Also the words that are not valid UTF-8."""
-    with open(path, "rb") as stream:
-        content = mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ)
+    with open(path, "rb", opener=opener) as stream:
+        content = mapped(stream)
     cursor, has_magic = _Cursor(content), content[:4] == FASTTEXT_MAGIC
     given, entries, count = _header(cursor, has_magic)
     pruned = cursor.take(struct.Struct("<q"))[0] if has_magic else -1

@@ -1,24 +1,20 @@
 """Keeping two processes from working on one thing. A lock ends when its process does."""
 
 import contextlib
-import fcntl
 import os
 from collections.abc import Iterator
 
 from fw2v.errors import Fw2vError
+from fw2v.system.handles import opener, try_lock
 
 
 @contextlib.contextmanager
 def exclusive(path: str, refusal: str) -> Iterator[None]:
     """Hold a lock file at `path` and then remove it, or raise `refusal` if another holds it."""
     while True:
-        with open(path, "ab") as lock:
-            try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                raise Fw2vError(refusal) from None
-            except OSError:
-                pass  # not every file system has locks
+        with open(path, "ab", opener=opener) as lock:
+            if not try_lock(lock):
+                raise Fw2vError(refusal)
             # Its last holder may have removed it since it was opened.
             if os.path.exists(path) and os.path.samestat(os.stat(path), os.fstat(lock.fileno())):
                 try:

@@ -3,12 +3,13 @@
 import math
 import os
 import platform
-import resource
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
 _CGROUPS = Path("/sys/fs/cgroup")
 _MEMBERSHIP = Path("/proc/self/cgroup")
+_CORES_IN_A_MASK = 64  # on Windows, where a larger machine has several
 
 
 def _read(path: Path) -> str:
@@ -35,7 +36,11 @@ def allowed_cores() -> set[int]:
     """The numbers of the cores that this process may run on."""
     if hasattr(os, "sched_getaffinity"):
         return os.sched_getaffinity(0)
-    return set(range(os.cpu_count() or 1))
+    if sys.platform == "win32" and (os.cpu_count() or 1) <= _CORES_IN_A_MASK:
+        import psutil
+
+        return set(psutil.Process().cpu_affinity())
+    return set(range(os.cpu_count() or 1))  # macOS binds no process to cores
 
 
 def usable_cores() -> int:
@@ -58,10 +63,14 @@ def cores_unbound() -> int:
 
 def usable_memory() -> int:
     """Bytes of physical memory, or the limit of the container or of `ulimit -v` if that is less."""
-    physical = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-    limits = _cgroup_limits("memory", "memory.max", "memory.limit_in_bytes")
-    address_space = resource.getrlimit(resource.RLIMIT_AS)[0]
-    return min(n for n in (physical, address_space, *(limit for (limit,) in limits)) if n > 0)
+    import psutil
+
+    limits = [limit for (limit,) in _cgroup_limits("memory", "memory.max", "memory.limit_in_bytes")]
+    if sys.platform != "win32":
+        import resource
+
+        limits.append(resource.getrlimit(resource.RLIMIT_AS)[0])
+    return min(n for n in (psutil.virtual_memory().total, *limits) if n > 0)
 
 
 def cpu_model() -> str:

@@ -2,7 +2,6 @@
 
 import contextlib
 import errno
-import fcntl
 import glob
 import io
 import os
@@ -15,6 +14,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, BinaryIO, cast
 
 from fw2v.errors import Fw2vError, SettingError
+from fw2v.system.handles import check_replaceable, opener, replace, try_lock
 from fw2v.system.streams import STANDARD, is_written_through, printable
 
 COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
@@ -23,17 +23,17 @@ COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
 def hidden_beside(destination: str) -> str:
     """The start of the names of the files that serve `destination`."""
     folder, name = os.path.split(destination)
-    return os.path.join(folder, f".{name[:40]}.fw2v-{zlib.crc32(os.fsencode(name)):x}-")
+    return os.path.join(
+        folder, f".{name[:40]}.fw2v-{zlib.crc32(os.fsencode(os.path.normcase(name))):x}-"
+    )
 
 
 def _open_beside(destination: str) -> BinaryIO:
     """A new hidden file, locked for as long as its writer lives."""
     while True:
         name = f"{hidden_beside(destination)}{secrets.token_hex(4)}.part"
-        stream = open(name, "xb")  # noqa: SIM115
-        with contextlib.suppress(OSError):  # not every file system has locks
-            fcntl.flock(stream, fcntl.LOCK_EX)
-        if os.path.exists(name):  # until it was locked, another run could clear it away
+        stream = open(name, "xb", opener=opener)  # noqa: SIM115
+        if try_lock(stream) and os.path.exists(name):  # unlocked, another run could clear it away
             return stream
         stream.close()
 
@@ -41,9 +41,9 @@ def _open_beside(destination: str) -> BinaryIO:
 def _remove_abandoned(destination: str) -> None:
     """Clear away what a killed writer left beside `destination`."""
     for path in glob.glob(glob.escape(hidden_beside(destination)) + "*.part"):
-        with contextlib.suppress(OSError), open(path, "r+b") as stream:
-            fcntl.flock(stream, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            os.unlink(path)
+        with contextlib.suppress(OSError), open(path, "r+b", opener=opener) as stream:
+            if try_lock(stream, unsure=False):
+                os.unlink(path)
 
 
 @contextlib.contextmanager
@@ -56,7 +56,7 @@ def _replacing(destination: str) -> Iterator[BinaryIO]:
             yield stream
             stream.flush()
             os.fsync(stream.fileno())
-            os.replace(stream.name, destination)
+            replace(stream.name, destination)
     finally:
         with contextlib.suppress(FileNotFoundError):
             os.unlink(stream.name)
@@ -69,6 +69,8 @@ def _explaining_writes(path: str) -> Iterator[None]:
     except BrokenPipeError:
         raise
     except OSError as error:
+        if sys.platform == "win32" and path == STANDARD and error.errno == errno.EINVAL:
+            raise BrokenPipeError from error  # as Windows reports a closed pipe
         missing = isinstance(error, FileNotFoundError)
         cause = "its folder does not exist" if missing else error.strerror or error
         name = "standard output" if path == STANDARD else path
@@ -115,11 +117,12 @@ def open_output(path: str, compress: bool = True) -> Iterator[BinaryIO]:
 
 def _check_writable(path: str) -> None:
     with _explaining_writes(path):
-        if os.path.isdir(path) or path.endswith(os.sep):
+        if os.path.isdir(path) or path.endswith((os.sep, "/")):
             raise OSError(errno.EISDIR, "it names a folder, not a file")
         if os.path.exists(path) and not os.access(path, os.W_OK):
             raise OSError(errno.EACCES, os.strerror(errno.EACCES))
         if not is_written_through(path):
+            check_replaceable(path)
             _remove_abandoned(os.path.realpath(path))
             with _open_beside(os.path.realpath(path)) as probe:
                 os.unlink(probe.name)
@@ -130,7 +133,7 @@ def _identity(file: str | int) -> object:
     try:
         status = os.stat(file)
     except OSError:
-        return os.path.realpath(str(file))
+        return os.path.normcase(os.path.realpath(str(file)))
     return (status.st_dev, status.st_ino) if stat.S_ISREG(status.st_mode) else object()
 
 

@@ -1,10 +1,11 @@
-"""Temporary files. They have no name, so the system removes them however the process ends."""
+"""Temporary files. The system removes them however the process ends, but for macOS's named ones."""
 
 import contextlib
 import functools
 import logging
 import os
 import tempfile
+import threading
 from collections.abc import Iterable, Iterator
 from typing import Any, TypeVar
 
@@ -12,7 +13,8 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from fw2v.errors import Fw2vError
-from fw2v.system.streams import descriptor_path, input_name, is_stream
+from fw2v.system.handles import REOPENS_DESCRIPTORS, opener, path_of
+from fw2v.system.streams import input_name, is_stream
 
 log = logging.getLogger(__name__)
 Itself = TypeVar("Itself", bound="Scratch")
@@ -38,7 +40,7 @@ def scratch_folder() -> tempfile.TemporaryDirectory[str]:
 @contextlib.contextmanager
 def readable_copy(pieces: Iterable[bytes], content: str) -> Iterator[str]:
     """A path at which a library can read `pieces`, as often as it likes."""
-    with Scratch(np.uint8, f"a copy of {content}", "byte of it") as copy:
+    with Scratch(np.uint8, f"a copy of {content}", "byte of it", not REOPENS_DESCRIPTORS) as copy:
         for piece in pieces:
             copy.write(copy.length, np.frombuffer(piece, np.uint8))
         yield copy.path
@@ -48,7 +50,7 @@ def readable_copy(pieces: Iterable[bytes], content: str) -> Iterator[str]:
 def plain_file(path: str, head: bytes, pieces: Iterable[bytes]) -> Iterator[str]:
     """A path at which `pieces`, the content of `path` that starts with `head`, can be mapped."""
     if not is_stream(path):
-        with open(path, "rb") as stream:
+        with open(path, "rb", opener=opener) as stream:
             unpacked = stream.read(len(head)) == head
         if unpacked:
             yield path
@@ -60,14 +62,16 @@ def plain_file(path: str, head: bytes, pieces: Iterable[bytes]) -> Iterator[str]
 class Scratch:
     """An array that any thread may read. In messages it is `content`, and an item a `unit`."""
 
-    def __init__(self, kind: DTypeLike, content: str, unit: str) -> None:
-        self._file = tempfile.TemporaryFile(buffering=0, dir=_folder())  # noqa: SIM115
+    def __init__(self, kind: DTypeLike, content: str, unit: str, named: bool = False) -> None:
+        make: Any = tempfile.NamedTemporaryFile if named else tempfile.TemporaryFile
+        self._file = make(buffering=0, prefix="fw2v-", dir=_folder())
+        self._turn = threading.Lock()  # to seek and then read or write, as Windows has no pread
         self._kind, self._content, self._unit = np.dtype(kind), content, unit
         self.length = 0
 
     @property
     def path(self) -> str:
-        return descriptor_path(self._file)
+        return path_of(self._file)
 
     def __enter__(self: Itself) -> Itself:
         return self
@@ -79,11 +83,12 @@ class Scratch:
         self._file.close()
 
     def write(self, start: int, items: NDArray[Any]) -> None:
-        unwritten, offset = np.ascontiguousarray(items).view(np.uint8), start * items.itemsize
+        unwritten = np.ascontiguousarray(items).view(np.uint8)
         try:
-            while len(unwritten):
-                written = os.pwrite(self._file.fileno(), unwritten.data, offset)
-                unwritten, offset = unwritten[written:], offset + written
+            with self._turn:
+                self._file.seek(int(start) * items.itemsize)
+                while len(unwritten):
+                    unwritten = unwritten[self._file.write(unwritten.data) :]
         except OSError as error:
             raise Fw2vError(
                 f"Cannot write {self._content} in {_folder()}: {error.strerror}. "
@@ -94,7 +99,9 @@ class Scratch:
     def read(self, start: int, stop: int) -> NDArray[Any]:
         """Up to 2 GB, which is all that one system call returns."""
         items = np.empty(stop - start, self._kind)
-        buffer = items.view(np.uint8).data
-        if os.preadv(self._file.fileno(), [buffer], start * items.itemsize) != items.nbytes:
+        with self._turn:
+            self._file.seek(int(start) * items.itemsize)
+            received = self._file.readinto(items.view(np.uint8).data)
+        if received != items.nbytes:
             raise Fw2vError(f"A temporary file in {_folder()} was cut short.")
         return items

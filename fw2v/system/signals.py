@@ -1,7 +1,6 @@
 """The signals to stop, as an exception on the main thread, so that clean-up code runs."""
 
 import contextlib
-import os
 import signal
 import sys
 import threading
@@ -9,8 +8,9 @@ from collections.abc import Iterator
 from types import FrameType
 from typing import Any, ClassVar
 
-# Open MPI follows SIGTERM at once with SIGKILL, but passes SIGUSR1 on and waits.
-_STOPPING = (signal.SIGINT, signal.SIGTERM, signal.SIGUSR1)
+# Open MPI follows SIGTERM at once with SIGKILL, but passes SIGUSR1 on and waits. SIGBREAK is
+# Windows' Ctrl-Break.
+_STOPPING = [s for s in signal.Signals if s.name in ("SIGINT", "SIGTERM", "SIGUSR1", "SIGBREAK")]
 _received: list[int] = []
 
 
@@ -26,7 +26,7 @@ def _interrupt(number: int, _: FrameType | None) -> None:
 def _repeat_if_lost(unraisable: Any) -> None:
     """An exception in a destructor or a C callback goes nowhere, and the compiler has many."""
     if isinstance(unraisable.exc_value, Interrupted):
-        threading.Timer(0.02, os.kill, (os.getpid(), Interrupted.latest)).start()
+        threading.Timer(0.02, signal.raise_signal, [Interrupted.latest]).start()
     elif not Interrupted.latest:
         sys.__unraisablehook__(unraisable)
 

@@ -1,17 +1,20 @@
 """Reading the paths that users give: files, `-`, pipes and archives."""
 
 import codecs
-import contextlib
-import fcntl
+import errno
+import glob
+import io
 import itertools
 import logging
 import os
 import re
 import stat
+import sys
 from collections.abc import Iterable, Iterator, Sequence
-from typing import IO, Literal
+from typing import Literal
 
 from fw2v.errors import Fw2vError
+from fw2v.system.handles import opener, widen_pipe
 
 log = logging.getLogger(__name__)
 
@@ -25,6 +28,19 @@ def input_name(path: str) -> str:
     return "standard input" if path == STANDARD else path
 
 
+def matching(path: str) -> list[str]:
+    """The path if it exists, or else what its wildcards match, as Windows' shells expand none."""
+    return [path] if path == STANDARD or os.path.exists(path) else glob.glob(path)
+
+
+def use_utf8() -> None:
+    """On Windows, text that goes to a pipe or a file would get a code page and CRLF."""
+    if sys.platform == "win32":
+        for stream in sys.stdout, sys.stderr:
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
+
+
 def read_pieces(path: str, size: int = PIECE_BYTES) -> Iterator[bytes]:
     """The content of a file or pipe, unpacked if it is compressed, `size` bytes at a time."""
     from xopen import xopen
@@ -34,10 +50,11 @@ def read_pieces(path: str, size: int = PIECE_BYTES) -> Iterator[bytes]:
     named: Literal["zst"] | None = "zst" if path.endswith(".zst") else None
     programs = int(path.endswith(".xz"))
     try:
-        descriptor = os.dup(0) if path == STANDARD else os.open(path, os.O_RDONLY)
-        with contextlib.suppress(AttributeError, OSError):  # only for a pipe, on Linux
-            fcntl.fcntl(descriptor, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
+        if os.path.isdir(path) and path != STANDARD:  # for which Windows only denies access
+            raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR))
+        descriptor = os.dup(0) if path == STANDARD else opener(path, os.O_RDONLY)
         with open(descriptor, "rb") as packed:
+            widen_pipe(packed, _PIPE_BYTES)
             with xopen(packed, "rb", threads=programs, format=named) as stream:
                 while piece := stream.read(size):
                     yield piece
@@ -109,11 +126,6 @@ def examples(words: Iterable[str], most: int = 5) -> str:
 def typed_text(argument: str) -> str:
     """A word from the command line, read as UTF-8 in any locale."""
     return os.fsencode(argument).decode(errors="backslashreplace")
-
-
-def descriptor_path(file: IO[bytes]) -> str:
-    """A path to an open file that holds nothing of its own name."""
-    return f"/dev/fd/{file.fileno()}"
 
 
 def is_written_through(path: str) -> bool:

@@ -6,14 +6,16 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from fw2v.errors import Fw2vError, brief
-from fw2v.system.streams import STANDARD, input_name, is_stream
+from fw2v.system.streams import STANDARD, input_name, is_stream, matching
 
 TABLE_NAME = re.compile(r"\.(csv|tsv|parquet|(nd)?jsonl?)(\.\w{2,3})?$", re.IGNORECASE)
 _LONGEST_NAME_SHOWN = 200
+_OF_EXPLORER = "desktop.ini", "Thumbs.db"  # which Windows hides in a folder
 
 
 def list_files(paths: Sequence[str], flag: str, hidden: tuple[str, ...]) -> list[str]:
     """The files that `paths` name, in sorted order. A directory gives all but its `hidden` ones."""
+    paths = [found for path in paths for found in matching(path) or [path]]
     for path in filter(STANDARD.__ne__, paths):
         if not os.path.exists(path):
             name = path if len(path) <= _LONGEST_NAME_SHOWN else brief(path)
@@ -23,9 +25,13 @@ def list_files(paths: Sequence[str], flag: str, hidden: tuple[str, ...]) -> list
     # The names of pipes say nothing, and their writer may fill them in the order given.
     piped = any(map(is_stream, paths))
     files = []
-    for path in paths if piped else sorted(paths, key=os.fsencode):
+    for path in (
+        paths if piped else sorted(paths, key=lambda p: os.fsencode(p.replace(os.sep, "/")))
+    ):
         if path != STANDARD and os.path.isdir(path):
-            names = sorted(name for name in os.listdir(path) if not name.startswith(hidden))
+            names = sorted(
+                name for name in os.listdir(path) if not name.startswith((*hidden, *_OF_EXPLORER))
+            )
             files += list_files([os.path.join(path, name) for name in names], flag, hidden)
         else:
             files.append(path)

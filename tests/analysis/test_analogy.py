@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from corpora import run_process
-from gensim.models import KeyedVectors
+from peer import KeyedVectors
 
 from fw2v.analysis import analogy
 from fw2v.io import write_vectors

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import matplotlib
 import pytest
-from gensim.test.utils import datapath
+from sample_data import datapath
 from sklearn.manifold import TSNE
 from threadpoolctl import threadpool_info, threadpool_limits
 

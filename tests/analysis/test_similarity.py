@@ -2,8 +2,8 @@ import json
 from pathlib import Path
 
 import pytest
-from gensim.models import KeyedVectors
-from gensim.test.utils import datapath
+from peer import KeyedVectors
+from sample_data import datapath
 
 
 @pytest.mark.parametrize("pairs", ["wordsim353.tsv", "simlex999.txt"])

@@ -1,5 +1,4 @@
 import os
-import pty
 import subprocess
 import tracemalloc
 from pathlib import Path
@@ -7,8 +6,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 from corpora import COMMAND, run_process
-from gensim.models import KeyedVectors
-from gensim.test.utils import datapath
+from peer import KeyedVectors
+from sample_data import datapath
+from systems import open_terminal
 
 from fw2v.formats import word2vec
 from fw2v.io import write_vectors
@@ -52,7 +52,7 @@ def test_a_pipe_is_answered_line_by_line_until_exit(theirs):
 
 
 def test_a_prompt_has_history():
-    keyboard, terminal = pty.openpty()
+    keyboard, terminal = open_terminal()
     env = {**os.environ, "TERM": "xterm", "INPUTRC": os.devnull}
     process = subprocess.Popen(
         [*COMMAND, "distance", MODEL], stdin=terminal, stdout=terminal, env=env

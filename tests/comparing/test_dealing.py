@@ -53,26 +53,25 @@ def trials(dealings, some):
 def test_chances_are_true_whatever_the_sizes_and_frequencies():
     for before, after, thinning in (30, 30, 1), (15, 60, 1), (30, 30, 0.25):
         dealings = Dealings(STILL[: before + after], before, 99, 1)
-        scores = np.array(
-            [t.scores for t in trials(dealings, words(600, before, after, 0, thinning))]
-        )
+        tried = trials(dealings, words(600, before, after, 0, thinning))
+        scores = np.array([trial.scores for trial in tried])
         assert 0.02 < np.mean((scores[:, 1:] >= scores[:, :1]).sum(axis=1) < 5) < 0.08
-        assert np.sum(discovery_rates(scores) <= 0.05) <= 1
+        assert np.sum(discovery_rates(tried) <= 0.05) <= 1
 
 
 def test_a_shift_is_found_and_measured_unless_the_whole_corpus_made_it():
     dealings = Dealings(STILL[:60], 30, 99, 1)
     moved, rest = trials(dealings, words(30, shift=1.5)), trials(dealings, words(300, seed=1))
-    called = discovery_rates(np.array([trial.scores for trial in moved + rest])) <= 0.05
+    called = discovery_rates(moved + rest) <= 0.05
     assert called[:30].all() and called[30:].sum() <= 5
     assert 1.3 < np.mean([trial.change for trial in moved]) < 1.6
     with_tide = Dealings(np.outer(np.arange(60) >= 30, 1.5 * np.eye(8)[0]).astype("f4"), 30, 99, 1)
     carried = trials(with_tide, words(30, shift=1.5)) + trials(with_tide, words(300, seed=1))
-    assert discovery_rates(np.array([trial.scores for trial in carried])).min() > 0.05
+    assert discovery_rates(carried).min() > 0.05
 
 
 def test_one_odd_document_is_no_evidence():
     dealings, some = Dealings(STILL[:60], 30, 99, 1), list(words(200))
     for sums, uses in some[:20]:
         sums[40], uses[40] = 5000, 1000
-    assert discovery_rates(np.array([t.scores for t in trials(dealings, some)])).min() > 0.05
+    assert discovery_rates(trials(dealings, some)).min() > 0.05

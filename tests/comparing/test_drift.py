@@ -99,6 +99,6 @@ def test_on_real_text_planted_words_are_found_and_chance_is_not():
     for case in Case(before=0.2), Case(changed=10, thinned=40, uses=(200, 1000)):
         truth = case.write(documents, 1, *sides)
         rates = {own.word: own.q for own in api.drift(*sides, **flags).words}
-        scored = truth.scored(rates, {word for word, q in rates.items() if q <= 0.05})
+        scored = truth.scored(rates)
         assert scored["others"] <= 1 and scored["tested"] > 400
     assert scored["found"] >= 40 and scored["thinned"] <= 5

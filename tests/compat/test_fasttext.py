@@ -1,10 +1,10 @@
 import inspect
 
-import gensim
 import numpy as np
 import pytest
 from corpora import topic_text
-from gensim.test.utils import datapath
+from peer import gensim, needs_gensim
+from sample_data import datapath
 
 from fw2v.compat import FastText, KeyedVectors, Word2Vec
 from fw2v.compat.models import fasttext
@@ -12,6 +12,7 @@ from fw2v.compat.models import fasttext
 SENTENCES = [line.split() for line in topic_text().splitlines()]
 
 
+@needs_gensim
 def test_the_arguments_and_their_defaults_are_gensim_s():
     assert str(inspect.signature(gensim.models.FastText)) == str(
         inspect.Signature(

@@ -2,17 +2,17 @@ import copy
 import inspect
 from pathlib import Path
 
-import gensim
 import numpy as np
 import pytest
 from corpora import topic_purity, topic_text
-from gensim.test.utils import common_texts
+from peer import gensim, needs_gensim
 
 import fw2v as api
 from fw2v import compat
 from fw2v.compat import Word2Vec
 
 SENTENCES = [line.split() for line in topic_text().splitlines()]
+FEW = [["human", "computer"], ["graph", "trees", "computer"]]
 BOTH = Word2Vec, gensim.models.Word2Vec
 
 
@@ -26,6 +26,7 @@ def vocabulary(model):
 
 
 @pytest.mark.parametrize("method", ["__init__", "train", "build_vocab", "predict_output_word"])
+@needs_gensim
 def test_the_arguments_and_their_defaults_are_gensim_s(method):
     ours, theirs = (
         [(p.name, p.default) for p in inspect.signature(getattr(kind, method)).parameters.values()]
@@ -138,11 +139,11 @@ def test_locked_vectors_stay_and_the_last_rate_counts():
 
 
 def test_the_tiny_examples_of_gensim_s_manual_run():
-    model = Word2Vec(common_texts, vector_size=10, min_count=1, workers=4, seed=None)
+    model = Word2Vec(FEW, vector_size=10, min_count=1, workers=4, seed=None)
     assert model.train([["hello", "world"]], total_examples=1, epochs=1) == (0, 2)
     assert len(model.wv.most_similar("computer")) == 10
     with pytest.raises(RuntimeError, match="min_count"):
-        Word2Vec(common_texts)
+        Word2Vec(FEW)
 
 
 @pytest.mark.parametrize("name", ["cbow_mean", "null_word", "size"])

@@ -1,13 +1,13 @@
 """Compiling kernels, and their cache."""
 
 import os
-import resource
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 from corpora import run_process, start_process
+from systems import limiting
 
 import fw2v as package
 from fw2v.compute import jit
@@ -82,10 +82,7 @@ def test_only_a_first_run_or_a_damaged_cache_costs_a_compilation(corpus, tmp_pat
 
 
 def test_a_full_cache_costs_only_a_warning(tmp_path):
-    def limit_file_size():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (5000, 5000))
-
     Path("text").write_text("a b\n" * 5)
     env = {"NUMBA_CACHE_DIR": str(tmp_path / "cache"), "PYTHONDONTWRITEBYTECODE": "1"}
-    done = run_process("train -train text -save-vocab -", env, preexec_fn=limit_file_size)
+    done = run_process("train -train text -save-vocab -", env, preexec_fn=limiting("FSIZE", 5000))
     assert done.stdout == b"</s> 5\na 5\nb 5\n" and done.stderr.count(b"NUMBA_CACHE_DIR") == 1

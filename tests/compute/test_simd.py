@@ -1,13 +1,14 @@
 """Kernels under other conditions than this machine's own."""
 
+import importlib
 import json
 import os
 import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
-from numpy._core._multiarray_umath import __cpu_features__
 
 from fw2v.compute import simd
 
@@ -27,12 +28,13 @@ def passes(selection, **env):
 def test_every_model_at_the_other_register_widths(lanes):
     places = ["test_kernels.py", "models/glove", "models/nnlm", __file__]
     printed = passes(["-m", "lanes", *places], FW2V_LANES=str(lanes))
-    assert all(place in printed for place in places[:3])
+    assert all(place in printed.replace(os.sep, "/") for place in places[:3])
 
 
 @pytest.mark.lanes
 def test_the_report_gives_the_width_that_was_forced_or_that_the_cpu_has(fw2v, corpus):
-    features = __cpu_features__
+    core = "numpy._core" if np.__version__ >= "2" else "numpy.core"
+    features = importlib.import_module(f"{core}._multiarray_umath").__cpu_features__
     widest = 16 if features.get("AVX512F") else 8 if features.get("AVX") else 4
     fw2v("train -train corpus.txt -save-vocab vocab -report report")
     reported = json.loads(Path("report").read_text())["machine"]["lanes"]

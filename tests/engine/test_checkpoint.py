@@ -1,6 +1,5 @@
 import json
 import os
-import resource
 import signal
 import zipfile
 from pathlib import Path
@@ -10,6 +9,7 @@ from corpora import run_process, start_process, topic_purity, topic_text
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from kill_test import survive_kills
+from systems import WINDOWS, limiting
 
 from fw2v.engine.checkpoint import Checkpoint
 from fw2v.errors import Fw2vError
@@ -134,19 +134,16 @@ def test_a_later_format_asks_for_an_upgrade(fw2v, corpus):
 
 
 @pytest.mark.parametrize(
-    "flags", ["-resume 1", "-freeze 1", "-checkpoint -", "-checkpoint /dev/null"]
+    "flags", ["-resume 1", "-freeze 1", "-checkpoint -", f"-checkpoint {os.devnull}"]
 )
 def test_flags_that_cannot_work_are_usage_errors(fw2v, corpus, flags):
     assert fw2v(f"train -train corpus.txt {flags}").status == 2
 
 
 def test_the_vectors_are_written_though_the_last_checkpoint_does_not_fit(fw2v, corpus):
-    def limit_file_size():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (150_000, 150_000))
-
     line = "train -train corpus.txt -size 200 -iter 1 -threads 1 -binary 1"
     fw2v(f"{line} -output expected")
-    done = run_process(f"{line} -checkpoint run", preexec_fn=limit_file_size)
+    done = run_process(f"{line} -checkpoint run", preexec_fn=limiting("FSIZE", 150_000))
     assert done.returncode == 1 and b"All but the last checkpoint was written" in done.stderr
     assert Path("vectors.bin").read_bytes() == Path("expected").read_bytes()
     assert sorted(os.listdir()) == ["corpus.txt", "expected", "vectors.bin"]
@@ -154,8 +151,9 @@ def test_the_vectors_are_written_though_the_last_checkpoint_does_not_fit(fw2v, c
 
 def test_two_live_runs_cannot_share_a_checkpoint(fw2v, corpus):
     first = start_process(f"{RUN} -iter 1000000", b"Read")
-    os.symlink("run", "alias")
-    second = fw2v(f"{RUN} -checkpoint alias")
+    if not WINDOWS:
+        os.symlink("run", "alias")
+    second = fw2v(f"{RUN} -checkpoint {'RUN' if WINDOWS else 'alias'}")
     first.kill()
     first.communicate()
     assert second.status == 1 and "Another run is using the checkpoint" in second.err

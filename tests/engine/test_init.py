@@ -3,7 +3,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from corpora import topic_purity, topic_text
-from gensim.models import KeyedVectors
+from peer import KeyedVectors
 
 from fw2v.vectors import WordVectors, load_vectors
 

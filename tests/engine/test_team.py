@@ -1,11 +1,13 @@
 import os
 
 import pytest
+from systems import linux_only
 
 from fw2v.engine.team import ALONE
 from fw2v.system import machine
 
 
+@linux_only
 @pytest.mark.skipif(machine.usable_cores() < 2, reason="there is no core to leave idle")
 def test_a_rank_that_open_mpi_bound_says_so_and_stays_bound(monkeypatch, caplog):
     cores = machine.allowed_cores()

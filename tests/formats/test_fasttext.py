@@ -1,5 +1,4 @@
 import gzip
-import resource
 import struct
 import subprocess
 import sys
@@ -7,8 +6,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from gensim.models.fasttext import load_facebook_model, load_facebook_vectors
-from gensim.test.utils import datapath
+from peer import gensim
+from sample_data import datapath
+from systems import limiting
 
 import fw2v as api
 
@@ -18,7 +18,10 @@ TOY = Path(datapath("toy-model.bin")).read_bytes()
 
 @pytest.mark.parametrize("name", [*SAMPLES, "non_ascii_fasttext"])
 def test_every_version_gives_gensim_s_vectors(name):
-    ours, theirs = (load(datapath(f"{name}.bin")) for load in (api.load, load_facebook_vectors))
+    ours, theirs = (
+        load(datapath(f"{name}.bin"))
+        for load in (api.load, gensim.models.fasttext.load_facebook_vectors)
+    )
     known = [word for word in theirs.index_to_key if word != "</s>"]
     asked = known + [f"é{word}s" for word in known if len(word) > 6]
     assert ours.words == theirs.index_to_key
@@ -62,7 +65,7 @@ def test_gensim_finds_our_vectors_in_what_we_write(flags):
     )
     ours.save("model.bin", output_format="fasttext")
     asked = words + ["walks", "ходил", "歩いた", "😀😀😀"] * bool(flags)
-    for theirs in load_facebook_model("model.bin").wv, api.load("model.bin"):
+    for theirs in gensim.models.fasttext.load_facebook_model("model.bin").wv, api.load("model.bin"):
         assert np.allclose(theirs[asked], ours[asked], rtol=0, atol=1e-5)
 
 
@@ -112,9 +115,7 @@ assert 100 < opened < 1400
 
 
 def test_a_damaged_header_is_refused_or_harmless_in_little_memory():
-    def cap():
-        resource.setrlimit(resource.RLIMIT_AS, (3 << 30, 3 << 30))
-
+    cap = limiting("AS", 3 << 30) if sys.platform == "linux" else None
     command = [sys.executable, "-c", DAMAGING, datapath("toy-model.bin")]
     done = subprocess.run(command, preexec_fn=cap, capture_output=True, text=True, timeout=200)
     assert done.returncode == 0, done.stderr[-2000:]

@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 from corpora import COMMAND, run_process, topic_purity, topic_text
 from measuring import MPIEXEC
+from systems import linux_only, needs_mpi
 
 import fw2v as api
 from fw2v.engine.checkpoint import Checkpoint
@@ -55,6 +56,7 @@ def rank_process(job, rank):
 @pytest.mark.parametrize(
     ("ranks", "flags"), [(2, "-sigma2 9"), (3, "-cbow 1"), (2, "-hs 1 -negative 0 -threads 3")]
 )
+@needs_mpi
 def test_ranks_train_every_pair_once_and_one_of_them_speaks(fw2v, corpus, ranks, flags):
     fw2v(f"{RUN} {flags} -mpi 0 -checkpoint alone")
     status, said = finish(launch((ranks, f"{RUN} {flags} -checkpoint run")))
@@ -69,6 +71,7 @@ def test_ranks_train_every_pair_once_and_one_of_them_speaks(fw2v, corpus, ranks,
     assert report["settings"]["threads"] == (3 if "-threads" in flags else divided)
 
 
+@needs_mpi
 def test_what_only_another_rank_learned_reaches_the_output(fw2v):
     """Each word lies in one block, and most are too rare to be due before the end."""
     Path("corpus.txt").write_text("".join(f"a{n} b{n} a{n} b{n}\n" for n in range(8000)))
@@ -79,6 +82,8 @@ def test_what_only_another_rank_learned_reaches_the_output(fw2v):
     assert moved[1:].all()
 
 
+@needs_mpi
+@linux_only
 def test_a_signal_to_one_rank_saves_a_checkpoint_for_any_number(fw2v, corpus):
     line = f"{RUN} -iter 60 -checkpoint run -resume 1"
     fw2v(f"{line} -mpi 0 -checkpoint alone")
@@ -94,6 +99,8 @@ def test_a_signal_to_one_rank_saves_a_checkpoint_for_any_number(fw2v, corpus):
     assert topic_purity(api.load("vectors.txt")) == 1
 
 
+@needs_mpi
+@linux_only
 def test_a_killed_rank_ends_the_job(corpus):
     job = launch((2, f"{RUN} -iter 100000 -checkpoint run -checkpoint-every 0"))
     os.kill(rank_process(job, 1), signal.SIGKILL)
@@ -116,6 +123,7 @@ def test_a_killed_rank_ends_the_job(corpus):
         ("", "-window 3 -train other", 1, "differ in -window and their corpus"),
     ],
 )
+@needs_mpi
 def test_a_failure_ends_the_job_with_one_message(corpus, both, second, status, message):
     Path("other").write_text(topic_text(lines=10))
     outcome, said = finish(launch((1, f"{RUN} {both}"), (1, f"{RUN} {both} {second}")))
@@ -123,11 +131,13 @@ def test_a_failure_ends_the_job_with_one_message(corpus, both, second, status, m
     assert not Path("vectors.txt").exists()
 
 
+@needs_mpi
 def test_ranks_without_the_flag_are_warned(corpus):
     status, said = finish(launch((2, f"{RUN} -mpi 0 -debug 0")))
     assert status == 0 and said.count("overwrite each other") == 2
 
 
+@needs_mpi
 def test_a_launcher_of_another_mpi_is_refused(corpus):
     done = run_process(RUN, {"SLURM_STEP_NUM_TASKS": "4"})
     assert done.returncode == 1 and b"cannot find each other" in done.stderr
@@ -182,6 +192,7 @@ def test_subwords_that_would_lose_accuracy_get_a_warning(caplog, flags, ranks, w
     assert ("can lose several points" in caplog.text) == warned
 
 
+@needs_mpi
 def test_ranks_exchange_the_rows_of_n_grams():
     # Each stretch of the text has its own words, so rank 0 alone would leave some rows at zero.
     Path("corpus.txt").write_text("".join(f"a{k}x b{k}y c{k}z\n" * 60 for k in range(100, 200)))

@@ -7,7 +7,7 @@ import numba
 import numpy as np
 import pytest
 from corpora import run_process
-from gensim.models import KeyedVectors
+from peer import KeyedVectors
 
 
 def test_a_seed_gives_the_same_bytes_and_another_seed_others(trained, corpus):

@@ -4,6 +4,7 @@ from statistics import mean
 
 import pytest
 from bench_grid import Cell, falls_behind, score_of_gensim, score_of_ours
+from peer import needs_gensim
 from planted import Shape
 
 FEW_WORDS = Cell(Shape(words=64, tokens=300_000, own=0.3))
@@ -20,6 +21,7 @@ def lead_over_gensim(cell, model, threads):
 
 @pytest.mark.parametrize("model", ["skip-gram", "cbow", "tree"])
 @pytest.mark.parametrize(("cell", "threads"), [(FEW_WORDS, 16), (RUNS, 1), (ONE_TOKEN, 1)])
+@needs_gensim
 def test_odd_corpora_train_as_well_as_in_gensim(cell, model, threads):
     assert lead_over_gensim(cell, model, threads) > -4
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import paper
 import pytest
 from corpora import topic_questions, topic_text
+from systems import not_on_windows
 
 ROOT = Path(__file__).parents[2]
 
@@ -37,6 +38,7 @@ def test_the_matched_rate_is_the_mean_weight_of_a_pair():
     assert paper.matched_rate(3, 10) == pytest.approx(0.025 * sum(weights) / 6, abs=1e-5)
 
 
+@not_on_windows("make")
 def test_make_passes_its_variables_on():
     def make(*arguments):
         env = {name: value for name, value in os.environ.items() if not name.startswith("MAKE")}

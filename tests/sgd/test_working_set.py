@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 import reference
 from corpora import paths_of
-from gensim.models.fasttext import ft_hash_bytes
 
 from fw2v.kernels import Stretch
 from fw2v.models.word2vec import composition, parameters
@@ -30,7 +29,7 @@ class Experiment:
         self.rows = {name: matrix.astype(float) for name, matrix in self.model.matrices.items()}
         self.table = np.vstack([self.rows.pop("inputs"), self.rows.pop("ngrams")])
         buckets = [
-            [ft_hash_bytes(n.encode()) % BUCKET for n in reference.ngrams(word, 3, 4) if own]
+            [reference.fasttext_hash(n) % BUCKET for n in reference.ngrams(word, 3, 4) if own]
             for own, word in enumerate(WORDS)
         ]
         used = sorted(set().union(*buckets))

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 import reference
-from gensim.models.fasttext import ft_ngram_hashes
 from hypothesis import given
 from hypothesis import strategies as st
+from peer import gensim, needs_gensim
 
 from fw2v.subwords.hashing import Spellings, hashes_of
 from fw2v.subwords.scheme import Scheme
@@ -11,10 +11,13 @@ from fw2v.subwords.scheme import Scheme
 WORDS = st.lists(st.text(st.characters(codec="utf-8", exclude_characters="\0"), min_size=1))
 
 
+@needs_gensim
 @given(WORDS, st.integers(1, 4), st.integers(0, 4))
 def test_the_hashes_are_gensim_s(words, minn, more):
     values, starts = hashes_of(Spellings.of(words), Scheme(minn, minn + more, 1, 0))
-    theirs = [ft_ngram_hashes(word, minn, minn + more, 2**32) for word in words]
+    theirs = [
+        gensim.models.fasttext.ft_ngram_hashes(word, minn, minn + more, 2**32) for word in words
+    ]
     assert [own.tolist() for own in np.split(values, starts[1:])[:-1]] == theirs
 
 

@@ -1,13 +1,15 @@
 import os
-import resource
 import stat
 import threading
 from pathlib import Path
 
+import numpy as np
 import pytest
 from corpora import run_process
+from systems import WINDOWS, limiting, link, not_on_windows
 
-from fw2v.system import outputs
+import fw2v as api
+from fw2v.system import outputs, pages
 
 
 @pytest.mark.parametrize("flag", ["-output", "-save-vocab", "-save-context", "-report"])
@@ -15,14 +17,14 @@ from fw2v.system import outputs
     ("path", "message"),
     [
         ("missing/out", "its folder does not exist"),
-        ("corpus.txt/out", "Not a directory"),
+        ("corpus.txt/out", "Cannot write corpus.txt/out"),
         (".", "names a folder"),
         ("./corpus.txt", "also an input"),
         ("link", "also an input"),
     ],
 )
 def test_a_hopeless_output_is_refused_before_reading(fw2v, corpus, flag, path, message):
-    os.symlink("corpus.txt", "link")
+    link("corpus.txt", "link")
     before = corpus.read_bytes()
     outcome = fw2v(f"train -train corpus.txt {flag} {path}")
     assert outcome.status == 1 and message in outcome.err and "tokens" not in outcome.err
@@ -32,16 +34,14 @@ def test_a_hopeless_output_is_refused_before_reading(fw2v, corpus, flag, path, m
 def test_a_full_disk_leaves_the_earlier_file_intact(trained, corpus):
     earlier = trained("-train corpus.txt")
 
-    def limit_file_size():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (200_000, 200_000))
-
     line = "train -train corpus.txt -size 400 -output result.txt"
-    done = run_process(line, preexec_fn=limit_file_size)
+    done = run_process(line, preexec_fn=limiting("FSIZE", 200_000))
     assert done.returncode == 1 and b"Cannot write result.txt" in done.stderr
     assert Path("result.txt").read_bytes() == earlier
     assert sorted(os.listdir()) == ["corpus.txt", "result.txt"]
 
 
+@not_on_windows("FIFOs, /dev or unprivileged links")
 def test_links_pipes_and_devices_are_written_through(fw2v, trained, corpus):
     expected = trained("-train corpus.txt")
     line = "train -train corpus.txt -size 16 -iter 2 -threads 1 -output"
@@ -58,9 +58,35 @@ def test_links_pipes_and_devices_are_written_through(fw2v, trained, corpus):
     assert received == [expected] and stat.S_ISFIFO(os.stat("pipe").st_mode)
 
     assert run_process(f"{line} /dev/stdout").stdout == expected
-    assert fw2v(line, os.devnull).status == 0 and stat.S_ISCHR(os.stat(os.devnull).st_mode)
 
 
+def test_the_null_device_is_written_through(fw2v, corpus):
+    assert fw2v("train -train corpus.txt -size 4 -output", os.devnull).status == 0 and stat.S_ISCHR(
+        os.stat(os.devnull).st_mode
+    )
+
+
+@pytest.mark.parametrize("copied", [0, 1 << 28])
+def test_a_model_that_is_open_can_be_replaced_and_stays_whole(fw2v, corpus, monkeypatch, copied):
+    monkeypatch.setattr(pages, "_MOST_COPIED", copied)
+    line = "train -train corpus.txt -size 8 -save-model model -seed"
+    fw2v(line, 1)
+    held = api.load("model")
+    before = held.matrix.copy()
+    assert fw2v(line, 2, "-init", "model").status == fw2v("convert model model2").status == 0
+    assert np.array_equal(held.matrix, before) != np.array_equal(api.load("model").matrix, before)
+    held.save("model", output_format="model")
+    assert np.array_equal(api.load("model").matrix, before)
+
+
+@pytest.mark.skipif(not WINDOWS, reason="only Windows locks a file by opening it")
+def test_a_file_that_another_program_holds_is_refused_before_reading(fw2v, corpus):
+    with open("held", "wb"):
+        outcome = fw2v("train -train corpus.txt -output held")
+    assert outcome.status == 1 and "Cannot write held" in outcome.err and "Read" not in outcome.err
+
+
+@not_on_windows("such permissions")
 def test_a_replaced_file_keeps_its_permissions(trained, corpus):
     Path("result.txt").touch(0o600)
     trained("-train corpus.txt")

@@ -1,14 +1,10 @@
-import resource
-
 from corpora import run_process
+from systems import limiting
 
 
 def test_a_full_temporary_folder_is_named(corpus):
-    def limit_file_size():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000))
-
-    run_process("train -train corpus.txt -save-vocab /dev/null")
-    done = run_process("train -train corpus.txt", preexec_fn=limit_file_size)
+    run_process("train -train corpus.txt -save-vocab vocab")
+    done = run_process("train -train corpus.txt", preexec_fn=limiting("FSIZE", 50_000))
     assert done.returncode == 1 and b"Set TMPDIR" in done.stderr
 
 

@@ -2,13 +2,13 @@ import bz2
 import gzip
 import lzma
 import os
-import pty
 import struct
 from pathlib import Path
 
 import numpy as np
 import pytest
 from corpora import run_process
+from systems import open_terminal
 from xopen import xopen
 
 from fw2v.errors import Fw2vError
@@ -59,7 +59,7 @@ def test_the_skippable_frames_of_pzstd():
 def test_no_escape_code_reaches_a_terminal_but_a_pipe_keeps_it(line):
     Path("v").write_text("a 1 0\nb 0 1\nc 1 1\nd 1 2\n\x1b]title\x9b 2 1\n", "utf-8")
     Path("q").write_text(": \x1b]title\x9b\na b c d\n", "utf-8")
-    ours, theirs = pty.openpty()
+    ours, theirs = open_terminal()
     run_process(line, stdout=theirs, stderr=theirs)
     shown = os.read(ours, 9999)
     os.close(ours), os.close(theirs)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from gensim.test.utils import datapath
+from sample_data import datapath
 
 PROSE = Path(datapath("lee_background.cor")).read_text("latin-1")
 BASKETS = np.random.default_rng(0).integers(60, size=(500, 8)).tolist()

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 from corpora import COMMAND, topic_questions, topic_text
 from measuring import MPIEXEC
+from systems import needs_mpi
 
 import fw2v as api
 from fw2v.text import sources
@@ -105,6 +106,7 @@ def test_resuming_and_sweeps_notice_any_change_in_the_reading(fw2v, change, name
     assert "1 of 1 run(s) are already done" in fw2v(f"{sweep} -stopwords moved").err
 
 
+@needs_mpi
 def test_ranks_take_a_table_or_a_list_and_refuse_a_generator():
     def on_two_ranks(*command):
         return subprocess.run([MPIEXEC, "-n", "2", *command], capture_output=True, timeout=200)
@@ -119,5 +121,13 @@ def test_ranks_take_a_table_or_a_list_and_refuse_a_generator():
 
 
 def test_tokenize_writes_before_it_has_read_everything():
-    line = f"yes 'One, two.' | {' '.join(COMMAND)} tokenize -train - -tokenize words | head -n 1"
-    assert subprocess.check_output(line, shell=True, timeout=100) == b"One two\n"
+    pipe, line = subprocess.PIPE, "tokenize -train - -tokenize words"
+    endless = [sys.executable, "-c", "while True: print('One, two.\\n' * 999)"]
+    with (
+        subprocess.Popen(endless, stdout=pipe, stderr=pipe) as writer,
+        subprocess.Popen([*COMMAND, *line.split()], stdin=writer.stdout, stdout=pipe) as reader,
+    ):
+        assert reader.stdout.readline() == b"One two\n"
+        reader.stdout.close()
+        assert reader.wait(100) == 141
+        writer.kill()

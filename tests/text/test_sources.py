@@ -5,14 +5,14 @@ import gzip
 import json
 import lzma
 import os
-import resource
 import threading
 from pathlib import Path
 
 import numpy as np
 import pytest
 from corpora import run_process, topic_purity, topic_text
-from gensim.models import KeyedVectors
+from peer import KeyedVectors
+from systems import WINDOWS, limiting, not_on_windows
 from xopen import xopen
 
 from fw2v.text import sources
@@ -92,6 +92,10 @@ def test_an_archive_is_the_same_and_a_damaged_one_an_error(fw2v, trained, expect
 def test_pipes_are_the_same(trained, expected):
     piped = run_process(f"train -train - -output - {SAME_FLAGS}", input=gzip.compress(CLEAN))
     assert piped.stdout == expected
+
+
+@not_on_windows("FIFOs")
+def test_a_named_pipe_is_the_same(trained, expected):
     os.mkfifo("fifo")
     threading.Thread(target=Path("fifo").write_bytes, args=[CLEAN]).start()
     assert trained("-train fifo") == expected
@@ -108,7 +112,7 @@ def test_thousands_of_shards_under_a_low_limit_on_open_files(expected):
     done = run_process(
         f"train -train shards -output - {SAME_FLAGS}",
         env={"LANG": "C", "LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"},
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (32, 32)),
+        preexec_fn=None if WINDOWS else limiting("NOFILE", 32),
     )
     assert done.stdout == expected
 
@@ -118,6 +122,11 @@ def test_several_corpora_are_read_in_sorted_order(trained, expected):
     Path("a").write_bytes(b"\n".join(lines[:100]))
     Path("b").write_bytes(b"\n".join(lines[100:]))
     assert trained("-train a -train b") == trained("-train b -train a") == expected
+    assert trained("-train [ab]") == trained("-train ?") == expected
+    Path("folder").mkdir()
+    Path("folder", "[ab]").write_bytes(CLEAN)
+    Path("folder", "desktop.ini").write_text("[.ShellClassInfo]", "utf-16")
+    assert trained("-train folder") == trained("-train folder/[ab]") == expected
 
 
 @pytest.mark.parametrize(

@@ -1,11 +1,13 @@
 """One file of any kind of table as a query over the wanted columns, all as text.
 
-DuckDB sees only the descriptor of a file, and the position of a column or a bound value for it. So
-no name can become SQL, a pattern or an address, and every file is unpacked and decoded as text is.
+DuckDB sees only the descriptor or escaped path of a file, and the position of a column or a bound
+value for it. So no name can become SQL, a pattern or an address, and every file is unpacked and
+decoded as text is.
 """
 
 import codecs
 import contextlib
+import glob
 import io
 import itertools
 import re
@@ -15,8 +17,9 @@ from typing import Any, NamedTuple
 import duckdb
 
 from fw2v.errors import Fw2vError
+from fw2v.system.handles import path_of
 from fw2v.system.scratch import readable_copy
-from fw2v.system.streams import descriptor_path, examples, input_name, is_stream, read_pieces
+from fw2v.system.streams import examples, input_name, is_stream, read_pieces
 from fw2v.text.files import as_utf8, without_nul
 from fw2v.text.tables.header import NO_DELIMITER, find_header, positions
 
@@ -52,7 +55,9 @@ def explaining(subject: str, lines_above: int = 0) -> Iterator[None]:
         said = str(error)
         head, _, rest = said.partition("\n")
         causes = (c.format(*m.groups()) for p, c in _CAUSES.items() if (m := re.search(p, said)))
-        cause = next(causes, re.sub(r"""^.*?Error: | ?["']/dev/fd/\d+["']""", "", head)[:200])
+        cause = next(
+            causes, re.sub(r"""^.*?Error: | ?["'](/|\w:\\|\\\\)[^"']*["']""", "", head)[:200]
+        )
         line = re.search(r"(?:on Line:|in line) (\d+)", head)
         place = f", near line {int(line[1]) + lines_above:,}" if line else ""
         row = re.match("Original Line: (.*)", rest)
@@ -164,12 +169,16 @@ def opened(
     head = next(pieces, b"")
     whole = itertools.chain([head], pieces)
     with contextlib.ExitStack() as stack:
+
+        def copied(content: Iterable[bytes]) -> str:
+            return glob.escape(stack.enter_context(readable_copy(content, name)))
+
         if head.startswith(_PARQUET):
             plain = None if is_stream(path) else stack.enter_context(open(path, "rb"))
             if plain and plain.read(len(_PARQUET)) == _PARQUET:
-                file = descriptor_path(plain)
+                file = glob.escape(path_of(plain))
             else:
-                file = stack.enter_context(readable_copy(whole, name))
+                file = copied(whole)
             with explaining(name):
                 yield _parquet(database, file, wanted, path)
             return
@@ -178,13 +187,13 @@ def opened(
         if not head.strip() and next(text, None) is None:
             yield None
         elif start := _JSON.match(head):
-            file = stack.enter_context(readable_copy(itertools.chain([head], text), name))
+            file = copied(itertools.chain([head], text))
             with explaining(name):
                 yield _json(database, file, wanted, path, array=bool(start[1]))
         else:
             header = find_header(head, wanted[0])
             places = positions(wanted, header.names, path)
             below = b"".join(head.split(b"\n", header.lines)[header.lines :])
-            file = stack.enter_context(readable_copy(itertools.chain([below], text), name))
+            file = copied(itertools.chain([below], text))
             with explaining(name, header.lines):
                 yield _delimited(database, file, places, len(header.names), header.delimiter)

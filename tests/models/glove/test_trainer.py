@@ -1,17 +1,17 @@
 import json
 import math
 import os
-import resource
 from collections import Counter
 from pathlib import Path
 
 import numpy as np
 import pytest
 from corpora import run_process, spooled, topic_purity, topic_text
-from gensim.models import KeyedVectors
 from hypothesis import given
 from hypothesis import strategies as st
+from peer import KeyedVectors
 from reference import numerical_gradient
+from systems import limiting
 
 from fw2v.engine.schedule import Block
 from fw2v.models.glove import cooccurrence
@@ -141,10 +141,7 @@ def test_stops_end_in_the_same_bytes_at_another_memory(fw2v, stopped, corpus):
 def test_many_spills_need_few_open_files():
     Path("corpus.txt").write_text(topic_text(lines=30_000))
 
-    def limit():
-        resource.setrlimit(resource.RLIMIT_NOFILE, (20, 20))
-
-    assert run_process(f"{RUN} -memory 0.001", preexec_fn=limit).returncode == 0
+    assert run_process(f"{RUN} -memory 0.001", preexec_fn=limiting("NOFILE", 20)).returncode == 0
 
 
 @pytest.mark.parametrize("flags", ["-memory 0", "-x-max 0", "-sigma2 0", "-sigma2 1e-9", "-hs 1"])

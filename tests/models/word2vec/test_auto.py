@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 import sample_data
 from corpora import topic_questions
-from gensim.test.utils import datapath
 from planted import Shape
+from sample_data import datapath
 
 import fw2v as api
 from fw2v.models.word2vec import auto

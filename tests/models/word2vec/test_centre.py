@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import sample_data
-from gensim.models.fasttext import load_facebook_vectors
+from peer import gensim
 
 import fw2v as api
 
@@ -34,7 +34,7 @@ def test_the_mean_is_taken_from_every_word_in_a_result_a_model_and_a_checkpoint(
 def test_a_fasttext_file_composes_the_centred_vectors(corpus):
     _, centred = pair(corpus, **KINDS[2])
     centred.save("model.bin", output_format="fasttext")
-    theirs = load_facebook_vectors("model.bin")
+    theirs = gensim.models.fasttext.load_facebook_vectors("model.bin")
     for word in (centred.words[1], centred.words[1] + "s"):
         assert theirs[word] == pytest.approx(centred[word], abs=1e-5)
 

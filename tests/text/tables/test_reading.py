@@ -6,6 +6,7 @@ import gzip
 import io
 import json
 import os
+import re
 import signal
 import sys
 import threading
@@ -164,7 +165,11 @@ def test_names_are_only_names(tokenized, name, file):
 def test_a_faulty_table_is_refused_with_its_fault(fw2v, content, message):
     Path("table").write_bytes(content.encode(errors="surrogateescape"))
     outcome = fw2v("train -train table -field text")
-    assert outcome.status == 1 and message in outcome.err and "/dev/fd" not in outcome.err
+    assert (
+        outcome.status == 1
+        and message in outcome.err
+        and not re.search("/dev/fd|fw2v-", outcome.err)
+    )
 
 
 def test_lists_are_not_split_again_and_nested_columns_are_refused(fw2v):
@@ -188,5 +193,5 @@ def test_without_the_extra(fw2v, corpus, monkeypatch):
 
 def test_ctrl_c_stops_a_query():
     with pytest.raises(KeyboardInterrupt), connected(2) as database:
-        threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
+        threading.Timer(0.2, signal.raise_signal, [signal.SIGINT]).start()
         database.execute("SELECT sum(hash(k)) FROM range(10000000000) numbers(k)").fetchall()

@@ -1,0 +1,15 @@
+"""The headings under which a long `--help` lists its flags. The rest are the command's own."""
+
+TOPICS = {
+    "Reading": "train encoding tokenize lowercase unit field group-by order-by stopwords phrases",
+    "Vocabulary": "min-count max-vocab max-distinct read-vocab",
+    "Output": "output binary save-model save-vocab save-context classes report valid",
+    "Model": "preset size window sigma2 fuzzy-update cbow negative hs softmax add-context center "
+    "x-max context hidden",
+    "Learning": "iter alpha min-alpha sample ns-exponent shrink-window share-negatives "
+    "shuffle-lines seed repeatable",
+    "Subwords": "maxn minn bucket hash hash-count",
+    "Starting from earlier vectors": "init input-format init-rate freeze",
+    "Running": "threads memory mpi checkpoint checkpoint-every resume debug h",
+}
+FEWEST_GROUPED = 20  # flags

@@ -1,0 +1,31 @@
+"""Memory straight from the system: fresh pages, or a file's."""
+
+import contextlib
+import mmap
+import os
+import sys
+from io import BufferedReader
+
+HUGE_PAGE = 1 << 21  # bytes
+_MOST_COPIED = 1 << 28
+
+
+def zero_pages(size: int) -> mmap.mmap:
+    """Huge ones on Linux. On Windows those take a privilege, and macOS cannot be asked."""
+    if sys.platform == "win32":
+        return mmap.mmap(-1, size)
+    pages = mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS)
+    with contextlib.suppress(AttributeError, OSError):
+        pages.madvise(mmap.MADV_HUGEPAGE)
+    return pages
+
+
+def mapped(file: BufferedReader) -> mmap.mmap:
+    """It outlives `file`, which should come from `handles.opener` so that it can be replaced."""
+    size = os.fstat(file.fileno()).st_size
+    if sys.platform == "win32" and size <= _MOST_COPIED:  # a mapped file cannot be removed there
+        copy = zero_pages(size)
+        file.seek(0)
+        file.readinto(copy)
+        return copy
+    return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
