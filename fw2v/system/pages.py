@@ -28,4 +28,7 @@ def mapped(file: BufferedReader) -> mmap.mmap:
         file.seek(0)
         file.readinto(copy)
         return copy
-    return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    position = file.raw.tell()
+    pages = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    file.raw.seek(position)  # Python rewinds it on Windows, unknown to its buffer
+    return pages

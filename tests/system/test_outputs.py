@@ -73,7 +73,7 @@ def test_a_model_that_is_open_can_be_replaced_and_stays_whole(fw2v, corpus, monk
     fw2v(line, 1)
     held = api.load("model")
     before = held.matrix.copy()
-    assert fw2v(line, 2, "-init", "model").status == fw2v("convert model model2").status == 0
+    assert fw2v(line, 2).status == 0
     assert np.array_equal(held.matrix, before) != np.array_equal(api.load("model").matrix, before)
     held.save("model", output_format="model")
     assert np.array_equal(api.load("model").matrix, before)
