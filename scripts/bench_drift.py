@@ -25,6 +25,7 @@ TARGETS = {
 CURVES = {
     "Half taken over": Case(changed=_PLANTED, taken=0.5),
     "A quarter taken over": Case(changed=_PLANTED, taken=0.25),
+    "Taken over, 400 to 1,000 uses": Case(changed=_PLANTED, uses=(400, 1000)),
     "Taken over, 100 to 200 uses": Case(changed=_PLANTED, uses=(100, 200)),
     "Taken over, 50 to 100 uses": Case(changed=_PLANTED, uses=(50, 100)),
 }
@@ -47,6 +48,7 @@ def main() -> None:
     parser.add_argument("corpus", type=Path, help="tokenized, with a blank line between documents")
     parser.add_argument("part", choices=["targets", "curves", "methods", "gensim"])
     parser.add_argument("--seeds", type=int, default=3, help="of the cases with planted words")
+    parser.add_argument("--iter", type=int, default=5, help="gensim's epochs")
     options = parser.parse_args()
     documents = [d.strip() for d in options.corpus.read_text("utf-8").split("\n\n") if d.strip()]
     with tempfile.TemporaryDirectory() as folder:
@@ -67,9 +69,14 @@ def main() -> None:
                 figures = {"seconds": seconds, "leading": 100 * len(leading) / _PLANTED}
                 _keep("drift-methods", name, figures | truth.scored(found))
         if options.part == "gensim":
-            flags = f"-size 100 -window 5 -negative 5 -iter 5 -threads {usable_cores()} -binary 1"
+            flags = f"-size 100 -window 5 -negative 5 -binary 1 -threads {usable_cores()}"
+            flags += f" -iter {options.iter}"
             cost = measure([*GENSIM, "-train", options.corpus, "-output", sides[0], *flags.split()])
-            _keep("drift-methods", "one run of gensim's skip-gram", {"seconds": cost.seconds})
+            _keep(
+                "drift-methods",
+                f"gensim's skip-gram, -iter {options.iter}",
+                {"seconds": cost.seconds},
+            )
 
 
 if __name__ == "__main__":

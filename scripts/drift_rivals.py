@@ -99,6 +99,6 @@ def judged(method: Method, before: Path, after: Path, runs: int) -> dict[str, fl
             distances.append(np.log(1 - (units(old[rows]) * units(new[rows])).sum(axis=1)))
             uses.append(np.column_stack([counts[dealt].sum(axis=0), counts[~dealt].sum(axis=0)]))
     scores = _beyond_frequency(np.column_stack(distances), np.stack(uses, axis=1))
-    rates = discovery_rates([Trial(own.astype(np.float32), 0, 0) for own in scores])
+    rates = discovery_rates([Trial(own.astype(np.float32), 0) for own in scores])
     order = np.lexsort((-scores[:, 0] / scores[:, 1:].std(axis=1), rates))
     return {words[rows[k]]: rates[k] for k in order}

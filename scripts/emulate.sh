@@ -23,7 +23,7 @@ wine)
     # pip judges markers by this machine, and so misses colorama.
     prepare win-64 3.11 Lib/site-packages --platform win_amd64 ".[test]" colorama
     export WINEPREFIX=$home/prefix WINEDEBUG=-all WINEPATH="Z:$home;Z:$home/Library/bin"
-    export WINEDLLOVERRIDES='ucrtbase=n,b;winedbg.exe=d'  # NumPy needs the real C runtime
+    export WINEDLLOVERRIDES='ucrtbase,vcomp140=n,b;winedbg.exe=d'  # the real runtimes, for NumPy
     export PYTHONPATH=Z:$PWD NUMBA_CACHE_DIR=Z:$home/numba
     [ -d "$WINEPREFIX" ] || wine winecfg -v win10
     true | wine "$home/python.exe" -m pytest "$@" 2>&1 | cat  # its streams must be pipes

@@ -70,5 +70,6 @@ def test_rows_past_2_to_the_31_numbers_are_the_ones_trained():
     windows = Windows(*np.array([words, [0, 0, 0], [1, 1, 0], words], np.int32))
     Word2vecWorker(model).train(Stretch(windows, 0, 1, 1.0, 1.0, 0, np.ones(1)))
     assert np.allclose(syn1[-2], 0.005) and not syn1[-1].any()
+    del model, syn0, syn1  # Windows removes no mapped file
     for sparse_file in "io":
         os.remove(sparse_file)

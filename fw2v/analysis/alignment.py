@@ -33,8 +33,8 @@ class Alignment:
 def _ranks(vectors: WordVectors) -> dict[str, int]:
     """The row of each real word that has a direction. Rows are in order of frequency."""
     rows = np.flatnonzero(inverses(lengths(vectors.matrix))).tolist()
-    ranks = {vectors.words[row]: row for row in reversed(rows)}
-    return {word: row for word, row in ranks.items() if word not in (SENTENCE_END, UNKNOWN_WORD)}
+    words = vectors.words
+    return {words[k]: k for k in reversed(rows) if words[k] not in (SENTENCE_END, UNKNOWN_WORD)}
 
 
 def _rotation(moving: Floats, fixed: Floats) -> Floats:

@@ -33,9 +33,9 @@ def score(
     from fw2v.formats.questions import read_questions
     from fw2v.vectors import load_vectors
 
+    check_outputs({}, [vectors, questions])
     if questions == STANDARD and os.isatty(0):
         raise SettingError("There are no questions. Give -questions FILE, or pipe them in.")
-    check_outputs({}, [vectors, questions])
     sections = read_questions(questions)
     candidates = load_vectors(vectors, source.input_format, settings.restrict or None)
     print_result(FORMATS[layout](evaluate_analogies(candidates, sections, settings)))

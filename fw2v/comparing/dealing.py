@@ -18,7 +18,6 @@ _PRIOR_RUNS = 10
 class Trial(NamedTuple):
     scores: Floats  # as the documents lie, and then in each dealing
     change: float
-    lopsidedness: float  # near 1 if the word varies in one way only, and 0 if in very many
 
 
 class Dealings:
@@ -74,17 +73,14 @@ class Dealings:
         signs = dealt - (dealt @ shares)[:, np.newaxis]
         distances = np.einsum("ij,ij->i", signs @ products, signs)
         signs *= signs
-        squared = products * products
-        variances = np.einsum("ij,ij->i", signs @ squared, signs)
-        cubed = np.vdot(products @ products.T, products)
-        lopsidedness = float(cubed) / (float(squared.sum()) ** 1.5 + 1e-30)
+        variances = np.einsum("ij,ij->i", signs @ (products * products), signs)
 
         old = dealt[: 1 + _FOR_CHANGE] * shares
         new = shares - old
         moves = (new / new.sum(1, keepdims=True) - old / old.sum(1, keepdims=True)) @ means
         squares = np.einsum("ij,ij->i", moves, moves)
         change = max(float(squares[0] - squares[1:].mean()), 0) ** 0.5
-        return Trial(distances / np.sqrt(variances + 1e-30), change, lopsidedness)
+        return Trial(distances / np.sqrt(variances + 1e-30), change)
 
 
 def discovery_rates(trials: Sequence[Trial]) -> Doubles:
@@ -101,10 +97,7 @@ def discovery_rates(trials: Sequence[Trial]) -> Doubles:
     squares = own * own
     prior = _PRIOR_RUNS * squares[:, 1:].mean() + 1e-9
     variances = (squares.sum(axis=1, keepdims=True) - squares + prior) / others - means * means
-    # Wilson and Hilferty's cube root, so that the long tails of some words do not hide the others.
-    skews = np.array([[2**0.5 * max(trial.lopsidedness, 0.02)] for trial in trials])
-    roots = np.cbrt(1 + skews * (own - means) / np.sqrt(variances))
-    standard = np.round(3 * (roots - 1) / skews + skews / 3, 4)  # so that equal dealings tie
+    standard = np.round((own - means) / np.sqrt(variances), 4)  # so that equal dealings tie
     null = np.sort(standard[:, 1:], axis=None)
     as_large = len(null) - np.searchsorted(null, standard[:, 0])
     return false_discovery_control((1 + as_large) / (1 + len(null)))

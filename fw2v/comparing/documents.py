@@ -13,7 +13,7 @@ log = logging.getLogger(__name__)
 
 Span = tuple[int, int]  # of a spool
 
-_MOST = 600  # documents; a word's time grows with the cube of those that hold it
+_MOST = 300  # documents; more would only be shorter, and so less independent
 _WANTED, _FEWEST = 20, 10  # in each corpus
 _LONG, _DOUBTFUL, _SHORTEST = 10_000, 2_500, 250  # tokens; most articles are less than long
 

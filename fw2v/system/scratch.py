@@ -1,4 +1,4 @@
-"""Temporary files. The system removes them however the process ends, but for macOS's named ones."""
+"""Temporary files. The system removes them however the process ends, but for macOS's copies."""
 
 import contextlib
 import functools

@@ -14,6 +14,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal
 
 from fw2v.errors import Fw2vError
+from fw2v.system import xz
 from fw2v.system.handles import opener, widen_pipe
 
 log = logging.getLogger(__name__)
@@ -45,20 +46,21 @@ def read_pieces(path: str, size: int = PIECE_BYTES) -> Iterator[bytes]:
     """The content of a file or pipe, unpacked if it is compressed, `size` bytes at a time."""
     from xopen import xopen
 
-    # Given a descriptor, xopen goes by the content. It misses pzstd's, and Python's own xz reader
-    # stops in silence at padding or a damaged stream, which the xz program does not.
+    # Given a descriptor, xopen goes by the content. It misses pzstd's.
     named: Literal["zst"] | None = "zst" if path.endswith(".zst") else None
-    programs = int(path.endswith(".xz"))
     try:
         if os.path.isdir(path) and path != STANDARD:  # for which Windows only denies access
             raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR))
         descriptor = os.dup(0) if path == STANDARD else opener(path, os.O_RDONLY)
         with open(descriptor, "rb") as packed:
             widen_pipe(packed, _PIPE_BYTES)
-            with xopen(packed, "rb", threads=programs, format=named) as stream:
+            if packed.peek().startswith(xz.SIGNATURE):
+                yield from xz.unpacked(packed, size)
+                return
+            with xopen(packed, "rb", threads=0, format=named) as stream:
                 while piece := stream.read(size):
                     yield piece
-                unread = stream is not packed and not programs and packed.read(size).strip(b"\0")
+                unread = stream is not packed and packed.read(size).strip(b"\0")
             if unread:
                 raise EOFError("a later stream cannot be read")
     except MemoryError:

@@ -70,10 +70,10 @@ def test_the_projection_runs_on_one_thread(labels, monkeypatch):
     threads = []
 
     def project(_, units):
-        threads.extend(pool["num_threads"] for pool in threadpool_info())
+        threads.extend((pool["filepath"], pool["num_threads"]) for pool in threadpool_info())
         return units[:, :2]
 
     monkeypatch.setattr(TSNE, "fit_transform", project)
     with threadpool_limits(2):
         labels(MODEL, "-output", "map.png", "-top", 20, "-method", "tsne")
-    assert set(threads) == {1}
+    assert threads and not [path for path, count in threads if count != 1]

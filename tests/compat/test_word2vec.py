@@ -12,7 +12,7 @@ from fw2v import compat
 from fw2v.compat import Word2Vec
 
 SENTENCES = [line.split() for line in topic_text().splitlines()]
-FEW = [["human", "computer"], ["graph", "trees", "computer"]]
+FEW = [["human", "computer"], ["graph", "trees", "computer"], list("abcdefgh")]
 BOTH = Word2Vec, gensim.models.Word2Vec
 
 

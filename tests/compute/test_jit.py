@@ -4,9 +4,10 @@ import os
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from corpora import run_process, start_process
+from corpora import run_process
 from systems import limiting
 
 import fw2v as package
@@ -59,9 +60,9 @@ def test_first_runs_at_once_on_two_kinds_of_cpu_share_a_cache(corpus, tmp_path):
     kinds = [{}, {}, {"NUMBA_CPU_NAME": "generic"}]
     envs = [{**kind, "NUMBA_CACHE_DIR": str(tmp_path / "cache")} for kind in kinds]
     line = "train -train corpus.txt -save-vocab"
-    for process in [start_process(f"{line} {k}", b"Compiling", env) for k, env in enumerate(envs)]:
-        process.communicate()
-        assert process.returncode == 0
+    with ThreadPoolExecutor(3) as pool:
+        for done in pool.map(lambda k, env: run_process(f"{line} {k}", env), range(3), envs):
+            assert done.returncode == 0, done.stderr
     for k, env in enumerate(envs[1:]):
         again = run_process(f"{line} -", env)
         assert again.stdout == Path(str(k)).read_bytes() and b"Compiling" not in again.stderr

@@ -176,7 +176,7 @@ def test_a_line_cut_anywhere_is_named(kept):
         write_results({(5, None): [1, 2]})
         os.rename("runs/results.jsonl", "whole")
     first, second = Path("whole").read_text().splitlines()
-    Path("runs/results.jsonl").write_text(f"{first}\r\n{second[:kept]}")
+    Path("runs/results.jsonl").write_bytes(f"{first}\r\n{second[:kept]}".encode())
     with pytest.raises(Fw2vError, match="line 2 is damaged"):
         SweepFolder("runs").runs()
 

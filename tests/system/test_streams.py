@@ -34,7 +34,10 @@ def test_a_later_stream_is_read_or_else_refused(kind):
 
 def test_padding_between_xz_streams():
     padded = b"".join(lzma.compress(part) + bytes(8) for part in (FIRST, SECOND))
-    assert unpacked("text.xz", padded) == FIRST + SECOND
+    assert unpacked("text", padded) == FIRST + SECOND
+    for size in 7, 1000, 30_000:
+        *whole, last = read_pieces("text", size)
+        assert set(map(len, whole)) == {size} and b"".join([*whole, last]) == FIRST + SECOND
 
 
 def test_the_skippable_frames_of_pzstd():

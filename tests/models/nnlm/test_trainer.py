@@ -140,7 +140,7 @@ def test_refusals_come_before_training(fw2v, corpus, flags, message):
 
 @pytest.fixture
 def model(fw2v):
-    Path("corpus.txt").write_text("École is open today\nthe shop is shut today\n" * 2000)
+    Path("corpus.txt").write_text("École is open today\nthe shop is shut today\n" * 2000, "utf-8")
     assert fw2v(f"{RUN} -lowercase 1 -iter 3").status == 0
     return read_language_model(open_vectors("model"))
 

@@ -110,7 +110,9 @@ def test_a_sweep_records_its_choices_and_finds_them_again(fw2v, corpus):
 
 def test_it_gains_much_on_a_little_real_text():
     sample_data.main(Path("real"))
-    Path("little").write_text(" ".join(Path("real").read_text("utf-8").split(" ")[:150_000]))
+    Path("little").write_text(
+        " ".join(Path("real").read_text("utf-8").split(" ")[:150_000]), "utf-8"
+    )
 
     def wordsim(**flags):
         vectors = api.train("little", size=32, threads=1, **flags)

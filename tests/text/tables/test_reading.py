@@ -17,6 +17,7 @@ import pytest
 from corpora import run_process
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from systems import WINDOWS
 
 from fw2v.text.tables.reading import connected
 
@@ -26,7 +27,7 @@ CSV = 'id,text,stars\n1,007 NA,5\n2,"café\nau lait",3\n3,null,1\n'
 
 def parquet(path, query, *parameters):
     duckdb.execute(f"COPY ({query}) TO 'made' (FORMAT parquet)", parameters)
-    os.rename("made", path)
+    os.replace("made", path)
 
 
 def json_lines(values):
@@ -126,7 +127,9 @@ def test_the_unit_of_a_table_is_its_row_unless_another_is_asked_for(tokenized):
 @pytest.mark.parametrize(
     "name", ["a\"'); DROP TABLE x; --", "*", "$.a", "a/b~0", "0", "none", "C1"]
 )
-@pytest.mark.parametrize("file", ["t[1]*?.gz", "it's", "http://localhost/t"])
+@pytest.mark.parametrize(
+    "file", ["t[1]x.gz", "it's"] + ["t[1]*?.gz", "http://localhost/t"] * (not WINDOWS)
+)
 def test_names_are_only_names(tokenized, name, file):
     Path(file).parent.mkdir(parents=True, exist_ok=True)
     Path("t1x.gz").write_text("a decoy")
