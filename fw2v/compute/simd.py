@@ -25,6 +25,7 @@ CPU_FEATURES: str = (
     if config.CPU_FEATURES is None
     else config.CPU_FEATURES
 )
+_FEATURES = CPU_FEATURES.split(",")
 
 
 def _choose_lanes() -> int:
@@ -32,11 +33,12 @@ def _choose_lanes() -> int:
         if forced not in ("4", "8", "16"):
             raise Fw2vError(f"FW2V_LANES is {forced!r}; set it to 4, 8 or 16, or unset it.")
         return int(forced)
-    features = CPU_FEATURES.split(",")
-    return 16 if "+avx512f" in features else 8 if "+avx" in features else 4
+    return 16 if "+avx512f" in _FEATURES else 8 if "+avx" in _FEATURES else 4
 
 
 LANES = _choose_lanes()
+# ARM's 32 registers of four lanes. Forced to four, AVX takes its tiles, for the tests.
+NEON = LANES == 4 and ("+avx" in _FEATURES or "+sse2" not in _FEATURES)
 CACHE_LINE = 16  # in floats
 HALF = 8  # lanes in each half of the tile that `row_sums` and `side_by_side` return
 

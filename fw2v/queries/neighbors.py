@@ -14,12 +14,12 @@ import numpy as np
 
 from fw2v.compute.jit import helper, kernel
 from fw2v.compute.memory import aligned_zeros
-from fw2v.compute.simd import LANES, address, any_above, load, load_upright, store, zeros
+from fw2v.compute.simd import LANES, NEON, address, any_above, load, load_upright, store, zeros
 from fw2v.queries.cosines import inverses, lengths
 from fw2v.types import Floats, Ids
 
 # A tile of sums takes three quarters of the registers.
-_DOWN, _ACROSS = 6, LANES * (4 if LANES == 16 else 2)
+_DOWN, _ACROSS = 6, LANES * (4 if LANES == 16 or NEON else 2)
 _SIDE = 1536  # a whole number of tiles either way
 _HEAP_ENTRIES = 1 << 24  # of the rows that are served at once; 128 MB
 _NO_ROW = np.iinfo(np.int32).max

@@ -26,8 +26,8 @@ from fw2v.compute.simd import (
     store,
 )
 from fw2v.sgd.update import (
+    ERRORS,
     MAX_BATCH,
-    PAIR,
     TILE,
     Batch,
     add_scaled,
@@ -172,8 +172,8 @@ def softmax_update(softmax: Softmax, space: Odds, batch: Batch, predictions: int
             batch.inputs.given[i, lane] = space.given[i] / -total
             batch.inputs.taken[i, lane] = space.taken[i] / -total
     for tile in range(len(softmax.tiles)):
-        for i in range(0, count, 2):
-            set_errors(batch, i, load(address(space.odds, tile), i * HALF, PAIR))
+        for i in range(0, count, ERRORS // HALF):
+            set_errors(batch, i, load(address(space.odds, tile), i * HALF, ERRORS))
         upcoming = addresses_at(address(softmax.tiles, min(tile + 1, len(softmax.tiles) - 1)), TILE)
         targets = addresses_at(address(softmax.tiles, tile), TILE)
         summed_step(batch, count, targets, upcoming)

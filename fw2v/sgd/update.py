@@ -26,6 +26,7 @@ from fw2v.compute.simd import (
     HALF,
     LANES,
     LOG2_E,
+    NEON,
     add_products,
     add_rows,
     add_to,
@@ -52,9 +53,13 @@ BAND = 2  # the most windows that share a batch; three leave too little of a til
 MAX_BATCH = 32
 
 PAIR = 2 * HALF  # lanes that hold the scores of two inputs
+# Lanes whose errors are found at once. On NEON, a pair's would crowd out the constants.
+ERRORS = HALF if NEON else PAIR
 
 _SUMS = 2 * TILE
 _WIDE = 2 * LANES  # twelve registers again, so each error that is loaded serves two products
+# NEON has room for 24 in a summed step. Turns keep an input and its change too, and would spill.
+_SUMMED = 4 * LANES if NEON else _WIDE
 _MAX_EXPONENT = 24.0  # past 2**24, a float32 sigmoid is exactly 0 or 1 anyway
 _EVER_SO_MUCH = 1e6
 
@@ -160,10 +165,10 @@ def pair_scores(batch: Batch, count: int, i: int, targets: Addresses) -> Any:
 
 @helper
 def set_errors(batch: Batch, i: int, errors: Any) -> None:
-    """Take the errors of inputs i and i + 1, laid out as their scores are, for the next step."""
+    """Take the errors from input i on, laid out as their scores are, for the next step."""
     given, taken = address(batch.inputs.given, i), address(batch.inputs.taken, i)
-    store(address(batch.errors, 0), i * HALF, errors * load(given, 0, PAIR))
-    store(address(batch.weighted_errors, 0), i * HALF, errors * load(taken, 0, PAIR))
+    store(address(batch.errors, 0), i * HALF, errors * load(given, 0, ERRORS))
+    store(address(batch.weighted_errors, 0), i * HALF, errors * load(taken, 0, ERRORS))
 
 
 @helper
@@ -212,10 +217,10 @@ def _turn_columns(
 @helper
 def summed_step(batch: Batch, count: int, targets: Addresses, upcoming: Addresses) -> None:
     """Equations (5), (6), (9) and (10), while fetching the `upcoming` rows."""
-    for column in range(0, batch.width - _WIDE + 1, _WIDE):
-        _fetch(upcoming, column, _WIDE)
-        _sum_columns(batch, count, targets, column, _WIDE)
-    for column in range(batch.width - batch.width % _WIDE, batch.width, LANES):
+    for column in range(0, batch.width - _SUMMED + 1, _SUMMED):
+        _fetch(upcoming, column, _SUMMED)
+        _sum_columns(batch, count, targets, column, _SUMMED)
+    for column in range(batch.width - batch.width % _SUMMED, batch.width, LANES):
         _fetch(upcoming, column, LANES)
         _sum_columns(batch, count, targets, column, LANES)
 
@@ -256,18 +261,18 @@ def update(
     From `labels_at` lie their signs, each times what its target counts for. Returns the loss.
     """
     labels = load(labels_at, 0, HALF) * load(address(batch.in_tile, 0), 0, HALF)
-    loss = zeros(1, PAIR)
+    loss = zeros(1, ERRORS)
     for i in range(0, count, 2):
         store(address(batch.errors, 0), i * HALF, pair_scores(batch, count, i, targets))
-    for i in range(0, count, 2):  # a loop of its own, so that its long chains overlap
-        scores = load(address(batch.errors, 0), i * HALF, PAIR)
-        label = side_by_side(labels, labels * np.float32(i + 1 < count))
+    for i in range(0, count, ERRORS // HALF):  # a loop of its own, so that its long chains overlap
+        scores = load(address(batch.errors, 0), i * HALF, ERRORS)
+        label = labels if NEON else side_by_side(labels, labels * np.float32(i + 1 < count))
         sign = clip(label * _EVER_SO_MUCH, 1)
         odds_against = exp2(clip(scores * (sign * -LOG2_E), _MAX_EXPONENT))
         inverse_likelihood = 1 + odds_against
         sure = _unless_sure(odds_against, batch.least_odds)
         set_errors(batch, i, label * sure / inverse_likelihood)
-        pairs = load(address(batch.inputs.pairs, i), 0, PAIR) * label * sign
+        pairs = load(address(batch.inputs.pairs, i), 0, ERRORS) * label * sign
         loss += pairs * log(inverse_likelihood)
     if in_turn:
         _step_in_turn(batch, count, targets, upcoming)

@@ -26,9 +26,15 @@ def passes(selection, **env):
 @pytest.mark.early
 @pytest.mark.parametrize("lanes", sorted({4, 8, 16} - {simd.LANES}))
 def test_every_model_at_the_other_register_widths(lanes):
-    places = ["test_kernels.py", "models/glove", "models/nnlm", __file__]
+    places = [
+        "test_kernels.py",
+        "models/glove",
+        "models/nnlm",
+        "queries/test_neighbors.py",
+        __file__,
+    ]
     printed = passes(["-m", "lanes", *places], FW2V_LANES=str(lanes))
-    assert all(place in printed.replace(os.sep, "/") for place in places[:3])
+    assert all(place in printed.replace(os.sep, "/") for place in places[:4])
 
 
 @pytest.mark.lanes
