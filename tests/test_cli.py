@@ -51,6 +51,11 @@ def test_help_has_an_example_and_debug(fw2v, command):
     assert "-debug" in outcome.out and "[default:" in outcome.out
 
 
+def test_the_list_of_commands_cuts_no_summary_short(fw2v):
+    listed = " ".join(fw2v("--help").out.partition("Commands:")[2].split())
+    assert "say which neighbours recur." in listed and "..." not in listed
+
+
 def test_help_does_not_import_numba():
     program = "from fw2v.cli import run; run(['train', '--help']); import sys; print(*sys.modules)"
     printed = subprocess.check_output([sys.executable, "-c", program], text=True).split()
@@ -87,7 +92,7 @@ def test_train_s_help_has_every_flag_once_and_under_a_topic(fw2v):
     printed = fw2v("train --help").out
     flags = [parameter.opts[0] for parameter in group.commands["train"].params]
     assert sorted(re.findall(r"^  (-[\w-]+) ", printed, re.MULTILINE)) == sorted(flags)
-    assert "Options:" not in printed and "\nSubwords:\n  -maxn" in printed
+    assert "Options:" not in printed and "\nSubwords:\n  -minn" in printed
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from fw2v.settings.models import GloveSettings
 
 @subcommand("glove", RunFiles, GloveSettings)
 def command(files: RunFiles, settings: GloveSettings) -> None:
-    """Train GloVe vectors on tokenized text: count, shuffle and fit.
+    """Train GloVe vectors on a corpus: count, shuffle and fit.
 
     \b
     Example:

@@ -77,6 +77,12 @@ class Group(_WholeFlags, click.Group):
             raise _unknown("command", cmd_name, self.commands, ctx)
         return self.commands.get(cmd_name)
 
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """Click alone cuts each summary off at the end of its line."""
+        summaries = {name: own.get_short_help_str(200) for name, own in self.commands.items()}
+        with formatter.section("Commands"):
+            formatter.write_dl(sorted(summaries.items()))
+
 
 class _Option(click.Option):
     def get_help_record(self, ctx: click.Context) -> tuple[str, str]:

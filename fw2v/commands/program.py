@@ -42,7 +42,7 @@ _CLOSED_PIPE = 141  # what a shell reports for a program that SIGPIPE killed
 @click.group(cls=Group, context_settings=CONTEXT)
 @click.version_option(__version__, "-version", "--version", message="fw2v %(version)s")
 def fw2v() -> None:
-    """Train word vectors, fast, with an optional Gaussian weight on each pair's distance.
+    """Train word and item vectors, fast, and answer questions with them.
 
     \b
     Example:

@@ -8,7 +8,7 @@ TOPICS = {
     "x-max context hidden",
     "Learning": "iter alpha min-alpha sample ns-exponent shrink-window share-negatives "
     "shuffle-lines seed repeatable",
-    "Subwords": "maxn minn bucket hash hash-count",
+    "Subwords": "minn maxn bucket hash hash-count",
     "Starting from earlier vectors": "init input-format init-rate freeze",
     "Running": "threads memory mpi checkpoint checkpoint-every resume debug h",
 }
