@@ -14,7 +14,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal
 
 from fw2v.errors import Fw2vError
-from fw2v.system import xz
+from fw2v.system import multistream
 from fw2v.system.handles import opener, widen_pipe
 
 log = logging.getLogger(__name__)
@@ -54,15 +54,12 @@ def read_pieces(path: str, size: int = PIECE_BYTES) -> Iterator[bytes]:
         descriptor = os.dup(0) if path == STANDARD else opener(path, os.O_RDONLY)
         with open(descriptor, "rb") as packed:
             widen_pipe(packed, _PIPE_BYTES)
-            if packed.peek().startswith(xz.SIGNATURE):
-                yield from xz.unpacked(packed, size)
+            if kind := multistream.kind_of(packed.peek()):
+                yield from multistream.unpacked(packed, kind, size)
                 return
             with xopen(packed, "rb", threads=0, format=named) as stream:
                 while piece := stream.read(size):
                     yield piece
-                unread = stream is not packed and packed.read(size).strip(b"\0")
-            if unread:
-                raise EOFError("a later stream cannot be read")
     except MemoryError:
         raise
     except Exception as error:  # each decompressor has errors of its own

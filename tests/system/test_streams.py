@@ -15,7 +15,15 @@ from fw2v.errors import Fw2vError
 from fw2v.system.streams import read_pieces
 
 FIRST, SECOND = (np.random.default_rng(seed).bytes(30_000) for seed in (0, 1))
-PACKERS = {"gz": gzip.compress, "bz2": bz2.compress, "xz": lzma.compress}
+
+
+def zstd(content):
+    with xopen("frame.zst", "wb", threads=0) as stream:
+        stream.write(content)
+    return Path("frame.zst").read_bytes()
+
+
+PACKERS = {"gz": gzip.compress, "bz2": bz2.compress, "xz": lzma.compress, "zst": zstd}
 
 
 def unpacked(name, content):
@@ -23,17 +31,19 @@ def unpacked(name, content):
     return b"".join(read_pieces(name))
 
 
+@pytest.mark.parametrize("length", [100, len(SECOND)])
 @pytest.mark.parametrize("kind", PACKERS)
-def test_a_later_stream_is_read_or_else_refused(kind):
-    first, second = map(PACKERS[kind], (FIRST, SECOND))
-    assert unpacked(f"text.{kind}", first + second) == FIRST + SECOND
-    for at in (0, 5, 20, len(second) // 2):
+def test_a_later_stream_is_read_or_else_refused(kind, length):
+    first, second = map(PACKERS[kind], (FIRST, SECOND[:length]))
+    assert unpacked(f"text.{kind}", first + second) == FIRST + SECOND[:length]
+    for at in [0] if kind == "zst" else [0, 5, 20, len(second) // 2]:  # ours has no checksum
         with pytest.raises(Fw2vError, match=f"text.{kind}"):
             unpacked(f"text.{kind}", first + second[:at] + b"damage" + second[at + 6 :])
 
 
-def test_padding_between_xz_streams():
-    padded = b"".join(lzma.compress(part) + bytes(8) for part in (FIRST, SECOND))
+@pytest.mark.parametrize("kind", ["xz", "bz2"])
+def test_padding_between_streams(kind):
+    padded = b"".join(PACKERS[kind](part) + bytes(8) for part in (FIRST, SECOND))
     assert unpacked("text", padded) == FIRST + SECOND
     for size in 7, 1000, 30_000:
         *whole, last = read_pieces("text", size)
@@ -41,9 +51,7 @@ def test_padding_between_xz_streams():
 
 
 def test_the_skippable_frames_of_pzstd():
-    with xopen("frame.zst", "wb", threads=0) as stream:
-        stream.write(FIRST)
-    frame = Path("frame.zst").read_bytes()
+    frame = zstd(FIRST)
     assert (
         unpacked("text.zst", (struct.pack("<3I", 0x184D2A50, 4, len(frame)) + frame) * 2)
         == FIRST * 2

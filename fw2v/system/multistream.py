@@ -1,18 +1,27 @@
-"""Reading xz. Python's own reader stops in silence at padding, or at a damaged later stream."""
+"""Reading xz and bzip2. Python's own readers stop in silence at padding or a damaged stream."""
 
+import bz2
 import lzma
 from collections.abc import Iterator
 from typing import BinaryIO
 
-SIGNATURE = b"\xfd7zXZ\0"
+_Kind = type[lzma.LZMADecompressor] | type[bz2.BZ2Decompressor]
+_BY_SIGNATURE: dict[bytes, _Kind] = {
+    b"\xfd7zXZ\0": lzma.LZMADecompressor,
+    b"BZh": bz2.BZ2Decompressor,
+}
 
 
-def _parts(packed: BinaryIO, size: int) -> Iterator[bytes]:
+def kind_of(start: bytes) -> _Kind | None:
+    return next((kind for mark, kind in _BY_SIGNATURE.items() if start.startswith(mark)), None)
+
+
+def _parts(packed: BinaryIO, kind: _Kind, size: int) -> Iterator[bytes]:
     waiting = b""
     while waiting := waiting or packed.read(size):
         if not (waiting := waiting.lstrip(b"\0")):
             continue
-        stream = lzma.LZMADecompressor(lzma.FORMAT_XZ)
+        stream = kind()
         while not stream.eof:
             if stream.needs_input and not (waiting := waiting or packed.read(size)):
                 raise EOFError("it ends inside a stream")
@@ -21,10 +30,10 @@ def _parts(packed: BinaryIO, size: int) -> Iterator[bytes]:
         waiting = stream.unused_data
 
 
-def unpacked(packed: BinaryIO, size: int) -> Iterator[bytes]:
+def unpacked(packed: BinaryIO, kind: _Kind, size: int) -> Iterator[bytes]:
     """All the streams, in pieces of `size` bytes."""
     held = bytearray()
-    for part in _parts(packed, size):
+    for part in _parts(packed, kind, size):
         held += part
         if len(held) >= size:
             yield bytes(held[:size])
