@@ -30,5 +30,5 @@ def mapped(file: BufferedReader) -> mmap.mmap:
         return copy
     position = file.raw.tell()
     pages = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-    file.raw.seek(position)  # Python rewinds it on Windows, unknown to its buffer
+    file.raw.seek(position, os.SEEK_SET)  # Python rewinds it on Windows, unknown to its buffer
     return pages
