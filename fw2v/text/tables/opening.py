@@ -32,7 +32,10 @@ _JSON = re.compile(rb"(?:(?:#|//|```).*\n)?\s*(\[\s*)?\{\s*[\"}]")
 _ROWS_FOR_NAMES = 1000
 _CAUSES = {
     "unterminated quote": "a quoted value is not closed, or has more after its closing quote",
-    "Invalid unicode|invalid UTF-8": "it is not UTF-8. Name its encoding, as in -encoding cp1252",
+    # DuckDB 1, the last for Python 3.10, trips over its own index as it reports such a cell.
+    "Invalid unicode|invalid UTF-8|access index .* within vector": (
+        "it is not UTF-8. Name its encoding, as in -encoding cp1252"
+    ),
     r"Expected Number of Columns: (\d+)": "the header has {} cells, and the row has not",
     "(?i)maximum.(line|object).size": f"a row may have at most {MAX_ROW_BYTES >> 20} MB",
     r"Malformed JSON.*?: ([^.]*)": "it is not valid JSON ({})",
