@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterator
 from typing import Any
 
+from fw2v.system.streams import open_unpacked
 from fw2v.text.files import list_files
 
 MAX_WORDS_IN_BATCH = 10_000
@@ -20,13 +21,14 @@ class LineSentence:
         self.source, self.max_sentence_length, self.limit = source, max_sentence_length, limit
 
     def _lines(self) -> Iterator[str | bytes]:
-        if isinstance(self.source, io.IOBase):
+        if hasattr(self.source, "seek"):
             self.source.seek(0)
             yield from self.source
         else:
-            from xopen import xopen
-
-            with xopen(self.source, encoding="utf-8-sig") as lines:
+            with (
+                open_unpacked(os.fsdecode(self.source)) as stream,
+                io.TextIOWrapper(stream, "utf-8-sig") as lines,
+            ):
                 yield from lines
 
     def __iter__(self) -> Iterator[list[str]]:

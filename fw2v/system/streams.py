@@ -1,6 +1,7 @@
 """Reading the paths that users give: files, `-`, pipes and archives."""
 
 import codecs
+import contextlib
 import errno
 import glob
 import io
@@ -11,7 +12,7 @@ import re
 import stat
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Literal
+from typing import BinaryIO, Literal
 
 from fw2v.errors import Fw2vError
 from fw2v.system import multistream
@@ -42,24 +43,31 @@ def use_utf8() -> None:
                 stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
 
 
-def read_pieces(path: str, size: int = PIECE_BYTES) -> Iterator[bytes]:
-    """The content of a file or pipe, unpacked if it is compressed, `size` bytes at a time."""
+@contextlib.contextmanager
+def open_unpacked(path: str) -> Iterator[BinaryIO]:
+    """A file or pipe, unpacked if it is compressed."""
     from xopen import xopen
 
+    if os.path.isdir(path) and path != STANDARD:  # for which Windows only denies access
+        raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR), path)
     # Given a descriptor, xopen goes by the content. It misses pzstd's.
     named: Literal["zst"] | None = "zst" if path.endswith(".zst") else None
-    try:
-        if os.path.isdir(path) and path != STANDARD:  # for which Windows only denies access
-            raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR))
-        descriptor = os.dup(0) if path == STANDARD else opener(path, os.O_RDONLY)
-        with open(descriptor, "rb") as packed:
-            widen_pipe(packed, _PIPE_BYTES)
-            if kind := multistream.kind_of(packed.peek()):
-                yield from multistream.unpacked(packed, kind, size)
-                return
+    descriptor = os.dup(0) if path == STANDARD else opener(path, os.O_RDONLY)
+    with open(descriptor, "rb") as packed:
+        widen_pipe(packed, _PIPE_BYTES)
+        if kind := multistream.kind_of(packed.peek()):
+            yield io.BufferedReader(multistream.Unpacked(packed, kind))
+        else:
             with xopen(packed, "rb", threads=0, format=named) as stream:
-                while piece := stream.read(size):
-                    yield piece
+                yield stream
+
+
+def read_pieces(path: str, size: int = PIECE_BYTES) -> Iterator[bytes]:
+    """The unpacked content of a file or pipe, `size` bytes at a time."""
+    try:
+        with open_unpacked(path) as stream:
+            while piece := stream.read(size):
+                yield piece
     except MemoryError:
         raise
     except Exception as error:  # each decompressor has errors of its own
