@@ -3,13 +3,14 @@
 import contextlib
 import dataclasses
 import difflib
+import functools
 import itertools
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from fw2v.analysis import alignment, analogy, similarity
-from fw2v.errors import SettingError, brief
+from fw2v.errors import Fw2vError, SettingError, brief
 from fw2v.formats.pairs import read_pairs
 from fw2v.formats.questions import read_questions
 from fw2v.progress import Listener, ignore
@@ -22,9 +23,11 @@ from fw2v.settings.analysis import (
 )
 from fw2v.settings.files import DriftFiles, SeriesFiles, TrainFiles, VectorInput
 from fw2v.settings.models import TrainSettings
-from fw2v.settings.rules import Declared
+from fw2v.settings.rules import Declared, Strictness
+from fw2v.system.failures import Failures
 from fw2v.system.meter import Meter, in_notebook
 from fw2v.system.streams import matching
+from fw2v.system.strict import failing_on_warnings
 from fw2v.text.iterables import NAMING_TEXTS, Rows, check_texts
 from fw2v.vectors import WordVectors, load_vectors
 
@@ -34,6 +37,7 @@ if TYPE_CHECKING:
 FilePath = str | os.PathLike[str]
 Corpus = FilePath | Iterable[FilePath] | Iterable[Iterable[str | int]]
 Settings = TypeVar("Settings", bound=Declared)
+Result = TypeVar("Result")
 
 _OUR_NAMES = {
     "sentences": "the first argument",
@@ -115,11 +119,31 @@ def _listening(progress: Listener | None) -> Iterator[Listener]:
         meter.end_phase()
 
 
+def _strictly(strict: Any) -> contextlib.AbstractContextManager[None]:
+    return failing_on_warnings(Strictness(strict=strict).strict)
+
+
+def _completed(
+    work: Callable[[Listener], tuple[Result, Failures]], progress: Listener | None, strict: Any
+) -> Result:
+    """Do long `work`. An error that comes after it, as of an output, carries its result."""
+    result = None
+    try:
+        with _listening(progress) as listener, _strictly(strict):
+            result, failures = work(listener)
+            failures.raise_any()
+            return result
+    except Fw2vError as error:
+        error.result = result
+        raise
+
+
 def train(
     corpus: Corpus | None = None,
     *,
     texts: Iterable[str] | None = None,
     progress: Listener | None = None,
+    strict: bool = False,
     **flags: Any,
 ) -> WordVectors:
     """Train as `fw2v train` does, on paths, on lists of tokens, or on the strings of `texts`.
@@ -134,10 +158,14 @@ def train(
     files = _taken(TrainFiles, flags, train="<texts>" if corpus is None else "<sentences>")
     settings, given = TrainSettings.declare(flags), _corpus(corpus, texts)
     if isinstance(given, list):
-        files = dataclasses.replace(files, train=tuple(given))
-    with _listening(progress) as listener:
-        rows = None if isinstance(given, list) else given
-        return run_training(files, settings, listener, rows, init).vectors
+        files = files.amended({"train": tuple(given)})
+    rows = None if isinstance(given, list) else given
+
+    def work(listener: Listener) -> tuple[WordVectors, Failures]:
+        trained = run_training(files, settings, listener, rows, init)
+        return trained.vectors, trained.failures
+
+    return _completed(work, progress, strict)
 
 
 def drift(
@@ -146,6 +174,7 @@ def drift(
     *,
     texts: tuple[Iterable[str], Iterable[str]] | None = None,
     progress: Listener | None = None,
+    strict: bool = False,
     **flags: Any,
 ) -> "Drift":
     """Find the words that two corpora use differently, as `fw2v drift` does."""
@@ -157,8 +186,8 @@ def drift(
     files = _taken(DriftFiles, flags, before="<before>", after="<after>")
     asked, settings = _taken(DriftSettings, flags), TrainSettings.declare(flags)
     old, new = map(_corpus, (before, after), texts or (None, None))
-    with _listening(progress) as listener:
-        return find_drift(old, new, files, asked, settings, listener)
+    work = functools.partial(find_drift, old, new, files, asked, settings)
+    return _completed(work, progress, strict)
 
 
 def stability(
@@ -167,6 +196,7 @@ def stability(
     words: str | Iterable[str],
     texts: Iterable[str] | None = None,
     progress: Listener | None = None,
+    strict: bool = False,
     **flags: Any,
 ) -> "Stability":
     """Find which neighbours of `words` survive resampling, as `fw2v stability` does."""
@@ -175,38 +205,49 @@ def stability(
     _check_names(flags, SeriesFiles, StabilitySettings)
     files, asked = _taken(SeriesFiles, flags), _taken(StabilitySettings, flags, words=words)
     settings = TrainSettings.declare(flags)
-    with _listening(progress) as listener:
-        return find_stability(_corpus(corpus, texts), files, asked, settings, listener)
+    work = functools.partial(find_stability, _corpus(corpus, texts), files, asked, settings)
+    return _completed(lambda listener: (work(listener), Failures()), progress, strict)
 
 
 def load(
-    path: FilePath, *, input_format: str | None = None, limit: int | None = None
+    path: FilePath,
+    *,
+    input_format: str | None = None,
+    limit: int | None = None,
+    strict: bool = False,
 ) -> WordVectors:
     """Open a model, a checkpoint or a file of vectors, or only its first `limit` words."""
     if limit is not None and limit < 1:
         raise SettingError(f"limit must be 1 or more, not {limit}.")
-    return load_vectors(os.fspath(path), VectorInput(input_format=input_format).input_format, limit)
+    source = VectorInput(input_format=input_format)
+    with _strictly(strict):
+        return load_vectors(os.fspath(path), source.input_format, limit)
 
 
-def align(base: WordVectors, other: WordVectors, **flags: Any) -> alignment.Alignment:
+def align(
+    base: WordVectors, other: WordVectors, *, strict: bool = False, **flags: Any
+) -> alignment.Alignment:
     """Rotate `other` into the space of `base`, as `fw2v align` does."""
     if not (isinstance(base, WordVectors) and isinstance(other, WordVectors)):
         raise SettingError("Give two WordVectors, as fw2v.load and fw2v.train return them.")
-    return alignment.align(base, other, AlignSettings.declare(flags))
+    with _strictly(strict):
+        return alignment.align(base, other, AlignSettings.declare(flags))
 
 
 def evaluate_analogies(
-    vectors: WordVectors, questions: FilePath, **flags: Any
+    vectors: WordVectors, questions: FilePath, *, strict: bool = False, **flags: Any
 ) -> analogy.AnalogyResult:
     """Score as `fw2v eval-analogy` does."""
     settings = AnalogySettings.declare(flags)
-    return analogy.evaluate_analogies(vectors, read_questions(os.fspath(questions)), settings)
+    with _strictly(strict):
+        return analogy.evaluate_analogies(vectors, read_questions(os.fspath(questions)), settings)
 
 
 def evaluate_similarity(
-    vectors: WordVectors, pairs: FilePath, **flags: Any
+    vectors: WordVectors, pairs: FilePath, *, strict: bool = False, **flags: Any
 ) -> similarity.SimilarityResult:
     """Score as `fw2v eval-similarity` does."""
     settings = SimilaritySettings.declare(flags)
-    rated = read_pairs(os.fspath(pairs), settings.column)
-    return similarity.evaluate_similarity(vectors, rated, settings)
+    with _strictly(strict):
+        rated = read_pairs(os.fspath(pairs), settings.column)
+        return similarity.evaluate_similarity(vectors, rated, settings)

@@ -20,6 +20,7 @@ from fw2v.sweep.folder import SweepFolder
 from fw2v.sweep.table import columns_of, flag_names
 from fw2v.system.scratch import readable_copy
 from fw2v.system.streams import input_name, is_stream, read_pieces
+from fw2v.text.columns import Columns
 
 Facts = dict[str, Any]
 
@@ -33,7 +34,7 @@ _FIRST_WORDS = 5
 def _of_archive(archive: Archive, verified: bool) -> Facts:
     words, vectors, model = read_model(archive)
     report, rules, record = model.report, model.rules, archive.record
-    reading = dict(zip(("field", "group-by", "order-by"), rules.get("columns", ()), strict=False))
+    reading = {flag[1:]: names for flag, names in Columns.of_model(rules).flags().items()}
     lists = {
         f"{name}_lines": len(rules[name]) for name in ("stopwords", "phrases") if name in rules
     }
@@ -104,9 +105,11 @@ def _of_report(path: str) -> Facts:
 
 def _of_table(path: str) -> Facts:
     with needing_extra("tables", "Reading a table"):
-        from fw2v.text.tables.reading import column_names
+        from fw2v.text.tables.database import connected
+        from fw2v.text.tables.opening import column_names
 
-    return {"kind": "table", "columns": column_names(path)}
+    with connected(1) as database:
+        return {"kind": "table", "columns": column_names(database, path)}
 
 
 def _of_text(path: str) -> Facts:
@@ -147,7 +150,7 @@ def _layout(head: bytes, input_format: str | None) -> Layout | None:
 
 
 def _describer(name: str, head: bytes, input_format: str | None) -> Callable[[str], Facts]:
-    from fw2v.text.files import TABLE_NAME
+    from fw2v.text.files import REPORT_START, TABLE_NAME
 
     head = head.removeprefix(b"\xef\xbb\xbf")
     lines = [line for line in head[:100_000].splitlines() if line.strip()][:_LINES_JUDGED]
@@ -158,7 +161,7 @@ def _describer(name: str, head: bytes, input_format: str | None) -> Callable[[st
 
     if head.startswith(b"# fw2v phrases"):
         return _of_phrases
-    if re.match(rb'\{\s+"format_version": \d+,\s+"model"', head):
+    if REPORT_START.match(head):
         return _of_report
     if FASTTEXT_START.match(head):
         return _of_fasttext
@@ -188,7 +191,9 @@ def describe(path: str, input_format: str | None, verify: bool) -> Facts:
 
 
 def _of_file(path: str, input_format: str | None, verify: bool) -> Facts:
-    opened = io.open_vectors(path, verify)
+    opened = io.open_vectors(path)
     if isinstance(opened, Archive):
+        if verify:
+            opened.verify()
         return _of_archive(opened, verify)
     return _describer(path, opened[0], input_format)(path)

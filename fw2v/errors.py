@@ -4,6 +4,7 @@ import contextlib
 import functools
 import reprlib
 from collections.abc import Callable, Iterator
+from typing import Any
 
 _BRIEFLY = reprlib.Repr()
 _BRIEFLY.maxlevel, _BRIEFLY.maxlist, _BRIEFLY.maxtuple, _BRIEFLY.maxstring = 1, 3, 3, 160
@@ -16,6 +17,8 @@ def brief(value: object) -> str:
 
 class Fw2vError(Exception):
     """An expected failure. The message names the cause and the remedy."""
+
+    result: Any = None  # of a call that had done its work, and failed only afterwards
 
 
 class SettingError(Fw2vError, ValueError):

@@ -16,12 +16,13 @@ from fw2v.formats.detect import FASTTEXT_START, Unreadable
 from fw2v.formats.model import KINDS, Model, Stored, read_model, write_model
 from fw2v.formats.word2vec import Rows, head_and_rest, read_rows
 from fw2v.settings.rules import MAX_COUNT
-from fw2v.system.outputs import COMPRESSED, open_output
+from fw2v.system.outputs import open_output
 from fw2v.system.parallel import map_in_order
 from fw2v.system.scratch import plain_file
 from fw2v.system.streams import (
     examples,
     input_name,
+    is_more_than_stray,
     is_stream,
     read_lines,
     warn_of_skipped,
@@ -33,14 +34,10 @@ log = logging.getLogger(__name__)
 Opened = Archive | tuple[bytes, Iterator[bytes]]
 
 _NUMBERS_AT_ONCE = 1 << 17
-_ALWAYS_VERIFIED = 1 << 28  # bytes; a larger model would be slow to open
+_ALWAYS_VERIFIED = 1 << 28  # bytes; of a larger model, only what is read is checked
 _SPACE = re.compile(r"[ \t\n\r\v\f]")
 _NOT_UTF8 = "word(s) that are not valid UTF-8"
-_ENDINGS = {".txt": "text", ".vec": "text", ".bin": "binary"}
-_OTHER_ENDINGS = {
-    *(".npy", ".npz", ".pkl", ".pickle", ".kv", ".model", ".pt", ".safetensors", ".h5", ".hdf5"),
-    *(".csv", ".tsv", ".json", ".jsonl", ".parquet", ".xlsx", ".zip", ".tar"),
-}
+_FEW_IDS, _FIRST_IDS = 20, 5  # a short list of ids starts below the latter
 
 
 def _binary_rows(rows: Floats) -> list[bytes]:
@@ -62,15 +59,6 @@ def _without_spaces(words: Sequence[str]) -> Sequence[str]:
     return renamed
 
 
-def _warn_if_misnamed(path: str, written: str) -> None:
-    stem, ending = os.path.splitext(path.lower())
-    ending = os.path.splitext(stem)[1] if ending in COMPRESSED else ending
-    if ending in _OTHER_ENDINGS or _ENDINGS.get(ending, written) != written:
-        other = f" Use -binary {int(written == 'text')} for the other." * (ending in _ENDINGS)
-        other += " Use convert -output-format npy." * (ending == ".npy")
-        log.warning(f"{path} gets word2vec's {written} format, despite its name.{other}")
-
-
 def write_vectors(
     path: str,
     words: Sequence[str],
@@ -78,6 +66,7 @@ def write_vectors(
     binary: bool,
     threads: int = 1,
     header: bool = True,
+    backup: bool = False,
 ) -> None:
     """Write a `ROWS SIZE` header and a row for each word, byte for byte as the C tool does."""
     if binary:
@@ -85,7 +74,6 @@ def write_vectors(
     else:
         # Numba is slow to import.
         from fw2v.formats.decimals import format_rows as encode_rows
-    _warn_if_misnamed(path, "binary" if binary else "text")
     words = _without_spaces(words)
     step = max(1, _NUMBERS_AT_ONCE // matrix.shape[1])
 
@@ -94,7 +82,7 @@ def write_vectors(
         labelled = zip(words[start : start + step], rows, strict=True)
         return b"".join(b"%b %b" % (word.encode(), row) for word, row in labelled)
 
-    with open_output(path) as stream:
+    with open_output(path, backup=backup) as stream:
         if header:
             stream.write(b"%d %d\n" % matrix.shape)
         stream.writelines(map_in_order(encode, range(0, len(words), step), threads))
@@ -108,12 +96,14 @@ def paths_written(path: str, output_format: str) -> list[str]:
     return [path, f"{path}.words.txt"] if output_format == "npy" else [path]
 
 
-def export(path: str, stored: Stored, output_format: str, threads: int = 1) -> None:
+def export(
+    path: str, stored: Stored, output_format: str, threads: int = 1, backup: bool = False
+) -> None:
     """Write any of the OUTPUT_FORMATS. Neither file of a pair appears before both are written."""
     words, matrix, subwords = stored.words, stored.matrix, stored.model.subwords
     if output_format in ("text", "binary", "glove"):
         binary, header = output_format == "binary", output_format != "glove"
-        write_vectors(path, words, matrix, binary, threads, header)
+        write_vectors(path, words, matrix, binary, threads, header, backup)
         return
     is_floret = subwords is not None and subwords.scheme.floret_hashes > 0
     if output_format == ("fasttext" if is_floret else "floret"):
@@ -124,7 +114,7 @@ def export(path: str, stored: Stored, output_format: str, threads: int = 1) -> N
     if output_format == "projector":
         os.makedirs(path, exist_ok=True)
     with contextlib.ExitStack() as stack:
-        first, *second = (stack.enter_context(open_output(each)) for each in paths)
+        first, *second = (stack.enter_context(open_output(each, backup=backup)) for each in paths)
         if output_format == "model":
             write_model(first, stored)
         elif output_format == "fasttext":
@@ -142,14 +132,14 @@ def export(path: str, stored: Stored, output_format: str, threads: int = 1) -> N
         first.flush()
 
 
-def open_vectors(path: str, verify: bool = False) -> Opened:
+def open_vectors(path: str) -> Opened:
     """One of our archives, or else the head and the rest of some other file."""
     head, rest = head_and_rest(path)
     if not SIGNATURE.match(head):
         return head, rest
     with plain_file(path, head, itertools.chain([head], rest)) as plain:
         archive = Archive(plain, input_name(path), *KINDS)
-    if verify or archive.length <= _ALWAYS_VERIFIED:
+    if archive.length <= _ALWAYS_VERIFIED:
         archive.verify()
     return archive
 
@@ -171,11 +161,9 @@ def _warn_of_words(path: str, words: Sequence[str], fault: str) -> None:
         log.warning(f"{input_name(path)} has {len(words):,} {fault}, such as {examples(words, 1)}.")
 
 
-def read_vectors(
-    path: str, input_format: str | None = None, limit: int | None = None, verify: bool = False
-) -> Stored:
+def read_vectors(path: str, input_format: str | None = None, limit: int | None = None) -> Stored:
     """Read the first `limit` words. `input_format` is text, binary or glove; None recognises it."""
-    return read_opened(path, open_vectors(path, verify), input_format, limit)
+    return read_opened(path, open_vectors(path), input_format, limit)
 
 
 def read_opened(
@@ -199,10 +187,11 @@ def read_opened(
         suspects = np.flatnonzero(~np.isfinite(matrix @ np.ones(layout.size, np.float32)))
     not_finite = [words[row] for row in suspects if not np.isfinite(matrix[row]).all()]
     warn_of_skipped(path, rows.skipped, f"a word and {layout.size:,} numbers")
-    quoted = len(words) > 1 and all(word[:1] == word[-1:] == '"' for word in words)
+    if len(words) > 1 and all(len(word) > 1 and word[0] == word[-1] == '"' for word in words):
+        log.info(f"Every word of {name} is in quotation marks, as R writes them. They are dropped.")
+        words = [word[1:-1] for word in words]
     for faulty, fault_of_words in (
         ([word for word in words if " " in word or not word], "empty word(s) or ones with spaces"),
-        (words * quoted, "words in quotation marks, which count as part of them"),
         (rows.repeated, "repeated word(s), of which the first row is kept"),
         (rows.not_utf8, _NOT_UTF8),
         (not_finite, "vector(s) with NaN or infinity, which count as zero"),
@@ -211,23 +200,29 @@ def read_opened(
     return Stored(words, matrix, Model())
 
 
-def write_numbered(path: str, words: Sequence[str], numbers: Iterable[int]) -> None:
+def write_numbered(
+    path: str, words: Sequence[str], numbers: Iterable[int], backup: bool = False
+) -> None:
     """A line for each word with its count, or its class."""
     lines = zip(_without_spaces(words), numbers, strict=True)
-    with open_output(path) as stream:
+    with open_output(path, backup=backup) as stream:
         stream.writelines(f"{word} {number}\n".encode() for word, number in lines)
 
 
-def _are_row_numbers(numbers: list[int]) -> bool:
-    """Counts would repeat or leave gaps, unless they are few and fall."""
-    consecutive = len(numbers) == len(set(numbers)) == 1 + max(numbers) - min(numbers)
-    return consecutive and len(numbers) > 2 and numbers != sorted(numbers, reverse=True)
+def _are_ids(numbers: list[int]) -> bool:
+    """Counts would repeat or leave wide gaps, unless they are listed from the highest down."""
+    if len(set(numbers)) < len(numbers) or numbers == sorted(numbers, reverse=True):
+        return False
+    span = 1 + max(numbers) - min(numbers)
+    if len(numbers) < _FEW_IDS:
+        return span == len(numbers) > 2 and min(numbers) < _FIRST_IDS
+    return span <= 2 * len(numbers) or numbers == sorted(numbers)
 
 
 def read_vocabulary(path: str) -> dict[str, int]:
     """Counts by word, from `word count` lines. The counts of a repeated word are added."""
     counts: dict[str, int] = {}
-    invalid = []
+    invalid: dict[int, int] = {}  # the count of each, by line
     for number, fields in read_lines(path):
         count = fields[-1]
         if len(fields) != 2 or not count.isdigit() or len(count) > 19 or int(count) > MAX_COUNT:
@@ -239,14 +234,17 @@ def read_vocabulary(path: str) -> dict[str, int]:
         try:
             word = fields[0].decode()
         except UnicodeDecodeError:
-            invalid.append(number)
+            invalid[number] = int(count)
             continue
         counts[word] = min(counts.get(word, 0) + int(count), MAX_COUNT)
     if invalid:
-        log.warning(
-            f"Left out {len(invalid):,} word(s) of {input_name(path)} that are not valid UTF-8, "
-            f"the first on line {invalid[0]}. Save the file as UTF-8."
+        fault = (
+            f"{len(invalid):,} word(s) of {input_name(path)} that are not valid UTF-8, "
+            f"the first on line {min(invalid)}. Save the file as UTF-8."
         )
+        if is_more_than_stray(lost := sum(invalid.values()), lost + sum(counts.values())):
+            raise Fw2vError(f"Too much text would be lost with the {fault}")
+        log.warning(f"Left out {fault}")
     if not counts:
         raise Fw2vError(f"The vocabulary {input_name(path)} is empty.")
     if not any(counts.values()):
@@ -254,9 +252,9 @@ def read_vocabulary(path: str) -> dict[str, int]:
             f"Every count in {input_name(path)} is 0. Give the words their real counts, as "
             "-save-vocab does: they set the subsampling and the noise."
         )
-    if _are_row_numbers(list(counts.values())):
-        log.warning(
-            f"The numbers in {input_name(path)} look like ids, but are taken for counts. Words "
-            "below -min-count are left out, and the subsampling and the noise will be wrong."
+    if _are_ids(list(counts.values())):
+        raise Fw2vError(
+            f"The numbers in {input_name(path)} look like ids. Give the words their counts, the "
+            "highest first, as -save-vocab does: they set the subsampling and the noise."
         )
     return counts

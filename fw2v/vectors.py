@@ -12,14 +12,17 @@ from numpy.typing import ArrayLike
 
 from fw2v import io
 from fw2v.errors import Fw2vError, SettingError, UnknownWordError, brief
-from fw2v.formats.model import FASTTEXT, Model, Stored
+from fw2v.formats.model import Model, Stored
+from fw2v.formats.names import vector_format
 from fw2v.progress import ignore
 from fw2v.queries import cosines
+from fw2v.queries.arithmetic import MINUS, Terms, signed_terms
 from fw2v.queries.index import Index, nearest_spellings
 from fw2v.queries.prediction import Predictor, softmax
 from fw2v.queries.wording import Wording, splitting_flags
 from fw2v.settings.analysis import EmbedSettings
 from fw2v.settings.files import OUTPUT_FORMATS
+from fw2v.system.checked import Rows
 from fw2v.types import Floats, Longs
 
 if TYPE_CHECKING:
@@ -66,12 +69,15 @@ class WordVectors:
     """Row i of `matrix` is the vector of `words[i]`. Treat both as read-only."""
 
     def __init__(
-        self, words: Iterable[str], matrix: "ArrayLike | ComposedRows", model: Model | None = None
+        self,
+        words: Iterable[str],
+        matrix: "ArrayLike | Rows | ComposedRows",
+        model: Model | None = None,
     ) -> None:
         """Only our readers and trainers give a `model`, and their words need no check."""
         listed = words if model and isinstance(words, list) else _checked_words(words)
-        composed = model and model.kind is FASTTEXT and not isinstance(matrix, np.ndarray)
-        rows: Any = matrix if composed else _checked_matrix(matrix, len(listed))
+        is_lazy = model and model.kind and not isinstance(matrix, np.ndarray)
+        rows: Any = matrix if is_lazy else _checked_matrix(matrix, len(listed))
         self.stored = Stored(listed, rows, model or Model())
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -113,7 +119,7 @@ class WordVectors:
         return self._vectors_of(list(words), self.stored.vectors)
 
     def _vectors_of(
-        self, words: list[str], known: "Floats | ComposedRows", shift: Floats | None = None
+        self, words: list[str], known: "Rows | ComposedRows", shift: Floats | None = None
     ) -> Floats:
         """`shift` is added to those that are composed."""
         rows = [-1 if self.is_composed(word) else self.row(word) for word in words]
@@ -140,6 +146,11 @@ class WordVectors:
         return Index(self.words)
 
     @cached_property
+    def untrained_rows(self) -> list[int]:
+        """The rows that are nobody's neighbours."""
+        return self.stored.untrained_rows()
+
+    @cached_property
     def wording(self) -> Wording:
         return Wording(self.model)
 
@@ -153,9 +164,9 @@ class WordVectors:
         return None if outputs is None else Predictor(outputs)
 
     @property
-    def inputs(self) -> "Floats | ComposedRows":
+    def inputs(self) -> "Rows | ComposedRows":
         """The vectors as they were trained, before `-add-context` or `-center`."""
-        return self.model.matrices.get("inputs", self.stored.vectors)
+        return self.model.unread_matrices.get("inputs", self.stored.vectors)
 
     @cached_property
     def embedder(self) -> "Embedder":
@@ -190,7 +201,44 @@ class WordVectors:
             raise UnknownWordError(word, lambda: nearest_spellings(word, self.words))
         return row
 
+    def _keeps_dash(self, text: str) -> bool:
+        return bool(MINUS.search(self._spelt(text)))
+
+    def _is_word_with_dash(self, text: str) -> bool:
+        return text in self or (self._keeps_dash(text) and self.find(text) is not None)
+
+    def terms_in(self, parts: Sequence[str]) -> Terms:
+        """Return the words that a query adds, and those that it subtracts."""
+        added, subtracted = signed_terms(parts, self._is_word_with_dash)
+        if subtracted and not added:
+            return Terms(self.words_in(parts), [])
+        taken = [self._words_in([term]) for term in subtracted]
+        if several := [words for words in taken if len(words) > 1]:
+            raise SettingError(
+                f"A minus stands before several words: {' '.join(several[0])}. Put one before each "
+                "word to subtract, or leave out a dash that is only punctuation."
+            )
+        return Terms(self._words_in(added), [words[0] for words in taken])
+
+    def _refuse_minus(self, queries: Iterable[Query]) -> None:
+        """Refuse a minus that cannot be honoured, and that splitting the query would drop."""
+
+        def is_word(text: str) -> bool:
+            is_one_token = len(text) > 1 and len(text.split()) == 1
+            return self._is_word_with_dash(text) or (is_one_token and self._keeps_dash(text))
+
+        texts = [q for q in queries if isinstance(q, str) and not (MINUS.match(q) and q in self)]
+        if subtracted := signed_terms(texts, is_word).subtracted:
+            raise SettingError(
+                f"Cannot subtract {subtracted[0]} here. Only distance can, from another word."
+            )
+
     def words_in(self, parts: Sequence[str]) -> list[str]:
+        """Return the words of a query in which none may be subtracted."""
+        self._refuse_minus(parts)
+        return self._words_in(parts)
+
+    def _words_in(self, parts: Sequence[str]) -> list[str]:
         """The words of a query that came in `parts`, by the rules of the corpus."""
         if len(parts) == 1 and parts[0] in self:
             return list(parts)
@@ -230,7 +278,8 @@ class WordVectors:
 
     def _ranking(self, scores: Floats, top: int, asked: Iterable[Query]) -> Ranking:
         rows = {self.find(query) for query in asked if isinstance(query, str)}
-        best = cosines.best_rows(scores, top, [row for row in rows if row is not None])
+        without = [row for row in rows if row is not None] + self.untrained_rows
+        best = cosines.best_rows(scores, top, without)
         return [(self.words[row], float(scores[row])) for row in best]
 
     def similarity(self, first: Query, second: Query) -> float:
@@ -246,7 +295,11 @@ class WordVectors:
         discount: float = 0,
     ) -> Ranking:
         """The other words nearest to the sum of the unit vectors of `queries`, less `minus`."""
-        added, taken = _listed(queries), _listed([minus])
+        added, taken = list[Query](), _listed([minus])
+        for query in _listed(queries):
+            is_signed = isinstance(query, str) and signed_terms([query], self._is_word_with_dash)[1]
+            terms = self.terms_in([query]) if is_signed else Terms([query], [])
+            added, taken = added + terms.added, taken + terms.subtracted
         if not added + taken or restrict < 0:
             raise SettingError("Give a word or a vector, and no restrict below 0.")
         total = np.zeros(self.size, np.float32)
@@ -261,17 +314,19 @@ class WordVectors:
         self, a: Query, b: Query, c: Query, top: int = 10, restrict: int = 0, discount: float = 0
     ) -> Ranking:
         """a is to b as c is to what?"""
+        self._refuse_minus([a, b, c])
         return self.nearest(b, c, minus=[a], top=top, restrict=restrict, discount=discount)
 
     def predict(self, *words: str | Sequence[str], top: int = 10) -> Ranking:
         """The other words likeliest to occur with `words`, by input times output vectors."""
         if self.predictor is None:
             raise Fw2vError(
-                "Predicting takes output vectors, which a file of vectors lacks. Give a model from "
+                "Predicting takes output vectors, which these vectors lack. Give a model from "
                 "train -save-model, trained without -negative 0."
             )
         if not (given := _listed(words)):
             raise SettingError("Give one or more words to predict from.")
+        self._refuse_minus(given)
         scores = self.predictor.scores([self._vectors_of(given, self.inputs, self.model.centre)])[0]
         return self._ranking(np.where(scores > -np.inf, softmax(scores), scores), top, given)
 
@@ -291,13 +346,16 @@ class WordVectors:
         return embedded
 
     def save(
-        self, path: str | os.PathLike[str], binary: bool = False, output_format: str | None = None
+        self,
+        path: str | os.PathLike[str],
+        binary: bool | None = None,
+        output_format: str | None = None,
     ) -> None:
-        """Write word2vec's text or binary format, or any `output_format` of `convert`."""
-        output_format = output_format or ("binary" if binary else "text")
-        if output_format not in OUTPUT_FORMATS or (binary and output_format != "binary"):
+        """Write the format that the name's ending chooses, unless an argument names one."""
+        named = output_format or (None if binary is None else "binary" if binary else "text")
+        if named not in (None, *OUTPUT_FORMATS) or (binary and named != "binary"):
             raise SettingError(f"Give binary=True, or an output_format among {OUTPUT_FORMATS}.")
-        io.export(os.fspath(path), self.stored, output_format)
+        io.export(os.fspath(path), self.stored, vector_format(os.fspath(path), named))
 
 
 def _listed(given: Iterable[Any]) -> list[Any]:
@@ -311,7 +369,6 @@ def _listed(given: Iterable[Any]) -> list[Any]:
 
 
 def load_vectors(
-    path: str, input_format: str | None = None, limit: int | None = None, verify: bool = False
+    path: str, input_format: str | None = None, limit: int | None = None
 ) -> WordVectors:
-    """`verify` holds even a large model to its checksums, for a job that reads all of it."""
-    return WordVectors(*io.read_vectors(path, input_format, limit, verify))
+    return WordVectors(*io.read_vectors(path, input_format, limit))

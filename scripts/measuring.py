@@ -14,6 +14,8 @@ FW2V = [sys.executable, "-m", "fw2v"]
 GENSIM = [sys.executable, Path(__file__).with_name("gensim_train.py")]
 MPIEXEC = shutil.which("mpiexec", path=sysconfig.get_path("scripts")) or "mpiexec"
 MAIN_JOB = ["-size", "200", "-window", "5", "-negative", "5", "-iter", "5"]
+_REPEATABLE = {"-", "--", "-train", "-before", "-after", "-input", "-words"}
+_REPEATABLE |= {"-field", "-group-by", "-order-by"}
 
 
 class Cost(NamedTuple):
@@ -31,8 +33,25 @@ def _cost_of_child(command: list[str]) -> Cost:
     return Cost(seconds, peak.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6)
 
 
+def last_wins(arguments: Sequence[object]) -> list[str]:
+    """Return the `arguments` of fw2v with only the last value of each flag that takes one.
+
+    A job's own flags can then follow those that it shares with others, which fw2v would refuse.
+    """
+    words, kept = list(map(str, arguments)), []
+    while words:
+        word = words.pop(0)
+        if word.startswith("-") and word not in _REPEATABLE and word in words[1:]:
+            words.pop(0)
+        else:
+            kept.append(word)
+    return kept
+
+
 def measure(command: Sequence[object], stdin: IO[bytes] | None = None) -> Cost:
     """Through a small go-between, because a child's peak memory starts from its parent's."""
+    if list(command[: len(FW2V)]) == FW2V:
+        command = last_wins(command)
     go_between = [sys.executable, __file__, *map(str, command)]
     ended = subprocess.run(go_between, stdin=stdin, stdout=subprocess.PIPE, check=False)
     if ended.returncode:

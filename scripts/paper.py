@@ -23,7 +23,7 @@ from fw2v.settings.analysis import SweepScoring
 from fw2v.settings.files import SweepFiles
 from fw2v.settings.models import TrainSettings, WeightSettings
 from fw2v.settings.rules import typed
-from fw2v.sweep.folder import Run, matching_run
+from fw2v.sweep.folder import Run, matching_run, with_text_rules_of
 from fw2v.sweep.runner import Sweep
 from fw2v.sweep.table import Column, differences, margin
 from fw2v.system import machine, signals
@@ -40,13 +40,14 @@ class Laboratory:
     def columns(self, settings: Sequence[Flags], seeds: int = 1) -> list[Column]:
         cells = [
             [
-                TrainSettings(**flags, threads=self.threads, seed=1 + k)
+                TrainSettings.declare(flags | {"threads": self.threads, "seed": 1 + k})
                 for k in range(self.seeds or seeds)
             ]
             for flags in settings
         ]
         ordered = sorted((cell for column in cells for cell in column), key=lambda cell: cell.seed)
         runs = self.make_runs(ordered)
+        cells = [with_text_rules_of(runs, column) for column in cells]
         found = ([matching_run(cell, runs, True) for cell in column] for column in cells)
         return [Column({}, [run for run in column if run]) for column in found]
 

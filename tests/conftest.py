@@ -7,6 +7,7 @@ from typing import NamedTuple
 import pytest
 from corpora import topic_text
 from hypothesis import settings
+from measuring import last_wins
 
 from fw2v import cli
 from fw2v.engine import resuming
@@ -39,11 +40,11 @@ def _in_a_folder_of_its_own(tmp_path, monkeypatch):
 
 @pytest.fixture
 def fw2v(capfd):
-    """Run a command line, given as one string, in this process."""
+    """Run a command line, given as one string, in this process. A later flag overrides."""
 
     def run(line, *more):
         capfd.readouterr()
-        status = cli.run([*line.split(), *map(str, more)])
+        status = cli.run(last_wins([*line.split(), *more]))
         return Outcome(status, *capfd.readouterr())
 
     return run
@@ -110,6 +111,7 @@ def raw_model(fw2v):
     Path("phrases").write_text("New York\n")
     rules = "-tokenize words -lowercase 1 -stopwords stop -phrases phrases"
     line = f"train -train raw.txt {rules} -size 6 -sample 0 -threads 1 -save-model model"
+    line += " -output vectors.txt"
     assert fw2v(line, "-checkpoint", "run").status == 0
     for name in ("stop", "phrases"):
         os.remove(name)

@@ -8,6 +8,7 @@ import pytest
 from corpora import run_process
 from systems import open_terminal
 
+from fw2v import cli
 from fw2v.commands.program import fw2v as group
 
 
@@ -113,3 +114,17 @@ def test_the_shell_is_offered_completions(fw2v, monkeypatch, typed, offered):
     monkeypatch.setenv("COMP_CWORD", str(typed.count(" ")))
     outcome = fw2v("")
     assert outcome.status == 0 and outcome.out.split() == offered
+
+
+def test_a_flag_that_is_given_twice_must_have_one_value(corpus, capfd):
+    line = ["tokenize", "-train", "corpus.txt", "-threads", "1", "--threads"]
+    assert cli.run([*line, "01"]) == 0
+    assert cli.run([*line, "2"]) == 2 and "-threads is given twice" in capfd.readouterr().err
+    sweep = "sweep -train corpus.txt -questions q -dir d -plan 1 -size 4 -size 5,6"
+    assert cli.run(sweep.split()) == 0 and capfd.readouterr().out.count("new") == 3
+
+
+def test_numba_s_switch_for_debugging_is_named(corpus):
+    done = run_process("tokenize -train corpus.txt", {"NUMBA_DISABLE_JIT": "1"})
+    assert done.returncode == 1 and done.stderr.endswith(b"Unset NUMBA_DISABLE_JIT.\n")
+    assert b"Traceback" not in done.stderr

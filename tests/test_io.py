@@ -1,6 +1,5 @@
 from pathlib import Path
 
-import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -35,25 +34,27 @@ def test_a_faulty_vocabulary_line_is_named(line):
 
 
 @pytest.mark.parametrize(
-    ("name", "binary", "warned"),
-    [
-        *[(name, False, True) for name in ("v.bin", "v.BIN.gz", "v.npy", "v.csv")],
-        *[(name, True, True) for name in ("v.txt", "v.kv")],
-        *[(name, False, False) for name in ("v", "v.txt.xz", "v.vec", "v.300d")],
-        ("v.bin", True, False),
-    ],
+    "numbers",
+    [[0, 1, 2], [3, 1, 2], range(1000, 1030), range(0, 300, 10), [k * 7 % 40 for k in range(30)]],
 )
-def test_a_name_never_changes_the_format_but_may_get_a_warning(name, binary, warned, caplog):
-    io.write_vectors(name, ["a"], np.array([[1, 2]], np.float32), binary)
-    assert io.read_vectors(name, "binary" if binary else "text")[1].tolist() == [[1, 2]]
-    assert ("despite its name" in caplog.text) == warned
+def test_ids_in_place_of_counts_are_refused(numbers):
+    Path("vocab").write_text("".join(f"w{n} {n}\n" for n in numbers))
+    with pytest.raises(Fw2vError, match="look like ids"):
+        io.read_vocabulary("vocab")
 
 
-def test_numbers_that_are_not_counts_are_pointed_out(caplog):
+@pytest.mark.parametrize("numbers", [[7, 6, 5], [5, 7, 6], range(50, 0, -1), [1, 1, *range(2, 40)]])
+def test_counts_in_any_order_are_read(numbers):
+    Path("vocab").write_text("".join(f"w{k} {n}\n" for k, n in enumerate(numbers)))
+    assert list(io.read_vocabulary("vocab").values()) == list(numbers)
+
+
+def test_a_vocabulary_without_counts_or_in_another_encoding_is_refused(caplog):
     Path("vocab").write_text("a 0\nb 0\n")
     with pytest.raises(Fw2vError, match="Every count in vocab is 0"):
         io.read_vocabulary("vocab")
-    Path("vocab").write_text("a 7\nb 6\nc 5\n")
-    assert io.read_vocabulary("vocab") and not caplog.text
-    Path("vocab").write_text("a 0\nb 1\nc 2\n")
-    assert io.read_vocabulary("vocab") and "look like ids" in caplog.text
+    Path("vocab").write_bytes(b"tea 900\ncaf\xe9 1\n")
+    with pytest.raises(Fw2vError, match="not valid UTF-8"):
+        io.read_vocabulary("vocab")
+    Path("vocab").write_bytes(b"tea 9000\ncaf\xe9 1\n")
+    assert io.read_vocabulary("vocab") == {"tea": 9000} and "Left out 1" in caplog.text

@@ -15,6 +15,10 @@ RELEASED = Path(__file__).with_name("released")
 RUN = "train -train corpus.txt -size 5 -hs 1 -iter 2 -sample 0 -shrink-window 0 -threads 1"
 TREE = "train -train corpus.txt -size 8 -hs 1 -negative 0 -iter 6 -sample 0 -threads 1"
 SUBWORDS = "train -train corpus.txt -size 4 -maxn 4 -iter 4 -sample 0 -threads 1"
+WRAPPED = (
+    "train -train corpus.txt -size 2 -maxn 3 -iter 2 -sample 0 -threads 1 -unit paragraph "
+    "-lowercase 1 -stopwords stop"
+)
 OTHER = "-train corpus.txt -size 5 -iter 2 -threads 1"
 
 
@@ -28,6 +32,13 @@ def write_topics():
     """Five topics of eight words, many of them equally frequent."""
     lines = ([f"t{k % 5}w{(k // 5 + n * n) % (8 - k % 3)}" for n in range(9)] for k in range(600))
     Path("corpus.txt").write_text("".join(" ".join(line) + "\n" for line in lines))
+
+
+def write_wrapped():
+    """What version 2 of the text rules reads otherwise, and bytes that it would refuse."""
+    line = f"İzmir exam-\nple of {'long' * 12}1 {'long' * 12}2 the\n\n".encode()
+    Path("corpus.txt").write_bytes(line * 300 + b"caf\xe9 " * 9)
+    Path("stop").write_text("the # article\nof\n")
 
 
 # By checkpoint: its corpus, its command, some blocks, and the loss that the release had on them.
@@ -143,3 +154,30 @@ def test_a_version_1_checkpoint_with_subwords_goes_on_from_its_vectors(fw2v):
     assert "Resuming" in fw2v(f"{SUBWORDS} -checkpoint run -resume 1").err
     resumed = load_vectors("vectors.txt")
     assert min(resumed.similarity(word, stored[word]) for word in stored.words[1:]) > 0.95
+
+
+def test_a_checkpoint_goes_on_reading_by_version_1_of_the_text_rules(fw2v):
+    write_wrapped()
+    shutil.copy(RELEASED / "checkpoint-1-text-rules-1", "run")
+    line = f"{WRAPPED} -checkpoint run -resume 1"
+    assert "-text-rules was 1" in fw2v(f"{line} -text-rules 2").err
+    assert "Resuming" in fw2v(line).err
+    resumed = load_vectors("run")
+    assert {"i\u0307zmir", "exam-", "the"} <= set(resumed.words) and resumed.find("İzmir")
+
+
+def test_a_model_goes_on_reading_by_the_text_rules_that_it_has(fw2v):
+    text = 'İzmir צה"ל the'
+    old, new = (load_vectors(str(RELEASED / f"model-1-text-rules-{n}")) for n in (1, 2))
+    for model, words in (old, ["i\u0307zmir", "צה", "ל", "the"]), (new, ["izmir", "צה״ל"]):
+        assert model.words_in([text]) == words
+        assert np.allclose(model.embed([text])[0], model[words].mean(axis=0))
+    Path("more.txt").write_text(f"{text}\n" * 9, "utf-8")
+    fw2v("train -train more.txt -save-model tuned -init", RELEASED / "model-1-text-rules-1")
+    assert load_vectors("tuned").words == old.words
+
+
+def test_a_sweep_folder_goes_on_with_the_text_rules_of_its_runs(fw2v):
+    shutil.copytree(RELEASED.parents[1] / "docs/results/paper", "runs")
+    line = "sweep -train - -questions - -dir runs -plan 1 -size 100 -window 5 -sigma2 100"
+    assert fw2v(line).out.startswith("done")

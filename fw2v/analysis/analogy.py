@@ -81,8 +81,8 @@ class AnalogyResult:
 
     def summary(self) -> list[Score]:
         """Semantic, syntactic and total. Mikolov's syntactic sections are named gram1 to gram9."""
-        semantic = [score for score in self.sections if not score.name.startswith("gram")]
-        syntactic = [score for score in self.sections if score.name.startswith("gram")]
+        syntactic = [score for score in self.sections if score.name.lower().startswith("gram")]
+        semantic = [score for score in self.sections if score not in syntactic]
         return [Score.sum("semantic", semantic), Score.sum("syntactic", syntactic), self.overall]
 
 

@@ -74,7 +74,7 @@ def hit_rates(vectors: WordVectors, trials: list[Trial]) -> dict[str, Any]:
     known = [trial for trial in trials if trial.hidden < len(vectors)]
     answerable, hits = [trial for trial in known if trial.context], 0
     for (hidden, context), scores in zip(answerable, _scores(vectors, answerable), strict=True):
-        scores[context] = -np.inf
+        scores[context + vectors.untrained_rows] = -np.inf
         hits += int(np.count_nonzero(scores >= scores[hidden]) <= GUESSES)
     ranks = np.argsort(np.argsort(-vectors.counts, kind="stable"))
     commonest = sum(

@@ -13,7 +13,7 @@ log = logging.getLogger(__name__)
 class _Target(Export):
     output: str = setting(MISSING, OUTPUT, "Where OTHER goes, once it is rotated.")
     output_format: str | None = with_default(
-        Export, "output_format", None, "model if OTHER is one, or else text"
+        Export, "output_format", None, "by the name's ending, or else model if OTHER is one"
     )
 
 
@@ -31,12 +31,11 @@ def command(settings: AlignSettings, target: _Target, base: str, other: str) -> 
     from fw2v.vectors import load_vectors
 
     check_target("-output", target.output, target, [base, other])
-    fixed, moving = (load_vectors(path, target.input_format, verify=True) for path in (base, other))
-    if moving.model.kind and not target.given().keys() & {"output_format", "binary", "header"}:
-        target = target.amended({"output_format": "model"})
+    fixed, moving = (load_vectors(path, target.input_format) for path in (base, other))
     found = align(fixed, moving, settings)
     log.info(
         f"{len(found.anchors):,} words anchor the rotation, with a mean cosine of "
         f"{found.cosine:.3f}, or {found.held_out_cosine:.3f} when they are held out."
     )
-    write_export(target.output, found.vectors.stored, target)
+    output_format = target.format_of(target.output, "model" if moving.model.kind else "text")
+    write_export(target.output, found.vectors.stored, output_format)

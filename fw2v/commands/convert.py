@@ -18,12 +18,12 @@ def command(conversion: _Conversion, source: str, target: str) -> None:
 
     \b
     Example:
-      fw2v convert glove.6B.100d.txt vectors.bin -output-format binary
-      fw2v convert model.fw2v vectors.npy -output-format npy
+      fw2v convert glove.6B.100d.txt vectors.bin
+      fw2v convert model.fw2v vectors.npy
       fw2v convert model.fw2v projector -output-format projector -restrict 10000
     """
     from fw2v import io
 
     check_target("OUT", target, conversion, [source])
-    stored = io.read_vectors(source, conversion.input_format, conversion.restrict or None, True)
-    write_export(target, stored, conversion)
+    stored = io.read_vectors(source, conversion.input_format, conversion.restrict or None)
+    write_export(target, stored, conversion.format_of(target))

@@ -31,5 +31,6 @@ def command(
     if files.plot == STANDARD:
         raise SettingError("The results go to standard output. Name a file for -plot.")
     asked = with_words(asked, more_words)
-    found = find_drift(files.before, files.after, files, asked, settings, show_progress)
-    print_result(formatted(found, printing.format))
+    found, failures = find_drift(files.before, files.after, files, asked, settings, show_progress)
+    with failures, failures.deferring():
+        print_result(formatted(found, printing.format))

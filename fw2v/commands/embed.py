@@ -1,32 +1,14 @@
 import logging
-from typing import TYPE_CHECKING
 
 from fw2v.commands.console import show_progress
 from fw2v.commands.options import path_argument, subcommand
-from fw2v.errors import SettingError
+from fw2v.formats.names import format_by_name
 from fw2v.settings.analysis import EmbedSettings
 from fw2v.settings.files import EmbedFiles
 from fw2v.settings.rules import FILE
 from fw2v.system.outputs import check_outputs, open_output
 
-if TYPE_CHECKING:
-    from fw2v.text.sources import Source
-
 log = logging.getLogger(__name__)
-
-
-def _settle_columns(source: "Source", of_model: list[str]) -> None:
-    """A table that is read as lines would give a vector for its header, and shift all the rest."""
-    if source.reading.columns or not source.named_as_tables:
-        return
-    if not of_model:
-        raise SettingError(
-            f"{source.named_as_tables[0]} looks like a table. Name its column with -field, or give "
-            "it on standard input to embed its lines."
-        )
-    source.reading = source.reading._replace(columns=tuple(of_model))
-    flags = (f"{flag} {name}" for flag, name in source.reading.column_flags().items())
-    log.info(f"Reading {' '.join(flags)}, as the model did.")
 
 
 @subcommand("embed", EmbedFiles, EmbedSettings)
@@ -43,16 +25,20 @@ def command(files: EmbedFiles, settings: EmbedSettings, path: str) -> None:
     """
     from fw2v.formats.exports import write_npy
     from fw2v.queries.wording import splitting_flags
+    from fw2v.text.columns import Columns
     from fw2v.text.marking import MarkedSource
+    from fw2v.text.recognising import with_columns_settled
     from fw2v.text.sources import Reading
     from fw2v.vectors import load_vectors
 
+    format_by_name(files.output, {".npy": "npy"}, "npy")
     source = MarkedSource(files.input, "-input", Reading.of(files))
     check_outputs({"-output": files.output}, [path, *source.files, *files.named(FILE).values()])
     vectors = load_vectors(path, files.input_format)
-    _settle_columns(source, vectors.model.rules.get("columns", []))
+    of_model = Columns.of_model(vectors.model.rules)
     settings = settings.defaulting_to(splitting_flags(vectors.model))
     with (
+        with_columns_settled(source, of_model, settings.encoding, "unit" in files.given()),
         vectors.embedder.embedding(source, settings, show_progress, 1) as (shape, pieces),
         open_output(files.output) as stream,
     ):

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from fw2v.errors import SettingError
+from fw2v.formats.names import vector_format
 from fw2v.settings.files import OUTPUT_FORMATS, VectorInput
 from fw2v.settings.rules import SWITCH, choice, optional, setting
 from fw2v.system import machine
@@ -23,9 +24,9 @@ class Export(VectorInput):
         None,
         optional(choice(*OUTPUT_FORMATS), "auto"),
         "npy also writes OUT.words.txt; projector makes OUT a folder of two TSV files.",
-        "text",
+        "by the name's ending, or else text",
     )
-    binary: bool = setting(False, SWITCH, "The same as -output-format binary.")
+    binary: bool = setting(False, SWITCH, "1 is -output-format binary, and 0 text.", "by the name")
     header: bool = setting(True, SWITCH, "0 is the same as -output-format glove.")
 
     def __post_init__(self) -> None:
@@ -34,24 +35,32 @@ class Export(VectorInput):
             raise SettingError(
                 "Other tools cannot read a binary file without its header. Drop -header 0."
             )
-        implied = "binary" if self.binary else "text" if self.header else "glove"
-        self._settle("output_format", implied)
-        if implied not in ("text", self.output_format):
+        if self._implied != "text" and self.output_format not in (None, self._implied):
             raise SettingError("With -output-format, drop -binary and -header.")
+
+    @property
+    def _implied(self) -> str:
+        return "binary" if self.binary else "text" if self.header else "glove"
+
+    def format_of(self, target: str, usual: str = "text") -> str:
+        """Return the format that the flags or the name `target` choose, or else the `usual` one."""
+        is_implied = self._implied != "text" or "binary" in self.given()
+        named = self.output_format or (self._implied if is_implied else None)
+        return vector_format(target, named, "text" if "header" in self.given() else usual)
 
 
 def check_target(name: str, target: str, export: Export, sources: list[str]) -> None:
     from fw2v import io
 
-    paths = io.paths_written(target, str(export.output_format))
+    paths = io.paths_written(target, export.format_of(target))
     if export.output_format != "projector" or os.path.exists(target):
         check_outputs(dict(zip((name, "The second file"), paths, strict=False)), sources)
 
 
-def write_export(target: str, stored: "Stored", export: Export) -> None:
+def write_export(target: str, stored: "Stored", output_format: str) -> None:
     from fw2v import io
 
-    output_format, (rows, size) = str(export.output_format), stored.vectors.shape
+    rows, size = stored.vectors.shape
     io.export(target, stored, output_format, machine.usable_cores())
     paths = " and ".join(io.paths_written(target, output_format))
     log.info(f"Wrote {rows:,} vectors of size {size} to {paths}.")

@@ -17,7 +17,8 @@ class _Inquiry(VectorInput):
 
 def _shown(name: str, value: Any) -> str:
     if name in ("settings", "reading") and isinstance(value, dict):
-        return " ".join(f"-{flag} {typed(flag, own)}" for flag, own in value.items())
+        listed = {flag: own if isinstance(own, list) else [own] for flag, own in value.items()}
+        return " ".join(f"-{flag} {typed(flag, x)}" for flag, own in listed.items() for x in own)
     if isinstance(value, dict):
         return "; ".join(f"{key} {_shown(key, own)}" for key, own in value.items() if own != {})
     if isinstance(value, list):

@@ -3,21 +3,25 @@ from dataclasses import dataclass
 
 from fw2v.commands.console import show_progress
 from fw2v.commands.options import path_argument, subcommand
+from fw2v.formats.names import format_by_name
 from fw2v.progress import ignore
 from fw2v.settings.analysis import NeighborSettings
 from fw2v.settings.files import VectorInput
-from fw2v.settings.rules import OUTPUT, choice, setting
+from fw2v.settings.rules import OUTPUT, choice, optional, setting
 from fw2v.system.outputs import check_outputs, open_output
 
 log = logging.getLogger(__name__)
 
+_ENDINGS = {".tsv": "tsv", ".txt": "tsv", ".jsonl": "jsonl", ".ndjson": "jsonl"}
+
 
 @dataclass(frozen=True, kw_only=True)
 class _Listing(VectorInput):
-    format: str = setting(
-        "tsv",
-        choice("tsv", "jsonl", "solr"),
+    format: str | None = setting(
+        None,
+        optional(choice("tsv", "jsonl", "solr"), "auto"),
         "Lines of word, neighbour and cosine; JSON for each word; or a synonyms file.",
+        "tsv, or jsonl for an -output with that ending",
     )
     output: str = setting("-", OUTPUT, "Where the list goes.")
 
@@ -30,22 +34,25 @@ def command(settings: NeighborSettings, listing: _Listing, path: str) -> None:
     \b
     Example:
       fw2v neighbors model.fw2v -top 5 -restrict 30000 -output neighbors.tsv
-      fw2v neighbors model.fw2v -min-similarity 0.8 -format solr -output synonyms.txt
+      fw2v neighbors model.fw2v -format solr -output synonyms.txt
     """
-    from fw2v.analysis.neighbors import as_search_terms, neighbors_of_all
+    from fw2v.analysis.neighbors import neighbors_of_all
+    from fw2v.analysis.synonyms import as_search_terms, sure_synonyms
     from fw2v.formats.neighbors import NEIGHBOR_FORMATS
     from fw2v.vectors import load_vectors
 
+    kind = listing.format or format_by_name(listing.output, _ENDINGS, "tsv", ", or add -format")
     check_outputs({"-output": listing.output}, [path])
-    vectors = load_vectors(path, listing.input_format, settings.restrict or None, verify=True)
-    if listing.format == "solr":
-        vectors = as_search_terms(vectors)
-    as_lines, found = NEIGHBOR_FORMATS[listing.format], 0
+    vectors = load_vectors(path, listing.input_format, settings.restrict or None)
+    vectors = as_search_terms(vectors) if kind == "solr" else vectors
+    is_sifted = kind == "solr" and settings.min_similarity is None
+    listed = sure_synonyms if is_sifted else neighbors_of_all
+    as_lines, found, words = NEIGHBOR_FORMATS[kind], 0, 0
     with open_output(listing.output) as stream:
         listener = ignore if stream.isatty() else show_progress
-        for word, near in neighbors_of_all(vectors, settings, listener):
+        for word, near in listed(vectors, settings, listener):
             stream.write(as_lines(word, near).encode())
-            found += len(near)
-    log.info(f"Listed {found:,} neighbours of {len(vectors):,} words.")
+            found, words = found + len(near), words + bool(near)
+    log.info(f"Listed {found:,} neighbours of {words:,} words.")
     if not found:
-        log.warning("No word has a neighbour. Lower -min-similarity, or raise -restrict.")
+        log.warning("No word has a neighbour. Give a low -min-similarity, or raise -restrict.")

@@ -1,5 +1,6 @@
 """What all commands share: flags in the C tool's spelling, made from declared settings."""
 
+import contextlib
 import dataclasses
 import difflib
 from collections.abc import Callable, Iterable
@@ -11,8 +12,9 @@ from click.shell_completion import CompletionItem
 
 from fw2v.commands import console
 from fw2v.commands.topics import FEWEST_GROUPED, TOPICS
-from fw2v.errors import SettingError
-from fw2v.settings.rules import Declared, flag, setting, shown_default, whole
+from fw2v.errors import SettingError, brief
+from fw2v.settings.rules import Declared, Strictness, flag, setting, shown_default, whole
+from fw2v.system.strict import failing_on_warnings
 
 CONTEXT = {"help_option_names": ["-h", "-help", "--help"], "max_content_width": 100}
 MORE_WORDS = click.argument("more_words", nargs=-1, metavar="")
@@ -21,7 +23,7 @@ Settings = TypeVar("Settings", bound=Declared)
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Verbosity(Declared):
+class _Messages(Strictness):
     debug: int = setting(
         2, whole(0, 1000), "0 prints only warnings and errors, 1 adds notes, 2 adds progress."
     )
@@ -105,13 +107,28 @@ def _option(field: dataclasses.Field[Any]) -> click.Option:
         metavar=rule.metavar,
         help=description if shown is None else f"{description}  [default: {shown}]",
         required=field.default is MISSING,
-        multiple=rule.repeatable,
+        multiple=True,
     )
 
 
+def _value(field: dataclasses.Field[Any], typed: tuple[str, ...]) -> Any:
+    """Return what a flag was given, once or more. To let the last win would drop the others."""
+    rule = field.metadata["rule"]
+    if rule.repeatable:
+        return typed
+    for other in typed[1:]:
+        with contextlib.suppress(TypeError, ValueError):
+            if rule.parse(other) == rule.parse(typed[0]):
+                continue
+        if other != typed[0]:
+            values = f"{brief(typed[0])} and {brief(other)}"
+            raise SettingError(f"{flag(field.name)} is given twice, as {values}. Drop one.")
+    return typed[0]
+
+
 def _collect(kind: type[Settings], given: dict[str, Any]) -> Settings:
-    values = {field.name: given.pop(field.name) for field in dataclasses.fields(kind)}
-    return kind.declare({name: value for name, value in values.items() if value not in (None, ())})
+    typed = [(field, given.pop(field.name)) for field in dataclasses.fields(kind)]
+    return kind.declare({field.name: _value(field, own) for field, own in typed if own})
 
 
 def path_argument(name: str, **more: Any) -> Callable[[Command], Command]:
@@ -128,7 +145,7 @@ def with_words(settings: Settings, more: tuple[str, ...]) -> Settings:
 
 
 def subcommand(name: str, *kinds: type[Declared]) -> Callable[[Callable[..., None]], click.Command]:
-    """Make a command with a flag for each setting of `kinds`, and `-debug`.
+    """Make a command with a flag for each setting of `kinds`, `-debug` and `-strict`.
 
     The function gets one filled-in object of each kind, then its Click arguments by name.
     """
@@ -136,13 +153,14 @@ def subcommand(name: str, *kinds: type[Declared]) -> Callable[[Callable[..., Non
     def decorate(function: Callable[..., None]) -> click.Command:
         def invoke(**given: Any) -> None:
             try:
-                with console.showing(_collect(_Verbosity, given).debug):
+                messages = _collect(_Messages, given)
+                with console.showing(messages.debug), failing_on_warnings(messages.strict):
                     settings = [_collect(kind, given) for kind in kinds]
                     function(*settings, **given)
             except SettingError as error:
                 raise click.UsageError(str(error)) from error
 
-        fields = [field for kind in (*kinds, _Verbosity) for field in dataclasses.fields(kind)]
+        fields = [field for kind in (*kinds, _Messages) for field in dataclasses.fields(kind)]
         command = click.command(name, _Subcommand, params=list(map(_option, fields)))(function)
         command.callback = invoke
         return command

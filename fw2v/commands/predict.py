@@ -7,7 +7,8 @@ import click
 
 from fw2v.commands.console import note_composed, print_result, read_queries
 from fw2v.commands.options import path_argument, subcommand
-from fw2v.errors import UnknownWordError
+from fw2v.errors import SettingError, UnknownWordError
+from fw2v.formats.tables import tsv_cell
 from fw2v.settings.rules import MAX_COUNT, Declared, setting, whole
 from fw2v.system.outputs import check_outputs
 from fw2v.system.streams import STANDARD, typed_text
@@ -73,13 +74,13 @@ def command(listing: _Listing, path: str, words: tuple[str, ...]) -> None:
     likeliest = _answerer(path, listing.top)
 
     def answer(context: list[str]) -> list[str]:
-        return [f"{word}\t{chance:.6f}" for word, chance in likeliest(context)]
+        return [f"{tsv_cell(word)}\t{chance:.6f}" for word, chance in likeliest(context)]
 
     answered = False
     for context in () if words else read_queries("Enter some words (EXIT to break): "):
         try:
             print_result("\n".join([*answer(context), ""]))
-        except UnknownWordError as fault:
+        except (UnknownWordError, SettingError) as fault:
             log.warning(str(fault))
             print_result("")
         answered = True

@@ -84,19 +84,22 @@ def _answer(
 @path_argument("vectors")
 @click.argument("words", nargs=-1)
 def distance(query: _Query, vectors: str, words: tuple[str, ...]) -> None:
-    """List the words nearest to a word, or to the sum of several.
+    """List the words nearest to a word, or to the sum or difference of several.
 
     With no word, it answers each line of standard input, or prompts.
 
     \b
     Example:
       fw2v distance vectors.bin france
+      fw2v distance vectors.bin "king - man + woman"
     """
 
     def ask(known: "WordVectors", parts: list[str]) -> tuple[list[str], "Ranking"]:
-        found = known.words_in(parts)
-        return found, known.nearest(
-            *found, top=query.top, restrict=query.restrict, discount=query.discount
+        added, minus = known.terms_in(parts)
+        if minus:
+            log.info(f"Subtracting {' and '.join(minus)}.")
+        return added + minus, known.nearest(
+            *added, minus=minus, top=query.top, restrict=query.restrict, discount=query.discount
         )
 
     prompt = "Enter word or sentence (EXIT to break): "

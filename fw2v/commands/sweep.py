@@ -8,7 +8,7 @@ from fw2v.formats.tables import TABLE_FORMATS
 from fw2v.settings.analysis import SweepScoring
 from fw2v.settings.files import SweepFiles
 from fw2v.settings.rules import SWITCH, Declared, optional, setting, whole
-from fw2v.sweep.folder import SweepFolder, matching_run
+from fw2v.sweep.folder import SweepFolder, matching_run, with_text_rules_of
 from fw2v.sweep.grid import Grid, expand, spelt, varying_flags
 from fw2v.sweep.table import columns_of, compare
 from fw2v.sweep.verdict import verdict
@@ -40,6 +40,7 @@ def command(files: SweepFiles, repeats: _Repeats, grid: Declared, scoring: Sweep
     if repeats.plan:
         cells = Sweep(files, cells, scoring).cells if files.init else cells
         earlier = SweepFolder(files.dir).runs()
+        cells = with_text_rules_of(earlier, cells)
         names = varying_flags([cell.described() for cell in cells]) or ["seed"]
         for cell in cells:
             run = matching_run(cell, earlier, any_threads)

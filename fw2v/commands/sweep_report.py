@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from fw2v.commands.console import print_result
 from fw2v.commands.options import path_argument, subcommand
 from fw2v.errors import Fw2vError
-from fw2v.formats.tables import TABLE_FORMATS
+from fw2v.formats.tables import TABLE_FORMATS, Table
 from fw2v.settings.rules import FILE, NAME, Declared, choice, optional, setting, whole
 from fw2v.sweep.folder import SweepFolder
 from fw2v.sweep.table import baselines, columns_of, compare
 from fw2v.sweep.verdict import verdict
+from fw2v.system.failures import Failures
 from fw2v.system.streams import STANDARD
 
 log = logging.getLogger(__name__)
@@ -35,6 +36,15 @@ class _Layout(Declared):
     )
 
 
+def _print(table: Table, ending: str, table_format: str) -> None:
+    if table_format == "csv":  # a program reads it
+        print_result(TABLE_FORMATS["csv"](table))
+        log.info(ending)
+    else:
+        remark = "% " * (table_format == "latex")  # as the table may be part of a paper
+        print_result(f"{TABLE_FORMATS[table_format](table)}\n\n{textwrap.indent(ending, remark)}")
+
+
 @subcommand("sweep-report", _Layout)
 @path_argument("folder", metavar="DIR")
 def command(layout: _Layout, folder: str) -> None:
@@ -49,17 +59,13 @@ def command(layout: _Layout, folder: str) -> None:
         raise Fw2vError(f"There are no results in {folder}. Name the -dir of a sweep.")
     columns = columns_of(runs)
     table = compare(columns, layout.baseline)
+    failures = Failures()
     if layout.output:
         from fw2v.sweep.figure import draw_scores
 
         bases = baselines(columns, layout.baseline) if layout.figure == "difference" else None
-        draw_scores(layout.output, columns, layout.against, table.notes, bases)
-    if layout.output == STANDARD:
-        return
-    ending = verdict(columns, layout.baseline)
-    if layout.format == "csv":  # a program reads it
-        print_result(TABLE_FORMATS["csv"](table))
-        log.info(ending)
-    else:
-        remark = "% " * (layout.format == "latex")  # as the table may be part of a paper
-        print_result(f"{TABLE_FORMATS[layout.format](table)}\n\n{textwrap.indent(ending, remark)}")
+        with failures.deferring():
+            draw_scores(layout.output, columns, layout.against, table.notes, bases)
+    if layout.output != STANDARD:
+        _print(table, verdict(columns, layout.baseline), layout.format)
+    failures.raise_any()

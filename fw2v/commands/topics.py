@@ -1,7 +1,8 @@
 """The headings under which a long `--help` lists its flags. The rest are the command's own."""
 
 TOPICS = {
-    "Reading": "train encoding tokenize lowercase unit field group-by order-by stopwords phrases",
+    "Reading": "train encoding tokenize lowercase text-rules unit field group-by order-by "
+    "date-order stopwords phrases",
     "Vocabulary": "min-count max-vocab max-distinct read-vocab",
     "Output": "output binary save-model save-vocab save-context classes report valid",
     "Model": "preset size window sigma2 fuzzy-update cbow negative hs softmax add-context center "
@@ -10,6 +11,6 @@ TOPICS = {
     "shuffle-lines seed repeatable",
     "Subwords": "minn maxn bucket hash hash-count",
     "Starting from earlier vectors": "init input-format init-rate freeze",
-    "Running": "threads memory mpi checkpoint checkpoint-every resume debug h",
+    "Running": "threads memory mpi checkpoint checkpoint-every resume strict debug h",
 }
 FEWEST_GROUPED = 20  # flags

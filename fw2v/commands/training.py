@@ -23,10 +23,13 @@ def train_as_asked(files: RunFiles, settings: FitSettings, validation: str = "")
         count_vocabulary(files, settings, show_progress)
         return
     trained = run_training(files.with_usual_output(), settings, show_progress)
-    if trained.leads and (found := trained.vectors.model.report.get("validation")):
-        if any(is_stream(path) and path != os.devnull for path in files.named(OUTPUT).values()):
-            click.echo(validation.format(**found), err=True)  # stdout may be carrying a file
-        else:
-            print_result(validation.format(**found))
-    if trained.checkpoint_failure:
-        raise Fw2vError(f"All but the last checkpoint was written. {trained.checkpoint_failure}")
+    with trained.failures.deferring():
+        if trained.leads and (found := trained.vectors.model.report.get("validation")):
+            if any(is_stream(path) and path != os.devnull for path in files.named(OUTPUT).values()):
+                click.echo(validation.format(**found), err=True)  # stdout may be carrying a file
+            else:
+                print_result(validation.format(**found))
+    with trained.failures.deferring():
+        if trained.checkpoint_failure:
+            raise Fw2vError(f"The last checkpoint was not written. {trained.checkpoint_failure}")
+    trained.failures.raise_any()

@@ -5,6 +5,7 @@ from fw2v.commands.options import subcommand
 from fw2v.formats.tables import aligned
 from fw2v.settings.models import WeightSettings
 from fw2v.settings.rules import FILE, Declared, setting
+from fw2v.system.failures import Failures
 from fw2v.system.streams import STANDARD
 
 
@@ -24,10 +25,13 @@ def command(settings: WeightSettings, figure: _Figure) -> None:
     from fw2v.analysis.figures import draw_weights
     from fw2v.models.weights import distance_weights
 
+    failures = Failures()
     if figure.output:
-        draw_weights(figure.output, settings)
+        with failures.deferring():
+            draw_weights(figure.output, settings)
     if figure.output != STANDARD:
         weights = distance_weights(settings)
         positions = [at for at in range(-settings.window, settings.window + 1) if at]
         rows = [[f"{at:+}", f"{weights[abs(at)]:.2f}"] for at in positions]
         print_result(aligned([["position", "weight"], *rows]))
+    failures.raise_any()

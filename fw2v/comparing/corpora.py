@@ -40,7 +40,8 @@ class Corpora(NamedTuple):
 
     def rows_of(self, given: Sequence[str]) -> list[int]:
         """Words are read as the corpus was."""
-        words, rules = self.vocabulary.words, self.series.sources[0].reading.stored()
+        words = self.vocabulary.words
+        rules = self.series.sources[0].reading.stored(words, self.settings)
         model = Model(MODEL, {"settings": self.settings.as_flags()}, rules)
         known = WordVectors(words, np.zeros((len(words), 1), np.float32), model)
         rows = list(map(known.row, chosen_words(known, given)))

@@ -22,6 +22,7 @@ from fw2v.queries.cosines import best_rows, units
 from fw2v.settings.analysis import DriftSettings
 from fw2v.settings.files import DriftFiles
 from fw2v.settings.models import TrainSettings
+from fw2v.system.failures import Failures
 from fw2v.system.parallel import map_in_order
 from fw2v.system.streams import examples
 from fw2v.types import Longs
@@ -120,16 +121,20 @@ def find_drift(
     asked: DriftSettings,
     settings: TrainSettings,
     listener: Listener,
-) -> Drift:
+) -> tuple[Drift, Failures]:
+    """Return what was found, and any failure of `-plot`, which is yet to be raised."""
     if asked.runs * LEVEL < 1:
         log.warning(
             f"With -runs {asked.runs}, a word that changed alone cannot reach q ≤ {LEVEL}. "
             "More runs cost little, as they train nothing."
         )
-    with figure_for(files.plot) if files.plot else contextlib.nullcontext() as axes:
+    failures = Failures()
+    with contextlib.ExitStack() as figure:
+        axes = figure.enter_context(figure_for(files.plot)) if files.plot else None
         sides = {"-before": before, "-after": after}
         with read_corpora(sides, files, settings, listener) as corpora:
             found = _compare(corpora, asked)
         if files.plot:
-            draw_changes(axes, found, chosen=bool(asked.words))
-    return found
+            with failures.deferring(), figure.pop_all():
+                draw_changes(axes, found, chosen=bool(asked.words))
+    return found, failures

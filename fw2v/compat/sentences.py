@@ -47,5 +47,5 @@ class PathLineSentences(LineSentence):
     """The same for every file of a folder, in sorted order."""
 
     def __iter__(self) -> Iterator[list[str]]:
-        for path in list_files([os.fspath(self.source)], "source=", (".",)):
+        for path in list_files([os.fspath(self.source)], "source="):
             yield from LineSentence(path, self.max_sentence_length, self.limit)

@@ -24,6 +24,8 @@ def _listed(given: Any) -> list[Any]:
 
 
 class Similarities(KeyedRows):
+    unlisted: Sequence[Key] = ()  # nobody's neighbours, such as a file's untrained </s>
+
     def _vector(self, item: Any, norm: bool = False) -> Floats:
         """A vector that is given is taken as it is."""
         return item if isinstance(item, np.ndarray) else self.get_vector(item, norm)
@@ -36,7 +38,8 @@ class Similarities(KeyedRows):
     def _ranking(self, scores: Floats, topn: int | None, asked: list[Any], start: int = 0) -> Any:
         if topn is None:
             return scores
-        rows = {self.get_index(key, -1) - start for key in asked if isinstance(key, KEY_TYPES)}
+        keys = (key for key in (*asked, *self.unlisted) if isinstance(key, KEY_TYPES))
+        rows = {self.get_index(key, -1) - start for key in keys}
         best = cosines.best_rows(scores, topn, rows)
         return [(self.index_to_key[start + row], float(scores[row])) for row in best]
 

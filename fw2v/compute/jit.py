@@ -14,6 +14,10 @@ from numba.core import event
 import fw2v
 from fw2v.compute import simd
 from fw2v.compute.cache import Entries
+from fw2v.errors import Fw2vError
+
+if numba.config.DISABLE_JIT:
+    raise Fw2vError("fw2v's kernels run only as compiled code. Unset NUMBA_DISABLE_JIT.")
 
 log = logging.getLogger(__name__)
 Function = TypeVar("Function", bound=Callable[..., Any])

@@ -13,6 +13,7 @@ from fw2v.progress import Listener, Stopwatch
 from fw2v.settings.files import RunFiles
 from fw2v.settings.models import AUTO, FitSettings
 from fw2v.settings.rules import Effect, flag, typed
+from fw2v.settings.text import TEXT_RULES_UNRECORDED
 from fw2v.system import signals
 from fw2v.system.locks import exclusive
 from fw2v.system.outputs import hidden_beside
@@ -35,6 +36,19 @@ def claimed(path: str, team: Team) -> contextlib.AbstractContextManager[None]:
     )
 
 
+def _are_of_one_corpus(earlier: Checkpoint, vocabulary: Vocabulary) -> bool:
+    """Whether the counts agree, but for the words that only one run's `-min-count` let in."""
+    if (counts := earlier.numbers("counts")) is None:  # as in the earliest files
+        return earlier.words == vocabulary.words
+    then, now = (
+        {entry for entry in zip(words, own.tolist(), strict=True) if entry[1]}
+        for words, own in ((earlier.words, counts), (vocabulary.words, vocabulary.counts))
+    )
+    fewer, more = sorted((then, now), key=len)
+    rarest = min(count for _, count in fewer)
+    return fewer <= more and all(count <= rarest for _, count in more - fewer)
+
+
 class Checkpointer:
     """Looks after the file of `-checkpoint`. What can be refused early is refused on creation."""
 
@@ -48,28 +62,46 @@ class Checkpointer:
         self._record: dict[str, Any] = {
             "model": settings.model,
             "reading": reading.described(),
-            "rules": reading.stored(),
             "init": init,
         }
+        self.settings, self._reading = settings, reading  # with what the earlier run brings
+        self._replaced: Checkpoint | None = None  # a finished one, which this run starts over
         self._earlier: Checkpoint | None = None
         self.chosen: dict[str, Any] = {}  # by the earlier run, whose rule may have been another
         if os.path.exists(self.path) and (files.resume or os.path.getsize(self.path)):
             earlier = Checkpoint(self.path)
             if files.resume:
                 self._earlier = earlier
-                self._refuse(self._other_settings(earlier, settings))
+                stored = TEXT_RULES_UNRECORDED | earlier.record["settings"]
+                self.settings = settings.defaulting_to({"text_rules": stored["text-rules"]})
+                self._refuse(self._other_settings(earlier, self.settings))
             elif not earlier.record["finished"]:
                 raise Fw2vError(
                     f"{self.path} holds an unfinished run. Add -resume 1 to continue it, or "
                     "remove it to start afresh."
                 )
+            else:
+                self._replaced = earlier
+
+    @property
+    def resumes(self) -> bool:
+        return self._earlier is not None
+
+    def check_corpus(self, vocabulary: Vocabulary) -> None:
+        """Refuse to replace the finished checkpoint of another corpus."""
+        replaced, self._replaced = self._replaced, None
+        if replaced and not _are_of_one_corpus(replaced, vocabulary):
+            raise Fw2vError(
+                f"{self.path} holds the finished run of another corpus, which would be lost. "
+                "Name another -checkpoint, or remove it to start afresh."
+            )
 
     def _other_settings(self, earlier: Checkpoint, settings: FitSettings) -> list[str]:
         kind = type(settings)
         if earlier.model != kind.model:
             return [f"it trains {earlier.model}, not {kind.model}"]
         # A flag that is newer than the checkpoint had its default then.
-        was = kind().as_flags() | earlier.record["settings"]
+        was = kind().as_flags() | TEXT_RULES_UNRECORDED | earlier.record["settings"]
         if undecided := settings.undecided():
             if was["preset"] != AUTO:
                 return [f"-preset was {typed('preset', was['preset'])} and is now {AUTO}"]
@@ -114,6 +146,7 @@ class Checkpointer:
         clock: Stopwatch,
     ) -> None:
         self._record["settings"] = settings.as_flags()
+        self._record["rules"] = self._reading.stored(vocabulary.words, settings)
         with clock.phase("checkpoints"):
             self._record["corpus"] = describe_corpus(trainer.spool, vocabulary)
             if self._earlier:

@@ -2,29 +2,33 @@
 
 It holds `record.json`, `words.json`, each matrix as `NAME.f32` and each list of whole numbers as
 `NAME.i64`, little-endian and with no padding. Nothing in it depends on a CPU, and nothing is
-pickled. Arrays are mapped, not read, so processes share them.
+pickled. Arrays are mapped, not read, so processes share them. `checksums.json` has a checksum for
+each block of a matrix's rows, so that reading a few rows need not check them all.
 """
 
 import contextlib
+import functools
 import json
 import re
 import struct
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fw2v import __version__
 from fw2v.errors import Fw2vError
+from fw2v.system.checked import CheckedRows, Rows, whole
 from fw2v.system.handles import opener
 from fw2v.system.pages import mapped
 from fw2v.types import Floats, Longs
 
 SIGNATURE = re.compile(rb"(?s)PK\x03\x04.{26}record\.json")
 _NUMBERS_AT_ONCE = 1 << 18
+_CHECKSUMS = "checksums.json"
 _ALIGNMENT = 64
 _UNIX = 3
 _LOCAL_HEADER = struct.Struct("<26x2H")  # it ends in the lengths of the name and the extra fields
@@ -42,9 +46,13 @@ class Format(NamedTuple):
         return f"fw2v {self.noun}"
 
 
+def _rows_at_once(matrix: Floats) -> int:
+    return max(1, _NUMBERS_AT_ONCE // matrix.shape[1])
+
+
 def row_slices(matrix: Floats) -> Iterator[Floats]:
     """Views of a few rows each, so that no whole matrix is ever copied."""
-    step = max(1, _NUMBERS_AT_ONCE // matrix.shape[1])
+    step = _rows_at_once(matrix)
     return (matrix[start : start + step] for start in range(0, len(matrix), step))
 
 
@@ -81,6 +89,14 @@ def write_archive(
     versions = {"format": kind.name, "format_version": kind.version, "fw2v": __version__}
     shapes = {name: matrix.shape for name, matrix in matrices.items()}
     forward = _Forward(stream)
+    blocks: dict[str, dict[str, Any]] = {}
+
+    def summed(name: str, matrix: Floats) -> Iterator[bytes]:
+        blocks[name] = {"rows": _rows_at_once(matrix), "crc32": []}
+        for rows in row_slices(matrix):
+            content = rows.astype("<f4").tobytes()
+            blocks[name]["crc32"].append(zlib.crc32(content))
+            yield content
 
     def write_aligned(name: str, pieces: Iterable[bytes]) -> None:
         entry = _entry(name)
@@ -97,7 +113,8 @@ def write_archive(
         for name, values in numbers.items():
             write_aligned(f"{name}.i64", [values.astype("<i8").tobytes()])
         for name, matrix in matrices.items():
-            write_aligned(f"{name}.f32", (r.astype("<f4").tobytes() for r in row_slices(matrix)))
+            write_aligned(f"{name}.f32", summed(name, matrix))
+        archive.writestr(_entry(_CHECKSUMS), json.dumps(blocks))
 
 
 class Archive:
@@ -125,6 +142,9 @@ class Archive:
             for matrix, (rows, size) in self.shapes.items():
                 if len(self._members[f"{matrix}.f32"][0]) != 4 * rows * size:
                     raise ValueError(f"{matrix}.f32 has the wrong length")
+            has_blocks = _CHECKSUMS in self._members
+            self._blocks = json.loads(archive.read(_CHECKSUMS)) if has_blocks else {}
+            self._sound: set[str] = set()  # the members that have passed their checksums
 
     def _identify(self, kinds: Sequence[Format]) -> None:
         name, version = self.record["format"], self.record["format_version"]
@@ -145,24 +165,48 @@ class Archive:
             raise
         except Exception as error:  # damage can take a zip reader anywhere
             cause = str(error).replace("File is not a zip file", "it may have been cut short")
-            raise Fw2vError(
-                f"{self.name} is damaged, or is not a {self.kind.noun} ({cause}). "
-                + self.kind.remedy
-            ) from error
+            raise self._damage(cause) from error
+
+    def _damage(self, cause: str) -> Fw2vError:
+        noun, remedy = self.kind.noun, self.kind.remedy
+        return Fw2vError(f"{self.name} is damaged, or is not a {noun} ({cause}). {remedy}")
+
+    def _refuse(self, member: str) -> NoReturn:
+        raise self._damage(f"{member} fails its checksum")
+
+    def _check(self, member: str) -> None:
+        content, checksum = self._members[member]
+        if member not in self._sound and zlib.crc32(content) != checksum:
+            self._refuse(member)
+        self._sound.add(member)
 
     def verify(self) -> None:
         """Read every byte, and hold it to its checksum."""
-        with self.explaining():
-            for name, (content, checksum) in self._members.items():
-                if zlib.crc32(content) != checksum:
-                    raise ValueError(f"{name} fails its checksum")
+        for member in self._members:
+            self._check(member)
 
     def _array(self, member: str, kind: str) -> NDArray[Any]:
         """Read-only. The earliest files were not aligned, so theirs is a copy."""
         return np.require(np.frombuffer(self._members[member][0], kind), requirements="A")
 
+    def rows(self, name: str) -> Rows:
+        """Return a matrix, none of whose rows can be read before it has passed its checksum."""
+        member = f"{name}.f32"
+        matrix = self._array(member, "<f4").reshape(self.shapes[name])
+        if member in self._sound or not len(matrix):
+            return matrix
+        # In a file from before there were blocks, the member is one.
+        blocks = self._blocks.get(name, {"rows": len(matrix), "crc32": [self._members[member][1]]})
+        refuse = functools.partial(self._refuse, member)
+        if len(blocks["crc32"]) != -(-len(matrix) // blocks["rows"]):
+            refuse()
+        return CheckedRows(matrix, blocks["rows"], blocks["crc32"], refuse)
+
     def matrix(self, name: str) -> Floats:
-        return self._array(f"{name}.f32", "<f4").reshape(self.shapes[name])
+        return whole(self.rows(name))
 
     def numbers(self, name: str) -> Longs | None:
-        return self._array(f"{name}.i64", "<i8") if f"{name}.i64" in self._members else None
+        if (member := f"{name}.i64") not in self._members:
+            return None
+        self._check(member)
+        return self._array(member, "<i8")

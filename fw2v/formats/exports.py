@@ -6,13 +6,12 @@ from typing import TYPE_CHECKING, BinaryIO
 import numpy as np
 
 from fw2v.formats.archive import row_slices
+from fw2v.formats.tables import on_one_line
 from fw2v.subwords.scheme import FLORET_SEED
 from fw2v.types import Floats
 
 if TYPE_CHECKING:
     from fw2v.subwords.table import Subwords
-
-_UNBROKEN = str.maketrans("\t\n\r", "   ")
 
 
 def write_npy(stream: BinaryIO, shape: tuple[int, int], pieces: Iterable[Floats]) -> None:
@@ -23,13 +22,8 @@ def write_npy(stream: BinaryIO, shape: tuple[int, int], pieces: Iterable[Floats]
         stream.write(np.ascontiguousarray(rows, "<f4").reshape(-1).view(np.uint8).data)
 
 
-def as_cell(word: str) -> str:
-    """A word that cannot break a line of TSV."""
-    return word if word.isprintable() else word.translate(_UNBROKEN)
-
-
 def word_lines(words: Sequence[str]) -> Iterator[bytes]:
-    return (f"{as_cell(word)}\n".encode() for word in words)
+    return (f"{on_one_line(word)}\n".encode() for word in words)
 
 
 def projector_labels(words: Sequence[str]) -> Iterator[bytes]:

@@ -4,6 +4,7 @@ After the header come the dictionary, the input matrix (the words' own rows, the
 and the output matrix.
 """
 
+import logging
 import mmap
 import struct
 from collections.abc import Iterator
@@ -16,6 +17,7 @@ from fw2v.formats.archive import row_slices
 from fw2v.formats.detect import FASTTEXT_MAGIC, Unreadable
 from fw2v.formats.model import FASTTEXT, Model, Stored
 from fw2v.settings.models import MAX_NGRAM, TrainSettings
+from fw2v.settings.text import TEXT_RULES
 from fw2v.subwords.hashing import Spellings
 from fw2v.subwords.scheme import Scheme
 from fw2v.subwords.table import ComposedRows, Subwords
@@ -23,6 +25,8 @@ from fw2v.system.handles import opener
 from fw2v.system.pages import mapped
 from fw2v.system.streams import is_utf8
 from fw2v.types import Bytes, Floats, Longs
+
+log = logging.getLogger(__name__)
 
 _ARGUMENTS, _SIZES, _SHAPE = (struct.Struct(form) for form in ("<12id", "<3iq", "<2q"))
 _AFTER_WORD = struct.Struct("<xqb")  # a NUL, the count, and whether it is a label
@@ -164,9 +168,12 @@ def read_fasttext(path: str) -> tuple[Stored, list[str]]:
         "cbow": int(given.model != _SKIP_GRAM),
         "negative": given.neg * (given.loss == _NEGATIVES),
         "hs": int(given.loss == _TREE),
+        "text-rules": TEXT_RULES,
         **(scheme.as_settings() if has_ngrams else {}),
     }
-    by_word = given.model != _SUPERVISED and given.loss != _TREE and len(outputs) == count
+    # The commonest words come first, so if their rows are zero, all are.
+    has_outputs = given.model != _SUPERVISED and len(outputs) == count and outputs[:1000].any()
+    matrices = {"tree" if given.loss == _TREE else "outputs": outputs} if has_outputs else {}
     subwords = None
     vectors: Floats | ComposedRows = inputs[:count]
     if has_ngrams:
@@ -174,7 +181,7 @@ def read_fasttext(path: str) -> tuple[Stored, list[str]]:
         subwords = Subwords(scheme, inputs[count : count + given.bucket], None, spellings)
         vectors = ComposedRows(subwords, spellings, inputs[:count])
     report = {"model": TrainSettings.model, "settings": settings}
-    model = Model(FASTTEXT, report, {}, counts, {"outputs": outputs} if by_word else {}, subwords)
+    model = Model(FASTTEXT, report, {}, counts, matrices, subwords)
     return Stored(words, vectors, model), invalid
 
 
@@ -189,12 +196,28 @@ def _own_rows(words: list[str], vectors: Floats, subwords: Subwords | None) -> I
         yield vectors[part] * (counts + 1) - sums
 
 
+def _output_matrix(model: Model, is_tree: bool, shape: tuple[int, ...]) -> Floats:
+    """Return the model's output vectors or tree, or zeros if a reader would misuse them."""
+    name = "tree" if is_tree else "outputs"
+    if "inputs" in model.matrices:
+        log.info(
+            "The file has no output vectors, as they do not fit the vectors of -center 1 or "
+            "-add-context 1. To predict, keep the model."
+        )
+    # A reader builds the tree from the counts, and would give a leaf to a word that had none.
+    elif name in model.matrices and not (is_tree and not np.all(model.counts)):
+        return model.matrices[name]
+    return np.broadcast_to(np.float32(0), shape)
+
+
 def write_fasttext(stream: BinaryIO, words: list[str], vectors: Floats, model: Model) -> None:
     flags, subwords = TrainSettings().as_flags() | model.settings, model.subwords
     (count, size), scheme = vectors.shape, subwords.scheme if subwords else Scheme(0, 0, 0, 0)
+    is_tree = bool(flags["hs"] and not flags["negative"])  # the file has room for only one loss
+    negatives, loss = (0, _TREE) if is_tree else (flags["negative"] or 5, _NEGATIVES)
     arguments = _Arguments(
         *(size, flags["window"], flags["iter"], min(flags["min-count"], 2**31 - 1)),
-        *(flags["negative"] or 5, 1, _NEGATIVES, _CBOW if flags["cbow"] else _SKIP_GRAM),
+        *(negatives, 1, loss, _CBOW if flags["cbow"] else _SKIP_GRAM),
         *(scheme.bucket, scheme.minn, scheme.maxn, 100, flags["sample"]),
     )
     counts = np.arange(count, 0, -1) if model.counts is None else model.counts.clip(1)
@@ -202,7 +225,7 @@ def write_fasttext(stream: BinaryIO, words: list[str], vectors: Floats, model: M
     stream.write(_SIZES.pack(count, count, 0, counts.sum()) + struct.pack("<q", -1))
     entries = zip(words, counts.tolist(), strict=True)
     stream.writelines(word.encode() + _AFTER_WORD.pack(own, 0) for word, own in entries)
-    outputs = model.matrices.get("outputs", np.broadcast_to(np.float32(0), vectors.shape))
+    outputs = _output_matrix(model, is_tree, vectors.shape)
     inputs = _own_rows(words, vectors, subwords), subwords.every_bucket() if subwords else ()
     for rows, parts in (count + scheme.bucket, inputs), (count, [row_slices(outputs)]):
         stream.write(b"\0" + _SHAPE.pack(rows, size))

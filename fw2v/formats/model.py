@@ -1,16 +1,19 @@
 """The model file, and reading a checkpoint or a language model as if it were one."""
 
 import logging
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 
 import numpy as np
 
+from fw2v.errors import Fw2vError
 from fw2v.formats.archive import Archive, Format, write_archive
 from fw2v.settings.models import MODELS, GloveSettings, NnlmSettings, TrainSettings
 from fw2v.settings.rules import Effect
 from fw2v.subwords.scheme import Scheme
+from fw2v.system.checked import Matrices, Rows, first, whole
 from fw2v.types import SENTENCE_END, Floats, Longs
 
 if TYPE_CHECKING:
@@ -49,21 +52,34 @@ class Model:
     def settings(self) -> dict[str, Any]:
         return self.report.get("settings", {})
 
+    @property
+    def unread_matrices(self) -> Mapping[str, Rows]:
+        """`matrices`, for a caller who needs only their shapes or a few of their rows."""
+        return self.matrices.unread if isinstance(self.matrices, Matrices) else self.matrices
+
     def first(self, words: int) -> "Model":
         """For fewer words, which a tree does not fit."""
-        matrices = {name: m[:words] for name, m in self.matrices.items() if name in _BY_WORD}
+        held = self.unread_matrices
+        matrices = Matrices({name: first(m, words) for name, m in held.items() if name in _BY_WORD})
         counts = None if self.counts is None else self.counts[:words]
         return replace(self, counts=counts, matrices=matrices)
 
 
 class Stored(NamedTuple):
     words: list[str]
-    vectors: "Floats | ComposedRows"
+    vectors: "Rows | ComposedRows"
     model: Model
 
     @property
     def matrix(self) -> Floats:
         return self.vectors if isinstance(self.vectors, np.ndarray) else self.vectors.whole
+
+    def untrained_rows(self) -> list[int]:
+        """Return the row of the sentence end, unless the model has trained it as a word."""
+        if SENTENCE_END not in self.words or self.model.report.get("model") == NnlmSettings.model:
+            return []
+        row, counts = self.words.index(SENTENCE_END), self.model.counts
+        return [row] if counts is None or counts[row] <= 1 else []  # fastText's file has 1 for 0
 
     def first(self, limit: int | None) -> "Stored":
         if limit is None or limit >= len(self.words):
@@ -98,7 +114,7 @@ def parts_of(
     return record | {"subwords": subwords.scheme._asdict()}, {"ngrams": subwords.matrix}, buckets
 
 
-def _subwords_in(archive: Archive, ngrams: Floats, centre: Floats | None) -> "Subwords":
+def _subwords_in(archive: Archive, ngrams: Rows, centre: Floats | None) -> "Subwords":
     from fw2v.subwords.table import Subwords
 
     scheme, buckets = Scheme(**archive.record["subwords"]), archive.numbers("buckets")
@@ -107,9 +123,34 @@ def _subwords_in(archive: Archive, ngrams: Floats, centre: Floats | None) -> "Su
     return Subwords(scheme, ngrams, buckets, archive.words, centre)
 
 
+def _parts_fit(stored: Stored) -> bool:
+    words, vectors, model = stored
+    by_word = [m for name, m in model.unread_matrices.items() if name in _BY_WORD]
+    return (
+        len(words) == len(vectors) == len(words if model.counts is None else model.counts)
+        and (model.subwords is None or model.subwords.size == vectors.shape[1])
+        and (model.centre is None or model.centre.shape == vectors.shape[1:])
+        and all(matrix.shape == vectors.shape for matrix in by_word)
+    )
+
+
+def _without_quotations(health: dict[str, Any]) -> dict[str, Any]:
+    """Cut from a warning the tokens that it quotes, which need not be of the vocabulary."""
+    warnings = dict(health.get("warnings", {}))
+    if "not_tokenized" in warnings:
+        warnings["not_tokenized"] = re.sub(r"(?s):.*", ".", warnings["not_tokenized"])
+    return health | {"warnings": warnings}
+
+
 def write_model(stream: BinaryIO, stored: Stored) -> None:
+    if not _parts_fit(stored):
+        raise Fw2vError(
+            "The model's words, counts and matrices differ in size, so it is not saved."
+        )
     model = stored.model
     record = {key: model.report[key] for key in _LASTING if key in model.report}
+    if "health" in record:
+        record["health"] = _without_quotations(record["health"])
     if record:
         record["settings"] = MODELS[record["model"]].affecting(model.settings, Effect.DIRECT)
     more, ngrams, numbers = parts_of(model.subwords, model.centre)
@@ -121,16 +162,18 @@ def write_model(stream: BinaryIO, stored: Stored) -> None:
 
 def _matrices_of_run(
     archive: Archive, report: dict[str, Any], centre: Floats | None
-) -> dict[str, Floats]:
+) -> dict[str, Rows]:
     """A checkpoint or a language model has only what training changes."""
-    matrices = {name: archive.matrix(name) for name in archive.shapes}
+    matrices = {name: archive.rows(name) for name in archive.shapes}
     if "composed" in matrices:  # in place of the words' own rows
         matrices["inputs"] = matrices.pop("composed")
     summed = report["model"] == GloveSettings.model or report["settings"].get("add-context")
-    vectors = matrices["inputs"] + matrices["outputs"] if summed else matrices["inputs"]
-    vectors = centred(archive.words, vectors, centre)
-    if vectors is matrices["inputs"]:
-        del matrices["inputs"]
+    if summed or centre is not None:
+        inputs = whole(matrices["inputs"])
+        total = inputs + whole(matrices["outputs"]) if summed else inputs
+        vectors: Rows = centred(archive.words, total, centre)
+    else:
+        vectors = matrices.pop("inputs")
     return {"vectors": vectors} | (matrices if report["model"] == TrainSettings.model else {})
 
 
@@ -140,7 +183,7 @@ def read_model(archive: Archive) -> Stored:
         report = {key: record[key] for key in _LASTING if key in record}
         centre = np.array(record["centre"], np.float32) if "centre" in record else None
         if archive.kind is MODEL:
-            matrices = {name: archive.matrix(name) for name in archive.shapes}
+            matrices = {name: archive.rows(name) for name in archive.shapes}
         else:
             usual = TrainSettings if archive.kind is CHECKPOINT else NnlmSettings
             report = {"model": record.get("model", usual.model), "settings": record["settings"]}
@@ -149,20 +192,11 @@ def read_model(archive: Archive) -> Stored:
         subwords = (
             _subwords_in(archive, matrices.pop("ngrams"), centre) if "ngrams" in matrices else None
         )
-        lengths = {len(words), len(vectors), len(words if counts is None else counts)}
-        sizes = {size for _, size in archive.shapes.values()} if subwords else ()
-        if (
-            len(lengths) > 1
-            or len(sizes) > 1
-            or (centre is not None and centre.shape != vectors.shape[1:])
-            or any(matrices[name].shape != vectors.shape for name in matrices.keys() & _BY_WORD)
-        ):
-            raise ValueError("its parts do not fit")
         rules, notes = (dict(record.get(key, {})) for key in ("rules", "notes"))
         if not rules and record.get("reading", {}).keys() & {"-stopwords", "-phrases"}:
             log.warning(f"{archive.name} lacks its stop words and phrases, so queries do too.")
-        return Stored(
-            words,
-            vectors,
-            Model(archive.kind, report, rules, counts, matrices, subwords, notes, centre),
-        )
+        held = Matrices(matrices)
+        model = Model(archive.kind, report, rules, counts, held, subwords, notes, centre)
+        if not _parts_fit(stored := Stored(words, vectors, model)):
+            raise ValueError("its parts do not fit")
+        return stored

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Callable, Sequence
 
-from fw2v.formats.exports import as_cell
+from fw2v.formats.tables import on_one_line, tsv_cell
 
 Near = Sequence[tuple[str, float]]
 
@@ -12,8 +12,8 @@ _SOLR_SPECIAL = re.compile(r"[\\,]|=(?=>)|^#")
 
 
 def as_tsv(word: str, near: Near) -> str:
-    first = as_cell(word)
-    return "".join([f"{first}\t{as_cell(other)}\t{cosine:f}\n" for other, cosine in near])
+    first = tsv_cell(word)
+    return "".join([f"{first}\t{tsv_cell(other)}\t{cosine:f}\n" for other, cosine in near])
 
 
 def as_json(word: str, near: Near) -> str:
@@ -23,7 +23,7 @@ def as_json(word: str, near: Near) -> str:
 
 def as_solr(word: str, near: Near) -> str:
     """A one-way rule. The word is on its right too, or a search for it would not find it."""
-    terms = [_SOLR_SPECIAL.sub(r"\\\g<0>", as_cell(w)) for w in (word, *(w for w, _ in near))]
+    terms = [_SOLR_SPECIAL.sub(r"\\\g<0>", on_one_line(w)) for w in (word, *(w for w, _ in near))]
     return f"{terms[0]} => {', '.join(terms)}\n" if near else ""
 
 

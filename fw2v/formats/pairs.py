@@ -148,13 +148,15 @@ def _columns(name: str, table: list[_Row]) -> _Columns:
 
 def _without_strays(pairs: dict[int, RatedPair]) -> dict[int, RatedPair]:
     """A title or a total can look like a pair, but its number lies far off the scale."""
-    lines = list(pairs)
-    inner = [pairs[line].score for line in lines[1:-1]]
-    if len(set(inner)) < 3:
-        return pairs
-    low, high = min(inner), max(inner)
-    reach = _OFF_THE_SCALE * max(high - low, abs(low), abs(high))
-    return {line: p for line, p in pairs.items() if low - reach <= p.score <= high + reach}
+    scores = [pair.score for pair in pairs.values()]
+    inner = scores[1:-1]
+    # In a very short file, each end is judged against all the rest.
+    scales = [inner] if len(set(inner)) > 2 else [scores[1:], scores[:-1]]
+    for scale in (scale for scale in scales if len(set(scale)) > 1):
+        low, high = min(scale), max(scale)
+        margin = _OFF_THE_SCALE * max(high - low, abs(low), abs(high), 1)
+        pairs = {k: p for k, p in pairs.items() if low - margin <= p.score <= high + margin}
+    return pairs
 
 
 def read_pairs(path: str, column: str | None = None) -> list[RatedPair]:

@@ -6,7 +6,10 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-_NUMBER = re.compile(r"[-+]?[\d.]*")
+# What a spreadsheet would evaluate. It leaves alone a number, -lrb-, which ends in an operator,
+# and @user, which calls nothing.
+_FORMULA = re.compile(r"(?s)=|@.*[(|!]|[-+](?![\d.,]+([eE][-+]?\d+)?%?\Z).*\w(?!.*[-+*/^&=<>]\Z)")
+_UNBROKEN = str.maketrans("\t\n\r", "   ")
 _LATEX_NAMES = {
     "\\": "textbackslash",
     "~": "textasciitilde",
@@ -31,6 +34,23 @@ def harmless(cell: str) -> str:
     return re.sub(r"[\x00-\x1f\x7f-\x9f]", "?", cell)
 
 
+def on_one_line(word: str) -> str:
+    """Return `word` with spaces for the tabs and line ends that would break a line of TSV."""
+    return word if word.isprintable() else word.translate(_UNBROKEN)
+
+
+def _defused(cell: str) -> str:
+    return "'" + cell if _FORMULA.match(cell) else cell
+
+
+def tsv_cell(word: str) -> str:
+    """Return `word` such that spreadsheets and CSV readers take it for one cell of text."""
+    if word.isalnum():
+        return word
+    cell = _defused(on_one_line(word))
+    return '"' + cell.replace('"', '""') + '"' if '"' in cell else cell
+
+
 def aligned(rows: Sequence[Sequence[str]]) -> str:
     """Columns for a terminal: the first flush left, the others flush right."""
     rows = [list(map(harmless, row)) for row in rows]
@@ -52,13 +72,9 @@ def _as_markdown(table: Table) -> str:
 
 
 def _as_csv(table: Table) -> str:
-    def defused(cell: str) -> str:
-        formula = cell.startswith(("=", "+", "-", "@")) and not _NUMBER.fullmatch(cell)
-        return "'" + cell if formula else cell
-
     rows = table.rows + [[note, *[""] * (len(table.rows[0]) - 1)] for note in table.notes]
     text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(map(defused, row) for row in rows)
+    csv.writer(text, lineterminator="\n").writerows(map(_defused, row) for row in rows)
     return text.getvalue().removesuffix("\n")
 
 

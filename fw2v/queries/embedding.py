@@ -13,6 +13,8 @@ from fw2v.queries.cosines import lengths
 from fw2v.queries.index import Index
 from fw2v.queries.pooling import COMPOSED, SKIPPED, TEXT_END, Piece, Weighting, pool
 from fw2v.settings.analysis import EmbedSettings
+from fw2v.subwords.table import ComposedRows
+from fw2v.system.checked import sound_at
 from fw2v.system.streams import examples
 from fw2v.text.counting import WordCounts
 from fw2v.text.marking import LINE_MARK
@@ -87,7 +89,9 @@ class Embedder:
         """With subwords, each piece gets a small matrix of its own words."""
         _, matrix, model = self._stored
         if model.subwords is None:
-            return Piece(ids, rows, self._stored.matrix, weighting)
+            assert not isinstance(matrix, ComposedRows)
+            # `_rows` has read, and so checked, every row that the text uses.
+            return Piece(ids, rows, sound_at(matrix, []), weighting)
         distinct, places = np.unique(ids[ids != LINE_END], return_inverse=True)
         rows = rows[distinct]
         known, new = np.flatnonzero(rows >= 0), np.flatnonzero(rows == COMPOSED)

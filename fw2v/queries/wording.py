@@ -3,16 +3,24 @@
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from fw2v.errors import Fw2vError
 from fw2v.formats.model import Model
-from fw2v.settings.text import TextSettings
+from fw2v.settings.rules import flag
+from fw2v.settings.text import TEXT_RULES, TEXT_RULES_UNRECORDED, TextSettings
+from fw2v.text.case import lower_case
 
 if TYPE_CHECKING:
     from fw2v.text.reading import Reader
 
 
 def splitting_flags(model: Model) -> dict[str, Any]:
-    flags = {"tokenize": "none", "lowercase": False}
-    return {name: model.settings.get(name, usual) for name, usual in flags.items()}
+    """Return the settings by which the model's corpus was split and spelt."""
+    flags = {"tokenize": "none", "lowercase": False, "text_rules": TEXT_RULES}
+    stored = TEXT_RULES_UNRECORDED | model.settings if model.settings else {}
+    found = {name: stored.get(flag(name)[1:], usual) for name, usual in flags.items()}
+    if found["text_rules"] > TEXT_RULES:
+        raise Fw2vError("The model reads text by newer rules than this fw2v has. Upgrade fw2v.")
+    return found
 
 
 class Wording:
@@ -33,7 +41,8 @@ class Wording:
         if self._needs_reader:
             tokens = self._reader.tokens_of(text.replace("\n", " ").replace("\r", " "))
         else:
-            spelt = text.lower() if self._flags["lowercase"] else text
+            flags = self._flags
+            spelt = lower_case(text, flags["text_rules"]) if flags["lowercase"] else text
             tokens = spelt.encode(errors="surrogatepass").split()
         return [token.decode(errors="backslashreplace") for token in tokens]
 

@@ -39,7 +39,6 @@ def check_health(
     vectors: WordVectors, vocabulary: Vocabulary, trainer: Trainer, settings: FitSettings
 ) -> dict[str, Any]:
     """Warns of undertrained vectors. Returns all the run's doubts, for its report."""
-    chosen = vectors.model.report.get("chosen", {})
     if vectors.model.centre is not None:  # centred vectors point apart, whatever they have learned
         vectors = WordVectors(vectors.words, vectors.inputs, Model())
     seen = np.flatnonzero(vocabulary.counts)
@@ -57,8 +56,7 @@ def check_health(
             "The vectors are undertrained: they have hardly moved from their random start. "
             f"{remedy}, or a higher -alpha than {settings.alpha:g}."
         )
-    # Where -preset auto stops early, more epochs would only fit noise.
-    elif alike and settings.size >= _SMALLEST_JUDGED_SIZE and "iter" not in chosen:
+    elif alike and settings.size >= _SMALLEST_JUDGED_SIZE:
         doubts["undertrained"] = (
             "The vectors look undertrained: they all point much the same way, with a mean cosine "
             f"of {of_words:.2f} between words. {remedy}."

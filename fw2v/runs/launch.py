@@ -1,27 +1,28 @@
 """Getting a run its team, its source and its start."""
 
 import contextlib
-import logging
+import os
 from collections.abc import Iterator
 
-from fw2v.engine.team import ALONE, Team, launched_processes
+from fw2v import io
+from fw2v.engine.team import ALONE, Team
 from fw2v.errors import SettingError
+from fw2v.formats.names import vector_format
 from fw2v.mpi.cluster import joined
 from fw2v.mpi.rounds import check_inputs
 from fw2v.progress import Listener, Stopwatch, ignore
+from fw2v.runs.claims import claimed_by_rank
 from fw2v.runs.registry import recipe_for
+from fw2v.runs.report import earlier_report_aside
 from fw2v.runs.run import Run, Trained
 from fw2v.runs.start import Start, following
 from fw2v.settings.files import InitFiles, RunFiles, TrainFiles
 from fw2v.settings.models import FitSettings, TrainSettings
 from fw2v.settings.rules import FILE, OUTPUT
-from fw2v.system.outputs import check_outputs
-from fw2v.system.streams import STANDARD
+from fw2v.system.outputs import backup_of, check_outputs
 from fw2v.text.iterables import Rows
 from fw2v.text.sources import Reading, RowSource, Source
 from fw2v.vectors import WordVectors, load_vectors
-
-log = logging.getLogger(__name__)
 
 
 @contextlib.contextmanager
@@ -36,24 +37,18 @@ def _team(files: RunFiles, settings: FitSettings, rows: Rows | None) -> Iterator
                 )
             yield cluster
         return
-    # Only a warning, as a script may well give each process its own files.
-    if (processes := launched_processes()) > 1 and (outputs := files.named(OUTPUT)):
-        log.warning(
-            f"This is one of {processes} processes that were launched together. Each trains its "
-            f"own model, and all that write {next(iter(outputs.values()))} overwrite each other. "
-            "For one model across them all, use train -mpi 1."
-        )
-    yield ALONE
+    with claimed_by_rank(files.named(OUTPUT)):
+        yield ALONE
 
 
-def _check_paths(files: RunFiles, source: Source) -> None:
+def _check_paths(files: RunFiles, settings: FitSettings, source: Source) -> None:
     outputs = files.named(OUTPUT)
+    for flag, path in recipe_for(settings).vector_files(files).items():
+        for second in io.paths_written(path, vector_format(path, files.named_format))[1:]:
+            outputs[f"The words of {flag}"] = second
+    if files.output and files.output_is_implied and os.path.isfile(files.output):
+        outputs["The backup of -output"] = backup_of(files.output)
     check_outputs(outputs, [*source.files, *files.named(FILE).values()])
-    for flag, path in outputs.items():
-        if path != STANDARD and source.encloses(path):
-            log.warning(
-                f"{flag} {path} lies in a -train directory, where the next run will read it."
-            )
 
 
 @contextlib.contextmanager
@@ -65,18 +60,20 @@ def _launched(
     init: WordVectors | None = None,
 ) -> Iterator[Run]:
     with _team(files, given, rows) as team, contextlib.ExitStack() as held:
+        held.enter_context(earlier_report_aside(files.report if team.leads else None))
         team.warn_if_bound()
         clock = Stopwatch()
         with clock.phase("reading"):
             source = RowSource(rows, Reading.of(files)) if rows else Source.of(files)
             if team.leads:
-                _check_paths(files, source)
+                _check_paths(files, given, source)
             if init is not None:
                 given = given.defaulting_to({"size": init.size})
             elif isinstance(files, InitFiles) and files.init:
-                init = load_vectors(files.init, files.input_format, verify=True)
+                init = load_vectors(files.init, files.input_format)
             settings = following(init, given, source).on_cores(team.share_of_cores())
             start = Start.load(files, settings, source.reading, init, team, held)
+            settings = start.checkpointer.settings if start.checkpointer else settings
             del init  # so that its rows are freed once they are handed over
         yield Run(files, settings, team, source, start, listener if team.leads else ignore, clock)
 

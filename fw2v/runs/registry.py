@@ -1,8 +1,9 @@
 """Each model's recipe: how it is built, and what it writes. Runs and sweeps both follow it."""
 
 import abc
-from collections.abc import Callable
-from typing import Any, ClassVar, Generic, TypeVar
+import functools
+from collections.abc import Callable, Iterator
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 from fw2v import io
 from fw2v.analysis.classes import word_classes
@@ -10,6 +11,8 @@ from fw2v.analysis.hits import draw_trials, hit_rates
 from fw2v.engine.init import Inheritance
 from fw2v.engine.trainer import Trainer
 from fw2v.errors import SettingError
+from fw2v.formats.model import Model, Stored
+from fw2v.formats.names import vector_format
 from fw2v.models.glove.trainer import GloveTrainer
 from fw2v.models.nnlm.predictor import write_language_model
 from fw2v.models.nnlm.trainer import NnlmTrainer
@@ -27,13 +30,19 @@ from fw2v.settings.models import (
 from fw2v.settings.rules import flag
 from fw2v.text.spool import Spool
 from fw2v.text.vocabulary import HeldOut, Vocabulary
-from fw2v.types import Floats
 from fw2v.vectors import WordVectors
 
 Settings = TypeVar("Settings", bound=FitSettings)
 Files = TypeVar("Files", bound=RunFiles)
 Built = TypeVar("Built", bound=Trainer)
 Validation = Callable[[Built, WordVectors, Listener], dict[str, Any]]
+
+
+class Output(NamedTuple):
+    path: str
+    holds: str  # for the run's last message
+    write: Callable[[], None]
+    is_model: bool = False  # which keeps the run's scores, and so must wait for them
 
 
 class Recipe(abc.ABC, Generic[Settings, Files, Built]):
@@ -45,6 +54,14 @@ class Recipe(abc.ABC, Generic[Settings, Files, Built]):
 
     def check(self, files: Files) -> None:
         """Refuse files that do not go with the settings."""
+        for flag_name, path in self.vector_files(files).items():
+            is_floret = getattr(self.settings, "hash", "") == "floret" and flag_name == "-output"
+            if vector_format(path, files.named_format) == "floret" and not is_floret:
+                raise SettingError(f"{flag_name} {path} names a table that -hash floret trains.")
+
+    def vector_files(self, files: Files) -> dict[str, str]:
+        """Return, by flag, the outputs whose names choose their formats."""
+        return {"-output": files.output} if files.output else {}
 
     def choose(self, spool: Spool, vocabulary: Vocabulary) -> dict[str, Any]:
         """Values for the settings that are undecided."""
@@ -62,11 +79,16 @@ class Recipe(abc.ABC, Generic[Settings, Files, Built]):
         It needs no vocabulary, and may be retuned freely, unlike word2vec's `work_per_token`.
         """
 
-    def write(self, trainer: Built, vectors: WordVectors, files: Files) -> None:
-        self._write_matrix(files.output, vectors.words, vectors.matrix, files)
-
-    def output_holds(self, files: Files) -> str:
-        return f"vectors of size {self.settings.size}"
+    def outputs(self, trainer: Built, vectors: WordVectors, files: Files) -> Iterator[Output]:
+        """Give each file that the end of the run writes, apart from the report."""
+        path = self.vector_files(files).get("-output")
+        is_model = path and vector_format(path, files.named_format) == "model"
+        if path and not is_model:
+            holds = f"{len(vectors):,} vectors of size {vectors.size}"
+            yield self._export(path, holds, vectors.stored, files, files.output_is_implied)
+        for model in filter(None, (path if is_model else None, files.save_model)):
+            write = functools.partial(self.write_model, trainer, vectors, model)
+            yield Output(model, f"the model of {len(vectors):,} words", write, is_model=True)
 
     def write_model(self, trainer: Built, vectors: WordVectors, path: str) -> None:
         io.export(path, vectors.stored, "model")
@@ -81,11 +103,11 @@ class Recipe(abc.ABC, Generic[Settings, Files, Built]):
         trials = draw_trials(held_out.spool, words, self.settings.window)
         return lambda trainer, vectors, listener: hit_rates(vectors, trials)
 
-    def _write_matrix(
-        self, path: str | None, words: list[str], matrix: Floats, files: Files
-    ) -> None:
-        if path:
-            io.write_vectors(path, words, matrix, files.binary, self.settings.threads)
+    def _export(
+        self, path: str, holds: str, stored: Stored, files: Files, backup: bool = False
+    ) -> Output:
+        kind, threads = vector_format(path, files.named_format), self.settings.threads
+        return Output(path, holds, lambda: io.export(path, stored, kind, threads, backup))
 
 
 def _check_freeze(files: InitFiles, freeze: bool) -> None:
@@ -103,6 +125,7 @@ class _Word2vec(Recipe[TrainSettings, TrainFiles, Word2vecTrainer]):
     inherits_words = True
 
     def check(self, files: TrainFiles) -> None:
+        super().check(files)
         _check_freeze(files, self.settings.freeze)
         check_ngrams(self.settings, files.init)
         if files.save_context and not self.settings.has_outputs:
@@ -125,19 +148,24 @@ class _Word2vec(Recipe[TrainSettings, TrainFiles, Word2vecTrainer]):
         rows = (contexts + 2) * targets * unshared + 60 * bool(settings.maxn)
         return settings.iter * rows * (settings.size + 50)
 
-    def write(self, trainer: Word2vecTrainer, vectors: WordVectors, files: TrainFiles) -> None:
-        if files.output and files.classes:
-            classes = word_classes(vectors.matrix, files.classes)
-            io.write_numbered(files.output, vectors.words, classes.tolist())
-        else:
-            super().write(trainer, vectors, files)
-        if files.save_context:
-            self._write_matrix(
-                files.save_context, vectors.words, trainer.matrices["outputs"], files
-            )
+    def vector_files(self, files: TrainFiles) -> dict[str, str]:
+        paths = {"-output": not files.classes and files.output, "-save-context": files.save_context}
+        return {name: path for name, path in paths.items() if path}
 
-    def output_holds(self, files: TrainFiles) -> str:
-        return "word classes" if files.classes else super().output_holds(files)
+    def outputs(
+        self, trainer: Word2vecTrainer, vectors: WordVectors, files: TrainFiles
+    ) -> Iterator[Output]:
+        def write_classes(path: str) -> None:
+            classes = word_classes(vectors.matrix, files.classes).tolist()
+            io.write_numbered(path, vectors.words, classes, files.output_is_implied)
+
+        if files.output and files.classes:
+            write = functools.partial(write_classes, files.output)
+            yield Output(files.output, f"{len(vectors):,} word classes", write)
+        yield from super().outputs(trainer, vectors, files)
+        if files.save_context:
+            context = Stored(vectors.words, trainer.matrices["outputs"], Model())
+            yield self._export(files.save_context, "the output vectors", context, files)
 
 
 class _Glove(Recipe[GloveSettings, RunFiles, GloveTrainer]):
@@ -157,6 +185,7 @@ class _Glove(Recipe[GloveSettings, RunFiles, GloveTrainer]):
 
 class _Nnlm(Recipe[NnlmSettings, NnlmFiles, NnlmTrainer]):
     def check(self, files: NnlmFiles) -> None:
+        super().check(files)
         _check_freeze(files, self.settings.freeze)
 
     def build(

@@ -1,8 +1,10 @@
 """The JSON record of a training run."""
 
+import contextlib
 import json
+import os
 import platform
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from importlib.metadata import version
 from typing import Any
 
@@ -11,7 +13,10 @@ from fw2v.compute import simd
 from fw2v.settings.files import RunFiles
 from fw2v.settings.models import FitSettings
 from fw2v.system import machine
-from fw2v.system.outputs import open_output
+from fw2v.system.handles import replace
+from fw2v.system.outputs import backup_of, open_output
+from fw2v.system.streams import is_stream
+from fw2v.text.files import REPORT_START, starts_like
 from fw2v.text.vocabulary import Vocabulary
 
 FORMAT_VERSION = 1
@@ -57,3 +62,20 @@ def make_report(
 def write_report(path: str, report: dict[str, Any]) -> None:
     with open_output(path) as stream:
         stream.write(json.dumps(report, indent=2).encode() + b"\n")
+
+
+@contextlib.contextmanager
+def earlier_report_aside(path: str | None) -> Iterator[None]:
+    """Keep the report at `path` as its backup until the block has written another.
+
+    However the run then ends, the earlier report cannot pass for its own.
+    """
+    if not path or is_stream(path) or not starts_like(path, REPORT_START):
+        yield
+        return
+    with contextlib.suppress(OSError):  # the check of the outputs will say why
+        replace(os.path.realpath(path), backup_of(path))
+    yield
+    if os.path.exists(path):
+        with contextlib.suppress(OSError):
+            os.unlink(backup_of(path))

@@ -1,7 +1,8 @@
 """The steps of a run, which all models share: read, build, fit, write and report."""
 
 import logging
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from fw2v import io
@@ -13,12 +14,13 @@ from fw2v.mpi.cluster import Cluster
 from fw2v.mpi.rounds import train_in_rounds
 from fw2v.progress import Listener, Stopwatch
 from fw2v.runs.health import check_health
-from fw2v.runs.registry import AnyRecipe, Validation, recipe_for
+from fw2v.runs.registry import AnyRecipe, Output, Validation, recipe_for
 from fw2v.runs.report import make_report, write_report
 from fw2v.runs.start import Settings, Start
 from fw2v.settings.files import RunFiles
 from fw2v.settings.models import FitSettings
 from fw2v.settings.rules import Effect, as_typed, by_flag
+from fw2v.system.failures import Failures
 from fw2v.text.sources import Source
 from fw2v.text.spool import Spool
 from fw2v.text.vocabulary import (
@@ -36,6 +38,7 @@ log = logging.getLogger(__name__)
 class Trained(NamedTuple):
     vectors: WordVectors
     leads: bool  # whether this is the process that prints
+    failures: Failures  # of outputs, which are yet to be raised
     checkpoint_failure: str | None
 
 
@@ -51,6 +54,7 @@ def trained_vectors(
     init: Inheritance | None,
     report: dict[str, Any],
     source: Source,
+    settings: FitSettings,
 ) -> WordVectors:
     counts = vocabulary.counts.copy()
     if init and init.counts is not None and vocabulary.words[: len(init.words)] == init.words:
@@ -58,7 +62,7 @@ def trained_vectors(
     model = Model(
         MODEL,
         report,
-        source.reading.stored(),
+        source.reading.stored(vocabulary.words, settings),
         counts,
         trainer.beside_vectors(),
         trainer.subwords(),
@@ -78,6 +82,8 @@ class Run:
     start: Start
     listener: Listener
     clock: Stopwatch
+    failures: Failures = field(default_factory=Failures)
+    written: list[str] = field(default_factory=list)  # what went where
 
     @property
     def _recipe(self) -> AnyRecipe:
@@ -87,6 +93,7 @@ class Run:
         with Spool() as spool:
             vocabulary = self._read(spool)
         self._end_report(make_report(self.files, self.settings, vocabulary, spool.tokens, []))
+        self.failures.raise_any()
 
     def train(self) -> Trained:
         with Spool() as valid:
@@ -100,35 +107,42 @@ class Run:
             losses = trainer.mean_losses()
             report = make_report(files, self.settings, vocabulary, spool.tokens, losses)
             report |= trainer.strategy.findings() | recipe.findings(trainer) | chosen
-            vectors = trained_vectors(trainer, vocabulary, self.start.init, report, self.source)
-            if self.team.leads:
-                with self.clock.phase("writing"):
-                    recipe.write(trainer, vectors, files)
+            vectors = trained_vectors(
+                trainer, vocabulary, self.start.init, report, self.source, self.settings
+            )
+            outputs = list(recipe.outputs(trainer, vectors, files)) if self.team.leads else []
+            self._write(output for output in outputs if not output.is_model)
             if validate:
-                with self.clock.phase("validating"):
+                with self.clock.phase("validating"), self.failures.deferring():
                     report["validation"] = validate(trainer, vectors, self.listener)
         report["health"] = check_health(vectors, vocabulary, trainer, self.settings)
-        if files.save_model and self.team.leads:
-            with self.clock.phase("writing"):
-                recipe.write_model(trainer, vectors, files.save_model)
+        self._write(output for output in outputs if output.is_model)
         self._end_report(report)
-        if files.output:
-            log.info(
-                f"Wrote {len(vectors):,} {recipe.output_holds(files)} to {files.output}"
-                + (f", and the model to {files.save_model}," if files.save_model else "")
-                + f" after {sum(self.clock.seconds.values()):.1f} s."
-            )
+        if self.written:
+            seconds = sum(self.clock.seconds.values())
+            log.info(f"Wrote {', and '.join(self.written)} after {seconds:.1f} s.")
         checkpointer = self.start.checkpointer
-        return Trained(vectors, self.team.leads, checkpointer.failure if checkpointer else None)
+        failure = checkpointer.failure if checkpointer else None
+        return Trained(vectors, self.team.leads, self.failures, failure)
+
+    def _write(self, outputs: Iterable[Output]) -> None:
+        for output in outputs:
+            with self.clock.phase("writing"), self.failures.deferring():
+                output.write()
+                self.written.append(f"{output.holds} to {output.path}")
 
     def _read(self, spool: Spool) -> Vocabulary:
         given, init = self.start.vocabulary, self.start.init
         inherited = init.words if init and self._recipe.inherits_words else ()
+        resumed = bool(self.start.checkpointer and self.start.checkpointer.resumes)
         with self.clock.phase("reading"):
             vocabulary = encode_corpus(
-                self.source, spool, self.settings, self.listener, given, inherited
+                self.source, spool, self.settings, self.listener, given, inherited, resumed
             )
-            if self.files.save_vocab and self.team.leads:
+        if self.start.checkpointer:
+            self.start.checkpointer.check_corpus(vocabulary)
+        if self.files.save_vocab and self.team.leads:
+            with self.clock.phase("reading"), self.failures.deferring():
                 io.write_numbered(self.files.save_vocab, *vocabulary.listing())
         return vocabulary
 
@@ -175,5 +189,7 @@ class Run:
 
     def _end_report(self, report: dict[str, Any]) -> None:
         report["seconds"] = {**self.clock.seconds, "total": sum(self.clock.seconds.values())}
+        report |= {"errors": self.failures.messages} if self.failures.messages else {}
         if self.files.report and self.team.leads:
-            write_report(self.files.report, report)
+            with self.failures.deferring():
+                write_report(self.files.report, report)

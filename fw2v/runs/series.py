@@ -40,9 +40,7 @@ class Series:
         texts = [path for source in sources for path in source.files]
         check_outputs(files.named(OUTPUT), [*texts, *files.named(FILE).values()])
         self.given = io.read_vocabulary(files.read_vocab) if files.read_vocab else None
-        self._init = (
-            load_vectors(files.init, files.input_format, None, True) if files.init else None
-        )
+        self._init = load_vectors(files.init, files.input_format) if files.init else None
 
     def settled(self, settings: Settings) -> Settings:
         """With what `-init` brings."""
@@ -81,5 +79,5 @@ class Series:
             began = time.perf_counter() - seconds
             trainer.run(show)
         seconds = time.perf_counter() - began
-        vectors = trained_vectors(trainer, vocabulary, init, {}, self.sources[0])
+        vectors = trained_vectors(trainer, vocabulary, init, {}, self.sources[0], settings)
         return Fitted(vectors, trainer, seconds)

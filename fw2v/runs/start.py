@@ -37,7 +37,7 @@ def following(init: WordVectors | None, settings: Settings, source: Source) -> S
     shape = {"size": init.size, "add_context": summed, "center": init.model.centre is not None}
     settings = settings.defaulting_to(flags | shape)
     for name, was in flags.items():
-        if getattr(settings, name) != was:
+        if getattr(settings, name) != was and name != "text_rules":  # which is given on purpose
             log.warning(
                 f"The model of -init was trained with {flag(name)} {typed(name, was)}, so its "
                 "words may be spelt otherwise than this corpus's."

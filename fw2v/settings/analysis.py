@@ -17,7 +17,7 @@ from fw2v.settings.rules import (
     whole,
     with_default,
 )
-from fw2v.settings.text import TextSettings
+from fw2v.settings.text import TEXT_RULES, TextSettings
 
 MAX_MAPPED = 2_000
 MAX_FOLLOWED = 1_000  # words of one run of stability
@@ -73,10 +73,11 @@ class NeighborSettings(Declared):
     top: int = setting(10, whole(1, MAX_COUNT), "Neighbours to list for each word.")
     restrict: int = restrict_flag(0)
     discount: float = discount_flag()
-    min_similarity: float = setting(
-        -1,
-        real("a number from -1 to 1", lambda value: abs(value) <= 1),
+    min_similarity: float | None = setting(
+        None,
+        optional(real("a number from -1 to 1", lambda value: abs(value) <= 1), "auto"),
         "List no neighbour with a lower cosine.",
+        "-1; for solr, only close pairs of frequent words that stand out",
     )
     threads: int | None = with_default(TextSettings, "threads", None, "the usable cores")
 
@@ -128,6 +129,7 @@ class EmbedSettings(TextSettings):
 
     tokenize: str = with_default(TextSettings, "tokenize", "none", "the model's")
     lowercase: bool = with_default(TextSettings, "lowercase", False, "the model's")
+    text_rules: int = with_default(TextSettings, "text_rules", TEXT_RULES, "the model's")
     pool: str = setting(
         "mean",
         choice("mean", "sif"),

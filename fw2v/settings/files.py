@@ -1,11 +1,12 @@
 """The settings that name what a job reads and writes."""
 
-from dataclasses import MISSING, dataclass, fields, replace
+import copy
+from dataclasses import MISSING, dataclass, fields
 from typing import Any, TypeVar
 
 from fw2v.errors import SettingError
 from fw2v.settings.rules import (
-    COLUMN,
+    COLUMNS,
     FILE,
     MAX_COUNT,
     NOT_NEGATIVE,
@@ -24,6 +25,7 @@ from fw2v.settings.rules import (
 
 Itself = TypeVar("Itself", bound="RunFiles")
 
+DATE_ORDERS = "dmy", "mdy", "ymd"
 OUTPUT_FORMATS = "text", "binary", "glove", "model", "npy", "projector", "fasttext", "floret"
 
 
@@ -51,14 +53,24 @@ class LayoutFiles(Declared):
         choice("line", "paragraph", "file"),
         "What a window may not cross; a paragraph ends at a blank line.",
     )
-    field: str | None = setting(
-        None, COLUMN, "Read this column of CSV, TSV, JSON Lines or Parquet files."
+    field: str | tuple[str, ...] | None = setting(
+        None, COLUMNS, "Read this column of CSV, TSV, JSON Lines or Parquet. Repeat to join texts."
     )
-    group_by: str | None = setting(
-        None, COLUMN, "Make one line of the rows alike in this column, with a token for each."
+    group_by: str | tuple[str, ...] | None = setting(
+        None,
+        COLUMNS,
+        "Make one line of the rows alike in this column, with a token for each. May be repeated.",
     )
-    order_by: str | None = setting(
-        None, COLUMN, "Order each group by this column's numbers or dates.", "the file's order"
+    order_by: str | tuple[str, ...] | None = setting(
+        None,
+        COLUMNS,
+        "Order each group by this column's numbers or dates. Repeat to break ties.",
+        "the file's order",
+    )
+    date_order: str | None = setting(
+        None,
+        optional(choice(*DATE_ORDERS), "auto"),
+        "How -order-by reads a date such as 01/02/03, if the column leaves that open.",
     )
     stopwords: str | None = setting(None, FILE, "Leave out these words, one to a line.")
     phrases: str | None = setting(None, FILE, "Join these phrases, from word2phrase -save-phrases.")
@@ -67,6 +79,8 @@ class LayoutFiles(Declared):
         super().__post_init__()
         if self.order_by is not None and self.group_by is None:
             raise SettingError("-order-by needs -group-by NAME, the groups that it orders.")
+        if self.date_order is not None and self.order_by is None:
+            raise SettingError("-date-order needs -order-by NAME, the column of the dates.")
         if self.group_by is not None and self.field is None:
             raise SettingError("-group-by needs -field NAME, the column of the items.")
 
@@ -93,11 +107,16 @@ class RunFiles(CorpusFiles):
     """What the training of any model reads and writes."""
 
     output: str | None = setting(
-        None, OUTPUT, "Where the vectors go.", "vectors.txt, or vectors.bin with -binary 1"
+        None,
+        OUTPUT,
+        "Where the vectors go: as text, or as the ending .bin, .npy or .fw2v says.",
+        "vectors.txt, or vectors.bin with -binary 1; none with -save-model",
     )
-    binary: bool = setting(False, SWITCH, "Write word2vec's binary format instead of text.")
+    binary: bool = setting(
+        False, SWITCH, "Write word2vec's binary format, or with 0 its text.", "by the name"
+    )
     save_model: str | None = setting(
-        None, OUTPUT, "Also write the whole model, with the rules by which its text was read."
+        None, OUTPUT, "Write the whole model, with the rules by which its text was read."
     )
     save_vocab: str | None = setting(
         None, OUTPUT, "Write the vocabulary. With no -output, nothing is trained."
@@ -122,8 +141,24 @@ class RunFiles(CorpusFiles):
 
     def with_usual_output(self: Itself) -> Itself:
         """A command's vectors must go somewhere, unlike those of a Python call."""
-        usual = "vectors.bin" if self.binary else "vectors.txt"
-        return replace(self, output=self.output or usual)
+        files = copy.copy(self)
+        if not self.save_model or self._shapes_output:
+            files._settle("output", "vectors.bin" if self.binary else "vectors.txt")
+        return files
+
+    @property
+    def _shapes_output(self) -> bool:
+        """Whether a flag was given that would do nothing without `-output`."""
+        return self.binary
+
+    @property
+    def output_is_implied(self) -> bool:
+        return "output" in self._settled
+
+    @property
+    def named_format(self) -> str | None:
+        """The format of the vectors, if `-binary` was given to choose it."""
+        return "binary" if self.binary else "text" if "binary" in self.given() else None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -148,6 +183,10 @@ class TrainFiles(InitFiles):
     classes: int = setting(0, whole(0, MAX_COUNT), "Write N word classes instead of the vectors.")
     save_context: str | None = setting(None, OUTPUT, "Also write the output vectors.")
     mpi: bool = setting(False, SWITCH, "Train one model across the ranks of mpiexec or srun.")
+
+    @property
+    def _shapes_output(self) -> bool:
+        return bool(self.classes or self.binary)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -65,13 +65,16 @@ def optional(rule: Rule, absent: str) -> Rule:
 
 
 def listed(rule: Rule) -> Rule:
-    """Values of `rule`, with commas between them."""
+    """Values of `rule`, with commas between them. A flag that is repeated adds to its list."""
 
     def parse(given: Any) -> Any:
-        values = [part.strip() for part in given.split(",")] if isinstance(given, str) else given
+        values = []
+        for item in [given] if isinstance(given, str) else given:
+            values += [x.strip() for x in item.split(",")] if isinstance(item, str) else [item]
         return tuple(map(rule.parse, values))
 
-    return Rule(f"{rule.metavar},...", f"a list with commas, each {rule.expected}", parse)
+    expected = f"a list with commas, each {rule.expected}"
+    return Rule(f"{rule.metavar},...", expected, parse, repeatable=True)
 
 
 def _path(given: Any) -> Any:
@@ -86,6 +89,14 @@ def _paths(given: Any) -> Any:
 def _words(given: Any) -> Any:
     words = (given,) if isinstance(given, str) else tuple(given)
     return _checked(words, all(isinstance(word, str) for word in words))
+
+
+def _columns(given: Any) -> Any:
+    """Return None, one name as a string, or several as a tuple."""
+    if not isinstance(given, list | tuple):
+        return None if given is None else str(given)
+    names = tuple(dict.fromkeys(map(str, given)))
+    return _checked(names[0] if len(names) == 1 else names, len(names) > 0)
 
 
 def _encoding(given: Any) -> Any:
@@ -104,7 +115,7 @@ FILE = Rule("FILE", "a file name", lambda given: None if given is None else _pat
 OUTPUT = dataclasses.replace(FILE)  # a file that is written
 PATHS = Rule("PATH", "one or more paths", _paths, repeatable=True)
 NAME = Rule("NAME", "a name", str)
-COLUMN = Rule("NAME", "the name of a column", lambda given: None if given is None else str(given))
+COLUMNS = Rule("NAME", "the name of a column", _columns, repeatable=True)
 WORDS = Rule("WORD...", "words", _words, repeatable=True)
 
 
@@ -215,3 +226,10 @@ class Declared:
         """Those of `flags` that have at least this effect on the result."""
         lesser = {flag(f.name)[1:] for f in dataclasses.fields(cls) if f.metadata["effect"] < least}
         return {name: value for name, value in flags.items() if name not in lesser}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Strictness(Declared):
+    """What a warning does to the outcome of any command or call."""
+
+    strict: bool = setting(False, SWITCH, "Fail after any warning, once the outputs are written.")

@@ -19,6 +19,8 @@ from fw2v.system import machine
 
 Itself = TypeVar("Itself", bound="TextSettings")
 
+TEXT_RULES = 2  # the latest version; any change in how text becomes words needs a new one
+TEXT_RULES_UNRECORDED = {"text-rules": 1}  # of a stored run whose settings name none
 MAX_DISTINCT = 1_000_000_000  # ids have 31 bits
 _USUAL_DISTINCT = 30_000_000
 _BYTES_PER_DISTINCT = 200  # the table at its largest, while it is rebuilt
@@ -41,6 +43,12 @@ class TextSettings(Declared):
         "words splits raw text into words, without punctuation; none splits at white space only.",
     )
     lowercase: bool = setting(False, SWITCH, "Lower-case the corpus.")
+    text_rules: int = setting(
+        TEXT_RULES,
+        whole(1, TEXT_RULES),
+        "The version of the rules that split and spell words; 1 is that of fw2v 0.2.",
+        f"{TEXT_RULES}, or that of a stored model or run",
+    )
     encoding: str = setting(
         "utf-8",
         ENCODING,

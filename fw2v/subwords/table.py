@@ -12,6 +12,7 @@ from fw2v.compute.simd import CACHE_LINE, address, prefetch
 from fw2v.subwords.hashing import Spellings, hashes_of
 from fw2v.subwords.scheme import Scheme
 from fw2v.system import machine
+from fw2v.system.checked import Rows, sound_at, whole
 from fw2v.system.parallel import map_in_order
 from fw2v.types import Flags, Floats, Ids, Longs
 
@@ -55,13 +56,17 @@ class Subwords:
     def __init__(
         self,
         scheme: Scheme,
-        matrix: Floats,
+        matrix: Rows,
         buckets: Longs | None,
         known: Sequence[str] | Spellings,
         centre: Floats | None = None,
     ) -> None:
-        self.scheme, self.matrix, self.buckets, self._known = scheme, matrix, buckets, known
-        self.centre = centre
+        self.scheme, self._rows, self.buckets, self._known = scheme, matrix, buckets, known
+        self.centre, self.size = centre, matrix.shape[1]
+
+    @property
+    def matrix(self) -> Floats:
+        return whole(self._rows)
 
     def rotated(self, rotation: Floats) -> "Subwords":
         centre = None if self.centre is None else self.centre @ rotation
@@ -77,7 +82,7 @@ class Subwords:
 
     def every_bucket(self) -> Iterator[Floats]:
         """The whole table, a few rows at a time."""
-        step, size = 1 + _NUMBERS_AT_ONCE // self.matrix.shape[1], self.matrix.shape[1]
+        step, size = 1 + _NUMBERS_AT_ONCE // self.size, self.size
         for start in range(0, self.scheme.bucket, step):
             rows = self.rows_of(np.arange(start, min(start + step, self.scheme.bucket)))
             piece = np.zeros((len(rows), size), np.float32)
@@ -87,13 +92,14 @@ class Subwords:
     def sums(self, spellings: Spellings) -> tuple[Floats, Floats]:
         """Each word's sum of the rows of its n-grams, and a column with their number."""
         hashes, starts = hashes_of(spellings, self.scheme)
-        sums = row_sums(self.matrix, self.rows_of(hashes % np.uint32(self.scheme.bucket)), starts)
+        rows = self.rows_of(hashes % np.uint32(self.scheme.bucket))
+        sums = row_sums(sound_at(self._rows, rows[rows != NO_ROW]), rows, starts)
         counts = np.diff(starts).astype(np.float32)[:, np.newaxis]
         return sums if self.centre is None else sums - counts * self.centre, counts
 
     def means(self, spellings: Spellings, own: Floats | None = None) -> Floats:
         """Of each word's n-grams, and of its `own` row if it has one."""
-        means = np.empty((spellings.words, self.matrix.shape[1]), np.float32)
+        means = np.empty((spellings.words, self.size), np.float32)
 
         def fill(words: slice) -> None:
             sums, counts = self.sums(spellings.part(words))

@@ -3,12 +3,13 @@
 import contextlib
 import json
 import os
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple, TypeVar
 
 from fw2v.errors import Fw2vError
 from fw2v.settings.models import MODELS, FitSettings, TrainSettings
 from fw2v.settings.rules import flag
+from fw2v.settings.text import TEXT_RULES_UNRECORDED
 from fw2v.system.locks import exclusive
 from fw2v.system.outputs import check_outputs, open_output
 from fw2v.system.streams import read_text_lines
@@ -16,6 +17,7 @@ from fw2v.system.streams import read_text_lines
 FORMAT_VERSION = 1
 
 Run = dict[str, Any]
+Settings = TypeVar("Settings", bound=FitSettings)
 
 
 class Scale(NamedTuple):
@@ -75,6 +77,12 @@ def matching_run(cell: FitSettings, runs: Iterable[Run], any_threads: bool) -> R
     return None
 
 
+def with_text_rules_of(runs: Sequence[Run], cells: Iterable[Settings]) -> list[Settings]:
+    """Return `cells` with the version of the text rules by which the earlier `runs` read."""
+    stored = {"text_rules": runs[0]["settings"]["text-rules"]} if runs else {}
+    return [cell.defaulting_to(stored) for cell in cells]
+
+
 class SweepFolder:
     def __init__(self, path: str) -> None:
         self.path = path
@@ -101,7 +109,9 @@ class SweepFolder:
             complete = "error" in run or run.keys() >= {"answered", "seconds", *scale_of(run).keys}
             if not (complete and model in defaults and isinstance(run.get("settings"), dict)):
                 raise Fw2vError(f"{place} is not a run. Mend it, or remove that line.")
-            runs.append(run | {"settings": defaults[model] | run["settings"]})
+            runs.append(
+                run | {"settings": defaults[model] | TEXT_RULES_UNRECORDED | run["settings"]}
+            )
         return runs
 
     @contextlib.contextmanager

@@ -13,6 +13,7 @@ from fw2v.settings.rules import Declared, as_typed, choice, flag, listed, settin
 log = logging.getLogger(__name__)
 
 _MOST_RUNS = 10_000
+_NOT_SWEPT = "encoding", "text_rules", "max_distinct", "memory"
 
 
 def _listed_fields() -> Iterator[tuple[str, Any, Any]]:
@@ -51,8 +52,8 @@ def expand(grid: Mapping[str, Sequence[Any]], seeds: int | None) -> list[FitSett
             raise SettingError(f"{flag(name)} needs -model {takers[0].model}.")
     if seeds is not None and "seed" in lists:
         raise SettingError("Give -seeds or -seed, not both.")
-    if any(len(lists.get(name, ())) > 1 for name in ("encoding", "max_distinct", "memory")):
-        raise SettingError("-encoding, -max-distinct and -memory take one value each.")
+    if any(len(set(lists.get(name, ()))) > 1 for name in _NOT_SWEPT):
+        raise SettingError("-encoding, -text-rules, -max-distinct and -memory take one value each.")
     lists = {"seed": range(1, (seeds or 1) + 1)} | lists
     combinations = list(itertools.islice(_combinations(kinds, lists), _MOST_RUNS + 1))
     if len(combinations) > _MOST_RUNS:

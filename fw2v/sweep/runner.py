@@ -16,7 +16,7 @@ from fw2v.settings.analysis import SweepScoring
 from fw2v.settings.files import SweepFiles
 from fw2v.settings.models import FitSettings
 from fw2v.settings.rules import by_flag
-from fw2v.sweep.folder import Run, SweepFolder, matching_run, scale_of
+from fw2v.sweep.folder import Run, SweepFolder, matching_run, scale_of, with_text_rules_of
 from fw2v.sweep.grid import spelt, varying_flags
 from fw2v.sweep.measures import SUBJECTS, digest_of, measure_of
 from fw2v.system import machine
@@ -57,7 +57,7 @@ class Sweep:
         if self._source.encloses(files.dir):
             raise SettingError(f"-dir {files.dir} lies in a -train directory. Name one outside it.")
         series = self._series = Series(files, [self._source], listener)
-        self.cells = list(map(series.settled, cells))
+        self.cells = with_text_rules_of(self._folder.runs(), map(series.settled, cells))
         self._measure = measure_of(files, scoring, self._source.reading)
         for cell in self.cells:
             self._measure.check(cell)

@@ -4,6 +4,7 @@ import contextlib
 import errno
 import glob
 import io
+import logging
 import os
 import secrets
 import shutil
@@ -15,9 +16,16 @@ from typing import Any, BinaryIO, cast
 
 from fw2v.errors import Fw2vError, SettingError
 from fw2v.system.handles import check_replaceable, opener, replace, try_lock
-from fw2v.system.streams import STANDARD, is_written_through, printable
+from fw2v.system.streams import PIECE_BYTES, STANDARD, is_written_through, printable
+
+log = logging.getLogger(__name__)
 
 COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
+
+
+def backup_of(path: str) -> str:
+    """Return the name under which the file that `path` leads to is kept when it is replaced."""
+    return (os.path.realpath(path) if os.path.islink(path) else path) + ".bak"
 
 
 def hidden_beside(destination: str) -> str:
@@ -46,8 +54,17 @@ def _remove_abandoned(destination: str) -> None:
                 os.unlink(path)
 
 
+def _are_alike(first: str, second: str) -> bool:
+    with open(first, "rb", opener=opener) as one, open(second, "rb", opener=opener) as other:
+        while (piece := one.read(PIECE_BYTES)) == other.read(PIECE_BYTES):
+            if not piece:
+                return True
+    return False
+
+
 @contextlib.contextmanager
-def _replacing(destination: str) -> Iterator[BinaryIO]:
+def _replacing(path: str, backup: bool) -> Iterator[BinaryIO]:
+    destination = os.path.realpath(path)
     stream = _open_beside(destination)
     try:
         with stream:
@@ -56,6 +73,10 @@ def _replacing(destination: str) -> Iterator[BinaryIO]:
             yield stream
             stream.flush()
             os.fsync(stream.fileno())
+            # A repeated run must not push a different file out of the backup.
+            if backup and os.path.exists(path) and not _are_alike(stream.name, destination):
+                replace(destination, backup_of(path))
+                log.info(f"Kept the earlier {path} as {backup_of(path)}.")
             replace(stream.name, destination)
     finally:
         with contextlib.suppress(FileNotFoundError):
@@ -92,10 +113,10 @@ class _Terminal(io.RawIOBase):
 
 
 @contextlib.contextmanager
-def open_output(path: str, compress: bool = True) -> Iterator[BinaryIO]:
+def open_output(path: str, compress: bool = True, backup: bool = False) -> Iterator[BinaryIO]:
     """A file gets its name only once it is complete; until then an earlier one stays intact.
 
-    It is compressed if its name ends as an archive's does.
+    It is compressed if its name ends as an archive's does. With `backup`, the earlier one is kept.
     """
     with _explaining_writes(path), contextlib.ExitStack() as stack:
         if path == STANDARD:
@@ -104,7 +125,7 @@ def open_output(path: str, compress: bool = True) -> Iterator[BinaryIO]:
         elif is_written_through(path):
             stream = stack.enter_context(open(path, "ab"))
         else:
-            stream = stack.enter_context(_replacing(os.path.realpath(path)))
+            stream = stack.enter_context(_replacing(path, backup))
         if stream.isatty():
             stream = cast(BinaryIO, _Terminal(stream))
         if compress and path.endswith(COMPRESSED):

@@ -11,7 +11,7 @@ import os
 import re
 import stat
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from typing import BinaryIO, Literal
 
 from fw2v.errors import Fw2vError
@@ -23,6 +23,8 @@ log = logging.getLogger(__name__)
 STANDARD = "-"
 _PIPE_BYTES = 1 << 20  # so that its writer works on while we do
 PIECE_BYTES = 1 << 20
+_TOKENS_A_STRAY = 1000
+_PZSTD = b"\x50\x2a\x4d\x18"  # a skippable frame, with which its files start
 _CONTROL = re.compile(rb"[\x00-\x08\x0b-\x1f\x7f]|\xc2[\x80-\x9f]")
 
 
@@ -50,19 +52,19 @@ def open_unpacked(path: str) -> Iterator[BinaryIO]:
 
     if os.path.isdir(path) and path != STANDARD:  # for which Windows only denies access
         raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR), path)
-    # Given a descriptor, xopen goes by the content. It misses pzstd's.
-    named: Literal["zst"] | None = "zst" if path.endswith(".zst") else None
     descriptor = os.dup(0) if path == STANDARD else opener(path, os.O_RDONLY)
     with open(descriptor, "rb") as packed:
         widen_pipe(packed, _PIPE_BYTES)
         if kind := multistream.kind_of(packed.peek()):
             yield io.BufferedReader(multistream.Unpacked(packed, kind))
         else:
+            # Given a descriptor, xopen goes by the content. It misses pzstd's.
+            named: Literal["zst"] | None = "zst" if packed.peek().startswith(_PZSTD) else None
             with xopen(packed, "rb", threads=0, format=named) as stream:
                 yield stream
 
 
-def read_pieces(path: str, size: int = PIECE_BYTES) -> Iterator[bytes]:
+def read_pieces(path: str, size: int = PIECE_BYTES) -> Generator[bytes, None, None]:
     """The unpacked content of a file or pipe, `size` bytes at a time."""
     try:
         with open_unpacked(path) as stream:
@@ -114,6 +116,11 @@ def is_utf8(text: bytes) -> bool:
     except UnicodeDecodeError:
         return False
     return True
+
+
+def is_more_than_stray(invalid: int, tokens: int) -> bool:
+    """Whether so many tokens that are not UTF-8 mean that the text is in another encoding."""
+    return invalid * _TOKENS_A_STRAY > tokens
 
 
 def printable(text: bytes) -> bytes:

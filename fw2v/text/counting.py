@@ -42,8 +42,9 @@ class _Chunk(NamedTuple):
 
 def _spaced(chunk: bytes, settings: TextSettings) -> Bytes:
     if settings.tokenize != "words":
-        return np.frombuffer(lowercased(chunk) if settings.lowercase else chunk, np.uint8)
-    text = split_words(chunk)
+        cased = lowercased(chunk, settings.text_rules) if settings.lowercase else chunk
+        return np.frombuffer(cased, np.uint8)
+    text = split_words(chunk, settings.text_rules)
     text.flags.writeable = False  # as bytes are, so that one compilation serves both
     return text
 

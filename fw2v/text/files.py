@@ -1,20 +1,68 @@
 """Finding a corpus's files, and reading them as UTF-8."""
 
 import codecs
+import contextlib
+import logging
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 
 from fw2v.errors import Fw2vError, brief
-from fw2v.system.streams import STANDARD, input_name, is_stream, matching
+from fw2v.system.streams import STANDARD, input_name, is_stream, matching, read_pieces
+
+log = logging.getLogger(__name__)
 
 TABLE_NAME = re.compile(r"\.(csv|tsv|parquet|(nd)?jsonl?)(\.\w{2,3})?$", re.IGNORECASE)
 _LONGEST_NAME_SHOWN = 200
-_OF_EXPLORER = "desktop.ini", "Thumbs.db"  # which Windows hides in a folder
+_HIDDEN = ".", "desktop.ini", "Thumbs.db"  # the last two by Windows
+_BESIDE_SHARDS = re.compile(
+    r"_(SUCCESS|temporary|logs|delta_log|(common_|spark_)?metadata|(committed|started)_.*)"
+)
+REPORT_START = re.compile(rb'\{\s+"format_version": \d+,\s+"model"')
+_OUR_OUTPUT = re.compile(
+    rb"\d+ \d+\n(</s> |\S+ -?\d+\.\d{6} )"  # vectors
+    rb"|</s> \d+\n|# fw2v phrases, version "  # a vocabulary or classes, and phrases
+    rb"|(?s:PK\x03\x04.{26}record\.json)|" + REPORT_START.pattern
+)
 
 
-def list_files(paths: Sequence[str], flag: str, hidden: tuple[str, ...]) -> list[str]:
-    """The files that `paths` name, in sorted order. A directory gives all but its `hidden` ones."""
+def starts_like(path: str, pattern: re.Pattern[bytes]) -> bool:
+    """Whether `path` is a plain file that can be read, and whose content starts with `pattern`."""
+    if os.path.isfile(path):
+        with contextlib.suppress(Fw2vError), contextlib.closing(read_pieces(path, 256)) as pieces:
+            return bool(pattern.match(next(pieces, b"")))
+    return False
+
+
+def _check_delta_log(folder: str) -> None:
+    """Refuse a Delta table that still has the files of rows which were changed or deleted."""
+    for entry in Path(folder, "_delta_log").glob("[0-9]*"):
+        if entry.suffix == ".parquet" or (entry.is_file() and b'"remove"' in entry.read_bytes()):
+            raise Fw2vError(
+                f"{folder} is a Delta table whose files may hold deleted rows. Export it as plain "
+                "Parquet, or name the files."
+            )
+
+
+def _members(folder: str, are_tables: bool) -> Iterator[str]:
+    """Give the paths in `folder` that belong to its corpus, in sorted order."""
+    if are_tables:
+        _check_delta_log(folder)
+    for name in sorted(os.listdir(folder)):
+        path = os.path.join(folder, name)
+        if name.startswith(_HIDDEN) or (are_tables and _BESIDE_SHARDS.fullmatch(name)):
+            continue
+        if starts_like(path, _OUR_OUTPUT):
+            log.info(f"Passing over {path}, which is an output of fw2v.")
+        elif are_tables and name[0] == "_" and not ("=" in name or TABLE_NAME.search(name)):
+            log.warning(f"Skipped {path}, as its name starts with _. If it is data, name it too.")
+        else:
+            yield path
+
+
+def list_files(paths: Sequence[str], flag: str, are_tables: bool = False) -> list[str]:
+    """Return the files that `paths` name or hold, in sorted order."""
     paths = [found for path in paths for found in matching(path) or [path]]
     for path in filter(STANDARD.__ne__, paths):
         if not os.path.exists(path):
@@ -29,10 +77,7 @@ def list_files(paths: Sequence[str], flag: str, hidden: tuple[str, ...]) -> list
         paths if piped else sorted(paths, key=lambda p: os.fsencode(p.replace(os.sep, "/")))
     ):
         if path != STANDARD and os.path.isdir(path):
-            names = sorted(
-                name for name in os.listdir(path) if not name.startswith((*hidden, *_OF_EXPLORER))
-            )
-            files += list_files([os.path.join(path, name) for name in names], flag, hidden)
+            files += list_files(list(_members(path, are_tables)), flag, are_tables)
         else:
             files.append(path)
     return files

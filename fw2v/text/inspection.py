@@ -14,7 +14,7 @@ from fw2v.types import Longs
 log = logging.getLogger(__name__)
 
 _SAMPLE = 2000  # tokens
-_DOTTED_I = "i\u0307"
+_TURKISH_SHARE = 0.05  # of tokens with a dotless ı; in Turkish it is about a third
 _HAN_AND_KANA = "\u3040-\u30ff\u3400-\u9fff"
 _SOUTH_EAST_ASIAN = "\u0e00-\u0eff\u0f00-\u109f\u1780-\u17ff"  # Thai to Khmer, and Tibetan
 
@@ -65,11 +65,11 @@ def warn_if_not_split(counted: WordCounts, settings: TextSettings) -> str | None
         return None
     sample = counted.words(evenly_among_tokens(counted.counts, _SAMPLE))
     tokens = [word.decode(errors="replace") for word in sample]
-    dotted = [token for token in tokens if _DOTTED_I in token]
-    if settings.lowercase and len(dotted) > _SAMPLE // 1000:
+    dotless = sum("ı" in token for token in tokens)
+    if settings.lowercase and counted.tokens >= _SAMPLE and dotless > _TURKISH_SHARE * _SAMPLE:
         log.warning(
-            f"-lowercase 1 knows no language, so İ keeps its dot, as in {examples(dotted, 1)}, "
-            "and I becomes i. Lower-case Turkish or Azeri text beforehand."
+            "-lowercase 1 knows no language, so I becomes i. In Turkish or Azeri text, replace I "
+            "by ı beforehand."
         )
     for pattern, share, fault in _SIGNS:
         found = list(filter(re.compile(pattern).search, tokens))

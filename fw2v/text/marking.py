@@ -1,35 +1,30 @@
 """Reading text so that every line keeps its place, even one with no words."""
 
 import itertools
-import logging
 import re
 from collections.abc import Iterable, Iterator
 
 from fw2v.errors import SettingError
 from fw2v.settings.text import TextSettings
-from fw2v.system.streams import input_name
 from fw2v.text import rows
 from fw2v.text.sources import Reading, Source
-
-log = logging.getLogger(__name__)
 
 # The tokenizer drops blank lines, so each line end travels as a word that no text can hold.
 LINE_MARK = b"\0"
 _SENTENCE_END_TOKEN = re.compile(r"(?a)(?<![^\0])\s*</s>\s*(?![^\0])")
 
 
-def _with_newlines(pieces: Iterable[bytes]) -> Iterator[tuple[bytes, bool]]:
-    """Each piece with LF for every line end, and whether it had a lone CR."""
+def _with_newlines(pieces: Iterable[bytes]) -> Iterator[bytes]:
+    """Give each piece with LF for every line end."""
     after_return = False
     for piece in pieces:
         text = piece.removeprefix(b"\n") if after_return else piece
         after_return = piece.endswith(b"\r")
-        text = text.replace(b"\r\n", b"\n") if b"\r" in text else text
-        yield text.replace(b"\r", b"\n"), text.find(b"\r", 0, -1) >= 0
+        yield text.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in text else text
 
 
 def with_line_marks(pieces: Iterable[bytes]) -> Iterator[bytes]:
-    return (text.replace(b"\n", b" %b " % LINE_MARK) for text, _ in _with_newlines(pieces))
+    return (text.replace(b"\n", b" %b " % LINE_MARK) for text in _with_newlines(pieces))
 
 
 def _without_blank_lines(pieces: Iterable[bytes]) -> Iterator[bytes]:
@@ -46,7 +41,7 @@ class MarkedSource(Source):
 
     _keeps_empty_rows = True
 
-    def _from_texts(self, texts: Iterable[str]) -> Iterator[bytes]:
+    def _from_texts(self, texts: Iterable[str], settings: TextSettings) -> Iterator[bytes]:
         if self.reading.unit != "line":
             raise SettingError("Each row of a table gets one vector. Drop -unit.")
         return rows.as_lines(texts)
@@ -56,19 +51,22 @@ class MarkedSource(Source):
     ) -> Iterator[bytes]:
         return rows.from_tokens(_SENTENCE_END_TOKEN.sub("", x) if "</s>" in x else x for x in lines)
 
-    def _file_pieces(self, path: str, encoding: str) -> Iterator[bytes]:
-        pieces, empty, warned = super()._file_pieces(path, encoding), True, False
+    def _file_pieces(self, path: str, settings: TextSettings) -> Iterator[bytes]:
+        pieces = super()._file_pieces(path, settings)
         if self.reading.unit == "paragraph":
             pieces = _without_blank_lines(pieces)
-        for text, has_return in _with_newlines(pieces):
-            if has_return and not warned:
-                log.warning(f"A lone CR in {input_name(path)} ends a line, unlike in wc -l.")
-            empty, warned = empty and not text, warned or has_return
-            yield text
-        yield b"\n" * (empty and self.reading.unit == "file")
+        last, ends_in_return = b"", None
+        for last in pieces:
+            if ends_in_return is None and (b"\r" in last or b"\n" in last):
+                ends_in_return = last.count(b"\r") - last.count(b"\r\n") > last.count(b"\n")
+            # Among lines that end in LF, a stray CR would put every later vector out of step.
+            yield last if ends_in_return else last.replace(b"\r", b" ")
+        is_unended = last.endswith(b"\r") and not ends_in_return
+        if is_unended or (not last and self.reading.unit == "file"):
+            yield b"\n"
 
     def _parts(self, settings: TextSettings) -> Iterator[Iterator[bytes]]:
-        yield with_line_marks(itertools.chain.from_iterable(super()._parts(settings)))
+        yield itertools.chain.from_iterable(map(with_line_marks, super()._parts(settings)))
 
 
 class MarkedTexts(Source):

@@ -7,10 +7,12 @@ import numpy as np
 
 from fw2v.compute.jit import kernel
 from fw2v.errors import Fw2vError
+from fw2v.formats.names import check_text_name
 from fw2v.progress import Listener, Progress, ignore
 from fw2v.settings.files import PhraseFiles
 from fw2v.settings.rules import OUTPUT
 from fw2v.settings.text import PhraseSettings
+from fw2v.system.failures import Failures
 from fw2v.system.outputs import check_outputs, open_output
 from fw2v.system.streams import is_utf8
 from fw2v.text.inspection import warn_if_not_split
@@ -88,10 +90,11 @@ def _find_pairs(
 def join_phrases(files: PhraseFiles, settings: PhraseSettings, listener: Listener = ignore) -> None:
     """List a corpus's phrases, or copy it line for line with `_` for the space inside each."""
     source, outputs = Source.of(files), files.named(OUTPUT)
+    check_text_name(files.output)
     # A list may grow in place, since it is kept whole in the new one.
     check_outputs(outputs, [*source.files, files.stopwords])
     check_outputs({"-output": files.output}, [*source.files, files.phrases])
-    with Spool() as spool:
+    with Failures() as failures, Spool() as spool:
         with Reader(source.reading, settings) as reader:
             chunks = with_line_marks(source.chunks(settings))
             counted = reader.read(chunks, spool, listener, may_prune=False)
@@ -107,9 +110,10 @@ def join_phrases(files: PhraseFiles, settings: PhraseSettings, listener: Listene
         joined = join_listed(phrases, counted, spool)
         if files.save_phrases:
             listed = (phrase for phrase in phrases if all(map(is_utf8, phrase)))
-            write_phrases(files.save_phrases, source.reading.phrases, listed)
+            with failures.deferring():
+                write_phrases(files.save_phrases, source.reading.phrases, listed)
         if files.output:
-            with open_output(files.output) as stream:
+            with failures.deferring(), open_output(files.output) as stream:
                 write_lines(stream, _pieces(spool, newline, listener), counted)
     log.info(
         f"Joined {joined:,} pairs in {tokens:,} tokens, from {len(phrases):,} "

@@ -65,7 +65,7 @@ class Reader:
         settings = self._settings
         counted = count_corpus(chunks, spool, settings, listener, may_prune)
         if settings.tokenize == "words":
-            counted.respell(functools.partial(respelt, lowercase=settings.lowercase), spool)
+            counted.respell(functools.partial(respelt, settings=settings), spool)
         if self._stopwords:
             self._stopped += counted.leave_out(counted.ids_of(self._stopwords), spool)
         if self._passes:

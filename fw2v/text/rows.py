@@ -1,11 +1,13 @@
 """Turning rows, of a table or of a Python iterable, into the bytes of a text file."""
 
+import re
 from collections.abc import Iterable, Iterator
 
 from fw2v.text.units import in_units
 
 _BATCH = 1 << 19  # characters
 _WHITE_SPACE = b" \t\n\r\v\f"
+_HALF_AN_EMOJI = re.compile("[\ud83c-\ud83e][\udc00-\udfff]?")  # where a text was cut short
 _AS_TEXT = bytes.maketrans(b" \0", b"_ ")
 
 
@@ -21,8 +23,12 @@ def _batches(rows: Iterable[str]) -> Iterator[list[str]]:
 
 
 def _encoded(rows: Iterable[str], ending: str) -> bytes:
-    # A lone surrogate stays invalid, so that its word is left out and counted.
-    return ending.join([*rows, ""]).encode(errors="surrogatepass")
+    text = ending.join([*rows, ""])
+    try:
+        return text.encode()
+    except UnicodeEncodeError:
+        # Any other lone surrogate may be an undecodable byte, so its word is left out and counted.
+        return _HALF_AN_EMOJI.sub(" ", text).encode(errors="surrogatepass")
 
 
 def _ended(texts: Iterable[str], ending: str) -> Iterator[bytes]:
@@ -34,8 +40,9 @@ def as_lines(texts: Iterable[str]) -> Iterator[bytes]:
     return _ended((text.replace("\n", " ").replace("\r", " ") for text in texts), "\n")
 
 
-def from_texts(texts: Iterable[str], unit: str) -> Iterator[bytes]:
-    return in_units(as_lines(texts) if unit == "line" else _ended(texts, " \n\n"), unit)
+def from_texts(texts: Iterable[str], unit: str, text_rules: int) -> Iterator[bytes]:
+    pieces = as_lines(texts) if unit == "line" else _ended(texts, " \n\n")
+    return in_units(pieces, unit, text_rules)
 
 
 def from_tokens(lines: Iterable[str]) -> Iterator[bytes]:

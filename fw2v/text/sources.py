@@ -11,8 +11,9 @@ from typing import Any, NamedTuple
 from fw2v.errors import SettingError, needing_extra
 from fw2v.settings.files import CorpusFiles, LayoutFiles
 from fw2v.settings.text import TextSettings
-from fw2v.system.streams import is_stream, read_pieces, typed_text
+from fw2v.system.streams import is_stream, read_pieces
 from fw2v.text import rows
+from fw2v.text.columns import Columns
 from fw2v.text.files import TABLE_NAME, as_utf8, list_files, without_nul
 from fw2v.text.iterables import Rows, checked_sentences, checked_texts
 from fw2v.text.lists import WordList
@@ -25,7 +26,7 @@ CHUNK_BYTES = 1 << 20  # small enough that a chunk's own word table stays in the
 
 # Up to the last of the commonest marks that end any word, for raw text without spaces.
 _TO_LAST_MARK = re.compile(
-    b"(?s).*(?:[!-&(-+/:-@-]|[A-Za-z][.,]|" + "，|。|、|\u00a0|\u200b)".encode()
+    b"(?s).*(?:[!#-&(-+/:-@-]|[A-Za-z][.,]|" + "，|。|、|\u00a0|\u200b)".encode()
 )
 
 
@@ -33,21 +34,21 @@ class Reading(NamedTuple):
     """The layout that `LayoutFiles` gives, and the content of its lists."""
 
     unit: str = "line"
-    columns: tuple[str, ...] = ()  # as many as are given of -field, -group-by and -order-by
+    columns: Columns = Columns()
     stopwords: WordList | None = None
     phrases: WordList | None = None
 
     @classmethod
     def of(cls, files: LayoutFiles) -> "Reading":
-        names = files.field, files.group_by, files.order_by
-        columns = tuple(typed_text(name) for name in names if name is not None)
-        return cls(files.unit, columns, *map(WordList.read, (files.stopwords, files.phrases)))
+        lists = map(WordList.read, (files.stopwords, files.phrases))
+        return cls(files.unit, Columns.of(files), *lists)
 
-    def stored(self) -> dict[str, Any]:
-        """As a model keeps it, with the lists whole."""
-        lists = {"stopwords": self.stopwords, "phrases": self.phrases}
+    def stored(self, vocabulary: Iterable[str], settings: TextSettings) -> dict[str, Any]:
+        """Return the rules that a model of this `vocabulary` keeps."""
+        phrases = self.phrases and self.phrases.leading_to(vocabulary, settings)
+        lists = {"stopwords": self.stopwords, "phrases": phrases}
         lines = {name: [line for _, line in own.lines] for name, own in lists.items() if own}
-        return {"unit": self.unit, "columns": list(self.columns), **lines}
+        return {"unit": self.unit, **self.columns.stored(), **lines}
 
     def with_lists_of(self, stored: Mapping[str, Any]) -> "Reading":
         """A model's lists serve where none is given."""
@@ -60,12 +61,9 @@ class Reading(NamedTuple):
         stopwords, phrases = kept
         return self._replace(stopwords=self.stopwords or stopwords, phrases=self.phrases or phrases)
 
-    def column_flags(self) -> dict[str, str]:
-        return dict(zip(("-field", "-group-by", "-order-by"), self.columns, strict=False))
-
-    def described(self) -> dict[str, str]:
+    def described(self) -> dict[str, Any]:
         """By flag, without defaults. A list stands for what it holds, and not for its path."""
-        flags = self.column_flags()
+        flags = self.columns.flags()
         lists = {"-stopwords": self.stopwords, "-phrases": self.phrases}
         flags |= {name: listed.digest for name, listed in lists.items() if listed}
         return flags if self.unit == "line" else flags | {"-unit": self.unit}
@@ -103,8 +101,8 @@ class Source:
     def __init__(
         self, paths: Sequence[str], flag: str = "-train", reading: Reading = _PLAIN
     ) -> None:
-        hidden = (".", "_") if reading.columns else (".",)  # Spark's _SUCCESS is no shard
-        self.paths, self.files, self.reading = paths, list_files(paths, flag, hidden), reading
+        self.paths, self.reading = paths, reading
+        self.files = list_files(paths, flag, are_tables=bool(reading.columns))
 
     @classmethod
     def of(cls, files: CorpusFiles) -> "Source":
@@ -117,7 +115,7 @@ class Source:
     @property
     def has_text(self) -> bool:
         """As against ready tokens, which `-tokenize` does not serve."""
-        return len(self.reading.columns) < 2
+        return not self.reading.columns.keys
 
     @property
     def named_as_tables(self) -> list[str]:
@@ -143,24 +141,24 @@ class Source:
             from fw2v.text.tables import grouping, reading
 
         columns = self.reading.columns
-        if len(columns) > 1:
+        if columns.keys:
             groups = grouping.read_groups(self.files, columns, settings)
             yield from self._from_tokens(groups, "the groups of -group-by", settings)
             return
-        column = reading.read_column(self.files, columns[0], settings, self._keeps_empty_rows)
+        column = reading.read_fields(self.files, columns, settings, self._keeps_empty_rows)
         for (_, are_lists), alike in itertools.groupby(column, itemgetter(1, 2)):
             values = map(itemgetter(0), alike)
             if are_lists:
                 yield from self._from_tokens(values, "the lists of -field", settings)
             else:
-                yield from self._from_texts(values)
+                yield from self._from_texts(values, settings)
 
-    def _from_texts(self, texts: Iterable[str]) -> Iterator[bytes]:
-        return rows.from_texts(texts, self.reading.unit)
+    def _from_texts(self, texts: Iterable[str], settings: TextSettings) -> Iterator[bytes]:
+        return rows.from_texts(texts, self.reading.unit, settings.text_rules)
 
-    def _file_pieces(self, path: str, encoding: str) -> Iterator[bytes]:
-        text = as_utf8(read_pieces(path, CHUNK_BYTES), path, encoding)
-        return in_units(without_nul(text, path), self.reading.unit)
+    def _file_pieces(self, path: str, settings: TextSettings) -> Iterator[bytes]:
+        text = as_utf8(read_pieces(path, CHUNK_BYTES), path, settings.encoding)
+        return in_units(without_nul(text, path), self.reading.unit, settings.text_rules)
 
     def _parts(self, settings: TextSettings) -> Iterator[Iterator[bytes]]:
         """The pieces of each file of text, or of all the rows."""
@@ -170,7 +168,7 @@ class Source:
         if settings.tokenize == "words" and (tables := self.named_as_tables):
             log.warning(f"All of {tables[0]} is read as text. For one column, add -field NAME.")
         for path in self.files:
-            yield self._file_pieces(path, settings.encoding)
+            yield self._file_pieces(path, settings)
 
     def chunks(self, settings: TextSettings) -> Iterator[bytes]:
         """All the text, with a line end after each file."""
@@ -197,6 +195,6 @@ class RowSource(Source):
 
     def _parts(self, settings: TextSettings) -> Iterator[Iterator[bytes]]:
         if self._given.are_texts:
-            yield self._from_texts(checked_texts(self._given.items))
+            yield self._from_texts(checked_texts(self._given.items), settings)
         else:
             yield self._from_tokens(checked_sentences(self._given.items), "sentences", settings)

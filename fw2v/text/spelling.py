@@ -9,6 +9,7 @@ import numpy as np
 
 from fw2v.compute.jit import kernel
 from fw2v.errors import Fw2vError
+from fw2v.formats.names import check_text_name
 from fw2v.progress import Listener, Progress, ignore
 from fw2v.settings.files import TokenizeFiles
 from fw2v.settings.rules import FILE
@@ -19,7 +20,7 @@ from fw2v.text.inspection import warn_if_not_split
 from fw2v.text.reading import Reader
 from fw2v.text.sources import Source
 from fw2v.text.spool import Spool
-from fw2v.text.vocabulary import EMPTY_CORPUS, valid_words
+from fw2v.text.vocabulary import EMPTY_CORPUS, check_encoding, valid_words
 from fw2v.types import LINE_END, Bytes, Ids, Longs
 
 log = logging.getLogger(__name__)
@@ -73,7 +74,8 @@ def _in_parts(chunks: Iterator[bytes]) -> Iterator[Iterator[bytes]]:
 
 def write_tokenized(files: TokenizeFiles, settings: TextSettings, listener: Listener) -> None:
     """Write the lines that training would see, before it leaves out rare words."""
-    source, tokens, lines = Source.of(files), 0, 0
+    source, tokens, lines, invalid = Source.of(files), 0, 0, 0
+    check_text_name(files.output)
     check_outputs({"-output": files.output}, [*source.files, *files.named(FILE).values()])
     with Reader(source.reading, settings) as reader, open_output(files.output) as stream:
         for part in _in_parts(source.chunks(settings)):
@@ -81,11 +83,13 @@ def write_tokenized(files: TokenizeFiles, settings: TextSettings, listener: List
                 counted = reader.read(part, spool, ignore, may_prune=False)
                 if not tokens:
                     warn_if_not_split(counted, settings)
-                counted.leave_out(np.flatnonzero(~valid_words(counted)), spool)
+                valid = valid_words(counted, may_refuse=False)  # only the whole text can tell
+                invalid += counted.leave_out(np.flatnonzero(~valid), spool)
                 write_lines(stream, spool.pieces(0, spool.length), counted)
                 tokens, lines = tokens + spool.tokens, lines + spool.lines
             if not stream.isatty():
                 listener(Progress("Reading", tokens))
+        check_encoding(invalid, tokens + invalid)
         if not tokens:
             raise Fw2vError(EMPTY_CORPUS)
     log.info(f"Wrote {tokens:,} tokens in {lines:,} lines.")

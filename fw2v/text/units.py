@@ -1,5 +1,7 @@
 """Making one line of each paragraph, or of a whole file."""
 
+import re
+import unicodedata
 from collections.abc import Iterable, Iterator
 
 import numpy as np
@@ -10,6 +12,34 @@ from fw2v.types import Bytes
 
 _NEWLINE, _RETURN, _SPACE = b"\n\r "
 UNBROKEN = bytes.maketrans(b"\n\r", b"  ")
+
+# A hyphen, a soft one or U+2010 at the end of a line, and the next line's indent.
+_BROKEN_WORD = re.compile(rb"(?:-|\xc2\xad|\xe2\x80\x90)[ \t]*(?:\r\n?|\n)[ \t]*")
+_LAST_WHOLE_WORD = re.compile(rb"(?s).*[^\s\-\xad\x90](?=\s)")
+_CONTEXT_BYTES = 8  # on each side of a break, to hold a character
+_MOST_HELD = 4096  # bytes
+
+
+def _joined(found: re.Match[bytes]) -> bytes:
+    """Return nothing if the break is inside a word, as it is not in `Anglo-` above `Saxon`."""
+    text, (start, stop) = found.string, found.span()
+    before = text[max(start - _CONTEXT_BYTES, 0) : start].decode(errors="replace")[-1:]
+    after = text[stop : stop + _CONTEXT_BYTES].decode(errors="replace")[:1]
+    in_word = before.isalpha() or (before and unicodedata.category(before).startswith("M"))
+    goes_on = after.isalpha() and (before.isupper() or not after.isupper())
+    return b"" if in_word and goes_on else found[0]
+
+
+def _dehyphenated(pieces: Iterable[bytes]) -> Iterator[bytes]:
+    held = b""
+    for piece in pieces:
+        text = held + piece
+        earliest = max(len(text) - _MOST_HELD, 0)
+        whole = _LAST_WHOLE_WORD.match(text, earliest)
+        cut = whole.end() if whole else earliest
+        held = text[cut:]
+        yield _BROKEN_WORD.sub(_joined, text[:cut])
+    yield _BROKEN_WORD.sub(_joined, held)
 
 
 @kernel
@@ -27,9 +57,11 @@ def _unwrap(text: Bytes, has_words: bool, after_return: bool) -> tuple[bool, boo
     return has_words, after_return
 
 
-def in_units(pieces: Iterable[bytes], unit: str) -> Iterator[bytes]:
+def in_units(pieces: Iterable[bytes], unit: str, text_rules: int) -> Iterator[bytes]:
     """The text of one file, with a line end after each unit."""
     ended, state = True, (False, False)
+    if unit != "line" and text_rules > 1:
+        pieces = filter(None, _dehyphenated(pieces))
     for piece in pieces:
         if unit == "paragraph":
             text = np.frombuffer(piece, np.uint8).copy()

@@ -15,7 +15,8 @@ from fw2v.errors import Fw2vError
 from fw2v.progress import Listener
 from fw2v.settings.rules import MAX_COUNT
 from fw2v.settings.text import CorpusSettings
-from fw2v.system.streams import examples, input_name
+from fw2v.system.streams import examples, input_name, is_more_than_stray
+from fw2v.text.case import lower_case
 from fw2v.text.counting import WordCounts
 from fw2v.text.inspection import warn_if_not_split
 from fw2v.text.reading import Reader
@@ -55,32 +56,40 @@ def describe_corpus(spool: Spool, vocabulary: Vocabulary) -> dict[str, Any]:
     return {"tokens": spool.tokens, "words": len(vocabulary.words), "sha256": digest.hexdigest()}
 
 
-def valid_words(counted: WordCounts, fate: str = "Left out") -> Flags:
-    """Which words are valid UTF-8. A few that are not get a warning, and many an error."""
+def check_encoding(invalid: int, tokens: int, example: str = "") -> None:
+    """Refuse a text that would lose more than a stray token for not being valid UTF-8."""
+    if is_more_than_stray(invalid, tokens):
+        raise Fw2vError(
+            f"{invalid:,} of the text's {tokens:,} tokens are not valid UTF-8{example}. "
+            "Name its encoding, as in -encoding cp1252."
+        )
+
+
+def valid_words(counted: WordCounts, fate: str = "Left out", may_refuse: bool = True) -> Flags:
+    """Return which words are valid UTF-8. A few that are not get a warning, and more an error."""
     valid = counted.valid_utf8()
     if not valid.all():
         invalid = np.flatnonzero(~valid)
-        tokens = counted.counts[invalid].sum()
-        example = counted.words(invalid[:1])[0].decode(errors="backslashreplace")
-        fault = (
-            f"{tokens:,} token(s) that are not valid UTF-8, such as {example:.60}. "
+        tokens = int(counted.counts[invalid].sum())
+        example = f", such as {counted.words(invalid[:1])[0].decode(errors='backslashreplace'):.60}"
+        if may_refuse:
+            check_encoding(tokens, counted.tokens, example)
+        log.warning(
+            f"{fate} {tokens:,} token(s) that are not valid UTF-8{example}. "
             "If the corpus is in another encoding, name it, as in -encoding cp1252."
         )
-        if 2 * tokens > counted.tokens:
-            raise Fw2vError(f"Most of the corpus is unreadable: it has {fault}")
-        log.warning(f"{fate} {fault}")
     return valid
 
 
-def _own_entries(counted: WordCounts, min_count: int) -> Iterable[tuple[str, int]]:
-    ids = np.flatnonzero(valid_words(counted) & (counted.counts >= min_count))
+def _own_entries(counted: WordCounts, valid: Flags, min_count: int) -> Iterable[tuple[str, int]]:
+    ids = np.flatnonzero(valid & (counted.counts >= min_count))
     return zip(map(bytes.decode, counted.words(ids)), counted.counts[ids].tolist(), strict=True)
 
 
-def _given_entries(given: dict[str, int], lowercase: bool) -> Iterable[tuple[str, int]]:
+def _given_entries(given: dict[str, int], settings: CorpusSettings) -> Iterable[tuple[str, int]]:
     merged: Counter[str] = Counter()
     for word, count in given.items():
-        merged[word.lower() if lowercase else word] += count
+        merged[lower_case(word, settings.text_rules) if settings.lowercase else word] += count
     return ((word, min(count, MAX_COUNT)) for word, count in merged.items())
 
 
@@ -106,11 +115,12 @@ def encode_corpus(
     listener: Listener,
     given: dict[str, int] | None = None,
     inherited: Sequence[str] = (),
+    resumed: bool = False,
 ) -> Vocabulary:
     """Read a corpus, and fill `spool` with it as row numbers."""
     with Reader(source.reading, settings) as reader:
         counted = reader.read(source.chunks(settings), spool, listener)
-    return encode_counted(counted, spool, spool, settings, given, inherited)
+    return encode_counted(counted, spool, spool, settings, given, inherited, resumed)
 
 
 def encode_counted(
@@ -120,19 +130,21 @@ def encode_counted(
     settings: CorpusSettings,
     given: dict[str, int] | None = None,
     inherited: Sequence[str] = (),
+    resumed: bool = False,
 ) -> Vocabulary:
     """Choose the vocabulary, and fill `spool` with the ids of `source` as its row numbers.
 
     `given` counts replace the corpus's own. `inherited` words take the first rows, however rare.
+    A `resumed` run goes on with the words that it had, however many were invalid.
     """
     if counted.tokens == 0:
         raise Fw2vError(EMPTY_CORPUS)
     unsplit = warn_if_not_split(counted, settings)
+    valid = valid_words(counted, may_refuse=not resumed)
     if given is None:
-        ranked = _rank(_own_entries(counted, settings.min_count), settings)
+        ranked = _rank(_own_entries(counted, valid, settings.min_count), settings)
     else:
-        valid_words(counted)
-        ranked = _rank(_given_entries(given, settings.lowercase), settings)
+        ranked = _rank(_given_entries(given, settings), settings)
     words = list(dict.fromkeys([*inherited, SENTENCE_END, *ranked]))
     mapping = counted.positions_in(words)
     known = mapping != UNKNOWN

@@ -6,6 +6,7 @@ gives the same result because neither NFC nor lower case moves the edge of a wor
 
 import functools
 import itertools
+import re
 import sys
 import unicodedata
 
@@ -13,6 +14,7 @@ import numpy as np
 
 from fw2v.compute.jit import helper, kernel
 from fw2v.settings.text import TextSettings
+from fw2v.text.case import lower_case
 from fw2v.types import Bytes
 
 _OTHER, _LETTER, _DIGIT, _MARK, _JOINER, _APOSTROPHE, _POINT, _IGNORED = range(8)
@@ -31,13 +33,16 @@ _BY_CHARACTER = {
     "'’": _APOSTROPHE,
     ".,": _POINT,
 }
+_TYPED_APOSTROPHES = "‘´＇"  # from version 2 of the rules
+# Keyboards have no gershayim, so a quotation mark stands for it between two Hebrew letters.
+_TYPED_GERSHAYIM = re.compile(rb'"(?<=[\xd6\xd7][\x80-\xbf]")(?=\xd7[\x90-\xaa])')
 _PLANES_IN_USE = range(0x40000), range(0xE0000, 0xE1000)
 _NEWLINE, _RETURN, _SPACE, _STRAIGHT_APOSTROPHE = b"\n\r '"
 _LAST_CODE = sys.maxunicode
 
 
 @functools.cache
-def _classes() -> Bytes:
+def _classes(text_rules: int) -> Bytes:
     classes = np.zeros(_LAST_CODE + 1, np.uint8)
     for codes in _PLANES_IN_USE:
         categories = map(unicodedata.category, map(chr, codes))
@@ -45,6 +50,8 @@ def _classes() -> Bytes:
         classes[codes.start : codes.stop] = np.frombuffer(found, np.uint8)
     for characters, kind in _BY_CHARACTER.items():
         classes[list(map(ord, characters))] = kind
+    if text_rules > 1:
+        classes[list(map(ord, _TYPED_APOSTROPHES))] = _APOSTROPHE
     return classes
 
 
@@ -100,28 +107,32 @@ def _split(text: Bytes, classes: Bytes, words: Bytes) -> int:
     return word_end + 1
 
 
-def split_words(text: bytes) -> Bytes:
+def split_words(text: bytes, text_rules: int) -> Bytes:
     """The words of `text` as they are spelt there, each followed by a space or a newline."""
+    if text_rules > 1 and b"\xd7" in text:
+        text = _TYPED_GERSHAYIM.sub("״".encode(), text)
     words = np.empty(len(text) + 1, np.uint8)
-    return words[: _split(np.frombuffer(text, np.uint8), _classes(), words)]
+    return words[: _split(np.frombuffer(text, np.uint8), _classes(text_rules), words)]
 
 
-def lowercased(text: bytes) -> bytes:
+def lowercased(text: bytes, text_rules: int) -> bytes:
     if text.isascii():
         return text.lower()
-    return text.decode(errors="surrogateescape").lower().encode(errors="surrogateescape")
+    lowered = lower_case(text.decode(errors="surrogateescape"), text_rules)
+    return lowered.encode(errors="surrogateescape")
 
 
-def respelt(text: bytes, lowercase: bool) -> bytes:
-    decoded = (lowercased(text) if lowercase else text).decode(errors="surrogateescape")
-    return unicodedata.normalize("NFC", decoded).encode(errors="surrogateescape")
+def respelt(text: bytes, settings: TextSettings) -> bytes:
+    cased = lowercased(text, settings.text_rules) if settings.lowercase else text
+    composed = unicodedata.normalize("NFC", cased.decode(errors="surrogateescape"))
+    return composed.encode(errors="surrogateescape")
 
 
 def as_in_corpus(lines: list[str], settings: TextSettings) -> list[list[bytes]]:
     """The tokens that each of a few `lines` would give in a corpus."""
     text = "".join(f"{line}\n" for line in lines).encode(errors="surrogatepass")
     if settings.tokenize == "words":
-        text = respelt(split_words(text).tobytes(), settings.lowercase)
+        text = respelt(split_words(text, settings.text_rules).tobytes(), settings)
     elif settings.lowercase:
-        text = lowercased(text)
+        text = lowercased(text, settings.text_rules)
     return [line.split() for line in text.split(b"\n")[:-1]]

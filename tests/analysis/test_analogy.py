@@ -7,7 +7,9 @@ from corpora import run_process
 from peer import KeyedVectors
 
 from fw2v.analysis import analogy
+from fw2v.analysis.analogy import AnalogyResult, Score
 from fw2v.io import write_vectors
+from fw2v.settings.analysis import AnalogySettings
 
 EVALUATE = "eval-analogy model.bin -questions questions.txt"
 STEMS = ["émile", "straße", "planet", *(f"word{letter}" for letter in "abcdefghijklmnopq")]
@@ -130,3 +132,9 @@ def test_useless_questions_get_a_reason(fw2v, royal_model, content, message):
     Path("questions.txt").write_bytes(content)
     outcome = fw2v(EVALUATE)
     assert outcome.status == 1 and message in outcome.err
+
+
+def test_a_syntactic_section_is_known_in_any_case():
+    sections = [Score("Capitals", 1, 2, 2), Score("GRAM1-adverbs", 3, 4, 4)]
+    semantic, syntactic, _ = AnalogyResult(sections, 9, AnalogySettings(), "").summary()
+    assert (semantic.correct, syntactic.correct) == (1, 3)

@@ -6,6 +6,7 @@ from corpora import topic_text
 from peer import gensim, needs_gensim
 from sample_data import datapath
 
+from fw2v import Fw2vError
 from fw2v.compat import FastText, KeyedVectors, Word2Vec
 from fw2v.compat.models import fasttext
 
@@ -67,3 +68,28 @@ def test_without_n_grams_it_is_word2vec():
     )
     with pytest.raises(KeyError):
         plain.wv["t0w99"]
+
+
+def test_facebook_s_file_keeps_the_tree():
+    model = FastText(SENTENCES, vector_size=4, hs=1, negative=0, bucket=50, epochs=1, workers=1)
+    fasttext.save_facebook_model(model, "model.bin")
+    for module in (fasttext, gensim.models.fasttext):
+        again = module.load_facebook_model("model.bin")
+        assert (again.hs, again.negative) == (1, 0)
+        assert model.syn1.any() and np.array_equal(again.syn1, model.syn1)
+
+
+@pytest.mark.parametrize("kind", [Word2Vec, FastText])
+def test_a_key_that_was_added_is_saved_and_trains_on(kind):
+    model = kind(SENTENCES, vector_size=4, hs=1, epochs=1, workers=1)
+    model.wv.add_vector("<UNK>", np.ones(4))
+    model.save("model")
+    again = kind.load("model")
+    assert again.wv.index_to_key == model.wv.index_to_key
+    assert np.array_equal(again.wv.vectors, model.wv.vectors)
+    model.train(SENTENCES, epochs=1)
+    assert np.allclose(model.wv["<UNK>"], 1, atol=0.5)
+    model.syn1neg = np.zeros((999, 4), np.float32)
+    with pytest.raises(Fw2vError, match="not saved"):
+        model.save("model")
+    assert len(kind.load("model").wv) == 121

@@ -144,7 +144,7 @@ def test_the_vectors_are_written_though_the_last_checkpoint_does_not_fit(fw2v, c
     line = "train -train corpus.txt -size 200 -iter 1 -threads 1 -binary 1"
     fw2v(f"{line} -output expected")
     done = run_process(f"{line} -checkpoint run", preexec_fn=limiting("FSIZE", 150_000))
-    assert done.returncode == 1 and b"All but the last checkpoint was written" in done.stderr
+    assert done.returncode == 1 and b"The last checkpoint was not written" in done.stderr
     assert Path("vectors.bin").read_bytes() == Path("expected").read_bytes()
     assert sorted(os.listdir()) == ["corpus.txt", "expected", "vectors.bin"]
 

@@ -119,3 +119,16 @@ def test_a_damaged_header_is_refused_or_harmless_in_little_memory():
     command = [sys.executable, "-c", DAMAGING, datapath("toy-model.bin")]
     done = subprocess.run(command, preexec_fn=cap, capture_output=True, text=True, timeout=200)
     assert done.returncode == 0, done.stderr[-2000:]
+
+
+@pytest.mark.parametrize("flags", ["", "-center 1", "-add-context 1"])
+def test_the_file_predicts_as_its_model_does_or_not_at_all(fw2v, corpus, flags):
+    fw2v(f"train -train corpus.txt -size 8 -maxn 4 -bucket 500 -save-model model {flags}")
+    fw2v("convert model model.bin -output-format fasttext")
+    model, exported = api.load("model"), api.load("model.bin")
+    assert np.allclose(exported.matrix, model.matrix, atol=1e-5)
+    assert "</s>" not in dict(exported.nearest("t1w1", top=999))
+    if flags:
+        assert "takes output vectors" in fw2v("predict model.bin t1w1").err
+    else:
+        assert dict(exported.predict("t1w1")) == pytest.approx(dict(model.predict("t1w1")), 1e-3)

@@ -12,6 +12,8 @@ from corpora import run_process, topic_text
 
 import fw2v as api
 from fw2v import io
+from fw2v.compat import KeyedVectors
+from fw2v.formats import archive
 
 RUN = "-train corpus.txt -size 7 -iter 2 -threads 1 -binary 1"
 
@@ -32,10 +34,10 @@ def test_a_model_and_a_checkpoint_hold_the_vectors_and_the_counts(fw2v, corpus, 
 
 
 def test_it_is_a_plain_zip_whose_matrices_are_mapped_and_aligned(raw_model):
-    with zipfile.ZipFile("model") as archive:
-        assert archive.testzip() is None
-        assert json.loads(archive.read("record.json"))["format_version"] == 1
-        assert archive.read("vectors.f32") == raw_model.matrix.tobytes()
+    with zipfile.ZipFile("model") as members:
+        assert members.testzip() is None
+        assert json.loads(members.read("record.json"))["format_version"] == 1
+        assert members.read("vectors.f32") == raw_model.matrix.tobytes()
     for matrix in raw_model.matrix, raw_model.model.matrices["outputs"]:
         assert matrix.ctypes.data % 64 == 0 and not matrix.flags.writeable
         while isinstance(matrix, np.ndarray):
@@ -70,20 +72,91 @@ def test_any_cut_or_changed_byte_is_refused_or_harmless(raw_model):
             assert np.array_equal(read.counts, raw_model.counts)
 
 
-def test_a_large_model_opens_unread_and_info_finds_its_damage(fw2v, raw_model, monkeypatch):
-    content = bytearray(Path("model").read_bytes())
-    content[content.find(raw_model.matrix.tobytes()) + 5] ^= 1
+def damage(path, matrix):
+    """Save a copy of a model with one bit of `matrix` changed."""
+    content = bytearray(Path(path).read_bytes())
+    content[content.index(matrix.tobytes()) + 1] ^= 1
     Path("damaged").write_bytes(content)
+
+
+@pytest.fixture
+def large(monkeypatch):
+    """Treat every model as one of many blocks, which is too large to check on opening."""
     monkeypatch.setattr(io, "_ALWAYS_VERIFIED", 0)
-    assert api.load("damaged").words == raw_model.words
+    monkeypatch.setattr(archive, "_NUMBERS_AT_ONCE", 70)
+
+
+def test_a_large_model_is_checked_where_it_is_read(fw2v, corpus, large):
+    sound = api.train(corpus, size=7, iter=1, maxn=3, save_model="model")
+    first, last = sound.words[1], sound.words[-1]
+    damage("model", sound[last])
+    opened = api.load("damaged")
+    assert np.array_equal(opened[first], sound[first])
+    assert np.array_equal(opened.embed([first]), sound.embed([first]))
+    assert api.load("damaged", limit=50).nearest(first) == api.load("model", limit=50).nearest(
+        first
+    )
     assert fw2v("info damaged -verify 0").status == 0
-    for line in ("info damaged", "convert damaged out", "train -train raw.txt -init damaged"):
+    for read in (
+        lambda: opened[last],
+        lambda: opened.embed([last]),
+        lambda: opened.nearest(first),
+        lambda: pickle.dumps(opened),
+        lambda: KeyedVectors.load("damaged", mmap="r"),
+    ):
+        with pytest.raises(api.Fw2vError, match=r"vectors\.f32 fails its checksum"):
+            read()
+    for line in ("info damaged", "convert damaged out", "train -train corpus.txt -init damaged"):
         assert "vectors.f32 fails its checksum" in fw2v(line).err
 
 
+@pytest.mark.parametrize("flags", ["", "-maxn 3 -center 1"])
+@pytest.mark.parametrize("flag", ["-save-model", "-checkpoint"])
+def test_no_damage_to_a_large_model_changes_an_answer(fw2v, corpus, large, flags, flag):
+    fw2v(f"train {RUN} {flags} {flag} model")
+    questions = [
+        lambda v: v["t1w1"].tolist(),
+        lambda v: v.embed(["t2w2 t3w1x"]).tolist(),
+        lambda v: v.nearest("t1w1", discount=9, top=200),
+        lambda v: v.predict("t1w1", top=200),
+    ]
+    content, sound, refused = Path("model").read_bytes(), api.load("model"), 0
+    expected = [ask(sound) for ask in questions]
+    for place in range(0, len(content), 151):
+        changed = bytearray(content)
+        changed[place] ^= 0x10
+        Path(f"changed{place}").write_bytes(changed)
+        for ask, answer in zip(questions, expected, strict=True):
+            try:
+                assert ask(api.load(f"changed{place}")) == answer
+            except api.Fw2vError:
+                refused += 1
+    assert refused
+
+
+def test_a_large_model_from_before_there_were_blocks_is_checked_too(large):
+    released = Path(__file__).parents[1] / "released" / "model-1"
+    sound = api.load(released)
+    damage(released, sound.matrix[-1])
+    with pytest.raises(api.Fw2vError, match="fails its checksum"):
+        api.load("damaged")[sound.words[1]]
+
+
+def test_a_model_holds_no_text_that_was_too_rare_for_its_vocabulary(fw2v):
+    lines = [f"tea in new york city, secret{k}, or milk" for k in range(200)]
+    Path("corpus.txt").write_text("\n".join([*lines, "ann secretson has tea"]))
+    Path("phrases").write_text("ann secretson\nnew york\n# pass 2\nnew_york city,\n# secret\n")
+    outcome = fw2v(f"train {RUN} -sample 0 -phrases phrases -save-model model -checkpoint run")
+    assert "'secret" in outcome.err
+    for name in ("model", "run"):
+        assert b"secret" not in Path(name).read_bytes()
+        assert api.load(name).words_in(["new york city,"]) == ["new_york_city,"]
+    assert "not_tokenized" in api.load("model").report["health"]["warnings"]
+
+
 def test_a_later_version_asks_for_an_upgrade(fw2v):
-    with zipfile.ZipFile("later", "w") as archive:
-        archive.writestr("record.json", '{"format": "fw2v model", "format_version": 99}')
+    with zipfile.ZipFile("later", "w") as members:
+        members.writestr("record.json", '{"format": "fw2v model", "format_version": 99}')
     assert "Upgrade fw2v" in fw2v("distance later a").err
 
 

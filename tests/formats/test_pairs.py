@@ -82,3 +82,8 @@ def test_any_text_gives_pairs_or_a_message(text):
         assert read(text)
     except Fw2vError as refusal:
         assert "pairs" in str(refusal)
+
+
+def test_a_title_is_no_pair_in_a_very_short_file(caplog):
+    pairs = read("Tree ratings 2019\noak elm 9.1\noak fir 2.2\nelm ash 4.3\n")
+    assert [pair.score for pair in pairs] == [9.1, 2.2, 4.3] and "line 1" in caplog.text

@@ -138,9 +138,10 @@ def test_gloves_header_need_not_count_its_unknown_word(input_format):
     assert vectors.words == [*WORDS, "<unk>"] and np.array_equal(vectors.matrix[:6], MATRIX)
 
 
-def test_item_ids_are_words_and_quotes_are_pointed_out(caplog):
+def test_item_ids_are_words_and_quotes_around_every_word_are_dropped(caplog):
     assert read(b"007 0.5 1\n12 2 3\n0 4 5\n").words == ["007", "12", "0"] and not caplog.text
-    assert read(b'"a" 1 2\n"b" 3 4\n').words == ['"a"', '"b"'] and "quotation" in caplog.text
+    assert read(b'"a" 1 2\n"b" 3 4\n').words == ["a", "b"]
+    assert read(b'"a" 1 2\nb 3 4\n').words == ['"a"', "b"]
 
 
 def test_archives_and_arrays_are_named():

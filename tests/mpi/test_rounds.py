@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from corpora import COMMAND, run_process, topic_purity, topic_text
-from measuring import MPIEXEC
+from measuring import MPIEXEC, last_wins
 from systems import linux_only, needs_mpi
 
 import fw2v as api
@@ -25,7 +25,7 @@ RUN = "train -train corpus.txt -size 20 -sample 0 -mpi 1 -report report"
 
 def launch(*groups):
     """Each group is a number of ranks and their command line."""
-    parts = [[":", "-n", str(ranks), *COMMAND, *line.split()] for ranks, line in groups]
+    parts = [[":", "-n", str(ranks), *COMMAND, *last_wins(line.split())] for ranks, line in groups]
     command = [MPIEXEC, *[word for part in parts for word in part][1:]]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "stdin": subprocess.DEVNULL}
     return subprocess.Popen(command, text=True, **pipes)
@@ -132,9 +132,11 @@ def test_a_failure_ends_the_job_with_one_message(corpus, both, second, status, m
 
 
 @needs_mpi
-def test_ranks_without_the_flag_are_warned(corpus):
-    status, said = finish(launch((2, f"{RUN} -mpi 0 -debug 0")))
-    assert status == 0 and said.count("overwrite each other") == 2
+def test_ranks_without_the_flag_are_refused_only_if_they_share_a_file(corpus):
+    alone = "train -train corpus.txt -size 20 -debug 0 -sample 0"
+    status, said = finish(launch((2, alone)))
+    assert status and said.count("overwrite each other's -output vectors.txt") == 1
+    assert finish(launch((1, f"{alone} -output a"), (1, f"{alone} -output b"))) == (0, "")
 
 
 @needs_mpi

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from corpora import run_process
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
@@ -73,11 +74,17 @@ def test_paragraphs_and_files(embedded, raw_model):
 
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
-@given(st.lists(st.sampled_from(["a ", "b ", "c ", "</s> ", "\n", "\r\n", "\r", "\t"])))
-def test_rows_follow_python_s_lines_wherever_pieces_end(embedded, monkeypatch, parts):
+@given(
+    st.lists(st.sampled_from(["a ", "b ", "c ", "</s> ", "\n", "\t"])),
+    st.sampled_from(["\n", "\r\n", "\r"]),
+)
+def test_rows_follow_python_s_lines_wherever_pieces_end(embedded, monkeypatch, parts, line_end):
     for module, name in (sources, "CHUNK_BYTES"), (spool, "_PIECE"), (pooling, "_NUMBERS_AT_ONCE"):
         monkeypatch.setattr(module, name, 3)
-    vectors, text = api.WordVectors(["a", "b"], [[1, 2], [4, 0]]), "".join(parts)
+    vectors, text = (
+        api.WordVectors(["a", "b"], [[1, 2], [4, 0]]),
+        "".join(parts).replace("\n", line_end),
+    )
     vectors.save("v", binary=True)
     Path("in").write_bytes(text.encode())
     lines = [[word for word in line.split() if word in vectors] for line in text.splitlines()]
@@ -99,7 +106,46 @@ def test_doubts_are_said(embedded, raw_model):
     embedded("vectors.txt -input in", "67% of the tokens have no vector, such as 'TEA,'")
     rows = embedded("vectors.txt -input in -tokenize words -lowercase 1 -pool sif", "Zipf")
     assert rows.any(axis=1).all()
-    Path("in").write_bytes(b"tea\rold\n")
-    assert len(embedded("model -input in", "lone CR")) == 2
     with pytest.raises(api.SettingError, match="not a str"):
         raw_model.embed("one text")
+
+
+def test_a_stray_return_does_not_shift_the_rows(embedded, raw_model):
+    Path("in").write_bytes(b"tea\rold\nnew\r\ntea\r")
+    expected = means(raw_model, [["tea", "old"], ["new"], ["tea"]])
+    assert np.allclose(embedded("model -input in"), expected)
+
+
+@pytest.fixture
+def table_model(fw2v):
+    Path("train.csv").write_text("id,text\n" + "1,good film\n2,bad text\n" * 200)
+    fw2v("train -train train.csv -field text -size 4 -sample 0 -save-model model")
+    return api.load("model")
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "id,text\n1,good film\n2,bad\n",
+        "Reviews\n\nTEXT\tstars\ngood film\t1\nbad\t2\n",
+        '{"text": "good film"}\n{"text": "bad"}\n',
+        "good film\nbad\n",
+        "good film x, text,\nbad y, z\n",
+    ],
+)
+def test_a_table_is_told_from_lines_whatever_its_name(embedded, table_model, content):
+    Path("in").write_text(content)
+    expected = means(table_model, [["good", "film"], ["bad"]])
+    assert np.allclose(embedded("model -input in"), expected)
+    piped = run_process("embed model -input - -output piped.npy", input=content.encode())
+    assert piped.returncode == 0 and np.allclose(np.load("piped.npy"), expected)
+
+
+@pytest.mark.parametrize("content", ["id,body\n1,good\n2,bad\n", "text\ngood\nbad\n"])
+def test_what_may_be_a_table_is_refused_until_a_flag_settles_it(
+    fw2v, embedded, table_model, content
+):
+    Path("in").write_text(content)
+    outcome = fw2v("embed model -input in -output out.npy")
+    assert outcome.status == 2 and "-field" in outcome.err and "-unit line" in outcome.err
+    assert len(embedded("model -input in -unit line")) == 3

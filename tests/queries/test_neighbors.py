@@ -1,9 +1,11 @@
+import csv
 import json
 
 import numpy as np
 import pytest
 
 from fw2v import WordVectors
+from fw2v.compat import KeyedVectors
 from fw2v.formats.model import MODEL, Model
 from fw2v.queries import neighbors
 
@@ -35,12 +37,12 @@ def test_the_formats_and_the_limits(fw2v):
     words = ["</s>", "#a,b", "x=>y", "c\\", "far"]
     WordVectors(words, [[1, 0], [1, 0], [3, 4], [0, 1], [-1, 0]]).save("v")
     assert fw2v("neighbors v -top 1 -restrict 3").out == (
-        "</s>\t#a,b\t1.000000\n#a,b\t</s>\t1.000000\nx=>y\t</s>\t0.600000\n"
+        "#a,b\tx=>y\t0.600000\nx=>y\t#a,b\t0.600000\n"
     )
     lines = list(
         map(json.loads, fw2v("neighbors v -format jsonl -min-similarity 0.7").out.splitlines())
     )
-    assert lines[3:] == [
+    assert lines[2:] == [
         {"word": "c\\", "neighbors": [{"word": "x=>y", "cosine": 0.8}]},
         {"word": "far", "neighbors": []},
     ]
@@ -57,7 +59,8 @@ def test_the_formats_and_the_limits(fw2v):
 
 
 def test_a_search_engine_gets_phrases_with_their_spaces(fw2v, raw_model):
-    assert "\nnew york => new york, " in "\n" + fw2v("neighbors model -format solr").out
+    listed = fw2v("neighbors model -format solr -min-similarity -1").out
+    assert "\nnew york => new york, " in "\n" + listed
 
 
 def test_a_discount_weighs_each_neighbour_by_its_count(fw2v, monkeypatch):
@@ -76,3 +79,41 @@ def test_a_discount_weighs_each_neighbour_by_its_count(fw2v, monkeypatch):
     assert vectors.nearest("w7", top=1, discount=5)[0][1] == pytest.approx(scores[7].max(), 1e-5)
     vectors.save("bare")
     assert "use -restrict" in fw2v("distance bare w7 -discount 5").err
+
+
+def test_the_untrained_sentence_end_is_nobody_s_neighbour(fw2v, raw_model):
+    for name in ("model", "vectors.txt"):
+        for line in ("neighbors {}", "distance {} tea", "word-analogy {} old new tea"):
+            outcome = fw2v(line.format(name), "-top", 99)
+            assert outcome.status == 0 and "</s>" not in outcome.out
+        assert "</s>" not in dict(KeyedVectors.load(name).most_similar("tea", topn=99))
+    fw2v("nnlm -train raw.txt -size 4 -hidden 4 -save-model trained")
+    assert "</s>" in fw2v("distance trained tea").out
+
+
+def test_words_stay_text_in_tsv_and_only_formulas_are_guarded(fw2v):
+    plain = ['"', 'a"b', "@user", "-5", "+1.5e3", "-5%", "-", "--", "-lrb-", "a=b", "'tis"]
+    formulas = ["=1+1", '="a"', "+a", "-2+3", "-ing", "@SUM(1)"]
+    words = plain + formulas
+    WordVectors(words, np.random.default_rng(0).normal(size=(len(words), 3))).save("v")
+    rows = list(csv.reader(fw2v("neighbors v -top 1").out.splitlines(), delimiter="\t"))
+    expected = plain + [f"'{word}" for word in formulas]
+    assert [word for word, _, _ in rows] == expected
+    assert {near for _, near, _ in rows} <= set(expected)
+
+
+def test_default_synonyms_are_close_frequent_words_that_stand_out(fw2v):
+    rng = np.random.default_rng(0)
+    pairs = ["sofa", "couch", "1982", "1999", "the", "a", "good", ".", "rare", "rarer"]
+    crowd, others = [f"name{k}" for k in range(80)], [f"word{k}" for k in range(1200)]
+    centres = np.repeat(rng.normal(size=(6, 200)), [2, 2, 2, 2, 2, 80], axis=0)
+    matrix = np.vstack([centres + rng.normal(0, 0.2, centres.shape), rng.normal(size=(1200, 200))])
+    words = pairs + crowd + others
+    counts = np.array([{"the": 9000, "a": 9000, "rare": 9, "rarer": 9}.get(w, 60) for w in words])
+    WordVectors(words, matrix, Model(MODEL, counts=counts)).save("model.fw2v")
+    assert fw2v("neighbors model.fw2v -format solr").out.splitlines() == [
+        "sofa => sofa, couch",
+        "couch => couch, sofa",
+    ]
+    loose = fw2v("neighbors model.fw2v -format solr -min-similarity 0.7").out
+    assert "1982 => 1982, 1999" in loose and "name0 =>" in loose and "." not in loose

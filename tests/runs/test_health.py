@@ -61,3 +61,12 @@ def test_healthy_baskets_get_no_warning(health, command, flags):
 def test_text_that_is_not_tokenized_is_in_the_report(health):
     text = Shape(words=200, tokens=50_000, line=8, own=0.8).text().replace(" ", ", ")
     assert "punctuation attached" in health(text)["warnings"]["not_tokenized"]
+
+
+def test_a_collapse_is_reported_whatever_chose_the_settings(health):
+    text = Shape(words=200, tokens=20_000, line=8, own=0).text()
+    chosen = health(text, "-preset auto -size 32")
+    flags = json.loads(Path("report").read_text())["chosen"]
+    given = health(text, "-size 32 " + " ".join(f"-{name} {x}" for name, x in flags.items()))
+    assert "the same way" in chosen["warnings"]["undertrained"]
+    assert chosen["mean_cosine"] == given["mean_cosine"] and given["warnings"]

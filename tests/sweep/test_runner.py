@@ -181,13 +181,11 @@ def test_a_line_cut_anywhere_is_named(kept):
         SweepFolder("runs").runs()
 
 
-def test_results_inside_a_corpus_directory_are_pointed_out(fw2v, corpus):
+def test_a_folder_inside_a_corpus_directory_is_refused(fw2v, corpus):
     os.renames("corpus.txt", "shards/0")
     for folder in ("shards", "shards/runs"):
         outcome = fw2v(f"sweep -train shards -questions questions -dir {folder}")
         assert outcome.status == 2 and "lies in a -train directory" in outcome.err
-    assert "lies in" not in fw2v("train -train shards -save-vocab shards-vocab").err
-    assert "lies in" in fw2v("train -train shards -save-vocab shards/vocab").err
 
 
 def test_max_distinct_tells_runs_apart_only_if_it_prunes(fw2v):

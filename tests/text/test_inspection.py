@@ -63,4 +63,6 @@ def test_tokenized_text_and_ids_of_any_spelling_pass(said, text):
 
 
 def test_lower_casing_turkish_is_warned_of(said):
-    assert "Turkish" in said("İzmir izmir\n" * 5, "-lowercase 1") and not said("İzmir izmir\n" * 5)
+    text = "Işık ışık İzmir\n" * 1000
+    assert "Turkish" in said(text, "-lowercase 1") and not said(text)
+    assert not said("İzmir izmir\n" * 1000, "-lowercase 1")

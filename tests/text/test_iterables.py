@@ -95,3 +95,8 @@ def test_only_a_notebook_gets_a_bar(corpus, capfd, monkeypatch):
     monkeypatch.setitem(sys.modules, "ipykernel", types.ModuleType("ipykernel"))
     api.train(corpus, iter=1)
     assert "Training: 100%" in capfd.readouterr().err
+
+
+def test_half_an_emoji_costs_no_word():
+    vectors = api.train(texts=["red wine\ud83d", "white wine"] * 9, size=2, sample=0)
+    assert vectors.words == ["</s>", "wine", "red", "white"]

@@ -55,7 +55,9 @@ def test_a_second_pass_through_a_pipe_finds_longer_phrases():
 
 
 def test_no_word_is_ever_lost_to_pruning_or_to_its_encoding(fw2v):
-    Path("in").write_bytes(b"caf\xe9 " + b" ".join(b"%d" % number for number in range(200)) + b"\n")
+    Path("in").write_bytes(
+        b"caf\xe9 " + b" ".join(b"%d" % number for number in range(2000)) + b"\n"
+    )
     outcome = fw2v("word2phrase -train in -output out -max-distinct 100")
     assert outcome.status == 1 and "-max-distinct" in outcome.err and not Path("out").exists()
     assert "not valid UTF-8" in fw2v("word2phrase -train in -output out").err

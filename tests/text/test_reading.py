@@ -131,3 +131,12 @@ def test_tokenize_writes_before_it_has_read_everything():
         reader.stdout.close()
         assert reader.wait(100) == 141
         writer.kill()
+
+
+@pytest.mark.parametrize("tokenize", ["none", "words"])
+def test_a_remark_may_follow_an_entry(tokenized, tokenize):
+    Path("text").write_text("the cat and a dog of new york in C# too")
+    Path("stop").write_text(" | Snowball\nthe # article\nand  | x y\n |cat\na\t#x\nof|  y\nin |\n")
+    Path("phrases").write_text("new york # a city\n")
+    found = tokenized(f"-train text -stopwords stop -phrases phrases -tokenize {tokenize}")
+    assert found == [f"cat dog new_york {'C#' if tokenize == 'none' else 'C'} too"]

@@ -136,11 +136,12 @@ def test_several_corpora_are_read_in_sorted_order(trained, expected):
         (TEXT.encode("utf-16"), "-encoding cp1252", "NUL bytes"),
         (TEXT.encode("utf-16")[:-1], "-encoding utf-16", "is not utf-16 text"),
         (bytes(range(256)), "", "binary file"),
-        ("это не юникод 1\n".encode("cp1251") * 9, "", "Most of the corpus is unreadable"),
+        ("это не юникод 1\n".encode("cp1251") * 9, "", "27 of the text's 36 tokens"),
+        (b"caf\xe9 " + b"au lait\n" * 499, "", "1 of the text's 999 tokens"),
         (CLEAN, "-encoding klingon", "-encoding must be"),
         (CLEAN, "-encoding base64", "-encoding must be"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_the_wrong_encoding_is_named(fw2v, content, flags, message):
     Path("text").write_bytes(content)
@@ -152,11 +153,11 @@ def test_odd_words_are_ordinary_words_to_gensim_too(fw2v):
     words = ["no\u00a0break", "a\u2028b", "c\x85d", "e\x1cf", "汉" * 40, "x" * 1000, "1984", "nan"]
     words += ["<unk>", "<script>", "=1+1"]
     line = " ".join([*words, "汉" * 334]).encode() + b" caf\xe9\n"
-    Path("text").write_bytes(line * 6)
+    Path("text").write_bytes(line * 6 + b"1984 nan\n" * 3000)
     for binary in (0, 1):
         outcome = fw2v(f"train -train text -sample 0 -output out -binary {binary}")
         theirs = KeyedVectors.load_word2vec_format("out", binary=binary).index_to_key
-        assert theirs == load_vectors("out").words == ["</s>", *sorted(words)]
+        assert theirs == load_vectors("out").words and sorted(theirs[1:]) == sorted(words)
     assert "6 token(s) of more than 1,000 bytes" in outcome.err
     assert "6 token(s) that are not valid UTF-8, such as caf\\xe9" in outcome.err
     assert "-encoding" in outcome.err

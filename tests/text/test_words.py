@@ -24,9 +24,21 @@ INVISIBLE = regex.compile(r"(?![\u200b-\u200d])\p{Cf}")
 
 
 def words_of(line, lowercase=False):
-    clean = unicodedata.normalize("NFC", INVISIBLE.sub("", line)).replace("’", "'")
+    marked = regex.sub('(?<=[\u0580-\u05ff])"(?=[א-ת])', "״", line)
+    clean = unicodedata.normalize("NFC", regex.sub("[’‘´＇]", "'", INVISIBLE.sub("", marked)))
     words = WORD.findall(clean)
-    return [unicodedata.normalize("NFC", word.lower()) for word in words] if lowercase else words
+    lowered = (word.lower().replace("i\u0307", "i") for word in words)
+    return [unicodedata.normalize("NFC", word) for word in lowered] if lowercase else words
+
+
+def dehyphenated(text):
+    def joined(found):
+        return found[0] if found["after"].isupper() and not found["before"].isupper() else ""
+
+    hyphen = r"[-\xad\u2010][ \t]*\n[ \t]*"
+    return regex.sub(
+        rf"(?<=(?P<before>[\p{{L}}\p{{M}}])){hyphen}(?=(?P<after>\p{{L}}))", joined, text
+    )
 
 
 def known_to_both(character):
@@ -36,6 +48,8 @@ def known_to_both(character):
 
 
 AWKWARD = [
+    *'א"',
+    "-\n",
     *" \n\r\t'’_.,-=·1٣aEΣİя中，\u0301\u0323\u0338\u093f\xad\xa0\u200b\u200c\ufeff𝐀",
     "\r\n",
     "</s>",
@@ -58,7 +72,9 @@ def test_any_text_with_chunks_ending_anywhere(unit, shards, chunk_bytes, lowerca
         ids = spool.read(0, spool.length)
     words = [word.decode() for _, listing in counted.listings() for word in listing.split()]
     ending = {"line": "\n", "paragraph": "\n[ \t\v\f]*\n", "file": "\0"}[unit]
-    units = [u for text in shards for u in regex.split(ending, regex.sub("\r\n?", "\n", text))]
+    plain = [regex.sub("\r\n?", "\n", text) for text in shards]
+    whole = plain if unit == "line" else map(dehyphenated, plain)
+    units = [u for text in whole for u in regex.split(ending, text)]
     expected = [line for text in units if (line := words_of(text, lowercase))]
     spelt = ["\n" if word == LINE_END else words[word] for word in ids]
     assert spelt == [token for line in expected for token in (*line, "\n")]
@@ -86,6 +102,7 @@ def test_every_character_in_every_place():
             "well-known 3.14 1,000. U.S. a@b.org/x new_york",
             "well known 3.14 1,000 U S a b org x new_york",
         ),
+        ('ארה"ב צה״ל "שלום" don´t', "ארה״ב צה״ל שלום don't"),
         ("cafe\u0301 Silben\xadtrennung", "café Silbentrennung"),
         ("हिन्दी भाषा। كَتَبَ، น้ำ می\u200cخواهم", "हिन्दी भाषा كَتَبَ น้ำ می\u200cخواهم"),
     ],
@@ -99,8 +116,9 @@ def test_the_examples_of_the_manual(tokenized, text, words):
     "damage", [b"\xe9", b"\x92", b"\xc0\xa0", b"\xe0\x80\xa0", b"\xed\xa0\x80", b"\xf7\xbf\xbf\xbf"]
 )
 def test_an_invalid_byte_costs_its_whole_word_and_a_warning(tokenized, damage):
-    Path("text").write_bytes(b"one, caf" + damage + b"s, two")
-    assert tokenized("-train text -tokenize words", warned="-encoding") == ["one two"]
+    Path("text").write_bytes(b"one, caf" + damage + b"s, two" + b" more" * 999)
+    found = tokenized("-train text -tokenize words", warned="-encoding")
+    assert found == ["one two" + " more" * 999]
 
 
 def test_a_long_stretch_without_spaces_loses_no_word(tokenized, monkeypatch):
@@ -112,3 +130,18 @@ def test_a_long_stretch_without_spaces_loses_no_word(tokenized, monkeypatch):
 def test_a_script_without_spaces_is_pointed_out(tokenized):
     Path("text").write_text("我们今天下午去图书馆看书，然后回家做晚饭。\n", "utf-8")
     assert tokenized("-train text -tokenize words", warned="segmenter")
+
+
+@pytest.mark.parametrize("tokenize", ["none", "words"])
+def test_a_capital_dotted_i_becomes_a_plain_one(tokenized, tokenize):
+    Path("text").write_text("İzmir I\u0307ZMİR izmir", "utf-8")
+    assert tokenized(f"-train text -lowercase 1 -tokenize {tokenize}") == ["izmir izmir izmir"]
+
+
+def test_a_word_that_was_hyphenated_at_a_line_end_is_joined(tokenized):
+    text = "an exam-\r\n  ple of GOV\xad\nERN, Anglo-\nSaxon 1990-\n95 a -\nb end-\n\nnew"
+    Path("text").write_bytes(text.encode())
+    assert tokenized("-train text -tokenize words -unit paragraph") == [
+        "an example of GOVERN Anglo Saxon 1990 95 a b end",
+        "new",
+    ]

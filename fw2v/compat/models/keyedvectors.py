@@ -20,6 +20,7 @@ from fw2v.formats.pairs import read_pairs
 from fw2v.queries import cosines
 from fw2v.settings.analysis import SimilaritySettings
 from fw2v.subwords.table import Subwords
+from fw2v.system.failures import Failures
 from fw2v.vectors import WordVectors
 
 log = logging.getLogger(__name__)
@@ -61,6 +62,7 @@ class KeyedVectors(Similarities):
         extras = model.notes.get("extras", {}).items()
         made.expandos = {name: np.array(values, object) for name, values in extras}
         made.expandos |= {} if model.counts is None else {"count": model.counts.copy()}
+        made.unlisted = [keys[row] for row in stored.untrained_rows()]
         made.vectors_lockf = np.array(model.notes.get("lockf", [1]), np.float32)
         return made
 
@@ -71,7 +73,7 @@ class KeyedVectors(Similarities):
     @classmethod
     def load(cls: type[Itself], fname: FilePath, mmap: str | None = None) -> Itself:
         only(mmap=(mmap, "r", None))
-        stored = io.read_vectors(os.fspath(fname), verify=not mmap)
+        stored = io.read_vectors(os.fspath(fname))
         kind: Any = FastTextKeyedVectors if stored.model.subwords else cls
         return kind.of(stored, bool(mmap))
 
@@ -112,10 +114,12 @@ class KeyedVectors(Similarities):
         ranks = self.expandos.get(sort_attr, np.zeros(len(self)))
         order = np.argsort(-ranks, kind="stable")
         words = [f"{prefix}{self.index_to_key[row]}" for row in order]
-        if fvocab is not None:
-            io.write_numbered(os.fspath(fvocab), words, self.expandos[sort_attr][order])
         matrix = self.vectors[order].astype(np.float32, copy=False)
-        io.write_vectors(os.fspath(fname), words, matrix, bool(binary), header=write_header)
+        with Failures() as failures:
+            if fvocab is not None:
+                with failures.deferring():
+                    io.write_numbered(os.fspath(fvocab), words, self.expandos[sort_attr][order])
+            io.write_vectors(os.fspath(fname), words, matrix, bool(binary), header=write_header)
 
     def intersect_word2vec_format(
         self,

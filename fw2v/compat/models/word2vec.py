@@ -22,8 +22,10 @@ from fw2v.models.word2vec.trainer import Word2vecTrainer
 from fw2v.progress import ignore
 from fw2v.queries.cosines import best_rows
 from fw2v.queries.prediction import Predictor, softmax
+from fw2v.queries.wording import splitting_flags
 from fw2v.runs.continuing import grown, trainer_from
 from fw2v.settings.models import TrainSettings
+from fw2v.settings.rules import by_flag
 from fw2v.text.keys import Keyed, spool_file, spool_sentences
 from fw2v.text.spool import Spool
 from fw2v.types import Floats
@@ -139,7 +141,11 @@ class Word2Vec:
         return TrainSettings(**self._flags())
 
     def _matrices(self) -> dict[str, Floats]:
+        """A key that was added to `wv` alone has output rows of zeros, as a new word has."""
         held = {name: getattr(self, own) for name, own in _MATRICES.items() if hasattr(self, own)}
+        for name, matrix in held.items():
+            if (missing := len(self.wv.vectors) - len(matrix)) > 0:
+                held[name] = np.pad(matrix, ((0, missing), (0, 0)))
         return {"inputs": self.wv.vectors, **held}
 
     def _adopt(self, matrices: Mapping[str, Floats]) -> None:
@@ -294,7 +300,7 @@ class Word2Vec:
         return [(self.wv.index_to_key[row], chances[row]) for row in best_rows(chances, topn)]
 
     def stored(self) -> Stored:
-        kept = {k: v for k, v in self._origin.settings.items() if k in ("tokenize", "lowercase")}
+        kept = by_flag(splitting_flags(self._origin))
         report = {"model": TrainSettings.model, "settings": self._settings().as_flags() | kept}
         attributes = {name: np.asarray(getattr(self, name)).tolist() for name in _SAVED}
         matrices = {name: m for name, m in self._matrices().items() if name != "inputs"}
@@ -311,7 +317,7 @@ class Word2Vec:
     def load(cls: type[Itself], fname: FilePath, mmap: str | None = None) -> Itself:
         """Any model or checkpoint of word2vec, from `fw2v train` too."""
         only(mmap=(mmap, "r", None))
-        stored = io.read_vectors(os.fspath(fname), verify=not mmap)
+        stored = io.read_vectors(os.fspath(fname))
         model, made = stored.model, cls()
         if model.subwords and "maxn" not in made._flags():
             raise Fw2vError(f"{fname} has subwords. Use FastText.load.")

@@ -7,12 +7,12 @@ import numpy as np
 from fw2v.compute.jit import kernel
 from fw2v.compute.memory import aligned_zeros
 from fw2v.sgd.working_set import Parts
-from fw2v.subwords.hashing import Spellings, hashes_of
+from fw2v.subwords.hashing import WHOLE, Spellings, hashes_of
 from fw2v.subwords.scheme import Scheme
 from fw2v.subwords.table import NO_ROW, Subwords, row_sums
 from fw2v.types import Doubles, Floats, Ids, Longs
 
-REACH = 40  # characters; n-grams that begin later in a word would only slow a run
+_FIRST_CHARACTERS = 40  # in which the n-grams of a word begin, under version 1 of the text rules
 _SHORTEST_STRETCH, LONGEST_STRETCH = 32, 16_384  # centres
 _ROWS_AT_ONCE = 8192
 
@@ -37,16 +37,13 @@ def _count_repeats(rows: Ids, starts: Longs, tally: Ids, squares: Floats) -> Non
 class Composition:
     """Only the buckets that some word uses have a row."""
 
-    def __init__(self, words: Sequence[str], scheme: Scheme) -> None:
+    def __init__(self, words: Sequence[str], scheme: Scheme, text_rules: int) -> None:
         self._words, self._scheme = words, scheme
-        hashes, self._starts = hashes_of(Spellings.of(words), scheme, REACH)
+        reach = WHOLE if text_rules > 1 else _FIRST_CHARACTERS
+        hashes, self._starts = hashes_of(Spellings.of(words), scheme, reach)
         hashes %= np.uint32(scheme.bucket)
-        used = np.zeros(scheme.bucket, np.bool_)
-        used[hashes] = True
-        self.buckets = np.flatnonzero(used)
-        rows = np.zeros(scheme.bucket, np.int32)
-        rows[self.buckets] = np.arange(len(self.buckets))
-        self._rows = rows[hashes]
+        buckets, rows = np.unique(hashes, return_inverse=True)
+        self.buckets, self._rows = buckets.astype(np.int64), rows.astype(np.int32)
         self._has_own = not scheme.floret_hashes
         self._totals = np.diff(self._starts).astype(np.float32) + self._has_own
 

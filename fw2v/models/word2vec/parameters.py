@@ -122,7 +122,9 @@ class Word2vecParameters:
                 f"has {words:,}. Add -max-vocab 10000, say."
             )
         names = ["inputs"] + ["outputs"] * settings.has_outputs + ["tree"] * settings.hs
-        self.composition = Composition(spelt, Scheme.of(settings)) if settings.maxn else None
+        self.composition = (
+            Composition(spelt, Scheme.of(settings), settings.text_rules) if settings.maxn else None
+        )
         self.rows = len(counts) * len(names)  # of all matrices
         self.rows += len(self.composition.buckets) if self.composition else 0
         copies = bool(self.composition) + settings.center  # of the vectors, at the end

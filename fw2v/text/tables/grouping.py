@@ -5,28 +5,39 @@ import logging
 from collections.abc import Iterator, Sequence
 from operator import itemgetter
 
+import duckdb
+
 from fw2v.settings.text import TextSettings
 from fw2v.system.scratch import scratch_folder
 from fw2v.system.streams import examples
-from fw2v.text.tables.opening import Database, explaining, opened
-from fw2v.text.tables.ordering import order_key
-from fw2v.text.tables.reading import VALUE, connected, fetched, warn_of_empty
+from fw2v.text.columns import Columns
+from fw2v.text.tables.database import Database, connected, fetched, refusal
+from fw2v.text.tables.opening import opened
+from fw2v.text.tables.ordering import order_of
+from fw2v.text.tables.reading import field_value, warn_of_empty
 from fw2v.types import BETWEEN_TOKENS
 
 log = logging.getLogger(__name__)
 
-_USABLE = "item IS NOT NULL AND grp IS NOT NULL"
 
-
-def _load(database: Database, paths: Sequence[str], columns: Sequence[str], encoding: str) -> None:
-    """A row's `rowid` is then its place in the files."""
-    database.execute("CREATE TABLE events (item VARCHAR, grp VARCHAR, ord VARCHAR)")
-    values = VALUE, "grp", "ord" if len(columns) > 2 else "NULL"
-    trimmed = ", ".join(f"nullif(trim({value}), '')" for value in values)
+def _load(
+    database: Database,
+    paths: Sequence[str],
+    columns: Columns,
+    names: Sequence[str],
+    settings: TextSettings,
+) -> None:
+    """Fill the table `events` with `item` and `names`. A `rowid` is a row's place in the files."""
+    database.execute(f"CREATE TABLE events (item VARCHAR, {' VARCHAR, '.join(names)} VARCHAR)")
+    fields = len(columns.fields)
+    items = [f"nullif(trim({field_value(at)}), '')" for at in range(fields)]
+    item = items[0] if fields == 1 else f"nullif(concat_ws(chr(0), {', '.join(items)}), '')"
+    others = (f"nullif(trim(text{fields + at}), '')" for at in range(len(names)))
+    selection = ", ".join([item, *others])
     for path in paths:
-        with opened(database, path, columns, encoding) as table:
+        with opened(database, path, columns, settings) as table:
             if table:
-                query = f"INSERT INTO events SELECT {trimmed} FROM ({table.query})"
+                query = f"INSERT INTO events SELECT {selection} FROM ({table.query})"
                 database.execute(query, table.parameters)
 
 
@@ -34,29 +45,38 @@ def _count(database: Database, condition: str) -> int:
     return int(database.execute(f"SELECT count(*) FROM events WHERE {condition}").fetchall()[0][0])
 
 
-def read_groups(
-    paths: Sequence[str], columns: Sequence[str], settings: TextSettings
+def _grouped(
+    database: Database, paths: Sequence[str], columns: Columns, settings: TextSettings
 ) -> Iterator[str]:
+    keys = [f"key{at}" for at in range(len(columns.keys))]
+    orders = {f"order{at}": name for at, name in enumerate(columns.orders)}
+    _load(database, paths, columns, [*keys, *orders], settings)
+    usable = " AND ".join(f"{column} IS NOT NULL" for column in ("item", *keys))
+    warn_of_empty(_count(database, f"NOT ({usable})"), [*columns.fields, *columns.keys])
+    sort_keys, joins = ["first"], []
+    for column, name in orders.items():
+        order = order_of(database, column, name, columns.date_order)
+        sort_keys.append(order.key)
+        joins.append(order.join)
+        if unplaced := _count(database, f"{usable} AND {column} IS NULL"):
+            log.warning(
+                f"{unplaced:,} row(s) have nothing in {examples([name])}, and come last in their "
+                "groups."
+            )
+    key = ", ".join(keys)
+    rows = database.execute(
+        "SELECT first, item FROM events "
+        f"JOIN (SELECT {key}, min(rowid) AS first FROM events GROUP BY {key}) USING ({key}) "
+        f"{' '.join(joins)} WHERE item IS NOT NULL ORDER BY {', '.join(sort_keys)}, events.rowid"
+    )
+    for _, group in itertools.groupby(fetched(rows), itemgetter(0)):
+        yield BETWEEN_TOKENS.join(map(itemgetter(1), group))
+
+
+def read_groups(paths: Sequence[str], columns: Columns, settings: TextSettings) -> Iterator[str]:
     """Groups come in the order of their first rows, and ties within one in the files' order."""
-    with (
-        scratch_folder() as folder,
-        connected(settings.threads, folder) as database,
-        explaining("the groups"),
-    ):
-        _load(database, paths, columns, settings.encoding)
-        warn_of_empty(_count(database, f"NOT ({_USABLE})"), columns[:2])
-        order = ["first", "events.rowid"]
-        if len(columns) > 2:
-            order.insert(1, order_key(database, columns[2]))
-            if unplaced := _count(database, f"{_USABLE} AND ord IS NULL"):
-                log.warning(
-                    f"{unplaced:,} row(s) have nothing in {examples(columns[2:])}, and come last "
-                    "in their groups."
-                )
-        rows = database.execute(
-            "SELECT first, item FROM events "
-            "JOIN (SELECT grp, min(rowid) AS first FROM events GROUP BY grp) USING (grp) "
-            f"WHERE item IS NOT NULL ORDER BY {', '.join(order)}"
-        )
-        for _, group in itertools.groupby(fetched(rows), itemgetter(0)):
-            yield BETWEEN_TOKENS.join(map(itemgetter(1), group))
+    with scratch_folder() as folder, connected(settings.threads, folder) as database:
+        try:
+            yield from _grouped(database, paths, columns, settings)
+        except duckdb.Error as error:
+            raise refusal(error, "the groups") from None

@@ -1,202 +1,168 @@
-"""One file of any kind of table as a query over the wanted columns, all as text.
+"""One file of any kind of table as a query over the wanted columns, all as text."""
 
-DuckDB sees only the descriptor or escaped path of a file, and the position of a column or a bound
-value for it. So no name can become SQL, a pattern or an address, and every file is unpacked and
-decoded as text is.
-"""
-
-import codecs
 import contextlib
-import glob
-import io
 import itertools
-import re
+import os
+import urllib.parse
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import duckdb
 
 from fw2v.errors import Fw2vError
+from fw2v.settings.text import TextSettings
 from fw2v.system.handles import path_of
 from fw2v.system.scratch import readable_copy
-from fw2v.system.streams import examples, input_name, is_stream, read_pieces
+from fw2v.system.streams import input_name, is_stream, read_pieces
+from fw2v.text.columns import Columns
 from fw2v.text.files import as_utf8, without_nul
-from fw2v.text.tables.header import NO_DELIMITER, find_header, positions
+from fw2v.text.tables.cleaning import Survey, plain_lines, without_half_characters
+from fw2v.text.tables.database import Database, refusal
+from fw2v.text.tables.delimited import DelimitedScan, with_sentinel
+from fw2v.text.tables.header import JSON_START, PARQUET_START, find_header, matches, position
+from fw2v.text.tables.json_rows import JsonScan
+from fw2v.text.tables.parquet import ParquetScan
+from fw2v.text.tables.scan import NO_TOKENS, ColumnSql, Role, Scan
 
-Database = duckdb.DuckDBPyConnection
-
-MAX_ROW_BYTES = 16 << 20
-_PARQUET = b"PAR1"
-_SPACES_ALONE = re.compile(rb"\n +(?=\n)")
-_JSON = re.compile(rb"(?:(?:#|//|```).*\n)?\s*(\[\s*)?\{\s*[\"}]")
-_ROWS_FOR_NAMES = 1000
-_CAUSES = {
-    "unterminated quote": "a quoted value is not closed, or has more after its closing quote",
-    # DuckDB 1, the last for Python 3.10, trips over its own index as it reports such a cell.
-    "Invalid unicode|invalid UTF-8|access index .* within vector": (
-        "it is not UTF-8. Name its encoding, as in -encoding cp1252"
-    ),
-    r"Expected Number of Columns: (\d+)": "the header has {} cells, and the row has not",
-    "(?i)maximum.(line|object).size": f"a row may have at most {MAX_ROW_BYTES >> 20} MB",
-    r"Malformed JSON.*?: ([^.]*)": "it is not valid JSON ({})",
-}
+_HEAD_BYTES = 500_000  # in which a header must end
+_NULL_PARTITIONS = "__HIVE_DEFAULT_PARTITION__", "NULL"
+_POINT_ZERO = r"'\s*(-?\d+\.0)?\s*'"
+_ROWS_SAMPLED = 100
 
 
 class Table(NamedTuple):
-    """Its columns are `field`, or `items` if that is a list, and then any `grp` and `ord`."""
+    """A query with `text0` and `tokens0` for the first wanted column, and so on."""
 
     query: str
     parameters: dict[str, Any]
 
 
-@contextlib.contextmanager
-def explaining(subject: str, lines_above: int = 0) -> Iterator[None]:
-    """DuckDB's own messages quote whole rows, and advise options that are not the user's."""
-    try:
-        yield
-    except duckdb.Error as error:
-        said = str(error)
-        head, _, rest = said.partition("\n")
-        causes = (c.format(*m.groups()) for p, c in _CAUSES.items() if (m := re.search(p, said)))
-        cause = next(
-            causes, re.sub(r"""^.*?Error: | ?["'](/|\w:\\|\\\\)[^"']*["']""", "", head)[:200]
-        )
-        line = re.search(r"(?:on Line:|in line) (\d+)", head)
-        place = f", near line {int(line[1]) + lines_above:,}" if line else ""
-        row = re.match("Original Line: (.*)", rest)
-        shown = f". It starts {examples([row[1]])}" if row else ""
-        raise Fw2vError(f"Cannot read {subject}{place}: {cause}{shown}.") from None
+def _partitions(path: str) -> dict[str, str | None]:
+    """Return the columns that Spark and others keep only in folder names, as in day=2024-03-01."""
+    folders = os.path.dirname(path).replace(os.sep, "/").split("/")
+    pairs = (map(urllib.parse.unquote, name.split("=", 1)) for name in folders if "=" in name[1:])
+    return {name: None if value in _NULL_PARTITIONS else value for name, value in pairs}
 
 
-def _selection(field: str, items: str, others: Iterable[str]) -> str:
-    named = (f"{value} AS {name}" for value, name in zip(others, ("grp", "ord"), strict=False))
-    return f"SELECT {', '.join([f'{field} AS field', f'{items} AS items', *named])}"
-
-
-def _as_text(column: str, kind: str) -> str:
-    if kind == "BLOB":
-        return f"decode({column})"
-    if kind in ("FLOAT", "DOUBLE"):  # pandas makes 7.0 of the id 7 if its column has a gap
-        return f"nullif(regexp_replace({column}::VARCHAR, '\\.0$', ''), 'nan')"
-    return f"epoch_ns({column})::VARCHAR" if kind == "TIMESTAMP_NS" else f"{column}::VARCHAR"
-
-
-def _parquet(database: Database, file: str, wanted: Sequence[str], path: str) -> Table:
-    origin, parameters = "FROM read_parquet($file, hive_partitioning = false)", {"file": file}
-    schema = database.execute(f"DESCRIBE SELECT * {origin}", parameters).fetchall()
-    columns = [
-        (f"#{at + 1}", schema[at][1]) for at in positions(wanted, [c[0] for c in schema], path)
-    ]
-    (field, kind), others = columns[0], columns[1:]
-    plain = [kind.removesuffix("[]"), *(other for _, other in others)]
-    for name, own in zip(wanted, plain, strict=True):
-        if re.search(r"^(STRUCT|MAP|UNION)|\]$", own):
-            raise Fw2vError(
-                f"The column {examples([name])} of {input_name(path)} is nested. It should hold "
-                "text or ids, or for -field a list of them."
-            )
-    own = (
-        ("NULL", f"{field}::VARCHAR[]") if kind.endswith("[]") else (_as_text(field, kind), "NULL")
-    )
-    return Table(f"{_selection(*own, itertools.starmap(_as_text, others))} {origin}", parameters)
-
-
-def _json(database: Database, file: str, wanted: Sequence[str], path: str, array: bool) -> Table:
-    origin = (
-        f"FROM read_json_objects($file, format = '{'array' if array else 'newline_delimited'}', "
-        f"maximum_object_size = {MAX_ROW_BYTES})"
-    )
-    for limit in (f"LIMIT {_ROWS_FOR_NAMES}", ""):  # a key may be absent from the first rows
-        keys = f"SELECT DISTINCT unnest(json_keys(json)) FROM (SELECT json {origin} {limit})"
-        names = sorted(name for (name,) in database.execute(keys, {"file": file}).fetchall())
-        if set(wanted) <= set(names):
-            break
-    positions(wanted, names, path)
-    pointers = {
-        f"key{at}": "/" + name.replace("~", "~0").replace("/", "~1")
-        for at, name in enumerate(wanted)
-    }
-    nested = "error('-field holds an object or a nested list, and not text or a list of tokens')"
-    field = (
-        "CASE json_type(value) WHEN 'ARRAY' THEN NULL "
-        f"WHEN 'OBJECT' THEN {nested} ELSE value ->> '$' END"
-    )
-    items = (
-        "CASE WHEN json_type(value) != 'ARRAY' THEN NULL "
-        f"WHEN json_type(value, '/0') IN ('OBJECT', 'ARRAY') THEN {nested} "
-        "ELSE value::VARCHAR[] END"
-    )
-    others = (f"json ->> ${key}" for key in list(pointers)[1:])
-    rows = f"FROM (SELECT json, json -> $key0 AS value {origin})"
-    return Table(f"{_selection(field, items, others)} {rows}", {"file": file, **pointers})
-
-
-def _delimited(
-    database: Database, file: str, places: list[int], cells: int, delimiter: str
-) -> Table:
-    origin = (
-        "FROM read_csv($file, auto_detect = false, header = false, columns = $columns, "
-        "delim = $delimiter, quote = $quote, escape = $quote, "
-        f"max_line_size = {MAX_ROW_BYTES}, buffer_size = {MAX_ROW_BYTES})"
-    )
-    columns = {f"c{at}": "VARCHAR" for at in range(cells)}
-    parameters = {"file": file, "columns": columns, "delimiter": delimiter, "quote": '"'}
-    field, *others = (f"c{at}" for at in places)
-    if delimiter in ("\t", NO_DELIMITER):
-        # Most writers of TSV quote nothing, so a quotation mark may be part of the text.
-        try:
-            database.execute(f"SELECT count({field}) {origin}", parameters)
-        except duckdb.InvalidInputException as error:
-            if "unterminated quote" not in str(error):
-                raise
-            parameters["quote"] = ""
-    return Table(f"{_selection(field, 'NULL', others)} {origin}", parameters)
-
-
-def _plain_lines(pieces: Iterable[bytes]) -> Iterator[bytes]:
-    """Without a byte-order mark, and with neither the mixed line ends nor the lines of spaces
-    that DuckDB refuses."""
-    lines = io.IncrementalNewlineDecoder(None, translate=True)
-    for number, marked in enumerate(pieces):
-        piece = marked if number else marked.removeprefix(codecs.BOM_UTF8)
-        text = lines.decode(piece.decode("latin-1")).encode("latin-1")  # a character a byte
-        yield _SPACES_ALONE.sub(b"\n", text)
+def _head(pieces: Iterator[bytes]) -> bytes:
+    head = b""
+    while len(head) < _HEAD_BYTES and (piece := next(pieces, None)) is not None:
+        head += piece
+    return head
 
 
 @contextlib.contextmanager
-def opened(
+def _scan_of(
     database: Database, path: str, wanted: Sequence[str], encoding: str
-) -> Iterator[Table | None]:
-    """None for an empty file. All but plain Parquet is first copied to a temporary file."""
+) -> Iterator[Scan | None]:
+    """Give None for an empty file. All but plain Parquet is first copied to a temporary file."""
     name, pieces = input_name(path), read_pieces(path)
     head = next(pieces, b"")
     whole = itertools.chain([head], pieces)
     with contextlib.ExitStack() as stack:
 
         def copied(content: Iterable[bytes]) -> str:
-            return glob.escape(stack.enter_context(readable_copy(content, name)))
+            return stack.enter_context(readable_copy(content, name))
 
-        if head.startswith(_PARQUET):
+        if head.startswith(PARQUET_START):
             plain = None if is_stream(path) else stack.enter_context(open(path, "rb"))
-            if plain and plain.read(len(_PARQUET)) == _PARQUET:
-                file = glob.escape(path_of(plain))
-            else:
-                file = copied(whole)
-            with explaining(name):
-                yield _parquet(database, file, wanted, path)
+            unpacked = plain and plain.read(len(PARQUET_START)) == PARQUET_START
+            yield ParquetScan(
+                database, path_of(plain) if plain and unpacked else copied(whole), name
+            )
             return
-        text = _plain_lines(without_nul(as_utf8(whole, path, encoding), path))
-        head = b"".join(itertools.islice(text, 2))
-        if not head.strip() and next(text, None) is None:
+        text, survey = plain_lines(without_nul(as_utf8(whole, path, encoding), path)), Survey()
+        head = _head(text)
+        if not head.strip() and len(head) < _HEAD_BYTES:
             yield None
-        elif start := _JSON.match(head):
-            file = copied(itertools.chain([head], text))
-            with explaining(name):
-                yield _json(database, file, wanted, path, array=bool(start[1]))
+        elif start := JSON_START.match(head):
+            file = copied(survey.of_json(without_half_characters(itertools.chain([head], text))))
+            yield JsonScan(database, file, name, wanted, bool(start[1]), survey)
         else:
-            header = find_header(head, wanted[0])
-            places = positions(wanted, header.names, path)
-            below = b"".join(head.split(b"\n", header.lines)[header.lines :])
-            file = copied(itertools.chain([below], text))
-            with explaining(name, header.lines):
-                yield _delimited(database, file, places, len(header.names), header.delimiter)
+            header = find_header(head, wanted, name)
+            if len(head) >= _HEAD_BYTES and head.count(b"\n") < max(header.last_line, 1):
+                raise Fw2vError(f"The header of {name} is longer than {_HEAD_BYTES:,} bytes.")
+            below = b"".join(head.split(b"\n", header.last_line)[header.last_line :])
+            file = copied(with_sentinel(itertools.chain([below], text), header, survey))
+            yield DelimitedScan(database, file, name, header, survey)
+
+
+@contextlib.contextmanager
+def _explained(scan: Scan) -> Iterator[None]:
+    try:
+        yield
+    except duckdb.Error as error:
+        raise refusal(error, scan.name, scan.faulty_line(error)) from None
+
+
+def _table(scan: Scan, columns: Sequence[ColumnSql]) -> Table:
+    sources = (f"{column.source} AS source{at}" for at, column in enumerate(columns))
+    values = (f"{c.text} AS text{at}, {c.tokens} AS tokens{at}" for at, c in enumerate(columns))
+    inner = f"SELECT {', '.join(sources)} {scan.origin}"
+    return Table(f"SELECT {', '.join(values)} FROM ({inner})", scan.parameters)
+
+
+def _written_as_floats(database: Database, table: Table, among: Iterable[int]) -> list[int]:
+    """Return those of the columns `among` in which every value is written like 7.0."""
+    found = list(among)
+    for limit in (f"LIMIT {_ROWS_SAMPLED}", ""):
+        tests = (
+            f"bool_and(regexp_full_match(coalesce(text{at}, ''), {_POINT_ZERO}) AND "
+            f"len([x FOR x IN coalesce(tokens{at}, []) "
+            f"IF NOT regexp_full_match(x, {_POINT_ZERO})]) = 0)"
+            for at in found
+        )
+        if found:
+            query = f"SELECT {', '.join(tests)} FROM ({table.query} {limit})"
+            verdicts = database.execute(query, table.parameters).fetchall()[0]
+            found = list(itertools.compress(found, verdicts))
+    return found
+
+
+def _as_whole_numbers(column: ColumnSql) -> ColumnSql:
+    tokens = f"[replace(id, '.0', '') FOR id IN {column.tokens}]"
+    return column._replace(
+        text=f"replace({column.text}, '.0', '')",
+        tokens=NO_TOKENS if column.tokens == NO_TOKENS else tokens,
+    )
+
+
+@contextlib.contextmanager
+def opened(
+    database: Database, path: str, columns: Columns, settings: TextSettings
+) -> Iterator[Table | None]:
+    """Give the query for the fields, the keys and the orders of `columns`, or None if empty."""
+    partitions = _partitions(path)
+    in_file = [name for name in columns.names if not matches(name, list(partitions))]
+    roles = [Role.ITEM if columns.keys else Role.TEXT] * len(columns.fields)
+    roles += [Role.KEY] * len(columns.keys) + [Role.ORDER] * len(columns.orders)
+    with _scan_of(database, path, in_file, settings.encoding) as scan:
+        if scan is None:
+            yield None
+            return
+        with _explained(scan):
+            scan.open()
+            extra = {name: v for name, v in partitions.items() if not matches(name, scan.names)}
+            names, found = [*scan.names, *extra], []
+            for at, (name, role) in enumerate(zip(columns.names, roles, strict=True)):
+                place, alias = position(name, names, scan.name, scan.advice), f"source{at}"
+                found.append(
+                    scan.column(place, role, alias)
+                    if place < len(scan.names)
+                    else ColumnSql(f"{scan.bind(extra[names[place]])}::VARCHAR", alias)
+                )
+            # pandas writes the id 7 as 7.0 in any shard whose column has a gap.
+            if scan.may_have_point_zero and settings.text_rules > 1:
+                ids = range(len(columns.fields) + len(columns.keys))
+                for at in _written_as_floats(database, _table(scan, found), ids):
+                    found[at] = _as_whole_numbers(found[at])
+            yield _table(scan, found)
+
+
+def column_names(database: Database, path: str) -> list[str]:
+    with _scan_of(database, path, [], "utf-8") as scan:
+        if scan is None:
+            return []
+        with _explained(scan):
+            scan.open()
+        return list(dict.fromkeys([*scan.names, *_partitions(path)]))

@@ -1,74 +1,149 @@
 """Working out what the values of `-order-by` are. One reading must fit them all."""
 
 import logging
+from typing import NamedTuple
+
+import numpy as np
 
 from fw2v.errors import Fw2vError
 from fw2v.system.streams import examples
-from fw2v.text.tables.opening import Database
+from fw2v.text.tables import dates
+from fw2v.text.tables.database import Database
 
 log = logging.getLogger(__name__)
 
-_TIMES = ["%H:%M", "%H:%M:%S", "%I:%M %p", "%I:%M:%S %p"]
-_YEARS = ["%y", "%Y"]  # the second would take 24 for the year 24
+_COMPACT_ISO = r"^\d{8}T\d{6}Z?$"  # which sorts as text
+_QUANTITY = r"^\W*[\d.]+$|\d[-/.:, ]+\d|\d\D+(19|20)\d\d(\D|$)"
+# These are dates in some language only if the words vary: 9 mars, and mars 2024.
+_DATE_WITH_A_NAME = r"^\d\d?\W*\pL{3}|\pL{3}\W*(19|20)\d\d(\D|$)|^(19|20)\d\d\W+\pL{3}"
+_SHORTEST_SORTABLE_ID = 16  # characters, as in a ULID, whose digits are no numbers
+_DIGITS = 20
 
 
-def _parsed(dates: list[str]) -> str:
-    formats = [f"{date}{time}" for date in dates for time in ["", *(f" {t}" for t in _TIMES)]]
-    return f"try_strptime(ord, {formats})"
+class Order(NamedTuple):
+    key: str  # for ORDER BY
+    join: str = ""  # what `key` needs beside the table `events`
 
 
-_NUMBER = "CASE WHEN NOT isnan(try_cast(ord AS DOUBLE)) THEN try_cast(ord AS DOUBLE) END"
-_DAY_FIRST = _parsed([f"%d{mark}%m{mark}{year}" for mark in "/-." for year in _YEARS])
-_MONTH_FIRST = _parsed([f"%m{mark}%d{mark}{year}" for mark in "/-" for year in _YEARS])
-_WITH_NAMES = ["%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y", "%d-%b-%y", "%d-%b-%Y"]
-# Each gives NULL for a value that it does not fit.
-_READINGS = [
-    "CASE WHEN try_cast(ord AS BIGINT)::VARCHAR = ord THEN try_cast(ord AS BIGINT) END",
-    _NUMBER,
-    r"CASE WHEN regexp_matches(ord, '^\d{4}\D') THEN try_cast(ord AS TIMESTAMPTZ) END",
-    r"CASE WHEN regexp_matches(ord, '^\d\d?:[\d:.]+$') THEN try_cast(ord AS TIME) END",
-    _DAY_FIRST,
-    _MONTH_FIRST,
-    _parsed(["%Y-%m-%d", "%Y-%m", *_WITH_NAMES]),
-    f"try_strptime(ord, {_TIMES})",
-]
-_MEANT_AS_A_QUANTITY = r"regexp_matches(ord, '^\W*[\d.]+$|\d[-/.:, ]+\d|^\pL+ \d{4}$')"
+class _Row(NamedTuple):
+    place: int
+    value: str
 
 
-def _first(database: Database, condition: str) -> tuple[int, str] | None:
-    query = f"SELECT rowid, ord FROM events WHERE ord IS NOT NULL AND {condition} LIMIT 1"
-    return database.execute(query).fetchone()
+def _casts(column: str) -> list[str]:
+    """Return the SQL for each of DuckDB's own readings. It is NULL for a value that misfits."""
+    whole, number = f"try_cast({column} AS BIGINT)", f"try_cast({column} AS DOUBLE)"
+    return [
+        f"CASE WHEN {whole}::VARCHAR = {column} THEN {whole} END",
+        f"CASE WHEN NOT isnan({number}) THEN {number} END",
+        rf"CASE WHEN regexp_matches({column}, '^\d{{4}}\D') "
+        f"THEN try_cast({column} AS TIMESTAMPTZ) END",
+        rf"CASE WHEN regexp_matches({column}, '^\d\d?:[\d:.]+$') "
+        f"THEN try_cast({column} AS TIME) END",
+    ]
 
 
-def _order_depends_on_custom(database: Database) -> bool:
-    ranks = (f"rank() OVER (ORDER BY {reading})" for reading in (_DAY_FIRST, _MONTH_FIRST))
-    query = f"SELECT 1 FROM (SELECT DISTINCT ord FROM events) QUALIFY {' != '.join(ranks)} LIMIT 1"
-    return not _first(database, f"{_MONTH_FIRST} IS NULL") and bool(
-        database.execute(query).fetchone()
-    )
+def _ranks(seconds: list[float]) -> list[int]:
+    ranks: list[int] = np.unique(seconds, return_inverse=True)[1].tolist()
+    return ranks
 
 
-def order_key(database: Database, name: str) -> str:
-    """The SQL that orders the column `ord` of the table `events`. Users know it by `name`."""
-    column, misfits = examples([name]), []
-    for reading in _READINGS:
-        if misfit := _first(database, f"{reading} IS NULL"):
-            misfits.append(misfit)
-        elif reading is _DAY_FIRST and _order_depends_on_custom(database):
-            _, value = _first(database, f"{_DAY_FIRST} != {_MONTH_FIRST}") or (0, "")
-            raise Fw2vError(
-                f"The dates of {column}, such as {examples([value])}, could have the day or the "
-                "month first. Write them as 2024-12-31."
-            )
-        else:
-            # Ids of twenty digits differ in places that a double lacks.
-            return f"{reading}, try_cast(ord AS HUGEINT)" if reading is _NUMBER else reading
-    if quantity := _first(database, _MEANT_AS_A_QUANTITY):
-        # The reading that held longest is the likeliest to be the one that was meant.
-        odd = max(misfits) if max(misfits)[0] >= quantity[0] else min(misfits)
-        raise Fw2vError(
-            f"Cannot order by {column}: its values are not all numbers or all dates, as "
-            f"{examples([odd[1]])} shows. Write them as 12.5 or as 2024-12-31 23:59:00."
+class _OrderColumn:
+    """A column of the table `events`, which users know by `name`."""
+
+    def __init__(self, database: Database, column: str, name: str) -> None:
+        self._database, self._column, self._shown = database, column, examples([name])
+        self._values = f"FROM events WHERE {column} IS NOT NULL"
+        self._misfits: list[_Row] = []  # the first under each reading that was tried
+
+    def _first(self, condition: str, *parameters: str) -> _Row | None:
+        query = f"SELECT rowid, {self._column} {self._values} AND {condition} LIMIT 1"
+        found = self._database.execute(query, parameters).fetchone()
+        return _Row(*found) if found else None
+
+    def _first_like(self, pattern: str) -> _Row | None:
+        return self._first(f"regexp_matches({self._column}, ?)", pattern)
+
+    def as_cast(self) -> Order | None:
+        for cast in _casts(self._column):
+            if misfit := self._first(f"{cast} IS NULL"):
+                self._misfits.append(misfit)
+            elif "DOUBLE" in cast:  # ids of twenty digits differ in places that a double lacks
+                return Order(f"{cast}, try_cast({self._column} AS HUGEINT)")
+            else:
+                return Order(cast)
+        return None
+
+    def as_dates(self, date_order: str | None) -> Order | None:
+        column, day = self._column, dates.day_sql(self._column)
+        query = f"SELECT {day}, regexp_matches({column}, ?) {self._values} LIMIT 1"
+        first, is_compact = self._database.execute(query, [_COMPACT_ISO]).fetchall()[0]
+        readers = dates.readers(date_order)
+        if is_compact or all(reader.seconds(first) is None for reader in readers.values()):
+            return None
+        days, places, values = zip(
+            *self._database.execute(
+                f"SELECT {day}, min(rowid) AS place, arg_min({column}, rowid) {self._values} "
+                "GROUP BY 1 ORDER BY place"
+            ).fetchall(),
+            strict=True,
         )
-    log.warning(f"{column} has no numbers or dates, so it is ordered as text, with a10 before a9.")
-    return "ord"
+        read = {order: reader.all_seconds(days) for order, reader in readers.items()}
+        fitting = {order: seconds for order, seconds in read.items() if len(seconds) == len(days)}
+        if not fitting:
+            furthest = max(map(len, read.values()))
+            self._misfits.append(_Row(places[furthest], values[furthest]))
+            return None
+        (order, seconds), *others = fitting.items()
+        for other, theirs in others:
+            if _ranks(theirs) != _ranks(seconds):
+                value = next(v for v, a, b in zip(values, seconds, theirs, strict=True) if a != b)
+                first_parts = {"dmy": "day", "mdy": "month", "ymd": "year"}
+                raise Fw2vError(
+                    f"The dates of {self._shown}, such as {examples([value])}, could have the "
+                    f"{first_parts[order]} or the {first_parts[other]} first. "
+                    f"Add -date-order {order} or {other}."
+                )
+        if len(zones := readers[order].zone_names) > 1:
+            raise Fw2vError(
+                f"The times of {self._shown} are in the zones {examples(sorted(zones))}, whose "
+                "names mean different offsets in different countries. Write them as +02:00."
+            )
+        table = f"days_of_{column}"
+        self._database.execute(
+            f"CREATE TABLE {table} AS SELECT unnest(?) AS day, unnest(?) AS seconds",
+            [list(days), seconds],
+        )
+        key = f"{table}.seconds + {dates.seconds_sql(column)}"
+        return Order(key, f"LEFT JOIN {table} ON {table}.day = {day}")
+
+    def as_text(self) -> Order:
+        """Order by characters, but by the value of each run of digits. Dates are refused."""
+        column = self._column
+        pattern = rf"regexp_replace({column}, '\d+', '0', 'g')"
+        one_pattern, one_length, length, first = self._database.execute(
+            f"SELECT min({pattern}) = max({pattern}), min(length({column})) = "
+            f"max(length({column})), min(length({column})), min({column}) {self._values}"
+        ).fetchall()[0]
+        is_id = one_length and length >= _SHORTEST_SORTABLE_ID
+        if is_id and not self._first_like(r"[^\w-]|^\d\d?[-_]"):
+            return Order(column)
+        quantity = self._first_like(_QUANTITY + ("" if one_pattern else f"|{_DATE_WITH_A_NAME}"))
+        if quantity or (not one_pattern and dates.names_a_date(first)):
+            # The reading that held longest is the likeliest to be the one that was meant.
+            latest = max(self._misfits)
+            odd = latest if not quantity or latest.place >= quantity.place else min(self._misfits)
+            raise Fw2vError(
+                f"Cannot order by {self._shown}: its values are not all numbers or all dates, as "
+                f"{examples([odd.value])} shows. Write them as 12.5 or as 2024-12-31 23:59:00."
+            )
+        if not one_pattern:
+            log.warning(f"{self._shown} has no numbers or dates, so it is ordered as text.")
+        padded = rf"regexp_replace({column}, '\d+', '{'0' * _DIGITS}\0', 'g')"
+        return Order(rf"regexp_replace({padded}, '0*(\d{{{_DIGITS},}})', '\1', 'g')")
+
+
+def order_of(database: Database, column: str, name: str, date_order: str | None) -> Order:
+    """Return the SQL that orders `column` of the table `events`, which users know by `name`."""
+    values = _OrderColumn(database, column, name)
+    return values.as_cast() or values.as_dates(date_order) or values.as_text()

@@ -1,4 +1,5 @@
 import json
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,8 @@ from corpora import topic_purity, topic_text
 from planted import Shape
 
 import fw2v as api
+from fw2v.models.word2vec.composition import Composition
+from fw2v.settings.text import TEXT_RULES
 from fw2v.subwords.hashing import Spellings, hashes_of
 from fw2v.subwords.scheme import Scheme
 
@@ -110,3 +113,22 @@ def test_a_sweep_takes_lists_of_them(fw2v, corpus):
 def test_what_cannot_go_together_is_named(fw2v, corpus, flags, message):
     outcome = fw2v(f"train -train corpus.txt {flags}")
     assert outcome.status == 2 and message in outcome.err
+
+
+def test_the_whole_of_a_long_token_is_trained():
+    prefix = "https://shop.example.com/catalogue/products/item/"
+    lines = [[prefix + word for word in line.split()] for line in topic_text().splitlines()]
+    vectors = api.train(lines, size=16, maxn=5, preset="auto", threads=1)
+    assert (
+        topic_purity(api.WordVectors([w[len(prefix) :] for w in vectors][1:], vectors.matrix[1:]))
+        > 0.9
+    )
+
+
+def test_memory_follows_the_buckets_in_use():
+    Composition(["tea"], Scheme(3, 6, 10, 0), TEXT_RULES)  # which compiles
+    tracemalloc.start()
+    Composition(["tea", "pot"], Scheme(3, 6, 10**9, 0), TEXT_RULES)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 10**8

@@ -1,9 +1,12 @@
+import datetime
 import os
 from pathlib import Path
 
 import duckdb
 import numpy as np
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 GROUP = "-train log -field item -group-by user"
 
@@ -11,7 +14,7 @@ GROUP = "-train log -field item -group-by user"
 def log_of(*times):
     """One user's items, saved last first."""
     rows = [f'u,{place},"{time}"' for place, time in enumerate(times)]
-    Path("log").write_text("\n".join(["user,item,when", *reversed(rows)]))
+    Path("log").write_text("\n".join(["user,item,when", *reversed(rows)]), "utf-8")
 
 
 def test_groups_span_shards_and_keep_the_order_of_the_files(tokenized):
@@ -50,6 +53,25 @@ def test_each_value_is_one_token_and_ids_are_text(tokenized):
         ("02.01.2024", "01.02.2024"),
         ("01/01/2024", "01/02/2024"),
         ("Dec 31, 2023", "Feb 1, 2024", "April 1, 2024"),
+        ("2024-03-01 09:05:00 +0200", "2024-03-01 08:05:00 +0000"),
+        (
+            "[10/Oct/2020:13:55:36 -0700]",
+            "[10/Oct/2020:13:55:37 -0700]",
+            "[02/Nov/2020:01:00:00 -0700]",
+        ),
+        ("Wed Oct 10 20:19:24 +0000 2018", "Thu, 11 Oct 2018 20:19:24 GMT"),
+        ("Fri Mar 01 2024 09:05:00 GMT+0200 (EET)", "Fri Mar 01 2024 08:05:00 GMT+0000 (UTC)"),
+        ("3/14/2024, 12:05:00 AM", "3/14/2024, 12:05:00\u202fPM", "3/14/2024, 1:05:00 pm"),
+        ("14/03/2024 09:05:00.120", "14/03/2024 09:05:00,450"),
+        ("11:00 AM", "1:00 PM"),
+        ("09MAR2024", "02APR2024:10:00:00"),
+        ("2024年3月9日 9:05", "2024年3月10日 8:00"),
+        ("2024-09", "Oct 2024"),
+        ("12/31/71", "1/1/00"),
+        ("step-2", "step-10", "step-100"),
+        ("S1E9", "S1E10", "S2E1"),
+        ("20240301T090500", "20240301T100000"),
+        ("01HQ10AAAAAAAAAAAA", "01HQ2BAAAAAAAAAAAA"),
     ],
 )
 def test_numbers_and_dates_order_as_such(tokenized, times):
@@ -83,6 +105,13 @@ def test_text_and_gaps_are_ordered_with_a_warning(tokenized, times, warning):
         (("1", "2", "n/a"), "as 'n/a' shows"),
         (("2024-01-01", "soon", "2024-01-03"), "as 'soon' shows"),
         (("1,5", "10,5"), "as '10,5' shows"),
+        (("24-03-14", "24-04-02", "25-01-01"), "the day or the year first"),
+        (("13/01/2024", "01/13/2024"), "not all numbers or all dates"),
+        (("9 mars 2024", "2 avril 2024"), "not all numbers or all dates"),
+        (("Q4 2023", "Q1 2024"), "not all numbers or all dates"),
+        (("Dec 31", "Jan 1"), "not all numbers or all dates"),
+        (("Monday", "Friday"), "not all numbers or all dates"),
+        (("3 Nov 2024 1:30 EDT", "3 Nov 2024 1:10 EST"), "in the zones 'EDT', 'EST'"),
     ],
 )
 def test_an_order_that_is_in_doubt_is_refused(fw2v, times, message):
@@ -98,3 +127,52 @@ def test_an_order_that_is_in_doubt_is_refused(fw2v, times, message):
 def test_flags_that_make_no_sense_together(fw2v, flags):
     log_of(1)
     assert fw2v(f"tokenize -train log {flags}").status == 2
+
+
+@pytest.mark.parametrize(("order", "items"), [("dmy", "2 1 0"), ("mdy", "1 2 0"), ("ymd", "0 1 2")])
+def test_a_flag_settles_the_order_of_a_date_s_parts(tokenized, order, items):
+    log_of("01/01/03", "02/03/01", "03/02/01")
+    assert tokenized(f"{GROUP} -order-by when -date-order {order}") == [items]
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=30)
+@given(
+    st.sets(st.integers(0, 10**9), min_size=1, max_size=6).map(sorted),
+    st.sampled_from(["%d/%m/%Y", "%m/%d/%y", "%y.%m.%d", "%d %B %Y,", "%a %b %d %Y", "%Y/%m/%d"]),
+    st.sampled_from(["%H:%M:%S", "%I:%M:%S %p"]),
+)
+def test_any_times_come_in_order_or_are_refused_as_ambiguous(fw2v, seconds, date, clock):
+    times = (datetime.datetime(1995, 1, 1) + datetime.timedelta(seconds=s) for s in seconds)
+    log_of(*(time.strftime(f"{date} {clock}") for time in times))
+    outcome = fw2v(f"tokenize {GROUP} -order-by when")
+    assert (
+        outcome.out.split() == list(map(str, range(len(seconds)))) or "-date-order" in outcome.err
+    )
+
+
+def test_repeated_keys_combine_and_orders_apply_in_turn(fw2v, tokenized):
+    rows = ["a,1,x,2,1", "b,1,y,1,1", "a,1,z,1,10", "a,1,w,1,9", "a1,,lost,1,1", "a,11,v,1,1"]
+    Path("log").write_text("\n".join(["user,visit,item,day,step", *rows]))
+    flags = f"{GROUP} -group-by visit -order-by day -order-by step"
+    assert tokenized(flags, warned="1 row(s)") == ["w z x", "y", "v"]
+    fw2v(f"train {flags} -min-count 1 -size 2 -save-model model")
+    assert "-group-by user -group-by visit -order-by day -order-by step" in fw2v("info model").out
+    assert "Wrote 3 vectors" in fw2v("embed model -input log -output rows.npy").err
+
+
+def test_a_float_is_a_whole_id_only_where_its_whole_column_is_written_so(tokenized):
+    os.mkdir("log")
+    Path("log/a.csv").write_text("user,item\n1,7\n1,1.0\n")
+    Path("log/b.csv").write_text("user,item\n1.0,7.0\n1.0,10.0\n")
+    Path("log/c.csv").write_text("user,item\n" + "2,7.0\n" * 200 + "2,7.5\n")
+    Path("log/d.jsonl").write_text('{"user": 1.0, "item": [8.0, 9.0]}')
+    assert tokenized(GROUP) == ["7 1.0 7 10 8 9", "7.0 " * 200 + "7.5"]
+
+
+@pytest.mark.parametrize("kind", ["parquet", "csv"])
+def test_a_partition_column_is_read_from_the_names_of_the_folders(tokenized, kind):
+    rows = "VALUES ('a/b', 'y', 10), ('a/b', 'x', 9), ('c', 'z', NULL)"
+    layout = f"FORMAT {kind}, PARTITION_BY (user, day)"
+    duckdb.execute(f"COPY (FROM ({rows}) t(user, item, day)) TO 'log' ({layout})")
+    assert tokenized(f"{GROUP} -order-by day", warned="1 row(s) have nothing") == ["x y", "z"]
+    assert tokenized("-train log -field user") == ["a/b", "a/b", "c"]

@@ -19,7 +19,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from systems import WINDOWS
 
-from fw2v.text.tables.reading import connected
+from fw2v.system import machine
+from fw2v.text.tables.cleaning import plain_lines, without_half_characters
+from fw2v.text.tables.database import connected
 
 LINES = ["007 NA", "café au lait", "null"]
 CSV = 'id,text,stars\n1,007 NA,5\n2,"café\nau lait",3\n3,null,1\n'
@@ -47,13 +49,21 @@ def json_lines(values):
         '"Reviews" of 2024, by text\n,,\n\n' + CSV,
         "text,,\n" + CSV,
         CSV.replace("id,", ","),
+        CSV.replace("text", "TEXT"),
+        "text\n" + CSV,
+        "Reviews,2024,May\n" + CSV,
+        "# by, whom, then\n" + CSV,
+        CSV.replace("3\n3,", '"say \\"3\\""\n3,'),
+        CSV.replace("3\n3,", '"C:\\"\n3,'),
         'text\n007 NA\n"café au lait"\nnull\n',
         json_lines(LINES),
         "\ufeff" + json_lines(LINES).replace("\n", "\r\n\r\n"),
         json_lines(line.split() for line in LINES),
+        json_lines(LINES).replace('"id": 1', '"id": "cut \\ud83d"'),
+        json_lines(f"{line}\ud83d" for line in LINES),
         json.dumps([{"text": line} for line in LINES], indent=1),
     ],
-    ids=range(20),
+    ids=range(28),
 )
 def test_every_way_of_saving_gives_the_same_lines(tokenized, content):
     Path("table").write_bytes(content.encode())
@@ -93,7 +103,8 @@ def test_whatever_a_csv_writer_saves_is_read_back(fw2v, rows, delimiter, quoting
     csv.writer(saved, delimiter=delimiter, quoting=quoting).writerows([("note", "text"), *rows])
     Path("table").write_bytes(saved.getvalue().encode())
     lines = [" ".join(text.split()) for _, text in rows if text.strip()]
-    assert fw2v("tokenize -train table -field text").out.splitlines() == lines
+    outcome = fw2v("tokenize -train table -field text")
+    assert outcome.out.splitlines() == lines or "could be a row of its own" in outcome.err
 
 
 def test_quotation_marks_in_a_table_that_quotes_nothing(tokenized):
@@ -146,7 +157,14 @@ def test_names_are_only_names(tokenized, name, file):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (CSV.replace("text", "Text"), "no column 'text'. Its columns are: 'id', 'Text', 'stars'."),
+        (CSV.replace("text", "body"), "no column 'text'. Its columns are: 'id', 'body', 'stars'."),
+        ("Text,TEXT\na,b\n", "more than one column 'text'"),
+        ("id,body\n1,a\n2,text\n3,b\n", "Line 3 has that name, but seems to be data"),
+        ("body\na\ntext\nb\n", "Line 3 has that name, but seems to be data"),
+        ("text\nname,text\na,b\n", "could be line 1 or line 2"),
+        ('id,text\n1,"tea\n2,cup\n3,mug"\n4,pot\n', "quotation mark on line 2"),
+        ('id,text\n1,"a\nb"\n2,"cut\nshort', "a quoted value is not closed"),
+        ('{"text": "a"}\n\n{"text": oops}\n{"text": "b"}\n', "line 3: it is not valid JSON"),
         ("Title\n\nid;body\n1;a, b, c\n2;d\n", "Its columns are: 'id', 'body'."),
         ('{"id": 1, "body": "a"}', "Its columns are: 'body', 'id'."),
         ("text,text\na,b\n", "more than one column 'text'"),
@@ -198,3 +216,93 @@ def test_ctrl_c_stops_a_query():
     with pytest.raises(KeyboardInterrupt), connected(2) as database:
         threading.Timer(0.2, signal.raise_signal, [signal.SIGINT]).start()
         database.execute("SELECT sum(hash(k)) FROM range(10000000000) numbers(k)").fetchall()
+
+
+@pytest.mark.parametrize(
+    ("content", "lines"),
+    [
+        ("id\ttext\n1\ta, text, b\n2\tc, d, e\n", ["a, text, b", "c, d, e"]),
+        ("text\na, text, b\nc, d, e\n", ["a, text, b", "c, d, e"]),
+        (",text\n0,text\n1,b\n", ["text", "b"]),
+        ('id\ttext\n1\t"a\n2\tb\n3\tc"\n4\td\n', ['"a', "b", 'c"', "d"]),
+        ('id\ttext\n1\t"a\nb\tc"\n2\td\n', ["a b c", "d"]),
+        ('to,text\nbob,"Dear Bob\nThanks, Ann"\n', ["Dear Bob Thanks, Ann"]),
+        ('text\n"a\nb"\n5" nail\n', ['"a', 'b"', '5" nail']),
+        ('text\n"a\nb"\n"c, d"\n', ["a b", "c, d"]),
+    ],
+)
+def test_no_row_is_taken_for_a_header_or_merged_with_another(fw2v, content, lines):
+    Path("table").write_text(content)
+    assert fw2v("tokenize -train table -field text").out.splitlines() == lines
+
+
+def test_line_breaks_in_quotes_past_a_buffer_and_a_cut_inside_them(fw2v, tokenized):
+    rows = (f'{k},"' + "a long line, with a comma in it\n" * 400 + '"\n' for k in range(1500))
+    content = "id,text\n" + "".join(rows)
+    Path("table").write_text(content)
+    assert tokenized("-train table -field id") == list(map(str, range(1500)))
+    Path("table").write_text(content[:-9])
+    assert "is not closed" in fw2v("tokenize -train table -field id").err
+
+
+def test_a_small_container_reads_json(tokenized, monkeypatch):
+    monkeypatch.setattr(machine, "usable_memory", lambda: 512 << 20)
+    Path("table").write_text((json.dumps({"k": 1, "text": "a", "x": "x" * 900}) + "\n") * 60_000)
+    assert tokenized("-train table -field text -threads 4") == ["a"] * 60_000
+    assert len(tokenized("-train table -field text -group-by k -threads 4")) == 1
+
+
+def test_only_grouping_is_held_to_a_gigabyte(monkeypatch):
+    monkeypatch.setattr(machine, "usable_memory", lambda: 8 << 30)
+    for folder, limit in ("", "6.0 GiB"), (".", "1.0 GiB"):
+        with connected(1, folder) as database:
+            assert database.execute("SELECT current_setting('memory_limit')").fetchone() == (limit,)
+
+
+def test_repeated_fields_are_joined(fw2v, tokenized):
+    Path("table").write_text("title,body\nred wine,with beef\n,alone\n")
+    assert tokenized("-train table -field body -field title") == ["with beef red wine", "alone"]
+    Path("table").write_text('{"a": ["x y"], "b": ["z"], "c": "text"}')
+    assert tokenized("-train table -field a -field b") == ["x_y z"]
+    assert "others lists" in fw2v("tokenize -train table -field a -field c").err
+
+
+def test_nan_in_json_is_an_empty_value_and_the_string_is_not(tokenized):
+    Path("table").write_text(json_lines([float("nan"), "NaN", ["a", float("nan"), "NaN"]]))
+    assert tokenized("-train table -field text", warned="1 row(s)") == ["NaN", "a NaN"]
+
+
+def test_binary_values_of_parquet(fw2v, tokenized):
+    parquet(
+        "table", "SELECT [encode('café')] AS tokens, '\\xFF\\x01'::BLOB AS id, [7.0::DOUBLE] AS f"
+    )
+    assert tokenized("-train table -field tokens -field f") == ["café 7"]
+    assert tokenized("-train table -field id -group-by id") == ["FF01"]
+    assert "column 'id' holds bytes" in fw2v("tokenize -train table -field id").err
+
+
+def test_of_a_folder_s_names_with_an_underscore_only_markers_are_skipped_in_silence(
+    fw2v, tokenized
+):
+    Path("shards/_delta_log").mkdir(parents=True)
+    for name in ("a.csv", "_b.csv", "_SUCCESS", "_committed_1", "_delta_log/0.json"):
+        Path("shards", name).write_text(f"text\n{name}\n")
+    assert tokenized("-train shards -field text") == ["_b.csv", "a.csv"]
+    Path("shards/_notes").write_text("text\nnotes\n")
+    assert len(tokenized("-train shards -field text", warned="_notes")) == 2
+    Path("shards/_delta_log/1.json").write_text('{"remove": {"path": "a.csv"}}')
+    assert "deleted rows" in fw2v("tokenize -train shards -field text").err
+
+
+@given(st.text("a ,\r\n", max_size=30), st.integers(1, 9))
+def test_line_ends_are_mended_wherever_pieces_end(text, size):
+    pieces = (text[at : at + size].encode() for at in range(0, len(text), size))
+    mended, expected = b"".join(plain_lines(pieces)).decode(), re.sub("\r\n?", "\n", text)
+    assert mended.replace(" ", "") == expected.replace(" ", "")
+
+
+@given(st.lists(st.sampled_from([*"a\\", "ud83d", "😀", "\ud83d", "\ude00"])).map("".join))
+def test_only_lone_surrogates_leave_json(text):
+    (mended,) = without_half_characters([json.dumps(text).encode()])
+    whole = json.loads(json.dumps(text))
+    assert json.loads(mended) == re.sub("[\ud800-\udfff]", " ", whole)

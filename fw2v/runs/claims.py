@@ -1,0 +1,47 @@
+"""Keeping the processes that `mpiexec` or `srun` started without `-mpi 1` off each other's files.
+
+Each may have been given names of its own, so none is refused until two name one file. They need
+not run at the same time, so a hidden file beside each output records whose it is.
+"""
+
+import contextlib
+import os
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from fw2v.engine.team import launched_processes
+from fw2v.errors import Fw2vError
+from fw2v.system.locks import exclusive
+from fw2v.system.outputs import hidden_beside
+from fw2v.system.streams import is_stream
+
+_RANKS = "PMI_RANK", "OMPI_COMM_WORLD_RANK", "SLURM_PROCID"
+_JOBS = "SLURM_JOB_ID", "SLURM_STEP_ID", "PMIX_NAMESPACE", "OMPI_MCA_ess_base_jobid"
+
+
+@contextlib.contextmanager
+def _claimed(flag: str, path: str) -> Iterator[None]:
+    rank = next((os.environ[name] for name in _RANKS if name in os.environ), "")
+    job = "/".join(os.environ[name] for name in _JOBS if name in os.environ)
+    record = Path(hidden_beside(os.path.realpath(path)) + "rank")
+    refusal = (
+        f"{launched_processes()} processes were launched together, and would overwrite each "
+        f"other's {flag} {path}. For one model across them all, use train -mpi 1. Otherwise give "
+        "each a name of its own, or remove the file if an earlier job left it."
+    )
+    with exclusive(f"{record}.lock", refusal):
+        owner, _, its_job = (record.read_text() if record.exists() else "").partition(" ")
+        if owner not in ("", rank) and its_job == job and (job or os.path.exists(path)):
+            raise Fw2vError(refusal)
+        record.write_text(f"{rank} {job}")
+        yield
+
+
+@contextlib.contextmanager
+def claimed_by_rank(outputs: Mapping[str, str]) -> Iterator[None]:
+    """Hold the `outputs`, by flag, for this process, if it is one of several."""
+    with contextlib.ExitStack() as claims:
+        for flag, path in outputs.items() if launched_processes() > 1 else ():
+            if not is_stream(path) and os.path.isdir(os.path.dirname(os.path.realpath(path))):
+                claims.enter_context(_claimed(flag, path))
+        yield

@@ -1,0 +1,40 @@
+"""Writing several outputs, so that the failure of one never costs the others."""
+
+import contextlib
+from collections.abc import Iterator
+
+from fw2v.errors import Fw2vError
+
+
+class Failures:
+    """Collects the errors of a job's outputs. As a context manager, it raises them at its end."""
+
+    def __init__(self) -> None:
+        self._errors: list[Exception] = []
+
+    def __enter__(self) -> "Failures":
+        return self
+
+    def __exit__(self, error: object, *_: object) -> None:
+        if error is None:
+            self.raise_any()
+
+    @contextlib.contextmanager
+    def deferring(self) -> Iterator[None]:
+        """Note an expected failure of the block, and carry on after it."""
+        try:
+            yield
+        except (Fw2vError, OSError) as error:
+            self._errors.append(error)
+        except MemoryError as error:
+            self._errors.append(Fw2vError(f"Out of memory. {error}"))
+
+    @property
+    def messages(self) -> list[str]:
+        return list(map(str, self._errors))
+
+    def raise_any(self) -> None:
+        if len(self._errors) > 1:
+            raise Fw2vError(" ".join(self.messages))
+        if self._errors:
+            raise self._errors[0]
