@@ -13,8 +13,11 @@ from fw2v.types import Bytes
 _NEWLINE, _RETURN, _SPACE = b"\n\r "
 UNBROKEN = bytes.maketrans(b"\n\r", b"  ")
 
-# A hyphen, a soft one or U+2010 at the end of a line, and the next line's indent.
-_BROKEN_WORD = re.compile(rb"(?:-|\xc2\xad|\xe2\x80\x90)[ \t]*(?:\r\n?|\n)[ \t]*")
+# Each hyphen at the end of a line, with the next line's indent. One pattern would search slowly.
+_BROKEN_WORDS = {
+    hyphen[:1]: re.compile(hyphen + rb"[ \t]*(?:\r\n?|\n)[ \t]*")
+    for hyphen in map(str.encode, ("-", "\N{SOFT HYPHEN}", "\N{HYPHEN}"))
+}
 _LAST_WHOLE_WORD = re.compile(rb"(?s).*[^\s\-\xad\x90](?=\s)")
 _CONTEXT_BYTES = 8  # on each side of a break, to hold a character
 _MOST_HELD = 4096  # bytes
@@ -30,6 +33,12 @@ def _joined(found: re.Match[bytes]) -> bytes:
     return b"" if in_word and goes_on else found[0]
 
 
+def _without_breaks(text: bytes) -> bytes:
+    for first_byte, broken_word in _BROKEN_WORDS.items():
+        text = broken_word.sub(_joined, text) if first_byte in text else text
+    return text
+
+
 def _dehyphenated(pieces: Iterable[bytes]) -> Iterator[bytes]:
     held = b""
     for piece in pieces:
@@ -38,8 +47,8 @@ def _dehyphenated(pieces: Iterable[bytes]) -> Iterator[bytes]:
         whole = _LAST_WHOLE_WORD.match(text, earliest)
         cut = whole.end() if whole else earliest
         held = text[cut:]
-        yield _BROKEN_WORD.sub(_joined, text[:cut])
-    yield _BROKEN_WORD.sub(_joined, held)
+        yield _without_breaks(text[:cut])
+    yield _without_breaks(held)
 
 
 @kernel

@@ -45,19 +45,17 @@ class Survey:
     """What the pieces of `plain_lines` hold. It spares most tables a second pass."""
 
     def __init__(self) -> None:
-        self.has_point_zero = self.has_nan = False
+        self.has_nan = False
         self.has_quotes = self.has_escaped_quotes = False
         self.has_open_quotes = False  # on some line, and so perhaps a line break inside a value
 
     def of_json(self, pieces: Iterable[bytes]) -> Iterator[bytes]:
         for piece in pieces:
-            self.has_point_zero = self.has_point_zero or b".0" in piece
             self.has_nan = self.has_nan or b"NaN" in piece
             yield piece
 
     def of_delimited(self, pieces: Iterable[bytes]) -> Iterator[bytes]:
         for piece in pieces:
-            self.has_point_zero = self.has_point_zero or b".0" in piece
             if b'"' in piece:
                 self.has_quotes = True
                 self.has_escaped_quotes |= b"\\" in piece and b'\\"' in piece

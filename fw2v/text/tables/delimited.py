@@ -61,7 +61,6 @@ class DelimitedScan(Scan):
         self._header, self._survey = header, survey
         self._row_counts: dict[_Quoting, int] = {}
         self.names, self.advice = header.names, header.advice
-        self.may_have_point_zero = survey.has_point_zero
         self.parameters |= {
             "columns": {f"c{at}": "VARCHAR" for at in range(len(header.names))},
             "delimiter": header.delimiter,
@@ -83,6 +82,9 @@ class DelimitedScan(Scan):
         """Return the FROM clause, which looks for the sentinel in the column at `position`."""
         condition = f" WHERE c{position} IS DISTINCT FROM '{_SENTINEL}'"
         return _READ_CSV + condition * self._survey.has_open_quotes
+
+    def first_values(self, position: int) -> list[str]:
+        return [row[position] for row in self._header.below[:1] if len(row) == len(self.names)]
 
     def faulty_line(self, error: duckdb.Error) -> int | None:
         found = re.search(r"on Line: (\d+)", str(error))

@@ -13,7 +13,7 @@ from fw2v.errors import Fw2vError
 from fw2v.system.streams import examples
 
 PARQUET_START = b"PAR1"
-JSON_START = re.compile(rb"(?:(?:#|//|```).*\n)?\s*(\[\s*)?\{\s*[\"}]")
+JSON_START = re.compile(rb"(?:(?:#|//|```).*\n)?\s*(?:\[\s*)?\{\s*[\"}]")
 NO_DELIMITER = "\x1f"  # for a lone column, whose text may hold any of the others
 NUMERIC = r"[-+]?\d[-+\d.,:/ TZ]*"  # a number, a date or a time
 

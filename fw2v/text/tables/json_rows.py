@@ -12,6 +12,7 @@ from fw2v.text.tables.header import matches
 from fw2v.text.tables.scan import NO_TOKENS, ColumnSql, Role, Scan
 
 _ROWS_FOR_NAMES = 1000
+_FIRST_ROW_BYTES = 100_000
 _NESTED = "error('-field holds an object or a nested list, and not text or a list of tokens')"
 
 
@@ -22,13 +23,13 @@ class JsonScan(Scan):
         path: str,
         name: str,
         wanted: Sequence[str],
-        is_array: bool,
+        head: bytes,
         survey: Survey,
     ) -> None:
         super().__init__(database, path, name)
-        self._wanted, self._is_array, self._has_nan = wanted, is_array, survey.has_nan
-        self.may_have_point_zero = survey.has_point_zero
-        layout = "array" if is_array else "newline_delimited"
+        self._wanted, self._has_nan, self._head = wanted, survey.has_nan, head
+        self._is_array = head.lstrip().startswith(b"[")
+        layout = "array" if self._is_array else "newline_delimited"
         self.origin = (
             f"FROM read_json_objects($file, format = '{layout}', "
             f"maximum_object_size = {MAX_ROW_BYTES})"
@@ -49,7 +50,7 @@ class JsonScan(Scan):
         source, tokens = f"json -> {pointer}", f"{alias}::VARCHAR[]"
         if self._has_nan:  # as Python writes a missing value; the string has quotation marks
             source = f"nullif(({source})::VARCHAR, 'NaN')::JSON"
-            tokens = f"[x ->> '$' FOR x IN {alias}::JSON[] IF x::VARCHAR != 'NaN']"
+            tokens = f"[x ->> '$' FOR x IN ({alias}::JSON[]) IF x::VARCHAR != 'NaN']"
         if not role.takes_lists:
             if self._has_nan:
                 return ColumnSql(source, f"{alias} ->> '$'")
@@ -62,6 +63,15 @@ class JsonScan(Scan):
             f"WHEN json_type({alias}, '/0') IN ('OBJECT', 'ARRAY') THEN {_NESTED} "
             f"ELSE {tokens} END",
         )
+
+    def first_values(self, position: int) -> list[str]:
+        text = self._head[:_FIRST_ROW_BYTES].decode(errors="replace").lstrip("[ \t\n")
+        try:
+            value = json.JSONDecoder().raw_decode(text)[0].get(self.names[position])
+        except (ValueError, RecursionError):
+            return []
+        values = value if isinstance(value, list) else [value]
+        return [str(x) for x in values if x is not None and x == x]
 
     def faulty_line(self, error: duckdb.Error) -> int | None:
         """Find the line afresh, as DuckDB's count leaves out blank ones and may be one too high."""

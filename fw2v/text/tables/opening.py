@@ -3,8 +3,9 @@
 import contextlib
 import itertools
 import os
+import re
 import urllib.parse
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import duckdb
@@ -26,7 +27,7 @@ from fw2v.text.tables.scan import NO_TOKENS, ColumnSql, Role, Scan
 
 _HEAD_BYTES = 500_000  # in which a header must end
 _NULL_PARTITIONS = "__HIVE_DEFAULT_PARTITION__", "NULL"
-_POINT_ZERO = r"'\s*(-?\d+\.0)?\s*'"
+_POINT_ZERO = r"\s*(-?\d+\.0)?\s*"
 _ROWS_SAMPLED = 100
 
 
@@ -75,9 +76,9 @@ def _scan_of(
         head = _head(text)
         if not head.strip() and len(head) < _HEAD_BYTES:
             yield None
-        elif start := JSON_START.match(head):
+        elif JSON_START.match(head):
             file = copied(survey.of_json(without_half_characters(itertools.chain([head], text))))
-            yield JsonScan(database, file, name, wanted, bool(start[1]), survey)
+            yield JsonScan(database, file, name, wanted, head, survey)
         else:
             header = find_header(head, wanted, name)
             if len(head) >= _HEAD_BYTES and head.count(b"\n") < max(header.last_line, 1):
@@ -107,9 +108,9 @@ def _written_as_floats(database: Database, table: Table, among: Iterable[int]) -
     found = list(among)
     for limit in (f"LIMIT {_ROWS_SAMPLED}", ""):
         tests = (
-            f"bool_and(regexp_full_match(coalesce(text{at}, ''), {_POINT_ZERO}) AND "
+            f"bool_and(regexp_full_match(coalesce(text{at}, ''), '{_POINT_ZERO}') AND "
             f"len([x FOR x IN coalesce(tokens{at}, []) "
-            f"IF NOT regexp_full_match(x, {_POINT_ZERO})]) = 0)"
+            f"IF NOT regexp_full_match(x, '{_POINT_ZERO}')]) = 0)"
             for at in found
         )
         if found:
@@ -127,6 +128,28 @@ def _as_whole_numbers(column: ColumnSql) -> ColumnSql:
     )
 
 
+def _columns(
+    scan: Scan, columns: Columns, partitions: Mapping[str, str | None], text_rules: int
+) -> list[ColumnSql]:
+    roles = [Role.ITEM if columns.keys else Role.TEXT] * len(columns.fields)
+    roles += [Role.KEY] * len(columns.keys) + [Role.ORDER] * len(columns.orders)
+    names = [*scan.names, *(name for name in partitions if not matches(name, scan.names))]
+    found, like_floats = [], []
+    for at, (name, role) in enumerate(zip(columns.names, roles, strict=True)):
+        place, alias = position(name, names, scan.name, scan.advice), f"source{at}"
+        if place >= len(scan.names):
+            found.append(ColumnSql(f"{scan.bind(partitions[names[place]])}::VARCHAR", alias))
+            continue
+        found.append(scan.column(place, role, alias))
+        values = scan.first_values(place) if role is not Role.ORDER and text_rules > 1 else None
+        if values is not None and all(re.fullmatch(_POINT_ZERO, value) for value in values):
+            like_floats.append(at)
+    # pandas writes the id 7 as 7.0 in any shard whose column has a gap.
+    for at in _written_as_floats(scan.database, _table(scan, found), like_floats):
+        found[at] = _as_whole_numbers(found[at])
+    return found
+
+
 @contextlib.contextmanager
 def opened(
     database: Database, path: str, columns: Columns, settings: TextSettings
@@ -134,29 +157,13 @@ def opened(
     """Give the query for the fields, the keys and the orders of `columns`, or None if empty."""
     partitions = _partitions(path)
     in_file = [name for name in columns.names if not matches(name, list(partitions))]
-    roles = [Role.ITEM if columns.keys else Role.TEXT] * len(columns.fields)
-    roles += [Role.KEY] * len(columns.keys) + [Role.ORDER] * len(columns.orders)
     with _scan_of(database, path, in_file, settings.encoding) as scan:
         if scan is None:
             yield None
             return
         with _explained(scan):
             scan.open()
-            extra = {name: v for name, v in partitions.items() if not matches(name, scan.names)}
-            names, found = [*scan.names, *extra], []
-            for at, (name, role) in enumerate(zip(columns.names, roles, strict=True)):
-                place, alias = position(name, names, scan.name, scan.advice), f"source{at}"
-                found.append(
-                    scan.column(place, role, alias)
-                    if place < len(scan.names)
-                    else ColumnSql(f"{scan.bind(extra[names[place]])}::VARCHAR", alias)
-                )
-            # pandas writes the id 7 as 7.0 in any shard whose column has a gap.
-            if scan.may_have_point_zero and settings.text_rules > 1:
-                ids = range(len(columns.fields) + len(columns.keys))
-                for at in _written_as_floats(database, _table(scan, found), ids):
-                    found[at] = _as_whole_numbers(found[at])
-            yield _table(scan, found)
+            yield _table(scan, _columns(scan, columns, partitions, settings.text_rules))
 
 
 def column_names(database: Database, path: str) -> list[str]:

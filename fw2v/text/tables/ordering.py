@@ -17,6 +17,7 @@ _QUANTITY = r"^\W*[\d.]+$|\d[-/.:, ]+\d|\d\D+(19|20)\d\d(\D|$)"
 # These are dates in some language only if the words vary: 9 mars, and mars 2024.
 _DATE_WITH_A_NAME = r"^\d\d?\W*\pL{3}|\pL{3}\W*(19|20)\d\d(\D|$)|^(19|20)\d\d\W+\pL{3}"
 _SHORTEST_SORTABLE_ID = 16  # characters, as in a ULID, whose digits are no numbers
+_NOT_AN_ID = r"[^\w-]|^\d\d?[-_]|[-_]\pL+[-_]|^\pL+[-_]\pL"
 _DIGITS = 20
 
 
@@ -119,28 +120,40 @@ class _OrderColumn:
 
     def as_text(self) -> Order:
         """Order by characters, but by the value of each run of digits. Dates are refused."""
-        column = self._column
-        pattern = rf"regexp_replace({column}, '\d+', '0', 'g')"
-        one_pattern, one_length, length, first = self._database.execute(
-            f"SELECT min({pattern}) = max({pattern}), min(length({column})) = "
-            f"max(length({column})), min(length({column})), min({column}) {self._values}"
+        column, table = self._column, f"texts_of_{self._column}"
+        shortest, longest = self._database.execute(
+            f"SELECT min(length({column})), max(length({column})) {self._values}"
         ).fetchall()[0]
-        is_id = one_length and length >= _SHORTEST_SORTABLE_ID
-        if is_id and not self._first_like(r"[^\w-]|^\d\d?[-_]"):
+        if _SHORTEST_SORTABLE_ID <= shortest == longest and not self._first_like(_NOT_AN_ID):
             return Order(column)
-        quantity = self._first_like(_QUANTITY + ("" if one_pattern else f"|{_DATE_WITH_A_NAME}"))
-        if quantity or (not one_pattern and dates.names_a_date(first)):
+        padded = rf"regexp_replace(text, '\d+', '{'0' * _DIGITS}\0', 'g')"
+        natural = rf"regexp_replace({padded}, '0*(\d{{{_DIGITS},}})', '\1', 'g')"
+        self._database.execute(
+            f"CREATE TABLE {table} AS SELECT text, place, rank() OVER (ORDER BY {natural}) AS rank "
+            f"FROM (SELECT {column} AS text, min(rowid) AS place {self._values} GROUP BY 1)"
+        )
+        self._check_texts(table)
+        return Order(f"{table}.rank", f"LEFT JOIN {table} ON {table}.text = {column}")
+
+    def _check_texts(self, table: str) -> None:
+        """Refuse the distinct values in `table` if they seem meant as numbers or dates."""
+        pattern = r"regexp_replace(text, '\d+', '0', 'g')"
+        one_pattern, first = self._database.execute(
+            f"SELECT min({pattern}) = max({pattern}), min(text) FROM {table}"
+        ).fetchall()[0]
+        quantity = _QUANTITY if one_pattern else f"{_QUANTITY}|{_DATE_WITH_A_NAME}"
+        query = f"SELECT min(place) FROM {table} WHERE regexp_matches(text, ?)"
+        place = self._database.execute(query, [quantity]).fetchall()[0][0]
+        if place is not None or (not one_pattern and dates.names_a_date(first)):
             # The reading that held longest is the likeliest to be the one that was meant.
             latest = max(self._misfits)
-            odd = latest if not quantity or latest.place >= quantity.place else min(self._misfits)
+            odd = latest if latest.place >= (place or 0) else min(self._misfits)
             raise Fw2vError(
                 f"Cannot order by {self._shown}: its values are not all numbers or all dates, as "
                 f"{examples([odd.value])} shows. Write them as 12.5 or as 2024-12-31 23:59:00."
             )
         if not one_pattern:
             log.warning(f"{self._shown} has no numbers or dates, so it is ordered as text.")
-        padded = rf"regexp_replace({column}, '\d+', '{'0' * _DIGITS}\0', 'g')"
-        return Order(rf"regexp_replace({padded}, '0*(\d{{{_DIGITS},}})', '\1', 'g')")
 
 
 def order_of(database: Database, column: str, name: str, date_order: str | None) -> Order:

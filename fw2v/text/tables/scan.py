@@ -42,7 +42,6 @@ class Scan(abc.ABC):
 
     names: list[str]
     origin: str  # the FROM clause
-    may_have_point_zero = False  # whether a value may be written like 7.0
     advice = ""  # for a user who asks for a column that is not among `names`
 
     def __init__(self, database: Database, path: str, name: str) -> None:
@@ -62,6 +61,10 @@ class Scan(abc.ABC):
     @abc.abstractmethod
     def column(self, position: int, role: Role, alias: str) -> ColumnSql:
         """Return the SQL that reads the column `names[position]`."""
+
+    def first_values(self, position: int) -> list[str] | None:
+        """Return any values that are at hand, as they are written, or None for a typed file."""
+        return None
 
     def faulty_line(self, error: duckdb.Error) -> int | None:
         """Return the line of the user's file at which `error` arose, if it has one."""
