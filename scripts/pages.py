@@ -15,7 +15,7 @@ from fw2v.sweep.table import Column, columns_of
 
 ROOT = Path(__file__).parents[1]
 RESULTS, FIGURES = ROOT / "docs" / "results", ROOT / "docs" / "figures"
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").rglob("*.md"))]
 _GENERATED = re.compile(r"<!-- make ([\w-]+) -->\n.*?<!-- end -->", re.DOTALL)
 
 # By the key in a results file: the column's heading and the style of its cells.
