@@ -18,7 +18,7 @@ if TYPE_CHECKING:
         stability,
         train,
     )
-    from fw2v.vectors import WordVectors
+    from fw2v.vectors.word_vectors import WordVectors
 
 __version__ = "0.2.0"
 __all__ = [

@@ -9,8 +9,8 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from fw2v.analysis import alignment, analogy, similarity
 from fw2v.errors import Fw2vError, SettingError, brief
+from fw2v.evaluation import analogy, similarity
 from fw2v.formats.pairs import read_pairs
 from fw2v.formats.questions import read_questions
 from fw2v.progress import Listener, ignore
@@ -29,10 +29,11 @@ from fw2v.system.meter import Meter, in_notebook
 from fw2v.system.streams import matching
 from fw2v.system.strict import failing_on_warnings
 from fw2v.text.iterables import NAMING_TEXTS, Rows, check_texts
-from fw2v.vectors import WordVectors, load_vectors
+from fw2v.vectors import alignment
+from fw2v.vectors.word_vectors import WordVectors, load_vectors
 
 if TYPE_CHECKING:
-    from fw2v.comparing.results import Drift, Stability
+    from fw2v.drift.results import Drift, Stability
 
 FilePath = str | os.PathLike[str]
 Corpus = FilePath | Iterable[FilePath] | Iterable[Iterable[str | int]]
@@ -178,7 +179,7 @@ def drift(
     **flags: Any,
 ) -> "Drift":
     """Find the words that two corpora use differently, as `fw2v drift` does."""
-    from fw2v.comparing.drift import find_drift
+    from fw2v.drift.changes import find_drift
 
     _check_names(flags, DriftFiles, DriftSettings)
     if texts is not None and not (isinstance(texts, tuple | list) and len(texts) == 2):
@@ -200,7 +201,7 @@ def stability(
     **flags: Any,
 ) -> "Stability":
     """Find which neighbours of `words` survive resampling, as `fw2v stability` does."""
-    from fw2v.comparing.stability import find_stability
+    from fw2v.drift.stability import find_stability
 
     _check_names(flags, SeriesFiles, StabilitySettings)
     files, asked = _taken(SeriesFiles, flags), _taken(StabilitySettings, flags, words=words)

@@ -9,10 +9,17 @@ import numpy as np
 
 from fw2v.compute.jit import helper, kernel
 from fw2v.compute.simd import address, addresses_at
-from fw2v.sgd.architectures import Architecture, Band, gather, level_lanes, list_contexts, scatter
+from fw2v.sgd.architectures import (
+    Architecture,
+    WindowGroup,
+    gather,
+    level_lanes,
+    list_contexts,
+    scatter,
+)
 from fw2v.sgd.hot_rows import merge, row_address
 from fw2v.sgd.softmax import Odds, Softmax, softmax_update
-from fw2v.sgd.targets import Decisions, Targets, list_targets, prefetch_paths
+from fw2v.sgd.targets import LogisticLoss, Targets, list_targets, prefetch_paths
 from fw2v.sgd.update import TILE, Batch, hold_sources, update
 from fw2v.sgd.windows import Windows
 from fw2v.sgd.working_set import Parts, WorkingSet, gather_words, list_words, scatter_words
@@ -21,7 +28,7 @@ from fw2v.types import Doubles
 _MOST_RATE_OF_A_WORD = 0.25  # summed over its predictions in a batch of the full softmax
 
 
-class Stretch(NamedTuple):
+class Segment(NamedTuple):
     """The centres from `start` to `stop`, to be trained at a rate that falls in a straight line."""
 
     windows: Windows
@@ -36,16 +43,16 @@ class Stretch(NamedTuple):
 
 
 @helper
-def _rate(stretch: Stretch, centre: int) -> np.float32:
-    change = (stretch.last_rate - stretch.first_rate) / (stretch.stop - stretch.start)
-    own = stretch.first_rate + change * (centre - stretch.start)
-    return np.float32(min(own, stretch.ceiling[0]))
+def _rate(segment: Segment, centre: int) -> np.float32:
+    change = (segment.last_rate - segment.first_rate) / (segment.stop - segment.start)
+    own = segment.first_rate + change * (centre - segment.start)
+    return np.float32(min(own, segment.ceiling[0]))
 
 
 @helper
-def count_pieces(stretch: Stretch, length: int) -> int:
+def count_pieces(segment: Segment, length: int) -> int:
     """Of about that `length`. They are equal, as a short last one would cost nearly as much."""
-    centres = stretch.stop - stretch.start
+    centres = segment.stop - segment.start
     return max(round(centres / length), 1) * (centres > 0)
 
 
@@ -54,51 +61,51 @@ def longest_piece(length: int) -> int:
 
 
 @helper
-def piece_of(stretch: Stretch, piece: int, pieces: int) -> Stretch:
-    centres = stretch.stop - stretch.start
-    start = stretch.start + centres * piece // pieces
-    stop = stretch.start + centres * (piece + 1) // pieces
-    first_rate, last_rate = float(_rate(stretch, start)), float(_rate(stretch, stop))
-    key = stretch.key + start - stretch.start
-    return Stretch(stretch.windows, start, stop, first_rate, last_rate, key, stretch.ceiling)
+def piece_of(segment: Segment, piece: int, pieces: int) -> Segment:
+    centres = segment.stop - segment.start
+    start = segment.start + centres * piece // pieces
+    stop = segment.start + centres * (piece + 1) // pieces
+    first_rate, last_rate = float(_rate(segment, start)), float(_rate(segment, stop))
+    key = segment.key + start - segment.start
+    return Segment(segment.windows, start, stop, first_rate, last_rate, key, segment.ceiling)
 
 
 @helper
-def _takes_turns(pairs: int, rate: np.float32, most_summed_rate: float | None) -> bool:
-    if most_summed_rate is None:  # a type of its own, so that the kernel has only the summed step
+def _takes_turns(pairs: int, rate: np.float32, max_summed_rate: float | None) -> bool:
+    if max_summed_rate is None:  # a type of its own, so that the kernel has only the summed step
         return False
-    return pairs > 1 and pairs * float(rate) > most_summed_rate
+    return pairs > 1 and pairs * float(rate) > max_summed_rate
 
 
 @kernel
-def train_decisions(
+def train_logistic(
     architecture: Architecture,
-    decisions: Decisions,
+    logistic: LogisticLoss,
     batch: Batch,
     targets: Targets,
     merge_interval: int,
-    stretch: Stretch,
+    segment: Segment,
 ) -> tuple[float, int]:
     """Negative sampling, the tree, or both. A batch is a band of windows, or a part of one."""
-    windows, start, stop, key = stretch.windows, stretch.start, stretch.stop, stretch.key
+    windows, start, stop, key = segment.windows, segment.start, segment.stop, segment.key
     if start == stop:
         return 0.0, 0
     words, blank, radius = windows.words, batch.blank, len(architecture.weights) - 1
     loss, predictions, batches, centre, resume, merged = 0.0, 0, 0, start, 0, start
-    centres = words[start : min(start + decisions.band, stop)]
-    listed = list_targets(targets, batches, centres, decisions, key, blank)
+    centres = words[start : min(start + logistic.group, stop)]
+    listed = list_targets(targets, batches, centres, logistic, key, blank)
     while centre < stop:
-        band = Band(centre, min(decisions.band, stop - centre), _rate(stretch, centre))
-        count, pairs, contexts, resume = gather(architecture, batch, 0, windows, band, resume)
-        centre += band.size * (resume == 0)
+        group = WindowGroup(centre, min(logistic.group, stop - centre), _rate(segment, centre))
+        count, pairs, contexts, resume = gather(architecture, batch, 0, windows, group, resume)
+        centre += group.size * (resume == 0)
         predictions += pairs
         batches += 1
         first_slot, slot_stop = listed
-        centres = words[min(centre, stop - 1) : min(centre + decisions.band, stop)]
-        listed = list_targets(targets, batches, centres, decisions, key, blank)
+        centres = words[min(centre, stop - 1) : min(centre + logistic.group, stop)]
+        listed = list_targets(targets, batches, centres, logistic, key, blank)
 
-        prefetch_paths(decisions.paths, words, centre)
-        last = min(centre + radius + decisions.band - 1, stop - 1)
+        prefetch_paths(logistic.paths, words, centre)
+        last = min(centre + radius + logistic.group - 1, stop - 1)
         entering = (
             row_address(architecture.inputs, windows.inputs[np.uint64(last)]),
             row_address(architecture.inputs, windows.inputs[np.uint64(max(last - 1, start))]),
@@ -106,9 +113,9 @@ def train_decisions(
 
         if architecture.batch_limit == 1 and slot_stop - first_slot > TILE:
             hold_sources(batch, count)  # in the paper's order, all targets see the same input
-        in_turn = _takes_turns(pairs, band.rate, architecture.most_summed_rate)
+        in_turn = _takes_turns(pairs, group.rate, architecture.max_summed_rate)
         for slot in range(first_slot, slot_stop, TILE):
-            if slot == first_slot + TILE and band.size > 1:
+            if slot == first_slot + TILE and group.size > 1:
                 level_lanes(batch.inputs, count)
             # The last tiles hold the rarest rows, so those are always fetched.
             coming = address(targets.rows, max(listed[0], listed[1] - (slot_stop - slot)))
@@ -118,7 +125,7 @@ def train_decisions(
         if contexts:
             scatter(batch, contexts, 0)
         if centre >= min(merged + merge_interval, stop):
-            for matrix in (architecture.inputs, decisions.outputs, decisions.tree):
+            for matrix in (architecture.inputs, logistic.outputs, logistic.tree):
                 merge(matrix)
             merged = centre
     return loss, predictions
@@ -130,18 +137,18 @@ def train_composed(
     space: WorkingSet,
     shares: Doubles,
     architecture: Architecture,
-    decisions: Decisions,
+    logistic: LogisticLoss,
     batch: Batch,
     targets: Targets,
-    stretch: Stretch,
+    segment: Segment,
 ) -> tuple[float, int]:
     """The same with subwords, a short stretch at a time. The inputs are the rows of `space`."""
-    loss, predictions, pieces = 0.0, 0, count_pieces(stretch, parts.stretch)
+    loss, predictions, pieces = 0.0, 0, count_pieces(segment, parts.stretch)
     for piece in range(pieces):
-        short = piece_of(stretch, piece, pieces)
+        short = piece_of(segment, piece, pieces)
         count = list_words(parts, space, short.windows, short.start, short.stop, shares)
         gather_words(space, 0, count, batch.width)
-        own = train_decisions(architecture, decisions, batch, targets, parts.stretch, short)
+        own = train_logistic(architecture, logistic, batch, targets, parts.stretch, short)
         scatter_words(parts, space, count, short.first_rate, address(batch.hidden, 0), batch.width)
         loss, predictions = loss + own[0], predictions + own[1]
     return loss, predictions
@@ -153,27 +160,27 @@ def train_softmax(
     softmax: Softmax,
     batch: Batch,
     space: Odds,
-    stretch: Stretch,
+    segment: Segment,
 ) -> tuple[float, int]:
     """Every prediction has the same targets, so a batch spans windows until one is cut."""
-    windows, start, stop = stretch.windows, stretch.start, stretch.stop
+    windows, start, stop = segment.windows, segment.start, segment.stop
     loss, predictions, centre, resume = 0.0, 0, start, 0
     while centre < stop:
         count = 0
         while centre < stop and count < architecture.batch_limit:
-            band = Band(centre, 1, _rate(stretch, centre))
-            filled, _, _, resume = gather(architecture, batch, count, windows, band, resume)
+            group = WindowGroup(centre, 1, _rate(segment, centre))
+            filled, _, _, resume = gather(architecture, batch, count, windows, group, resume)
             for slot in range(count, filled):
                 space.words[slot], space.centres[slot] = windows.words[centre], centre
             repeats = 0
             for slot in range(filled):
                 repeats += space.words[slot] == windows.words[centre]
             count, centre = filled, centre + (resume == 0)
-            if resume or repeats * band.rate > _MOST_RATE_OF_A_WORD:
+            if resume or repeats * group.rate > _MOST_RATE_OF_A_WORD:
                 break
         loss += softmax_update(softmax, space, batch, count)
         predictions += count
         for slot in range(count * architecture.cbow):
-            band = Band(space.centres[slot], 1, np.float32(0))
-            scatter(batch, list_contexts(architecture, batch, windows, band), slot)
+            group = WindowGroup(space.centres[slot], 1, np.float32(0))
+            scatter(batch, list_contexts(architecture, batch, windows, group), slot)
     return loss, predictions

@@ -14,7 +14,7 @@ from results import keep
 from scipy import sparse
 
 import fw2v
-from fw2v.analysis.hits import GUESSES, Trial, draw_trials, hit_rates
+from fw2v.evaluation.hits import GUESSES, Trial, draw_trials, hit_rates
 from fw2v.formats.model import Model
 from fw2v.progress import ignore
 from fw2v.settings.models import TrainSettings

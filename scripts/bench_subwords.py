@@ -14,8 +14,8 @@ from measuring import Cost, compile_kernels, measure, train
 from results import keep
 
 import fw2v
-from fw2v.queries.cosines import units
 from fw2v.types import Floats
+from fw2v.vectors.cosines import units
 
 PEER = Path(__file__).with_name("fasttext_train.py")
 RATES = "-alpha 0.05 -sample 1e-4"

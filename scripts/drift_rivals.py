@@ -7,21 +7,21 @@ from pathlib import Path
 import numpy as np
 
 import fw2v
-from fw2v.comparing.corpora import Corpora, read_corpora
-from fw2v.comparing.dealing import Trial, discovery_rates
+from fw2v.drift.corpora import Corpora, read_corpora
+from fw2v.drift.permutations import Trial, discovery_rates
 from fw2v.engine.dispatcher import BlockTrainer
 from fw2v.engine.schedule import Block
-from fw2v.kernels import Stretch
-from fw2v.models.word2vec.trainer import Word2vecTrainer
-from fw2v.models.word2vec.worker import Word2vecWorker
+from fw2v.kernels import Segment
 from fw2v.progress import ignore
-from fw2v.queries.cosines import units
 from fw2v.settings.analysis import DriftSettings
 from fw2v.settings.files import SeriesFiles
 from fw2v.settings.models import TrainSettings
 from fw2v.sgd.windows import Windows
 from fw2v.text.spool import Spool
 from fw2v.types import LINE_END, Doubles, Flags, Floats
+from fw2v.vectors.cosines import units
+from fw2v.word2vec.trainer import Word2vecTrainer
+from fw2v.word2vec.worker import Word2vecWorker
 
 Method = Callable[[Corpora, Flags, int], tuple[Floats, Floats]]
 
@@ -46,7 +46,7 @@ def by_alignment(corpora: Corpora, early: Flags, run: int) -> tuple[Floats, Floa
 class _Referencing(Word2vecTrainer):
     """Each word has an input vector for either side, and one output vector."""
 
-    def _stretch(self, windows: Windows, block: Block) -> Stretch:
+    def _stretch(self, windows: Windows, block: Block) -> Segment:
         stretch = super()._stretch(windows, block)
         windows.inputs[:] = windows.words
         windows.words[:] %= len(self._counts) // 2

@@ -18,7 +18,6 @@ from fw2v import __version__
 from fw2v.commands.console import show_progress, showing
 from fw2v.errors import Fw2vError
 from fw2v.formats.tables import TABLE_FORMATS, Table
-from fw2v.models.weights import distance_weights
 from fw2v.settings.analysis import SweepScoring
 from fw2v.settings.files import SweepFiles
 from fw2v.settings.models import TrainSettings, WeightSettings
@@ -27,6 +26,7 @@ from fw2v.sweep.folder import Run, matching_run, with_text_rules_of
 from fw2v.sweep.runner import Sweep
 from fw2v.sweep.table import Column, differences, margin
 from fw2v.system import machine, signals
+from fw2v.weights import distance_weights
 
 Flags = dict[str, Any]
 

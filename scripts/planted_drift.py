@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fw2v.comparing.results import LEVEL
+from fw2v.drift.results import LEVEL
 
 
 class Truth(NamedTuple):

@@ -3,7 +3,7 @@
 from matplotlib.ticker import LogLocator
 from results import Row
 
-from fw2v.analysis.figures import drawing
+from fw2v.plots.figures import drawing
 
 
 def draw_speeds(path: str, rows: dict[str, Row]) -> None:

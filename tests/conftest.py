@@ -12,7 +12,7 @@ from measuring import last_wins
 from fw2v import cli
 from fw2v.engine import resuming
 from fw2v.engine.checkpoint import Checkpoint
-from fw2v.vectors import load_vectors
+from fw2v.vectors.word_vectors import load_vectors
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")

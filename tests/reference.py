@@ -61,12 +61,12 @@ def tiles(centre, noise, paths):
     return [list(filter(None, targets[at : at + TILE])) for at in range(0, len(targets), TILE)]
 
 
-def batches(wanted, alpha, limit, most_rate):
+def batches(wanted, alpha, limit, max_batch_rate):
     """Cut a window's predictions before their rates, or those of one word's, add up to too much."""
     batch = []
     for prediction in wanted:
         copies = 1 + sum(other[0] == prediction[0] for other in batch)
-        full = len(batch) == limit or (len(batch) + 1) * alpha > most_rate
+        full = len(batch) == limit or (len(batch) + 1) * alpha > max_batch_rate
         if batch and (full or (copies > 1 and copies * alpha > MOST_RATE_OF_COPIES)):
             yield batch
             batch = []
@@ -74,7 +74,7 @@ def batches(wanted, alpha, limit, most_rate):
     yield batch
 
 
-def decisions(rows, windows, settings, stream, paths, many_words):
+def logistic(rows, windows, settings, stream, paths, many_words):
     """Negative sampling and the tree: equations (3) to (10).
 
     A window is cut into batches, and a batch's targets into tiles. Within a tile, all errors are
@@ -86,18 +86,18 @@ def decisions(rows, windows, settings, stream, paths, many_words):
     the next ones.
     """
     loss, numbers, shared = 0, itertools.count(), settings.share_negatives
-    limit, most_rate = MAX_BATCH if shared else 1, 1 if many_words else 0.25
-    most_summed_rate = 0.5 if many_words and not settings.hs else 0
+    limit, max_batch_rate = MAX_BATCH if shared else 1, 1 if many_words else 0.25
+    max_summed_rate = 0.5 if many_words and not settings.hs else 0
     if many_words and settings.maxn and not settings.cbow:
-        most_rate = most_summed_rate = 0.5
+        max_batch_rate = max_summed_rate = 0.5
     lagging = (1, min(2 * settings.window + 1, 32))
     stride, lag = lagging if shared and many_words else (settings.negative, 1)
     for window in windows:
         centre, alpha = window[0], window[3]
-        for batch in batches(predictions(window, settings), alpha, limit, most_rate):
+        for batch in batches(predictions(window, settings), alpha, limit, max_batch_rate):
             start = next(numbers) * stride
             x, output_weights = inputs_of(rows, batch), np.array([[p[3]] for p in batch])
-            in_turn = len(batch) > 1 and len(batch) * alpha > most_summed_rate
+            in_turn = len(batch) > 1 and len(batch) * alpha > max_summed_rate
             for tile in filter(None, tiles(centre, stream[start::lag][: settings.negative], paths)):
                 if shared and not settings.cbow:
                     x = inputs_of(rows, batch)
@@ -180,13 +180,13 @@ def bands(rows, text, rates, settings, stream):
     return loss
 
 
-def softmax_batches(windows, settings, most_rate):
+def softmax_batches(windows, settings, max_batch_rate):
     """They run on from window to window, until one is cut or one word is predicted too often."""
     batch, limit = [], MAX_BATCH if settings.share_negatives else 1
     for window in windows:
         centre, alpha, wanted = window[0], window[3], predictions(window, settings)
         while wanted:
-            taken = next(batches(wanted, alpha, limit - len(batch), most_rate))
+            taken = next(batches(wanted, alpha, limit - len(batch), max_batch_rate))
             batch, wanted = batch + [(p, centre, alpha) for p in taken], wanted[len(taken) :]
             repeats = sum(word == centre for _, word, _ in batch)
             if wanted or len(batch) == limit or repeats * alpha > 0.25:

@@ -3,14 +3,14 @@ import pytest
 import reference
 from corpora import paths_of
 
-from fw2v.kernels import Stretch
-from fw2v.models.word2vec import parameters, worker
-from fw2v.models.word2vec.parameters import Word2vecParameters
-from fw2v.models.word2vec.worker import Word2vecWorker
+from fw2v.kernels import Segment
 from fw2v.settings.models import TrainSettings
 from fw2v.sgd.noise import draw_noise, noise_table
 from fw2v.sgd.windows import Windows, draw_windows, keep_thresholds
 from fw2v.types import LINE_END
+from fw2v.word2vec import parameters, worker
+from fw2v.word2vec.parameters import Word2vecParameters
+from fw2v.word2vec.worker import Word2vecWorker
 
 pytestmark = pytest.mark.lanes
 
@@ -25,12 +25,12 @@ NO_CEILING = np.array([np.inf])
 @pytest.fixture(autouse=True)
 def _many_words_and_single_windows(monkeypatch):
     monkeypatch.setattr(parameters, "_MANY_WORDS", 0)
-    monkeypatch.setattr(parameters, "BAND", 1)
+    monkeypatch.setattr(parameters, "MAX_GROUP", 1)
 
 
 @pytest.fixture
 def _in_bands(monkeypatch):
-    monkeypatch.setattr(parameters, "BAND", 2)
+    monkeypatch.setattr(parameters, "MAX_GROUP", 2)
 
 
 class Experiment:
@@ -53,10 +53,10 @@ class Experiment:
         self.paths = paths_of(COUNTS) if settings.hs else {}
 
     def train(self, first_rate, last_rate, start=0, stop=None, ceiling=NO_CEILING):
-        stretch = Stretch(
+        segment = Segment(
             self.windows, start, stop or self.centres, first_rate, last_rate, KEY, ceiling
         )
-        return Word2vecWorker(self.model).train(stretch)
+        return Word2vecWorker(self.model).train(segment)
 
     def train_reference(self, first_rate, last_rate):
         (words, firsts, lasts, _), listed = self.windows, []
@@ -67,10 +67,10 @@ class Experiment:
         many = len(COUNTS) > parameters._MANY_WORDS
         if self.settings.softmax:
             return reference.softmax(self.rows, listed, self.settings, np.arange(1, 9), many), count
-        if self.model.loss.band > 1:
+        if self.model.loss.group > 1:
             text, rates = self.windows[:3], [window[3] for window in listed]
             return reference.bands(self.rows, text, rates, self.settings, self.stream), count
-        return reference.decisions(
+        return reference.logistic(
             self.rows, listed, self.settings, self.stream, self.paths, many
         ), count
 
@@ -156,7 +156,7 @@ def test_a_thread_with_copies_of_the_busiest_rows_trains_alike(monkeypatch, inte
     experiment = Experiment(random_text([40]), size=20, hs=1, sample=0)
     experiment.train_reference(0.01, 0.01)
     Word2vecWorker(experiment.model, threads=4, block_length=3 * 256).train(
-        Stretch(experiment.windows, 0, experiment.centres, 0.01, 0.01, KEY, NO_CEILING), epochs_done
+        Segment(experiment.windows, 0, experiment.centres, 0.01, 0.01, KEY, NO_CEILING), epochs_done
     )
     assert experiment.greatest_difference() < 2e-5
 
@@ -206,7 +206,7 @@ class TestBands:
     def test_every_model_at_any_size(self, size, negative, model):
         text = random_text([2, 15, 1, 6])
         experiment = Experiment(text, size=size, negative=negative, sigma2=10, **model)
-        assert experiment.model.loss.band == 2
+        assert experiment.model.loss.group == 2
         assert_matches_reference(experiment)
 
     @pytest.mark.parametrize("cbow", [0, 1])
@@ -216,7 +216,7 @@ class TestBands:
     )
     def test_copies_and_a_wide_window_cut_a_band(self, cbow, ids, window, rate):
         experiment = Experiment(ids, size=24, window=window, alpha=rate, cbow=cbow)
-        assert experiment.model.loss.band == 2
+        assert experiment.model.loss.group == 2
         assert_matches_reference(experiment, rate)
 
     @pytest.mark.parametrize("cbow", [0, 1])
@@ -247,4 +247,4 @@ class TestBands:
         ids=str,
     )
     def test_windows_stay_single_where_a_band_costs_accuracy(self, flags):
-        assert Word2vecParameters(COUNTS, TrainSettings(**flags)).loss.band == 1
+        assert Word2vecParameters(COUNTS, TrainSettings(**flags)).loss.group == 1

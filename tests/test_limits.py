@@ -7,9 +7,7 @@ import numpy as np
 import pytest
 
 from fw2v.engine.schedule import Schedule
-from fw2v.kernels import Stretch
-from fw2v.models.word2vec.parameters import Word2vecParameters
-from fw2v.models.word2vec.worker import Word2vecWorker
+from fw2v.kernels import Segment
 from fw2v.settings.models import TrainSettings
 from fw2v.sgd.hot_rows import Rows
 from fw2v.sgd.windows import Windows, keep_thresholds
@@ -18,6 +16,8 @@ from fw2v.text.counting import WordCounts, _tokenize
 from fw2v.text.lexicon import NO_LEXICON
 from fw2v.text.spool import Spool
 from fw2v.types import LINE_END
+from fw2v.word2vec.parameters import Word2vecParameters
+from fw2v.word2vec.worker import Word2vecWorker
 
 
 @pytest.mark.parametrize("flag", ["-size 10001", "-window 10001", "-negative 1001"])
@@ -68,7 +68,7 @@ def test_rows_past_2_to_the_31_numbers_are_the_ones_trained():
     model.loss = model.loss._replace(outputs=Rows.of(np.asarray(syn1)))
     words = [rows - 2, rows - 1, 0]
     windows = Windows(*np.array([words, [0, 0, 0], [1, 1, 0], words], np.int32))
-    Word2vecWorker(model).train(Stretch(windows, 0, 1, 1.0, 1.0, 0, np.ones(1)))
+    Word2vecWorker(model).train(Segment(windows, 0, 1, 1.0, 1.0, 0, np.ones(1)))
     assert np.allclose(syn1[-2], 0.005) and not syn1[-1].any()
     del model, syn0, syn1  # Windows removes no mapped file
     for sparse_file in "io":

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from fw2v.engine.checkpoint import Checkpoint
-from fw2v.models.word2vec import parameters
 from fw2v.sgd.huffman import Paths, huffman_paths
-from fw2v.vectors import load_vectors
+from fw2v.vectors.word_vectors import load_vectors
+from fw2v.word2vec import parameters
 
 RELEASED = Path(__file__).with_name("released")
 RUN = "train -train corpus.txt -size 5 -hs 1 -iter 2 -sample 0 -shrink-window 0 -threads 1"

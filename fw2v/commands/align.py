@@ -27,8 +27,8 @@ def command(settings: AlignSettings, target: _Target, base: str, other: str) -> 
     Example:
       fw2v align 1900.fw2v 2000.fw2v -output 2000-aligned.fw2v
     """
-    from fw2v.analysis.alignment import align
-    from fw2v.vectors import load_vectors
+    from fw2v.vectors.alignment import align
+    from fw2v.vectors.word_vectors import load_vectors
 
     check_target("-output", target.output, target, [base, other])
     fixed, moving = (load_vectors(path, target.input_format) for path in (base, other))

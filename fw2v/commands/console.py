@@ -13,7 +13,7 @@ from fw2v.system.outputs import open_output
 from fw2v.system.streams import STANDARD
 
 if TYPE_CHECKING:
-    from fw2v.vectors import WordVectors
+    from fw2v.vectors.word_vectors import WordVectors
 
 log = logging.getLogger("fw2v")
 

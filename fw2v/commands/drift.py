@@ -25,8 +25,8 @@ def command(
     Example:
       fw2v drift -before 1800s/ -after 1900s/ -tokenize words -lowercase 1 -plot drift.pdf
     """
-    from fw2v.comparing.drift import find_drift
-    from fw2v.comparing.results import formatted
+    from fw2v.drift.changes import find_drift
+    from fw2v.drift.results import formatted
 
     if files.plot == STANDARD:
         raise SettingError("The results go to standard output. Name a file for -plot.")

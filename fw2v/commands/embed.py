@@ -24,15 +24,15 @@ def command(files: EmbedFiles, settings: EmbedSettings, path: str) -> None:
       fw2v embed model.fw2v -input reviews.csv -field text -pool sif -output reviews.npy
     """
     from fw2v.formats.exports import write_npy
-    from fw2v.queries.wording import splitting_flags
     from fw2v.text.columns import Columns
-    from fw2v.text.marking import MarkedSource
+    from fw2v.text.line_preserving import LinePreservingSource
     from fw2v.text.recognising import with_columns_settled
     from fw2v.text.sources import Reading
-    from fw2v.vectors import load_vectors
+    from fw2v.vectors.query_tokenizer import splitting_flags
+    from fw2v.vectors.word_vectors import load_vectors
 
     format_by_name(files.output, {".npy": "npy"}, "npy")
-    source = MarkedSource(files.input, "-input", Reading.of(files))
+    source = LinePreservingSource(files.input, "-input", Reading.of(files))
     check_outputs({"-output": files.output}, [path, *source.files, *files.named(FILE).values()])
     vectors = load_vectors(path, files.input_format)
     of_model = Columns.of_model(vectors.model.rules)

@@ -28,10 +28,10 @@ class _Quiz(QuestionSource):
 def score(
     vectors: str, source: VectorInput, questions: str, settings: AnalogySettings, layout: str
 ) -> None:
-    from fw2v.analysis.analogy import evaluate_analogies
-    from fw2v.analysis.analogy_formats import FORMATS
+    from fw2v.evaluation.analogy import evaluate_analogies
+    from fw2v.evaluation.analogy_formats import FORMATS
     from fw2v.formats.questions import read_questions
-    from fw2v.vectors import load_vectors
+    from fw2v.vectors.word_vectors import load_vectors
 
     check_outputs({}, [vectors, questions])
     if questions == STANDARD and os.isatty(0):

@@ -28,9 +28,9 @@ def command(
     Example:
       fw2v eval-similarity vectors.txt -pairs wordsim353.csv
     """
-    from fw2v.analysis.similarity import evaluate_similarity
+    from fw2v.evaluation.similarity import evaluate_similarity
     from fw2v.formats.pairs import read_pairs
-    from fw2v.vectors import load_vectors
+    from fw2v.vectors.word_vectors import load_vectors
 
     check_outputs({}, [vectors, ratings.pairs])
     pairs = read_pairs(ratings.pairs, settings.column)

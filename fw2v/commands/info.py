@@ -48,7 +48,7 @@ def command(inquiry: _Inquiry, path: str) -> None:
       fw2v info model.fw2v
       fw2v info vectors.bin -format json
     """
-    from fw2v.describing import describe
+    from fw2v.commands.describe import describe
 
     facts = describe(path, inquiry.input_format, inquiry.verify)
     if inquiry.format == "json":

@@ -36,10 +36,10 @@ def command(settings: NeighborSettings, listing: _Listing, path: str) -> None:
       fw2v neighbors model.fw2v -top 5 -restrict 30000 -output neighbors.tsv
       fw2v neighbors model.fw2v -format solr -output synonyms.txt
     """
-    from fw2v.analysis.neighbors import neighbors_of_all
-    from fw2v.analysis.synonyms import as_search_terms, sure_synonyms
     from fw2v.formats.neighbors import NEIGHBOR_FORMATS
-    from fw2v.vectors import load_vectors
+    from fw2v.vectors.neighbors import neighbors_of_all
+    from fw2v.vectors.synonyms import as_search_terms, sure_synonyms
+    from fw2v.vectors.word_vectors import load_vectors
 
     kind = listing.format or format_by_name(listing.output, _ENDINGS, "tsv", ", or add -format")
     check_outputs({"-output": listing.output}, [path])

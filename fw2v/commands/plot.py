@@ -24,8 +24,8 @@ def command(
     Example:
       fw2v plot vectors.bin -output map.png -words france guitar physics
     """
-    from fw2v.analysis.maps import draw_map
-    from fw2v.vectors import load_vectors
+    from fw2v.plots.maps import draw_map
+    from fw2v.vectors.word_vectors import load_vectors
 
     settings = with_words(settings, more_words)
     check_outputs({"-output": files.output}, [vectors])

@@ -26,9 +26,9 @@ class _Listing(Declared):
 def _answerer(path: str, top: int) -> Answer:
     from fw2v.formats.archive import Archive
     from fw2v.io import open_vectors, read_opened
-    from fw2v.models.nnlm.predictor import read_language_model
+    from fw2v.nnlm.predictor import read_language_model
     from fw2v.types import UNKNOWN_WORD
-    from fw2v.vectors import WordVectors
+    from fw2v.vectors.word_vectors import WordVectors
 
     archive = open_vectors(path)
     if isinstance(archive, Archive) and "hidden" in archive.shapes:

@@ -31,7 +31,7 @@ from fw2v.commands import (
     word2phrase,
 )
 from fw2v.commands.options import CONTEXT, Group
-from fw2v.engine.team import launched_processes
+from fw2v.engine.process_group import launched_processes
 from fw2v.errors import Fw2vError, RankError
 from fw2v.system.streams import printable_text
 
@@ -89,7 +89,7 @@ def _invoke(arguments: list[str]) -> None:
             fw2v.invoke(context)
     except click.UsageError as error:
         if launched_processes() > 1 and re.search(r"-mpi[ =]1( |$)", " ".join(arguments)):
-            from fw2v.mpi.cluster import leave_to_leader
+            from fw2v.engine.cluster import leave_to_leader
 
             leave_to_leader(error.format_message())
         raise

@@ -17,7 +17,7 @@ from fw2v.system.outputs import check_outputs
 from fw2v.system.streams import STANDARD, typed_text
 
 if TYPE_CHECKING:
-    from fw2v.vectors import Ranking, WordVectors
+    from fw2v.vectors.word_vectors import Ranking, WordVectors
 
 log = logging.getLogger(__name__)
 _THREE_WORDS = "An analogy takes three words: A is to B as C is to what?"
@@ -56,7 +56,7 @@ def _answer(
 ) -> None:
     """`ask` gives the words that it found in a query, and their answers."""
     from fw2v.formats.neighbors import as_json, as_tsv
-    from fw2v.vectors import load_vectors
+    from fw2v.vectors.word_vectors import load_vectors
 
     check_outputs({}, [path, None if given else STANDARD])
     vectors = load_vectors(path, query.input_format)

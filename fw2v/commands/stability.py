@@ -20,8 +20,8 @@ def command(
     Example:
       fw2v stability -train speeches/ -tokenize words -lowercase 1 -words liberty energy
     """
-    from fw2v.comparing.results import formatted
-    from fw2v.comparing.stability import find_stability
+    from fw2v.drift.results import formatted
+    from fw2v.drift.stability import find_stability
 
     found = find_stability(
         files.train, files, with_words(asked, more_words), settings, show_progress

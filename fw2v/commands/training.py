@@ -24,7 +24,7 @@ def train_as_asked(files: RunFiles, settings: FitSettings, validation: str = "")
         return
     trained = run_training(files.with_usual_output(), settings, show_progress)
     with trained.failures.deferring():
-        if trained.leads and (found := trained.vectors.model.report.get("validation")):
+        if trained.is_root and (found := trained.vectors.model.report.get("validation")):
             if any(is_stream(path) and path != os.devnull for path in files.named(OUTPUT).values()):
                 click.echo(validation.format(**found), err=True)  # stdout may be carrying a file
             else:

@@ -22,8 +22,8 @@ def command(settings: WeightSettings, figure: _Figure) -> None:
     Example (the paper's Table 1 and Figure 5):
       fw2v weights -window 5 -sigma2 10 -output weights.png
     """
-    from fw2v.analysis.figures import draw_weights
-    from fw2v.models.weights import distance_weights
+    from fw2v.plots.figures import draw_weights
+    from fw2v.weights import distance_weights
 
     failures = Failures()
     if figure.output:

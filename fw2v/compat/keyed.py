@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from fw2v.errors import UnknownWordError
-from fw2v.queries import cosines
-from fw2v.queries.index import nearest_spellings
 from fw2v.types import Floats
+from fw2v.vectors import cosines
+from fw2v.vectors.index import nearest_spellings
 
 Key = Any
 KEY_TYPES = (str, int, np.integer)

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from fw2v.compat.keyed import KEY_TYPES, Key, KeyedRows
-from fw2v.queries import cosines
-from fw2v.queries.transport import movers_distance
 from fw2v.types import Floats
+from fw2v.vectors import cosines
+from fw2v.vectors.transport import movers_distance
 
 log = logging.getLogger(__name__)
 

@@ -4,6 +4,7 @@ import contextlib
 import functools
 import hashlib
 import logging
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -27,23 +28,46 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
+_ROOT = Path(fw2v.__file__).parents[1]
+# Only an import at the top of a file can give a kernel a helper or a constant.
+_IMPORT = re.compile(rb"(?m)^from (fw2v[\w.]*) import (\([^)]*|.*)")
+
+
 @functools.cache
-def _fingerprint() -> str:
-    """Names everything that compiled code depends on.
+def _source(module: str) -> bytes:
+    """Return the source of a module of the package, or nothing if the name is no module's."""
+    path = _ROOT / f"{module.replace('.', '/')}.py"
+    # A class may share its name with a file, on a system that ignores case.
+    return path.read_bytes() if module.islower() and path.is_file() else b""
+
+
+@functools.cache
+def _dependencies(module: str) -> frozenset[str]:
+    """Return `module` and all the modules of the package that it imports, at any depth."""
+    imported = []
+    for origin, names in _IMPORT.findall(_source(module)):
+        imported += [origin, *(b"%b.%b" % (origin, name) for name in re.findall(rb"\w+", names))]
+    return frozenset([module]).union(*(_dependencies(name.decode()) for name in imported))
+
+
+@functools.cache
+def _fingerprint(module: str) -> str:
+    """Return a digest of everything that the compiled kernels of `module` depend on.
 
     Numba notices only edits to the file that defines a kernel, yet it freezes the helpers and
-    constants of any other, so all the package's source counts.
+    constants that the file imports.
     """
     target = (simd.LANES, simd.CPU_NAME, simd.CPU_FEATURES, numba.__version__)
     digest = hashlib.sha256(repr((target, numba.config.BOUNDSCHECK)).encode())
-    for path in sorted(Path(fw2v.__file__).parent.rglob("[!.]*.py")):
-        digest.update(path.read_bytes())
+    for name in sorted(_dependencies(module)):
+        digest.update(_source(name))
     return digest.hexdigest()[:16]
 
 
 def kernel(function: Function, **options: Any) -> Function:
     """Compile a function that Python calls: without the GIL, on first use, cached on disk."""
-    function.__qualname__ += f"_{_fingerprint()}"  # Numba names its cache files after this
+    # Numba names its cache files after this.
+    function.__qualname__ += f"_{_fingerprint(function.__module__)}"
     dispatcher = numba.njit(**_OPTIONS, **options)(function)
     with contextlib.suppress(RuntimeError):  # no folder is writable, so every run compiles
         dispatcher.enable_caching()

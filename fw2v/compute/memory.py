@@ -19,7 +19,7 @@ def row_stride(size: int) -> int:
     return -(-size // CACHE_LINE) * CACHE_LINE
 
 
-def check_room(rows: int, size: int, matrices: float) -> None:
+def check_memory(rows: int, size: int, matrices: float) -> None:
     needed, available = matrices * 4 * rows * row_stride(size), machine.usable_memory()
     if needed > available:
         raise Fw2vError(

@@ -7,10 +7,10 @@ import numpy as np
 from fw2v.errors import Fw2vError
 from fw2v.formats.archive import row_slices
 from fw2v.types import Flags, Floats
-from fw2v.vectors import WordVectors
+from fw2v.vectors.word_vectors import WordVectors
 
 
-class Inheritance:
+class Pretrained:
     """The words of `-init`, and their rows until `hand_over` has copied them."""
 
     def __init__(self, vectors: WordVectors, name: str, size: int) -> None:

@@ -6,7 +6,7 @@ import os
 from typing import Any
 
 from fw2v.engine.checkpoint import Checkpoint, write_checkpoint
-from fw2v.engine.team import Team
+from fw2v.engine.process_group import ProcessGroup
 from fw2v.engine.trainer import Trainer
 from fw2v.errors import Fw2vError, SettingError
 from fw2v.progress import Listener, Stopwatch
@@ -24,11 +24,11 @@ from fw2v.text.vocabulary import Vocabulary, describe_corpus
 log = logging.getLogger(__name__)
 
 
-def claimed(path: str, team: Team) -> contextlib.AbstractContextManager[None]:
+def claimed(path: str, processes: ProcessGroup) -> contextlib.AbstractContextManager[None]:
     """Keep other runs from a checkpoint, as each would overwrite the other's."""
     if is_stream(path):
         raise SettingError(f"-checkpoint must be a file that can be read back, not {path}.")
-    if not team.leads:
+    if not processes.is_root:
         return contextlib.nullcontext()
     return exclusive(
         hidden_beside(os.path.realpath(path)) + "lock",
@@ -53,11 +53,20 @@ class Checkpointer:
     """Looks after the file of `-checkpoint`. What can be refused early is refused on creation."""
 
     def __init__(
-        self, files: RunFiles, settings: FitSettings, reading: Reading, init: int | None, team: Team
+        self,
+        files: RunFiles,
+        settings: FitSettings,
+        reading: Reading,
+        init: int | None,
+        processes: ProcessGroup,
     ) -> None:
         """`init` is the checksum of the vectors that the run starts from."""
         assert files.checkpoint is not None
-        self.path, self._interval, self._team = files.checkpoint, files.checkpoint_every, team
+        self.path, self._interval, self._processes = (
+            files.checkpoint,
+            files.checkpoint_every,
+            processes,
+        )
         self.failure: str | None = None  # why the latest checkpoint could not be written
         self._record: dict[str, Any] = {
             "model": settings.model,
@@ -152,16 +161,16 @@ class Checkpointer:
             if self._earlier:
                 self._restore(trainer, self._earlier)
                 self._earlier = None  # while mapped, it would keep its room on the disk
-            if len(set(self._team.gather(trainer.share_done))) > 1:
+            if len(set(self._processes.gather(trainer.share_done))) > 1:
                 raise Fw2vError(f"Not every rank sees {self.path}. Put it on a shared disk.")
         with clock.phase("training"):
             trainer.compile()
         with signals.deferred() as received:
-            while not (self._team.stopping(received) or trainer.finished):
+            while not (self._processes.stopping(received) or trainer.finished):
                 with clock.phase("training"):
                     trainer.run(listener, self._interval)
                 with clock.phase("checkpoints"):
-                    if self._team.leads:
+                    if self._processes.is_root:
                         self._save(trainer, vocabulary)
             if received and not self.failure:
                 log.warning(f"Saved {self.path} at {trainer.share_done:.1%}; -resume 1 continues.")

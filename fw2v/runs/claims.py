@@ -9,7 +9,7 @@ import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from fw2v.engine.team import launched_processes
+from fw2v.engine.process_group import launched_processes
 from fw2v.errors import Fw2vError
 from fw2v.system.locks import exclusive
 from fw2v.system.outputs import hidden_beside

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from fw2v.models.word2vec.parameters import fill_start
-from fw2v.models.word2vec.trainer import Word2vecTrainer
 from fw2v.settings.models import TrainSettings
-from fw2v.text.keys import Keyed
+from fw2v.text.keys import KeyedCorpus
 from fw2v.text.tokenizer import UNKNOWN
 from fw2v.types import Doubles, Floats, Longs
+from fw2v.word2vec.parameters import fill_start
+from fw2v.word2vec.trainer import Word2vecTrainer
 
 log = logging.getLogger(__name__)
 
@@ -31,7 +31,7 @@ def trainer_from(
     rows: Mapping[Any, int],
     counts: Longs,
     shares: Doubles,
-    corpus: Keyed,
+    corpus: KeyedCorpus,
     settings: TrainSettings,
 ) -> Word2vecTrainer | None:
     """One that is yet to be filled with `matrices`. None if there is nothing to train on.
@@ -46,6 +46,6 @@ def trainer_from(
         log.warning("No sentence has two words of the vocabulary, so nothing was trained.")
         return None
     trainer = Word2vecTrainer(spool, counts, settings, None, list(map(str, rows)))
-    trainer.limit_steps(shares)
+    trainer.set_rate_multipliers(shares)
     trainer.starts_trained = any(matrices[name].any() for name in matrices.keys() - {"inputs"})
     return trainer

@@ -10,7 +10,7 @@ from fw2v.formats.model import Model
 from fw2v.settings.models import AUTO, FitSettings, TrainSettings
 from fw2v.text.inspection import evenly_among_tokens
 from fw2v.text.vocabulary import Vocabulary
-from fw2v.vectors import WordVectors
+from fw2v.vectors.word_vectors import WordVectors
 
 log = logging.getLogger(__name__)
 

@@ -5,11 +5,10 @@ import os
 from collections.abc import Iterator
 
 from fw2v import io
-from fw2v.engine.team import ALONE, Team
+from fw2v.engine.cluster import joined
+from fw2v.engine.process_group import SINGLE_PROCESS, ProcessGroup
 from fw2v.errors import SettingError
 from fw2v.formats.names import vector_format
-from fw2v.mpi.cluster import joined
-from fw2v.mpi.rounds import check_inputs
 from fw2v.progress import Listener, Stopwatch, ignore
 from fw2v.runs.claims import claimed_by_rank
 from fw2v.runs.registry import recipe_for
@@ -22,11 +21,12 @@ from fw2v.settings.rules import FILE, OUTPUT
 from fw2v.system.outputs import backup_of, check_outputs
 from fw2v.text.iterables import Rows
 from fw2v.text.sources import Reading, RowSource, Source
-from fw2v.vectors import WordVectors, load_vectors
+from fw2v.vectors.word_vectors import WordVectors, load_vectors
+from fw2v.word2vec.mpi.rounds import check_inputs
 
 
 @contextlib.contextmanager
-def _team(files: RunFiles, settings: FitSettings, rows: Rows | None) -> Iterator[Team]:
+def _processes(files: RunFiles, settings: FitSettings, rows: Rows | None) -> Iterator[ProcessGroup]:
     if isinstance(files, TrainFiles) and isinstance(settings, TrainSettings) and files.mpi:
         with joined() as cluster:
             check_inputs(settings, [*files.train, *files.named(FILE).values()])
@@ -38,7 +38,7 @@ def _team(files: RunFiles, settings: FitSettings, rows: Rows | None) -> Iterator
             yield cluster
         return
     with claimed_by_rank(files.named(OUTPUT)):
-        yield ALONE
+        yield SINGLE_PROCESS
 
 
 def _check_paths(files: RunFiles, settings: FitSettings, source: Source) -> None:
@@ -59,23 +59,31 @@ def _launched(
     rows: Rows | None = None,
     init: WordVectors | None = None,
 ) -> Iterator[Run]:
-    with _team(files, given, rows) as team, contextlib.ExitStack() as held:
-        held.enter_context(earlier_report_aside(files.report if team.leads else None))
-        team.warn_if_bound()
+    with _processes(files, given, rows) as processes, contextlib.ExitStack() as held:
+        held.enter_context(earlier_report_aside(files.report if processes.is_root else None))
+        processes.warn_if_bound()
         clock = Stopwatch()
         with clock.phase("reading"):
             source = RowSource(rows, Reading.of(files)) if rows else Source.of(files)
-            if team.leads:
+            if processes.is_root:
                 _check_paths(files, given, source)
             if init is not None:
                 given = given.defaulting_to({"size": init.size})
             elif isinstance(files, InitFiles) and files.init:
                 init = load_vectors(files.init, files.input_format)
-            settings = following(init, given, source).on_cores(team.share_of_cores())
-            start = Start.load(files, settings, source.reading, init, team, held)
+            settings = following(init, given, source).on_cores(processes.share_of_cores())
+            start = Start.load(files, settings, source.reading, init, processes, held)
             settings = start.checkpointer.settings if start.checkpointer else settings
             del init  # so that its rows are freed once they are handed over
-        yield Run(files, settings, team, source, start, listener if team.leads else ignore, clock)
+        yield Run(
+            files,
+            settings,
+            processes,
+            source,
+            start,
+            listener if processes.is_root else ignore,
+            clock,
+        )
 
 
 def count_vocabulary(files: RunFiles, settings: FitSettings, listener: Listener = ignore) -> None:

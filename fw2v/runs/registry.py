@@ -6,18 +6,15 @@ from collections.abc import Callable, Iterator
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 from fw2v import io
-from fw2v.analysis.classes import word_classes
-from fw2v.analysis.hits import draw_trials, hit_rates
-from fw2v.engine.init import Inheritance
+from fw2v.engine.init import Pretrained
 from fw2v.engine.trainer import Trainer
 from fw2v.errors import SettingError
+from fw2v.evaluation.hits import draw_trials, hit_rates
 from fw2v.formats.model import Model, Stored
 from fw2v.formats.names import vector_format
-from fw2v.models.glove.trainer import GloveTrainer
-from fw2v.models.nnlm.predictor import write_language_model
-from fw2v.models.nnlm.trainer import NnlmTrainer
-from fw2v.models.word2vec import auto
-from fw2v.models.word2vec.trainer import Word2vecTrainer
+from fw2v.glove.trainer import GloveTrainer
+from fw2v.nnlm.predictor import write_language_model
+from fw2v.nnlm.trainer import NnlmTrainer
 from fw2v.progress import Listener
 from fw2v.settings.files import InitFiles, NnlmFiles, RunFiles, TrainFiles
 from fw2v.settings.models import (
@@ -30,7 +27,10 @@ from fw2v.settings.models import (
 from fw2v.settings.rules import flag
 from fw2v.text.spool import Spool
 from fw2v.text.vocabulary import HeldOut, Vocabulary
-from fw2v.vectors import WordVectors
+from fw2v.vectors.classes import word_classes
+from fw2v.vectors.word_vectors import WordVectors
+from fw2v.word2vec import auto
+from fw2v.word2vec.trainer import Word2vecTrainer
 
 Settings = TypeVar("Settings", bound=FitSettings)
 Files = TypeVar("Files", bound=RunFiles)
@@ -69,7 +69,7 @@ class Recipe(abc.ABC, Generic[Settings, Files, Built]):
 
     @abc.abstractmethod
     def build(
-        self, spool: Spool, vocabulary: Vocabulary, init: Inheritance | None, listener: Listener
+        self, spool: Spool, vocabulary: Vocabulary, init: Pretrained | None, listener: Listener
     ) -> Built: ...
 
     @abc.abstractmethod
@@ -135,7 +135,7 @@ class _Word2vec(Recipe[TrainSettings, TrainFiles, Word2vecTrainer]):
         return auto.choose(self.settings, spool.tokens, vocabulary.counts)
 
     def build(
-        self, spool: Spool, vocabulary: Vocabulary, init: Inheritance | None, listener: Listener
+        self, spool: Spool, vocabulary: Vocabulary, init: Pretrained | None, listener: Listener
     ) -> Word2vecTrainer:
         return Word2vecTrainer(spool, vocabulary.counts, self.settings, init, vocabulary.words)
 
@@ -172,7 +172,7 @@ class _Glove(Recipe[GloveSettings, RunFiles, GloveTrainer]):
     building_phase = "counting"
 
     def build(
-        self, spool: Spool, vocabulary: Vocabulary, init: Inheritance | None, listener: Listener
+        self, spool: Spool, vocabulary: Vocabulary, init: Pretrained | None, listener: Listener
     ) -> GloveTrainer:
         return GloveTrainer(spool, vocabulary.counts, self.settings, listener)
 
@@ -189,7 +189,7 @@ class _Nnlm(Recipe[NnlmSettings, NnlmFiles, NnlmTrainer]):
         _check_freeze(files, self.settings.freeze)
 
     def build(
-        self, spool: Spool, vocabulary: Vocabulary, init: Inheritance | None, listener: Listener
+        self, spool: Spool, vocabulary: Vocabulary, init: Pretrained | None, listener: Listener
     ) -> NnlmTrainer:
         return NnlmTrainer(spool, vocabulary, self.settings, init)
 

@@ -6,12 +6,11 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from fw2v import io
-from fw2v.engine.init import Inheritance
-from fw2v.engine.team import Team
+from fw2v.engine.cluster import Cluster
+from fw2v.engine.init import Pretrained
+from fw2v.engine.process_group import ProcessGroup
 from fw2v.engine.trainer import Trainer
 from fw2v.formats.model import MODEL, Model
-from fw2v.mpi.cluster import Cluster
-from fw2v.mpi.rounds import train_in_rounds
 from fw2v.progress import Listener, Stopwatch
 from fw2v.runs.health import check_health
 from fw2v.runs.registry import AnyRecipe, Output, Validation, recipe_for
@@ -30,14 +29,15 @@ from fw2v.text.vocabulary import (
     encode_corpus,
     encode_held_out,
 )
-from fw2v.vectors import WordVectors
+from fw2v.vectors.word_vectors import WordVectors
+from fw2v.word2vec.mpi.rounds import train_in_rounds
 
 log = logging.getLogger(__name__)
 
 
 class Trained(NamedTuple):
     vectors: WordVectors
-    leads: bool  # whether this is the process that prints
+    is_root: bool  # whether this is the process that prints
     failures: Failures  # of outputs, which are yet to be raised
     checkpoint_failure: str | None
 
@@ -51,7 +51,7 @@ def decided(settings: Settings, chosen: dict[str, Any]) -> Settings:
 def trained_vectors(
     trainer: Trainer,
     vocabulary: Vocabulary,
-    init: Inheritance | None,
+    init: Pretrained | None,
     report: dict[str, Any],
     source: Source,
     settings: FitSettings,
@@ -77,7 +77,7 @@ class Run:
 
     files: RunFiles
     settings: FitSettings
-    team: Team
+    processes: ProcessGroup
     source: Source
     start: Start
     listener: Listener
@@ -110,7 +110,9 @@ class Run:
             vectors = trained_vectors(
                 trainer, vocabulary, self.start.init, report, self.source, self.settings
             )
-            outputs = list(recipe.outputs(trainer, vectors, files)) if self.team.leads else []
+            outputs = (
+                list(recipe.outputs(trainer, vectors, files)) if self.processes.is_root else []
+            )
             self._write(output for output in outputs if not output.is_model)
             if validate:
                 with self.clock.phase("validating"), self.failures.deferring():
@@ -123,7 +125,7 @@ class Run:
             log.info(f"Wrote {', and '.join(self.written)} after {seconds:.1f} s.")
         checkpointer = self.start.checkpointer
         failure = checkpointer.failure if checkpointer else None
-        return Trained(vectors, self.team.leads, self.failures, failure)
+        return Trained(vectors, self.processes.is_root, self.failures, failure)
 
     def _write(self, outputs: Iterable[Output]) -> None:
         for output in outputs:
@@ -141,7 +143,7 @@ class Run:
             )
         if self.start.checkpointer:
             self.start.checkpointer.check_corpus(vocabulary)
-        if self.files.save_vocab and self.team.leads:
+        if self.files.save_vocab and self.processes.is_root:
             with self.clock.phase("reading"), self.failures.deferring():
                 io.write_numbered(self.files.save_vocab, *vocabulary.listing())
         return vocabulary
@@ -166,16 +168,16 @@ class Run:
     def _build(self, spool: Spool, vocabulary: Vocabulary) -> Trainer:
         settings, init = self.settings, self.start.init
         with self.clock.phase(self._recipe.building_phase):
-            if self.team.size > 1:
+            if self.processes.size > 1:
                 flags = settings.affecting(settings.as_flags(), Effect.DIRECT)
-                self.team.check_agreement(
+                self.processes.check_agreement(
                     {f"-{name}": value for name, value in flags.items()}
                     | {"their corpus": describe_corpus(spool, vocabulary)}
                     | {"-init": init and init.checksum}
                 )
             trainer = self._recipe.build(spool, vocabulary, init, self.listener)
-            if isinstance(self.team, Cluster):
-                train_in_rounds(trainer, self.team)
+            if isinstance(self.processes, Cluster):
+                train_in_rounds(trainer, self.processes)
         return trainer
 
     def _fit(self, trainer: Trainer, vocabulary: Vocabulary) -> None:
@@ -190,6 +192,6 @@ class Run:
     def _end_report(self, report: dict[str, Any]) -> None:
         report["seconds"] = {**self.clock.seconds, "total": sum(self.clock.seconds.values())}
         report |= {"errors": self.failures.messages} if self.failures.messages else {}
-        if self.files.report and self.team.leads:
+        if self.files.report and self.processes.is_root:
             with self.failures.deferring():
                 write_report(self.files.report, report)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from fw2v import io
-from fw2v.engine.init import Inheritance
+from fw2v.engine.init import Pretrained
 from fw2v.engine.trainer import Trainer
 from fw2v.errors import SettingError
 from fw2v.progress import Listener, Progress
@@ -23,7 +23,7 @@ from fw2v.text.reading import Reader
 from fw2v.text.sources import Source
 from fw2v.text.spool import Spool
 from fw2v.text.vocabulary import Vocabulary, encode_counted
-from fw2v.vectors import WordVectors, load_vectors
+from fw2v.vectors.word_vectors import WordVectors, load_vectors
 
 
 class Fitted(NamedTuple):
@@ -50,10 +50,10 @@ class Series:
             raise SettingError("-init does not go with -model glove.")
         return following(self._init, settings, self.sources[0])
 
-    def inheritance(self, settings: FitSettings) -> Inheritance | None:
+    def inheritance(self, settings: FitSettings) -> Pretrained | None:
         if self._init is None:
             return None
-        return Inheritance(self._init, input_name(str(self._files.init)), settings.size)
+        return Pretrained(self._init, input_name(str(self._files.init)), settings.size)
 
     def count(self, chunks: Iterable[bytes], tokens: Spool, settings: FitSettings) -> WordCounts:
         with Reader(self.sources[0].reading, settings) as reader:

@@ -5,18 +5,18 @@ from contextlib import ExitStack
 from typing import NamedTuple, TypeVar
 
 from fw2v import io
-from fw2v.engine.init import Inheritance
+from fw2v.engine.init import Pretrained
+from fw2v.engine.process_group import ProcessGroup
 from fw2v.engine.resuming import Checkpointer, claimed
-from fw2v.engine.team import Team
 from fw2v.formats.model import MODEL
-from fw2v.queries.wording import splitting_flags
 from fw2v.settings.files import InitFiles, RunFiles
 from fw2v.settings.models import FitSettings
 from fw2v.settings.rules import OUTPUT, flag, typed
 from fw2v.system.outputs import check_outputs
 from fw2v.system.streams import input_name
 from fw2v.text.sources import Reading, Source
-from fw2v.vectors import WordVectors
+from fw2v.vectors.query_tokenizer import splitting_flags
+from fw2v.vectors.word_vectors import WordVectors
 
 log = logging.getLogger(__name__)
 Settings = TypeVar("Settings", bound=FitSettings)
@@ -47,7 +47,7 @@ def following(init: WordVectors | None, settings: Settings, source: Source) -> S
 
 class Start(NamedTuple):
     vocabulary: dict[str, int] | None  # -read-vocab
-    init: Inheritance | None
+    init: Pretrained | None
     checkpointer: Checkpointer | None
     valid: Source | None
 
@@ -58,20 +58,20 @@ class Start(NamedTuple):
         settings: FitSettings,
         reading: Reading,
         vectors: WordVectors | None,
-        team: Team,
+        processes: ProcessGroup,
         held: ExitStack,
     ) -> "Start":
         """All that can be refused without the corpus is refused here. `held` keeps the lock."""
         init = checkpointer = valid = None
         if isinstance(files, InitFiles) and files.valid:
             valid = Source([files.valid], "-valid", reading)
-            check_outputs(files.named(OUTPUT) if team.leads else {}, valid.files)
+            check_outputs(files.named(OUTPUT) if processes.is_root else {}, valid.files)
         vocabulary = io.read_vocabulary(files.read_vocab) if files.read_vocab else None
         if isinstance(files, InitFiles) and files.init and vectors is not None:
-            init = Inheritance(vectors, input_name(files.init), settings.size)
+            init = Pretrained(vectors, input_name(files.init), settings.size)
         if files.checkpoint:
-            held.enter_context(claimed(files.checkpoint, team))
+            held.enter_context(claimed(files.checkpoint, processes))
             checkpointer = Checkpointer(
-                files, settings, reading, init.checksum if init else None, team
+                files, settings, reading, init.checksum if init else None, processes
             )
         return cls(vocabulary, init, checkpointer, valid)

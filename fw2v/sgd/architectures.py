@@ -24,17 +24,17 @@ from fw2v.compute.simd import (
     zeros,
 )
 from fw2v.sgd.hot_rows import Rows, row_address
-from fw2v.sgd.update import BAND, Addresses, Batch, Inputs
+from fw2v.sgd.update import MAX_GROUP, Addresses, Batch, Inputs
 from fw2v.sgd.windows import Windows, span
 from fw2v.types import Doubles, Floats
 
-WHOLE_STEPS = np.empty(0)
+NO_MULTIPLIERS = np.empty(0)
 _MOST_RATE_OF_COPIES = 0.1  # copies of one word overshoot soonest, as their errors are all the same
 _NOT_ZERO = 1e-30
 _WIDEST = 4 * LANES
 
 
-class Band(NamedTuple):
+class WindowGroup(NamedTuple):
     first: int  # centre
     size: int
     rate: np.float32
@@ -48,16 +48,21 @@ class Architecture(NamedTuple):
     weights: Floats
     mean_weight: np.float32  # what CBOW's mean gives and takes
     batch_limit: int  # 1 trains pair by pair
-    most_rate: float  # the sum of a batch's rates; its errors all come first, so more overshoots
-    most_summed_rate: float | None  # past this sum, its inputs step in turn
-    shares: Doubles = WHOLE_STEPS  # of their steps, which the first rows take
+    max_batch_rate: (
+        float  # the sum of a batch's rates; its errors all come first, so more overshoots
+    )
+    max_summed_rate: float | None  # past this sum, its inputs step in turn
+    shares: Doubles = NO_MULTIPLIERS  # of their steps, which the first rows take
 
 
 # By a band's size, or 0 for the centres' own lanes alone, and by centre: the lanes that it adds to.
 _LANES_OF = np.array(
     [
-        [[lane == centre or 0 < size <= lane for lane in range(HALF)] for centre in range(BAND)]
-        for size in range(BAND + 1)
+        [
+            [lane == centre or 0 < size <= lane for lane in range(HALF)]
+            for centre in range(MAX_GROUP)
+        ]
+        for size in range(MAX_GROUP + 1)
     ],
     np.float32,
 )
@@ -77,18 +82,18 @@ def _list_word(
     listed: Inputs,
     slot: int,
     windows: Windows,
-    band: Band,
+    group: WindowGroup,
     position: int,
 ) -> int:
     """Returns how many of the band's windows have the word at `position` for a context."""
-    lanes_of, count = _LANES_OF[0 if architecture.cbow else band.size], 0
+    lanes_of, count = _LANES_OF[0 if architecture.cbow else group.size], 0
     pairs = given = taken = zeros(1, HALF)
-    for k in range(BAND):
-        if k == band.size:
+    for k in range(MAX_GROUP):
+        if k == group.size:
             break
-        centre = np.uint64(band.first + k)
+        centre = np.uint64(group.first + k)
         inside = (windows.firsts[centre] <= position) & (position <= windows.lasts[centre])
-        distance = np.uint64(abs(position - band.first - k) * inside)
+        distance = np.uint64(abs(position - group.first - k) * inside)
         lanes, weights = load(address(lanes_of, k), 0, HALF), architecture.weights[distance]
         pairs += lanes * weights[0]
         given += lanes * weights[1]
@@ -98,18 +103,22 @@ def _list_word(
     share = architecture.shares[np.uint64(word)] if word < len(architecture.shares) else 1.0
     row = listed.sources[np.uint64(slot)] = row_address(architecture.inputs, word)
     listed.sinks[np.uint64(slot)] = row if share else address(batch.discarded, 0)
-    rate = np.float32(1) if architecture.cbow else band.rate
+    rate = np.float32(1) if architecture.cbow else group.rate
     _put_weights(listed, slot, pairs, given * rate, taken * (rate * np.float32(share)))
     return count
 
 
 @helper
-def list_contexts(architecture: Architecture, batch: Batch, windows: Windows, band: Band) -> int:
+def list_contexts(
+    architecture: Architecture, batch: Batch, windows: Windows, group: WindowGroup
+) -> int:
     """CBOW's, all at once. Returns their number."""
-    first, stop = span(windows, band.first, band.first + band.size)
+    first, stop = span(windows, group.first, group.first + group.size)
     count = 0
     for position in range(first, stop):
-        count += _list_word(architecture, batch, batch.contexts, count, windows, band, position) > 0
+        count += (
+            _list_word(architecture, batch, batch.contexts, count, windows, group, position) > 0
+        )
     return count
 
 
@@ -122,33 +131,33 @@ def _band_rows(matrix: Floats, slot: int) -> Addresses:
 def _mean_columns(
     batch: Batch, contexts: int, slot: int, totals: Any, column: int, lanes: int
 ) -> None:
-    sums = zeros(BAND, lanes)
+    sums = zeros(MAX_GROUP, lanes)
     for i in range(contexts):
-        weights = load_upright(address(batch.contexts.given, i), 0, BAND)
+        weights = load_upright(address(batch.contexts.given, i), 0, MAX_GROUP)
         sums += weights * load(batch.contexts.sources[i], column, lanes)
     store(_band_rows(batch.hidden, slot), column, sums * totals)
-    store(_band_rows(batch.steps, slot), column, zeros(BAND, lanes))
+    store(_band_rows(batch.steps, slot), column, zeros(MAX_GROUP, lanes))
 
 
 @helper
 def _gather_means(
-    architecture: Architecture, batch: Batch, slot: int, contexts: int, band: Band
+    architecture: Architecture, batch: Batch, slot: int, contexts: int, group: WindowGroup
 ) -> None:
     """The hidden vector Σ G x / Σ G of each window."""
     totals = zeros(1, HALF) + _NOT_ZERO
     for i in range(contexts):
         totals += load(address(batch.contexts.given, i), 0, HALF)
     store(address(batch.errors, 0), 0, 1 / totals)
-    totals = load_upright(address(batch.errors, 0), 0, BAND)
+    totals = load_upright(address(batch.errors, 0), 0, MAX_GROUP)
     for column in range(0, batch.width - _WIDEST + 1, _WIDEST):
         _mean_columns(batch, contexts, slot, totals, column, _WIDEST)
     for column in range(batch.width - batch.width % _WIDEST, batch.width, LANES):
         _mean_columns(batch, contexts, slot, totals, column, LANES)
-    rate = band.rate * architecture.mean_weight
-    for k in range(band.size):
+    rate = group.rate * architecture.mean_weight
+    for k in range(group.size):
         batch.inputs.sources[slot + k] = address(batch.hidden, slot + k)
         batch.inputs.sinks[slot + k] = address(batch.steps, slot + k)
-        lanes = load(address(_LANES_OF[band.size], k), 0, HALF)
+        lanes = load(address(_LANES_OF[group.size], k), 0, HALF)
         _put_weights(batch.inputs, slot + k, lanes, lanes * rate, lanes * rate)
 
 
@@ -171,26 +180,31 @@ class Gathered(NamedTuple):
 
 @helper
 def gather(
-    architecture: Architecture, batch: Batch, count: int, windows: Windows, band: Band, resume: int
+    architecture: Architecture,
+    batch: Batch,
+    count: int,
+    windows: Windows,
+    group: WindowGroup,
+    resume: int,
 ) -> Gathered:
     """Add to a batch of `count` inputs what fits of a band's predictions."""
     if architecture.cbow:
-        contexts = list_contexts(architecture, batch, windows, band)
-        _gather_means(architecture, batch, count, contexts, band)
-        return Gathered(count + band.size, band.size, contexts, 0)
-    first, stop = span(windows, band.first, band.first + band.size)
+        contexts = list_contexts(architecture, batch, windows, group)
+        _gather_means(architecture, batch, count, contexts, group)
+        return Gathered(count + group.size, group.size, contexts, 0)
+    first, stop = span(windows, group.first, group.first + group.size)
     filled, total = count, 0
     seen = clashes = 0  # a bit for each word mod 64, so that copies seldom need counting
     for position in range(max(first, resume), stop):
-        pairs = _list_word(architecture, batch, batch.inputs, filled, windows, band, position)
+        pairs = _list_word(architecture, batch, batch.inputs, filled, windows, group, position)
         bit = 1 << (windows.inputs[np.uint64(position)] & 63)
         full = filled == architecture.batch_limit
-        full |= bool((total + pairs) * band.rate > architecture.most_rate)
+        full |= bool((total + pairs) * group.rate > architecture.max_batch_rate)
         clash = (seen & bit) != 0
         clashes += clash
-        if clash * (clashes + 1) * band.rate > _MOST_RATE_OF_COPIES:
+        if clash * (clashes + 1) * group.rate > _MOST_RATE_OF_COPIES:
             copies = _pairs_of_copies(batch.inputs, count, filled)
-            full |= bool(copies * band.rate > _MOST_RATE_OF_COPIES * band.size)
+            full |= bool(copies * group.rate > _MOST_RATE_OF_COPIES * group.size)
         if full and pairs and total:
             return Gathered(filled, total, 0, position)
         filled, total, seen = filled + (pairs > 0), total + pairs, seen | bit
@@ -210,7 +224,7 @@ def scatter(batch: Batch, contexts: int, slot: int) -> None:
     """Pass the steps of CBOW's means on: G times all of one to each of its contexts, as in C."""
     steps = _band_rows(batch.steps, slot)
     for i in range(contexts):
-        weights = load_upright(address(batch.contexts.taken, i), 0, BAND)
+        weights = load_upright(address(batch.contexts.taken, i), 0, MAX_GROUP)
         sink = batch.contexts.sinks[i]
         for column in range(0, batch.width, LANES):
             add_to(sink, column, add_rows(weights * load(steps, column, LANES)))

@@ -14,8 +14,10 @@ from fw2v.compute.memory import aligned_zeros
 from fw2v.compute.simd import LANES, address, lane_sum, load, store, zeros
 from fw2v.types import Doubles, Floats
 
-STRANDS = 16  # parts of a round, in a repeatable run
-REACH = 40  # times the rate. Far less leaves rows undertrained, and five times as much can diverge.
+SHARDS = 16  # parts of a round, in a repeatable run
+MAX_MERGE_NORM = (
+    40  # times the rate. Far less leaves rows undertrained, and five times as much can diverge.
+)
 HOT_ROWS = 128  # 512 save a twentieth of the time, but cost 0.4 points of analogy accuracy
 HOT_NODES = 2048  # every path passes the tree's upper levels, so far more of its rows are busy
 _FULL_BLOCK = (
@@ -66,7 +68,7 @@ def merge_interval(threads: int) -> int:
 def _place(row: int, first: int, places: Floats | None) -> int:
     if places is None:  # a type of its own, so that other runs pay nothing
         return row - first
-    return int(places[np.uint64(STRANDS * row)]) - 1
+    return int(places[np.uint64(SHARDS * row)]) - 1
 
 
 @helper
@@ -77,7 +79,7 @@ def row_address(rows: Rows, row: int) -> int:
 
 
 @helper
-def combined_share(apart: np.float32, together: np.float32, reach: float) -> np.float32:
+def merge_factor(apart: np.float32, together: np.float32, reach: float) -> np.float32:
     """The share of Σd by which changes d move a row, given Σ|d|² and |Σd|².
 
     Changes at right angles are added. Equal ones may correct the same error, and are averaged.
@@ -100,7 +102,7 @@ def merge(rows: Rows) -> None:
             own_squares += mine * mine
             other_squares += theirs * theirs
             sum_squares += (mine + theirs) * (mine + theirs)
-        share = combined_share(lane_sum(own_squares + other_squares), lane_sum(sum_squares), 0.0)
+        share = merge_factor(lane_sum(own_squares + other_squares), lane_sum(sum_squares), 0.0)
         changed = lane_sum(own_squares) != 0
         for column in range(0, rows.own.shape[1], LANES):
             old, new = load(before, column, LANES), load(shared, column, LANES)

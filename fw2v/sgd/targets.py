@@ -45,18 +45,18 @@ class Noise(NamedTuple):
         return cls(table, negatives, negatives, negatives, 1)
 
 
-class Decisions(NamedTuple):
+class LogisticLoss(NamedTuple):
     """A word's turns in the tree, if there is one; then the word and its noise, if there is any."""
 
     outputs: Rows  # syn1: a row for each word
     noise: Noise
     tree: Rows  # a row for each inner node, the most visited last
     paths: Paths
-    band: int  # windows; more than 1 only without a tree
+    group: int  # windows; more than 1 only without a tree
 
     @property
     def most_targets(self) -> int:
-        return self.paths.depth + self.noise.draws + self.band * (self.noise.draws > 0)
+        return self.paths.depth + self.noise.draws + self.group * (self.noise.draws > 0)
 
 
 class Targets(NamedTuple):
@@ -68,8 +68,8 @@ class Targets(NamedTuple):
     stretch: Longs  # where that stretch starts and stops in the stream
 
     @classmethod
-    def allocate(cls, decisions: Decisions) -> "Targets":
-        noise, tiles = decisions.noise, -(-decisions.most_targets // TILE)
+    def allocate(cls, logistic: LogisticLoss) -> "Targets":
+        noise, tiles = logistic.noise, -(-logistic.most_targets // TILE)
         return cls(
             np.zeros(2 * tiles * TILE, np.int64),
             np.zeros(2 * tiles * TILE + HALF, np.float32),
@@ -98,7 +98,7 @@ def list_targets(
     targets: Targets,
     batch: int,
     centres: Ids,
-    decisions: Decisions,
+    logistic: LogisticLoss,
     key: int,
     blank: Floats,
 ) -> tuple[int, int]:
@@ -106,7 +106,7 @@ def list_targets(
 
     Empty slots point at `blank` rows, one each, so that no store waits for another.
     """
-    outputs, noise, tree, paths, _ = decisions
+    outputs, noise, tree, paths, _ = logistic
     first = filled = (batch & 1) * (len(targets.rows) >> 1)
     if len(paths.turns):
         for at in range(paths.starts[centres[0]], paths.starts[centres[0] + 1]):

@@ -49,7 +49,7 @@ from fw2v.types import Floats, Longs
 
 # Two inputs by six targets is twelve sums, the most that sixteen registers can feed.
 TILE = 6
-BAND = 2  # the most windows that share a batch; three leave too little of a tile for noise
+MAX_GROUP = 2  # the most windows that share a batch; three leave too little of a tile for noise
 MAX_BATCH = 32
 
 PAIR = 2 * HALF  # lanes that hold the scores of two inputs
@@ -103,7 +103,7 @@ class Batch(NamedTuple):
     def allocate(
         cls, width: int, window: int, least_odds: np.float32 | None, has_noise: bool
     ) -> "Batch":
-        room = MAX_BATCH + BAND
+        room = MAX_BATCH + MAX_GROUP
         rows = aligned_zeros(2 * room + 2 * TILE + 1, width)
         hidden, steps, blank, shelves, discarded = np.split(
             rows, np.cumsum([room, room, TILE, TILE])
@@ -112,7 +112,7 @@ class Batch(NamedTuple):
         return cls(
             width,
             Inputs.allocate(MAX_BATCH),
-            Inputs.allocate(2 * window + BAND),
+            Inputs.allocate(2 * window + MAX_GROUP),
             hidden,
             steps,
             blank,

@@ -51,8 +51,6 @@ class Subwords:
     `centre` is taken from the vector of every bucket, and so from that of every word.
     """
 
-    centre: Floats | None = None  # in a pickle from before there was one
-
     def __init__(
         self,
         scheme: Scheme,

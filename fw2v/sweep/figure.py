@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from statistics import mean
 
-from fw2v.analysis.figures import drawing
 from fw2v.errors import Fw2vError, SettingError
+from fw2v.plots.figures import drawing
 from fw2v.settings.rules import typed
 from fw2v.sweep.grid import spelt
 from fw2v.sweep.table import Column, differences, flag_names, margin, scale_of_all

@@ -8,10 +8,10 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from fw2v.analysis.analogy import evaluate_analogies
-from fw2v.analysis.hits import draw_trials, hit_rates
-from fw2v.analysis.similarity import evaluate_similarity
 from fw2v.errors import SettingError
+from fw2v.evaluation.analogy import evaluate_analogies
+from fw2v.evaluation.hits import draw_trials, hit_rates
+from fw2v.evaluation.similarity import evaluate_similarity
 from fw2v.formats.pairs import read_pairs
 from fw2v.formats.questions import read_questions
 from fw2v.progress import ignore
@@ -24,7 +24,7 @@ from fw2v.system.streams import read_pieces
 from fw2v.text.sources import Reading, Source
 from fw2v.text.spool import Spool
 from fw2v.text.vocabulary import count_held_out, encode_held_out
-from fw2v.vectors import WordVectors
+from fw2v.vectors.word_vectors import WordVectors
 
 SUBJECTS = "questions", "pairs", "held-out text"
 

@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 _TOKENS_AT_ONCE = 1 << 18
 
 
-class Keyed(NamedTuple):
+class KeyedCorpus(NamedTuple):
     """The keys are in order of arrival, and their places are the spool's ids."""
 
     keys: list[Any]
@@ -31,7 +31,7 @@ class Keyed(NamedTuple):
     spool: Spool
 
 
-def spool_sentences(sentences: Iterable[Iterable[Hashable]], spool: Spool) -> Keyed:
+def spool_sentences(sentences: Iterable[Iterable[Hashable]], spool: Spool) -> KeyedCorpus:
     end, waiting, number, warned = object(), list[Hashable](), 0, False
     ids: dict[Hashable, int] = defaultdict(itertools.count().__next__, {end: LINE_END})
 
@@ -50,11 +50,11 @@ def spool_sentences(sentences: Iterable[Iterable[Hashable]], spool: Spool) -> Ke
         if len(waiting) >= _TOKENS_AT_ONCE:
             flush()
     flush()
-    return Keyed(list(ids)[1:], spool.counts(len(ids) - 1), number, spool)
+    return KeyedCorpus(list(ids)[1:], spool.counts(len(ids) - 1), number, spool)
 
 
-def spool_file(path: str, spool: Spool, settings: TextSettings) -> Keyed:
+def spool_file(path: str, spool: Spool, settings: TextSettings) -> KeyedCorpus:
     counted = count_corpus(Source([path], "corpus_file=").chunks(settings), spool, settings, ignore)
     counted.leave_out(np.flatnonzero(~valid_words(counted)), spool)
     keys = list(map(bytes.decode, counted.words(np.arange(len(counted)))))
-    return Keyed(keys, counted.counts, counted.lines, spool)
+    return KeyedCorpus(keys, counted.counts, counted.lines, spool)

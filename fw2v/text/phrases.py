@@ -17,8 +17,8 @@ from fw2v.system.outputs import check_outputs, open_output
 from fw2v.system.streams import is_utf8
 from fw2v.text.inspection import warn_if_not_split
 from fw2v.text.joining import join_listed
+from fw2v.text.line_preserving import LINE_MARK, with_line_marks
 from fw2v.text.lists import write_phrases
-from fw2v.text.marking import LINE_MARK, with_line_marks
 from fw2v.text.reading import Reader
 from fw2v.text.sources import Source
 from fw2v.text.spelling import write_lines

@@ -18,7 +18,7 @@ def copy_package():
     shutil.copytree(Path(package.__file__).parent, "fw2v", ignore=shutil.ignore_patterns("__py*"))
 
 
-def test_editing_a_helper_or_a_constant_in_another_subpackage_recompiles(tmp_path):
+def test_editing_a_helper_recompiles_and_editing_a_command_does_not(tmp_path):
     copy_package()
     sources = {
         "one/deep/constant": "FACTOR = 2",
@@ -44,6 +44,8 @@ def test_editing_a_helper_or_a_constant_in_another_subpackage_recompiles(tmp_pat
     assert answer_and_cache_hits() == (12, 0)
     Path("fw2v/one/deep/constant.py").write_text("FACTOR = 3")
     assert answer_and_cache_hits() == (13, 0)
+    Path("fw2v/commands/train.py").write_text("# a file that the kernel does not import")
+    assert answer_and_cache_hits() == (13, 1)
 
 
 def test_an_install_with_nowhere_to_cache_works(corpus):

@@ -28,9 +28,9 @@ def passes(selection, **env):
 def test_every_model_at_the_other_register_widths(lanes):
     places = [
         "test_kernels.py",
-        "models/glove",
-        "models/nnlm",
-        "queries/test_neighbors.py",
+        "glove",
+        "nnlm",
+        "vectors/test_all_pairs.py",
         __file__,
     ]
     printed = passes(["-m", "lanes", *places], FW2V_LANES=str(lanes))

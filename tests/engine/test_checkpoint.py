@@ -13,7 +13,7 @@ from systems import WINDOWS, limiting
 
 from fw2v.engine.checkpoint import Checkpoint
 from fw2v.errors import Fw2vError
-from fw2v.vectors import load_vectors
+from fw2v.vectors.word_vectors import load_vectors
 
 RUN = "train -train corpus.txt -size 20 -iter 2 -sample 0 -checkpoint run -report report"
 

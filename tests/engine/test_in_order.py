@@ -13,9 +13,9 @@ from corpora import topic_purity, topic_text
 import fw2v as api
 from fw2v.engine import dispatcher
 from fw2v.errors import Fw2vError
-from fw2v.models.glove.diagonals import Diagonals
-from fw2v.models.word2vec import parameters, trainer
+from fw2v.glove.diagonals import Diagonals
 from fw2v.system.scratch import Scratch
+from fw2v.word2vec import parameters, trainer
 
 MODELS = {
     "skip-gram": "train",

@@ -5,7 +5,7 @@ import pytest
 from corpora import topic_purity, topic_text
 from peer import KeyedVectors
 
-from fw2v.vectors import WordVectors, load_vectors
+from fw2v.vectors.word_vectors import WordVectors, load_vectors
 
 TUNE = "train -train new.txt -size 20 -sample 0 -threads 1 -binary 1 -output tuned"
 

@@ -13,7 +13,7 @@ from sample_data import datapath
 from fw2v.errors import Fw2vError
 from fw2v.formats import word2vec
 from fw2v.io import write_vectors
-from fw2v.vectors import load_vectors
+from fw2v.vectors.word_vectors import load_vectors
 
 WORDS = ["</s>", "the", "1984", "naïve", "no\u00a0break", "nan"]
 MATRIX = np.random.default_rng(0).integers(-999, 999, (6, 4)).astype(np.float32) / 64

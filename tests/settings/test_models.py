@@ -10,7 +10,7 @@ from corpora import topic_questions
 import fw2v as library
 from fw2v.settings.models import PRESETS
 from fw2v.settings.rules import flag, typed
-from fw2v.vectors import load_vectors
+from fw2v.vectors.word_vectors import load_vectors
 
 
 def spelt(preset):

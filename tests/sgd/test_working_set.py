@@ -5,13 +5,13 @@ import pytest
 import reference
 from corpora import paths_of
 
-from fw2v.kernels import Stretch
-from fw2v.models.word2vec import composition, parameters
-from fw2v.models.word2vec.worker import Word2vecWorker
+from fw2v.kernels import Segment
 from fw2v.settings.models import TrainSettings
 from fw2v.sgd.noise import draw_noise, noise_table
 from fw2v.sgd.windows import Windows, draw_windows, keep_thresholds
 from fw2v.types import LINE_END
+from fw2v.word2vec import composition, parameters
+from fw2v.word2vec.worker import Word2vecWorker
 
 pytestmark = pytest.mark.lanes
 
@@ -42,7 +42,7 @@ class Experiment:
         self.paths = paths_of(COUNTS) if self.settings.hs else {}
 
     def train(self, rate, start, stop):
-        stretch = Stretch(self.windows, start, stop, rate, rate, KEY, np.array([np.inf]))
+        stretch = Segment(self.windows, start, stop, rate, rate, KEY, np.array([np.inf]))
         return Word2vecWorker(self.model).train(stretch)[0]
 
     def trained_table(self):
@@ -64,7 +64,7 @@ class Experiment:
         def train(inputs):
             rows, noise = self.rows | {"inputs": inputs}, self.noise(centres[0])
             many = len(COUNTS) > parameters._MANY_WORDS
-            return reference.decisions(rows, listed, self.settings, noise, self.paths, many)
+            return reference.logistic(rows, listed, self.settings, noise, self.paths, many)
 
         pairs = {word: pairs[word] for word in sorted(pairs, key=WORDS.__getitem__)}
         return reference.composed_stretch(self.table, self.parts, train, pairs, rate)

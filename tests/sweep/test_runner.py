@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from fw2v.errors import Fw2vError
-from fw2v.models.word2vec.trainer import Word2vecTrainer
 from fw2v.sweep.folder import SweepFolder
+from fw2v.word2vec.trainer import Word2vecTrainer
 
 SWEEP = "sweep -train corpus.txt -questions questions -dir runs -size 8 -iter 1 -sample 0"
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from fw2v.text import shuffling
 from fw2v.types import LINE_END
-from fw2v.vectors import load_vectors
+from fw2v.vectors.word_vectors import load_vectors
 
 
 def shuffled_lines(lines, stretch=shuffling._STRETCH, piece=shuffling._PIECE):

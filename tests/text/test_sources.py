@@ -16,7 +16,7 @@ from systems import WINDOWS, limiting, not_on_windows
 from xopen import xopen
 
 from fw2v.text import sources
-from fw2v.vectors import load_vectors
+from fw2v.vectors.word_vectors import load_vectors
 
 TEXT = topic_text(lines=400).replace("w1", "wé")
 CLEAN = TEXT.encode()

@@ -10,18 +10,18 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from fw2v import api, io
-from fw2v.analysis.similarity import correlations
 from fw2v.compat.arguments import only
 from fw2v.compat.keyed import Key
 from fw2v.compat.similarities import Similarities
 from fw2v.errors import SettingError, brief
+from fw2v.evaluation.similarity import correlations
 from fw2v.formats.model import Model, Stored
 from fw2v.formats.pairs import read_pairs
-from fw2v.queries import cosines
 from fw2v.settings.analysis import SimilaritySettings
 from fw2v.subwords.table import Subwords
 from fw2v.system.failures import Failures
-from fw2v.vectors import WordVectors
+from fw2v.vectors import cosines
+from fw2v.vectors.word_vectors import WordVectors
 
 log = logging.getLogger(__name__)
 Itself = TypeVar("Itself", bound="KeyedVectors")

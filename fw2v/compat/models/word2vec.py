@@ -18,17 +18,17 @@ from fw2v.compat.models.keyedvectors import FilePath, KeyedVectors
 from fw2v.compat.sentences import MAX_WORDS_IN_BATCH, LineSentence, PathLineSentences, Text8Corpus
 from fw2v.errors import Fw2vError
 from fw2v.formats.model import Model, Stored
-from fw2v.models.word2vec.trainer import Word2vecTrainer
 from fw2v.progress import ignore
-from fw2v.queries.cosines import best_rows
-from fw2v.queries.prediction import Predictor, softmax
-from fw2v.queries.wording import splitting_flags
 from fw2v.runs.continuing import grown, trainer_from
 from fw2v.settings.models import TrainSettings
 from fw2v.settings.rules import by_flag
-from fw2v.text.keys import Keyed, spool_file, spool_sentences
+from fw2v.text.keys import KeyedCorpus, spool_file, spool_sentences
 from fw2v.text.spool import Spool
 from fw2v.types import Floats
+from fw2v.vectors.cosines import best_rows
+from fw2v.vectors.prediction import Predictor, softmax
+from fw2v.vectors.query_tokenizer import splitting_flags
+from fw2v.word2vec.trainer import Word2vecTrainer
 
 __all__ = ["LineSentence", "PathLineSentences", "Text8Corpus", "Word2Vec"]
 
@@ -154,7 +154,7 @@ class Word2Vec:
             setattr(self, _MATRICES[name], matrices[name])
 
     @contextlib.contextmanager
-    def _reading(self, sentences: Sentences | None, path: FilePath | None) -> Iterator[Keyed]:
+    def _reading(self, sentences: Sentences | None, path: FilePath | None) -> Iterator[KeyedCorpus]:
         if (sentences is None) == (path is None) or isinstance(sentences, str):
             raise TypeError("Give either lists of tokens, or a path as corpus_file.")
         with Spool() as spool:
@@ -163,7 +163,7 @@ class Word2Vec:
             else:
                 yield spool_file(os.fspath(path), spool, self._settings())
 
-    def _build(self, corpus: Keyed, trim_rule: TrimRule | None, update: bool) -> None:
+    def _build(self, corpus: KeyedCorpus, trim_rule: TrimRule | None, update: bool) -> None:
         found = dict(zip(corpus.keys, corpus.counts.tolist(), strict=True))
         self.build_vocab_from_freq(found, False, corpus.sentences, trim_rule, update)
 
@@ -245,13 +245,13 @@ class Word2Vec:
         with self._reading(corpus_iterable, corpus_file) as corpus:
             return self._train(corpus, callbacks)
 
-    def _trainer(self, corpus: Keyed) -> Word2vecTrainer | None:
+    def _trainer(self, corpus: KeyedCorpus) -> Word2vecTrainer | None:
         lockf = np.asarray(self.wv.vectors_lockf, float)
         shares = np.resize(lockf, len(self.wv) * bool((lockf != 1).any()))
         rows, settings = {key: at for at, key in enumerate(self.wv.index_to_key)}, self._settings()
         return trainer_from(self._matrices(), rows, self._counts(), shares, corpus, settings)
 
-    def _train(self, corpus: Keyed, callbacks: Sequence[Any]) -> tuple[int, int]:
+    def _train(self, corpus: KeyedCorpus, callbacks: Sequence[Any]) -> tuple[int, int]:
         def tell(event: str) -> None:
             for callback in callbacks or ():
                 getattr(callback, event)(self)

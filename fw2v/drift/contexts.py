@@ -1,0 +1,105 @@
+"""A word's vector in a span of the corpus: the sum of its contexts there, in one shared space."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from fw2v.compute.jit import summing_kernel
+from fw2v.compute.random import CERTAIN
+from fw2v.drift.documents import Span
+from fw2v.settings.models import TrainSettings
+from fw2v.sgd.windows import keep_thresholds
+from fw2v.system.parallel import map_in_order
+from fw2v.text.spool import Spool
+from fw2v.types import LINE_END, Floats, Ids, Longs
+from fw2v.vectors.cosines import units
+from fw2v.weights import distance_weights
+
+_PIECE = 1 << 18  # tokens
+_LEAST_VARIANCE = 0.01  # of the mean; a direction with less holds nothing but the random start
+
+
+@summing_kernel
+def _add_contexts(
+    ids: Ids,
+    start: int,
+    stop: int,
+    slots: Ids,
+    features: Floats,
+    weights: Floats,
+    context: Floats,
+    sums: Floats,
+    uses: Longs,
+) -> None:
+    for at in range(start, stop):
+        word = ids[at]
+        if word == LINE_END or slots[word] < 0:
+            continue
+        context[:] = 0
+        for step in (-1, 1):
+            for distance in range(1, len(weights)):
+                place = at + step * distance
+                if place < 0 or place >= len(ids) or ids[place] == LINE_END:
+                    break
+                if ids[place] != word:  # or its frequency alone would change its contexts
+                    near, weight = features[ids[place]], weights[distance]
+                    for k in range(len(context)):
+                        context[k] += weight * near[k]
+        squares, total = np.float32(0), sums[slots[word]]
+        for k in range(len(context)):
+            squares += context[k] * context[k]
+        if squares > 0:
+            uses[slots[word]] += 1
+            scale = np.float32(1) / np.sqrt(squares)
+            for k in range(len(context)):
+                total[k] += scale * context[k]
+
+
+def _features(matrix: Floats, counts: Longs, sample: float) -> Floats:
+    """Whitened, so that no few directions drown the rest, and weighted as subsampling would."""
+    kept = keep_thresholds(counts, sample) / CERTAIN
+    shares = (counts * kept / (counts @ kept)).astype(np.float32)
+    centred = units(matrix)
+    centred -= shares @ centred
+    variances, axes = np.linalg.eigh(((centred.T * shares) @ centred).astype(float))
+    spread = np.sqrt(np.maximum(variances, _LEAST_VARIANCE * variances.mean() + 1e-30))
+    features: Floats = centred @ (axes / spread).astype(np.float32)
+    features *= kept.astype(np.float32)[:, np.newaxis]
+    return features
+
+
+class Contexts:
+    def __init__(self, spool: Spool, matrix: Floats, counts: Longs, settings: TrainSettings):
+        self._spool, self._threads = spool, settings.threads
+        self._features = _features(matrix, counts, settings.sample)
+        # The nearest words tell of a word's use, and the farther ones more of the topic.
+        distances = np.arange(settings.window + 1).clip(1)
+        self._weights = (distance_weights(settings) / distances).astype(np.float32)
+
+    def summed(self, rows: Longs, spans: Sequence[Span]) -> tuple[Floats, Longs]:
+        """By span and then by word: the sum of its contexts, at length 1 each, and their number."""
+        slots = np.full(len(self._features), -1, np.int32)
+        slots[rows] = np.arange(len(rows))
+        return self._by_slot(slots, len(rows), spans)
+
+    def backgrounds(self, spans: Sequence[Span]) -> Floats:
+        """The mean context of all the words of each span."""
+        sums, uses = self._by_slot(np.zeros(len(self._features), np.int32), 1, spans)
+        return (sums[:, 0] / uses.clip(1)).astype(np.float32)
+
+    def _by_slot(self, slots: Ids, count: int, spans: Sequence[Span]) -> tuple[Floats, Longs]:
+        size, margin = self._features.shape[1], len(self._weights)
+        sums = np.zeros((len(spans), count, size), np.float32)
+        uses = np.zeros((len(spans), count), np.int64)
+
+        def add(span: int) -> None:
+            first, end = spans[span]
+            space = self._features, self._weights, np.empty(size, np.float32)
+            for start in range(first, end, _PIECE):
+                stop, offset = min(start + _PIECE, end), max(start - margin, first)
+                ids = self._spool.read(offset, min(stop + margin, end))
+                own = start - offset, stop - offset
+                _add_contexts(ids, *own, slots, *space, sums[span], uses[span])
+
+        list(map_in_order(add, range(len(spans)), self._threads))
+        return sums, uses

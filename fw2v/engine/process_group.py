@@ -1,0 +1,65 @@
+"""The processes that train one model. Without MPI, there is only this one."""
+
+import logging
+import os
+import platform
+from typing import Any, TypeVar
+
+from fw2v.errors import Fw2vError
+from fw2v.system import machine
+
+log = logging.getLogger(__name__)
+Item = TypeVar("Item")
+
+_LAUNCHED = ("PMI_SIZE", "OMPI_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS")
+
+
+def launched_processes() -> int:
+    """How many processes `mpiexec` or `srun` started, this one among them."""
+    sizes = (os.environ.get(name, "") for name in _LAUNCHED)
+    return next((int(size) for size in sizes if size.isdecimal()), 1)
+
+
+class ProcessGroup:
+    rank, size = 0, 1
+
+    @property
+    def is_root(self) -> bool:
+        """Whether this is the process that prints and writes."""
+        return self.rank == 0
+
+    def gather(self, item: Item) -> list[Item]:
+        """Wait for every rank, and return the items of all."""
+        return [item]
+
+    def share_of_cores(self) -> int:
+        return machine.usable_cores()
+
+    def warn_if_bound(self) -> None:
+        """Unasked, Open MPI binds a rank to one core or one socket, and leaves the rest idle."""
+        host = platform.node()
+        cores = self.gather((host, machine.allowed_cores()))
+        used = set[int]().union(*(own for at, own in cores if at == host))
+        if "OMPI_COMM_WORLD_SIZE" in os.environ and len(used) < (usable := machine.cores_unbound()):
+            log.warning(
+                f"Open MPI has bound this job to {len(used)} of the {usable} cores of {host}, so "
+                "its threads cannot use the rest. Add --bind-to none to mpiexec."
+            )
+
+    def check_agreement(self, terms: dict[str, Any]) -> None:
+        first, *others = self.gather(terms)
+        for rank, other in enumerate(others, 1):
+            if differing := [name for name in first if first[name] != other.get(name)]:
+                raise Fw2vError(
+                    f"Ranks 0 and {rank} differ in {' and '.join(differing)}. "
+                    "Give every rank the same command and the same files."
+                )
+
+    def stopping(self, received: list[int]) -> bool:
+        """Whether any rank has a deferred signal. If so, every rank now has it."""
+        signals = [number for numbers in self.gather(received[:1]) for number in numbers]
+        received.extend(signals[:1])
+        return bool(signals)
+
+
+SINGLE_PROCESS = ProcessGroup()

@@ -1,1 +1,0 @@
-"""The models, each of which extends the engine's Trainer."""

@@ -1,0 +1,97 @@
+"""A feed-forward language model (Bengio et al. 2003): what it predicts, and its file.
+
+The vectors of the previous words are joined, and pass through one tanh layer to a softmax.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from fw2v.errors import Fw2vError
+from fw2v.formats.archive import Archive, write_archive
+from fw2v.formats.model import LANGUAGE_MODEL, Model, read_model
+from fw2v.settings.models import NnlmSettings
+from fw2v.system.outputs import open_output
+from fw2v.types import SENTENCE_END, UNKNOWN_WORD, Floats, Ids
+from fw2v.vectors.prediction import softmax
+from fw2v.vectors.query_tokenizer import QueryTokenizer
+
+_LAYERS = ("inputs", "hidden", "outputs")
+
+
+def _with_ones(rows: Floats) -> Floats:
+    return np.concatenate([rows, np.ones((len(rows), 1), np.float32)], axis=1)
+
+
+@dataclass(frozen=True, eq=False)
+class LanguageModel:
+    """Each layer has a row for each of its units, with the bias last."""
+
+    words: list[str]  # SENTENCE_END is the first, and UNKNOWN_WORD is among them
+    inputs: Floats
+    hidden: Floats
+    outputs: Floats
+    tokenizer: QueryTokenizer = field(default_factory=lambda: QueryTokenizer(Model()))
+
+    @property
+    def matrices(self) -> dict[str, Floats]:
+        return {name: getattr(self, name) for name in _LAYERS}
+
+    @property
+    def context(self) -> int:
+        return int((self.hidden.shape[1] - 1) // self.inputs.shape[1])
+
+    @cached_property
+    def _rows(self) -> dict[str, int]:
+        return {word: row for row, word in enumerate(self.words)}
+
+    def joined(self, contexts: Ids) -> Floats:
+        """The hidden layer's input, for rows of ids with the earliest first."""
+        return _with_ones(self.inputs[contexts].reshape(len(contexts), self.hidden.shape[1] - 1))
+
+    def activations(self, joined: Floats) -> Floats:
+        """The output layer's input."""
+        return _with_ones(np.tanh(joined @ self.hidden.T))
+
+    def probabilities(self, contexts: Ids) -> Floats:
+        return softmax(self.activations(self.joined(contexts)) @ self.outputs.T)
+
+    def context_of(self, words: Sequence[str]) -> list[str]:
+        """The words that the model sees. A short context is the start of a sentence."""
+        words = " ".join(words).split(" ")
+        ends = [at for at, word in enumerate(words) if word == SENTENCE_END]
+        tokens = self.tokenizer.tokens(" ".join(words[ends[-1] + 1 :] if ends else words))
+        return [*[SENTENCE_END] * self.context, *tokens][-self.context :]
+
+    def knows(self, word: str) -> bool:
+        return word in self._rows
+
+    def likeliest(self, words: Sequence[str], top: int = 10) -> list[tuple[str, float]]:
+        """The likeliest words after `words`, with their probabilities."""
+        rows = [self._rows.get(word, self._rows[UNKNOWN_WORD]) for word in self.context_of(words)]
+        chances = self.probabilities(np.array([rows], np.int32))[0]
+        ranked = np.argsort(-chances, kind="stable")[:top]
+        return [(self.words[row], float(chances[row])) for row in ranked]
+
+
+def write_language_model(
+    path: str, model: LanguageModel, settings: NnlmSettings, known: Model
+) -> None:
+    record = {"settings": settings.affecting(settings.as_flags()), "rules": known.rules}
+    numbers = {} if known.counts is None else {"counts": known.counts}
+    with open_output(path) as stream:
+        write_archive(stream, LANGUAGE_MODEL, record, model.words, model.matrices, numbers)
+
+
+def read_language_model(archive: Archive) -> LanguageModel:
+    """From its own file, or from its checkpoint."""
+    tokenizer = QueryTokenizer(read_model(archive).model)
+    try:
+        inputs, hidden, outputs = map(archive.matrix, _LAYERS)
+        model = LanguageModel(archive.words, inputs, hidden, outputs, tokenizer)
+        model.likeliest([], len(outputs))
+    except (ArithmeticError, LookupError, TypeError, ValueError):
+        raise Fw2vError(f"The parts of {archive.name} do not fit. {archive.kind.remedy}") from None
+    return model

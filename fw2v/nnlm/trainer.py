@@ -1,0 +1,202 @@
+"""Fitting the language model to a spooled corpus.
+
+One batch is trained at a time. Nearly all its work is the softmax, so threads divide the
+vocabulary, and their number does not change the result.
+"""
+
+import itertools
+import logging
+import math
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from threadpoolctl import threadpool_limits
+
+from fw2v.compute.memory import check_memory
+from fw2v.compute.random import fill_uniform, random_key
+from fw2v.compute.simd import LANES
+from fw2v.engine.dispatcher import BlockTrainer
+from fw2v.engine.init import Pretrained
+from fw2v.engine.schedule import Block, Schedule
+from fw2v.engine.trainer import Trainer
+from fw2v.errors import Fw2vError
+from fw2v.nnlm.predictor import LanguageModel
+from fw2v.nnlm.update import adagrad, exponentiate
+from fw2v.progress import Listener, Progress
+from fw2v.settings.models import NnlmSettings
+from fw2v.text.spool import Spool
+from fw2v.text.vocabulary import Vocabulary
+from fw2v.types import LINE_END, Floats, Ids
+
+log = logging.getLogger(__name__)
+
+BATCH = 256
+_SNIPPET = 8  # neighbouring predictions; a batch gathers its snippets from all over the corpus
+_MOST_SHARDS = 16
+_LEAST_SHARD = 256  # words
+_FIRST_REACH = 0.1  # of the input vectors
+
+
+def examples(spool: Spool, starts: range, length: int, context: int) -> tuple[Ids, Ids]:
+    """The contexts and the next words of `length` places from each of `starts`.
+
+    Row 0 is the end of a sentence, both as a next word and in place of all before a line.
+    """
+    ids = np.full((len(starts), context + length), LINE_END, np.int32)
+    for snippet, start in zip(ids, starts, strict=True):
+        text = spool.read(max(start - context, 0), min(start + length, spool.length))
+        snippet[max(context - start, 0) :][: len(text)] = text
+    windows = sliding_window_view(ids, context + 1, axis=1).reshape(-1, context + 1)
+    windows = windows[np.add.outer(starts, np.arange(length)).ravel() < spool.length]
+    earlier_line = np.maximum.accumulate(windows[:, -2::-1] == LINE_END, axis=1)[:, ::-1]
+    return np.where(earlier_line, 0, windows[:, :-1]), np.maximum(windows[:, -1], 0)
+
+
+class _Shard:
+    """A range of the softmax's words, with room for their odds in one batch."""
+
+    def __init__(self, outputs: Floats, squares: Floats, first: int, stop: int) -> None:
+        self._outputs, self._squares, self._first = outputs[first:stop], squares[first:stop], first
+        self._rows = np.arange(stop - first, dtype=np.int32)
+        self._space = np.zeros((stop - first) * BATCH + LANES, np.float32)
+        self._gradient = np.empty_like(self._outputs)
+
+    def _odds(self, batch: int) -> Floats:
+        return self._space[: len(self._rows) * batch].reshape(len(self._rows), batch)
+
+    def score(self, activations: Floats, targets: Ids) -> Floats:
+        """For each prediction: the sum of this shard's odds, and the target's if it is here."""
+        odds = np.matmul(self._outputs, activations.T, out=self._odds(len(targets)))
+        exponentiate(self._space, odds.size)
+        (own,) = np.nonzero((targets >= self._first) & (targets < self._first + len(odds)))
+        self._hits = targets[own] - self._first, own
+        result = np.zeros((2, len(targets)), np.float32)
+        result[0], result[1, own] = odds.sum(axis=0), odds[self._hits]
+        return result
+
+    def learn(self, totals: Floats, shares: Floats, rate: float) -> Floats:
+        """Step the outputs, and return their part of the activations' gradient, times `totals`.
+
+        The gradient by a score is odds / total - label. Dividing the small matrices by the
+        totals, as in `shares`, saves a pass over the large one.
+        """
+        errors = self._odds(len(totals))
+        errors[self._hits] -= totals[self._hits[1]]
+        backward: Floats = errors.T @ self._outputs
+        np.matmul(errors, shares, out=self._gradient)
+        adagrad(self._outputs, self._squares, self._rows, self._gradient, rate)
+        return backward
+
+
+def _new_model(spool: Spool, words: list[str], settings: NnlmSettings) -> LanguageModel:
+    """It starts as the unigram model."""
+    joined = settings.context * settings.size
+    check_memory(len(words) + joined, settings.size + 2 * settings.hidden + BATCH, 2)
+    inputs = np.zeros((len(words), settings.size), np.float32)
+    hidden = np.zeros((settings.hidden, joined + 1), np.float32)
+    outputs = np.zeros((len(words), settings.hidden + 1), np.float32)
+    fill_uniform(inputs, settings.size, _FIRST_REACH, random_key(settings.seed, "start"))
+    fill_uniform(hidden, joined, math.sqrt(3 / joined), random_key(settings.seed, "hidden"))
+    counts = spool.counts(len(words)) + 1
+    counts[0] += spool.lines
+    outputs[:, -1] = np.log(counts / counts.sum())
+    return LanguageModel(words, inputs, hidden, outputs)
+
+
+class NnlmTrainer(Trainer):
+    def __init__(
+        self,
+        spool: Spool,
+        vocabulary: Vocabulary,
+        settings: NnlmSettings,
+        init: Pretrained | None = None,
+    ) -> None:
+        spool.check_trainable(vocabulary.counts)
+        self.settings, words = settings, len(vocabulary.words)
+        self.model = _new_model(spool, vocabulary.words, settings)
+        self._squares = {name: np.zeros_like(m) for name, m in self.model.matrices.items()}
+        self._learning = np.ones(words, np.bool_)
+        if init:
+            given = init.hand_over_shared(vocabulary.words, self.model.inputs)
+            if not given[vocabulary.counts > 0].any():
+                raise Fw2vError("-init has no word of the vocabulary. Check it, and -lowercase.")
+            log.info(f"-init has vectors for {given.sum():,} of the {words:,} words.")
+            self._learning[given] = not settings.freeze
+        shards = min(_MOST_SHARDS, -(-words // _LEAST_SHARD))
+        self._shards = [
+            _Shard(self.model.outputs, self._squares["outputs"], first, stop)
+            for first, stop in itertools.pairwise(words * k // shards for k in range(shards + 1))
+        ]
+        schedule = Schedule(spool.length, BATCH, settings.iter, settings.alpha, settings.seed)
+        super().__init__(spool, settings, schedule, math.log(words))
+        self._threads = min(self._usable_threads(), shards)
+        self._pool = ThreadPoolExecutor(self._threads)  # `perplexity` needs it after training
+
+    @property
+    def matrices(self) -> dict[str, Floats]:
+        return self.model.matrices | {f"{name}_squares": m for name, m in self._squares.items()}
+
+    def _summed(self, work: Callable[[_Shard], Floats]) -> Floats:
+        """`work` over all shards, added in their order."""
+        edges = (len(self._shards) * k // self._threads for k in range(self._threads + 1))
+        own, *others = (self._shards[first:stop] for first, stop in itertools.pairwise(edges))
+        elsewhere = [self._pool.submit(list, map(work, shards)) for shards in others]
+        total, *parts = map(work, own)
+        for part in itertools.chain(parts, *(each.result() for each in elsewhere)):
+            total += part
+        return total
+
+    def _step(self, name: str, rows: Ids, gradients: Floats, rate: float) -> None:
+        adagrad(self.model.matrices[name], self._squares[name], rows, gradients, rate)
+
+    def _score(self, activations: Floats, targets: Ids) -> tuple[Floats, float]:
+        """Each prediction's total odds, and the loss of them all."""
+        totals, hits = self._summed(lambda shard: shard.score(activations, targets))
+        return totals, float(np.sum(np.log(totals) - np.log(hits), dtype=np.float64))
+
+    def train_batch(self, contexts: Ids, targets: Ids, rate: float) -> float:
+        """One step down the gradient of the batch's total loss, which is returned."""
+        model = self.model
+        joined = model.joined(contexts)
+        activations = model.activations(joined)
+        totals, loss = self._score(activations, targets)
+        shares = activations / totals[:, np.newaxis]
+        backward = self._summed(lambda shard: shard.learn(totals, shares, rate))
+
+        errors = backward[:, :-1] / totals[:, np.newaxis] * (1 - activations[:, :-1] ** 2)
+        by_word = (errors @ model.hidden[:, :-1]).reshape(contexts.size, self.settings.size)
+        learning = self._learning[contexts.ravel()]
+        self._step("inputs", contexts.ravel()[learning], by_word[learning], rate)
+        self._step("hidden", np.arange(len(model.hidden), dtype=np.int32), errors.T @ joined, rate)
+        return loss
+
+    def _train_block(self, block: Block) -> tuple[float, int]:
+        """Batch b takes snippets b, b + B, b + 2B and so on, of a corpus of B batches."""
+        first = block.start // BATCH * _SNIPPET if block.start < block.stop else self.spool.length
+        starts = range(first, self.spool.length, self.schedule.blocks * _SNIPPET)
+        contexts, targets = examples(self.spool, starts, _SNIPPET, self.settings.context)
+        with np.errstate(all="ignore"):  # divergence shows in the loss
+            return self.train_batch(contexts, targets, block.first_rate), len(targets)
+
+    def _new_worker(self, threads: int) -> BlockTrainer:
+        return self._train_block
+
+    def _workers(self) -> int:
+        return 1
+
+    def run(self, listener: Listener, seconds: float = math.inf) -> None:
+        with threadpool_limits(1, "blas"):
+            super().run(listener, seconds)
+
+    def perplexity(self, text: Spool, listener: Listener) -> float:
+        """Over every word of `text`, and the end of each line."""
+        loss = 0.0
+        with threadpool_limits(1, "blas"):
+            for start in range(0, text.length, BATCH):
+                listener(Progress("Validating", start * text.tokens // text.length, text.tokens))
+                starts = range(start, start + 1)
+                contexts, targets = examples(text, starts, BATCH, self.settings.context)
+                loss += self._score(self.model.activations(self.model.joined(contexts)), targets)[1]
+        return math.exp(loss / text.length)

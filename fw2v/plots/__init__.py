@@ -1,0 +1,1 @@
+"""Figures: maps of words, and the weights of a window."""

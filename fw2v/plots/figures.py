@@ -1,0 +1,74 @@
+"""Figures, drawn by Matplotlib, which comes with the `plot` extra."""
+
+import contextlib
+import logging
+import os
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from fw2v.errors import SettingError, needing_extra
+from fw2v.settings.models import WeightSettings
+from fw2v.system.outputs import check_outputs, open_output
+from fw2v.system.streams import STANDARD
+from fw2v.weights import weight_at
+
+log = logging.getLogger(__name__)
+
+_FORMATS = ("png", "svg", "pdf")
+_LONGEST_LABEL = 40
+_MOST_LABELLED = 7  # the widest window whose weights fit beside their points
+
+
+def label_of(word: str) -> str:
+    return "".join(c if c.isprintable() else " " for c in word[:_LONGEST_LABEL])
+
+
+@contextlib.contextmanager
+def drawing(path: str, inches: tuple[float, float], flag: str = "-output") -> Iterator[Any]:
+    """Axes to draw on, saved to `path` afterwards. Anything that would fail is refused first."""
+    kind = "png" if path == STANDARD else os.path.splitext(path)[1][1:].lower()
+    if kind not in _FORMATS:
+        raise SettingError(f"{flag} must end in .png, .svg or .pdf, not {path!r}.")
+    check_outputs({flag: path}, [])
+    with needing_extra("plot", "Drawing a figure"):
+        from matplotlib import rc_context
+        from matplotlib.figure import Figure
+    # A $ is only a $, and journals refuse Type 3 fonts.
+    plain_text = rc_context({"text.parse_math": False, "text.usetex": False, "pdf.fonttype": 42})
+    with plain_text, warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        figure = Figure(figsize=inches, dpi=150, layout="constrained")
+        axes = figure.subplots()
+        axes.spines[["top", "right"]].set_visible(False)
+        yield axes
+        with open_output(path) as stream:
+            figure.savefig(stream, format=kind, dpi=figure.dpi)
+    if any("Glyph" in str(warning.message) for warning in caught):
+        log.warning(
+            "The font lacks some letters. Name one that has them in matplotlibrc's font.family."
+        )
+
+
+def draw_weights(path: str, settings: WeightSettings) -> None:
+    """The paper's Figure 5."""
+    window, sigma2 = settings.window, settings.sigma2
+    positions = np.array([at for at in range(-window, window + 1) if at])
+    weights = weight_at(positions, settings)
+    curve = np.linspace(-window, window, 801)
+    with drawing(path, (7, 4)) as axes:
+        axes.plot(curve, weight_at(curve, settings), color="0.6", linewidth=1)
+        axes.plot(positions, weights, "o", markersize=6 if window <= 30 else 2)
+        if window <= _MOST_LABELLED:
+            axes.set_xticks(range(-window, window + 1))
+            for at, weight in zip(positions, weights, strict=True):
+                offset = {"xytext": (7 * np.sign(at), 7), "textcoords": "offset points"}
+                axes.annotate(f"{weight:.2f}", (at, weight), ha="center", **offset)
+        axes.set(
+            xlabel="Position d, from the centre word",
+            ylabel="Weight G(d)",
+            ylim=(0, 1.1),
+            title="No weights" if sigma2 is None else f"G(d) = exp(-d² / 2σ²), σ² = {sigma2:g}",
+        )

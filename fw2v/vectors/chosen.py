@@ -1,0 +1,23 @@
+"""The words that `-words` names."""
+
+import logging
+from collections.abc import Iterator, Sequence
+
+from fw2v.system.streams import typed_text
+from fw2v.vectors.word_vectors import WordVectors
+
+log = logging.getLogger(__name__)
+
+
+def _each_word(vectors: WordVectors, given: Sequence[str]) -> Iterator[str]:
+    for text in map(typed_text, given):
+        whole = text in vectors or ("," not in text and vectors.find(text) is not None)
+        for word in [text] if whole else filter(None, text.replace(",", " ").split(" ")):
+            if vectors.is_composed(word):
+                log.info(f"{word} is not in the vocabulary, and was composed from its n-grams.")
+            yield word if vectors.is_composed(word) else vectors.words[vectors.row(word)]
+
+
+def chosen_words(vectors: WordVectors, given: Sequence[str]) -> list[str]:
+    """Each once, as the vocabulary spells it. Commas and spaces separate words."""
+    return list(dict.fromkeys(_each_word(vectors, given)))

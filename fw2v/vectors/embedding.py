@@ -1,0 +1,133 @@
+"""A vector for each text of a source, in order."""
+
+import contextlib
+import logging
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from fw2v.formats.model import Stored
+from fw2v.progress import Listener
+from fw2v.settings.analysis import EmbedSettings
+from fw2v.subwords.table import ComposedRows
+from fw2v.system.checked import sound_at
+from fw2v.system.streams import examples
+from fw2v.text.counting import WordCounts
+from fw2v.text.line_preserving import LINE_MARK
+from fw2v.text.reading import Reader
+from fw2v.text.sources import Source
+from fw2v.text.spool import Spool
+from fw2v.text.vocabulary import valid_words
+from fw2v.types import LINE_END, Floats, Ids, Longs
+from fw2v.vectors.cosines import lengths
+from fw2v.vectors.index import Index
+from fw2v.vectors.pooling import COMPOSED, SKIPPED, TEXT_END, Piece, Weighting, pool
+
+log = logging.getLogger(__name__)
+
+_ROWS_AT_ONCE = 4096
+_FEWEST_JUDGED = 100  # tokens
+
+
+class Embedded(NamedTuple):
+    shape: tuple[int, int]
+    pieces: Iterator[Floats]
+
+
+def _warning_of_zeros(pieces: Iterable[Floats], first_number: int) -> Iterator[Floats]:
+    done = count = 0
+    numbers: list[int] = []
+    for rows in pieces:
+        zeros = np.flatnonzero(~rows.any(axis=1))
+        numbers += (first_number + done + zeros[: 5 - len(numbers)]).tolist()
+        done, count = done + len(rows), count + len(zeros)
+        yield rows
+    if count:
+        log.warning(
+            f"{count:,} of the {done:,} texts have no known word, and get zeros: number "
+            + ", ".join([*map(str, numbers), *["..."] * (count > len(numbers))])
+        )
+
+
+class Embedder:
+    def __init__(self, stored: Stored, index: Index) -> None:
+        self._stored, self._index = stored, index
+        self._weightings: dict[str, Weighting] = {}
+
+    def _weighting(self, name: str) -> Weighting:
+        if name == "mean":
+            return Weighting.even(*self._stored.vectors.shape)
+        matrix, model = self._stored.matrix, self._stored.model
+        if model.counts is not None:
+            return Weighting.smooth_inverse_frequency(matrix, model.counts)
+        log.warning(
+            "These vectors come without counts, so sif takes them to be in order of frequency, "
+            "by Zipf's law. A model from -save-model has the counts."
+        )
+        return Weighting.smooth_inverse_frequency(matrix, 1e9 / np.arange(1, len(matrix) + 1))
+
+    def _rows(self, counted: WordCounts) -> Longs:
+        """By id."""
+        rows, matrix = np.empty(len(counted), np.int64), self._stored.vectors
+        valid = valid_words(counted)
+        for first, listing in counted.listings():
+            words = listing.decode(errors="surrogateescape").split("\n")[:-1]
+            rows[first : first + len(words)] = self._index.find_all(words, SKIPPED)
+            if subwords := self._stored.model.subwords:
+                new = np.flatnonzero(
+                    (rows[first : first + len(words)] == SKIPPED)
+                    & valid[first : first + len(words)]
+                )
+                rows[first + new[subwords.can_compose([words[at] for at in new])]] = COMPOSED
+        known = np.flatnonzero(rows >= 0)
+        for ids in np.split(known, range(_ROWS_AT_ONCE, len(known), _ROWS_AT_ONCE)):
+            rows[ids[~np.isfinite(lengths(matrix[rows[ids]]))]] = SKIPPED
+        return rows
+
+    def _piece(self, ids: Ids, rows: Longs, counted: WordCounts, weighting: Weighting) -> Piece:
+        """With subwords, each piece gets a small matrix of its own words."""
+        _, matrix, model = self._stored
+        if model.subwords is None:
+            assert not isinstance(matrix, ComposedRows)
+            # `_rows` has read, and so checked, every row that the text uses.
+            return Piece(ids, rows, sound_at(matrix, []), weighting)
+        distinct, places = np.unique(ids[ids != LINE_END], return_inverse=True)
+        rows = rows[distinct]
+        known, new = np.flatnonzero(rows >= 0), np.flatnonzero(rows == COMPOSED)
+        words = list(map(bytes.decode, counted.words(distinct[new].astype(int))))
+        own = np.concatenate([matrix[rows[known]], model.subwords.compose(words)])
+        weights = np.append(weighting.weights[rows[known]], np.ones(len(new), np.float32))
+        rows[np.append(known, new)] = np.arange(len(own))
+        return Piece(places.astype(np.int32), rows, own, weighting._replace(weights=weights))
+
+    @contextlib.contextmanager
+    def embedding(
+        self, source: Source, settings: EmbedSettings, listener: Listener, first_number: int
+    ) -> Iterator[Embedded]:
+        """`source` marks its lines. Messages count its texts from `first_number`."""
+        matrix = self._stored.vectors
+        if settings.pool not in self._weightings:
+            self._weightings[settings.pool] = self._weighting(settings.pool)
+        with Spool() as spool:
+            reader = Reader(source.reading.with_lists_of(self._stored.model.rules), settings)
+            counted = reader.read(source.chunks(settings), spool, listener, may_prune=False)
+            mark = counted.ids_of([LINE_MARK])[0]
+            rows = self._rows(counted)
+            rows[mark], texts = TEXT_END, int(counted.counts[mark])
+            tokens, unknown = spool.tokens - texts, counted.counts * (rows == SKIPPED)
+            if tokens >= _FEWEST_JUDGED and 2 * unknown.sum() > tokens:
+                commonest = counted.words(np.argsort(-unknown)[: min(5, np.count_nonzero(unknown))])
+                log.warning(
+                    f"{unknown.sum() / tokens:.0%} of the tokens have no vector, such as "
+                    f"{examples(word.decode(errors='replace') for word in commonest)}. "
+                    "Check -tokenize, -lowercase and -field."
+                )
+            if composed := counted.counts.sum(where=rows == COMPOSED):
+                log.info(f"Composed {composed:,} unknown token(s) from their n-grams.")
+            weighting = self._weightings[settings.pool]
+            pieces = (
+                self._piece(ids, rows, counted, weighting) for ids in spool.pieces(0, spool.length)
+            )
+            pooled = pool(pieces, matrix.shape[1])
+            yield Embedded((texts, matrix.shape[1]), _warning_of_zeros(pooled, first_number))

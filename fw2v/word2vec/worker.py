@@ -1,0 +1,89 @@
+"""One thread's part in training word2vec."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fw2v.kernels import Segment, longest_piece, train_composed, train_logistic, train_softmax
+from fw2v.sgd.architectures import NO_MULTIPLIERS
+from fw2v.sgd.hot_rows import FIRST_COPY, HOT_NODES, HOT_ROWS, Rows, merge_interval
+from fw2v.sgd.softmax import Odds, Softmax
+from fw2v.sgd.targets import Targets
+from fw2v.sgd.working_set import WorkingSet
+from fw2v.types import Doubles, Floats
+from fw2v.word2vec.parameters import Word2vecParameters
+
+
+class RateMultipliers(NamedTuple):
+    """Of their steps, which the first words take, and the n-grams' rows."""
+
+    words: Doubles = NO_MULTIPLIERS
+    ngrams: Floats = np.empty(0, np.float32)
+
+
+_WHOLE = RateMultipliers()
+
+
+class Word2vecWorker:
+    """The kernel, with the working space of one of `threads` threads."""
+
+    def __init__(
+        self, parameters: Word2vecParameters, threads: int = 1, block_length: int = 0
+    ) -> None:
+        architecture, loss = parameters.architecture, parameters.loss
+        self._batch = parameters.new_batch()
+        self._parts = parameters.composition and parameters.composition.parts
+        self._merge_interval = merge_interval(threads)
+        if isinstance(loss, Softmax):
+            self._odds = Odds.allocate(loss, self._batch.width)
+        else:
+            inputs = architecture.inputs.for_thread(threads, block_length)
+            if self._parts:
+                self._space = WorkingSet.allocate(
+                    self._parts, longest_piece(self._parts.stretch) + 2 * parameters.window
+                )
+                inputs = Rows.of(self._space.live)
+            architecture = architecture._replace(inputs=inputs)
+            loss = loss._replace(
+                outputs=loss.outputs.for_thread(threads, block_length),
+                tree=loss.tree.for_thread(threads, block_length, HOT_NODES),
+            )
+            self._targets = Targets.allocate(loss)
+            self._windows = parameters.kept.sum()  # in an epoch
+            self._word_uses = parameters.kept[:HOT_ROWS]
+            # Roughly: the k-th busiest node is on at least this many paths.
+            self._node_uses = self._windows / (2 * np.arange(1, HOT_NODES + 1))
+        self._architecture, self._loss = architecture, loss
+
+    def train(
+        self,
+        segment: Segment,
+        epochs_done: float = 0,
+        shares: RateMultipliers = _WHOLE,
+    ) -> tuple[float, int]:
+        architecture = self._architecture._replace(shares=shares.words)
+        if isinstance(self._loss, Softmax):
+            return train_softmax(architecture, self._loss, self._batch, self._odds, segment)
+        epochs_done *= epochs_done * self._windows >= FIRST_COPY
+        word_uses, node_uses = epochs_done * self._word_uses, epochs_done * self._node_uses
+        architecture = architecture._replace(inputs=architecture.inputs.copying(word_uses))
+        logistic = self._loss._replace(
+            outputs=self._loss.outputs.copying(word_uses),
+            tree=self._loss.tree.copying(node_uses, busiest_last=True),
+        )
+        if self._parts:
+            parts, space = self._parts._replace(shares=shares.ngrams), self._space
+            architecture = architecture._replace(shares=space.shares)
+            return train_composed(
+                parts,
+                space,
+                shares.words,
+                architecture,
+                logistic,
+                self._batch,
+                self._targets,
+                segment,
+            )
+        return train_logistic(
+            architecture, logistic, self._batch, self._targets, self._merge_interval, segment
+        )

@@ -1,0 +1,82 @@
+import numpy as np
+from corpora import spooled
+
+from fw2v.drift import contexts
+from fw2v.drift.permutations import Permutations, discovery_rates
+from fw2v.settings.models import TrainSettings
+
+STILL = np.zeros((75, 8), np.float32)
+
+
+def test_contexts_follow_their_plain_statement(monkeypatch):
+    monkeypatch.setattr(contexts, "_PIECE", 13)
+    rng = np.random.default_rng(0)
+    lines = [rng.integers(30, size=n).tolist() for n in rng.integers(1, 40, 60)]
+    counts, matrix = np.bincount(np.concatenate(lines)), rng.normal(size=(30, 5)).astype("f4")
+    units = matrix / np.linalg.norm(matrix, axis=1, keepdims=True)
+    centred = units - np.average(units, axis=0, weights=counts)
+    features = centred @ np.linalg.cholesky(np.linalg.inv(np.cov(units.T, fweights=counts)))
+    expected, uses = np.zeros((30, 5)), np.zeros(30)
+    for line in lines:
+        for at, word in enumerate(line):
+            near = [(k, w) for k, w in enumerate(line) if abs(k - at) <= 3 and w != word]
+            if near:
+                total = sum(
+                    np.exp(-((k - at) ** 2) / 8) / abs(k - at) * features[w] for k, w in near
+                )
+                expected[word] += total / np.linalg.norm(total)
+                uses[word] += 1
+    with spooled(lines) as spool:
+        settings = TrainSettings(window=3, sigma2=4, sample=0)
+        (sums,), (found,) = contexts.Contexts(spool, matrix, counts, settings).summed(
+            np.arange(30), [(0, spool.length)]
+        )
+    assert np.array_equal(found, uses)
+    assert np.allclose(sums @ sums.T, expected @ expected.T, atol=0.01)  # up to a rotation
+
+
+def words(count, before=30, after=30, shift=0, thinning=1, seed=0):
+    """Bursty words, whose uses in one document are alike."""
+    rng = np.random.default_rng(seed)
+    late = np.arange(before + after) >= before
+    for _ in range(count):
+        uses = rng.poisson(rng.gamma(0.7, 8, len(late)) * np.where(late, thinning, 1))
+        own = rng.normal(size=(len(late), 8)) * 0.5 + np.outer(late, np.eye(8)[0]) * shift
+        noise = rng.normal(size=own.shape) * np.sqrt(uses)[:, None]
+        yield (own * uses[:, None] + noise).astype("f4"), uses
+
+
+def trials(permutations, some):
+    return [trial for word in some if (trial := permutations.trial(*word))]
+
+
+def test_chances_are_true_whatever_the_sizes_and_frequencies():
+    for before, after, thinning in (30, 30, 1), (15, 60, 1), (30, 30, 0.25):
+        permutations = Permutations(STILL[: before + after], before, 99, 1)
+        tried = trials(permutations, words(600, before, after, 0, thinning))
+        scores = np.array([trial.scores for trial in tried])
+        assert 0.02 < np.mean((scores[:, 1:] >= scores[:, :1]).sum(axis=1) < 5) < 0.08
+        assert np.sum(discovery_rates(tried) <= 0.05) <= 1
+
+
+def test_a_shift_is_found_and_measured_unless_the_whole_corpus_made_it():
+    permutations = Permutations(STILL[:60], 30, 99, 1)
+    moved, rest = (
+        trials(permutations, words(30, shift=1.5)),
+        trials(permutations, words(300, seed=1)),
+    )
+    called = discovery_rates(moved + rest) <= 0.05
+    assert called[:30].all() and called[30:].sum() <= 5
+    assert 1.3 < np.mean([trial.change for trial in moved]) < 1.6
+    with_tide = Permutations(
+        np.outer(np.arange(60) >= 30, 1.5 * np.eye(8)[0]).astype("f4"), 30, 99, 1
+    )
+    carried = trials(with_tide, words(30, shift=1.5)) + trials(with_tide, words(300, seed=1))
+    assert discovery_rates(carried).min() > 0.05
+
+
+def test_one_odd_document_is_no_evidence():
+    permutations, some = Permutations(STILL[:60], 30, 99, 1), list(words(200))
+    for sums, uses in some[:20]:
+        sums[40], uses[40] = 5000, 1000
+    assert discovery_rates(trials(permutations, some)).min() > 0.05

@@ -1,0 +1,119 @@
+import csv
+import json
+
+import numpy as np
+import pytest
+
+from fw2v import WordVectors
+from fw2v.compat import KeyedVectors
+from fw2v.formats.model import MODEL, Model
+from fw2v.vectors import all_pairs as neighbors
+
+
+@pytest.mark.lanes
+@pytest.mark.parametrize(
+    ("rows", "top", "side", "entries"),
+    [(300, 5, 70, 1 << 20), (300, 3, 4, 400), (9, 99, 4, 1 << 20), (150, 1, 1024, 1 << 20)],
+)
+def test_every_row_gets_its_nearest_and_ties_go_to_the_earlier(
+    monkeypatch, rows, top, side, entries
+):
+    monkeypatch.setattr(neighbors, "_SIDE", side)
+    monkeypatch.setattr(neighbors, "_HEAP_ENTRIES", entries)
+    # Sixteen signs, so that every cosine is exact and many are equal.
+    matrix = np.random.default_rng(rows).choice(np.float32([-1, 1]), (rows, 16))
+    matrix[2], cosines = 0, matrix @ matrix.T / 16
+    cosines[2] = cosines[:, 2] = 0
+    matrix[2, 0] = np.nan
+    np.fill_diagonal(cosines, -2)
+    expected = np.argsort(-cosines, axis=1, kind="stable")[:, : min(top, rows - 1)]
+    found = list(neighbors.nearest_to_each(matrix, top, 3))
+    assert np.array_equal(np.concatenate([heaps.rows for heaps in found]), expected)
+    listed = np.concatenate([heaps.cosines for heaps in found])
+    assert np.array_equal(listed, np.take_along_axis(cosines, expected, 1))
+
+
+def test_the_formats_and_the_limits(fw2v):
+    words = ["</s>", "#a,b", "x=>y", "c\\", "far"]
+    WordVectors(words, [[1, 0], [1, 0], [3, 4], [0, 1], [-1, 0]]).save("v")
+    assert fw2v("neighbors v -top 1 -restrict 3").out == (
+        "#a,b\tx=>y\t0.600000\nx=>y\t#a,b\t0.600000\n"
+    )
+    lines = list(
+        map(json.loads, fw2v("neighbors v -format jsonl -min-similarity 0.7").out.splitlines())
+    )
+    assert lines[2:] == [
+        {"word": "c\\", "neighbors": [{"word": "x=>y", "cosine": 0.8}]},
+        {"word": "far", "neighbors": []},
+    ]
+    assert fw2v("neighbors v -format solr -min-similarity 0.5").out.splitlines() == [
+        r"\#a\,b => \#a\,b, x\=>y",
+        r"x\=>y => x\=>y, c\\, \#a\,b",
+        r"c\\ => c\\, x\=>y",
+    ]
+    assert "No word has a neighbour" in fw2v("neighbors v -restrict 1").err
+    asked = fw2v("distance v far -restrict 3 -top 1 -format tsv").out
+    assert asked == "far\tx=>y\t-0.600000\n"
+    asked = json.loads(fw2v("word-analogy v far far x=>y -top 1 -format json").out)
+    assert asked == {"word": "far far x=>y", "neighbors": [{"word": "c\\", "cosine": 0.8}]}
+
+
+def test_a_search_engine_gets_phrases_with_their_spaces(fw2v, raw_model):
+    listed = fw2v("neighbors model -format solr -min-similarity -1").out
+    assert "\nnew york => new york, " in "\n" + listed
+
+
+def test_a_discount_weighs_each_neighbour_by_its_count(fw2v, monkeypatch):
+    monkeypatch.setattr(neighbors, "_SIDE", 16)
+    rng, words = np.random.default_rng(1), [f"w{k}" for k in range(50)]
+    matrix, counts = rng.normal(size=(50, 6)).astype(np.float32), rng.integers(1, 40, 50)
+    vectors = WordVectors(words, matrix, Model(MODEL, counts=counts))
+    vectors.save("model", output_format="model")
+    units = matrix / np.linalg.norm(matrix, axis=1, keepdims=True)
+    scores = units @ units.T * counts / (counts + 5) - 9 * np.eye(50)
+    listed = [row.split() for row in fw2v("neighbors model -top 1 -discount 5").out.splitlines()]
+    assert [near for _, near, _ in listed] == [words[k] for k in scores.argmax(axis=1)]
+    assert [float(score) for *_, score in listed] == pytest.approx(scores.max(axis=1), abs=1e-5)
+    for line in ("distance model w7", "word-analogy model w7 w7 w7"):
+        assert fw2v(f"{line} -top 1 -discount 5 -format tsv").out.split()[-2] == listed[7][1]
+    assert vectors.nearest("w7", top=1, discount=5)[0][1] == pytest.approx(scores[7].max(), 1e-5)
+    vectors.save("bare")
+    assert "use -restrict" in fw2v("distance bare w7 -discount 5").err
+
+
+def test_the_untrained_sentence_end_is_nobody_s_neighbour(fw2v, raw_model):
+    for name in ("model", "vectors.txt"):
+        for line in ("neighbors {}", "distance {} tea", "word-analogy {} old new tea"):
+            outcome = fw2v(line.format(name), "-top", 99)
+            assert outcome.status == 0 and "</s>" not in outcome.out
+        assert "</s>" not in dict(KeyedVectors.load(name).most_similar("tea", topn=99))
+    fw2v("nnlm -train raw.txt -size 4 -hidden 4 -save-model trained")
+    assert "</s>" in fw2v("distance trained tea").out
+
+
+def test_words_stay_text_in_tsv_and_only_formulas_are_guarded(fw2v):
+    plain = ['"', 'a"b', "@user", "-5", "+1.5e3", "-5%", "-", "--", "-lrb-", "a=b", "'tis"]
+    formulas = ["=1+1", '="a"', "+a", "-2+3", "-ing", "@SUM(1)"]
+    words = plain + formulas
+    WordVectors(words, np.random.default_rng(0).normal(size=(len(words), 3))).save("v")
+    rows = list(csv.reader(fw2v("neighbors v -top 1").out.splitlines(), delimiter="\t"))
+    expected = plain + [f"'{word}" for word in formulas]
+    assert [word for word, _, _ in rows] == expected
+    assert {near for _, near, _ in rows} <= set(expected)
+
+
+def test_default_synonyms_are_close_frequent_words_that_stand_out(fw2v):
+    rng = np.random.default_rng(0)
+    pairs = ["sofa", "couch", "1982", "1999", "the", "a", "good", ".", "rare", "rarer"]
+    crowd, others = [f"name{k}" for k in range(80)], [f"word{k}" for k in range(1200)]
+    centres = np.repeat(rng.normal(size=(6, 200)), [2, 2, 2, 2, 2, 80], axis=0)
+    matrix = np.vstack([centres + rng.normal(0, 0.2, centres.shape), rng.normal(size=(1200, 200))])
+    words = pairs + crowd + others
+    counts = np.array([{"the": 9000, "a": 9000, "rare": 9, "rarer": 9}.get(w, 60) for w in words])
+    WordVectors(words, matrix, Model(MODEL, counts=counts)).save("model.fw2v")
+    assert fw2v("neighbors model.fw2v -format solr").out.splitlines() == [
+        "sofa => sofa, couch",
+        "couch => couch, sofa",
+    ]
+    loose = fw2v("neighbors model.fw2v -format solr -min-similarity 0.7").out
+    assert "1982 => 1982, 1999" in loose and "name0 =>" in loose and "." not in loose
