@@ -1,8 +1,11 @@
-"""The word2vec updates over a block: any architecture, with a sampled loss or the full softmax.
+"""Word2vec's training loops. Start at `train_plain`, which is the paper's fuzzy skip-gram.
 
-All kernels train a stretch, and return its total loss and the number of its predictions.
+The other kernels make the same update on whole registers and in batches, from the parts in `sgd/`,
+and add CBOW, subwords and the other losses. `word2vec/plan.py` chooses among them. Each trains one
+`Segment`, and returns its total loss and the number of its predictions.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -18,14 +21,15 @@ from fw2v.sgd.architectures import (
     scatter,
 )
 from fw2v.sgd.hot_rows import merge, row_address
+from fw2v.sgd.noise import draw_noise
 from fw2v.sgd.softmax import Odds, Softmax, softmax_update
 from fw2v.sgd.targets import LogisticLoss, Targets, list_targets, prefetch_paths
 from fw2v.sgd.update import TILE, Batch, hold_sources, update
 from fw2v.sgd.windows import Windows
 from fw2v.sgd.working_set import Parts, WorkingSet, gather_words, list_words, scatter_words
-from fw2v.types import Doubles
+from fw2v.types import Doubles, Floats, Ids, Thresholds
 
-_MOST_RATE_OF_A_WORD = 0.25  # summed over its predictions in a batch of the full softmax
+_MAX_RATE_OF_A_WORD = 0.25  # summed over its predictions in a batch of the full softmax
 
 
 class Segment(NamedTuple):
@@ -49,9 +53,63 @@ def _rate(segment: Segment, centre: int) -> np.float32:
     return np.float32(min(own, segment.ceiling[0]))
 
 
+@kernel
+def train_plain(
+    syn0: Floats,
+    syn1: Floats,
+    fuzzy_weights: Floats,
+    output_weights: Floats,
+    noise_table: Thresholds,
+    targets: Ids,
+    err_output: Doubles,
+    err_h: Doubles,
+    segment: Segment,
+) -> tuple[float, int]:
+    """Train fuzzy skip-gram with negative sampling, pair by pair, as He, Lee and Wu state it.
+
+    The names and the numbers of the equations are the paper's. `syn0` holds the input vectors and
+    `syn1` the output vectors. Both lists of weights go by distance; `output_weights` are 1 except
+    under `-fuzzy-update both`. `targets`, `err_output` and `err_h` are working space.
+    """
+    words, firsts, lasts, _ = segment.windows
+    size, negatives, loss, pairs = len(err_h), len(targets) - 1, 0.0, 0
+    for centre in range(segment.start, segment.stop):
+        alpha, pword = _rate(segment, centre), words[centre]
+        for context in range(firsts[centre], lasts[centre] + 1):
+            if context == centre:
+                continue
+            lword, distance = words[context], abs(context - centre)
+            targets[0] = pword
+            draw_noise(noise_table, segment.key, pairs * negatives, targets[1:])
+            pairs += 1
+
+            err_h[:], err_output[:] = 0, 0
+            for k, target in enumerate(targets):
+                label, score = k == 0, 0.0
+                if not label and target == pword:
+                    continue  # the predicted word is no noise
+                for i in range(size):
+                    score += syn0[lword, i] * syn1[target, i]
+                output = 1 / (1 + math.exp(-score))  # (3)
+                err_output[k] = alpha * (label - output)  # (4)
+                for i in range(size):
+                    err_h[i] += err_output[k] * syn1[target, i]  # (5)
+                loss += math.log1p(math.exp(-score if label else score))
+
+            for k, target in enumerate(targets):
+                step = output_weights[distance] * err_output[k]
+                for i in range(size):
+                    syn1[target, i] += step * syn0[lword, i]  # (6)
+            fuzzy_weight = fuzzy_weights[distance]  # (8): G = exp(-distance² / 2σ²)
+            for i in range(size):
+                new_err_h = fuzzy_weight * err_h[i]  # (9)
+                syn0[lword, i] += new_err_h  # (10), which is word2vec's (7) where G = 1
+    return loss, pairs
+
+
 @helper
 def count_pieces(segment: Segment, length: int) -> int:
-    """Of about that `length`. They are equal, as a short last one would cost nearly as much."""
+    """Return into how many equal pieces of about `length` centres the segment divides."""
     centres = segment.stop - segment.start
     return max(round(centres / length), 1) * (centres > 0)
 
@@ -86,7 +144,7 @@ def train_logistic(
     merge_interval: int,
     segment: Segment,
 ) -> tuple[float, int]:
-    """Negative sampling, the tree, or both. A batch is a band of windows, or a part of one."""
+    """Train with negative sampling, the tree, or both. A batch is all or part of a window group."""
     windows, start, stop, key = segment.windows, segment.start, segment.stop, segment.key
     if start == stop:
         return 0.0, 0
@@ -135,18 +193,18 @@ def train_logistic(
 def train_composed(
     parts: Parts,
     space: WorkingSet,
-    shares: Doubles,
+    multipliers: Doubles,
     architecture: Architecture,
     logistic: LogisticLoss,
     batch: Batch,
     targets: Targets,
     segment: Segment,
 ) -> tuple[float, int]:
-    """The same with subwords, a short stretch at a time. The inputs are the rows of `space`."""
+    """Train with subwords: for each short piece, compose its inputs in `space` and train those."""
     loss, predictions, pieces = 0.0, 0, count_pieces(segment, parts.stretch)
     for piece in range(pieces):
         short = piece_of(segment, piece, pieces)
-        count = list_words(parts, space, short.windows, short.start, short.stop, shares)
+        count = list_words(parts, space, short.windows, short.start, short.stop, multipliers)
         gather_words(space, 0, count, batch.width)
         own = train_logistic(architecture, logistic, batch, targets, parts.stretch, short)
         scatter_words(parts, space, count, short.first_rate, address(batch.hidden, 0), batch.width)
@@ -162,7 +220,7 @@ def train_softmax(
     space: Odds,
     segment: Segment,
 ) -> tuple[float, int]:
-    """Every prediction has the same targets, so a batch spans windows until one is cut."""
+    """Train with the full softmax. All predictions share their targets, so a batch spans windows."""
     windows, start, stop = segment.windows, segment.start, segment.stop
     loss, predictions, centre, resume = 0.0, 0, start, 0
     while centre < stop:
@@ -176,7 +234,7 @@ def train_softmax(
             for slot in range(filled):
                 repeats += space.words[slot] == windows.words[centre]
             count, centre = filled, centre + (resume == 0)
-            if resume or repeats * group.rate > _MOST_RATE_OF_A_WORD:
+            if resume or repeats * group.rate > _MAX_RATE_OF_A_WORD:
                 break
         loss += softmax_update(softmax, space, batch, count)
         predictions += count

@@ -16,11 +16,11 @@ from fw2v.formats.questions import read_questions
 from fw2v.formats.word2vec import is_whole
 from fw2v.progress import ignore
 from fw2v.settings.text import TextSettings
+from fw2v.settings.text_rules import TextRules, WordList
 from fw2v.sweep.folder import SweepFolder
 from fw2v.sweep.table import columns_of, flag_names
 from fw2v.system.scratch import readable_copy
 from fw2v.system.streams import input_name, is_stream, read_pieces
-from fw2v.text.columns import Columns
 
 Facts = dict[str, Any]
 
@@ -34,10 +34,9 @@ _FIRST_WORDS = 5
 def _of_archive(archive: Archive, verified: bool) -> Facts:
     words, vectors, model = read_model(archive)
     report, rules, record = model.report, model.rules, archive.record
-    reading = {flag[1:]: names for flag, names in Columns.of_model(rules).flags().items()}
-    lists = {
-        f"{name}_lines": len(rules[name]) for name in ("stopwords", "phrases") if name in rules
-    }
+    reading = {flag[1:]: names for flag, names in rules.columns.flags().items()}
+    listed = {"stopwords": rules.stopwords, "phrases": rules.phrases}
+    lists = {f"{name}_lines": len(own.lines) for name, own in listed.items() if own}
     return {
         "kind": archive.kind.noun,
         "version": record["format_version"],
@@ -50,7 +49,7 @@ def _of_archive(archive: Archive, verified: bool) -> Facts:
         "matrices": archive.shapes,
         **({"finished": record.get("finished")} if archive.kind is CHECKPOINT else {}),
         **report,
-        "reading": reading | ({"unit": rules["unit"]} if "unit" in rules else {}),
+        "reading": reading | ({"unit": rules.unit} if report else {}),
         **lists,
     }
 
@@ -88,10 +87,9 @@ def _of_pairs(path: str) -> Facts:
 
 
 def _of_phrases(path: str) -> Facts:
-    from fw2v.text.lists import WordList
+    from fw2v.text.lists import phrase_passes
 
-    listed = WordList.read(path)
-    passes = listed.as_passes(TextSettings()) if listed else []
+    passes = phrase_passes(TextRules(phrases=WordList.read(path)))
     return {"kind": "phrases", "phrases": sum(map(len, passes)), "passes": len(passes)}
 
 
@@ -120,7 +118,7 @@ def _of_text(path: str) -> Facts:
 
     source, settings = Source([path], "info"), TextSettings()
     with Spool() as spool:
-        counted = count_corpus(source.chunks(settings), spool, settings, ignore)
+        counted = count_corpus(source.chunks(settings), spool, source.rules, settings, ignore)
     warn_if_not_split(counted, settings)
     return {
         "kind": "text",

@@ -6,6 +6,7 @@ from fw2v.formats.names import format_by_name
 from fw2v.settings.analysis import EmbedSettings
 from fw2v.settings.files import EmbedFiles
 from fw2v.settings.rules import FILE
+from fw2v.settings.text_rules import TextRules
 from fw2v.system.outputs import check_outputs, open_output
 
 log = logging.getLogger(__name__)
@@ -24,19 +25,16 @@ def command(files: EmbedFiles, settings: EmbedSettings, path: str) -> None:
       fw2v embed model.fw2v -input reviews.csv -field text -pool sif -output reviews.npy
     """
     from fw2v.formats.exports import write_npy
-    from fw2v.text.columns import Columns
     from fw2v.text.line_preserving import LinePreservingSource
     from fw2v.text.recognising import with_columns_settled
-    from fw2v.text.sources import Reading
-    from fw2v.vectors.query_tokenizer import splitting_flags
     from fw2v.vectors.word_vectors import load_vectors
 
     format_by_name(files.output, {".npy": "npy"}, "npy")
-    source = LinePreservingSource(files.input, "-input", Reading.of(files))
+    source = LinePreservingSource(files.input, "-input", TextRules.of(files, settings))
     check_outputs({"-output": files.output}, [path, *source.files, *files.named(FILE).values()])
     vectors = load_vectors(path, files.input_format)
-    of_model = Columns.of_model(vectors.model.rules)
-    settings = settings.defaulting_to(splitting_flags(vectors.model))
+    of_model = vectors.model.rules.columns
+    settings = settings.defaulting_to(vectors.model.rules.splitting)
     with (
         with_columns_settled(source, of_model, settings.encoding, "unit" in files.given()),
         vectors.embedder.embedding(source, settings, show_progress, 1) as (shape, pieces),

@@ -8,7 +8,7 @@ from fw2v.formats.tables import TABLE_FORMATS
 from fw2v.settings.analysis import SweepScoring
 from fw2v.settings.files import SweepFiles
 from fw2v.settings.rules import SWITCH, Declared, optional, setting, whole
-from fw2v.sweep.folder import SweepFolder, matching_run, with_text_rules_of
+from fw2v.sweep.folder import SweepFolder, comparable_runs, matching_run, with_text_rules_of
 from fw2v.sweep.grid import Grid, expand, spelt, varying_flags
 from fw2v.sweep.table import columns_of, compare
 from fw2v.sweep.verdict import verdict
@@ -33,14 +33,19 @@ def command(files: SweepFiles, repeats: _Repeats, grid: Declared, scoring: Sweep
           -window 5,10,15 -sigma2 off,100,125 -seeds 3
       fw2v sweep -train baskets.txt -valid held-out.txt -dir runs -ns-exponent 0,0.75
     """
+    from fw2v.runs.registry import recipe_for
     from fw2v.sweep.runner import Sweep
 
     lists = dataclasses.asdict(grid)
     cells, any_threads = expand(lists, repeats.seeds), not lists["threads"]
     if repeats.plan:
-        cells = Sweep(files, cells, scoring).cells if files.init else cells
+        if files.init:
+            cells = Sweep(files, cells, scoring).cells
+        for cell in cells:
+            recipe_for(cell).check(has_init=bool(files.init))
         earlier = SweepFolder(files.dir).runs()
         cells = with_text_rules_of(earlier, cells)
+        earlier = comparable_runs(cells, earlier, any_threads)
         names = varying_flags([cell.described() for cell in cells]) or ["seed"]
         for cell in cells:
             run = matching_run(cell, earlier, any_threads)

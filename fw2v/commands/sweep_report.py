@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 from fw2v.commands.console import print_result
 from fw2v.commands.options import path_argument, subcommand
-from fw2v.errors import Fw2vError
+from fw2v.errors import Fw2vError, SettingError
 from fw2v.formats.tables import TABLE_FORMATS, Table
 from fw2v.settings.rules import FILE, NAME, Declared, choice, optional, setting, whole
-from fw2v.sweep.folder import SweepFolder
+from fw2v.sweep.folder import SweepFolder, of_engine
 from fw2v.sweep.table import baselines, columns_of, compare
 from fw2v.sweep.verdict import verdict
 from fw2v.system.failures import Failures
@@ -34,6 +34,12 @@ class _Layout(Declared):
     against: str | None = setting(
         None, optional(NAME, "auto"), "The flag on the figure's x axis.", "that with most values"
     )
+    engine: int | None = setting(
+        None,
+        optional(whole(1, 10_000), "auto"),
+        "Show the runs of this version of the training algorithms.",
+        "the latest in the folder",
+    )
 
 
 def _print(table: Table, ending: str, table_format: str) -> None:
@@ -57,7 +63,13 @@ def command(layout: _Layout, folder: str) -> None:
     """
     if not (runs := SweepFolder(folder).runs()):
         raise Fw2vError(f"There are no results in {folder}. Name the -dir of a sweep.")
-    columns = columns_of(runs)
+    engines = sorted({run["engine"] for run in runs})
+    shown, listed = layout.engine or engines[-1], " and ".join(map(str, engines))
+    if shown not in engines:
+        raise SettingError(f"{folder} has no runs of -engine {shown}, only of {listed}.")
+    if len(engines) > 1 and not layout.engine:
+        log.warning(f"{folder} has runs of engines {listed}. This shows those of -engine {shown}.")
+    columns = columns_of(of_engine(runs, shown))
     table = compare(columns, layout.baseline)
     failures = Failures()
     if layout.output:

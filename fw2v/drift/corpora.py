@@ -3,7 +3,7 @@
 import contextlib
 import dataclasses
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -12,13 +12,13 @@ from fw2v.errors import SettingError
 from fw2v.formats.model import MODEL, Model
 from fw2v.progress import Listener
 from fw2v.runs.health import check_health
-from fw2v.runs.registry import check_ngrams, recipe_for
-from fw2v.runs.run import decided
+from fw2v.runs.pipeline import Pipeline
 from fw2v.runs.series import Series
 from fw2v.settings.files import SeriesFiles
 from fw2v.settings.models import TrainSettings
+from fw2v.settings.text_rules import TextRules
 from fw2v.text.iterables import Rows
-from fw2v.text.sources import Reading, RowSource, Source
+from fw2v.text.sources import RowSource, Source
 from fw2v.text.spool import Spool
 from fw2v.text.vocabulary import Vocabulary
 from fw2v.types import Longs
@@ -39,9 +39,8 @@ class Corpora(NamedTuple):
         return self.spool.counts(len(self.vocabulary.words), *joined(self.documents[corpus], 1)[0])
 
     def rows_of(self, given: Sequence[str]) -> list[int]:
-        """Words are read as the corpus was."""
-        words = self.vocabulary.words
-        rules = self.series.sources[0].reading.stored(words, self.settings)
+        """Return the rows of the `given` words, which are read as the corpus was."""
+        words, rules = self.vocabulary.words, self.series.rules(self.settings)
         model = Model(MODEL, {"settings": self.settings.as_flags()}, rules)
         known = WordVectors(words, np.zeros((len(words), 1), np.float32), model)
         rows = list(map(known.row, chosen_words(known, given)))
@@ -50,10 +49,12 @@ class Corpora(NamedTuple):
         return rows
 
     def train(self, spool: Spool, counts: Longs, run: int, phase: str) -> WordVectors:
-        """On all the text or a sample of it. Each `run` has its own seed."""
+        """Return a model of `spool`, the text or a sample of it. Each `run` has its own seed."""
         vocabulary = dataclasses.replace(self.vocabulary, counts=counts)
         settings = self.settings.amended({"seed": (self.settings.seed + run) % 2**63})
-        vectors, trainer, _ = self.series.fit(settings, spool, vocabulary, phase)
+        vectors, trainer, _ = self.series.fit(
+            self.series.pipeline(settings, spool, vocabulary, phase)
+        )
         if run == 0:
             check_health(vectors, vocabulary, trainer, settings)
         return vectors
@@ -63,20 +64,19 @@ class Corpora(NamedTuple):
 def read_corpora(
     given: Mapping[str, Given], files: SeriesFiles, settings: TrainSettings, listener: Listener
 ) -> Iterator[Corpora]:
-    """Each is read once. The keys are the flags that name them."""
-    check_ngrams(settings, files.init)
-    reading = Reading.of(files)
+    """Read each corpus once. The keys of `given` are the flags that name them."""
+    rules = TextRules.of(files, settings)
     sources = [
-        RowSource(own, reading) if isinstance(own, Rows) else Source(own, flag, reading)
+        RowSource(own, rules) if isinstance(own, Rows) else Source(own, flag, rules)
         for flag, own in given.items()
     ]
     series = Series(files, sources, listener)
-    settings, parts = series.settled(settings), [0]
+    settings, parts = series.resolved(settings), [0]
 
     def chunks() -> Iterator[bytes]:
         for source in sources:
             parts.append(parts[-1])
-            for part in source.chunks_by_part(settings):
+            for part in source.with_rules(series.rules(settings)).chunks_by_part(settings):
                 yield from part
                 yield b""
                 parts[-1] += 1
@@ -88,5 +88,6 @@ def read_corpora(
             documents_of(spool, bounds[parts[k] : parts[k + 1] + 1], f"The {flag} corpus")
             for k, flag in enumerate(given)
         ]
-        settings = decided(settings, recipe_for(settings).choose(spool, vocabulary))
-        yield Corpora(series, settings, spool, vocabulary, documents)
+        pipeline = Pipeline(settings, spool, vocabulary)
+        pipeline.choose()
+        yield Corpora(series, cast(TrainSettings, pipeline.settings), spool, vocabulary, documents)

@@ -1,4 +1,4 @@
-"""Training in stretches between checkpoints, and carrying on from one."""
+"""Training from checkpoint to checkpoint, and resuming from one."""
 
 import contextlib
 import logging
@@ -14,11 +14,13 @@ from fw2v.settings.files import RunFiles
 from fw2v.settings.models import AUTO, FitSettings
 from fw2v.settings.rules import Effect, flag, typed
 from fw2v.settings.text import TEXT_RULES_UNRECORDED
+from fw2v.settings.text_rules import TextRules
 from fw2v.system import signals
 from fw2v.system.locks import exclusive
 from fw2v.system.outputs import hidden_beside
 from fw2v.system.streams import is_stream
-from fw2v.text.sources import Reading
+from fw2v.text.lists import rules_of_model
+from fw2v.text.spool import Spool
 from fw2v.text.vocabulary import Vocabulary, describe_corpus
 
 log = logging.getLogger(__name__)
@@ -36,10 +38,12 @@ def claimed(path: str, processes: ProcessGroup) -> contextlib.AbstractContextMan
     )
 
 
-def _are_of_one_corpus(earlier: Checkpoint, vocabulary: Vocabulary) -> bool:
-    """Whether the counts agree, but for the words that only one run's `-min-count` let in."""
+def _are_of_one_corpus(earlier: Checkpoint, spool: Spool, vocabulary: Vocabulary) -> bool:
+    """Return whether the texts agree, but for words that only one run's `-min-count` let in."""
+    if earlier.words == vocabulary.words:  # the counts may be those of -read-vocab
+        return bool(earlier.record["corpus"] == describe_corpus(spool, vocabulary))
     if (counts := earlier.numbers("counts")) is None:  # as in the earliest files
-        return earlier.words == vocabulary.words
+        return False
     then, now = (
         {entry for entry in zip(words, own.tolist(), strict=True) if entry[1]}
         for words, own in ((earlier.words, counts), (vocabulary.words, vocabulary.counts))
@@ -50,56 +54,50 @@ def _are_of_one_corpus(earlier: Checkpoint, vocabulary: Vocabulary) -> bool:
 
 
 class Checkpointer:
-    """Looks after the file of `-checkpoint`. What can be refused early is refused on creation."""
+    """Reads, checks and writes the file of `-checkpoint`."""
 
-    def __init__(
-        self,
-        files: RunFiles,
-        settings: FitSettings,
-        reading: Reading,
-        init: int | None,
-        processes: ProcessGroup,
-    ) -> None:
-        """`init` is the checksum of the vectors that the run starts from."""
+    def __init__(self, files: RunFiles, processes: ProcessGroup) -> None:
         assert files.checkpoint is not None
-        self.path, self._interval, self._processes = (
-            files.checkpoint,
-            files.checkpoint_every,
-            processes,
-        )
+        self.path, self._interval = files.checkpoint, files.checkpoint_every
+        self._processes, self._rules = processes, TextRules()
+        self._record: dict[str, Any] = {}
         self.failure: str | None = None  # why the latest checkpoint could not be written
-        self._record: dict[str, Any] = {
-            "model": settings.model,
-            "reading": reading.described(),
-            "init": init,
-        }
-        self.settings, self._reading = settings, reading  # with what the earlier run brings
         self._replaced: Checkpoint | None = None  # a finished one, which this run starts over
         self._earlier: Checkpoint | None = None
-        self.chosen: dict[str, Any] = {}  # by the earlier run, whose rule may have been another
-        if os.path.exists(self.path) and (files.resume or os.path.getsize(self.path)):
-            earlier = Checkpoint(self.path)
-            if files.resume:
-                self._earlier = earlier
-                stored = TEXT_RULES_UNRECORDED | earlier.record["settings"]
-                self.settings = settings.defaulting_to({"text_rules": stored["text-rules"]})
-                self._refuse(self._other_settings(earlier, self.settings))
-            elif not earlier.record["finished"]:
-                raise Fw2vError(
-                    f"{self.path} holds an unfinished run. Add -resume 1 to continue it, or "
-                    "remove it to start afresh."
-                )
-            else:
-                self._replaced = earlier
+        # The earlier run's own choices hold, as another release may have made them otherwise.
+        self.defaults: dict[str, Any] = {}  # of settings
+        self.chosen: dict[str, Any] = {}  # by -preset auto
+        self.plan: dict[str, Any] | None = None
+        if not (os.path.exists(self.path) and (files.resume or os.path.getsize(self.path))):
+            return
+        earlier = Checkpoint(self.path)
+        if files.resume:
+            self._earlier, self.plan = earlier, earlier.record["progress"].get("update")
+            stored = TEXT_RULES_UNRECORDED | earlier.record["settings"]
+            self.defaults = {"text_rules": stored["text-rules"]}
+        elif earlier.record["finished"]:
+            self._replaced = earlier
+        else:
+            raise Fw2vError(
+                f"{self.path} holds an unfinished run. Add -resume 1 to continue it, or "
+                "remove it to start afresh."
+            )
 
     @property
     def resumes(self) -> bool:
         return self._earlier is not None
 
-    def check_corpus(self, vocabulary: Vocabulary) -> None:
+    def check_run(self, settings: FitSettings, rules: TextRules, init: int | None) -> None:
+        """Refuse to resume a run of other settings or rules, or another checksum of `-init`."""
+        self._rules = rules
+        self._record = {"model": settings.model, "reading": rules.layout_flags(), "init": init}
+        if self._earlier:
+            self._refuse(self._other_settings(self._earlier, settings))
+
+    def check_corpus(self, spool: Spool, vocabulary: Vocabulary) -> None:
         """Refuse to replace the finished checkpoint of another corpus."""
         replaced, self._replaced = self._replaced, None
-        if replaced and not _are_of_one_corpus(replaced, vocabulary):
+        if replaced and not _are_of_one_corpus(replaced, spool, vocabulary):
             raise Fw2vError(
                 f"{self.path} holds the finished run of another corpus, which would be lost. "
                 "Name another -checkpoint, or remove it to start afresh."
@@ -122,9 +120,8 @@ class Checkpointer:
             if was[name] != now
         ]
         then, today = earlier.record.get("reading", {}), self._record["reading"]
-        differences += [
-            f"{name} differs" for name in then | today if then.get(name) != today.get(name)
-        ]
+        names = (then | today).keys() - {"-date-order"}  # the corpus's checksum covers the order
+        differences += [f"{x} differs" for x in sorted(names) if then.get(x) != today.get(x)]
         if earlier.record["init"] != self._record["init"]:
             differences.append("the vectors of -init differ")
         return differences
@@ -140,6 +137,7 @@ class Checkpointer:
         was, now = earlier.record["corpus"], self._record["corpus"]
         if was != now:
             then, today = (f"{c['tokens']:,} tokens of {c['words']:,} words" for c in (was, now))
+            today = "as many, but not the same in the same order" if today == then else today
             self._refuse([f"the corpus or its vocabulary differs (it had {then}, and has {today})"])
         for name, matrix in trainer.matrices.items():
             matrix[:] = earlier.matrix(name)
@@ -154,8 +152,9 @@ class Checkpointer:
         listener: Listener,
         clock: Stopwatch,
     ) -> None:
+        """Train to the end or to a signal, from the earlier checkpoint if there is one."""
         self._record["settings"] = settings.as_flags()
-        self._record["rules"] = self._reading.stored(vocabulary.words, settings)
+        self._record["rules"] = rules_of_model(self._rules, vocabulary.words).record()
         with clock.phase("checkpoints"):
             self._record["corpus"] = describe_corpus(trainer.spool, vocabulary)
             if self._earlier:
@@ -176,7 +175,7 @@ class Checkpointer:
                 log.warning(f"Saved {self.path} at {trainer.share_done:.1%}; -resume 1 continues.")
 
     def _save(self, trainer: Trainer, vocabulary: Vocabulary) -> None:
-        """A failure does not end the run, as its vectors are smaller and may still fit."""
+        """Write the checkpoint. A failure does not end the run, whose vectors may still fit."""
         record = self._record | {"finished": trainer.finished, "progress": trainer.progress()}
         try:
             write_checkpoint(self.path, record, vocabulary, trainer)

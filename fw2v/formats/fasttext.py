@@ -17,7 +17,7 @@ from fw2v.formats.archive import row_slices
 from fw2v.formats.detect import FASTTEXT_MAGIC, Unreadable
 from fw2v.formats.model import FASTTEXT, Model, Stored
 from fw2v.settings.models import MAX_NGRAM, TrainSettings
-from fw2v.settings.text import TEXT_RULES
+from fw2v.settings.text_rules import TextRules
 from fw2v.subwords.hashing import Spellings
 from fw2v.subwords.scheme import Scheme
 from fw2v.subwords.table import ComposedRows, Subwords
@@ -168,7 +168,6 @@ def read_fasttext(path: str) -> tuple[Stored, list[str]]:
         "cbow": int(given.model != _SKIP_GRAM),
         "negative": given.neg * (given.loss == _NEGATIVES),
         "hs": int(given.loss == _TREE),
-        "text-rules": TEXT_RULES,
         **(scheme.as_settings() if has_ngrams else {}),
     }
     # The commonest words come first, so if their rows are zero, all are.
@@ -181,7 +180,7 @@ def read_fasttext(path: str) -> tuple[Stored, list[str]]:
         subwords = Subwords(scheme, inputs[count : count + given.bucket], None, spellings)
         vectors = ComposedRows(subwords, spellings, inputs[:count])
     report = {"model": TrainSettings.model, "settings": settings}
-    model = Model(FASTTEXT, report, {}, counts, matrices, subwords)
+    model = Model(FASTTEXT, report, TextRules(), counts, matrices, subwords)
     return Stored(words, vectors, model), invalid
 
 

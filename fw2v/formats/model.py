@@ -11,7 +11,8 @@ import numpy as np
 from fw2v.errors import Fw2vError
 from fw2v.formats.archive import Archive, Format, write_archive
 from fw2v.settings.models import MODELS, GloveSettings, NnlmSettings, TrainSettings
-from fw2v.settings.rules import Effect
+from fw2v.settings.rules import Effect, by_flag
+from fw2v.settings.text_rules import TextRules
 from fw2v.subwords.scheme import Scheme
 from fw2v.system.checked import Matrices, Rows, first, whole
 from fw2v.types import SENTENCE_END, Floats, Longs
@@ -40,7 +41,7 @@ class Model:
 
     kind: Format | None = None
     report: dict[str, Any] = field(default_factory=dict)
-    rules: dict[str, Any] = field(default_factory=dict)  # the corpus's layout, and its lists
+    rules: TextRules = field(default_factory=TextRules)
     counts: Longs | None = None
     # word2vec's outputs or tree, and its inputs if they are not the vectors
     matrices: Mapping[str, Floats] = field(default_factory=dict)
@@ -152,9 +153,10 @@ def write_model(stream: BinaryIO, stored: Stored) -> None:
     if "health" in record:
         record["health"] = _without_quotations(record["health"])
     if record:
-        record["settings"] = MODELS[record["model"]].affecting(model.settings, Effect.DIRECT)
+        flags = model.settings | by_flag(model.rules.splitting)
+        record["settings"] = MODELS[record["model"]].affecting(flags, Effect.DIRECT)
     more, ngrams, numbers = parts_of(model.subwords, model.centre)
-    record |= {"rules": model.rules, "notes": model.notes, **more}
+    record |= {"rules": model.rules.record(), "notes": model.notes, **more}
     numbers |= {} if model.counts is None else {"counts": model.counts}
     matrices = {"vectors": stored.matrix, **model.matrices, **ngrams}
     write_archive(stream, MODEL, record, stored.words, matrices, numbers)
@@ -192,8 +194,8 @@ def read_model(archive: Archive) -> Stored:
         subwords = (
             _subwords_in(archive, matrices.pop("ngrams"), centre) if "ngrams" in matrices else None
         )
-        rules, notes = (dict(record.get(key, {})) for key in ("rules", "notes"))
-        if not rules and record.get("reading", {}).keys() & {"-stopwords", "-phrases"}:
+        rules, notes = TextRules.from_record(record), dict(record.get("notes", {}))
+        if "rules" not in record and record.get("reading", {}).keys() & {"-stopwords", "-phrases"}:
             log.warning(f"{archive.name} lacks its stop words and phrases, so queries do too.")
         held = Matrices(matrices)
         model = Model(archive.kind, report, rules, counts, held, subwords, notes, centre)

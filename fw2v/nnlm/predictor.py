@@ -13,6 +13,7 @@ from fw2v.errors import Fw2vError
 from fw2v.formats.archive import Archive, write_archive
 from fw2v.formats.model import LANGUAGE_MODEL, Model, read_model
 from fw2v.settings.models import NnlmSettings
+from fw2v.settings.text_rules import TextRules
 from fw2v.system.outputs import open_output
 from fw2v.types import SENTENCE_END, UNKNOWN_WORD, Floats, Ids
 from fw2v.vectors.prediction import softmax
@@ -33,7 +34,7 @@ class LanguageModel:
     inputs: Floats
     hidden: Floats
     outputs: Floats
-    tokenizer: QueryTokenizer = field(default_factory=lambda: QueryTokenizer(Model()))
+    tokenizer: QueryTokenizer = field(default_factory=lambda: QueryTokenizer(TextRules()))
 
     @property
     def matrices(self) -> dict[str, Floats]:
@@ -79,7 +80,7 @@ class LanguageModel:
 def write_language_model(
     path: str, model: LanguageModel, settings: NnlmSettings, known: Model
 ) -> None:
-    record = {"settings": settings.affecting(settings.as_flags()), "rules": known.rules}
+    record = {"settings": settings.affecting(settings.as_flags()), "rules": known.rules.record()}
     numbers = {} if known.counts is None else {"counts": known.counts}
     with open_output(path) as stream:
         write_archive(stream, LANGUAGE_MODEL, record, model.words, model.matrices, numbers)
@@ -87,7 +88,7 @@ def write_language_model(
 
 def read_language_model(archive: Archive) -> LanguageModel:
     """From its own file, or from its checkpoint."""
-    tokenizer = QueryTokenizer(read_model(archive).model)
+    tokenizer = QueryTokenizer(read_model(archive).model.rules)
     try:
         inputs, hidden, outputs = map(archive.matrix, _LAYERS)
         model = LanguageModel(archive.words, inputs, hidden, outputs, tokenizer)

@@ -2,13 +2,15 @@
 
 import logging
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
+from fw2v.runs.pipeline import Pipeline
 from fw2v.settings.models import TrainSettings
 from fw2v.text.keys import KeyedCorpus
 from fw2v.text.tokenizer import UNKNOWN
+from fw2v.text.vocabulary import Vocabulary
 from fw2v.types import Doubles, Floats, Longs
 from fw2v.word2vec.parameters import fill_start
 from fw2v.word2vec.trainer import Word2vecTrainer
@@ -17,7 +19,7 @@ log = logging.getLogger(__name__)
 
 
 def grown(matrices: Mapping[str, Floats], words: int, settings: TrainSettings) -> dict[str, Floats]:
-    """With untrained rows added, up to `words`. The tree starts afresh, as its nodes change."""
+    """Return `matrices` with untrained rows up to `words`, and a new tree, as its nodes change."""
     names = ["inputs"] + ["outputs"] * settings.has_outputs + ["tree"] * settings.hs
     larger = {name: np.zeros((words, settings.size), np.float32) for name in names}
     fill_start(larger["inputs"], settings)
@@ -26,17 +28,24 @@ def grown(matrices: Mapping[str, Floats], words: int, settings: TrainSettings) -
     return larger
 
 
-def trainer_from(
+class Continuation(NamedTuple):
+    """A pipeline with the trainer that it has built."""
+
+    pipeline: Pipeline
+    trainer: Word2vecTrainer
+
+
+def continuation(
     matrices: Mapping[str, Floats],
     rows: Mapping[Any, int],
     counts: Longs,
-    shares: Doubles,
+    multipliers: Doubles,
     corpus: KeyedCorpus,
     settings: TrainSettings,
-) -> Word2vecTrainer | None:
-    """One that is yet to be filled with `matrices`. None if there is nothing to train on.
+) -> Continuation | None:
+    """Return a trainer that is yet to be filled with `matrices`, or None if the corpus is no use.
 
-    `rows` must be in their order.
+    `rows` gives each key's row, in the order of the rows.
     """
     spool = corpus.spool
     mapping = np.array([rows.get(key, UNKNOWN) for key in corpus.keys], np.int32)
@@ -45,7 +54,10 @@ def trainer_from(
     if spool.longest_line < 2 or np.count_nonzero(counts) < 2:
         log.warning("No sentence has two words of the vocabulary, so nothing was trained.")
         return None
-    trainer = Word2vecTrainer(spool, counts, settings, None, list(map(str, rows)))
-    trainer.set_rate_multipliers(shares)
+    words, tokens = list(map(str, rows)), int(corpus.counts.sum())
+    vocabulary = Vocabulary(words, counts, corpus.sentences, tokens, len(corpus.keys))
+    pipeline = Pipeline(settings, spool, vocabulary)
+    trainer = cast(Word2vecTrainer, pipeline.build())
+    trainer.set_rate_multipliers(multipliers)
     trainer.starts_trained = any(matrices[name].any() for name in matrices.keys() - {"inputs"})
-    return trainer
+    return Continuation(pipeline, trainer)

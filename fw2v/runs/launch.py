@@ -1,4 +1,4 @@
-"""Getting a run its team, its source and its start."""
+"""Starting a run: its processes, its source, and all that can be refused before reading."""
 
 import contextlib
 import os
@@ -6,7 +6,9 @@ from collections.abc import Iterator
 
 from fw2v import io
 from fw2v.engine.cluster import joined
+from fw2v.engine.init import Pretrained
 from fw2v.engine.process_group import SINGLE_PROCESS, ProcessGroup
+from fw2v.engine.resuming import Checkpointer, claimed
 from fw2v.errors import SettingError
 from fw2v.formats.names import vector_format
 from fw2v.progress import Listener, Stopwatch, ignore
@@ -14,13 +16,15 @@ from fw2v.runs.claims import claimed_by_rank
 from fw2v.runs.registry import recipe_for
 from fw2v.runs.report import earlier_report_aside
 from fw2v.runs.run import Run, Trained
-from fw2v.runs.start import Start, following
+from fw2v.runs.start import Start, rules_following, settings_following
 from fw2v.settings.files import InitFiles, RunFiles, TrainFiles
 from fw2v.settings.models import FitSettings, TrainSettings
 from fw2v.settings.rules import FILE, OUTPUT
+from fw2v.settings.text_rules import TextRules
 from fw2v.system.outputs import backup_of, check_outputs
+from fw2v.system.streams import input_name
 from fw2v.text.iterables import Rows
-from fw2v.text.sources import Reading, RowSource, Source
+from fw2v.text.sources import RowSource, Source
 from fw2v.vectors.word_vectors import WordVectors, load_vectors
 from fw2v.word2vec.mpi.rounds import check_inputs
 
@@ -51,6 +55,26 @@ def _check_paths(files: RunFiles, settings: FitSettings, source: Source) -> None
     check_outputs(outputs, [*source.files, *files.named(FILE).values()])
 
 
+def _start(
+    files: RunFiles,
+    settings: FitSettings,
+    rules: TextRules,
+    vectors: WordVectors | None,
+    checkpointer: Checkpointer | None,
+    processes: ProcessGroup,
+) -> Start:
+    init = valid = None
+    if isinstance(files, InitFiles) and files.valid:
+        valid = Source([files.valid], "-valid", rules)
+        check_outputs(files.named(OUTPUT) if processes.is_root else {}, valid.files)
+    vocabulary = io.read_vocabulary(files.read_vocab) if files.read_vocab else None
+    if isinstance(files, InitFiles) and files.init and vectors is not None:
+        init = Pretrained(vectors, input_name(files.init), settings.size)
+    if checkpointer:
+        checkpointer.check_run(settings, rules, init.checksum if init else None)
+    return Start(vocabulary, init, checkpointer, valid)
+
+
 @contextlib.contextmanager
 def _launched(
     files: RunFiles,
@@ -64,16 +88,24 @@ def _launched(
         processes.warn_if_bound()
         clock = Stopwatch()
         with clock.phase("reading"):
-            source = RowSource(rows, Reading.of(files)) if rows else Source.of(files)
+            rules = TextRules.of(files, given)
+            source = RowSource(rows, rules) if rows else Source(files.train, rules=rules)
             if processes.is_root:
                 _check_paths(files, given, source)
             if init is not None:
                 given = given.defaulting_to({"size": init.size})
             elif isinstance(files, InitFiles) and files.init:
                 init = load_vectors(files.init, files.input_format)
-            settings = following(init, given, source).on_cores(processes.share_of_cores())
-            start = Start.load(files, settings, source.reading, init, processes, held)
-            settings = start.checkpointer.settings if start.checkpointer else settings
+            checkpointer = None
+            if files.checkpoint:
+                held.enter_context(claimed(files.checkpoint, processes))
+                checkpointer = Checkpointer(files, processes)
+            # The settings are resolved here, and what needs the counts in Pipeline.choose.
+            settings = settings_following(init, given, source.has_text)
+            settings = settings.defaulting_to(checkpointer.defaults if checkpointer else {})
+            settings = settings.on_cores(processes.share_of_cores())
+            source = source.with_rules(rules_following(init, rules, settings))
+            start = _start(files, settings, source.rules, init, checkpointer, processes)
             del init  # so that its rows are freed once they are handed over
         yield Run(
             files,
@@ -99,7 +131,9 @@ def run_training(
     rows: Rows | None = None,
     init: WordVectors | None = None,
 ) -> Trained:
-    """`rows` take the place of the files of `-train`, and `init` of the file of `-init`."""
-    recipe_for(settings).check(files)
+    """Train one model. `rows` may stand for the files of `-train`, and `init` for `-init`."""
+    recipe = recipe_for(settings)
+    recipe.check_files(files)
+    recipe.check(has_init=isinstance(files, InitFiles) and bool(files.init))
     with _launched(files, settings, listener, rows, init) as run:
         return run.train()

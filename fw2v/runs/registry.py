@@ -2,11 +2,13 @@
 
 import abc
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 from fw2v import io
+from fw2v.engine.cluster import Cluster
 from fw2v.engine.init import Pretrained
+from fw2v.engine.process_group import ProcessGroup
 from fw2v.engine.trainer import Trainer
 from fw2v.errors import SettingError
 from fw2v.evaluation.hits import draw_trials, hit_rates
@@ -16,7 +18,7 @@ from fw2v.glove.trainer import GloveTrainer
 from fw2v.nnlm.predictor import write_language_model
 from fw2v.nnlm.trainer import NnlmTrainer
 from fw2v.progress import Listener
-from fw2v.settings.files import InitFiles, NnlmFiles, RunFiles, TrainFiles
+from fw2v.settings.files import NnlmFiles, RunFiles, TrainFiles
 from fw2v.settings.models import (
     FitSettings,
     GloveSettings,
@@ -30,6 +32,7 @@ from fw2v.text.vocabulary import HeldOut, Vocabulary
 from fw2v.vectors.classes import word_classes
 from fw2v.vectors.word_vectors import WordVectors
 from fw2v.word2vec import auto
+from fw2v.word2vec.mpi.rounds import rate_of_ranks, train_in_rounds
 from fw2v.word2vec.trainer import Word2vecTrainer
 
 Settings = TypeVar("Settings", bound=FitSettings)
@@ -39,20 +42,42 @@ Validation = Callable[[Built, WordVectors, Listener], dict[str, Any]]
 
 
 class Output(NamedTuple):
+    """A file that is written at the end of a run."""
+
     path: str
     holds: str  # for the run's last message
     write: Callable[[], None]
     is_model: bool = False  # which keeps the run's scores, and so must wait for them
 
 
+class Ingredients(NamedTuple):
+    """What a model is built from."""
+
+    spool: Spool
+    vocabulary: Vocabulary
+    init: Pretrained | None
+    listener: Listener
+    processes: ProcessGroup
+    plan: Mapping[str, Any] | None  # the update plan of the checkpoint that is resumed
+
+
 class Recipe(abc.ABC, Generic[Settings, Files, Built]):
+    """All that `Pipeline` and `Run` need to know of one kind of model."""
+
     building_phase: ClassVar[str] = "training"  # in the report's times
     inherits_words: ClassVar[bool] = False  # whether those of -init join the vocabulary
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
 
-    def check(self, files: Files) -> None:
+    def check(self, has_init: bool) -> None:
+        """Refuse settings that would have no effect, with or without `-init`."""
+        idle = self.settings.given().keys() & {"freeze", "init_rate"}
+        defaults = type(self.settings)()
+        if not has_init and any(getattr(self.settings, x) != getattr(defaults, x) for x in idle):
+            raise SettingError(f"{flag(min(idle))} needs -init FILE, the vectors to start from.")
+
+    def check_files(self, files: Files) -> None:
         """Refuse files that do not go with the settings."""
         for flag_name, path in self.vector_files(files).items():
             is_floret = getattr(self.settings, "hash", "") == "floret" and flag_name == "-output"
@@ -64,23 +89,22 @@ class Recipe(abc.ABC, Generic[Settings, Files, Built]):
         return {"-output": files.output} if files.output else {}
 
     def choose(self, spool: Spool, vocabulary: Vocabulary) -> dict[str, Any]:
-        """Values for the settings that are undecided."""
+        """Return values for the settings that `-preset auto` leaves open."""
         return {}
 
     @abc.abstractmethod
-    def build(
-        self, spool: Spool, vocabulary: Vocabulary, init: Pretrained | None, listener: Listener
-    ) -> Built: ...
+    def build(self, parts: Ingredients) -> Built:
+        """Return the trainer of an untrained model."""
 
     @abc.abstractmethod
     def effort(self) -> float:
-        """Roughly in proportion to a run's time, for saying how much of a sweep is left.
+        """Return a number roughly in proportion to a run's time, for a sweep's estimate.
 
         It needs no vocabulary, and may be retuned freely, unlike word2vec's `work_per_token`.
         """
 
     def outputs(self, trainer: Built, vectors: WordVectors, files: Files) -> Iterator[Output]:
-        """Give each file that the end of the run writes, apart from the report."""
+        """Yield each file that the end of the run writes, apart from the report."""
         path = self.vector_files(files).get("-output")
         is_model = path and vector_format(path, files.named_format) == "model"
         if path and not is_model:
@@ -94,11 +118,11 @@ class Recipe(abc.ABC, Generic[Settings, Files, Built]):
         io.export(path, vectors.stored, "model")
 
     def findings(self, trainer: Built) -> dict[str, Any]:
-        """What this model adds to the report."""
+        """Return what this model adds to the report."""
         return {}
 
     def validation(self, held_out: HeldOut, words: int) -> Validation[Built]:
-        """What can be refused of the text is refused here, before training."""
+        """Return the scoring of `-valid`. Text that cannot be scored is refused before training."""
         assert isinstance(self.settings, WeightSettings)
         trials = draw_trials(held_out.spool, words, self.settings.window)
         return lambda trainer, vectors, listener: hit_rates(vectors, trials)
@@ -110,34 +134,37 @@ class Recipe(abc.ABC, Generic[Settings, Files, Built]):
         return Output(path, holds, lambda: io.export(path, stored, kind, threads, backup))
 
 
-def _check_freeze(files: InitFiles, freeze: bool) -> None:
-    if freeze and not files.init:
-        raise SettingError("-freeze 1 needs -init FILE, the vectors to keep fixed.")
-
-
-def check_ngrams(settings: TrainSettings, init: str | None) -> None:
-    idle = settings.given().keys() & {"minn", "bucket", "hash", "hash_count"}
-    if idle and not (init or "maxn" in settings.given()):
-        raise SettingError(f"{flag(min(idle))} needs n-grams. Add -maxn 6, say.")
-
-
 class _Word2vec(Recipe[TrainSettings, TrainFiles, Word2vecTrainer]):
     inherits_words = True
 
-    def check(self, files: TrainFiles) -> None:
-        super().check(files)
-        _check_freeze(files, self.settings.freeze)
-        check_ngrams(self.settings, files.init)
+    def check(self, has_init: bool) -> None:
+        super().check(has_init)
+        given = self.settings.given().keys()
+        idle = given & {"minn", "bucket", "hash", "hash_count"}
+        if idle and not (has_init or "maxn" in given):
+            raise SettingError(f"{flag(min(idle))} needs n-grams. Add -maxn 6, say.")
+        if self.settings.plain and has_init:
+            raise SettingError("-plain 1 trains only from a random start. Drop it, or -init.")
+
+    def check_files(self, files: TrainFiles) -> None:
+        super().check_files(files)
         if files.save_context and not self.settings.has_outputs:
             raise SettingError("The tree alone gives words no output vectors. Drop -save-context.")
 
     def choose(self, spool: Spool, vocabulary: Vocabulary) -> dict[str, Any]:
         return auto.choose(self.settings, spool.tokens, vocabulary.counts)
 
-    def build(
-        self, spool: Spool, vocabulary: Vocabulary, init: Pretrained | None, listener: Listener
-    ) -> Word2vecTrainer:
-        return Word2vecTrainer(spool, vocabulary.counts, self.settings, init, vocabulary.words)
+    def build(self, parts: Ingredients) -> Word2vecTrainer:
+        spool, vocabulary, init, _, processes, plan = parts
+        rate = rate_of_ranks(self.settings, processes.size)
+        counts, words = vocabulary.counts, vocabulary.words
+        trainer = Word2vecTrainer(spool, counts, self.settings, init, words, rate, plan)
+        if isinstance(processes, Cluster):
+            train_in_rounds(trainer, processes)
+        return trainer
+
+    def findings(self, trainer: Word2vecTrainer) -> dict[str, Any]:
+        return {"update": trainer.plan.record()}
 
     def effort(self) -> float:
         settings = self.settings
@@ -171,10 +198,12 @@ class _Word2vec(Recipe[TrainSettings, TrainFiles, Word2vecTrainer]):
 class _Glove(Recipe[GloveSettings, RunFiles, GloveTrainer]):
     building_phase = "counting"
 
-    def build(
-        self, spool: Spool, vocabulary: Vocabulary, init: Pretrained | None, listener: Listener
-    ) -> GloveTrainer:
-        return GloveTrainer(spool, vocabulary.counts, self.settings, listener)
+    def check(self, has_init: bool) -> None:
+        if has_init:
+            raise SettingError("-init does not go with -model glove.")
+
+    def build(self, parts: Ingredients) -> GloveTrainer:
+        return GloveTrainer(parts.spool, parts.vocabulary.counts, self.settings, parts.listener)
 
     def effort(self) -> float:
         return self.settings.iter * 4 * self.settings.window * (self.settings.size + 50)
@@ -184,14 +213,8 @@ class _Glove(Recipe[GloveSettings, RunFiles, GloveTrainer]):
 
 
 class _Nnlm(Recipe[NnlmSettings, NnlmFiles, NnlmTrainer]):
-    def check(self, files: NnlmFiles) -> None:
-        super().check(files)
-        _check_freeze(files, self.settings.freeze)
-
-    def build(
-        self, spool: Spool, vocabulary: Vocabulary, init: Pretrained | None, listener: Listener
-    ) -> NnlmTrainer:
-        return NnlmTrainer(spool, vocabulary, self.settings, init)
+    def build(self, parts: Ingredients) -> NnlmTrainer:
+        return NnlmTrainer(parts.spool, parts.vocabulary, self.settings, parts.init)
 
     def effort(self) -> float:
         return self.settings.iter * (self.settings.max_vocab or 100_000) * self.settings.hidden

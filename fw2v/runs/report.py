@@ -4,13 +4,12 @@ import contextlib
 import json
 import os
 import platform
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from importlib.metadata import version
 from typing import Any
 
 from fw2v import __version__
 from fw2v.compute import simd
-from fw2v.settings.files import RunFiles
 from fw2v.settings.models import FitSettings
 from fw2v.system import machine
 from fw2v.system.handles import replace
@@ -23,18 +22,18 @@ FORMAT_VERSION = 1
 
 
 def make_report(
-    files: RunFiles,
+    files: Mapping[str, Any],
     settings: FitSettings,
     vocabulary: Vocabulary,
     tokens_in_vocabulary: int,
     losses: Sequence[float | None],
 ) -> dict[str, Any]:
-    """All but the findings and the times."""
+    """Return the part of a report that every model has, without the times."""
     report = {
         "format_version": FORMAT_VERSION,
         "model": settings.model,
         "settings": settings.as_flags(),
-        "files": files.as_flags(),
+        "files": files,
         "versions": {
             "fw2v": __version__,
             "python": platform.python_version(),

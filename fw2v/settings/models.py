@@ -126,6 +126,11 @@ class TrainSettings(FitSettings, WeightSettings):
     share_negatives: bool = setting(
         True, SWITCH, "Nearby pairs share their noise words; 0 trains pair by pair, more slowly."
     )
+    plain: bool = setting(
+        False,
+        SWITCH,
+        "Train by the plain kernel that states the paper's equations, far more slowly.",
+    )
     ns_exponent: float = setting(
         0.75,
         real("a number from -10 to 10", lambda value: abs(value) <= 10),
@@ -172,6 +177,8 @@ class TrainSettings(FitSettings, WeightSettings):
             raise SettingError("-maxn does not go with -softmax 1. Use -negative or -hs 1.")
         if self.maxn and self.hash == "floret" and self.add_context:
             raise SettingError("A floret table is all that a word has. Use -add-context 0.")
+        if self.plain and (self.cbow or self.hs or self.softmax or self.maxn):
+            raise SettingError("-plain 1 trains only skip-gram with -negative, without subwords.")
         if self.softmax and self.hs:
             raise SettingError("-softmax 1 takes the place of -hs 1. Choose one.")
         if not (self.has_outputs or self.hs):

@@ -15,6 +15,8 @@ from fw2v.system.outputs import check_outputs, open_output
 from fw2v.system.streams import read_text_lines
 
 FORMAT_VERSION = 1
+# Raise this whenever the same flags and seed come to train another model.
+ENGINE = 2
 
 Run = dict[str, Any]
 Settings = TypeVar("Settings", bound=FitSettings)
@@ -51,7 +53,7 @@ def scale_of(run: Run) -> Scale:
 
 
 def deciding_flags(flags: dict[str, Any], run: Run) -> dict[str, Any]:
-    """Those of `flags` that would shape a result on the corpus of `run`.
+    """Return those of `flags` that would shape a result on the corpus of `run`.
 
     The machine's defaults are not among them, so that a sweep can move to another. Nor is a cap
     on distinct tokens that prunes nothing.
@@ -75,6 +77,19 @@ def matching_run(cell: FitSettings, runs: Iterable[Run], any_threads: bool) -> R
         ):
             return run
     return None
+
+
+def of_engine(runs: Iterable[Run], engine: int) -> list[Run]:
+    return [run for run in runs if run["engine"] == engine]
+
+
+def comparable_runs(cells: Sequence[FitSettings], runs: list[Run], any_threads: bool) -> list[Run]:
+    """Return the runs of one engine: the latest that has all `cells`, or else the present one."""
+    for engine in sorted({run["engine"] for run in runs}, reverse=True):
+        own = of_engine(runs, engine)
+        if all(matching_run(cell, own, any_threads) for cell in cells):
+            return own
+    return of_engine(runs, ENGINE)
 
 
 def with_text_rules_of(runs: Sequence[Run], cells: Iterable[Settings]) -> list[Settings]:
@@ -102,16 +117,15 @@ class SweepFolder:
             yield place, record
 
     def runs(self) -> list[Run]:
-        """With the model among their settings. A flag newer than a run had its default then."""
+        """Return the runs with all their settings. A flag newer than a run had its default then."""
         runs, defaults = [], {name: kind().described() for name, kind in MODELS.items()}
         for place, run in self._read(self._results_file):
             model = str(run.get("model", TrainSettings.model))
             complete = "error" in run or run.keys() >= {"answered", "seconds", *scale_of(run).keys}
             if not (complete and model in defaults and isinstance(run.get("settings"), dict)):
                 raise Fw2vError(f"{place} is not a run. Mend it, or remove that line.")
-            runs.append(
-                run | {"settings": defaults[model] | TEXT_RULES_UNRECORDED | run["settings"]}
-            )
+            settings = defaults[model] | TEXT_RULES_UNRECORDED | run["settings"]
+            runs.append({"engine": 1} | run | {"settings": settings})
         return runs
 
     @contextlib.contextmanager
@@ -135,7 +149,7 @@ class SweepFolder:
             )
 
     def add(self, subject: dict[str, Any], run: Run) -> None:
-        """Both files are replaced whole, so a kill never leaves half a line."""
+        """Add a run. Both files are replaced whole, so a kill never leaves half a line."""
         earlier = [record for _, record in self._read(self._results_file)]
         for path, records in (
             (self._subject_file, [subject]),

@@ -19,9 +19,10 @@ from fw2v.settings.analysis import AnalogySettings, SimilaritySettings, SweepSco
 from fw2v.settings.files import SweepFiles
 from fw2v.settings.models import FitSettings, WeightSettings
 from fw2v.settings.rules import Declared, flag
+from fw2v.settings.text_rules import TextRules
 from fw2v.sweep.folder import Run
 from fw2v.system.streams import read_pieces
-from fw2v.text.sources import Reading, Source
+from fw2v.text.sources import Source
 from fw2v.text.spool import Spool
 from fw2v.text.vocabulary import count_held_out, encode_held_out
 from fw2v.vectors.word_vectors import WordVectors
@@ -85,9 +86,9 @@ class _Pairs(Measure):
 
 
 class _HeldOut(Measure):
-    def __init__(self, path: str, scoring: SweepScoring, reading: Reading) -> None:
+    def __init__(self, path: str, scoring: SweepScoring, rules: TextRules) -> None:
         _own_flags(scoring, Declared, "-valid")
-        self._source, digest = Source([path], "-valid", reading), hashlib.sha256()
+        self._source, digest = Source([path], "-valid", rules), hashlib.sha256()
         if not self._source.can_be_read_again:
             raise SettingError("A sweep reads -valid more than once, so it cannot be a pipe.")
         for piece in (piece for file in self._source.files for piece in read_pieces(file)):
@@ -100,8 +101,9 @@ class _HeldOut(Measure):
 
     @contextlib.contextmanager
     def reading_as(self, cell: FitSettings) -> Iterator[None]:
+        source = self._source.with_rules(self._source.rules.with_splitting(cell))
         with Spool() as self._tokens:
-            self._counted = count_held_out(self._source, self._tokens, cell, ignore)
+            self._counted = count_held_out(source, self._tokens, cell, ignore)
             yield
 
     def score(self, vectors: WordVectors, cell: FitSettings) -> Run:
@@ -112,9 +114,9 @@ class _HeldOut(Measure):
         return found | {"answered": found["trials"]}
 
 
-def measure_of(files: SweepFiles, scoring: SweepScoring, reading: Reading) -> Measure:
+def measure_of(files: SweepFiles, scoring: SweepScoring, rules: TextRules) -> Measure:
     if files.questions:
         return _Analogies(files.questions, scoring)
     if files.pairs:
         return _Pairs(files.pairs, scoring)
-    return _HeldOut(str(files.valid), scoring, reading)
+    return _HeldOut(str(files.valid), scoring, rules)

@@ -10,19 +10,27 @@ from typing import Any, TypeVar
 from fw2v import __version__
 from fw2v.errors import DivergedError, SettingError
 from fw2v.progress import Listener, ignore
+from fw2v.runs.pipeline import Pipeline
 from fw2v.runs.registry import recipe_for
 from fw2v.runs.series import Series
 from fw2v.settings.analysis import SweepScoring
 from fw2v.settings.files import SweepFiles
 from fw2v.settings.models import FitSettings
 from fw2v.settings.rules import by_flag
-from fw2v.sweep.folder import Run, SweepFolder, matching_run, scale_of, with_text_rules_of
+from fw2v.sweep.folder import (
+    ENGINE,
+    Run,
+    SweepFolder,
+    comparable_runs,
+    matching_run,
+    scale_of,
+    with_text_rules_of,
+)
 from fw2v.sweep.grid import spelt, varying_flags
 from fw2v.sweep.measures import SUBJECTS, digest_of, measure_of
 from fw2v.system import machine
 from fw2v.text.sources import Source
 from fw2v.text.spool import Spool
-from fw2v.text.vocabulary import Vocabulary
 
 log = logging.getLogger(__name__)
 Item = TypeVar("Item")
@@ -44,7 +52,7 @@ def _effort(cells: Iterable[FitSettings]) -> float:
 
 
 class Sweep:
-    """All that can be refused without the corpus is refused on creation."""
+    """The runs of a grid of settings. Creation refuses all that can be without the corpus."""
 
     def __init__(
         self,
@@ -53,18 +61,19 @@ class Sweep:
         scoring: SweepScoring,
         listener: Listener = ignore,
     ) -> None:
-        self._source, self._folder = Source.of(files), SweepFolder(files.dir)
+        self._source, self._folder = Source.of(files, cells[0]), SweepFolder(files.dir)
         if self._source.encloses(files.dir):
             raise SettingError(f"-dir {files.dir} lies in a -train directory. Name one outside it.")
         series = self._series = Series(files, [self._source], listener)
-        self.cells = with_text_rules_of(self._folder.runs(), map(series.settled, cells))
-        self._measure = measure_of(files, scoring, self._source.reading)
+        self.cells = with_text_rules_of(self._folder.runs(), map(series.resolved, cells))
+        rules = series.rules(self.cells[0])
+        self._measure = measure_of(files, scoring, rules)
         for cell in self.cells:
             self._measure.check(cell)
-        starts = [series.inheritance(group[0]) for group in _grouped(self.cells, lambda c: c.size)]
+        starts = [series.pretrained(group[0]) for group in _grouped(self.cells, lambda c: c.size)]
         self._subject: dict[str, Any] = dict.fromkeys(SUBJECTS) | self._measure.subject
         self._subject |= {
-            "reading flags or lists": self._source.reading.described() or None,
+            "reading flags or lists": rules.layout_flags() or None,
             "-read-vocab": series.given and digest_of(series.given),
             "-init": starts[0] and digest_of([starts[0].words, starts[0].checksum]),
         }
@@ -72,35 +81,36 @@ class Sweep:
         self._done: list[FitSettings] = []
         self._timed_effort = self._timed_seconds = 0.0
 
-    def _identified(self, chunks: Iterable[bytes]) -> Iterator[bytes]:
-        """Pass the text on, and at its end check that it is the folder's."""
+    def _chunks(self, cell: FitSettings) -> Iterator[bytes]:
+        """Yield the text as `cell` reads it, and at its end check that it is the folder's."""
         digest = hashlib.sha256()
-        for chunk in chunks:
+        for chunk in self._source.with_rules(self._series.rules(cell)).chunks(cell):
             digest.update(chunk)
             yield chunk
         self._subject["corpus"] = digest.hexdigest()
         self._folder.check_subject(self._subject)
 
     def _train_all(self, cells: list[FitSettings]) -> None:
-        """`cells` all read the text alike. Each vocabulary is cut from one count of it."""
+        """Train `cells`, which all read the text alike, from one count of it."""
         series, first = self._series, cells[0]
         with Spool() as tokens, self._measure.reading_as(first):
-            counted = series.count(self._identified(self._source.chunks(first)), tokens, first)
+            counted = series.count(self._chunks(first), tokens, first)
             for group in _grouped(cells, _vocabulary_flags):
                 with Spool() as spool:
                     vocabulary = series.encode(counted, tokens, spool, group[0])
                     for cell in group:
-                        chosen = recipe_for(cell).choose(spool, vocabulary)
-                        decided = cell.amended(chosen)
-                        outcome = self._train_one(decided, spool, vocabulary)
-                        outcome |= {"chosen": by_flag(chosen)} if chosen else {}
-                        outcome |= {"settings": decided.as_flags()}
+                        phase = f"Run {len(self._done) + 1} of {len(self._missing)}"
+                        pipeline = series.pipeline(cell, spool, vocabulary, phase)
+                        pipeline.choose(announce=False)
+                        outcome = self._train_one(pipeline)
+                        outcome |= {"chosen": by_flag(pipeline.chosen)} if pipeline.chosen else {}
+                        outcome |= {"settings": pipeline.settings.as_flags()}
                         self._record(cell, outcome | {"distinct_needed": counted.room_needed})
 
-    def _train_one(self, cell: FitSettings, spool: Spool, vocabulary: Vocabulary) -> Run:
-        phase = f"Run {len(self._done) + 1} of {len(self._missing)}"
+    def _train_one(self, pipeline: Pipeline) -> Run:
+        cell = pipeline.settings
         try:
-            vectors, trainer, seconds = self._series.fit(cell, spool, vocabulary, phase)
+            vectors, trainer, seconds = self._series.fit(pipeline)
         except DivergedError as error:
             return {"error": str(error)}
         began = time.perf_counter() - seconds
@@ -110,11 +120,11 @@ class Sweep:
         return scored | {
             "seconds": round(seconds, 3),
             "loss_per_epoch": trainer.mean_losses(),
-            "tokens": vocabulary.tokens,
+            "tokens": pipeline.vocabulary.tokens,
         }
 
     def _record(self, cell: FitSettings, outcome: Run) -> None:
-        run = {"model": cell.model} | outcome
+        run = {"model": cell.model, "engine": ENGINE} | outcome
         self._folder.add(self._subject, run | {"fw2v": __version__, "cpu": machine.cpu_model()})
         self._done.append(cell)
         flags = spelt(cell.described(), varying_flags([c.described() for c in self._missing]))
@@ -131,7 +141,7 @@ class Sweep:
         """Train those of the cells that the folder lacks, and return the runs of all."""
         cells, folder = self.cells, self._folder
         with folder.locked():
-            earlier = folder.runs()
+            earlier = comparable_runs(cells, folder.runs(), any_threads)
             folder.check_subject(self._subject)
             missing = self._missing = [
                 c for c in cells if not matching_run(c, earlier, any_threads)
@@ -145,7 +155,7 @@ class Sweep:
             for reading in readings:
                 self._train_all(reading)
             if not missing:
-                for _ in self._identified(self._source.chunks(cells[0])):
+                for _ in self._chunks(cells[0]):
                     pass
-            runs = folder.runs()
+            runs = comparable_runs(cells, folder.runs(), any_threads)
         return [run for cell in cells if (run := matching_run(cell, runs, any_threads))]

@@ -9,6 +9,7 @@ import numpy as np
 from fw2v.errors import Fw2vError
 from fw2v.progress import Listener, Progress
 from fw2v.settings.text import TextSettings
+from fw2v.settings.text_rules import TextRules
 from fw2v.system.parallel import map_in_order
 from fw2v.system.streams import is_utf8
 from fw2v.text.lexicon import NO_LEXICON, Lexicon, lexicon_of, look_up
@@ -40,11 +41,11 @@ class _Chunk(NamedTuple):
     too_long: int
 
 
-def _spaced(chunk: bytes, settings: TextSettings) -> Bytes:
-    if settings.tokenize != "words":
-        cased = lowercased(chunk, settings.text_rules) if settings.lowercase else chunk
+def _spaced(chunk: bytes, rules: TextRules) -> Bytes:
+    if rules.tokenize != "words":
+        cased = lowercased(chunk, rules.version) if rules.lowercase else chunk
         return np.frombuffer(cased, np.uint8)
-    text = split_words(chunk, settings.text_rules)
+    text = split_words(chunk, rules.version)
     text.flags.writeable = False  # as bytes are, so that one compilation serves both
     return text
 
@@ -205,6 +206,7 @@ def _renumber(spool: Spool, prunings: list[_Pruning], words: int) -> None:
 def count_corpus(
     chunks: Iterable[bytes],
     spool: Spool,
+    rules: TextRules,
     settings: TextSettings,
     listener: Listener,
     may_prune: bool = True,
@@ -220,7 +222,7 @@ def count_corpus(
     def split(raw: bytes) -> tuple[Bytes, int, _Chunk] | None:
         if not raw:
             return None
-        text, prunings_seen = _spaced(raw, settings), len(prunings)
+        text, prunings_seen = _spaced(raw, rules), len(prunings)
         return text, prunings_seen, _tokenize(text, lexicon)
 
     for result in map_in_order(split, chunks, settings.threads):

@@ -23,7 +23,7 @@ _TOKENS_AT_ONCE = 1 << 18
 
 
 class KeyedCorpus(NamedTuple):
-    """The keys are in order of arrival, and their places are the spool's ids."""
+    """A spooled corpus whose ids are positions in `keys`, which are in order of first use."""
 
     keys: list[Any]
     counts: Longs
@@ -54,7 +54,8 @@ def spool_sentences(sentences: Iterable[Iterable[Hashable]], spool: Spool) -> Ke
 
 
 def spool_file(path: str, spool: Spool, settings: TextSettings) -> KeyedCorpus:
-    counted = count_corpus(Source([path], "corpus_file=").chunks(settings), spool, settings, ignore)
+    source = Source([path], "corpus_file=")
+    counted = count_corpus(source.chunks(settings), spool, source.rules, settings, ignore)
     counted.leave_out(np.flatnonzero(~valid_words(counted)), spool)
     keys = list(map(bytes.decode, counted.words(np.arange(len(counted)))))
     return KeyedCorpus(keys, counted.counts, counted.lines, spool)

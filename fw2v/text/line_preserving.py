@@ -6,8 +6,9 @@ from collections.abc import Iterable, Iterator
 
 from fw2v.errors import SettingError
 from fw2v.settings.text import TextSettings
+from fw2v.settings.text_rules import TextRules
 from fw2v.text import rows
-from fw2v.text.sources import Reading, Source
+from fw2v.text.sources import Source
 
 # The tokenizer drops blank lines, so each line end travels as a word that no text can hold.
 LINE_MARK = b"\0"
@@ -15,7 +16,7 @@ _SENTENCE_END_TOKEN = re.compile(r"(?a)(?<![^\0])\s*</s>\s*(?![^\0])")
 
 
 def _with_newlines(pieces: Iterable[bytes]) -> Iterator[bytes]:
-    """Give each piece with LF for every line end."""
+    """Yield each piece with LF for every line end."""
     after_return = False
     for piece in pieces:
         text = piece.removeprefix(b"\n") if after_return else piece
@@ -37,23 +38,21 @@ def _without_blank_lines(pieces: Iterable[bytes]) -> Iterator[bytes]:
 
 
 class LinePreservingSource(Source):
-    """Has one LINE_MARK after each row of a table, or each unit of other files."""
+    """A source with one LINE_MARK after each row of a table, or each unit of a text file."""
 
     _keeps_empty_rows = True
 
-    def _from_texts(self, texts: Iterable[str], settings: TextSettings) -> Iterator[bytes]:
-        if self.reading.unit != "line":
+    def _from_texts(self, texts: Iterable[str]) -> Iterator[bytes]:
+        if self.rules.unit != "line":
             raise SettingError("Each row of a table gets one vector. Drop -unit.")
         return rows.as_lines(texts)
 
-    def _from_tokens(
-        self, lines: Iterable[str], kind: str, settings: TextSettings
-    ) -> Iterator[bytes]:
+    def _from_tokens(self, lines: Iterable[str], kind: str) -> Iterator[bytes]:
         return rows.from_tokens(_SENTENCE_END_TOKEN.sub("", x) if "</s>" in x else x for x in lines)
 
     def _file_pieces(self, path: str, settings: TextSettings) -> Iterator[bytes]:
         pieces = super()._file_pieces(path, settings)
-        if self.reading.unit == "paragraph":
+        if self.rules.unit == "paragraph":
             pieces = _without_blank_lines(pieces)
         last, ends_in_return = b"", None
         for last in pieces:
@@ -62,7 +61,7 @@ class LinePreservingSource(Source):
             # Among lines that end in LF, a stray CR would put every later vector out of step.
             yield last if ends_in_return else last.replace(b"\r", b" ")
         is_unended = last.endswith(b"\r") and not ends_in_return
-        if is_unended or (not last and self.reading.unit == "file"):
+        if is_unended or (not last and self.rules.unit == "file"):
             yield b"\n"
 
     def _parts(self, settings: TextSettings) -> Iterator[Iterator[bytes]]:
@@ -70,8 +69,8 @@ class LinePreservingSource(Source):
 
 
 class LinePreservingTexts(Source):
-    def __init__(self, texts: Iterable[str], reading: Reading) -> None:
-        super().__init__([], reading=reading)
+    def __init__(self, texts: Iterable[str], rules: TextRules) -> None:
+        super().__init__([], rules=rules)
         self._texts = texts
 
     def _parts(self, settings: TextSettings) -> Iterator[Iterator[bytes]]:

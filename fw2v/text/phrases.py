@@ -64,7 +64,10 @@ def _count_pairs(spool: Spool, newline: int, firsts: Flags, seconds: Flags, most
 def _find_pairs(
     spool: Spool, newline: int, counts: Longs, settings: PhraseSettings, listener: Listener
 ) -> Longs:
-    """The commonest first. They are counted exactly, for as many first words as fit in memory."""
+    """Return the pairs that score above the threshold, the most frequent first.
+
+    They are counted exactly, in rounds of as many first words as fit in memory.
+    """
     tokens, threshold, least = int(counts.sum()), settings.threshold, max(settings.min_count, 1)
     # A pair occurs no more often than either word, so a very frequent word never passes.
     eligible = (counts >= least) & (counts * threshold <= tokens * 1.001)
@@ -89,13 +92,13 @@ def _find_pairs(
 
 def join_phrases(files: PhraseFiles, settings: PhraseSettings, listener: Listener = ignore) -> None:
     """List a corpus's phrases, or copy it line for line with `_` for the space inside each."""
-    source, outputs = Source.of(files), files.named(OUTPUT)
+    source, outputs = Source.of(files, settings), files.named(OUTPUT)
     check_text_name(files.output)
     # A list may grow in place, since it is kept whole in the new one.
     check_outputs(outputs, [*source.files, files.stopwords])
     check_outputs({"-output": files.output}, [*source.files, files.phrases])
     with Failures() as failures, Spool() as spool:
-        with Reader(source.reading, settings) as reader:
+        with Reader(source.rules, settings) as reader:
             chunks = with_line_marks(source.chunks(settings))
             counted = reader.read(chunks, spool, listener, may_prune=False)
         newline = int(counted.ids_of([LINE_MARK])[0])
@@ -111,7 +114,7 @@ def join_phrases(files: PhraseFiles, settings: PhraseSettings, listener: Listene
         if files.save_phrases:
             listed = (phrase for phrase in phrases if all(map(is_utf8, phrase)))
             with failures.deferring():
-                write_phrases(files.save_phrases, source.reading.phrases, listed)
+                write_phrases(files.save_phrases, source.rules.phrases, listed)
         if files.output:
             with failures.deferring(), open_output(files.output) as stream:
                 write_lines(stream, _pieces(spool, newline, listener), counted)

@@ -1,4 +1,4 @@
-"""From a source's text to the tokens that training sees: split, respelt, thinned and joined."""
+"""Turning text into training's tokens: split, normalise, drop stop words and join phrases."""
 
 import functools
 import itertools
@@ -7,11 +7,11 @@ from collections.abc import Iterable
 
 from fw2v.progress import Listener, ignore
 from fw2v.settings.text import TextSettings
+from fw2v.settings.text_rules import TextRules
 from fw2v.system.streams import examples, input_name
 from fw2v.text.counting import WordCounts, count_corpus
 from fw2v.text.joining import join_listed
-from fw2v.text.lists import Phrase
-from fw2v.text.sources import Reading
+from fw2v.text.lists import Phrase, phrase_passes, stopwords_of
 from fw2v.text.spool import Spool
 from fw2v.text.words import as_in_corpus, respelt
 from fw2v.types import LINE_END
@@ -20,15 +20,14 @@ log = logging.getLogger(__name__)
 
 
 class Reader:
-    """After the splitting, all is done to distinct words or to ids, and never to the text.
+    """Applies `rules` to text. After the splitting, it works only on distinct words or on ids.
 
-    On leaving it without an error, it says what its lists did.
+    As a context manager, it logs what its lists did, unless it is left by an error.
     """
 
-    def __init__(self, reading: Reading, settings: TextSettings) -> None:
-        self._reading, self._settings, self._stopped, self._joined = reading, settings, 0, 0
-        self._stopwords = reading.stopwords.as_stopwords(settings) if reading.stopwords else []
-        self._passes = reading.phrases.as_passes(settings) if reading.phrases else []
+    def __init__(self, rules: TextRules, settings: TextSettings) -> None:
+        self._rules, self._settings, self._stopped, self._joined = rules, settings, 0, 0
+        self._stopwords, self._passes = stopwords_of(rules), phrase_passes(rules)
         self._left_out = stopped = set(self._stopwords)
         if lost := [p for p in self.phrases if not stopped.isdisjoint(p)]:
             log.warning(
@@ -45,8 +44,8 @@ class Reader:
 
     def __exit__(self, failure: object, *_: object) -> None:
         for listed, count, outcome in (
-            (self._reading.stopwords, self._stopped, "Left out {:,} tokens"),
-            (self._reading.phrases, self._joined, "Joined {:,} phrases"),
+            (self._rules.stopwords, self._stopped, "Left out {:,} tokens"),
+            (self._rules.phrases, self._joined, "Joined {:,} phrases"),
         ):
             if listed and not failure:
                 name = input_name(listed.path)
@@ -61,11 +60,10 @@ class Reader:
     def read(
         self, chunks: Iterable[bytes], spool: Spool, listener: Listener, may_prune: bool = True
     ) -> WordCounts:
-        """Fill `spool`, and count its words."""
-        settings = self._settings
-        counted = count_corpus(chunks, spool, settings, listener, may_prune)
-        if settings.tokenize == "words":
-            counted.respell(functools.partial(respelt, settings=settings), spool)
+        """Fill `spool` with the ids of the tokens in `chunks`, and return their counts."""
+        counted = count_corpus(chunks, spool, self._rules, self._settings, listener, may_prune)
+        if self._rules.tokenize == "words":
+            counted.respell(functools.partial(respelt, rules=self._rules), spool)
         if self._stopwords:
             self._stopped += counted.leave_out(counted.ids_of(self._stopwords), spool)
         if self._passes:
@@ -74,8 +72,8 @@ class Reader:
         return counted
 
     def tokens_of(self, line: str) -> list[bytes]:
-        """What one short line, such as a query, would give in the corpus."""
-        tokens = [t for t in as_in_corpus([line], self._settings)[0] if t not in self._left_out]
+        """Return the tokens that one short line, such as a query, would give in the corpus."""
+        tokens = [t for t in as_in_corpus([line], self._rules)[0] if t not in self._left_out]
         if len(tokens) < 2 or not self._passes:
             return tokens
         with Spool() as spool:

@@ -4,13 +4,14 @@ A table that is read as lines would give a vector for its header, and shift all 
 """
 
 import contextlib
+import dataclasses
 import logging
 from collections.abc import Iterator
 
 from fw2v.errors import SettingError
+from fw2v.settings.text_rules import Columns
 from fw2v.system.scratch import readable_copy
 from fw2v.system.streams import input_name, is_stream, read_pieces
-from fw2v.text.columns import Columns
 from fw2v.text.files import as_utf8, list_files
 from fw2v.text.sources import Source
 from fw2v.text.tables.cleaning import plain_lines
@@ -50,7 +51,7 @@ def with_columns_settled(
 ) -> Iterator[None]:
     """Give `source` the columns `of_model` if it is a table. A pipe is copied, to look into it."""
     named = source.named_as_tables
-    if source.reading.columns or (unit_is_given and not named):
+    if source.rules.columns or (unit_is_given and not named):
         yield
         return
     if named and not of_model:
@@ -68,6 +69,6 @@ def with_columns_settled(
                 source.files[at] = copies.enter_context(readable_copy(read_pieces(path), name))
             is_table = is_table or _is_table(source.files[at], name, of_model, encoding)
         if is_table:
-            source.reading = source.reading._replace(columns=of_model)
+            source.rules = dataclasses.replace(source.rules, columns=of_model)
             log.info(f"Reading {of_model}, as the model did.")
         yield

@@ -1,26 +1,27 @@
 """Where a corpus comes from, and reading it as chunks of UTF-8 that end between tokens."""
 
+import copy
 import itertools
 import logging
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import TypeVar
 
 from fw2v.errors import SettingError, needing_extra
-from fw2v.settings.files import CorpusFiles, LayoutFiles
+from fw2v.settings.files import CorpusFiles
 from fw2v.settings.text import TextSettings
+from fw2v.settings.text_rules import TextRules
 from fw2v.system.streams import is_stream, read_pieces
 from fw2v.text import rows
-from fw2v.text.columns import Columns
 from fw2v.text.files import TABLE_NAME, as_utf8, list_files, without_nul
 from fw2v.text.iterables import Rows, checked_sentences, checked_texts
-from fw2v.text.lists import WordList
 from fw2v.text.tokenizer import MAX_TOKEN_BYTES
 from fw2v.text.units import in_units
 
 log = logging.getLogger(__name__)
+Itself = TypeVar("Itself", bound="Source")
 
 CHUNK_BYTES = 1 << 20  # small enough that a chunk's own word table stays in the cache
 
@@ -30,57 +31,18 @@ _TO_LAST_MARK = re.compile(
 )
 
 
-class Reading(NamedTuple):
-    """The layout that `LayoutFiles` gives, and the content of its lists."""
-
-    unit: str = "line"
-    columns: Columns = Columns()
-    stopwords: WordList | None = None
-    phrases: WordList | None = None
-
-    @classmethod
-    def of(cls, files: LayoutFiles) -> "Reading":
-        lists = map(WordList.read, (files.stopwords, files.phrases))
-        return cls(files.unit, Columns.of(files), *lists)
-
-    def stored(self, vocabulary: Iterable[str], settings: TextSettings) -> dict[str, Any]:
-        """Return the rules that a model of this `vocabulary` keeps."""
-        phrases = self.phrases and self.phrases.leading_to(vocabulary, settings)
-        lists = {"stopwords": self.stopwords, "phrases": phrases}
-        lines = {name: [line for _, line in own.lines] for name, own in lists.items() if own}
-        return {"unit": self.unit, **self.columns.stored(), **lines}
-
-    def with_lists_of(self, stored: Mapping[str, Any]) -> "Reading":
-        """A model's lists serve where none is given."""
-        kept = (
-            WordList(f"the model's {name}", list(enumerate(stored[name], 1)))
-            if name in stored
-            else None
-            for name in ("stopwords", "phrases")
-        )
-        stopwords, phrases = kept
-        return self._replace(stopwords=self.stopwords or stopwords, phrases=self.phrases or phrases)
-
-    def described(self) -> dict[str, Any]:
-        """By flag, without defaults. A list stands for what it holds, and not for its path."""
-        flags = self.columns.flags()
-        lists = {"-stopwords": self.stopwords, "-phrases": self.phrases}
-        flags |= {name: listed.digest for name, listed in lists.items() if listed}
-        return flags if self.unit == "line" else flags | {"-unit": self.unit}
+_PLAIN = TextRules()
 
 
-_PLAIN = Reading()
-
-
-def _chunks(whole: Iterable[bytes], settings: TextSettings) -> Iterator[bytes]:
-    """None is empty, and none ends inside a token."""
+def _chunks(whole: Iterable[bytes], rules: TextRules) -> Iterator[bytes]:
+    """Cut text into chunks of about CHUNK_BYTES, none of which is empty or ends inside a token."""
     pending, size = bytearray(), CHUNK_BYTES
     for piece in (p[at : at + size] for p in whole for at in range(0, len(p), size)):
         pending += piece
         if len(pending) < size:
             continue
         cut = 1 + max(pending.rfind(space) for space in b" \t\n\r\v\f")
-        if settings.tokenize == "words":
+        if rules.tokenize == "words":
             mark = _TO_LAST_MARK.match(pending, max(cut, len(pending) - len(piece)))
             cut, stop = mark.end() if mark else cut, len(pending)
         else:
@@ -94,19 +56,28 @@ def _chunks(whole: Iterable[bytes], settings: TextSettings) -> Iterator[bytes]:
 
 
 class Source:
-    """The files that `paths` name after `flag`. One that cannot be opened is refused at once."""
+    """The files that `paths` name after `flag`, with the rules by which they are read.
+
+    A file that cannot be opened is refused at once.
+    """
 
     _keeps_empty_rows = False
 
     def __init__(
-        self, paths: Sequence[str], flag: str = "-train", reading: Reading = _PLAIN
+        self, paths: Sequence[str], flag: str = "-train", rules: TextRules = _PLAIN
     ) -> None:
-        self.paths, self.reading = paths, reading
-        self.files = list_files(paths, flag, are_tables=bool(reading.columns))
+        self.paths, self.rules = paths, rules
+        self.files = list_files(paths, flag, are_tables=bool(rules.columns))
 
     @classmethod
-    def of(cls, files: CorpusFiles) -> "Source":
-        return cls(files.train, reading=Reading.of(files))
+    def of(cls, files: CorpusFiles, settings: TextSettings) -> "Source":
+        return cls(files.train, rules=TextRules.of(files, settings))
+
+    def with_rules(self: Itself, rules: TextRules) -> Itself:
+        """Return the same text, to be read by other `rules`."""
+        other = copy.copy(self)
+        other.rules = rules
+        return other
 
     @property
     def can_be_read_again(self) -> bool:
@@ -114,8 +85,8 @@ class Source:
 
     @property
     def has_text(self) -> bool:
-        """As against ready tokens, which `-tokenize` does not serve."""
-        return not self.reading.columns.keys
+        """Whether it holds text, and not ready tokens, which `-tokenize` does not apply to."""
+        return not self.rules.columns.keys
 
     @property
     def named_as_tables(self) -> list[str]:
@@ -126,11 +97,9 @@ class Source:
         place, *folders = (os.path.join(os.path.realpath(p), "") for p in (path, *self.paths))
         return place.startswith(tuple(folders))
 
-    def _from_tokens(
-        self, lines: Iterable[str], kind: str, settings: TextSettings
-    ) -> Iterator[bytes]:
-        if settings.tokenize != "none" or self.reading.unit != "line":
-            flag = "-unit" if settings.tokenize == "none" else "-tokenize"
+    def _from_tokens(self, lines: Iterable[str], kind: str) -> Iterator[bytes]:
+        if self.rules.tokenize != "none" or self.rules.unit != "line":
+            flag = "-unit" if self.rules.tokenize == "none" else "-tokenize"
             raise SettingError(
                 f"{flag} is for text, and {kind} are already lines of tokens. Drop it."
             )
@@ -140,49 +109,50 @@ class Source:
         with needing_extra("tables", "-field"):
             from fw2v.text.tables import grouping, reading
 
-        columns = self.reading.columns
-        if columns.keys:
-            groups = grouping.read_groups(self.files, columns, settings)
-            yield from self._from_tokens(groups, "the groups of -group-by", settings)
+        if self.rules.columns.keys:
+            groups = grouping.read_groups(self.files, self.rules, settings)
+            yield from self._from_tokens(groups, "the groups of -group-by")
             return
-        column = reading.read_fields(self.files, columns, settings, self._keeps_empty_rows)
+        column = reading.read_fields(self.files, self.rules, settings, self._keeps_empty_rows)
         for (_, are_lists), alike in itertools.groupby(column, itemgetter(1, 2)):
             values = map(itemgetter(0), alike)
             if are_lists:
-                yield from self._from_tokens(values, "the lists of -field", settings)
+                yield from self._from_tokens(values, "the lists of -field")
             else:
-                yield from self._from_texts(values, settings)
+                yield from self._from_texts(values)
 
-    def _from_texts(self, texts: Iterable[str], settings: TextSettings) -> Iterator[bytes]:
-        return rows.from_texts(texts, self.reading.unit, settings.text_rules)
+    def _from_texts(self, texts: Iterable[str]) -> Iterator[bytes]:
+        return rows.from_texts(texts, self.rules.unit, self.rules.version)
 
     def _file_pieces(self, path: str, settings: TextSettings) -> Iterator[bytes]:
         text = as_utf8(read_pieces(path, CHUNK_BYTES), path, settings.encoding)
-        return in_units(without_nul(text, path), self.reading.unit, settings.text_rules)
+        return in_units(without_nul(text, path), self.rules.unit, self.rules.version)
 
     def _parts(self, settings: TextSettings) -> Iterator[Iterator[bytes]]:
-        """The pieces of each file of text, or of all the rows."""
-        if self.reading.columns:
+        """Yield the bytes of each text file in turn, or those of all the tables as one part."""
+        if self.rules.columns:
             yield self._table_pieces(settings)
             return
-        if settings.tokenize == "words" and (tables := self.named_as_tables):
+        if self.rules.tokenize == "words" and (tables := self.named_as_tables):
             log.warning(f"All of {tables[0]} is read as text. For one column, add -field NAME.")
         for path in self.files:
             yield self._file_pieces(path, settings)
 
     def chunks(self, settings: TextSettings) -> Iterator[bytes]:
-        """All the text, with a line end after each file."""
-        return _chunks(itertools.chain.from_iterable(self._parts(settings)), settings)
+        """Yield all the text, with a line end after each file."""
+        return _chunks(itertools.chain.from_iterable(self._parts(settings)), self.rules)
 
     def chunks_by_part(self, settings: TextSettings) -> Iterator[Iterator[bytes]]:
-        return (_chunks(pieces, settings) for pieces in self._parts(settings))
+        return (_chunks(pieces, self.rules) for pieces in self._parts(settings))
 
 
 class RowSource(Source):
-    def __init__(self, given: Rows, reading: Reading) -> None:
-        if reading.columns:
+    """The texts or lists of tokens that a Python program gives."""
+
+    def __init__(self, given: Rows, rules: TextRules) -> None:
+        if rules.columns:
             raise SettingError("field= is for files. Give the column itself, as texts=frame[name].")
-        super().__init__([], reading=reading)
+        super().__init__([], rules=rules)
         self._given = given
 
     @property
@@ -195,6 +165,6 @@ class RowSource(Source):
 
     def _parts(self, settings: TextSettings) -> Iterator[Iterator[bytes]]:
         if self._given.are_texts:
-            yield self._from_texts(checked_texts(self._given.items), settings)
+            yield self._from_texts(checked_texts(self._given.items))
         else:
-            yield self._from_tokens(checked_sentences(self._given.items), "sentences", settings)
+            yield self._from_tokens(checked_sentences(self._given.items), "sentences")

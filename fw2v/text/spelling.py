@@ -31,7 +31,7 @@ _LONGEST_PART = 256  # chunks
 
 @kernel
 def _spell(ids: Ids, last: int, starts: Longs, spellings: Bytes, text: Bytes) -> int:
-    """Spell `ids`, which follow the id `last`, into `text`. Returns the bytes written."""
+    """Write the words of `ids`, which follow the id `last`, into `text`, and count the bytes."""
     filled = 0
     for word in ids:
         if word == LINE_END or last != LINE_END:
@@ -55,7 +55,7 @@ def write_lines(stream: BinaryIO, pieces: Iterable[Ids], counted: WordCounts) ->
 
 
 def _in_parts(chunks: Iterator[bytes]) -> Iterator[Iterator[bytes]]:
-    """Ever longer runs of whole lines, so that output starts at once and memory stays bounded."""
+    """Yield ever longer runs of whole lines, so that output starts at once and memory stays bounded."""
     waiting: list[bytes] = list(itertools.islice(chunks, 1))
 
     def part(least: int) -> Iterator[bytes]:
@@ -74,10 +74,10 @@ def _in_parts(chunks: Iterator[bytes]) -> Iterator[Iterator[bytes]]:
 
 def write_tokenized(files: TokenizeFiles, settings: TextSettings, listener: Listener) -> None:
     """Write the lines that training would see, before it leaves out rare words."""
-    source, tokens, lines, invalid = Source.of(files), 0, 0, 0
+    source, tokens, lines, invalid = Source.of(files, settings), 0, 0, 0
     check_text_name(files.output)
     check_outputs({"-output": files.output}, [*source.files, *files.named(FILE).values()])
-    with Reader(source.reading, settings) as reader, open_output(files.output) as stream:
+    with Reader(source.rules, settings) as reader, open_output(files.output) as stream:
         for part in _in_parts(source.chunks(settings)):
             with Spool() as spool:
                 counted = reader.read(part, spool, ignore, may_prune=False)

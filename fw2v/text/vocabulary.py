@@ -42,14 +42,14 @@ class Vocabulary:
     unsplit: str | None = None  # the warning, if the text does not look tokenized
 
     def listing(self) -> tuple[list[str], list[int]]:
-        """The words and counts of a vocabulary file, which has a line for every row."""
+        """Return the words and counts of a vocabulary file, which has a line for every row."""
         counts = dict(zip(self.words, self.counts.tolist(), strict=True))
         counts = {SENTENCE_END: 0} | counts | {SENTENCE_END: self.lines}
         return list(counts), list(counts.values())
 
 
 def describe_corpus(spool: Spool, vocabulary: Vocabulary) -> dict[str, Any]:
-    """Equal for two readings of a corpus only if they train alike."""
+    """Return a summary that is equal for two readings of a corpus only if they train alike."""
     digest = hashlib.sha256(json.dumps([vocabulary.words, vocabulary.counts.tolist()]).encode())
     for ids in spool.pieces(0, spool.length):
         digest.update(ids.astype("<i4", copy=False).data)
@@ -94,7 +94,7 @@ def _given_entries(given: dict[str, int], settings: CorpusSettings) -> Iterable[
 
 
 def _rank(entries: Iterable[tuple[str, int]], settings: CorpusSettings) -> dict[str, int]:
-    """By falling count, then by spelling, so that the corpus's order does not matter."""
+    """Return the words to keep, by falling count and then by spelling, whatever their order."""
     least = max(settings.min_count, 1)
     ranked = [entry for entry in entries if entry[1] >= least and entry[0] != SENTENCE_END]
     ranked.sort(key=itemgetter(0))  # two sorts by plain keys are faster than one by pairs
@@ -118,7 +118,7 @@ def encode_corpus(
     resumed: bool = False,
 ) -> Vocabulary:
     """Read a corpus, and fill `spool` with it as row numbers."""
-    with Reader(source.reading, settings) as reader:
+    with Reader(source.rules, settings) as reader:
         counted = reader.read(source.chunks(settings), spool, listener)
     return encode_counted(counted, spool, spool, settings, given, inherited, resumed)
 
@@ -195,7 +195,7 @@ class HeldOut(NamedTuple):
 def count_held_out(
     source: Source, spool: Spool, settings: CorpusSettings, listener: Listener
 ) -> WordCounts:
-    reader = Reader(source.reading, settings)
+    reader = Reader(source.rules, settings)
     counted = reader.read(source.chunks(settings), spool, listener, may_prune=False)
     valid_words(counted, "Took for unknown")
     if not spool.tokens:
@@ -206,7 +206,7 @@ def count_held_out(
 def encode_held_out(
     counted: WordCounts, source: Spool, spool: Spool, words: list[str], settings: CorpusSettings
 ) -> HeldOut:
-    """Any other word becomes UNKNOWN_WORD if the model keeps that, or else one past the last."""
+    """Fill `spool` with rows of `words`. Any other word gets UNKNOWN_WORD's, or one past the last."""
     mapping = counted.positions_in(words)
     unknown = mapping == UNKNOWN
     mapping[unknown] = words.index(UNKNOWN_WORD) if settings.keeps_unknown else len(words)

@@ -13,7 +13,7 @@ import unicodedata
 import numpy as np
 
 from fw2v.compute.jit import helper, kernel
-from fw2v.settings.text import TextSettings
+from fw2v.settings.text_rules import TextRules
 from fw2v.text.case import lower_case
 from fw2v.types import Bytes
 
@@ -122,17 +122,17 @@ def lowercased(text: bytes, text_rules: int) -> bytes:
     return lowered.encode(errors="surrogateescape")
 
 
-def respelt(text: bytes, settings: TextSettings) -> bytes:
-    cased = lowercased(text, settings.text_rules) if settings.lowercase else text
+def respelt(text: bytes, rules: TextRules) -> bytes:
+    cased = lowercased(text, rules.version) if rules.lowercase else text
     composed = unicodedata.normalize("NFC", cased.decode(errors="surrogateescape"))
     return composed.encode(errors="surrogateescape")
 
 
-def as_in_corpus(lines: list[str], settings: TextSettings) -> list[list[bytes]]:
+def as_in_corpus(lines: list[str], rules: TextRules) -> list[list[bytes]]:
     """The tokens that each of a few `lines` would give in a corpus."""
     text = "".join(f"{line}\n" for line in lines).encode(errors="surrogatepass")
-    if settings.tokenize == "words":
-        text = respelt(split_words(text, settings.text_rules).tobytes(), settings)
-    elif settings.lowercase:
-        text = lowercased(text, settings.text_rules)
+    if rules.tokenize == "words":
+        text = respelt(split_words(text, rules.version).tobytes(), rules)
+    elif rules.lowercase:
+        text = lowercased(text, rules.version)
     return [line.split() for line in text.split(b"\n")[:-1]]

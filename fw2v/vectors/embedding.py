@@ -1,4 +1,4 @@
-"""A vector for each text of a source, in order."""
+"""Computing one vector for each text of a source, in order."""
 
 import contextlib
 import logging
@@ -68,7 +68,7 @@ class Embedder:
         return Weighting.smooth_inverse_frequency(matrix, 1e9 / np.arange(1, len(matrix) + 1))
 
     def _rows(self, counted: WordCounts) -> Longs:
-        """By id."""
+        """Return, by id, each word's row, or else SKIPPED or COMPOSED."""
         rows, matrix = np.empty(len(counted), np.int64), self._stored.vectors
         valid = valid_words(counted)
         for first, listing in counted.listings():
@@ -86,7 +86,7 @@ class Embedder:
         return rows
 
     def _piece(self, ids: Ids, rows: Longs, counted: WordCounts, weighting: Weighting) -> Piece:
-        """With subwords, each piece gets a small matrix of its own words."""
+        """Pair `ids` with their vectors. With subwords, those are a small matrix of their own."""
         _, matrix, model = self._stored
         if model.subwords is None:
             assert not isinstance(matrix, ComposedRows)
@@ -105,13 +105,14 @@ class Embedder:
     def embedding(
         self, source: Source, settings: EmbedSettings, listener: Listener, first_number: int
     ) -> Iterator[Embedded]:
-        """`source` marks its lines. Messages count its texts from `first_number`."""
+        """Embed each line of a line-preserving `source`. Messages count from `first_number`."""
         matrix = self._stored.vectors
         if settings.pool not in self._weightings:
             self._weightings[settings.pool] = self._weighting(settings.pool)
         with Spool() as spool:
-            reader = Reader(source.reading.with_lists_of(self._stored.model.rules), settings)
-            counted = reader.read(source.chunks(settings), spool, listener, may_prune=False)
+            rules = source.rules.with_splitting(settings).with_lists_of(self._stored.model.rules)
+            chunks = source.with_rules(rules).chunks(settings)
+            counted = Reader(rules, settings).read(chunks, spool, listener, may_prune=False)
             mark = counted.ids_of([LINE_MARK])[0]
             rows = self._rows(counted)
             rows[mark], texts = TEXT_END, int(counted.counts[mark])

@@ -17,13 +17,14 @@ from fw2v.formats.names import vector_format
 from fw2v.progress import ignore
 from fw2v.settings.analysis import EmbedSettings
 from fw2v.settings.files import OUTPUT_FORMATS
+from fw2v.settings.text_rules import TextRules
 from fw2v.system.checked import Rows
 from fw2v.types import Floats, Longs
 from fw2v.vectors import cosines
 from fw2v.vectors.arithmetic import MINUS, Terms, signed_terms
 from fw2v.vectors.index import Index, nearest_spellings
 from fw2v.vectors.prediction import Predictor, softmax
-from fw2v.vectors.query_tokenizer import QueryTokenizer, splitting_flags
+from fw2v.vectors.query_tokenizer import QueryTokenizer
 
 if TYPE_CHECKING:
     from fw2v.subwords.table import ComposedRows
@@ -148,7 +149,7 @@ class WordVectors:
 
     @cached_property
     def tokenizer(self) -> QueryTokenizer:
-        return QueryTokenizer(self.model)
+        return QueryTokenizer(self.model.rules)
 
     @cached_property
     def _inverse_lengths(self) -> Floats:
@@ -330,11 +331,10 @@ class WordVectors:
         """A row for each text or list of tokens, read by the model's rules."""
         from fw2v.text.iterables import check_texts, texts_in_place
         from fw2v.text.line_preserving import LinePreservingTexts
-        from fw2v.text.sources import Reading
 
         check_texts(texts, "embed")
-        settings = EmbedSettings.declare(splitting_flags(self.model) | flags | {"pool": pool})
-        source = LinePreservingTexts(texts_in_place(texts), Reading())
+        settings = EmbedSettings.declare(self.model.rules.splitting | flags | {"pool": pool})
+        source = LinePreservingTexts(texts_in_place(texts), TextRules())
         with self.embedder.embedding(source, settings, ignore, 0) as (shape, pieces):
             embedded, done = np.empty(shape, np.float32), 0
             for rows in pieces:

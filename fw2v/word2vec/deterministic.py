@@ -25,19 +25,10 @@ from fw2v.word2vec.parameters import Word2vecParameters
 from fw2v.word2vec.shards import Copies
 from fw2v.word2vec.worker import RateMultipliers
 
-SHORTEST_ROUND, _LONGEST_ROUND = 512, 32_768  # centres; below that, one thread is faster
 _MOST_CUTS = 16
 _COMPOSED_REACH = (
     MAX_MERGE_NORM / 4
 )  # what a word overshoots would pass to all that share its n-grams
-
-
-def round_length(parameters: Word2vecParameters) -> int:
-    """A long one copies less. But strands do not see each other, so it must hold few words."""
-    shares = parameters.kept[parameters.kept > 0] / parameters.kept.sum()
-    perplexity = math.exp(-(shares * np.log(shares)).sum())  # low if a few words fill the text
-    longest = parameters.composition.parts.stretch if parameters.composition else _LONGEST_ROUND
-    return min(len(shares) // 2, round(8 * perplexity), longest)
 
 
 class DeterministicPool:
@@ -50,7 +41,7 @@ class DeterministicPool:
         assert isinstance(logistic, LogisticLoss)
         self._parameters, self._seats = parameters, itertools.cycle(range(SHARDS))
         self._parts = self._space = None
-        length, reach = round_length(parameters), 2 * parameters.window
+        length, reach = parameters.plan.round_length, 2 * parameters.window
         if parameters.composition:
             parts = parameters.composition.parts
             # A word's forms must fall in different waves, to see each other's changes.

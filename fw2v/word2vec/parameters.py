@@ -2,8 +2,8 @@
 
 import logging
 import math
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -17,91 +17,49 @@ from fw2v.sgd.huffman import Paths, huffman_paths
 from fw2v.sgd.noise import noise_table
 from fw2v.sgd.softmax import Softmax
 from fw2v.sgd.targets import LogisticLoss, Noise
-from fw2v.sgd.update import MAX_BATCH, MAX_GROUP, TILE, Batch
+from fw2v.sgd.update import TILE, Batch
 from fw2v.sgd.windows import keep_thresholds
 from fw2v.subwords.scheme import Scheme
 from fw2v.types import Floats, Ids, Longs
 from fw2v.weights import distance_weights
 from fw2v.word2vec.composition import Composition
+from fw2v.word2vec.plan import MAX_ROUND, UpdatePlan, choose_plan
 
 log = logging.getLogger(__name__)
 
 _SMALLEST_WEIGHT = 1e-12  # anything less changes no vector, and soon slows the CPU as a denormal
-_UNBATCHED_COST = 4  # a lone prediction against one of a batch
-# Among fewer words, the same rows meet so often that what batches share shows as noise.
-_MANY_WORDS = 10_000
+_UNBATCHED_COST = 4  # of a lone prediction, relative to one of a batch
 # As in C. No noise pushes back in a tree, so a run of one token would lengthen its path for ever.
-_SURE_TURN = np.float32(math.exp(-6))
+_MIN_TREE_ODDS = np.float32(math.exp(-6))
 _USUAL_LENGTHS = 1.0, 4.0  # of trained vectors, for which the usual rates were chosen
 
-# A band's noise is coarser, and skip-gram needs small steps and several epochs to average it out.
-_MOST_RATE_OF_BANDS = 0.15  # the rate times the window, of at least 5
-_FEWEST_EPOCHS_OF_BANDS = 5
 
-
-class _Batching(NamedTuple):
-    limit: int
-    max_batch_rate: float
-    max_summed_rate: float | None
-    share_draws: bool  # of noise, between batches
-
-
-def _batching(words: int, settings: TrainSettings) -> _Batching:
-    if not settings.share_negatives:
-        return _Batching(1, math.inf, None, False)
-    if words < _MANY_WORDS:
-        return _Batching(MAX_BATCH, 0.25, 0.0, False)
-    if settings.maxn and not settings.cbow:
-        # Turns draw a window's words together, and shared n-grams multiply that until it diverges.
-        return _Batching(MAX_BATCH, 0.5, None, True)
-    # At low rates a summed step gets more analogies right than steps in turn, but not in the tree.
-    summed = 0.0 if settings.hs else 0.5
-    ever_more = not settings.cbow and 2 * settings.window * settings.alpha > summed
-    return _Batching(MAX_BATCH, 1.0, summed if ever_more else None, True)
-
-
-def _band(settings: TrainSettings, batching: _Batching, rate: float) -> int:
-    small_steps = rate * max(settings.window, 5) <= _MOST_RATE_OF_BANDS
-    gentle = settings.cbow or (small_steps and settings.iter >= _FEWEST_EPOCHS_OF_BANDS)
-    return (
-        MAX_GROUP if gentle and batching.share_draws and not (settings.hs or settings.maxn) else 1
-    )
-
-
-def _draws(settings: TrainSettings, group: int) -> int:
-    """A band's noise fills its tiles. Skip-gram can spare a draw, rather than begin another."""
-    if group == 1:
-        return settings.negative
-    wanted = group + settings.negative - (not settings.cbow)
-    return -(-wanted // TILE) * TILE - group
-
-
-def _architecture(inputs: Floats, settings: TrainSettings, batching: _Batching) -> Architecture:
-    weights = distance_weights(settings, _SMALLEST_WEIGHT).astype(np.float32)
+def _architecture(inputs: Floats, settings: TrainSettings, plan: UpdatePlan) -> Architecture:
+    fuzzy_weights = distance_weights(settings, _SMALLEST_WEIGHT).astype(np.float32)
     both = settings.fuzzy_update == "both"
     if both and settings.cbow:
         log.warning("-fuzzy-update both changes nothing in CBOW, whose mean is already weighted.")
-    ones = np.ones_like(weights)
-    given = weights if both or settings.cbow else ones
-    by_distance = np.column_stack([ones, given, weights])
+    ones = np.ones_like(fuzzy_weights)
+    output_weights = fuzzy_weights if both or settings.cbow else ones
+    by_distance = np.column_stack([ones, output_weights, fuzzy_weights])
     by_distance[0] = 0
-    return Architecture(Rows.of(inputs), settings.cbow, by_distance, np.float32(1), *batching[:3])
+    limits = plan.batch_limit, plan.max_batch_rate or math.inf, plan.max_summed_rate
+    return Architecture(Rows.of(inputs), settings.cbow, by_distance, np.float32(1), *limits)
 
 
-def _decisions(
-    padded: dict[str, Floats], counts: Longs, settings: TrainSettings, rate: float
+def _logistic_loss(
+    padded: dict[str, Floats], counts: Longs, settings: TrainSettings, plan: UpdatePlan
 ) -> LogisticLoss:
     table, unused = noise_table(counts, settings.ns_exponent), aligned_zeros(1, 1)
-    batching = _batching(int(np.count_nonzero(counts)), settings)
-    group, negatives = _band(settings, batching, rate), settings.negative
+    batches_apart = 1 + 2 * settings.window // plan.group_size
     return LogisticLoss(
         Rows.of(padded.get("outputs", unused)),
-        Noise.shared(table, negatives, _draws(settings, group), 1 + 2 * settings.window // group)
-        if batching.share_draws
-        else Noise.fresh(table, negatives),
+        Noise.shared(table, settings.negative, plan.negatives_drawn, batches_apart)
+        if plan.shares_noise
+        else Noise.fresh(table, settings.negative),
         Rows.of(padded.get("tree", unused)[: np.count_nonzero(counts) - 1]),
         huffman_paths(counts) if settings.hs else Paths.none(len(counts)),
-        group,
+        plan.group_size,
     )
 
 
@@ -111,10 +69,20 @@ def fill_start(inputs: Floats, settings: TrainSettings) -> None:
 
 
 class Word2vecParameters:
-    """An architecture and a loss, over matrices that all threads share."""
+    """The matrices that all threads share, with the architecture and the loss that train them."""
 
-    def __init__(self, counts: Longs, settings: TrainSettings, spelt: Sequence[str] = ()) -> None:
-        """Only subwords need the words `spelt` out. "inputs" are then the words' own rows."""
+    def __init__(
+        self,
+        counts: Longs,
+        settings: TrainSettings,
+        spellings: Sequence[str] = (),
+        rate: float | None = None,
+        stored_plan: Mapping[str, Any] | None = None,
+    ) -> None:
+        """Allocate the model for a run that starts at `rate`, or else at `-alpha`.
+
+        Only subwords need the words' `spellings`. The matrix "inputs" then has their own rows.
+        """
         self._settings, self._counts, self.size = settings, counts, settings.size
         self.window = settings.window
         words, size = int(np.count_nonzero(counts)), settings.size
@@ -125,7 +93,9 @@ class Word2vecParameters:
             )
         names = ["inputs"] + ["outputs"] * settings.has_outputs + ["tree"] * settings.hs
         self.composition = (
-            Composition(spelt, Scheme.of(settings), settings.text_rules) if settings.maxn else None
+            Composition(spellings, Scheme.of(settings), settings.text_rules)
+            if settings.maxn
+            else None
         )
         self.rows = len(counts) * len(names)  # of all matrices
         self.rows += len(self.composition.buckets) if self.composition else 0
@@ -137,35 +107,34 @@ class Word2vecParameters:
             self.padded["ngrams"] = self.composition.allocate(self.padded["inputs"], size)
             if settings.hash == "floret":
                 fill_start(self.padded["ngrams"], settings)
-        batching = _batching(words, settings)
-        self.architecture = _architecture(self.padded["inputs"], settings, batching)
         self.keep = keep_thresholds(counts, settings.sample)
         self.kept = counts * (self.keep / CERTAIN)  # tokens of each word, in one epoch
+        longest_round = self.composition.parts.stretch if self.composition else MAX_ROUND
+        self.plan = choose_plan(
+            settings, words, self.kept, rate or settings.alpha, longest_round, stored_plan
+        )
+        self.architecture = _architecture(self.padded["inputs"], settings, self.plan)
         self.loss: Softmax | LogisticLoss
         if settings.softmax:
             self.loss = Softmax.build(self.padded["outputs"], counts)
             self._targets, self.untrained_loss = words, math.log(words)
         else:
-            self.loss = _decisions(self.padded, counts, settings, settings.alpha)
+            self.loss = _logistic_loss(self.padded, counts, settings, self.plan)
             self._targets = self.loss.paths.depth + settings.negative + (settings.negative > 0)
             self.untrained_loss = self._targets * math.log(2)
 
     @property
     def matrices(self) -> dict[str, Floats]:
-        """Views without the padding."""
+        """The matrices by name, as views without their padding."""
         return {name: matrix[:, : self.size] for name, matrix in self.padded.items()}
 
     def new_batch(self) -> Batch:
-        least_odds = _SURE_TURN if self._settings.hs else None
+        least_odds = _MIN_TREE_ODDS if self._settings.hs else None
         return Batch.allocate(
             padded_width(self.size), self.window, least_odds, self._settings.negative > 0
         )
 
-    def suit_batches_to(self, rate: float) -> None:
-        """For a run that starts at another rate than `-alpha`."""
-        self.loss = _decisions(self.padded, self._counts, self._settings, rate)
-
-    def suit_rates_to(self, inherited: int) -> None:
+    def rescale_for_pretrained(self, inherited: int) -> None:
         """Train as if the first `inherited` input vectors had been scaled to a usual length.
 
         Dividing x by s and multiplying o by s changes no score. The steps of that model are those
@@ -185,7 +154,7 @@ class Word2vecParameters:
             )
 
     def work_per_token(self, longest_line: int) -> int:
-        """A bound, in columns of dot products. It sets the blocks, and so what a seed gives."""
+        """Return a bound in multiply-adds. It sets the blocks' length, and so what a seed gives."""
         settings = self._settings
         contexts, targets = min(2 * settings.window, longest_line), self._targets + TILE - 1
         if settings.cbow:
@@ -196,7 +165,7 @@ class Word2vecParameters:
         return rows * max(settings.size, 64)
 
     def rows_by_use(self, name: str) -> Ids:
-        """The rows of a matrix that training can change, the busiest first."""
+        """Return the rows of a matrix that training can change, the busiest first."""
         if name == "tree":
             return np.arange(np.count_nonzero(self._counts) - 1, dtype=np.int32)[::-1]
         if self.composition and name == "ngrams":

@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import logging
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -24,7 +25,7 @@ from fw2v.subwords.table import Subwords
 from fw2v.text.shuffling import with_shuffled_lines
 from fw2v.text.spool import Spool
 from fw2v.types import Doubles, Floats, Longs
-from fw2v.word2vec.deterministic import SHORTEST_ROUND, DeterministicPool, round_length
+from fw2v.word2vec.deterministic import DeterministicPool
 from fw2v.word2vec.deterministic_kernels import Workspace
 from fw2v.word2vec.parameters import Word2vecParameters
 from fw2v.word2vec.worker import RateMultipliers, Word2vecWorker
@@ -34,13 +35,13 @@ log = logging.getLogger(__name__)
 _LONGEST_BLOCK = 32_768
 _BLOCK_WORK = 1_500_000_000  # columns of dot products; a fifth of a second at most
 _FEWEST_BLOCKS = 64  # so that a small corpus is still shuffled, and shared among threads
-_MARGIN_WINDOWS = 8  # subsampling stretches a window over more of the text
+_MARGIN_WINDOWS = 8  # subsampling spreads a window over more of the text
 # Subsampling that keeps less than this share does harm, unless all epochs still add up to enough.
 _THIN_SHARE, _ENOUGH_TOKENS = 0.15, 2_000_000
 
 
 def _block_length(spool: Spool, parameters: Word2vecParameters) -> int:
-    """Short enough to stop promptly. It depends on neither the machine nor the threads."""
+    """Return a length that lets a run stop promptly, whatever the machine and the threads."""
     affordable = _BLOCK_WORK // parameters.work_per_token(spool.longest_line)
     return max(1, min(_LONGEST_BLOCK, affordable, max(spool.length // _FEWEST_BLOCKS, 256)))
 
@@ -56,6 +57,8 @@ def _subwords_of(init: Pretrained, settings: TrainSettings) -> Subwords | None:
 
 
 class Word2vecTrainer(Trainer):
+    """Draws the windows of each block, and hands them to a kernel of `kernels.py`."""
+
     def __init__(
         self,
         spool: Spool,
@@ -63,22 +66,26 @@ class Word2vecTrainer(Trainer):
         settings: TrainSettings,
         init: Pretrained | None = None,
         words: Sequence[str] = (),
+        rate: float | None = None,
+        stored_plan: Mapping[str, Any] | None = None,
     ) -> None:
+        """Prepare a run that starts at `rate`, or else at `-alpha`."""
         spool.check_trainable(counts)
         self.settings, self._words, self._counts = settings, words, counts
         self._given_centre = init.centre if init else None
         self._centres: dict[int, Floats] = {}  # the latest, by its step
-        self.parameters = Word2vecParameters(counts, settings, words)
+        self.parameters = Word2vecParameters(counts, settings, words, rate, stored_plan)
+        self.plan = self.parameters.plan
         if settings.shuffle_lines:
             spool = with_shuffled_lines(spool, settings.seed)
         inherited = len(init.words) if init else 0
-        self._fixed = self._shares_of(np.zeros(inherited))
+        self._frozen = self._multipliers_for(np.zeros(inherited))
         self.set_rate_multipliers(
             np.full(inherited, 0.0 if settings.freeze else settings.init_rate)
         )
         if init:
             init.hand_over(self.matrices)
-            self.parameters.suit_rates_to(inherited)
+            self.parameters.rescale_for_pretrained(inherited)
             if settings.freeze and not counts[inherited:].any():
                 log.warning("The corpus has no new words, so -freeze 1 leaves nothing to learn.")
         if composition := self.parameters.composition:
@@ -87,13 +94,11 @@ class Word2vecTrainer(Trainer):
         # epoch to catch up while those stay fixed.
         warm_up = int(init is not None and (settings.hs or not init.has_outputs))
         length, epochs = _block_length(spool, self.parameters), warm_up + settings.iter
-        schedule = Schedule(spool.length, length, epochs, settings.alpha, settings.seed, warm_up)
+        schedule = Schedule(spool.length, length, epochs, self.plan.rate, settings.seed, warm_up)
         if settings.min_alpha is not None:
             schedule = dataclasses.replace(schedule, floor=settings.min_alpha / settings.alpha)
         super().__init__(spool, settings, schedule, self.parameters.untrained_loss)
-        # Every prediction of the full softmax changes every row.
-        divisible = settings.repeatable and not settings.softmax
-        self._is_sharded = divisible and round_length(self.parameters) >= SHORTEST_ROUND
+        self._is_sharded = self.plan.round_length > 0
         if self._is_sharded:
             self.strategy = self._in_order = InOrder()
         self.starts_trained = init is not None and init.has_outputs
@@ -115,11 +120,14 @@ class Word2vecTrainer(Trainer):
         if self.settings.shuffle_lines:
             self.spool.close()
 
+    def progress(self) -> dict[str, Any]:
+        return super().progress() | {"update": self.plan.record()}
+
     @property
     def matrices(self) -> dict[str, Floats]:
         return self.parameters.matrices
 
-    def _shares_of(self, words: Doubles) -> RateMultipliers:
+    def _multipliers_for(self, words: Doubles) -> RateMultipliers:
         composition = self.parameters.composition
         return (
             RateMultipliers(words, composition.row_shares(words))
@@ -127,12 +135,12 @@ class Word2vecTrainer(Trainer):
             else RateMultipliers(words)
         )
 
-    def set_rate_multipliers(self, shares: Doubles) -> None:
-        """The first words take only these shares of their steps."""
-        self._shares = self._shares_of(shares)
+    def set_rate_multipliers(self, multipliers: Doubles) -> None:
+        """Multiply the learning rates of the first words by `multipliers`; 0 freezes a word."""
+        self._multipliers = self._multipliers_for(multipliers)
 
     def fill(self, matrices: Mapping[str, Floats], subwords: Subwords | None) -> None:
-        """Carry on from what `input_vectors`, `beside_vectors` and `subwords` once gave."""
+        """Load the state that `input_vectors`, `beside_vectors` and `subwords` once returned."""
         for name in self.matrices.keys() - {"ngrams"}:
             self.matrices[name][:] = matrices[name]
         if composition := self.parameters.composition:
@@ -147,7 +155,7 @@ class Word2vecTrainer(Trainer):
         return inputs + self.matrices["outputs"] if self.settings.add_context else inputs
 
     def centre(self) -> Floats | None:
-        """A model that is fine-tuned keeps its own, so that its vectors stay where they were."""
+        """Return the mean that `-center 1` subtracts. Under `-init` it stays the earlier model's."""
         if not self.settings.center:
             return None
         if self._given_centre is not None:
@@ -167,7 +175,7 @@ class Word2vecTrainer(Trainer):
         return composition.subwords(self.centre()) if composition else None
 
     def tokens_kept(self) -> int:
-        """How many survive the subsampling of an epoch, on average."""
+        """Return how many tokens survive the subsampling of an epoch, on average."""
         keep = self.parameters.keep
         return round(float(self.spool.counts(len(keep)) @ (keep / CERTAIN)))
 
@@ -176,7 +184,7 @@ class Word2vecTrainer(Trainer):
         changed = self.settings.add_context or self.settings.center
         return beside | ({"inputs": self.input_vectors()} if changed else {})
 
-    def _stretch(self, windows: Windows, block: Block) -> Segment:
+    def _segment(self, windows: Windows, block: Block) -> Segment:
         settings = self.settings
         # The margins give the words at a block's edges their whole windows.
         offset = max(block.start - self._margin, 0)
@@ -196,22 +204,22 @@ class Word2vecTrainer(Trainer):
         rates = block.first_rate, block.last_rate
         return Segment(windows, start, stop, *rates, key, self._rate_by_now)
 
-    def _shares_in(self, block: Block) -> RateMultipliers:
-        return self._fixed if block.epoch < self.schedule.warm_up else self._shares
+    def _multipliers_in(self, block: Block) -> RateMultipliers:
+        return self._frozen if block.epoch < self.schedule.warm_up else self._multipliers
 
     def _train_block(
         self, worker: Word2vecWorker, windows: Windows, block: Block
     ) -> tuple[float, int]:
         epochs_done = self.share_done * self.schedule.epochs
-        return worker.train(self._stretch(windows, block), epochs_done, self._shares_in(block))
+        return worker.train(self._segment(windows, block), epochs_done, self._multipliers_in(block))
 
-    def _train_together(
+    def _train_in_shards(
         self, workspace: Workspace, windows: Windows, block: Block
     ) -> tuple[float, int]:
-        segment = self._stretch(windows, block)
-        # A thread helps with earlier blocks at its own shares, which may change with the epoch.
+        segment = self._segment(windows, block)
+        # A thread helps with earlier blocks with its own multipliers, which may change with the epoch.
         self._in_order.wait_for(self, block.epoch * self.schedule.blocks)
-        return self._pool.train(workspace, block.step, segment, self._shares_in(block))
+        return self._pool.train(workspace, block.step, segment, self._multipliers_in(block))
 
     @property
     def _block_tokens(self) -> int:
@@ -231,7 +239,7 @@ class Word2vecTrainer(Trainer):
 
     def _new_worker(self, threads: int) -> BlockTrainer:
         if self._is_sharded:
-            return functools.partial(self._train_together, *self._pool.join(self.steps_done))
+            return functools.partial(self._train_in_shards, *self._pool.join(self.steps_done))
         windows = Windows.allocate(self._block_tokens, self.settings.maxn > 0)
         worker = Word2vecWorker(self.parameters, threads, self.schedule.block_length)
         return functools.partial(self._train_block, worker, windows)

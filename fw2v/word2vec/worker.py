@@ -4,34 +4,41 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fw2v.kernels import Segment, longest_piece, train_composed, train_logistic, train_softmax
+from fw2v.kernels import (
+    Segment,
+    longest_piece,
+    train_composed,
+    train_logistic,
+    train_plain,
+    train_softmax,
+)
 from fw2v.sgd.architectures import NO_MULTIPLIERS
 from fw2v.sgd.hot_rows import FIRST_COPY, HOT_NODES, HOT_ROWS, Rows, merge_interval
 from fw2v.sgd.softmax import Odds, Softmax
-from fw2v.sgd.targets import Targets
+from fw2v.sgd.targets import LogisticLoss, Targets
 from fw2v.sgd.working_set import WorkingSet
 from fw2v.types import Doubles, Floats
 from fw2v.word2vec.parameters import Word2vecParameters
 
 
 class RateMultipliers(NamedTuple):
-    """Of their steps, which the first words take, and the n-grams' rows."""
+    """Learning-rate multipliers for the first words and for n-grams; 0 freezes a row."""
 
     words: Doubles = NO_MULTIPLIERS
     ngrams: Floats = np.empty(0, np.float32)
 
 
-_WHOLE = RateMultipliers()
+_UNCHANGED = RateMultipliers()
 
 
 class Word2vecWorker:
-    """The kernel, with the working space of one of `threads` threads."""
+    """Calls the kernel that the plan names, with the working space of one of `threads` threads."""
 
     def __init__(
         self, parameters: Word2vecParameters, threads: int = 1, block_length: int = 0
     ) -> None:
         architecture, loss = parameters.architecture, parameters.loss
-        self._batch = parameters.new_batch()
+        self._batch, self._is_plain = parameters.new_batch(), parameters.plan.algorithm == "plain"
         self._parts = parameters.composition and parameters.composition.parts
         self._merge_interval = merge_interval(threads)
         if isinstance(loss, Softmax):
@@ -55,15 +62,25 @@ class Word2vecWorker:
             self._node_uses = self._windows / (2 * np.arange(1, HOT_NODES + 1))
         self._architecture, self._loss = architecture, loss
 
+    def _train_plain(self, logistic: LogisticLoss, segment: Segment) -> tuple[float, int]:
+        syn0, weights = self._architecture.inputs.shared, self._architecture.weights
+        targets = np.empty(1 + logistic.noise.negatives, np.int32)
+        model = syn0, logistic.outputs.shared, weights[:, 2], weights[:, 1], logistic.noise.table
+        return train_plain(
+            *model, targets, np.empty(len(targets)), np.empty(self._batch.width), segment
+        )
+
     def train(
         self,
         segment: Segment,
         epochs_done: float = 0,
-        shares: RateMultipliers = _WHOLE,
+        multipliers: RateMultipliers = _UNCHANGED,
     ) -> tuple[float, int]:
-        architecture = self._architecture._replace(shares=shares.words)
+        architecture = self._architecture._replace(shares=multipliers.words)
         if isinstance(self._loss, Softmax):
             return train_softmax(architecture, self._loss, self._batch, self._odds, segment)
+        if self._is_plain:
+            return self._train_plain(self._loss, segment)
         epochs_done *= epochs_done * self._windows >= FIRST_COPY
         word_uses, node_uses = epochs_done * self._word_uses, epochs_done * self._node_uses
         architecture = architecture._replace(inputs=architecture.inputs.copying(word_uses))
@@ -72,12 +89,12 @@ class Word2vecWorker:
             tree=self._loss.tree.copying(node_uses, busiest_last=True),
         )
         if self._parts:
-            parts, space = self._parts._replace(shares=shares.ngrams), self._space
+            parts, space = self._parts._replace(shares=multipliers.ngrams), self._space
             architecture = architecture._replace(shares=space.shares)
             return train_composed(
                 parts,
                 space,
-                shares.words,
+                multipliers.words,
                 architecture,
                 logistic,
                 self._batch,

@@ -18,8 +18,7 @@ from fw2v.compat.models.keyedvectors import FilePath, KeyedVectors
 from fw2v.compat.sentences import MAX_WORDS_IN_BATCH, LineSentence, PathLineSentences, Text8Corpus
 from fw2v.errors import Fw2vError
 from fw2v.formats.model import Model, Stored
-from fw2v.progress import ignore
-from fw2v.runs.continuing import grown, trainer_from
+from fw2v.runs.continuing import Continuation, continuation, grown
 from fw2v.settings.models import TrainSettings
 from fw2v.settings.rules import by_flag
 from fw2v.text.keys import KeyedCorpus, spool_file, spool_sentences
@@ -27,8 +26,6 @@ from fw2v.text.spool import Spool
 from fw2v.types import Floats
 from fw2v.vectors.cosines import best_rows
 from fw2v.vectors.prediction import Predictor, softmax
-from fw2v.vectors.query_tokenizer import splitting_flags
-from fw2v.word2vec.trainer import Word2vecTrainer
 
 __all__ = ["LineSentence", "PathLineSentences", "Text8Corpus", "Word2Vec"]
 
@@ -141,7 +138,7 @@ class Word2Vec:
         return TrainSettings(**self._flags())
 
     def _matrices(self) -> dict[str, Floats]:
-        """A key that was added to `wv` alone has output rows of zeros, as a new word has."""
+        """Return the matrices by name. A key that was added to `wv` alone gets rows of zeros."""
         held = {name: getattr(self, own) for name, own in _MATRICES.items() if hasattr(self, own)}
         for name, matrix in held.items():
             if (missing := len(self.wv.vectors) - len(matrix)) > 0:
@@ -236,7 +233,7 @@ class Word2Vec:
         compute_loss: bool = False,
         callbacks: Sequence[Any] = (),
     ) -> tuple[int, int]:
-        """The schedule follows the corpus as it is read, so it needs neither total."""
+        """Train on a corpus. The schedule follows it as it is read, so it needs neither total."""
         only(word_count=(word_count, 0))
         if epochs is None:
             raise ValueError("Give epochs, such as epochs=model.epochs.")
@@ -245,11 +242,11 @@ class Word2Vec:
         with self._reading(corpus_iterable, corpus_file) as corpus:
             return self._train(corpus, callbacks)
 
-    def _trainer(self, corpus: KeyedCorpus) -> Word2vecTrainer | None:
+    def _continuation(self, corpus: KeyedCorpus) -> Continuation | None:
         lockf = np.asarray(self.wv.vectors_lockf, float)
-        shares = np.resize(lockf, len(self.wv) * bool((lockf != 1).any()))
+        multipliers = np.resize(lockf, len(self.wv) * bool((lockf != 1).any()))
         rows, settings = {key: at for at, key in enumerate(self.wv.index_to_key)}, self._settings()
-        return trainer_from(self._matrices(), rows, self._counts(), shares, corpus, settings)
+        return continuation(self._matrices(), rows, self._counts(), multipliers, corpus, settings)
 
     def _train(self, corpus: KeyedCorpus, callbacks: Sequence[Any]) -> tuple[int, int]:
         def tell(event: str) -> None:
@@ -260,23 +257,24 @@ class Word2Vec:
             raise RuntimeError("There is no vocabulary. Call build_vocab, or lower min_count.")
         began, self.running_training_loss, epochs = time.perf_counter(), 0.0, self.epochs
         tell("on_train_begin")
-        trainer = self._trainer(corpus)
+        run = self._continuation(corpus)
         try:
             for done in range(1, epochs + 1) if callbacks else [epochs]:
                 tell("on_epoch_begin")
-                if trainer:
-                    self._run(trainer, done)
+                if run:
+                    self._run(run, done)
                 tell("on_epoch_end")
         finally:
             self._adopt({name: np.ascontiguousarray(m) for name, m in self._matrices().items()})
         self.train_count += 1
         self.total_train_time += time.perf_counter() - began
         tell("on_train_end")
-        return epochs * (trainer.tokens_kept() if trainer else 0), epochs * int(corpus.counts.sum())
+        return epochs * (run.trainer.tokens_kept() if run else 0), epochs * int(corpus.counts.sum())
 
-    def _run(self, trainer: Word2vecTrainer, epochs: int) -> None:
+    def _run(self, run: Continuation, epochs: int) -> None:
+        pipeline, trainer = run
         trainer.fill(self._matrices(), self.wv.subwords)  # a callback may have replaced them
-        trainer.run_epochs(ignore, epochs)
+        pipeline.fit(trainer, epochs)
         self._adopt(trainer.beside_vectors() | {"inputs": trainer.input_vectors()})
         if subwords := trainer.subwords():
             self.wv.subwords = subwords
@@ -300,7 +298,7 @@ class Word2Vec:
         return [(self.wv.index_to_key[row], chances[row]) for row in best_rows(chances, topn)]
 
     def stored(self) -> Stored:
-        kept = by_flag(splitting_flags(self._origin))
+        kept = by_flag(self._origin.rules.splitting)
         report = {"model": TrainSettings.model, "settings": self._settings().as_flags() | kept}
         attributes = {name: np.asarray(getattr(self, name)).tolist() for name in _SAVED}
         matrices = {name: m for name, m in self._matrices().items() if name != "inputs"}
@@ -310,12 +308,12 @@ class Word2Vec:
         return self.wv.stored(model)
 
     def save(self, fname_or_handle: FilePath, *_: Any, **pickling: Any) -> None:
-        """As one model file of fw2v's, whatever the arguments for pickling say."""
+        """Write one model file of fw2v's, whatever the arguments for pickling say."""
         io.export(os.fspath(fname_or_handle), self.stored(), "model")
 
     @classmethod
     def load(cls: type[Itself], fname: FilePath, mmap: str | None = None) -> Itself:
-        """Any model or checkpoint of word2vec, from `fw2v train` too."""
+        """Open any model or checkpoint of word2vec, from `fw2v train` too."""
         only(mmap=(mmap, "r", None))
         stored = io.read_vectors(os.fspath(fname))
         model, made = stored.model, cls()

@@ -8,9 +8,9 @@ from operator import itemgetter
 import duckdb
 
 from fw2v.settings.text import TextSettings
+from fw2v.settings.text_rules import TextRules
 from fw2v.system.scratch import scratch_folder
 from fw2v.system.streams import examples
-from fw2v.text.columns import Columns
 from fw2v.text.tables.database import Database, connected, fetched, refusal
 from fw2v.text.tables.opening import opened
 from fw2v.text.tables.ordering import order_of
@@ -23,19 +23,19 @@ log = logging.getLogger(__name__)
 def _load(
     database: Database,
     paths: Sequence[str],
-    columns: Columns,
+    rules: TextRules,
     names: Sequence[str],
     settings: TextSettings,
 ) -> None:
     """Fill the table `events` with `item` and `names`. A `rowid` is a row's place in the files."""
     database.execute(f"CREATE TABLE events (item VARCHAR, {' VARCHAR, '.join(names)} VARCHAR)")
-    fields = len(columns.fields)
+    fields = len(rules.columns.fields)
     items = [f"nullif(trim({field_value(at)}), '')" for at in range(fields)]
     item = items[0] if fields == 1 else f"nullif(concat_ws(chr(0), {', '.join(items)}), '')"
     others = (f"nullif(trim(text{fields + at}), '')" for at in range(len(names)))
     selection = ", ".join([item, *others])
     for path in paths:
-        with opened(database, path, columns, settings) as table:
+        with opened(database, path, rules, settings.encoding) as table:
             if table:
                 query = f"INSERT INTO events SELECT {selection} FROM ({table.query})"
                 database.execute(query, table.parameters)
@@ -46,11 +46,12 @@ def _count(database: Database, condition: str) -> int:
 
 
 def _grouped(
-    database: Database, paths: Sequence[str], columns: Columns, settings: TextSettings
+    database: Database, paths: Sequence[str], rules: TextRules, settings: TextSettings
 ) -> Iterator[str]:
+    columns = rules.columns
     keys = [f"key{at}" for at in range(len(columns.keys))]
     orders = {f"order{at}": name for at, name in enumerate(columns.orders)}
-    _load(database, paths, columns, [*keys, *orders], settings)
+    _load(database, paths, rules, [*keys, *orders], settings)
     usable = " AND ".join(f"{column} IS NOT NULL" for column in ("item", *keys))
     warn_of_empty(_count(database, f"NOT ({usable})"), [*columns.fields, *columns.keys])
     sort_keys, joins = ["first"], []
@@ -73,10 +74,10 @@ def _grouped(
         yield BETWEEN_TOKENS.join(map(itemgetter(1), group))
 
 
-def read_groups(paths: Sequence[str], columns: Columns, settings: TextSettings) -> Iterator[str]:
-    """Groups come in the order of their first rows, and ties within one in the files' order."""
+def read_groups(paths: Sequence[str], rules: TextRules, settings: TextSettings) -> Iterator[str]:
+    """Yield each group's items, in the order of the groups' first rows. Ties keep their order."""
     with scratch_folder() as folder, connected(settings.threads, folder) as database:
         try:
-            yield from _grouped(database, paths, columns, settings)
+            yield from _grouped(database, paths, rules, settings)
         except duckdb.Error as error:
             raise refusal(error, "the groups") from None

@@ -11,11 +11,10 @@ from typing import Any, NamedTuple
 import duckdb
 
 from fw2v.errors import Fw2vError
-from fw2v.settings.text import TextSettings
+from fw2v.settings.text_rules import Columns, TextRules
 from fw2v.system.handles import path_of
 from fw2v.system.scratch import readable_copy
 from fw2v.system.streams import input_name, is_stream, read_pieces
-from fw2v.text.columns import Columns
 from fw2v.text.files import as_utf8, without_nul
 from fw2v.text.tables.cleaning import Survey, plain_lines, without_half_characters
 from fw2v.text.tables.database import Database, refusal
@@ -152,18 +151,18 @@ def _columns(
 
 @contextlib.contextmanager
 def opened(
-    database: Database, path: str, columns: Columns, settings: TextSettings
+    database: Database, path: str, rules: TextRules, encoding: str
 ) -> Iterator[Table | None]:
-    """Give the query for the fields, the keys and the orders of `columns`, or None if empty."""
-    partitions = _partitions(path)
+    """Give the query for the fields, the keys and the orders of `rules`, or None if empty."""
+    columns, partitions = rules.columns, _partitions(path)
     in_file = [name for name in columns.names if not matches(name, list(partitions))]
-    with _scan_of(database, path, in_file, settings.encoding) as scan:
+    with _scan_of(database, path, in_file, encoding) as scan:
         if scan is None:
             yield None
             return
         with _explained(scan):
             scan.open()
-            yield _table(scan, _columns(scan, columns, partitions, settings.text_rules))
+            yield _table(scan, _columns(scan, columns, partitions, rules.version))
 
 
 def column_names(database: Database, path: str) -> list[str]:

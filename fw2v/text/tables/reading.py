@@ -4,8 +4,8 @@ import logging
 from collections.abc import Iterator, Sequence
 
 from fw2v.settings.text import TextSettings
+from fw2v.settings.text_rules import TextRules
 from fw2v.system.streams import examples
-from fw2v.text.columns import Columns
 from fw2v.text.tables.database import connected, fetched
 from fw2v.text.tables.opening import opened
 
@@ -43,12 +43,13 @@ def warn_of_empty(rows: int, columns: Sequence[str]) -> None:
 
 
 def read_fields(
-    paths: Sequence[str], columns: Columns, settings: TextSettings, keep_empty: bool
+    paths: Sequence[str], rules: TextRules, settings: TextSettings, keep_empty: bool
 ) -> Iterator[Value]:
-    empty, (value, are_lists) = 0, _joined_fields(len(columns.fields))
+    columns, empty = rules.columns, 0
+    value, are_lists = _joined_fields(len(columns.fields))
     with connected(settings.threads) as database:
         for number, path in enumerate(paths):
-            with opened(database, path, columns, settings) as table:
+            with opened(database, path, rules, settings.encoding) as table:
                 if table:
                     query = f"SELECT {value}, {number}, {are_lists} FROM ({table.query})"
                     for row in fetched(database.execute(query, table.parameters)):

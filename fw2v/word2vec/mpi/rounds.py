@@ -4,7 +4,6 @@ The schedule is cut into rounds, and the ranks divide a round's blocks by their 
 train one round, the main thread exchanges what the round before it changed.
 """
 
-import dataclasses
 import logging
 import math
 import time
@@ -53,7 +52,7 @@ def check_inputs(settings: TrainSettings, inputs: Iterable[str]) -> None:
 
 
 def block_owners(blocks: int, threads: Longs, seconds: Doubles) -> Longs:
-    """For each block, the rank that would end it soonest, given the `seconds` that one takes there.
+    """Return, for each block, the rank that would end it soonest, at its `seconds` a block.
 
     Every rank gets one first, so that its speed stays known.
     """
@@ -64,7 +63,7 @@ def block_owners(blocks: int, threads: Longs, seconds: Doubles) -> Longs:
 
 
 class Rounds(Strategy):
-    """Between calls of `hand_out`, every rank holds the same model and the same losses."""
+    """The strategy of an MPI job. Whenever it pauses, all ranks hold the same model and losses."""
 
     def __init__(self, cluster: Cluster, parameters: Word2vecParameters) -> None:
         self._cluster, self._parameters, self._rounds = cluster, parameters, 0
@@ -90,9 +89,11 @@ class Rounds(Strategy):
         length = self._round_length(trainer.schedule.steps, int(threads.sum()))
 
         def begin_round(blocks_in_it: int) -> tuple[list[Future[None]], list[Outcome]]:
-            dealt = zip(block_owners(length, threads, paces)[:blocks_in_it], blocks, strict=False)
+            assigned = zip(
+                block_owners(length, threads, paces)[:blocks_in_it], blocks, strict=False
+            )
             own, outcomes = (
-                [block for rank, block in dealt if rank == cluster.rank],
+                [block for rank, block in assigned if rank == cluster.rank],
                 list[Outcome](),
             )
             return dispatcher.give(iter(own), outcomes.append, math.inf), outcomes
@@ -111,13 +112,14 @@ class Rounds(Strategy):
                 watch()
                 (running, outcomes), ending = coming, pausing or trainer.finished
                 pausing = cluster.stopping(dispatcher.signalled) or any(late for _, late in reports)
-                reach = MAX_MERGE_NORM * trainer.schedule.rate(trainer.steps_done)
+                max_norm = MAX_MERGE_NORM * trainer.schedule.rate(trainer.steps_done)
                 for matrix in shared:
-                    matrix.exchange(reach, None if ending else self._rounds)
+                    matrix.exchange(max_norm, None if ending else self._rounds)
                 self._rounds += 1
 
 
 def rate_of_ranks(settings: TrainSettings, ranks: int) -> float:
+    """Return the starting learning rate for so many ranks. For one, it is `-alpha`."""
     power = _RATE_POWER / 2 if settings.cbow or settings.hs else _RATE_POWER
     rate = settings.alpha * math.pow(min(ranks, _MOST_RANKS_IN_RATE), power)
     if settings.maxn and not settings.cbow:
@@ -126,7 +128,7 @@ def rate_of_ranks(settings: TrainSettings, ranks: int) -> float:
 
 
 def warn_if_subwords_suffer(settings: TrainSettings, ranks: int) -> None:
-    """The rows of n-grams are shared so widely that combining the ranks' changes slows them."""
+    """Warn where merging the ranks' changes slows the n-grams' rows, which many words share."""
     slow = settings.cbow or settings.hs or settings.iter < _ENOUGH_EPOCHS
     if settings.maxn and slow and ranks > _FEW_RANKS:
         log.warning(
@@ -141,7 +143,4 @@ def train_in_rounds(trainer: Word2vecTrainer, cluster: Cluster) -> None:
     words = len(parameters.padded["inputs"])
     check_memory(words, settings.size, 2 * parameters.rows / words)
     warn_if_subwords_suffer(settings, cluster.size)
-    rate = rate_of_ranks(settings, cluster.size)
-    trainer.schedule = dataclasses.replace(trainer.schedule, alpha=rate)
-    parameters.suit_batches_to(rate)
     trainer.strategy = Rounds(cluster, parameters)

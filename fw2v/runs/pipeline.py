@@ -1,0 +1,100 @@
+"""The steps by which every model is made: check, choose, build, fit and report.
+
+`Run` takes them once and writes files, `Series` takes them many times on one reading of a corpus,
+and `fw2v.compat` builds and fits matrices that a program holds.
+"""
+
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from fw2v.engine.init import Pretrained
+from fw2v.engine.process_group import SINGLE_PROCESS, ProcessGroup
+from fw2v.engine.resuming import Checkpointer
+from fw2v.engine.trainer import Trainer
+from fw2v.formats.model import MODEL, Model
+from fw2v.progress import Listener, Stopwatch, ignore
+from fw2v.runs.registry import AnyRecipe, Ingredients, recipe_for
+from fw2v.runs.report import make_report
+from fw2v.settings.models import FitSettings
+from fw2v.settings.rules import Effect, as_typed, by_flag
+from fw2v.settings.text_rules import TextRules
+from fw2v.text.lists import rules_of_model
+from fw2v.text.spool import Spool
+from fw2v.text.vocabulary import Vocabulary, describe_corpus
+from fw2v.vectors.word_vectors import WordVectors
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Pipeline:
+    """The making of one model from a corpus that has been counted and encoded into `spool`."""
+
+    settings: FitSettings
+    spool: Spool
+    vocabulary: Vocabulary
+    init: Pretrained | None = None
+    listener: Listener = ignore
+    processes: ProcessGroup = SINGLE_PROCESS
+    checkpointer: Checkpointer | None = None
+    clock: Stopwatch = field(default_factory=Stopwatch)
+    chosen: dict[str, Any] = field(default_factory=dict)  # by -preset auto
+
+    @property
+    def recipe(self) -> AnyRecipe:
+        return recipe_for(self.settings)
+
+    def choose(self, announce: bool = True) -> None:
+        """Resolve the settings that `-preset auto` left open until the corpus was counted."""
+        if not self.settings.undecided():
+            return
+        stored = self.checkpointer and self.checkpointer.chosen
+        self.chosen = stored or self.recipe.choose(self.spool, self.vocabulary)
+        self.settings = self.settings.amended(self.chosen)
+        if announce:
+            log.info(f"-preset auto chose {as_typed(self.chosen)}")
+
+    def build(self) -> Trainer:
+        """Return an untrained model. Under MPI, first check that all ranks were given the same."""
+        settings, init, processes = self.settings, self.init, self.processes
+        with self.clock.phase(self.recipe.building_phase):
+            if processes.size > 1:
+                flags = settings.affecting(settings.as_flags(), Effect.DIRECT)
+                processes.check_agreement(
+                    {f"-{name}": value for name, value in flags.items()}
+                    | {"their corpus": describe_corpus(self.spool, self.vocabulary)}
+                    | {"-init": init and init.checksum}
+                )
+            plan = self.checkpointer.plan if self.checkpointer else None
+            parts = Ingredients(self.spool, self.vocabulary, init, self.listener, processes, plan)
+            trainer: Trainer = self.recipe.build(parts)
+        return trainer
+
+    def fit(self, trainer: Trainer, epochs: int | None = None) -> None:
+        """Train to the end, or until so many `epochs` are done."""
+        if self.checkpointer:
+            self.checkpointer.train(
+                trainer, self.vocabulary, self.settings, self.listener, self.clock
+            )
+            return
+        with self.clock.phase("training"):
+            if epochs is None:
+                trainer.run(self.listener)
+            else:
+                trainer.run_epochs(self.listener, epochs)
+
+    def report(self, trainer: Trainer, rules: TextRules, files: Mapping[str, Any]) -> WordVectors:
+        """Return the trained vectors. Their model holds the report, in which `files` are listed."""
+        words, init = self.vocabulary.words, self.init
+        losses = trainer.mean_losses()
+        report = make_report(files, self.settings, self.vocabulary, self.spool.tokens, losses)
+        report |= trainer.strategy.findings() | self.recipe.findings(trainer)
+        report |= {"chosen": by_flag(self.chosen)} if self.chosen else {}
+        counts = self.vocabulary.counts.copy()
+        if init and init.counts is not None and words[: len(init.words)] == init.words:
+            counts[: len(init.words)] += init.counts
+        parts = counts, trainer.beside_vectors(), trainer.subwords()
+        model = Model(MODEL, report, rules_of_model(rules, words), *parts, centre=trainer.centre())
+        return WordVectors(words, trainer.vectors(), model)

@@ -1,0 +1,165 @@
+"""`TextRules`: all that decides which tokens a text gives. A `Source` and a `Model` each hold one."""
+
+import hashlib
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+from fw2v.errors import Fw2vError
+from fw2v.settings.files import LayoutFiles
+from fw2v.settings.text import TEXT_RULES, TEXT_RULES_UNRECORDED, TextSettings
+from fw2v.system.streams import input_name, read_text_lines, typed_text
+
+PHRASES_VERSION = 1
+REMARK_LINE = re.compile(r"#\s")
+VERSION_LINE = re.compile(r"# fw2v phrases, version (\d{1,9})\b")
+PASS_LINE = re.compile(r"# pass \d+\s*", re.IGNORECASE)
+
+_FLAGS = "-field", "-group-by", "-order-by"
+
+OneOrMore = str | Sequence[str]
+
+
+def _several(names: OneOrMore | None) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else tuple(names or ())
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The names given to `-field`, `-group-by` and `-order-by`. With none, it is false."""
+
+    fields: tuple[str, ...] = ()
+    keys: tuple[str, ...] = ()
+    orders: tuple[str, ...] = ()
+    date_order: str | None = None
+
+    @classmethod
+    def of(cls, files: LayoutFiles) -> "Columns":
+        fields, keys, orders = (
+            tuple(map(typed_text, _several(names)))
+            for names in (files.field, files.group_by, files.order_by)
+        )
+        return cls(fields, keys, orders, files.date_order)
+
+    @classmethod
+    def from_record(cls, rules: Mapping[str, Any]) -> "Columns":
+        """Return the columns that `record` put into a model's rules."""
+        fields, keys, orders = map(_several, [*rules.get("columns", ()), None, None, None][:3])
+        return cls(fields, keys, orders, rules.get("date_order"))
+
+    def __bool__(self) -> bool:
+        return bool(self.fields)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.fields + self.keys + self.orders
+
+    def _by_flag(self) -> dict[str, OneOrMore]:
+        given = zip(_FLAGS, (self.fields, self.keys, self.orders), strict=True)
+        return {flag: own[0] if len(own) == 1 else list(own) for flag, own in given if own}
+
+    def record(self) -> dict[str, Any]:
+        """Return their part of a model's rules."""
+        dates = {"date_order": self.date_order} if self.date_order else {}
+        return {"columns": list(self._by_flag().values()), **dates}
+
+    def flags(self) -> dict[str, OneOrMore]:
+        """Return the values by flag, with a list for a flag that is repeated."""
+        return self._by_flag() | ({"-date-order": self.date_order} if self.date_order else {})
+
+    def __str__(self) -> str:
+        return " ".join(f"{flag} {x}" for flag, own in self.flags().items() for x in _several(own))
+
+
+class WordList(NamedTuple):
+    """The lines of a file of stop words or phrases, each with its number."""
+
+    path: str
+    lines: list[tuple[int, str]]
+
+    @classmethod
+    def read(cls, path: str | None) -> "WordList | None":
+        if path is None:
+            return None
+        lines = list(read_text_lines(path))
+        versions = (int(found[1]) for _, line in lines if (found := VERSION_LINE.match(line)))
+        if max(versions, default=0) > PHRASES_VERSION:
+            name = input_name(path)
+            raise Fw2vError(f"{name} has a newer format than this fw2v reads. Upgrade fw2v.")
+        return cls(path, lines)
+
+    @property
+    def digest(self) -> str:
+        """A hash of the entries, which remark lines and line ends do not change."""
+        kept = (
+            x.strip() for _, x in self.lines if PASS_LINE.fullmatch(x) or not REMARK_LINE.match(x)
+        )
+        return hashlib.sha256("\n".join(kept).encode()).hexdigest()
+
+
+@dataclass(frozen=True)
+class TextRules:
+    """The values of the reading flags, with the content of their lists."""
+
+    tokenize: str = "none"
+    lowercase: bool = False
+    version: int = TEXT_RULES
+    unit: str = "line"
+    columns: Columns = Columns()
+    stopwords: WordList | None = None
+    phrases: WordList | None = None
+
+    @classmethod
+    def of(cls, files: LayoutFiles, settings: TextSettings) -> "TextRules":
+        """Return the rules that the flags give."""
+        stopwords, phrases = map(WordList.read, (files.stopwords, files.phrases))
+        layout = cls(
+            unit=files.unit, columns=Columns.of(files), stopwords=stopwords, phrases=phrases
+        )
+        return layout.with_splitting(settings)
+
+    @classmethod
+    def from_record(cls, record: Mapping[str, Any]) -> "TextRules":
+        """Return the rules in the record of a model or a checkpoint."""
+        rules, flags = record.get("rules", {}), record.get("settings", {})
+        version = (TEXT_RULES_UNRECORDED | flags)["text-rules"] if flags else TEXT_RULES
+        if version > TEXT_RULES:
+            raise Fw2vError("The model reads text by newer rules than this fw2v has. Upgrade fw2v.")
+        stopwords, phrases = (
+            WordList(f"the model's {name}", list(enumerate(rules[name], 1)))
+            if name in rules
+            else None
+            for name in ("stopwords", "phrases")
+        )
+        splitting = flags.get("tokenize", "none"), bool(flags.get("lowercase")), version
+        return cls(
+            *splitting, rules.get("unit", "line"), Columns.from_record(rules), stopwords, phrases
+        )
+
+    def record(self) -> dict[str, Any]:
+        """Return the `rules` of a stored record. Its `settings` hold the `splitting`."""
+        lists = {"stopwords": self.stopwords, "phrases": self.phrases}
+        lines = {name: [line for _, line in own.lines] for name, own in lists.items() if own}
+        return {"unit": self.unit, **self.columns.record(), **lines}
+
+    @property
+    def splitting(self) -> dict[str, Any]:
+        """The rules that split and spell words, by the names of their settings."""
+        return {"tokenize": self.tokenize, "lowercase": self.lowercase, "text_rules": self.version}
+
+    def with_splitting(self, settings: TextSettings) -> "TextRules":
+        tokenize, lowercase, version = settings.tokenize, settings.lowercase, settings.text_rules
+        return replace(self, tokenize=tokenize, lowercase=lowercase, version=version)
+
+    def with_lists_of(self, model: "TextRules") -> "TextRules":
+        """Return these rules with the lists of a `model` wherever none was given."""
+        stopwords, phrases = self.stopwords or model.stopwords, self.phrases or model.phrases
+        return replace(self, stopwords=stopwords, phrases=phrases)
+
+    def layout_flags(self) -> dict[str, Any]:
+        """Return the layout by flag, without defaults, and with a digest in place of each list."""
+        flags: dict[str, Any] = self.columns.flags()
+        lists = {"-stopwords": self.stopwords, "-phrases": self.phrases}
+        flags |= {name: listed.digest for name, listed in lists.items() if listed}
+        return flags if self.unit == "line" else flags | {"-unit": self.unit}
