@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fw2v.compute.addresses import address, addresses_at
 from fw2v.compute.jit import helper, kernel
-from fw2v.compute.simd import address, addresses_at
 from fw2v.sgd.architectures import (
     Architecture,
     WindowGroup,

@@ -12,8 +12,8 @@ from measuring import FW2V, GENSIM, MAIN_JOB, compile_kernels, measure
 from results import keep
 
 import fw2v
+from fw2v.compute.cpu import CACHE_LINE
 from fw2v.compute.memory import row_stride
-from fw2v.compute.simd import CACHE_LINE
 from fw2v.settings.models import TrainSettings
 from fw2v.sgd.hot_rows import HOT_ROWS
 from fw2v.sgd.windows import keep_thresholds

@@ -13,7 +13,7 @@ import numba
 from numba.core import event
 
 import fw2v
-from fw2v.compute import simd
+from fw2v.compute import cpu
 from fw2v.compute.cache import Entries
 from fw2v.errors import Fw2vError
 
@@ -57,7 +57,7 @@ def _fingerprint(module: str) -> str:
     Numba notices only edits to the file that defines a kernel, yet it freezes the helpers and
     constants that the file imports.
     """
-    target = (simd.LANES, simd.CPU_NAME, simd.CPU_FEATURES, numba.__version__)
+    target = (cpu.LANES, cpu.CPU_NAME, cpu.CPU_FEATURES, numba.__version__)
     digest = hashlib.sha256(repr((target, numba.config.BOUNDSCHECK)).encode())
     for name in sorted(_dependencies(module)):
         digest.update(_source(name))

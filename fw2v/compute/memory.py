@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fw2v.compute.simd import CACHE_LINE, LANES
+from fw2v.compute.cpu import CACHE_LINE, LANES
 from fw2v.errors import Fw2vError
 from fw2v.system import machine
 from fw2v.system.pages import HUGE_PAGE, zero_pages

@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fw2v.compute.addresses import address, prefetch
+from fw2v.compute.cpu import CACHE_LINE
 from fw2v.compute.jit import helper, kernel
-from fw2v.compute.simd import CACHE_LINE, address, prefetch
 from fw2v.types import LINE_END, Ids, Longs, Records
 
 UNIT = 2.0**-24

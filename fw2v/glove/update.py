@@ -13,18 +13,12 @@ from typing import Any
 
 import numpy as np
 
+from fw2v.compute.addresses import address, prefetch
+from fw2v.compute.cpu import CACHE_LINE, LANES
+from fw2v.compute.elementwise import inverse_root
 from fw2v.compute.jit import helper, kernel
-from fw2v.compute.simd import (
-    CACHE_LINE,
-    LANES,
-    address,
-    inverse_root,
-    lane_sum,
-    load,
-    prefetch,
-    store,
-    zeros,
-)
+from fw2v.compute.reductions import lane_sum
+from fw2v.compute.tiles import load, store, zeros
 from fw2v.types import Floats, Ids, Records
 
 _AHEAD = 4  # pairs

@@ -14,9 +14,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from threadpoolctl import threadpool_limits
 
+from fw2v.compute.cpu import LANES
 from fw2v.compute.memory import check_memory
 from fw2v.compute.random import fill_uniform, random_key
-from fw2v.compute.simd import LANES
 from fw2v.engine.dispatcher import BlockTrainer
 from fw2v.engine.init import Pretrained
 from fw2v.engine.schedule import Block, Schedule

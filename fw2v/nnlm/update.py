@@ -2,8 +2,11 @@
 
 import numpy as np
 
+from fw2v.compute.addresses import address
+from fw2v.compute.cpu import LANES
+from fw2v.compute.elementwise import LOG2_E, clip, exp2
 from fw2v.compute.jit import kernel
-from fw2v.compute.simd import LANES, LOG2_E, address, clip, exp2, load, store
+from fw2v.compute.tiles import load, store
 from fw2v.types import Floats, Ids
 
 _MAX_EXPONENT = 80.0  # so that a sum of odds is finite; only a diverged model gets there

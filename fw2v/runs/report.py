@@ -9,7 +9,7 @@ from importlib.metadata import version
 from typing import Any
 
 from fw2v import __version__
-from fw2v.compute import simd
+from fw2v.compute import cpu
 from fw2v.settings.files import RunFiles
 from fw2v.settings.models import FitSettings
 from fw2v.system import machine
@@ -43,7 +43,7 @@ def make_report(
         "machine": {
             "cpu": machine.cpu_model(),
             "cores": machine.usable_cores(),
-            "lanes": simd.LANES,
+            "lanes": cpu.LANES,
             "memory_bytes": machine.usable_memory(),
             "system": platform.platform(),
         },

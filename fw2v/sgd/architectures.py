@@ -11,18 +11,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fw2v.compute.addresses import address
+from fw2v.compute.cpu import LANES
 from fw2v.compute.jit import helper, macro
-from fw2v.compute.simd import (
-    HALF,
-    LANES,
-    add_rows,
-    add_to,
-    address,
-    load,
-    load_upright,
-    store,
-    zeros,
-)
+from fw2v.compute.reductions import add_rows
+from fw2v.compute.tiles import HALF, add_to, load, load_upright, store, zeros
 from fw2v.sgd.hot_rows import Rows, row_address
 from fw2v.sgd.update import MAX_GROUP, Addresses, Batch, Inputs
 from fw2v.sgd.windows import Windows, span

@@ -9,9 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fw2v.compute.addresses import address
+from fw2v.compute.cpu import LANES
 from fw2v.compute.jit import helper
 from fw2v.compute.memory import aligned_zeros
-from fw2v.compute.simd import LANES, address, lane_sum, load, store, zeros
+from fw2v.compute.reductions import lane_sum
+from fw2v.compute.tiles import load, store, zeros
 from fw2v.types import Doubles, Floats
 
 SHARDS = 16  # parts of a round, in a repeatable run

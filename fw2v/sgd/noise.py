@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from fw2v.compute.addresses import address, prefetch
 from fw2v.compute.jit import kernel
 from fw2v.compute.memory import zeros_on_huge_pages
 from fw2v.compute.random import CERTAIN, random_halves
-from fw2v.compute.simd import address, prefetch
 from fw2v.types import Doubles, Ids, Longs, Thresholds
 
 

@@ -11,20 +11,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fw2v.compute.addresses import address, addresses_at
+from fw2v.compute.elementwise import LOG2_E, clip, exp2
 from fw2v.compute.jit import helper
 from fw2v.compute.memory import aligned_zeros
-from fw2v.compute.simd import (
-    HALF,
-    LOG2_E,
-    add_to,
-    address,
-    addresses_at,
-    clip,
-    exp2,
-    load,
-    side_by_side,
-    store,
-)
+from fw2v.compute.tiles import HALF, add_to, load, side_by_side, store
 from fw2v.sgd.update import (
     ERRORS,
     MAX_BATCH,

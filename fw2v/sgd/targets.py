@@ -8,8 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fw2v.compute.addresses import address, prefetch
+from fw2v.compute.cpu import CACHE_LINE
 from fw2v.compute.jit import helper
-from fw2v.compute.simd import CACHE_LINE, HALF, address, prefetch
+from fw2v.compute.tiles import HALF
 from fw2v.sgd.hot_rows import Rows, row_address
 from fw2v.sgd.huffman import Paths
 from fw2v.sgd.noise import draw_noise

@@ -19,30 +19,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fw2v.compute.addresses import address, addresses_at, prefetch
+from fw2v.compute.cpu import CACHE_LINE, LANES, NEON
+from fw2v.compute.elementwise import LOG2_E, clip, exp2, log, zero_below
 from fw2v.compute.jit import helper, macro
 from fw2v.compute.memory import aligned_zeros
-from fw2v.compute.simd import (
-    CACHE_LINE,
+from fw2v.compute.reductions import add_rows, lane_sum, row_sums
+from fw2v.compute.tiles import (
     HALF,
-    LANES,
-    LOG2_E,
-    NEON,
     add_products,
-    add_rows,
     add_to,
-    address,
-    addresses_at,
-    clip,
-    exp2,
-    lane_sum,
     load,
     load_upright,
-    log,
-    prefetch,
-    row_sums,
     side_by_side,
     store,
-    zero_below,
     zeros,
 )
 from fw2v.types import Floats, Longs

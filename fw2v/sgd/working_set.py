@@ -11,23 +11,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fw2v.compute.addresses import address, addresses_at, prefetch, prefetch_far
 from fw2v.compute.bits import trailing_zeros
+from fw2v.compute.cpu import CACHE_LINE, LANES
 from fw2v.compute.jit import helper, kernel
 from fw2v.compute.memory import aligned_zeros
-from fw2v.compute.simd import (
-    CACHE_LINE,
-    LANES,
-    add_rows,
-    add_to,
-    address,
-    addresses_at,
-    lane_sum,
-    load,
-    prefetch,
-    prefetch_far,
-    store,
-    zeros,
-)
+from fw2v.compute.reductions import add_rows, lane_sum
+from fw2v.compute.tiles import add_to, load, store, zeros
 from fw2v.sgd.update import add_scaled, clear
 from fw2v.sgd.windows import Windows, span
 from fw2v.types import Doubles, Floats, Ids, Longs

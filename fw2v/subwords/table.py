@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from fw2v.compute.addresses import address, prefetch
+from fw2v.compute.cpu import CACHE_LINE
 from fw2v.compute.jit import kernel
 from fw2v.compute.memory import flat_view
-from fw2v.compute.simd import CACHE_LINE, address, prefetch
 from fw2v.subwords.hashing import Spellings, hashes_of
 from fw2v.subwords.scheme import Scheme
 from fw2v.system import machine

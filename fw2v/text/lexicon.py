@@ -6,9 +6,9 @@ finds its line full, is simply not known here, and takes the slower way through 
 
 import numpy as np
 
+from fw2v.compute.addresses import address, prefetch
 from fw2v.compute.jit import helper, kernel
 from fw2v.compute.memory import zeros_on_huge_pages
-from fw2v.compute.simd import address, prefetch
 from fw2v.text.tokenizer import UNKNOWN, WordTable
 from fw2v.types import Bytes, Ids, Longs
 

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fw2v.compute.addresses import address, prefetch
 from fw2v.compute.bits import BITS, bytes_between, trailing_zeros
 from fw2v.compute.jit import helper, kernel
-from fw2v.compute.simd import address, prefetch
 from fw2v.types import LINE_END, Bytes, Ids, Longs, Thresholds
 
 MAX_TOKEN_BYTES = 1000

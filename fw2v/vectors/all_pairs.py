@@ -12,9 +12,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fw2v.compute.addresses import address
+from fw2v.compute.cpu import LANES, NEON
 from fw2v.compute.jit import helper, kernel
 from fw2v.compute.memory import aligned_zeros
-from fw2v.compute.simd import LANES, NEON, address, any_above, load, load_upright, store, zeros
+from fw2v.compute.reductions import any_above
+from fw2v.compute.tiles import load, load_upright, store, zeros
 from fw2v.types import Floats, Ids
 from fw2v.vectors.cosines import inverses, lengths
 

@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fw2v.compute.addresses import address, prefetch
+from fw2v.compute.cpu import CACHE_LINE
 from fw2v.compute.jit import kernel
 from fw2v.compute.memory import flat_view
-from fw2v.compute.simd import CACHE_LINE, address, prefetch
 from fw2v.formats.archive import row_slices
 from fw2v.types import LINE_END, Doubles, Floats, Ids, Longs
 from fw2v.vectors.cosines import units

@@ -5,8 +5,8 @@ import math
 
 import numpy as np
 
+from fw2v.compute.cpu import CACHE_LINE
 from fw2v.compute.random import random_key, shuffled
-from fw2v.compute.simd import CACHE_LINE
 from fw2v.kernels import Segment, longest_piece
 from fw2v.sgd.hot_rows import MAX_MERGE_NORM, SHARDS, Rows
 from fw2v.sgd.targets import LogisticLoss, Targets

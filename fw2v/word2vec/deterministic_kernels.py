@@ -7,9 +7,9 @@ writes, so any thread may take any. Those that wait for their own block's turn t
 
 from typing import NamedTuple
 
+from fw2v.compute.addresses import address
 from fw2v.compute.atomics import claim, count_at, give_way, raise_count
 from fw2v.compute.jit import helper, kernel
-from fw2v.compute.simd import address
 from fw2v.kernels import Segment, count_pieces, piece_of, train_logistic
 from fw2v.sgd.architectures import Architecture
 from fw2v.sgd.hot_rows import SHARDS

@@ -9,19 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fw2v.compute.addresses import address, prefetch
+from fw2v.compute.cpu import CACHE_LINE, LANES
 from fw2v.compute.jit import helper, kernel
 from fw2v.compute.memory import aligned_zeros, zeros_on_huge_pages
-from fw2v.compute.simd import (
-    CACHE_LINE,
-    LANES,
-    add_to,
-    address,
-    lane_sum,
-    load,
-    prefetch,
-    store,
-    zeros,
-)
+from fw2v.compute.reductions import lane_sum
+from fw2v.compute.tiles import add_to, load, store, zeros
 from fw2v.sgd.hot_rows import MAX_MERGE_NORM, SHARDS, Rows, merge_factor
 from fw2v.sgd.huffman import Paths
 from fw2v.sgd.noise import draw_noise

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from fw2v.compute import simd
+from fw2v.compute import cpu
 
 TESTS = Path(__file__).parents[1]
 
@@ -24,7 +24,7 @@ def passes(selection, **env):
 
 
 @pytest.mark.early
-@pytest.mark.parametrize("lanes", sorted({4, 8, 16} - {simd.LANES}))
+@pytest.mark.parametrize("lanes", sorted({4, 8, 16} - {cpu.LANES}))
 def test_every_model_at_the_other_register_widths(lanes):
     places = [
         "test_kernels.py",

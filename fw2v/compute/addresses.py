@@ -1,0 +1,69 @@
+"""Raw addresses and prefetching, for kernels.
+
+Kernels name memory by address, so one kernel serves a matrix row and a scratch row alike. Nothing
+checks bounds here.
+"""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+
+from fw2v.compute.codegen import INT, Typed, forbid_unrolling, primitive, vector_pointers
+
+
+@primitive
+def address(_: Any, array: Any, index: Any) -> Typed:
+    """Where `array[index]` starts."""
+
+    def emit(context: Any, builder: Any, call: Any, args: Any) -> Any:
+        forbid_unrolling(builder)
+        fields = context.make_array(array)(context, builder, args[0])
+        offset = builder.mul(args[1], builder.extract_value(fields.strides, 0))
+        return builder.add(builder.ptrtoint(fields.data, offset.type), offset)
+
+    return types.intp(array, types.intp), emit
+
+
+@primitive
+def addresses_at(_: Any, start: Any, count: Any) -> Typed | None:
+    """A tuple of the `count` addresses that are stored from `start` on."""
+    if not isinstance(count, types.IntegerLiteral):
+        return None
+
+    def emit(context: Any, builder: Any, call: Any, args: Any) -> Any:
+        stored = context.get_value_type(call.return_type).as_pointer()
+        return builder.load(builder.inttoptr(args[0], stored))
+
+    return types.UniTuple(types.intp, count.literal_value)(types.intp, count), emit
+
+
+def _fetch_lines(builder: Any, rows: Any, column: Any, to_write: bool, level: int) -> None:
+    kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, INT, INT, INT])
+    function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    for at in vector_pointers(builder, rows, column, 1):
+        line = builder.bitcast(at, cgutils.voidptr_t)
+        builder.call(function, [line, INT(int(to_write)), INT(4 - level), INT(1)])
+
+
+@primitive
+def prefetch(_: Any, rows: Any, column: Any, to_write: Any) -> Typed | None:
+    """Start fetching the cache line at `column` of each row."""
+    if not isinstance(to_write, types.BooleanLiteral):
+        return None
+
+    def emit(context: Any, builder: Any, call: Any, args: Any) -> None:
+        _fetch_lines(builder, args[0], args[1], to_write.literal_value, level=1)
+
+    return types.void(rows, types.intp, to_write), emit
+
+
+@primitive
+def prefetch_far(_: Any, rows: Any, column: Any) -> Typed:
+    """Only into the second-level cache, which can wait for more lines at once."""
+
+    def emit(context: Any, builder: Any, call: Any, args: Any) -> None:
+        _fetch_lines(builder, args[0], args[1], False, level=2)
+
+    return types.void(rows, types.intp), emit

@@ -1,0 +1,90 @@
+"""Reductions of a tile over its rows or its lanes."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+
+from fw2v.compute.codegen import (
+    FLOAT,
+    FUSABLE,
+    Typed,
+    call_intrinsic,
+    concatenate,
+    constant,
+    primitive,
+    shuffle,
+)
+from fw2v.compute.tiles import HALF, Tile, broadcast
+
+
+@primitive
+def add_rows(_: Any, tile: Tile) -> Typed:
+    """One row: the sum of all."""
+
+    def emit(context: Any, builder: Any, call: Any, args: Any) -> Any:
+        total, *rows = cgutils.unpack_tuple(builder, args[0])
+        for row in rows:
+            total = builder.fadd(total, row, flags=FUSABLE)
+        return cgutils.pack_array(builder, [total])
+
+    return Tile(1, tile.lanes)(tile), emit
+
+
+def _fold_pairs(builder: Any, vectors: list[Any], unit: int, span: int) -> list[Any]:
+    """Halve the list: within each `span` of lanes, add neighbouring runs of `unit` lanes."""
+    lanes = vectors[0].type.count
+    evens = [
+        source + group + lane
+        for group in range(0, lanes, span)
+        for source in (0, lanes)
+        for lane in range(span)
+        if lane // unit % 2 == 0
+    ]
+    odds = [lane + unit for lane in evens]
+    return [
+        builder.fadd(shuffle(builder, left, right, evens), shuffle(builder, left, right, odds))
+        for left, right in zip(vectors[::2], vectors[1::2], strict=True)
+    ]
+
+
+@primitive
+def row_sums(_: Any, tile: Tile, groups: Any) -> Typed | None:
+    """One row: the sums of the first group of rows from lane 0, and of any second from HALF."""
+    if not isinstance(groups, types.IntegerLiteral):
+        return None
+
+    def emit(context: Any, builder: Any, call: Any, args: Any) -> Any:
+        rows, middle = cgutils.unpack_tuple(builder, args[0]), tile.rows // groups.literal_value
+        padding = [constant(0, tile.lanes)] * HALF
+        vectors = (rows[:middle] + padding)[:HALF] + (rows[middle:] + padding)[:HALF]
+        # Shuffles within 128 bits are the cheap ones, so they go first, while vectors are many.
+        for _ in range(2):
+            vectors = _fold_pairs(builder, vectors, unit=1, span=4)
+        while len(vectors) * tile.lanes > 2 * HALF:
+            vectors = _fold_pairs(builder, vectors, unit=4, span=tile.lanes)
+        while len(vectors) > 1:
+            vectors = [concatenate(builder, *vectors[k : k + 2]) for k in range(0, len(vectors), 2)]
+        return cgutils.pack_array(builder, vectors)
+
+    return Tile(1, 2 * HALF)(tile, groups), emit
+
+
+@primitive
+def lane_sum(_: Any, row: Tile) -> Typed:
+    def emit(context: Any, builder: Any, call: Any, args: Any) -> Any:
+        operands = [FLOAT(-0.0), builder.extract_value(args[0], 0)]
+        return call_intrinsic(builder, "vector.reduce.fadd", FLOAT, operands, "reassoc")
+
+    return types.float32(row), emit
+
+
+@primitive
+def any_above(_: Any, row: Tile, limit: Any) -> Typed:
+    def emit(context: Any, builder: Any, call: Any, args: Any) -> Any:
+        bound = broadcast(context, builder, args[1], limit, row)[0]
+        above = builder.fcmp_ordered(">", builder.extract_value(args[0], 0), bound)
+        return cgutils.is_not_null(builder, builder.bitcast(above, ir.IntType(row.lanes)))
+
+    return types.boolean(row, limit), emit
