@@ -1,4 +1,4 @@
-"""The weight of a pair of words, by their distance."""
+"""The fuzzy weight of a pair of words, by their distance: the paper's equation (8)."""
 
 import numpy as np
 
@@ -8,7 +8,11 @@ from fw2v.types import Doubles
 
 
 def weight_at(distances: Doubles, settings: WeightSettings) -> Doubles:
-    """Equation (8), G(d) = exp(-d² / 2σ²). Without a σ², each model's own weight."""
+    """Return the fuzzy weight G(d) = exp(-d² / 2σ²) of each distance d: equation (8).
+
+    The paper prints it without the exp, but describes a Gaussian. Without a σ², return the model's
+    usual weight: 1 / d for GloVe, and 1 for word2vec.
+    """
     if settings.sigma2 is not None:
         with np.errstate(over="ignore"):
             return np.exp(-(distances**2) / (2 * settings.sigma2))
@@ -18,7 +22,7 @@ def weight_at(distances: Doubles, settings: WeightSettings) -> Doubles:
 
 
 def distance_weights(settings: WeightSettings, smallest: float = 0) -> Doubles:
-    """The weight of each distance from 0 to `-window`, with 0 for any below `smallest`."""
+    """Return the weight of each distance from 0 to `-window`, with 0 for any below `smallest`."""
     weights = weight_at(np.arange(settings.window + 1, dtype=np.float64), settings)
     if weights[1] < smallest:
         raise SettingError(f"-sigma2 {settings.sigma2:g} gives every pair a weight of 0. Raise it.")

@@ -1,1 +1,1 @@
-"""What kernels are made of: SIMD tiles, compilation, aligned memory and random numbers."""
+"""The building blocks of kernels: SIMD tiles, compilation, aligned memory and random numbers."""

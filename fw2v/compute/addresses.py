@@ -15,7 +15,7 @@ from fw2v.compute.codegen import INT, Typed, forbid_unrolling, primitive, vector
 
 @primitive
 def address(_: Any, array: Any, index: Any) -> Typed:
-    """Where `array[index]` starts."""
+    """Return the address at which `array[index]` starts."""
 
     def emit(context: Any, builder: Any, call: Any, args: Any) -> Any:
         forbid_unrolling(builder)
@@ -28,7 +28,7 @@ def address(_: Any, array: Any, index: Any) -> Typed:
 
 @primitive
 def addresses_at(_: Any, start: Any, count: Any) -> Typed | None:
-    """A tuple of the `count` addresses that are stored from `start` on."""
+    """Return a tuple of the `count` addresses that are stored from `start` on."""
     if not isinstance(count, types.IntegerLiteral):
         return None
 
@@ -39,7 +39,7 @@ def addresses_at(_: Any, start: Any, count: Any) -> Typed | None:
     return types.UniTuple(types.intp, count.literal_value)(types.intp, count), emit
 
 
-def _fetch_lines(builder: Any, rows: Any, column: Any, to_write: bool, level: int) -> None:
+def _prefetch_lines(builder: Any, rows: Any, column: Any, to_write: bool, level: int) -> None:
     kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, INT, INT, INT])
     function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
     for at in vector_pointers(builder, rows, column, 1):
@@ -54,16 +54,16 @@ def prefetch(_: Any, rows: Any, column: Any, to_write: Any) -> Typed | None:
         return None
 
     def emit(context: Any, builder: Any, call: Any, args: Any) -> None:
-        _fetch_lines(builder, args[0], args[1], to_write.literal_value, level=1)
+        _prefetch_lines(builder, args[0], args[1], to_write.literal_value, level=1)
 
     return types.void(rows, types.intp, to_write), emit
 
 
 @primitive
 def prefetch_far(_: Any, rows: Any, column: Any) -> Typed:
-    """Only into the second-level cache, which can wait for more lines at once."""
+    """Prefetch only into the second-level cache, which can wait for more lines at once."""
 
     def emit(context: Any, builder: Any, call: Any, args: Any) -> None:
-        _fetch_lines(builder, args[0], args[1], False, level=2)
+        _prefetch_lines(builder, args[0], args[1], False, level=2)
 
     return types.void(rows, types.intp), emit

@@ -1,6 +1,6 @@
-"""Counters that threads share inside a kernel, named by the address of a 64-bit integer.
+"""Atomic counters that threads share inside a kernel, named by the address of a 64-bit integer.
 
-Whatever a thread wrote before it raised a counter is seen by one that reads the new count.
+Whatever a thread wrote before it added to a counter is seen by one that reads the new count.
 """
 
 import os
@@ -19,7 +19,7 @@ def _counter(builder: Any, at: Any) -> Any:
 
 
 @intrinsic
-def count_at(_: Any, at: Any) -> Any:
+def atomic_load(_: Any, at: Any) -> Any:
     def emit(context: Any, builder: Any, call: Any, args: Any) -> Any:
         return builder.load_atomic(_counter(builder, args[0]), "acquire", 8)
 
@@ -27,7 +27,7 @@ def count_at(_: Any, at: Any) -> Any:
 
 
 @intrinsic
-def raise_count(_: Any, at: Any, by: Any) -> Any:
+def atomic_add(_: Any, at: Any, by: Any) -> Any:
     def emit(context: Any, builder: Any, call: Any, args: Any) -> None:
         builder.atomic_rmw("add", _counter(builder, args[0]), args[1], "acq_rel")
 
@@ -35,20 +35,22 @@ def raise_count(_: Any, at: Any, by: Any) -> Any:
 
 
 @intrinsic
-def claim(_: Any, at: Any, count: Any) -> Any:
-    """Raise a counter by one, unless it has left `count`. Returns whether this thread did."""
+def compare_and_increment(_: Any, at: Any, expected: Any) -> Any:
+    """Add 1 to a counter if it still holds `expected`, and return whether this thread did."""
 
     def emit(context: Any, builder: Any, call: Any, args: Any) -> Any:
-        raised = builder.add(args[1], args[1].type(1))
-        swap = builder.cmpxchg(_counter(builder, args[0]), args[1], raised, "acq_rel", "acquire")
+        incremented = builder.add(args[1], args[1].type(1))
+        swap = builder.cmpxchg(
+            _counter(builder, args[0]), args[1], incremented, "acq_rel", "acquire"
+        )
         return builder.extract_value(swap, 1)
 
     return types.boolean(types.intp, types.int64), emit
 
 
 @intrinsic
-def give_way(_: Any) -> Any:
-    """Offer the core to a thread that has none."""
+def yield_thread(_: Any) -> Any:
+    """Offer this core to another thread that is ready to run."""
 
     def emit(context: Any, builder: Any, call: Any, args: Any) -> None:
         kind = ir.FunctionType(ir.IntType(32), [])

@@ -1,4 +1,4 @@
-"""Sets of up to 64 things, as the bits of one integer."""
+"""Bit sets of up to 64 members, each held in one integer."""
 
 from typing import Any
 
@@ -20,7 +20,7 @@ def trailing_zeros(_: Any, bits: Any) -> Any:
 
 @intrinsic(prefer_literal=True)
 def bytes_between(_: Any, start: Any, low: Any, high: Any) -> Any:
-    """Which of the BITS bytes from the address `start` on are from `low` to `high`."""
+    """Return a mask of the BITS bytes at address `start`, set where `low` <= byte <= `high`."""
     if not isinstance(low, types.IntegerLiteral) or not isinstance(high, types.IntegerLiteral):
         return None
 
@@ -28,7 +28,7 @@ def bytes_between(_: Any, start: Any, low: Any, high: Any) -> Any:
         kind = ir.VectorType(ir.IntType(8), BITS)
         loaded = builder.load(builder.inttoptr(args[0], kind.as_pointer()), align=1)
         above = builder.sub(loaded, ir.Constant(kind, [low.literal_value] * BITS))
-        most = ir.Constant(kind, [high.literal_value - low.literal_value] * BITS)
-        return builder.bitcast(builder.icmp_unsigned("<=", above, most), ir.IntType(BITS))
+        extent = ir.Constant(kind, [high.literal_value - low.literal_value] * BITS)
+        return builder.bitcast(builder.icmp_unsigned("<=", above, extent), ir.IntType(BITS))
 
     return types.int64(types.intp, low, high), emit

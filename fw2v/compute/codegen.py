@@ -38,11 +38,12 @@ def call_intrinsic(builder: Any, name: str, result: Any, args: list[Any], flag: 
 
 
 def forbid_unrolling(builder: Any) -> None:
-    """Code that uses tiles already fills the registers, so unrolling it only makes them spill."""
+    """Stop LLVM from unrolling loops: tiles already fill the registers, so they would spill."""
     builder.function.attributes.add("optsize")
 
 
 def vector_pointers(builder: Any, addresses: Any, column: Any, lanes: int) -> list[Any]:
+    """Return a pointer to the `lanes` floats at `column` of one address, or of each in a tuple."""
     forbid_unrolling(builder)
     several = isinstance(addresses.type, ir.ArrayType)
     starts = cgutils.unpack_tuple(builder, addresses) if several else [addresses]

@@ -24,7 +24,7 @@ def _choose_lanes() -> int:
     return 16 if "+avx512f" in _FEATURES else 8 if "+avx" in _FEATURES else 4
 
 
-LANES = _choose_lanes()
-# ARM's 32 registers of four lanes. Forced to four, AVX takes its tiles, for the tests.
+LANES = _choose_lanes()  # floats in a register
+# ARM has 32 registers of four lanes. AVX forced to four lanes uses the same tiles, for the tests.
 NEON = LANES == 4 and ("+avx" in _FEATURES or "+sse2" not in _FEATURES)
 CACHE_LINE = 16  # in floats

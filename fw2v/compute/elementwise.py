@@ -34,7 +34,7 @@ def clip(_: Any, row: Tile, limit: Any) -> Typed:
 
 @primitive
 def zero_below(_: Any, row: Tile, limit: Any) -> Typed:
-    """NaN stays NaN."""
+    """Set each lane that is below `limit` to 0. NaN stays NaN."""
 
     def emit(context: Any, builder: Any, call: Any, args: Any) -> Any:
         value = builder.extract_value(args[0], 0)
@@ -48,7 +48,7 @@ def zero_below(_: Any, row: Tile, limit: Any) -> Typed:
 
 @primitive
 def inverse_root(_: Any, row: Tile) -> Typed:
-    """1 / √x of each lane, to within a few last bits."""
+    """Return 1 / √x of each lane, to within a few units in the last place."""
 
     def emit(context: Any, builder: Any, call: Any, args: Any) -> Any:
         value = builder.extract_value(args[0], 0)
@@ -75,7 +75,7 @@ _ROUNDER = 1.5 * 2**23  # adding it leaves the nearest integer in a float's lowe
 
 @primitive
 def exp2(_: Any, row: Tile) -> Typed:
-    """2 to the power of each lane, for lanes within ±126."""
+    """Return 2 to the power of each lane, for lanes within ±126."""
 
     def emit(context: Any, builder: Any, call: Any, args: Any) -> Any:
         power, rounder = builder.extract_value(args[0], 0), constant(_ROUNDER, row.lanes)
@@ -96,7 +96,7 @@ _LOG_FRACTION = (-0.01787732, 0.0841971, -0.19223705, 0.31687717, -0.49770282, 0
 
 @primitive
 def log(_: Any, row: Tile) -> Typed:
-    """The natural logarithm of each lane, for lanes above 0. NaN stays NaN."""
+    """Return the natural logarithm of each lane, for lanes above 0. NaN stays NaN."""
 
     def emit(context: Any, builder: Any, call: Any, args: Any) -> Any:
         value, bias = builder.extract_value(args[0], 0), constant(127, row.lanes, INT)

@@ -1,4 +1,4 @@
-"""Matrices laid out for the kernels."""
+"""Allocation of matrices in the padded, aligned layout that the kernels need."""
 
 import numpy as np
 
@@ -10,16 +10,17 @@ from fw2v.types import Floats
 
 
 def padded_width(size: int) -> int:
-    """The columns that kernels work on: whole registers. The padding is zero and stays zero."""
+    """Round `size` up to whole registers, which kernels work on. The padding stays zero."""
     return -(-size // LANES) * LANES
 
 
 def row_stride(size: int) -> int:
-    """Rows take whole cache lines, so that two threads never fight over a line by accident."""
+    """Round `size` up to whole cache lines, so that no two rows suffer false sharing."""
     return -(-size // CACHE_LINE) * CACHE_LINE
 
 
 def check_memory(rows: int, size: int, matrices: float) -> None:
+    """Raise an error unless so many `matrices` of `rows` by `size` fit in memory."""
     needed, available = matrices * 4 * rows * row_stride(size), machine.usable_memory()
     if needed > available:
         raise Fw2vError(
@@ -29,7 +30,7 @@ def check_memory(rows: int, size: int, matrices: float) -> None:
 
 
 def zeros_on_huge_pages(count: int) -> Floats:
-    """Where the system has them, and if there is enough to fill a fair part of one."""
+    """Allocate `count` zeros, on huge pages if the system has them and they fill enough of one."""
     spare = 2 * HUGE_PAGE if 4 * count >= HUGE_PAGE // 8 else 0
     try:
         pages = zero_pages(4 * count + spare or 1)
@@ -40,12 +41,12 @@ def zeros_on_huge_pages(count: int) -> Floats:
 
 
 def aligned_zeros(rows: int, size: int) -> Floats:
-    """A zero matrix of `row_stride(size)` columns."""
+    """Allocate a zero matrix of `row_stride(size)` columns."""
     return zeros_on_huge_pages(rows * row_stride(size)).reshape(rows, row_stride(size))
 
 
 def flat_view(matrix: Floats) -> tuple[Floats, int]:
-    """One run of numbers and the stride of its rows, as kernels are slow on a view with gaps."""
+    """Return a 1-D view of `matrix` and its row stride, as kernels are slow on a view with gaps."""
     stride = matrix.strides[0] // 4
     span = (len(matrix) - 1) * stride + matrix.shape[1] if len(matrix) else 0
     return np.lib.stride_tricks.as_strided(matrix, (span,), (4,), writeable=False), stride

@@ -12,19 +12,19 @@ from fw2v.compute.jit import helper, kernel
 from fw2v.system.parallel import map_in_order
 from fw2v.types import Floats, Ids, Longs
 
-CERTAIN = 2**32 - 1  # a chance of 1, as a 32-bit fraction
+CERTAIN = 2**32 - 1  # a probability of 1, as a 32-bit fraction
 _FILLED_AT_ONCE = 1 << 20  # numbers
 
 
 def random_key(*parts: int | str) -> int:
-    """The key of an independent stream, such as `random_key(seed, "noise", epoch, block)`."""
+    """Return the key of an independent stream, such as `random_key(seed, "noise", epoch)`."""
     digest = hashlib.sha256(" ".join(map(str, parts)).encode()).digest()
     return int.from_bytes(digest[:8], "little", signed=True)
 
 
 @helper
 def random_halves(key: int, counter: int) -> tuple[int, int]:
-    """Two uniform 32-bit numbers, by SplitMix64 (Steele, Lea and Flood 2014)."""
+    """Return two uniform 32-bit numbers, by SplitMix64 (Steele, Lea and Flood 2014)."""
     bits = np.uint64(key) + np.uint64(counter) * np.uint64(0x9E3779B97F4A7C15)
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
@@ -33,25 +33,25 @@ def random_halves(key: int, counter: int) -> tuple[int, int]:
 
 
 @kernel
-def _fill_rows(matrix: Floats, start: int, stop: int, size: int, reach: float, key: int) -> None:
+def _fill_rows(matrix: Floats, start: int, stop: int, size: int, bound: float, key: int) -> None:
     for row in range(start, stop):
         for column in range(size):
             draw, _ = random_halves(key, row * size + column)
-            matrix[row, column] = (draw / 2**31 - 1) * reach
+            matrix[row, column] = (draw / 2**31 - 1) * bound
 
 
-def fill_uniform(matrix: Floats, size: int, reach: float, key: int, threads: int = 1) -> None:
-    """Set the first `size` columns uniformly within ±reach."""
+def fill_uniform(matrix: Floats, size: int, bound: float, key: int, threads: int = 1) -> None:
+    """Fill the first `size` columns with uniform random numbers within ±`bound`."""
     step = 1 + _FILLED_AT_ONCE // size
 
     def fill(start: int) -> None:
-        _fill_rows(matrix, start, min(start + step, len(matrix)), size, reach, key)
+        _fill_rows(matrix, start, min(start + step, len(matrix)), size, bound, key)
 
     list(map_in_order(fill, range(0, len(matrix), step), threads))
 
 
 def shuffled(count: int, key: int) -> Longs:
-    """A permutation that, unlike NumPy's own, is the same in every NumPy release."""
+    """Return a permutation that, unlike NumPy's, is the same in every NumPy release."""
     ranks = np.empty((count, 1), np.float32)
     fill_uniform(ranks, 1, 1.0, key)
     return np.argsort(ranks[:, 0], kind="stable")
@@ -59,7 +59,7 @@ def shuffled(count: int, key: int) -> Longs:
 
 @kernel
 def fill_permutation(order: Ids, key: int) -> None:
-    """Fisher and Yates's shuffle, for when sorting would take too long."""
+    """Fill `order` by a Fisher-Yates shuffle, which is faster than the sort in `shuffled`."""
     for last in range(len(order)):
         other = random_halves(key, last)[0] * (last + 1) >> 32
         order[last] = order[other]

@@ -21,7 +21,7 @@ from fw2v.compute.tiles import HALF, Tile, broadcast
 
 @primitive
 def add_rows(_: Any, tile: Tile) -> Typed:
-    """One row: the sum of all."""
+    """Return the sum of the tile's rows, as a tile of one row."""
 
     def emit(context: Any, builder: Any, call: Any, args: Any) -> Any:
         total, *rows = cgutils.unpack_tuple(builder, args[0])
@@ -33,7 +33,7 @@ def add_rows(_: Any, tile: Tile) -> Typed:
 
 
 def _fold_pairs(builder: Any, vectors: list[Any], unit: int, span: int) -> list[Any]:
-    """Halve the list: within each `span` of lanes, add neighbouring runs of `unit` lanes."""
+    """Halve the list by adding neighbouring runs of `unit` lanes within each `span` of lanes."""
     lanes = vectors[0].type.count
     evens = [
         source + group + lane
@@ -51,7 +51,11 @@ def _fold_pairs(builder: Any, vectors: list[Any], unit: int, span: int) -> list[
 
 @primitive
 def row_sums(_: Any, tile: Tile, groups: Any) -> Typed | None:
-    """One row: the sums of the first group of rows from lane 0, and of any second from HALF."""
+    """Return the sum of each row, as the lanes of one row.
+
+    The rows form one or two `groups`. The sums of the first start at lane 0, and those of the
+    second at lane HALF.
+    """
     if not isinstance(groups, types.IntegerLiteral):
         return None
 

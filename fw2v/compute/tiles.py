@@ -43,7 +43,7 @@ class _TileModel(models.PrimitiveModel):
 
 
 def broadcast(context: Any, builder: Any, value: Any, kind: Any, shape: Tile) -> list[Any]:
-    """The rows of a tile or a scalar, stretched to `shape`."""
+    """Return the rows of a tile or a scalar, broadcast to `shape`."""
     if isinstance(kind, Tile):
         rows = cgutils.unpack_tuple(builder, value, kind.rows)
     else:
@@ -97,7 +97,7 @@ def zeros(_: Any, rows: Any, lanes: Any) -> Typed | None:
 
 @primitive
 def load(_: Any, rows: Any, column: Any, lanes: Any) -> Typed | None:
-    """`lanes` floats from `column` on, of one row's address or of each in a tuple."""
+    """Load `lanes` floats from `column` on, of one row's address or of each in a tuple."""
     if not isinstance(lanes, types.IntegerLiteral):
         return None
     tile = Tile(getattr(rows, "count", 1), lanes.literal_value)
@@ -111,7 +111,7 @@ def load(_: Any, rows: Any, column: Any, lanes: Any) -> Typed | None:
 
 @primitive
 def load_upright(_: Any, row: Any, column: Any, count: Any) -> Typed | None:
-    """`count` consecutive floats as a tile of one lane, to scale each row of another tile."""
+    """Load `count` consecutive floats as a column, which can scale each row of another tile."""
     if not isinstance(count, types.IntegerLiteral):
         return None
 
@@ -135,7 +135,10 @@ def store(_: Any, rows: Any, column: Any, tile: Tile) -> Typed:
 
 @primitive
 def add_to(_: Any, rows: Any, column: Any, tile: Tile) -> Typed:
-    """Add row by row, so an address given twice gets both. Returns each as it was just before."""
+    """Add `tile` to memory, and return each row as it was just before.
+
+    Rows are added one by one, so an address that is listed twice gets both.
+    """
 
     def emit(context: Any, builder: Any, call: Any, args: Any) -> Any:
         pointers, before = vector_pointers(builder, args[0], args[1], tile.lanes), []
@@ -149,7 +152,7 @@ def add_to(_: Any, rows: Any, column: Any, tile: Tile) -> Typed:
 
 @primitive
 def add_products(_: Any, sums: Tile, pair: Tile, rows: Any, column: Any) -> Typed:
-    """`sums` plus `rows` times the first of `pair`, stacked on `rows` times the second.
+    """Return `sums` plus `rows` times the first of `pair`, stacked on `rows` times the second.
 
     Each row is loaded just before its two products, so it needs only one spare register.
     """
@@ -167,7 +170,7 @@ def add_products(_: Any, sums: Tile, pair: Tile, rows: Any, column: Any) -> Type
 
 @primitive
 def side_by_side(_: Any, first: Any, second: Any) -> Typed:
-    """One row, from two scalars or two rows of HALF lanes."""
+    """Join two scalars, or two rows of HALF lanes, into one row."""
 
     def emit(context: Any, builder: Any, call: Any, args: Any) -> Any:
         halves = [

@@ -1,1 +1,1 @@
-"""The parts of word2vec's kernels. They see only arrays, and run without the GIL."""
+"""The parts of word2vec's gradient step. They see only arrays, and run without the GIL."""

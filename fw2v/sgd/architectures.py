@@ -1,10 +1,11 @@
-"""The architecture: which input vectors predict the centre word of a window.
+"""Skip-gram and CBOW: which input vectors predict the centre word, and with what fuzzy weight.
 
 Skip-gram makes a prediction from each context word. CBOW makes one, from their weighted mean.
 Neither knows how a prediction is scored.
 
-Neighbouring windows overlap, so a band of them is taken at once. Each word in it is listed once,
-with a weight for each centre. The lanes after the centres' have the sum of those weights.
+Neighbouring windows overlap, so a group of them is trained at once. Each word in the group is
+listed once, with a weight in one lane for each centre. The remaining lanes, which meet the noise
+words, hold the sum of those weights.
 """
 
 from typing import Any, NamedTuple
@@ -22,34 +23,36 @@ from fw2v.sgd.windows import Windows, span
 from fw2v.types import Doubles, Floats
 
 NO_MULTIPLIERS = np.empty(0)
-_MOST_RATE_OF_COPIES = 0.1  # copies of one word overshoot soonest, as their errors are all the same
-_NOT_ZERO = 1e-30
-_WIDEST = 4 * LANES
+_MAX_DUPLICATE_RATE = 0.1  # duplicates of a word overshoot soonest, as their errors are equal
+_EPSILON = 1e-30
+_MEAN_LANES = 4 * LANES
 
 
 class WindowGroup(NamedTuple):
-    first: int  # centre
+    """The windows of `size` consecutive centres, which share a batch and a learning rate."""
+
+    first: int  # the position of the first centre
     size: int
     rate: np.float32
 
 
 class Architecture(NamedTuple):
+    """The input side of the model: syn0, the weights by distance, and the limits of a batch."""
+
     inputs: Rows  # syn0
     cbow: bool
-    # By distance, where 0 is no pair: 1, and what a context word gives and takes (see `Inputs`).
-    # In CBOW it gives that to the mean, and takes it of the mean's step.
+    # A row for each distance, all zeros at 0. The columns make the three weights of `Inputs`: 1,
+    # the weight of the target's step (or in CBOW's mean), and the fuzzy weight G of equation (8).
     weights: Floats
-    mean_weight: np.float32  # what CBOW's mean gives and takes
+    mean_weight: np.float32  # scales both rates of CBOW's mean
     batch_limit: int  # 1 trains pair by pair
-    max_batch_rate: (
-        float  # the sum of a batch's rates; its errors all come first, so more overshoots
-    )
-    max_summed_rate: float | None  # past this sum, its inputs step in turn
-    shares: Doubles = NO_MULTIPLIERS  # of their steps, which the first rows take
+    max_batch_rate: float  # caps the sum of a batch's rates, as all errors precede the step
+    max_summed_rate: float | None  # past this sum of rates, a batch's inputs step in turn
+    shares: Doubles = NO_MULTIPLIERS  # learning-rate multipliers of the first rows; 0 freezes one
 
 
-# By a band's size, or 0 for the centres' own lanes alone, and by centre: the lanes that it adds to.
-_LANES_OF = np.array(
+# By group size and centre, the lanes that a window adds to. Size 0 gives only the centre's lane.
+_LANE_MASKS = np.array(
     [
         [
             [lane == centre or 0 < size <= lane for lane in range(HALF)]
@@ -62,10 +65,10 @@ _LANES_OF = np.array(
 
 
 @helper
-def _put_weights(listed: Inputs, slot: int, pairs: Any, given: Any, taken: Any) -> None:
+def _put_weights(listed: Inputs, slot: int, pairs: Any, output_rate: Any, fuzzy_rate: Any) -> None:
     store(address(listed.pairs, 0), slot * HALF, pairs)
-    store(address(listed.given, 0), slot * HALF, given)
-    store(address(listed.taken, 0), slot * HALF, taken)
+    store(address(listed.output_rate, 0), slot * HALF, output_rate)
+    store(address(listed.fuzzy_rate, 0), slot * HALF, fuzzy_rate)
 
 
 @helper
@@ -78,26 +81,31 @@ def _list_word(
     group: WindowGroup,
     position: int,
 ) -> int:
-    """Returns how many of the band's windows have the word at `position` for a context."""
-    lanes_of, count = _LANES_OF[0 if architecture.cbow else group.size], 0
-    pairs = given = taken = zeros(1, HALF)
+    """Put the word at `position` in `slot`, with its fuzzy weight in each window of the group.
+
+    Return the number of those windows in which it is a context word.
+    """
+    masks, count = _LANE_MASKS[0 if architecture.cbow else group.size], 0
+    pairs = output_weight = fuzzy_weight = zeros(1, HALF)
     for k in range(MAX_GROUP):
         if k == group.size:
             break
         centre = np.uint64(group.first + k)
         inside = (windows.firsts[centre] <= position) & (position <= windows.lasts[centre])
         distance = np.uint64(abs(position - group.first - k) * inside)
-        lanes, weights = load(address(lanes_of, k), 0, HALF), architecture.weights[distance]
-        pairs += lanes * weights[0]
-        given += lanes * weights[1]
-        taken += lanes * weights[2]
+        mask, weights = load(address(masks, k), 0, HALF), architecture.weights[distance]
+        pairs += mask * weights[0]
+        output_weight += mask * weights[1]
+        fuzzy_weight += mask * weights[2]  # G(d), equation (8)
         count += bool(distance)
     word = windows.inputs[np.uint64(position)]
-    share = architecture.shares[np.uint64(word)] if word < len(architecture.shares) else 1.0
+    multiplier = architecture.shares[np.uint64(word)] if word < len(architecture.shares) else 1.0
     row = listed.sources[np.uint64(slot)] = row_address(architecture.inputs, word)
-    listed.sinks[np.uint64(slot)] = row if share else address(batch.discarded, 0)
+    listed.sinks[np.uint64(slot)] = row if multiplier else address(batch.discarded, 0)
     rate = np.float32(1) if architecture.cbow else group.rate
-    _put_weights(listed, slot, pairs, given * rate, taken * (rate * np.float32(share)))
+    # Equation (9) multiplies err_h by G. That is linear in the rate, so G is applied to the rate.
+    fuzzy_rate = fuzzy_weight * (rate * np.float32(multiplier))
+    _put_weights(listed, slot, pairs, output_weight * rate, fuzzy_rate)
     return count
 
 
@@ -105,7 +113,7 @@ def _list_word(
 def list_contexts(
     architecture: Architecture, batch: Batch, windows: Windows, group: WindowGroup
 ) -> int:
-    """CBOW's, all at once. Returns their number."""
+    """List all of a group's context words for CBOW, and return their number."""
     first, stop = span(windows, group.first, group.first + group.size)
     count = 0
     for position in range(first, stop):
@@ -116,7 +124,7 @@ def list_contexts(
 
 
 @helper
-def _band_rows(matrix: Floats, slot: int) -> Addresses:
+def _group_rows(matrix: Floats, slot: int) -> Addresses:
     return address(matrix, slot), address(matrix, slot + 1)
 
 
@@ -126,37 +134,37 @@ def _mean_columns(
 ) -> None:
     sums = zeros(MAX_GROUP, lanes)
     for i in range(contexts):
-        weights = load_upright(address(batch.contexts.given, i), 0, MAX_GROUP)
+        weights = load_upright(address(batch.contexts.output_rate, i), 0, MAX_GROUP)
         sums += weights * load(batch.contexts.sources[i], column, lanes)
-    store(_band_rows(batch.hidden, slot), column, sums * totals)
-    store(_band_rows(batch.steps, slot), column, zeros(MAX_GROUP, lanes))
+    store(_group_rows(batch.hidden, slot), column, sums * totals)
+    store(_group_rows(batch.steps, slot), column, zeros(MAX_GROUP, lanes))
 
 
 @helper
 def _gather_means(
     architecture: Architecture, batch: Batch, slot: int, contexts: int, group: WindowGroup
 ) -> None:
-    """The hidden vector Σ G x / Σ G of each window."""
-    totals = zeros(1, HALF) + _NOT_ZERO
+    """Add each window's hidden vector Σ G x / Σ G to the batch, where G is the fuzzy weight."""
+    totals = zeros(1, HALF) + _EPSILON
     for i in range(contexts):
-        totals += load(address(batch.contexts.given, i), 0, HALF)
+        totals += load(address(batch.contexts.output_rate, i), 0, HALF)
     store(address(batch.errors, 0), 0, 1 / totals)
     totals = load_upright(address(batch.errors, 0), 0, MAX_GROUP)
-    for column in range(0, batch.width - _WIDEST + 1, _WIDEST):
-        _mean_columns(batch, contexts, slot, totals, column, _WIDEST)
-    for column in range(batch.width - batch.width % _WIDEST, batch.width, LANES):
+    for column in range(0, batch.width - _MEAN_LANES + 1, _MEAN_LANES):
+        _mean_columns(batch, contexts, slot, totals, column, _MEAN_LANES)
+    for column in range(batch.width - batch.width % _MEAN_LANES, batch.width, LANES):
         _mean_columns(batch, contexts, slot, totals, column, LANES)
     rate = group.rate * architecture.mean_weight
     for k in range(group.size):
         batch.inputs.sources[slot + k] = address(batch.hidden, slot + k)
         batch.inputs.sinks[slot + k] = address(batch.steps, slot + k)
-        lanes = load(address(_LANES_OF[group.size], k), 0, HALF)
-        _put_weights(batch.inputs, slot + k, lanes, lanes * rate, lanes * rate)
+        mask = load(address(_LANE_MASKS[group.size], k), 0, HALF)
+        _put_weights(batch.inputs, slot + k, mask, mask * rate, mask * rate)
 
 
 @helper
-def _pairs_of_copies(inputs: Inputs, first: int, last: int) -> float:
-    """Those of the word in slot `last`, if an earlier slot has it too."""
+def _duplicate_pairs(inputs: Inputs, first: int, last: int) -> float:
+    """Count the pairs of the word in slot `last` over all its slots, or return 0 if it has one."""
     pairs = np.float32(0)
     for slot in range(first, last):
         same = inputs.sources[np.uint64(slot)] == inputs.sources[np.uint64(last)]
@@ -165,10 +173,12 @@ def _pairs_of_copies(inputs: Inputs, first: int, last: int) -> float:
 
 
 class Gathered(NamedTuple):
+    """The counts that `gather` returns."""
+
     inputs: int  # in the batch
     pairs: int  # the predictions that were added
-    contexts: int  # of CBOW
-    resume: int  # the position at which the band goes on, or 0 if it is finished
+    contexts: int  # CBOW's context words
+    resume: int  # the position at which the group continues, or 0 if it is finished
 
 
 @helper
@@ -180,24 +190,24 @@ def gather(
     group: WindowGroup,
     resume: int,
 ) -> Gathered:
-    """Add to a batch of `count` inputs what fits of a band's predictions."""
+    """Add as many of a group's predictions as fit to a batch that holds `count` inputs."""
     if architecture.cbow:
         contexts = list_contexts(architecture, batch, windows, group)
         _gather_means(architecture, batch, count, contexts, group)
         return Gathered(count + group.size, group.size, contexts, 0)
     first, stop = span(windows, group.first, group.first + group.size)
     filled, total = count, 0
-    seen = clashes = 0  # a bit for each word mod 64, so that copies seldom need counting
+    seen = collisions = 0  # a bit for each word mod 64, so that duplicates seldom need counting
     for position in range(max(first, resume), stop):
         pairs = _list_word(architecture, batch, batch.inputs, filled, windows, group, position)
         bit = 1 << (windows.inputs[np.uint64(position)] & 63)
         full = filled == architecture.batch_limit
         full |= bool((total + pairs) * group.rate > architecture.max_batch_rate)
-        clash = (seen & bit) != 0
-        clashes += clash
-        if clash * (clashes + 1) * group.rate > _MOST_RATE_OF_COPIES:
-            copies = _pairs_of_copies(batch.inputs, count, filled)
-            full |= bool(copies * group.rate > _MOST_RATE_OF_COPIES * group.size)
+        collision = (seen & bit) != 0
+        collisions += collision
+        if collision * (collisions + 1) * group.rate > _MAX_DUPLICATE_RATE:
+            duplicates = _duplicate_pairs(batch.inputs, count, filled)
+            full |= bool(duplicates * group.rate > _MAX_DUPLICATE_RATE * group.size)
         if full and pairs and total:
             return Gathered(filled, total, 0, position)
         filled, total, seen = filled + (pairs > 0), total + pairs, seen | bit
@@ -206,18 +216,21 @@ def gather(
 
 @helper
 def level_lanes(inputs: Inputs, count: int) -> None:
-    """For the tiles after the one with the centres."""
-    for weights in (inputs.pairs, inputs.given, inputs.taken):
+    """Give every lane the group's summed weight, for the later tiles, which hold only noise."""
+    for weights in (inputs.pairs, inputs.output_rate, inputs.fuzzy_rate):
         for i in range(count):
             store(address(weights, i), 0, zeros(1, HALF) + weights[i, HALF - 1])
 
 
 @helper
 def scatter(batch: Batch, contexts: int, slot: int) -> None:
-    """Pass the steps of CBOW's means on: G times all of one to each of its contexts, as in C."""
-    steps = _band_rows(batch.steps, slot)
+    """Add the step of each CBOW mean to its context words, times their fuzzy weights.
+
+    This is equations (9) and (10). As in the C tool, the step is not divided among the words.
+    """
+    steps = _group_rows(batch.steps, slot)
     for i in range(contexts):
-        weights = load_upright(address(batch.contexts.taken, i), 0, MAX_GROUP)
+        weights = load_upright(address(batch.contexts.fuzzy_rate, i), 0, MAX_GROUP)
         sink = batch.contexts.sinks[i]
         for column in range(0, batch.width, LANES):
             add_to(sink, column, add_rows(weights * load(steps, column, LANES)))

@@ -1,8 +1,8 @@
-"""Threads' own copies of a matrix's busiest rows.
+"""Thread-local copies of a matrix's most used rows.
 
 Threads that wrote the same rows would spend their time passing cache lines to each other. So each
-trains a copy of the busiest, and merges it every so often (Vuurens et al. 2016). A merge shortens
-the steps, so a row is copied only once it has been used enough to have settled.
+trains a copy of the hot rows, and merges it every so often (Vuurens et al. 2016). A merge shortens
+the steps, so a row is copied only once it has been used enough to be stable.
 """
 
 from typing import NamedTuple
@@ -18,99 +18,102 @@ from fw2v.compute.tiles import load, store, zeros
 from fw2v.types import Doubles, Floats
 
 SHARDS = 16  # parts of a round, in a repeatable run
-MAX_MERGE_NORM = (
-    40  # times the rate. Far less leaves rows undertrained, and five times as much can diverge.
-)
+# Times the learning rate, this is the `max_norm` of `merge_factor`. Far less leaves rows
+# undertrained, and five times as much can diverge.
+MAX_MERGE_NORM = 40
 HOT_ROWS = 128  # 512 save a twentieth of the time, but cost 0.4 points of analogy accuracy
-HOT_NODES = 2048  # every path passes the tree's upper levels, so far more of its rows are busy
-_FULL_BLOCK = (
-    32_768  # tokens; a shorter one gets fewer copies, as they would cost more than they save
-)
-_UNMERGED = 65_536  # windows of all threads together; more costs accuracy
-FIRST_COPY = 16 * _UNMERGED  # windows into a run; before that, a merge is late by too much of it
-_SHORTEST_WAIT = 256
-_SETTLED = 5_000  # windows in which a row was the centre, or on the centre's path
+HOT_NODES = 2048  # every path passes the tree's upper levels, so far more of its rows are hot
+_FULL_BLOCK = 32_768  # tokens; a shorter block gets fewer copies, as more would not pay
+_MAX_UNMERGED = 65_536  # windows of all threads together; more costs accuracy
+FIRST_COPY = 16 * _MAX_UNMERGED  # windows into a run; earlier, a merge lags by too much of it
+_MIN_INTERVAL = 256  # windows
+_MIN_USES = 5_000  # windows in which a row was the centre, or on the centre's path
 
 
 class Rows(NamedTuple):
-    """A matrix as one thread sees it."""
+    """A matrix as one thread sees it: the shared rows, and local copies of some."""
 
     shared: Floats
     first: int  # the first of the rows that are copied
-    own: Floats
+    local: Floats
     before: Floats  # those rows as they were when copied, if this thread merges them
-    # For a strand, whose copies are of any rows: at STRANDS times a row, its place plus one, or 0.
-    places: Floats | None = None
+    # A shard may copy any rows. `slots[SHARDS * row]` is the index of the copy plus one, or 0.
+    slots: Floats | None = None
 
     @classmethod
-    def of(cls, shared: Floats, room: int = 0) -> "Rows":
-        """With `room` for as many copies, which `copying` fills."""
-        own, before = np.split(aligned_zeros(2 * room, shared.shape[1]), 2)
-        return cls(shared, 0, own, before)
+    def of(cls, shared: Floats, capacity: int = 0) -> "Rows":
+        """Wrap `shared`, with space for `capacity` copies, which `copying` fills."""
+        local, before = np.split(aligned_zeros(2 * capacity, shared.shape[1]), 2)
+        return cls(shared, 0, local, before)
 
-    def for_thread(self, threads: int, block_length: int, most: int = HOT_ROWS) -> "Rows":
-        room = min(most, len(self.shared), most * block_length // _FULL_BLOCK) * (threads > 1)
-        return Rows.of(self.shared, room)
+    def for_thread(self, threads: int, block_length: int, max_rows: int = HOT_ROWS) -> "Rows":
+        """Return a view with space for the copies of one thread. A lone thread needs none."""
+        capacity = min(max_rows, len(self.shared), max_rows * block_length // _FULL_BLOCK)
+        return Rows.of(self.shared, capacity if threads > 1 else 0)
 
     def copying(self, uses: Doubles, busiest_last: bool = False) -> "Rows":
-        """With fresh copies of the rows that have settled, by the busiest rows' `uses` so far."""
-        count = min(int(np.count_nonzero(uses >= _SETTLED)), len(self.own))
+        """Return a view with fresh copies of the hot rows whose `uses` so far are enough."""
+        count = min(int(np.count_nonzero(uses >= _MIN_USES)), len(self.local))
         first = (len(self.shared) - count) * busiest_last
-        own, before = self.own[:count], self.before[:count]
-        own[:] = self.shared[first : first + count]
-        before[:] = own  # not the shared rows, which another thread may just have changed
-        return Rows(self.shared, first, own, before)
+        local, before = self.local[:count], self.before[:count]
+        local[:] = self.shared[first : first + count]
+        before[:] = local  # not the shared rows, which another thread may just have changed
+        return Rows(self.shared, first, local, before)
 
 
 def merge_interval(threads: int) -> int:
-    """In windows."""
-    return max(_UNMERGED // threads, _SHORTEST_WAIT)
+    """Return the number of windows that a thread trains between merges."""
+    return max(_MAX_UNMERGED // threads, _MIN_INTERVAL)
 
 
 @helper
-def _place(row: int, first: int, places: Floats | None) -> int:
-    if places is None:  # a type of its own, so that other runs pay nothing
+def _slot(row: int, first: int, slots: Floats | None) -> int:
+    """Return the index of a row's local copy, which is out of range if it has none."""
+    if slots is None:  # resolved at compile time, so that other runs pay nothing
         return row - first
-    return int(places[np.uint64(SHARDS * row)]) - 1
+    return int(slots[np.uint64(SHARDS * row)]) - 1
 
 
 @helper
 def row_address(rows: Rows, row: int) -> int:
-    place = _place(row, rows.first, rows.places)
-    own, shared = address(rows.own, place), address(rows.shared, row)
-    return own if np.uint64(place) < np.uint64(len(rows.own)) else shared
+    """Return the address of a row's local copy if it has one, or else of the shared row."""
+    slot = _slot(row, rows.first, rows.slots)
+    local, shared = address(rows.local, slot), address(rows.shared, row)
+    return local if np.uint64(slot) < np.uint64(len(rows.local)) else shared
 
 
 @helper
-def merge_factor(apart: np.float32, together: np.float32, reach: float) -> np.float32:
-    """The share of Σd by which changes d move a row, given Σ|d|² and |Σd|².
+def merge_factor(
+    sum_of_squares: np.float32, square_of_sum: np.float32, max_norm: float
+) -> np.float32:
+    """Return the factor that scales the sum of changes d to a row, given Σ|d|² and |Σd|².
 
-    Changes at right angles are added. Equal ones may correct the same error, and are averaged.
-    But a sum that is within `reach` is too short to overshoot, so the row moves at least that far.
+    Orthogonal changes are added. Equal ones may correct the same error, and are averaged. But a sum
+    within `max_norm` is too short to overshoot, so no sum is scaled to less than that length.
     """
-    allowed = max(apart, np.float32(reach * np.sqrt(together)))
-    return allowed / together if together > allowed else np.float32(1)
+    allowed = max(sum_of_squares, np.float32(max_norm * np.sqrt(square_of_sum)))
+    return allowed / square_of_sum if square_of_sum > allowed else np.float32(1)
 
 
 @helper
 def merge(rows: Rows) -> None:
     """Combine this thread's change to each copied row with what the others have merged since."""
-    for place in range(len(rows.before)):
-        own, before = address(rows.own, place), address(rows.before, place)
-        shared = address(rows.shared, rows.first + place)
-        own_squares = other_squares = sum_squares = zeros(1, LANES)
-        for column in range(0, rows.own.shape[1], LANES):
+    for slot in range(len(rows.before)):
+        local, before = address(rows.local, slot), address(rows.before, slot)
+        shared = address(rows.shared, rows.first + slot)
+        my_squares = their_squares = sum_squares = zeros(1, LANES)
+        for column in range(0, rows.local.shape[1], LANES):
             old = load(before, column, LANES)
-            mine, theirs = load(own, column, LANES) - old, load(shared, column, LANES) - old
-            own_squares += mine * mine
-            other_squares += theirs * theirs
+            mine, theirs = load(local, column, LANES) - old, load(shared, column, LANES) - old
+            my_squares += mine * mine
+            their_squares += theirs * theirs
             sum_squares += (mine + theirs) * (mine + theirs)
-        share = merge_factor(lane_sum(own_squares + other_squares), lane_sum(sum_squares), 0.0)
-        changed = lane_sum(own_squares) != 0
-        for column in range(0, rows.own.shape[1], LANES):
+        factor = merge_factor(lane_sum(my_squares + their_squares), lane_sum(sum_squares), 0.0)
+        changed = lane_sum(my_squares) != 0
+        for column in range(0, rows.local.shape[1], LANES):
             old, new = load(before, column, LANES), load(shared, column, LANES)
             if changed:
-                new = old + ((load(own, column, LANES) - old) + (new - old)) * share
+                new = old + ((load(local, column, LANES) - old) + (new - old)) * factor
                 store(shared, column, new)
-            store(own, column, new)
+            store(local, column, new)
             store(before, column, new)

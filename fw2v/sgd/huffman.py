@@ -9,7 +9,10 @@ from fw2v.types import Doubles, Ids, Longs
 
 
 class Paths(NamedTuple):
-    """Word w's path is `turns[starts[w] : starts[w + 1]]`. A turn is 2 * node + side."""
+    """The paths of all words. Word w's is `turns[starts[w] : starts[w + 1]]`.
+
+    A turn is the branch taken at an inner node, coded as 2 * node + side.
+    """
 
     starts: Longs
     turns: Ids
@@ -24,10 +27,11 @@ class Paths(NamedTuple):
 
 
 @kernel
-def _join_lightest(weights: Doubles, leaves: int, ways_in: Ids, depths: Longs) -> None:
-    """`weights` holds the leaves in rising order, then room for the inner nodes.
+def _join_lightest(weights: Doubles, leaves: int, parent_turns: Ids, depths: Longs) -> None:
+    """Build the tree by joining the two lightest nodes, and fill `parent_turns` and `depths`.
 
-    Those also arise in rising order, so the lightest is at the head of one of the two runs.
+    `weights` holds the leaves in ascending order, then space for the inner nodes. Those also arise
+    in ascending order, so the lightest node is at the head of one of the two queues.
     """
     next_leaf, next_inner = 0, leaves
     for node in range(leaves - 1):
@@ -37,30 +41,30 @@ def _join_lightest(weights: Doubles, leaves: int, ways_in: Ids, depths: Longs) -
                 child, next_leaf = next_leaf, next_leaf + 1
             else:
                 child, next_inner = next_inner, next_inner + 1
-            ways_in[child] = 2 * node + side
+            parent_turns[child] = 2 * node + side
             total += weights[child]
         weights[leaves + node] = total
     for child in range(2 * leaves - 3, -1, -1):
-        depths[child] = depths[leaves + (ways_in[child] >> 1)] + 1
+        depths[child] = depths[leaves + (parent_turns[child] >> 1)] + 1
 
 
 @kernel
-def _trace_paths(words: Longs, ways_in: Ids, paths: Paths) -> None:
+def _trace_paths(words: Longs, parent_turns: Ids, paths: Paths) -> None:
     for leaf, word in enumerate(words):
         child = leaf
         for at in range(paths.starts[word + 1] - 1, paths.starts[word] - 1, -1):
-            paths.turns[at] = ways_in[child]
-            child = len(words) + (ways_in[child] >> 1)
+            paths.turns[at] = parent_turns[child]
+            child = len(words) + (parent_turns[child] >> 1)
 
 
 def huffman_paths(counts: Longs) -> Paths:
-    """Words with a count of 0 stay out of the tree. Checkpoints rely on this numbering."""
+    """Build the tree of the words whose count is above 0. Checkpoints rely on its numbering."""
     words = np.argsort(counts, kind="stable")[np.count_nonzero(counts == 0) :]
     weights = np.concatenate([counts[words], np.full(len(words) - 1, np.inf)])
-    ways_in, depths = np.zeros(len(weights), np.int32), np.zeros(len(weights), np.int64)
-    _join_lightest(weights, len(words), ways_in, depths)
+    parent_turns, depths = np.zeros(len(weights), np.int32), np.zeros(len(weights), np.int64)
+    _join_lightest(weights, len(words), parent_turns, depths)
     lengths = np.zeros(len(counts) + 1, np.int64)
     lengths[words + 1] = depths[: len(words)]
     paths = Paths(lengths.cumsum(), np.empty(lengths.sum(), np.int32))
-    _trace_paths(words, ways_in, paths)
+    _trace_paths(words, parent_turns, paths)
     return paths

@@ -1,4 +1,4 @@
-"""Drawing noise words by a power of their counts."""
+"""Drawing the noise words of negative sampling, by a power of their counts."""
 
 import numpy as np
 
@@ -10,35 +10,36 @@ from fw2v.types import Doubles, Ids, Longs, Thresholds
 
 
 def noise_table(counts: Longs, exponent: float) -> Thresholds:
-    """An alias table (Vose 1991) that draws words by count**exponent, and never a count of 0.
+    """Build an alias table (Vose 1991) that draws words by count**exponent.
 
-    Row w holds the threshold up to which a draw stays w, and the word that it becomes otherwise.
+    Row w holds the threshold up to which a draw stays w, and the word that it becomes otherwise. A
+    word with a count of 0 is never drawn.
     """
     present = counts > 0
     log_weights = exponent * np.log(counts[present])
-    shares = np.zeros(len(counts))
-    shares[present] = np.exp(log_weights - log_weights.max())
-    shares *= len(shares) / shares.sum()
+    weights = np.zeros(len(counts))
+    weights[present] = np.exp(log_weights - log_weights.max())
+    weights *= len(weights) / weights.sum()
     table = zeros_on_huge_pages(2 * len(counts)).view(np.uint32).reshape(-1, 2)
-    _fill_alias_table(shares, np.argsort(shares, kind="stable"), table)
+    _fill_alias_table(weights, np.argsort(weights, kind="stable"), table)
     return table
 
 
 @kernel
-def _fill_alias_table(shares: Doubles, ascending: Longs, table: Thresholds) -> None:
+def _fill_alias_table(weights: Doubles, ascending: Longs, table: Thresholds) -> None:
     light, heavy = 0, len(ascending) - 1
     while light < heavy:
         # A heavy word that has given too much away is topped up by the next heaviest.
-        if shares[ascending[heavy]] < 1:
+        if weights[ascending[heavy]] < 1:
             word = ascending[heavy]
             heavy -= 1
         else:
             word = ascending[light]
             light += 1
         donor = ascending[heavy]
-        table[word, 0] = min(shares[word], 1.0) * CERTAIN
+        table[word, 0] = min(weights[word], 1.0) * CERTAIN
         table[word, 1] = donor
-        shares[donor] -= 1 - shares[word]
+        weights[donor] -= 1 - weights[word]
     table[ascending[heavy], 0] = CERTAIN
     table[ascending[heavy], 1] = ascending[heavy]
 
@@ -50,7 +51,7 @@ def draw_noise(table: Thresholds, key: int, start: int, draws: Ids) -> None:
         draws[index] = random_halves(key, start + index)[0] * len(table) >> 32
         prefetch(address(table, draws[index]), 0, False)
     for index in range(len(draws)):
-        word, chance = np.int64(draws[index]), random_halves(key, start + index)[1]
+        word, uniform = np.int64(draws[index]), random_halves(key, start + index)[1]
         threshold, alias = table[np.uint64(word), 0], table[np.uint64(word), 1]
         # A shift chooses between them, as no CPU could predict a branch.
-        draws[index] = (word << 32 | alias) >> 32 * (chance < threshold)
+        draws[index] = (word << 32 | alias) >> 32 * (uniform < threshold)

@@ -34,10 +34,12 @@ _MAX_EXPONENT = 60.0  # odds of 1e18, which only a model that has diverged reach
 
 
 class Softmax(NamedTuple):
+    """The output rows of the full softmax, arranged in tiles."""
+
     outputs: Floats  # syn1
     tiles: Longs  # addresses of the rows of all words that occur, TILE to a tile
     present: Floats  # 1 for each of those, and 0 for an empty slot
-    slots: Longs  # by word, counting through the tiles
+    slots: Longs  # each word's index, counting through the tiles
 
     @classmethod
     def build(cls, outputs: Floats, counts: Longs) -> "Softmax":
@@ -55,38 +57,38 @@ class Softmax(NamedTuple):
 
 
 class Odds(NamedTuple):
-    """One thread's working space."""
+    """One thread's scratch space for the full softmax."""
 
     # By prediction:
     words: Ids  # to be predicted
     centres: Longs  # the windows that they come from
     inputs: Longs  # the distinct input that makes each
-    input_rates: Floats
+    fuzzy_rates: Floats
     output_rates: Floats
     # By distinct input, HALF lanes to each in `odds` and `totals`:
-    given: Floats  # the sum of its output rates
-    taken: Floats  # and of its input rates
-    own_scores: Floats  # of one word that it predicts
+    output_sums: Floats  # the sum of its output rates
+    fuzzy_sums: Floats  # the sum of its fuzzy rates
+    label_scores: Floats  # of one word that it predicts
     odds: Floats  # by tile: each word's likelihood over that word's
     totals: Floats
     sinks: Longs
-    steps: Floats  # gathered privately, as each input is stepped once for every tile
+    steps: Floats  # accumulated locally, as each input is stepped once for every tile
 
     @classmethod
     def allocate(cls, softmax: Softmax, width: int) -> "Odds":
         centres, inputs, sinks = np.zeros((3, MAX_BATCH), np.int64)
-        input_rates, output_rates, given, taken, own_scores = np.zeros(
+        fuzzy_rates, output_rates, output_sums, fuzzy_sums, label_scores = np.zeros(
             (5, MAX_BATCH + 1), np.float32
         )
         return cls(
             np.zeros(MAX_BATCH, np.int32),
             centres,
             inputs,
-            input_rates,
+            fuzzy_rates,
             output_rates,
-            given,
-            taken,
-            own_scores,
+            output_sums,
+            fuzzy_sums,
+            label_scores,
             aligned_zeros(len(softmax.tiles), MAX_BATCH * HALF),
             aligned_zeros(1, MAX_BATCH * HALF)[0],
             sinks,
@@ -96,35 +98,38 @@ class Odds(NamedTuple):
 
 @helper
 def _merge_inputs(space: Odds, batch: Batch, predictions: int) -> int:
-    """Leave each input in the batch once, with the sum of its rates. Returns how many remain."""
+    """Merge duplicate inputs of the batch, summing their rates, and return how many remain."""
     count = 0
     for j in range(predictions):
-        space.output_rates[j] = batch.inputs.given[j, 0]
-        space.input_rates[j] = batch.inputs.taken[j, 0]
+        space.output_rates[j] = batch.inputs.output_rate[j, 0]
+        space.fuzzy_rates[j] = batch.inputs.fuzzy_rate[j, 0]
         i = 0
         while i < count and batch.inputs.sources[i] != batch.inputs.sources[j]:
             i += 1
         if i == count:
             batch.inputs.sources[i], space.sinks[i] = batch.inputs.sources[j], batch.inputs.sinks[j]
-            space.given[i] = space.taken[i] = 0
+            space.output_sums[i] = space.fuzzy_sums[i] = 0
             count += 1
-        space.given[i] += space.output_rates[j]
-        space.taken[i] += space.input_rates[j]
+        space.output_sums[i] += space.output_rates[j]
+        space.fuzzy_sums[i] += space.fuzzy_rates[j]
         space.inputs[j] = i
     return count
 
 
 @helper
-def _weigh_all_words(softmax: Softmax, space: Odds, batch: Batch, count: int) -> None:
-    """Scores are taken relative to a right word's, which keeps their exponentials in range."""
+def _compute_odds(softmax: Softmax, space: Odds, batch: Batch, count: int) -> None:
+    """Fill `odds` and `totals` with the exponentials of every input's score for every word.
+
+    The score of a word that the input predicts is subtracted first, which keeps them in range.
+    """
     totals_at = address(space.totals, 0)
     clear(totals_at, len(space.totals))
     for tile in range(len(softmax.tiles)):
         targets = addresses_at(address(softmax.tiles, tile), TILE)
         present = load(address(softmax.present, tile), 0, HALF)
         for i in range(0, count, 2):
-            own = side_by_side(space.own_scores[i], space.own_scores[i + 1])
-            exponent = (pair_scores(batch, count, i, targets) - own) * LOG2_E
+            label_score = side_by_side(space.label_scores[i], space.label_scores[i + 1])
+            exponent = (pair_scores(batch, count, i, targets) - label_score) * LOG2_E
             odds = exp2(clip(exponent, _MAX_EXPONENT)) * side_by_side(present, present)
             store(address(space.odds, tile), i * HALF, odds)
             add_to(totals_at, i * HALF, odds)
@@ -132,36 +137,37 @@ def _weigh_all_words(softmax: Softmax, space: Odds, batch: Batch, count: int) ->
 
 @helper
 def softmax_update(softmax: Softmax, space: Odds, batch: Batch, predictions: int) -> float:
-    """One exact gradient step for a batch of predictions. Returns their loss."""
+    """Take one exact gradient step for a batch of predictions, and return their loss."""
     count, loss = _merge_inputs(space, batch, predictions), 0.0
     hold_sources(batch, count)
     for i in range(count):
         batch.inputs.sinks[i] = address(space.steps, i)
         clear(batch.inputs.sinks[i], batch.width)
     for j in range(predictions):
-        i, right, score = space.inputs[j], space.words[j], np.float32(0)
+        i, word, score = space.inputs[j], space.words[j], np.float32(0)
         for column in range(batch.width):
-            score += batch.hidden[i, column] * softmax.outputs[right, column]
-        space.own_scores[i] = score
+            score += batch.hidden[i, column] * softmax.outputs[word, column]
+        space.label_scores[i] = score
         loss -= float(score)
-        # The step gives each input the mean of its weights, so this makes up the difference.
-        rest = space.input_rates[j] - space.taken[i] / (space.given[i] or 1) * space.output_rates[j]
-        add_scaled(batch.inputs.sinks[i], address(softmax.outputs, right), rest, batch.width)
+        # The step gives each input the mean of its fuzzy weights, so this makes up the difference.
+        mean_weight = space.fuzzy_sums[i] / (space.output_sums[i] or 1)
+        remainder = space.fuzzy_rates[j] - mean_weight * space.output_rates[j]
+        add_scaled(batch.inputs.sinks[i], address(softmax.outputs, word), remainder, batch.width)
 
-    _weigh_all_words(softmax, space, batch, count)
+    _compute_odds(softmax, space, batch, count)
     for i in range(count):
         total = np.float32(0)
         for lane in range(TILE):
             total += space.totals[i * HALF + lane]
         for j in range(predictions):
             if space.inputs[j] == i:
-                loss += math.log(total) + space.own_scores[i]
+                loss += math.log(total) + space.label_scores[i]
                 tile, lane = divmod(softmax.slots[space.words[j]], TILE)
-                share = space.output_rates[j] / (space.given[i] or 1)
-                space.odds[tile, i * HALF + lane] -= share * total
-        for lane in range(HALF):  # odds over -total are the errors
-            batch.inputs.given[i, lane] = space.given[i] / -total
-            batch.inputs.taken[i, lane] = space.taken[i] / -total
+                fraction = space.output_rates[j] / (space.output_sums[i] or 1)
+                space.odds[tile, i * HALF + lane] -= fraction * total
+        for lane in range(HALF):  # the errors are the odds divided by -total
+            batch.inputs.output_rate[i, lane] = space.output_sums[i] / -total
+            batch.inputs.fuzzy_rate[i, lane] = space.fuzzy_sums[i] / -total
     for tile in range(len(softmax.tiles)):
         for i in range(0, count, ERRORS // HALF):
             set_errors(batch, i, load(address(space.odds, tile), i * HALF, ERRORS))

@@ -1,7 +1,7 @@
-"""The losses that are logistic decisions: negative sampling, and hierarchical softmax.
+"""The targets of the logistic losses: negative sampling and hierarchical softmax.
 
-Each only says which output rows a word is scored against, and with which labels. Targets are
-listed one batch ahead of their use, so that their rows can be fetched meanwhile.
+Each loss only says which output rows a word is scored against, and with which labels. Targets are
+listed one batch ahead of their use, so that their rows can be prefetched.
 """
 
 from typing import NamedTuple
@@ -24,40 +24,45 @@ ENDLESS = 1 << 40
 
 
 class Noise(NamedTuple):
-    """Batch b takes draws `b * stride + k * lag` of one stream, for k below `draws`."""
+    """A stream of noise words. Batch b uses draws `b * stride + k * lag`, for k below `draws`."""
 
     table: Thresholds
-    negatives: int  # of a pair; a batch's draws together count for as many
-    draws: int
+    negatives: int  # per pair; the weights of a batch's draws add up to this
+    draws: int  # per batch
     stride: int
     lag: int
     period: int = ENDLESS  # batches, after which the stream starts again
 
     @classmethod
-    def shared(cls, table: Thresholds, negatives: int, draws: int, apart: int) -> "Noise":
-        """Each batch brings in one new row, and finds the others still in the cache.
+    def shared(cls, table: Thresholds, negatives: int, draws: int, lag: int) -> "Noise":
+        """Share draws between batches, so that each loads one new row and finds the rest cached.
 
-        The batches that share a draw lie so far `apart` that a token still meets independent
-        noise in each of its own.
+        The batches that share a draw lie `lag` apart, far enough that a token still meets
+        independent noise in each batch that it is in.
         """
-        return cls(table, negatives, draws, 1, min(apart, _MAX_LAG))
+        return cls(table, negatives, draws, 1, min(lag, _MAX_LAG))
 
     @classmethod
     def fresh(cls, table: Thresholds, negatives: int) -> "Noise":
+        """Give every batch new draws."""
         return cls(table, negatives, negatives, negatives, 1)
 
 
 class LogisticLoss(NamedTuple):
-    """A word's turns in the tree, if there is one; then the word and its noise, if there is any."""
+    """The output side of negative sampling, hierarchical softmax, or both.
+
+    A word's targets are the nodes on its path, if there is a tree, and then the word itself and its
+    noise words, if there are any.
+    """
 
     outputs: Rows  # syn1: a row for each word
     noise: Noise
     tree: Rows  # a row for each inner node, the most visited last
     paths: Paths
-    group: int  # windows; more than 1 only without a tree
+    group: int  # windows per batch; more than 1 only without a tree
 
     @property
-    def most_targets(self) -> int:
+    def max_targets(self) -> int:
         return self.paths.depth + self.noise.draws + self.group * (self.noise.draws > 0)
 
 
@@ -65,13 +70,13 @@ class Targets(NamedTuple):
     """One thread's two lists of targets, in tiles: the one in use and the next."""
 
     rows: Longs  # addresses
-    labels: Floats  # what a target counts for, negated for a label of 0; 0 in an empty slot
-    draws: Ids  # a stretch of the noise stream
-    stretch: Longs  # where that stretch starts and stops in the stream
+    labels: Floats  # a target's weight, negated for a label of 0; 0 in an empty slot
+    draws: Ids  # a buffer of the noise stream
+    draw_range: Longs  # where that buffer starts and stops in the stream
 
     @classmethod
     def allocate(cls, logistic: LogisticLoss) -> "Targets":
-        noise, tiles = logistic.noise, -(-logistic.most_targets // TILE)
+        noise, tiles = logistic.noise, -(-logistic.max_targets // TILE)
         return cls(
             np.zeros(2 * tiles * TILE, np.int64),
             np.zeros(2 * tiles * TILE + HALF, np.float32),
@@ -87,7 +92,7 @@ def _put(targets: Targets, slot: int, row: int, label: float) -> None:
 
 @helper
 def prefetch_paths(paths: Paths, words: Ids, at: int) -> None:
-    """Fetch what `list_targets` will read for the words soon after position `at`."""
+    """Prefetch what `list_targets` will read for the words soon after position `at`."""
     if len(paths.turns):
         prefetch(address(paths.starts, words[np.uint64(min(at + 4, len(words) - 1))]), 0, False)
         start = paths.starts[np.uint64(words[np.uint64(min(at + 2, len(words) - 1))])]
@@ -104,9 +109,10 @@ def list_targets(
     key: int,
     blank: Floats,
 ) -> tuple[int, int]:
-    """List the targets of a stretch's `batch`-th batch, which predicts `centres`; give their slots.
+    """List the targets of batch number `batch`, which predicts `centres`, and return their slots.
 
-    Empty slots point at `blank` rows, one each, so that no store waits for another.
+    The slots are a range of whole tiles. Empty ones point at `blank` rows, one each, so that no
+    store waits for another.
     """
     outputs, noise, tree, paths, _ = logistic
     first = filled = (batch & 1) * (len(targets.rows) >> 1)
@@ -117,15 +123,15 @@ def list_targets(
             filled += 1
     if noise.draws:
         start = (batch if batch < noise.period else batch % noise.period) * noise.stride
-        if start == 0 or start + noise.draws * noise.lag > targets.stretch[1]:
+        if start == 0 or start + noise.draws * noise.lag > targets.draw_range[1]:
             draw_noise(noise.table, key, start, targets.draws)
-            targets.stretch[0], targets.stretch[1] = start, start + len(targets.draws)
+            targets.draw_range[0], targets.draw_range[1] = start, start + len(targets.draws)
         for word in centres:
             _put(targets, filled, row_address(outputs, word), 1)
             filled += 1
         label, turn = -noise.negatives / noise.draws, 0
         for k in range(noise.draws):
-            drawn = targets.draws[np.uint64(start - targets.stretch[0] + k * noise.lag)]
+            drawn = targets.draws[np.uint64(start - targets.draw_range[0] + k * noise.lag)]
             skipped = drawn == centres[np.uint64(turn)]
             _put(targets, filled, row_address(outputs, drawn), 0 if skipped else label)
             filled, turn = filled + 1, 0 if turn + 1 == len(centres) else turn + 1

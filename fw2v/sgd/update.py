@@ -1,15 +1,24 @@
-"""The one update that every model shares: a batch of inputs against a tile of targets.
+"""The fuzzy update that every word2vec model shares: a batch of inputs against a tile of targets.
 
-With s = +1 for a label of 1 and -1 for a label of 0, the loss of input x and target o is
-log(1 + exp(-s x·o)), and minus its derivative by x·o is s (1 - sigmoid(s x·o)), which is the
-paper's label - sigmoid(x·o). An input and a target may stand for several pairs, or for none. With
-e that error, R the summed learning rate of those pairs, and G the same under their weights:
+This is the tuned form of the paper's equations (3) to (10). Read `train_plain` in `fw2v/kernels.py`
+first: it is the same step in the paper's symbols, one pair at a time.
 
-    x_i += Σ_k G_ik e_ik o_k        o_k += Σ_i R_ik e_ik x_i
+An input x is a row of syn0, or CBOW's mean of some. A target o is a row of syn1. With the learning
+rate α, and the fuzzy weight G of equation (8):
 
-All errors are found first. In a summed step the targets then move, and the inputs last. Or the
-inputs take turns, and each moves along the targets as those before it left them, as in C. That is
-the same arithmetic in another order.
+    e_ik = label_k - sigmoid(x_i·o_k)    equations (3) and (4)
+    o_k += Σ_i α e_ik x_i                equation (6)
+    x_i += Σ_k G α e_ik o_k              equations (5), (9) and (10)
+
+An input and a target may stand for several pairs of words, or for none, so α and G α are summed
+over those pairs, as `Inputs.output_rate` and `Inputs.fuzzy_rate`.
+
+The code holds a label as a sign s, which is +1 for a label of 1 and -1 for a label of 0. The loss
+is then log(1 + exp(-s x·o)), and e is s (1 - sigmoid(s x·o)).
+
+All errors are computed first. In a summed step the targets then move, and the inputs last. In a
+step in turn each input moves along the targets as the inputs before it left them, as in the C tool.
+That is the same arithmetic in another order.
 
 Threads update shared rows with no lock (Hogwild, Niu et al. 2011): a collision loses one small
 step, and never corrupts a number.
@@ -37,68 +46,74 @@ from fw2v.compute.tiles import (
 )
 from fw2v.types import Floats, Longs
 
-# Two inputs by six targets is twelve sums, the most that sixteen registers can feed.
-TILE = 6
+# Two inputs by six targets is twelve accumulators, the most that sixteen registers can feed.
+TILE = 6  # targets
 MAX_GROUP = 2  # the most windows that share a batch; three leave too little of a tile for noise
-MAX_BATCH = 32
+MAX_BATCH = 32  # inputs
 
 PAIR = 2 * HALF  # lanes that hold the scores of two inputs
-# Lanes whose errors are found at once. On NEON, a pair's would crowd out the constants.
+# Lanes whose errors are computed at once. On NEON, a pair's would crowd out the constants.
 ERRORS = HALF if NEON else PAIR
 
-_SUMS = 2 * TILE
-_WIDE = 2 * LANES  # twelve registers again, so each error that is loaded serves two products
-# NEON has room for 24 in a summed step. Turns keep an input and its change too, and would spill.
-_SUMMED = 4 * LANES if NEON else _WIDE
+_ACCUMULATORS = 2 * TILE
+_IN_TURN_LANES = 2 * LANES  # twelve registers again, so each loaded error serves two products
+# NEON has 24 registers to spare in a summed step. A step in turn also keeps an input and its
+# change, and would spill.
+_SUMMED_LANES = 4 * LANES if NEON else _IN_TURN_LANES
 _MAX_EXPONENT = 24.0  # past 2**24, a float32 sigmoid is exactly 0 or 1 anyway
-_EVER_SO_MUCH = 1e6
+_SIGN_SCALE = 1e6  # a label times this, clipped to ±1, is its sign
 
 Addresses = tuple[int, ...]
 
 
 class Inputs(NamedTuple):
-    """Vectors, each with a row of HALF weights: a lane for each of the rows that it meets."""
+    """Input vectors, each with rows of HALF weights: one lane for each target of a tile.
+
+    `fuzzy_rate` is the paper's fuzzy weight G with the learning rate multiplied in. For CBOW's
+    context words a lane is a window, and both rates are G alone: `output_rate` weights the mean,
+    and `fuzzy_rate` the mean's step.
+    """
 
     sources: Longs  # addresses of the vectors x
-    sinks: Longs  # addresses of the rows that take x's step; often the same
-    pairs: Floats  # how many a lane stands for
-    given: Floats  # R: how much of x the lane's row is given
-    taken: Floats  # G: how much of the lane's row x takes
+    sinks: Longs  # addresses of the rows that receive x's step; often the same
+    pairs: Floats  # the number of word pairs that a lane stands for
+    output_rate: Floats  # α in the target's step; G α under -fuzzy-update both
+    fuzzy_rate: Floats  # G α in x's step
 
     @classmethod
-    def allocate(cls, room: int) -> "Inputs":
-        sources, sinks = np.zeros((2, room + 1), np.int64)
-        weights = aligned_zeros(3, (room + 1) * HALF)[:, : (room + 1) * HALF]
+    def allocate(cls, capacity: int) -> "Inputs":
+        sources, sinks = np.zeros((2, capacity + 1), np.int64)
+        weights = aligned_zeros(3, (capacity + 1) * HALF)[:, : (capacity + 1) * HALF]
         return cls(sources, sinks, *(rows.reshape(-1, HALF) for rows in weights))
 
 
 class Batch(NamedTuple):
-    """One thread's predictions, as an architecture hands them to a loss, and working space."""
+    """One thread's predictions, as an architecture hands them to a loss, and scratch space."""
 
     width: int  # columns in use, padding included
     inputs: Inputs
     contexts: Inputs  # in CBOW, the words whose means are the inputs
-    hidden: Floats  # a row for each x that is not a word's own
-    steps: Floats  # and one for its step
+    hidden: Floats  # a row for each x that is a mean or a copy
+    steps: Floats  # a row for the step of each mean
     blank: Floats  # rows of zeros, for empty slots
     discarded: Floats  # the sink of frozen words
-    shelves: Longs  # addresses of room for some columns of a tile
-    errors: Floats  # R e, in HALF lanes for each x
-    weighted_errors: Floats  # G e
-    in_tile: Floats  # 1 for the first TILE of HALF lanes
-    least_odds: np.float32 | None  # a decision with lower odds against it takes no step
+    saved_targets: Longs  # addresses of scratch rows, for some columns of a tile
+    errors: Floats  # α e, the paper's err_output, in HALF lanes for each x
+    fuzzy_errors: Floats  # G α e
+    tile_mask: Floats  # 1 for the first TILE of HALF lanes
+    min_odds: np.float32 | None  # a label with lower odds against it causes no step
     has_noise: bool
 
     @classmethod
     def allocate(
-        cls, width: int, window: int, least_odds: np.float32 | None, has_noise: bool
+        cls, width: int, window: int, min_odds: np.float32 | None, has_noise: bool
     ) -> "Batch":
-        room = MAX_BATCH + MAX_GROUP
-        rows = aligned_zeros(2 * room + 2 * TILE + 1, width)
-        hidden, steps, blank, shelves, discarded = np.split(
-            rows, np.cumsum([room, room, TILE, TILE])
+        capacity = MAX_BATCH + MAX_GROUP
+        rows = aligned_zeros(2 * capacity + 2 * TILE + 1, width)
+        hidden, steps, blank, saved_targets, discarded = np.split(
+            rows, np.cumsum([capacity, capacity, TILE, TILE])
         )
-        errors, weighted_errors = aligned_zeros(2, MAX_BATCH * HALF)
+        errors, fuzzy_errors = aligned_zeros(2, MAX_BATCH * HALF)
         return cls(
             width,
             Inputs.allocate(MAX_BATCH),
@@ -107,11 +122,11 @@ class Batch(NamedTuple):
             steps,
             blank,
             discarded,
-            np.array([shelf.ctypes.data for shelf in shelves], np.int64),
+            np.array([row.ctypes.data for row in saved_targets], np.int64),
             errors,
-            weighted_errors,
+            fuzzy_errors,
             (np.arange(HALF) < TILE).astype(np.float32),
-            least_odds,
+            min_odds,
             has_noise,
         )
 
@@ -130,7 +145,7 @@ def add_scaled(sink: int, source: int, scale: float | np.float32, width: int) ->
 
 @helper
 def hold_sources(batch: Batch, count: int) -> None:
-    """Make every tile see the inputs as they are now, whatever steps they take meanwhile."""
+    """Copy the inputs, so that every tile sees them as they are now, before any step."""
     for i in range(count):
         copy = address(batch.hidden, i)
         for column in range(0, batch.width, LANES):
@@ -140,14 +155,14 @@ def hold_sources(batch: Batch, count: int) -> None:
 
 @helper
 def pair_scores(batch: Batch, count: int, i: int, targets: Addresses) -> Any:
-    """x·o of input i, and of i + 1 if there is one, with each target, HALF lanes to an input."""
+    """Return x·o of inputs i and i + 1 (if there is one) with each target, in HALF lanes each."""
     first = batch.inputs.sources[np.uint64(i)]
     if i + 1 == count:
         lone = zeros(TILE, LANES)
         for column in range(0, batch.width, LANES):
             lone += load(first, column, LANES) * load(targets, column, LANES)
         return row_sums(lone, 1)
-    pair, dots = (first, batch.inputs.sources[np.uint64(i + 1)]), zeros(_SUMS, LANES)
+    pair, dots = (first, batch.inputs.sources[np.uint64(i + 1)]), zeros(_ACCUMULATORS, LANES)
     for column in range(0, batch.width, LANES):
         dots = add_products(dots, load(pair, column, LANES), targets, column)
     return row_sums(dots, 2)
@@ -155,47 +170,56 @@ def pair_scores(batch: Batch, count: int, i: int, targets: Addresses) -> Any:
 
 @helper
 def set_errors(batch: Batch, i: int, errors: Any) -> None:
-    """Take the errors from input i on, laid out as their scores are, for the next step."""
-    given, taken = address(batch.inputs.given, i), address(batch.inputs.taken, i)
-    store(address(batch.errors, 0), i * HALF, errors * load(given, 0, ERRORS))
-    store(address(batch.weighted_errors, 0), i * HALF, errors * load(taken, 0, ERRORS))
+    """Scale the errors from input i on by both rates, and store them for the step.
+
+    `errors` is label - output, laid out as `pair_scores` returns the scores.
+    """
+    output_rate = address(batch.inputs.output_rate, i)
+    fuzzy_rate = address(batch.inputs.fuzzy_rate, i)
+    # Equation (4), and the same with the fuzzy weight of equation (9) multiplied in.
+    store(address(batch.errors, 0), i * HALF, errors * load(output_rate, 0, ERRORS))
+    store(address(batch.fuzzy_errors, 0), i * HALF, errors * load(fuzzy_rate, 0, ERRORS))
 
 
 @helper
-def _of_input(errors: Floats, i: int) -> Any:
+def _errors_of(errors: Floats, i: int) -> Any:
+    """Return input i's error for each target, as a column."""
     return load_upright(address(errors, 0), i * HALF, TILE)
 
 
 @macro
-def _fetch(upcoming: Addresses, column: int, lanes: int) -> None:
+def _prefetch_columns(upcoming: Addresses, column: int, lanes: int) -> None:
     for line in range(0, lanes, CACHE_LINE):
         prefetch(upcoming, column + line, True)
 
 
 @macro
-def _sum_columns(batch: Batch, count: int, targets: Addresses, column: int, lanes: int) -> None:
-    change = _of_input(batch.errors, 0) * load(batch.inputs.sources[0], column, lanes)
+def _step_columns_summed(
+    batch: Batch, count: int, targets: Addresses, column: int, lanes: int
+) -> None:
+    change = _errors_of(batch.errors, 0) * load(batch.inputs.sources[0], column, lanes)
     for i in range(1, count):
         source = load(batch.inputs.sources[np.uint64(i)], column, lanes)
-        change += _of_input(batch.errors, i) * source
-    outputs = add_to(targets, column, change)
+        change += _errors_of(batch.errors, i) * source
+    outputs = add_to(targets, column, change)  # equation (6); `outputs` are the rows before it
     for i in range(count):
-        step = add_rows(_of_input(batch.weighted_errors, i) * outputs)
-        add_to(batch.inputs.sinks[i], column, step)
+        fuzzy_err_h = add_rows(_errors_of(batch.fuzzy_errors, i) * outputs)  # equations (5), (9)
+        add_to(batch.inputs.sinks[i], column, fuzzy_err_h)  # equation (10)
 
 
 @macro
-def _turn_columns(
+def _step_columns_in_turn(
     batch: Batch, count: int, targets: Addresses, repeats: bool, column: int, lanes: int
 ) -> None:
-    outputs, before = load(targets, column, lanes), addresses_at(address(batch.shelves, 0), TILE)
+    outputs = load(targets, column, lanes)
+    before = addresses_at(address(batch.saved_targets, 0), TILE)
     if repeats:
         store(before, 0, outputs)  # as no register is left to keep them in
     for i in range(count):
-        change = add_rows(_of_input(batch.weighted_errors, i) * outputs)
+        fuzzy_err_h = add_rows(_errors_of(batch.fuzzy_errors, i) * outputs)  # equations (5), (9)
         source = load(batch.inputs.sources[i], column, lanes)
-        add_to(batch.inputs.sinks[i], column, change)
-        outputs += _of_input(batch.errors, i) * source
+        add_to(batch.inputs.sinks[i], column, fuzzy_err_h)  # equation (10)
+        outputs += _errors_of(batch.errors, i) * source  # equation (6)
     if repeats:
         # A row that is listed twice must get both changes. Were they measured from the
         # row as it is now, each would also undo another thread's step, and the row would swing.
@@ -206,13 +230,13 @@ def _turn_columns(
 
 @helper
 def summed_step(batch: Batch, count: int, targets: Addresses, upcoming: Addresses) -> None:
-    """Equations (5), (6), (9) and (10), while fetching the `upcoming` rows."""
-    for column in range(0, batch.width - _SUMMED + 1, _SUMMED):
-        _fetch(upcoming, column, _SUMMED)
-        _sum_columns(batch, count, targets, column, _SUMMED)
-    for column in range(batch.width - batch.width % _SUMMED, batch.width, LANES):
-        _fetch(upcoming, column, LANES)
-        _sum_columns(batch, count, targets, column, LANES)
+    """Step the targets and then the inputs, while prefetching the `upcoming` rows."""
+    for column in range(0, batch.width - _SUMMED_LANES + 1, _SUMMED_LANES):
+        _prefetch_columns(upcoming, column, _SUMMED_LANES)
+        _step_columns_summed(batch, count, targets, column, _SUMMED_LANES)
+    for column in range(batch.width - batch.width % _SUMMED_LANES, batch.width, LANES):
+        _prefetch_columns(upcoming, column, LANES)
+        _step_columns_summed(batch, count, targets, column, LANES)
 
 
 @helper
@@ -226,42 +250,43 @@ def _has_repeats(targets: Addresses) -> bool:
 
 @helper
 def _step_in_turn(batch: Batch, count: int, targets: Addresses, upcoming: Addresses) -> None:
+    """Step each input and then the targets, input by input, while prefetching `upcoming`."""
     repeats = batch.has_noise and _has_repeats(targets)
-    for column in range(0, batch.width - _WIDE + 1, _WIDE):
-        _fetch(upcoming, column, _WIDE)
-        _turn_columns(batch, count, targets, repeats, column, _WIDE)
-    for column in range(batch.width - batch.width % _WIDE, batch.width, LANES):
-        _fetch(upcoming, column, LANES)
-        _turn_columns(batch, count, targets, repeats, column, LANES)
+    for column in range(0, batch.width - _IN_TURN_LANES + 1, _IN_TURN_LANES):
+        _prefetch_columns(upcoming, column, _IN_TURN_LANES)
+        _step_columns_in_turn(batch, count, targets, repeats, column, _IN_TURN_LANES)
+    for column in range(batch.width - batch.width % _IN_TURN_LANES, batch.width, LANES):
+        _prefetch_columns(upcoming, column, LANES)
+        _step_columns_in_turn(batch, count, targets, repeats, column, LANES)
 
 
 @helper
-def _unless_sure(odds_against: Any, least_odds: np.float32 | None) -> Any:
-    if least_odds is None:
+def _zero_if_confident(odds_against: Any, min_odds: np.float32 | None) -> Any:
+    if min_odds is None:
         return odds_against
-    return zero_below(odds_against, least_odds)
+    return zero_below(odds_against, min_odds)
 
 
 @helper
 def update(
     batch: Batch, count: int, targets: Addresses, labels_at: int, upcoming: Addresses, in_turn: bool
 ) -> float:
-    """Train `count` inputs on TILE logistic decisions: equations (3) and (4), then a step.
+    """Train `count` inputs against TILE targets by logistic regression, and return the loss.
 
-    From `labels_at` lie their signs, each times what its target counts for. Returns the loss.
+    `labels_at` is the address of the labels: each is the sign s times the weight of its target.
     """
-    labels = load(labels_at, 0, HALF) * load(address(batch.in_tile, 0), 0, HALF)
+    labels = load(labels_at, 0, HALF) * load(address(batch.tile_mask, 0), 0, HALF)
     loss = zeros(1, ERRORS)
     for i in range(0, count, 2):
         store(address(batch.errors, 0), i * HALF, pair_scores(batch, count, i, targets))
-    for i in range(0, count, ERRORS // HALF):  # a loop of its own, so that its long chains overlap
+    for i in range(0, count, ERRORS // HALF):  # a separate loop, so that its long chains overlap
         scores = load(address(batch.errors, 0), i * HALF, ERRORS)
         label = labels if NEON else side_by_side(labels, labels * np.float32(i + 1 < count))
-        sign = clip(label * _EVER_SO_MUCH, 1)
+        sign = clip(label * _SIGN_SCALE, 1)
         odds_against = exp2(clip(scores * (sign * -LOG2_E), _MAX_EXPONENT))
-        inverse_likelihood = 1 + odds_against
-        sure = _unless_sure(odds_against, batch.least_odds)
-        set_errors(batch, i, label * sure / inverse_likelihood)
+        inverse_likelihood = 1 + odds_against  # equation (3): this is 1 / sigmoid(s x·o)
+        odds = _zero_if_confident(odds_against, batch.min_odds)
+        set_errors(batch, i, label * odds / inverse_likelihood)  # label - output, of equation (4)
         pairs = load(address(batch.inputs.pairs, i), 0, ERRORS) * label * sign
         loss += pairs * log(inverse_likelihood)
     if in_turn:

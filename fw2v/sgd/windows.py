@@ -1,4 +1,4 @@
-"""Subsampling a stretch of word ids, and drawing the window of each survivor."""
+"""Subsampling a block of word ids, and drawing the window of each word that is kept."""
 
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ from fw2v.types import LINE_END, Ids, Longs, Thresholds
 
 
 def keep_thresholds(counts: Longs, sample: float) -> Thresholds:
-    """Each word's chance √(t/f) + t/f of surviving subsampling, as a 32-bit fraction."""
+    """Return each word's probability √(t/f) + t/f of being kept, as a 32-bit fraction."""
     if sample == 0:
         return np.full(len(counts), CERTAIN, np.uint32)
     ratio = sample * counts.sum(dtype=np.float64) / np.maximum(counts, 1)
@@ -19,7 +19,7 @@ def keep_thresholds(counts: Longs, sample: float) -> Thresholds:
 
 
 class Windows(NamedTuple):
-    """The words that survive subsampling, and for each the positions that its window spans."""
+    """The words that subsampling keeps, and the first and last position of each one's window."""
 
     words: Ids
     firsts: Ids
@@ -28,14 +28,14 @@ class Windows(NamedTuple):
 
     @classmethod
     def allocate(cls, tokens: int, own_inputs: bool = False) -> "Windows":
-        """Without `own_inputs`, those rows are the words themselves."""
+        """Allocate for so many `tokens`. `inputs` is an alias of `words` unless `own_inputs`."""
         words, firsts, lasts, inputs = np.zeros((4, tokens + 1), np.int32)
         return cls(words, firsts, lasts, inputs if own_inputs else words)
 
 
 @helper
 def span(windows: Windows, start: int, stop: int) -> tuple[int, int]:
-    """The range of positions in the windows of a range of centres."""
+    """Return the range of positions that the windows of centres `start` to `stop` cover."""
     first, last = start, stop - 1
     for centre in range(start, stop):
         first = min(first, windows.firsts[np.uint64(centre)])
@@ -46,8 +46,8 @@ def span(windows: Windows, start: int, stop: int) -> tuple[int, int]:
 @kernel
 def draw_windows(
     ids: Ids,
-    own_start: int,
-    own_stop: int,
+    block_start: int,
+    block_stop: int,
     offset: int,
     keep: Thresholds,
     window: int,
@@ -55,15 +55,15 @@ def draw_windows(
     key: int,
     windows: Windows,
 ) -> tuple[int, int]:
-    """Subsample `ids`, which start at `offset` in the corpus, and draw each survivor's radius.
+    """Subsample `ids`, which start at `offset` in the corpus, and draw each kept word's radius.
 
-    Returns the range of positions that came from `ids[own_start:own_stop]`. These are the
-    centres; the rest serve only as context. A word left alone on its line is dropped, so no
-    window is empty.
+    Return the range of positions that came from `ids[block_start:block_stop]`. These are the
+    centres; the rest serve only as context. A word left alone on its line is dropped, so no window
+    is empty.
     """
     words, firsts, lasts, _ = windows
     kept = line_start = first_centre = centre_stop = 0
-    begin, end = own_start, own_stop
+    begin, end = block_start, block_stop
     while begin > 0 and ids[begin - 1] != LINE_END:
         begin -= 1
     while end < len(ids) and ids[end] != LINE_END:
@@ -71,10 +71,10 @@ def draw_windows(
     for index in range(begin, end + 1):
         word = ids[index] if index < end else LINE_END
         if word != LINE_END:
-            chance, reach = random_halves(key, offset + index)
+            keep_draw, radius_draw = random_halves(key, offset + index)
             words[kept] = word
-            lasts[kept] = 1 + (reach * window >> 32) if shrink else window
-            kept += chance <= keep[word]
+            lasts[kept] = 1 + (radius_draw * window >> 32) if shrink else window
+            kept += keep_draw <= keep[word]
         else:
             if kept == line_start + 1:
                 kept = line_start
@@ -84,8 +84,8 @@ def draw_windows(
                 firsts[position] = max(position - radius, line_start)
                 lasts[position] = min(position + radius, kept - 1)
             line_start = kept
-        if index < own_start:
+        if index < block_start:
             first_centre = kept
-        if index < own_stop:
+        if index < block_stop:
             centre_stop = kept
     return first_centre, centre_stop

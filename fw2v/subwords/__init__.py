@@ -1,1 +1,1 @@
-"""Character n-grams: which a word has, and the vectors that they give it."""
+"""Character n-grams: how a word is cut into them, and how their vectors make up the word's."""

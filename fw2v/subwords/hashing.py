@@ -9,7 +9,7 @@ from fw2v.compute.jit import helper, kernel
 from fw2v.subwords.scheme import FLORET_SEED, Scheme
 from fw2v.types import SENTENCE_END, Bytes, Longs, Thresholds
 
-WHOLE = 1 << 30  # a reach that no word exceeds
+NO_LIMIT = 1 << 30  # more characters than any word has
 _BYTES_AT_ONCE = 1 << 16
 _FNV_BASIS, _FNV_PRIME = 2166136261, 16777619
 _SENTENCE_END = tuple(f"<{SENTENCE_END}>".encode())
@@ -17,7 +17,7 @@ _C1, _C2 = np.uint64(0x87C37B91114253D5), np.uint64(0x4CF5AD432745937F)
 
 
 class Spellings(NamedTuple):
-    """Word w is `text[starts[w] : starts[w + 1]]`, between `<` and `>`."""
+    """Words as UTF-8. Word w is `text[starts[w] : starts[w + 1]]`, with `<` and `>` around it."""
 
     text: Bytes
     starts: Longs
@@ -25,7 +25,7 @@ class Spellings(NamedTuple):
 
     @classmethod
     def listed(cls, listing: bytes, end_is_word: bool = False) -> "Spellings":
-        """`listing` has a NUL after each word."""
+        """Parse `listing`, which has a NUL after each word."""
         ends = np.flatnonzero(np.frombuffer(listing, np.uint8) == 0)
         text = np.frombuffer(b"<" + listing.replace(b"\0", b"><"), np.uint8)
         return cls(text, np.append(0, ends + np.arange(2, len(ends) + 2)), end_is_word)
@@ -45,14 +45,14 @@ class Spellings(NamedTuple):
         return self._replace(starts=self.starts[words.start : words.stop + 1])
 
     def slices(self) -> Iterator[slice]:
-        """Of a few thousand words each."""
+        """Split the words into slices of a few thousand each."""
         marks = np.arange(self.starts[0], self.starts[-1], _BYTES_AT_ONCE)
         cuts = np.unique(np.append(np.searchsorted(self.starts, marks), self.words)).tolist()
         return map(slice, cuts, cuts[1:])
 
 
 class Hashes(NamedTuple):
-    """Word w has `values[starts[w] : starts[w + 1]]`."""
+    """The n-gram hashes of some words. Word w has `values[starts[w] : starts[w + 1]]`."""
 
     values: Thresholds
     starts: Longs
@@ -80,7 +80,7 @@ def _avalanche(bits: np.uint64) -> np.uint64:
 
 @helper
 def _murmur(text: Bytes, start: int, stop: int) -> tuple[np.uint64, np.uint64]:
-    """MurmurHash3_x64_128 (Appleby 2011)."""
+    """Return MurmurHash3_x64_128 (Appleby 2011) of `text[start:stop]`, as two halves."""
     low = high = np.uint64(FLORET_SEED)
     for at in range(start, stop, 16):
         low ^= _rotated(_little_endian(text, at, stop) * _C1, 31) * _C2
@@ -98,6 +98,7 @@ def _murmur(text: Bytes, start: int, stop: int) -> tuple[np.uint64, np.uint64]:
 def _put_floret(
     text: Bytes, start: int, stop: int, hashes: int, values: Thresholds, at: int
 ) -> int:
+    """Store the floret hashes of `text[start:stop]` at `values[at]`, and return the next index."""
     low, high = _murmur(text, start, stop)
     for piece in range(hashes):
         values[at + piece] = (low if piece < 2 else high) >> np.uint64(32 * (piece & 1))
@@ -106,14 +107,14 @@ def _put_floret(
 
 @helper
 def _is_sentence_end(text: Bytes, start: int, stop: int) -> bool:
-    alike = stop - start == len(_SENTENCE_END)
+    equal = stop - start == len(_SENTENCE_END)
     for k in range(len(_SENTENCE_END)):
-        alike = alike and text[start + k] == _SENTENCE_END[k]
-    return alike
+        equal = equal and text[start + k] == _SENTENCE_END[k]
+    return equal
 
 
 @kernel
-def _hash_all(spellings: Spellings, scheme: Scheme, reach: int, found: Hashes) -> None:
+def _hash_all(spellings: Spellings, scheme: Scheme, max_starts: int, found: Hashes) -> None:
     text, floret, filled = spellings.text, scheme.floret_hashes, 0
     for word in range(len(spellings.starts) - 1):
         first, stop, begun = spellings.starts[word], spellings.starts[word + 1], 0
@@ -122,7 +123,7 @@ def _hash_all(spellings: Spellings, scheme: Scheme, reach: int, found: Hashes) -
         elif _is_sentence_end(text, first, stop) and not spellings.end_is_word:
             stop = first
         for start in range(first, stop):
-            if text[start] & 0xC0 == 0x80 or begun == reach:
+            if text[start] & 0xC0 == 0x80 or begun == max_starts:
                 continue
             begun, length, fnv = begun + 1, 0, _FNV_BASIS
             for at in range(start, stop):
@@ -143,11 +144,13 @@ def _hash_all(spellings: Spellings, scheme: Scheme, reach: int, found: Hashes) -
         found.starts[word + 1] = filled
 
 
-def hashes_of(spellings: Spellings, scheme: Scheme, reach: int = WHOLE) -> Hashes:
-    """Of the n-grams that begin within the first `reach` characters."""
+def hashes_of(spellings: Spellings, scheme: Scheme, max_starts: int = NO_LIMIT) -> Hashes:
+    """Hash the n-grams that begin within the first `max_starts` characters of each word."""
     lengths = np.diff(spellings.starts)
-    kinds = np.clip(np.minimum(lengths, scheme.maxn) - scheme.minn + 1, 0, None)
-    most = int((np.minimum(lengths, reach) * kinds + 1).sum()) * max(scheme.floret_hashes, 1)
-    found = Hashes(np.empty(most, np.uint32), np.zeros(len(spellings.starts), np.int64))
-    _hash_all(spellings, scheme, reach, found)
+    sizes = np.clip(np.minimum(lengths, scheme.maxn) - scheme.minn + 1, 0, None)
+    capacity = int((np.minimum(lengths, max_starts) * sizes + 1).sum()) * max(
+        scheme.floret_hashes, 1
+    )
+    found = Hashes(np.empty(capacity, np.uint32), np.zeros(len(spellings.starts), np.int64))
+    _hash_all(spellings, scheme, max_starts, found)
     return found._replace(values=found.values[: found.starts[-1]])

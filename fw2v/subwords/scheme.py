@@ -1,4 +1,4 @@
-"""Which n-grams a word has, and how they are hashed."""
+"""The settings that decide which n-grams a word has, and how they are hashed."""
 
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ class Scheme(NamedTuple):
     minn: int
     maxn: int
     bucket: int
-    floret_hashes: int  # 0 for fastText's one hash, under which a word also has a row of its own
+    floret_hashes: int  # 0 for fastText's one hash, under which a word also has a word row
 
     @classmethod
     def of(cls, settings: TrainSettings) -> "Scheme":
@@ -19,6 +19,6 @@ class Scheme(NamedTuple):
         return cls(max(settings.minn, 1), settings.maxn, settings.bucket, hashes)
 
     def as_settings(self) -> dict[str, object]:
-        own: dict[str, object] = {"minn": self.minn, "maxn": self.maxn, "bucket": self.bucket}
+        common: dict[str, object] = {"minn": self.minn, "maxn": self.maxn, "bucket": self.bucket}
         floret = {"hash": "floret", "hash_count": self.floret_hashes}
-        return own | floret if self.floret_hashes else own
+        return common | floret if self.floret_hashes else common

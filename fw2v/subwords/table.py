@@ -1,4 +1,4 @@
-"""The vectors of n-grams, and those that they give to words."""
+"""The table of n-gram vectors, and the word vectors that are composed from it."""
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
@@ -19,7 +19,7 @@ from fw2v.types import Flags, Floats, Ids, Longs
 
 NO_ROW = -1
 _LONGEST_WORD = 1000  # bytes, as in a corpus
-_AHEAD = 4  # rows
+_PREFETCH_ROWS = 4
 _NUMBERS_AT_ONCE = 1 << 18
 
 
@@ -29,9 +29,11 @@ def _add_rows(numbers: Floats, stride: int, rows: Ids, starts: Longs, sums: Floa
     for word in range(len(sums)):
         total = sums[word]
         for at in range(starts[word], starts[word + 1]):
-            coming = address(numbers, max(rows[min(at + _AHEAD, len(rows) - 1)], 0) * stride)
+            upcoming = address(
+                numbers, max(rows[min(at + _PREFETCH_ROWS, len(rows) - 1)], 0) * stride
+            )
             for column in range(0, size, CACHE_LINE):
-                prefetch(coming, column, False)
+                prefetch(upcoming, column, False)
             if rows[at] != NO_ROW:
                 vector = numbers[rows[at] * stride : rows[at] * stride + size]
                 for column in range(size):
@@ -39,7 +41,7 @@ def _add_rows(numbers: Floats, stride: int, rows: Ids, starts: Longs, sums: Floa
 
 
 def row_sums(matrix: Floats, rows: Ids, starts: Longs) -> Floats:
-    """For each word w, the sum of the rows `rows[starts[w] : starts[w + 1]]`."""
+    """Return, for each word w, the sum of the rows `rows[starts[w] : starts[w + 1]]`."""
     sums = np.zeros((len(starts) - 1, matrix.shape[1]), np.float32)
     if len(matrix):
         _add_rows(*flat_view(matrix), rows, starts, sums)
@@ -47,9 +49,10 @@ def row_sums(matrix: Floats, rows: Ids, starts: Longs) -> Floats:
 
 
 class Subwords:
-    """Row i of `matrix` is that of bucket `buckets[i]`, or of bucket i. Any other is zero.
+    """A table of n-gram vectors, by hash bucket.
 
-    `centre` is taken from the vector of every bucket, and so from that of every word.
+    Row i of `matrix` belongs to bucket `buckets[i]`, or to bucket i if `buckets` is None. Any other
+    bucket is zero. `centre` is subtracted from the vector of every bucket, and so of every word.
     """
 
     def __init__(
@@ -72,15 +75,16 @@ class Subwords:
         return Subwords(self.scheme, self.matrix @ rotation, self.buckets, self._known, centre)
 
     def rows_of(self, buckets: Any) -> Ids:
+        """Return each bucket's row of `matrix`, or NO_ROW if it has none."""
         if self.buckets is None:
             return buckets.astype(np.int32)
         rows = np.searchsorted(self.buckets, buckets)
-        held = rows < len(self.buckets)
-        held[held] = self.buckets[rows[held]] == buckets[held]
-        return np.where(held, rows, NO_ROW).astype(np.int32)
+        stored = rows < len(self.buckets)
+        stored[stored] = self.buckets[rows[stored]] == buckets[stored]
+        return np.where(stored, rows, NO_ROW).astype(np.int32)
 
     def every_bucket(self) -> Iterator[Floats]:
-        """The whole table, a few rows at a time."""
+        """Yield the vectors of all buckets in order, a few rows at a time."""
         step, size = 1 + _NUMBERS_AT_ONCE // self.size, self.size
         for start in range(0, self.scheme.bucket, step):
             rows = self.rows_of(np.arange(start, min(start + step, self.scheme.bucket)))
@@ -89,48 +93,53 @@ class Subwords:
             yield piece if self.centre is None else piece - self.centre
 
     def sums(self, spellings: Spellings) -> tuple[Floats, Floats]:
-        """Each word's sum of the rows of its n-grams, and a column with their number."""
+        """Return the sum of each word's n-gram vectors, and a column with their number."""
         hashes, starts = hashes_of(spellings, self.scheme)
         rows = self.rows_of(hashes % np.uint32(self.scheme.bucket))
         sums = row_sums(sound_at(self._rows, rows[rows != NO_ROW]), rows, starts)
         counts = np.diff(starts).astype(np.float32)[:, np.newaxis]
         return sums if self.centre is None else sums - counts * self.centre, counts
 
-    def means(self, spellings: Spellings, own: Floats | None = None) -> Floats:
-        """Of each word's n-grams, and of its `own` row if it has one."""
+    def means(self, spellings: Spellings, word_rows: Floats | None = None) -> Floats:
+        """Return the mean of each word's n-gram vectors and, if given, its row of `word_rows`."""
         means = np.empty((spellings.words, self.size), np.float32)
 
         def fill(words: slice) -> None:
             sums, counts = self.sums(spellings.part(words))
-            if own is not None:
-                sums += own[words]
-            np.divide(sums, np.maximum(counts + (own is not None), 1), out=means[words])
+            if word_rows is not None:
+                sums += word_rows[words]
+            np.divide(sums, np.maximum(counts + (word_rows is not None), 1), out=means[words])
 
         _on_all_cores(fill, spellings)
         return means
 
     @cached_property
-    def _seen(self) -> Any:
-        """The whole hashes of the vocabulary's n-grams, in order. Buckets are too few to tell."""
+    def _known_hashes(self) -> Any:
+        """Return the sorted hashes of the vocabulary's n-grams; buckets collide too often."""
         known = self._known if isinstance(self._known, Spellings) else Spellings.of(self._known)
         plain = self.scheme._replace(floret_hashes=0)
         parts = _on_all_cores(lambda words: hashes_of(known.part(words), plain).values, known)
-        seen = np.concatenate([*parts, np.array([2**32 - 1], np.uint32)])
-        seen.sort()
-        return seen
+        hashes = np.concatenate([*parts, np.array([2**32 - 1], np.uint32)])
+        hashes.sort()
+        return hashes
 
     def can_compose(self, words: Sequence[str]) -> Flags:
-        """Whether each has an n-gram of the vocabulary, without which its vector would be noise."""
+        """Return whether each word shares an n-gram with the vocabulary.
+
+        The composed vector of a word that shares none would be noise.
+        """
         spellings, found = Spellings.of(words), np.zeros(len(words), np.bool_)
         for part in spellings.slices():
-            own = spellings.part(part)
-            hashes, starts = hashes_of(own, self.scheme._replace(floret_hashes=0), _LONGEST_WORD)
-            hits = np.append(0, np.cumsum(self._seen[self._seen.searchsorted(hashes)] == hashes))
-            found[part] = (np.diff(hits[starts]) > 0) & (np.diff(own.starts) <= _LONGEST_WORD + 2)
+            chunk = spellings.part(part)
+            hashes, starts = hashes_of(chunk, self.scheme._replace(floret_hashes=0), _LONGEST_WORD)
+            hits = np.append(
+                0, np.cumsum(self._known_hashes[self._known_hashes.searchsorted(hashes)] == hashes)
+            )
+            found[part] = (np.diff(hits[starts]) > 0) & (np.diff(chunk.starts) <= _LONGEST_WORD + 2)
         return found
 
     def compose(self, words: Sequence[str]) -> Floats:
-        """As for words outside the vocabulary."""
+        """Return vectors made from n-grams alone, as for words outside the vocabulary."""
         return self.means(Spellings.of(words))
 
 
@@ -141,16 +150,16 @@ def _on_all_cores(function: Callable[[slice], Any], spellings: Spellings) -> lis
 class ComposedRows:
     """The vectors of a vocabulary, each composed only when it is asked for."""
 
-    def __init__(self, subwords: Subwords, spellings: Spellings, own: Floats) -> None:
-        self._subwords, self._spellings, self._own = subwords, spellings, own
-        self.shape = own.shape
+    def __init__(self, subwords: Subwords, spellings: Spellings, word_rows: Floats) -> None:
+        self._subwords, self._spellings, self._word_rows = subwords, spellings, word_rows
+        self.shape = word_rows.shape
 
     def __len__(self) -> int:
-        return len(self._own)
+        return len(self._word_rows)
 
     def first(self, words: int) -> "ComposedRows":
         return ComposedRows(
-            self._subwords, self._spellings.part(slice(0, words)), self._own[:words]
+            self._subwords, self._spellings.part(slice(0, words)), self._word_rows[:words]
         )
 
     def __getitem__(self, rows: Any) -> Floats:
@@ -158,8 +167,8 @@ class ComposedRows:
             return self.whole[rows]
         text, starts, end_is_word = self._spellings
         listing = b"".join(text[starts[r] + 1 : starts[r + 1] - 1].tobytes() + b"\0" for r in rows)
-        return self._subwords.means(Spellings.listed(listing, end_is_word), self._own[rows])
+        return self._subwords.means(Spellings.listed(listing, end_is_word), self._word_rows[rows])
 
     @cached_property
     def whole(self) -> Floats:
-        return self._subwords.means(self._spellings, self._own)
+        return self._subwords.means(self._spellings, self._word_rows)

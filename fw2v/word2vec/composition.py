@@ -7,74 +7,78 @@ import numpy as np
 from fw2v.compute.jit import kernel
 from fw2v.compute.memory import aligned_zeros
 from fw2v.sgd.working_set import Parts
-from fw2v.subwords.hashing import WHOLE, Spellings, hashes_of
+from fw2v.subwords.hashing import NO_LIMIT, Spellings, hashes_of
 from fw2v.subwords.scheme import Scheme
 from fw2v.subwords.table import NO_ROW, Subwords, row_sums
 from fw2v.types import Doubles, Floats, Ids, Longs
 
 _FIRST_CHARACTERS = 40  # in which the n-grams of a word begin, under version 1 of the text rules
-_SHORTEST_STRETCH, LONGEST_STRETCH = 32, 16_384  # centres
+_SHORTEST_SEGMENT, LONGEST_SEGMENT = 32, 16_384  # centres
 _ROWS_AT_ONCE = 8192
 
 
-def _stretch_length(words: int) -> int:
-    """A longer one is faster. But its words learn nothing from each other, so they must be few."""
-    return min(max(int(words**1.5 / 1500), _SHORTEST_STRETCH), LONGEST_STRETCH)
+def _segment_length(words: int) -> int:
+    """Return the number of centres to train between compositions, for so many `words`.
+
+    A longer segment is faster. But its words learn nothing from each other, so they must be a small
+    part of the vocabulary.
+    """
+    return min(max(int(words**1.5 / 1500), _SHORTEST_SEGMENT), LONGEST_SEGMENT)
 
 
 @kernel
 def _count_repeats(rows: Ids, starts: Longs, tally: Ids, squares: Floats) -> None:
-    """For each word, the sum over its distinct rows of how often it has each, squared."""
+    """Fill `squares` with Σ m² for each word, where it has each of its distinct rows m times."""
     for word in range(len(squares)):
-        own = rows[starts[word] : starts[word + 1]]
-        for row in own:
+        of_word = rows[starts[word] : starts[word + 1]]
+        for row in of_word:
             squares[word] += 2 * tally[row] + 1
             tally[row] += 1
-        for row in own:
+        for row in of_word:
             tally[row] = 0
 
 
 class Composition:
-    """Only the buckets that some word uses have a row."""
+    """The n-gram rows of a vocabulary's words. Only the buckets that some word uses have a row."""
 
     def __init__(self, words: Sequence[str], scheme: Scheme, text_rules: int) -> None:
         self._words, self._scheme = words, scheme
-        reach = WHOLE if text_rules > 1 else _FIRST_CHARACTERS
-        hashes, self._starts = hashes_of(Spellings.of(words), scheme, reach)
+        max_starts = NO_LIMIT if text_rules > 1 else _FIRST_CHARACTERS
+        hashes, self._starts = hashes_of(Spellings.of(words), scheme, max_starts)
         hashes %= np.uint32(scheme.bucket)
         buckets, rows = np.unique(hashes, return_inverse=True)
         self.buckets, self._rows = buckets.astype(np.int64), rows.astype(np.int32)
-        self._has_own = not scheme.floret_hashes
-        self._totals = np.diff(self._starts).astype(np.float32) + self._has_own
+        self._has_word_rows = not scheme.floret_hashes
+        self._row_counts = np.diff(self._starts).astype(np.float32) + self._has_word_rows
 
-    def allocate(self, own: Floats, size: int) -> Floats:
-        """The n-grams' matrix, to go with that of the words' `own` rows."""
-        ngrams, squares = aligned_zeros(len(self.buckets), size), np.zeros_like(self._totals)
+    def allocate(self, word_rows: Floats, size: int) -> Floats:
+        """Allocate and return the n-gram matrix that goes with `word_rows`, and set `parts`."""
+        ngrams, squares = aligned_zeros(len(self.buckets), size), np.zeros_like(self._row_counts)
         _count_repeats(self._rows, self._starts, np.zeros(len(ngrams), np.int32), squares)
         # A row that a word has m times gets its change m times, and then counts m times.
-        spreads = self._totals / (squares + self._has_own)
-        whole = np.empty(0, np.float32)
-        stretch = _stretch_length(len(own))
-        order = np.array(sorted(range(len(own)), key=self._words.__getitem__), np.int32)
-        places = np.argsort(order).astype(np.int32)
+        spread_factors = self._row_counts / (squares + self._has_word_rows)
+        no_multipliers = np.empty(0, np.float32)
+        length = _segment_length(len(word_rows))
+        order = np.array(sorted(range(len(word_rows)), key=self._words.__getitem__), np.int32)
+        ranks = np.argsort(order).astype(np.int32)
         self.parts = Parts(
-            own,
-            self._has_own,
+            word_rows,
+            self._has_word_rows,
             ngrams,
             self._rows,
             self._starts,
-            spreads,
-            whole,
-            stretch,
+            spread_factors,
+            no_multipliers,
+            length,
             order,
-            places,
+            ranks,
         )
-        self._own, self._ngrams = own[:, :size], ngrams[:, :size]
+        self._word_rows, self._ngrams = word_rows[:, :size], ngrams[:, :size]
         return ngrams
 
     @property
     def mean_rows(self) -> float:
-        return float(self._totals.mean())
+        return float(self._row_counts.mean())
 
     def _sums(self, words: int) -> Iterator[tuple[slice, Floats]]:
         for start in range(0, words, _ROWS_AT_ONCE):
@@ -84,44 +88,46 @@ class Composition:
                 row_sums(self._ngrams, self._rows, self._starts[start : stop + 1]),
             )
 
-    def start(self, exact: int, given: Subwords | None) -> None:
-        """The own rows hold the words' first vectors. Make them such that the means do.
+    def start(self, exact: int, pretrained: Subwords | None) -> None:
+        """Adjust the word rows, which hold the initial vectors, so that the means equal those.
 
-        Words past the first `exact` also get what the `given` n-grams say of them.
+        The n-gram rows start from `pretrained`, if given. The first `exact` words still keep their
+        vectors, and the rest also get what those n-grams add.
         """
-        if self._has_own:
-            self._own *= self._totals[:, np.newaxis]
+        if self._has_word_rows:
+            self._word_rows *= self._row_counts[:, np.newaxis]
         else:
-            self._own[:] = 0
-        if given is None:
+            self._word_rows[:] = 0
+        if pretrained is None:
             return
         for start in range(0, len(self.buckets), _ROWS_AT_ONCE):
-            rows = given.rows_of(self.buckets[start : start + _ROWS_AT_ONCE])
-            held = np.flatnonzero(rows != NO_ROW)
-            self._ngrams[start + held] = given.matrix[rows[held]]
-        for words, sums in self._sums(exact if self._has_own else 0):
-            self._own[words] -= sums
+            rows = pretrained.rows_of(self.buckets[start : start + _ROWS_AT_ONCE])
+            stored = np.flatnonzero(rows != NO_ROW)
+            self._ngrams[start + stored] = pretrained.matrix[rows[stored]]
+        for words, sums in self._sums(exact if self._has_word_rows else 0):
+            self._word_rows[words] -= sums
 
-    def row_shares(self, word_shares: Doubles) -> Floats:
-        """A row takes no more of its steps than any of its words does."""
-        shares = np.ones(len(self.buckets) * bool(len(word_shares)), np.float32)
-        starts = self._starts[: len(word_shares) + 1]
-        of_words = np.repeat(word_shares.astype(np.float32), np.diff(starts))
-        np.minimum.at(shares, self._rows[: starts[-1]], of_words)
-        return shares
+    def row_shares(self, word_multipliers: Doubles) -> Floats:
+        """Return each n-gram row's learning-rate multiplier: the least of any word that uses it."""
+        multipliers = np.ones(len(self.buckets) * bool(len(word_multipliers)), np.float32)
+        starts = self._starts[: len(word_multipliers) + 1]
+        of_words = np.repeat(word_multipliers.astype(np.float32), np.diff(starts))
+        np.minimum.at(multipliers, self._rows[: starts[-1]], of_words)
+        return multipliers
 
-    def uses(self, of_words: Doubles) -> Doubles:
-        weights = np.repeat(of_words, np.diff(self._starts))
+    def uses(self, word_uses: Doubles) -> Doubles:
+        """Return how often each n-gram row is used, given how often each word is."""
+        weights = np.repeat(word_uses, np.diff(self._starts))
         return np.bincount(self._rows, weights, len(self.buckets)).astype(float)
 
     def subwords(self, centre: Floats | None = None) -> Subwords:
         return Subwords(self._scheme, self._ngrams, self.buckets, self._words, centre)
 
     def vectors(self) -> Floats:
-        if not self._has_own:
+        if not self._has_word_rows:
             return self.subwords().compose(self._words)  # as spaCy will, however long the word
-        vectors = np.empty(self._own.shape, np.float32)
+        vectors = np.empty(self._word_rows.shape, np.float32)
         for words, sums in self._sums(len(vectors)):
-            sums += self._own[words]
-            np.divide(sums, self._totals[words, np.newaxis], out=vectors[words])
+            sums += self._word_rows[words]
+            np.divide(sums, self._row_counts[words, np.newaxis], out=vectors[words])
         return vectors

@@ -1,4 +1,4 @@
-"""The threads of a repeatable word2vec run, and the space that they share."""
+"""The threads of a repeatable word2vec run, and the state that they share."""
 
 import itertools
 import math
@@ -25,46 +25,50 @@ from fw2v.word2vec.parameters import Word2vecParameters
 from fw2v.word2vec.shards import Copies
 from fw2v.word2vec.worker import RateMultipliers
 
-SHORTEST_ROUND, _LONGEST_ROUND = 512, 32_768  # centres; below that, one thread is faster
-_MOST_CUTS = 16
-_COMPOSED_REACH = (
-    MAX_MERGE_NORM / 4
-)  # what a word overshoots would pass to all that share its n-grams
+SHORTEST_ROUND, _LONGEST_ROUND = 512, 32_768  # centres; one thread beats a shorter round
+_MAX_BATCHES = 16  # per window group, that get fresh noise
+# What a word overshoots would pass to all words that share its n-grams.
+_SUBWORD_MERGE_NORM = MAX_MERGE_NORM / 4
 
 
 def round_length(parameters: Word2vecParameters) -> int:
-    """A long one copies less. But strands do not see each other, so it must hold few words."""
-    shares = parameters.kept[parameters.kept > 0] / parameters.kept.sum()
-    perplexity = math.exp(-(shares * np.log(shares)).sum())  # low if a few words fill the text
+    """Return the number of centres in a round.
+
+    A long round copies fewer rows. But shards do not see each other's changes, so a round must hold
+    a small part of the vocabulary.
+    """
+    frequencies = parameters.kept[parameters.kept > 0] / parameters.kept.sum()
+    # This is low if a few words fill the text.
+    perplexity = math.exp(-(frequencies * np.log(frequencies)).sum())
     longest = parameters.composition.parts.stretch if parameters.composition else _LONGEST_ROUND
-    return min(len(shares) // 2, round(8 * perplexity), longest)
+    return min(len(frequencies) // 2, round(8 * perplexity), longest)
 
 
 class DeterministicPool:
-    """For at most STRANDS threads at a time, whose blocks span so many `tokens`."""
+    """The shared state of up to SHARDS threads, whose blocks span at most so many `tokens`."""
 
     def __init__(
         self, parameters: Word2vecParameters, tokens: int, rate: float, abandoned: Longs
     ) -> None:
         architecture, logistic = parameters.architecture, parameters.loss
         assert isinstance(logistic, LogisticLoss)
-        self._parameters, self._seats = parameters, itertools.cycle(range(SHARDS))
+        self._parameters, self._threads = parameters, itertools.cycle(range(SHARDS))
         self._parts = self._space = None
-        length, reach = round_length(parameters), 2 * parameters.window
+        length, window_span = round_length(parameters), 2 * parameters.window
         if parameters.composition:
             parts = parameters.composition.parts
-            # A word's forms must fall in different waves, to see each other's changes.
+            # A word's forms must fall in different slices, to see each other's changes.
             order = shuffled(len(parts.order), random_key("waves")).astype(np.int32)
-            self._parts = parts._replace(order=order, places=np.argsort(order).astype(np.int32))
-            self._space = WorkingSet.allocate(parts, longest_piece(length) + reach)
+            self._parts = parts._replace(order=order, ranks=np.argsort(order).astype(np.int32))
+            self._space = WorkingSet.allocate(parts, longest_piece(length) + window_span)
             architecture = architecture._replace(inputs=Rows.of(self._space.live))
-        in_batch = max(min(architecture.batch_limit, architecture.max_batch_rate / rate), 1)
-        cuts = 1 if architecture.cbow else min(math.ceil(reach / in_batch), _MOST_CUTS)
+        batch_size = max(min(architecture.batch_limit, architecture.max_batch_rate / rate), 1)
+        batches = 1 if architecture.cbow else min(math.ceil(window_span / batch_size), _MAX_BATCHES)
         centres, noise = min(longest_piece(length), tokens) // SHARDS + 1, logistic.noise
-        drawn = centres * cuts * noise.stride + noise.draws * noise.lag
-        of_inputs = _COMPOSED_REACH if self._parts else MAX_MERGE_NORM
+        drawn = centres * batches * noise.stride + noise.draws * noise.lag
+        input_norm = _SUBWORD_MERGE_NORM if self._parts else MAX_MERGE_NORM
         copies = (
-            Copies.allocate(architecture.inputs.shared, centres + reach, of_inputs),
+            Copies.allocate(architecture.inputs.shared, centres + window_span, input_norm),
             Copies.allocate(logistic.outputs.shared, centres + drawn),
             Copies.allocate(logistic.tree.shared, centres * logistic.paths.depth),
         )
@@ -73,7 +77,7 @@ class DeterministicPool:
             logistic,
             copies,
             length,
-            cuts,
+            batches,
             np.zeros((len(COUNTERS), CACHE_LINE), np.int64),
             abandoned,
             np.zeros(len(JOB), np.int64),
@@ -85,17 +89,18 @@ class DeterministicPool:
         )
 
     def join(self, first_step: int) -> tuple[Workspace, Windows]:
-        """One more thread's tools, and the place for its windows. No thread may be training."""
-        pool, seat = self._pool, next(self._seats)
-        pool.board[TURN], text = first_step, pool.texts[seat]
-        workspace = Workspace(seat, self._parameters.new_batch(), Targets.allocate(pool.logistic))
-        return workspace, Windows(text[0], text[1], text[2], text[pool.inputs_at])
+        """Add a thread, and return its workspace and its windows. No thread may be training."""
+        pool, thread = self._pool, next(self._threads)
+        pool.counters[TURN], arrays = first_step, pool.windows[thread]
+        workspace = Workspace(thread, self._parameters.new_batch(), Targets.allocate(pool.logistic))
+        return workspace, Windows(arrays[0], arrays[1], arrays[2], arrays[pool.inputs_at])
 
     def train(
-        self, workspace: Workspace, step: int, segment: Segment, shares: RateMultipliers
+        self, workspace: Workspace, step: int, segment: Segment, multipliers: RateMultipliers
     ) -> tuple[float, int]:
-        parts = self._parts and self._parts._replace(shares=shares.ngrams)
-        of_rows = self._space.shares if self._space else shares.words
-        pool = self._pool._replace(architecture=self._pool.architecture._replace(shares=of_rows))
+        """Train block `step` in the pool, and return its loss and number of predictions."""
+        parts = self._parts and self._parts._replace(shares=multipliers.ngrams)
+        of_inputs = self._space.shares if self._space else multipliers.words
+        pool = self._pool._replace(architecture=self._pool.architecture._replace(shares=of_inputs))
         segment = segment._replace(ceiling=pool.rates[2:])
-        return train_together(pool, workspace, parts, self._space, shares.words, step, segment)
+        return train_together(pool, workspace, parts, self._space, multipliers.words, step, segment)

@@ -1,8 +1,8 @@
-"""Training the strands of a round side by side, with a result that no timing can change.
+"""Training the shards of a round in parallel, with a result that no timing can change.
 
-Each strand first notes the rows that it will touch. A row that only one has noted is trained where
-it lies. Any other is copied by each of its strands, and afterwards one of them, its owner, merges
-the copies in a fixed order.
+Each shard first marks the rows that it will touch. A row that only one shard has marked is trained
+in place. Any other is contested: each of its shards trains a copy, and afterwards one of them, its
+owner, merges the copies in a fixed order.
 """
 
 from typing import NamedTuple
@@ -22,31 +22,31 @@ from fw2v.sgd.targets import Noise
 from fw2v.sgd.update import add_scaled, clear
 from fw2v.types import Floats, Ids, Longs
 
-_AHEAD = 4  # rows
+_PREFETCH_ROWS = 4
 
 
 class Copies(NamedTuple):
-    """All strands' copies of one matrix."""
+    """All shards' copies of the contested rows of one matrix."""
 
     shared: Floats
-    places: Floats  # as in `Rows`, with a lane for each strand; floats, to be summed at once
-    own: Floats
-    reach: float  # of a merge, in rates
-    # By strand:
-    noted: Ids  # rows
-    counts: Longs  # of those, in a cache line of its own
-    found: Longs  # the addresses of one row's copies
-    totals: Floats  # and the sum of their changes
+    slots: Floats  # as in `Rows`, with a lane for each shard; floats, to be summed at once
+    local: Floats
+    max_norm: float  # of `merge_factor`, in multiples of the learning rate
+    # By shard:
+    marked: Ids  # rows
+    counts: Longs  # of marked rows, each in a separate cache line
+    addresses: Longs  # the addresses of one row's copies
+    totals: Floats  # the sum of those copies' changes
 
     @classmethod
-    def allocate(cls, shared: Floats, most_rows: int, reach: float = MAX_MERGE_NORM) -> "Copies":
-        room, size = min(most_rows, len(shared)), shared.shape[1]
+    def allocate(cls, shared: Floats, max_rows: int, max_norm: float = MAX_MERGE_NORM) -> "Copies":
+        capacity, size = min(max_rows, len(shared)), shared.shape[1]
         return cls(
             shared,
             zeros_on_huge_pages(SHARDS * (len(shared) + 1)),
-            aligned_zeros(SHARDS * room, size),
-            float(reach),
-            np.zeros((SHARDS, room + 2 * _AHEAD), np.int32),
+            aligned_zeros(SHARDS * capacity, size),
+            float(max_norm),
+            np.zeros((SHARDS, capacity + 2 * _PREFETCH_ROWS), np.int32),
             np.zeros((SHARDS, CACHE_LINE), np.int64),
             np.zeros((SHARDS, 2 * SHARDS), np.int64),
             aligned_zeros(SHARDS, size),
@@ -54,109 +54,118 @@ class Copies(NamedTuple):
 
 
 @helper
-def _is_new(copies: Copies, shard: int, row: int) -> bool:
-    """Notes the row."""
+def _mark(copies: Copies, shard: int, row: int) -> bool:
+    """Mark a row for a shard, and return whether it was unmarked before."""
     at, count = np.uint64(SHARDS * row + shard), copies.counts[shard, 0]
-    new = copies.places[at] == 0
-    copies.places[at], copies.noted[shard, count] = 1, row
+    new = copies.slots[at] == 0
+    copies.slots[at], copies.marked[shard, count] = 1, row
     copies.counts[shard, 0] = count + new
     return bool(new)
 
 
 @kernel
-def forget_rows(copies: Copies, shard: int) -> None:
-    for row in copies.noted[shard, : copies.counts[shard, 0]]:
-        copies.places[SHARDS * row + shard] = 0
+def clear_marks(copies: Copies, shard: int) -> None:
+    for row in copies.marked[shard, : copies.counts[shard, 0]]:
+        copies.slots[SHARDS * row + shard] = 0
     copies.counts[shard, 0] = 0
 
 
 @kernel
-def note_rows(copies: Copies, shard: int, rows: Ids) -> None:
+def mark_rows(copies: Copies, shard: int, rows: Ids) -> None:
     for at in range(len(rows)):
-        coming = rows[min(at + 2 * _AHEAD, len(rows) - 1)]
-        prefetch(address(copies.places, SHARDS * coming), 0, True)
-        _is_new(copies, shard, rows[at])
+        upcoming = rows[min(at + 2 * _PREFETCH_ROWS, len(rows) - 1)]
+        prefetch(address(copies.slots, SHARDS * upcoming), 0, True)
+        _mark(copies, shard, rows[at])
 
 
 @helper
-def note_paths(copies: Copies, shard: int, paths: Paths, words: Ids) -> None:
+def mark_paths(copies: Copies, shard: int, paths: Paths, words: Ids) -> None:
     for word in words:
         for at in range(paths.starts[word + 1] - 1, paths.starts[word] - 1, -1):
-            if not _is_new(copies, shard, paths.turns[at] >> 1):
-                break  # as are all nodes above it
+            if not _mark(copies, shard, paths.turns[at] >> 1):
+                break  # all nodes above it are marked too
 
 
 @helper
-def note_noise(copies: Copies, shard: int, noise: Noise, key: int, draws: Ids) -> None:
+def mark_noise(copies: Copies, shard: int, noise: Noise, key: int, draws: Ids) -> None:
+    """Mark every noise word that the shard can draw. `draws` is scratch space."""
     length = (noise.period - 1) * noise.stride + (noise.draws - 1) * noise.lag + 1
     for start in range(0, length, len(draws)):
         draw_noise(noise.table, key, start, draws[: length - start])
-        note_rows(copies, shard, draws[: length - start])
+        mark_rows(copies, shard, draws[: length - start])
 
 
 @helper
-def _room(copies: Copies) -> int:
-    return len(copies.own) // SHARDS
+def _capacity(copies: Copies) -> int:
+    return len(copies.local) // SHARDS
 
 
 @kernel
-def take_copies(copies: Copies, shard: int) -> None:
-    """Copy those of a strand's rows that others have noted too, and forget the rest."""
-    noted, count = copies.noted[shard], 0
+def copy_contested(copies: Copies, shard: int) -> None:
+    """Copy those of a shard's rows that other shards have marked too, and unmark the rest."""
+    marked, count = copies.marked[shard], 0
     for at in range(copies.counts[shard, 0]):
-        prefetch(address(copies.places, SHARDS * noted[at + 2 * _AHEAD]), 0, True)
-        row = noted[count] = noted[at]
+        prefetch(address(copies.slots, SHARDS * marked[at + 2 * _PREFETCH_ROWS]), 0, True)
+        row = marked[count] = marked[at]
         # Others may be changing their marks, but only from one positive number to another.
-        contested = lane_sum(load(address(copies.places, SHARDS * row), 0, SHARDS)) > 1
+        contested = lane_sum(load(address(copies.slots, SHARDS * row), 0, SHARDS)) > 1
         count += contested
-        copies.places[SHARDS * row + shard] = count * contested
+        copies.slots[SHARDS * row + shard] = count * contested
     copies.counts[shard, 0] = count
-    for place in range(count):
-        row, coming = (
-            address(copies.shared, noted[place]),
-            address(copies.shared, noted[place + _AHEAD]),
+    for slot in range(count):
+        row, upcoming = (
+            address(copies.shared, marked[slot]),
+            address(copies.shared, marked[slot + _PREFETCH_ROWS]),
         )
-        copy = address(copies.own, shard * _room(copies) + place)
+        copy = address(copies.local, shard * _capacity(copies) + slot)
         for column in range(0, copies.shared.shape[1], LANES):
-            prefetch(coming, column, False)
+            prefetch(upcoming, column, False)
             store(copy, column, load(row, column, LANES))
 
 
 @helper
 def rows_of(copies: Copies, shard: int) -> Rows:
-    own = copies.own[shard * _room(copies) : (shard + 1) * _room(copies)]
-    return Rows(copies.shared, 0, own, own[:0], copies.places[shard:])
+    """Return the matrix as one shard sees it."""
+    local = copies.local[shard * _capacity(copies) : (shard + 1) * _capacity(copies)]
+    return Rows(copies.shared, 0, local, local[:0], copies.slots[shard:])
 
 
 @helper
 def _owner(copies: Copies, row: int) -> int:
+    """Return the shard that merges a contested row, which is one of those that copied it."""
     shard = row % SHARDS
-    while not copies.places[SHARDS * row + shard]:
+    while not copies.slots[SHARDS * row + shard]:
         shard = (shard + 1) % SHARDS
     return shard
 
 
 @kernel
 def merge_copies(copies: Copies, shard: int, rate: float) -> None:
-    """Those of the rows that `strand` owns."""
-    found, total, width = copies.found[shard], address(copies.totals, shard), copies.own.shape[1]
-    for row in copies.noted[shard, : copies.counts[shard, 0]]:
+    """Merge the copies of each row that this shard owns into the shared matrix."""
+    addresses, total, width = (
+        copies.addresses[shard],
+        address(copies.totals, shard),
+        copies.local.shape[1],
+    )
+    for row in copies.marked[shard, : copies.counts[shard, 0]]:
         if _owner(copies, row) != shard:
             continue
         count, shared = 0, address(copies.shared, row)
         for other in range(SHARDS):
-            place = int(copies.places[SHARDS * row + other])
-            found[count] = address(copies.own, other * _room(copies) + place - 1)
-            count += place > 0
+            slot = int(copies.slots[SHARDS * row + other])
+            addresses[count] = address(copies.local, other * _capacity(copies) + slot - 1)
+            count += slot > 0
         clear(total, width)
-        apart = together = zeros(1, LANES)
+        sum_of_squares = square_of_sum = zeros(1, LANES)
         for k in range(count):
             for column in range(0, width, LANES):
-                prefetch(found[min(k + 1, count - 1)], column, False)
-                change = load(found[k], column, LANES) - load(shared, column, LANES)
+                prefetch(addresses[min(k + 1, count - 1)], column, False)
+                change = load(addresses[k], column, LANES) - load(shared, column, LANES)
                 add_to(total, column, change)
-                apart += change * change
+                sum_of_squares += change * change
         for column in range(0, width, LANES):
-            together += load(total, column, LANES) * load(total, column, LANES)
-        share = merge_factor(lane_sum(apart), lane_sum(together), copies.reach * rate)
-        add_scaled(shared, total, share, width)
+            square_of_sum += load(total, column, LANES) * load(total, column, LANES)
+        factor = merge_factor(
+            lane_sum(sum_of_squares), lane_sum(square_of_sum), copies.max_norm * rate
+        )
+        add_scaled(shared, total, factor, width)

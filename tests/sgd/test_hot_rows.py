@@ -14,18 +14,18 @@ def rows():
 
 
 @pytest.mark.parametrize(("uses", "count"), [([9, 9], 0), ([1e6, 1e5, 9], 2), ([1e6] * 9, 4)])
-def test_only_rows_that_have_settled_are_copied(rows, uses, count):
-    assert np.array_equal(rows.copying(np.array(uses)).own, rows.shared[:count])
-    assert np.array_equal(rows.copying(np.array(uses), True).own, rows.shared[9 - count :])
+def test_only_rows_that_were_used_enough_are_copied(rows, uses, count):
+    assert np.array_equal(rows.copying(np.array(uses)).local, rows.shared[:count])
+    assert np.array_equal(rows.copying(np.array(uses), True).local, rows.shared[9 - count :])
 
 
 def test_equal_changes_are_averaged_and_unrelated_ones_added(rows):
     rows, expected = rows.copying(np.full(4, 1e6)), rows.shared.copy()
-    rows.own[:3, 0] += 1
+    rows.local[:3, 0] += 1
     rows.shared[0, 0] += 1  # another thread's changes
     rows.shared[1, 5] += 1
     rows.shared[3, 5] += 1
     expected[:3, 0] += 1
     expected[[1, 3], 5] += 1
     numba.njit(lambda copied: merge(copied))(rows)
-    assert np.allclose(rows.shared, expected) and np.array_equal(rows.own, rows.shared[:4])
+    assert np.allclose(rows.shared, expected) and np.array_equal(rows.local, rows.shared[:4])

@@ -10,10 +10,10 @@ from fw2v.types import LINE_END
 COUNTS = np.array([0, 50_000, 9_000, 9_000, 800, 70, 6, 1])
 
 
-def windows_of(ids, keep, window, shrink, own=None):
+def windows_of(ids, keep, window, shrink, block=None):
     windows = Windows.allocate(len(ids))
-    own = own or (0, len(ids))
-    start, stop = draw_windows(np.array(ids, np.int32), *own, 0, keep, window, shrink, 5, windows)
+    block = block or (0, len(ids))
+    start, stop = draw_windows(np.array(ids, np.int32), *block, 0, keep, window, shrink, 5, windows)
     return windows, start, stop
 
 
@@ -45,8 +45,8 @@ def test_blocks_cover_each_pair_of_a_line_once(line_lengths, window, block_lengt
         ids += [*line, LINE_END]
     keep, pairs = keep_thresholds(np.ones(len(ids), int), 0), []
     for at in range(0, len(ids), block_length):
-        own = (at, min(at + block_length, len(ids)))
-        (words, firsts, lasts, _), start, stop = windows_of(ids, keep, window, False, own)
+        block = (at, min(at + block_length, len(ids)))
+        (words, firsts, lasts, _), start, stop = windows_of(ids, keep, window, False, block)
         for centre in range(start, stop):
             others = [k for k in range(firsts[centre], lasts[centre] + 1) if k != centre]
             pairs += [(words[centre], words[k]) for k in others]

@@ -42,8 +42,8 @@ class Experiment:
         self.paths = paths_of(COUNTS) if self.settings.hs else {}
 
     def train(self, rate, start, stop):
-        stretch = Segment(self.windows, start, stop, rate, rate, KEY, np.array([np.inf]))
-        return Word2vecWorker(self.model).train(stretch)[0]
+        segment = Segment(self.windows, start, stop, rate, rate, KEY, np.array([np.inf]))
+        return Word2vecWorker(self.model).train(segment)[0]
 
     def trained_table(self):
         return np.vstack([self.model.matrices[name] for name in ("inputs", "ngrams")])
@@ -75,15 +75,15 @@ class Experiment:
 )
 @pytest.mark.parametrize("cbow", [0, 1])
 @pytest.mark.parametrize("loss", LOSSES, ids=str)
-def test_each_stretch_is_composed_trained_and_spread(
+def test_each_segment_is_composed_trained_and_spread(
     monkeypatch, size, many_words, rate, cbow, loss
 ):
     monkeypatch.setattr(parameters, "_MANY_WORDS", many_words)
-    monkeypatch.setattr(composition, "LONGEST_STRETCH", 9)
+    monkeypatch.setattr(composition, "LONGEST_SEGMENT", 9)
     ids = [*np.random.default_rng(0).integers(1, 9, 26), LINE_END, 1, 2, 3, 8]
     experiment = Experiment(ids, size=size, cbow=cbow, sigma2=10, window=3, **loss)
-    stretches = np.split(np.arange(experiment.centres), [10, 20])
-    expected = sum(experiment.train_reference(rate, centres) for centres in stretches)
+    segments = np.split(np.arange(experiment.centres), [10, 20])
+    expected = sum(experiment.train_reference(rate, centres) for centres in segments)
     assert abs(experiment.trained_table() - experiment.table).max() > 1e-2
     assert experiment.train(rate, 0, experiment.centres) == pytest.approx(expected, rel=1e-4)
     assert np.allclose(experiment.trained_table(), experiment.table, rtol=0, atol=3e-5)

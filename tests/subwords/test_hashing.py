@@ -18,10 +18,10 @@ def test_the_hashes_are_gensim_s(words, minn, more):
     theirs = [
         gensim.models.fasttext.ft_ngram_hashes(word, minn, minn + more, 2**32) for word in words
     ]
-    assert [own.tolist() for own in np.split(values, starts[1:])[:-1]] == theirs
+    assert [of_word.tolist() for of_word in np.split(values, starts[1:])[:-1]] == theirs
 
 
-def test_a_reach_leaves_out_later_n_grams_and_a_sentence_end_has_none():
+def test_max_starts_leaves_out_later_n_grams_and_a_sentence_end_has_none():
     _, starts = hashes_of(Spellings.of(["é" * 500, "</s>", "ab"]), Scheme(3, 6, 1, 0), 40)
     assert np.diff(starts).tolist() == [160, 0, len(reference.ngrams("ab", 3, 6))]
 

@@ -1,6 +1,7 @@
 """Finding, combining and adopting the rows that ranks have changed.
 
-A parcel is a row's values and then, in one more column, the bits of its number.
+A packet is a row's values and then, in one more column, the bits of its row number. `live` is the
+matrix in training, and `synced` holds its rows as they were after their last exchange.
 """
 
 import numpy as np
@@ -11,66 +12,69 @@ from fw2v.types import Floats, Ids, Longs
 
 
 @helper
-def _number(parcel: Floats) -> int:
-    return int(np.float32(parcel[-1]).view(np.int32))
+def _row_of(packet: Floats) -> int:
+    return int(np.float32(packet[-1]).view(np.int32))
 
 
 @kernel
-def pack_changed(live: Floats, agreed: Floats, rows: Ids, parcels: Floats) -> int:
-    """Fill `parcels` with those of `rows` that differ from the agreed ones, and count them."""
+def pack_changed(live: Floats, synced: Floats, rows: Ids, packets: Floats) -> int:
+    """Fill `packets` with those of `rows` that differ from `synced`, and return their number."""
     packed = 0
     for row in rows:
-        values, before, parcel, changed = live[row], agreed[row], parcels[packed], False
-        for column in range(parcels.shape[1] - 1):
-            parcel[column] = values[column]
+        values, before, packet, changed = live[row], synced[row], packets[packed], False
+        for column in range(packets.shape[1] - 1):
+            packet[column] = values[column]
             changed |= values[column] != before[column]
-        parcel[-1] = np.int32(row).view(np.float32)
+        packet[-1] = np.int32(row).view(np.float32)
         packed += changed
     return packed
 
 
 @summing_kernel
-def combine(parcels: Floats, order: Longs, agreed: Floats, merged: Floats, reach: float) -> int:
-    """Fill `merged` with one parcel for each row. `order` brings those of one row together."""
-    size, count, turn = parcels.shape[1] - 1, 0, 0
-    while turn < len(order):
-        row, merged[count, -1] = _number(parcels[order[turn]]), parcels[order[turn], -1]
-        before, total, apart = agreed[row], merged[count], np.float32(0)
+def combine(packets: Floats, order: Longs, synced: Floats, merged: Floats, max_norm: float) -> int:
+    """Fill `merged` with one packet for each row, and return their number.
+
+    `order` sorts `packets` by row.
+    """
+    size, count, at = packets.shape[1] - 1, 0, 0
+    while at < len(order):
+        row, merged[count, -1] = _row_of(packets[order[at]]), packets[order[at], -1]
+        before, total, sum_of_squares = synced[row], merged[count], np.float32(0)
         for column in range(size):
             total[column] = 0
-        while turn < len(order) and _number(parcels[order[turn]]) == row:
-            parcel = parcels[order[turn]]
+        while at < len(order) and _row_of(packets[order[at]]) == row:
+            packet = packets[order[at]]
             for column in range(size):
-                change = parcel[column] - before[column]
+                change = packet[column] - before[column]
                 total[column] += change
-                apart += change * change
-            turn += 1
-        together = np.float32(0)
+                sum_of_squares += change * change
+            at += 1
+        square_of_sum = np.float32(0)
         for column in range(size):
-            together += total[column] * total[column]
-        share = merge_factor(apart, together, reach)
+            square_of_sum += total[column] * total[column]
+        factor = merge_factor(sum_of_squares, square_of_sum, max_norm)
         for column in range(size):
-            total[column] = before[column] + share * total[column]
+            total[column] = before[column] + factor * total[column]
         count += 1
     return count
 
 
 @kernel
-def note_sent(agreed: Floats, parcels: Floats) -> None:
-    """So that `adopt` does not keep, a second time, the changes that were sent."""
-    for index in range(len(parcels)):
-        parcel = parcels[index]
-        before = agreed[_number(parcel)]
-        for column in range(parcels.shape[1] - 1):
-            before[column] = parcel[column]
+def record_sent(synced: Floats, packets: Floats) -> None:
+    """Copy sent packets to `synced`, so that `adopt` does not apply their changes twice."""
+    for index in range(len(packets)):
+        packet = packets[index]
+        before = synced[_row_of(packet)]
+        for column in range(packets.shape[1] - 1):
+            before[column] = packet[column]
 
 
 @kernel
-def adopt(live: Floats, agreed: Floats, parcels: Floats) -> None:
-    """Move to the values of `parcels`, and keep what threads have learned meanwhile."""
-    for index in range(len(parcels)):
-        parcel = parcels[index]
-        values, before = live[_number(parcel)], agreed[_number(parcel)]
-        for column in range(parcels.shape[1] - 1):
-            values[column] = parcel[column] + (values[column] - before[column])
-            before[column] = parcel[column]
+def adopt(live: Floats, synced: Floats, packets: Floats) -> None:
+    """Set rows to the values of `packets`, plus what threads have learned since the packing."""
+    for index in range(len(packets)):
+        packet = packets[index]
+        values, before = live[_row_of(packet)], synced[_row_of(packet)]
+        for column in range(packets.shape[1] - 1):
+            values[column] = packet[column] + (values[column] - before[column])
+            before[column] = packet[column]
