@@ -1,16 +1,17 @@
-"""What a file is and holds. Its first lines suggest a kind, and that reader confirms it."""
+"""The facts that `info` prints about a file, from the reader that its first lines suggest."""
 
+import codecs
 import json
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Iterator
 from typing import Any
 
 from fw2v import io
 from fw2v.errors import Fw2vError, needing_extra
 from fw2v.formats.archive import Archive
-from fw2v.formats.detect import FASTTEXT_START, Layout, Unreadable, is_foreign, recognise
-from fw2v.formats.model import CHECKPOINT, FASTTEXT, read_model
+from fw2v.formats.detect import FASTTEXT_START, looks_like_vectors, recognise
+from fw2v.formats.model import CHECKPOINT, Stored, read_model
 from fw2v.formats.pairs import read_pairs
 from fw2v.formats.questions import read_questions
 from fw2v.formats.word2vec import is_whole
@@ -24,16 +25,23 @@ from fw2v.text.columns import Columns
 
 Facts = dict[str, Any]
 
-_LINES_JUDGED = 50
-_COUNTED = re.compile(rb"\s*\S+\s+\d+\s*")
+_LINES_SAMPLED = 50
+_VOCABULARY_LINE = re.compile(rb"\s*\S+\s+\d+\s*")
 # Two words, perhaps a part of speech, and then only numbers.
-_RATED = re.compile(rb"(?:[^\d\s,;|]+[\t,;| ]){2,3}-?\d[\d\s.,;|-]*")
+_PAIR_LINE = re.compile(rb"(?:[^\d\s,;|]+[\t,;| ]){2,3}-?\d[\d\s.,;|-]*")
 _FIRST_WORDS = 5
 
 
-def _of_archive(archive: Archive, verified: bool) -> Facts:
-    words, vectors, model = read_model(archive)
-    report, rules, record = model.report, model.rules, archive.record
+def _summary(stored: Stored) -> Facts:
+    words, vectors, _ = stored
+    return {"words": len(words), "size": vectors.shape[1], "first_words": words[:_FIRST_WORDS]}
+
+
+def _of_archive(archive: Archive, verify: bool) -> Facts:
+    if verify:
+        archive.verify()
+    stored = read_model(archive)
+    report, rules, record = stored.model.report, stored.model.rules, archive.record
     reading = {flag[1:]: names for flag, names in Columns.of_model(rules).flags().items()}
     lists = {
         f"{name}_lines": len(rules[name]) for name in ("stopwords", "phrases") if name in rules
@@ -43,10 +51,8 @@ def _of_archive(archive: Archive, verified: bool) -> Facts:
         "version": record["format_version"],
         "written_by": f"fw2v {record.get('fw2v')}",
         "bytes": archive.length,
-        "verified": verified,
-        "words": len(words),
-        "size": vectors.shape[1],
-        "first_words": words[:_FIRST_WORDS],
+        "verified": verify,
+        **_summary(stored),
         "matrices": archive.shapes,
         **({"finished": record.get("finished")} if archive.kind is CHECKPOINT else {}),
         **report,
@@ -55,21 +61,13 @@ def _of_archive(archive: Archive, verified: bool) -> Facts:
     }
 
 
-def _of_vectors(path: str, layout: Layout, input_format: str | None) -> Facts:
-    words, matrix, _ = io.read_vectors(path, input_format)
-    return {
-        "kind": "vectors",
-        "format": "binary" if layout.binary else "glove" if layout.rows is None else "text",
-        "words": len(words),
-        "size": matrix.shape[1],
-        "first_words": words[:_FIRST_WORDS],
-    }
-
-
-def _of_fasttext(path: str) -> Facts:
-    words, vectors, model = io.read_vectors(path)
-    facts = {"kind": FASTTEXT.noun, "words": len(words), "size": vectors.shape[1]}
-    return facts | {"first_words": words[:_FIRST_WORDS], "settings": model.settings}
+def _of_vectors(path: str, head: bytes, rest: Iterator[bytes], input_format: str | None) -> Facts:
+    stored = io.read_opened(path, (head, rest), input_format)
+    if kind := stored.model.kind:
+        return {"kind": kind.noun, **_summary(stored), "settings": stored.model.settings}
+    layout = recognise(head.removeprefix(codecs.BOM_UTF8), input_format, is_whole(head))
+    name = "binary" if layout.binary else "glove" if layout.rows is None else "text"
+    return {"kind": "vectors", "format": name, **_summary(stored)}
 
 
 def _of_vocabulary(path: str) -> Facts:
@@ -139,46 +137,37 @@ def _of_folder(path: str) -> Facts:
     return {"kind": "sweep", "runs": len(runs), "combinations": len(columns), "swept": swept}
 
 
-def _layout(head: bytes, input_format: str | None) -> Layout | None:
-    """None for a file that may well be something other than vectors."""
-    try:
-        layout = recognise(head, input_format, is_whole(head))
-    except Unreadable:
-        return None
-    decimals = layout.size > 1 and re.search(rb"\d\.\d", head[:10_000])
-    return layout if input_format or layout.binary or layout.rows is not None or decimals else None
-
-
-def _describer(name: str, head: bytes, input_format: str | None) -> Callable[[str], Facts]:
+def _of_file(path: str, input_format: str | None, verify: bool) -> Facts:
     from fw2v.text.files import REPORT_START, TABLE_NAME
 
-    head = head.removeprefix(b"\xef\xbb\xbf")
-    lines = [line for line in head[:100_000].splitlines() if line.strip()][:_LINES_JUDGED]
+    if isinstance(opened := io.open_vectors(path), Archive):
+        return _of_archive(opened, verify)
+    head = opened[0].removeprefix(codecs.BOM_UTF8)
+    lines = [line for line in head[:100_000].splitlines() if line.strip()][:_LINES_SAMPLED]
 
-    def mostly(pattern: re.Pattern[bytes], longest: int) -> bool:
-        fitting = [x for x in lines if pattern.fullmatch(x) and len(x.split()) <= longest]
+    def mostly(pattern: re.Pattern[bytes]) -> bool:
+        fitting = [line for line in lines if pattern.fullmatch(line) and len(line.split()) <= 25]
         return len(fitting) > 0.8 * len(lines)
 
     if head.startswith(b"# fw2v phrases"):
-        return _of_phrases
+        return _of_phrases(path)
     if REPORT_START.match(head):
-        return _of_report
-    if FASTTEXT_START.match(head):
-        return _of_fasttext
+        return _of_report(path)
     if head.startswith(b"PAR1"):
-        return _of_table
-    if not input_format:
-        if mostly(_COUNTED, 2) and b"\0" not in head:
-            return _of_vocabulary
-        if any(re.match(rb":\s", line) for line in lines[:3]):
-            return _of_questions
-        if mostly(_RATED, 25):
-            return _of_pairs
-    if layout := _layout(head, input_format):
-        return lambda path: _of_vectors(path, layout, input_format)
-    if input_format or is_foreign(head) or re.match(rb"\d+ \d+\s*\n", head):
-        io.read_vectors(name, input_format)  # for its account of the fault
-    return _of_table if TABLE_NAME.search(name) or head.lstrip()[:1] == b"{" else _of_text
+        return _of_table(path)
+    if input_format or FASTTEXT_START.match(head):
+        return _of_vectors(path, *opened, input_format)
+    # Vocabularies and pairs come first, as they are also valid files of very short vectors.
+    if mostly(_VOCABULARY_LINE) and b"\0" not in head:
+        return _of_vocabulary(path)
+    if any(re.match(rb":\s", line) for line in lines[:3]):
+        return _of_questions(path)
+    if mostly(_PAIR_LINE):
+        return _of_pairs(path)
+    if looks_like_vectors(head, is_whole(opened[0])):
+        return _of_vectors(path, *opened, None)
+    is_table = TABLE_NAME.search(path) or head.lstrip().startswith(b"{")
+    return _of_table(path) if is_table else _of_text(path)
 
 
 def describe(path: str, input_format: str | None, verify: bool) -> Facts:
@@ -188,12 +177,3 @@ def describe(path: str, input_format: str | None, verify: bool) -> Facts:
         with readable_copy(read_pieces(path), input_name(path)) as copy:
             return _of_file(copy, input_format, verify)
     return _of_file(path, input_format, verify)
-
-
-def _of_file(path: str, input_format: str | None, verify: bool) -> Facts:
-    opened = io.open_vectors(path)
-    if isinstance(opened, Archive):
-        if verify:
-            opened.verify()
-        return _of_archive(opened, verify)
-    return _describer(path, opened[0], input_format)(path)

@@ -147,8 +147,16 @@ def _recognise_bare(head: bytes, input_format: str | None, whole: bool) -> Layou
     )
 
 
-def is_foreign(head: bytes) -> bool:
-    return any(re.match(signature, head) for signature in _FOREIGN)
+def looks_like_vectors(head: bytes, whole: bool) -> bool:
+    """Return whether a file of unknown kind should go to the vector reader, even to be refused."""
+    if _HEADER.match(head) or any(re.match(signature, head) for signature in _FOREIGN):
+        return True
+    try:
+        layout = _recognise_bare(head, None, whole)
+    except Unreadable:
+        return False
+    # Rows of integers may well be a corpus of ids.
+    return layout.binary or bool(layout.size > 1 and re.search(rb"\d\.\d", head[:10_000]))
 
 
 def recognise(head: bytes, input_format: str | None, whole: bool) -> Layout:

@@ -1,6 +1,12 @@
-"""Files of rated word pairs, in the many layouts in which they are published and saved."""
+"""Files of rated word pairs, in the many layouts in which they are published and saved.
 
+The layout is inferred here: `csv.Sniffer` fails on title lines and uneven rows, and no library
+says which column is the score.
+"""
+
+import contextlib
 import csv
+import itertools
 import logging
 import math
 import re
@@ -12,10 +18,10 @@ from fw2v.system.streams import input_name, read_text_lines, warn_of_skipped
 
 log = logging.getLogger(__name__)
 
-_DELIMITERS = "\t;,|"  # the first wins a tie, as a decimal comma may hide in the others
+_DELIMITERS = "\t;,| "  # the first wins a tie, as a comma may be a decimal mark
 _SCORE_HEADING = re.compile(r"(human|sim|similarity)?(score|mean|average|rating)?|simlex\d*")
 _WORD_HEADING = re.compile(r"(word|w|term)[12ab]")
-_OFF_THE_SCALE = 10  # times its extent
+_OUTLIER_FACTOR = 10  # times the extent of the other scores
 _MEAN_TOLERANCE = 0.1  # of the scale; published means leave out some raters
 
 
@@ -27,58 +33,46 @@ class RatedPair(NamedTuple):
 
 class _Row(NamedTuple):
     line: int
-    cells: list[str]
-    numbers: dict[int, float]  # by column
-
-    @property
-    def filled(self) -> int:
-        return len(list(filter(None, self.cells)))
-
-    @property
-    def titles(self) -> dict[int, str]:
-        return dict(enumerate(cell.lower() for cell in self.cells))
+    cells: dict[int, str]  # the non-empty ones, by column
+    numbers: dict[int, float]
+    width: int
 
     @property
     def is_pair(self) -> bool:
-        return self.filled >= 3 and bool(self.numbers)
-
-
-def _number(cell: str) -> float | None:
-    try:
-        number = float(cell.replace(",", "."))
-    except ValueError:
-        return None
-    return number if math.isfinite(number) else None
+        return len(self.cells) >= 3 and bool(self.numbers)
 
 
 def _split(number: int, line: str, delimiter: str) -> _Row:
     try:
-        cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True, strict=True))
+        fields = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True, strict=True))
     except csv.Error:  # a quotation mark that is part of a word
-        cells = line.split(delimiter)
-    cells = [cell.strip(" \t") for cell in cells]
-    numbers = {k: value for k, cell in enumerate(cells) if (value := _number(cell)) is not None}
-    return _Row(number, cells, numbers)
+        fields = line.split(delimiter)
+    cells = {k: cell for k, field in enumerate(fields) if (cell := field.strip(" \t"))}
+    numbers = {}
+    for k, cell in cells.items():
+        with contextlib.suppress(ValueError):
+            if math.isfinite(value := float(cell.replace(",", "."))):
+                numbers[k] = value
+    return _Row(number, cells, numbers, len(fields))
 
 
 def _read_table(path: str) -> list[_Row]:
+    """Split the lines at the delimiter that yields the most pairs."""
     lines = [(number, line) for number, line in read_text_lines(path) if not line.startswith("#")]
-    splits = ([_split(*line, delimiter) for line in lines] for delimiter in _DELIMITERS)
-    table = [
-        row for row in max(splits, key=lambda rows: sum(r.is_pair for r in rows)) if row.filled
-    ]
-    spaced = [_split(*line, " ") for line in lines]
-    # Spaces also follow commas and stand in headings, so they must explain far more.
-    return spaced if sum(r.is_pair for r in spaced) > 2 * sum(r.is_pair for r in table) else table
+    tables = {mark: [_split(*line, mark) for line in lines] for mark in _DELIMITERS}
+    # Spaces also follow commas and occur in headings, so they must yield twice as many.
+    best = max(tables, key=lambda mark: sum(r.is_pair for r in tables[mark]) / (1 + (mark == " ")))
+    return [row for row in tables[best] if row.cells]
 
 
-def _headed(pattern: re.Pattern[str], titles: dict[int, str], columns: list[int]) -> list[int]:
-    bare = {k: re.sub(r"[\W_]", "", titles.get(k, "")) for k in columns}
+def _headed(pattern: re.Pattern[str], headings: dict[int, str], columns: list[int]) -> list[int]:
+    """Return the columns whose heading matches `pattern`, punctuation aside."""
+    bare = {k: re.sub(r"[\W_]", "", headings.get(k, "")) for k in columns}
     return [k for k in columns if bare[k] and pattern.fullmatch(bare[k])]
 
 
-def _holds_the_mean(column: int, others: list[int], rows: list[_Row]) -> bool:
-    """Whether each row's value is about the mean of the single ratings that follow it."""
+def _is_mean(column: int, others: list[int], rows: list[_Row]) -> bool:
+    """Return whether `column` is about the mean of the individual ratings in `others`."""
     full = [row.numbers for row in rows if {column, *others} <= row.numbers.keys()]
     gaps = [abs(cells[column] - sum(cells[k] for k in others) / len(others)) for cells in full]
     scale = max((abs(cells[column]) for cells in full), default=0)
@@ -87,19 +81,17 @@ def _holds_the_mean(column: int, others: list[int], rows: list[_Row]) -> bool:
 
 
 def _score_column(
-    name: str, asked: str | None, titles: dict[int, str], numeric: list[int], rows: list[_Row]
+    name: str, asked: str | None, headings: dict[int, str], numeric: list[int], rows: list[_Row]
 ) -> int:
     if asked is not None:
-        chosen = [k for k in numeric if asked.lower() in (titles.get(k), str(k + 1))]
-    elif len(numeric) == 1:
-        chosen = numeric
+        chosen = [k for k in numeric if asked.lower() in (headings.get(k), str(k + 1))]
     else:
-        chosen = _headed(_SCORE_HEADING, titles, numeric)
-        if not chosen and _holds_the_mean(numeric[0], numeric[1:], rows):
+        chosen = numeric if len(numeric) == 1 else _headed(_SCORE_HEADING, headings, numeric)
+        if not chosen and _is_mean(numeric[0], numeric[1:], rows):
             chosen = numeric[:1]
     if len(chosen) != 1:
         choices = ", ".join(
-            f"{k + 1} ({titles[k]})" if titles.get(k) else str(k + 1) for k in numeric
+            f"{k + 1}" + (f" ({headings[k]})" if k in headings else "") for k in numeric
         )
         raise Fw2vError(f"Which column of {name} holds the score? Give -column one of: {choices}.")
     if len(numeric) > 1:
@@ -111,74 +103,66 @@ def _no_pairs(name: str) -> Fw2vError:
     return Fw2vError(f"There are no rated pairs in {name}. Each is two words and a number.")
 
 
-class _Columns(NamedTuple):
-    words: list[int]
-    numeric: list[int]
-    header: _Row
-
-
-def _columns(name: str, table: list[_Row]) -> _Columns:
+def _columns(name: str, table: list[_Row]) -> tuple[list[int], list[int], dict[int, str], int]:
+    """Return the word columns, the numeric columns, the headings, and the header's line or 0."""
     rows = [row for row in table if row.is_pair]
     numbers = Counter(k for row in rows for k in row.numbers)
-    filled = Counter(k for row in rows for k, cell in enumerate(row.cells) if cell)
+    filled = Counter(k for row in rows for k in row.cells)
     columns = sorted(k for k, count in filled.items() if 2 * count > len(rows))
 
     def numeric_beside(words: list[int]) -> list[int]:
-        numeric = [k for k in columns if k not in words and numbers[k]]
-        if not numeric:
+        if not (numeric := [k for k in columns if k not in words and numbers[k]]):
             raise _no_pairs(name)
-        only_numbers_rows = len(numeric) > 1 and numeric[0] == 0 and min(words) == 1
-        return numeric[only_numbers_rows:]
+        has_index = len(numeric) > 1 and numeric[0] == 0 and min(words) == 1
+        return numeric[has_index:]
 
     words = [k for k in columns if 2 * numbers[k] <= filled[k]]
     words = words if len(words) >= 2 else columns[:2]  # item ids are words too
     first_numeric = numeric_beside(words)[0]
-    start = next(row.line for row in rows if first_numeric in row.numbers)
-    above = [row for row in table if row.line < start]
-    header = max(above, key=lambda row: len(row.cells) * (row.filled > 2), default=_Row(0, [], {}))
-    # R gives the column of row names no heading, so the headings belong to the right.
-    names = {row.cells[0] for row in rows}
-    named_rows = len(names) == len(rows) and (numbers[0] or words[:3] == [0, 1, 2])
-    if named_rows and len(header.cells) == columns[-1]:
-        header = header._replace(cells=["", *header.cells])
-    named = _headed(_WORD_HEADING, header.titles, columns)
+    above = itertools.takewhile(lambda r: not (r.is_pair and first_numeric in r.numbers), table)
+    header = max(above, key=lambda r: r.width * (len(r.cells) > 2), default=_Row(0, {}, {}, 0))
+    # R writes no heading for its column of row names, so the headings shift right.
+    is_unique = len({row.cells.get(0) for row in rows}) == len(rows)
+    shift = bool(
+        is_unique and (numbers[0] or words[:3] == [0, 1, 2]) and header.width == columns[-1]
+    )
+    headings = {k + shift: cell.lower() for k, cell in header.cells.items()}
+    named = _headed(_WORD_HEADING, headings, columns)
     words = named if len(named) >= 2 else list(dict.fromkeys(named + words))
-    return _Columns(words, numeric_beside(words), header)
+    return words, numeric_beside(words), headings, header.line
 
 
-def _without_strays(pairs: dict[int, RatedPair]) -> dict[int, RatedPair]:
-    """A title or a total can look like a pair, but its number lies far off the scale."""
+def _without_outliers(pairs: dict[int, RatedPair]) -> dict[int, RatedPair]:
+    """Drop a title or a total, which looks like a pair but has a score far off the scale."""
     scores = [pair.score for pair in pairs.values()]
     inner = scores[1:-1]
     # In a very short file, each end is judged against all the rest.
     scales = [inner] if len(set(inner)) > 2 else [scores[1:], scores[:-1]]
     for scale in (scale for scale in scales if len(set(scale)) > 1):
         low, high = min(scale), max(scale)
-        margin = _OFF_THE_SCALE * max(high - low, abs(low), abs(high), 1)
+        margin = _OUTLIER_FACTOR * max(high - low, abs(low), abs(high), 1)
         pairs = {k: p for k, p in pairs.items() if low - margin <= p.score <= high + margin}
     return pairs
 
 
 def read_pairs(path: str, column: str | None = None) -> list[RatedPair]:
-    """`column` is the score's heading, or its number from 1; None works it out if it can."""
+    """Read a pair file. `column` is the score's heading or its number from 1; None infers it."""
     name, table = input_name(path), _read_table(path)
-    (first, second, *other_words), numeric, header = _columns(name, table)
-    rows = [row for row in table if row.is_pair and row.line > header.line]
-    score = _score_column(name, column, header.titles, numeric, rows)
-    pairs = _without_strays(
-        {
-            row.line: RatedPair(row.cells[first], row.cells[second], row.numbers[score])
-            for row in rows
-            if score in row.numbers
-            and all(k < len(row.cells) and row.cells[k] for k in (first, second))
-        }
-    )
-    if not pairs:
+    (first, second, *other_words), numeric, headings, header_line = _columns(name, table)
+    body = [row for row in table if row.line > header_line]
+    rows = [row for row in body if row.is_pair]
+    score = _score_column(name, column, headings, numeric, rows)
+    found = {
+        row.line: RatedPair(row.cells[first], row.cells[second], row.numbers[score])
+        for row in rows
+        if score in row.numbers and first in row.cells and second in row.cells
+    }
+    if not (pairs := _without_outliers(found)):
         raise _no_pairs(name)
-    if header.line:
-        log.info(f"Taking line {header.line} for the headings, and the pairs from below it.")
+    if header_line:
+        log.info(f"Taking line {header_line} for the headings, and the pairs from below it.")
     if other_words:
         log.info(f"Taking the words from columns {first + 1} and {second + 1}.")
-    skipped = [row.line for row in table if row.line > header.line and row.line not in pairs]
+    skipped = [row.line for row in body if row.line not in pairs]
     warn_of_skipped(path, skipped, "two words and a score")
     return list(pairs.values())

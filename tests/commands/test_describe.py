@@ -5,7 +5,7 @@ import pytest
 from corpora import run_process
 from sample_data import datapath
 
-RELEASED = Path(__file__).with_name("released")
+RELEASED = Path(__file__).parents[1] / "released"
 
 
 @pytest.fixture
