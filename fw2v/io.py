@@ -1,7 +1,6 @@
-"""The one door for reading and writing vectors and vocabularies."""
+"""Reading and writing of vectors and vocabularies, in any supported format."""
 
 import contextlib
-import itertools
 import logging
 import os
 import re
@@ -14,7 +13,7 @@ from fw2v.formats import exports
 from fw2v.formats.archive import SIGNATURE, Archive, row_slices
 from fw2v.formats.detect import FASTTEXT_START, Unreadable
 from fw2v.formats.model import KINDS, Model, Stored, read_model, write_model
-from fw2v.formats.word2vec import Rows, head_and_rest, read_rows
+from fw2v.formats.word2vec import RowCollector, head_and_rest, read_rows
 from fw2v.settings.rules import MAX_COUNT
 from fw2v.system.outputs import open_output
 from fw2v.system.parallel import map_in_order
@@ -37,7 +36,7 @@ _NUMBERS_AT_ONCE = 1 << 17
 _ALWAYS_VERIFIED = 1 << 28  # bytes; of a larger model, only what is read is checked
 _SPACE = re.compile(r"[ \t\n\r\v\f]")
 _NOT_UTF8 = "word(s) that are not valid UTF-8"
-_FEW_IDS, _FIRST_IDS = 20, 5  # a short list of ids starts below the latter
+_FEW_IDS, _FIRST_IDS = 20, 5  # fewer than 20 ids are expected to start below 5
 
 
 def _binary_rows(rows: Floats) -> list[bytes]:
@@ -45,7 +44,7 @@ def _binary_rows(rows: Floats) -> list[bytes]:
 
 
 def _without_spaces(words: Sequence[str]) -> Sequence[str]:
-    """Words from another tool's file may hold spaces, which most readers cannot load."""
+    """Replace white space in words with `_`, as most readers cannot load it."""
     spaced = [row for row, word in enumerate(words) if _SPACE.search(word) or not word]
     if not spaced:
         return words
@@ -72,8 +71,7 @@ def write_vectors(
     if binary:
         encode_rows = _binary_rows
     else:
-        # Numba is slow to import.
-        from fw2v.formats.decimals import format_rows as encode_rows
+        from fw2v.formats.decimals import format_rows as encode_rows  # Numba is slow to import
     words = _without_spaces(words)
     step = max(1, _NUMBERS_AT_ONCE // matrix.shape[1])
 
@@ -133,11 +131,11 @@ def export(
 
 
 def open_vectors(path: str) -> Opened:
-    """One of our archives, or else the head and the rest of some other file."""
+    """Open a model archive, or return the head and the remaining pieces of any other file."""
     head, rest = head_and_rest(path)
     if not SIGNATURE.match(head):
         return head, rest
-    with plain_file(path, head, itertools.chain([head], rest)) as plain:
+    with plain_file(path, head, rest) as plain:
         archive = Archive(plain, input_name(path), *KINDS)
     if archive.length <= _ALWAYS_VERIFIED:
         archive.verify()
@@ -148,7 +146,7 @@ def _read_fasttext(path: str, head: bytes, rest: Iterator[bytes]) -> Stored:
     from fw2v.formats.fasttext import read_fasttext  # Numba is slow to import
 
     try:
-        with plain_file(path, head, itertools.chain([head], rest)) as plain:
+        with plain_file(path, head, rest) as plain:
             stored, invalid = read_fasttext(plain)
     except Unreadable as fault:
         raise Fw2vError(f"Cannot read {input_name(path)}: {fault}.") from None
@@ -173,7 +171,7 @@ def read_opened(
         return read_model(opened).first(limit)
     if FASTTEXT_START.match(opened[0]):
         return _read_fasttext(path, *opened).first(limit)
-    rows, name = Rows(limit), input_name(path)
+    rows, name = RowCollector(limit), input_name(path)
     try:
         layout = read_rows(*opened, input_format, rows)
     except Unreadable as fault:
@@ -190,27 +188,27 @@ def read_opened(
     if len(words) > 1 and all(len(word) > 1 and word[0] == word[-1] == '"' for word in words):
         log.info(f"Every word of {name} is in quotation marks, as R writes them. They are dropped.")
         words = [word[1:-1] for word in words]
-    for faulty, fault_of_words in (
+    for faulty, description in (
         ([word for word in words if " " in word or not word], "empty word(s) or ones with spaces"),
         (rows.repeated, "repeated word(s), of which the first row is kept"),
         (rows.not_utf8, _NOT_UTF8),
         (not_finite, "vector(s) with NaN or infinity, which count as zero"),
     ):
-        _warn_of_words(path, faulty, fault_of_words)
+        _warn_of_words(path, faulty, description)
     return Stored(words, matrix, Model())
 
 
 def write_numbered(
     path: str, words: Sequence[str], numbers: Iterable[int], backup: bool = False
 ) -> None:
-    """A line for each word with its count, or its class."""
+    """Write a line for each word, with its count or its class."""
     lines = zip(_without_spaces(words), numbers, strict=True)
     with open_output(path, backup=backup) as stream:
         stream.writelines(f"{word} {number}\n".encode() for word, number in lines)
 
 
 def _are_ids(numbers: list[int]) -> bool:
-    """Counts would repeat or leave wide gaps, unless they are listed from the highest down."""
+    """Return whether `numbers` look like ids: distinct, not descending, and dense or ascending."""
     if len(set(numbers)) < len(numbers) or numbers == sorted(numbers, reverse=True):
         return False
     span = 1 + max(numbers) - min(numbers)
@@ -220,7 +218,7 @@ def _are_ids(numbers: list[int]) -> bool:
 
 
 def read_vocabulary(path: str) -> dict[str, int]:
-    """Counts by word, from `word count` lines. The counts of a repeated word are added."""
+    """Read `word count` lines. The counts of a repeated word are added."""
     counts: dict[str, int] = {}
     invalid: dict[int, int] = {}  # the count of each, by line
     for number, fields in read_lines(path):

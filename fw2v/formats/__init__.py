@@ -1,1 +1,1 @@
-"""File formats. Each gives and takes plain words, arrays and rows."""
+"""Readers and writers of file formats, in terms of plain lists and arrays."""

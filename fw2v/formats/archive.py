@@ -1,9 +1,9 @@
-"""Our own binary files: an uncompressed zip, whose checksums show any damage.
+"""The container of models and checkpoints: an uncompressed zip, with checksums against damage.
 
-It holds `record.json`, `words.json`, each matrix as `NAME.f32` and each list of whole numbers as
-`NAME.i64`, little-endian and with no padding. Nothing in it depends on a CPU, and nothing is
-pickled. Arrays are mapped, not read, so processes share them. `checksums.json` has a checksum for
-each block of a matrix's rows, so that reading a few rows need not check them all.
+It holds `record.json`, `words.json`, each matrix as `NAME.f32` and each integer array as
+`NAME.i64`, little-endian and unpadded. Nothing in it depends on a CPU, and nothing is pickled.
+Arrays are memory-mapped, so processes share them. `checksums.json` has a checksum for each block
+of a matrix's rows, so that reading a few rows need not check them all.
 """
 
 import contextlib
@@ -46,18 +46,18 @@ class Format(NamedTuple):
         return f"fw2v {self.noun}"
 
 
-def _rows_at_once(matrix: Floats) -> int:
+def _block_rows(matrix: Floats) -> int:
     return max(1, _NUMBERS_AT_ONCE // matrix.shape[1])
 
 
 def row_slices(matrix: Floats) -> Iterator[Floats]:
-    """Views of a few rows each, so that no whole matrix is ever copied."""
-    step = _rows_at_once(matrix)
+    """Yield views of a few rows each, so that no whole matrix is ever copied."""
+    step = _block_rows(matrix)
     return (matrix[start : start + step] for start in range(0, len(matrix), step))
 
 
-class _Forward:
-    """Hides a stream's `seek`, so that files, pipes and compressors all get the same bytes."""
+class _Unseekable:
+    """A stream without `seek`, so that files, pipes and compressors all get the same bytes."""
 
     def __init__(self, stream: BinaryIO) -> None:
         self._stream, self.flush, self.written = stream, stream.flush, 0
@@ -72,7 +72,7 @@ class _Forward:
 
 
 def _entry(name: str) -> zipfile.ZipInfo:
-    """With no date, and as if from Unix, so that the same content gives the same bytes."""
+    """Return a zip entry whose bytes depend on neither the date nor the platform."""
     entry = zipfile.ZipInfo(name)
     entry.create_system = _UNIX
     return entry
@@ -88,11 +88,11 @@ def write_archive(
 ) -> None:
     versions = {"format": kind.name, "format_version": kind.version, "fw2v": __version__}
     shapes = {name: matrix.shape for name, matrix in matrices.items()}
-    forward = _Forward(stream)
+    unseekable = _Unseekable(stream)
     blocks: dict[str, dict[str, Any]] = {}
 
-    def summed(name: str, matrix: Floats) -> Iterator[bytes]:
-        blocks[name] = {"rows": _rows_at_once(matrix), "crc32": []}
+    def checksummed(name: str, matrix: Floats) -> Iterator[bytes]:
+        blocks[name] = {"rows": _block_rows(matrix), "crc32": []}
         for rows in row_slices(matrix):
             content = rows.astype("<f4").tobytes()
             blocks[name]["crc32"].append(zlib.crc32(content))
@@ -101,30 +101,30 @@ def write_archive(
     def write_aligned(name: str, pieces: Iterable[bytes]) -> None:
         entry = _entry(name)
         header = _LOCAL_HEADER.size + len(name) + _PADDING.size + _ZIP64_FIELD_BYTES
-        gap = -(forward.written + header) % _ALIGNMENT
+        gap = -(unseekable.written + header) % _ALIGNMENT
         entry.extra = _PADDING.pack(_PADDING_ID, gap) + bytes(gap)
         with archive.open(entry, "w", force_zip64=True) as member:
             member.writelines(pieces)
 
-    with zipfile.ZipFile(forward, "w") as archive:
+    with zipfile.ZipFile(unseekable, "w") as archive:
         described = json.dumps({**versions, **record, "shapes": shapes})
         archive.writestr(_entry("record.json"), described)
         archive.writestr(_entry("words.json"), json.dumps(list(words)))
         for name, values in numbers.items():
             write_aligned(f"{name}.i64", [values.astype("<i8").tobytes()])
         for name, matrix in matrices.items():
-            write_aligned(f"{name}.f32", summed(name, matrix))
+            write_aligned(f"{name}.f32", checksummed(name, matrix))
         archive.writestr(_entry(_CHECKSUMS), json.dumps(blocks))
 
 
 class Archive:
-    """A file of one of `kinds`, with all its parts present. Messages call it `name`."""
+    """An open archive of one of `kinds`, with all its members. Messages call it `name`."""
 
     def __init__(self, path: str, name: str, *kinds: Format) -> None:
         self.name, self.kind = name, kinds[0]
         with (
             open(path, "rb", opener=opener) as stream,
-            self.explaining(),
+            self.reporting_damage(),
             zipfile.ZipFile(stream) as archive,
         ):
             self.record: dict[str, Any] = json.loads(archive.read("record.json"))
@@ -135,7 +135,7 @@ class Archive:
             self.length = len(content)
             self._members: dict[str, tuple[memoryview, int]] = {}
             for entry in archive.infolist():
-                archive.open(entry).close()  # which holds its header to the directory
+                archive.open(entry).close()  # checks its header against the directory
                 start = entry.header_offset + _LOCAL_HEADER.size
                 start += sum(_LOCAL_HEADER.unpack_from(content, entry.header_offset))
                 self._members[entry.filename] = content[start : start + entry.file_size], entry.CRC
@@ -144,7 +144,7 @@ class Archive:
                     raise ValueError(f"{matrix}.f32 has the wrong length")
             has_blocks = _CHECKSUMS in self._members
             self._blocks = json.loads(archive.read(_CHECKSUMS)) if has_blocks else {}
-            self._sound: set[str] = set()  # the members that have passed their checksums
+            self._verified: set[str] = set()
 
     def _identify(self, kinds: Sequence[Format]) -> None:
         name, version = self.record["format"], self.record["format_version"]
@@ -158,44 +158,43 @@ class Archive:
             )
 
     @contextlib.contextmanager
-    def explaining(self) -> Iterator[None]:
+    def reporting_damage(self) -> Iterator[None]:
         try:
             yield
         except (Fw2vError, MemoryError):
             raise
-        except Exception as error:  # damage can take a zip reader anywhere
+        except Exception as error:  # damage can make zipfile raise anything
             cause = str(error).replace("File is not a zip file", "it may have been cut short")
-            raise self._damage(cause) from error
+            raise self._damage_error(cause) from error
 
-    def _damage(self, cause: str) -> Fw2vError:
+    def _damage_error(self, cause: str) -> Fw2vError:
         noun, remedy = self.kind.noun, self.kind.remedy
         return Fw2vError(f"{self.name} is damaged, or is not a {noun} ({cause}). {remedy}")
 
     def _refuse(self, member: str) -> NoReturn:
-        raise self._damage(f"{member} fails its checksum")
+        raise self._damage_error(f"{member} fails its checksum")
 
     def _check(self, member: str) -> None:
         content, checksum = self._members[member]
-        if member not in self._sound and zlib.crc32(content) != checksum:
+        if member not in self._verified and zlib.crc32(content) != checksum:
             self._refuse(member)
-        self._sound.add(member)
+        self._verified.add(member)
 
     def verify(self) -> None:
-        """Read every byte, and hold it to its checksum."""
         for member in self._members:
             self._check(member)
 
-    def _array(self, member: str, kind: str) -> NDArray[Any]:
-        """Read-only. The earliest files were not aligned, so theirs is a copy."""
-        return np.require(np.frombuffer(self._members[member][0], kind), requirements="A")
+    def _array(self, member: str, dtype: str) -> NDArray[Any]:
+        """Return a read-only view of a member, or a copy if it is unaligned, as in early files."""
+        return np.require(np.frombuffer(self._members[member][0], dtype), requirements="A")
 
     def rows(self, name: str) -> Rows:
-        """Return a matrix, none of whose rows can be read before it has passed its checksum."""
+        """Return a matrix whose rows are verified on first use."""
         member = f"{name}.f32"
         matrix = self._array(member, "<f4").reshape(self.shapes[name])
-        if member in self._sound or not len(matrix):
+        if member in self._verified or not len(matrix):
             return matrix
-        # In a file from before there were blocks, the member is one.
+        # Older files have one checksum for the whole member.
         blocks = self._blocks.get(name, {"rows": len(matrix), "crc32": [self._members[member][1]]})
         refuse = functools.partial(self._refuse, member)
         if len(blocks["crc32"]) != -(-len(matrix) // blocks["rows"]):

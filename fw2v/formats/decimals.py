@@ -5,10 +5,10 @@ import numpy as np
 from fw2v.compute.jit import helper, kernel
 from fw2v.types import Bytes, Doubles, Floats, Longs
 
-_LARGEST = 1e9  # beyond this, millionths could overflow; no trained vector comes near
-_MOST_BYTES = len("-1000000000.000000 ")
+_MAX_VALUE = 1e9  # beyond this, millionths could overflow; no trained vector comes near
+_MAX_BYTES = len("-1000000000.000000 ")
 _MINUS, _PLUS, _POINT, _ZERO, _NINE, _SMALL_E, _SPACE, _TAB, _NEWLINE, _RETURN = b"-+.09e \t\n\r"
-_MOST_DIGITS = 10**17  # further ones cannot change a float32
+_MAX_MANTISSA = 10**17  # more digits cannot change a float32
 _POWERS_OF_TEN = np.array([float(10**power) for power in range(80)])
 
 
@@ -42,10 +42,10 @@ def _print_rows(rows: Floats, text: Bytes, ends: Longs) -> None:
 
 
 def format_rows(rows: Floats) -> list[bytes]:
-    """A line for each row, with six decimals and a space after each number."""
-    if not np.abs(rows).max() < _LARGEST:
+    """Return a line for each row, with six decimals and a space after each number."""
+    if not np.abs(rows).max() < _MAX_VALUE:
         return [b"%f " * len(row) % tuple(row) + b"\n" for row in rows.tolist()]
-    text, ends = np.empty(rows.size * _MOST_BYTES + len(rows), np.uint8), np.empty(len(rows), int)
+    text, ends = np.empty(rows.size * _MAX_BYTES + len(rows), np.uint8), np.empty(len(rows), int)
     _print_rows(np.array(rows, np.float32, order="C"), text, ends)
     view, stops = text.data, ends.tolist()
     return [bytes(view[start:stop]) for start, stop in zip([0, *stops], stops, strict=False)]
@@ -53,7 +53,7 @@ def format_rows(rows: Floats) -> list[bytes]:
 
 @helper
 def _parse_number(text: Bytes, at: int, powers: Doubles) -> tuple[float, int]:
-    """The decimal that starts at `at` and where it ends, or an end of 0 if there is none."""
+    """Return the decimal that starts at `at` and its end, which is 0 if there is none."""
     negative = text[np.uint64(at)] == _MINUS
     at += negative
     digits = mantissa = power = in_fraction = 0
@@ -61,7 +61,7 @@ def _parse_number(text: Bytes, at: int, powers: Doubles) -> tuple[float, int]:
         byte = text[np.uint64(at)]
         if _ZERO <= byte <= _NINE:
             digits += 1
-            if mantissa < _MOST_DIGITS:
+            if mantissa < _MAX_MANTISSA:
                 mantissa, power = 10 * mantissa + byte - _ZERO, power - in_fraction
             else:
                 power += 1 - in_fraction
@@ -111,7 +111,7 @@ def _parse_rows(text: Bytes, powers: Doubles, rows: Floats, spans: Longs) -> int
 
 
 def parse_rows(text: bytes, size: int) -> tuple[list[bytes], Floats] | None:
-    """The words and vectors of whole lines, or None unless each is a word and `size` decimals."""
+    """Parse whole lines into words and vectors; return None unless all have `size` decimals."""
     lines = text.count(b"\n")
     if not 0 < 2 * lines * size < len(text):
         return None

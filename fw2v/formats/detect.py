@@ -1,7 +1,6 @@
-"""Recognising the layout of a vector file from its first bytes.
+"""Recognition of a vector file's layout from its first bytes.
 
-The size is the header's, or else the count of numbers in which most lines end. The reader then
-holds every row to it.
+The vector size comes from the header, or else from how many numbers most lines end in.
 """
 
 import itertools
@@ -12,13 +11,13 @@ from typing import NamedTuple
 from fw2v.settings.models import MAX_SIZE
 
 FASTTEXT_MAGIC = b"\xba\x16\x4f\x2f"
-# The earliest files have no magic number, but small whole numbers for the size, loss and model.
+# The earliest files have no magic number, but small integers for the size, loss and model.
 FASTTEXT_START = re.compile(rb"(?s)%b|..\0\0.{20}[\1-\4]\0\0\0[\1-\3]\0\0\0" % FASTTEXT_MAGIC)
 
-_LARGEST_SIZE = 1 << 20
-_BARE_ROWS_TO_RECOGNISE = 30
-_BARE_WORD = re.compile(rb"\n?([^\x00- ]{1,1000}) ")
-_ROWS_TO_RECOGNISE = 50
+_MAX_HEADER_SIZE = 1 << 20
+_BINARY_ROWS_SAMPLED = 30
+_BINARY_WORD = re.compile(rb"\n?([^\x00- ]{1,1000}) ")
+_LINES_SAMPLED = 50
 _HEADER = re.compile(rb"\s*(\d{1,18})[ \t]+(\d{1,18})[ \t]*(?:\r\n|\n|\r|\Z)")
 _LINE = re.compile(rb"[^\r\n]*(?:\r\n|\n|\r|\Z)")
 _COMMA = re.compile(rb"\d, ?-?\d")
@@ -43,7 +42,7 @@ class Layout(NamedTuple):
     rows: int | None  # None without a header
     size: int
     header: bytes  # all that comes before the first row
-    skipped: Sequence[int] = ()  # the lines of it that were not understood
+    skipped: Sequence[int] = ()  # the lines of `header` that were not understood
 
 
 def _is_number(field: bytes) -> bool:
@@ -54,8 +53,8 @@ def _is_number(field: bytes) -> bool:
     return True
 
 
-def numbers_ending(line: bytes) -> int:
-    """How many of a row's last fields are numbers. The first is always a word."""
+def trailing_numbers(line: bytes) -> int:
+    """Count the numbers that end a line. The first field is always a word."""
     return len(list(itertools.takewhile(_is_number, line.split()[:0:-1])))
 
 
@@ -64,19 +63,21 @@ def _looks_like_text(head: bytes) -> bool:
     return not _CONTROL_BYTE.search(head) and "\ufffd" not in text[:-1]
 
 
-def _fits_bare_binary(head: bytes, size: int, whole: bool) -> bool:
+def _fits_binary(head: bytes, size: int, whole: bool) -> bool:
     at = 0
-    for row in range(_BARE_ROWS_TO_RECOGNISE):
+    for row in range(_BINARY_ROWS_SAMPLED):
         if whole and row > 1 and len(head) - at in (0, head.endswith(b"\n")):
             break
-        if not (word := _BARE_WORD.match(head, at)) or "\ufffd" in word[1].decode(errors="replace"):
+        if not (word := _BINARY_WORD.match(head, at)) or "\ufffd" in word[1].decode(
+            errors="replace"
+        ):
             return False
         at = word.end() + 4 * size
     return True
 
 
-def quoted(line: bytes) -> str:
-    """The start of a faulty line, and a likely cause."""
+def quote_line(line: bytes) -> str:
+    """Quote the start of a faulty line for a message, with a likely cause."""
     comma = " (commas can neither separate numbers nor mark decimals)" * bool(_COMMA.search(line))
     return f"{line.strip().decode(errors='replace')[:60]!r}{comma}"
 
@@ -85,43 +86,43 @@ class _Line(NamedTuple):
     number: int
     start: int
     text: bytes
-    size: int  # the numbers in which it ends
+    size: int  # how many numbers end it
 
 
 def _first_lines(head: bytes, start: int, whole: bool) -> list[_Line]:
     found = enumerate(_LINE.finditer(head, start), 1 + len(head[:start].splitlines()))
     # Unless the head is the whole file, its last line may be cut short.
     filled = ((k, m) for k, m in found if m[0].strip() and (whole or m.end() < len(head)))
-    sample = itertools.islice(filled, _ROWS_TO_RECOGNISE)
-    return [_Line(k, match.start(), match[0], numbers_ending(match[0])) for k, match in sample]
+    sample = itertools.islice(filled, _LINES_SAMPLED)
+    return [_Line(k, match.start(), match[0], trailing_numbers(match[0])) for k, match in sample]
 
 
-def _usual_size(lines: list[_Line]) -> int:
-    """That of at least half of the lines, or else 0."""
+def _majority_size(lines: list[_Line]) -> int:
+    """Return the vector size that at least half of the lines have, or else 0."""
     sizes = [line.size for line in lines]
     return min((size for size in sizes if size and 2 * sizes.count(size) >= len(sizes)), default=0)
 
 
-def _numbers_the_columns(line: _Line, last: _Line) -> bool:
-    """Whether it is a heading such as pandas writes, above rows of decimals."""
+def _is_index_heading(line: _Line, last: _Line) -> bool:
+    """Return whether `line` is a heading like pandas's 0 1 2, above rows of decimals."""
     fields = line.text.split()[-last.size :]
     counting = ([b"%d" % k for k in range(first, first + last.size)] for first in (0, 1))
     return last.size > 2 and fields in counting and b"." in last.text
 
 
 def _lacks_words(rows: list[_Line]) -> bool:
-    """Whether the first column holds coordinates. Ids and codes may be numbers, but not these."""
+    """Return whether the first column has fractions, which are coordinates and not ids."""
     firsts = [row.text.split()[0] for row in rows]
     return all(map(_is_number, firsts)) and any(-1 < float(x) < 1 and float(x) for x in firsts)
 
 
-def _bare_text(head: bytes, lines: list[_Line], size: int) -> Layout:
-    """Lines above the first row are a title or a heading."""
+def _headerless_text(head: bytes, lines: list[_Line], size: int) -> Layout:
+    """Return the layout of text without a header, skipping any title above the first row."""
     last = next(line for line in reversed(lines) if line.size == size)
     first = next(
         line
         for line in lines
-        if line is last or (line.size >= size and not _numbers_the_columns(line, last))
+        if line is last or (line.size >= size and not _is_index_heading(line, last))
     )
     above = lines.index(first)
     if _lacks_words(lines[above:]):
@@ -132,18 +133,18 @@ def _bare_text(head: bytes, lines: list[_Line], size: int) -> Layout:
     return Layout(False, None, size, head[: first.start], [line.number for line in lines[:above]])
 
 
-def _recognise_bare(head: bytes, input_format: str | None, whole: bool) -> Layout:
+def _recognise_headerless(head: bytes, input_format: str | None, whole: bool) -> Layout:
     if not (lines := _first_lines(head, 0, whole)):
         raise Unreadable("it holds no vectors")
-    if (size := _usual_size(lines)) and input_format != "binary":
-        return _bare_text(head, lines, size)
+    if (size := _majority_size(lines)) and input_format != "binary":
+        return _headerless_text(head, lines, size)
     if input_format == "binary" or not (input_format or _looks_like_text(head)):
         for size in range(1, MAX_SIZE + 1):
-            if _fits_bare_binary(head, size, whole):
+            if _fits_binary(head, size, whole):
                 return Layout(True, None, size, b"")
     raise Unreadable(
         "it is not a word2vec or GloVe file, as its lines do not end in one count of numbers; "
-        f"line {lines[0].number:,} is {quoted(lines[0].text)}"
+        f"line {lines[0].number:,} is {quote_line(lines[0].text)}"
     )
 
 
@@ -152,7 +153,7 @@ def looks_like_vectors(head: bytes, whole: bool) -> bool:
     if _HEADER.match(head) or any(re.match(signature, head) for signature in _FOREIGN):
         return True
     try:
-        layout = _recognise_bare(head, None, whole)
+        layout = _recognise_headerless(head, None, whole)
     except Unreadable:
         return False
     # Rows of integers may well be a corpus of ids.
@@ -160,22 +161,22 @@ def looks_like_vectors(head: bytes, whole: bool) -> bool:
 
 
 def recognise(head: bytes, input_format: str | None, whole: bool) -> Layout:
-    """`whole` says that `head` is all of the file."""
+    """Return the layout of the file that starts with `head`, or is all of it if `whole`."""
     for signature, what in _FOREIGN.items():
         if re.match(signature, head):
             raise Unreadable(f"it is not a word2vec file but {what}")
     if input_format == "glove" or not (header := _HEADER.match(head)):
-        return _recognise_bare(head, input_format, whole)
+        return _recognise_headerless(head, input_format, whole)
     rows, size = int(header[1]), int(header[2])
-    if not 0 < size <= _LARGEST_SIZE:
+    if not 0 < size <= _MAX_HEADER_SIZE:
         raise Unreadable(f"its header gives each vector {size:,} numbers")
     lines = _first_lines(head, header.end(), whole)
     parses = 2 * sum(line.size >= size for line in lines) > len(lines)
     binary = input_format == "binary" or not (input_format or parses or _looks_like_text(head))
-    found = _usual_size(lines)
+    found = _majority_size(lines)
     if not binary and len(lines) > 1 and {line.size for line in lines} == {found} - {0, size}:
         raise Unreadable(
             f"its header promises {size:,} numbers a row, but it has {found:,} "
-            f"after the word; line {lines[0].number:,} is {quoted(lines[0].text)}"
+            f"after the word; line {lines[0].number:,} is {quote_line(lines[0].text)}"
         )
     return Layout(binary, rows, size, header[0])

@@ -14,11 +14,10 @@ if TYPE_CHECKING:
     from fw2v.subwords.table import Subwords
 
 
-def write_npy(stream: BinaryIO, shape: tuple[int, int], pieces: Iterable[Floats]) -> None:
-    """`pieces` hold the rows in order."""
+def write_npy(stream: BinaryIO, shape: tuple[int, int], row_blocks: Iterable[Floats]) -> None:
     header = {"descr": "<f4", "fortran_order": False, "shape": shape}
     np.lib.format.write_array_header_1_0(stream, header)
-    for rows in pieces:
+    for rows in row_blocks:
         stream.write(np.ascontiguousarray(rows, "<f4").reshape(-1).view(np.uint8).data)
 
 
@@ -27,7 +26,8 @@ def word_lines(words: Sequence[str]) -> Iterator[bytes]:
 
 
 def projector_labels(words: Sequence[str]) -> Iterator[bytes]:
-    """One column has no heading. A blank line would be skipped, and shift all after it."""
+    """Return the metadata lines, escaping blank words, which the projector would skip."""
+    # A file of one column must have no heading.
     return word_lines([w if w.replace("\ufeff", "").strip() else ascii(w) for w in words])
 
 

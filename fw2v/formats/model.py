@@ -1,4 +1,4 @@
-"""The model file, and reading a checkpoint or a language model as if it were one."""
+"""The model file. Checkpoints and language models can be read as models too."""
 
 import logging
 import re
@@ -29,14 +29,14 @@ LANGUAGE_MODEL = Format("language model", 1, "Give the file that nnlm -save-mode
 KINDS = MODEL, CHECKPOINT, LANGUAGE_MODEL
 FASTTEXT = Format("fastText model", 12, "")
 
-# Of a report. Times, paths and the machine stay out, so that one seed gives the same bytes.
-_LASTING = "model", "settings", "corpus", "loss_per_epoch", "validation", "health"
+# Times, paths and the machine are not stored, so that one seed gives the same bytes.
+_REPORT_KEYS = "model", "settings", "corpus", "loss_per_epoch", "validation", "health"
 _BY_WORD = "inputs", "outputs"
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """All that a run knows besides its vectors. A bare vector file brings none of it."""
+    """All that training yields besides the vectors. It is empty for a plain vector file."""
 
     kind: Format | None = None
     report: dict[str, Any] = field(default_factory=dict)
@@ -45,8 +45,8 @@ class Model:
     # word2vec's outputs or tree, and its inputs if they are not the vectors
     matrices: Mapping[str, Floats] = field(default_factory=dict)
     subwords: "Subwords | None" = None
-    notes: dict[str, Any] = field(default_factory=dict)  # what fw2v.compat keeps for itself
-    centre: Floats | None = None  # what -center 1 took from every vector
+    notes: dict[str, Any] = field(default_factory=dict)  # private to fw2v.compat
+    centre: Floats | None = None  # what -center 1 subtracted from every vector
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -54,18 +54,20 @@ class Model:
 
     @property
     def unread_matrices(self) -> Mapping[str, Rows]:
-        """`matrices`, for a caller who needs only their shapes or a few of their rows."""
-        return self.matrices.unread if isinstance(self.matrices, Matrices) else self.matrices
+        """Return `matrices` unverified, for reading only their shapes or a few rows."""
+        return self.matrices.unverified if isinstance(self.matrices, Matrices) else self.matrices
 
     def first(self, words: int) -> "Model":
-        """For fewer words, which a tree does not fit."""
-        held = self.unread_matrices
-        matrices = Matrices({name: first(m, words) for name, m in held.items() if name in _BY_WORD})
+        """Return the model of the first `words` words, without the tree, which needs them all."""
+        lazy = self.unread_matrices
+        matrices = Matrices({name: first(m, words) for name, m in lazy.items() if name in _BY_WORD})
         counts = None if self.counts is None else self.counts[:words]
         return replace(self, counts=counts, matrices=matrices)
 
 
 class Stored(NamedTuple):
+    """The content of a vector or model file."""
+
     words: list[str]
     vectors: "Rows | ComposedRows"
     model: Model
@@ -84,16 +86,13 @@ class Stored(NamedTuple):
     def first(self, limit: int | None) -> "Stored":
         if limit is None or limit >= len(self.words):
             return self
-        rows = (
-            self.vectors[:limit]
-            if isinstance(self.vectors, np.ndarray)
-            else self.vectors.first(limit)
-        )
+        rows = self.vectors
+        rows = rows[:limit] if isinstance(rows, np.ndarray) else rows.first(limit)
         return Stored(self.words[:limit], rows, self.model.first(limit))
 
 
 def centred(words: Sequence[str], vectors: Floats, centre: Floats | None) -> Floats:
-    """The sentence end is never trained, and would become the opposite of the average word."""
+    """Subtract `centre` from every vector but the sentence end's, which is never trained."""
     if centre is None:
         return vectors
     moved = vectors - centre
@@ -105,7 +104,7 @@ def centred(words: Sequence[str], vectors: Floats, centre: Floats | None) -> Flo
 def parts_of(
     subwords: "Subwords | None", centre: Floats | None
 ) -> tuple[dict[str, Any], dict[str, Floats], dict[str, Longs]]:
-    """What they add to an archive's record, its matrices and its numbers."""
+    """Return what subwords and a centre add to an archive's record, matrices and integers."""
     centre = subwords.centre if subwords else centre
     record: dict[str, Any] = {} if centre is None else {"centre": centre.tolist()}
     if subwords is None:
@@ -135,7 +134,7 @@ def _parts_fit(stored: Stored) -> bool:
 
 
 def _without_quotations(health: dict[str, Any]) -> dict[str, Any]:
-    """Cut from a warning the tokens that it quotes, which need not be of the vocabulary."""
+    """Remove the tokens that a warning quotes, as they may be outside the vocabulary."""
     warnings = dict(health.get("warnings", {}))
     if "not_tokenized" in warnings:
         warnings["not_tokenized"] = re.sub(r"(?s):.*", ".", warnings["not_tokenized"])
@@ -148,7 +147,7 @@ def write_model(stream: BinaryIO, stored: Stored) -> None:
             "The model's words, counts and matrices differ in size, so it is not saved."
         )
     model = stored.model
-    record = {key: model.report[key] for key in _LASTING if key in model.report}
+    record = {key: model.report[key] for key in _REPORT_KEYS if key in model.report}
     if "health" in record:
         record["health"] = _without_quotations(record["health"])
     if record:
@@ -160,12 +159,12 @@ def write_model(stream: BinaryIO, stored: Stored) -> None:
     write_archive(stream, MODEL, record, stored.words, matrices, numbers)
 
 
-def _matrices_of_run(
+def _checkpoint_matrices(
     archive: Archive, report: dict[str, Any], centre: Floats | None
 ) -> dict[str, Rows]:
-    """A checkpoint or a language model has only what training changes."""
+    """Derive a model's matrices from the parameters in a checkpoint or a language model."""
     matrices = {name: archive.rows(name) for name in archive.shapes}
-    if "composed" in matrices:  # in place of the words' own rows
+    if "composed" in matrices:  # in place of the word rows
         matrices["inputs"] = matrices.pop("composed")
     summed = report["model"] == GloveSettings.model or report["settings"].get("add-context")
     if summed or centre is not None:
@@ -178,16 +177,16 @@ def _matrices_of_run(
 
 
 def read_model(archive: Archive) -> Stored:
-    with archive.explaining():
+    with archive.reporting_damage():
         record, words, counts = archive.record, archive.words, archive.numbers("counts")
-        report = {key: record[key] for key in _LASTING if key in record}
+        report = {key: record[key] for key in _REPORT_KEYS if key in record}
         centre = np.array(record["centre"], np.float32) if "centre" in record else None
         if archive.kind is MODEL:
             matrices = {name: archive.rows(name) for name in archive.shapes}
         else:
-            usual = TrainSettings if archive.kind is CHECKPOINT else NnlmSettings
-            report = {"model": record.get("model", usual.model), "settings": record["settings"]}
-            matrices = _matrices_of_run(archive, report, centre)
+            default = TrainSettings if archive.kind is CHECKPOINT else NnlmSettings
+            report = {"model": record.get("model", default.model), "settings": record["settings"]}
+            matrices = _checkpoint_matrices(archive, report, centre)
         vectors = matrices.pop("vectors")
         subwords = (
             _subwords_in(archive, matrices.pop("ngrams"), centre) if "ngrams" in matrices else None
@@ -195,8 +194,9 @@ def read_model(archive: Archive) -> Stored:
         rules, notes = (dict(record.get(key, {})) for key in ("rules", "notes"))
         if not rules and record.get("reading", {}).keys() & {"-stopwords", "-phrases"}:
             log.warning(f"{archive.name} lacks its stop words and phrases, so queries do too.")
-        held = Matrices(matrices)
-        model = Model(archive.kind, report, rules, counts, held, subwords, notes, centre)
+        model = Model(
+            archive.kind, report, rules, counts, Matrices(matrices), subwords, notes, centre
+        )
         if not _parts_fit(stored := Stored(words, vectors, model)):
             raise ValueError("its parts do not fit")
         return stored

@@ -1,8 +1,8 @@
-"""A word with its nearest words, as lines for other programs."""
+"""Output formats for a word and its nearest neighbours."""
 
 import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from fw2v.formats.tables import on_one_line, tsv_cell
 
@@ -22,13 +22,9 @@ def as_json(word: str, near: Near) -> str:
 
 
 def as_solr(word: str, near: Near) -> str:
-    """A one-way rule. The word is on its right too, or a search for it would not find it."""
+    """Return a one-way synonym rule. It maps the word to itself too, or Solr would lose it."""
     terms = [_SOLR_SPECIAL.sub(r"\\\g<0>", on_one_line(w)) for w in (word, *(w for w, _ in near))]
     return f"{terms[0]} => {', '.join(terms)}\n" if near else ""
 
 
-NEIGHBOR_FORMATS: dict[str, Callable[[str, Near], str]] = {
-    "tsv": as_tsv,
-    "jsonl": as_json,
-    "solr": as_solr,
-}
+NEIGHBOR_FORMATS = {"tsv": as_tsv, "jsonl": as_json, "solr": as_solr}

@@ -9,7 +9,7 @@ from fw2v.system.streams import examples, input_name, read_text_lines, warn_of_s
 _WORD = re.compile(r"\S+", re.ASCII)
 _HEADING = re.compile(r"word_?[1-4]", re.IGNORECASE)
 _UNNAMED = "questions"
-_MOST_TITLES = 2  # lines above the first section; more are a section without a name
+_MAX_TITLES = 2  # lines above the first section; more are a section without a name
 
 
 class Section(NamedTuple):
@@ -25,12 +25,12 @@ def read_questions(path: str) -> list[Section]:
     sections, skipped, name = [Section(_UNNAMED, [])], [], input_name(path)
     lines = [(number, _WORD.findall(line)) for number, line in read_text_lines(path)]
     first_section = next((k for k, (_, words) in enumerate(lines) if _starts_section(words)), 0)
-    titles = first_section if first_section <= _MOST_TITLES else 0
-    for place, (number, words) in enumerate(lines):
-        remark = place < titles or words[0] == "#" or all(map(_HEADING.fullmatch, words))
+    titles = first_section if first_section <= _MAX_TITLES else 0
+    for index, (number, words) in enumerate(lines):
+        comment = index < titles or words[0] == "#" or all(map(_HEADING.fullmatch, words))
         if _starts_section(words):
             sections.append(Section(" ".join(words)[1:].strip(" ") or _UNNAMED, []))
-        elif len(words) == 4 and not remark:
+        elif len(words) == 4 and not comment:
             sections[-1].questions.append(words)
         else:
             skipped.append(number)

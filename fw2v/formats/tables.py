@@ -1,4 +1,4 @@
-"""Rows of cells as text, for a terminal or a document. Whatever a cell holds stays text."""
+"""Tables as text, Markdown, CSV or LaTeX, with every cell escaped."""
 
 import csv
 import io
@@ -9,7 +9,7 @@ from typing import NamedTuple
 # What a spreadsheet would evaluate. It leaves alone a number, -lrb-, which ends in an operator,
 # and @user, which calls nothing.
 _FORMULA = re.compile(r"(?s)=|@.*[(|!]|[-+](?![\d.,]+([eE][-+]?\d+)?%?\Z).*\w(?!.*[-+*/^&=<>]\Z)")
-_UNBROKEN = str.maketrans("\t\n\r", "   ")
+_TO_SPACES = str.maketrans("\t\n\r", "   ")
 _LATEX_NAMES = {
     "\\": "textbackslash",
     "~": "textasciitilde",
@@ -35,24 +35,24 @@ def harmless(cell: str) -> str:
 
 
 def on_one_line(word: str) -> str:
-    """Return `word` with spaces for the tabs and line ends that would break a line of TSV."""
-    return word if word.isprintable() else word.translate(_UNBROKEN)
+    """Replace the tabs and line ends that would break a line of TSV with spaces."""
+    return word if word.isprintable() else word.translate(_TO_SPACES)
 
 
-def _defused(cell: str) -> str:
+def _escape_formula(cell: str) -> str:
     return "'" + cell if _FORMULA.match(cell) else cell
 
 
 def tsv_cell(word: str) -> str:
-    """Return `word` such that spreadsheets and CSV readers take it for one cell of text."""
+    """Escape `word` so that spreadsheets and CSV readers see one cell of text."""
     if word.isalnum():
         return word
-    cell = _defused(on_one_line(word))
+    cell = _escape_formula(on_one_line(word))
     return '"' + cell.replace('"', '""') + '"' if '"' in cell else cell
 
 
 def aligned(rows: Sequence[Sequence[str]]) -> str:
-    """Columns for a terminal: the first flush left, the others flush right."""
+    """Align columns for a terminal: the first flush left, the others flush right."""
     rows = [list(map(harmless, row)) for row in rows]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = (
@@ -74,7 +74,7 @@ def _as_markdown(table: Table) -> str:
 def _as_csv(table: Table) -> str:
     rows = table.rows + [[note, *[""] * (len(table.rows[0]) - 1)] for note in table.notes]
     text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(map(_defused, row) for row in rows)
+    csv.writer(text, lineterminator="\n").writerows(map(_escape_formula, row) for row in rows)
     return text.getvalue().removesuffix("\n")
 
 

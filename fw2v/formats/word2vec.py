@@ -1,4 +1,4 @@
-"""Reading the vector files of word2vec, GloVe, fastText and gensim, whichever they are."""
+"""The reader of text and binary vector files, from word2vec, GloVe, fastText or gensim."""
 
 import codecs
 import functools
@@ -8,21 +8,21 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from fw2v.formats.detect import Layout, Unreadable, numbers_ending, quoted, recognise
+from fw2v.formats.detect import Layout, Unreadable, quote_line, recognise, trailing_numbers
 from fw2v.system import machine
 from fw2v.system.parallel import map_in_order
 from fw2v.system.streams import read_pieces
 from fw2v.types import UNKNOWN_WORD, Floats
 
 _PIECE_BYTES = 1 << 22
-_LONGEST_ROW_BYTES = 1 << 22
-_WORTH_A_KERNEL = 1 << 21
-_MOST_NUMBERS_IN_A_WORD = 3
+_MAX_ROW_BYTES = 1 << 22
+_MIN_KERNEL_BYTES = 1 << 21
+_MAX_NUMBERS_IN_WORD = 3
 _BINARY_WORD = re.compile(rb"[\r\n]*([^ ]*) ")
 
 
-class Rows:
-    """The first `limit` distinct words with their numbers, and a count of all rows."""
+class RowCollector:
+    """The first `limit` distinct words with their vectors, and a count of all rows."""
 
     def __init__(self, limit: int | None) -> None:
         self.limit, self.seen = limit, 0
@@ -31,17 +31,17 @@ class Rows:
         self.repeated: list[str] = []
         self.not_utf8: list[str] = []
         self.last = b""
-        self.skipped: list[int] = []  # lines
+        self.skipped: list[int] = []  # line numbers
         self.overlong: list[int] = []  # lines with more numbers than the size, as in: route 66
 
-    def add(self, spelling: bytes, numbers: bytes | memoryview) -> None:
-        self.seen, self.last = self.seen + 1, spelling
+    def add(self, raw_word: bytes, numbers: bytes | memoryview) -> None:
+        self.seen, self.last = self.seen + 1, raw_word
         if len(self.words) == self.limit:
             return
         try:
-            word = spelling.decode()
+            word = raw_word.decode()
         except UnicodeDecodeError:
-            word = spelling.decode(errors="backslashreplace")
+            word = raw_word.decode(errors="backslashreplace")
             self.not_utf8.append(word)
         if word in self.words:
             self.repeated.append(word)
@@ -50,7 +50,7 @@ class Rows:
             self.numbers += numbers
 
 
-def _read_binary(pieces: Iterable[bytes], layout: Layout, rows: Rows) -> None:
+def _read_binary(pieces: Iterable[bytes], layout: Layout, rows: RowCollector) -> None:
     pending, row_bytes = b"", 4 * layout.size
     for piece in pieces:
         pending += piece
@@ -61,7 +61,7 @@ def _read_binary(pieces: Iterable[bytes], layout: Layout, rows: Rows) -> None:
             at = word.end() + row_bytes
             rows.add(word[1], view[word.end() : at])
         pending = pending[at:]
-        if len(pending) > 2 * _LONGEST_ROW_BYTES:
+        if len(pending) > 2 * _MAX_ROW_BYTES:
             break
     if pending.strip():
         raise Unreadable(_cut_short(layout, rows.seen))
@@ -79,27 +79,29 @@ def _whole_lines(pieces: Iterable[bytes]) -> Iterator[bytes]:
         cut = 1 + pending.rfind(b"\n") or 1 + pending.rfind(b"\r", 0, -1)
         yield pending[:cut]
         pending = pending[cut:]
-        if len(pending) > _LONGEST_ROW_BYTES:
-            raise Unreadable(f"it has a line of more than {_LONGEST_ROW_BYTES:,} bytes")
+        if len(pending) > _MAX_ROW_BYTES:
+            raise Unreadable(f"it has a line of more than {_MAX_ROW_BYTES:,} bytes")
     yield pending
 
 
-def _add_row_by_row(lines: list[bytes], first_number: int, layout: Layout, rows: Rows) -> None:
+def _add_row_by_row(
+    lines: list[bytes], first_number: int, layout: Layout, rows: RowCollector
+) -> None:
     for number, line in enumerate(lines, first_number):
         fields = line.split()
         if not fields:
             continue
-        found = numbers_ending(line)
-        if line[:1].isspace() and len(fields) == layout.size == numbers_ending(b"word" + line):
+        found = trailing_numbers(line)
+        if line[:1].isspace() and len(fields) == layout.size == trailing_numbers(b"word" + line):
             rows.seen += 1  # its word is empty, or white space
             rows.skipped.append(number)
             continue
-        if not layout.size <= found <= layout.size + _MOST_NUMBERS_IN_A_WORD:
+        if not layout.size <= found <= layout.size + _MAX_NUMBERS_IN_WORD:
             if found < layout.size and not line.endswith((b"\n", b"\r")):
                 raise Unreadable(_cut_short(layout, rows.seen))
             raise Unreadable(
                 f"line {number:,} should end in {layout.size:,} numbers, but has {found:,}: "
-                + quoted(line)
+                + quote_line(line)
             )
         if found > layout.size:
             rows.overlong.append(number)
@@ -107,19 +109,17 @@ def _add_row_by_row(lines: list[bytes], first_number: int, layout: Layout, rows:
         rows.add(b" ".join(fields[: -layout.size]), vector.tobytes())
 
 
-def _parse_quickly(text: bytes, size: int) -> tuple[bytes, tuple[list[bytes], Floats] | None]:
-    if len(text) < _WORTH_A_KERNEL:
+def _parse_compiled(text: bytes, size: int) -> tuple[bytes, tuple[list[bytes], Floats] | None]:
+    if len(text) < _MIN_KERNEL_BYTES:
         return text, None
-    from fw2v.formats.decimals import (
-        parse_rows,  # Numba takes longer to import than a small file to read
-    )
+    from fw2v.formats.decimals import parse_rows  # Numba's import outlasts a small file
 
     return text, parse_rows(text, size)
 
 
-def _read_text(pieces: Iterable[bytes], layout: Layout, rows: Rows) -> None:
+def _read_text(pieces: Iterable[bytes], layout: Layout, rows: RowCollector) -> None:
     number = 1 + len(layout.header.splitlines())
-    parse = functools.partial(_parse_quickly, size=layout.size)
+    parse = functools.partial(_parse_compiled, size=layout.size)
     for text, parsed in map_in_order(parse, _whole_lines(pieces), machine.usable_cores()):
         if parsed:
             for word, vector in zip(*parsed, strict=True):
@@ -133,14 +133,16 @@ def _read_text(pieces: Iterable[bytes], layout: Layout, rows: Rows) -> None:
 
 def head_and_rest(path: str) -> tuple[bytes, Iterator[bytes]]:
     rest = read_pieces(path, _PIECE_BYTES)
-    return b"".join(itertools.islice(rest, _LONGEST_ROW_BYTES // _PIECE_BYTES)), rest
+    return b"".join(itertools.islice(rest, _MAX_ROW_BYTES // _PIECE_BYTES)), rest
 
 
 def is_whole(head: bytes) -> bool:
-    return len(head) < _LONGEST_ROW_BYTES
+    return len(head) < _MAX_ROW_BYTES
 
 
-def read_rows(head: bytes, rest: Iterable[bytes], input_format: str | None, rows: Rows) -> Layout:
+def read_rows(
+    head: bytes, rest: Iterable[bytes], input_format: str | None, rows: RowCollector
+) -> Layout:
     whole, head = is_whole(head), head.removeprefix(codecs.BOM_UTF8)
     layout = recognise(head, input_format, whole)
     rows.skipped += layout.skipped

@@ -1,1 +1,1 @@
-"""All that touches the operating system."""
+"""Operating-system services: files, memory, threads, signals and the terminal."""

@@ -1,4 +1,4 @@
-"""Mapped matrices whose rows are held to their checksums when they are first read."""
+"""Memory-mapped matrices whose checksums are verified lazily, as rows are read."""
 
 import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -49,7 +49,6 @@ class CheckedRows:
             list(map_in_order(self._check, blocks, machine.usable_cores()))
 
     def sound_at(self, rows: Any) -> Floats:
-        """Return the whole matrix, of which only `rows` may be read."""
         if self._unchecked.any():
             wanted = np.zeros_like(self._unchecked)
             wanted[np.asarray(rows, np.int64) // self._block_rows] = True
@@ -77,24 +76,24 @@ def first(rows: Rows, count: int) -> Rows:
 
 
 def sound_at(rows: Rows, wanted: Any) -> Floats:
-    """Return the whole matrix, for a kernel that reads only the rows `wanted`."""
+    """Verify the rows `wanted`, and return the whole matrix for a kernel that reads only them."""
     return rows if isinstance(rows, np.ndarray) else rows.sound_at(wanted)
 
 
 class Matrices(Mapping[str, Floats]):
-    """Matrices by name, each checked only when it is asked for."""
+    """A mapping of matrices by name, which verifies each on first access."""
 
-    def __init__(self, unread: Mapping[str, Rows]) -> None:
-        self.unread = unread
+    def __init__(self, unverified: Mapping[str, Rows]) -> None:
+        self.unverified = unverified
 
     def __getitem__(self, name: str) -> Floats:
-        return whole(self.unread[name])
+        return whole(self.unverified[name])
 
     def __contains__(self, name: object) -> bool:
-        return name in self.unread
+        return name in self.unverified
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self.unread)
+        return iter(self.unverified)
 
     def __len__(self) -> int:
-        return len(self.unread)
+        return len(self.unverified)

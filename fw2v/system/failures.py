@@ -1,4 +1,4 @@
-"""Writing several outputs, so that the failure of one never costs the others."""
+"""Deferred errors, so that one failed output does not prevent the others."""
 
 import contextlib
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from fw2v.errors import Fw2vError
 
 
 class Failures:
-    """Collects the errors of a job's outputs. As a context manager, it raises them at its end."""
+    """A collector of errors, which raises them at the end of its `with` block."""
 
     def __init__(self) -> None:
         self._errors: list[Exception] = []
@@ -21,7 +21,7 @@ class Failures:
 
     @contextlib.contextmanager
     def deferring(self) -> Iterator[None]:
-        """Note an expected failure of the block, and carry on after it."""
+        """Record an expected failure in the block, and continue after it."""
         try:
             yield
         except (Fw2vError, OSError) as error:

@@ -25,7 +25,7 @@ if sys.platform == "win32":
     ]
 
     def opener(path: str, flags: int) -> int:
-        """For `open`, whose own handles forbid renaming the file. This never truncates."""
+        """Open a file as `open` would, but leave it renamable and never truncate it."""
         access = _READ | _WRITE if flags & (os.O_WRONLY | os.O_RDWR) else _READ
         creation = _OPEN_ALWAYS if flags & os.O_CREAT else _OPEN_EXISTING
         creation = _CREATE_NEW if flags & os.O_EXCL else creation
@@ -35,18 +35,18 @@ if sys.platform == "win32":
             raise OSError(None, ctypes.FormatError(code).rstrip("."), path, code)
         return msvcrt.open_osfhandle(handle, flags & os.O_APPEND | os.O_NOINHERIT)
 
-    def try_lock(file: IO[bytes], unsure: bool = True) -> bool:
+    def try_lock(file: IO[bytes], default: bool = True) -> bool:
         os.lseek(file.fileno(), _LOCKED_BYTE, os.SEEK_SET)
         try:
             msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
         except OSError as error:
-            return unsure and not isinstance(error, PermissionError)
+            return default and not isinstance(error, PermissionError)
         finally:
             os.lseek(file.fileno(), 0, os.SEEK_SET)
         return True
 
     def replace(source: str, destination: str) -> None:
-        """A file that is open or mapped cannot be replaced, but it can be moved out of the way."""
+        """Replace `destination`, first moving it aside if it is open or mapped."""
         try:
             os.replace(source, destination)
         except PermissionError:
@@ -61,7 +61,7 @@ if sys.platform == "win32":
                 os.unlink(aside)
 
     def check_replaceable(path: str) -> None:
-        """Most programs lock what they have open."""
+        """Raise if another program has `path` open, which on Windows usually locks it."""
         with contextlib.suppress(FileNotFoundError):
             os.rename(path, path)
 
@@ -74,12 +74,12 @@ else:
     def opener(path: str, flags: int) -> int:
         return os.open(path, flags, 0o666)
 
-    def try_lock(file: IO[bytes], unsure: bool = True) -> bool:
-        """False if another holds it. On a file system without locks, the answer is `unsure`."""
+    def try_lock(file: IO[bytes], default: bool = True) -> bool:
+        """Return whether the lock was acquired, or `default` if the file system has no locks."""
         try:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except OSError as error:
-            return unsure and not isinstance(error, BlockingIOError)
+            return default and not isinstance(error, BlockingIOError)
         return True
 
     def replace(source: str, destination: str) -> None:
@@ -94,5 +94,5 @@ else:
 
 
 def path_of(file: IO[bytes]) -> str:
-    """Where a library can open it too. On Linux, the file need have no name."""
+    """Return a path by which a library can open `file`. On Linux, it need have no name."""
     return f"/dev/fd/{file.fileno()}" if REOPENS_DESCRIPTORS else os.path.abspath(file.name)

@@ -1,4 +1,4 @@
-"""Keeping two processes from working on one thing. A lock ends when its process does."""
+"""Lock files, which exclude other processes and are released when their holder dies."""
 
 import contextlib
 import os

@@ -1,4 +1,4 @@
-"""What the operating system lets this process use."""
+"""The cores and memory that this process may use."""
 
 import math
 import os
@@ -20,12 +20,12 @@ def _read(path: Path) -> str:
 
 
 def _cgroup_limits(controller: str, *names: str) -> Iterator[list[int]]:
-    """The numbers in the named files, for each enclosing control group that sets a limit."""
+    """Yield the numbers in the named files of each enclosing cgroup that sets a limit."""
     for line in _read(_MEMBERSHIP).splitlines():
         _, controllers, group = line.split(":", 2)
         if not controllers or controller in controllers.split(","):
-            own = Path(group.lstrip("/"))
-            for folder in (own, *own.parents):
+            leaf = Path(group.lstrip("/"))
+            for folder in (leaf, *leaf.parents):
                 texts = [_read(_CGROUPS / controllers / folder / name) for name in names]
                 fields = " ".join(texts).split()
                 if fields and all(field.isdigit() for field in fields):
@@ -33,7 +33,6 @@ def _cgroup_limits(controller: str, *names: str) -> Iterator[list[int]]:
 
 
 def allowed_cores() -> set[int]:
-    """The numbers of the cores that this process may run on."""
     if hasattr(os, "sched_getaffinity"):
         return os.sched_getaffinity(0)
     if sys.platform == "win32" and (os.cpu_count() or 1) <= _CORES_IN_A_MASK:
@@ -44,17 +43,17 @@ def allowed_cores() -> set[int]:
 
 
 def usable_cores() -> int:
-    """How many cores are allowed, or the container's CPU quota if that is less."""
+    """Return the number of allowed cores, or the container's CPU quota if that is less."""
     quotas = _cgroup_limits("cpu", "cpu.max", "cpu.cfs_quota_us", "cpu.cfs_period_us")
     return min([len(allowed_cores()), *(math.ceil(quota / period) for quota, period in quotas)])
 
 
 def cores_unbound() -> int:
-    """How many cores would be usable, had no launcher bound this process to a few."""
+    """Return how many cores would be usable had no launcher pinned this process."""
     if not hasattr(os, "sched_setaffinity"):
         return usable_cores()
     bound = allowed_cores()
-    os.sched_setaffinity(0, range(os.cpu_count() or 1))  # the system keeps to the job's own
+    os.sched_setaffinity(0, range(os.cpu_count() or 1))  # the system clips it to the job's cores
     try:
         return usable_cores()
     finally:
@@ -62,7 +61,7 @@ def cores_unbound() -> int:
 
 
 def usable_memory() -> int:
-    """Bytes of physical memory, or the limit of the container or of `ulimit -v` if that is less."""
+    """Return the bytes of physical memory, capped by the container and by `ulimit -v`."""
     import psutil
 
     limits = [limit for (limit,) in _cgroup_limits("memory", "memory.max", "memory.limit_in_bytes")]

@@ -1,4 +1,4 @@
-"""Showing progress: as a bar on a terminal or in a notebook, and as lines in a log."""
+"""Progress display: a bar on a terminal or in a notebook, and lines in a log."""
 
 import contextlib
 import sys
@@ -34,7 +34,7 @@ class Meter:
 
     def show(self, progress: Progress) -> None:
         with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # without ipywidgets, a bar of text does as well
+            warnings.simplefilter("ignore")  # without ipywidgets, a text bar will do
             from tqdm.auto import tqdm
 
         now = time.monotonic()
@@ -62,13 +62,9 @@ class Meter:
         elif now - self._printed >= _LINE_SECONDS or progress.words == progress.total:
             self._printed = now
             speed = max(progress.words - self._first.words, 1) / max(now - self._began, 1e-3)
-            parts = [f"{progress.words:,} words", f"{speed:,.0f} words/s"]
+            rate = f"{speed:,.0f} words/s"
+            parts = [f"{progress.words:,} words", rate]
             if progress.total:
                 left = tqdm.format_interval((progress.total - progress.words) / speed)
-                parts = [
-                    f"{progress.words / progress.total:.1%}",
-                    parts[1],
-                    figures,
-                    f"{left} left",
-                ]
+                parts = [f"{progress.words / progress.total:.1%}", rate, figures, f"{left} left"]
             say(f"{progress.phase}: {', '.join(filter(None, parts))}")

@@ -1,4 +1,4 @@
-"""Reading xz and bzip2. Python's own readers stop in silence at padding or a damaged stream."""
+"""A reader of xz and bzip2. Python's own stop silently at padding or at a damaged stream."""
 
 import bz2
 import io
@@ -7,42 +7,42 @@ from collections.abc import Iterator
 from typing import Any, BinaryIO
 
 _PART_BYTES = 1 << 20
-_Kind = type[lzma.LZMADecompressor] | type[bz2.BZ2Decompressor]
-_BY_SIGNATURE: dict[bytes, _Kind] = {
+_Codec = type[lzma.LZMADecompressor] | type[bz2.BZ2Decompressor]
+_BY_SIGNATURE: dict[bytes, _Codec] = {
     b"\xfd7zXZ\0": lzma.LZMADecompressor,
     b"BZh": bz2.BZ2Decompressor,
 }
 
 
-def kind_of(start: bytes) -> _Kind | None:
-    return next((kind for mark, kind in _BY_SIGNATURE.items() if start.startswith(mark)), None)
+def decompressor_for(start: bytes) -> _Codec | None:
+    return next((codec for mark, codec in _BY_SIGNATURE.items() if start.startswith(mark)), None)
 
 
-def _parts(packed: BinaryIO, kind: _Kind) -> Iterator[bytes]:
-    waiting = b""
-    while waiting := waiting or packed.read(_PART_BYTES):
-        if not (waiting := waiting.lstrip(b"\0")):
+def _parts(packed: BinaryIO, codec: _Codec) -> Iterator[bytes]:
+    pending = b""
+    while pending := pending or packed.read(_PART_BYTES):
+        if not (pending := pending.lstrip(b"\0")):
             continue
-        stream = kind()
+        stream = codec()
         while not stream.eof:
-            if stream.needs_input and not (waiting := waiting or packed.read(_PART_BYTES)):
+            if stream.needs_input and not (pending := pending or packed.read(_PART_BYTES)):
                 raise EOFError("it ends inside a stream")
-            yield stream.decompress(waiting, _PART_BYTES)
-            waiting = b""
-        waiting = stream.unused_data
+            yield stream.decompress(pending, _PART_BYTES)
+            pending = b""
+        pending = stream.unused_data
 
 
-class Unpacked(io.RawIOBase):
-    """All the streams of a file, as one."""
+class Reader(io.RawIOBase):
+    """The decompressed content of all the streams in a file."""
 
-    def __init__(self, packed: BinaryIO, kind: _Kind) -> None:
-        self._parts, self._held = filter(None, _parts(packed, kind)), io.BytesIO()
+    def __init__(self, packed: BinaryIO, codec: _Codec) -> None:
+        self._parts, self._buffer = filter(None, _parts(packed, codec)), io.BytesIO()
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
-        if count := self._held.readinto(buffer):
+        if count := self._buffer.readinto(buffer):
             return count
-        self._held = io.BytesIO(next(self._parts, b""))
-        return self._held.readinto(buffer)
+        self._buffer = io.BytesIO(next(self._parts, b""))
+        return self._buffer.readinto(buffer)

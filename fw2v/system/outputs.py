@@ -1,4 +1,4 @@
-"""Output that is whole or absent, and refused before any work if it would fail."""
+"""Atomic output files, and checks before any work that they can be written."""
 
 import contextlib
 import errno
@@ -16,7 +16,7 @@ from typing import Any, BinaryIO, cast
 
 from fw2v.errors import Fw2vError, SettingError
 from fw2v.system.handles import check_replaceable, opener, replace, try_lock
-from fw2v.system.streams import PIECE_BYTES, STANDARD, is_written_through, printable
+from fw2v.system.streams import PIECE_BYTES, STANDARD, is_special_file, printable
 
 log = logging.getLogger(__name__)
 
@@ -24,12 +24,12 @@ COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
 
 
 def backup_of(path: str) -> str:
-    """Return the name under which the file that `path` leads to is kept when it is replaced."""
+    """Return the name under which the target of `path` is kept when it is replaced."""
     return (os.path.realpath(path) if os.path.islink(path) else path) + ".bak"
 
 
 def hidden_beside(destination: str) -> str:
-    """The start of the names of the files that serve `destination`."""
+    """Return the path prefix of the hidden temporary and lock files for `destination`."""
     folder, name = os.path.split(destination)
     return os.path.join(
         folder, f".{name[:40]}.fw2v-{zlib.crc32(os.fsencode(os.path.normcase(name))):x}-"
@@ -37,7 +37,7 @@ def hidden_beside(destination: str) -> str:
 
 
 def _open_beside(destination: str) -> BinaryIO:
-    """A new hidden file, locked for as long as its writer lives."""
+    """Create a hidden temporary file, locked for as long as its writer lives."""
     while True:
         name = f"{hidden_beside(destination)}{secrets.token_hex(4)}.part"
         stream = open(name, "xb", opener=opener)  # noqa: SIM115
@@ -47,14 +47,13 @@ def _open_beside(destination: str) -> BinaryIO:
 
 
 def _remove_abandoned(destination: str) -> None:
-    """Clear away what a killed writer left beside `destination`."""
     for path in glob.glob(glob.escape(hidden_beside(destination)) + "*.part"):
         with contextlib.suppress(OSError), open(path, "r+b", opener=opener) as stream:
-            if try_lock(stream, unsure=False):
+            if try_lock(stream, default=False):  # its writer was killed
                 os.unlink(path)
 
 
-def _are_alike(first: str, second: str) -> bool:
+def _are_equal(first: str, second: str) -> bool:
     with open(first, "rb", opener=opener) as one, open(second, "rb", opener=opener) as other:
         while (piece := one.read(PIECE_BYTES)) == other.read(PIECE_BYTES):
             if not piece:
@@ -74,7 +73,7 @@ def _replacing(path: str, backup: bool) -> Iterator[BinaryIO]:
             stream.flush()
             os.fsync(stream.fileno())
             # A repeated run must not push a different file out of the backup.
-            if backup and os.path.exists(path) and not _are_alike(stream.name, destination):
+            if backup and os.path.exists(path) and not _are_equal(stream.name, destination):
                 replace(destination, backup_of(path))
                 log.info(f"Kept the earlier {path} as {backup_of(path)}.")
             replace(stream.name, destination)
@@ -84,7 +83,7 @@ def _replacing(path: str, backup: bool) -> Iterator[BinaryIO]:
 
 
 @contextlib.contextmanager
-def _explaining_writes(path: str) -> Iterator[None]:
+def _reporting_errors(path: str) -> Iterator[None]:
     try:
         yield
     except BrokenPipeError:
@@ -99,7 +98,7 @@ def _explaining_writes(path: str) -> Iterator[None]:
 
 
 class _Terminal(io.RawIOBase):
-    """Words from a scraped corpus may hold escape codes, which must not reach a terminal."""
+    """A filter that keeps escape codes, which a scraped corpus may hold, from a terminal."""
 
     def __init__(self, stream: BinaryIO) -> None:
         self._stream = stream
@@ -114,15 +113,15 @@ class _Terminal(io.RawIOBase):
 
 @contextlib.contextmanager
 def open_output(path: str, compress: bool = True, backup: bool = False) -> Iterator[BinaryIO]:
-    """A file gets its name only once it is complete; until then an earlier one stays intact.
+    """Open `path` for an atomic write: an earlier file stays until the new one is complete.
 
-    It is compressed if its name ends as an archive's does. With `backup`, the earlier one is kept.
+    An extension in `COMPRESSED` compresses it. With `backup`, the earlier file is kept.
     """
-    with _explaining_writes(path), contextlib.ExitStack() as stack:
+    with _reporting_errors(path), contextlib.ExitStack() as stack:
         if path == STANDARD:
             stream = sys.stdout.buffer
             stack.callback(stream.flush)
-        elif is_written_through(path):
+        elif is_special_file(path):
             stream = stack.enter_context(open(path, "ab"))
         else:
             stream = stack.enter_context(_replacing(path, backup))
@@ -137,12 +136,12 @@ def open_output(path: str, compress: bool = True, backup: bool = False) -> Itera
 
 
 def _check_writable(path: str) -> None:
-    with _explaining_writes(path):
+    with _reporting_errors(path):
         if os.path.isdir(path) or path.endswith((os.sep, "/")):
             raise OSError(errno.EISDIR, "it names a folder, not a file")
         if os.path.exists(path) and not os.access(path, os.W_OK):
             raise OSError(errno.EACCES, os.strerror(errno.EACCES))
-        if not is_written_through(path):
+        if not is_special_file(path):
             check_replaceable(path)
             _remove_abandoned(os.path.realpath(path))
             with _open_beside(os.path.realpath(path)) as probe:
@@ -150,7 +149,7 @@ def _check_writable(path: str) -> None:
 
 
 def _identity(file: str | int) -> object:
-    """Equal for two names of one file."""
+    """Return a value that is equal for any two names of one file."""
     try:
         status = os.stat(file)
     except OSError:

@@ -1,4 +1,4 @@
-"""Memory straight from the system: fresh pages, or a file's."""
+"""Memory mappings, anonymous or of a file."""
 
 import contextlib
 import mmap
@@ -11,7 +11,7 @@ _MOST_COPIED = 1 << 28
 
 
 def zero_pages(size: int) -> mmap.mmap:
-    """Huge ones on Linux. On Windows those take a privilege, and macOS cannot be asked."""
+    """Map zeroed memory, in huge pages on Linux. Windows needs a privilege; macOS has no API."""
     if sys.platform == "win32":
         return mmap.mmap(-1, size)
     pages = mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS)
@@ -21,7 +21,7 @@ def zero_pages(size: int) -> mmap.mmap:
 
 
 def mapped(file: BufferedReader) -> mmap.mmap:
-    """It outlives `file`, which should come from `handles.opener` so that it can be replaced."""
+    """Map `file`, which may then be closed, or replaced if `handles.opener` opened it."""
     size = os.fstat(file.fileno()).st_size
     if sys.platform == "win32" and size <= _MOST_COPIED:  # a mapped file cannot be removed there
         copy = zero_pages(size)

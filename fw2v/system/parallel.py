@@ -1,4 +1,4 @@
-"""Ordered work on a thread pool, in bounded memory."""
+"""An ordered map on a thread pool, in bounded memory."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -14,7 +14,7 @@ MAX_THREADS = 16  # the one thread that takes the results cannot keep up with mo
 def map_in_order(
     function: Callable[[Item], Result], items: Iterable[Item], threads: int
 ) -> Iterator[Result]:
-    """Like `Executor.map`, but reads `items` only a little ahead.
+    """Map like `Executor.map`, but read `items` only a little ahead.
 
     The first item runs on the calling thread, so that a signal can interrupt its compilation.
     """

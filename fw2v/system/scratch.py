@@ -1,7 +1,8 @@
-"""Temporary files. The system removes them however the process ends, but for macOS's copies."""
+"""Temporary files. The system removes them even after a kill, except copies on macOS."""
 
 import contextlib
 import functools
+import itertools
 import logging
 import os
 import tempfile
@@ -22,7 +23,7 @@ Itself = TypeVar("Itself", bound="Scratch")
 
 @functools.cache
 def _folder() -> str:
-    """Python passes over a TMPDIR that it cannot use, and /tmp may be small or held in memory."""
+    """Return the temporary folder, and warn if TMPDIR is unusable: /tmp may be small or in RAM."""
     wanted, used = os.environ.get("TMPDIR"), tempfile.gettempdir()
     if wanted and os.path.abspath(wanted) != used:
         log.warning(
@@ -33,13 +34,13 @@ def _folder() -> str:
 
 
 def scratch_folder() -> tempfile.TemporaryDirectory[str]:
-    """For a library that spills to files of its own. A kill leaves this one behind."""
+    """Create a folder for a library that spills to disk. A kill leaves it behind."""
     return tempfile.TemporaryDirectory(prefix="fw2v-", dir=_folder())
 
 
 @contextlib.contextmanager
 def readable_copy(pieces: Iterable[bytes], content: str) -> Iterator[str]:
-    """A path at which a library can read `pieces`, as often as it likes."""
+    """Copy `pieces` to a temporary file, and yield its path."""
     with Scratch(np.uint8, f"a copy of {content}", "byte of it", not REOPENS_DESCRIPTORS) as copy:
         for piece in pieces:
             copy.write(copy.length, np.frombuffer(piece, np.uint8))
@@ -47,26 +48,26 @@ def readable_copy(pieces: Iterable[bytes], content: str) -> Iterator[str]:
 
 
 @contextlib.contextmanager
-def plain_file(path: str, head: bytes, pieces: Iterable[bytes]) -> Iterator[str]:
-    """A path at which `pieces`, the content of `path` that starts with `head`, can be mapped."""
+def plain_file(path: str, head: bytes, rest: Iterable[bytes]) -> Iterator[str]:
+    """Yield `path` if it is an uncompressed file, or else a copy of `head` and `rest`."""
     if not is_stream(path):
         with open(path, "rb", opener=opener) as stream:
             unpacked = stream.read(len(head)) == head
         if unpacked:
             yield path
             return
-    with readable_copy(pieces, input_name(path)) as copy:
+    with readable_copy(itertools.chain([head], rest), input_name(path)) as copy:
         yield copy
 
 
 class Scratch:
-    """An array that any thread may read. In messages it is `content`, and an item a `unit`."""
+    """A thread-safe array on disk. Messages call it `content`, and an item a `unit`."""
 
-    def __init__(self, kind: DTypeLike, content: str, unit: str, named: bool = False) -> None:
+    def __init__(self, dtype: DTypeLike, content: str, unit: str, named: bool = False) -> None:
         make: Any = tempfile.NamedTemporaryFile if named else tempfile.TemporaryFile
         self._file = make(buffering=0, prefix="fw2v-", dir=_folder())
-        self._turn = threading.Lock()  # to seek and then read or write, as Windows has no pread
-        self._kind, self._content, self._unit = np.dtype(kind), content, unit
+        self._lock = threading.Lock()  # to seek and then read or write, as Windows has no pread
+        self._kind, self._content, self._unit = np.dtype(dtype), content, unit
         self.length = 0
 
     @property
@@ -85,7 +86,7 @@ class Scratch:
     def write(self, start: int, items: NDArray[Any]) -> None:
         unwritten = np.ascontiguousarray(items).view(np.uint8)
         try:
-            with self._turn:
+            with self._lock:
                 self._file.seek(int(start) * items.itemsize)
                 while len(unwritten):
                     unwritten = unwritten[self._file.write(unwritten.data) :]
@@ -97,9 +98,9 @@ class Scratch:
         self.length = max(self.length, int(start) + len(items))
 
     def read(self, start: int, stop: int) -> NDArray[Any]:
-        """Up to 2 GB, which is all that one system call returns."""
+        """Read a range of at most 2 GB, which is all that one system call returns."""
         items = np.empty(stop - start, self._kind)
-        with self._turn:
+        with self._lock:
             self._file.seek(int(start) * items.itemsize)
             received = self._file.readinto(items.view(np.uint8).data)
         if received != items.nbytes:

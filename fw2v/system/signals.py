@@ -1,4 +1,4 @@
-"""The signals to stop, as an exception on the main thread, so that clean-up code runs."""
+"""Termination signals, raised as an exception on the main thread so that clean-up code runs."""
 
 import contextlib
 import signal
@@ -24,7 +24,7 @@ def _interrupt(number: int, _: FrameType | None) -> None:
 
 
 def _repeat_if_lost(unraisable: Any) -> None:
-    """An exception in a destructor or a C callback goes nowhere, and the compiler has many."""
+    """Raise a signal again if a destructor or a C callback, as in Numba, swallowed it."""
     if isinstance(unraisable.exc_value, Interrupted):
         threading.Timer(0.02, signal.raise_signal, [Interrupted.latest]).start()
     elif not Interrupted.latest:
@@ -42,20 +42,20 @@ def ignore() -> None:
         signal.signal(number, signal.SIG_IGN)
 
 
-def _note(number: int, _: FrameType | None) -> None:
+def _record(number: int, _: FrameType | None) -> None:
     _received.append(number)
 
 
 @contextlib.contextmanager
 def deferred() -> Iterator[list[int]]:
-    """Only list the signals that arrive, and deliver the first on leaving the outermost use."""
+    """Record the signals that arrive, and deliver the first on leaving the outermost block."""
     if threading.current_thread() is not threading.main_thread():
         yield []
         return
     handlers = {
-        number: signal.signal(number, _note)
+        number: signal.signal(number, _record)
         for number in _STOPPING
-        if signal.getsignal(number) not in (None, signal.SIG_IGN, _note)
+        if signal.getsignal(number) not in (None, signal.SIG_IGN, _record)
     }
     try:
         yield _received

@@ -1,4 +1,4 @@
-"""Reading the paths that users give: files, `-`, pipes and archives."""
+"""Input from files, `-`, pipes and compressed streams, and safe display of what they hold."""
 
 import codecs
 import contextlib
@@ -21,9 +21,9 @@ from fw2v.system.handles import opener, widen_pipe
 log = logging.getLogger(__name__)
 
 STANDARD = "-"
-_PIPE_BYTES = 1 << 20  # so that its writer works on while we do
+_PIPE_BYTES = 1 << 20  # so that the pipe's writer need not wait for us
 PIECE_BYTES = 1 << 20
-_TOKENS_A_STRAY = 1000
+_TOKENS_PER_INVALID = 1000
 _PZSTD = b"\x50\x2a\x4d\x18"  # a skippable frame, with which its files start
 _CONTROL = re.compile(rb"[\x00-\x08\x0b-\x1f\x7f]|\xc2[\x80-\x9f]")
 
@@ -33,12 +33,12 @@ def input_name(path: str) -> str:
 
 
 def matching(path: str) -> list[str]:
-    """The path if it exists, or else what its wildcards match, as Windows' shells expand none."""
+    """Return `path` if it exists, or else expand its wildcards, as Windows' shells do not."""
     return [path] if path == STANDARD or os.path.exists(path) else glob.glob(path)
 
 
 def use_utf8() -> None:
-    """On Windows, text that goes to a pipe or a file would get a code page and CRLF."""
+    """Make stdout and stderr UTF-8 with LF on Windows, in place of a code page and CRLF."""
     if sys.platform == "win32":
         for stream in sys.stdout, sys.stderr:
             if isinstance(stream, io.TextIOWrapper):
@@ -47,7 +47,7 @@ def use_utf8() -> None:
 
 @contextlib.contextmanager
 def open_unpacked(path: str) -> Iterator[BinaryIO]:
-    """A file or pipe, unpacked if it is compressed."""
+    """Open a file or pipe, decompressing it if need be."""
     from xopen import xopen
 
     if os.path.isdir(path) and path != STANDARD:  # for which Windows only denies access
@@ -55,8 +55,8 @@ def open_unpacked(path: str) -> Iterator[BinaryIO]:
     descriptor = os.dup(0) if path == STANDARD else opener(path, os.O_RDONLY)
     with open(descriptor, "rb") as packed:
         widen_pipe(packed, _PIPE_BYTES)
-        if kind := multistream.kind_of(packed.peek()):
-            yield io.BufferedReader(multistream.Unpacked(packed, kind))
+        if codec := multistream.decompressor_for(packed.peek()):
+            yield io.BufferedReader(multistream.Reader(packed, codec))
         else:
             # Given a descriptor, xopen goes by the content. It misses pzstd's.
             named: Literal["zst"] | None = "zst" if packed.peek().startswith(_PZSTD) else None
@@ -65,7 +65,7 @@ def open_unpacked(path: str) -> Iterator[BinaryIO]:
 
 
 def read_pieces(path: str, size: int = PIECE_BYTES) -> Generator[bytes, None, None]:
-    """The unpacked content of a file or pipe, `size` bytes at a time."""
+    """Yield a file's or pipe's decompressed content, `size` bytes at a time."""
     try:
         with open_unpacked(path) as stream:
             while piece := stream.read(size):
@@ -89,12 +89,12 @@ def _numbered_lines(path: str) -> Iterator[tuple[int, bytes]]:
 
 
 def read_lines(path: str) -> Iterator[tuple[int, list[bytes]]]:
-    """The number and the fields of each line that has any. Only ASCII white space separates."""
+    """Yield the number and fields of each non-blank line, split at ASCII white space."""
     return ((number, line.split()) for number, line in _numbered_lines(path))
 
 
 def read_text_lines(path: str) -> Iterator[tuple[int, str]]:
-    """The number and the text of each line that is not blank."""
+    """Yield each non-blank line with its number."""
     for number, line in _numbered_lines(path):
         try:
             yield number, line.decode()
@@ -119,12 +119,12 @@ def is_utf8(text: bytes) -> bool:
 
 
 def is_more_than_stray(invalid: int, tokens: int) -> bool:
-    """Whether so many tokens that are not UTF-8 mean that the text is in another encoding."""
-    return invalid * _TOKENS_A_STRAY > tokens
+    """Return whether so many invalid tokens mean that the text is not in UTF-8."""
+    return invalid * _TOKENS_PER_INVALID > tokens
 
 
 def printable(text: bytes) -> bytes:
-    """UTF-8 with `?` for each character that could command a terminal."""
+    """Replace each control character that a terminal would obey with `?`."""
     return _CONTROL.sub(b"?", text)
 
 
@@ -133,17 +133,17 @@ def printable_text(text: str) -> str:
 
 
 def examples(words: Iterable[str], most: int = 5) -> str:
-    """A few of a user's words for a message, quoted so that spaces and oddities show."""
+    """Quote a few words for a message, so that spaces and odd characters show."""
     return ", ".join(repr(word[:40]) for word in itertools.islice(words, most))
 
 
 def typed_text(argument: str) -> str:
-    """A word from the command line, read as UTF-8 in any locale."""
+    """Decode a command-line argument as UTF-8, in any locale."""
     return os.fsencode(argument).decode(errors="backslashreplace")
 
 
-def is_written_through(path: str) -> bool:
-    """Devices, pipes and inherited descriptors cannot be replaced by a new file."""
+def is_special_file(path: str) -> bool:
+    """Return whether `path` is a device, pipe or descriptor, which no file can replace."""
     if os.path.abspath(path).startswith(("/dev/std", "/dev/fd/", "/proc/")):
         return True
     try:
@@ -153,5 +153,5 @@ def is_written_through(path: str) -> bool:
 
 
 def is_stream(path: str) -> bool:
-    """Whether a path is `-`, a pipe or a device, and so cannot be read a second time."""
-    return path == STANDARD or (is_written_through(path) and not os.path.isdir(path))
+    """Return whether `path` is `-`, a pipe or a device, and so can be read only once."""
+    return path == STANDARD or (is_special_file(path) and not os.path.isdir(path))

@@ -1,4 +1,4 @@
-"""`-strict 1`: a job that has warned of anything fails, once its work is done."""
+"""Support for `-strict 1`, which fails a finished job that logged any warning."""
 
 import contextlib
 import logging

@@ -77,8 +77,8 @@ def test_words_are_utf8_in_any_locale_and_no_score_is_nan():
 @pytest.mark.parametrize("binary", [0, 1])
 def test_no_second_copy_of_the_matrix_is_made(fw2v, monkeypatch, line, binary):
     monkeypatch.setattr(word2vec, "_PIECE_BYTES", 1 << 17)
-    monkeypatch.setattr(word2vec, "_LONGEST_ROW_BYTES", 1 << 17)
-    monkeypatch.setattr(word2vec, "_WORTH_A_KERNEL", 0)
+    monkeypatch.setattr(word2vec, "_MAX_ROW_BYTES", 1 << 17)
+    monkeypatch.setattr(word2vec, "_MIN_KERNEL_BYTES", 0)
     monkeypatch.setattr(machine, "usable_cores", lambda: 2)
     matrix = np.random.default_rng(0).normal(size=(4000, 1000)).astype(np.float32)
     write_vectors("big", [f"w{row}" for row in range(4000)], matrix, binary)

@@ -35,7 +35,7 @@ def read(content, *options):
     outcomes = []
     for least in (0, 1 << 30):
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(word2vec, "_WORTH_A_KERNEL", least)
+            patch.setattr(word2vec, "_MIN_KERNEL_BYTES", least)
             try:
                 vectors = load_vectors("file", *options)
                 outcomes.append((vectors.words, vectors.matrix.tobytes()))
@@ -213,7 +213,7 @@ def test_what_is_written_is_read_back_wherever_pieces_end(words, size, binary):
     write_vectors("file", words, matrix, binary)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(word2vec, "_PIECE_BYTES", 7)
-        patch.setattr(word2vec, "_LONGEST_ROW_BYTES", 7 * 43)
+        patch.setattr(word2vec, "_MAX_ROW_BYTES", 7 * 43)
         vectors = load_vectors("file", "binary" if binary else None)
     assert vectors.words == words
     assert np.allclose(vectors.matrix, matrix, rtol=0, atol=0 if binary else 1e-6)
