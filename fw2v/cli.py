@@ -1,4 +1,4 @@
-"""The `fw2v` process: how it starts, and how it ends on a signal."""
+"""The entry point of the `fw2v` process, and its exit on a signal."""
 
 import gc
 import os

@@ -6,19 +6,19 @@ import reprlib
 from collections.abc import Callable, Iterator
 from typing import Any
 
-_BRIEFLY = reprlib.Repr()
-_BRIEFLY.maxlevel, _BRIEFLY.maxlist, _BRIEFLY.maxtuple, _BRIEFLY.maxstring = 1, 3, 3, 160
+_REPR = reprlib.Repr()
+_REPR.maxlevel, _REPR.maxlist, _REPR.maxtuple, _REPR.maxstring = 1, 3, 3, 160
 
 
 def brief(value: object) -> str:
-    """What a user gave, for a message, however large it is."""
-    return _BRIEFLY.repr(value)
+    """Return a short repr, for a message."""
+    return _REPR.repr(value)
 
 
 class Fw2vError(Exception):
     """An expected failure. The message names the cause and the remedy."""
 
-    result: Any = None  # of a call that had done its work, and failed only afterwards
+    result: Any = None  # the call's result, if it failed only after its work was done
 
 
 class SettingError(Fw2vError, ValueError):
@@ -30,11 +30,11 @@ class DivergedError(Fw2vError):
 
 
 class RankError(Fw2vError):
-    """A failure of an MPI job, on the ranks that leave it to rank 0 to report."""
+    """An MPI job's failure, raised on the ranks that leave reporting it to rank 0."""
 
 
 class UnknownWordError(Fw2vError, KeyError):
-    """A word that has no vector. `suggestions` lists the nearest spellings that have."""
+    """A word has no vector. `suggestions` lists similarly spelled words that do."""
 
     def __init__(self, word: str, suggestions: list[str] | Callable[[], list[str]]) -> None:
         super().__init__(word)
@@ -42,7 +42,7 @@ class UnknownWordError(Fw2vError, KeyError):
 
     @functools.cached_property
     def suggestions(self) -> list[str]:
-        """Sought only when asked for, as a loop that skips unknown words could not afford it."""
+        """Find the suggestions lazily, as a loop that skips unknown words cannot afford them."""
         return self._suggestions() if callable(self._suggestions) else self._suggestions
 
     def __reduce__(self) -> tuple[type, tuple[str, list[str]]]:
@@ -55,7 +55,7 @@ class UnknownWordError(Fw2vError, KeyError):
 
 @contextlib.contextmanager
 def needing_extra(extra: str, purpose: str) -> Iterator[None]:
-    """Wrap the import of an optional dependency."""
+    """Turn a failed import of an optional dependency into a message that names its extra."""
     try:
         yield
     except ImportError as error:

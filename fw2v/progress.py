@@ -1,4 +1,4 @@
-"""What a job tells its caller while it runs."""
+"""Progress events, and the timing of a job's phases."""
 
 import contextlib
 import time
@@ -18,11 +18,11 @@ Listener = Callable[[Progress], None]
 
 
 def ignore(_: Progress) -> None:
-    """The listener of a caller who wants no progress."""
+    """Discard a progress event."""
 
 
 class Stopwatch:
-    """Seconds spent in each phase of a job."""
+    """A timer that adds up the seconds spent in each phase of a job."""
 
     def __init__(self) -> None:
         self.seconds: dict[str, float] = {}

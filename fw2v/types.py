@@ -1,4 +1,4 @@
-"""The array types that cross module boundaries, and the words with a meaning of their own."""
+"""Array type aliases and special tokens."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,6 @@ Records = NDArray[np.void]
 Thresholds = NDArray[np.uint32]
 
 SENTENCE_END = "</s>"
-UNKNOWN_WORD = "<unk>"  # only to the language model
-LINE_END = -1  # stands between sentences in a stream of word ids
-BETWEEN_TOKENS = "\0"  # in a line of given tokens, which may hold spaces
+UNKNOWN_WORD = "<unk>"  # special only to the language model
+LINE_END = -1  # separates sentences in a stream of word ids
+BETWEEN_TOKENS = "\0"  # separates ready-made tokens, which may hold spaces

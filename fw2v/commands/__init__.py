@@ -1,1 +1,1 @@
-"""One short file for each command. They import their jobs late, to keep `--help` instant."""
+"""The subcommands, a module each. They import their work late, to keep `--help` instant."""

@@ -10,17 +10,17 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Target(Export):
+class _Options(Export):
     output: str = setting(MISSING, OUTPUT, "Where OTHER goes, once it is rotated.")
     output_format: str | None = with_default(
         Export, "output_format", None, "by the name's ending, or else model if OTHER is one"
     )
 
 
-@subcommand("align", AlignSettings, _Target)
+@subcommand("align", AlignSettings, _Options)
 @path_argument("base")
 @path_argument("other")
-def command(settings: AlignSettings, target: _Target, base: str, other: str) -> None:
+def command(settings: AlignSettings, options: _Options, base: str, other: str) -> None:
     """Rotate OTHER into the space of BASE, so that their vectors compare.
 
     \b
@@ -30,12 +30,12 @@ def command(settings: AlignSettings, target: _Target, base: str, other: str) -> 
     from fw2v.vectors.alignment import align
     from fw2v.vectors.word_vectors import load_vectors
 
-    check_target("-output", target.output, target, [base, other])
-    fixed, moving = (load_vectors(path, target.input_format) for path in (base, other))
+    check_target("-output", options.output, options, [base, other])
+    fixed, moving = (load_vectors(path, options.input_format) for path in (base, other))
     found = align(fixed, moving, settings)
     log.info(
         f"{len(found.anchors):,} words anchor the rotation, with a mean cosine of "
         f"{found.cosine:.3f}, or {found.held_out_cosine:.3f} when they are held out."
     )
-    output_format = target.format_of(target.output, "model" if moving.model.kind else "text")
-    write_export(target.output, found.vectors.stored, output_format)
+    output_format = options.format_of(options.output, "model" if moving.model.kind else "text")
+    write_export(options.output, found.vectors.stored, output_format)

@@ -9,7 +9,7 @@ from fw2v.settings.files import VectorInput
 @subcommand("compute-accuracy", QuestionSource, VectorInput)
 @path_argument("vectors")
 @click.argument("restrict", metavar="[N]", type=click.IntRange(0), default=0)
-def command(quiz: QuestionSource, source: VectorInput, vectors: str, restrict: int) -> None:
+def command(options: QuestionSource, source: VectorInput, vectors: str, restrict: int) -> None:
     """Score analogies as the C tool of this name does, over the first N words or all.
 
     \b
@@ -17,4 +17,4 @@ def command(quiz: QuestionSource, source: VectorInput, vectors: str, restrict: i
       fw2v compute-accuracy vectors.bin 30000 < questions-words.txt
     """
     settings = AnalogySettings(restrict=restrict, protocol="word2vec")
-    score(vectors, source, quiz.questions, settings, "word2vec")
+    score(vectors, source, options.questions, settings, "word2vec")

@@ -1,4 +1,4 @@
-"""Queries from stdin; results on stdout; notes, warnings and progress on stderr."""
+"""The console: queries on stdin, results on stdout, and messages on stderr."""
 
 import contextlib
 import logging
@@ -47,7 +47,7 @@ def show_progress(progress: Progress) -> None:
 
 @contextlib.contextmanager
 def showing(debug: int) -> Iterator[None]:
-    """Show as much as `-debug` asks for while a command runs."""
+    """Show log messages and progress at the level of `-debug` while a command runs."""
     level = log.level
     log.setLevel(_LEVELS[min(debug, 2)])
     log.addHandler(_display)
@@ -61,7 +61,7 @@ def showing(debug: int) -> Iterator[None]:
 
 
 def print_result(text: str) -> None:
-    """Results are UTF-8 in any locale."""
+    """Print a line to stdout as UTF-8, in any locale."""
     with open_output(STANDARD) as stream:
         stream.write(text.encode(errors="surrogateescape") + b"\n")
 
@@ -72,7 +72,7 @@ def note_composed(vectors: "WordVectors", words: Iterable[str]) -> None:
 
 
 def read_queries(prompt: str) -> Iterator[list[str]]:
-    """The words of each line, up to EXIT."""
+    """Yield the words of each line of input, up to EXIT."""
 
     def prompted() -> Iterator[bytes]:
         with contextlib.suppress(ImportError):

@@ -6,14 +6,14 @@ from fw2v.settings.analysis import restrict_flag
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Conversion(Export):
+class _Options(Export):
     restrict: int = restrict_flag(0)
 
 
-@subcommand("convert", _Conversion)
+@subcommand("convert", _Options)
 @path_argument("source", metavar="IN")
 @path_argument("target", metavar="OUT")
-def command(conversion: _Conversion, source: str, target: str) -> None:
+def command(options: _Options, source: str, target: str) -> None:
     """Rewrite vectors or a model in another format.
 
     \b
@@ -24,6 +24,6 @@ def command(conversion: _Conversion, source: str, target: str) -> None:
     """
     from fw2v import io
 
-    check_target("OUT", target, conversion, [source])
-    stored = io.read_vectors(source, conversion.input_format, conversion.restrict or None)
-    write_export(target, stored, conversion.format_of(target))
+    check_target("OUT", target, options, [source])
+    stored = io.read_vectors(source, options.input_format, options.restrict or None)
+    write_export(target, stored, options.format_of(target))

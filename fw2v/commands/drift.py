@@ -11,7 +11,7 @@ from fw2v.system.streams import STANDARD
 @MORE_WORDS
 def command(
     files: DriftFiles,
-    asked: DriftSettings,
+    options: DriftSettings,
     printing: Printing,
     settings: TrainSettings,
     more_words: tuple[str, ...],
@@ -30,7 +30,7 @@ def command(
 
     if files.plot == STANDARD:
         raise SettingError("The results go to standard output. Name a file for -plot.")
-    asked = with_words(asked, more_words)
-    found, failures = find_drift(files.before, files.after, files, asked, settings, show_progress)
+    options = with_words(options, more_words)
+    found, failures = find_drift(files.before, files.after, files, options, settings, show_progress)
     with failures, failures.deferring():
         print_result(formatted(found, printing.format))

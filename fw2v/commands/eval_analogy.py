@@ -17,7 +17,7 @@ class QuestionSource(Declared):
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Quiz(QuestionSource):
+class _Options(QuestionSource):
     format: str = setting(
         "table",
         choice("table", "json", "word2vec"),
@@ -41,13 +41,13 @@ def score(
     print_result(FORMATS[layout](evaluate_analogies(candidates, sections, settings)))
 
 
-@subcommand("eval-analogy", _Quiz, AnalogySettings, VectorInput)
+@subcommand("eval-analogy", _Options, AnalogySettings, VectorInput)
 @path_argument("vectors")
-def command(quiz: _Quiz, settings: AnalogySettings, source: VectorInput, vectors: str) -> None:
+def command(options: _Options, settings: AnalogySettings, files: VectorInput, vectors: str) -> None:
     """Score vectors on analogy questions: a is to b as c is to d.
 
     \b
     Example:
       fw2v eval-analogy vectors.txt -questions questions-words.txt
     """
-    score(vectors, source, quiz.questions, settings, quiz.format)
+    score(vectors, files, options.questions, settings, options.format)

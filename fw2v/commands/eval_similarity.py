@@ -12,15 +12,15 @@ from fw2v.system.outputs import check_outputs
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Ratings(Declared):
+class _Options(Declared):
     pairs: str = setting(MISSING, FILE, "Lines of two words and a score, in a table of any kind.")
     format: str = setting("table", choice("table", "json"), "How the result is printed.")
 
 
-@subcommand("eval-similarity", _Ratings, SimilaritySettings, VectorInput)
+@subcommand("eval-similarity", _Options, SimilaritySettings, VectorInput)
 @path_argument("vectors")
 def command(
-    ratings: _Ratings, settings: SimilaritySettings, source: VectorInput, vectors: str
+    options: _Options, settings: SimilaritySettings, source: VectorInput, vectors: str
 ) -> None:
     """Correlate the cosines of word pairs with people's ratings.
 
@@ -32,11 +32,11 @@ def command(
     from fw2v.formats.pairs import read_pairs
     from fw2v.vectors.word_vectors import load_vectors
 
-    check_outputs({}, [vectors, ratings.pairs])
-    pairs = read_pairs(ratings.pairs, settings.column)
+    check_outputs({}, [vectors, options.pairs])
+    pairs = read_pairs(options.pairs, settings.column)
     known = load_vectors(vectors, source.input_format, settings.restrict or None)
     result = evaluate_similarity(known, pairs, settings)
-    if ratings.format == "json":
+    if options.format == "json":
         print_result(json.dumps({"format_version": 1, **dataclasses.asdict(result)}, indent=2))
     else:
         cells = [f"{result.spearman:.4f}", f"{result.pearson:.4f}", result.answered, result.total]

@@ -1,4 +1,4 @@
-"""What the commands that write vectors in any format share."""
+"""The flags and steps shared by the commands that export vectors."""
 
 import logging
 import os
@@ -42,11 +42,11 @@ class Export(VectorInput):
     def _implied(self) -> str:
         return "binary" if self.binary else "text" if self.header else "glove"
 
-    def format_of(self, target: str, usual: str = "text") -> str:
-        """Return the format that the flags or the name `target` choose, or else the `usual` one."""
+    def format_of(self, target: str, default: str = "text") -> str:
+        """Return the format that the flags or the extension choose, or else `default`."""
         is_implied = self._implied != "text" or "binary" in self.given()
         named = self.output_format or (self._implied if is_implied else None)
-        return vector_format(target, named, "text" if "header" in self.given() else usual)
+        return vector_format(target, named, "text" if "header" in self.given() else default)
 
 
 def check_target(name: str, target: str, export: Export, sources: list[str]) -> None:

@@ -10,21 +10,20 @@ from fw2v.settings.rules import SWITCH, choice, setting, typed
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Inquiry(VectorInput):
+class _Options(VectorInput):
     format: str = setting("table", choice("table", "json"), "How the description is printed.")
     verify: bool = setting(True, SWITCH, "Read all of a model, and hold it to its checksums.")
 
 
-def _shown(name: str, value: Any) -> str:
+def _format(name: str, value: Any) -> str:
     if name in ("settings", "reading") and isinstance(value, dict):
-        listed = {flag: own if isinstance(own, list) else [own] for flag, own in value.items()}
-        return " ".join(f"-{flag} {typed(flag, x)}" for flag, own in listed.items() for x in own)
+        listed = {flag: item if isinstance(item, list) else [item] for flag, item in value.items()}
+        return " ".join(f"-{flag} {typed(flag, x)}" for flag, item in listed.items() for x in item)
     if isinstance(value, dict):
-        return "; ".join(f"{key} {_shown(key, own)}" for key, own in value.items() if own != {})
+        return "; ".join(f"{key} {_format(key, item)}" for key, item in value.items() if item != {})
     if isinstance(value, list):
-        return (" x " if value and isinstance(value[0], int) else ", ").join(
-            _shown("", each) for each in value
-        )
+        separator = " x " if value and isinstance(value[0], int) else ", "
+        return separator.join(_format("", item) for item in value)
     if isinstance(value, bool):
         return "yes" if value else "no"
     style = "," if isinstance(value, int) else ".4g" if isinstance(value, float) else ""
@@ -35,12 +34,12 @@ def _lines(facts: dict[str, Any]) -> Iterator[str]:
     width = max(map(len, facts))
     for name, value in facts.items():
         if value not in (None, {}, []):
-            yield f"{name.replace('_', ' '):{width}}  {_shown(name, value)}"
+            yield f"{name.replace('_', ' '):{width}}  {_format(name, value)}"
 
 
-@subcommand("info", _Inquiry)
+@subcommand("info", _Options)
 @path_argument("path", metavar="FILE")
-def command(inquiry: _Inquiry, path: str) -> None:
+def command(options: _Options, path: str) -> None:
     """Describe a model, or any other file that fw2v reads.
 
     \b
@@ -50,8 +49,8 @@ def command(inquiry: _Inquiry, path: str) -> None:
     """
     from fw2v.commands.describe import describe
 
-    facts = describe(path, inquiry.input_format, inquiry.verify)
-    if inquiry.format == "json":
+    facts = describe(path, options.input_format, options.verify)
+    if options.format == "json":
         print_result(json.dumps({"format_version": 1, **facts}, indent=2, ensure_ascii=False))
     else:
         print_result("\n".join(_lines(facts)))

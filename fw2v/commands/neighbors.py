@@ -12,11 +12,11 @@ from fw2v.system.outputs import check_outputs, open_output
 
 log = logging.getLogger(__name__)
 
-_ENDINGS = {".tsv": "tsv", ".txt": "tsv", ".jsonl": "jsonl", ".ndjson": "jsonl"}
+_FORMATS = {".tsv": "tsv", ".txt": "tsv", ".jsonl": "jsonl", ".ndjson": "jsonl"}
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Listing(VectorInput):
+class _Options(VectorInput):
     format: str | None = setting(
         None,
         optional(choice("tsv", "jsonl", "solr"), "auto"),
@@ -26,9 +26,9 @@ class _Listing(VectorInput):
     output: str = setting("-", OUTPUT, "Where the list goes.")
 
 
-@subcommand("neighbors", NeighborSettings, _Listing)
+@subcommand("neighbors", NeighborSettings, _Options)
 @path_argument("path", metavar="VECTORS")
-def command(settings: NeighborSettings, listing: _Listing, path: str) -> None:
+def command(settings: NeighborSettings, options: _Options, path: str) -> None:
     """List the nearest words of every word, exactly.
 
     \b
@@ -41,14 +41,14 @@ def command(settings: NeighborSettings, listing: _Listing, path: str) -> None:
     from fw2v.vectors.synonyms import as_search_terms, sure_synonyms
     from fw2v.vectors.word_vectors import load_vectors
 
-    kind = listing.format or format_by_name(listing.output, _ENDINGS, "tsv", ", or add -format")
-    check_outputs({"-output": listing.output}, [path])
-    vectors = load_vectors(path, listing.input_format, settings.restrict or None)
+    kind = options.format or format_by_name(options.output, _FORMATS, "tsv", ", or add -format")
+    check_outputs({"-output": options.output}, [path])
+    vectors = load_vectors(path, options.input_format, settings.restrict or None)
     vectors = as_search_terms(vectors) if kind == "solr" else vectors
-    is_sifted = kind == "solr" and settings.min_similarity is None
-    listed = sure_synonyms if is_sifted else neighbors_of_all
+    is_filtered = kind == "solr" and settings.min_similarity is None
+    listed = sure_synonyms if is_filtered else neighbors_of_all
     as_lines, found, words = NEIGHBOR_FORMATS[kind], 0, 0
-    with open_output(listing.output) as stream:
+    with open_output(options.output) as stream:
         listener = ignore if stream.isatty() else show_progress
         for word, near in listed(vectors, settings, listener):
             stream.write(as_lines(word, near).encode())

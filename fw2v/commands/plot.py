@@ -8,15 +8,15 @@ from fw2v.system.outputs import check_outputs
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Files(VectorInput):
+class _Options(VectorInput):
     output: str = setting(MISSING, FILE, "The figure: .png, .svg or .pdf.")
 
 
-@subcommand("plot", _Files, MapSettings)
+@subcommand("plot", _Options, MapSettings)
 @path_argument("vectors")
 @MORE_WORDS
 def command(
-    files: _Files, settings: MapSettings, vectors: str, more_words: tuple[str, ...]
+    options: _Options, settings: MapSettings, vectors: str, more_words: tuple[str, ...]
 ) -> None:
     """Draw a 2-D map of chosen words with their neighbours, or of the most frequent words.
 
@@ -28,5 +28,5 @@ def command(
     from fw2v.vectors.word_vectors import load_vectors
 
     settings = with_words(settings, more_words)
-    check_outputs({"-output": files.output}, [vectors])
-    draw_map(files.output, lambda: load_vectors(vectors, files.input_format), settings)
+    check_outputs({"-output": options.output}, [vectors])
+    draw_map(options.output, lambda: load_vectors(vectors, options.input_format), settings)

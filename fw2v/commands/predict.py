@@ -15,15 +15,13 @@ from fw2v.system.streams import STANDARD, typed_text
 
 log = logging.getLogger(__name__)
 
-Answer = Callable[[list[str]], list[tuple[str, float]]]
-
 
 @dataclass(frozen=True, kw_only=True)
-class _Listing(Declared):
+class _Options(Declared):
     top: int = setting(10, whole(1, MAX_COUNT), "Words to list.")
 
 
-def _answerer(path: str, top: int) -> Answer:
+def _load_predictor(path: str, top: int) -> Callable[[list[str]], list[tuple[str, float]]]:
     from fw2v.formats.archive import Archive
     from fw2v.io import open_vectors, read_opened
     from fw2v.nnlm.predictor import read_language_model
@@ -44,7 +42,7 @@ def _answerer(path: str, top: int) -> Answer:
     vectors = WordVectors(*read_opened(path, archive))
     vectors.predict(vectors.words[0], top=0)  # a model that cannot is refused before any prompt
 
-    def companions(context: list[str]) -> list[tuple[str, float]]:
+    def context_words(context: list[str]) -> list[tuple[str, float]]:
         words = vectors.words_in(context)
         if known := [word for word in words if vectors.has_vector(word)]:
             for word in dict.fromkeys(word for word in words if word not in known):
@@ -52,13 +50,13 @@ def _answerer(path: str, top: int) -> Answer:
         note_composed(vectors, known)
         return vectors.predict(known or words, top=top)
 
-    return companions
+    return context_words
 
 
-@subcommand("predict", _Listing)
+@subcommand("predict", _Options)
 @path_argument("path", metavar="MODEL")
 @click.argument("words", nargs=-1)
-def command(listing: _Listing, path: str, words: tuple[str, ...]) -> None:
+def command(options: _Options, path: str, words: tuple[str, ...]) -> None:
     """List the words likeliest to occur with these, or after them.
 
     MODEL is a file from -save-model. That of train gives the words that go with these, such as
@@ -71,10 +69,10 @@ def command(listing: _Listing, path: str, words: tuple[str, ...]) -> None:
       fw2v predict model.nnlm one of the most
     """
     check_outputs({}, [path, None if words else STANDARD])
-    likeliest = _answerer(path, listing.top)
+    likeliest = _load_predictor(path, options.top)
 
     def answer(context: list[str]) -> list[str]:
-        return [f"{tsv_cell(word)}\t{chance:.6f}" for word, chance in likeliest(context)]
+        return [f"{tsv_cell(word)}\t{probability:.6f}" for word, probability in likeliest(context)]
 
     answered = False
     for context in () if words else read_queries("Enter some words (EXIT to break): "):

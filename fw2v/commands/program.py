@@ -1,4 +1,4 @@
-"""The subcommands as one program, and the status with which each kind of failure ends it."""
+"""The `fw2v` command group, and the exit status for each kind of failure."""
 
 import os
 import re

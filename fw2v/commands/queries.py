@@ -1,4 +1,4 @@
-"""`distance` and `word-analogy`, which differ only in their question."""
+"""The commands `distance` and `word-analogy`, which differ only in their query."""
 
 import logging
 from collections.abc import Callable, Sequence
@@ -35,7 +35,7 @@ class _Query(VectorInput):
     )
 
 
-def _as_c_does(vectors: "WordVectors", words: list[str], near: "Ranking", heading: str) -> str:
+def _as_c_output(vectors: "WordVectors", words: list[str], near: "Ranking", heading: str) -> str:
     rows = [f"{word:>50}\t\t{cosine:f}" for word, cosine in near]
     places = [
         f"\nWord: {word}  Not in the vocabulary: composed from its n-grams"
@@ -54,7 +54,7 @@ def _answer(
     heading: str,
     ask: Callable[["WordVectors", list[str]], tuple[list[str], "Ranking"]],
 ) -> None:
-    """`ask` gives the words that it found in a query, and their answers."""
+    """Answer the query `given`, or those on stdin. `ask` returns its words and their ranking."""
     from fw2v.formats.neighbors import as_json, as_tsv
     from fw2v.vectors.word_vectors import load_vectors
 
@@ -64,7 +64,7 @@ def _answer(
     def print_answer(parts: list[str]) -> None:
         words, near = ask(vectors, parts)
         if query.format == "word2vec":
-            print_result(_as_c_does(vectors, words, near, heading))
+            print_result(_as_c_output(vectors, words, near, heading))
             return
         note_composed(vectors, words)
         if lines := (as_tsv if query.format == "tsv" else as_json)(" ".join(parts), near):
@@ -122,9 +122,8 @@ def word_analogy(query: _Query, vectors: str, words: tuple[str, ...]) -> None:
     def ask(known: "WordVectors", parts: list[str]) -> tuple[list[str], "Ranking"]:
         if len(three := parts if len(parts) == 3 else known.words_in(parts)) != 3:
             raise SettingError(_THREE_WORDS)
-        return three, known.analogy(
-            three[0], three[1], three[2], query.top, query.restrict, query.discount
-        )
+        a, b, c = three
+        return three, known.analogy(a, b, c, query.top, query.restrict, query.discount)
 
     if len(words) not in (0, 3):
         raise SettingError(_THREE_WORDS)

@@ -9,7 +9,7 @@ from fw2v.settings.models import TrainSettings
 @MORE_WORDS
 def command(
     files: StabilityFiles,
-    asked: StabilitySettings,
+    options: StabilitySettings,
     printing: Printing,
     settings: TrainSettings,
     more_words: tuple[str, ...],
@@ -24,6 +24,6 @@ def command(
     from fw2v.drift.stability import find_stability
 
     found = find_stability(
-        files.train, files, with_words(asked, more_words), settings, show_progress
+        files.train, files, with_words(options, more_words), settings, show_progress
     )
     print_result(formatted(found, printing.format))

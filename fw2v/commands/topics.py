@@ -1,4 +1,4 @@
-"""The headings under which a long `--help` lists its flags. The rest are the command's own."""
+"""The headings under which a long `--help` groups the flags that commands share."""
 
 TOPICS = {
     "Reading": "train encoding tokenize lowercase text-rules unit field group-by order-by "

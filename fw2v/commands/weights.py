@@ -10,12 +10,12 @@ from fw2v.system.streams import STANDARD
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Figure(Declared):
+class _Options(Declared):
     output: str | None = setting(None, FILE, "Also draw the weights, as .png, .svg or .pdf.")
 
 
-@subcommand("weights", WeightSettings, _Figure)
-def command(settings: WeightSettings, figure: _Figure) -> None:
+@subcommand("weights", WeightSettings, _Options)
+def command(settings: WeightSettings, options: _Options) -> None:
     """Print the weight of each position in a window.
 
     \b
@@ -26,10 +26,10 @@ def command(settings: WeightSettings, figure: _Figure) -> None:
     from fw2v.weights import distance_weights
 
     failures = Failures()
-    if figure.output:
+    if options.output:
         with failures.deferring():
-            draw_weights(figure.output, settings)
-    if figure.output != STANDARD:
+            draw_weights(options.output, settings)
+    if options.output != STANDARD:
         weights = distance_weights(settings)
         positions = [at for at in range(-settings.window, settings.window + 1) if at]
         rows = [[f"{at:+}", f"{weights[abs(at)]:.2f}"] for at in positions]

@@ -1,1 +1,1 @@
-"""What is done with finished vectors: scores, classes and figures."""
+"""Scores for trained vectors: analogies, word similarity and the hit rate."""

@@ -1,4 +1,4 @@
-"""Answering and scoring analogies: a is to b as c is to what?"""
+"""The analogy test: a is to b as c is to what?"""
 
 import hashlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -14,7 +14,7 @@ from fw2v.settings.analysis import AnalogySettings
 from fw2v.types import Floats
 from fw2v.vectors.word_vectors import WordVectors
 
-# Questions share few words, so each word's cosines are worked out once, for this many words
+# Questions share few words, so each word's cosines are computed once, for this many words
 # against this many candidates at a time.
 _WORDS_AT_ONCE = 512
 _CANDIDATES_AT_ONCE = 32_768
@@ -22,7 +22,7 @@ _GENSIM_SHORTLIST = 5
 
 
 class Method(NamedTuple):
-    """A candidate x scores `combine(relate(s(x, a), s(x, b)), s(x, c))`."""
+    """A scoring rule: candidate x scores `combine(relate(s(x, a), s(x, b)), s(x, c))`."""
 
     similarity: Callable[[Floats], Floats]  # s, from the cosine
     relate: Callable[[Floats, Floats], Floats]
@@ -56,7 +56,7 @@ class AnalogyResult:
     candidates: int
     settings: AnalogySettings
     answered_digest: str  # equal when the same questions were answered
-    # By section: each question that was answered, as it was matched, and whether rightly.
+    # By section: each answered question, case-folded, and whether the answer was right.
     outcomes: list[list[tuple[tuple[str, ...], bool]]] = field(default_factory=list, repr=False)
 
     @property
@@ -80,69 +80,67 @@ class AnalogyResult:
         return self.correct / self.answered
 
     def summary(self) -> list[Score]:
-        """Semantic, syntactic and total. Mikolov's syntactic sections are named gram1 to gram9."""
+        """Return the semantic, syntactic and total scores. Syntactic sections are named gram*."""
         syntactic = [score for score in self.sections if score.name.lower().startswith("gram")]
         semantic = [score for score in self.sections if score not in syntactic]
         return [Score.sum("semantic", semantic), Score.sum("syntactic", syntactic), self.overall]
 
 
 class _Question:
-    def __init__(self, rows: list[int], passed_over: set[str], expected: str) -> None:
+    def __init__(self, rows: list[int], excluded: set[str], expected: str) -> None:
         self.rows = rows  # of a, b and c
-        self.passed_over = passed_over  # spellings that cannot be the answer
+        self.excluded = excluded  # case-folded words that cannot be the answer
         self.expected = expected
-        self.leaders: list[tuple[float, int]] = []  # minus the score, and the row
+        self.best: list[tuple[float, int]] = []  # minus the score, and the row
 
-    def consider(self, scores: Floats, start: int, spellings: list[str]) -> None:
-        """Note the best candidates of a slice, down to one that can be the answer."""
+    def consider(self, scores: Floats, start: int, folded: list[str]) -> None:
+        """Record the best candidates of a slice, down to the first that is not excluded."""
         for row in self.rows:
             if 0 <= row - start < len(scores):
                 scores[row - start] = -np.inf
-        while scores[best := int(scores.argmax())] > -np.inf:
-            self.leaders.append((-float(scores[best]), start + best))
-            if spellings[start + best] not in self.passed_over:
+        while scores[top := int(scores.argmax())] > -np.inf:
+            self.best.append((-float(scores[top]), start + top))
+            if folded[start + top] not in self.excluded:
                 break
-            scores[best] = -np.inf
+            scores[top] = -np.inf
 
 
-def _groups(questions: Iterable[_Question]) -> Iterator[tuple[list[int], list[_Question]]]:
-    """Runs of questions, each with the rows that it asks about."""
+def _batches(questions: Iterable[_Question]) -> Iterator[tuple[list[int], list[_Question]]]:
+    """Yield batches of questions, each with the rows that it needs."""
     rows: set[int] = set()
-    group: list[_Question] = []
+    batch: list[_Question] = []
     for question in questions:
         if len(rows) >= _WORDS_AT_ONCE:
-            yield sorted(rows), group
-            rows, group = set(), []
+            yield sorted(rows), batch
+            rows, batch = set(), []
         rows.update(question.rows)
-        group.append(question)
-    yield sorted(rows), group
+        batch.append(question)
+    yield sorted(rows), batch
 
 
-def _find_leaders(
-    vectors: WordVectors, spellings: list[str], questions: list[_Question], method: Method
+def _find_best(
+    vectors: WordVectors, folded: list[str], questions: list[_Question], method: Method
 ) -> None:
-    for rows, group in _groups(questions):
+    for rows, batch in _batches(questions):
         units = vectors.unit_vectors(rows)
-        for start in range(0, len(spellings), _CANDIDATES_AT_ONCE):
-            cosines = vectors.cosines(
-                units, start, min(start + _CANDIDATES_AT_ONCE, len(spellings))
-            )
+        for start in range(0, len(folded), _CANDIDATES_AT_ONCE):
+            cosines = vectors.cosines(units, start, min(start + _CANDIDATES_AT_ONCE, len(folded)))
             similar = dict(zip(rows, map(method.similarity, cosines), strict=True))
             pair = None
-            for question in group:
+            for question in batch:
                 a, b, c = question.rows
                 if pair != (a, b):
                     pair, relation = (a, b), method.relate(similar[a], similar[b])
-                question.consider(method.combine(relation, similar[c]), start, spellings)
+                question.consider(method.combine(relation, similar[c]), start, folded)
 
 
-def _is_correct(question: _Question, spellings: list[str], protocol: str) -> bool:
-    leaders = sorted(question.leaders)
+def _is_correct(question: _Question, folded: list[str], protocol: str) -> bool:
+    best = sorted(question.best)
     if protocol == "word2vec":
-        leaders = [leader for leader in leaders if leader[0] < 0]  # C wants a score above 0
-    shortlist = [spellings[row] for _, row in leaders[:_GENSIM_SHORTLIST]]
+        best = [entry for entry in best if entry[0] < 0]  # C wants a score above 0
+    shortlist = [folded[row] for _, row in best[:_GENSIM_SHORTLIST]]
     # When its whole shortlist is a, b and c in other cases, gensim answers with the last.
-    answers = [word for word in shortlist if word not in question.passed_over] or shortlist[-1:]
+    answers = [word for word in shortlist if word not in question.excluded] or shortlist[-1:]
     return answers[:1] == [question.expected]
 
 
@@ -153,41 +151,37 @@ def _ascii_upper(word: str) -> str:
 def evaluate_analogies(
     vectors: WordVectors, sections: Sequence[Section], settings: AnalogySettings
 ) -> AnalogyResult:
-    """Both protocols ignore case, and take a word's vector from its first row."""
+    """Score the questions, ignoring case and using the first row of each word."""
     gensim = settings.protocol == "gensim"
     lookup = Lookup(vectors.words, settings.restrict, str.upper if gensim else _ascii_upper)
-    spellings, digest = lookup.spellings, hashlib.sha256()
+    folded, digest = lookup.folded, hashlib.sha256()
 
     def pose(section: Section) -> Iterator[_Question]:
         for words in section.questions:
             if rows := lookup.rows(words):
                 digest.update(f"{' '.join(words)}\n".encode())
-                *given, expected = (spellings[row] for row in rows)
+                *given, expected = (folded[row] for row in rows)
                 yield _Question(rows[:3], set(given) if gensim else set(), expected)
+
+    def outcome(question: _Question) -> tuple[tuple[str, ...], bool]:
+        words = *(folded[row] for row in question.rows), question.expected
+        return words, _is_correct(question, folded, settings.protocol)
 
     posed = [list(pose(section)) for section in sections]
     if not any(posed):
-        remedy = "Raise -restrict" if len(spellings) == settings.restrict else "Train on more text"
+        remedy = "Raise -restrict" if len(folded) == settings.restrict else "Train on more text"
         raise Fw2vError(
             f"No question can be answered: each has a word that is not among the "
-            f"{len(spellings):,} words of the vectors. {remedy}, or use other questions."
-            + lookup.show_missing()
+            f"{len(folded):,} words of the vectors. {remedy}, or use other questions."
+            + lookup.describe_missing()
         )
-    lookup.warn_of_doubts("questions")
-    everything = [question for questions in posed for question in questions]
-    _find_leaders(vectors, spellings, everything, METHODS[settings.method])
-    outcomes = [
-        [
-            (
-                (*(spellings[r] for r in q.rows), q.expected),
-                _is_correct(q, spellings, settings.protocol),
-            )
-            for q in questions
-        ]
-        for questions in posed
-    ]
+    lookup.warn_of_mismatches("questions")
+    _find_best(
+        vectors, folded, [q for questions in posed for q in questions], METHODS[settings.method]
+    )
+    outcomes = [[outcome(question) for question in questions] for questions in posed]
     scores = [
-        Score(section.name, sum(right for _, right in own), len(own), len(section.questions))
-        for section, own in zip(sections, outcomes, strict=True)
+        Score(section.name, sum(right for _, right in marks), len(marks), len(section.questions))
+        for section, marks in zip(sections, outcomes, strict=True)
     ]
-    return AnalogyResult(scores, len(spellings), settings, digest.hexdigest()[:16], outcomes)
+    return AnalogyResult(scores, len(folded), settings, digest.hexdigest()[:16], outcomes)

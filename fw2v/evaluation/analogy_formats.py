@@ -18,23 +18,23 @@ def as_table(result: AnalogyResult) -> str:
 
     rows = [["section", "correct", "nMAX", "accuracy"]]
     rows += map(cells, result.sections + result.summary())
-    overall, settings = result.overall, result.settings
+    settings = result.settings
     return (
         f"{aligned(rows)}\n\n"
-        f"Answered {overall.answered} of {overall.total} questions "
-        f"({overall.answered / overall.total:.1%} coverage) over the first {result.candidates} "
+        f"Answered {result.answered} of {result.total} questions "
+        f"({result.answered / result.total:.1%} coverage) over the first {result.candidates} "
         f"words\n(-restrict {settings.restrict} -protocol {settings.protocol} "
         f"-method {settings.method})."
     )
 
 
 def as_json(result: AnalogyResult) -> str:
-    semantic, syntactic, overall = result.summary()
+    semantic, syntactic, _ = result.summary()
     record = {
         "format_version": 1,
-        "correct": overall.correct,
-        "answered": overall.answered,
-        "total": overall.total,
+        "correct": result.correct,
+        "answered": result.answered,
+        "total": result.total,
         "accuracy": result.accuracy,
         "sections": [dataclasses.asdict(score) for score in result.sections],
         "semantic": dataclasses.asdict(semantic),
@@ -46,7 +46,7 @@ def as_json(result: AnalogyResult) -> str:
 
 
 def _c_percent(part: int, whole: int) -> str:
-    """As C computes it, in single precision, and as glibc on x86 prints 0 / 0."""
+    """Format a percentage as C does: in single precision, with x86 glibc's -nan for 0 / 0."""
     return f"{np.float32(part) / np.float32(whole) * np.float32(100):.2f} %" if whole else "-nan %"
 
 
@@ -66,7 +66,7 @@ def as_word2vec(result: AnalogyResult) -> str:
             f"ACCURACY TOP1: {_c_percent(score.correct, answered)}  ({score.correct} / {answered})",
             "   ".join(running) + " ",
         ]
-    seen, total = result.overall.answered, result.overall.total
+    seen, total = result.answered, result.total
     lines.append(f"Questions seen / total: {seen} {total}   {_c_percent(seen, total)} ")
     return "\n".join(lines)
 

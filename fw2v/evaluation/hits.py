@@ -13,8 +13,8 @@ from fw2v.vectors.cosines import units
 from fw2v.vectors.word_vectors import WordVectors
 
 GUESSES = 10
-_MOST_TRIALS = 20_000  # a standard error of 0.35 points at most
-_TOKENS_A_TRIAL = 100
+_MAX_TRIALS = 20_000  # a standard error of 0.35 points at most
+_TOKENS_PER_TRIAL = 100
 _SCORES_AT_ONCE = 1 << 23
 
 
@@ -23,8 +23,7 @@ class Trial(NamedTuple):
     context: list[int]  # its known words, without any copy of the hidden one
 
 
-def _lines(spool: Spool) -> tuple[Longs, Longs]:
-    """Where each starts and stops."""
+def _line_bounds(spool: Spool) -> tuple[Longs, Longs]:
     stops, done = [], 0
     for ids in spool.pieces(0, spool.length):
         stops.append(done + np.flatnonzero(ids == LINE_END))
@@ -34,11 +33,11 @@ def _lines(spool: Spool) -> tuple[Longs, Longs]:
 
 
 def draw_trials(spool: Spool, words: int, window: int) -> list[Trial]:
-    """One for each line, and more for a long one. Every model gets the same hidden tokens."""
-    starts, stops = _lines(spool)
+    """Hide a token of each line, or several of a long one. Every model gets the same tokens."""
+    starts, stops = _line_bounds(spool)
     lengths = stops - starts
-    lines = np.repeat(np.arange(len(starts)), (lengths > 1) * -(-lengths // _TOKENS_A_TRIAL))
-    lines = lines[np.sort(shuffled(len(lines), random_key("lines"))[:_MOST_TRIALS])]
+    lines = np.repeat(np.arange(len(starts)), (lengths > 1) * -(-lengths // _TOKENS_PER_TRIAL))
+    lines = lines[np.sort(shuffled(len(lines), random_key("lines"))[:_MAX_TRIALS])]
     draws = np.empty((len(lines), 1), np.float32)
     fill_uniform(draws, 1, 0.5, random_key("hidden"))
     places = starts[lines] + ((draws[:, 0] + np.float64(0.5)) * lengths[lines]).astype(int)
@@ -69,7 +68,10 @@ def _scores(vectors: WordVectors, trials: list[Trial]) -> Iterator[Floats]:
 
 
 def hit_rates(vectors: WordVectors, trials: list[Trial]) -> dict[str, Any]:
-    """An unknown token is a miss, so that vocabularies compare. No guess is in the context."""
+    """Return the hit rates of the model and of guessing the commonest words.
+
+    An unknown token is a miss, so that vocabularies compare. Context words are never guessed.
+    """
     assert vectors.counts is not None
     known = [trial for trial in trials if trial.hidden < len(vectors)]
     answerable, hits = [trial for trial in known if trial.context], 0

@@ -1,4 +1,4 @@
-"""Finding the words of a test set among the vectors, whatever their case."""
+"""Case-insensitive lookup of a test set's words among the vectors."""
 
 import logging
 import re
@@ -10,58 +10,58 @@ from fw2v.system.streams import examples
 log = logging.getLogger(__name__)
 
 # Once decomposed and folded: the dot of İ, white space, and characters without width.
-_UNSEEN = re.compile(r"(?<=i)\u0307|[\s\xad\u200b-\u200f\u2060\ufeff]")
+_INVISIBLE = re.compile(r"(?<=i)\u0307|[\s\xad\u200b-\u200f\u2060\ufeff]")
 
 
 def _appearance(word: str) -> str:
-    """Equal for words that a reader would take for the same."""
+    """Return a key that is equal for words that look the same."""
     if word.isascii():
         return word.lower().strip()
-    return _UNSEEN.sub("", unicodedata.normalize("NFKD", word).casefold())
+    return _INVISIBLE.sub("", unicodedata.normalize("NFKD", word).casefold())
 
 
 class Lookup:
-    """Over the first `restrict` words, or all for 0. Of those that fold alike, the first counts."""
+    """A case-folded index of the first `restrict` words, or all for 0. The first match wins."""
 
     def __init__(
         self, words: Sequence[str], restrict: int, fold: Callable[[str], str] = str.upper
     ) -> None:
         self._words, self._fold = words[: restrict or None], fold
-        self.spellings = list(map(fold, self._words))  # by row
-        self._rows = {word: row for row, word in reversed(list(enumerate(self.spellings)))}
-        self._asked: dict[str, int] = {}  # the row of each, or -1
-        self._items = self._whole_items = 0
+        self.folded = list(map(fold, self._words))  # by row
+        self._rows = {word: row for row, word in reversed(list(enumerate(self.folded)))}
+        self._asked: dict[str, int] = {}  # each word's row, or -1
+        self._items = self._found_items = 0
 
     def __len__(self) -> int:
-        return len(self.spellings)
+        return len(self.folded)
 
     def row(self, word: str) -> int:
-        """Or -1."""
+        """Return the word's row, or -1 if it is absent."""
         return self._rows.get(self._fold(word), -1)
 
     def rows(self, words: Sequence[str]) -> list[int] | None:
-        """The row of each word of a question or a pair, if all have one."""
+        """Return the rows of a question's or a pair's words, or None if any is absent."""
         found = list(map(self.row, words))
         self._asked.update(zip(words, found, strict=True))
         self._items += 1
-        self._whole_items += -1 not in found
+        self._found_items += -1 not in found
         return None if -1 in found else found
 
     @property
     def missing(self) -> list[str]:
         return [word for word, row in self._asked.items() if row < 0]
 
-    def show_missing(self) -> str:
+    def describe_missing(self) -> str:
         if not self.missing:
             return ""
         return f" Missing are {examples(self.missing)}; the vectors have {examples(self._words)}."
 
-    def warn_of_doubts(self, items: str) -> None:
-        """Scores follow gensim's and C's way of matching, so say where that misleads."""
-        if 2 * self._whole_items < self._items:
+    def warn_of_mismatches(self, items: str) -> None:
+        """Warn where matching words as gensim and C do gives a misleading score."""
+        if 2 * self._found_items < self._items:
             log.warning(
-                f"Only {self._whole_items:,} of the {self._items:,} {items} have all their words."
-                + self.show_missing()
+                f"Only {self._found_items:,} of the {self._items:,} {items} have all their words."
+                + self.describe_missing()
             )
         if missing := {_appearance(word): word for word in self.missing}:
             alike = [word for word in self._words if _appearance(word) in missing]
@@ -72,8 +72,8 @@ class Lookup:
                     f"{missing[_appearance(alike[0])]!a:.60}. Write both files alike."
                 )
         asked = set(self._asked.values())
-        for word, spelling in zip(self._words, self.spellings, strict=True):
-            row = self._rows[spelling]
+        for word, key in zip(self._words, self.folded, strict=True):
+            row = self._rows[key]
             if row in asked and word.lower() != self._words[row].lower():
                 log.warning(
                     f"Ignoring case makes one word of {examples([self._words[row], word])}, as in "

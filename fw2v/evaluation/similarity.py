@@ -1,4 +1,4 @@
-"""How well cosines agree with people's ratings of word pairs."""
+"""The word similarity test: how well cosines agree with people's ratings of word pairs."""
 
 import logging
 from collections.abc import Sequence
@@ -28,9 +28,9 @@ class SimilarityResult:
 def correlations(
     vectors: WordVectors, pairs: Sequence[RatedPair], settings: SimilaritySettings
 ) -> tuple[Any, Any, int]:
-    """As gensim's evaluate_word_pairs: case is ignored, and a word's first row is its vector.
+    """Return SciPy's Spearman and Pearson results, and the number of pairs answered.
 
-    Returns SciPy's results for Spearman and Pearson, and the number of pairs answered.
+    As in gensim's evaluate_word_pairs, case is ignored, and a word's first row is its vector.
     """
     from scipy import stats
 
@@ -38,28 +38,25 @@ def correlations(
     if settings.compose and vectors.model.subwords is None:
         log.warning("These vectors have no subwords, so -compose 1 changes nothing.")
 
-    def spelt(word: str) -> str | None:
+    def resolve(word: str) -> str | None:
         if (row := lookup.row(word)) >= 0:
             return vectors.words[row]
-        return (
-            word
-            if settings.compose and vectors.model.subwords and vectors.has_vector(word)
-            else None
-        )
+        is_composed = settings.compose and vectors.model.subwords and vectors.has_vector(word)
+        return word if is_composed else None
 
-    found = [(list(map(spelt, pair[:2])), pair) for pair in pairs]
+    found = [(list(map(resolve, pair[:2])), pair) for pair in pairs]
     plain = [(words, pair.score) for words, pair in found if lookup.rows(pair[:2])]
     known = [(w, pair.score) for w, pair in found if None not in w] if settings.compose else plain
     if len(known) < 2:
         raise Fw2vError(
             f"Only {len(known)} of the {len(pairs):,} pairs has both words among the "
             f"{len(lookup):,} words of the vectors, and a correlation needs two."
-            + lookup.show_missing()
+            + lookup.describe_missing()
         )
     if len(known) > len(plain):
         log.info(f"{len(known) - len(plain):,} pair(s) have a word that was composed from n-grams.")
     else:
-        lookup.warn_of_doubts("pairs")
+        lookup.warn_of_mismatches("pairs")
     firsts, seconds = (units(vectors[[str(words[k]) for words, _ in known]]) for k in (0, 1))
     cosines, scores = (firsts * seconds).sum(axis=1, dtype=float), [score for _, score in known]
     for name, values in (("cosines", cosines), ("scores", scores)):

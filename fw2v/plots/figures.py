@@ -18,17 +18,17 @@ from fw2v.weights import weight_at
 log = logging.getLogger(__name__)
 
 _FORMATS = ("png", "svg", "pdf")
-_LONGEST_LABEL = 40
-_MOST_LABELLED = 7  # the widest window whose weights fit beside their points
+_MAX_LABEL_LENGTH = 40
+_MAX_LABELLED = 7  # the widest window whose weights fit beside their points
 
 
 def label_of(word: str) -> str:
-    return "".join(c if c.isprintable() else " " for c in word[:_LONGEST_LABEL])
+    return "".join(c if c.isprintable() else " " for c in word[:_MAX_LABEL_LENGTH])
 
 
 @contextlib.contextmanager
 def drawing(path: str, inches: tuple[float, float], flag: str = "-output") -> Iterator[Any]:
-    """Axes to draw on, saved to `path` afterwards. Anything that would fail is refused first."""
+    """Check that a figure can be saved to `path`, yield its axes, and then save it."""
     kind = "png" if path == STANDARD else os.path.splitext(path)[1][1:].lower()
     if kind not in _FORMATS:
         raise SettingError(f"{flag} must end in .png, .svg or .pdf, not {path!r}.")
@@ -36,7 +36,7 @@ def drawing(path: str, inches: tuple[float, float], flag: str = "-output") -> It
     with needing_extra("plot", "Drawing a figure"):
         from matplotlib import rc_context
         from matplotlib.figure import Figure
-    # A $ is only a $, and journals refuse Type 3 fonts.
+    # A $ must not start math, and journals refuse Type 3 fonts.
     plain_text = rc_context({"text.parse_math": False, "text.usetex": False, "pdf.fonttype": 42})
     with plain_text, warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
@@ -53,7 +53,7 @@ def drawing(path: str, inches: tuple[float, float], flag: str = "-output") -> It
 
 
 def draw_weights(path: str, settings: WeightSettings) -> None:
-    """The paper's Figure 5."""
+    """Plot the weight of each window position, as in the paper's Figure 5."""
     window, sigma2 = settings.window, settings.sigma2
     positions = np.array([at for at in range(-window, window + 1) if at])
     weights = weight_at(positions, settings)
@@ -61,7 +61,7 @@ def draw_weights(path: str, settings: WeightSettings) -> None:
     with drawing(path, (7, 4)) as axes:
         axes.plot(curve, weight_at(curve, settings), color="0.6", linewidth=1)
         axes.plot(positions, weights, "o", markersize=6 if window <= 30 else 2)
-        if window <= _MOST_LABELLED:
+        if window <= _MAX_LABELLED:
             axes.set_xticks(range(-window, window + 1))
             for at, weight in zip(positions, weights, strict=True):
                 offset = {"xytext": (7 * np.sign(at), 7), "textcoords": "offset points"}

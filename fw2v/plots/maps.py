@@ -26,7 +26,7 @@ _COLOURS = ("#1f5fa8", "#c8402b", "#2a8636", "#8447a8", "#b56d00", "#0c8088", "#
 
 
 def _groups(vectors: WordVectors, settings: MapSettings) -> dict[str, int]:
-    """The words to draw, each with its group. Chosen words come first, a group each."""
+    """Return each word to draw with its colour group. Chosen words come first, a group each."""
     chosen = chosen_words(vectors, settings.words)
     if not chosen:
         top = _FREQUENT if settings.top is None else settings.top
@@ -60,23 +60,23 @@ def _project(units: Floats, settings: MapSettings) -> Doubles:
 
 
 def _place_labels(axes: Any, labels: list[Any], dots: Doubles) -> None:
-    """Give each label in turn the nearest spot that covers least of what is there already."""
+    """Move each label in turn to the nearest spot with the least overlap."""
     figure = axes.figure
     figure.draw_without_rendering()
     to_points = 72 / figure.dpi
     dots, frame = axes.transData.transform(dots) * to_points, axes.bbox.extents * to_points
-    taken = np.hstack([dots - 3, dots + 3])  # boxes: left, bottom, right, top
+    occupied = np.hstack([dots - 3, dots + 3])  # boxes: left, bottom, right, top
     for label, dot in zip(labels, dots, strict=True):
         half = label.get_window_extent().size * to_points / 2 + (1, 0.5)
         offsets = np.vstack([_SIDES * (half + gap) for gap in _GAPS])
         boxes = np.hstack([dot + offsets - half, dot + offsets + half])
-        lows = np.maximum(boxes[:, np.newaxis, :2], taken[:, :2])
-        highs = np.minimum(boxes[:, np.newaxis, 2:], taken[:, 2:])
+        lows = np.maximum(boxes[:, np.newaxis, :2], occupied[:, :2])
+        highs = np.minimum(boxes[:, np.newaxis, 2:], occupied[:, 2:])
         covered = (highs - lows).clip(0).prod(axis=2).sum(axis=1)
         outside = (boxes[:, :2] < frame[:2]).any(axis=1) | (boxes[:, 2:] > frame[2:]).any(axis=1)
         best = int((covered + 1e6 * outside).argmin())
         label.xyann = offsets[best]
-        taken = np.vstack([taken, boxes[best]])
+        occupied = np.vstack([occupied, boxes[best]])
         if best >= len(_SIDES):
             edge = offsets[best] - _SIDES[best % len(_SIDES)] * half
             line = {"arrowstyle": "-", "linewidth": 0.5, "color": "0.75", "shrinkA": 0}
@@ -84,7 +84,7 @@ def _place_labels(axes: Any, labels: list[Any], dots: Doubles) -> None:
 
 
 def draw_map(path: str, load: Callable[[], WordVectors], settings: MapSettings) -> None:
-    """`load` is called once it is known that the figure can be drawn and saved."""
+    """Draw a map of words, calling `load` only once the figure is known to be writable."""
     with needing_extra("plot", "Drawing a map"):
         import sklearn  # noqa: F401
     with drawing(path, (8, 6)) as axes:
