@@ -1,1 +1,1 @@
-"""What the training of every model shares."""
+"""The training loop that all models share."""

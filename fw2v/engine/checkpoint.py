@@ -14,7 +14,7 @@ from fw2v.text.vocabulary import Vocabulary
 def write_checkpoint(
     path: str, record: Mapping[str, Any], vocabulary: Vocabulary, trainer: Trainer
 ) -> None:
-    """With subwords it has the composed vectors too, so that it opens as a model does."""
+    """Write a checkpoint, with any composed subword vectors so that it opens as a model."""
     more, ngrams, numbers = parts_of(trainer.subwords(), trainer.centre())
     matrices = trainer.matrices | ({"composed": trainer.input_vectors()} if ngrams else {})
     numbers["counts"] = vocabulary.counts

@@ -1,7 +1,7 @@
 """The ranks of an MPI job: their messages, their cores, and how they end together.
 
 Only the main thread calls MPI. It sleeps while it waits, because MPI's own waits would spin on a
-core that is training, and would not heed a signal.
+core that is training, and would ignore signals.
 """
 
 import contextlib
@@ -23,11 +23,11 @@ from fw2v.system import machine, signals
 from fw2v.system.streams import printable_text
 from fw2v.types import Floats
 
-_PATIENCE = 600.0  # seconds for which a rank may be silent in an exchange
+_TIMEOUT = 600.0  # seconds for which a rank may be silent in an exchange
 _GRACE = 3.0  # seconds for the other ranks to meet the same failure
-_NAP = 1e-4  # seconds; it grows by as much for each second of waiting
-_LONGEST_NAP = 0.01
-_POLLS = 16  # between naps, as each moves only a piece of a large message
+_SLEEP = 1e-4  # seconds; it grows by as much for each second of waiting
+_MAX_SLEEP = 0.01
+_POLLS = 16  # between sleeps, as each moves only a piece of a large message
 
 
 def _completes(request: Any, seconds: float) -> bool:
@@ -36,7 +36,7 @@ def _completes(request: Any, seconds: float) -> bool:
         waited = time.monotonic() - began
         if waited > seconds:
             return False
-        time.sleep(min(_NAP * (1 + waited), _LONGEST_NAP))
+        time.sleep(min(_SLEEP * (1 + waited), _MAX_SLEEP))
     return True
 
 
@@ -63,30 +63,30 @@ class Cluster(ProcessGroup):
                 "The ranks cannot find each other, so their launcher is not of the MPI that "
                 "mpi4py loaded. Use that MPI's own mpiexec, or try srun --mpi=pmi2."
             )
-        self._ending = self._world.Dup()  # so that a failure is never taken for an exchange
+        self._ending = self._world.Dup()  # so that a failure is never mistaken for an exchange
         self._waiting = False
-        self._patience = math.inf
-        self._inbox = np.empty(0, np.float32)
+        self._timeout = math.inf
+        self._received = np.empty(0, np.float32)
         self.bytes_received = 0
 
-    def _room_for(self, numbers: int) -> Floats:
-        """Valid until the next message. Fresh memory would cost more than the message itself."""
-        if numbers > len(self._inbox):
-            self._inbox = np.empty(2 * numbers, np.float32)
-        return self._inbox[:numbers]
+    def _buffer(self, numbers: int) -> Floats:
+        """Return a buffer that the next message reuses, as allocating costs more than sending."""
+        if numbers > len(self._received):
+            self._received = np.empty(2 * numbers, np.float32)
+        return self._received[:numbers]
 
     def _wait(self, request: Any) -> None:
         self._waiting = True
-        if not _completes(request, self._patience):
-            raise Fw2vError(f"Another rank has been silent for {self._patience:.0f} s.")
+        if not _completes(request, self._timeout):
+            raise Fw2vError(f"Another rank has been silent for {self._timeout:.0f} s.")
         self._waiting = False
 
     @contextlib.contextmanager
     def in_step(self) -> Iterator[None]:
-        """While ranks train, a long silence means that one is lost."""
-        self._patience = _PATIENCE
+        """Apply a timeout to waits, since a long silence in training means a lost rank."""
+        self._timeout = _TIMEOUT
         yield
-        self._patience = math.inf
+        self._timeout = math.inf
 
     def gather(self, item: Item) -> list[Item]:
         self._wait(self._world.Ibarrier())
@@ -94,27 +94,28 @@ class Cluster(ProcessGroup):
         return items
 
     def deal(self, rows: Floats, counts: Sequence[int]) -> Floats:
-        """Send the next `counts[r]` of `rows` to each rank r. Returns what all sent here."""
-        sending, coming = np.multiply(counts, rows.shape[1]), np.empty(self.size, np.int64)
-        self._wait(self._world.Ialltoall(sending, coming))
-        received = self._room_for(coming.sum())
-        self._wait(self._world.Ialltoallv([rows, sending], [received, coming]))
-        self.bytes_received += received.nbytes - 4 * int(coming[self.rank])
+        """Send the next `counts[r]` rows to each rank r, and return those received (Alltoallv)."""
+        sending, incoming = np.multiply(counts, rows.shape[1]), np.empty(self.size, np.int64)
+        self._wait(self._world.Ialltoall(sending, incoming))
+        received = self._buffer(incoming.sum())
+        self._wait(self._world.Ialltoallv([rows, sending], [received, incoming]))
+        self.bytes_received += received.nbytes - 4 * int(incoming[self.rank])
         return received.reshape(-1, rows.shape[1])
 
     def pool(self, rows: Floats) -> Floats:
-        """The `rows` of all ranks."""
-        sending, coming = np.array([rows.size], np.int64), np.empty(self.size, np.int64)
-        self._wait(self._world.Iallgather(sending, coming))
-        received = self._room_for(coming.sum())
-        self._wait(self._world.Iallgatherv(rows, [received, coming]))
+        """Return the concatenated `rows` of all ranks (Allgatherv)."""
+        sending, incoming = np.array([rows.size], np.int64), np.empty(self.size, np.int64)
+        self._wait(self._world.Iallgather(sending, incoming))
+        received = self._buffer(incoming.sum())
+        self._wait(self._world.Iallgatherv(rows, [received, incoming]))
         self.bytes_received += received.nbytes - rows.nbytes
         return received.reshape(-1, rows.shape[1])
 
     def share_of_cores(self) -> int:
-        """The usable cores, divided among the ranks that may run on them."""
+        """Divide the usable cores among the ranks that may run on them."""
         host, cores = socket.gethostname(), machine.allowed_cores()
-        sharing = sum(at == host and bool(cores & own) for at, own in self.gather((host, cores)))
+        ranks = self.gather((host, cores))
+        sharing = sum(at == host and bool(cores & theirs) for at, theirs in ranks)
         return max(1, machine.usable_cores() // sharing)
 
     def _abort(self, error: BaseException) -> NoReturn:
@@ -148,7 +149,7 @@ class Cluster(ProcessGroup):
 
 @contextlib.contextmanager
 def joined() -> Iterator[Cluster]:
-    """Be a rank of the job that started this process. Only rank 0 logs."""
+    """Join the MPI job that started this process. Only rank 0 logs."""
     cluster, log = Cluster(), logging.getLogger("fw2v")
     level = log.level
     log.setLevel(level if cluster.is_root else logging.CRITICAL)
@@ -164,6 +165,6 @@ def joined() -> Iterator[Cluster]:
 
 
 def leave_to_leader(cause: str) -> None:
-    """For a failure that came before joining. Rank 0 returns to report it; the rest end quietly."""
+    """Leave a failure from before joining for rank 0 to report; other ranks raise RankError."""
     if not Cluster.ever_joined:
         Cluster().end(Fw2vError(cause))

@@ -23,10 +23,10 @@ class Outcome(NamedTuple):
 
 
 class Dispatcher:
-    """A thread for each worker. They take blocks in order, and finish every one that they take.
+    """A thread per worker. Threads take blocks in order, and finish every one that they take.
 
-    While it is open, signals are only listed in `signalled`. The first is raised on leaving, once
-    the threads have ended.
+    While it is open, signals are only listed in `signalled`. The first is raised on exit, once the
+    threads have ended.
     """
 
     def __init__(self, workers: Sequence[BlockTrainer]) -> None:
@@ -47,15 +47,15 @@ class Dispatcher:
         self._opened.close()
 
     def pause(self) -> None:
-        """Begin no further block."""
+        """Begin no more blocks."""
         self._pausing = True
 
     def give(
         self, blocks: Iterator[Block], done: Callable[[Outcome], None], deadline: float
     ) -> list[Future[None]]:
-        """Train `blocks`, after all that were given before, and call `done` as each one ends.
+        """Queue `blocks`, call `done` as each one ends, and return one future per thread.
 
-        A thread stops at the first block that it ends after `deadline`. Returns a future a thread.
+        A thread stops after the first block that it finishes past `deadline`.
         """
         return [self._pool.submit(self._work, blocks, done, deadline) for _ in range(self.threads)]
 

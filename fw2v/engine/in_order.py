@@ -11,7 +11,7 @@ from fw2v.engine.trainer import Strategy, Trainer
 
 
 class InOrder(Strategy):
-    """Blocks count as done in the order of their steps, and one can wait for those before it."""
+    """A strategy that records blocks in step order, and lets one wait for those before it."""
 
     def __init__(self) -> None:
         self.abandoned = np.zeros(1, np.int64)  # kernels read it too
@@ -28,7 +28,7 @@ class InOrder(Strategy):
                 self.abandoned[0] = 1
                 self._changed.notify_all()
 
-    def ended(self, trainer: Trainer, outcome: Outcome) -> None:
+    def on_done(self, trainer: Trainer, outcome: Outcome) -> None:
         with self._changed:
             if not self.abandoned[0]:
                 self._early[outcome.block.step] = outcome
@@ -37,7 +37,6 @@ class InOrder(Strategy):
             self._changed.notify_all()
 
     def wait_for(self, trainer: Trainer, steps: int) -> None:
-        """Until so many are done."""
         with self._changed:
             while trainer.steps_done < steps:
                 if self.abandoned[0]:

@@ -1,4 +1,4 @@
-"""Transfer learning: what a run takes over from earlier vectors, a model or a checkpoint."""
+"""Transfer learning from earlier vectors, a model or a checkpoint."""
 
 import zlib
 
@@ -15,14 +15,14 @@ class Pretrained:
 
     def __init__(self, vectors: WordVectors, name: str, size: int) -> None:
         self.words, self.counts = vectors.words, vectors.model.counts
-        self._given = {"inputs": vectors.matrix, **vectors.model.matrices}
-        self._given.pop("tree", None)  # its nodes follow from the counts, which will differ
+        self._matrices = {"inputs": vectors.matrix, **vectors.model.matrices}
+        self._matrices.pop("tree", None)  # its nodes follow from the counts, which will differ
         self.subwords, self.centre = vectors.model.subwords, vectors.model.centre
-        self.has_outputs = "outputs" in self._given
-        inputs = self._given["inputs"]
-        if (given := inputs.shape[1]) != size:
+        self.has_outputs = "outputs" in self._matrices
+        inputs = self._matrices["inputs"]
+        if (found := inputs.shape[1]) != size:
             raise Fw2vError(
-                f"The vectors of {name} have size {given}, but -size is {size}. Use -size {given}."
+                f"The vectors of {name} have size {found}, but -size is {size}. Use -size {found}."
             )
         finite = np.isfinite(inputs.min(axis=1)) & np.isfinite(inputs.max(axis=1))
         if not finite.all():
@@ -35,14 +35,14 @@ class Pretrained:
             self.checksum = zlib.crc32(rows.tobytes(), self.checksum)
 
     def hand_over(self, matrices: dict[str, Floats]) -> None:
-        for name in matrices.keys() & self._given.keys():
-            matrices[name][: len(self.words)] = self._given[name]
-        self._given = {}
+        for name in matrices.keys() & self._matrices.keys():
+            matrices[name][: len(self.words)] = self._matrices[name]
+        self._matrices = {}
 
-    def hand_over_shared(self, words: list[str], inputs: Floats) -> Flags:
-        """Copy the vectors of those of `words` that have one, and say which they are."""
+    def copy_known(self, words: list[str], inputs: Floats) -> Flags:
+        """Copy into `inputs` the vectors of the known `words`, and return their mask."""
         rows = {word: row for row, word in enumerate(self.words)}
-        shared = np.array([word in rows for word in words])
-        inputs[shared] = self._given["inputs"][[rows[word] for word in words if word in rows]]
-        self._given = {}
-        return shared
+        known = np.array([word in rows for word in words])
+        inputs[known] = self._matrices["inputs"][[rows[word] for word in words if word in rows]]
+        self._matrices = {}
+        return known

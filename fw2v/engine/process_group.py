@@ -15,7 +15,7 @@ _LAUNCHED = ("PMI_SIZE", "OMPI_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS")
 
 
 def launched_processes() -> int:
-    """How many processes `mpiexec` or `srun` started, this one among them."""
+    """Return how many processes `mpiexec` or `srun` started."""
     sizes = (os.environ.get(name, "") for name in _LAUNCHED)
     return next((int(size) for size in sizes if size.isdecimal()), 1)
 
@@ -29,17 +29,17 @@ class ProcessGroup:
         return self.rank == 0
 
     def gather(self, item: Item) -> list[Item]:
-        """Wait for every rank, and return the items of all."""
+        """Wait for every rank, and return all their items."""
         return [item]
 
     def share_of_cores(self) -> int:
         return machine.usable_cores()
 
     def warn_if_bound(self) -> None:
-        """Unasked, Open MPI binds a rank to one core or one socket, and leaves the rest idle."""
+        """Warn if Open MPI has bound the job to some of the cores, as it does by default."""
         host = platform.node()
         cores = self.gather((host, machine.allowed_cores()))
-        used = set[int]().union(*(own for at, own in cores if at == host))
+        used = set[int]().union(*(allowed for at, allowed in cores if at == host))
         if "OMPI_COMM_WORLD_SIZE" in os.environ and len(used) < (usable := machine.cores_unbound()):
             log.warning(
                 f"Open MPI has bound this job to {len(used)} of the {usable} cores of {host}, so "
@@ -56,7 +56,7 @@ class ProcessGroup:
                 )
 
     def stopping(self, received: list[int]) -> bool:
-        """Whether any rank has a deferred signal. If so, every rank now has it."""
+        """Return whether any rank has a deferred signal, and if so add it to `received`."""
         signals = [number for numbers in self.gather(received[:1]) for number in numbers]
         received.extend(signals[:1])
         return bool(signals)

@@ -1,7 +1,7 @@
-"""Blocks: the one unit of threads, shuffling, progress and stopping.
+"""Blocks of the corpus: the unit of threading, shuffling, progress and stopping.
 
-A run is a numbered sequence of steps, each one block of one epoch. All that a step needs follows
-from the seed and its number, and nothing from the thread that takes it or the steps before it.
+A run is a numbered sequence of steps, each one block of one epoch. A step depends only on the seed
+and its number, and not on the thread that runs it or on the steps before it.
 """
 
 from collections.abc import Iterator
@@ -29,8 +29,8 @@ class Schedule:
     epochs: int
     alpha: float
     seed: int
-    warm_up: int = 0  # how many of the epochs come before the rate starts to fall
-    floor: float = 1e-4  # the last rate, as a share of the first
+    warm_up: int = 0  # epochs before the rate starts to decay
+    floor: float = 1e-4  # the last rate, as a fraction of the first
 
     @property
     def blocks(self) -> int:
@@ -47,10 +47,10 @@ class Schedule:
     def blocks_from(self, first_step: int, epochs: int | None = None) -> Iterator[Block]:
         order: list[int] = []
         for step in range(first_step, (epochs or self.epochs) * self.blocks):
-            epoch, turn = divmod(step, self.blocks)
-            if turn == 0 or not order:
+            epoch, index = divmod(step, self.blocks)
+            if index == 0 or not order:
                 order = self.order(epoch)
-            yield Block(epoch, *self.span(order[turn]), self.rate(step), self.rate(step + 1), step)
+            yield Block(epoch, *self.span(order[index]), self.rate(step), self.rate(step + 1), step)
 
     def span(self, number: int) -> tuple[int, int]:
         return number * self.block_length, min((number + 1) * self.block_length, self.length)

@@ -1,4 +1,4 @@
-"""What every model's training shares: a schedule of blocks, its losses, and stopping."""
+"""The base of every trainer: a schedule of blocks, their losses, and stopping."""
 
 import abc
 import dataclasses
@@ -24,48 +24,48 @@ from fw2v.types import Floats
 
 _WATCH_SECONDS = 0.1
 _THREADS_PER_CORE = 8  # more would gain nothing, and each must end its block before a stop
-_DIVERGED, _DIVERGED_IF_TRAINED = 1.5, 5  # times the loss of a model that knows nothing
-_FEWEST_JUDGED = 10_000  # predictions, so that chance alone never looks like divergence
+_DIVERGED, _DIVERGED_IF_TRAINED = 1.5, 5  # times the untrained loss
+_MIN_PREDICTIONS = 10_000  # so that chance alone never looks like divergence
 
-Itself = TypeVar("Itself", bound="Trainer")
+Self = TypeVar("Self", bound="Trainer")
 
 
 class Strategy:
-    """How blocks reach the threads. Here each thread takes the next one as soon as it is free."""
+    """How blocks reach the threads. By default, a free thread takes the next one."""
 
     def hand_out(
         self, trainer: "Trainer", dispatcher: Dispatcher, watch: Callable[[], None], deadline: float
     ) -> None:
         """Train until the end, `deadline` or a signal, and call `watch` now and then."""
-        done = functools.partial(self.ended, trainer)
+        done = functools.partial(self.on_done, trainer)
         running = set(dispatcher.give(trainer.remaining_blocks(), done, deadline))
         while running:
-            ended, running = wait(running, _WATCH_SECONDS, FIRST_EXCEPTION)
+            finished, running = wait(running, _WATCH_SECONDS, FIRST_EXCEPTION)
             if dispatcher.signalled:
                 dispatcher.pause()
-            for future in ended:
+            for future in finished:
                 future.result()
             watch()
 
-    def ended(self, trainer: "Trainer", outcome: Outcome) -> None:
+    def on_done(self, trainer: "Trainer", outcome: Outcome) -> None:
         trainer.tally(outcome)
 
     def findings(self) -> dict[str, Any]:
-        """For the report."""
+        """Return the entries that this strategy adds to the report."""
         return {}
 
 
 class Trainer(abc.ABC):
     """A model, and how far its training has come."""
 
-    start_length = 0.0  # of a vector that starts at random; 0 if growth is no sign of learning
-    starts_trained = False  # and so may be sure, and wrong, about new text
+    start_length = 0.0  # a random initial vector's norm; 0 if growth is no sign of learning
+    starts_trained = False  # such a model may have a high loss on new text
     thinned: str | None = None  # the warning, if subsampling leaves too little to learn from
 
     def __init__(
         self, spool: Spool, settings: FitSettings, schedule: Schedule, untrained_loss: float
     ) -> None:
-        self.spool, self._common, self._untrained_loss = spool, settings, untrained_loss
+        self.spool, self._settings, self._untrained_loss = spool, settings, untrained_loss
         self.schedule, self.steps_done, self.strategy = schedule, 0, Strategy()
         self._losses = np.zeros(schedule.epochs)  # totals, by epoch
         self._predictions = np.zeros(schedule.epochs, np.int64)
@@ -77,11 +77,11 @@ class Trainer(abc.ABC):
     @property
     @abc.abstractmethod
     def matrices(self) -> dict[str, Floats]:
-        """All that training changes, without padding."""
+        """Every matrix that training changes, without padding."""
 
     @abc.abstractmethod
     def _new_worker(self, threads: int) -> BlockTrainer:
-        """The working space and the kernel of one of `threads` threads."""
+        """Return a block trainer, with its buffers, for one of `threads` threads."""
 
     def input_vectors(self) -> Floats:
         return self.matrices["inputs"]
@@ -90,17 +90,17 @@ class Trainer(abc.ABC):
         return self.input_vectors()
 
     def centre(self) -> Floats | None:
-        """What `vectors` takes from each."""
+        """Return the vector that `vectors` subtracts from each row, if any."""
         return None
 
     def subwords(self) -> Subwords | None:
         return None
 
     def beside_vectors(self) -> dict[str, Floats]:
-        """The matrices that a model file keeps besides."""
+        """Return the other matrices that a model file stores."""
         return {}
 
-    def __enter__(self: Itself) -> Itself:
+    def __enter__(self: Self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:  # noqa: B027
@@ -115,16 +115,16 @@ class Trainer(abc.ABC):
         return self.steps_done / self.schedule.steps
 
     def mean_losses(self) -> list[float | None]:
-        """The loss of a prediction in each epoch of `-iter`."""
+        """Return the mean loss per prediction in each epoch of `-iter`."""
         totals = zip(self._losses.tolist(), self._predictions.tolist(), strict=True)
-        return [loss / count if count else None for loss, count in totals][-self._common.iter :]
+        return [loss / count if count else None for loss, count in totals][-self._settings.iter :]
 
     @property
     def total_loss(self) -> float:
         return float(self._losses.sum())
 
     def progress(self) -> dict[str, Any]:
-        """All that `restore` needs, besides the matrices."""
+        """Return the state that `restore` needs, besides the matrices."""
         return {
             "step": self.steps_done,
             "block_length": self.schedule.block_length,
@@ -138,10 +138,10 @@ class Trainer(abc.ABC):
         self._losses[:], self._predictions[:] = progress["losses"], progress["predictions"]
 
     def _usable_threads(self) -> int:
-        return min(self._common.threads, _THREADS_PER_CORE * machine.usable_cores())
+        return min(self._settings.threads, _THREADS_PER_CORE * machine.usable_cores())
 
     def _workers(self) -> int:
-        """How many blocks are trained at once."""
+        """Return how many blocks are trained at once."""
         return min(self._usable_threads(), self.schedule.blocks)
 
     def remaining_blocks(self) -> Iterator[Block]:
@@ -159,7 +159,7 @@ class Trainer(abc.ABC):
     def _diverged(self) -> DivergedError:
         return DivergedError(
             "Training diverged, so no vectors were written. "
-            f"Try a lower -alpha than {self._common.alpha:g}."
+            f"Try a lower -alpha than {self._settings.alpha:g}."
         )
 
     def _watch(self, listener: Listener) -> None:
@@ -170,11 +170,11 @@ class Trainer(abc.ABC):
         # AdaGrad can bring the loss down again, but the vectors keep the damage.
         for summed, predictions in (overall, latest):
             loss = float(summed / max(predictions, 1))
-            judged = predictions >= _FEWEST_JUDGED or self.finished
-            most = self._untrained_loss * (
+            enough = predictions >= _MIN_PREDICTIONS or self.finished
+            limit = self._untrained_loss * (
                 _DIVERGED_IF_TRAINED if self.starts_trained else _DIVERGED
             )
-            if (judged and loss > most) or not math.isfinite(loss):
+            if (enough and loss > limit) or not math.isfinite(loss):
                 raise self._diverged()
         total = self.spool.tokens * self.schedule.epochs
         figures = {"loss": loss, "alpha": block.last_rate}
@@ -196,6 +196,6 @@ class Trainer(abc.ABC):
             raise self._diverged()
 
     def run_epochs(self, listener: Listener, epochs: int) -> None:
-        """Train until so many epochs are done in all."""
+        """Train until `epochs` epochs are done in total."""
         self._last_epoch = epochs
         self.run(listener)

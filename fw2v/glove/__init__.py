@@ -1,1 +1,1 @@
-"""GloVe."""
+"""The GloVe model."""

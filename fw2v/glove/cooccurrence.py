@@ -1,7 +1,7 @@
-"""GloVe's table of co-occurrences, built on disk in bounded memory.
+"""GloVe's co-occurrence matrix, built on disk in bounded memory.
 
-The corpus is counted a segment at a time, the segments' rows are added up, and the pairs are dealt
-into piles. Neither memory nor threads change a count, or a pair's place in the table.
+The corpus is counted a segment at a time, the segments' rows are summed, and the pairs are sorted
+into tiles. Neither memory nor threads change a count, or the order of the pairs.
 """
 
 import functools
@@ -18,10 +18,10 @@ from fw2v.glove.cooccurrence_kernels import (
     Index,
     Row,
     count_rows,
-    deal_pairs,
-    measure_piles,
+    index_positions,
+    measure_tiles,
     merge_rows,
-    note_places,
+    scatter_pairs,
 )
 from fw2v.progress import Listener, Progress
 from fw2v.system.parallel import MAX_THREADS, map_in_order
@@ -32,19 +32,19 @@ from fw2v.types import Doubles, Longs, Records
 log = logging.getLogger(__name__)
 
 PAIR = np.dtype([("word", np.int32), ("context", np.int32), ("count", np.float32)])
-PILE = 1 << 16  # pairs
-FEWEST_PILES = 64
+TILE = 1 << 16  # pairs
+MIN_TILES = 64
 
-_LEAST_BYTES = 1 << 20
-_INDEX_BYTES = 8  # a token
+_MIN_BYTES = 1 << 20
+_INDEX_BYTES = 8  # per token
 _SEGMENT_WORK = 1 << 31  # tokens times the window, so that even the row of "the" ends soon
-_LONGEST_SEGMENT = 1 << 27
-_LONGEST_BAND = 1 << 20  # pairs
-_FEWEST_BANDS = 64
-_MOST_DEALT = 1 << 21  # pairs at once; more gains nothing
-_PLACES_AT_ONCE = 1 << 20
+_MAX_SEGMENT = 1 << 27
+_MAX_RANGE_PAIRS = 1 << 20
+_MIN_RANGES = 64
+_MAX_SCATTERED = 1 << 21  # pairs at once; more gains nothing
+_INDEXED_AT_ONCE = 1 << 20
 
-WindowGroup = tuple[int, int]  # a range of rows, which one thread counts at once
+RowRange = tuple[int, int]  # the rows that one thread counts at once
 
 
 def _scratch(kind: np.dtype[np.void]) -> Scratch:
@@ -52,16 +52,19 @@ def _scratch(kind: np.dtype[np.void]) -> Scratch:
 
 
 class Table(Scratch):
-    """Pile i × groups + j has the pairs of a word in group i and a context in group j."""
+    """The matrix's nonzero entries, by tile.
 
-    edges: Longs  # of the piles
+    Tile i × groups + j holds the pairs of a word in group i and a context in group j.
+    """
+
+    edges: Longs  # where tiles start and end
 
     def __init__(self) -> None:
         super().__init__(PAIR, "the co-occurrences", "pair")
 
 
 class _Counter:
-    """Two thirds of the memory hold a segment's index, and the rest the bands in flight."""
+    """A counter that gives 2/3 of its memory to a segment's index, and 1/3 to row ranges."""
 
     def __init__(
         self, spool: Spool, words: int, weights: Doubles, memory: int, threads: int
@@ -70,77 +73,77 @@ class _Counter:
         self._weights = np.rint(weights[: spool.longest_line] / UNIT).astype(np.int64)
         self._window = len(self._weights) - 1
         affordable = 2 * memory // 3 // _INDEX_BYTES
-        length = min(affordable, _SEGMENT_WORK // self._window, _LONGEST_SEGMENT)
+        length = min(affordable, _SEGMENT_WORK // self._window, _MAX_SEGMENT)
         self._segments = list(itertools.pairwise([*range(0, spool.length, length), spool.length]))
 
         counts = spool.counts(words)
-        meetings = 2 * self._window * counts
-        self._longest_rows = np.minimum(np.arange(1, words + 1), meetings)
-        spilled = np.minimum(len(self._segments) * self._longest_rows, meetings)
+        events = 2 * self._window * counts
+        self._max_lengths = np.minimum(np.arange(1, words + 1), events)
+        spilled = np.minimum(len(self._segments) * self._max_lengths, events)
         in_flight = 4 * PARTIAL.itemsize * (self._threads + 1)  # merging holds a few copies
-        load = spilled / min(_LONGEST_BAND, 1 + memory // 3 // in_flight)
-        load += counts * (_FEWEST_BANDS / spool.tokens)
+        load = spilled / min(_MAX_RANGE_PAIRS, 1 + memory // 3 // in_flight)
+        load += counts * (_MIN_RANGES / spool.tokens)
         edges = np.flatnonzero(np.diff(np.cumsum(load) // 1)) + 1
-        self._bands: list[WindowGroup] = list(itertools.pairwise([0, *edges.tolist(), words]))
-        # Where each band of each segment starts in the spill file, and where the last one ends.
-        self._spilled_at = np.zeros((len(self._segments), len(self._bands) + 1), np.int64)
+        self._ranges: list[RowRange] = list(itertools.pairwise([0, *edges.tolist(), words]))
+        # Where each range of each segment starts in the spill file, and where the last one ends.
+        self._spilled_at = np.zeros((len(self._segments), len(self._ranges) + 1), np.int64)
 
     def _index(self, start: int, stop: int) -> Index:
-        """The margins give the words at a segment's edges their whole windows."""
+        """Index a segment, with margins that give the words at its edges their whole windows."""
         offset = max(start - self._window, 0)
         ids = self._spool.read(offset, min(stop + self._window, self._spool.length))
         starts = np.concatenate([[0], np.cumsum(self._spool.counts(self._words, start, stop))])
-        places, cursors = np.empty(starts[-1], np.int32), starts.copy()
-        for at in range(start - offset, stop - offset, _PLACES_AT_ONCE):
-            note_places(ids, at, min(at + _PLACES_AT_ONCE, stop - offset), cursors, places)
-        return Index(ids, starts, places)
+        positions, cursors = np.empty(starts[-1], np.int32), starts.copy()
+        for at in range(start - offset, stop - offset, _INDEXED_AT_ONCE):
+            index_positions(ids, at, min(at + _INDEXED_AT_ONCE, stop - offset), cursors, positions)
+        return Index(ids, starts, positions)
 
-    def _room_for(self, band: WindowGroup) -> tuple[Row, Records]:
-        pairs = self._longest_rows[slice(*band)].sum()
+    def _buffers(self, rows: RowRange) -> tuple[Row, Records]:
+        pairs = self._max_lengths[slice(*rows)].sum()
         return Row.allocate(self._words), np.empty(pairs, PARTIAL)
 
-    def _count_band(self, index: Index, band: WindowGroup) -> Records:
-        row, partials = self._room_for(band)
-        return partials[: count_rows(index, self._weights, *band, row, partials)]
+    def _count_range(self, index: Index, rows: RowRange) -> Records:
+        row, partials = self._buffers(rows)
+        return partials[: count_rows(index, self._weights, *rows, row, partials)]
 
     def _spill_segment(self, segment: int, spill: Scratch, listener: Listener) -> None:
         start, stop = self._segments[segment]
-        count = functools.partial(self._count_band, self._index(start, stop))
+        count = functools.partial(self._count_range, self._index(start, stop))
         self._spilled_at[segment, 0] = spill.length
-        for done, partials in enumerate(map_in_order(count, self._bands, self._threads), 1):
+        for done, partials in enumerate(map_in_order(count, self._ranges, self._threads), 1):
             spill.write(spill.length, partials)
             self._spilled_at[segment, done] = spill.length
-            share = (start + (stop - start) * done / len(self._bands)) / self._spool.length
-            listener(Progress("Counting", int(share * self._spool.tokens), self._spool.tokens))
+            fraction = (start + (stop - start) * done / len(self._ranges)) / self._spool.length
+            listener(Progress("Counting", int(fraction * self._spool.tokens), self._spool.tokens))
 
-    def _merge_band(self, spill: Scratch, number: int) -> Records:
+    def _merge_range(self, spill: Scratch, number: int) -> Records:
         starts, stops = self._spilled_at[:, number : number + 2].T
         parts = np.concatenate(list(map(spill.read, starts, stops)))
-        ends, band = np.cumsum(stops - starts), self._bands[number]
-        row, sums = self._room_for(band)
-        sums = sums[: merge_rows(parts, ends - (stops - starts), ends, *band, row, sums)]
+        ends, rows = np.cumsum(stops - starts), self._ranges[number]
+        row, sums = self._buffers(rows)
+        sums = sums[: merge_rows(parts, ends - (stops - starts), ends, *rows, row, sums)]
         pairs = np.empty(len(sums), PAIR)
         pairs["word"], pairs["context"] = sums["word"], sums["context"]
         pairs["count"] = sums["units"] * UNIT
         return pairs
 
     def triangle(self, listener: Listener) -> Iterator[Records]:
-        """Every pair whose context is not after its word, by rows."""
+        """Yield the matrix's lower triangle (context ≤ word), row by row."""
         with _scratch(PARTIAL) as spill:
             for segment in range(len(self._segments)):
                 self._spill_segment(segment, spill, listener)
-            merge = functools.partial(self._merge_band, spill)
-            yield from map_in_order(merge, range(len(self._bands)), self._threads)
+            merge = functools.partial(self._merge_range, spill)
+            yield from map_in_order(merge, range(len(self._ranges)), self._threads)
 
 
-def _deal(triangle: Scratch, groups: int, table: Table, memory: int) -> None:
-    """Words fall into groups, and a pile has the pairs of two groups, whose rows fit the cache."""
-    at_once = min(memory // (4 * PAIR.itemsize), _MOST_DEALT)
+def _write_tiles(triangle: Scratch, groups: int, table: Table, memory: int) -> None:
+    """Sort the triangle and its mirror image into tiles, whose vectors fit the cache."""
+    at_once = min(memory // (4 * PAIR.itemsize), _MAX_SCATTERED)
     parts = list(itertools.pairwise([*range(0, triangle.length, at_once), triangle.length]))
 
     def sizes(pairs: Records) -> Longs:
         counts = np.zeros(groups * groups, np.int64)
-        measure_piles(pairs, groups, counts)
+        measure_tiles(pairs, groups, counts)
         return counts
 
     totals = functools.reduce(np.add, (sizes(triangle.read(*part)) for part in parts))
@@ -149,10 +152,10 @@ def _deal(triangle: Scratch, groups: int, table: Table, memory: int) -> None:
     for part in parts:
         pairs = triangle.read(*part)
         counts = sizes(pairs)
-        ends, hands = np.cumsum(counts) - counts, np.empty(counts.sum(), PAIR)
-        deal_pairs(pairs, groups, ends, hands)
-        for pile in np.flatnonzero(counts):
-            table.write(cursors[pile], hands[ends[pile] - counts[pile] : ends[pile]])
+        ends, tiled = np.cumsum(counts) - counts, np.empty(counts.sum(), PAIR)
+        scatter_pairs(pairs, groups, ends, tiled)
+        for tile in np.flatnonzero(counts):
+            table.write(cursors[tile], tiled[ends[tile] - counts[tile] : ends[tile]])
         cursors += counts
 
 
@@ -163,14 +166,14 @@ def count_cooccurrences(
     memory: int,
     threads: int,
     listener: Listener,
-    fewest_piles: int = FEWEST_PILES,
+    min_tiles: int = MIN_TILES,
 ) -> Table:
-    """A table for the caller to close. `weights` go by distance; `memory` is in bytes."""
-    memory, total, table = max(memory, _LEAST_BYTES), 0, Table()
+    """Return a table that the caller must close. `weights` are by distance, `memory` in bytes."""
+    memory, total, table = max(memory, _MIN_BYTES), 0, Table()
     with _scratch(PAIR) as triangle:
         for pairs in _Counter(spool, words, weights, memory, threads).triangle(listener):
             triangle.write(triangle.length, pairs)
             total += len(pairs) + int(np.count_nonzero(pairs["word"] != pairs["context"]))
-        _deal(triangle, 1 + math.isqrt(max(total // PILE, fewest_piles - 1)), table, memory)
+        _write_tiles(triangle, 1 + math.isqrt(max(total // TILE, min_tiles - 1)), table, memory)
     log.info(f"Counted {total:,} co-occurring pairs.")
     return table

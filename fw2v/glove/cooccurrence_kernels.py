@@ -1,7 +1,7 @@
 """Kernels that count co-occurrences a row at a time, in a dense array that stays in the cache.
 
-The matrix is symmetric, so a row holds only the words up to its own. Weights are whole numbers of
-units, so their sums are exact in any order.
+The matrix is symmetric, so only its lower triangle is counted. Weights are whole multiples of UNIT,
+so their sums are exact in any order.
 """
 
 from typing import NamedTuple
@@ -18,16 +18,16 @@ _AHEAD = 8  # occurrences
 
 
 class Index(NamedTuple):
-    """A stretch of the corpus, and where each word stands in it."""
+    """An inverted index of a segment of the corpus."""
 
     ids: Ids
-    starts: Longs  # word w's places are places[starts[w] : starts[w + 1]]
-    places: Ids
+    starts: Longs  # word w is at positions[starts[w] : starts[w + 1]]
+    positions: Ids
 
 
 class Row(NamedTuple):
     units: Longs  # by context; all zero between rows
-    met: Ids  # the contexts that have any, in the order of the corpus
+    seen: Ids  # the nonzero contexts, in corpus order
 
     @classmethod
     def allocate(cls, words: int) -> "Row":
@@ -35,54 +35,54 @@ class Row(NamedTuple):
 
 
 @kernel
-def note_places(ids: Ids, start: int, stop: int, cursors: Longs, places: Ids) -> None:
-    """A counting sort of the places from `start` to `stop`, by their words."""
-    for place in range(start, stop):
-        word = ids[place]
+def index_positions(ids: Ids, start: int, stop: int, cursors: Longs, positions: Ids) -> None:
+    """Counting-sort the positions from `start` to `stop` by word."""
+    for at in range(start, stop):
+        word = ids[at]
         if word != LINE_END:
-            places[cursors[word]] = place
+            positions[cursors[word]] = at
             cursors[word] += 1
 
 
 @helper
-def _add(row: Row, met: int, context: int, units: int) -> int:
-    """Without a branch, which no CPU could predict."""
+def _add(row: Row, seen: int, context: int, units: int) -> int:
+    """Add to a count with no branch, as none is predictable, and return the new `seen`."""
     before = row.units[np.uint64(context)]
-    row.met[np.uint64(met)] = context
+    row.seen[np.uint64(seen)] = context
     row.units[np.uint64(context)] = before + units
-    return met + int((before == 0) & (units != 0))
+    return seen + int((before == 0) & (units != 0))
 
 
 @helper
-def _emit(row: Row, met: int, word: int, partials: Records, filled: int) -> int:
-    for k in range(met):
-        context, partial = row.met[k], partials[filled + k]
+def _emit(row: Row, seen: int, word: int, partials: Records, filled: int) -> int:
+    for k in range(seen):
+        context, partial = row.seen[k], partials[filled + k]
         partial["word"], partial["context"], partial["units"] = word, context, row.units[context]
         row.units[context] = 0
-    return filled + met
+    return filled + seen
 
 
 @kernel
 def count_rows(
     index: Index, weights: Longs, first: int, stop: int, row: Row, partials: Records
 ) -> int:
-    """List the rows of the words from `first` to `stop`, and return their total length."""
-    ids, starts, places = index
+    """Write rows `first` to `stop` to `partials`, and return the number of entries."""
+    ids, starts, positions = index
     filled, window = 0, len(weights) - 1
     for word in range(first, stop):
-        met = 0
-        for turn in range(starts[word], starts[word + 1]):
-            coming = address(ids, places[min(turn + _AHEAD, len(places) - 1)])
+        seen = 0
+        for k in range(starts[word], starts[word + 1]):
+            ahead = address(ids, positions[min(k + _AHEAD, len(positions) - 1)])
             for offset in (-CACHE_LINE, 0, CACHE_LINE):
-                prefetch(coming, offset, False)
-            place = places[turn]
-            for side, room in ((-1, place + 0), (1, len(ids) - 1 - place)):
-                for distance in range(1, min(window, room) + 1):
-                    context = ids[np.uint64(place + side * distance)]
+                prefetch(ahead, offset, False)
+            at = positions[k]
+            for side, limit in ((-1, at + 0), (1, len(ids) - 1 - at)):
+                for d in range(1, min(window, limit) + 1):
+                    context = ids[np.uint64(at + side * d)]
                     if context == LINE_END:
                         break
-                    met = _add(row, met, context, weights[np.uint64(distance)] * (context <= word))
-        filled = _emit(row, met, word, partials, filled)
+                    seen = _add(row, seen, context, weights[np.uint64(d)] * (context <= word))
+        filled = _emit(row, seen, word, partials, filled)
     return filled
 
 
@@ -90,51 +90,51 @@ def count_rows(
 def merge_rows(
     parts: Records, cursors: Longs, ends: Longs, first: int, stop: int, row: Row, partials: Records
 ) -> int:
-    """Add up lists that `count_rows` made. List k is `parts[cursors[k] : ends[k]]`."""
+    """Sum the outputs of `count_rows`, of which the kth is `parts[cursors[k] : ends[k]]`."""
     filled = 0
     for word in range(first, stop):
-        met = 0
+        seen = 0
         for k in range(len(ends)):
             at = cursors[k]
             while at < ends[k] and parts[at]["word"] == word:
-                met = _add(row, met, parts[at]["context"], parts[at]["units"])
+                seen = _add(row, seen, parts[at]["context"], parts[at]["units"])
                 at += 1
             cursors[k] = at
-        filled = _emit(row, met, word, partials, filled)
+        filled = _emit(row, seen, word, partials, filled)
     return filled
 
 
 @helper
-def _pile(word: int, context: int, groups: int) -> int:
-    """Each group has its share of frequent and rare words, so piles are of much the same size."""
+def _tile(word: int, context: int, groups: int) -> int:
+    """Return a pair's tile. Grouping by id modulo `groups` keeps tiles alike in size."""
     divisor = np.uint32(groups)
     return int(np.int64(np.uint32(word) % divisor) * groups + np.uint32(context) % divisor)
 
 
 @kernel
-def measure_piles(pairs: Records, groups: int, sizes: Longs) -> None:
-    """Count what `deal_pairs` would put on each pile."""
+def measure_tiles(pairs: Records, groups: int, sizes: Longs) -> None:
+    """Add to `sizes` how many pairs `scatter_pairs` would write to each tile."""
     for at in range(len(pairs)):
         word, context = pairs[at]["word"], pairs[at]["context"]
-        sizes[_pile(word, context, groups)] += 1
-        sizes[_pile(context, word, groups)] += word != context
+        sizes[_tile(word, context, groups)] += 1
+        sizes[_tile(context, word, groups)] += word != context
 
 
 @helper
-def _lay(
-    hands: Records, cursors: Longs, groups: int, word: int, context: int, count: float
+def _put(
+    tiled: Records, cursors: Longs, groups: int, word: int, context: int, count: float
 ) -> None:
-    pile = _pile(word, context, groups)
-    laid = hands[cursors[pile]]
-    laid["word"], laid["context"], laid["count"] = word, context, count
-    cursors[pile] += 1
+    tile = _tile(word, context, groups)
+    pair = tiled[cursors[tile]]
+    pair["word"], pair["context"], pair["count"] = word, context, count
+    cursors[tile] += 1
 
 
 @kernel
-def deal_pairs(pairs: Records, groups: int, cursors: Longs, hands: Records) -> None:
-    """Put each pair, and its mirror image if that is another, at the cursor of its pile."""
+def scatter_pairs(pairs: Records, groups: int, cursors: Longs, tiled: Records) -> None:
+    """Write each pair, and its mirror image if that differs, at its tile's cursor."""
     for at in range(len(pairs)):
         word, context, count = pairs[at]["word"], pairs[at]["context"], pairs[at]["count"]
-        _lay(hands, cursors, groups, word, context, count)
+        _put(tiled, cursors, groups, word, context, count)
         if word != context:
-            _lay(hands, cursors, groups, context, word, count)
+            _put(tiled, cursors, groups, context, word, count)

@@ -1,4 +1,4 @@
-"""An order of GloVe's piles in which threads never share a row (Gemulla et al. 2011)."""
+"""An order of GloVe's tiles in which threads never share a row (Gemulla et al. 2011)."""
 
 import math
 from dataclasses import dataclass
@@ -6,17 +6,17 @@ from dataclasses import dataclass
 from fw2v.compute.random import random_key, shuffled
 from fw2v.engine.schedule import Block, Schedule
 
-FEWEST_GROUPS = 17  # for 16 threads
+MIN_GROUPS = 17  # for 16 threads
 
 
 @dataclass(frozen=True)
 class Diagonals(Schedule):
-    """A block is a pile. An epoch shuffles the groups, and goes through their square by diagonals.
+    """A schedule whose blocks are tiles, visited by diagonals after shuffling the groups.
 
-    Any `groups - 1` steps in a row then differ in their words' group and in their contexts'.
+    Any `groups - 1` consecutive steps then differ in both their word group and their context group.
     """
 
-    edges: tuple[int, ...] = ()  # of the piles
+    edges: tuple[int, ...] = ()  # where tiles start and end
 
     @property
     def blocks(self) -> int:
@@ -33,14 +33,14 @@ class Diagonals(Schedule):
             for side in ("words", "contexts")
         )
         return [
-            word * groups + contexts[(place + diagonal) % groups]
+            word * groups + contexts[(k + diagonal) % groups]
             for diagonal in range(groups)
-            for place, word in enumerate(words)
+            for k, word in enumerate(words)
         ]
 
     def span(self, number: int) -> tuple[int, int]:
         return self.edges[number], self.edges[number + 1]
 
     def needed_by(self, block: Block) -> int:
-        """How many steps must be done before it begins."""
+        """Return how many steps must be done before `block` may begin."""
         return max(block.step - (self.groups - 2), block.epoch * self.blocks)

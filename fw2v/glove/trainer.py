@@ -8,9 +8,9 @@ from fw2v.engine.dispatcher import BlockTrainer
 from fw2v.engine.in_order import InOrder
 from fw2v.engine.schedule import Block, Schedule
 from fw2v.engine.trainer import Trainer
-from fw2v.glove.cooccurrence import FEWEST_PILES, PILE, count_cooccurrences
+from fw2v.glove.cooccurrence import MIN_TILES, TILE, count_cooccurrences
 from fw2v.glove.cooccurrence_kernels import UNIT
-from fw2v.glove.diagonals import FEWEST_GROUPS, Diagonals
+from fw2v.glove.diagonals import MIN_GROUPS, Diagonals
 from fw2v.glove.update import train_pairs
 from fw2v.progress import Listener, ignore
 from fw2v.settings.models import GloveSettings
@@ -18,14 +18,14 @@ from fw2v.text.spool import Spool
 from fw2v.types import Floats, Longs, Records
 from fw2v.weights import distance_weights
 
-_POWER = 0.75  # of f(X)
+_POWER = 0.75  # in f(X)
 _BLOCK_WORK = 1 << 26  # pairs times the size
-_SAMPLES = 512  # stretches of as many pairs, which give the loss of an untrained model
+_SAMPLES = 512  # of as many pairs each, to estimate the untrained loss
 _LOSS_ALLOWANCE = 0.1  # a table of ones starts at a loss of 0, and must not look diverged
 
 
 class GloveTrainer(Trainer):
-    """Counts the corpus on creation."""
+    """A trainer that counts the co-occurrences when it is created."""
 
     def __init__(
         self, spool: Spool, counts: Longs, settings: GloveSettings, listener: Listener = ignore
@@ -34,9 +34,9 @@ class GloveTrainer(Trainer):
         self.settings, words, size = settings, len(counts), settings.size
         check_memory(words, size, 5)
         by_distance, memory = distance_weights(settings, UNIT), int(settings.memory * 1e9)
-        piles = FEWEST_GROUPS**2 if settings.repeatable else FEWEST_PILES
+        tiles = MIN_GROUPS**2 if settings.repeatable else MIN_TILES
         self._table = count_cooccurrences(
-            spool, words, by_distance, memory, settings.threads, listener, piles
+            spool, words, by_distance, memory, settings.threads, listener, tiles
         )
         self._width = padded_width(size)
         self._rows = {
@@ -44,10 +44,10 @@ class GloveTrainer(Trainer):
         }
         for side, rows in self._rows.items():
             fill_uniform(rows, size, 0.5 / size, random_key(settings.seed, "start", side))
-        self.start_length = (6 * size) ** -0.5  # of the sum of two
+        self.start_length = (6 * size) ** -0.5  # of input + output
 
         pairs = self._table.length
-        length = min(PILE, _BLOCK_WORK // size, -(-pairs // FEWEST_PILES))
+        length = min(TILE, _BLOCK_WORK // size, -(-pairs // MIN_TILES))
         schedule = Schedule(pairs, length, settings.iter, settings.alpha, settings.seed, floor=1)
         starts = range(0, pairs, 1 + pairs // _SAMPLES)
         sample = [self._table.read(start, min(start + _SAMPLES, pairs)) for start in starts]
@@ -75,7 +75,7 @@ class GloveTrainer(Trainer):
         return self.matrices["inputs"] + self.matrices["outputs"]
 
     def _targets(self, pairs: Records) -> tuple[Floats, Floats]:
-        """log X, and f(X) = min(1, X / x-max) to a power."""
+        """Return each pair's log X and weight f(X) = min(1, X / x_max) ** 0.75."""
         logs = np.log(np.ascontiguousarray(pairs["count"]))
         return logs, np.exp(_POWER * np.minimum(logs - float(np.log(self.settings.x_max)), 0))
 

@@ -1,12 +1,12 @@
 """GloVe's update (Pennington, Socher and Manning 2014), by AdaGrad.
 
 A pair counted X times has the loss f(X) (w·c + b + b̃ - log X)² / 2. With e = f(X) times that
-bracket, its gradient is e c for w, e w for c, and e for each bias. A number with the scaled
-gradient g steps by -g / √(1 + Σ g²), summed over its life. As in the authors' tool, the scale is
-the learning rate for vectors and 1 for biases.
+bracket, its gradient is e c for w, e w for c, and e for each bias. A parameter with the scaled
+gradient g steps by -g / √(1 + Σ g²), summed over all its steps. As in the authors' tool, the scale
+is the learning rate for vectors and 1 for biases.
 
-A word's row holds its vector, the vector's sums, its bias and the bias's sum, so that one stretch
-of memory serves a step. Threads share rows with no lock, as in word2vec.
+A word's row holds its vector and its bias, each followed by its Σ g², so that a step reads
+contiguous memory. Threads share rows with no lock (Hogwild).
 """
 
 from typing import Any
@@ -55,23 +55,23 @@ def train_pairs(
     order: Ids,
     rate: float,
 ) -> float:
-    """Train `pairs` in `order`, given each one's log X and f(X). Returns their total loss."""
+    """Train `pairs` in `order`, given each one's log X and f(X), and return the total loss."""
     loss, bias = 0.0, 2 * width
-    for turn in range(len(order)):
-        coming = pairs[order[min(turn + _AHEAD, len(order) - 1)]]
-        upcoming = (address(inputs, coming["word"]), address(outputs, coming["context"]))
+    for k in range(len(order)):
+        ahead = pairs[order[min(k + _AHEAD, len(order) - 1)]]
+        upcoming = (address(inputs, ahead["word"]), address(outputs, ahead["context"]))
         for column in range(0, inputs.shape[1], CACHE_LINE):
             prefetch(upcoming, column, True)
 
-        at = order[turn]
+        at = order[k]
         word, context = pairs[at]["word"], pairs[at]["context"]
         word_row, context_row = address(inputs, word), address(outputs, context)
         products = zeros(1, LANES)
         for column in range(0, width, LANES):
             products += load(word_row, column, LANES) * load(context_row, column, LANES)
-        gap = lane_sum(products) + (inputs[word, bias] + outputs[context, bias] - logs[at])
-        error = weights[at] * gap
-        loss += error * gap
+        residual = lane_sum(products) + (inputs[word, bias] + outputs[context, bias] - logs[at])
+        error = weights[at] * residual
+        loss += error * residual
 
         scale = error * np.float32(rate)
         for column in range(0, width, LANES):

@@ -1,6 +1,6 @@
-"""A feed-forward language model (Bengio et al. 2003): what it predicts, and its file.
+"""A feed-forward language model (Bengio et al. 2003): its forward pass and its file.
 
-The vectors of the previous words are joined, and pass through one tanh layer to a softmax.
+The previous words' vectors are concatenated, and pass through one tanh layer to a softmax.
 """
 
 from collections.abc import Sequence
@@ -27,7 +27,7 @@ def _with_ones(rows: Floats) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class LanguageModel:
-    """Each layer has a row for each of its units, with the bias last."""
+    """The network's weights. `hidden` and `outputs` have a row per unit, with the bias last."""
 
     words: list[str]  # SENTENCE_END is the first, and UNKNOWN_WORD is among them
     inputs: Floats
@@ -48,18 +48,17 @@ class LanguageModel:
         return {word: row for row, word in enumerate(self.words)}
 
     def joined(self, contexts: Ids) -> Floats:
-        """The hidden layer's input, for rows of ids with the earliest first."""
+        """Return the hidden layer's input for `contexts`, whose earliest word is first."""
         return _with_ones(self.inputs[contexts].reshape(len(contexts), self.hidden.shape[1] - 1))
 
     def activations(self, joined: Floats) -> Floats:
-        """The output layer's input."""
         return _with_ones(np.tanh(joined @ self.hidden.T))
 
     def probabilities(self, contexts: Ids) -> Floats:
         return softmax(self.activations(self.joined(contexts)) @ self.outputs.T)
 
     def context_of(self, words: Sequence[str]) -> list[str]:
-        """The words that the model sees. A short context is the start of a sentence."""
+        """Return the tokens that the model sees, padded on the left with SENTENCE_END."""
         words = " ".join(words).split(" ")
         ends = [at for at, word in enumerate(words) if word == SENTENCE_END]
         tokens = self.tokenizer.tokens(" ".join(words[ends[-1] + 1 :] if ends else words))
@@ -69,11 +68,10 @@ class LanguageModel:
         return word in self._rows
 
     def likeliest(self, words: Sequence[str], top: int = 10) -> list[tuple[str, float]]:
-        """The likeliest words after `words`, with their probabilities."""
         rows = [self._rows.get(word, self._rows[UNKNOWN_WORD]) for word in self.context_of(words)]
-        chances = self.probabilities(np.array([rows], np.int32))[0]
-        ranked = np.argsort(-chances, kind="stable")[:top]
-        return [(self.words[row], float(chances[row])) for row in ranked]
+        probs = self.probabilities(np.array([rows], np.int32))[0]
+        ranked = np.argsort(-probs, kind="stable")[:top]
+        return [(self.words[row], float(probs[row])) for row in ranked]
 
 
 def write_language_model(
@@ -86,7 +84,7 @@ def write_language_model(
 
 
 def read_language_model(archive: Archive) -> LanguageModel:
-    """From its own file, or from its checkpoint."""
+    """Read a language model's file or checkpoint."""
     tokenizer = QueryTokenizer(read_model(archive).model)
     try:
         inputs, hidden, outputs = map(archive.matrix, _LAYERS)

@@ -33,16 +33,16 @@ from fw2v.types import LINE_END, Floats, Ids
 log = logging.getLogger(__name__)
 
 BATCH = 256
-_SNIPPET = 8  # neighbouring predictions; a batch gathers its snippets from all over the corpus
-_MOST_SHARDS = 16
-_LEAST_SHARD = 256  # words
-_FIRST_REACH = 0.1  # of the input vectors
+_SNIPPET = 8  # consecutive predictions; a batch's snippets span the whole corpus
+_MAX_SHARDS = 16
+_MIN_SHARD = 256  # words
+_INIT_RANGE = 0.1  # of the input vectors
 
 
 def examples(spool: Spool, starts: range, length: int, context: int) -> tuple[Ids, Ids]:
-    """The contexts and the next words of `length` places from each of `starts`.
+    """Return the contexts and next words of `length` positions from each of `starts`.
 
-    Row 0 is the end of a sentence, both as a next word and in place of all before a line.
+    Id 0 ends a sentence, and also pads a context that would extend into the previous line.
     """
     ids = np.full((len(starts), context + length), LINE_END, np.int32)
     for snippet, start in zip(ids, starts, strict=True):
@@ -55,49 +55,49 @@ def examples(spool: Spool, starts: range, length: int, context: int) -> tuple[Id
 
 
 class _Shard:
-    """A range of the softmax's words, with room for their odds in one batch."""
+    """A range of the softmax's words, with a buffer for their exp(score) in one batch."""
 
     def __init__(self, outputs: Floats, squares: Floats, first: int, stop: int) -> None:
         self._outputs, self._squares, self._first = outputs[first:stop], squares[first:stop], first
         self._rows = np.arange(stop - first, dtype=np.int32)
-        self._space = np.zeros((stop - first) * BATCH + LANES, np.float32)
+        self._buffer = np.zeros((stop - first) * BATCH + LANES, np.float32)
         self._gradient = np.empty_like(self._outputs)
 
-    def _odds(self, batch: int) -> Floats:
-        return self._space[: len(self._rows) * batch].reshape(len(self._rows), batch)
+    def _exps(self, batch: int) -> Floats:
+        return self._buffer[: len(self._rows) * batch].reshape(len(self._rows), batch)
 
     def score(self, activations: Floats, targets: Ids) -> Floats:
-        """For each prediction: the sum of this shard's odds, and the target's if it is here."""
-        odds = np.matmul(self._outputs, activations.T, out=self._odds(len(targets)))
-        exponentiate(self._space, odds.size)
-        (own,) = np.nonzero((targets >= self._first) & (targets < self._first + len(odds)))
-        self._hits = targets[own] - self._first, own
+        """Return, by prediction, the shard's Σ exp(score) and the target's term (0 if absent)."""
+        exps = np.matmul(self._outputs, activations.T, out=self._exps(len(targets)))
+        exponentiate(self._buffer, exps.size)
+        (here,) = np.nonzero((targets >= self._first) & (targets < self._first + len(exps)))
+        self._hits = targets[here] - self._first, here
         result = np.zeros((2, len(targets)), np.float32)
-        result[0], result[1, own] = odds.sum(axis=0), odds[self._hits]
+        result[0], result[1, here] = exps.sum(axis=0), exps[self._hits]
         return result
 
-    def learn(self, totals: Floats, shares: Floats, rate: float) -> Floats:
-        """Step the outputs, and return their part of the activations' gradient, times `totals`.
+    def learn(self, totals: Floats, scaled: Floats, rate: float) -> Floats:
+        """Update the outputs, and return their part of the activations' gradient × `totals`.
 
-        The gradient by a score is odds / total - label. Dividing the small matrices by the
-        totals, as in `shares`, saves a pass over the large one.
+        A score's gradient is exp(score) / total - label. `scaled` is the activations / `totals`:
+        dividing that small matrix saves a pass over the large one.
         """
-        errors = self._odds(len(totals))
+        errors = self._exps(len(totals))
         errors[self._hits] -= totals[self._hits[1]]
         backward: Floats = errors.T @ self._outputs
-        np.matmul(errors, shares, out=self._gradient)
+        np.matmul(errors, scaled, out=self._gradient)
         adagrad(self._outputs, self._squares, self._rows, self._gradient, rate)
         return backward
 
 
 def _new_model(spool: Spool, words: list[str], settings: NnlmSettings) -> LanguageModel:
-    """It starts as the unigram model."""
+    """Return a model that starts as the unigram model."""
     joined = settings.context * settings.size
     check_memory(len(words) + joined, settings.size + 2 * settings.hidden + BATCH, 2)
     inputs = np.zeros((len(words), settings.size), np.float32)
     hidden = np.zeros((settings.hidden, joined + 1), np.float32)
     outputs = np.zeros((len(words), settings.hidden + 1), np.float32)
-    fill_uniform(inputs, settings.size, _FIRST_REACH, random_key(settings.seed, "start"))
+    fill_uniform(inputs, settings.size, _INIT_RANGE, random_key(settings.seed, "start"))
     fill_uniform(hidden, joined, math.sqrt(3 / joined), random_key(settings.seed, "hidden"))
     counts = spool.counts(len(words)) + 1
     counts[0] += spool.lines
@@ -117,14 +117,14 @@ class NnlmTrainer(Trainer):
         self.settings, words = settings, len(vocabulary.words)
         self.model = _new_model(spool, vocabulary.words, settings)
         self._squares = {name: np.zeros_like(m) for name, m in self.model.matrices.items()}
-        self._learning = np.ones(words, np.bool_)
+        self._trainable = np.ones(words, np.bool_)
         if init:
-            given = init.hand_over_shared(vocabulary.words, self.model.inputs)
-            if not given[vocabulary.counts > 0].any():
+            known = init.copy_known(vocabulary.words, self.model.inputs)
+            if not known[vocabulary.counts > 0].any():
                 raise Fw2vError("-init has no word of the vocabulary. Check it, and -lowercase.")
-            log.info(f"-init has vectors for {given.sum():,} of the {words:,} words.")
-            self._learning[given] = not settings.freeze
-        shards = min(_MOST_SHARDS, -(-words // _LEAST_SHARD))
+            log.info(f"-init has vectors for {known.sum():,} of the {words:,} words.")
+            self._trainable[known] = not settings.freeze
+        shards = min(_MAX_SHARDS, -(-words // _MIN_SHARD))
         self._shards = [
             _Shard(self.model.outputs, self._squares["outputs"], first, stop)
             for first, stop in itertools.pairwise(words * k // shards for k in range(shards + 1))
@@ -138,13 +138,13 @@ class NnlmTrainer(Trainer):
     def matrices(self) -> dict[str, Floats]:
         return self.model.matrices | {f"{name}_squares": m for name, m in self._squares.items()}
 
-    def _summed(self, work: Callable[[_Shard], Floats]) -> Floats:
-        """`work` over all shards, added in their order."""
+    def _map_sum(self, work: Callable[[_Shard], Floats]) -> Floats:
+        """Sum the results of `work` in shard order."""
         edges = (len(self._shards) * k // self._threads for k in range(self._threads + 1))
-        own, *others = (self._shards[first:stop] for first, stop in itertools.pairwise(edges))
-        elsewhere = [self._pool.submit(list, map(work, shards)) for shards in others]
-        total, *parts = map(work, own)
-        for part in itertools.chain(parts, *(each.result() for each in elsewhere)):
+        local, *others = (self._shards[first:stop] for first, stop in itertools.pairwise(edges))
+        futures = [self._pool.submit(list, map(work, shards)) for shards in others]
+        total, *parts = map(work, local)
+        for part in itertools.chain(parts, *(each.result() for each in futures)):
             total += part
         return total
 
@@ -152,28 +152,28 @@ class NnlmTrainer(Trainer):
         adagrad(self.model.matrices[name], self._squares[name], rows, gradients, rate)
 
     def _score(self, activations: Floats, targets: Ids) -> tuple[Floats, float]:
-        """Each prediction's total odds, and the loss of them all."""
-        totals, hits = self._summed(lambda shard: shard.score(activations, targets))
+        """Return each prediction's softmax denominator, and the total loss."""
+        totals, hits = self._map_sum(lambda shard: shard.score(activations, targets))
         return totals, float(np.sum(np.log(totals) - np.log(hits), dtype=np.float64))
 
     def train_batch(self, contexts: Ids, targets: Ids, rate: float) -> float:
-        """One step down the gradient of the batch's total loss, which is returned."""
+        """Take one gradient step, and return the total loss."""
         model = self.model
         joined = model.joined(contexts)
         activations = model.activations(joined)
         totals, loss = self._score(activations, targets)
-        shares = activations / totals[:, np.newaxis]
-        backward = self._summed(lambda shard: shard.learn(totals, shares, rate))
+        scaled = activations / totals[:, np.newaxis]
+        backward = self._map_sum(lambda shard: shard.learn(totals, scaled, rate))
 
         errors = backward[:, :-1] / totals[:, np.newaxis] * (1 - activations[:, :-1] ** 2)
         by_word = (errors @ model.hidden[:, :-1]).reshape(contexts.size, self.settings.size)
-        learning = self._learning[contexts.ravel()]
-        self._step("inputs", contexts.ravel()[learning], by_word[learning], rate)
+        trainable = self._trainable[contexts.ravel()]
+        self._step("inputs", contexts.ravel()[trainable], by_word[trainable], rate)
         self._step("hidden", np.arange(len(model.hidden), dtype=np.int32), errors.T @ joined, rate)
         return loss
 
     def _train_block(self, block: Block) -> tuple[float, int]:
-        """Batch b takes snippets b, b + B, b + 2B and so on, of a corpus of B batches."""
+        """Train batch b of B, which holds snippets b, b + B, b + 2B and so on."""
         first = block.start // BATCH * _SNIPPET if block.start < block.stop else self.spool.length
         starts = range(first, self.spool.length, self.schedule.blocks * _SNIPPET)
         contexts, targets = examples(self.spool, starts, _SNIPPET, self.settings.context)
@@ -191,7 +191,7 @@ class NnlmTrainer(Trainer):
             super().run(listener, seconds)
 
     def perplexity(self, text: Spool, listener: Listener) -> float:
-        """Over every word of `text`, and the end of each line."""
+        """Return the perplexity over every word and line end of `text`."""
         loss = 0.0
         with threadpool_limits(1, "blas"):
             for start in range(0, text.length, BATCH):

@@ -1,4 +1,4 @@
-"""The language model's work between its matrix products."""
+"""The language model's elementwise kernels."""
 
 import numpy as np
 
@@ -6,13 +6,13 @@ from fw2v.compute.jit import kernel
 from fw2v.compute.simd import LANES, LOG2_E, address, clip, exp2, load, store
 from fw2v.types import Floats, Ids
 
-_MAX_EXPONENT = 80.0  # so that a sum of odds is finite; only a diverged model gets there
+_MAX_EXPONENT = 80.0  # keeps the softmax's sum finite; only a diverged model gets there
 _FIRST_SQUARES = 0.1  # keeps the first steps, which have no history, from being the largest
 
 
 @kernel
 def exponentiate(scores: Floats, count: int) -> None:
-    """The first `count` scores, and the rest of the last register."""
+    """Exponentiate in place the first `count` scores, rounded up to a whole register."""
     start = address(scores, 0)
     for at in range(0, count, LANES):
         store(start, at, exp2(clip(load(start, at, LANES) * LOG2_E, _MAX_EXPONENT)))
@@ -20,9 +20,9 @@ def exponentiate(scores: Floats, count: int) -> None:
 
 @kernel
 def adagrad(matrix: Floats, squares: Floats, rows: Ids, gradients: Floats, rate: float) -> None:
-    """Step each of `rows` in turn by its row of `gradients` (Duchi, Hazan and Singer 2011)."""
-    for turn in range(len(rows)):
-        values, sums, gradient = matrix[rows[turn]], squares[rows[turn]], gradients[turn]
+    """Update each of `rows` in turn by its row of `gradients` (Duchi, Hazan and Singer 2011)."""
+    for k in range(len(rows)):
+        values, sums, gradient = matrix[rows[k]], squares[rows[k]], gradients[k]
         for column in range(len(values)):
             total = sums[column] + gradient[column] * gradient[column]
             sums[column] = total

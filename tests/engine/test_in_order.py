@@ -111,7 +111,7 @@ def test_a_block_that_fails_ends_the_threads_that_wait_for_it(fw2v, corpus, monk
     assert outcome.status == 1 and "The disk failed." in outcome.err
 
 
-def test_piles_that_may_be_trained_at_once_share_no_group():
+def test_tiles_that_may_be_trained_at_once_share_no_group():
     schedule = Diagonals(289, 1, 2, 0.05, 1, edges=tuple(range(290)))
     blocks = list(schedule.blocks_from(0))
     assert sorted(block.start for block in blocks) == sorted(2 * list(range(289)))

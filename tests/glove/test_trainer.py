@@ -57,7 +57,7 @@ def counted(lines, window, memory=10**9, threads=1):
 def test_counts_are_those_of_plain_python_however_small_the_segments(lines, window, memory):
     lines = [*lines, [1, 2]]
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(cooccurrence, "_LEAST_BYTES", 1)
+        patch.setattr(cooccurrence, "_MIN_BYTES", 1)
         pairs = counted(lines, window, memory, threads=2)
     assert as_counts(pairs) == pytest.approx(plain_count(lines, window), rel=1e-5)
 

@@ -9,13 +9,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 from corpora import run_process, spooled, topic_text
-from fw2v.nnlm import trainer as nnlm
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from reference import numerical_gradient
 
 from fw2v.errors import Fw2vError
 from fw2v.io import open_vectors
+from fw2v.nnlm import trainer as nnlm
 from fw2v.nnlm.predictor import read_language_model
 from fw2v.progress import ignore
 from fw2v.settings.models import NnlmSettings
@@ -63,7 +63,7 @@ def test_an_epoch_predicts_every_word_and_line_end_once(lines, context):
 
 @pytest.mark.lanes
 def test_a_batch_follows_the_numerical_gradient(monkeypatch):
-    monkeypatch.setattr(nnlm, "_LEAST_SHARD", 4)
+    monkeypatch.setattr(nnlm, "_MIN_SHARD", 4)
     rng, line = np.random.default_rng(0), [3, 1, 3, 3, 10, 7, 1]
     batch = list(plain_examples([line], 2))
     with spooled([line]) as spool, trainer_of(spool, 11, size=3, hidden=5, context=2) as trainer:
