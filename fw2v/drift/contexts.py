@@ -16,7 +16,7 @@ from fw2v.vectors.cosines import units
 from fw2v.weights import distance_weights
 
 _PIECE = 1 << 18  # tokens
-_LEAST_VARIANCE = 0.01  # of the mean; a direction with less holds nothing but the random start
+_MIN_VARIANCE = 0.01  # of the mean; a direction with less is only initialization noise
 
 
 @summing_kernel
@@ -38,11 +38,11 @@ def _add_contexts(
         context[:] = 0
         for step in (-1, 1):
             for distance in range(1, len(weights)):
-                place = at + step * distance
-                if place < 0 or place >= len(ids) or ids[place] == LINE_END:
+                other = at + step * distance
+                if other < 0 or other >= len(ids) or ids[other] == LINE_END:
                     break
-                if ids[place] != word:  # or its frequency alone would change its contexts
-                    near, weight = features[ids[place]], weights[distance]
+                if ids[other] != word:  # or its frequency alone would change its contexts
+                    near, weight = features[ids[other]], weights[distance]
                     for k in range(len(context)):
                         context[k] += weight * near[k]
         squares, total = np.float32(0), sums[slots[word]]
@@ -56,14 +56,14 @@ def _add_contexts(
 
 
 def _features(matrix: Floats, counts: Longs, sample: float) -> Floats:
-    """Whitened, so that no few directions drown the rest, and weighted as subsampling would."""
+    """Return unit vectors, whitened so that no direction dominates, and weighted by `sample`."""
     kept = keep_thresholds(counts, sample) / CERTAIN
-    shares = (counts * kept / (counts @ kept)).astype(np.float32)
+    probs = (counts * kept / (counts @ kept)).astype(np.float32)
     centred = units(matrix)
-    centred -= shares @ centred
-    variances, axes = np.linalg.eigh(((centred.T * shares) @ centred).astype(float))
-    spread = np.sqrt(np.maximum(variances, _LEAST_VARIANCE * variances.mean() + 1e-30))
-    features: Floats = centred @ (axes / spread).astype(np.float32)
+    centred -= probs @ centred
+    variances, axes = np.linalg.eigh(((centred.T * probs) @ centred).astype(float))
+    std = np.sqrt(np.maximum(variances, _MIN_VARIANCE * variances.mean() + 1e-30))
+    features: Floats = centred @ (axes / std).astype(np.float32)
     features *= kept.astype(np.float32)[:, np.newaxis]
     return features
 
@@ -72,18 +72,18 @@ class Contexts:
     def __init__(self, spool: Spool, matrix: Floats, counts: Longs, settings: TrainSettings):
         self._spool, self._threads = spool, settings.threads
         self._features = _features(matrix, counts, settings.sample)
-        # The nearest words tell of a word's use, and the farther ones more of the topic.
+        # Near words reflect a word's usage, and far ones more the topic.
         distances = np.arange(settings.window + 1).clip(1)
         self._weights = (distance_weights(settings) / distances).astype(np.float32)
 
     def summed(self, rows: Longs, spans: Sequence[Span]) -> tuple[Floats, Longs]:
-        """By span and then by word: the sum of its contexts, at length 1 each, and their number."""
+        """Return the sums of unit-length contexts, and their counts, by span and then by word."""
         slots = np.full(len(self._features), -1, np.int32)
         slots[rows] = np.arange(len(rows))
         return self._by_slot(slots, len(rows), spans)
 
     def backgrounds(self, spans: Sequence[Span]) -> Floats:
-        """The mean context of all the words of each span."""
+        """Return each span's mean context over all its words."""
         sums, uses = self._by_slot(np.zeros(len(self._features), np.int32), 1, spans)
         return (sums[:, 0] / uses.clip(1)).astype(np.float32)
 
@@ -94,12 +94,12 @@ class Contexts:
 
         def add(span: int) -> None:
             first, end = spans[span]
-            space = self._features, self._weights, np.empty(size, np.float32)
+            buffers = self._features, self._weights, np.empty(size, np.float32)
             for start in range(first, end, _PIECE):
                 stop, offset = min(start + _PIECE, end), max(start - margin, first)
                 ids = self._spool.read(offset, min(stop + margin, end))
-                own = start - offset, stop - offset
-                _add_contexts(ids, *own, slots, *space, sums[span], uses[span])
+                bounds = start - offset, stop - offset
+                _add_contexts(ids, *bounds, slots, *buffers, sums[span], uses[span])
 
         list(map_in_order(add, range(len(spans)), self._threads))
         return sums, uses

@@ -1,4 +1,4 @@
-"""Cutting a corpus into documents: pieces of it that can be taken for independent."""
+"""Splitting a corpus into documents, which are treated as independent."""
 
 import logging
 from itertools import pairwise
@@ -13,15 +13,15 @@ log = logging.getLogger(__name__)
 
 Span = tuple[int, int]  # of a spool
 
-_MOST = 300  # documents; more would only be shorter, and so less independent
-_WANTED, _FEWEST = 20, 10  # in each corpus
-_LONG, _DOUBTFUL, _SHORTEST = 10_000, 2_500, 250  # tokens; most articles are less than long
+_MAX_DOCS = 300  # more would only be shorter, and so less independent
+_WANTED, _MIN_DOCS = 20, 10  # in each corpus
+_LONG, _DOUBTFUL, _SHORTEST = 10_000, 2_500, 250  # tokens; most articles are under _LONG
 
 
-def _line_end_after(spool: Spool, at: int, reach: int) -> int:
-    """Where the line ends. One that is longer than `reach` is cut at `at`."""
+def _line_end_after(spool: Spool, at: int, limit: int) -> int:
+    """Return the position after the next line end, or `at` if none is within `limit`."""
     stop = at
-    for ids in spool.pieces(at, at + reach):
+    for ids in spool.pieces(at, at + limit):
         if len(ends := np.flatnonzero(ids == LINE_END)):
             return stop + int(ends[0]) + 1
         stop += len(ids)
@@ -29,7 +29,10 @@ def _line_end_after(spool: Spool, at: int, reach: int) -> int:
 
 
 def documents_of(spool: Spool, parts: list[int], name: str) -> list[Span]:
-    """`parts` are the bounds of a corpus's files. Short ones are joined, and a few are cut up."""
+    """Return a corpus's documents, given the bounds of its files in `parts`.
+
+    Short files are joined. A corpus of only a few files is split at line ends.
+    """
     parts = sorted(set(parts))
     start, stop = parts[0], parts[-1]
     if stop - start < _WANTED * _SHORTEST:
@@ -37,8 +40,8 @@ def documents_of(spool: Spool, parts: list[int], name: str) -> list[Span]:
             f"{name} is too small to judge: it has fewer than {_WANTED * _SHORTEST:,} tokens of "
             "the vocabulary. Use more text, and a million tokens if you can."
         )
-    count = max(round((stop - start) / max(spool.length / _MOST, _LONG)), _WANTED)
-    length, whole = (stop - start) // count, len(parts) > _FEWEST
+    count = max(round((stop - start) / max(spool.length / _MAX_DOCS, _LONG)), _WANTED)
+    length, whole = (stop - start) // count, len(parts) > _MIN_DOCS
     marks = [start + (stop - start) * k // count for k in range(1, count)]
     if not whole:
         cuts = [_line_end_after(spool, mark - 1, min(10 * length, stop - mark)) for mark in marks]
@@ -46,7 +49,7 @@ def documents_of(spool: Spool, parts: list[int], name: str) -> list[Span]:
         cuts = [parts[at] for at in np.searchsorted(parts, marks)]
     else:
         cuts = parts
-    if len(bounds := sorted({start, *cuts, stop})) <= _FEWEST:  # one file or line outweighs many
+    if len(bounds := sorted({start, *cuts, stop})) <= _MIN_DOCS:  # one file or line outweighs many
         bounds, whole = [start, *marks, stop], False
     if not whole and length < _DOUBTFUL:
         log.warning(
@@ -59,5 +62,5 @@ def documents_of(spool: Spool, parts: list[int], name: str) -> list[Span]:
 
 
 def joined(documents: list[Span], count: int) -> list[Span]:
-    """The same text in so many spans."""
-    return [(int(own[0, 0]), int(own[-1, 1])) for own in np.array_split(documents, count)]
+    """Merge consecutive documents into `count` spans."""
+    return [(int(run[0, 0]), int(run[-1, 1])) for run in np.array_split(documents, count)]

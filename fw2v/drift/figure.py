@@ -1,4 +1,4 @@
-"""The most changed words, a row each, between their old and their new neighbours."""
+"""A figure of the most changed words, with their old and new neighbours."""
 
 import logging
 from contextlib import AbstractContextManager
@@ -9,11 +9,11 @@ from fw2v.plots.figures import drawing, label_of
 
 log = logging.getLogger(__name__)
 
-_MOST_ROWS = 20
+_MAX_ROWS = 20
 # In inches, of a figure as wide as a printed page's text.
 _WIDTH, _ROW, _HEAD, _FOOT = 7.0, 0.36, 0.32, 0.4
 _OLD_ENDS, _WORD, _NEW_STARTS, _BAR, _LONGEST_BAR, _COLUMN = 2.1, 2.7, 3.3, 5.5, 0.6, 2.0
-_OLD, _NEW, _QUIET = "#1f5fa8", "#b5401f", "0.35"
+_OLD, _NEW, _GREY = "#1f5fa8", "#b5401f", "0.35"
 
 
 def figure_for(path: str) -> AbstractContextManager[Any]:
@@ -25,7 +25,7 @@ def _inches(text: Any) -> float:
 
 
 def _fit(text: Any, words: list[str]) -> None:
-    """As many of the words as two lines hold."""
+    """Set `text` to the `words` that fit on two lines."""
     lines: list[str] = []
     left = list(map(label_of, words))
     while left and len(lines) < 2:
@@ -43,9 +43,9 @@ def _shrink(text: Any, inches: float) -> None:
 
 
 def draw_changes(axes: Any, found: Drift, chosen: bool) -> None:
-    """Words without evidence of change are left out, unless they were `chosen`."""
-    rows = [own for own in found.words if chosen or own.q <= LEVEL][:_MOST_ROWS]
-    rows.sort(key=lambda own: -own.change)
+    """Draw the words that changed significantly, or all if the user has `chosen` them."""
+    rows = [row for row in found.words if chosen or row.q <= LEVEL][:_MAX_ROWS]
+    rows.sort(key=lambda row: -row.change)
     if not rows:
         log.warning("The figure has no words, as none was found to have changed.")
     bottom = len(rows) * _ROW
@@ -60,22 +60,22 @@ def draw_changes(axes: Any, found: Drift, chosen: bool) -> None:
     write(_NEW_STARTS, -_HEAD / 2, "Neighbours after", "left", 9, color=_NEW, weight="bold")
     write(_BAR, -_HEAD / 2, "Change", "left", 9, weight="bold")
     write(_WIDTH - 0.05, -_HEAD / 2, "q", "right", 9, weight="bold")
-    largest = max([own.change for own in rows] + [1e-9])
-    for k, own in enumerate(rows):
-        y, length = (k + 0.5) * _ROW, _LONGEST_BAR * own.change / largest
+    largest = max([row.change for row in rows] + [1e-9])
+    for k, row in enumerate(rows):
+        y, length = (k + 0.5) * _ROW, _LONGEST_BAR * row.change / largest
         axes.axhline(k * _ROW, color="0.85" if k else "0.1", linewidth=0.6)
-        _fit(write(_OLD_ENDS, y, "", "right", color=_OLD), own.neighbors_before)
-        _fit(write(_NEW_STARTS, y, "", "left", color=_NEW), own.neighbors_after)
-        word = write(_WORD, y - 0.055, label_of(own.word), "center", 9, weight="bold")
+        _fit(write(_OLD_ENDS, y, "", "right", color=_OLD), row.neighbors_before)
+        _fit(write(_NEW_STARTS, y, "", "left", color=_NEW), row.neighbors_after)
+        word = write(_WORD, y - 0.055, label_of(row.word), "center", 9, weight="bold")
         _shrink(word, _NEW_STARTS - _OLD_ENDS - 0.1)
-        uses = f"{own.count_before:,} → {own.count_after:,}"
-        write(_WORD, y + 0.09, uses, "center", 6, color=_QUIET)
-        axes.barh(y, length, 0.11, _BAR, color=_QUIET if own.q <= LEVEL else "0.8")
-        write(_BAR + length + 0.04, y, f"{own.change:.2f}", "left")
-        write(_WIDTH - 0.05, y, shown_q(own.q), "right")
+        uses = f"{row.count_before:,} → {row.count_after:,}"
+        write(_WORD, y + 0.09, uses, "center", 6, color=_GREY)
+        axes.barh(y, length, 0.11, _BAR, color=_GREY if row.q <= LEVEL else "0.8")
+        write(_BAR + length + 0.04, y, f"{row.change:.2f}", "left")
+        write(_WIDTH - 0.05, y, shown_q(row.q), "right")
     axes.axhline(bottom, color="0.1", linewidth=0.6)
     note = (
         f"{found.summary} Under each word are its uses before and after.\n"
         "Change is how far its mean context moved, beyond chance, and q the false discovery rate."
     )
-    write(0.05, bottom + _FOOT / 2, note, "left", 7, color=_QUIET)
+    write(0.05, bottom + _FOOT / 2, note, "left", 7, color=_GREY)

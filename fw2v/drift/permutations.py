@@ -1,4 +1,4 @@
-"""Judging a word's change against what it does when its documents are dealt at random."""
+"""A permutation test of a word's change, which reassigns documents to the two sides."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -8,75 +8,77 @@ import numpy as np
 from fw2v.compute.random import random_key, shuffled
 from fw2v.types import Doubles, Floats, Longs
 
-FEWEST_DOCUMENTS = 3  # of a word, on each side
-_ALIKE = 0.3  # the correlation that is assumed between a word's uses in one document
-_FOR_CHANGE = 20  # dealings, which are plenty for a mean
-# A word's spread is drawn towards the usual one, as if by so many more dealings.
-_PRIOR_RUNS = 10
+MIN_DOCUMENTS = 3  # of a word, on each side
+_CORRELATION = 0.3  # assumed between a word's uses in one document
+_CHANGE_RUNS = 20  # permutations, which suffice for a mean
+_PRIOR_RUNS = 10  # the weight, in permutations, that shrinks a word's variance to the mean one
 
 
 class Trial(NamedTuple):
-    scores: Floats  # as the documents lie, and then in each dealing
+    scores: Floats  # the observed statistic, then each permutation's
     change: float
 
 
 class Permutations:
-    """`backgrounds` has each document's mean context. The first `before` are the earlier side's."""
+    """Random orders of the documents, of which the first `before` are the earlier side's.
+
+    `backgrounds` holds each document's mean context.
+    """
 
     def __init__(self, backgrounds: Floats, before: int, runs: int, seed: int) -> None:
         count = len(backgrounds)
         self._backgrounds, self._before, self._after = backgrounds, before, count - before
         orders = [shuffled(count, random_key(seed, "dealing", run)) for run in range(runs)]
-        self._places = np.array([np.arange(count), *orders], np.int32)
+        self._ranks = np.array([np.arange(count), *orders], np.int32)
 
     def _weights(self, uses: Floats, before: int) -> Floats:
-        """Further uses in one document tell less and less.
+        """Return each document's effective number of uses, as those in one are correlated.
 
-        On the side where the word is commoner they fade later, so that frequency alone does not
+        The side where the word is commoner is discounted less, so that frequency alone does not
         shift the balance between its bursts and its scattered uses.
         """
         rates = uses[:before].sum() / self._before, uses[before:].sum() / self._after
-        alike = np.repeat(np.sqrt(np.divide(rates[::-1], rates)), [before, len(uses) - before])
-        return (uses / (1 + np.minimum(_ALIKE * alike, 1) * (uses - 1))).astype(np.float32)
+        ratio = np.repeat(np.sqrt(np.divide(rates[::-1], rates)), [before, len(uses) - before])
+        return (uses / (1 + np.minimum(_CORRELATION * ratio, 1) * (uses - 1))).astype(np.float32)
 
-    def _own_part(self, means: Floats, shares: Floats, held: Longs) -> Floats:
-        """Without the documents' own style and topic, of which a word takes from none to all."""
-        around = self._backgrounds[held] - shares @ self._backgrounds[held]
-        along = shares @ np.einsum("ij,ij->i", means, around)
-        spread = shares @ np.einsum("ij,ij->i", around, around)
-        own: Floats = means - np.clip(along / (spread + np.float32(1e-30)), 0, 1) * around
-        return own
+    def _residuals(self, means: Floats, probs: Floats, docs: Longs) -> Floats:
+        """Regress out the documents' style and topic, with a coefficient from 0 to 1."""
+        topics = self._backgrounds[docs] - probs @ self._backgrounds[docs]
+        covariance = probs @ np.einsum("ij,ij->i", means, topics)
+        variance = probs @ np.einsum("ij,ij->i", topics, topics)
+        return means - np.clip(covariance / (variance + np.float32(1e-30)), 0, 1) * topics
 
-    def trial(self, sums: Floats, uses: Longs) -> Trial | None:
-        """Of a word's contexts in each document. Each side keeps its number of those that hold it.
+    def test(self, sums: Floats, uses: Longs) -> Trial | None:
+        """Test a word, given its context sums by document. Return None if too few contain it.
 
-        The score is the squared distance between the sides, less what any one document adds by
-        itself, over its standard error (Chen and Qin 2010). So only what recurs is evidence.
+        Each side keeps its number of documents with the word. The statistic is the squared distance
+        between the sides, without any document's product with itself, over its standard error (Chen
+        and Qin 2010). So only what recurs is evidence.
         """
-        held = np.flatnonzero(uses)
-        before = int(np.searchsorted(held, self._before))
-        if min(before, len(held) - before) < FEWEST_DOCUMENTS:
+        docs = np.flatnonzero(uses)
+        before = int(np.searchsorted(docs, self._before))
+        if min(before, len(docs) - before) < MIN_DOCUMENTS:
             return None
-        counts = uses[held].astype(np.float32)
+        counts = uses[docs].astype(np.float32)
         weights = self._weights(counts, before)
-        shares = weights / weights.sum()
-        means = self._own_part(sums[held] / counts[:, np.newaxis], shares, held)
-        departures = (means - shares @ means) * weights[:, np.newaxis]
+        probs = weights / weights.sum()
+        means = self._residuals(sums[docs] / counts[:, np.newaxis], probs, docs)
+        departures = (means - probs @ means) * weights[:, np.newaxis]
         products = departures @ departures.T
         np.fill_diagonal(products, 0)
-        next_door = np.flatnonzero(np.diff(held) == 1)  # one text may run on from one to the other
-        products[next_door, next_door + 1] = products[next_door + 1, next_door] = 0
+        adjacent = np.flatnonzero(np.diff(docs) == 1)  # one text may run on from one to the other
+        products[adjacent, adjacent + 1] = products[adjacent + 1, adjacent] = 0
 
-        places = self._places[:, held]
-        last = np.partition(places, before - 1, axis=1)[:, before - 1 : before]
-        dealt = (places <= last).astype(np.float32)
-        signs = dealt - (dealt @ shares)[:, np.newaxis]
+        ranks = self._ranks[:, docs]
+        last = np.partition(ranks, before - 1, axis=1)[:, before - 1 : before]
+        is_before = (ranks <= last).astype(np.float32)
+        signs = is_before - (is_before @ probs)[:, np.newaxis]
         distances = np.einsum("ij,ij->i", signs @ products, signs)
         signs *= signs
         variances = np.einsum("ij,ij->i", signs @ (products * products), signs)
 
-        old = dealt[: 1 + _FOR_CHANGE] * shares
-        new = shares - old
+        old = is_before[: 1 + _CHANGE_RUNS] * probs
+        new = probs - old
         moves = (new / new.sum(1, keepdims=True) - old / old.sum(1, keepdims=True)) @ means
         squares = np.einsum("ij,ij->i", moves, moves)
         change = max(float(squares[0] - squares[1:].mean()), 0) ** 0.5
@@ -84,20 +86,20 @@ class Permutations:
 
 
 def discovery_rates(trials: Sequence[Trial]) -> Doubles:
-    """By Benjamini and Hochberg (1995).
+    """Return each word's q-value (Benjamini and Hochberg 1995).
 
-    Each score is standardised by the word's others. All words' dealings then make one null, which
-    reaches far smaller chances than one word's could.
+    Each score is standardised by the word's other scores. All words' permutations are then pooled
+    into one null distribution, which resolves far smaller p-values than one word's could.
     """
     from scipy.stats import false_discovery_control
 
-    own = np.array([trial.scores for trial in trials], float)
-    others = own.shape[1] - 1 + _PRIOR_RUNS
-    means = (own.sum(axis=1, keepdims=True) - own) / others
-    squares = own * own
+    scores = np.array([trial.scores for trial in trials], float)
+    others = scores.shape[1] - 1 + _PRIOR_RUNS
+    means = (scores.sum(axis=1, keepdims=True) - scores) / others
+    squares = scores * scores
     prior = _PRIOR_RUNS * squares[:, 1:].mean() + 1e-9
     variances = (squares.sum(axis=1, keepdims=True) - squares + prior) / others - means * means
-    standard = np.round((own - means) / np.sqrt(variances), 4)  # so that equal dealings tie
+    standard = np.round((scores - means) / np.sqrt(variances), 4)  # so that equal permutations tie
     null = np.sort(standard[:, 1:], axis=None)
     as_large = len(null) - np.searchsorted(null, standard[:, 0])
     return false_discovery_control((1 + as_large) / (1 + len(null)))

@@ -1,4 +1,4 @@
-"""What comparisons find, and how it is printed. The fields' names are the keys of the JSON."""
+"""The results of comparisons, and their formats. Field names are the JSON keys."""
 
 import dataclasses
 import json
@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from fw2v.formats.tables import TABLE_FORMATS, Table, aligned, harmless
 
-LEVEL = 0.05  # of q, at which a word is called changed
+LEVEL = 0.05  # the largest q at which a word is called changed
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Uses:
 
 
 def shown_q(q: float) -> str:
-    """Rounded up, so that no word looks surer than it is."""
+    """Format `q` rounded up, so as not to overstate significance."""
     return f"{math.ceil(round(q * 1e4, 6)) / 1e4:.4f}"
 
 
@@ -38,7 +38,7 @@ class Drift:
     words: list[Change]
     only_before: list[Uses]
     only_after: list[Uses]
-    not_tested: list[Uses]  # of those that were asked for
+    not_tested: list[Uses]  # among the requested words
     tested: int
     changed: int
 
@@ -46,7 +46,7 @@ class Drift:
     def summary(self) -> str:
         return f"{self.changed:,} of the {self.tested:,} words tested changed at q ≤ {LEVEL}."
 
-    def _apart(self) -> dict[str, list[Uses]]:
+    def _untested(self) -> dict[str, list[Uses]]:
         return {
             "only before": self.only_before,
             "only after": self.only_after,
@@ -67,20 +67,20 @@ class Drift:
             f"\n  after:  {harmless(' '.join(c.neighbors_after))}"
             for row, c in zip(rows, self.words, strict=True)
         ]
-        apart = [
+        untested = [
             f"{name.capitalize()}: "
             + ", ".join(f"{harmless(u.word)} ({u.count_before} → {u.count_after})" for u in words)
-            for name, words in self._apart().items()
+            for name, words in self._untested().items()
             if words
         ]
-        return "\n\n".join(["\n".join([head, *blocks])] * bool(blocks) + apart + [self.summary])
+        return "\n\n".join(["\n".join([head, *blocks])] * bool(blocks) + untested + [self.summary])
 
     def as_csv(self) -> str:
         head, *rows = self._rows()
         for row, c in zip(rows, self.words, strict=True):
             verdict = "changed" if c.q <= LEVEL else "no evidence"
             row += [" ".join(c.neighbors_before), " ".join(c.neighbors_after), verdict]
-        for name, words in self._apart().items():
+        for name, words in self._untested().items():
             rows += [
                 [u.word, "", "", str(u.count_before), str(u.count_after), "", "", name]
                 for u in words
@@ -112,20 +112,20 @@ class Stability:
 
     def as_table(self) -> str:
         blocks = []
-        for own in self.words:
-            rows = [[f"  {n.word}", f"{n.share:.0%}", f"{n.cosine:.3f}"] for n in own.neighbors]
+        for item in self.words:
+            rows = [[f"  {n.word}", f"{n.share:.0%}", f"{n.cosine:.3f}"] for n in item.neighbors]
             blocks.append(
-                f"{harmless(own.word)} ({own.count:,} uses) is {own.verdict}: two runs share "
-                f"{own.stability:.0%} of its neighbours.\n"
+                f"{harmless(item.word)} ({item.count:,} uses) is {item.verdict}: two runs share "
+                f"{item.stability:.0%} of its neighbours.\n"
                 + aligned([["  neighbour", "share", "cosine"], *rows])
             )
         return "\n\n".join(blocks)
 
     def as_csv(self) -> str:
         rows = [["word", "count", "stability", "verdict", "neighbor", "share", "cosine"]]
-        for own in self.words:
-            start = [own.word, str(own.count), f"{own.stability:.3f}", own.verdict]
-            cells = [[n.word, f"{n.share:.3f}", f"{n.cosine:.3f}"] for n in own.neighbors]
+        for item in self.words:
+            start = [item.word, str(item.count), f"{item.stability:.3f}", item.verdict]
+            cells = [[n.word, f"{n.share:.3f}", f"{n.cosine:.3f}"] for n in item.neighbors]
             rows += [start + near for near in cells or [["", "", ""]]]
         return TABLE_FORMATS["csv"](Table(rows, []))
 

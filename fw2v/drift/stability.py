@@ -23,17 +23,17 @@ from fw2v.vectors.word_vectors import WordVectors
 _VERDICTS = {"stable": 0.5, "partly stable": 0.25, "unstable": 0}  # from this stability up
 
 
-def drawn(documents: Sequence[Span], fraction: float, seed: int, run: int) -> list[Span]:
-    """Without replacement, as a repeated line would make its rare words look related.
+def subsample(documents: Sequence[Span], fraction: float, seed: int, run: int) -> list[Span]:
+    """Draw documents without replacement, as a repeat would make rare words look related.
 
-    Every second run starts from the other end of the same order, so that all are used evenly.
+    Odd runs reverse the previous run's order, so that all documents are used evenly.
     """
     order = shuffled(len(documents), random_key(seed, "sample", run // 2))[:: -1 if run % 2 else 1]
     return [documents[k] for k in sorted(order[: round(fraction * len(documents))])]
 
 
 def _fill(sample: Spool, corpora: Corpora, documents: Sequence[Span]) -> Longs:
-    """Returns its counts. -min-count holds for it as it would for any corpus."""
+    """Copy `documents` into `sample`, apply -min-count, and return the word counts."""
     for start, stop in documents:
         for ids in corpora.spool.pieces(start, stop):
             sample.append(ids)
@@ -46,7 +46,7 @@ def _fill(sample: Spool, corpora: Corpora, documents: Sequence[Span]) -> Longs:
 
 
 class _Tally:
-    """One word's neighbours, over the runs whose sample held it."""
+    """One word's neighbours, over the runs whose subsample contains it."""
 
     def __init__(self, row: int, words: int) -> None:
         self.row, self._nearest = row, Counter[int]()
@@ -63,8 +63,8 @@ class _Tally:
             self._cosines += cosines * present
             self._present.append(present)
 
-    def result(self, words: list[str], count: int, asked: StabilitySettings) -> Neighborhood:
-        runs, neighbours = asked.runs, []
+    def result(self, words: list[str], count: int, options: StabilitySettings) -> Neighborhood:
+        runs, neighbours = options.runs, []
         for row, times in self._nearest.items():
             together = sum(int(present[row]) for present in self._present)
             neighbours.append(
@@ -73,31 +73,31 @@ class _Tally:
         neighbours.sort(key=lambda near: (-near.share, -near.cosine))
         agreements = sum(times * (times - 1) for times in self._nearest.values())
         stability = agreements / (runs * (runs - 1) * max(self._listed, 1))
-        verdict = next(name for name, least in _VERDICTS.items() if stability >= least)
-        return Neighborhood(words[self.row], count, stability, verdict, neighbours[: asked.top])
+        verdict = next(name for name, floor in _VERDICTS.items() if stability >= floor)
+        return Neighborhood(words[self.row], count, stability, verdict, neighbours[: options.top])
 
 
 def find_stability(
     corpus: Given,
     files: SeriesFiles,
-    asked: StabilitySettings,
+    options: StabilitySettings,
     settings: TrainSettings,
     listener: Listener,
 ) -> Stability:
-    if not asked.words:
+    if not options.words:
         raise SettingError("-words names no word.")
     with read_corpora({"-train": corpus}, files, settings, listener) as corpora:
-        words, rows = corpora.vocabulary.words, corpora.rows_of(asked.words)
+        words, rows = corpora.vocabulary.words, corpora.rows_of(options.words)
         if len(rows) > MAX_FOLLOWED:
             raise SettingError(f"-words takes at most {MAX_FOLLOWED:,} words at a time.")
         tallies = [_Tally(row, len(words)) for row in rows]
-        for run in range(asked.runs):
-            documents = drawn(corpora.documents[0], asked.fraction, settings.seed, run)
+        for run in range(options.runs):
+            documents = subsample(corpora.documents[0], options.fraction, settings.seed, run)
             with Spool() as sample:
                 counts = _fill(sample, corpora, documents)
-                vectors = corpora.train(sample, counts, run, f"Run {run + 1} of {asked.runs}")
+                vectors = corpora.train(sample, counts, run, f"Run {run + 1} of {options.runs}")
             present = counts > 0
             for tally in tallies:
-                tally.add(vectors, present, asked.top)
+                tally.add(vectors, present, options.top)
         uses = corpora.counts(0)
-    return Stability([t.result(words, int(uses[t.row]), asked) for t in tallies], asked.runs)
+    return Stability([t.result(words, int(uses[t.row]), options) for t in tallies], options.runs)

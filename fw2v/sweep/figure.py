@@ -1,4 +1,4 @@
-"""Scores against a swept setting, with a line for each combination of the others."""
+"""A plot of scores against one swept setting."""
 
 from collections.abc import Sequence
 from statistics import mean
@@ -17,30 +17,28 @@ def draw_scores(
     notes: Sequence[str] = (),
     bases: Sequence[int] | None = None,
 ) -> None:
-    """With `bases`, each column is drawn as its difference from that one, seed by seed."""
+    """Plot the scores or, given `bases`, their differences from those columns, seed by seed."""
     values = {n: {c.flags[n] for c in columns if n in c.flags} for n in flag_names(columns)}
     if not values or not any(column.scored for column in columns):
         raise Fw2vError("There is nothing to draw: no flag has been swept over two or more values.")
     axis = against.lstrip("-") if against else max(values, key=lambda name: len(values[name]))
     if axis not in values:
         raise SettingError(f"-against must be a flag that was swept: {', '.join(values)}.")
-    # No -max-vocab is an infinite one, but no weights is what the others are compared with.
+    # None sorts last, as an unlimited -max-vocab, but first for -sigma2, as the baseline.
     ticks = sorted(values[axis], key=lambda value: ((value is None) ^ (axis == "sigma2"), value))
     lines: dict[str, dict[int, list[float]]] = {}
-    for place, column in enumerate(columns):
-        own = differences(column, columns[bases[place]]) if bases else list(column.scores.values())
-        if own and axis in column.flags:
+    for k, column in enumerate(columns):
+        ys = differences(column, columns[bases[k]]) if bases else list(column.scores.values())
+        if ys and axis in column.flags:
             label = spelt(column.flags, (name for name in values if name != axis))
-            lines.setdefault(label, {})[ticks.index(column.flags[axis])] = own
+            lines.setdefault(label, {})[ticks.index(column.flags[axis])] = ys
     with drawing(path, (8, 4.5)) as axes:
         for number, (label, points) in enumerate(lines.items()):
-            aside = (number - (len(lines) - 1) / 2) * min(0.04, 0.4 / len(lines))
-            places = [tick + aside for tick in sorted(points)]
+            offset = (number - (len(lines) - 1) / 2) * min(0.04, 0.4 / len(lines))
+            xs = [tick + offset for tick in sorted(points)]
             scores = [points[tick] for tick in sorted(points)]
             margins = [margin(each) or float("nan") for each in scores]
-            axes.errorbar(
-                places, list(map(mean, scores)), margins, fmt="o-", capsize=3, label=label
-            )
+            axes.errorbar(xs, list(map(mean, scores)), margins, fmt="o-", capsize=3, label=label)
         axes.set_xticks(range(len(ticks)), [typed(axis, tick) for tick in ticks])
         repeated = any(len(column.scored) > 1 for column in columns)
         scale = scale_of_all(columns).axis

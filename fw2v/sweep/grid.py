@@ -12,12 +12,12 @@ from fw2v.settings.rules import Declared, as_typed, choice, flag, listed, settin
 
 log = logging.getLogger(__name__)
 
-_MOST_RUNS = 10_000
+_MAX_RUNS = 10_000
 _NOT_SWEPT = "encoding", "text_rules", "max_distinct", "memory"
 
 
 def _listed_fields() -> Iterator[tuple[str, Any, Any]]:
-    """A flag that several models take shows the default of the first."""
+    """Yield a list-valued field per flag, showing the default of the first model that has it."""
     description = "What to train. Each model takes its own flags, and has its own defaults."
     yield "model", Any, setting((), listed(choice(*MODELS)), description, TrainSettings.model)
     fields: dict[str, dataclasses.Field[Any]] = {}
@@ -37,46 +37,46 @@ def _combinations(
     kinds: Sequence[type[FitSettings]], lists: Mapping[str, Sequence[Any]]
 ) -> Iterator[tuple[type[FitSettings], dict[str, Any]]]:
     for kind in kinds:
-        own = {name: values for name, values in lists.items() if name in kind.__dataclass_fields__}
-        for values in itertools.product(*own.values()):
-            yield kind, dict(zip(own, values, strict=True))
+        axes = {name: values for name, values in lists.items() if name in kind.__dataclass_fields__}
+        for values in itertools.product(*axes.values()):
+            yield kind, dict(zip(axes, values, strict=True))
 
 
 def expand(grid: Mapping[str, Sequence[Any]], seeds: int | None) -> list[FitSettings]:
-    """The first seed of every setting comes first, so that a partial sweep covers the grid."""
+    """Return the grid's runs, ordered by seed so that a partial sweep covers every setting."""
     lists = {name: values for name, values in grid.items() if values}
     kinds = [MODELS[name] for name in lists.pop("model", [TrainSettings.model])]
     for name in lists:
-        takers = [kind for kind in MODELS.values() if name in kind.__dataclass_fields__]
-        if not set(takers) & set(kinds):
-            raise SettingError(f"{flag(name)} needs -model {takers[0].model}.")
+        models = [kind for kind in MODELS.values() if name in kind.__dataclass_fields__]
+        if not set(models) & set(kinds):
+            raise SettingError(f"{flag(name)} needs -model {models[0].model}.")
     if seeds is not None and "seed" in lists:
         raise SettingError("Give -seeds or -seed, not both.")
     if any(len(set(lists.get(name, ()))) > 1 for name in _NOT_SWEPT):
         raise SettingError("-encoding, -text-rules, -max-distinct and -memory take one value each.")
     lists = {"seed": range(1, (seeds or 1) + 1)} | lists
-    combinations = list(itertools.islice(_combinations(kinds, lists), _MOST_RUNS + 1))
-    if len(combinations) > _MOST_RUNS:
-        raise SettingError(f"A sweep has at most {_MOST_RUNS:,} runs. Split it into several.")
-    runs, refusals = [], []
+    combinations = list(itertools.islice(_combinations(kinds, lists), _MAX_RUNS + 1))
+    if len(combinations) > _MAX_RUNS:
+        raise SettingError(f"A sweep has at most {_MAX_RUNS:,} runs. Split it into several.")
+    runs, errors = [], []
     for kind, flags in combinations:
         try:
             runs.append(kind.declare(flags))
-        except SettingError as refusal:
-            refusals.append(refusal)
+        except SettingError as error:
+            errors.append(error)
     if not runs:
-        raise refusals[0]
-    if refusals:
-        log.warning(f"Left out {len(refusals):,} combination(s): {refusals[0]}")
+        raise errors[0]
+    if errors:
+        log.warning(f"Left out {len(errors):,} combination(s): {errors[0]}")
     return sorted(dict.fromkeys(runs), key=lambda run: lists["seed"].index(run.seed))
 
 
 def varying_flags(runs: Sequence[Mapping[str, Any]]) -> list[str]:
-    """The flags that have several values among the runs that take them."""
+    """Return the flags that have several values among the runs that accept them."""
     names = dict.fromkeys(name for run in runs for name in run)
     return [name for name in names if len({run[name] for run in runs if name in run}) > 1]
 
 
 def spelt(flags: Mapping[str, Any], names: Iterable[str]) -> str:
-    """As on a command line."""
+    """Format the named flags as on a command line."""
     return as_typed({name: flags[name] for name in names if name in flags})

@@ -1,4 +1,4 @@
-"""What a sweep's table shows, in words."""
+"""A sweep's conclusions, in words."""
 
 from collections.abc import Sequence
 from statistics import mean
@@ -7,10 +7,10 @@ from fw2v.sweep.grid import spelt
 from fw2v.sweep.table import Column, baselines, differences, margin, scale_of_all
 
 
-def _compared(gaps: list[float]) -> str | None:
-    if (half := margin(gaps)) is None:
+def _outcome(gaps: list[float]) -> str | None:
+    if (width := margin(gaps)) is None:
         return None
-    return "better" if mean(gaps) > half else "worse" if mean(gaps) < -half else "same"
+    return "better" if mean(gaps) > width else "worse" if mean(gaps) < -width else "same"
 
 
 def _listed(numbers: list[int]) -> str:
@@ -19,10 +19,10 @@ def _listed(numbers: list[int]) -> str:
 
 
 def verdict(columns: Sequence[Column], baseline: int | None = None) -> str:
-    scored = {place: column for place, column in enumerate(columns) if column.scored}
+    scored = {k: column for k, column in enumerate(columns) if column.scored}
     if not scored:
         return "Verdict: every run diverged."
-    means = {place: mean(column.scores.values()) for place, column in scored.items()}
+    means = {k: mean(column.scores.values()) for k, column in scored.items()}
     best, name = max(means, key=means.__getitem__), scale_of_all(columns).row.removesuffix(" %")
     if len(scored) == 1:
         lines = [f"Verdict: the {name} is {means[best]:.2f}%, with nothing to compare it with."]
@@ -37,7 +37,7 @@ def verdict(columns: Sequence[Column], baseline: int | None = None) -> str:
 
 
 def _against_others(scored: dict[int, Column], best: int, bases: Sequence[int]) -> list[str]:
-    leads = {p + 1: _compared(differences(scored[best], c)) for p, c in scored.items() if p != best}
+    leads = {p + 1: _outcome(differences(scored[best], c)) for p, c in scored.items() if p != best}
     if not any(leads.values()):
         return ["One seed cannot tell a gain from noise. Add -seeds 3."]
     close = [number for number, outcome in leads.items() if outcome != "better"]
@@ -47,15 +47,15 @@ def _against_others(scored: dict[int, Column], best: int, bases: Sequence[int]) 
         else "It beats every other column by more than the noise of seeds."
     ]
     outcomes = {
-        place + 1: _compared(differences(column, scored[bases[place]]))
-        for place, column in scored.items()
-        if bases[place] != place and bases[place] in scored
+        k + 1: _outcome(differences(column, scored[bases[k]]))
+        for k, column in scored.items()
+        if bases[k] != k and bases[k] in scored
     }
-    for outcome, wording in (
+    for outcome, label in (
         ("better", "Better than the baseline"),
         ("worse", "Worse than the baseline"),
         ("same", "No clear difference from the baseline"),
     ):
-        if numbers := [number for number, own in outcomes.items() if own == outcome]:
-            lines.append(f"{wording}, at 95%: {_listed(numbers)}.")
+        if numbers := [number for number, found in outcomes.items() if found == outcome]:
+            lines.append(f"{label}, at 95%: {_listed(numbers)}.")
     return lines

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from fw2v.drift.corpora import read_corpora
 from fw2v.drift.documents import documents_of
-from fw2v.drift.stability import drawn
+from fw2v.drift.stability import subsample
 from fw2v.progress import ignore
 from fw2v.settings.files import SeriesFiles
 from fw2v.settings.models import TrainSettings
@@ -51,7 +51,7 @@ def test_files_stay_whole_through_every_rule_of_reading():
 @pytest.mark.parametrize("fraction", [0.5, 0.8, 1])
 def test_samples_repeat_no_document_and_two_of_them_hold_all(fraction):
     documents = [(k, k + 1) for k in range(40)]
-    samples = [drawn(documents, fraction, 1, run) for run in range(4)]
+    samples = [subsample(documents, fraction, 1, run) for run in range(4)]
     assert all(len(set(sample)) == len(sample) == 40 * fraction for sample in samples)
     assert {*samples[0], *samples[1]} == set(documents)
     assert (samples[0] == samples[2]) == (fraction == 1)

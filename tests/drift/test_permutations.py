@@ -5,10 +5,10 @@ from fw2v.drift import contexts
 from fw2v.drift.permutations import Permutations, discovery_rates
 from fw2v.settings.models import TrainSettings
 
-STILL = np.zeros((75, 8), np.float32)
+NO_BACKGROUND = np.zeros((75, 8), np.float32)
 
 
-def test_contexts_follow_their_plain_statement(monkeypatch):
+def test_contexts_match_a_plain_implementation(monkeypatch):
     monkeypatch.setattr(contexts, "_PIECE", 13)
     rng = np.random.default_rng(0)
     lines = [rng.integers(30, size=n).tolist() for n in rng.integers(1, 40, 60)]
@@ -41,18 +41,18 @@ def words(count, before=30, after=30, shift=0, thinning=1, seed=0):
     late = np.arange(before + after) >= before
     for _ in range(count):
         uses = rng.poisson(rng.gamma(0.7, 8, len(late)) * np.where(late, thinning, 1))
-        own = rng.normal(size=(len(late), 8)) * 0.5 + np.outer(late, np.eye(8)[0]) * shift
-        noise = rng.normal(size=own.shape) * np.sqrt(uses)[:, None]
-        yield (own * uses[:, None] + noise).astype("f4"), uses
+        means = rng.normal(size=(len(late), 8)) * 0.5 + np.outer(late, np.eye(8)[0]) * shift
+        noise = rng.normal(size=means.shape) * np.sqrt(uses)[:, None]
+        yield (means * uses[:, None] + noise).astype("f4"), uses
 
 
 def trials(permutations, some):
-    return [trial for word in some if (trial := permutations.trial(*word))]
+    return [trial for word in some if (trial := permutations.test(*word))]
 
 
-def test_chances_are_true_whatever_the_sizes_and_frequencies():
+def test_p_values_are_calibrated_whatever_the_sizes_and_frequencies():
     for before, after, thinning in (30, 30, 1), (15, 60, 1), (30, 30, 0.25):
-        permutations = Permutations(STILL[: before + after], before, 99, 1)
+        permutations = Permutations(NO_BACKGROUND[: before + after], before, 99, 1)
         tried = trials(permutations, words(600, before, after, 0, thinning))
         scores = np.array([trial.scores for trial in tried])
         assert 0.02 < np.mean((scores[:, 1:] >= scores[:, :1]).sum(axis=1) < 5) < 0.08
@@ -60,7 +60,7 @@ def test_chances_are_true_whatever_the_sizes_and_frequencies():
 
 
 def test_a_shift_is_found_and_measured_unless_the_whole_corpus_made_it():
-    permutations = Permutations(STILL[:60], 30, 99, 1)
+    permutations = Permutations(NO_BACKGROUND[:60], 30, 99, 1)
     moved, rest = (
         trials(permutations, words(30, shift=1.5)),
         trials(permutations, words(300, seed=1)),
@@ -68,15 +68,15 @@ def test_a_shift_is_found_and_measured_unless_the_whole_corpus_made_it():
     called = discovery_rates(moved + rest) <= 0.05
     assert called[:30].all() and called[30:].sum() <= 5
     assert 1.3 < np.mean([trial.change for trial in moved]) < 1.6
-    with_tide = Permutations(
+    shifted = Permutations(
         np.outer(np.arange(60) >= 30, 1.5 * np.eye(8)[0]).astype("f4"), 30, 99, 1
     )
-    carried = trials(with_tide, words(30, shift=1.5)) + trials(with_tide, words(300, seed=1))
+    carried = trials(shifted, words(30, shift=1.5)) + trials(shifted, words(300, seed=1))
     assert discovery_rates(carried).min() > 0.05
 
 
 def test_one_odd_document_is_no_evidence():
-    permutations, some = Permutations(STILL[:60], 30, 99, 1), list(words(200))
+    permutations, some = Permutations(NO_BACKGROUND[:60], 30, 99, 1), list(words(200))
     for sums, uses in some[:20]:
         sums[40], uses[40] = 5000, 1000
     assert discovery_rates(trials(permutations, some)).min() > 0.05
