@@ -1,4 +1,4 @@
-"""gensim 4's names for fw2v's engine. In a script's imports, write `fw2v.compat` for `gensim`."""
+"""gensim 4's API on fw2v's engine. In a script's imports, write `fw2v.compat` for `gensim`."""
 
 from fw2v.compat import models
 from fw2v.compat.models import FastText, KeyedVectors, Word2Vec

@@ -6,7 +6,7 @@ from fw2v.errors import SettingError, brief
 
 
 def only(**arguments: tuple[Any, ...]) -> None:
-    """Each is the value given, and then those that are honoured."""
+    """Refuse unsupported values. Each argument is (the given value, *the supported ones)."""
     for name, (given, *honoured) in arguments.items():
         if given not in honoured:
             raise SettingError(

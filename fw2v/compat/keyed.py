@@ -1,4 +1,4 @@
-"""The half of `KeyedVectors` that keeps keys and rows.
+"""The half of `KeyedVectors` that stores keys and rows.
 
 All its state is in gensim's attributes, as scripts and libraries assign to those directly.
 """
@@ -57,7 +57,7 @@ class KeyedRows:
         self.add_vectors(keys if isinstance(keys, list) else [keys], weights, replace=True)
 
     def get_index(self, key: Key, default: int | None = None) -> int:
-        """A number that is no key is taken for a row."""
+        """Return the key's row. An integer that is not a key is read as a row."""
         if (row := self.key_to_index.get(key)) is not None:
             return row
         if isinstance(key, int | np.integer) and 0 <= key < len(self):
@@ -87,7 +87,7 @@ class KeyedRows:
         self.expandos[attr][self.get_index(key)] = val
 
     def add_vector(self, key: Key, vector: Any) -> int:
-        """Into the next of the rows that `count` reserved, if there is one."""
+        """Store a vector in the next row that `count` reserved, or else append it."""
         row = self.next_index
         if row < len(self) and self.index_to_key[row] is None:
             self.index_to_key[row], self.key_to_index[key], self.vectors[row] = key, row, vector
@@ -105,14 +105,14 @@ class KeyedRows:
     ) -> None:
         keys = [keys] if isinstance(keys, KEY_TYPES) else list(keys)
         weights = np.asarray(weights).reshape(len(keys), self.vector_size)
-        taken = [at for at, key in enumerate(keys) if replace or key not in self.key_to_index]
+        stored = [at for at, key in enumerate(keys) if replace or key not in self.key_to_index]
         if new := [key for key in dict.fromkeys(keys) if key not in self.key_to_index]:
-            room = np.zeros((len(new), self.vector_size), self.vectors.dtype)
-            self._hold(self.index_to_key + new, np.vstack([self.vectors, room]))
-        self.vectors[[self.key_to_index[keys[at]] for at in taken]] = weights[taken]
+            blank = np.zeros((len(new), self.vector_size), self.vectors.dtype)
+            self._hold(self.index_to_key + new, np.vstack([self.vectors, blank]))
+        self.vectors[[self.key_to_index[keys[at]] for at in stored]] = weights[stored]
         self.norms = None
         for name, values in (extras or {}).items():
-            for at in taken:
+            for at in stored:
                 self.set_vecattr(keys[at], name, values[at])
 
     def fill_norms(self, force: bool = False) -> None:

@@ -44,7 +44,7 @@ class Text8Corpus(LineSentence):
 
 
 class PathLineSentences(LineSentence):
-    """The same for every file of a folder, in sorted order."""
+    """The tokens of each line of every file in a folder, in sorted order."""
 
     def __iter__(self) -> Iterator[list[str]]:
         for path in list_files([os.fspath(self.source)], "source="):

@@ -1,4 +1,4 @@
-"""The half of `KeyedVectors` that compares, with gensim's arguments and results."""
+"""The half of `KeyedVectors` that compares vectors, as gensim does."""
 
 import logging
 from collections.abc import Iterable, Sequence
@@ -24,10 +24,9 @@ def _listed(given: Any) -> list[Any]:
 
 
 class Similarities(KeyedRows):
-    unlisted: Sequence[Key] = ()  # nobody's neighbours, such as a file's untrained </s>
+    unlisted: Sequence[Key] = ()  # never ranked, such as a file's untrained </s>
 
     def _vector(self, item: Any, norm: bool = False) -> Floats:
-        """A vector that is given is taken as it is."""
         return item if isinstance(item, np.ndarray) else self.get_vector(item, norm)
 
     def _cosines(self, vector: Floats, part: slice = slice(None)) -> Floats:
@@ -35,10 +34,10 @@ class Similarities(KeyedRows):
         assert self.norms is not None
         return cosines.cosines(vector, self.vectors[part], cosines.inverses(self.norms[part]))
 
-    def _ranking(self, scores: Floats, topn: int | None, asked: list[Any], start: int = 0) -> Any:
+    def _ranking(self, scores: Floats, topn: int | None, query: list[Any], start: int = 0) -> Any:
         if topn is None:
             return scores
-        keys = (key for key in (*asked, *self.unlisted) if isinstance(key, KEY_TYPES))
+        keys = (key for key in (*query, *self.unlisted) if isinstance(key, KEY_TYPES))
         rows = {self.get_index(key, -1) - start for key in keys}
         best = cosines.best_rows(scores, topn, rows)
         return [(self.index_to_key[start + row], float(scores[row])) for row in best]
@@ -53,12 +52,12 @@ class Similarities(KeyedRows):
     ) -> Floats:
         if not len(keys):
             raise ValueError("A mean needs one or more keys.")
-        total, weighed = np.zeros(self.vector_size, np.float32), 0.0
+        total, weight_sum = np.zeros(self.vector_size, np.float32), 0.0
         for key, weight in zip(keys, [1] * len(keys) if weights is None else weights, strict=True):
             if isinstance(key, np.ndarray) or key in self or not ignore_missing:
                 total += weight * self._vector(key, pre_normalize)
-                weighed += abs(float(weight))
-        return cosines.units(total) if post_normalize else total / (weighed or 1)
+                weight_sum += abs(float(weight))
+        return cosines.units(total) if post_normalize else total / (weight_sum or 1)
 
     def most_similar(
         self,
@@ -127,9 +126,9 @@ class Similarities(KeyedRows):
         return 1 - (cosines.units(self[others]) @ unit if others else self._cosines(unit))
 
     def closer_than(self, key1: Key, key2: Key) -> list[Key]:
-        distances, own = self.distances(key1), self.get_index(key1)
+        distances, self_row = self.distances(key1), self.get_index(key1)
         rows = np.flatnonzero(distances < distances[self.get_index(key2)])
-        return [self.index_to_key[row] for row in rows if row != own]
+        return [self.index_to_key[row] for row in rows if row != self_row]
 
     words_closer_than = closer_than
 

@@ -17,11 +17,11 @@ from fw2v.text.tokenizer import (
     MAX_TOKEN_BYTES,
     UNKNOWN,
     WordTable,
-    enter_words,
     find_pieces,
+    insert_words,
+    locate_words,
     merge_words,
-    place_words,
-    settle,
+    resolve_ids,
     tokenize,
 )
 from fw2v.text.words import lowercased, split_words
@@ -30,8 +30,8 @@ from fw2v.types import LINE_END, Bytes, Flags, Ids, Longs
 log = logging.getLogger(__name__)
 
 _WORDS_AT_ONCE = 1 << 18
-_FEWEST_MISSES = 8192  # before a lexicon is worth making
-_BYTES_A_WORD = 32  # on average; longer tokens reach the cap on distinct ones sooner
+_MIN_MISSES = 8192  # before a lexicon is worth making
+_BYTES_PER_WORD = 32  # on average; longer tokens hit -max-distinct sooner
 
 
 class _Chunk(NamedTuple):
@@ -79,80 +79,82 @@ class WordCounts:
 
     @property
     def spellings(self) -> tuple[Longs, Bytes]:
-        """Where each word starts in a text that has a newline after every one, and that text."""
+        """The words' offsets, and their text, a line each."""
         return self._table.starts[: len(self) + 1], self._table.text
 
-    def _make_room(self, more_words: int, more_bytes: int) -> None:
+    def _reserve(self, more_words: int, more_bytes: int) -> None:
         words, text_bytes = len(self) + more_words, int(self._table.starts[len(self)]) + more_bytes
         if words > len(self._table.counts) or text_bytes > len(self._table.text):
-            self._rebuild(2 * words, 2 * text_bytes, least=0)
+            self._rebuild(2 * words, 2 * text_bytes, min_count=0)
 
     def add(self, other: WordTable) -> Ids:
         """Count the words of `other`, and return their ids here."""
-        self._make_room(int(other.used[0]), int(other.starts[other.used[0]]))
-        return self._merge(other, least=0)
+        self._reserve(int(other.used[0]), int(other.starts[other.used[0]]))
+        return self._merge(other, min_count=0)
 
     def lexicon(self) -> Lexicon:
         return lexicon_of(self._table)
 
-    def _enter(self, listing: bytes) -> Ids:
+    def _insert(self, listing: bytes) -> Ids:
         ids = np.empty(listing.count(b"\n"), np.int32)
-        self._make_room(len(ids), len(listing))
-        enter_words(np.frombuffer(listing, np.uint8), self._table, ids)
+        self._reserve(len(ids), len(listing))
+        insert_words(np.frombuffer(listing, np.uint8), self._table, ids)
         return ids
 
     def ids_of(self, words: Iterable[bytes]) -> Ids:
-        """A word that is new is entered with a count of 0."""
-        return self._enter(b"\n".join([*words, b""]))
+        """Return the words' ids, adding new words with a count of 0."""
+        return self._insert(b"\n".join([*words, b""]))
 
     def respell(self, change: Callable[[bytes], bytes], spool: Spool) -> None:
-        """Pass the words, a line each, through `change`. Those that become alike are merged."""
+        """Pass the words, a line each, through `change`, and merge those that become equal."""
         if all(change(listing) == listing for _, listing in self.listings()):
             return
         merged = WordCounts()
-        mapping = np.concatenate([merged._enter(change(listing)) for _, listing in self.listings()])
+        mapping = np.concatenate(
+            [merged._insert(change(listing)) for _, listing in self.listings()]
+        )
         np.add.at(merged.counts, mapping, self.counts)
         self._table = merged._table
         spool.rewrite(mapping, spool)
 
     def forget_unused(self, spool: Spool) -> None:
-        """Take the words whose count is 0 out of here, and out of `spool`."""
+        """Remove words of count 0, here and from `spool`."""
         if not self.counts.all():
             text_bytes = int(self._table.starts[len(self)])
-            spool.rewrite(self._rebuild(len(self), text_bytes, least=1), spool)
+            spool.rewrite(self._rebuild(len(self), text_bytes, min_count=1), spool)
 
     def leave_out(self, ids: Ids | Longs, spool: Spool) -> int:
-        """As if the text had never held these words. Returns how many tokens they were."""
+        """Remove these words as if the text never had them, and return their token count."""
         tokens, lines = int(self.counts[np.unique(ids)].sum()), spool.lines
         self.counts[ids] = 0
         self.forget_unused(spool)
         self.tokens, self.lines = self.tokens - tokens, self.lines - lines + spool.lines
         return tokens
 
-    def prune(self, most: int) -> Ids | None:
-        """Past `most` words, forget the rarest to leave half of that. Returns their new ids."""
-        text_room = -(-int(self._table.starts[len(self)]) // _BYTES_A_WORD)
-        self.room_needed = max(self.room_needed, len(self), text_room)
-        most_bytes = max(most * _BYTES_A_WORD, 2 * MAX_TOKEN_BYTES + 2)
-        if len(self) <= most and self._table.starts[len(self)] <= most_bytes:
+    def prune(self, limit: int) -> Ids | None:
+        """If over `limit` words, drop the rarest to leave half, and return the map of ids."""
+        text_words = -(-int(self._table.starts[len(self)]) // _BYTES_PER_WORD)
+        self.room_needed = max(self.room_needed, len(self), text_words)
+        max_bytes = max(limit * _BYTES_PER_WORD, 2 * MAX_TOKEN_BYTES + 2)
+        if len(self) <= limit and self._table.starts[len(self)] <= max_bytes:
             return None
-        lengths, least = np.diff(self._table.starts[: len(self) + 1]), 2
+        lengths, min_count = np.diff(self._table.starts[: len(self) + 1]), 2
         while True:
-            kept = self.counts >= least
+            kept = self.counts >= min_count
             words, text_bytes = int(kept.sum()), int(lengths.sum(where=kept))
-            if words <= most // 2 and text_bytes <= most_bytes // 2:
+            if words <= limit // 2 and text_bytes <= max_bytes // 2:
                 self.pruned += int(self.counts.sum(where=~kept))
-                return self._rebuild(2 * words, 2 * text_bytes, least)
-            least += 1 + least // 4
+                return self._rebuild(2 * words, 2 * text_bytes, min_count)
+            min_count += 1 + min_count // 4
 
-    def _merge(self, other: WordTable, least: int) -> Ids:
+    def _merge(self, other: WordTable, min_count: int) -> Ids:
         mapping = np.empty(other.used[0], np.int32)
-        merge_words(self._table, other, least, mapping)
+        merge_words(self._table, other, min_count, mapping)
         return mapping
 
-    def _rebuild(self, words: int, text_bytes: int, least: int) -> Ids:
+    def _rebuild(self, words: int, text_bytes: int, min_count: int) -> Ids:
         old, self._table = self._table, WordTable.allocate(words, text_bytes)
-        return self._merge(old, least)
+        return self._merge(old, min_count)
 
     def words(self, ids: Longs) -> list[bytes]:
         text, starts = self._table.text.data, self._table.starts
@@ -160,17 +162,19 @@ class WordCounts:
         return [bytes(text[start : stop - 1]) for start, stop in spans]
 
     def listings(self) -> Iterator[tuple[int, bytes]]:
-        """All the words, a line each, in pieces; with each piece the id of its first word."""
+        """Yield the words, a line each, in chunks, each with the id of its first word."""
         starts = self._table.starts
         for first in range(0, len(self), _WORDS_AT_ONCE):
             stop = min(first + _WORDS_AT_ONCE, len(self))
             yield first, self._table.text[starts[first] : starts[stop]].tobytes()
 
     def positions_in(self, words: Sequence[str]) -> Ids:
-        """For each id, where its word stands in `words`, or UNKNOWN."""
+        """Return, for each id, its word's index in `words`, or UNKNOWN."""
         mapping = np.full(len(self), UNKNOWN, np.int32)
         lines = [word.replace("\n", " ") for word in words]  # no token holds either
-        place_words(np.frombuffer("\n".join([*lines, ""]).encode(), np.uint8), self._table, mapping)
+        locate_words(
+            np.frombuffer("\n".join([*lines, ""]).encode(), np.uint8), self._table, mapping
+        )
         return mapping
 
     def valid_utf8(self) -> Flags:
@@ -185,12 +189,12 @@ class WordCounts:
 class _Pruning(NamedTuple):
     spooled: int
     words: int
-    survived: Bytes  # a bit a word; the survivors' new ids are in the same order
+    survived: Bytes  # a bit per word; the survivors' new ids are in the same order
 
 
 def _renumber(spool: Spool, prunings: list[_Pruning], words: int) -> None:
-    """Bring every id up to date at once. Doing so at each pruning would take quadratic time."""
-    final = np.arange(words, dtype=np.int32)  # of each id of a stretch; `words` if it was pruned
+    """Apply all the prunings to the spool at once, as one by one would take quadratic time."""
+    final = np.arange(words, dtype=np.int32)  # by id between prunings; `words` if pruned
     starts = [0, *(pruning.spooled for pruning in prunings)]
     for start, pruning in reversed(list(zip(starts, prunings, strict=False))):
         survivors = np.flatnonzero(np.unpackbits(pruning.survived))
@@ -209,9 +213,9 @@ def count_corpus(
     listener: Listener,
     may_prune: bool = True,
 ) -> WordCounts:
-    """Tokenize on all threads, and merge in the order of the text, so that ids never vary.
+    """Count and spool `chunks`, of which an empty one is a break between parts.
 
-    An empty chunk is a break between parts.
+    All threads tokenize, but results are merged in text order, so that ids never vary.
     """
     counts, too_long = WordCounts(), 0
     prunings: list[_Pruning] = []
@@ -228,13 +232,13 @@ def count_corpus(
             spool.breaks.append(spool.length)
             continue
         text, prunings_seen, early = result
-        if misses >= max(len(counts), _FEWEST_MISSES):  # so it costs less than they have
+        if misses >= max(len(counts), _MIN_MISSES):  # so it costs less than they have
             lexicon, misses = counts.lexicon(), 0
         chunk = early if prunings_seen == len(prunings) else _tokenize(text, lexicon)
-        of_new = counts.add(chunk.table)
-        settle(chunk.ids, of_new, counts.counts)
+        new_ids = counts.add(chunk.table)
+        resolve_ids(chunk.ids, new_ids, counts.counts)
         spool.append(chunk.ids)
-        misses += len(of_new)
+        misses += len(new_ids)
         counts.tokens, counts.lines = spool.tokens, spool.lines
         too_long += chunk.too_long
         if (survivors := counts.prune(settings.max_distinct)) is not None:

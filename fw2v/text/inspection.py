@@ -1,4 +1,4 @@
-"""Noticing from a sample of its tokens that a corpus was never split into words."""
+"""Detecting, from a sample, that a corpus was never tokenized."""
 
 import logging
 import re
@@ -14,14 +14,14 @@ from fw2v.types import Longs
 log = logging.getLogger(__name__)
 
 _SAMPLE = 2000  # tokens
-_TURKISH_SHARE = 0.05  # of tokens with a dotless ı; in Turkish it is about a third
+_TURKISH_LIMIT = 0.05  # of tokens with a dotless ı; in Turkish it is about a third
 _HAN_AND_KANA = "\u3040-\u30ff\u3400-\u9fff"
 _SOUTH_EAST_ASIAN = "\u0e00-\u0eff\u0f00-\u109f\u1780-\u17ff"  # Thai to Khmer, and Tibetan
 
 
 class _Sign(NamedTuple):
     pattern: str
-    share: float  # of tokens; tokenized text of every kind stays well below it
+    limit: float  # of tokens; tokenized text of every kind stays well below it
     fault: str
 
 
@@ -53,27 +53,27 @@ _SIGNS = (
 
 
 def evenly_among_tokens(counts: Longs, number: int) -> Longs:
-    """The ids of `number` tokens, so that a common word comes as often as it should."""
+    """Return `number` word ids, sampled systematically in proportion to `counts`."""
     ends = np.cumsum(counts)
     places = (np.arange(number) + 0.5) * (ends[-1] / number)
     return np.searchsorted(ends, places.astype(np.int64), side="right")
 
 
 def warn_if_not_split(counted: WordCounts, settings: TextSettings) -> str | None:
-    """Returns the warning, if there is one."""
+    """Log and return a warning if the text looks untokenized."""
     if not len(counted):
         return None
     sample = counted.words(evenly_among_tokens(counted.counts, _SAMPLE))
     tokens = [word.decode(errors="replace") for word in sample]
     dotless = sum("ı" in token for token in tokens)
-    if settings.lowercase and counted.tokens >= _SAMPLE and dotless > _TURKISH_SHARE * _SAMPLE:
+    if settings.lowercase and counted.tokens >= _SAMPLE and dotless > _TURKISH_LIMIT * _SAMPLE:
         log.warning(
             "-lowercase 1 knows no language, so I becomes i. In Turkish or Azeri text, replace I "
             "by ı beforehand."
         )
-    for pattern, share, fault in _SIGNS:
+    for pattern, limit, fault in _SIGNS:
         found = list(filter(re.compile(pattern).search, tokens))
-        if len(found) > share * len(tokens):
+        if len(found) > limit * len(tokens):
             warning = (
                 f"The corpus does not look tokenized: {len(found) / len(tokens):.0%} of its "
                 f"tokens, such as {examples(dict.fromkeys(found), 3)}, {fault}."

@@ -1,4 +1,4 @@
-"""Checking what a Python program hands over as a corpus, a row at a time.
+"""Validating a corpus from a Python iterable, a row at a time.
 
 Nothing here catches an exception around the user's own code, so its errors arrive unchanged.
 """
@@ -21,7 +21,7 @@ _SPACES = re.compile(f"[{_WHITE_SPACE}]+")
 
 
 class Rows(NamedTuple):
-    """A corpus that a Python program holds or makes."""
+    """A corpus in a Python iterable."""
 
     items: Iterable[Any]
     are_texts: bool  # else lists of tokens
@@ -29,7 +29,7 @@ class Rows(NamedTuple):
 
 
 def _is_missing(row: object) -> bool:
-    """None, or the NaN or NA that pandas has for an empty cell."""
+    """Return whether `row` is None, or pandas's NaN or NA."""
     return row is None or (isinstance(row, float) and row != row) or type(row).__name__ == "NAType"
 
 
@@ -57,7 +57,7 @@ def checked_texts(texts: Iterable[Any]) -> Iterator[str]:
     _warn_of_missing(missing, "text")
 
 
-def _spelt(token: object, number: int) -> str:
+def _as_str(token: object, number: int) -> str:
     if isinstance(token, str | numbers.Integral) and not isinstance(token, bool):
         return token if isinstance(token, str) else str(token)
     raise SettingError(
@@ -73,14 +73,14 @@ def _joined(lines: list[str], tokens: int) -> str:
 
 
 def texts_in_place(items: Iterable[Any]) -> Iterator[str]:
-    """A text for every item, be it a string, a list of tokens or missing."""
+    """Yield one text per item, whether it is a string, a list of tokens or missing."""
     for number, item in enumerate(items):
         if isinstance(item, str):
             yield item
         elif _is_missing(item):
             yield ""
         elif isinstance(item, Iterable) and not isinstance(item, bytes | Mapping):
-            tokens = (_spelt(token, number).strip(_WHITE_SPACE) for token in item)
+            tokens = (_as_str(token, number).strip(_WHITE_SPACE) for token in item)
             yield " ".join(_SPACES.sub("_", token) for token in tokens)
         else:
             raise SettingError(
@@ -89,7 +89,7 @@ def texts_in_place(items: Iterable[Any]) -> Iterator[str]:
 
 
 def checked_sentences(sentences: Iterable[Any]) -> Iterator[str]:
-    """Many sentences at a time, as a short one cannot afford a step of its own."""
+    """Yield many sentences in each string, since a step per sentence would be slow."""
     lines: list[str] = []
     missing = tokens = 0
     for number, sentence in enumerate(sentences):
@@ -106,9 +106,11 @@ def checked_sentences(sentences: Iterable[Any]) -> Iterator[str]:
         try:
             line = BETWEEN_TOKENS.join(sentence)
         except TypeError:
-            whole = set(map(type, sentence)) == {int}
-            spelt = map(str, sentence) if whole else (_spelt(token, number) for token in sentence)
-            line = BETWEEN_TOKENS.join(spelt)
+            all_ints = set(map(type, sentence)) == {int}
+            strings = (
+                map(str, sentence) if all_ints else (_as_str(token, number) for token in sentence)
+            )
+            line = BETWEEN_TOKENS.join(strings)
         lines.append(line)
         tokens += len(sentence) or 1
         if tokens >= _TOKENS_AT_ONCE:
@@ -118,12 +120,12 @@ def checked_sentences(sentences: Iterable[Any]) -> Iterator[str]:
     _warn_of_missing(missing, "sentence")
 
 
-def check_texts(texts: object, taker: str) -> None:
+def check_texts(texts: object, caller: str) -> None:
     if (
         isinstance(texts, str | bytes | Mapping)
         or hasattr(texts, "columns")
         or not isinstance(texts, Iterable)
     ):
         raise SettingError(
-            f"{taker} takes strings, in a list or one column, and not a {type(texts).__name__}."
+            f"{caller} takes strings, in a list or one column, and not a {type(texts).__name__}."
         )

@@ -1,4 +1,4 @@
-"""Making one token of each listed phrase in a spool, from the left and the longest first."""
+"""Joining each listed phrase in a spool into one token, by leftmost longest match."""
 
 import itertools
 from collections.abc import Iterator, Sequence
@@ -16,7 +16,7 @@ _NONE = -1
 
 
 class _Trie(NamedTuple):
-    """Each word is a node, and edge e leads to the node `first_inner + e`."""
+    """A trie of phrases. Each first word is a node, and edge e leads to node `first_inner + e`."""
 
     starts: Longs  # node n's edges are from starts[n] to starts[n + 1]
     words: Ids  # by edge, and sorted within a node
@@ -31,9 +31,9 @@ class _Trie(NamedTuple):
         lengths = np.array([len(phrase) for phrase in phrases])
         firsts = np.cumsum(lengths) - lengths
         nodes, levels, next_node = ids[firsts].astype(np.int64), [], len(counted)
-        for place in range(1, lengths.max()):
-            longer = lengths > place
-            keys = nodes[longer] << 32 | ids[firsts[longer] + place]
+        for k in range(1, lengths.max()):
+            longer = lengths > k
+            keys = nodes[longer] << 32 | ids[firsts[longer] + k]
             level, found = np.unique(keys, return_inverse=True)
             nodes[longer], next_node = next_node + found, next_node + len(level)
             levels.append(level)
@@ -60,20 +60,20 @@ def _edge(trie: _Trie, node: int, word: int) -> int:
 
 @kernel
 def _join(ids: Ids, stop: int, trie: _Trie, counts: Longs) -> tuple[int, int, int]:
-    """Join in place the phrases that start before `stop`, and move their `counts`.
+    """Join in place the phrases that start before `stop`, and update `counts`.
 
-    Returns how many ids were taken, how many they became, and the number of phrases.
+    Return the numbers of ids read, ids written and phrases joined.
     """
     at = filled = phrases = 0
     while at < stop:
         word, length, node = ids[at], 1, int(ids[at])
-        for place in range(at + 1, len(ids) if word != LINE_END else 0):
-            edge = _edge(trie, node, ids[place])
+        for k in range(at + 1, len(ids) if word != LINE_END else 0):
+            edge = _edge(trie, node, ids[k])
             if edge == _NONE:
                 break
             node = trie.first_inner + edge
             if trie.joined[edge] != _NONE:
-                word, length = trie.joined[edge], place + 1 - at
+                word, length = trie.joined[edge], k + 1 - at
         if length > 1:
             for part in ids[at : at + length]:
                 counts[part] -= 1
@@ -85,19 +85,19 @@ def _join(ids: Ids, stop: int, trie: _Trie, counts: Longs) -> tuple[int, int, in
 
 
 def join_listed(phrases: Sequence[Phrase], counted: WordCounts, spool: Spool) -> int:
-    """Returns how many were joined."""
+    """Join `phrases` in `spool`, and return how many were found."""
     if not phrases:
         return 0
     trie, length, total = _Trie.build(phrases, counted), spool.length, 0
 
     def joined_pieces(start: int, end: int) -> Iterator[Ids]:
         nonlocal total
-        waiting, done = np.empty(0, np.int32), start
+        pending, done = np.empty(0, np.int32), start
         for piece in spool.pieces(start, end):
-            ids, done = np.concatenate([waiting, piece]), done + len(piece)
+            ids, done = np.concatenate([pending, piece]), done + len(piece)
             stop = len(ids) - trie.depth * (done < end)  # a phrase may reach the next piece
-            taken, filled, found = _join(ids, stop, trie, counted.counts)
-            waiting, total = ids[taken:], total + found
+            read, filled, found = _join(ids, stop, trie, counted.counts)
+            pending, total = ids[read:], total + found
             yield ids[:filled]
 
     spool.refill(spool, joined_pieces)

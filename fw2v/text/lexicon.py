@@ -1,7 +1,7 @@
-"""A frozen index of the words met so far, in which all threads can look up tokens at once.
+"""A read-only hash index of the words seen so far, which all threads can search at once.
 
-An entry holds a word's own bytes, so a look-up reads one cache line. A word that is too long, or
-finds its line full, is simply not known here, and takes the slower way through a `WordTable`.
+An entry holds the word's bytes, so a look-up reads one cache line. A word that is too long, or
+finds its line full, is left out, and takes the slower path through a `WordTable`.
 """
 
 import numpy as np
@@ -15,13 +15,13 @@ from fw2v.types import Bytes, Ids, Longs
 Lexicon = Longs  # by line and entry: the spelling, in three parts, and then its length and its id
 Spelling = tuple[int, int, int]
 
-_LONGEST = 24  # bytes
-_ENTRIES, _MOST_LINES = 2, 1 << 19  # that is 32 MB
+_MAX_BYTES = 24  # bytes
+_ENTRIES, _MAX_LINES = 2, 1 << 19  # that is 32 MB
 _AHEAD = 32  # tokens
 _ID_BITS = 32
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 # By a word's length: ones in its bytes.
-_MASKS = (255 * np.tri(_LONGEST + 1, _LONGEST, -1, np.uint8)).view("<i8").astype(np.int64)
+_MASKS = (255 * np.tri(_MAX_BYTES + 1, _MAX_BYTES, -1, np.uint8)).view("<i8").astype(np.int64)
 
 NO_LEXICON: Lexicon = np.empty((0, _ENTRIES, 4), np.int64)
 
@@ -36,7 +36,7 @@ def _eight_bytes(text: Bytes, start: int) -> int:
 
 @helper
 def _fits(text: Bytes, start: int, length: int) -> bool:
-    return length <= _LONGEST and start + _LONGEST <= len(text)
+    return length <= _MAX_BYTES and start + _MAX_BYTES <= len(text)
 
 
 @helper
@@ -72,9 +72,9 @@ def _fill(lexicon: Lexicon, table: WordTable, words: Longs) -> None:
 
 
 def lexicon_of(table: WordTable) -> Lexicon:
-    """The words seen more than once. Early ones, which tend to be frequent, get a place first."""
-    words = np.flatnonzero(table.counts[: table.used[0]] > 1)[: _ENTRIES * _MOST_LINES]
-    lines = min(1 << len(words).bit_length(), _MOST_LINES)
+    """Index the words seen more than once. Early ones, which tend to be frequent, go first."""
+    words = np.flatnonzero(table.counts[: table.used[0]] > 1)[: _ENTRIES * _MAX_LINES]
+    lines = min(1 << len(words).bit_length(), _MAX_LINES)
     lexicon = zeros_on_huge_pages(8 * _ENTRIES * lines).view(np.int64).reshape(lines, _ENTRIES, 4)
     _fill(lexicon, table, words)
     return lexicon
@@ -82,25 +82,22 @@ def lexicon_of(table: WordTable) -> Lexicon:
 
 @kernel
 def look_up(lexicon: Lexicon, text: Bytes, starts: Ids, ids: Ids) -> int:
-    """The id, or UNKNOWN, of each piece that `find_pieces` gave. Returns how many were known."""
+    """Set `ids` to each piece's id, or UNKNOWN, and return how many were known."""
     known = 0
-    for turn in range(len(ids) + _AHEAD):
-        if turn < len(ids):
-            piece = np.uint64(turn)
-            start, length = starts[piece], starts[np.uint64(turn + 1)] - starts[piece] - 1
+    for step in range(len(ids) + _AHEAD):
+        if step < len(ids):
+            piece = np.uint64(step)
+            start, length = starts[piece], starts[np.uint64(step + 1)] - starts[piece] - 1
             ids[piece] = UNKNOWN
             if _fits(text, start, length):
                 ids[piece] = _line_of(lexicon, _spelling(text, start, length))
                 prefetch(address(lexicon, ids[piece]), 0, False)
-        piece = np.uint64(turn - _AHEAD)
-        if turn >= _AHEAD and ids[piece] != UNKNOWN:
-            start, length = starts[piece], starts[np.uint64(turn - _AHEAD + 1)] - starts[piece] - 1
-            spelling, line, found = (
-                _spelling(text, start, length),
-                lexicon[np.uint64(ids[piece])],
-                0,
-            )
-            for k in range(_ENTRIES):  # with no branch, as it could not be foreseen
+        piece = np.uint64(step - _AHEAD)
+        if step >= _AHEAD and ids[piece] != UNKNOWN:
+            start, length = starts[piece], starts[np.uint64(step - _AHEAD + 1)] - starts[piece] - 1
+            spelling = _spelling(text, start, length)
+            line, found = lexicon[np.uint64(ids[piece])], 0
+            for k in range(_ENTRIES):  # with no branch, as it would be unpredictable
                 differs = (line[k, 0] ^ spelling[0]) | (line[k, 1] ^ spelling[1])
                 differs |= (line[k, 2] ^ spelling[2]) | ((line[k, 3] >> _ID_BITS) ^ length)
                 found |= line[k, 3] * (differs == 0)

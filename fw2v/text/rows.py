@@ -1,4 +1,4 @@
-"""Turning rows, of a table or of a Python iterable, into the bytes of a text file."""
+"""Converting rows, of a table or a Python iterable, to the bytes of a text file."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -36,7 +36,7 @@ def _ended(texts: Iterable[str], ending: str) -> Iterator[bytes]:
 
 
 def as_lines(texts: Iterable[str]) -> Iterator[bytes]:
-    """Exactly one line for each text, whatever breaks it holds."""
+    """Yield exactly one line for each text, whatever breaks it holds."""
     return _ended((text.replace("\n", " ").replace("\r", " ") for text in texts), "\n")
 
 
@@ -46,7 +46,7 @@ def from_texts(texts: Iterable[str], unit: str, text_rules: int) -> Iterator[byt
 
 
 def from_tokens(lines: Iterable[str]) -> Iterator[bytes]:
-    """`lines` have BETWEEN_TOKENS. White space in a token becomes `_`, and around it is lost."""
+    """Yield text for tokens joined by BETWEEN_TOKENS, each stripped and with `_` for spaces."""
     for batch in _batches(lines):
         text = _encoded(batch, "\0</s>\0")
         if any(space in text for space in _WHITE_SPACE):

@@ -6,12 +6,12 @@ from fw2v.compute.random import random_key, shuffled
 from fw2v.text.spool import Spool
 from fw2v.types import LINE_END, Ids
 
-_STRETCH = 1 << 21  # tokens; the order of blocks then mixes the stretches
+_BUFFER = 1 << 21  # tokens; the order of blocks then mixes the buffers
 _PIECE = 1024  # so that a corpus on one line is shuffled too
 
 
 def _whole_lines(ids: Ids) -> tuple[Ids, int]:
-    """End a line after each piece that ends none. Returns the lines, and the ids that they use."""
+    """Return whole lines, ending one after each piece without any, and how many ids they use."""
     ends = np.flatnonzero(ids == LINE_END)
     cuts = _PIECE * (1 + np.setdiff1d(np.arange(len(ids) // _PIECE), ends // _PIECE))
     used = int(max(ends.max(initial=0) + 1, cuts.max(initial=0)))
@@ -19,10 +19,10 @@ def _whole_lines(ids: Ids) -> tuple[Ids, int]:
 
 
 def with_shuffled_lines(source: Spool, seed: int) -> Spool:
-    """A new spool, for the caller to close."""
+    """Return a shuffled copy of `source`, which the caller must close."""
     spool, at = Spool(), 0
     while at < source.length:
-        ids, used = _whole_lines(source.read(at, min(at + _STRETCH, source.length)))
+        ids, used = _whole_lines(source.read(at, min(at + _BUFFER, source.length)))
         stops = 1 + np.flatnonzero(ids == LINE_END)
         order = shuffled(len(stops), random_key(seed, "lines", at))
         lengths = np.diff(stops, prepend=0)[order]

@@ -27,7 +27,7 @@ class Spool(Scratch):
         return self.length - self.lines
 
     def append(self, ids: Ids, mapping: Ids = _UNCHANGED) -> None:
-        """Add `ids`, which are overwritten, as `mapping` translates them."""
+        """Append `ids`, translated by `mapping`. The array is overwritten."""
         filled, lines, self._open_line, longest = translate(ids, mapping, self._open_line)
         self.write(self.length, ids[:filled])
         self.lines += lines
@@ -38,7 +38,7 @@ class Spool(Scratch):
             yield self.read(at, min(at + _PIECE, stop))
 
     def rewrite(self, mapping: Ids, source: "Spool") -> None:
-        """Become a translation of `source`, which may be this very spool: ids only drop out."""
+        """Refill with `source` under `mapping`. It may be this spool, as ids only drop out."""
         self.refill(source, source.pieces, mapping)
 
     def refill(
@@ -47,7 +47,7 @@ class Spool(Scratch):
         pieces: Callable[[int, int], Iterable[Ids]],
         mapping: Ids = _UNCHANGED,
     ) -> None:
-        """Start again with the `pieces` of each part of `source`, read ahead of the writing."""
+        """Refill with the `pieces` of each part of `source`, which must stay ahead of writing."""
         parts = pairwise([0, *source.breaks, source.length])
         self.length = self.lines = self.longest_line = self._open_line = 0
         ends = []
@@ -59,7 +59,7 @@ class Spool(Scratch):
         self._file.truncate(self.length * self._kind.itemsize)
 
     def counts(self, words: int, start: int = 0, stop: int | None = None) -> Longs:
-        """What the spool holds, whatever a given vocabulary says."""
+        """Count the spool's ids, whatever a given vocabulary says."""
         counts = np.zeros(words + 1, np.int64)
         for ids in self.pieces(start, stop or self.length):
             counts += np.bincount(ids - LINE_END, minlength=len(counts))

@@ -64,7 +64,7 @@ def _big_endian(text: Bytes, start: int, length: int) -> int:
 
 @helper
 def _slot_of(table: WordTable, source: Bytes, start: int, length: int, hashed: np.uint64) -> int:
-    """The one that holds a word, or else the free one where it belongs."""
+    """Return the slot that holds a word, or else the free one where it belongs."""
     slots, hashes, _, starts, text, _ = table
     slot = np.int64(hashed)
     while True:
@@ -88,7 +88,7 @@ def _slot_of(table: WordTable, source: Bytes, start: int, length: int, hashed: n
 def _count_word(
     table: WordTable, source: Bytes, start: int, length: int, hashed: np.uint64, count: int
 ) -> int:
-    """Add `count` to a word, entering it if it is new, and return its id."""
+    """Add `count` to a word, inserting it if it is new, and return its id."""
     slots, hashes, counts, starts, text, used = table
     slot = np.uint64(_slot_of(table, source, start, length, hashed))
     if slots[slot]:
@@ -123,17 +123,17 @@ def find_pieces(text: Bytes, starts: Ids) -> int:
 
 @kernel
 def tokenize(text: Bytes, starts: Ids, table: WordTable, ids: Ids) -> tuple[int, int]:
-    """Give ids to the pieces of `text`, and add line ends. Words that have none enter `table`.
+    """Map the pieces of `text` to ids and line ends, inserting unknown words into `table`.
 
-    The ids of the pieces come at the end of `ids`, and the result at its start. A word of `table`
-    gets _FIRST_NEW, less its id there. Returns the number of ids, and of tokens that were too long.
+    The lexicon's ids are read from the end of `ids`, and the result is written from its start. Word
+    w of `table` becomes _FIRST_NEW - w. Return the numbers of ids and of overlong tokens.
     """
     filled, too_long, pieces = 0, 0, len(starts) - 1
     for piece in range(pieces):
         start, stop = starts[np.uint64(piece)], starts[np.uint64(piece + 1)] - 1
         word, ends_line = ids[np.uint64(len(ids) - pieces + piece)], False
         if word == UNKNOWN:
-            # Shards joined by `cat` bring their byte-order marks into the middle of the text.
+            # Files joined by `cat` bring their byte-order marks into the middle of the text.
             while stop - start >= 3 and _big_endian(text, start, 3) == _BYTE_ORDER_MARK:
                 start += 3
             ends_line = stop - start == 4 and _big_endian(text, start, 4) == _SENTENCE_END
@@ -152,19 +152,19 @@ def tokenize(text: Bytes, starts: Ids, table: WordTable, ids: Ids) -> tuple[int,
 
 
 @kernel
-def settle(ids: Ids, of_new: Ids, counts: Longs) -> None:
-    """Count the words that `tokenize` was given ids for, and give the others theirs."""
+def resolve_ids(ids: Ids, new_ids: Ids, counts: Longs) -> None:
+    """Count the ids that the lexicon knew, and map the others through `new_ids`."""
     for index in range(len(ids)):
         word = ids[index]
         if word >= 0:
             counts[np.uint64(word)] += 1
         elif word != LINE_END:
-            ids[index] = of_new[np.uint64(_FIRST_NEW - word)]
+            ids[index] = new_ids[np.uint64(_FIRST_NEW - word)]
 
 
 @kernel
-def enter_words(listing: Bytes, table: WordTable, ids: Ids) -> None:
-    """Give each line of `listing` its id in `table`, without counting it."""
+def insert_words(listing: Bytes, table: WordTable, ids: Ids) -> None:
+    """Set `ids` to the id in `table` of each line of `listing`, without counting it."""
     filled = start = 0
     for at in range(len(listing)):
         if listing[at] == _NEWLINE:
@@ -174,8 +174,8 @@ def enter_words(listing: Bytes, table: WordTable, ids: Ids) -> None:
 
 
 @kernel
-def place_words(listing: Bytes, table: WordTable, lines: Ids) -> None:
-    """For each word of `table` that is a line of `listing`, note which."""
+def locate_words(listing: Bytes, table: WordTable, lines: Ids) -> None:
+    """Set `lines[w]` to the line of `listing` that holds word w of `table`, if any."""
     line = start = 0
     for at in range(len(listing)):
         if listing[at] == _NEWLINE:
@@ -187,7 +187,7 @@ def place_words(listing: Bytes, table: WordTable, lines: Ids) -> None:
 
 @helper
 def _fetch_ahead(table: WordTable, other: WordTable, word: int) -> None:
-    """A look-up is three misses in a large table: the slot, the entry and the text."""
+    """Prefetch for coming look-ups, which each miss the cache on slot, entry and text."""
     last, mask = other.used[0] - 1, len(table.slots) - 1
     prefetch(address(table.slots, other.hashes[min(word + 3 * _AHEAD, last)] & mask), 0, False)
     entry = table.slots[other.hashes[min(word + 2 * _AHEAD, last)] & mask] - 1
@@ -202,13 +202,13 @@ def _fetch_ahead(table: WordTable, other: WordTable, word: int) -> None:
 
 
 @kernel
-def merge_words(table: WordTable, other: WordTable, least: int, mapping: Ids) -> None:
-    """Count into `table` the words that `other` has seen `least` times, and map their ids."""
+def merge_words(table: WordTable, other: WordTable, min_count: int, mapping: Ids) -> None:
+    """Add to `table` the words that `other` has seen `min_count` times, and map their ids."""
     for word in range(other.used[0]):
         _fetch_ahead(table, other, word)
         start, count = other.starts[word], other.counts[word]
         length, hashed = other.starts[word + 1] - start - 1, np.uint64(other.hashes[word])
-        if count >= least:
+        if count >= min_count:
             mapping[word] = _count_word(table, other.text, start, length, hashed, count)
         else:
             mapping[word] = UNKNOWN
@@ -216,10 +216,10 @@ def merge_words(table: WordTable, other: WordTable, least: int, mapping: Ids) ->
 
 @kernel
 def translate(ids: Ids, mapping: Ids, open_line: int) -> tuple[int, int, int, int]:
-    """Map `ids` in place, unless `mapping` is empty, and leave out unknown words and empty lines.
+    """Map `ids` in place, unless `mapping` is empty, and drop unknown words and empty lines.
 
-    `open_line` counts the words of an unfinished line before these. Returns the number of ids
-    that are left, the line ends among them, the new `open_line` and the longest line.
+    `open_line` counts the words of an unfinished line before these. Return the number of ids left,
+    the line ends among them, the new `open_line` and the longest line.
     """
     filled = lines = longest = 0
     for index in range(len(ids)):

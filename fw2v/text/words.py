@@ -1,7 +1,7 @@
 """The rule of `-tokenize words`.
 
-A kernel finds the words. Their spelling is settled afterwards, once for each distinct word, which
-gives the same result because neither NFC nor lower case moves the edge of a word.
+A kernel finds the words. Each distinct word is normalized afterwards, which gives the same result
+because neither NFC nor lower case moves a word boundary.
 """
 
 import functools
@@ -57,7 +57,7 @@ def _classes(text_rules: int) -> Bytes:
 
 @helper
 def _character(text: Bytes, at: int, classes: Bytes) -> tuple[int, int]:
-    """The class and the length of the character at `at`. An invalid byte passes for a letter."""
+    """Return the class and length of the character at `at`. An invalid byte is a letter."""
     first = np.int64(text[np.uint64(at)])
     if first < 0x80:
         return classes[np.uint64(first)], 1
@@ -65,10 +65,10 @@ def _character(text: Bytes, at: int, classes: Bytes) -> tuple[int, int]:
     if not 0xC2 <= first <= 0xF4 or at + length > len(text):
         return _LETTER, 1
     code = first & (0x7F >> length)
-    for place in range(at + 1, at + length):
-        if text[np.uint64(place)] & 0xC0 != 0x80:
+    for k in range(at + 1, at + length):
+        if text[np.uint64(k)] & 0xC0 != 0x80:
             return _LETTER, 1
-        code = code << 6 | text[np.uint64(place)] & 0x3F
+        code = code << 6 | text[np.uint64(k)] & 0x3F
     if code > _LAST_CODE or (length > 2 and code < 1 << 5 * length - 4):
         return _LETTER, 1
     return classes[np.uint64(code)], int(length)
@@ -76,7 +76,7 @@ def _character(text: Bytes, at: int, classes: Bytes) -> tuple[int, int]:
 
 @kernel
 def _split(text: Bytes, classes: Bytes, words: Bytes) -> int:
-    """A joiner is written at once, and taken back if the word ends with it."""
+    """Write the words to `words`, and return their length. A trailing joiner is taken back."""
     at = filled = word_end = 0
     before = _OTHER
     while at < len(text):
@@ -100,15 +100,15 @@ def _split(text: Bytes, classes: Bytes, words: Bytes) -> int:
         words[np.uint64(filled)] = byte
         if length > 1:
             words[np.uint64(filled + 1)] = text[np.uint64(at + 1)]
-            for place in range(2, length):
-                words[np.uint64(filled + place)] = text[np.uint64(at + place)]
+            for k in range(2, length):
+                words[np.uint64(filled + k)] = text[np.uint64(at + k)]
         at, filled, before = at + length, filled + length, kind
     words[word_end] = _SPACE
     return word_end + 1
 
 
 def split_words(text: bytes, text_rules: int) -> Bytes:
-    """The words of `text` as they are spelt there, each followed by a space or a newline."""
+    """Return the words of `text`, not yet normalized, each followed by a space or a newline."""
     if text_rules > 1 and b"\xd7" in text:
         text = _TYPED_GERSHAYIM.sub("״".encode(), text)
     words = np.empty(len(text) + 1, np.uint8)
@@ -129,7 +129,7 @@ def respelt(text: bytes, settings: TextSettings) -> bytes:
 
 
 def as_in_corpus(lines: list[str], settings: TextSettings) -> list[list[bytes]]:
-    """The tokens that each of a few `lines` would give in a corpus."""
+    """Return the tokens that each of a few `lines` would yield in a corpus."""
     text = "".join(f"{line}\n" for line in lines).encode(errors="surrogatepass")
     if settings.tokenize == "words":
         text = respelt(split_words(text, settings.text_rules).tobytes(), settings)

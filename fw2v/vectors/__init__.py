@@ -1,1 +1,1 @@
-"""The arithmetic of questions to vectors, on plain arrays."""
+"""Trained vectors, and the queries on them."""

@@ -16,7 +16,7 @@ from fw2v.vectors.word_vectors import WordVectors
 
 log = logging.getLogger(__name__)
 
-_ANCHORS_A_DIMENSION = 2  # as few as the size can be made to fit, whatever they are
+_ANCHORS_PER_DIM = 2  # as few anchors as dimensions would fit even by chance
 _FOLDS = 5
 _POOR_FIT = 0.3
 
@@ -24,14 +24,14 @@ _POOR_FIT = 0.3
 @dataclass(frozen=True)
 class Alignment:
     vectors: WordVectors
-    rotation: Floats  # by which a row of the other vectors is multiplied
+    rotation: Floats  # other.matrix @ rotation is aligned
     anchors: list[str]
-    cosine: float  # the mean of the anchors'
-    held_out_cosine: float  # the same, under rotations that were fitted without them
+    cosine: float  # the mean over the anchors
+    held_out_cosine: float  # the same, cross-validated
 
 
 def _ranks(vectors: WordVectors) -> dict[str, int]:
-    """The row of each real word that has a direction. Rows are in order of frequency."""
+    """Return the row, which is the frequency rank, of each real word with a nonzero vector."""
     rows = np.flatnonzero(inverses(lengths(vectors.matrix))).tolist()
     words = vectors.words
     return {words[k]: k for k in reversed(rows) if words[k] not in (SENTENCE_END, UNKNOWN_WORD)}
@@ -54,7 +54,7 @@ def _held_out_cosine(moving: Floats, fixed: Floats) -> float:
 
 
 def _rotated_model(model: Model, rotation: Floats) -> Model:
-    """Every matrix turns alike, so its scores and the words that it composes stay right."""
+    """Rotate every matrix alike, so that scores and composed words stay valid."""
     return dataclasses.replace(
         model,
         matrices={name: matrix @ rotation for name, matrix in model.matrices.items()},
@@ -71,7 +71,7 @@ def align(base: WordVectors, other: WordVectors, settings: AlignSettings) -> Ali
         )
     ours, theirs = _ranks(base), _ranks(other)
     shared = sorted(ours.keys() & theirs.keys(), key=lambda w: (max(ours[w], theirs[w]), ours[w]))
-    anchors, needed = shared[: settings.anchors or None], _ANCHORS_A_DIMENSION * base.size
+    anchors, needed = shared[: settings.anchors or None], _ANCHORS_PER_DIM * base.size
     if len(shared) < needed:
         raise Fw2vError(
             f"The vectors share only {len(shared):,} word(s), and size {base.size} needs "

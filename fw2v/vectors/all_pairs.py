@@ -1,8 +1,8 @@
-"""Every row's nearest rows, exactly, from square blocks of cosines.
+"""Exact nearest neighbours of every row, from square blocks of cosines.
 
-Each row keeps a heap of its best, with the worst on top. A block serves both its rows and its
-columns, which halves the arithmetic. Ties go to the earlier row, so the order of blocks is free.
-Cosines are tested in the registers in which they were summed, as few get past a heap's worst.
+Each row keeps a min-heap of its best. A block serves both its rows and its columns, which halves
+the arithmetic. Ties go to the earlier row, so blocks may run in any order. Cosines are tested while
+still in registers, as few beat a heap's worst.
 """
 
 import threading
@@ -21,13 +21,13 @@ from fw2v.vectors.cosines import inverses, lengths
 # A tile of sums takes three quarters of the registers.
 _DOWN, _ACROSS = 6, LANES * (4 if LANES == 16 or NEON else 2)
 _SIDE = 1536  # a whole number of tiles either way
-_HEAP_ENTRIES = 1 << 24  # of the rows that are served at once; 128 MB
+_HEAP_ENTRIES = 1 << 24  # in one panel; 128 MB
 _NO_ROW = np.iinfo(np.int32).max
 _JUST_BELOW = np.float32(-1e-30)  # so that a tie is above it
 
 
 class Heaps(NamedTuple):
-    """Of the rows from `first` on. A place that is still free has a cosine of minus infinity."""
+    """The heaps of the rows from `first` on. A free entry has a cosine of -inf."""
 
     first: int
     cosines: Floats
@@ -40,11 +40,11 @@ class Heaps(NamedTuple):
         return cls(first, cosines, np.full((count, top), _NO_ROW, np.int32), cosines[:, 0].copy())
 
     def part(self, start: int, stop: int) -> "Heaps":
-        own = slice(start - self.first, stop - self.first)
-        return Heaps(start, self.cosines[own], self.rows[own], self.worst[own])
+        span = slice(start - self.first, stop - self.first)
+        return Heaps(start, self.cosines[span], self.rows[span], self.worst[span])
 
     def ranked_with(self, other: "Heaps") -> "Heaps":
-        """The best of both, no longer as heaps but with the nearest first."""
+        """Return the best entries of both heaps, sorted with the nearest first."""
         cosines, rows = np.hstack([self.cosines, other.cosines]), np.hstack([self.rows, other.rows])
         best = np.lexsort((rows, -cosines))[:, : self.rows.shape[1]]
         return self._replace(
@@ -74,18 +74,18 @@ def _offer(heaps: Heaps, heap: int, cosine: float, row: int) -> None:
 
 @kernel
 def _pack(rows: Floats, scales: Floats, strips: Floats, width: int) -> None:
-    """Unit vectors, `width` to a strip, in which their numbers are side by side."""
+    """Scale `rows` and interleave them, `width` to a strip."""
     for row in range(len(rows)):
-        strip, place, scale = strips[row // width], row % width, scales[row]
+        strip, lane, scale = strips[row // width], row % width, scales[row]
         for column in range(rows.shape[1]):
-            strip[np.uint64(column * width + place)] = rows[row, column] * scale if scale else 0
+            strip[np.uint64(column * width + lane)] = rows[row, column] * scale if scale else 0
 
 
 @kernel
 def _compare(
     rows: Floats, columns: Floats, size: int, down: Heaps, across: Heaps, spare: Floats
 ) -> None:
-    """`down` are the heaps of the rows, and `across` of the columns. Both come in strips."""
+    """Offer a block's cosines to its rows' heaps, `down`, and its columns', `across`."""
     sums = (
         address(spare, 0),
         address(spare, 1),
@@ -97,9 +97,11 @@ def _compare(
     for left in range(0, len(across.worst), _ACROSS):
         width, strip = min(_ACROSS, len(across.worst) - left), address(columns, left // _ACROSS)
         for top in range(0, len(down.worst), _DOWN):
-            tile, own = zeros(_DOWN, _ACROSS), address(rows, top // _DOWN)
+            tile, row_strip = zeros(_DOWN, _ACROSS), address(rows, top // _DOWN)
             for k in range(size):
-                tile += load_upright(own, k * _DOWN, _DOWN) * load(strip, k * _ACROSS, _ACROSS)
+                tile += load_upright(row_strip, k * _DOWN, _DOWN) * load(
+                    strip, k * _ACROSS, _ACROSS
+                )
             store(sums, 0, tile)
             for i in range(top, min(top + _DOWN, len(down.worst))):
                 cosines = load(address(spare, i - top), 0, _ACROSS)
@@ -120,7 +122,7 @@ def _compare(
 
 
 class _Panel:
-    """Rows that are served together. Those outside it are only candidates."""
+    """The rows whose heaps are in memory together. Other rows are only candidates."""
 
     def __init__(self, matrix: Floats, scales: Floats, rows: range, top: int) -> None:
         self._matrix, self._scales, self.starts, self.abandoned = matrix, scales, rows, False
@@ -131,21 +133,19 @@ class _Panel:
         return self._heaps.part(start, start + self.starts.step)
 
     def _fill(self, strips: Floats, start: int, width: int) -> None:
-        own = slice(start, start + self.starts.step)
-        _pack(self._matrix[own], self._scales[own], strips, width)
+        span = slice(start, start + self.starts.step)
+        _pack(self._matrix[span], self._scales[span], strips, width)
 
-    def serve(self, start: int) -> Heaps:
-        """Compare a band of rows with all that no earlier band compares it with.
+    def search(self, start: int) -> Heaps:
+        """Compare a batch of rows with all but the panel's earlier batches.
 
-        Returns its own heaps, which are not yet merged with what the earlier bands found.
+        Return its heaps, which are not yet merged with what those batches found.
         """
         (count, size), side = self._matrix.shape, self.starts.step
         rows, columns = (aligned_zeros(-(-side // n), n * size) for n in (_DOWN, _ACROSS))
         self._fill(rows, start, _DOWN)
-        down, spare = (
-            Heaps.allocate(start, *self.heaps(start).rows.shape),
-            aligned_zeros(_DOWN, _ACROSS),
-        )
+        down = Heaps.allocate(start, *self.heaps(start).rows.shape)
+        spare = aligned_zeros(_DOWN, _ACROSS)
         for other in range(0, count, side):
             if self.starts.start <= other < start or self.abandoned:
                 continue
@@ -162,21 +162,21 @@ class _Panel:
 def nearest_to_each(
     matrix: Floats, top: int, threads: int, trust: Floats | None = None
 ) -> Iterator[Heaps]:
-    """Sorted heaps, a band at a time and in order. A neighbour's cosine is times its `trust`."""
+    """Yield sorted heaps in row order. Each neighbour's cosine is multiplied by its `trust`."""
     trust = np.ones(len(matrix), np.float32) if trust is None else trust
     top, scales = max(1, min(top, len(matrix) - 1)), inverses(lengths(matrix)) * trust
     side = max(1, min(_SIDE, _HEAP_ENTRIES // (16 * top)))
     at_once = _HEAP_ENTRIES // top // side * side or side
-    _Panel(matrix[:2], scales, range(1), 1).serve(0)  # compile where a signal can interrupt it
+    _Panel(matrix[:2], scales, range(1), 1).search(0)  # compile where a signal can interrupt it
     with ThreadPoolExecutor(threads) as pool:
         for first in range(0, len(matrix), at_once):
             rows = range(first, min(first + at_once, len(matrix)), side)
             panel = _Panel(matrix, scales, rows, top)
             try:
-                for own in pool.map(panel.serve, rows):
-                    best = own.ranked_with(panel.heaps(own.first))
+                for found in pool.map(panel.search, rows):
+                    best = found.ranked_with(panel.heaps(found.first))
                     # A block serves both ways, so each row's own trust is in its cosines too.
-                    best.cosines[:] /= trust[own.first : own.first + side, np.newaxis]
+                    best.cosines[:] /= trust[found.first : found.first + side, np.newaxis]
                     yield best
             finally:
                 panel.abandoned = True

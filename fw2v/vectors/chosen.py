@@ -19,5 +19,5 @@ def _each_word(vectors: WordVectors, given: Sequence[str]) -> Iterator[str]:
 
 
 def chosen_words(vectors: WordVectors, given: Sequence[str]) -> list[str]:
-    """Each once, as the vocabulary spells it. Commas and spaces separate words."""
+    """Return the distinct vocabulary words in `given`, split at commas and spaces."""
     return list(dict.fromkeys(_each_word(vectors, given)))

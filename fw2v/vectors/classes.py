@@ -9,7 +9,7 @@ _SCORES_AT_ONCE = 1 << 22
 
 
 def word_classes(matrix: Floats, classes: int) -> Longs:
-    """Row r starts in class r mod `classes`, then joins the centre that it points at most."""
+    """Return each row's class. Row r starts in class r mod `classes`."""
     classes = min(classes, len(matrix))
     labels = np.arange(len(matrix)) % classes
     step = max(1, _SCORES_AT_ONCE // max(classes, matrix.shape[1]))

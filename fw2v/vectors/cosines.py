@@ -1,4 +1,4 @@
-"""Cosines with the rows of a matrix, with no second copy of it, and the best of many scores."""
+"""Cosines with a matrix's rows, without copying it, and top-k selection."""
 
 from collections.abc import Collection
 
@@ -13,17 +13,17 @@ def lengths(matrix: Floats) -> Floats:
 
 
 def inverses(lengths: Floats) -> Floats:
-    """0 for a vector that has no direction: all zeros, or not finite."""
+    """Return 1 / length, or 0 for a length that is zero or not finite."""
     return np.divide(1, lengths, out=np.zeros_like(lengths), where=lengths > 0)
 
 
 def units(vectors: Floats) -> Floats:
-    """One vector, or each of several, at length 1."""
+    """Normalize one or more vectors to length 1."""
     return np.nan_to_num(vectors) * inverses(lengths(vectors))[..., np.newaxis]
 
 
 def cosines(units: Floats, matrix: Floats, inverse_lengths: Floats) -> Floats:
-    """One of `units`, or each of several, against every row; 0 for a row of no direction."""
+    """Return the cosines of unit vectors with every row; 0 for a zero or non-finite row."""
     with np.errstate(invalid="ignore", over="ignore"):
         found: Floats = units @ matrix.T
         found *= inverse_lengths
@@ -32,11 +32,11 @@ def cosines(units: Floats, matrix: Floats, inverse_lengths: Floats) -> Floats:
 
 
 def best_rows(scores: Floats, top: int, without: Collection[int] = ()) -> Longs:
-    """The highest first, and the earlier of equal ones. A score of minus infinity never counts."""
-    reach = min(top + len(without), len(scores))
-    if top < 1 or reach < 1:
+    """Return the `top` rows by score, skipping -inf. Ties go to the earlier row."""
+    k = min(top + len(without), len(scores))
+    if top < 1 or k < 1:
         return np.empty(0, np.int64)
-    least = np.partition(scores, -reach)[-reach]
-    rows = np.flatnonzero((scores >= least) & (scores > -np.inf))
+    cutoff = np.partition(scores, -k)[-k]
+    rows = np.flatnonzero((scores >= cutoff) & (scores > -np.inf))
     rows = rows[~np.isin(rows, list(without))]
     return rows[np.argsort(-scores[rows], kind="stable")[:top]]

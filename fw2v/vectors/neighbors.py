@@ -1,4 +1,4 @@
-"""Every word with its nearest words."""
+"""The nearest words of every word."""
 
 from collections.abc import Iterator
 
@@ -13,9 +13,9 @@ Listing = tuple[str, Ranking]
 
 
 def restricted(vectors: WordVectors, rows: list[int]) -> WordVectors:
-    """Return the words of `rows`, which rise, with their counts. One run of rows is not copied."""
-    is_one_run = rows and rows[-1] - rows[0] + 1 == len(rows)
-    chosen = slice(rows[0], rows[-1] + 1) if is_one_run else rows
+    """Return the words of ascending `rows`, with their counts. A contiguous range is a view."""
+    contiguous = rows and rows[-1] - rows[0] + 1 == len(rows)
+    chosen = slice(rows[0], rows[-1] + 1) if contiguous else rows
     counts = None if vectors.counts is None else vectors.counts[chosen]
     words = [vectors.words[row] for row in rows]
     return WordVectors(words, vectors.matrix[chosen], Model(counts=counts))
@@ -24,7 +24,7 @@ def restricted(vectors: WordVectors, rows: list[int]) -> WordVectors:
 def nearest_rows(
     vectors: WordVectors, settings: NeighborSettings, listener: Listener
 ) -> Iterator[tuple[int, list[int], list[float]]]:
-    """Give each row with its nearest rows and their cosines, the nearest first."""
+    """Yield each row with its nearest rows and their cosines, the nearest first."""
     if len(vectors) < 2:
         return
     threads = settings.threads or machine.usable_cores()
@@ -40,8 +40,8 @@ def neighbors_of_all(
 ) -> Iterator[Listing]:
     if untrained := vectors.untrained_rows:
         vectors = restricted(vectors, [row for row in range(len(vectors)) if row not in untrained])
-    words, least = vectors.words, settings.min_similarity
-    least = -2 if least is None or least == -1 else least  # rounding may pass -1
+    words, floor = vectors.words, settings.min_similarity
+    floor = -2 if floor is None or floor == -1 else floor  # rounding may pass -1
     for row, others, cosines in nearest_rows(vectors, settings, listener):
         near = zip(others, cosines, strict=True)
-        yield words[row], [(words[other], cosine) for other, cosine in near if cosine >= least]
+        yield words[row], [(words[other], cosine) for other, cosine in near if cosine >= floor]

@@ -20,7 +20,7 @@ _NUMBERS_AT_ONCE = 1 << 20
 
 class Weighting(NamedTuple):
     weights: Floats  # by row
-    common: Floats  # a direction that every text loses, or zeros
+    common: Floats  # a direction to project out, or zeros
 
     @classmethod
     def even(cls, words: int, size: int) -> "Weighting":
@@ -28,22 +28,20 @@ class Weighting(NamedTuple):
 
     @classmethod
     def smooth_inverse_frequency(cls, matrix: Floats, counts: Longs | Doubles) -> "Weighting":
-        """The paper takes the common direction from the texts at hand, which ties each to the rest.
+        """Return SIF weights, and the direction of the expected text under `counts`.
 
-        Here it is that of the text to be expected from the counts.
+        SIF's authors take it from the texts at hand, which makes each depend on the rest.
         """
-        chances = counts / max(counts.sum(dtype=float), 1)
-        weights = _SIF_SMOOTHING / (_SIF_SMOOTHING + chances)
-        shares, expected, start = chances * weights, np.zeros(matrix.shape[1]), 0
+        probs = counts / max(counts.sum(dtype=float), 1)
+        weights = _SIF_SMOOTHING / (_SIF_SMOOTHING + probs)
+        mass, expected, start = probs * weights, np.zeros(matrix.shape[1]), 0
         for rows in row_slices(matrix):
-            expected += shares[start : start + len(rows)] @ np.nan_to_num(rows, posinf=0, neginf=0)
+            expected += mass[start : start + len(rows)] @ np.nan_to_num(rows, posinf=0, neginf=0)
             start += len(rows)
         return cls(weights.astype(np.float32), units(expected.astype(np.float32)))
 
 
-class _Open(NamedTuple):
-    """The text that is being summed."""
-
+class _Sum(NamedTuple):
     total: Doubles
     words: Longs  # holds their number
 
@@ -55,27 +53,27 @@ def _pool(
     numbers: Floats,
     stride: int,
     weighting: Weighting,
-    text: _Open,
+    text: _Sum,
     pooled: Floats,
 ) -> tuple[int, int]:
-    """Fill `pooled` until it is full or `ids` end. Returns the ids taken and the texts ended."""
+    """Fill `pooled` until it is full or `ids` end. Return how many ids and texts it used."""
     total, size, filled = text.total, len(text.total), 0
     for at in range(len(ids)):
         row = SKIPPED if ids[at] == LINE_END else rows[ids[at]]
-        coming = max(rows[max(ids[min(at + _AHEAD, len(ids) - 1)], 0)], 0)
+        ahead = max(rows[max(ids[min(at + _AHEAD, len(ids) - 1)], 0)], 0)
         for column in range(0, size, CACHE_LINE):
-            prefetch(address(numbers, coming * stride), column, False)
+            prefetch(address(numbers, ahead * stride), column, False)
         if row >= 0:
             vector, weight = numbers[row * stride : row * stride + size], weighting.weights[row]
             for column in range(size):
                 total[column] += weight * vector[column]
             text.words[0] += 1
         elif row == TEXT_END:
-            along, share = 0.0, 1 / max(text.words[0], 1)
+            along, scale = 0.0, 1 / max(text.words[0], 1)
             for column in range(size):
                 along += total[column] * weighting.common[column]
             for column in range(size):
-                pooled[filled, column] = (total[column] - along * weighting.common[column]) * share
+                pooled[filled, column] = (total[column] - along * weighting.common[column]) * scale
                 total[column] = 0
             text.words[0], filled = 0, filled + 1
             if filled == len(pooled):
@@ -84,7 +82,7 @@ def _pool(
 
 
 class Piece(NamedTuple):
-    """Some of the text. `rows` gives each of its ids a row of `matrix`, which has a weight."""
+    """A chunk of text. `rows` maps each id to a row of `matrix` and of `weighting`."""
 
     ids: Ids
     rows: Longs
@@ -93,11 +91,11 @@ class Piece(NamedTuple):
 
 
 def pool(pieces: Iterable[Piece], size: int) -> Iterator[Floats]:
-    """The vectors of the texts in `pieces`, a few at a time."""
-    text = _Open(np.zeros(size), np.zeros(1, np.int64))
+    """Yield the vectors of the texts in `pieces`, a batch at a time."""
+    text = _Sum(np.zeros(size), np.zeros(1, np.int64))
     for ids, rows, matrix, weighting in pieces:
         while len(ids):
             pooled = np.empty((min(len(ids), 1 + _NUMBERS_AT_ONCE // size), size), np.float32)
-            taken, filled = _pool(ids, rows, *flat_view(matrix), weighting, text, pooled)
-            ids = ids[taken:]
+            read, filled = _pool(ids, rows, *flat_view(matrix), weighting, text, pooled)
+            ids = ids[read:]
             yield pooled[:filled]

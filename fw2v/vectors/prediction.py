@@ -1,4 +1,4 @@
-"""Which words go with some others: the mean of their input vectors times every output vector."""
+"""Predicting words: a context's mean input vector times every output vector."""
 
 from collections.abc import Iterable
 
@@ -14,7 +14,7 @@ class Predictor:
         self._untrained = np.flatnonzero(~outputs.any(axis=1))
 
     def scores(self, contexts: Iterable[Floats]) -> Floats:
-        """A row for each context, which is one or more input vectors."""
+        """Return a row of scores for each context of one or more input vectors."""
         means = np.array([inputs.mean(axis=0) for inputs in contexts])
         scores: Floats = means @ self._outputs.T
         scores[:, self._untrained] = -np.inf
@@ -22,5 +22,5 @@ class Predictor:
 
 
 def softmax(scores: Floats) -> Floats:
-    odds: Floats = np.exp(scores - scores.max(axis=-1, keepdims=True))
-    return odds / odds.sum(axis=-1, keepdims=True)
+    exps: Floats = np.exp(scores - scores.max(axis=-1, keepdims=True))
+    return exps / exps.sum(axis=-1, keepdims=True)

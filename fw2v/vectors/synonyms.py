@@ -1,6 +1,6 @@
 """Choosing, among the neighbours of words, those that a search engine may use as synonyms.
 
-A high cosine is not enough. Rare words, names and years lie in crowds whose members are all close
+A high cosine is not enough. Rare words, names and years lie in clusters whose members are all close
 to each other, so a pair must also stand out from the surroundings of both its words.
 """
 
@@ -16,17 +16,17 @@ from fw2v.types import SENTENCE_END, UNKNOWN_WORD
 from fw2v.vectors.neighbors import Listing, nearest_rows, restricted
 from fw2v.vectors.word_vectors import WordVectors
 
-_LEAST_COSINE = 0.7
-_LEAST_COUNT = 50
+_MIN_COSINE = 0.7
+_MIN_COUNT = 50
 _ALWAYS_FREQUENT = 1000  # words, so that a small corpus has some
-_FUNCTION_WORDS, _MOST_SHARE = 100, 1e-3  # at most so many, each above this share of the tokens
+_FUNCTION_WORDS, _MAX_FREQUENCY = 100, 1e-3  # at most 100 words, each above this frequency
 _NUMBER = re.compile(r"\W*\d")  # as 1982 and 7th are, whose neighbours are other numbers
 _BACKGROUND_RANK = 50
-_MOST_DISTANCE = 0.6  # as a share of that of either word's neighbour of _BACKGROUND_RANK
+_MAX_DISTANCE = 0.6  # relative to either word's distance at _BACKGROUND_RANK
 
 
 def as_search_terms(vectors: WordVectors) -> WordVectors:
-    """Return the words as an analyzer meets them, with spaces in the model's phrases.
+    """Return the words as an analyzer sees them, with spaces in the model's phrases.
 
     Lucene refuses a whole file for one term with no letter or digit, so those are left out.
     """
@@ -43,12 +43,14 @@ def as_search_terms(vectors: WordVectors) -> WordVectors:
 
 
 def _candidates(terms: WordVectors) -> WordVectors:
-    """Return the terms that are no numbers or function words, and are frequent enough to trust."""
+    """Return the terms frequent enough to trust, without numbers and function words."""
     kept = np.array([not _NUMBER.match(word) for word in terms.words], np.bool_)
     if terms.counts is not None and len(terms) > _ALWAYS_FREQUENT:
         ranked = np.sort(terms.counts)
-        kept &= terms.counts >= min(_LEAST_COUNT, ranked[-_ALWAYS_FREQUENT])
-        kept &= terms.counts <= max(_MOST_SHARE * terms.counts.sum(), ranked[-_FUNCTION_WORDS - 1])
+        kept &= terms.counts >= min(_MIN_COUNT, ranked[-_ALWAYS_FREQUENT])
+        kept &= terms.counts <= max(
+            _MAX_FREQUENCY * terms.counts.sum(), ranked[-_FUNCTION_WORDS - 1]
+        )
     return restricted(terms, np.flatnonzero(kept).tolist())
 
 
@@ -62,8 +64,8 @@ def sure_synonyms(
         if len(cosines) >= _BACKGROUND_RANK:
             backgrounds[row] = cosines[_BACKGROUND_RANK - 1]
         nearest = zip(others[: settings.top], cosines, strict=False)
-        close.append([(other, cosine) for other, cosine in nearest if cosine >= _LEAST_COSINE])
-    limits = (_MOST_DISTANCE * (1 - backgrounds)).tolist()
+        close.append([(other, cosine) for other, cosine in nearest if cosine >= _MIN_COSINE])
+    limits = (_MAX_DISTANCE * (1 - backgrounds)).tolist()
     for row, near in enumerate(close):
         sure = [(k, cosine) for k, cosine in near if 1 - cosine < min(limits[row], limits[k])]
         yield terms.words[row], [(terms.words[k], cosine) for k, cosine in sure]

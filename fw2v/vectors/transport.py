@@ -6,14 +6,14 @@ from fw2v.types import Floats
 
 
 def movers_distance(first: Floats, second: Floats) -> float:
-    """The least cost of moving equal shares of the rows of `first` onto those of `second`."""
+    """Return the least cost of moving the equally weighted rows of `first` onto `second`."""
     from scipy import optimize, sparse, spatial
 
-    (sources, given), (sinks, taken) = (
+    (sources, supply), (sinks, demand) = (
         np.unique(rows, axis=0, return_counts=True) for rows in (first, second)
     )
     sent = sparse.kron(sparse.eye(len(sources)), np.ones((1, len(sinks))))
     received = sparse.kron(np.ones((1, len(sources))), sparse.eye(len(sinks)))
-    shares = np.append(given / len(first), taken / len(second))
+    mass = np.append(supply / len(first), demand / len(second))
     costs = spatial.distance.cdist(sources, sinks).ravel()
-    return float(optimize.linprog(costs, A_eq=sparse.vstack([sent, received]), b_eq=shares).fun)
+    return float(optimize.linprog(costs, A_eq=sparse.vstack([sent, received]), b_eq=mass).fun)

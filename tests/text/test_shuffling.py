@@ -11,9 +11,9 @@ from fw2v.types import LINE_END
 from fw2v.vectors.word_vectors import load_vectors
 
 
-def shuffled_lines(lines, stretch=shuffling._STRETCH, piece=shuffling._PIECE):
+def shuffled_lines(lines, buffer=shuffling._BUFFER, piece=shuffling._PIECE):
     with pytest.MonkeyPatch.context() as patch, spooled(lines) as source:
-        patch.setattr(shuffling, "_STRETCH", stretch)
+        patch.setattr(shuffling, "_BUFFER", buffer)
         patch.setattr(shuffling, "_PIECE", piece)
         with shuffling.with_shuffled_lines(source, 1) as spool:
             ids = spool.read(0, spool.length)
@@ -22,9 +22,9 @@ def shuffled_lines(lines, stretch=shuffling._STRETCH, piece=shuffling._PIECE):
 
 
 @given(st.lists(st.integers(1, 40), min_size=1, max_size=20), st.integers(8, 100))
-def test_shuffling_loses_no_token_and_cuts_only_long_lines(lengths, stretch):
+def test_shuffling_loses_no_token_and_cuts_only_long_lines(lengths, buffer):
     lines = [list(range(100 * k, 100 * k + length)) for k, length in enumerate(lengths)]
-    pieces = shuffled_lines(lines, stretch, piece=8)
+    pieces = shuffled_lines(lines, buffer, piece=8)
     assert Counter(np.concatenate(pieces)) == Counter(np.concatenate(lines))
     assert all(len(piece) < 16 and (np.diff(piece) == 1).all() for piece in pieces)
     assert all(line in pieces for line in lines if len(line) < 8)

@@ -41,7 +41,7 @@ def read(shards, chunk_bytes, **settings):
         Path(name).write_bytes(shard)
     with pytest.MonkeyPatch.context() as patch, Spool() as spool:
         patch.setattr(sources, "CHUNK_BYTES", chunk_bytes)
-        patch.setattr(counting, "_FEWEST_MISSES", 0)
+        patch.setattr(counting, "_MIN_MISSES", 0)
         settings = CorpusSettings(**settings)
         counted = count_corpus(sources.Source(names).chunks(settings), spool, settings, ignore)
         ids = spool.read(0, spool.length)

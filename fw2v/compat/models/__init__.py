@@ -1,4 +1,4 @@
-"""Laid out as `gensim.models` is."""
+"""The counterpart of `gensim.models`."""
 
 from fw2v.compat.models import callbacks, fasttext, keyedvectors, word2vec
 from fw2v.compat.models.fasttext import FastText

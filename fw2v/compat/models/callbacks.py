@@ -2,7 +2,7 @@ from typing import Any
 
 
 class CallbackAny2Vec:
-    """Override any of these. Each is given the model that is being trained."""
+    """A base for callbacks, which each receive the model."""
 
     def on_train_begin(self, model: Any) -> None:
         pass

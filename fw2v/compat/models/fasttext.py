@@ -55,8 +55,8 @@ class FastText(Word2Vec):
         max_final_vocab: int | None = None,
         shrink_windows: bool = True,
     ) -> None:
-        own = ("self", "__class__", "word_ngrams", "min_n", "max_n", "bucket")
-        shared = {name: value for name, value in locals().items() if name not in (*own, "own")}
+        skip = ("skip", "self", "__class__", "word_ngrams", "min_n", "max_n", "bucket")
+        shared = {name: value for name, value in locals().items() if name not in skip}
         only(word_ngrams=(word_ngrams, 1))
         self.wv, self.word_ngrams = FastTextKeyedVectors(int(vector_size), min_n, max_n, bucket), 1
         super().__init__(**shared)
@@ -71,7 +71,7 @@ class FastText(Word2Vec):
         return super()._flags() | {"maxn": 0} | ngrams | held
 
     def _grow(self, keys: list[Key], update: bool) -> None:
-        """A new word starts from what its n-grams say of it."""
+        """Add the new words, each initialized from its n-grams."""
         known, self.wv.subwords = len(self.wv), self.wv.subwords if update else None
         super()._grow(keys, update)
         if self.wv.subwords:

@@ -24,21 +24,21 @@ from fw2v.vectors import cosines
 from fw2v.vectors.word_vectors import WordVectors
 
 log = logging.getLogger(__name__)
-Itself = TypeVar("Itself", bound="KeyedVectors")
+Self = TypeVar("Self", bound="KeyedVectors")
 FilePath = str | os.PathLike[str]
 
 UTF8 = "utf8", "utf-8", "UTF-8"
 
 
 class KeyedVectors(Similarities):
-    vectors_lockf: Any = np.ones(1, np.float32)  # the share of its steps that each row takes
+    vectors_lockf: Any = np.ones(1, np.float32)  # each row's learning-rate multiplier
     subwords: Subwords | None = None
 
     def _as_vectors(self) -> WordVectors:
         return WordVectors(list(map(str, self.index_to_key)), self.vectors, Model())
 
     def stored(self, model: Model) -> Stored:
-        """Our files hold strings, so `notes` say which of them were numbers."""
+        """Return the form to save. Files hold strings, so `notes` lists the integer keys."""
         keys, extras = self.index_to_key, dict(self.expandos)
         if odd := [key for key in keys if not isinstance(key, str | int | np.integer)]:
             raise SettingError(f"Only strings and whole numbers can be saved, not {brief(odd[0])}.")
@@ -53,25 +53,25 @@ class KeyedVectors(Similarities):
         )
 
     @classmethod
-    def of(cls: type[Itself], stored: Stored, mapped: bool) -> Itself:
+    def of(cls: type[Self], stored: Stored, mapped: bool) -> Self:
         keys: list[Key] = list(stored.words)
-        matrix, model, made = stored.matrix, stored.model, cls(stored.vectors.shape[1])
+        matrix, model, wv = stored.matrix, stored.model, cls(stored.vectors.shape[1])
         for row in model.notes.get("numbers", ()):
             keys[row] = int(keys[row])
-        made._hold(keys, matrix if mapped else np.require(matrix, requirements="W"))
+        wv._hold(keys, matrix if mapped else np.require(matrix, requirements="W"))
         extras = model.notes.get("extras", {}).items()
-        made.expandos = {name: np.array(values, object) for name, values in extras}
-        made.expandos |= {} if model.counts is None else {"count": model.counts.copy()}
-        made.unlisted = [keys[row] for row in stored.untrained_rows()]
-        made.vectors_lockf = np.array(model.notes.get("lockf", [1]), np.float32)
-        return made
+        wv.expandos = {name: np.array(values, object) for name, values in extras}
+        wv.expandos |= {} if model.counts is None else {"count": model.counts.copy()}
+        wv.unlisted = [keys[row] for row in stored.untrained_rows()]
+        wv.vectors_lockf = np.array(model.notes.get("lockf", [1]), np.float32)
+        return wv
 
     def save(self, fname_or_handle: FilePath, *_: Any, **pickling: Any) -> None:
-        """As one model file of fw2v's, whatever the arguments for pickling say."""
+        """Write one fw2v model file, ignoring the arguments for pickling."""
         io.export(os.fspath(fname_or_handle), self.stored(Model()), "model")
 
     @classmethod
-    def load(cls: type[Itself], fname: FilePath, mmap: str | None = None) -> Itself:
+    def load(cls: type[Self], fname: FilePath, mmap: str | None = None) -> Self:
         only(mmap=(mmap, "r", None))
         stored = io.read_vectors(os.fspath(fname))
         kind: Any = FastTextKeyedVectors if stored.model.subwords else cls
@@ -79,7 +79,7 @@ class KeyedVectors(Similarities):
 
     @classmethod
     def load_word2vec_format(
-        cls: type[Itself],
+        cls: type[Self],
         fname: FilePath,
         fvocab: FilePath | None = None,
         binary: bool = False,
@@ -88,16 +88,16 @@ class KeyedVectors(Similarities):
         limit: int | None = None,
         datatype: DTypeLike = np.float32,
         no_header: bool = False,
-    ) -> Itself:
-        """The layout is recognised, whatever `binary` and `no_header` say."""
+    ) -> Self:
+        """Read vectors, detecting the format whatever `binary` and `no_header` say."""
         only(encoding=(encoding, *UTF8))
-        made = cls.of(io.read_vectors(os.fspath(fname), None, limit or None), False)
-        made.vectors = made.vectors.astype(datatype, copy=False)
-        made.expandos.setdefault("count", np.arange(len(made), 0, -1))  # which keeps their order
+        wv = cls.of(io.read_vectors(os.fspath(fname), None, limit or None), False)
+        wv.vectors = wv.vectors.astype(datatype, copy=False)
+        wv.expandos.setdefault("count", np.arange(len(wv), 0, -1))  # which keeps their order
         if fvocab is not None:
             counts = io.read_vocabulary(os.fspath(fvocab))
-            made.expandos["count"] = np.array([counts.get(key, 0) for key in made.index_to_key])
-        return made
+            wv.expandos["count"] = np.array([counts.get(key, 0) for key in wv.index_to_key])
+        return wv
 
     def save_word2vec_format(
         self,
@@ -163,14 +163,14 @@ class KeyedVectors(Similarities):
         )
         result = api.evaluate_analogies(self._as_vectors(), analogies, restrict=restrict_vocab or 0)
         names = [*(section.name for section in result.sections), "Total accuracy"]
-        everything = [outcome for own in result.outcomes for outcome in own]
+        everything = [outcome for part in result.outcomes for outcome in part]
         return result.accuracy, [
             {
                 "section": name,
-                "correct": [words for words, right in own if right],
-                "incorrect": [words for words, right in own if not right],
+                "correct": [words for words, right in part if right],
+                "incorrect": [words for words, right in part if not right],
             }
-            for name, own in zip(names, [*result.outcomes, everything], strict=True)
+            for name, part in zip(names, [*result.outcomes, everything], strict=True)
         ]
 
     def evaluate_word_pairs(
@@ -182,22 +182,20 @@ class KeyedVectors(Similarities):
         case_insensitive: bool = True,
         dummy4unknown: bool = False,
     ) -> tuple[Any, Any, float]:
-        """The delimiter is recognised."""
+        """Score rated pairs, detecting the delimiter."""
         only(
             encoding=(encoding, *UTF8),
             case_insensitive=(case_insensitive, True),
             dummy4unknown=(dummy4unknown, False),
         )
-        rated, settings = (
-            read_pairs(os.fspath(pairs)),
-            SimilaritySettings(restrict=restrict_vocab or 0),
-        )
+        rated = read_pairs(os.fspath(pairs))
+        settings = SimilaritySettings(restrict=restrict_vocab or 0)
         spearman, pearson, answered = correlations(self._as_vectors(), rated, settings)
         return pearson, spearman, 100 * (1 - answered / len(rated))
 
 
 class FastTextKeyedVectors(KeyedVectors):
-    """As in gensim, every string has a vector. It is zero if none of its n-grams is known."""
+    """Vectors for any string, as in gensim. One with no known n-gram gets zeros."""
 
     def __init__(
         self,
@@ -213,10 +211,10 @@ class FastTextKeyedVectors(KeyedVectors):
 
     @classmethod
     def of(cls, stored: Stored, mapped: bool) -> "FastTextKeyedVectors":
-        made = super().of(stored, mapped)
+        wv = super().of(stored, mapped)
         if subwords := stored.model.subwords:
-            made.subwords, (made.min_n, made.max_n, made.bucket, _) = subwords, subwords.scheme
-        return made
+            wv.subwords, (wv.min_n, wv.max_n, wv.bucket, _) = subwords, subwords.scheme
+        return wv
 
     def __contains__(self, key: Key) -> bool:
         return self.bucket > 0 or key in self.key_to_index
@@ -235,7 +233,7 @@ class FastTextKeyedVectors(KeyedVectors):
 
     @property
     def vectors_ngrams(self) -> Any:
-        """A copy with a row for every bucket."""
+        """A copy of the n-gram vectors, by bucket."""
         if self.subwords is None:
             return np.zeros((self.bucket, self.vector_size), np.float32)
         return np.concatenate(list(self.subwords.every_bucket()))
