@@ -14,7 +14,7 @@ CORPORA := text8 1bw wiki17m wiki17m-articles
 # Only what is ours to make is a prerequisite, so that other paths may hold spaces.
 INPUTS := $(READY) $(filter $(CORPORA:%=out/%) out/demo.txt out/questions-words.txt,$(CORPUS) $(QUESTIONS))
 COUNTS := $(THREADS:%=--threads %) $(SEEDS:%=--seeds %)
-TABLE = @$(BIN)/python scripts/paper.py $@ --corpus "$(CORPUS)" --questions "$(QUESTIONS)" \
+TABLE = @$(BIN)/python scripts/bench/paper.py $@ --corpus "$(CORPUS)" --questions "$(QUESTIONS)" \
 	--dir "$(RUNS)" $(COUNTS) $(FORMAT:%=--format %)
 
 .DELETE_ON_ERROR:
@@ -35,12 +35,12 @@ $(USABLE): pyproject.toml | $(BIN)/python
 
 $(READY): pyproject.toml | $(BIN)/python
 	$(INSTALL) ".[dev]"
-	$(BIN)/python scripts/sample_data.py
+	$(BIN)/python scripts/data/sample_data.py
 	touch $(USABLE) $@
 
 out/demo.txt out/articles out/questions-words.txt: | $(USABLE)
 	@mkdir -p out
-	$(BIN)/python scripts/sample_data.py $@
+	$(BIN)/python scripts/data/sample_data.py $@
 
 demo: $(USABLE) ## From a little Wikipedia to neighbours, a misspelt word and a map
 	@$(BIN)/python scripts/demo.py
@@ -49,10 +49,10 @@ test: $(READY) ## Run the tests
 	$(BIN)/python -m pytest $(PYTEST)
 
 wine: $(READY) ## Run them with Windows' Python
-	scripts/emulate.sh wine $(PYTEST)
+	scripts/checks/emulate.sh wine $(PYTEST)
 
 qemu: $(READY) ## Hold every model to its reference on ARM
-	scripts/emulate.sh qemu -m lanes
+	scripts/checks/emulate.sh qemu -m lanes
 
 dist: $(READY) ## Build the sdist and the wheel
 	$(BIN)/python -m build
@@ -64,17 +64,17 @@ lint: $(READY) ## Run ruff, mypy and import-linter
 	$(BIN)/lint-imports
 
 bench: $(INPUTS) ## Time fw2v beside gensim
-	$(BIN)/python scripts/bench.py "$(CORPUS)" "$(QUESTIONS)" $(COUNTS) $(MODELS:%=--models %)
-	$(if $(MODELS),,$(BIN)/python scripts/bench_tools.py "$(CORPUS)" "$(QUESTIONS)")
+	$(BIN)/python scripts/bench/models.py "$(CORPUS)" "$(QUESTIONS)" $(COUNTS) $(MODELS:%=--models %)
+	$(if $(MODELS),,$(BIN)/python scripts/bench/tools.py "$(CORPUS)" "$(QUESTIONS)")
 
 compare: $(INPUTS) ## Score and time every method
-	@$(BIN)/python scripts/compare.py "$(CORPUS)" "$(QUESTIONS)" $(COUNTS) $(FORMAT:%=--format %)
+	@$(BIN)/python scripts/bench/compare.py "$(CORPUS)" "$(QUESTIONS)" $(COUNTS) $(FORMAT:%=--format %)
 
 pages: $(READY) ## Fill the manual's tables from docs/results
-	$(BIN)/python scripts/pages.py
+	$(BIN)/python scripts/manual/pages.py
 
 $(CORPORA:%=out/%): | $(READY)
-	$(BIN)/python scripts/fetch_corpus.py $@ $(MIRROR:%=--address %)
+	$(BIN)/python scripts/data/fetch_corpus.py $@ $(MIRROR:%=--address %)
 
 text8: out/text8 ## Download text8, the default corpus
 1bw: out/1bw ## Download the One Billion Word benchmark, the paper's corpus

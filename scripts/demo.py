@@ -5,7 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-import sample_data
+from data import sample_data
 
 STEPS = {
     "Train on half a million words of Wikipedia and news": "train -train out/articles "

@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 import pytest
+from bench.measuring import last_wins
 from corpora import topic_text
 from hypothesis import settings
-from measuring import last_wins
 
 from fw2v import cli
 from fw2v.engine import resuming

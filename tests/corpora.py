@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 import numpy as np
-from measuring import last_wins
+from bench.measuring import last_wins
 
 from fw2v.sgd.huffman import huffman_paths
 from fw2v.text.spool import Spool

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from sample_data import datapath
+from data.sample_data import datapath
 
 import fw2v as api
 

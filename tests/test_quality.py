@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import sample_data
+from data import sample_data
 
 import fw2v as api
 from fw2v.sgd.noise import noise_table

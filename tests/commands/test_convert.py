@@ -3,8 +3,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 from corpora import run_process
+from data.sample_data import datapath
 from peer import KeyedVectors
-from sample_data import datapath
 
 from fw2v import WordVectors
 

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 from corpora import run_process
-from sample_data import datapath
+from data.sample_data import datapath
 
 RELEASED = Path(__file__).with_name("released")
 

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 from corpora import COMMAND, run_process
+from data.sample_data import datapath
 from peer import KeyedVectors
-from sample_data import datapath
 from systems import open_terminal
 
 from fw2v.formats import word2vec

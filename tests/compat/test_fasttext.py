@@ -3,8 +3,8 @@ import inspect
 import numpy as np
 import pytest
 from corpora import topic_text
+from data.sample_data import datapath
 from peer import gensim, needs_gensim
-from sample_data import datapath
 
 from fw2v import Fw2vError
 from fw2v.compat import FastText, KeyedVectors, Word2Vec

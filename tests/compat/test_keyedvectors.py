@@ -5,8 +5,8 @@ import sys
 
 import numpy as np
 import pytest
+from data.sample_data import datapath
 from peer import KeyedVectors as Theirs
-from sample_data import datapath
 
 from fw2v import SettingError
 from fw2v.compat import KeyedVectors

@@ -5,9 +5,9 @@ import re
 from pathlib import Path
 
 import pytest
-import sample_data
 from corpora import topic_text
-from planted_drift import Case
+from data import sample_data
+from data.planted_drift import Case
 
 import fw2v as api
 

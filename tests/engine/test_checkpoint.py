@@ -5,10 +5,10 @@ import zipfile
 from pathlib import Path
 
 import pytest
+from checks.kill_test import survive_kills
 from corpora import run_process, start_process, topic_purity, topic_text
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from kill_test import survive_kills
 from systems import WINDOWS, limiting
 
 from fw2v.engine.checkpoint import Checkpoint

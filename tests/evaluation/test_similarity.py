@@ -2,8 +2,8 @@ import json
 from pathlib import Path
 
 import pytest
+from data.sample_data import datapath
 from peer import KeyedVectors
-from sample_data import datapath
 
 
 @pytest.mark.parametrize("pairs", ["wordsim353.tsv", "simlex999.txt"])

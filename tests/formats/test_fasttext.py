@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from data.sample_data import datapath
 from peer import gensim
-from sample_data import datapath
 from systems import limiting
 
 import fw2v as api

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from data.sample_data import datapath
 from hypothesis import given
 from hypothesis import strategies as st
 from peer import KeyedVectors
-from sample_data import datapath
 
 from fw2v.errors import Fw2vError
 from fw2v.formats import word2vec

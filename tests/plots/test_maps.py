@@ -5,7 +5,7 @@ from pathlib import Path
 
 import matplotlib
 import pytest
-from sample_data import datapath
+from data.sample_data import datapath
 from sklearn.manifold import TSNE
 from threadpoolctl import threadpool_info, threadpool_limits
 

@@ -3,8 +3,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import sample_data
-from planted import Shape
+from data import sample_data
+from data.planted import Shape
 
 import fw2v as api
 

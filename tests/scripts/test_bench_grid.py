@@ -3,9 +3,9 @@
 from statistics import mean
 
 import pytest
-from bench_grid import Cell, falls_behind, score_of_gensim, score_of_ours
+from bench.grid import Cell, falls_behind, score_of_gensim, score_of_ours
+from data.planted import Shape
 from peer import needs_gensim
-from planted import Shape
 
 FEW_WORDS = Cell(Shape(words=64, tokens=300_000, own=0.3))
 RUNS = Cell(Shape(words=200, tokens=100_000, own=0.5, repeats=0.3), window=20, rate=2)

@@ -1,7 +1,7 @@
 import csv
 from pathlib import Path
 
-import compare
+from bench import compare
 from corpora import topic_questions, topic_text
 
 

@@ -10,8 +10,8 @@ import zipfile
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
-import fetch_corpus
 import pytest
+from data import fetch_corpus
 
 
 @pytest.fixture

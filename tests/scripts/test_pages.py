@@ -3,9 +3,9 @@
 import re
 from pathlib import Path
 
-import pages
 import pytest
-import results
+from bench import results
+from manual import pages
 
 each_page = pytest.mark.parametrize("page", pages.PAGES, ids=lambda page: page.name)
 

@@ -4,8 +4,8 @@ import os
 import subprocess
 from pathlib import Path
 
-import paper
 import pytest
+from bench import paper
 from corpora import topic_questions, topic_text
 from systems import not_on_windows
 

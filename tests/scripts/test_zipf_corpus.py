@@ -2,7 +2,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import zipf_corpus
+from data import zipf_corpus
 
 import fw2v as api
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from sample_data import datapath
+from data.sample_data import datapath
 
 PROSE = Path(datapath("lee_background.cor")).read_text("latin-1")
 BASKETS = np.random.default_rng(0).integers(60, size=(500, 8)).tolist()

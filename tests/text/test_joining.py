@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from data.sample_data import datapath
 from hypothesis import given
 from hypothesis import strategies as st
-from sample_data import datapath
 
 from fw2v.progress import ignore
 from fw2v.settings.text import TextSettings

@@ -8,8 +8,8 @@ import textwrap
 from pathlib import Path
 
 import pytest
+from bench.measuring import MPIEXEC
 from corpora import COMMAND, topic_questions, topic_text
-from measuring import MPIEXEC
 from systems import needs_mpi
 
 import fw2v as api

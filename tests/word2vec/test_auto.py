@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import sample_data
 from corpora import topic_questions
-from planted import Shape
-from sample_data import datapath
+from data import sample_data
+from data.planted import Shape
+from data.sample_data import datapath
 
 import fw2v as api
 from fw2v.settings.models import TrainSettings

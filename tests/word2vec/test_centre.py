@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import sample_data
+from data import sample_data
 from peer import gensim
 
 import fw2v as api

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import reference
 from corpora import topic_purity, topic_text
-from planted import Shape
+from data.planted import Shape
 
 import fw2v as api
 from fw2v.settings.text import TEXT_RULES

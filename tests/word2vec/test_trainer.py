@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from corpora import topic_purity, topic_text
-from planted import Shape
+from data.planted import Shape
 
 import fw2v as api
 from fw2v.progress import ignore

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from bench.measuring import MPIEXEC, last_wins
 from corpora import COMMAND, run_process, topic_purity, topic_text
-from measuring import MPIEXEC, last_wins
 from systems import linux_only, needs_mpi
 
 import fw2v as api

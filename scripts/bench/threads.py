@@ -7,11 +7,13 @@ import sys
 import tempfile
 from pathlib import Path
 
+sys.path.insert(0, str(Path(__file__).parents[1]))
+
 import numpy as np
-from measuring import FW2V, GENSIM, MAIN_JOB, compile_kernels, measure
-from results import keep
 
 import fw2v
+from bench.measuring import FW2V, GENSIM, MAIN_JOB, compile_kernels, measure
+from bench.results import keep
 from fw2v.compute.memory import row_stride
 from fw2v.compute.simd import CACHE_LINE
 from fw2v.settings.models import TrainSettings

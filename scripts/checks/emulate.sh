@@ -2,7 +2,7 @@
 # Run tests with Windows' Python under Wine, or with ARM's under QEMU, on x86-64 Debian.
 # Usage: emulate.sh wine|qemu [pytest's arguments]. CONTRIBUTING.md lists what must be installed.
 set -euo pipefail
-cd "$(dirname "$0")/.."
+cd "$(dirname "$0")/../.."
 kind=$1
 shift
 home=${EMULATED:-${XDG_CACHE_HOME:-$HOME/.cache}/fw2v}/$kind

@@ -6,15 +6,18 @@ It prints a line of JSON for each. Use an idle machine.
 import argparse
 import json
 import shlex
+import sys
 import tempfile
 from pathlib import Path
 from statistics import mean
 
-from measuring import FW2V, GENSIM, MAIN_JOB, compile_kernels, measure
-from results import keep
-from sample_data import datapath
+sys.path.insert(0, str(Path(__file__).parents[1]))
+
+from data.sample_data import datapath
 
 import fw2v
+from bench.measuring import FW2V, GENSIM, MAIN_JOB, compile_kernels, measure
+from bench.results import keep
 from fw2v.settings.models import PRESETS
 from fw2v.settings.rules import flag, typed
 from fw2v.system import machine

@@ -9,12 +9,15 @@ import filecmp
 import os
 import random
 import subprocess
+import sys
 import tempfile
 import time
 from collections import Counter
 from pathlib import Path
 
-from measuring import FW2V
+sys.path.insert(0, str(Path(__file__).parents[1]))
+
+from bench.measuring import FW2V
 
 from fw2v.engine.checkpoint import Checkpoint
 

@@ -4,14 +4,17 @@ import argparse
 import json
 import os
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
+sys.path.insert(0, str(Path(__file__).parents[1]))
+
 import duckdb
-from measuring import FW2V, Cost, measure
-from results import keep
 
 import fw2v
+from bench.measuring import FW2V, Cost, measure
+from bench.results import keep
 
 RAW = ["-tokenize", "words", "-lowercase", "1"]
 ROUNDS = 5

@@ -22,7 +22,7 @@ WIKIPEDIA = "enwiki-latest-pages-articles1.xml-p000000010p000030302-shortened.bz
 QUESTIONS = "questions-words.txt"
 
 _INSIDE = "gensim/test/test_data"
-_UNPACKED = Path(__file__).parents[1] / "out" / "sample-data"
+_UNPACKED = Path(__file__).parents[2] / "out" / "sample-data"
 _WHEEL = "gensim==4.4.0 --python-version 3.12 --platform win_amd64"  # any has the same data
 # Each is applied until it finds nothing, as templates and links nest.
 _MARKUP = [

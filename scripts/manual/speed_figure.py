@@ -1,7 +1,7 @@
-"""Accuracy against time, from the results of bench_presets.py."""
+"""Accuracy against time, from the results of bench/presets.py."""
 
+from bench.results import Row
 from matplotlib.ticker import LogLocator
-from results import Row
 
 from fw2v.plots.figures import drawing
 

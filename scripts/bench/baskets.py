@@ -4,16 +4,19 @@ Both files have a basket on each line. Every method meets the same hidden items.
 """
 
 import argparse
+import sys
 import tempfile
 from pathlib import Path
 from statistics import mean
 
+sys.path.insert(0, str(Path(__file__).parents[1]))
+
 import numpy as np
-from measuring import train
-from results import keep
 from scipy import sparse
 
 import fw2v
+from bench.measuring import train
+from bench.results import keep
 from fw2v.evaluation.hits import GUESSES, Trial, draw_trials, hit_rates
 from fw2v.formats.model import Model
 from fw2v.progress import ignore

@@ -6,11 +6,13 @@ import tempfile
 from pathlib import Path
 from statistics import mean
 
-from measuring import Cost, compile_kernels, train
-from results import keep
-from sample_data import datapath
+sys.path.insert(0, str(Path(__file__).parents[1]))
+
+from data.sample_data import datapath
 
 import fw2v
+from bench.measuring import Cost, compile_kernels, train
+from bench.results import keep
 from fw2v.formats.tables import TABLE_FORMATS, Table
 from fw2v.settings.models import NnlmSettings
 from fw2v.system import machine

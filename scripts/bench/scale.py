@@ -9,11 +9,13 @@ import tempfile
 import threading
 from pathlib import Path
 
-import zipf_corpus
-from measuring import FW2V, GENSIM, MAIN_JOB, Cost, compile_kernels, measure, train
-from results import keep
+sys.path.insert(0, str(Path(__file__).parents[1]))
+
+from data import zipf_corpus
 
 import fw2v
+from bench.measuring import FW2V, GENSIM, MAIN_JOB, Cost, compile_kernels, measure, train
+from bench.results import keep
 from fw2v.system import machine
 
 JOB = [*MAIN_JOB, "-iter", 1, "-binary", 1]

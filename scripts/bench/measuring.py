@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 FW2V = [sys.executable, "-m", "fw2v"]
-GENSIM = [sys.executable, Path(__file__).with_name("gensim_train.py")]
+GENSIM = [sys.executable, Path(__file__).parents[1] / "peers" / "gensim_train.py"]
 MPIEXEC = shutil.which("mpiexec", path=sysconfig.get_path("scripts")) or "mpiexec"
 MAIN_JOB = ["-size", "200", "-window", "5", "-negative", "5", "-iter", "5"]
 _REPEATABLE = {"-", "--", "-train", "-before", "-after", "-input", "-words"}

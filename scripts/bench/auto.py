@@ -6,18 +6,21 @@ Times are for the whole process, so use an idle machine.
 import argparse
 import json
 import logging
+import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from statistics import mean
 
+sys.path.insert(0, str(Path(__file__).parents[1]))
+
 import numpy as np
-import zipf_corpus
-from measuring import FW2V, GENSIM, compile_kernels, measure
-from results import keep
-from sample_data import datapath
+from data import zipf_corpus
+from data.sample_data import datapath
 
 import fw2v
+from bench.measuring import FW2V, GENSIM, compile_kernels, measure
+from bench.results import keep
 from fw2v.io import read_vocabulary
 from fw2v.system import machine
 

@@ -5,14 +5,16 @@ The rows take turns, so that a machine whose speed drifts treats all alike.
 
 import argparse
 import json
+import sys
 import tempfile
 from collections import defaultdict
 from pathlib import Path
 from statistics import mean
 
-from measuring import FW2V, MAIN_JOB, MPIEXEC, accuracy, compile_kernels, measure
-from results import keep
+sys.path.insert(0, str(Path(__file__).parents[1]))
 
+from bench.measuring import FW2V, MAIN_JOB, MPIEXEC, accuracy, compile_kernels, measure
+from bench.results import keep
 from fw2v.system import machine
 
 

@@ -6,12 +6,15 @@ import json
 import math
 import random
 import shutil
+import sys
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from measuring import MAIN_JOB, accuracy, compile_kernels, train
-from results import keep
+sys.path.insert(0, str(Path(__file__).parents[1]))
+
+from bench.measuring import MAIN_JOB, accuracy, compile_kernels, train
+from bench.results import keep
 
 ONE_EPOCH = [*MAIN_JOB, "-sigma2", "100", "-iter", "1"]
 ROUNDS = 4

@@ -11,10 +11,12 @@ from pathlib import Path
 from statistics import mean, stdev
 from typing import Any, NamedTuple
 
-from planted import Shape
-from results import keep
+sys.path.insert(0, str(Path(__file__).parents[1]))
+
+from data.planted import Shape
 
 import fw2v
+from bench.results import keep
 from fw2v.errors import DivergedError
 
 MODELS: dict[str, dict[str, Any]] = {
@@ -64,7 +66,7 @@ CELLS = {
 
 
 def score_of_gensim(cell: Cell, model: str, seed: int, threads: int) -> float:
-    from gensim_train import train_gensim  # so that the rest needs no gensim
+    from peers.gensim_train import train_gensim  # so that the rest needs no gensim
 
     """From lists, because with `corpus_file` gensim does far worse on many threads."""
     sentences = [line.split() for line in cell.shape.text(seed).splitlines()]

@@ -3,16 +3,19 @@
 import argparse
 import json
 import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
 from statistics import mean
 
-import results
-from drift_rivals import RIVALS, judged
-from measuring import FW2V, GENSIM, measure
-from planted_drift import Case
+sys.path.insert(0, str(Path(__file__).parents[1]))
 
+from data.planted_drift import Case
+from peers.drift_baselines import RIVALS, judged
+
+from bench import results
+from bench.measuring import FW2V, GENSIM, measure
 from fw2v.system.machine import usable_cores
 
 _PLANTED = 50

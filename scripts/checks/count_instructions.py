@@ -7,7 +7,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-from measuring import FW2V, MAIN_JOB, compile_kernels
+sys.path.insert(0, str(Path(__file__).parents[1]))
+
+from bench.measuring import FW2V, MAIN_JOB, compile_kernels
 
 SAMPLE_BYTES = 30_000  # Valgrind emulates a fused multiply-add very slowly
 

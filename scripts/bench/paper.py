@@ -8,12 +8,15 @@ import platform
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from statistics import mean
 from typing import Any
 
-import numpy as np
-import published
+sys.path.insert(0, str(Path(__file__).parents[1]))
 
+import numpy as np
+
+from bench import published
 from fw2v import __version__
 from fw2v.commands.console import show_progress, showing
 from fw2v.errors import Fw2vError

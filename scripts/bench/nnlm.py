@@ -7,16 +7,18 @@ text and that of the skip-gram vectors are the start of the corpus.
 import argparse
 import json
 import math
+import sys
 import tempfile
 from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
 
-from measuring import FW2V, compile_kernels, measure, train
-from results import keep
+sys.path.insert(0, str(Path(__file__).parents[1]))
 
 import fw2v
+from bench.measuring import FW2V, compile_kernels, measure, train
+from bench.results import keep
 
 HELD_OUT, SMALL, LARGE = 200_000, 200_000, 4_000_000
 _DISCOUNT = 0.75

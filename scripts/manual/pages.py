@@ -1,19 +1,22 @@
 """Fill the manual's tables, and draw its figures, from the results that are kept beside it."""
 
 import re
+import sys
 from pathlib import Path
 from statistics import mean, variance
 
-import results
-from paper import TABLES, Laboratory
-from speed_figure import draw_speeds
+sys.path.insert(0, str(Path(__file__).parents[1]))
+
+from bench import results
+from bench.paper import TABLES, Laboratory
 
 from fw2v.formats.tables import TABLE_FORMATS, Table
 from fw2v.sweep.figure import draw_scores
 from fw2v.sweep.folder import SweepFolder
 from fw2v.sweep.table import Column, columns_of
+from manual.speed_figure import draw_speeds
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 RESULTS, FIGURES = ROOT / "docs" / "results", ROOT / "docs" / "figures"
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").rglob("*.md"))]
 _GENERATED = re.compile(r"<!-- make ([\w-]+) -->\n.*?<!-- end -->", re.DOTALL)

@@ -9,15 +9,17 @@ from collections import Counter
 from pathlib import Path
 from statistics import mean
 
+sys.path.insert(0, str(Path(__file__).parents[1]))
+
 import numpy as np
-from measuring import Cost, compile_kernels, measure, train
-from results import keep
 
 import fw2v
+from bench.measuring import Cost, compile_kernels, measure, train
+from bench.results import keep
 from fw2v.types import Floats
 from fw2v.vectors.cosines import units
 
-PEER = Path(__file__).with_name("fasttext_train.py")
+PEER = Path(__file__).parents[1] / "peers" / "fasttext_train.py"
 RATES = "-alpha 0.05 -sample 1e-4"
 _MISSPELT, _SHORTEST = 1000, 6
 

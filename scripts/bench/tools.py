@@ -10,9 +10,10 @@ import time
 from pathlib import Path
 from statistics import median
 
-from measuring import FW2V, MAIN_JOB, compile_kernels, measure, train
-from results import keep
+sys.path.insert(0, str(Path(__file__).parents[1]))
 
+from bench.measuring import FW2V, MAIN_JOB, compile_kernels, measure, train
+from bench.results import keep
 from fw2v.system import machine
 
 PARTS = ("vectors", "serving", "subwords", "phrases", "softmax")

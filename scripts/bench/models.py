@@ -1,14 +1,16 @@
 """Time fw2v beside gensim, whole process, with peak memory and accuracy. Use an idle machine."""
 
 import argparse
+import sys
 import tempfile
 from importlib.metadata import version
 from pathlib import Path
 from statistics import mean
 
-from measuring import GENSIM, MAIN_JOB, Cost, accuracy, compile_kernels, measure, train
-from results import keep
+sys.path.insert(0, str(Path(__file__).parents[1]))
 
+from bench.measuring import GENSIM, MAIN_JOB, Cost, accuracy, compile_kernels, measure, train
+from bench.results import keep
 from fw2v.system import machine
 
 # For each model: the flags that both trainers get, and the further flags of each row of ours.

@@ -1,0 +1,1 @@
+"""Benchmarks, the reproduction of the paper's tables, and the helpers that they share."""

@@ -1,0 +1,1 @@
+"""Other trainers and methods, which the benchmarks compare with fw2v."""
