@@ -1,4 +1,4 @@
-"""From raw articles to neighbours, a misspelt word and a map. It needs only the plot extra."""
+"""Train on raw articles, then show neighbours and draw a map. It needs only the plot extra."""
 
 import os
 import subprocess

@@ -1,4 +1,4 @@
-"""`-preset auto` beside the defaults of fw2v and of gensim, on each kind and size of data.
+"""Compare `-preset auto` with the defaults of fw2v and of gensim on one corpus.
 
 Times are for the whole process, so use an idle machine.
 """
@@ -20,24 +20,24 @@ from data.sample_data import datapath
 
 import fw2v
 from bench.measuring import FW2V, GENSIM, compile_kernels, measure
-from bench.results import keep
+from bench.results import save_row
 from fw2v.io import read_vocabulary
 from fw2v.system import machine
 
 Scores = dict[str, float]
 
 _GENSIM_DEFAULTS = ["-window", 5, "-negative", 5, "-iter", 5]
-_COMMON, _HANDFUL, _NEIGHBOURS = 1000, 10, 10
+_COMMON, _RARE_COUNT, _NEIGHBOURS = 1000, 10, 10
 
 
-def crowding(vectors: fw2v.WordVectors, counts: dict[str, int]) -> float:
-    """Per cent of the commonest words' neighbours that occur under a handful of times."""
+def rare_neighbours(vectors: fw2v.WordVectors, counts: dict[str, int]) -> float:
+    """Return the percentage of the commonest words' nearest neighbours that are rare."""
     uses = np.array([counts[word] for word in vectors.words])
     common = np.argsort(-uses, kind="stable")[:_COMMON]
     cosines = vectors.cosines(vectors.unit_vectors(common.tolist()), 0, len(vectors))
     cosines[np.arange(len(common)), common] = -np.inf
     nearest = np.argpartition(-cosines, _NEIGHBOURS)[:, :_NEIGHBOURS]
-    return 100 * float(np.mean(uses[nearest] < _HANDFUL))
+    return 100 * float(np.mean(uses[nearest] < _RARE_COUNT))
 
 
 def text_scores(output: Path, options: argparse.Namespace, counts: dict[str, int]) -> Scores:
@@ -48,7 +48,7 @@ def text_scores(output: Path, options: argparse.Namespace, counts: dict[str, int
         "analogy": 100 * analogies.accuracy,
         "semantic": 100 * semantic.correct / semantic.answered,
         **{Path(p).stem: fw2v.evaluate_similarity(vectors, p).spearman for p in options.pairs},
-        "crowding": crowding(vectors, counts),
+        "crowding": rare_neighbours(vectors, counts),
     }
 
 
@@ -72,7 +72,7 @@ def measure_all(options: argparse.Namespace, folder: Path) -> None:
     def row(name: str, commands: list[list[object]]) -> None:
         runs = [{"seconds": measure([*line, *shared]).seconds} | score() for line in commands]
         means = {key: mean(run[key] for run in runs) for key in runs[0]}
-        keep(options.table, f"{options.name}: {name}", **means)
+        save_row(options.table, f"{options.name}: {name}", **means)
         print(options.name, name, *(f"{key} {x:.3f}" for key, x in means.items()), flush=True)
 
     ours = [*FW2V, "train", "-debug", 0, "-report", folder / "report"]

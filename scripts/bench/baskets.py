@@ -1,6 +1,6 @@
-"""Hit rates on held-out baskets: fw2v beside popularity and counts of co-occurrence.
+"""Compare hit rates on held-out baskets: fw2v, popularity and co-occurrence counts.
 
-Both files have a basket on each line. Every method meets the same hidden items.
+Both files have a basket on each line. Every method is tested on the same hidden items.
 """
 
 import argparse
@@ -16,7 +16,7 @@ from scipy import sparse
 
 import fw2v
 from bench.measuring import train
-from bench.results import keep
+from bench.results import save_row
 from fw2v.evaluation.hits import GUESSES, Trial, draw_trials, hit_rates
 from fw2v.formats.model import Model
 from fw2v.progress import ignore
@@ -38,7 +38,10 @@ def trials_of(held_out: Path, words: list[str]) -> list[Trial]:
 
 
 def counting_hit_rate(baskets: Path, words: list[str], trials: list[Trial], power: float) -> float:
-    """An item scores its counts with each item of the basket, over that one's count to `power`."""
+    """Return the hit rate of ranking items by their co-occurrence with the basket's items.
+
+    Each count is divided by the basket item's own count, raised to `power`.
+    """
     rows = {word: row for row, word in enumerate(words)}
     lines = baskets.read_text("utf-8").splitlines()
     cells = [(at, rows[w]) for at, line in enumerate(lines) for w in {*line.split()} if w in rows]
@@ -54,7 +57,7 @@ def counting_hit_rate(baskets: Path, words: list[str], trials: list[Trial], powe
 
 
 def record(name: str, rate: float, seconds: float | None = None) -> None:
-    keep("baskets", name, seconds=seconds, hits=100 * rate)
+    save_row("baskets", name, seconds=seconds, hits=100 * rate)
     print(f"{name:80}{100 * rate:6.2f}%", flush=True)
 
 

@@ -12,7 +12,7 @@ from data.sample_data import datapath
 
 import fw2v
 from bench.measuring import Cost, compile_kernels, train
-from bench.results import keep
+from bench.results import save_row
 from fw2v.formats.tables import TABLE_FORMATS, Table
 from fw2v.settings.models import NnlmSettings
 from fw2v.system import machine
@@ -31,7 +31,7 @@ PAIRS = {"WordSim-353": "wordsim353.tsv", "SimLex-999": "simlex999.txt"}
 
 
 def score(path: Path, options: argparse.Namespace) -> tuple[list[float], list[int]]:
-    """The figures, and how many questions each rests on.
+    """Return the analogy and similarity scores, and how many questions each rests on.
 
     Only the words that the language model keeps count, as they lead every method's file.
     """
@@ -61,7 +61,7 @@ def compare(options: argparse.Namespace, folder: Path) -> Table:
         analogy, *rated = map(mean, zip(*scores, strict=True))
         seconds, megabytes = mean(c.seconds for c in costs), max(c.megabytes for c in costs)
         scored = {"analogy": analogy, "wordsim353": rated[0], "SimLex-999": rated[1]}
-        keep("methods", name, command=line, **scored, seconds=seconds, megabytes=megabytes)
+        save_row("methods", name, command=line, **scored, seconds=seconds, megabytes=megabytes)
         cells = [f"{analogy:.1f}", *(f"{r:.3f}" for r in rated), f"{seconds:.1f}"]
         rows.append([name, line, *cells, f"{megabytes:.0f}"])
     ((questions, *pairs),) = answered

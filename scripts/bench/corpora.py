@@ -1,4 +1,4 @@
-"""How the shape and size of a corpus change the cost of training, and what fine-tuning keeps."""
+"""Measure how a corpus's shape and size change the cost of training, and score fine-tuning."""
 
 import argparse
 import gzip
@@ -14,19 +14,19 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from bench.measuring import MAIN_JOB, accuracy, compile_kernels, train
-from bench.results import keep
+from bench.results import save_row
 
 ONE_EPOCH = [*MAIN_JOB, "-sigma2", "100", "-iter", "1"]
 ROUNDS = 4
-FINE_TUNING_SHARE = 1 / 17
+FINE_TUNING_FRACTION = 1 / 17
 
 
 def short_lines(lines: Iterable[bytes]) -> Iterator[bytes]:
-    chance = random.Random(1)
+    rng = random.Random(1)
     for line in lines:
         words = line.split()
         while words:
-            length = chance.randint(3, 8)
+            length = rng.randint(3, 8)
             yield b" ".join(words[:length]) + b"\n"
             words = words[length:]
 
@@ -39,7 +39,7 @@ def write_shapes(corpus: Path, folder: Path) -> None:
 
 
 def compare(corpus: Path, folder: Path, cases: dict[str, tuple[str, str]]) -> None:
-    """Cases, each a shape and flags, take turns. The best time counts, as noise only adds."""
+    """Time the cases, each a shape and flags, in turn. The best time counts, as noise only adds."""
     write_shapes(corpus, folder)
     best = dict.fromkeys(["plain", *cases], math.inf)
     for _round in range(ROUNDS):
@@ -50,7 +50,7 @@ def compare(corpus: Path, folder: Path, cases: dict[str, tuple[str, str]]) -> No
             )
             best[name] = min(best[name], cost.seconds)
     for name, seconds in best.items():
-        keep("shapes", name, seconds=seconds, ratio=seconds / best["plain"])
+        save_row("shapes", name, seconds=seconds, ratio=seconds / best["plain"])
         print(f"{name:34}{seconds:6.1f} s{seconds / best['plain']:6.2f}x", flush=True)
 
 
@@ -74,14 +74,14 @@ def copies(corpus: Path, _: Path, folder: Path) -> None:
     one = train(corpus, folder / "out", *ONE_EPOCH, "-min-count", 5)
     ten_times = train(folder / "ten", folder / "out", *ONE_EPOCH, "-min-count", 50)
     for name, cost in (("one copy, -min-count 5", one), ("ten copies, -min-count 50", ten_times)):
-        keep("copies", name, ratio=cost.seconds / one.seconds, megabytes=cost.megabytes)
+        save_row("copies", name, ratio=cost.seconds / one.seconds, megabytes=cost.megabytes)
         print(f"{name:34}{cost.seconds:6.1f} s{cost.megabytes:6.0f} MB")
 
 
 def fine_tuning(corpus: Path, questions: Path, folder: Path) -> None:
     first, last, report = folder / "first", folder / "last", folder / "report"
     with open(corpus, "rb") as text, open(first, "wb") as head, open(last, "wb") as tail:
-        cut = corpus.stat().st_size * (1 - FINE_TUNING_SHARE)
+        cut = corpus.stat().st_size * (1 - FINE_TUNING_FRACTION)
         for line in text:
             (head if head.tell() < cut else tail).write(line)
     vectors, checkpoint = folder / "pre-trained", folder / "checkpoint"
@@ -96,7 +96,7 @@ def fine_tuning(corpus: Path, questions: Path, folder: Path) -> None:
         train(last, folder / "out", *MAIN_JOB, *flags)
         scores[name] = accuracy(folder / "out", questions)
     for name, score in scores.items():
-        keep("fine-tuning", name, analogy=score)
+        save_row("fine-tuning", name, analogy=score)
         print(f"{name:34}{score:6.1f}%")
 
 

@@ -12,7 +12,7 @@ from statistics import mean
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from data.planted_drift import Case
-from peers.drift_baselines import RIVALS, judged
+from peers.drift_baselines import BASELINES, q_values
 
 from bench import results
 from bench.measuring import FW2V, GENSIM, measure
@@ -26,24 +26,24 @@ TARGETS = {
     "Taken over, 200 to 500 uses": Case(changed=_PLANTED),
 }
 CURVES = {
-    "Half taken over": Case(changed=_PLANTED, taken=0.5),
-    "A quarter taken over": Case(changed=_PLANTED, taken=0.25),
+    "Half taken over": Case(changed=_PLANTED, replaced=0.5),
+    "A quarter taken over": Case(changed=_PLANTED, replaced=0.25),
     "Taken over, 400 to 1,000 uses": Case(changed=_PLANTED, uses=(400, 1000)),
     "Taken over, 100 to 200 uses": Case(changed=_PLANTED, uses=(100, 200)),
     "Taken over, 50 to 100 uses": Case(changed=_PLANTED, uses=(50, 100)),
 }
-_RIVALS_RUNS = 8  # as many as fit in the time of one run of gensim
+_BASELINE_RUNS = 8  # as many as fit in the time of one run of gensim
 
 
 def _drift(before: Path, after: Path) -> dict[str, float]:
     flags = ["-before", before, "-after", after, "-top", 0, "-format", "json", "-debug", 0]
     printed = subprocess.check_output([*FW2V, "drift", *map(str, flags)])
-    return {own["word"]: own["q"] for own in json.loads(printed)["words"]}
+    return {row["word"]: row["q"] for row in json.loads(printed)["words"]}
 
 
-def _keep(table: str, name: str, figures: dict[str, float]) -> None:
+def _record(table: str, name: str, figures: dict[str, float]) -> None:
     print(name, figures, flush=True)
-    results.keep(table, name, **figures)
+    results.save_row(table, name, **figures)
 
 
 def main() -> None:
@@ -61,21 +61,21 @@ def main() -> None:
             runs = [case.write(documents, s, *sides).scored(_drift(*sides)) for s in seeds]
             print(*runs, sep="\n")
             figures = {key: mean(run[key] for run in runs) for key in runs[0]}
-            _keep("drift", name, figures | {"tested": round(figures["tested"])})
+            _record("drift", name, figures | {"tested": round(figures["tested"])})
         if options.part == "methods":
             truth = Case(changed=_PLANTED, thinned=300).write(documents, 1, *sides)
-            for name, method in {"fw2v drift": None, **RIVALS}.items():
+            for name, method in {"fw2v drift": None, **BASELINES}.items():
                 began = time.perf_counter()
-                found = judged(method, *sides, _RIVALS_RUNS) if method else _drift(*sides)
+                found = q_values(method, *sides, _BASELINE_RUNS) if method else _drift(*sides)
                 seconds = time.perf_counter() - began
                 leading = truth.changed.intersection(list(found)[: 2 * _PLANTED])
                 figures = {"seconds": seconds, "leading": 100 * len(leading) / _PLANTED}
-                _keep("drift-methods", name, figures | truth.scored(found))
+                _record("drift-methods", name, figures | truth.scored(found))
         if options.part == "gensim":
             flags = f"-size 100 -window 5 -negative 5 -binary 1 -threads {usable_cores()}"
             flags += f" -iter {options.iter}"
             cost = measure([*GENSIM, "-train", options.corpus, "-output", sides[0], *flags.split()])
-            _keep(
+            _record(
                 "drift-methods",
                 f"gensim's skip-gram, -iter {options.iter}",
                 {"seconds": cost.seconds},

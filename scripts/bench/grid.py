@@ -1,4 +1,4 @@
-"""Hold fw2v's quality to gensim's on corpora of odd shapes, at odd settings, on 1 to 16 threads."""
+"""Compare fw2v's quality with gensim's on unusual corpora and settings, on 1 to 16 threads."""
 
 import argparse
 import logging
@@ -16,7 +16,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 from data.planted import Shape
 
 import fw2v
-from bench.results import keep
+from bench.results import save_row
 from fw2v.errors import DivergedError
 
 MODELS: dict[str, dict[str, Any]] = {
@@ -24,7 +24,7 @@ MODELS: dict[str, dict[str, Any]] = {
     "cbow": {"cbow": 1, "hs": 0, "negative": 5, "alpha": 0.05},
     "tree": {"cbow": 0, "hs": 1, "negative": 0, "alpha": 0.025},
 }
-THREADS = {1: 1, 2: 1, 16: 16}  # ours, and those of the run of gensim that it is held to
+THREADS = {1: 1, 2: 1, 16: 16}  # from fw2v's threads to those of the gensim run it is compared with
 _ROUNDS = range(1, 5), range(5, 11)  # of seeds; the second is for doubtful cases
 _ERRORS = 3  # standard errors of the difference, within which it is noise
 _LEAST_NOISE = 1.0  # points, as a few seeds may agree by chance
@@ -38,9 +38,9 @@ class Cell(NamedTuple):
     subwords: bool = False
 
     def flags(self, model: str) -> dict[str, Any]:
-        own = {"window": self.window, "sample": self.sample, "size": 32, "iter": 3}
-        own |= {"maxn": 6, "bucket": 200_000} if self.subwords else {}
-        return MODELS[model] | own | {"alpha": self.rate * MODELS[model]["alpha"]}
+        flags = {"window": self.window, "sample": self.sample, "size": 32, "iter": 3}
+        flags |= {"maxn": 6, "bucket": 200_000} if self.subwords else {}
+        return MODELS[model] | flags | {"alpha": self.rate * MODELS[model]["alpha"]}
 
 
 CELLS = {
@@ -68,7 +68,7 @@ CELLS = {
 def score_of_gensim(cell: Cell, model: str, seed: int, threads: int) -> float:
     from peers.gensim_train import train_gensim  # so that the rest needs no gensim
 
-    """From lists, because with `corpus_file` gensim does far worse on many threads."""
+    # With `corpus_file` in place of lists, gensim does far worse on many threads.
     sentences = [line.split() for line in cell.shape.text(seed).splitlines()]
     trained = train_gensim(sentences=sentences, **cell.flags(model), threads=threads, seed=seed)
     return cell.shape.right_neighbours(fw2v.WordVectors(trained.index_to_key, trained.vectors))
@@ -85,13 +85,16 @@ def score_of_ours(cell: Cell, model: str, seed: int, threads: int) -> float:
 
 
 def falls_behind(ours: list[float], peer: list[float]) -> bool:
-    """Each seed has a corpus of its own, so the scores are compared seed by seed."""
-    gaps = [theirs - own for own, theirs in zip(ours, peer, strict=True)]
+    """Return whether our scores are below the peer's by more than noise.
+
+    Each seed has its own corpus, so the scores are compared seed by seed.
+    """
+    gaps = [theirs - score for score, theirs in zip(ours, peer, strict=True)]
     return mean(gaps) > max(_ERRORS * stdev(gaps) / len(gaps) ** 0.5, _LEAST_NOISE)
 
 
 def bench(cell: Cell, model: str, pool: Executor) -> tuple[str, str]:
-    """The mean scores of gensim and of fw2v, with a mark where fw2v is behind."""
+    """Return the mean scores of gensim and of fw2v, with a ! where fw2v is behind."""
     ours: dict[int, list[float]] = {threads: [] for threads in ([16] if cell.subwords else THREADS)}
     peer: dict[int, list[float]] = {THREADS[threads]: [] for threads in ours}
     for seeds in _ROUNDS:
@@ -128,7 +131,7 @@ def main() -> None:
             for model in MODELS:
                 figures[f"{model} of gensim"], figures[model] = bench(cell, model, pool)
                 behind += figures[model].count("!")
-            keep("subword-grid" if options.subwords else "grid", name, **figures)
+            save_row("subword-grid" if options.subwords else "grid", name, **figures)
             print(f"{name:32}", " | ".join(figures.values()), flush=True)
     if behind:
         sys.exit(f"fw2v is behind by more than noise in the {behind} place(s) marked with !")

@@ -1,4 +1,4 @@
-"""What the benchmark scripts share: timing a whole process, and scoring what it wrote."""
+"""Helpers that time a whole process and score the vectors that it wrote."""
 
 import json
 import shutil
@@ -49,11 +49,14 @@ def last_wins(arguments: Sequence[object]) -> list[str]:
 
 
 def measure(command: Sequence[object], stdin: IO[bytes] | None = None) -> Cost:
-    """Through a small go-between, because a child's peak memory starts from its parent's."""
+    """Run `command`, and return its time and peak memory.
+
+    It runs under a small launcher, because a child's peak memory starts from its parent's.
+    """
     if list(command[: len(FW2V)]) == FW2V:
         command = last_wins(command)
-    go_between = [sys.executable, __file__, *map(str, command)]
-    ended = subprocess.run(go_between, stdin=stdin, stdout=subprocess.PIPE, check=False)
+    launcher = [sys.executable, __file__, *map(str, command)]
+    ended = subprocess.run(launcher, stdin=stdin, stdout=subprocess.PIPE, check=False)
     if ended.returncode:
         sys.exit(1)
     return Cost(*json.loads(ended.stdout))
@@ -67,7 +70,7 @@ def compile_kernels(folder: Path, *flags: object, command: str = "train") -> Non
     """Train on made-up text, so that the runs that are timed find their code cached."""
     corpus = folder / "warm-up.txt"
     whole = ["-sample", 0] if command == "train" else []
-    # Except in the full softmax, a large vocabulary takes other kernels than a small one.
+    # Except in the full softmax, a large vocabulary uses other kernels than a small one.
     for words in (4, 20_000) if command == "train" and "-softmax" not in flags else (4,):
         lines = (f"w{n} w{n + 1} w{n + 2} w{n + 3}\n" for n in range(0, words, 4))
         corpus.write_text("".join(lines) * 50)
@@ -75,7 +78,7 @@ def compile_kernels(folder: Path, *flags: object, command: str = "train") -> Non
 
 
 def accuracy(vectors: Path, questions: Path) -> float:
-    """Per cent of the analogies over the top 30,000 words."""
+    """Return the percentage of correct analogies over the top 30,000 words."""
     command = [*FW2V, "eval-analogy", str(vectors), "-questions", str(questions), "-format", "json"]
     scored = subprocess.run(command, stdout=subprocess.PIPE, check=False)
     return 100 * json.loads(scored.stdout)["accuracy"] if scored.returncode == 0 else float("nan")

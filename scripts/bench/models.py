@@ -10,10 +10,10 @@ from statistics import mean
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from bench.measuring import GENSIM, MAIN_JOB, Cost, accuracy, compile_kernels, measure, train
-from bench.results import keep
+from bench.results import save_row
 from fw2v.system import machine
 
-# For each model: the flags that both trainers get, and the further flags of each row of ours.
+# For each model: the flags that both trainers get, and the extra flags of each fw2v row.
 MODELS: dict[str, tuple[str, list[str]]] = {
     "skip-gram": ("", ["-sigma2 100", "-sigma2 100 -share-negatives 0"]),
     "wide": ("-size 100 -window 15", ["-sigma2 100"]),
@@ -30,7 +30,7 @@ def print_row(
     seconds, megabytes = mean(cost.seconds for cost in costs), max(c.megabytes for c in costs)
     speed = None if costs == [peer] else peer.seconds / seconds
     figures = {"seconds": seconds, "megabytes": megabytes, "analogy": mean(accuracies)}
-    keep("models", f"{model}: {name}".strip(), **figures, speed=speed)
+    save_row("models", f"{model}: {name}".strip(), **figures, speed=speed)
     each = ", ".join(f"{score:.1f}" for score in accuracies)
     print(
         f"  {name:36}{seconds:8.1f}{peer.seconds / seconds:7.1f}x{megabytes:9.0f}"

@@ -1,6 +1,6 @@
-"""Time, accuracy and traffic of MPI ranks of one thread each, beside one process.
+"""Measure the time, accuracy and traffic of single-threaded MPI ranks, beside one process.
 
-The rows take turns, so that a machine whose speed drifts treats all alike.
+The jobs alternate, so that a machine whose speed drifts treats all alike.
 """
 
 import argparse
@@ -14,7 +14,7 @@ from statistics import mean
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from bench.measuring import FW2V, MAIN_JOB, MPIEXEC, accuracy, compile_kernels, measure
-from bench.results import keep
+from bench.results import save_row
 from fw2v.system import machine
 
 
@@ -47,9 +47,9 @@ def main() -> None:
     first = mean(row[0] for row in next(iter(results.values())))
     for label, rows in results.items():
         seconds, reading, score, each = map(mean, zip(*rows, strict=True))
-        crowded = int(label.split()[0]) > machine.usable_cores()
-        speed = None if crowded else first / seconds
-        keep("mpi", label, speed=speed, analogy=score, traffic=each or None)
+        oversubscribed = int(label.split()[0]) > machine.usable_cores()
+        speed = None if oversubscribed else first / seconds
+        save_row("mpi", label, speed=speed, analogy=score, traffic=each or None)
         print(
             f"{label}: {seconds:.1f} s, of which reading {reading:.1f}; {score:.2f}%; "
             f"{each:.1f} MB to each rank for a million tokens"

@@ -1,4 +1,4 @@
-"""The language model's perplexity beside a bigram model's, and with and without -init.
+"""Compare the language model's perplexity, with and without -init, with a bigram model's.
 
 The corpus's last tokens are cut into a small training text and a held-out one. The large training
 text and that of the skip-gram vectors are the start of the corpus.
@@ -18,7 +18,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 
 import fw2v
 from bench.measuring import FW2V, compile_kernels, measure, train
-from bench.results import keep
+from bench.results import save_row
 
 HELD_OUT, SMALL, LARGE = 200_000, 200_000, 4_000_000
 _DISCOUNT = 0.75
@@ -39,14 +39,14 @@ def bigrams(path: Path, words: set[str]) -> Counter[tuple[str, str]]:
 
 
 def bigram_perplexity(text: Path, held_out: Path, words: set[str]) -> float:
-    """Interpolated Kneser-Ney (Chen and Goodman 1999), the strongest of the usual bigram models."""
+    """Return the perplexity of bigrams with interpolated Kneser-Ney (Chen and Goodman 1999)."""
     seen, tested = bigrams(text, words), bigrams(held_out, words)
     totals: Counter[str] = Counter()
     for (first, _), count in seen.items():
         totals[first] += count
     followers, leaders = (Counter(side) for side in zip(*seen, strict=True))
 
-    def chance(first: str, second: str) -> float:
+    def probability(first: str, second: str) -> float:
         alone = (leaders[second] + 1) / (len(seen) + len(words))
         if not totals[first]:
             return alone
@@ -54,7 +54,7 @@ def bigram_perplexity(text: Path, held_out: Path, words: set[str]) -> float:
         return (kept + _DISCOUNT * followers[first] * alone) / totals[first]
 
     return math.exp(
-        -sum(n * math.log(chance(*pair)) for pair, n in tested.items()) / tested.total()
+        -sum(n * math.log(probability(*pair)) for pair, n in tested.items()) / tested.total()
     )
 
 
@@ -84,10 +84,10 @@ def main() -> None:
             cost = train(text, vectors, *flags, command="nnlm")
             ours = json.loads(report.read_text())["validation"]["perplexity"]
             bigram = bigram_perplexity(text, held_out, set(fw2v.load(vectors).words))
-            keep("nnlm", label, seconds=cost.seconds, perplexity=ours, bigrams=bigram)
+            save_row("nnlm", label, seconds=cost.seconds, perplexity=ours, bigrams=bigram)
             print(f"{label}: {ours:.1f} in {cost.seconds:.0f} s; bigrams {bigram:.1f}", flush=True)
         seconds = measure([*FW2V, "predict", model, "one", "of", "the"]).seconds
-        keep("tools", "predict", seconds=seconds)
+        save_row("tools", "predict", seconds=seconds)
         print(f"predict: {seconds:.2f} s")
 
 

@@ -35,7 +35,9 @@ Flags = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Laboratory:
+class Experiments:
+    """The source of the tables' runs, which either trains them or looks up stored ones."""
+
     make_runs: Callable[[Sequence[TrainSettings]], list[Run]]
     threads: int
     seeds: int | None  # None leaves each table its own number
@@ -67,10 +69,10 @@ def _published_accuracy(correct: int) -> str:
     return f"{100 * correct / published.ANSWERED[-1]:.2f}"
 
 
-def _beside(
+def _beside_paper(
     title: str, name: str, columns: Mapping[Any, Column], theirs: Mapping[Any, list[int]]
 ) -> Table:
-    """A row a section. The paper's counts stand in brackets, if the sections are its own."""
+    """Return a table with a row for each section, and the paper's counts where sections match."""
     scored = [run for column in columns.values() for run in column.scored]
     if not scored:
         raise Fw2vError("Every run diverged.")
@@ -89,16 +91,16 @@ def _beside(
             for o, p in zip(ours, papers, strict=True)
         )
         rows.append([part["name"], *cells])
-    shares = (
+    accuracies = (
         _ours(column, _accuracy, ".2f")
         + (f" ({_published_accuracy(theirs[v][-1])})" if v in theirs else "")
         for v, column in columns.items()
     )
-    rows.append(["accuracy %", *shares, ""])
+    rows.append(["accuracy %", *accuracies, ""])
     return Table(rows, [f"{title} The paper's numbers are in brackets."])
 
 
-def table1(_: Laboratory) -> Table:
+def table1(_: Experiments) -> Table:
     rows = [["distance", *"12345"], ["the paper", *map(str, published.TABLE_1)]]
     for sigma2 in (10, 100):
         weights = distance_weights(WeightSettings(window=5, sigma2=sigma2))[1:]
@@ -106,27 +108,31 @@ def table1(_: Laboratory) -> Table:
     return Table(rows, ["Table 1. The paper says σ² = 100, but its weights are those of 10."])
 
 
-def _by_flag(lab: Laboratory, name: str, values: Sequence[Any], **fixed: Any) -> dict[Any, Column]:
-    return dict(zip(values, lab.columns([fixed | {name: value} for value in values]), strict=True))
+def _by_flag(
+    experiments: Experiments, name: str, values: Sequence[Any], **fixed: Any
+) -> dict[Any, Column]:
+    return dict(
+        zip(values, experiments.columns([fixed | {name: value} for value in values]), strict=True)
+    )
 
 
-def table2(lab: Laboratory) -> Table:
-    columns = _by_flag(lab, "window", [5, 10, 15, 20], size=100, sigma2=100)
+def table2(experiments: Experiments) -> Table:
+    columns = _by_flag(experiments, "window", [5, 10, 15, 20], size=100, sigma2=100)
     title = "Table 2: size 100, σ² = 100. The paper's w20 may be a window of 15."
-    return _beside(title, "window", columns, published.TABLE_2)
+    return _beside_paper(title, "window", columns, published.TABLE_2)
 
 
-def table3(lab: Laboratory) -> Table:
-    columns = _by_flag(lab, "size", list(published.TABLE_3), window=5, sigma2=100)
-    return _beside("Table 3: window 5, σ² = 100.", "size", columns, published.TABLE_3)
+def table3(experiments: Experiments) -> Table:
+    columns = _by_flag(experiments, "size", list(published.TABLE_3), window=5, sigma2=100)
+    return _beside_paper("Table 3: window 5, σ² = 100.", "size", columns, published.TABLE_3)
 
 
-def table4(lab: Laboratory) -> Table:
-    columns = _by_flag(lab, "sigma2", list(published.TABLE_4), window=15, size=300)
-    return _beside("Table 4: window 15, size 300.", "sigma2", columns, published.TABLE_4)
+def table4(experiments: Experiments) -> Table:
+    columns = _by_flag(experiments, "sigma2", list(published.TABLE_4), window=15, size=300)
+    return _beside_paper("Table 4: window 15, size 300.", "sigma2", columns, published.TABLE_4)
 
 
-def table5(_: Laboratory) -> Table:
+def table5(_: Experiments) -> Table:
     ours = [
         f"{machine.cpu_model()}, {machine.usable_cores()} cores",
         f"{machine.usable_memory() / 2**30:.0f} GB",
@@ -141,10 +147,10 @@ def table5(_: Laboratory) -> Table:
     return Table([["", "this machine", "the paper"], *rows], ["Table 5."])
 
 
-def table6(lab: Laboratory) -> Table:
+def table6(experiments: Experiments) -> Table:
     pairs = [(sigma2, window) for sigma2, row in published.TABLE_6.items() for window in row]
     settings = [{"sigma2": sigma2, "window": window, "size": 300} for sigma2, window in pairs]
-    columns = dict(zip(pairs, lab.columns(settings), strict=True))
+    columns = dict(zip(pairs, experiments.columns(settings), strict=True))
     rows = [
         ["sigma2", *(f"w{w} {unit}" for w in published.TABLE_6[None] for unit in ("%", "seconds"))]
     ]
@@ -160,7 +166,7 @@ def table6(lab: Laboratory) -> Table:
 
 
 def matched_rate(window: int, sigma2: float) -> float:
-    """The default rate times the mean weight of a pair, under random radii."""
+    """Return the default rate times the mean weight of a pair, under random radii."""
     pairs_at = np.arange(window, 0, -1)
     weights = distance_weights(WeightSettings(window=window, sigma2=sigma2))
     weight = np.average(weights[1:], weights=pairs_at)
@@ -168,12 +174,14 @@ def matched_rate(window: int, sigma2: float) -> float:
 
 
 def _contrasts(
-    lab: Laboratory, groups: Sequence[tuple[Flags, list[Flags]]], seeds: int
+    experiments: Experiments, groups: Sequence[tuple[Flags, list[Flags]]], seeds: int
 ) -> list[list[str]]:
-    """Each group is a baseline, and the changes to it that are compared with it."""
+    """Return rows that compare each group's baseline with each of the changes to it."""
     rows = [["settings", "seeds", "accuracy %", "difference", "95% interval"]]
     for base, changes in groups:
-        baseline, *others = lab.columns([base, *(base | change for change in changes)], seeds)
+        baseline, *others = experiments.columns(
+            [base, *(base | change for change in changes)], seeds
+        )
         for flags, column in zip([base, *changes], [baseline, *others], strict=True):
             name = " ".join(f"-{k.replace('_', '-')} {typed(k, v)}" for k, v in flags.items())
             gaps = [] if column is baseline else differences(column, baseline)
@@ -190,13 +198,13 @@ def _contrasts(
     return rows
 
 
-def claim(lab: Laboratory) -> Table:
+def claim(experiments: Experiments) -> Table:
     weights: list[Flags] = [{"sigma2": 100}, {"sigma2": 10}]
-    rows = _contrasts(lab, [({"window": window}, weights) for window in (5, 15)], seeds=5)
+    rows = _contrasts(experiments, [({"window": window}, weights) for window in (5, 15)], seeds=5)
     return Table(rows, ["The claim, at size 100, under both readings of σ²."])
 
 
-def controls(lab: Laboratory) -> Table:
+def controls(experiments: Experiments) -> Table:
     wide, weights = {"window": 15}, {"sigma2": 100}
     groups: list[tuple[Flags, list[Flags]]] = [
         (wide, [weights, weights | {"fuzzy_update": "both"}, {"alpha": matched_rate(15, 100)}]),
@@ -204,7 +212,7 @@ def controls(lab: Laboratory) -> Table:
         (wide | {"share_negatives": 0}, [weights]),
     ]
     note = "Controls, at size 100. The lower -alpha matches the mean weight of σ² = 100."
-    return Table(_contrasts(lab, groups, seeds=3), [note])
+    return Table(_contrasts(experiments, groups, seeds=3), [note])
 
 
 TABLES = {t.__name__: t for t in (table1, table2, table3, table4, table5, table6, claim, controls)}
@@ -224,12 +232,12 @@ def main(arguments: list[str]) -> None:
     try:
         with showing(2):
             files = SweepFiles(train=options.corpus, questions=options.questions, dir=options.dir)
-            lab = Laboratory(
+            experiments = Experiments(
                 lambda cells: Sweep(files, cells, SweepScoring(), show_progress).run(True),
                 options.threads,
                 options.seeds,
             )
-            table = TABLES[options.table](lab)
+            table = TABLES[options.table](experiments)
     except (Fw2vError, OSError) as error:
         sys.exit(f"Error: {error}")
     except KeyboardInterrupt:

@@ -1,4 +1,4 @@
-"""Accuracy against time, whole process: the defaults and the presets, beside gensim at each.
+"""Measure accuracy against whole-process time for the defaults and the presets, beside gensim.
 
 It prints a line of JSON for each. Use an idle machine.
 """
@@ -17,7 +17,7 @@ from data.sample_data import datapath
 
 import fw2v
 from bench.measuring import FW2V, GENSIM, MAIN_JOB, compile_kernels, measure
-from bench.results import keep
+from bench.results import save_row
 from fw2v.settings.models import PRESETS
 from fw2v.settings.rules import flag, typed
 from fw2v.system import machine
@@ -38,7 +38,7 @@ def trial(
     output: Path,
     peer_seconds: float | None = None,
 ) -> float:
-    """Each of `runs` lacks only its files, size and threads. Returns their mean seconds."""
+    """Run each command with files, size and threads added, and return their mean seconds."""
     rows = []
     for command in runs:
         files = ["-train", options.corpus, "-output", output]
@@ -49,7 +49,7 @@ def trial(
         rows.append([cost.seconds, cost.megabytes, analogy, *rated])
     names = ["seconds", "megabytes", "analogy", *(Path(pairs).stem for pairs in options.pairs)]
     means = dict(zip(names, (round(mean(c), 3) for c in zip(*rows, strict=True)), strict=True))
-    keep("speed", name, **means, speed=peer_seconds and peer_seconds / means["seconds"])
+    save_row("speed", name, **means, speed=peer_seconds and peer_seconds / means["seconds"])
     print(json.dumps({"row": name} | means), flush=True)
     return means["seconds"]
 

@@ -14,14 +14,14 @@ import duckdb
 
 import fw2v
 from bench.measuring import FW2V, Cost, measure
-from bench.results import keep
+from bench.results import save_row
 
 RAW = ["-tokenize", "words", "-lowercase", "1"]
 ROUNDS = 5
 
 
 def count(folder: Path, *flags: object) -> tuple[float, Cost]:
-    """The seconds of reading, and the whole process's cost."""
+    """Count the words, and return the seconds of reading and the whole process's cost."""
     outputs = ["-save-vocab", os.devnull, "-report", folder / "report", "-debug", 0]
     cost = measure([*FW2V, "train", *outputs, *flags])
     return json.loads((folder / "report").read_text())["seconds"]["reading"], cost
@@ -34,7 +34,7 @@ def bench_raw(raw: Path, folder: Path) -> None:
     rounds = [[count(folder, "-train", *form)[0] for form in forms] for _ in range(ROUNDS)]
     seconds, plain = map(min, zip(*rounds, strict=True))
     name = f"{raw.stem}, {raw.stat().st_size / 1e6:.0f} MB"
-    keep("raw", name, seconds=seconds, tokenized=plain, ratio=seconds / plain)
+    save_row("raw", name, seconds=seconds, tokenized=plain, ratio=seconds / plain)
     print(f"{name}: {seconds:.2f} s raw, {plain:.2f} s tokenized: {seconds / plain:.2f}")
 
 
@@ -47,7 +47,7 @@ def bench_lists(corpus: Path, folder: Path) -> None:
             fw2v.train(sentences, size=1, iter=1, window=1, alpha=0.1, report=folder / "report")
             times.append(json.loads((folder / "report").read_text())["seconds"]["reading"])
         rate = sum(map(len, sentences)) / min(times) / 1e6
-        keep("lists", name, seconds=min(times), rate=rate)
+        save_row("lists", name, seconds=min(times), rate=rate)
         print(f"{name}: {rate:.1f} million tokens a second")
 
 
@@ -63,7 +63,7 @@ def bench_groups(rows: int, folder: Path) -> None:
         getattr(duckdb.sql(events), f"write_{kind}")(str(log))
         grouping = ["-field", "item", "-group-by", "session", "-order-by", "time"]
         cost = count(folder, "-train", log, *grouping)[1]
-        keep("groups", f"{rows:,} rows, {kind}", **cost._asdict())
+        save_row("groups", f"{rows:,} rows, {kind}", **cost._asdict())
         print(f"{rows:,} rows, {kind}: {cost.seconds:.1f} s, {cost.megabytes:.0f} MB", flush=True)
         log.unlink()
 

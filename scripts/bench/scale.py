@@ -1,4 +1,4 @@
-"""One epoch on a Zipf corpus and on a tenth of it, piped in; then gensim on that tenth."""
+"""Time one epoch on a piped Zipf corpus and on a tenth of it, and gensim on that tenth."""
 
 import argparse
 import json
@@ -15,7 +15,7 @@ from data import zipf_corpus
 
 import fw2v
 from bench.measuring import FW2V, GENSIM, MAIN_JOB, Cost, compile_kernels, measure, train
-from bench.results import keep
+from bench.results import save_row
 from fw2v.system import machine
 
 JOB = [*MAIN_JOB, "-iter", 1, "-binary", 1]
@@ -30,11 +30,11 @@ BANDS = {
 def show(name: str, cost: Cost, path: Path, **figures: float) -> None:
     vectors = fw2v.load(path)
     found = {band: 100 * zipf_corpus.recovered(vectors, ranks) for band, ranks in BANDS.items()}
-    keep("scale", name, **cost._asdict(), **figures, **found)
-    shares = ", ".join(f"{share:.1f}%" for share in found.values())
+    save_row("scale", name, **cost._asdict(), **figures, **found)
+    percentages = ", ".join(f"{value:.1f}%" for value in found.values())
     print(
         f"{name}: {cost.seconds:.1f} s, {cost.megabytes:.0f} MB, {len(vectors.words):,} words; "
-        f"groups of frequent, middling and rare ones: {shares}",
+        f"groups of frequent, middling and rare ones: {percentages}",
         flush=True,
     )
 

@@ -15,7 +15,7 @@ import numpy as np
 
 import fw2v
 from bench.measuring import Cost, compile_kernels, measure, train
-from bench.results import keep
+from bench.results import save_row
 from fw2v.types import Floats
 from fw2v.vectors.cosines import units
 
@@ -25,7 +25,7 @@ _MISSPELT, _SHORTEST = 1000, 6
 
 
 def misspellings(corpus: Path) -> dict[str, str]:
-    """The right word by its wrong spelling: a letter dropped, doubled, or swapped with the next."""
+    """Map misspellings to their words. Each has a letter dropped, doubled or swapped."""
     with open(corpus, encoding="utf-8") as lines:
         counts = Counter(word for line in lines for word in line.split())
     rng, wrong = random.Random(0), dict[str, str]()
@@ -35,8 +35,8 @@ def misspellings(corpus: Path) -> dict[str, str]:
     for word in rng.sample(words, min(_MISSPELT, len(words))):
         at = rng.randrange(1, len(word) - 1)
         head, this, that, tail = word[:at], word[at], word[at + 1], word[at + 2 :]
-        spelt = head + rng.choice([that, this + this + that, that + this]) + tail
-        wrong |= {} if spelt in counts else {spelt: word}
+        typo = head + rng.choice([that, this + this + that, that + this]) + tail
+        wrong |= {} if typo in counts else {typo: word}
     return wrong
 
 
@@ -73,9 +73,9 @@ def main() -> None:
     def record(name: str, costs: list[Cost], found: list[dict[str, float]]) -> None:
         seconds = mean(cost.seconds for cost in costs)
         figures = {"seconds": seconds, "megabytes": max(cost.megabytes for cost in costs)}
-        figures |= {key: mean(own[key] for own in found) for key in found[0]}
+        figures |= {key: mean(row[key] for row in found) for key in found[0]}
         speed = baseline and baseline / seconds
-        keep(options.table, options.label + name, speed=speed, **figures)
+        save_row(options.table, options.label + name, speed=speed, **figures)
         print(name, *(f"{key} {value:.3f}" for key, value in figures.items()), flush=True)
 
     with tempfile.TemporaryDirectory() as name:
@@ -99,8 +99,8 @@ def main() -> None:
             compile_kernels(Path(name), *f"{options.flags} {flags} -alpha 0.05".split())
             costs, found = [], []
             for seed in range(1, options.seeds + 1):
-                own = *shared, *flags.split(), "-seed", seed, "-save-model", model
-                costs.append(train(options.corpus, Path(name, "vectors.txt"), *own))
+                line = *shared, *flags.split(), "-seed", seed, "-save-model", model
+                costs.append(train(options.corpus, Path(name, "vectors.txt"), *line))
                 vectors = fw2v.load(model)
                 found.append(scores(vectors, vectors.embed(list(wrong)), right, options))
                 found[-1]["file"] = model.stat().st_size / 1e6

@@ -13,7 +13,7 @@ import numpy as np
 
 import fw2v
 from bench.measuring import FW2V, GENSIM, MAIN_JOB, compile_kernels, measure
-from bench.results import keep
+from bench.results import save_row
 from fw2v.compute.memory import row_stride
 from fw2v.compute.simd import CACHE_LINE
 from fw2v.settings.models import TrainSettings
@@ -34,17 +34,17 @@ def thread_counts(cores: int) -> list[int]:
 
 
 def serial_seconds(flags: list[object]) -> tuple[float, float]:
-    """The CPU time of the first thread, which alone does what is serial, and that of all."""
+    """Return the CPU time of the main thread, which does the serial work, and of all threads."""
     command = [sys.executable, "-c", _CLOCKED, "train", *map(str, flags)]
     first, whole = subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout.split()
     return float(first), float(whole)
 
 
 def contested_lines(counts: np.ndarray, threads: int) -> float:
-    """The cache lines that a token of the main job writes while another core still holds them.
+    """Return how many cache lines a token of the main job writes while another core holds them.
 
     It is an expectation from the counts. Each centre brings in an input row and an output row, and
-    every second one a noise row. The busiest rows have private copies.
+    every second one a noise row. The hot rows have private copies.
     """
     settings = TrainSettings()
     kept = counts * (keep_thresholds(counts, settings.sample) / 2**32)
@@ -55,7 +55,7 @@ def contested_lines(counts: np.ndarray, threads: int) -> float:
     return float(writes @ held_elsewhere * kept.sum() / counts.sum() * row_stride(200) / CACHE_LINE)
 
 
-def race(flags: list[object], report: Path, counts: list[int], peer: bool) -> None:
+def time_phases(flags: list[object], report: Path, counts: list[int], peer: bool) -> None:
     ours = [*FW2V, "train", "-debug", 0, "-sigma2", 100]
     commands = {"gensim": GENSIM} if peer else {}
     alone = dict[str, float]()
@@ -66,7 +66,7 @@ def race(flags: list[object], report: Path, counts: list[int], peer: bool) -> No
             seconds = json.loads(report.read_text())["seconds"]
             phases = {f"phase {phase}": seconds[phase] for phase in PHASES}
             gain = alone.setdefault(name, seconds["training"]) / seconds["training"]
-            keep("threads", f"{name}, {threads} thread(s)", seconds=whole, **phases, gain=gain)
+            save_row("threads", f"{name}, {threads} thread(s)", seconds=whole, **phases, gain=gain)
             each = ", ".join(f"{phase} {seconds[phase]:.1f}" for phase in PHASES)
             print(f"{name}, {threads} thread(s): {whole:.1f} s; {each}; {gain:.2f}x", flush=True)
 
@@ -84,15 +84,15 @@ def main() -> None:
         flags: list[object] = [*MAIN_JOB, "-train", options.corpus, "-output", vectors]
         for repeatable in (0, 1):
             compile_kernels(Path(name), *MAIN_JOB, "-repeatable", repeatable)
-        race([*flags, "-iter", options.iter], report, counts, not options.no_gensim)
+        time_phases([*flags, "-iter", options.iter], report, counts, not options.no_gensim)
         serial, whole = serial_seconds([*flags, "-threads", max(*counts, 2), "-debug", 0])
-        keep("serial", "The main job", first=serial, cpu=whole, share=100 * serial / whole)
+        save_row("serial", "The main job", first=serial, cpu=whole, share=100 * serial / whole)
         print(f"Serial: {serial:.1f} of {whole:.1f} CPU seconds")
         measure([*FW2V, "train", *flags, "-iter", 1, "-size", 8, "-save-model", model, "-debug", 0])
         occurrences = np.array(fw2v.load(model).counts)
     for threads in (2, 16, 32):
         lines = contested_lines(occurrences, threads)
-        keep("contested", f"{threads} threads", lines=lines)
+        save_row("contested", f"{threads} threads", lines=lines)
         print(f"{threads} threads would contest {lines:.1f} cache lines a token")
 
 

@@ -13,7 +13,7 @@ from statistics import median
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from bench.measuring import FW2V, MAIN_JOB, compile_kernels, measure, train
-from bench.results import keep
+from bench.results import save_row
 from fw2v.system import machine
 
 PARTS = ("vectors", "serving", "subwords", "phrases", "softmax")
@@ -30,7 +30,7 @@ def seconds(*command: object) -> float:
 
 
 def print_row(name: str, ours: float, peer: float | None = None) -> None:
-    keep("tools", name, seconds=ours, peer=peer, speed=peer and peer / ours)
+    save_row("tools", name, seconds=ours, peer=peer, speed=peer and peer / ours)
     ratio = "" if peer is None else f"{peer:9.2f} s{peer / ours:7.1f}x"
     print(f"  {name:36}{ours:7.2f} s{ratio}", flush=True)
 
@@ -82,7 +82,7 @@ def bench_serving(corpus: Path, folder: Path) -> None:
 
 
 def write_large_fasttext(path: Path) -> None:
-    """Of the shape of the published models."""
+    """Write a random fastText model as large as the published ones."""
     import numpy as np
 
     from fw2v import WordVectors
@@ -125,7 +125,7 @@ def bench_phrases(corpus: Path, peer: Path | None, folder: Path) -> None:
 
 
 def matrix_product_speed() -> float:
-    """NumPy's FLOP/s on all cores, at a size that suits it."""
+    """Return the FLOP/s of NumPy's matrix product on all cores, at a size that suits it."""
     import numpy as np
 
     matrix, best = np.ones((2000, 2000), np.float32), 0.0
@@ -152,8 +152,8 @@ def bench_softmax(corpus: Path, folder: Path) -> None:
     predictions = Checkpoint(str(checkpoint)).record["progress"]["predictions"][0]
     speed, limit = 6 * predictions * words * SOFTMAX_SIZE / cost.seconds, matrix_product_speed()
     print_row("full softmax, one epoch", cost.seconds)
-    share = f"{speed / limit:.0%} of NumPy's {limit / 1e9:.0f}"
-    print(f"    {speed / 1e9:.0f} GFLOP/s, counting every pair: {share}")
+    fraction = f"{speed / limit:.0%} of NumPy's {limit / 1e9:.0f}"
+    print(f"    {speed / 1e9:.0f} GFLOP/s, counting every pair: {fraction}")
 
 
 def main() -> None:

@@ -1,5 +1,6 @@
-"""What -sigma2 costs, in instructions of training, counted by Valgrind. For x86-64 with AVX2."""
+"""Count the training instructions that -sigma2 adds. It needs Valgrind, and x86-64 with AVX2."""
 
+import argparse
 import os
 import re
 import subprocess
@@ -15,7 +16,7 @@ SAMPLE_BYTES = 30_000  # Valgrind emulates a fused multiply-add very slowly
 
 
 def training_instructions(corpus: Path, sigma2: str) -> int:
-    """With -threads 1, the process's second thread does all the training and nothing else."""
+    """Count the instructions of the second thread, which with -threads 1 does only the training."""
     counts = corpus.with_name(f"counts-{sigma2}")
     valgrind = ["valgrind", "--quiet", "--tool=callgrind", "--separate-threads=yes"]
     flags = f"-sigma2 {sigma2} -threads 1 -min-count 1 -output {os.devnull}".split()
@@ -24,7 +25,10 @@ def training_instructions(corpus: Path, sigma2: str) -> int:
     return int(re.findall(r"summary: (\d+)", Path(f"{counts}-02").read_text())[0])
 
 
-def main(corpus: str) -> None:
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpus")
+    corpus = parser.parse_args().corpus
     # Valgrind has no AVX-512, and BLAS must start no threads of its own.
     os.environ.update(NUMBA_CPU_NAME="haswell", NUMBA_CPU_FEATURES="+avx,+avx2,+fma,+bmi2")
     os.environ.update(OPENBLAS_NUM_THREADS="1")
@@ -37,4 +41,4 @@ def main(corpus: str) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main()

@@ -46,18 +46,18 @@ def kill_at(moment: str, command: list[str], folder: Path, delay: float) -> bool
 
 
 def survive_kills(flags: list[str], folder: Path, kills: int, seed: int) -> Counter[str]:
-    """Returns how many kills fell at each moment, and how many runs were completed."""
+    """Kill and resume runs, and return the count of kills at each moment and of completed runs."""
     unbroken, vectors, checkpoint = folder / "unbroken", folder / "vectors", folder / "checkpoint"
     train = [*FW2V, "train", *flags, "-threads", "1", "-debug", "0", "-output"]
     began = time.monotonic()
     subprocess.run([*train, str(unbroken)], check=True)
-    seconds, chance = time.monotonic() - began, random.Random(seed)
+    seconds, rng = time.monotonic() - began, random.Random(seed)
     command = [*train, str(vectors), "-checkpoint", str(checkpoint), "-resume", "1"]
     command += ["-checkpoint-every", str(seconds / 30)]
     tally: Counter[str] = Counter()
     while tally.total() - tally["runs"] < kills:
-        for moment in (*chance.sample(MOMENTS[:2] * 2, 4), "vectors", "vectors"):
-            tally[moment] += kill_at(moment, command, folder, chance.uniform(0.1, 0.6) * seconds)
+        for moment in (*rng.sample(MOMENTS[:2] * 2, 4), "vectors", "vectors"):
+            tally[moment] += kill_at(moment, command, folder, rng.uniform(0.1, 0.6) * seconds)
             if checkpoint.exists():
                 Checkpoint(str(checkpoint))
             assert not vectors.exists() or filecmp.cmp(vectors, unbroken, shallow=False)

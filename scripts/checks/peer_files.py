@@ -1,4 +1,4 @@
-"""Check that real fastText, gensim and spaCy give our vectors from our files, and we theirs.
+"""Check that real fastText, gensim and spaCy read our files correctly, and fw2v fastText's.
 
 It needs the packages fasttext, floret, gensim and spacy, which the tests do without.
 """

@@ -27,7 +27,7 @@ ADDRESSES = {
 }
 ADDRESSES["wiki17m-articles"] = ADDRESSES["wiki17m"]
 WIKI_FILES = [*(f"AA/wiki_{n:02}" for n in range(100)), *(f"AB/wiki_{n:02}" for n in range(4))]
-# Of the finished corpus. The archives of the other two have checksums of their own.
+# This is the finished corpus's checksum. The archives of the other two have checksums of their own.
 WIKI_SHA256 = "50543ad0bade2a24398fb0b73901d8d6fce0cd113739c36fcdd1051126be874a"
 WIKI_TOKENS, FEWEST_WORDS = 17_000_000, 5
 
@@ -55,7 +55,7 @@ def prepare_text8(address: str, downloads: Path, corpus: BinaryIO) -> None:
 
 
 def prepare_1bw(address: str, downloads: Path, corpus: BinaryIO) -> None:
-    """The training shards, in the archive's order and in their own case."""
+    """Write the training shards, in the archive's order and in their own case."""
     shard = re.compile(r"/training-monolingual\.tokenized\.shuffled/news\.en-\d+-of-\d+$")
     with tarfile.open(download(address, downloads / "1bw.tar.gz"), "r:gz") as archive:
         for member in archive:
@@ -77,7 +77,7 @@ def wiki_paragraphs(text: str) -> Iterator[list[str]]:
 
 
 def prepare_wiki17m(address: str, downloads: Path, corpus: BinaryIO, between: bytes = b"") -> None:
-    """`between` follows each article."""
+    """Write the tokenized paragraphs, with `between` after each article."""
     tokens, digest = 0, hashlib.sha256()
     for name in WIKI_FILES:
         page = download(f"{address}/{name}", downloads / name.replace("/", "-")).read_text("utf-8")

@@ -11,16 +11,16 @@ _TRIED = 1000  # words, both of the commonest and of all
 
 @dataclass(frozen=True)
 class Shape:
-    """Word k is of group k mod `groups`, and a line favours one group."""
+    """A generated corpus in which word k is in group k mod `groups`, and a line favours a group."""
 
     words: int = 1000
     tokens: int = 400_000
     line: int = 20
     skew: float = 1.0  # a word's frequency is its rank to minus this power
-    own: float = 0.3  # the share of a line that is drawn from its group alone
-    repeats: float = 0.0  # the share of the text that is runs of one token
+    own: float = 0.3  # the fraction of a line that is drawn from its group alone
+    repeats: float = 0.0  # the fraction of the text that is runs of one token
     run: int = 200  # their length
-    dominant: float = 0.0  # the share of tokens that are one filler word
+    dominant: float = 0.0  # the fraction of tokens that are one filler word
 
     @property
     def groups(self) -> int:
@@ -45,10 +45,10 @@ class Shape:
         return "".join(" ".join(names[rows[k]]) + "\n" for k in rng.permutation(len(rows)))
 
     def right_neighbours(self, vectors: fw2v.WordVectors) -> float:
-        """Per cent of each word's four nearest that are of its group.
+        """Return the percentage of each word's four nearest neighbours that are in its group.
 
         The commonest tenth of the words count as much as all of them, so that no fault of a few
-        busy rows is lost among the rare ones.
+        hot rows is lost among the rare ones.
         """
         ids = np.array(sorted(int(word[1:]) for word in vectors.words if word.startswith("w")))
         units = vectors.unit_vectors([vectors.row(f"w{k}") for k in ids])

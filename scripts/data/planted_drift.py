@@ -1,4 +1,4 @@
-"""Two corpora, dealt from one by document, with known changes in the second."""
+"""Two corpora, split at random from one by document, with known changes in the second."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -16,41 +16,42 @@ class Truth(NamedTuple):
     thinned: set[str]
 
     def scored(self, rates: dict[str, float]) -> dict[str, float]:
-        """Per cent called changed. A planted word that was not tested counts as missed."""
+        """Return the percentage of each kind called changed. An untested planted word is missed."""
         tested, called = list(rates), {word for word, q in rates.items() if q <= LEVEL}
         kinds = {
             "found": self.changed,
             "thinned": self.thinned.intersection(tested),
             "others": set(tested) - self.changed - self.thinned,
         }
-        shares = {name: 100 * len(own & called) / len(own) for name, own in kinds.items() if own}
-        return {"tested": len(tested), **shares}
+        found = {k: 100 * len(words & called) / len(words) for k, words in kinds.items() if words}
+        return {"tested": len(tested), **found}
 
 
 @dataclass(frozen=True)
 class Case:
-    before: float = 0.5  # the share of the documents
+    before: float = 0.5  # the fraction of the documents on the first side
     changed: int = 0  # words, each of which takes over the uses of another
-    taken: float = 1.0  # the share of those
+    replaced: float = 1.0  # the fraction of those uses
     thinned: int = 0  # words, which keep a quarter of their uses
     uses: tuple[int, int] = (200, 500)  # of all these words, in the whole corpus
 
     def write(self, documents: Sequence[str], seed: int, before: Path, after: Path) -> Truth:
-        """Each side is one file, with no sign of where its documents end."""
+        """Write each side as one file, with no sign of where its documents end."""
         rng = np.random.default_rng(seed)
         counts = Counter(word for document in documents for word in document.split())
         fitting = sorted(w for w, count in counts.items() if self.uses[0] <= count <= self.uses[1])
         drawn = rng.choice(fitting, 2 * self.changed + self.thinned, replace=False).tolist()
-        takers, thinned = drawn[: self.changed], drawn[2 * self.changed :]
-        fates = {
-            w: (new, self.taken) for w, new in zip(drawn[self.changed :], takers, strict=False)
+        changed, thinned = drawn[: self.changed], drawn[2 * self.changed :]
+        replacements = {
+            w: (new, self.replaced) for w, new in zip(drawn[self.changed :], changed, strict=False)
         }
-        fates |= dict.fromkeys(thinned, ("", 0.75))
+        replacements |= dict.fromkeys(thinned, ("", 0.75))
 
         def altered(line: str) -> str:
             words = line.split()
             return " ".join(
-                fates[w][0] if w in fates and rng.random() < fates[w][1] else w for w in words
+                replacements[w][0] if w in replacements and rng.random() < replacements[w][1] else w
+                for w in words
             )
 
         early = rng.random(len(documents)) < self.before
@@ -60,4 +61,4 @@ class Case:
                     print(document, file=old)
                 else:
                     print(*map(altered, document.split("\n")), sep="\n", file=new)
-        return Truth(set(takers), set(thinned))
+        return Truth(set(changed), set(thinned))

@@ -64,7 +64,7 @@ def _prose(markup: str) -> str:
 
 
 def documents() -> Iterator[tuple[str, str]]:
-    """The name and the raw text of each."""
+    """Yield the name and the raw text of each document."""
     with bz2.open(datapath(WIKIPEDIA)) as dump:
         pages = ElementTree.parse(dump).findall("{*}page")
     for page in pages:

@@ -15,7 +15,7 @@ import numpy as np
 import fw2v
 
 GROUPS, BANDS, LINE = 1000, 560, 25
-_RARE_SHARE = 1 / 200
+_RARE_FRACTION = 1 / 200
 _LINES_AT_ONCE = 2000
 
 
@@ -27,16 +27,18 @@ def pieces(tokens: int, seed: int, groups: int = GROUPS, bands: int = BANDS) -> 
         shape = min(_LINES_AT_ONCE, tokens // LINE - start), LINE
         ranks = np.exp(rng.random(shape) * np.log(len(words) + 1)).astype(np.int32) - 1
         planted = (ranks >= groups) & rng.integers(2, size=shape, dtype=bool)
-        own = ranks // groups * groups + rng.integers(groups, size=(shape[0], 1), dtype=np.int32)
-        text = spellings[np.where(planted, own, ranks)].view(np.uint8).reshape(-1, 8)
-        rare = rng.integers(len(text), size=round(len(text) * _RARE_SHARE))
+        in_group = ranks // groups * groups + rng.integers(
+            groups, size=(shape[0], 1), dtype=np.int32
+        )
+        text = spellings[np.where(planted, in_group, ranks)].view(np.uint8).reshape(-1, 8)
+        rare = rng.integers(len(text), size=round(len(text) * _RARE_FRACTION))
         text[rare, :7] = rng.integers(ord("a"), ord("z") + 1, (len(rare), 7))
         text[LINE - 1 :: LINE, 7] = ord("\n")
         yield text.tobytes()
 
 
 def recovered(vectors: fw2v.WordVectors, bands: range, samples: int = 300) -> float:
-    """The share of words of those bands whose nearest neighbour is of their own group."""
+    """Return the fraction of words in `bands` whose nearest neighbour is in their group."""
     words = [word for word in vectors.words if word[4:].isdigit() and int(word[4:]) in bands]
     chosen = np.random.default_rng(0).choice(words, samples).tolist()
     return float(np.mean([vectors.nearest(word, top=1)[0][0][:4] == word[:4] for word in chosen]))

@@ -8,7 +8,7 @@ from statistics import mean, variance
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from bench import results
-from bench.paper import TABLES, Laboratory
+from bench.paper import TABLES, Experiments
 
 from fw2v.formats.tables import TABLE_FORMATS, Table
 from fw2v.sweep.figure import draw_scores
@@ -79,9 +79,9 @@ _COLUMNS = {
 }
 
 
-def _recorded() -> Laboratory:
+def _recorded() -> Experiments:
     runs = SweepFolder(str(RESULTS / "paper")).runs()
-    return Laboratory(lambda _: runs, threads=1, seeds=None)
+    return Experiments(lambda _: runs, threads=1, seeds=None)
 
 
 def _claim() -> list[Column]:
@@ -90,7 +90,7 @@ def _claim() -> list[Column]:
 
 
 def _measured(name: str) -> Table:
-    rows = results.read(RESULTS, name).values()
+    rows = results.read_rows(RESULTS, name).values()
     if not rows:
         raise LookupError(f"There are no results of {name} in {RESULTS}.")
     columns = {key: column for key, column in _COLUMNS.items() if any(key in row for row in rows)}
@@ -102,8 +102,8 @@ def _measured(name: str) -> Table:
 
 
 def _headline() -> str:
-    rows = results.read(RESULTS, "speed")
-    peer, subwords = rows["gensim"], results.read(RESULTS, "subwords")
+    rows = results.read_rows(RESULTS, "speed")
+    peer, subwords = rows["gensim"], results.read_rows(RESULTS, "subwords")
     ngrams, fasttext = subwords["fw2v -maxn 6"], subwords["fastText"]
     ours, fast, best = (rows[f"fw2v -{x}"] for x in ("sigma2 100", "preset fast", "preset best"))
     return (
@@ -132,16 +132,16 @@ def _text_of(name: str) -> str:
     return TABLE_FORMATS["markdown"](table)
 
 
-def filled(page: str) -> str:
+def fill_tables(page: str) -> str:
     return _GENERATED.sub(lambda m: f"<!-- make {m[1]} -->\n{_text_of(m[1])}\n<!-- end -->", page)
 
 
 def main() -> None:
     for page in PAGES:
-        page.write_text(filled(page.read_text("utf-8")), "utf-8")
+        page.write_text(fill_tables(page.read_text("utf-8")), "utf-8")
     runs = [run for column in _claim() for run in column.runs]
     draw_scores(str(FIGURES / "paper.png"), columns_of(runs), "sigma2")
-    draw_speeds(str(FIGURES / "speed.png"), results.read(RESULTS, "speed"))
+    draw_speeds(str(FIGURES / "speed.png"), results.read_rows(RESULTS, "speed"))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Accuracy against time, from the results of bench/presets.py."""
+"""The figure of accuracy against time, from the results of bench/presets.py."""
 
 from bench.results import Row
 from matplotlib.ticker import LogLocator
@@ -7,7 +7,7 @@ from fw2v.plots.figures import drawing
 
 
 def draw_speeds(path: str, rows: dict[str, Row]) -> None:
-    """Rows that only vary another's flags would crowd it, and are left out."""
+    """Draw a point for each row, except those that only vary another's flags."""
     points = [
         row | dict(zip(("trainer", "_", "label"), name.partition(" "), strict=True))
         for name, row in rows.items()
@@ -16,10 +16,10 @@ def draw_speeds(path: str, rows: dict[str, Row]) -> None:
     trainers = sorted({point["trainer"] for point in points})
     with drawing(path, (8, 4.2)) as axes:
         for trainer, marker in zip(trainers, "os^Dv", strict=False):
-            own = [point for point in points if point["trainer"] == trainer]
-            places = [(point["seconds"], point["analogy"]) for point in own]
+            series = [point for point in points if point["trainer"] == trainer]
+            places = [(point["seconds"], point["analogy"]) for point in series]
             axes.plot(*zip(*places, strict=True), marker, markersize=8, label=trainer)
-            for point, place in zip(own, places, strict=True):
+            for point, place in zip(series, places, strict=True):
                 above = {"xytext": (0, 8), "textcoords": "offset points", "ha": "center"}
                 axes.annotate(point["label"] or "defaults", place, size=9, **above)
         axes.set(xscale="log", xlabel="Seconds, whole process", ylabel="Analogy accuracy, %")

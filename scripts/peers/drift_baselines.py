@@ -1,4 +1,4 @@
-"""The two usual ways to measure drift, which train anew for every dealing of the documents."""
+"""The two usual ways to measure drift, which retrain for every permutation of the documents."""
 
 import functools
 from collections.abc import Callable
@@ -44,13 +44,13 @@ def by_alignment(corpora: Corpora, early: Flags, run: int) -> tuple[Floats, Floa
 
 
 class _Referencing(Word2vecTrainer):
-    """Each word has an input vector for either side, and one output vector."""
+    """Temporal referencing, in which a word has an input vector per side and one output vector."""
 
     def _stretch(self, windows: Windows, block: Block) -> Segment:
-        stretch = super()._stretch(windows, block)
+        segment = super()._stretch(windows, block)
         windows.inputs[:] = windows.words
         windows.words[:] %= len(self._counts) // 2
-        return stretch
+        return segment
 
     def _new_worker(self, threads: int) -> BlockTrainer:
         worker = Word2vecWorker(self.parameters, threads, self.schedule.block_length)
@@ -70,11 +70,11 @@ def by_referencing(corpora: Corpora, early: Flags, run: int) -> tuple[Floats, Fl
     return trainer.vectors()[:words], trainer.vectors()[words:]
 
 
-RIVALS: dict[str, Method] = {"alignment": by_alignment, "referencing": by_referencing}
+BASELINES: dict[str, Method] = {"alignment": by_alignment, "referencing": by_referencing}
 
 
-def _beyond_frequency(distances: Doubles, uses: Doubles) -> Doubles:
-    """Less each word's own mean, and less what its counts in that dealing lead one to expect."""
+def _frequency_residuals(distances: Doubles, uses: Doubles) -> Doubles:
+    """Subtract each word's mean distance, and the part that its counts in a permutation predict."""
     rare, common = np.log1p(uses.min(axis=2)), np.log1p(uses.max(axis=2))
     terms = np.stack([rare, common, rare**2, common**2, rare * common], axis=2)
     terms -= terms.mean(axis=1, keepdims=True)
@@ -83,8 +83,8 @@ def _beyond_frequency(distances: Doubles, uses: Doubles) -> Doubles:
     return centred - terms @ slopes
 
 
-def judged(method: Method, before: Path, after: Path, runs: int) -> dict[str, float]:
-    """The q of each word, the strongest first, by the logarithm of its cosine distance."""
+def q_values(method: Method, before: Path, after: Path, runs: int) -> dict[str, float]:
+    """Return each word's q-value, strongest first, from the logarithm of its cosine distance."""
     sides = {"-before": [str(before)], "-after": [str(after)]}
     with read_corpora(sides, SeriesFiles(), TrainSettings.declare({}), ignore) as corpora:
         words, least = corpora.vocabulary.words, np.minimum(corpora.counts(0), corpora.counts(1))
@@ -94,11 +94,13 @@ def judged(method: Method, before: Path, after: Path, runs: int) -> dict[str, fl
         early = np.repeat([True, False], list(map(len, corpora.documents)))
         rng, distances, uses = np.random.default_rng(0), [], []
         for run in range(1 + runs):
-            dealt = rng.permutation(early) if run else early
-            old, new = method(corpora, dealt, run)
+            permuted = rng.permutation(early) if run else early
+            old, new = method(corpora, permuted, run)
             distances.append(np.log(1 - (units(old[rows]) * units(new[rows])).sum(axis=1)))
-            uses.append(np.column_stack([counts[dealt].sum(axis=0), counts[~dealt].sum(axis=0)]))
-    scores = _beyond_frequency(np.column_stack(distances), np.stack(uses, axis=1))
-    rates = discovery_rates([Trial(own.astype(np.float32), 0) for own in scores])
+            uses.append(
+                np.column_stack([counts[permuted].sum(axis=0), counts[~permuted].sum(axis=0)])
+            )
+    scores = _frequency_residuals(np.column_stack(distances), np.stack(uses, axis=1))
+    rates = discovery_rates([Trial(row.astype(np.float32), 0) for row in scores])
     order = np.lexsort((-scores[:, 0] / scores[:, 1:].std(axis=1), rates))
     return {words[rows[k]]: rates[k] for k in order}

@@ -1,4 +1,4 @@
-"""Train skip-gram with subwords in a peer, and write its vectors, and those of some more words."""
+"""Train skip-gram with subwords in fastText or gensim, and write its vectors and -more's."""
 
 import argparse
 from collections.abc import Callable

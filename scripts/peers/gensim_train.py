@@ -1,4 +1,4 @@
-"""Train with gensim's fastest path, taking the flags of `fw2v train`. The benchmark's peer."""
+"""Train with gensim's fastest path, taking the flags of `fw2v train`."""
 
 import argparse
 import json
@@ -12,7 +12,7 @@ _NAMES = {"size": "vector_size", "iter": "epochs", "threads": "workers", "maxn":
 
 
 def train_gensim(cbow: int, alpha: float | None, **flags: object) -> KeyedVectors:
-    """`flags` include gensim's `corpus_file` or `sentences`."""
+    """Train gensim with fw2v's flag names, plus its own `corpus_file` or `sentences`."""
     settings = {_NAMES.get(name, name): value for name, value in flags.items()}
     rate = alpha or (0.05 if cbow else 0.025)
     return (FastText if "max_n" in settings else Word2Vec)(sg=1 - cbow, alpha=rate, **settings).wv
