@@ -33,7 +33,7 @@ from fw2v.vectors import alignment
 from fw2v.vectors.word_vectors import WordVectors, load_vectors
 
 if TYPE_CHECKING:
-    from fw2v.drift.results import Drift, Stability
+    from fw2v.comparing.results import Drift, Stability
 
 FilePath = str | os.PathLike[str]
 Corpus = FilePath | Iterable[FilePath] | Iterable[Iterable[str | int]]
@@ -179,7 +179,7 @@ def drift(
     **flags: Any,
 ) -> "Drift":
     """Find the words that two corpora use differently, as `fw2v drift` does."""
-    from fw2v.drift.changes import find_drift
+    from fw2v.comparing.changes import find_drift
 
     _check_names(flags, DriftFiles, DriftSettings)
     if texts is not None and not (isinstance(texts, tuple | list) and len(texts) == 2):
@@ -201,7 +201,7 @@ def stability(
     **flags: Any,
 ) -> "Stability":
     """Find which neighbours of `words` survive resampling, as `fw2v stability` does."""
-    from fw2v.drift.stability import find_stability
+    from fw2v.comparing.stability import find_stability
 
     _check_names(flags, SeriesFiles, StabilitySettings)
     files, asked = _taken(SeriesFiles, flags), _taken(StabilitySettings, flags, words=words)

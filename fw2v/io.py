@@ -21,8 +21,8 @@ from fw2v.system.scratch import plain_file
 from fw2v.system.streams import (
     examples,
     input_name,
-    is_more_than_stray,
     is_stream,
+    is_wrong_encoding,
     read_lines,
     warn_of_skipped,
 )
@@ -240,7 +240,7 @@ def read_vocabulary(path: str) -> dict[str, int]:
             f"{len(invalid):,} word(s) of {input_name(path)} that are not valid UTF-8, "
             f"the first on line {min(invalid)}. Save the file as UTF-8."
         )
-        if is_more_than_stray(lost := sum(invalid.values()), lost + sum(counts.values())):
+        if is_wrong_encoding(lost := sum(invalid.values()), lost + sum(counts.values())):
             raise Fw2vError(f"Too much text would be lost with the {fault}")
         log.warning(f"Left out {fault}")
     if not counts:

@@ -16,15 +16,15 @@ from fw2v.sgd.architectures import (
     Architecture,
     WindowGroup,
     gather,
-    level_lanes,
     list_contexts,
     scatter,
+    use_noise_weights,
 )
 from fw2v.sgd.hot_rows import merge, row_address
 from fw2v.sgd.noise import draw_noise
-from fw2v.sgd.softmax import Odds, Softmax, softmax_update
+from fw2v.sgd.softmax import Softmax, SoftmaxScratch, softmax_update
 from fw2v.sgd.targets import LogisticLoss, Targets, list_targets, prefetch_paths
-from fw2v.sgd.update import TILE, Batch, hold_sources, update
+from fw2v.sgd.update import TILE, Batch, copy_inputs, update
 from fw2v.sgd.windows import Windows
 from fw2v.sgd.working_set import Parts, WorkingSet, gather_words, list_words, scatter_words
 from fw2v.types import Doubles, Floats, Ids, Thresholds
@@ -170,11 +170,11 @@ def train_logistic(
         )
 
         if architecture.batch_limit == 1 and slot_stop - first_slot > TILE:
-            hold_sources(batch, count)  # in the paper's order, all targets see the same input
+            copy_inputs(batch, count)  # in the paper's order, all targets see the same input
         in_turn = _takes_turns(pairs, group.rate, architecture.max_summed_rate)
         for slot in range(first_slot, slot_stop, TILE):
             if slot == first_slot + TILE and group.size > 1:
-                level_lanes(batch.inputs, count)
+                use_noise_weights(batch.inputs, count)
             # The last tiles hold the rarest rows, so those are always fetched.
             coming = address(targets.rows, max(listed[0], listed[1] - (slot_stop - slot)))
             upcoming = (*addresses_at(coming, TILE), *entering)
@@ -201,12 +201,12 @@ def train_composed(
     segment: Segment,
 ) -> tuple[float, int]:
     """Train with subwords: for each short piece, compose its inputs in `space` and train those."""
-    loss, predictions, pieces = 0.0, 0, count_pieces(segment, parts.stretch)
+    loss, predictions, pieces = 0.0, 0, count_pieces(segment, parts.segment_length)
     for piece in range(pieces):
         short = piece_of(segment, piece, pieces)
         count = list_words(parts, space, short.windows, short.start, short.stop, multipliers)
         gather_words(space, 0, count, batch.width)
-        own = train_logistic(architecture, logistic, batch, targets, parts.stretch, short)
+        own = train_logistic(architecture, logistic, batch, targets, parts.segment_length, short)
         scatter_words(parts, space, count, short.first_rate, address(batch.hidden, 0), batch.width)
         loss, predictions = loss + own[0], predictions + own[1]
     return loss, predictions
@@ -217,7 +217,7 @@ def train_softmax(
     architecture: Architecture,
     softmax: Softmax,
     batch: Batch,
-    space: Odds,
+    space: SoftmaxScratch,
     segment: Segment,
 ) -> tuple[float, int]:
     """Train with the full softmax. All predictions share their targets, so a batch spans windows."""

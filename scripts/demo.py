@@ -1,11 +1,11 @@
-"""From raw articles to neighbours, a misspelt word and a map. It needs only the plot extra."""
+"""Train on raw articles, then show neighbours and draw a map. It needs only the plot extra."""
 
 import os
 import subprocess
 import sys
 from pathlib import Path
 
-import sample_data
+from data import sample_data
 
 STEPS = {
     "Train on half a million words of Wikipedia and news": "train -train out/articles "

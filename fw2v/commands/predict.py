@@ -11,7 +11,7 @@ from fw2v.errors import SettingError, UnknownWordError
 from fw2v.formats.tables import tsv_cell
 from fw2v.settings.rules import MAX_COUNT, Declared, setting, whole
 from fw2v.system.outputs import check_outputs
-from fw2v.system.streams import STANDARD, typed_text
+from fw2v.system.streams import STANDARD, decode_argument
 
 log = logging.getLogger(__name__)
 
@@ -83,4 +83,4 @@ def command(options: _Options, path: str, words: tuple[str, ...]) -> None:
             print_result("")
         answered = True
     if words or not (answered or os.isatty(0)):
-        print_result("\n".join(answer(list(map(typed_text, words)))))
+        print_result("\n".join(answer(list(map(decode_argument, words)))))

@@ -89,9 +89,9 @@ def _invoke(arguments: list[str]) -> None:
             fw2v.invoke(context)
     except click.UsageError as error:
         if launched_processes() > 1 and re.search(r"-mpi[ =]1( |$)", " ".join(arguments)):
-            from fw2v.engine.cluster import leave_to_leader
+            from fw2v.engine.cluster import leave_to_root
 
-            leave_to_leader(error.format_message())
+            leave_to_root(error.format_message())
         raise
 
 

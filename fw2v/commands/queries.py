@@ -14,7 +14,7 @@ from fw2v.settings.analysis import discount_flag
 from fw2v.settings.files import VectorInput
 from fw2v.settings.rules import MAX_COUNT, choice, setting, whole
 from fw2v.system.outputs import check_outputs
-from fw2v.system.streams import STANDARD, typed_text
+from fw2v.system.streams import STANDARD, decode_argument
 
 if TYPE_CHECKING:
     from fw2v.vectors.word_vectors import Ranking, WordVectors
@@ -71,7 +71,7 @@ def _answer(
             print_result(lines.removesuffix("\n"))
 
     if given:
-        print_answer([typed_text(word) for word in given])
+        print_answer([decode_argument(word) for word in given])
         return
     for words in read_queries(prompt):
         try:

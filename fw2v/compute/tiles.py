@@ -110,7 +110,7 @@ def load(_: Any, rows: Any, column: Any, lanes: Any) -> Typed | None:
 
 
 @primitive
-def load_upright(_: Any, row: Any, column: Any, count: Any) -> Typed | None:
+def load_column(_: Any, row: Any, column: Any, count: Any) -> Typed | None:
     """Load `count` consecutive floats as a column, which can scale each row of another tile."""
     if not isinstance(count, types.IntegerLiteral):
         return None

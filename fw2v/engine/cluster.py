@@ -93,7 +93,7 @@ class Cluster(ProcessGroup):
         items: list[Item] = self._world.allgather(item)
         return items
 
-    def deal(self, rows: Floats, counts: Sequence[int]) -> Floats:
+    def all_to_all(self, rows: Floats, counts: Sequence[int]) -> Floats:
         """Send the next `counts[r]` rows to each rank r, and return those received (Alltoallv)."""
         sending, incoming = np.multiply(counts, rows.shape[1]), np.empty(self.size, np.int64)
         self._wait(self._world.Ialltoall(sending, incoming))
@@ -102,7 +102,7 @@ class Cluster(ProcessGroup):
         self.bytes_received += received.nbytes - 4 * int(incoming[self.rank])
         return received.reshape(-1, rows.shape[1])
 
-    def pool(self, rows: Floats) -> Floats:
+    def all_gather(self, rows: Floats) -> Floats:
         """Return the concatenated `rows` of all ranks (Allgatherv)."""
         sending, incoming = np.array([rows.size], np.int64), np.empty(self.size, np.int64)
         self._wait(self._world.Iallgather(sending, incoming))
@@ -111,7 +111,7 @@ class Cluster(ProcessGroup):
         self.bytes_received += received.nbytes - rows.nbytes
         return received.reshape(-1, rows.shape[1])
 
-    def share_of_cores(self) -> int:
+    def cores_per_rank(self) -> int:
         """Divide the usable cores among the ranks that may run on them."""
         host, cores = socket.gethostname(), machine.allowed_cores()
         ranks = self.gather((host, cores))
@@ -164,7 +164,7 @@ def joined() -> Iterator[Cluster]:
         log.setLevel(level)
 
 
-def leave_to_leader(cause: str) -> None:
+def leave_to_root(cause: str) -> None:
     """Leave a failure from before joining for rank 0 to report; other ranks raise RankError."""
     if not Cluster.ever_joined:
         Cluster().end(Fw2vError(cause))

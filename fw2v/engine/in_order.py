@@ -17,12 +17,12 @@ class InOrder(Strategy):
         self.abandoned = np.zeros(1, np.int64)  # kernels read it too
         self._changed, self._early = threading.Condition(), dict[int, Outcome]()
 
-    def hand_out(
+    def dispatch(
         self, trainer: Trainer, dispatcher: Dispatcher, watch: Callable[[], None], deadline: float
     ) -> None:
         self.abandoned[0], self._early = 0, {}
         try:
-            super().hand_out(trainer, dispatcher, watch, deadline)
+            super().dispatch(trainer, dispatcher, watch, deadline)
         finally:  # after a failure, threads may be waiting for a block that will never end
             with self._changed:
                 self.abandoned[0] = 1

@@ -11,7 +11,7 @@ from fw2v.vectors.word_vectors import WordVectors
 
 
 class Pretrained:
-    """The words of `-init`, and their rows until `hand_over` has copied them."""
+    """The words of `-init`, and their rows until `copy_into` has copied them."""
 
     def __init__(self, vectors: WordVectors, name: str, size: int) -> None:
         self.words, self.counts = vectors.words, vectors.model.counts
@@ -34,7 +34,7 @@ class Pretrained:
         for rows in row_slices(inputs):
             self.checksum = zlib.crc32(rows.tobytes(), self.checksum)
 
-    def hand_over(self, matrices: dict[str, Floats]) -> None:
+    def copy_into(self, matrices: dict[str, Floats]) -> None:
         for name in matrices.keys() & self._matrices.keys():
             matrices[name][: len(self.words)] = self._matrices[name]
         self._matrices = {}

@@ -32,7 +32,7 @@ class ProcessGroup:
         """Wait for every rank, and return all their items."""
         return [item]
 
-    def share_of_cores(self) -> int:
+    def cores_per_rank(self) -> int:
         return machine.usable_cores()
 
     def warn_if_bound(self) -> None:

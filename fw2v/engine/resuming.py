@@ -17,7 +17,7 @@ from fw2v.settings.text import TEXT_RULES_UNRECORDED
 from fw2v.settings.text_rules import TextRules
 from fw2v.system import signals
 from fw2v.system.locks import exclusive
-from fw2v.system.outputs import hidden_beside
+from fw2v.system.outputs import hidden_prefix
 from fw2v.system.streams import is_stream
 from fw2v.text.lists import rules_of_model
 from fw2v.text.spool import Spool
@@ -33,7 +33,7 @@ def claimed(path: str, processes: ProcessGroup) -> contextlib.AbstractContextMan
     if not processes.is_root:
         return contextlib.nullcontext()
     return exclusive(
-        hidden_beside(os.path.realpath(path)) + "lock",
+        hidden_prefix(os.path.realpath(path)) + "lock",
         f"Another run is using the checkpoint {path}. Let it end, or name another -checkpoint.",
     )
 
@@ -142,7 +142,7 @@ class Checkpointer:
         for name, matrix in trainer.matrices.items():
             matrix[:] = earlier.matrix(name)
         trainer.restore(earlier.record["progress"])
-        log.info(f"Resuming from {self.path} at {trainer.share_done:.1%}.")
+        log.info(f"Resuming from {self.path} at {trainer.fraction_done:.1%}.")
 
     def train(
         self,
@@ -160,7 +160,7 @@ class Checkpointer:
             if self._earlier:
                 self._restore(trainer, self._earlier)
                 self._earlier = None  # while mapped, it would keep its room on the disk
-            if len(set(self._processes.gather(trainer.share_done))) > 1:
+            if len(set(self._processes.gather(trainer.fraction_done))) > 1:
                 raise Fw2vError(f"Not every rank sees {self.path}. Put it on a shared disk.")
         with clock.phase("training"):
             trainer.compile()
@@ -172,7 +172,9 @@ class Checkpointer:
                     if self._processes.is_root:
                         self._save(trainer, vocabulary)
             if received and not self.failure:
-                log.warning(f"Saved {self.path} at {trainer.share_done:.1%}; -resume 1 continues.")
+                log.warning(
+                    f"Saved {self.path} at {trainer.fraction_done:.1%}; -resume 1 continues."
+                )
 
     def _save(self, trainer: Trainer, vocabulary: Vocabulary) -> None:
         """Write the checkpoint. A failure does not end the run, whose vectors may still fit."""
@@ -181,6 +183,6 @@ class Checkpointer:
             write_checkpoint(self.path, record, vocabulary, trainer)
         except Fw2vError as error:
             self.failure = str(error)
-            log.warning(f"There is no checkpoint at {trainer.share_done:.1%}. {error}")
+            log.warning(f"There is no checkpoint at {trainer.fraction_done:.1%}. {error}")
         else:
             self.failure = None

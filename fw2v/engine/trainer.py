@@ -33,7 +33,7 @@ Self = TypeVar("Self", bound="Trainer")
 class Strategy:
     """How blocks reach the threads. By default, a free thread takes the next one."""
 
-    def hand_out(
+    def dispatch(
         self, trainer: "Trainer", dispatcher: Dispatcher, watch: Callable[[], None], deadline: float
     ) -> None:
         """Train until the end, `deadline` or a signal, and call `watch` now and then."""
@@ -50,7 +50,7 @@ class Strategy:
     def on_done(self, trainer: "Trainer", outcome: Outcome) -> None:
         trainer.tally(outcome)
 
-    def findings(self) -> dict[str, Any]:
+    def report_entries(self) -> dict[str, Any]:
         """Return the entries that this strategy adds to the report."""
         return {}
 
@@ -71,7 +71,7 @@ class Trainer(abc.ABC):
         self._predictions = np.zeros(schedule.epochs, np.int64)
         self._lock, self._last_epoch = threading.Lock(), schedule.epochs
         # Kernels read it as they run, so it has cache lines to itself.
-        self._rate_by_now = np.full(32, math.inf)[16:]
+        self._current_rate = np.full(32, math.inf)[16:]
         self._latest = Block(0, 0, 0, settings.alpha, settings.alpha)
 
     @property
@@ -96,7 +96,7 @@ class Trainer(abc.ABC):
     def subwords(self) -> Subwords | None:
         return None
 
-    def beside_vectors(self) -> dict[str, Floats]:
+    def extra_matrices(self) -> dict[str, Floats]:
         """Return the other matrices that a model file stores."""
         return {}
 
@@ -111,7 +111,7 @@ class Trainer(abc.ABC):
         return self.steps_done == self.schedule.steps
 
     @property
-    def share_done(self) -> float:
+    def fraction_done(self) -> float:
         return self.steps_done / self.schedule.steps
 
     def mean_losses(self) -> list[float | None]:
@@ -153,7 +153,7 @@ class Trainer(abc.ABC):
             self._losses[block.epoch] += outcome.loss
             self._predictions[block.epoch] += outcome.predictions
             self.steps_done += 1
-            self._rate_by_now[0] = self.schedule.rate(self.steps_done)
+            self._current_rate[0] = self.schedule.rate(self.steps_done)
             self._latest = max(self._latest, block, key=lambda b: (b.epoch, -b.last_rate))
 
     def _diverged(self) -> DivergedError:
@@ -178,7 +178,7 @@ class Trainer(abc.ABC):
                 raise self._diverged()
         total = self.spool.tokens * self.schedule.epochs
         figures = {"loss": loss, "alpha": block.last_rate}
-        listener(Progress("Training", int(total * self.share_done), total, figures))
+        listener(Progress("Training", int(total * self.fraction_done), total, figures))
 
     def compile(self) -> None:
         """Train an empty block on this thread, where a signal can interrupt the compiler."""
@@ -191,7 +191,7 @@ class Trainer(abc.ABC):
         threads = self._workers()
         with Dispatcher([self._new_worker(threads) for _ in range(threads)]) as dispatcher:
             deadline = time.monotonic() + seconds
-            self.strategy.hand_out(self, dispatcher, lambda: self._watch(listener), deadline)
+            self.strategy.dispatch(self, dispatcher, lambda: self._watch(listener), deadline)
         if not all(np.isfinite([m.min(), m.max()]).all() for m in self.matrices.values() if len(m)):
             raise self._diverged()
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from fw2v.engine.process_group import launched_processes
 from fw2v.errors import Fw2vError
 from fw2v.system.locks import exclusive
-from fw2v.system.outputs import hidden_beside
+from fw2v.system.outputs import hidden_prefix
 from fw2v.system.streams import is_stream
 
 _RANKS = "PMI_RANK", "OMPI_COMM_WORLD_RANK", "SLURM_PROCID"
@@ -23,7 +23,7 @@ _JOBS = "SLURM_JOB_ID", "SLURM_STEP_ID", "PMIX_NAMESPACE", "OMPI_MCA_ess_base_jo
 def _claimed(flag: str, path: str) -> Iterator[None]:
     rank = next((os.environ[name] for name in _RANKS if name in os.environ), "")
     job = "/".join(os.environ[name] for name in _JOBS if name in os.environ)
-    record = Path(hidden_beside(os.path.realpath(path)) + "rank")
+    record = Path(hidden_prefix(os.path.realpath(path)) + "rank")
     refusal = (
         f"{launched_processes()} processes were launched together, and would overwrite each "
         f"other's {flag} {path}. For one model across them all, use train -mpi 1. Otherwise give "

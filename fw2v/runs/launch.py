@@ -103,7 +103,7 @@ def _launched(
             # The settings are resolved here, and what needs the counts in Pipeline.choose.
             settings = settings_following(init, given, source.has_text)
             settings = settings.defaulting_to(checkpointer.defaults if checkpointer else {})
-            settings = settings.on_cores(processes.share_of_cores())
+            settings = settings.on_cores(processes.cores_per_rank())
             source = source.with_rules(rules_following(init, rules, settings))
             start = _start(files, settings, source.rules, init, checkpointer, processes)
             del init  # so that its rows are freed once they are handed over

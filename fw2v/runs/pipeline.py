@@ -90,11 +90,11 @@ class Pipeline:
         words, init = self.vocabulary.words, self.init
         losses = trainer.mean_losses()
         report = make_report(files, self.settings, self.vocabulary, self.spool.tokens, losses)
-        report |= trainer.strategy.findings() | self.recipe.findings(trainer)
+        report |= trainer.strategy.report_entries() | self.recipe.report_entries(trainer)
         report |= {"chosen": by_flag(self.chosen)} if self.chosen else {}
         counts = self.vocabulary.counts.copy()
         if init and init.counts is not None and words[: len(init.words)] == init.words:
             counts[: len(init.words)] += init.counts
-        parts = counts, trainer.beside_vectors(), trainer.subwords()
+        parts = counts, trainer.extra_matrices(), trainer.subwords()
         model = Model(MODEL, report, rules_of_model(rules, words), *parts, centre=trainer.centre())
         return WordVectors(words, trainer.vectors(), model)

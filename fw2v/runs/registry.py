@@ -117,7 +117,7 @@ class Recipe(abc.ABC, Generic[Settings, Files, Built]):
     def write_model(self, trainer: Built, vectors: WordVectors, path: str) -> None:
         io.export(path, vectors.stored, "model")
 
-    def findings(self, trainer: Built) -> dict[str, Any]:
+    def report_entries(self, trainer: Built) -> dict[str, Any]:
         """Return what this model adds to the report."""
         return {}
 
@@ -163,7 +163,7 @@ class _Word2vec(Recipe[TrainSettings, TrainFiles, Word2vecTrainer]):
             train_in_rounds(trainer, processes)
         return trainer
 
-    def findings(self, trainer: Word2vecTrainer) -> dict[str, Any]:
+    def report_entries(self, trainer: Word2vecTrainer) -> dict[str, Any]:
         return {"update": trainer.plan.record()}
 
     def effort(self) -> float:
@@ -208,7 +208,7 @@ class _Glove(Recipe[GloveSettings, RunFiles, GloveTrainer]):
     def effort(self) -> float:
         return self.settings.iter * 4 * self.settings.window * (self.settings.size + 50)
 
-    def findings(self, trainer: GloveTrainer) -> dict[str, Any]:
+    def report_entries(self, trainer: GloveTrainer) -> dict[str, Any]:
         return {"pairs": trainer.schedule.length}
 
 
@@ -222,7 +222,7 @@ class _Nnlm(Recipe[NnlmSettings, NnlmFiles, NnlmTrainer]):
     def write_model(self, trainer: NnlmTrainer, vectors: WordVectors, path: str) -> None:
         write_language_model(path, trainer.model, self.settings, vectors.model)
 
-    def findings(self, trainer: NnlmTrainer) -> dict[str, Any]:
+    def report_entries(self, trainer: NnlmTrainer) -> dict[str, Any]:
         return {"validation": None}
 
     def validation(self, held_out: HeldOut, words: int) -> Validation[NnlmTrainer]:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from fw2v.errors import Fw2vError
 from fw2v.settings.files import LayoutFiles
 from fw2v.settings.text import TEXT_RULES, TEXT_RULES_UNRECORDED, TextSettings
-from fw2v.system.streams import input_name, read_text_lines, typed_text
+from fw2v.system.streams import decode_argument, input_name, read_text_lines
 
 PHRASES_VERSION = 1
 REMARK_LINE = re.compile(r"#\s")
@@ -37,7 +37,7 @@ class Columns:
     @classmethod
     def of(cls, files: LayoutFiles) -> "Columns":
         fields, keys, orders = (
-            tuple(map(typed_text, _several(names)))
+            tuple(map(decode_argument, _several(names)))
             for names in (files.field, files.group_by, files.order_by)
         )
         return cls(fields, keys, orders, files.date_order)

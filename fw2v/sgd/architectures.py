@@ -16,7 +16,7 @@ from fw2v.compute.addresses import address
 from fw2v.compute.cpu import LANES
 from fw2v.compute.jit import helper, macro
 from fw2v.compute.reductions import add_rows
-from fw2v.compute.tiles import HALF, add_to, load, load_upright, store, zeros
+from fw2v.compute.tiles import HALF, add_to, load, load_column, store, zeros
 from fw2v.sgd.hot_rows import Rows, row_address
 from fw2v.sgd.update import MAX_GROUP, Addresses, Batch, Inputs
 from fw2v.sgd.windows import Windows, span
@@ -48,7 +48,9 @@ class Architecture(NamedTuple):
     batch_limit: int  # 1 trains pair by pair
     max_batch_rate: float  # caps the sum of a batch's rates, as all errors precede the step
     max_summed_rate: float | None  # past this sum of rates, a batch's inputs step in turn
-    shares: Doubles = NO_MULTIPLIERS  # learning-rate multipliers of the first rows; 0 freezes one
+    multipliers: Doubles = (
+        NO_MULTIPLIERS  # learning-rate multipliers of the first rows; 0 freezes one
+    )
 
 
 # By group size and centre, the lanes that a window adds to. Size 0 gives only the centre's lane.
@@ -99,7 +101,9 @@ def _list_word(
         fuzzy_weight += mask * weights[2]  # G(d), equation (8)
         count += bool(distance)
     word = windows.inputs[np.uint64(position)]
-    multiplier = architecture.shares[np.uint64(word)] if word < len(architecture.shares) else 1.0
+    multiplier = (
+        architecture.multipliers[np.uint64(word)] if word < len(architecture.multipliers) else 1.0
+    )
     row = listed.sources[np.uint64(slot)] = row_address(architecture.inputs, word)
     listed.sinks[np.uint64(slot)] = row if multiplier else address(batch.discarded, 0)
     rate = np.float32(1) if architecture.cbow else group.rate
@@ -134,7 +138,7 @@ def _mean_columns(
 ) -> None:
     sums = zeros(MAX_GROUP, lanes)
     for i in range(contexts):
-        weights = load_upright(address(batch.contexts.output_rate, i), 0, MAX_GROUP)
+        weights = load_column(address(batch.contexts.output_rate, i), 0, MAX_GROUP)
         sums += weights * load(batch.contexts.sources[i], column, lanes)
     store(_group_rows(batch.hidden, slot), column, sums * totals)
     store(_group_rows(batch.steps, slot), column, zeros(MAX_GROUP, lanes))
@@ -149,7 +153,7 @@ def _gather_means(
     for i in range(contexts):
         totals += load(address(batch.contexts.output_rate, i), 0, HALF)
     store(address(batch.errors, 0), 0, 1 / totals)
-    totals = load_upright(address(batch.errors, 0), 0, MAX_GROUP)
+    totals = load_column(address(batch.errors, 0), 0, MAX_GROUP)
     for column in range(0, batch.width - _MEAN_LANES + 1, _MEAN_LANES):
         _mean_columns(batch, contexts, slot, totals, column, _MEAN_LANES)
     for column in range(batch.width - batch.width % _MEAN_LANES, batch.width, LANES):
@@ -215,7 +219,7 @@ def gather(
 
 
 @helper
-def level_lanes(inputs: Inputs, count: int) -> None:
+def use_noise_weights(inputs: Inputs, count: int) -> None:
     """Give every lane the group's summed weight, for the later tiles, which hold only noise."""
     for weights in (inputs.pairs, inputs.output_rate, inputs.fuzzy_rate):
         for i in range(count):
@@ -230,7 +234,7 @@ def scatter(batch: Batch, contexts: int, slot: int) -> None:
     """
     steps = _group_rows(batch.steps, slot)
     for i in range(contexts):
-        weights = load_upright(address(batch.contexts.fuzzy_rate, i), 0, MAX_GROUP)
+        weights = load_column(address(batch.contexts.fuzzy_rate, i), 0, MAX_GROUP)
         sink = batch.contexts.sinks[i]
         for column in range(0, batch.width, LANES):
             add_to(sink, column, add_rows(weights * load(steps, column, LANES)))

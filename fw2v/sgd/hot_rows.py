@@ -51,10 +51,10 @@ class Rows(NamedTuple):
         capacity = min(max_rows, len(self.shared), max_rows * block_length // _FULL_BLOCK)
         return Rows.of(self.shared, capacity if threads > 1 else 0)
 
-    def copying(self, uses: Doubles, busiest_last: bool = False) -> "Rows":
+    def with_copies(self, uses: Doubles, hot_last: bool = False) -> "Rows":
         """Return a view with fresh copies of the hot rows whose `uses` so far are enough."""
         count = min(int(np.count_nonzero(uses >= _MIN_USES)), len(self.local))
-        first = (len(self.shared) - count) * busiest_last
+        first = (len(self.shared) - count) * hot_last
         local, before = self.local[:count], self.before[:count]
         local[:] = self.shared[first : first + count]
         before[:] = local  # not the shared rows, which another thread may just have changed

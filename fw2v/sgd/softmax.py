@@ -23,7 +23,7 @@ from fw2v.sgd.update import (
     Batch,
     add_scaled,
     clear,
-    hold_sources,
+    copy_inputs,
     pair_scores,
     set_errors,
     summed_step,
@@ -56,7 +56,7 @@ class Softmax(NamedTuple):
         )
 
 
-class Odds(NamedTuple):
+class SoftmaxScratch(NamedTuple):
     """One thread's scratch space for the full softmax."""
 
     # By prediction:
@@ -75,7 +75,7 @@ class Odds(NamedTuple):
     steps: Floats  # accumulated locally, as each input is stepped once for every tile
 
     @classmethod
-    def allocate(cls, softmax: Softmax, width: int) -> "Odds":
+    def allocate(cls, softmax: Softmax, width: int) -> "SoftmaxScratch":
         centres, inputs, sinks = np.zeros((3, MAX_BATCH), np.int64)
         fuzzy_rates, output_rates, output_sums, fuzzy_sums, label_scores = np.zeros(
             (5, MAX_BATCH + 1), np.float32
@@ -97,7 +97,7 @@ class Odds(NamedTuple):
 
 
 @helper
-def _merge_inputs(space: Odds, batch: Batch, predictions: int) -> int:
+def _merge_inputs(space: SoftmaxScratch, batch: Batch, predictions: int) -> int:
     """Merge duplicate inputs of the batch, summing their rates, and return how many remain."""
     count = 0
     for j in range(predictions):
@@ -117,7 +117,7 @@ def _merge_inputs(space: Odds, batch: Batch, predictions: int) -> int:
 
 
 @helper
-def _compute_odds(softmax: Softmax, space: Odds, batch: Batch, count: int) -> None:
+def _compute_odds(softmax: Softmax, space: SoftmaxScratch, batch: Batch, count: int) -> None:
     """Fill `odds` and `totals` with the exponentials of every input's score for every word.
 
     The score of a word that the input predicts is subtracted first, which keeps them in range.
@@ -136,10 +136,12 @@ def _compute_odds(softmax: Softmax, space: Odds, batch: Batch, count: int) -> No
 
 
 @helper
-def softmax_update(softmax: Softmax, space: Odds, batch: Batch, predictions: int) -> float:
+def softmax_update(
+    softmax: Softmax, space: SoftmaxScratch, batch: Batch, predictions: int
+) -> float:
     """Take one exact gradient step for a batch of predictions, and return their loss."""
     count, loss = _merge_inputs(space, batch, predictions), 0.0
-    hold_sources(batch, count)
+    copy_inputs(batch, count)
     for i in range(count):
         batch.inputs.sinks[i] = address(space.steps, i)
         clear(batch.inputs.sinks[i], batch.width)

@@ -39,7 +39,7 @@ from fw2v.compute.tiles import (
     add_products,
     add_to,
     load,
-    load_upright,
+    load_column,
     side_by_side,
     store,
     zeros,
@@ -144,7 +144,7 @@ def add_scaled(sink: int, source: int, scale: float | np.float32, width: int) ->
 
 
 @helper
-def hold_sources(batch: Batch, count: int) -> None:
+def copy_inputs(batch: Batch, count: int) -> None:
     """Copy the inputs, so that every tile sees them as they are now, before any step."""
     for i in range(count):
         copy = address(batch.hidden, i)
@@ -184,7 +184,7 @@ def set_errors(batch: Batch, i: int, errors: Any) -> None:
 @helper
 def _errors_of(errors: Floats, i: int) -> Any:
     """Return input i's error for each target, as a column."""
-    return load_upright(address(errors, 0), i * HALF, TILE)
+    return load_column(address(errors, 0), i * HALF, TILE)
 
 
 @macro

@@ -27,10 +27,10 @@ class Windows(NamedTuple):
     inputs: Ids  # the row of each word's input vector
 
     @classmethod
-    def allocate(cls, tokens: int, own_inputs: bool = False) -> "Windows":
-        """Allocate for so many `tokens`. `inputs` is an alias of `words` unless `own_inputs`."""
+    def allocate(cls, tokens: int, separate_inputs: bool = False) -> "Windows":
+        """Allocate for so many `tokens`. `inputs` is an alias of `words` unless `separate_inputs`."""
         words, firsts, lasts, inputs = np.zeros((4, tokens + 1), np.int32)
-        return cls(words, firsts, lasts, inputs if own_inputs else words)
+        return cls(words, firsts, lasts, inputs if separate_inputs else words)
 
 
 @helper

@@ -40,8 +40,8 @@ class Parts(NamedTuple):
     rows: Ids
     starts: Longs
     spread_factors: Floats  # by word: the scale of a change that moves its mean by all of it
-    shares: Floats  # learning-rate multipliers of the n-gram rows; empty if all are 1
-    stretch: int  # the approximate length of a segment, in centres
+    multipliers: Floats  # learning-rate multipliers of the n-gram rows; empty if all are 1
+    segment_length: int  # the approximate length of a segment, in centres
     # Words are composed in alphabetical order, so that they find shared rows still in the cache.
     order: Ids
     ranks: Ids  # of each word in that order
@@ -55,7 +55,7 @@ class WorkingSet(NamedTuple):
     # By slot:
     words: Ids
     pairs: Longs  # the number of pairs that the word is in
-    shares: Doubles  # learning-rate multipliers
+    multipliers: Doubles  # learning-rate multipliers
     live: Floats  # the vectors in training
     before: Floats  # the same vectors as they were composed
     scales: Doubles  # the fraction of the word's change that each of its rows gets
@@ -130,7 +130,11 @@ def spread_by_owner(
     if space.scales[slot] == 0:
         return
     for row in parts.rows[parts.starts[word] : parts.starts[word + 1]]:
-        fraction = min(parts.shares[row] / space.shares[slot], 1.0) if len(parts.shares) else 1.0
+        fraction = (
+            min(parts.multipliers[row] / space.multipliers[slot], 1.0)
+            if len(parts.multipliers)
+            else 1.0
+        )
         if row & (owners - 1) == owner:
             add_scaled(address(parts.ngrams, row), change, space.scales[slot] * fraction, width)
         withheld += 1 - fraction
@@ -153,7 +157,7 @@ def list_words(
             word = parts.order[64 * chunk + trailing_zeros(space.present[chunk])]
             space.present[chunk] &= space.present[chunk] - 1
             space.slots[word], space.words[count], space.pairs[count] = count, word, 0
-            space.shares[count] = multipliers[word] if word < len(multipliers) else 1
+            space.multipliers[count] = multipliers[word] if word < len(multipliers) else 1
             prefetch(address(parts.rows, parts.starts[word]), 0, False)
             count += 1
     for position in range(first, end):
@@ -212,7 +216,7 @@ def scatter_words(
     """Add the changes of the first `count` slots to their shared rows."""
     for slot in range(count):
         weigh_change(parts, space, slot, rate, spare, width)
-        if len(parts.shares):
+        if len(parts.multipliers):
             spread_by_owner(parts, space, slot, 0, 1, width)
         elif space.scales[slot]:
             _spread(space, slot, address(space.live, slot), space.scales[slot], width)

@@ -13,7 +13,7 @@ from fw2v.compute.memory import flat_view
 from fw2v.subwords.hashing import Spellings, hashes_of
 from fw2v.subwords.scheme import Scheme
 from fw2v.system import machine
-from fw2v.system.checked import Rows, sound_at, whole
+from fw2v.system.checked import Rows, verified_at, whole
 from fw2v.system.parallel import map_in_order
 from fw2v.types import Flags, Floats, Ids, Longs
 
@@ -96,7 +96,7 @@ class Subwords:
         """Return the sum of each word's n-gram vectors, and a column with their number."""
         hashes, starts = hashes_of(spellings, self.scheme)
         rows = self.rows_of(hashes % np.uint32(self.scheme.bucket))
-        sums = row_sums(sound_at(self._rows, rows[rows != NO_ROW]), rows, starts)
+        sums = row_sums(verified_at(self._rows, rows[rows != NO_ROW]), rows, starts)
         counts = np.diff(starts).astype(np.float32)[:, np.newaxis]
         return sums if self.centre is None else sums - counts * self.centre, counts
 

@@ -105,7 +105,7 @@ class Sweep:
                         outcome = self._train_one(pipeline)
                         outcome |= {"chosen": by_flag(pipeline.chosen)} if pipeline.chosen else {}
                         outcome |= {"settings": pipeline.settings.as_flags()}
-                        self._record(cell, outcome | {"distinct_needed": counted.room_needed})
+                        self._record(cell, outcome | {"distinct_needed": counted.distinct_needed})
 
     def _train_one(self, pipeline: Pipeline) -> Run:
         cell = pipeline.settings

@@ -48,7 +48,7 @@ class CheckedRows:
         if blocks := np.flatnonzero(self._unchecked[: len(wanted)] & wanted).tolist():
             list(map_in_order(self._check, blocks, machine.usable_cores()))
 
-    def sound_at(self, rows: Any) -> Floats:
+    def verified_at(self, rows: Any) -> Floats:
         if self._unchecked.any():
             wanted = np.zeros_like(self._unchecked)
             wanted[np.asarray(rows, np.int64) // self._block_rows] = True
@@ -56,7 +56,7 @@ class CheckedRows:
         return self._visible
 
     def __getitem__(self, rows: Any) -> Floats:
-        return self.sound_at(rows)[rows]
+        return self.verified_at(rows)[rows]
 
     @property
     def whole(self) -> Floats:
@@ -75,9 +75,9 @@ def first(rows: Rows, count: int) -> Rows:
     return rows[:count] if isinstance(rows, np.ndarray) else rows.first(count)
 
 
-def sound_at(rows: Rows, wanted: Any) -> Floats:
+def verified_at(rows: Rows, wanted: Any) -> Floats:
     """Verify the rows `wanted`, and return the whole matrix for a kernel that reads only them."""
-    return rows if isinstance(rows, np.ndarray) else rows.sound_at(wanted)
+    return rows if isinstance(rows, np.ndarray) else rows.verified_at(wanted)
 
 
 class Matrices(Mapping[str, Floats]):

@@ -28,7 +28,7 @@ def backup_of(path: str) -> str:
     return (os.path.realpath(path) if os.path.islink(path) else path) + ".bak"
 
 
-def hidden_beside(destination: str) -> str:
+def hidden_prefix(destination: str) -> str:
     """Return the path prefix of the hidden temporary and lock files for `destination`."""
     folder, name = os.path.split(destination)
     return os.path.join(
@@ -39,7 +39,7 @@ def hidden_beside(destination: str) -> str:
 def _open_beside(destination: str) -> BinaryIO:
     """Create a hidden temporary file, locked for as long as its writer lives."""
     while True:
-        name = f"{hidden_beside(destination)}{secrets.token_hex(4)}.part"
+        name = f"{hidden_prefix(destination)}{secrets.token_hex(4)}.part"
         stream = open(name, "xb", opener=opener)  # noqa: SIM115
         if try_lock(stream) and os.path.exists(name):  # unlocked, another run could clear it away
             return stream
@@ -47,7 +47,7 @@ def _open_beside(destination: str) -> BinaryIO:
 
 
 def _remove_abandoned(destination: str) -> None:
-    for path in glob.glob(glob.escape(hidden_beside(destination)) + "*.part"):
+    for path in glob.glob(glob.escape(hidden_prefix(destination)) + "*.part"):
         with contextlib.suppress(OSError), open(path, "r+b", opener=opener) as stream:
             if try_lock(stream, default=False):  # its writer was killed
                 os.unlink(path)

@@ -118,7 +118,7 @@ def is_utf8(text: bytes) -> bool:
     return True
 
 
-def is_more_than_stray(invalid: int, tokens: int) -> bool:
+def is_wrong_encoding(invalid: int, tokens: int) -> bool:
     """Return whether so many invalid tokens mean that the text is not in UTF-8."""
     return invalid * _TOKENS_PER_INVALID > tokens
 
@@ -137,7 +137,7 @@ def examples(words: Iterable[str], most: int = 5) -> str:
     return ", ".join(repr(word[:40]) for word in itertools.islice(words, most))
 
 
-def typed_text(argument: str) -> str:
+def decode_argument(argument: str) -> str:
     """Decode a command-line argument as UTF-8, in any locale."""
     return os.fsencode(argument).decode(errors="backslashreplace")
 

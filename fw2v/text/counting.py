@@ -69,7 +69,7 @@ class WordCounts:
         self._table = WordTable.allocate(0, 0)
         self.tokens = self.lines = 0  # of the text, whatever was pruned
         self.pruned = 0  # tokens
-        self.room_needed = 0  # the least -max-distinct that would have pruned nothing
+        self.distinct_needed = 0  # the least -max-distinct that would have pruned nothing
 
     def __len__(self) -> int:
         return int(self._table.used[0])
@@ -135,7 +135,7 @@ class WordCounts:
     def prune(self, limit: int) -> Ids | None:
         """If over `limit` words, drop the rarest to leave half, and return the map of ids."""
         text_words = -(-int(self._table.starts[len(self)]) // _BYTES_PER_WORD)
-        self.room_needed = max(self.room_needed, len(self), text_words)
+        self.distinct_needed = max(self.distinct_needed, len(self), text_words)
         max_bytes = max(limit * _BYTES_PER_WORD, 2 * MAX_TOKEN_BYTES + 2)
         if len(self) <= limit and self._table.starts[len(self)] <= max_bytes:
             return None

@@ -13,7 +13,7 @@ from fw2v.text.counting import WordCounts, count_corpus
 from fw2v.text.joining import join_listed
 from fw2v.text.lists import Phrase, phrase_passes, stopwords_of
 from fw2v.text.spool import Spool
-from fw2v.text.words import as_in_corpus, respelt
+from fw2v.text.words import as_in_corpus, normalized
 from fw2v.types import LINE_END
 
 log = logging.getLogger(__name__)
@@ -63,7 +63,7 @@ class Reader:
         """Fill `spool` with the ids of the tokens in `chunks`, and return their counts."""
         counted = count_corpus(chunks, spool, self._rules, self._settings, listener, may_prune)
         if self._rules.tokenize == "words":
-            counted.respell(functools.partial(respelt, rules=self._rules), spool)
+            counted.respell(functools.partial(normalized, rules=self._rules), spool)
         if self._stopwords:
             self._stopped += counted.leave_out(counted.ids_of(self._stopwords), spool)
         if self._passes:

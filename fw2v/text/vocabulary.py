@@ -15,7 +15,7 @@ from fw2v.errors import Fw2vError
 from fw2v.progress import Listener
 from fw2v.settings.rules import MAX_COUNT
 from fw2v.settings.text import CorpusSettings
-from fw2v.system.streams import examples, input_name, is_more_than_stray
+from fw2v.system.streams import examples, input_name, is_wrong_encoding
 from fw2v.text.case import lower_case
 from fw2v.text.counting import WordCounts
 from fw2v.text.inspection import warn_if_not_split
@@ -58,7 +58,7 @@ def describe_corpus(spool: Spool, vocabulary: Vocabulary) -> dict[str, Any]:
 
 def check_encoding(invalid: int, tokens: int, example: str = "") -> None:
     """Refuse a text that would lose more than a stray token for not being valid UTF-8."""
-    if is_more_than_stray(invalid, tokens):
+    if is_wrong_encoding(invalid, tokens):
         raise Fw2vError(
             f"{invalid:,} of the text's {tokens:,} tokens are not valid UTF-8{example}. "
             "Name its encoding, as in -encoding cp1252."

@@ -122,7 +122,7 @@ def lowercased(text: bytes, text_rules: int) -> bytes:
     return lowered.encode(errors="surrogateescape")
 
 
-def respelt(text: bytes, rules: TextRules) -> bytes:
+def normalized(text: bytes, rules: TextRules) -> bytes:
     cased = lowercased(text, rules.version) if rules.lowercase else text
     composed = unicodedata.normalize("NFC", cased.decode(errors="surrogateescape"))
     return composed.encode(errors="surrogateescape")
@@ -132,7 +132,7 @@ def as_in_corpus(lines: list[str], rules: TextRules) -> list[list[bytes]]:
     """Return the tokens that each of a few `lines` would yield in a corpus."""
     text = "".join(f"{line}\n" for line in lines).encode(errors="surrogatepass")
     if rules.tokenize == "words":
-        text = respelt(split_words(text, rules.version).tobytes(), rules)
+        text = normalized(split_words(text, rules.version).tobytes(), rules)
     elif rules.lowercase:
         text = lowercased(text, rules.version)
     return [line.split() for line in text.split(b"\n")[:-1]]

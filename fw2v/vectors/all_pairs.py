@@ -17,7 +17,7 @@ from fw2v.compute.cpu import LANES, NEON
 from fw2v.compute.jit import helper, kernel
 from fw2v.compute.memory import aligned_zeros
 from fw2v.compute.reductions import any_above
-from fw2v.compute.tiles import load, load_upright, store, zeros
+from fw2v.compute.tiles import load, load_column, store, zeros
 from fw2v.types import Floats, Ids
 from fw2v.vectors.cosines import inverses, lengths
 
@@ -102,9 +102,7 @@ def _compare(
         for top in range(0, len(down.worst), _DOWN):
             tile, row_strip = zeros(_DOWN, _ACROSS), address(rows, top // _DOWN)
             for k in range(size):
-                tile += load_upright(row_strip, k * _DOWN, _DOWN) * load(
-                    strip, k * _ACROSS, _ACROSS
-                )
+                tile += load_column(row_strip, k * _DOWN, _DOWN) * load(strip, k * _ACROSS, _ACROSS)
             store(sums, 0, tile)
             for i in range(top, min(top + _DOWN, len(down.worst))):
                 cosines = load(address(spare, i - top), 0, _ACROSS)

@@ -3,14 +3,14 @@
 import logging
 from collections.abc import Iterator, Sequence
 
-from fw2v.system.streams import typed_text
+from fw2v.system.streams import decode_argument
 from fw2v.vectors.word_vectors import WordVectors
 
 log = logging.getLogger(__name__)
 
 
 def _each_word(vectors: WordVectors, given: Sequence[str]) -> Iterator[str]:
-    for text in map(typed_text, given):
+    for text in map(decode_argument, given):
         whole = text in vectors or ("," not in text and vectors.find(text) is not None)
         for word in [text] if whole else filter(None, text.replace(",", " ").split(" ")):
             if vectors.is_composed(word):

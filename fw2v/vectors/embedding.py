@@ -11,7 +11,7 @@ from fw2v.formats.model import Stored
 from fw2v.progress import Listener
 from fw2v.settings.analysis import EmbedSettings
 from fw2v.subwords.table import ComposedRows
-from fw2v.system.checked import sound_at
+from fw2v.system.checked import verified_at
 from fw2v.system.streams import examples
 from fw2v.text.counting import WordCounts
 from fw2v.text.line_preserving import LINE_MARK
@@ -91,7 +91,7 @@ class Embedder:
         if model.subwords is None:
             assert not isinstance(matrix, ComposedRows)
             # `_rows` has read, and so checked, every row that the text uses.
-            return Piece(ids, rows, sound_at(matrix, []), weighting)
+            return Piece(ids, rows, verified_at(matrix, []), weighting)
         distinct, places = np.unique(ids[ids != LINE_END], return_inverse=True)
         rows = rows[distinct]
         known, new = np.flatnonzero(rows >= 0), np.flatnonzero(rows == COMPOSED)

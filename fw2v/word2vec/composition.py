@@ -107,7 +107,7 @@ class Composition:
         for words, sums in self._sums(exact if self._has_word_rows else 0):
             self._word_rows[words] -= sums
 
-    def row_shares(self, word_multipliers: Doubles) -> Floats:
+    def row_multipliers(self, word_multipliers: Doubles) -> Floats:
         """Return each n-gram row's learning-rate multiplier: the least of any word that uses it."""
         multipliers = np.ones(len(self.buckets) * bool(len(word_multipliers)), np.float32)
         starts = self._starts[: len(word_multipliers) + 1]

@@ -85,8 +85,10 @@ class DeterministicPool:
         self, workspace: Workspace, step: int, segment: Segment, multipliers: RateMultipliers
     ) -> tuple[float, int]:
         """Train block `step` in the pool, and return its loss and number of predictions."""
-        parts = self._parts and self._parts._replace(shares=multipliers.ngrams)
-        of_inputs = self._space.shares if self._space else multipliers.words
-        pool = self._pool._replace(architecture=self._pool.architecture._replace(shares=of_inputs))
+        parts = self._parts and self._parts._replace(multipliers=multipliers.ngrams)
+        of_inputs = self._space.multipliers if self._space else multipliers.words
+        pool = self._pool._replace(
+            architecture=self._pool.architecture._replace(multipliers=of_inputs)
+        )
         segment = segment._replace(ceiling=pool.rates[2:])
         return train_together(pool, workspace, parts, self._space, multipliers.words, step, segment)

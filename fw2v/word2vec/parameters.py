@@ -109,7 +109,7 @@ class Word2vecParameters:
                 fill_start(self.padded["ngrams"], settings)
         self.keep = keep_thresholds(counts, settings.sample)
         self.kept = counts * (self.keep / CERTAIN)  # tokens of each word, in one epoch
-        longest_round = self.composition.parts.stretch if self.composition else MAX_ROUND
+        longest_round = self.composition.parts.segment_length if self.composition else MAX_ROUND
         self.plan = choose_plan(
             settings, words, self.kept, rate or settings.alpha, longest_round, stored_plan
         )

@@ -84,7 +84,7 @@ class Word2vecTrainer(Trainer):
             np.full(inherited, 0.0 if settings.freeze else settings.init_rate)
         )
         if init:
-            init.hand_over(self.matrices)
+            init.copy_into(self.matrices)
             self.parameters.rescale_for_pretrained(inherited)
             if settings.freeze and not counts[inherited:].any():
                 log.warning("The corpus has no new words, so -freeze 1 leaves nothing to learn.")
@@ -130,7 +130,7 @@ class Word2vecTrainer(Trainer):
     def _multipliers_for(self, words: Doubles) -> RateMultipliers:
         composition = self.parameters.composition
         return (
-            RateMultipliers(words, composition.row_shares(words))
+            RateMultipliers(words, composition.row_multipliers(words))
             if composition
             else RateMultipliers(words)
         )
@@ -140,7 +140,7 @@ class Word2vecTrainer(Trainer):
         self._multipliers = self._multipliers_for(multipliers)
 
     def fill(self, matrices: Mapping[str, Floats], subwords: Subwords | None) -> None:
-        """Load the state that `input_vectors`, `beside_vectors` and `subwords` once returned."""
+        """Load the state that `input_vectors`, `extra_matrices` and `subwords` once returned."""
         for name in self.matrices.keys() - {"ngrams"}:
             self.matrices[name][:] = matrices[name]
         if composition := self.parameters.composition:
@@ -179,7 +179,7 @@ class Word2vecTrainer(Trainer):
         keep = self.parameters.keep
         return round(float(self.spool.counts(len(keep)) @ (keep / CERTAIN)))
 
-    def beside_vectors(self) -> dict[str, Floats]:
+    def extra_matrices(self) -> dict[str, Floats]:
         beside = {name: m for name, m in self.matrices.items() if name in ("outputs", "tree")}
         changed = self.settings.add_context or self.settings.center
         return beside | ({"inputs": self.input_vectors()} if changed else {})
@@ -202,7 +202,7 @@ class Word2vecTrainer(Trainer):
         )
         key = random_key(settings.seed, "noise", block.epoch, block.start)
         rates = block.first_rate, block.last_rate
-        return Segment(windows, start, stop, *rates, key, self._rate_by_now)
+        return Segment(windows, start, stop, *rates, key, self._current_rate)
 
     def _multipliers_in(self, block: Block) -> RateMultipliers:
         return self._frozen if block.epoch < self.schedule.warm_up else self._multipliers
@@ -210,7 +210,7 @@ class Word2vecTrainer(Trainer):
     def _train_block(
         self, worker: Word2vecWorker, windows: Windows, block: Block
     ) -> tuple[float, int]:
-        epochs_done = self.share_done * self.schedule.epochs
+        epochs_done = self.fraction_done * self.schedule.epochs
         return worker.train(self._segment(windows, block), epochs_done, self._multipliers_in(block))
 
     def _train_in_shards(

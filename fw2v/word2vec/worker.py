@@ -14,7 +14,7 @@ from fw2v.kernels import (
 )
 from fw2v.sgd.architectures import NO_MULTIPLIERS
 from fw2v.sgd.hot_rows import FIRST_COPY, HOT_NODES, HOT_ROWS, Rows, merge_interval
-from fw2v.sgd.softmax import Odds, Softmax
+from fw2v.sgd.softmax import Softmax, SoftmaxScratch
 from fw2v.sgd.targets import LogisticLoss, Targets
 from fw2v.sgd.working_set import WorkingSet
 from fw2v.types import Doubles, Floats
@@ -42,12 +42,12 @@ class Word2vecWorker:
         self._parts = parameters.composition and parameters.composition.parts
         self._merge_interval = merge_interval(threads)
         if isinstance(loss, Softmax):
-            self._odds = Odds.allocate(loss, self._batch.width)
+            self._odds = SoftmaxScratch.allocate(loss, self._batch.width)
         else:
             inputs = architecture.inputs.for_thread(threads, block_length)
             if self._parts:
                 self._space = WorkingSet.allocate(
-                    self._parts, longest_piece(self._parts.stretch) + 2 * parameters.window
+                    self._parts, longest_piece(self._parts.segment_length) + 2 * parameters.window
                 )
                 inputs = Rows.of(self._space.live)
             architecture = architecture._replace(inputs=inputs)
@@ -76,21 +76,21 @@ class Word2vecWorker:
         epochs_done: float = 0,
         multipliers: RateMultipliers = _UNCHANGED,
     ) -> tuple[float, int]:
-        architecture = self._architecture._replace(shares=multipliers.words)
+        architecture = self._architecture._replace(multipliers=multipliers.words)
         if isinstance(self._loss, Softmax):
             return train_softmax(architecture, self._loss, self._batch, self._odds, segment)
         if self._is_plain:
             return self._train_plain(self._loss, segment)
         epochs_done *= epochs_done * self._windows >= FIRST_COPY
         word_uses, node_uses = epochs_done * self._word_uses, epochs_done * self._node_uses
-        architecture = architecture._replace(inputs=architecture.inputs.copying(word_uses))
+        architecture = architecture._replace(inputs=architecture.inputs.with_copies(word_uses))
         logistic = self._loss._replace(
-            outputs=self._loss.outputs.copying(word_uses),
-            tree=self._loss.tree.copying(node_uses, busiest_last=True),
+            outputs=self._loss.outputs.with_copies(word_uses),
+            tree=self._loss.tree.with_copies(node_uses, hot_last=True),
         )
         if self._parts:
-            parts, space = self._parts._replace(shares=multipliers.ngrams), self._space
-            architecture = architecture._replace(shares=space.shares)
+            parts, space = self._parts._replace(multipliers=multipliers.ngrams), self._space
+            architecture = architecture._replace(multipliers=space.multipliers)
             return train_composed(
                 parts,
                 space,

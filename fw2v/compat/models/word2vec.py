@@ -275,7 +275,7 @@ class Word2Vec:
         pipeline, trainer = run
         trainer.fill(self._matrices(), self.wv.subwords)  # a callback may have replaced them
         pipeline.fit(trainer, epochs)
-        self._adopt(trainer.beside_vectors() | {"inputs": trainer.input_vectors()})
+        self._adopt(trainer.extra_matrices() | {"inputs": trainer.input_vectors()})
         if subwords := trainer.subwords():
             self.wv.subwords = subwords
         self.running_training_loss = trainer.total_loss if self.compute_loss else 0.0

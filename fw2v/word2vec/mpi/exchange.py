@@ -52,9 +52,9 @@ class SharedMatrix:
             free, owned = self._outbox[sum(counts) :], rows[owner :: cluster.size].copy()
             counts.append(pack_changed(live, synced, owned, free))
         sent = self._outbox[: sum(counts)]
-        received = cluster.deal(sent, counts)
+        received = cluster.all_to_all(sent, counts)
         order = np.argsort(received.view(np.int32)[:, -1], kind="stable")
         merged = combine(received, order, synced, self._merged, max_norm)
-        combined = cluster.pool(self._merged[:merged])
+        combined = cluster.all_gather(self._merged[:merged])
         record_sent(synced, sent)
         adopt(live, synced, combined)

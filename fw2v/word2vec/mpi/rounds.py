@@ -68,7 +68,7 @@ class Rounds(Strategy):
     def __init__(self, cluster: Cluster, parameters: Word2vecParameters) -> None:
         self._cluster, self._parameters, self._rounds = cluster, parameters, 0
 
-    def findings(self) -> dict[str, Any]:
+    def report_entries(self) -> dict[str, Any]:
         received = self._cluster.gather(self._cluster.bytes_received)
         return {"mpi": {"ranks": len(received), "rounds": self._rounds, "bytes": sum(received)}}
 
@@ -76,7 +76,7 @@ class Rounds(Strategy):
         rounds = _ROUNDS_A_RANK * self._cluster.size
         return at_once * max(1, min(round(steps / rounds / at_once), _LONGEST_ROUND))
 
-    def hand_out(
+    def dispatch(
         self, trainer: Trainer, dispatcher: Dispatcher, watch: Callable[[], None], deadline: float
     ) -> None:
         cluster, parameters = self._cluster, self._parameters

@@ -1,0 +1,123 @@
+"""Measure how a corpus's shape and size change the cost of training, and score fine-tuning."""
+
+import argparse
+import gzip
+import json
+import math
+import random
+import shutil
+import sys
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parents[1]))
+
+from bench.measuring import MAIN_JOB, accuracy, compile_kernels, train
+from bench.results import save_row
+
+ONE_EPOCH = [*MAIN_JOB, "-sigma2", "100", "-iter", "1"]
+ROUNDS = 4
+FINE_TUNING_FRACTION = 1 / 17
+
+
+def short_lines(lines: Iterable[bytes]) -> Iterator[bytes]:
+    rng = random.Random(1)
+    for line in lines:
+        words = line.split()
+        while words:
+            length = rng.randint(3, 8)
+            yield b" ".join(words[:length]) + b"\n"
+            words = words[length:]
+
+
+def write_shapes(corpus: Path, folder: Path) -> None:
+    text = corpus.read_bytes()
+    (folder / "one line").write_bytes(text.replace(b"\n", b" "))
+    (folder / "gzip").write_bytes(gzip.compress(text, 6))
+    (folder / "short lines").write_bytes(b"".join(short_lines(text.splitlines())))
+
+
+def compare(corpus: Path, folder: Path, cases: dict[str, tuple[str, str]]) -> None:
+    """Time the cases, each a shape and flags, in turn. The best time counts, as noise only adds."""
+    write_shapes(corpus, folder)
+    best = dict.fromkeys(["plain", *cases], math.inf)
+    for _round in range(ROUNDS):
+        for name in best:
+            shape, flags = cases.get(name, ("", ""))
+            cost = train(
+                folder / shape if shape else corpus, folder / "out", *ONE_EPOCH, *flags.split()
+            )
+            best[name] = min(best[name], cost.seconds)
+    for name, seconds in best.items():
+        save_row("shapes", name, seconds=seconds, ratio=seconds / best["plain"])
+        print(f"{name:34}{seconds:6.1f} s{seconds / best['plain']:6.2f}x", flush=True)
+
+
+def shapes(corpus: Path, _: Path, folder: Path) -> None:
+    cases = {
+        "one line": ("one line", ""),
+        "gzip": ("gzip", ""),
+        "-threads 16": ("", "-threads 16"),
+        "short lines": ("short lines", ""),
+        "short lines, -window 1000 fixed": ("short lines", "-window 1000 -shrink-window 0"),
+    }
+    compare(corpus, folder, cases)
+
+
+def copies(corpus: Path, _: Path, folder: Path) -> None:
+    with open(folder / "ten", "wb") as ten:
+        for _copy in range(10):
+            with open(corpus, "rb") as text:
+                shutil.copyfileobj(text, ten)
+    # Both have the same vocabulary, so that only the corpus's length differs.
+    one = train(corpus, folder / "out", *ONE_EPOCH, "-min-count", 5)
+    ten_times = train(folder / "ten", folder / "out", *ONE_EPOCH, "-min-count", 50)
+    for name, cost in (("one copy, -min-count 5", one), ("ten copies, -min-count 50", ten_times)):
+        save_row("copies", name, ratio=cost.seconds / one.seconds, megabytes=cost.megabytes)
+        print(f"{name:34}{cost.seconds:6.1f} s{cost.megabytes:6.0f} MB")
+
+
+def fine_tuning(corpus: Path, questions: Path, folder: Path) -> None:
+    first, last, report = folder / "first", folder / "last", folder / "report"
+    with open(corpus, "rb") as text, open(first, "wb") as head, open(last, "wb") as tail:
+        cut = corpus.stat().st_size * (1 - FINE_TUNING_FRACTION)
+        for line in text:
+            (head if head.tell() < cut else tail).write(line)
+    vectors, checkpoint = folder / "pre-trained", folder / "checkpoint"
+    train(first, vectors, *MAIN_JOB, "-checkpoint", checkpoint, "-report", report)
+    print(f"{'one checkpoint':34}{json.loads(report.read_text())['seconds']['checkpoints']:6.2f} s")
+    scores = {"pre-trained": accuracy(vectors, questions)}
+    for name, flags in (
+        ("the last part alone", []),
+        ("fine-tuned from vectors", ["-init", vectors]),
+        ("fine-tuned from the checkpoint", ["-init", checkpoint]),
+    ):
+        train(last, folder / "out", *MAIN_JOB, *flags)
+        scores[name] = accuracy(folder / "out", questions)
+    for name, score in scores.items():
+        save_row("fine-tuning", name, analogy=score)
+        print(f"{name:34}{score:6.1f}%")
+
+
+PARTS: dict[str, Callable[[Path, Path, Path], None]] = {
+    "shapes": shapes,
+    "copies": copies,
+    "fine-tuning": fine_tuning,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpus", type=Path)
+    parser.add_argument("questions", type=Path)
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
+    options = parser.parse_args()
+    for part in options.parts:
+        with tempfile.TemporaryDirectory() as folder:
+            compile_kernels(Path(folder))
+            PARTS[part](options.corpus, options.questions, Path(folder))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,87 @@
+"""Measure accuracy against whole-process time for the defaults and the presets, beside gensim.
+
+It prints a line of JSON for each. Use an idle machine.
+"""
+
+import argparse
+import json
+import shlex
+import sys
+import tempfile
+from pathlib import Path
+from statistics import mean
+
+sys.path.insert(0, str(Path(__file__).parents[1]))
+
+from data.sample_data import datapath
+
+import fw2v
+from bench.measuring import FW2V, GENSIM, MAIN_JOB, compile_kernels, measure
+from bench.results import save_row
+from fw2v.settings.models import PRESETS
+from fw2v.settings.rules import flag, typed
+from fw2v.system import machine
+
+_PAIRS = [datapath("wordsim353.tsv"), datapath("simlex999.txt")]
+_SHARED_WITH_GENSIM = ("window", "negative", "iter", "alpha", "sample", "ns_exponent")
+
+
+def gensim_flags(preset: str) -> list[str]:
+    values = {n: v for n, v in PRESETS[preset].items() if n in _SHARED_WITH_GENSIM}
+    return [part for name, value in values.items() for part in (flag(name), typed(name, value))]
+
+
+def trial(
+    name: str,
+    runs: list[list[object]],
+    options: argparse.Namespace,
+    output: Path,
+    peer_seconds: float | None = None,
+) -> float:
+    """Run each command with files, size and threads added, and return their mean seconds."""
+    rows = []
+    for command in runs:
+        files = ["-train", options.corpus, "-output", output]
+        cost = measure([*command, *files, "-size", 200, "-threads", options.threads])
+        vectors = fw2v.load(output)
+        analogy = 100 * fw2v.evaluate_analogies(vectors, options.questions).accuracy
+        rated = (fw2v.evaluate_similarity(vectors, pairs).spearman for pairs in options.pairs)
+        rows.append([cost.seconds, cost.megabytes, analogy, *rated])
+    names = ["seconds", "megabytes", "analogy", *(Path(pairs).stem for pairs in options.pairs)]
+    means = dict(zip(names, (round(mean(c), 3) for c in zip(*rows, strict=True)), strict=True))
+    save_row("speed", name, **means, speed=peer_seconds and peer_seconds / means["seconds"])
+    print(json.dumps({"row": name} | means), flush=True)
+    return means["seconds"]
+
+
+def measure_all(options: argparse.Namespace, folder: Path) -> None:
+    output, seeds = folder / "vectors", range(1, 1 + options.seeds)
+    compile_kernels(folder, "-preset", "fast")
+    gensim = trial("gensim", [[*GENSIM, *MAIN_JOB]], options, output)
+    for flags in ["-sigma2 100", *(f"-preset {preset}" for preset in PRESETS), *options.also]:
+        runs = [[*FW2V, "train", *flags.split(), "-debug", 0, "-seed", seed] for seed in seeds]
+        trial(f"fw2v {flags}", runs, options, output, gensim)
+    for peer in map(shlex.split, options.peer):
+        trial(Path(peer[0]).name, [[*peer, *MAIN_JOB]], options, output, gensim)
+    for preset in options.gensim_at:
+        command: list[object] = [*GENSIM, *MAIN_JOB, *gensim_flags(preset)]
+        trial(f"gensim at {preset}'s settings", [command], options, output)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpus", type=Path)
+    parser.add_argument("questions", type=Path)
+    parser.add_argument("--pairs", nargs="+", default=_PAIRS, help="files of rated pairs")
+    parser.add_argument("--threads", type=int, default=machine.usable_cores())
+    parser.add_argument("--seeds", type=int, default=3, help="runs of fw2v; a peer runs once")
+    parser.add_argument("--also", action="append", default=[], help="as in --also='-iter 9'")
+    parser.add_argument("--peer", action="append", default=[], help="a program with C's flags")
+    parser.add_argument("--gensim-at", nargs="*", choices=PRESETS, default=list(PRESETS))
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        measure_all(options, Path(folder))
+
+
+if __name__ == "__main__":
+    main()

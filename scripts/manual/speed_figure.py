@@ -1,0 +1,31 @@
+"""The figure of accuracy against time, from the results of bench/presets.py."""
+
+from bench.results import Row
+from matplotlib.ticker import LogLocator
+
+from fw2v.plots.figures import drawing
+
+
+def draw_speeds(path: str, rows: dict[str, Row]) -> None:
+    """Draw a point for each row, except those that only vary another's flags."""
+    points = [
+        row | dict(zip(("trainer", "_", "label"), name.partition(" "), strict=True))
+        for name, row in rows.items()
+        if name.count(" -") <= 1
+    ]
+    trainers = sorted({point["trainer"] for point in points})
+    with drawing(path, (8, 4.2)) as axes:
+        for trainer, marker in zip(trainers, "os^Dv", strict=False):
+            series = [point for point in points if point["trainer"] == trainer]
+            places = [(point["seconds"], point["analogy"]) for point in series]
+            axes.plot(*zip(*places, strict=True), marker, markersize=8, label=trainer)
+            for point, place in zip(series, places, strict=True):
+                above = {"xytext": (0, 8), "textcoords": "offset points", "ha": "center"}
+                axes.annotate(point["label"] or "defaults", place, size=9, **above)
+        axes.set(xscale="log", xlabel="Seconds, whole process", ylabel="Analogy accuracy, %")
+        axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+        axes.xaxis.set_major_formatter("{x:g}")
+        axes.minorticks_off()
+        axes.margins(0.12)
+        axes.grid(color="0.9")
+        axes.legend(loc="upper left")
