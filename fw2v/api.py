@@ -74,7 +74,7 @@ def _check_names(given: Iterable[str], *kinds: type[Declared]) -> None:
 
 
 def _paths_or_rows(corpus: Any) -> list[str] | Rows:
-    """The first item tells paths from sentences."""
+    """Return paths or rows of tokens, as the first item shows them to be."""
     if isinstance(corpus, str | os.PathLike):
         corpus = [corpus]
     if isinstance(corpus, bytes) or not isinstance(corpus, Iterable):
@@ -106,7 +106,7 @@ def _corpus(corpus: Any, texts: Any) -> list[str] | Rows:
 
 
 def _taken(kind: type[Settings], flags: dict[str, Any], **more: Any) -> Settings:
-    """Of those `flags` that are its own, which are removed."""
+    """Return settings of `kind`, made of the `flags` that are its own, and remove those."""
     own = [field.name for field in dataclasses.fields(kind) if field.name in flags]
     return kind.declare({name: flags.pop(name) for name in own} | more)
 

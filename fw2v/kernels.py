@@ -220,7 +220,7 @@ def train_softmax(
     space: SoftmaxScratch,
     segment: Segment,
 ) -> tuple[float, int]:
-    """Train with the full softmax. All predictions share their targets, so a batch spans windows."""
+    """Train with the full softmax. All targets are shared, so a batch spans windows."""
     windows, start, stop = segment.windows, segment.start, segment.stop
     loss, predictions, centre, resume = 0.0, 0, start, 0
     while centre < stop:

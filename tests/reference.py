@@ -148,7 +148,7 @@ def band_batches(text, centres, rate, settings):
     yield batch
 
 
-def bands(rows, text, rates, settings, stream):
+def window_groups(rows, text, rates, settings, stream):
     """Negative sampling, two windows at a time. `text` is the words and their windows' ends.
 
     An input meets each centre with the weight of that pair, and each draw with the sum of those.
@@ -229,7 +229,7 @@ def ngrams(word, minn, maxn):
     return [ngram for ngram in found if ngram not in ("<", ">")]
 
 
-def composed_stretch(table, parts, train, pairs, rate):
+def composed_segment(table, parts, train, pairs, rate):
     """One stretch with subwords. Word w is the mean of the rows `parts[w]` of `table`.
 
     `train` changes the composed vectors, and `pairs` counts each word's, in order of spelling.

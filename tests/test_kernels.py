@@ -8,7 +8,7 @@ from fw2v.settings.models import TrainSettings
 from fw2v.sgd.noise import draw_noise, noise_table
 from fw2v.sgd.windows import Windows, draw_windows, keep_thresholds
 from fw2v.types import LINE_END
-from fw2v.word2vec import parameters, worker
+from fw2v.word2vec import plan, worker
 from fw2v.word2vec.parameters import Word2vecParameters
 from fw2v.word2vec.worker import Word2vecWorker
 
@@ -18,19 +18,20 @@ pytestmark = pytest.mark.lanes
 COUNTS = np.array([0, 90, 40, 20, 10, 5, 3, 1, 1])
 KEY = 7
 LOSSES = [{}, {"hs": 1, "negative": 0}, {"hs": 1}, {"softmax": 1}]
+PLAIN_AND_TUNED = {"plain": 1}, {"share_negatives": 0}
 
 NO_CEILING = np.array([np.inf])
 
 
 @pytest.fixture(autouse=True)
 def _many_words_and_single_windows(monkeypatch):
-    monkeypatch.setattr(parameters, "_MANY_WORDS", 0)
-    monkeypatch.setattr(parameters, "MAX_GROUP", 1)
+    monkeypatch.setattr(plan, "_MANY_WORDS", 0)
+    monkeypatch.setattr(plan, "MAX_GROUP", 1)
 
 
 @pytest.fixture
-def _in_bands(monkeypatch):
-    monkeypatch.setattr(parameters, "MAX_GROUP", 2)
+def _in_window_groups(monkeypatch):
+    monkeypatch.setattr(plan, "MAX_GROUP", 2)
 
 
 class Experiment:
@@ -64,12 +65,14 @@ class Experiment:
             others = np.array([k for k in range(firsts[at], lasts[at] + 1) if k != at])
             listed.append((words[at], words[others], abs(others - at), rate))
         count = sum(len(reference.predictions(window, self.settings)) for window in listed)
-        many = len(COUNTS) > parameters._MANY_WORDS
+        many = len(COUNTS) > plan._MANY_WORDS
         if self.settings.softmax:
             return reference.softmax(self.rows, listed, self.settings, np.arange(1, 9), many), count
         if self.model.loss.group > 1:
             text, rates = self.windows[:3], [window[3] for window in listed]
-            return reference.bands(self.rows, text, rates, self.settings, self.stream), count
+            return reference.window_groups(
+                self.rows, text, rates, self.settings, self.stream
+            ), count
         return reference.logistic(
             self.rows, listed, self.settings, self.stream, self.paths, many
         ), count
@@ -129,7 +132,7 @@ def test_a_batch_of_distinct_words_is_cut_by_its_rate(monkeypatch):
 
 @pytest.mark.parametrize("model", [*LOSSES, {"cbow": 1}, {"negative": 11}], ids=str)
 def test_few_words_get_small_batches_in_turn_and_fresh_noise(monkeypatch, model):
-    monkeypatch.setattr(parameters, "_MANY_WORDS", 10_000)
+    monkeypatch.setattr(plan, "_MANY_WORDS", 10_000)
     assert_matches_reference(Experiment(random_text([40]), size=40, window=12, **model), 0.023)
 
 
@@ -144,7 +147,7 @@ def test_a_late_block_trains_at_the_rate_that_the_run_has_reached():
     assert experiment.greatest_difference() < 2e-5
 
 
-def test_a_block_longer_than_one_stretch_of_noise():
+def test_a_block_longer_than_one_segment_of_noise():
     assert_matches_reference(Experiment(random_text([3000]), size=8, window=2), rate=0.002)
 
 
@@ -196,7 +199,7 @@ def test_saturated_scores_give_whole_errors_and_a_finite_loss():
     assert 10 * pairs < loss < np.inf and experiment.greatest_difference() < 2e-4
 
 
-@pytest.mark.usefixtures("_in_bands")
+@pytest.mark.usefixtures("_in_window_groups")
 class TestBands:
     @pytest.mark.parametrize("size", [1, 50, 301])
     @pytest.mark.parametrize("negative", [1, 4, 5, 11])
@@ -248,3 +251,14 @@ class TestBands:
     )
     def test_windows_stay_single_where_a_band_costs_accuracy(self, flags):
         assert Word2vecParameters(COUNTS, TrainSettings(**flags)).loss.group == 1
+
+
+@pytest.mark.parametrize("fuzzy", [{}, {"sigma2": 8}, {"sigma2": 8, "fuzzy_update": "both"}])
+def test_the_tuned_kernel_makes_the_updates_of_the_plain_one(fuzzy):
+    text, settings = random_text([2, 40, 1, 9]), {"size": 50, "window": 7, **fuzzy}
+    plain, tuned = (Experiment(text, **settings, **own) for own in PLAIN_AND_TUNED)
+    assert [own.model.plan.algorithm for own in (plain, tuned)] == ["plain", "pairwise"]
+    assert plain.train(0.02, 0.01) == pytest.approx(tuned.train(0.02, 0.01), rel=1e-4)
+    assert plain.greatest_difference() > 1e-3
+    for name, matrix in plain.model.matrices.items():
+        assert np.allclose(matrix, tuned.model.matrices[name], atol=2e-5)

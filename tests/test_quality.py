@@ -15,19 +15,25 @@ import fw2v as api
 from fw2v.sgd.noise import noise_table
 from fw2v.word2vec import parameters
 
-# The command, its usual rate, and the floor.
+MANY = "train -min-count 4"  # which leaves 11,566 words, and the default 9,827
+
+# The command, its usual rate, the floor, and the algorithm of its update plan.
 MODELS = {
-    "skip-gram": ("train", 0.025, 0.35),
-    "weighted": ("train -window 10 -sigma2 25", 0.025, 0.42),
-    "pair by pair": ("train -share-negatives 0 -iter 3", 0.025, 0.25),
-    "cbow": ("train -cbow 1", 0.05, 0.29),
-    "tree": ("train -hs 1 -negative 0 -iter 2", 0.025, 0.33),
-    "cbow tree": ("train -cbow 1 -hs 1 -negative 0 -iter 2", 0.05, 0.255),
-    "softmax": ("train -softmax 1 -max-vocab 1000 -iter 1 -window 2", 0.025, 0.21),
-    "subwords": ("train -maxn 6 -iter 2", 0.05, 0.55),
-    "repeatable cbow": ("train -cbow 1 -repeatable 1", 0.05, 0.29),
-    "repeatable subwords": ("train -maxn 6 -iter 2 -repeatable 1", 0.05, 0.55),
-    "glove": ("glove -iter 8", 0.05, 0.25),
+    "skip-gram": (MANY, 0.025, 0.35, "window groups"),
+    "weighted": (f"{MANY} -window 10 -sigma2 25", 0.025, 0.42, "batches"),
+    "cbow": (f"{MANY} -cbow 1", 0.05, 0.29, "window groups"),
+    "tree": (f"{MANY} -hs 1 -negative 0 -iter 2", 0.025, 0.33, "batches"),
+    "subwords": (f"{MANY} -maxn 6 -iter 2", 0.05, 0.6, "batches"),
+    "repeatable": (f"{MANY} -repeatable 1", 0.025, 0.335, "window groups"),
+    "plain": (f"{MANY} -plain 1 -iter 3", 0.025, 0.245, "plain"),
+    "pair by pair": ("train -share-negatives 0 -iter 3", 0.025, 0.25, "pairwise"),
+    "few words": ("train", 0.025, 0.35, "small batches"),
+    "few words, cbow": ("train -cbow 1", 0.05, 0.29, "small batches"),
+    "cbow tree": ("train -cbow 1 -hs 1 -negative 0 -iter 2", 0.05, 0.255, "small batches"),
+    "softmax": ("train -softmax 1 -max-vocab 1000 -iter 1 -window 2", 0.025, 0.21, "softmax"),
+    "repeatable cbow": ("train -cbow 1 -repeatable 1", 0.05, 0.29, "small batches"),
+    "repeatable subwords": ("train -maxn 6 -iter 2 -repeatable 1", 0.05, 0.55, "small batches"),
+    "glove": ("glove -iter 8", 0.05, 0.25, None),
 }
 
 
@@ -55,7 +61,8 @@ def inflection_score(vectors):
 @pytest.fixture
 def score(fw2v, text):
     def run(line, alpha):
-        outcome = fw2v(f"{line} -train {text} -alpha {alpha} -size 32 -threads 1 -binary 1")
+        flags = f"-alpha {alpha} -size 32 -threads 1 -binary 1 -report report"
+        outcome = fw2v(f"{line} -train {text} {flags}")
         assert outcome.status == 0, outcome.err
         return inflection_score(api.load("vectors.bin"))
 
@@ -64,14 +71,18 @@ def score(fw2v, text):
 
 @pytest.mark.parametrize("model", MODELS)
 def test_a_model_clears_its_floor_and_at_half_the_rate_does_not(score, model):
-    line, alpha, floor = MODELS[model]
-    assert score(line, alpha) > floor > score(line, alpha / 2)
+    line, alpha, floor, algorithm = MODELS[model]
+    assert score(line, alpha) > floor
+    plan = json.loads(Path("report").read_text()).get("update", {})
+    assert plan.get("algorithm") == algorithm
+    assert bool(plan.get("round_length")) == ("-repeatable" in line)
+    assert floor > score(line, alpha / 2)
 
 
 @pytest.mark.parametrize("model", ["skip-gram", "cbow"])
 def test_a_noise_table_that_ignores_the_counts_falls_below_the_floor(score, monkeypatch, model):
     monkeypatch.setattr(parameters, "noise_table", lambda counts, _: noise_table(counts, 0))
-    line, alpha, floor = MODELS[model]
+    line, alpha, floor, _ = MODELS[model]
     assert score(line, alpha) < floor
 
 

@@ -13,6 +13,7 @@ from click.shell_completion import CompletionItem
 from fw2v.commands import console
 from fw2v.commands.topics import FEWEST_GROUPED, TOPICS
 from fw2v.errors import SettingError, brief
+from fw2v.settings.files import RunFiles
 from fw2v.settings.rules import Declared, Strictness, flag, setting, shown_default, whole
 from fw2v.system.strict import failing_on_warnings
 
@@ -36,7 +37,7 @@ def _unknown(kind: str, name: str, known: Iterable[str], context: click.Context)
 
 
 class _WholeFlags(click.Command):
-    """Click alone reads an unknown `-windw` as a cluster of one-letter options."""
+    """A command that never reads an unknown `-windw` as a cluster of one-letter options."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         options = [param for param in self.get_params(ctx) if isinstance(param, click.Option)]
@@ -80,7 +81,7 @@ class Group(_WholeFlags, click.Group):
         return self.commands.get(cmd_name)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        """Click alone cuts each summary off at the end of its line."""
+        """List the commands with whole summaries, which Click would cut off."""
         summaries = {name: own.get_short_help_str(200) for name, own in self.commands.items()}
         with formatter.section("Commands"):
             formatter.write_dl(sorted(summaries.items()))
@@ -93,7 +94,7 @@ class _Option(click.Option):
         return f"{self.opts[0]} {self.metavar}", description
 
     def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
-        """A metavar has its choices in lower case, and stands for anything else in capitals."""
+        """Offer files, or the choices that the metavar lists in lower case."""
         if self.metavar in ("FILE", "PATH"):
             return [CompletionItem(incomplete, "file")]
         choices = [word for word in str(self.metavar).split("|") if not word.isupper()]
@@ -132,16 +133,25 @@ def _collect(kind: type[Settings], given: dict[str, Any]) -> Settings:
 
 
 def path_argument(name: str, **more: Any) -> Callable[[Command], Command]:
-    """One that the shell completes as a file's name."""
+    """Return an argument that the shell completes as a file's name."""
     return click.argument(name, type=click.Path(readable=False), **more)
 
 
 def with_words(settings: Settings, more: tuple[str, ...]) -> Settings:
-    """Click gives `-words` one value, and takes the rest for arguments."""
+    """Add to `-words` the values after its first, which Click takes for arguments."""
     words = settings.given().get("words", ())
     if more and not words:
         raise SettingError(f"Put -words before {more[0]}.")
     return settings.amended({"words": words + more})
+
+
+def _outputs_claimed(settings: Iterable[Declared]) -> contextlib.AbstractContextManager[None]:
+    """Keep ranks off each other's `-output`. A training run claims its own, unless under MPI."""
+    from fw2v.runs.claims import claimed_by_rank
+
+    paths = (getattr(own, "output", None) for own in settings if not isinstance(own, RunFiles))
+    path = next(filter(None, paths), None)
+    return claimed_by_rank({"-output": path} if path else {})
 
 
 def subcommand(name: str, *kinds: type[Declared]) -> Callable[[Callable[..., None]], click.Command]:
@@ -156,7 +166,8 @@ def subcommand(name: str, *kinds: type[Declared]) -> Callable[[Callable[..., Non
                 messages = _collect(_Messages, given)
                 with console.showing(messages.debug), failing_on_warnings(messages.strict):
                     settings = [_collect(kind, given) for kind in kinds]
-                    function(*settings, **given)
+                    with _outputs_claimed(settings):
+                        function(*settings, **given)
             except SettingError as error:
                 raise click.UsageError(str(error)) from error
 

@@ -7,7 +7,7 @@ TOPICS = {
     "Output": "output binary save-model save-vocab save-context classes report valid",
     "Model": "preset size window sigma2 fuzzy-update cbow negative hs softmax add-context center "
     "x-max context hidden",
-    "Learning": "iter alpha min-alpha sample ns-exponent shrink-window share-negatives "
+    "Learning": "iter alpha min-alpha sample ns-exponent shrink-window share-negatives plain "
     "plain shuffle-lines seed repeatable",
     "Subwords": "minn maxn bucket hash hash-count",
     "Starting from earlier vectors": "init input-format init-rate freeze",

@@ -77,7 +77,7 @@ def kernel(function: Function, **options: Any) -> Function:
 
 
 def summing_kernel(function: Function) -> Function:
-    """A kernel whose sums may be taken in any order, and so on whole registers."""
+    """Compile a kernel whose sums may be taken in any order, and so on whole registers."""
     return kernel(function, fastmath={"reassoc"})
 
 

@@ -13,7 +13,7 @@ from fw2v.compute import cpu
 from fw2v.settings.models import FitSettings
 from fw2v.system import machine
 from fw2v.system.handles import replace
-from fw2v.system.outputs import backup_of, open_output
+from fw2v.system.outputs import open_output
 from fw2v.system.streams import is_stream
 from fw2v.text.files import REPORT_START, starts_like
 from fw2v.text.vocabulary import Vocabulary
@@ -65,16 +65,17 @@ def write_report(path: str, report: dict[str, Any]) -> None:
 
 @contextlib.contextmanager
 def earlier_report_aside(path: str | None) -> Iterator[None]:
-    """Keep the report at `path` as its backup until the block has written another.
+    """Keep the report at `path` under another name until the block has written another.
 
     However the run then ends, the earlier report cannot pass for its own.
     """
     if not path or is_stream(path) or not starts_like(path, REPORT_START):
         yield
         return
+    aside = os.path.realpath(path) + ".fw2v-earlier"  # NAME.bak may be the user's own
     with contextlib.suppress(OSError):  # the check of the outputs will say why
-        replace(os.path.realpath(path), backup_of(path))
+        replace(os.path.realpath(path), aside)
     yield
     if os.path.exists(path):
         with contextlib.suppress(OSError):
-            os.unlink(backup_of(path))
+            os.unlink(aside)

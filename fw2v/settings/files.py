@@ -85,7 +85,7 @@ class LayoutFiles(Declared):
             raise SettingError("-group-by needs -field NAME, the column of the items.")
 
     def named(self, rule: Rule) -> dict[str, str]:
-        """The paths given, by flag: those written for OUTPUT, and those read for FILE."""
+        """Return the paths by flag: those written for OUTPUT, and those read for FILE."""
         names = [field.name for field in fields(self) if field.metadata["rule"] is rule]
         return {flag(name): getattr(self, name) for name in names if getattr(self, name)}
 
@@ -136,11 +136,11 @@ class RunFiles(CorpusFiles):
 
     @property
     def only_vocabulary(self) -> bool:
-        """As in C, a vocabulary with nowhere for the vectors means that nothing is trained."""
+        """Whether the vectors have nowhere to go, so that, as in C, nothing is trained."""
         return self.named(OUTPUT).keys() - {"-report"} == {"-save-vocab"}
 
     def with_usual_output(self: Itself) -> Itself:
-        """A command's vectors must go somewhere, unlike those of a Python call."""
+        """Return these files with the implied `-output`, if the vectors would be lost."""
         files = copy.copy(self)
         if not self.save_model or self._shapes_output:
             files._settle("output", "vectors.bin" if self.binary else "vectors.txt")

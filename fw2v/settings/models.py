@@ -77,11 +77,11 @@ class FitSettings(CorpusSettings):
         self._settle("alpha", type(self).alpha)
 
     def described(self) -> dict[str, Any]:
-        """All that tells one run from another."""
+        """Return the flags that tell one run from another, with the model's name."""
         return {"model": self.model} | self.as_flags()
 
     def undecided(self) -> list[str]:
-        """The settings that hold only a stand-in, until the corpus has been counted."""
+        """Return the settings that hold only a stand-in until the corpus has been counted."""
         return []
 
 

@@ -21,7 +21,7 @@ MAX_COUNT = 2**63 - 1
 
 @dataclass(frozen=True)
 class Rule:
-    """`parse` takes what a user typed or a program passed, and raises ValueError to refuse it."""
+    """A kind of value. `parse` takes what a user typed or passed, or raises ValueError."""
 
     metavar: str
     expected: str
@@ -56,7 +56,7 @@ def choice(*names: str) -> Rule:
 
 
 def optional(rule: Rule, absent: str) -> Rule:
-    """`rule`, or the word `absent`, which stands for None."""
+    """Return `rule` extended by the word `absent`, which stands for None."""
     return Rule(
         f"{rule.metavar}|{absent}",
         f"{rule.expected}, or {absent}",
@@ -130,13 +130,13 @@ class Effect(enum.IntEnum):
 def setting(
     default: Any, rule: Rule, help: str, shown: str | None = None, effect: Effect = Effect.DIRECT
 ) -> Any:
-    """A dataclass field. `shown` describes a default that is worked out later."""
+    """Return a setting's dataclass field. `shown` describes a default that is worked out later."""
     metadata = {"rule": rule, "help": help, "shown": shown, "effect": effect}
     return dataclasses.field(default=default, metadata=metadata)
 
 
 def with_default(kind: type["Declared"], name: str, default: Any, shown: str | None = None) -> Any:
-    """A setting of `kind` again, for a subclass in which it has another default."""
+    """Return a setting of `kind` with another default, for a subclass."""
     metadata = kind.__dataclass_fields__[name].metadata
     return setting(default, metadata["rule"], metadata["help"], shown, metadata["effect"])
 
@@ -148,7 +148,7 @@ def shown_default(field: dataclasses.Field[Any]) -> str | None:
 
 
 def typed(name: str, value: Any) -> str:
-    """A setting's value as a user would type it."""
+    """Return a setting's value as a user would type it."""
     if value is None:
         return {"sigma2": "off", "min-alpha": "auto"}.get(name, "none")
     return str(int(value) if isinstance(value, bool) else value).removesuffix(".0")
@@ -159,7 +159,7 @@ def flag(name: str) -> str:
 
 
 def by_flag(values: Mapping[str, Any]) -> dict[str, Any]:
-    """By flag name, with switches as 0 or 1, ready for JSON."""
+    """Return the values by flag name, with switches as 0 or 1, ready for JSON."""
     return {flag(k)[1:]: int(v) if isinstance(v, bool) else v for k, v in values.items()}
 
 
@@ -176,12 +176,12 @@ class Declared:
 
     @classmethod
     def implied(cls, given: dict[str, Any]) -> dict[str, Any]:
-        """The values that the `given` ones bring with them."""
+        """Return the values that the `given` ones bring with them."""
         return {}
 
     @classmethod
     def declare(cls: type[Itself], given: dict[str, Any]) -> Itself:
-        """From what a user gave, which wins over anything that it implies."""
+        """Make settings of what a user gave, which wins over anything that it implies."""
         if unknown := given.keys() - {field.name for field in dataclasses.fields(cls)}:
             raise SettingError(f"There is no setting {min(unknown)}.")
         declared = cls(**cls.implied(given) | given)
@@ -189,16 +189,16 @@ class Declared:
         return declared
 
     def given(self) -> dict[str, Any]:
-        """The values that a user chose, as they were parsed."""
+        """Return the values that a user chose, as they were parsed."""
         return {name: getattr(self, name) for name in self._given or ()}
 
     def defaulting_to(self: Itself, defaults: dict[str, Any]) -> Itself:
-        """With other values for those of its settings that the user did not give."""
+        """Return a copy with other defaults for the settings that the user did not give."""
         own = {name: value for name, value in defaults.items() if name in self.__dataclass_fields__}
         return self if self._given is None else self.declare(own | self._given)
 
     def amended(self: Itself, values: dict[str, Any]) -> Itself:
-        """As if the user had given these `values` too."""
+        """Return a copy, as if the user had given these `values` too."""
         if self._given is None:
             return dataclasses.replace(self, **values)
         return self.declare(self._given | values)
@@ -223,7 +223,7 @@ class Declared:
 
     @classmethod
     def affecting(cls, flags: dict[str, Any], least: Effect = Effect.INDIRECT) -> dict[str, Any]:
-        """Those of `flags` that have at least this effect on the result."""
+        """Return those of `flags` that have at least this effect on the result."""
         lesser = {flag(f.name)[1:] for f in dataclasses.fields(cls) if f.metadata["effect"] < least}
         return {name: value for name, value in flags.items() if name not in lesser}
 

@@ -70,7 +70,7 @@ class TextSettings(Declared):
         self._settle("max_distinct", min(_USUAL_DISTINCT, affordable))
 
     def on_cores(self: Itself, cores: int) -> Itself:
-        """These settings for a process that has `cores` to itself. A given `-threads` wins."""
+        """Return the settings of a process with `cores` to itself. A given `-threads` wins."""
         return self.amended({"threads": cores}) if "threads" in self._settled else self
 
 

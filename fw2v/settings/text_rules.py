@@ -1,4 +1,4 @@
-"""`TextRules`: all that decides which tokens a text gives. A `Source` and a `Model` each hold one."""
+"""`TextRules`: what decides which tokens a text gives. `Source` and `Model` each hold one."""
 
 import hashlib
 import re

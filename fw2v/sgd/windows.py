@@ -28,7 +28,7 @@ class Windows(NamedTuple):
 
     @classmethod
     def allocate(cls, tokens: int, separate_inputs: bool = False) -> "Windows":
-        """Allocate for so many `tokens`. `inputs` is an alias of `words` unless `separate_inputs`."""
+        """Allocate for so many `tokens`. `inputs` aliases `words` unless `separate_inputs`."""
         words, firsts, lasts, inputs = np.zeros((4, tokens + 1), np.int32)
         return cls(words, firsts, lasts, inputs if separate_inputs else words)
 

@@ -27,7 +27,7 @@ class Column:
 
     @property
     def scores(self) -> dict[int, float]:
-        """In per cent, by seed."""
+        """The score of each seed, in per cent."""
         return {run["settings"]["seed"]: scale_of(run).score(run) for run in self.scored}
 
 
@@ -45,7 +45,7 @@ def margin(values: Sequence[float]) -> float | None:
 
 
 def differences(column: Column, baseline: Column) -> list[float]:
-    """Seed by seed, as runs of one seed start alike and draw the same windows and noise."""
+    """Return the gain for each seed, whose runs start alike and draw the same noise."""
     theirs = baseline.scores
     return [ours - theirs[seed] for seed, ours in column.scores.items() if seed in theirs]
 
@@ -73,7 +73,7 @@ def flag_names(columns: Sequence[Column]) -> list[str]:
 
 
 def baselines(columns: Sequence[Column], chosen: int | None) -> list[int]:
-    """For each column: the `chosen` one, else its own settings without weights, else the first."""
+    """Return each column's baseline: the `chosen`, else its unweighted twin, else the first."""
     if chosen is not None:
         if chosen > len(columns):
             raise SettingError(f"-baseline is {chosen}, but there are {len(columns)} column(s).")

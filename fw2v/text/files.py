@@ -17,11 +17,11 @@ TABLE_NAME = re.compile(r"\.(csv|tsv|parquet|(nd)?jsonl?)(\.\w{2,3})?$", re.IGNO
 _LONGEST_NAME_SHOWN = 200
 _HIDDEN = ".", "desktop.ini", "Thumbs.db"  # the last two by Windows
 _BESIDE_SHARDS = re.compile(
-    r"_(SUCCESS|temporary|logs|delta_log|(common_|spark_)?metadata|(committed|started)_.*)"
+    r"_(SUCCESS|temporary|logs|delta_log|(common_|spark_)?metadata|(committed|started)_(vacuum)?\d+)"
 )
 REPORT_START = re.compile(rb'\{\s+"format_version": \d+,\s+"model"')
 _OUR_OUTPUT = re.compile(
-    rb"\d+ \d+\n(</s> |\S+ -?\d+\.\d{6} )"  # vectors
+    rb"\d+ \d+\n(</s> |\S+ -?\d+\.\d{6} (\n|-?\d+\.\d{6} ))"  # vectors
     rb"|</s> \d+\n|# fw2v phrases, version "  # a vocabulary or classes, and phrases
     rb"|(?s:PK\x03\x04.{26}record\.json)|" + REPORT_START.pattern
 )
@@ -49,13 +49,16 @@ def _members(folder: str, are_tables: bool) -> Iterator[str]:
     """Give the paths in `folder` that belong to its corpus, in sorted order."""
     if are_tables:
         _check_delta_log(folder)
-    for name in sorted(os.listdir(folder)):
-        path = os.path.join(folder, name)
+    names = sorted(os.listdir(folder))
+    endings = {Path(name).suffix for name in names if name[0] != "_" and TABLE_NAME.search(name)}
+    for name in names:
+        path, ending = os.path.join(folder, name), Path(name).suffix
+        is_like_data = "=" in name or (ending in endings if endings else TABLE_NAME.search(name))
         if name.startswith(_HIDDEN) or (are_tables and _BESIDE_SHARDS.fullmatch(name)):
             continue
         if starts_like(path, _OUR_OUTPUT):
             log.info(f"Passing over {path}, which is an output of fw2v.")
-        elif are_tables and name[0] == "_" and not ("=" in name or TABLE_NAME.search(name)):
+        elif are_tables and name[0] == "_" and not is_like_data:
             log.warning(f"Skipped {path}, as its name starts with _. If it is data, name it too.")
         else:
             yield path

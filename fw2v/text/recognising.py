@@ -24,19 +24,19 @@ def _is_table(path: str, name: str, columns: Columns, encoding: str) -> bool:
     """Whether the file is a table to read by `columns`. One that may be either is refused."""
     with contextlib.closing(read_pieces(path)) as pieces:
         start = next(pieces, b"")
-    if start.startswith(PARQUET_START):
+    if start.startswith(PARQUET_START) and columns:
         return True
     with contextlib.closing(read_pieces(path)) as pieces:
         text = plain_lines(as_utf8(pieces, path, encoding))
         head = next(text, b"") + next(text, b"")
-    if JSON_START.match(head):
+    if JSON_START.match(head) and columns:
         return True
     header = find_header(head, columns.names, name)
-    names_field = bool(matches(columns.fields[0], header.names))
+    names_field = bool(columns and matches(columns.fields[0], header.names))
     if names_field and (header.fits or (len(header.names) > 1 and not header.padded)):
         return True
     is_lone_column = names_field and len(header.names) == 1
-    is_other_table = header.fits and (header.heads_numbers() or not header.padded)
+    is_other_table = header.fits and (header.heads_numbers() or (columns and not header.padded))
     if is_lone_column or (is_other_table and header.first_line == 1 and header.is_uniform):
         raise SettingError(
             f"{name} looks like a table. Name its column with -field, or add -unit line to embed "
@@ -63,9 +63,11 @@ def with_columns_settled(
         is_table = bool(named)
         if named:
             source.files = list_files(source.paths, "-input", are_tables=True)
-        for at, path in enumerate(source.files if of_model and not named else ()):
+        for at, path in enumerate(() if named else source.files):
             name = input_name(path)
             if is_stream(path):
+                if not of_model:
+                    continue
                 source.files[at] = copies.enter_context(readable_copy(read_pieces(path), name))
             is_table = is_table or _is_table(source.files[at], name, of_model, encoding)
         if is_table:

@@ -55,7 +55,7 @@ def write_lines(stream: BinaryIO, pieces: Iterable[Ids], counted: WordCounts) ->
 
 
 def _in_parts(chunks: Iterator[bytes]) -> Iterator[Iterator[bytes]]:
-    """Yield ever longer runs of whole lines, so that output starts at once and memory stays bounded."""
+    """Yield ever longer runs of whole lines, so that output starts at once in bounded memory."""
     waiting: list[bytes] = list(itertools.islice(chunks, 1))
 
     def part(least: int) -> Iterator[bytes]:

@@ -67,7 +67,7 @@ def _unwrap(text: Bytes, has_words: bool, after_return: bool) -> tuple[bool, boo
 
 
 def in_units(pieces: Iterable[bytes], unit: str, text_rules: int) -> Iterator[bytes]:
-    """The text of one file, with a line end after each unit."""
+    """Yield the text of one file, with a line end after each unit."""
     ended, state = True, (False, False)
     if unit != "line" and text_rules > 1:
         pieces = filter(None, _dehyphenated(pieces))

@@ -206,7 +206,7 @@ def count_held_out(
 def encode_held_out(
     counted: WordCounts, source: Spool, spool: Spool, words: list[str], settings: CorpusSettings
 ) -> HeldOut:
-    """Fill `spool` with rows of `words`. Any other word gets UNKNOWN_WORD's, or one past the last."""
+    """Fill `spool` with rows of `words`. Any other gets UNKNOWN_WORD's, or one past the last."""
     mapping = counted.positions_in(words)
     unknown = mapping == UNKNOWN
     mapping[unknown] = words.index(UNKNOWN_WORD) if settings.keeps_unknown else len(words)

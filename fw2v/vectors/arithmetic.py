@@ -6,8 +6,12 @@ from typing import NamedTuple
 
 from fw2v.errors import SettingError
 
-MINUS = re.compile("[-−]")
-_NEGATED_WORD = re.compile(r"[-−]\w")
+MINUS = re.compile("[-−\N{EN DASH}]")
+_NEGATED_WORD = re.compile(rf"{MINUS.pattern}\w")
+# Tokenizing would drop these signs, and add all the words.
+_UNCLEAR_SIGN = re.compile(
+    rf"\w\+\w.*{MINUS.pattern}\w|\w{MINUS.pattern}\w.*\+\w|\w{MINUS.pattern}$|^{MINUS.pattern}\("
+)
 
 
 class Terms(NamedTuple):
@@ -36,6 +40,17 @@ def signed_terms(parts: Sequence[str], is_word: Callable[[str], bool]) -> Terms:
     for part in parts:
         words += part.split() if MINUS.search(part) and not is_word(part) else [part]
     minuses = [_subtracts(words, at, is_word) for at in range(len(words))]
+    for word in words:
+        in_brackets = any(minuses) and word.startswith("(") and "+" in "".join(words)
+        if (
+            (in_brackets or _UNCLEAR_SIGN.search(word))
+            and len(words) + ("+" in word) > 1
+            and not is_word(word)
+        ):
+            raise SettingError(
+                f"The signs in {word} are unclear. Write each with spaces and without brackets, "
+                "as in king - man + woman."
+            )
     if not any(minuses):
         return Terms(list(parts), [])
     added: list[str] = []

@@ -75,7 +75,7 @@ class WordVectors:
         matrix: "ArrayLike | Rows | ComposedRows",
         model: Model | None = None,
     ) -> None:
-        """Only our readers and trainers give a `model`, and their words need no check."""
+        """Hold a vector for each word. The words are checked, unless they come with a `model`."""
         listed = words if model and isinstance(words, list) else _checked_words(words)
         is_lazy = model and model.kind and not isinstance(matrix, np.ndarray)
         rows: Any = matrix if is_lazy else _checked_matrix(matrix, len(listed))
@@ -118,7 +118,7 @@ class WordVectors:
     def _vectors_of(
         self, words: list[str], known: "Rows | ComposedRows", shift: Floats | None = None
     ) -> Floats:
-        """`shift` is added to those that are composed."""
+        """Return the vectors of the queries, with `shift` added to those that are composed."""
         rows = [-1 if self.is_composed(word) else self.row(word) for word in words]
         vectors = known[[max(row, 0) for row in rows]]
         if self.model.subwords and (new := [at for at, row in enumerate(rows) if row < 0]):
@@ -175,7 +175,7 @@ class WordVectors:
         return "_".join(self.tokenizer.tokens(word))
 
     def find(self, word: str) -> int | None:
-        """The row of a word as it is given, or else as the corpus would have spelt it."""
+        """Return the row of a word as it is given, or else as the corpus would have spelt it."""
         if (row := self._index.find(word)) is None and (spelt := self._spelt(word)):
             return self._index.find(spelt)
         return row
@@ -236,7 +236,7 @@ class WordVectors:
         return self._words_in(parts)
 
     def _words_in(self, parts: Sequence[str]) -> list[str]:
-        """The words of a query that came in `parts`, by the rules of the corpus."""
+        """Return the words of a query that came in `parts`, by the rules of the corpus."""
         if len(parts) == 1 and parts[0] in self:
             return list(parts)
         if not self.tokenizer.changes_text:
@@ -250,11 +250,11 @@ class WordVectors:
         return cosines.units(self.stored.vectors[rows])
 
     def cosines(self, units: Floats, start: int, stop: int) -> Floats:
-        """Each of `units` against the rows from `start` to `stop`; 0 for a row of no direction."""
+        """Return the cosines of `units` with the rows `start` to `stop`; 0 for a zero row."""
         return cosines.cosines(units, self.matrix[start:stop], self._inverse_lengths[start:stop])
 
     def trust(self, discount: float) -> Floats:
-        """For each word, n / (n + discount): few uses put a vector near others by chance."""
+        """Return n / (n + discount) by word, as few uses put a vector near others by chance."""
         if self.counts is None or not discount >= 0:
             raise SettingError(
                 "-discount takes a number of 0 or more, and the counts of a model from "
@@ -280,7 +280,7 @@ class WordVectors:
         return [(self.words[row], float(scores[row])) for row in best]
 
     def similarity(self, first: Query, second: Query) -> float:
-        """The cosine of two words or vectors."""
+        """Return the cosine of two words or vectors."""
         return float(cosines.units(self._vector(first)) @ cosines.units(self._vector(second)))
 
     def nearest(
@@ -291,7 +291,7 @@ class WordVectors:
         restrict: int = 0,
         discount: float = 0,
     ) -> Ranking:
-        """The other words nearest to the sum of the unit vectors of `queries`, less `minus`."""
+        """Return the other words nearest to the summed unit vectors of `queries` less `minus`."""
         added, taken = list[Query](), _listed([minus])
         for query in _listed(queries):
             is_signed = isinstance(query, str) and signed_terms([query], self._is_word_with_dash)[1]
@@ -315,7 +315,7 @@ class WordVectors:
         return self.nearest(b, c, minus=[a], top=top, restrict=restrict, discount=discount)
 
     def predict(self, *words: str | Sequence[str], top: int = 10) -> Ranking:
-        """The other words likeliest to occur with `words`, by input times output vectors."""
+        """Return the other words likeliest to occur with `words`, by the output vectors."""
         if self.predictor is None:
             raise Fw2vError(
                 "Predicting takes output vectors, which these vectors lack. Give a model from "
@@ -328,7 +328,7 @@ class WordVectors:
         return self._ranking(np.where(scores > -np.inf, softmax(scores), scores), top, given)
 
     def embed(self, texts: Iterable[Any], pool: str = "mean", **flags: Any) -> Floats:
-        """A row for each text or list of tokens, read by the model's rules."""
+        """Return a row for each text or list of tokens, read by the model's rules."""
         from fw2v.text.iterables import check_texts, texts_in_place
         from fw2v.text.line_preserving import LinePreservingTexts
 
@@ -355,7 +355,7 @@ class WordVectors:
 
 
 def _listed(given: Iterable[Any]) -> list[Any]:
-    """Words and vectors, each of which may have come in a list of its own kind."""
+    """Return one list of the words and vectors, which may have come singly or in lists."""
     flat: list[Any] = []
     for item in given:
         several = isinstance(item, Iterable) and not isinstance(item, str)

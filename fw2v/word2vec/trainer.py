@@ -155,7 +155,7 @@ class Word2vecTrainer(Trainer):
         return inputs + self.matrices["outputs"] if self.settings.add_context else inputs
 
     def centre(self) -> Floats | None:
-        """Return the mean that `-center 1` subtracts. Under `-init` it stays the earlier model's."""
+        """Return the mean that `-center 1` subtracts. Under `-init` it is the earlier model's."""
         if not self.settings.center:
             return None
         if self._given_centre is not None:
@@ -217,7 +217,7 @@ class Word2vecTrainer(Trainer):
         self, workspace: Workspace, windows: Windows, block: Block
     ) -> tuple[float, int]:
         segment = self._segment(windows, block)
-        # A thread helps with earlier blocks with its own multipliers, which may change with the epoch.
+        # A thread helps earlier blocks with its own multipliers, which may change by the epoch.
         self._in_order.wait_for(self, block.epoch * self.schedule.blocks)
         return self._pool.train(workspace, block.step, segment, self._multipliers_in(block))
 

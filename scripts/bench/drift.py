@@ -12,7 +12,7 @@ from statistics import mean
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from data.planted_drift import Case
-from peers.drift_baselines import BASELINES, q_values
+from peers.drift_baselines import BASELINES, baseline_q_values
 
 from bench import results
 from bench.measuring import FW2V, GENSIM, measure
@@ -66,7 +66,9 @@ def main() -> None:
             truth = Case(changed=_PLANTED, thinned=300).write(documents, 1, *sides)
             for name, method in {"fw2v drift": None, **BASELINES}.items():
                 began = time.perf_counter()
-                found = q_values(method, *sides, _BASELINE_RUNS) if method else _drift(*sides)
+                found = (
+                    baseline_q_values(method, *sides, _BASELINE_RUNS) if method else _drift(*sides)
+                )
                 seconds = time.perf_counter() - began
                 leading = truth.changed.intersection(list(found)[: 2 * _PLANTED])
                 figures = {"seconds": seconds, "leading": 100 * len(leading) / _PLANTED}

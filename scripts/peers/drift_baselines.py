@@ -83,7 +83,7 @@ def _frequency_residuals(distances: Doubles, uses: Doubles) -> Doubles:
     return centred - terms @ slopes
 
 
-def q_values(method: Method, before: Path, after: Path, runs: int) -> dict[str, float]:
+def baseline_q_values(method: Method, before: Path, after: Path, runs: int) -> dict[str, float]:
     """Return each word's q-value, strongest first, from the logarithm of its cosine distance."""
     sides = {"-before": [str(before)], "-after": [str(after)]}
     with read_corpora(sides, SeriesFiles(), TrainSettings.declare({}), ignore) as corpora:

@@ -10,6 +10,7 @@ from data import sample_data
 from data.planted_drift import Case
 
 import fw2v as api
+from fw2v.comparing import corpora
 
 LINE = "drift -before old -after new -size 16 -sample 0 -threads 1"
 ODD = "=$a_<b>$"
@@ -102,3 +103,17 @@ def test_on_real_text_planted_words_are_found_and_chance_is_not():
         scored = truth.scored(rates)
         assert scored["others"] <= 1 and scored["tested"] > 400
     assert scored["found"] >= 40 and scored["thinned"] <= 5
+
+
+def test_the_models_of_a_comparison_are_judged_as_a_lone_one_is(fw2v, sides, monkeypatch):
+    judged = []
+    monkeypatch.setattr(corpora, "check_health", lambda vectors, *_: judged.append(vectors))
+    fw2v("stability -train old -size 16 -threads 1 -runs 2 -center 1 -add-context 1 -iter 1")
+    model = judged[0].model
+    assert model.settings["center"] == model.settings["add-context"] == 1
+    assert judged[0].inputs.tobytes() == model.matrices["inputs"].tobytes()
+
+
+def test_the_function_is_not_hidden_by_a_module_of_its_name(sides):
+    api.drift("old", "new", size=4, iter=1, threads=1)
+    assert callable(api.drift) and callable(api.stability)

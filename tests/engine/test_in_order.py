@@ -15,7 +15,7 @@ from fw2v.engine import dispatcher
 from fw2v.errors import Fw2vError
 from fw2v.glove.diagonals import Diagonals
 from fw2v.system.scratch import Scratch
-from fw2v.word2vec import parameters, trainer
+from fw2v.word2vec import plan
 
 MODELS = {
     "skip-gram": "train",
@@ -26,7 +26,7 @@ MODELS = {
     "pair by pair": "train -share-negatives 0",
     "subwords": "train -maxn 4",
     "floret": "train -maxn 4 -hash floret -bucket 3000",
-    "too few words for strands": "train",
+    "too few words for shards": "train",
     "softmax": "train -softmax 1 -window 1",
     "glove": "glove -iter 30",
 }
@@ -34,17 +34,17 @@ FLAGS = "-train text -size 20 -iter 4 -min-count 1 -repeatable 1 -report report 
 
 
 @pytest.fixture(autouse=True)
-def strands_for_few_words(monkeypatch):
-    monkeypatch.setattr(trainer, "SHORTEST_ROUND", 0)
+def shards_for_few_words(monkeypatch):
+    monkeypatch.setattr(plan, "_MIN_ROUND", 0)
 
 
 @pytest.fixture(params=MODELS)
 def line(request, monkeypatch):
     Path("text").write_text(topic_text(lines=1200, topics=12, words=40))
     if "bands" in request.param:
-        monkeypatch.setattr(parameters, "_MANY_WORDS", 0)
-    if request.param == "too few words for strands":
-        monkeypatch.setattr(trainer, "SHORTEST_ROUND", 512)
+        monkeypatch.setattr(plan, "_MANY_WORDS", 0)
+    if request.param == "too few words for shards":
+        monkeypatch.setattr(plan, "_MIN_ROUND", 512)
     command, *own = MODELS[request.param].split()
     return " ".join([command, FLAGS, *own])
 

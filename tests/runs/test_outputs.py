@@ -117,12 +117,15 @@ def test_a_failed_run_leaves_no_report_that_looks_like_its_own(fw2v, corpus, fau
     fw2v(f"{RUN} -output v -report report")
     earlier = Path("report").read_bytes()
     assert fw2v(f"{RUN} -output v -report report {fault}").status == 1
-    assert not Path("report").exists() and Path("report.bak").read_bytes() == earlier
+    assert not Path("report").exists() and Path("report.fw2v-earlier").read_bytes() == earlier
 
 
 def test_a_report_replaces_the_earlier_one_and_never_an_input(fw2v, corpus):
+    Path("report.bak").write_text("mine")
     for _ in range(2):
         assert fw2v(f"{RUN} -output v -report report").status == 0
+    assert Path("report.bak").read_text() == "mine"
+    os.remove("report.bak")
     assert fw2v(f"{RUN} -output v -report corpus.txt").status == 1
     assert sorted(os.listdir()) == ["corpus.txt", "report", "v"]
 
@@ -169,3 +172,24 @@ def test_strict_fails_after_a_warning_once_all_is_written(fw2v, corpus, caplog):
     with caplog.at_level("ERROR", "fw2v"), pytest.raises(api.Fw2vError, match="undertr") as failure:
         api.train(corpus, size=4, alpha=1e-6, strict=True)
     assert len(failure.value.result) == 121
+
+
+def test_a_given_vocabulary_does_not_hide_that_a_checkpoint_is_of_another_corpus(fw2v, corpus):
+    fw2v("train -train corpus.txt -save-vocab vocab")
+    Path("other").write_text(corpus.read_text()[:30_000])
+    line = f"{RUN} -output v -read-vocab vocab -checkpoint run"
+    assert fw2v(line).status == fw2v(line).status == 0
+    assert "another corpus" in fw2v(line.replace("corpus.txt", "other")).err
+
+
+def test_ranks_do_not_overwrite_each_others_text(fw2v, corpus, monkeypatch):
+    monkeypatch.setenv("PMI_SIZE", "2")
+    for rank in 0, 1:
+        monkeypatch.setenv("PMI_RANK", str(rank))
+        assert fw2v("tokenize -train corpus.txt -output tokens").status == rank
+
+
+def test_a_table_without_a_name_to_tell_is_not_embedded_as_lines(fw2v, corpus):
+    fw2v(f"{RUN} -output model.fw2v")
+    Path("table").write_text("id,text\n1,t0w1\n2,t0w2\n")
+    assert "looks like a table" in fw2v("embed model.fw2v -input table -output e.npy").err

@@ -10,7 +10,7 @@ from fw2v.settings.models import TrainSettings
 from fw2v.sgd.noise import draw_noise, noise_table
 from fw2v.sgd.windows import Windows, draw_windows, keep_thresholds
 from fw2v.types import LINE_END
-from fw2v.word2vec import composition, parameters
+from fw2v.word2vec import composition, parameters, plan
 from fw2v.word2vec.worker import Word2vecWorker
 
 pytestmark = pytest.mark.lanes
@@ -63,11 +63,11 @@ class Experiment:
 
         def train(inputs):
             rows, noise = self.rows | {"inputs": inputs}, self.noise(centres[0])
-            many = len(COUNTS) > parameters._MANY_WORDS
+            many = len(COUNTS) > plan._MANY_WORDS
             return reference.logistic(rows, listed, self.settings, noise, self.paths, many)
 
         pairs = {word: pairs[word] for word in sorted(pairs, key=WORDS.__getitem__)}
-        return reference.composed_stretch(self.table, self.parts, train, pairs, rate)
+        return reference.composed_segment(self.table, self.parts, train, pairs, rate)
 
 
 @pytest.mark.parametrize(
@@ -78,7 +78,7 @@ class Experiment:
 def test_each_segment_is_composed_trained_and_spread(
     monkeypatch, size, many_words, rate, cbow, loss
 ):
-    monkeypatch.setattr(parameters, "_MANY_WORDS", many_words)
+    monkeypatch.setattr(plan, "_MANY_WORDS", many_words)
     monkeypatch.setattr(composition, "LONGEST_SEGMENT", 9)
     ids = [*np.random.default_rng(0).integers(1, 9, 26), LINE_END, 1, 2, 3, 8]
     experiment = Experiment(ids, size=size, cbow=cbow, sigma2=10, window=3, **loss)

@@ -75,3 +75,34 @@ def test_the_verdict_follows_the_paired_intervals():
         "Worse than the baseline, at 95%: column 2.",
         "No clear difference from the baseline, at 95%: column 4.",
     ]
+
+
+def test_a_run_composes_words_by_its_own_rules_as_a_lone_model_does(fw2v):
+    Path("pairs").write_text(Path("pairs").read_text().upper().replace(" T", "X T"))
+    flags = f"{RUN} -maxn 4 -bucket 500 -lowercase 1"
+    fw2v(f"sweep {flags} -pairs pairs -compose 1 -dir runs")
+    fw2v(f"train {flags} -output model.fw2v")
+    lone = json.loads(fw2v("eval-similarity model.fw2v -pairs pairs -compose 1 -format json").out)
+    assert SweepFolder("runs").runs()[0]["pearson"] == pytest.approx(lone["pearson"])
+
+
+@pytest.mark.parametrize("plan", [0, 1])
+@pytest.mark.parametrize("idle", ["-bucket 1000,2000", "-init-rate 0.1,0.5", "-freeze 0,1"])
+def test_a_sweep_refuses_what_train_refuses(fw2v, idle, plan):
+    outcome = fw2v(f"sweep {RUN} -pairs pairs -dir runs {idle} -plan {plan}")
+    assert outcome.status == 2 and f"{idle.split()[0]} needs" in outcome.err
+
+
+def test_runs_of_an_earlier_engine_stay_but_are_never_compared_with_new_ones(fw2v):
+    line, results = f"sweep {RUN} -pairs pairs -dir runs", Path("runs/results.jsonl")
+    fw2v(f"{line} -window 2")
+    earlier = json.loads(results.read_text()) | {"spearman": 0.1234}
+    del earlier["engine"]
+    results.write_text(json.dumps(earlier) + "\n")
+    assert "12.34" in fw2v(f"{line} -window 2").out
+    assert "12.34" not in fw2v(f"{line} -window 2,3").out
+    kept = [(run["engine"], run["settings"]["window"]) for run in SweepFolder("runs").runs()]
+    assert kept == [(1, 2), (2, 2), (2, 3)]
+    latest = fw2v("sweep-report runs")
+    assert "12.34" not in latest.out and "engines 1 and 2" in latest.err
+    assert "12.34" in fw2v("sweep-report runs -engine 1").out

@@ -9,15 +9,16 @@ from hypothesis import strategies as st
 
 import fw2v as api
 from fw2v.settings.text import TextSettings
+from fw2v.settings.text_rules import TextRules
 from fw2v.text import iterables, rows
 from fw2v.text.iterables import Rows
-from fw2v.text.sources import Reading, RowSource
+from fw2v.text.sources import RowSource
 
 LONG = [["word"] * 1000] * 1000
 
 
 def lines_of(items, are_texts=False):
-    source = RowSource(Rows(items, are_texts, True), Reading())
+    source = RowSource(Rows(items, are_texts, True), TextRules())
     text = b"".join(source.chunks(TextSettings())).decode()
     return [line.split() for line in text.split("\n") if line.strip()]
 

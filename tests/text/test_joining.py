@@ -11,10 +11,9 @@ from hypothesis import strategies as st
 
 from fw2v.progress import ignore
 from fw2v.settings.text import TextSettings
+from fw2v.settings.text_rules import TextRules, WordList
 from fw2v.text import spool as spooling
-from fw2v.text.lists import WordList
 from fw2v.text.reading import Reader
-from fw2v.text.sources import Reading
 from fw2v.types import LINE_END
 
 RAW = f"-train {datapath('lee_background.cor')} -tokenize words -lowercase 1"
@@ -41,7 +40,7 @@ def test_any_list_with_pieces_ending_anywhere(lines, passes, piece):
     text = "".join(" ".join(line) + "\n" for line in lines).encode()
     with pytest.MonkeyPatch.context() as patch, spooling.Spool() as spool:
         patch.setattr(spooling, "_PIECE", piece)
-        reader = Reader(Reading(phrases=WordList.read("list")), TextSettings())
+        reader = Reader(TextRules(phrases=WordList.read("list")), TextSettings())
         counted = reader.read([text], spool, ignore)
         ids = spool.read(0, spool.length)
     for listed in passes:

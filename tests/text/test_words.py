@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 from fw2v.progress import ignore
 from fw2v.settings.text import TextSettings
+from fw2v.settings.text_rules import TextRules
 from fw2v.text import sources
 from fw2v.text.reading import Reader
 from fw2v.text.spool import Spool
@@ -65,10 +66,10 @@ def test_any_text_with_chunks_ending_anywhere(unit, shards, chunk_bytes, lowerca
     for name, shard in zip(names, shards, strict=True):
         Path(name).write_bytes(shard.encode())
     settings = TextSettings(tokenize="words", lowercase=lowercase, threads=3)
-    source = sources.Source(names, reading=sources.Reading(unit))
+    source = sources.Source(names, rules=TextRules(unit=unit).with_splitting(settings))
     with pytest.MonkeyPatch.context() as patch, Spool() as spool:
         patch.setattr(sources, "CHUNK_BYTES", chunk_bytes)
-        counted = Reader(source.reading, settings).read(source.chunks(settings), spool, ignore)
+        counted = Reader(source.rules, settings).read(source.chunks(settings), spool, ignore)
         ids = spool.read(0, spool.length)
     words = [word.decode() for _, listing in counted.listings() for word in listing.split()]
     ending = {"line": "\n", "paragraph": "\n[ \t\v\f]*\n", "file": "\0"}[unit]
@@ -121,7 +122,7 @@ def test_an_invalid_byte_costs_its_whole_word_and_a_warning(tokenized, damage):
     assert found == ["one two" + " more" * 999]
 
 
-def test_a_long_stretch_without_spaces_loses_no_word(tokenized, monkeypatch):
+def test_a_long_segment_without_spaces_loses_no_word(tokenized, monkeypatch):
     monkeypatch.setattr(sources, "CHUNK_BYTES", 5000)
     Path("text").write_text("ab,1,2;" * 3000 + "é—" * 9000, "utf-8")
     assert tokenized("-train text -tokenize words") == [("ab 1,2 " * 3000 + "é " * 9000).strip()]

@@ -52,3 +52,13 @@ def test_every_word_gets_its_sign(terms):
     assert subtracted == [word for sign, word in terms if "-" in sign]
     positive = [word for sign, word in terms if "+" in sign]
     assert " ".join(added).replace("+", "").split() == ["x", *positive]
+
+
+def test_an_en_dash_subtracts():
+    assert signed_terms(["cat \N{EN DASH} dog"], str.isalpha) == (["cat"], ["dog"])
+
+
+@pytest.mark.parametrize("query", ["cat+dog-cow", "cat-dog+cow", "cat- dog", "cat - (dog + cow)"])
+def test_signs_that_tokenizing_would_drop_are_refused(query):
+    with pytest.raises(api.SettingError, match="unclear"):
+        signed_terms([query], str.isalpha)

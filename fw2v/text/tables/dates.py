@@ -13,7 +13,8 @@ from dateutil import parser
 from fw2v.settings.files import DATE_ORDERS
 
 _CLOCK = (
-    r"(?i)(^|[^\d+-])(\d\d?):(\d\d)(?::(\d\d(?:[.,]\d+)?))?(?:[\s\x{a0}\x{202f}]*([ap])\.?m\b\.?)?"
+    r"(?i)(^|[^\d+-])([01]?\d|2[0-4]):(\d\d)(?::(\d\d(?:[.,]\d+)?))?"
+    r"(?:[\s\x{a0}\x{202f}]*([ap])\.?m\b\.?)?"
 )
 _MIDNIGHT = " 00:00 "
 _NO_DATE = datetime.datetime(4, 1, 1)  # a leap year that no value gives
@@ -56,16 +57,19 @@ class DateReader:
     def __init__(self, order: str, is_given: bool) -> None:
         self._order, self._is_given = order, is_given
         self._has_dates: bool | None = None  # as against times of day alone
-        self.zone_names: set[str] = set()  # of those that came with no offset
+        self.zones: set[str] = set()  # the names that came with no offset, and UTC for all offsets
 
     def _offset(self, name: str | None, offset: int | None) -> int:
-        if name and offset is None:
-            self.zone_names.add(name)
+        if name or offset is not None:
+            self.zones.add(name if name and offset is None else "UTC")
         return offset or 0
 
     def _parse(self, text: str) -> datetime.datetime:
         numbers = _THREE_NUMBERS.search(text)
-        order = "" if not numbers else "ymd" if len(numbers[1]) == 4 else self._order
+        if numbers:
+            order = "ymd" if len(numbers[1]) == 4 else self._order
+        else:  # beside the name of a month, the day comes first unless -date-order says otherwise
+            order = "ymd" if self._is_given and self._order == "ymd" else ""
         date: datetime.datetime = parser.parse(
             text,
             default=_NO_DATE,

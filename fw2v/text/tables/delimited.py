@@ -13,6 +13,7 @@ from fw2v.text.tables.cleaning import Survey
 from fw2v.text.tables.database import MAX_ROW_BYTES, Database
 from fw2v.text.tables.header import NO_DELIMITER, NUMERIC, Header
 from fw2v.text.tables.scan import ColumnSql, Role, Scan
+from fw2v.text.tables.stray_quotes import Record, could_be_rows
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +33,7 @@ _READ_CSV = (
     f"max_line_size = {MAX_ROW_BYTES}, buffer_size = {MAX_ROW_BYTES})"
 )
 _COLUMNS_COMPARED = 20
-_LINES_JUDGED = 100_000
+_LINES_JUDGED, _RECORDS_JUDGED = 100_000, 100
 _QUOTED_VALUE = re.compile(rb'(?m)^ *"[^"]*(?:""[^"]*)*(?:" *$|\Z)')
 _QUOTED_OF_NEED = re.compile(rb'(?m)""|^"[^",\n]*,[^"\n]*"$')
 
@@ -117,10 +118,12 @@ class DelimitedScan(Scan):
         # Most writers of TSV quote nothing, so a quotation mark may be part of the text.
         if self._header.delimiter in ("\t", NO_DELIMITER) and not self._rows(quoted):
             return _UNQUOTED if self._fits_unquoted() else quoted
-        may_merge_rows = survey.has_open_quotes and self._fits_unquoted()
-        if may_merge_rows and 0 < self._rows(quoted) < self._rows(_UNQUOTED):
+        if not survey.has_open_quotes or self._header.is_quoted:
+            return quoted
+        if self._header.delimiter != NO_DELIMITER:
             return self._settle_merged_lines(quoted)
-        return quoted
+        may_merge_rows = quoted is _DOUBLED and 0 < self._rows(quoted) < self._rows(_UNQUOTED)
+        return self._settle_lone_column() if may_merge_rows else quoted
 
     def _lines(self) -> Iterator[tuple[int, bytes]]:
         with open(self.path, "rb") as lines:
@@ -138,24 +141,31 @@ class DelimitedScan(Scan):
         number = next((number for number, line in self._lines() if line.count(b'"') % 2), 0)
         return f"A quotation mark on line {number:,} of {self.name} is closed only on a later line"
 
+    def _records_across_lines(self, quoting: _Quoting) -> list[Record]:
+        breaks = " OR ".join(f"contains(c{at}, chr(10))" for at in range(len(self.names)))
+        query = f"SELECT * {_READ_CSV} WHERE {breaks} LIMIT {_RECORDS_JUDGED}"
+        try:
+            return [*self.database.execute(query, self.parameters | quoting._asdict()).fetchall()]
+        except duckdb.InvalidInputException:  # which the reading of the wanted columns explains
+            return []
+
     def _settle_merged_lines(self, quoted: _Quoting) -> _Quoting:
-        """Choose for a file in which a value across lines could as well be several whole rows."""
-        delimiter = self._header.delimiter
-        if delimiter == NO_DELIMITER:
-            return self._settle_lone_column() if quoted is _DOUBLED else quoted
-        if self._numeric_columns(quoted) > self._numeric_columns(_UNQUOTED):
+        """Choose for a file in which a value across lines might as well be several whole rows."""
+        records = self._records_across_lines(quoted)
+        if 2 * sum(could_be_rows(record, self._header) for record in records) <= len(records):
             return quoted
-        if delimiter == "\t":
-            return _UNQUOTED
-        if any(f"{delimiter} ".encode() in line for _, line in self._lines()):
-            return quoted  # that delimiter is the punctuation of a text
+        # Most writers of TSV quote nothing, and a text rarely has a number and a tab on each line.
+        if self._header.delimiter == "\t" and self._fits_unquoted():
+            numeric = self._numeric_columns(_UNQUOTED)
+            if numeric >= max(self._numeric_columns(quoted), 1):
+                return _UNQUOTED
         raise Fw2vError(
             f"{self._open_quote()}, but each line between could be a row of its own. Remove the "
             "mark, or save the table with all its values in quotation marks."
         )
 
     def _settle_lone_column(self) -> _Quoting:
-        """Any line is a whole row here, so only the habits of the file's writer can tell."""
+        """Choose by the habits of the file's writer, as any line would be a whole row."""
         with open(self.path, "rb") as file:
             text = file.read(MAX_ROW_BYTES).replace(_SENTINEL.encode(), b"")
         if b'"' in _QUOTED_VALUE.sub(b"", text):  # a writer that quotes leaves no mark bare

@@ -55,6 +55,7 @@ class Header:
     below: Sequence[list[str]] = ()  # the next few rows
     set_apart: bool = False  # by a blank line above it, and none below
     padded: bool = False  # with a space after a delimiter, as prose has
+    is_quoted: bool = False  # as by a writer that quotes all text
     advice: str = ""
 
     @property
@@ -95,6 +96,12 @@ class Header:
             and (fuller or self.delimiter != row.delimiter)
         )
 
+    def surely_heads(self, row: "Header") -> bool:
+        """Whether this heads numbers, or fills as many as three columns, all the way to `row`."""
+        alike = self.delimiter == row.delimiter and len(self.names) == len(row.names)
+        is_full = self.filled == len(self.names) > 2 and not row.heads_numbers()
+        return alike and self.could_head(row) and (self.heads_numbers() or is_full)
+
 
 def _first_rows(head: bytes, delimiter: str) -> Iterator[Header]:
     lines: list[str] = []
@@ -115,8 +122,9 @@ def _first_rows(head: bytes, delimiter: str) -> Iterator[Header]:
         blank_above = at > 0 and rows[at - 1][2] + 1 < first
         joined_below = at + 1 < len(rows) and rows[at + 1][1] == last + 1
         below = [row[0] for row in rows[at + 1 :]]
-        padded = f"{delimiter} " in lines[first - 1]
-        yield Header(names, delimiter, first, last, below, blank_above and joined_below, padded)
+        line = lines[first - 1].strip()
+        signs = blank_above and joined_below, f"{delimiter} " in line, line[0] + line[-1] == '""'
+        yield Header(names, delimiter, first, last, below, *signs)
 
 
 def _candidates(head: bytes) -> list[Header]:
@@ -135,7 +143,8 @@ def _named_header(rows: list[Header], wanted: Sequence[str], table: str) -> Head
     wide = [row for row in named if any(row.names[1:])]
     for row in sorted(wide, key=lambda row: not row.fits):
         names_all = len(wanted) > 1 and all(matches(name, row.names) for name in wanted)
-        if names_all or (row.fits and (row.set_apart or row.heads_numbers())):
+        stands_out = row.fits and (row.set_apart or row.heads_numbers())
+        if names_all or (stands_out and not any(other.surely_heads(row) for other in rows)):
             return row
         if any(other.could_head(row) for other in rows):
             continue

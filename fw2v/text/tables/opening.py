@@ -156,7 +156,7 @@ def opened(
     """Give the query for the fields, the keys and the orders of `rules`, or None if empty."""
     columns, partitions = rules.columns, _partitions(path)
     in_file = [name for name in columns.names if not matches(name, list(partitions))]
-    with _scan_of(database, path, in_file, encoding) as scan:
+    with _scan_of(database, path, in_file or columns.names, encoding) as scan:
         if scan is None:
             yield None
             return

@@ -13,11 +13,11 @@ from fw2v.text.tables.database import Database
 log = logging.getLogger(__name__)
 
 _COMPACT_ISO = r"^\d{8}T\d{6}Z?$"  # which sorts as text
-_QUANTITY = r"^\W*[\d.]+$|\d[-/.:, ]+\d|\d\D+(19|20)\d\d(\D|$)"
+_QUANTITY = r"^\W*[\d.]+$|\d[-/.:, ]+\d|\d\D+(19|20)\d\d(\D|$)|^[QH]\d\W*(FY)?\d\d$"
 # These are dates in some language only if the words vary: 9 mars, and mars 2024.
 _DATE_WITH_A_NAME = r"^\d\d?\W*\pL{3}|\pL{3}\W*(19|20)\d\d(\D|$)|^(19|20)\d\d\W+\pL{3}"
 _SHORTEST_SORTABLE_ID = 16  # characters, as in a ULID, whose digits are no numbers
-_NOT_AN_ID = r"[^\w-]|^\d\d?[-_]|[-_]\pL+[-_]|^\pL+[-_]\pL"
+_NOT_AN_ID = r"[^\w-]|^\d\d?[-_]|[-_]\pL+[-_]|^\pL+[-_]\pL|^\pL{3,}\d{1,3}[-_]"
 _DIGITS = 20
 
 
@@ -36,7 +36,9 @@ def _casts(column: str) -> list[str]:
     whole, number = f"try_cast({column} AS BIGINT)", f"try_cast({column} AS DOUBLE)"
     return [
         f"CASE WHEN {whole}::VARCHAR = {column} THEN {whole} END",
-        f"CASE WHEN NOT isnan({number}) THEN {number} END",
+        # DuckDB takes 31_12_2023 for a number.
+        rf"CASE WHEN NOT isnan({number}) AND NOT regexp_matches({column}, '^\d\d?_') "
+        f"THEN {number} END",
         rf"CASE WHEN regexp_matches({column}, '^\d{{4}}\D') "
         f"THEN try_cast({column} AS TIMESTAMPTZ) END",
         rf"CASE WHEN regexp_matches({column}, '^\d\d?:[\d:.]+$') "
@@ -105,7 +107,7 @@ class _OrderColumn:
                     f"{first_parts[order]} or the {first_parts[other]} first. "
                     f"Add -date-order {order} or {other}."
                 )
-        if len(zones := readers[order].zone_names) > 1:
+        if len(zones := readers[order].zones) > 1:
             raise Fw2vError(
                 f"The times of {self._shown} are in the zones {examples(sorted(zones))}, whose "
                 "names mean different offsets in different countries. Write them as +02:00."

@@ -176,3 +176,26 @@ def test_a_partition_column_is_read_from_the_names_of_the_folders(tokenized, kin
     duckdb.execute(f"COPY (FROM ({rows}) t(user, item, day)) TO 'log' ({layout})")
     assert tokenized(f"{GROUP} -order-by day", warned="1 row(s) have nothing") == ["x y", "z"]
     assert tokenized("-train log -field user") == ["a/b", "a/b", "c"]
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        ("Fri Jan 05 10:00:00 UTC 2024", "Fri Jan 05 06:00:00 EST 2024"),
+        ("5 Jan 2024 10:00 +0000", "5 Jan 2024 06:00 PST"),
+        ("58:10", "59:59", "1:00:05"),
+        ("31_12_2023", "01_01_2024"),
+        ("Q4 FY23", "Q1 FY24"),
+    ],
+)
+def test_times_whose_order_is_not_certain_are_refused(fw2v, times):
+    log_of(*times)
+    outcome = fw2v(f"tokenize {GROUP} -order-by when")
+    assert outcome.status == 1 and "Write them as" in outcome.err
+
+
+def test_names_of_one_length_and_a_given_order_of_dates(tokenized):
+    log_of("run2_step10_aaaaa", "run10_step1_aaaaa")
+    assert tokenized(f"{GROUP} -order-by when") == ["0 1"]
+    log_of("24-Jan-05", "24-Feb-03", "25-Jan-01")
+    assert tokenized(f"{GROUP} -order-by when -date-order ymd") == ["0 1 2"]

@@ -306,3 +306,58 @@ def test_only_lone_surrogates_leave_json(text):
     (mended,) = without_half_characters([json.dumps(text).encode()])
     whole = json.loads(json.dumps(text))
     assert json.loads(mended) == re.sub("[\ud800-\udfff]", " ", whole)
+
+
+PLAIN_ROWS = "".join(f"k{at}\trow {at}\n" for at in range(60))
+
+
+@pytest.mark.parametrize(
+    ("content", "last"),
+    [
+        (f'id\ttext\n{PLAIN_ROWS}z\t"Hello\n\tindented ""para"""\n', 'Hello indented "para"'),
+        ('"id","text"\n"a","Nice\nb,200"\n', "Nice b,200"),
+        ('id,text\na,"Nice\nCost 1,200"\n', "Nice Cost 1,200"),
+        ('text,label\n"Hi Tom,\nthanks",b\n', "Hi Tom, thanks"),
+        ('id,text\n1,"Great\nworks, thanks"\n', "Great works, thanks"),
+    ],
+)
+def test_a_value_whose_lines_are_unlike_rows_stays_whole(tokenized, content, last):
+    Path("table").write_text(content)
+    assert tokenized("-train table -field text")[-1] == last
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        'id\ttext\na\t"line one\nfoo\tbar"\n',
+        'id,text\n1,"he is tall\n2,next row\n3,tv 55"\n4,"yes, fine"\n',
+        'id\ttext\n1\t"he is tall\n2\tnext\trow\n3\ttv 55"\n',
+        "id,text\n" + '7,"a, b"\n' * 120_000 + '1,"tall\n2,tv 55"\n',
+    ],
+    ids=["words as ids", "beside a quoted comma", "ragged", "far down"],
+)
+def test_a_value_whose_lines_are_like_rows_is_refused(fw2v, content):
+    Path("table").write_text(content)
+    assert "could be a row of its own" in fw2v("tokenize -train table -field text").err
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "1,audio,3\n2,text,unknown\n3,image,4\n4,video,5\n",
+        "1,audio,3\n\n2,Text,4\n3,video,5\n",
+        "a,audio,big\n\nb,text,big\nc,video,small\n",
+    ],
+)
+def test_a_data_row_that_stands_out_is_no_header(fw2v, rows):
+    Path("table").write_text("id,type,size\n" + rows)
+    assert "no column 'text'" in fw2v("tokenize -train table -field text").err
+
+
+def test_a_folder_is_read_whole_and_its_name_replaces_no_column(tokenized):
+    Path("text=raw").mkdir()
+    Path("text=raw/a.csv").write_text("text\nhello, world\nfoo, bar\n")
+    Path("text=raw/_started_jobs.csv").write_text("text\njob\n")
+    Path("text=raw/_manifest.json").write_text('{"files": 2}')
+    found = tokenized("-train text=raw -field text", warned="_manifest.json")
+    assert found == ["job", "hello, world", "foo, bar"]
