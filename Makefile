@@ -10,6 +10,9 @@ READY := .venv/installed
 USABLE := .venv/usable
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --editable
 PYTEST := --numprocesses auto --maxprocesses 8 --dist load --maxschedchunk 1
+QUICK := evaluation formats runs settings sgd subwords sweep vectors word2vec/test_plan.py \
+	text/test_tokenizer.py text/test_words.py text/test_sources.py \
+	test_api.py test_cli.py test_io.py test_kernels.py test_released_formats.py
 CORPORA := text8 1bw wiki17m wiki17m-articles
 # Only what is ours to make is a prerequisite, so that other paths may hold spaces.
 INPUTS := $(READY) $(filter $(CORPORA:%=out/%) out/demo.txt out/questions-words.txt,$(CORPUS) $(QUESTIONS))
@@ -19,7 +22,7 @@ TABLE = @$(BIN)/python scripts/bench/paper.py $@ --corpus "$(CORPUS)" --question
 
 .DELETE_ON_ERROR:
 .NOTPARALLEL:
-.PHONY: help demo test wine qemu dist lint bench compare pages $(CORPORA) paper figure5 claim controls \
+.PHONY: help demo quick test wine qemu dist lint bench compare pages $(CORPORA) paper figure5 claim controls \
 	table1 table2 table3 table4 table5 table6
 
 help: ## List the targets
@@ -44,6 +47,9 @@ out/demo.txt out/articles out/questions-words.txt: | $(USABLE)
 
 demo: $(USABLE) ## From a little Wikipedia to neighbours, a misspelt word and a map
 	@$(BIN)/python scripts/demo.py
+
+quick: $(READY) ## Run the tests that take under a minute, once the kernels are compiled
+	$(BIN)/python -m pytest $(PYTEST) $(QUICK:%=tests/%)
 
 test: $(READY) ## Run the tests
 	$(BIN)/python -m pytest $(PYTEST)

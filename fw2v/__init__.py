@@ -1,7 +1,7 @@
 """Fast word vectors whose skip-gram weights each pair by a Gaussian of its distance.
 
 The names in `__all__` are the public API, as docs/reference/python.md describes it. Every module
-of the package is private, and may change.
+of the package is private, and may change. The paper's update is `train_plain` in kernels.py.
 """
 
 from typing import TYPE_CHECKING, Any

@@ -1,8 +1,8 @@
 """Word2vec's training loops. Start at `train_plain`, which is the paper's fuzzy skip-gram.
 
-The other kernels make the same update on whole registers and in batches, from the parts in `sgd/`,
-and add CBOW, subwords and the other losses. `word2vec/plan.py` chooses among them. Each trains one
-`Segment`, and returns its total loss and the number of its predictions.
+The default is `train_logistic`, which approximates it with SIMD, batches and shared negative
+samples, from the parts in `sgd/`. The others add subwords and the full softmax. `word2vec/plan.py`
+chooses among them. Each trains one `Segment`, and returns its total loss and its predictions.
 """
 
 import math
@@ -40,7 +40,7 @@ class Segment(NamedTuple):
     stop: int
     first_rate: float
     last_rate: float
-    key: int  # of the stream of noise
+    key: int  # the seed of the negative samples
     # The run's rate by now, which other threads lower. Without it, a thread that was kept waiting
     # would shake the finished model with the high rate of an earlier block.
     ceiling: Doubles
@@ -67,9 +67,9 @@ def train_plain(
 ) -> tuple[float, int]:
     """Train fuzzy skip-gram with negative sampling, pair by pair, as He, Lee and Wu state it.
 
-    The names and the numbers of the equations are the paper's. `syn0` holds the input vectors and
-    `syn1` the output vectors. Both lists of weights go by distance; `output_weights` are 1 except
-    under `-fuzzy-update both`. `targets`, `err_output` and `err_h` are working space.
+    The symbols and the numbers of the equations are the paper's. `syn0` holds the input vectors,
+    `syn1` the output vectors, and `targets` gets `pword` and then its negative samples. The weights
+    go by distance; `output_weights` are 1 except under `-fuzzy-update both`.
     """
     words, firsts, lasts, _ = segment.windows
     size, negatives, loss, pairs = len(err_h), len(targets) - 1, 0.0, 0
@@ -87,18 +87,17 @@ def train_plain(
             for k, target in enumerate(targets):
                 label, score = k == 0, 0.0
                 if not label and target == pword:
-                    continue  # the predicted word is no noise
+                    continue  # skip a negative sample that equals the positive word
                 for i in range(size):
                     score += syn0[lword, i] * syn1[target, i]
                 output = 1 / (1 + math.exp(-score))  # (3)
                 err_output[k] = alpha * (label - output)  # (4)
-                for i in range(size):
-                    err_h[i] += err_output[k] * syn1[target, i]  # (5)
                 loss += math.log1p(math.exp(-score if label else score))
 
             for k, target in enumerate(targets):
                 step = output_weights[distance] * err_output[k]
                 for i in range(size):
+                    err_h[i] += err_output[k] * syn1[target, i]  # (5)
                     syn1[target, i] += step * syn0[lword, i]  # (6)
             fuzzy_weight = fuzzy_weights[distance]  # (8): G = exp(-distance² / 2σ²)
             for i in range(size):
@@ -129,7 +128,7 @@ def piece_of(segment: Segment, piece: int, pieces: int) -> Segment:
 
 
 @helper
-def _takes_turns(pairs: int, rate: np.float32, max_summed_rate: float | None) -> bool:
+def _is_sequential(pairs: int, rate: np.float32, max_summed_rate: float | None) -> bool:
     if max_summed_rate is None:  # a type of its own, so that the kernel has only the summed step
         return False
     return pairs > 1 and pairs * float(rate) > max_summed_rate
@@ -144,42 +143,45 @@ def train_logistic(
     merge_interval: int,
     segment: Segment,
 ) -> tuple[float, int]:
-    """Train with negative sampling, the tree, or both. A batch is all or part of a window group."""
+    """Train with negative sampling, hierarchical softmax or both. This is the default kernel.
+
+    A batch is all or part of a window group. Targets are listed one batch ahead, for prefetching.
+    """
     windows, start, stop, key = segment.windows, segment.start, segment.stop, segment.key
     if start == stop:
         return 0.0, 0
     words, blank, radius = windows.words, batch.blank, len(architecture.weights) - 1
     loss, predictions, batches, centre, resume, merged = 0.0, 0, 0, start, 0, start
     centres = words[start : min(start + logistic.group, stop)]
-    listed = list_targets(targets, batches, centres, logistic, key, blank)
+    next_slots = list_targets(targets, batches, centres, logistic, key, blank)
     while centre < stop:
         group = WindowGroup(centre, min(logistic.group, stop - centre), _rate(segment, centre))
         count, pairs, contexts, resume = gather(architecture, batch, 0, windows, group, resume)
         centre += group.size * (resume == 0)
         predictions += pairs
         batches += 1
-        first_slot, slot_stop = listed
+        first_slot, slot_stop = next_slots
         centres = words[min(centre, stop - 1) : min(centre + logistic.group, stop)]
-        listed = list_targets(targets, batches, centres, logistic, key, blank)
+        next_slots = list_targets(targets, batches, centres, logistic, key, blank)
 
         prefetch_paths(logistic.paths, words, centre)
         last = min(centre + radius + logistic.group - 1, stop - 1)
-        entering = (
+        next_input_rows = (
             row_address(architecture.inputs, windows.inputs[np.uint64(last)]),
             row_address(architecture.inputs, windows.inputs[np.uint64(max(last - 1, start))]),
         )
 
         if architecture.batch_limit == 1 and slot_stop - first_slot > TILE:
             copy_inputs(batch, count)  # in the paper's order, all targets see the same input
-        in_turn = _takes_turns(pairs, group.rate, architecture.max_summed_rate)
+        sequential = _is_sequential(pairs, group.rate, architecture.max_summed_rate)
         for slot in range(first_slot, slot_stop, TILE):
             if slot == first_slot + TILE and group.size > 1:
                 use_noise_weights(batch.inputs, count)
             # The last tiles hold the rarest rows, so those are always fetched.
-            coming = address(targets.rows, max(listed[0], listed[1] - (slot_stop - slot)))
-            upcoming = (*addresses_at(coming, TILE), *entering)
+            coming = address(targets.rows, max(next_slots[0], next_slots[1] - (slot_stop - slot)))
+            upcoming = (*addresses_at(coming, TILE), *next_input_rows)
             rows = addresses_at(address(targets.rows, slot), TILE)
-            loss += update(batch, count, rows, address(targets.labels, slot), upcoming, in_turn)
+            loss += update(batch, count, rows, address(targets.labels, slot), upcoming, sequential)
         if contexts:
             scatter(batch, contexts, 0)
         if centre >= min(merged + merge_interval, stop):

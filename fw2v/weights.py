@@ -1,4 +1,8 @@
-"""The fuzzy weight of a pair of words, by their distance: the paper's equation (8)."""
+"""The fuzzy weight of a pair of words, by their distance: the paper's equation (8).
+
+Distances are counted after subsampling and without rare words, and `-shrink-window 1` adds its own
+linear decay. The paper's Table 1 is headed σ² = 100, but its values are those of σ² = 10.
+"""
 
 import numpy as np
 

@@ -97,7 +97,7 @@ def logistic(rows, windows, settings, stream, paths, many_words):
         for batch in batches(predictions(window, settings), alpha, limit, max_batch_rate):
             start = next(numbers) * stride
             x, output_weights = inputs_of(rows, batch), np.array([[p[3]] for p in batch])
-            in_turn = len(batch) > 1 and len(batch) * alpha > max_summed_rate
+            sequential = len(batch) > 1 and len(batch) * alpha > max_summed_rate
             for tile in filter(None, tiles(centre, stream[start::lag][: settings.negative], paths)):
                 if shared and not settings.cbow:
                     x = inputs_of(rows, batch)
@@ -106,7 +106,7 @@ def logistic(rows, windows, settings, stream, paths, many_words):
                 loss += np.logaddexp(0, np.where(labels, -scores, scores)).sum()
                 sure = settings.hs & (np.where(labels, scores, -scores) > 6)
                 errors = np.where(sure, 0, alpha * (labels - sigmoid(scores)))
-                if in_turn:
+                if sequential:
                     changes = np.zeros_like(o)
                     for prediction, error, weight in zip(
                         batch, errors, output_weights, strict=True
@@ -119,7 +119,7 @@ def logistic(rows, windows, settings, stream, paths, many_words):
                 for k, (name, row, _) in enumerate(tile):
                     o[k] = rows[name][row]
                     rows[name][row] += changes[k]
-                if not in_turn:
+                if not sequential:
                     step_inputs(rows, batch, errors @ o)
     return loss
 

@@ -16,7 +16,7 @@ from fw2v.compute.codegen import (
     primitive,
     shuffle,
 )
-from fw2v.compute.tiles import HALF, Tile, broadcast
+from fw2v.compute.tiles import TARGET_LANES, Tile, broadcast
 
 
 @primitive
@@ -54,25 +54,27 @@ def row_sums(_: Any, tile: Tile, groups: Any) -> Typed | None:
     """Return the sum of each row, as the lanes of one row.
 
     The rows form one or two `groups`. The sums of the first start at lane 0, and those of the
-    second at lane HALF.
+    second at lane TARGET_LANES.
     """
     if not isinstance(groups, types.IntegerLiteral):
         return None
 
     def emit(context: Any, builder: Any, call: Any, args: Any) -> Any:
         rows, middle = cgutils.unpack_tuple(builder, args[0]), tile.rows // groups.literal_value
-        padding = [constant(0, tile.lanes)] * HALF
-        vectors = (rows[:middle] + padding)[:HALF] + (rows[middle:] + padding)[:HALF]
+        padding = [constant(0, tile.lanes)] * TARGET_LANES
+        vectors = (rows[:middle] + padding)[:TARGET_LANES] + (rows[middle:] + padding)[
+            :TARGET_LANES
+        ]
         # Shuffles within 128 bits are the cheap ones, so they go first, while vectors are many.
         for _ in range(2):
             vectors = _fold_pairs(builder, vectors, unit=1, span=4)
-        while len(vectors) * tile.lanes > 2 * HALF:
+        while len(vectors) * tile.lanes > 2 * TARGET_LANES:
             vectors = _fold_pairs(builder, vectors, unit=4, span=tile.lanes)
         while len(vectors) > 1:
             vectors = [concatenate(builder, *vectors[k : k + 2]) for k in range(0, len(vectors), 2)]
         return cgutils.pack_array(builder, vectors)
 
-    return Tile(1, 2 * HALF)(tile, groups), emit
+    return Tile(1, 2 * TARGET_LANES)(tile, groups), emit
 
 
 @primitive

@@ -27,7 +27,7 @@ from fw2v.compute.codegen import (
     vector_pointers,
 )
 
-HALF = 8  # lanes in each half of the tile that `row_sums` and `side_by_side` return
+TARGET_LANES = 8  # lanes in each half of the tile that `row_sums` and `side_by_side` return
 
 
 class Tile(types.Type):
@@ -170,13 +170,13 @@ def add_products(_: Any, sums: Tile, pair: Tile, rows: Any, column: Any) -> Type
 
 @primitive
 def side_by_side(_: Any, first: Any, second: Any) -> Typed:
-    """Join two scalars, or two rows of HALF lanes, into one row."""
+    """Join two scalars, or two rows of TARGET_LANES lanes, into one row."""
 
     def emit(context: Any, builder: Any, call: Any, args: Any) -> Any:
         halves = [
-            broadcast(context, builder, value, kind, Tile(1, HALF))[0]
+            broadcast(context, builder, value, kind, Tile(1, TARGET_LANES))[0]
             for value, kind in zip(args, call.args, strict=True)
         ]
         return cgutils.pack_array(builder, [concatenate(builder, *halves)])
 
-    return Tile(1, 2 * HALF)(first, second), emit
+    return Tile(1, 2 * TARGET_LANES)(first, second), emit

@@ -15,7 +15,7 @@ def write_checkpoint(
     path: str, record: Mapping[str, Any], vocabulary: Vocabulary, trainer: Trainer
 ) -> None:
     """Write a checkpoint, with any composed subword vectors so that it opens as a model."""
-    more, ngrams, numbers = parts_of(trainer.subwords(), trainer.centre())
+    more, ngrams, numbers = parts_of(trainer.subwords(), trainer.mean_vector())
     matrices = trainer.matrices | ({"composed": trainer.input_vectors()} if ngrams else {})
     numbers["counts"] = vocabulary.counts
     with open_output(path, compress=False) as stream:

@@ -60,7 +60,9 @@ class Trainer(abc.ABC):
 
     start_length = 0.0  # a random initial vector's norm; 0 if growth is no sign of learning
     starts_trained = False  # such a model may have a high loss on new text
-    thinned: str | None = None  # the warning, if subsampling leaves too little to learn from
+    subsampling_warning: str | None = (
+        None  # the warning, if subsampling leaves too little to learn from
+    )
 
     def __init__(
         self, spool: Spool, settings: FitSettings, schedule: Schedule, untrained_loss: float
@@ -89,7 +91,7 @@ class Trainer(abc.ABC):
     def vectors(self) -> Floats:
         return self.input_vectors()
 
-    def centre(self) -> Floats | None:
+    def mean_vector(self) -> Floats | None:
         """Return the vector that `vectors` subtracts from each row, if any."""
         return None
 

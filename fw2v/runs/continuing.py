@@ -12,7 +12,7 @@ from fw2v.text.keys import KeyedCorpus
 from fw2v.text.tokenizer import UNKNOWN
 from fw2v.text.vocabulary import Vocabulary
 from fw2v.types import Doubles, Floats, Longs
-from fw2v.word2vec.parameters import fill_start
+from fw2v.word2vec.parameters import init_uniform
 from fw2v.word2vec.trainer import Word2vecTrainer
 
 log = logging.getLogger(__name__)
@@ -22,7 +22,7 @@ def grown(matrices: Mapping[str, Floats], words: int, settings: TrainSettings) -
     """Return `matrices` with untrained rows up to `words`, and a new tree, as its nodes change."""
     names = ["inputs"] + ["outputs"] * settings.has_outputs + ["tree"] * settings.hs
     larger = {name: np.zeros((words, settings.size), np.float32) for name in names}
-    fill_start(larger["inputs"], settings)
+    init_uniform(larger["inputs"], settings)
     for name in larger.keys() & matrices.keys() - {"tree"}:
         larger[name][: len(matrices[name])] = matrices[name]
     return larger

@@ -27,11 +27,13 @@ def _mean_cosine(vectors: WordVectors, rows: list[int]) -> float:
     return float(total @ total - len(rows)) / (len(rows) * (len(rows) - 1))
 
 
-def _remedy(settings: FitSettings, thinned: bool) -> str:
+def _remedy(settings: FitSettings, subsampling_warning: bool) -> str:
     epochs = f"-iter {min(10 * settings.iter, max(50, 3 * settings.iter))}"
     auto = "-preset auto, " * (isinstance(settings, TrainSettings) and settings.preset != AUTO)
     return (
-        f"Try {auto}-sample 0 and then {epochs}" if thinned else f"Try {auto}more text, or {epochs}"
+        f"Try {auto}-sample 0 and then {epochs}"
+        if subsampling_warning
+        else f"Try {auto}more text, or {epochs}"
     )
 
 
@@ -45,8 +47,12 @@ def check_health(
     words = seen[:: -(-len(seen) // _SAMPLE)].tolist()
     tokens = evenly_among_tokens(vocabulary.counts, _SAMPLE).tolist()
     of_words, of_tokens = _mean_cosine(vectors, words), _mean_cosine(vectors, tokens)
-    doubts = {"not_tokenized": vocabulary.unsplit, "thinned": trainer.thinned, "undertrained": None}
-    remedy = _remedy(settings, bool(trainer.thinned))
+    doubts = {
+        "not_tokenized": vocabulary.unsplit,
+        "thinned": trainer.subsampling_warning,
+        "undertrained": None,
+    }
+    remedy = _remedy(settings, bool(trainer.subsampling_warning))
     alike = (
         max(of_words, of_tokens) > _ALIKE_AS_WORDS and min(of_words, of_tokens) > _ALIKE_AS_TOKENS
     )

@@ -100,7 +100,7 @@ def _launched(
             if files.checkpoint:
                 held.enter_context(claimed(files.checkpoint, processes))
                 checkpointer = Checkpointer(files, processes)
-            # The settings are resolved here, and what needs the counts in Pipeline.choose.
+            # Resolve the settings now. Pipeline.choose resolves those that need word counts.
             settings = settings_following(init, given, source.has_text)
             settings = settings.defaulting_to(checkpointer.defaults if checkpointer else {})
             settings = settings.on_cores(processes.cores_per_rank())

@@ -1,5 +1,6 @@
-"""The steps by which every model is made: check, choose, build, fit and report.
+"""The steps by which every model is made: choose, build, fit and report.
 
+Before the corpus is read, `Recipe.check` has refused settings that would have no effect.
 `Run` takes them once and writes files, `Series` takes them many times on one reading of a corpus,
 and `fw2v.compat` builds and fits matrices that a program holds.
 """
@@ -85,7 +86,9 @@ class Pipeline:
             else:
                 trainer.run_epochs(self.listener, epochs)
 
-    def report(self, trainer: Trainer, rules: TextRules, files: Mapping[str, Any]) -> WordVectors:
+    def trained_vectors(
+        self, trainer: Trainer, rules: TextRules, files: Mapping[str, Any]
+    ) -> WordVectors:
         """Return the trained vectors. Their model holds the report, in which `files` are listed."""
         words, init = self.vocabulary.words, self.init
         losses = trainer.mean_losses()
@@ -96,5 +99,7 @@ class Pipeline:
         if init and init.counts is not None and words[: len(init.words)] == init.words:
             counts[: len(init.words)] += init.counts
         parts = counts, trainer.extra_matrices(), trainer.subwords()
-        model = Model(MODEL, report, rules_of_model(rules, words), *parts, centre=trainer.centre())
+        model = Model(
+            MODEL, report, rules_of_model(rules, words), *parts, centre=trainer.mean_vector()
+        )
         return WordVectors(words, trainer.vectors(), model)

@@ -77,7 +77,7 @@ class Run:
                 validate = self._validation(valid, vocabulary)
                 with pipeline.build() as trainer:
                     pipeline.fit(trainer)
-            vectors = pipeline.report(trainer, self.source.rules, files.as_flags())
+            vectors = pipeline.trained_vectors(trainer, self.source.rules, files.as_flags())
             report = vectors.model.report
             outputs = (
                 list(recipe.outputs(trainer, vectors, files)) if self.processes.is_root else []

@@ -83,5 +83,7 @@ class Series:
         with pipeline.build() as trainer:
             trainer.compile()
             pipeline.fit(trainer)
-        vectors = pipeline.report(trainer, self.rules(pipeline.settings), self._files.as_flags())
+        vectors = pipeline.trained_vectors(
+            trainer, self.rules(pipeline.settings), self._files.as_flags()
+        )
         return Fitted(vectors, trainer, sum(pipeline.clock.seconds.values()))

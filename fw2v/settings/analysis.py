@@ -97,7 +97,7 @@ class DriftSettings(Declared):
 
     words: tuple[str, ...] = setting((), WORDS, "List only these words.")
     top: int = setting(20, whole(0, MAX_COUNT), "Words to list; 0 lists all that were tested.")
-    runs: int = setting(200, whole(1, 2000), "How often the documents are dealt at random.")
+    runs: int = setting(200, whole(1, 2000), "How often the documents are permuted.")
     min_uses: int = setting(20, whole(1, MAX_COUNT), "Test words with so many uses on each side.")
     neighbors: int = setting(10, whole(1, 1000), "Neighbours to list for each word and side.")
 

@@ -55,7 +55,10 @@ class WeightSettings(Declared):
 
     window: int = setting(5, whole(1, MAX_WINDOW), "Greatest distance between the words of a pair.")
     sigma2: float | None = setting(
-        None, optional(POSITIVE, "off"), "Weight a pair at distance d by exp(-d^2 / 2X).", "off"
+        None,
+        optional(POSITIVE, "off"),
+        "The variance X of the fuzzy weight exp(-d^2 / 2X) at distance d.",
+        "off",
     )
 
 
@@ -65,7 +68,7 @@ class FitSettings(CorpusSettings):
 
     model: ClassVar[str]
 
-    size: int = setting(100, whole(1, MAX_SIZE), "Numbers in each vector.")
+    size: int = setting(100, whole(1, MAX_SIZE), "The dimension of the vectors.")
     iter: int = setting(5, whole(1, 1_000_000), "Passes over the corpus.")
     alpha: float = setting(0.05, optional(POSITIVE, "auto"), "Starting learning rate.")
     seed: int = setting(
@@ -109,10 +112,10 @@ class TrainSettings(FitSettings, WeightSettings):
     sample: float = setting(
         1e-3,
         real("a number from 0 to 1", lambda value: 0 <= value <= 1),
-        "Thin out words that are more frequent than this; 0 keeps them all.",
+        "Subsample words that are more frequent than this; 0 keeps them all.",
     )
     cbow: bool = setting(False, SWITCH, "Predict a word from its context's mean; 0 is skip-gram.")
-    negative: int = setting(5, whole(0, MAX_NEGATIVES), "Noise words for each prediction.")
+    negative: int = setting(5, whole(0, MAX_NEGATIVES), "Negative samples for each prediction.")
     hs: bool = setting(False, SWITCH, "Hierarchical softmax; alone with -negative 0.")
     softmax: bool = setting(False, SWITCH, "The full softmax, in place of -negative and -hs.")
     fuzzy_update: str = setting(

@@ -16,7 +16,7 @@ from fw2v.compute.addresses import address
 from fw2v.compute.cpu import LANES
 from fw2v.compute.jit import helper, macro
 from fw2v.compute.reductions import add_rows
-from fw2v.compute.tiles import HALF, add_to, load, load_column, store, zeros
+from fw2v.compute.tiles import TARGET_LANES, add_to, load, load_column, store, zeros
 from fw2v.sgd.hot_rows import Rows, row_address
 from fw2v.sgd.update import MAX_GROUP, Addresses, Batch, Inputs
 from fw2v.sgd.windows import Windows, span
@@ -47,7 +47,7 @@ class Architecture(NamedTuple):
     mean_weight: np.float32  # scales both rates of CBOW's mean
     batch_limit: int  # 1 trains pair by pair
     max_batch_rate: float  # caps the sum of a batch's rates, as all errors precede the step
-    max_summed_rate: float | None  # past this sum of rates, a batch's inputs step in turn
+    max_summed_rate: float | None  # past this sum of rates, a batch's step is sequential
     multipliers: Doubles = (
         NO_MULTIPLIERS  # learning-rate multipliers of the first rows; 0 freezes one
     )
@@ -57,7 +57,7 @@ class Architecture(NamedTuple):
 _LANE_MASKS = np.array(
     [
         [
-            [lane == centre or 0 < size <= lane for lane in range(HALF)]
+            [lane == centre or 0 < size <= lane for lane in range(TARGET_LANES)]
             for centre in range(MAX_GROUP)
         ]
         for size in range(MAX_GROUP + 1)
@@ -68,9 +68,9 @@ _LANE_MASKS = np.array(
 
 @helper
 def _put_weights(listed: Inputs, slot: int, pairs: Any, output_rate: Any, fuzzy_rate: Any) -> None:
-    store(address(listed.pairs, 0), slot * HALF, pairs)
-    store(address(listed.output_rate, 0), slot * HALF, output_rate)
-    store(address(listed.fuzzy_rate, 0), slot * HALF, fuzzy_rate)
+    store(address(listed.pairs, 0), slot * TARGET_LANES, pairs)
+    store(address(listed.output_rate, 0), slot * TARGET_LANES, output_rate)
+    store(address(listed.fuzzy_rate, 0), slot * TARGET_LANES, fuzzy_rate)
 
 
 @helper
@@ -88,14 +88,14 @@ def _list_word(
     Return the number of those windows in which it is a context word.
     """
     masks, count = _LANE_MASKS[0 if architecture.cbow else group.size], 0
-    pairs = output_weight = fuzzy_weight = zeros(1, HALF)
+    pairs = output_weight = fuzzy_weight = zeros(1, TARGET_LANES)
     for k in range(MAX_GROUP):
         if k == group.size:
             break
         centre = np.uint64(group.first + k)
         inside = (windows.firsts[centre] <= position) & (position <= windows.lasts[centre])
         distance = np.uint64(abs(position - group.first - k) * inside)
-        mask, weights = load(address(masks, k), 0, HALF), architecture.weights[distance]
+        mask, weights = load(address(masks, k), 0, TARGET_LANES), architecture.weights[distance]
         pairs += mask * weights[0]
         output_weight += mask * weights[1]
         fuzzy_weight += mask * weights[2]  # G(d), equation (8)
@@ -149,9 +149,9 @@ def _gather_means(
     architecture: Architecture, batch: Batch, slot: int, contexts: int, group: WindowGroup
 ) -> None:
     """Add each window's hidden vector Σ G x / Σ G to the batch, where G is the fuzzy weight."""
-    totals = zeros(1, HALF) + _EPSILON
+    totals = zeros(1, TARGET_LANES) + _EPSILON
     for i in range(contexts):
-        totals += load(address(batch.contexts.output_rate, i), 0, HALF)
+        totals += load(address(batch.contexts.output_rate, i), 0, TARGET_LANES)
     store(address(batch.errors, 0), 0, 1 / totals)
     totals = load_column(address(batch.errors, 0), 0, MAX_GROUP)
     for column in range(0, batch.width - _MEAN_LANES + 1, _MEAN_LANES):
@@ -162,7 +162,7 @@ def _gather_means(
     for k in range(group.size):
         batch.inputs.sources[slot + k] = address(batch.hidden, slot + k)
         batch.inputs.sinks[slot + k] = address(batch.steps, slot + k)
-        mask = load(address(_LANE_MASKS[group.size], k), 0, HALF)
+        mask = load(address(_LANE_MASKS[group.size], k), 0, TARGET_LANES)
         _put_weights(batch.inputs, slot + k, mask, mask * rate, mask * rate)
 
 
@@ -172,8 +172,8 @@ def _duplicate_pairs(inputs: Inputs, first: int, last: int) -> float:
     pairs = np.float32(0)
     for slot in range(first, last):
         same = inputs.sources[np.uint64(slot)] == inputs.sources[np.uint64(last)]
-        pairs += inputs.pairs[np.uint64(slot), HALF - 1] * np.float32(same)
-    return float(pairs and pairs + inputs.pairs[np.uint64(last), HALF - 1])
+        pairs += inputs.pairs[np.uint64(slot), TARGET_LANES - 1] * np.float32(same)
+    return float(pairs and pairs + inputs.pairs[np.uint64(last), TARGET_LANES - 1])
 
 
 class Gathered(NamedTuple):
@@ -223,7 +223,7 @@ def use_noise_weights(inputs: Inputs, count: int) -> None:
     """Give every lane the group's summed weight, for the later tiles, which hold only noise."""
     for weights in (inputs.pairs, inputs.output_rate, inputs.fuzzy_rate):
         for i in range(count):
-            store(address(weights, i), 0, zeros(1, HALF) + weights[i, HALF - 1])
+            store(address(weights, i), 0, zeros(1, TARGET_LANES) + weights[i, TARGET_LANES - 1])
 
 
 @helper

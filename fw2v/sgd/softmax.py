@@ -15,16 +15,16 @@ from fw2v.compute.addresses import address, addresses_at
 from fw2v.compute.elementwise import LOG2_E, clip, exp2
 from fw2v.compute.jit import helper
 from fw2v.compute.memory import aligned_zeros
-from fw2v.compute.tiles import HALF, add_to, load, side_by_side, store
+from fw2v.compute.tiles import TARGET_LANES, add_to, load, side_by_side, store
 from fw2v.sgd.update import (
-    ERRORS,
+    ERROR_LANES,
     MAX_BATCH,
     TILE,
     Batch,
     add_scaled,
     clear,
     copy_inputs,
-    pair_scores,
+    score_two_inputs,
     set_errors,
     summed_step,
 )
@@ -46,7 +46,7 @@ class Softmax(NamedTuple):
         words = np.flatnonzero(counts)
         tiles = -(-len(words) // TILE)
         rows = np.resize(words, (tiles, TILE))
-        present = np.zeros((tiles, HALF), np.float32)
+        present = np.zeros((tiles, TARGET_LANES), np.float32)
         present[:, :TILE] = np.arange(rows.size).reshape(rows.shape) < len(words)
         return cls(
             outputs,
@@ -65,7 +65,7 @@ class SoftmaxScratch(NamedTuple):
     inputs: Longs  # the distinct input that makes each
     fuzzy_rates: Floats
     output_rates: Floats
-    # By distinct input, HALF lanes to each in `odds` and `totals`:
+    # By distinct input, TARGET_LANES lanes to each in `odds` and `totals`:
     output_sums: Floats  # the sum of its output rates
     fuzzy_sums: Floats  # the sum of its fuzzy rates
     label_scores: Floats  # of one word that it predicts
@@ -89,8 +89,8 @@ class SoftmaxScratch(NamedTuple):
             output_sums,
             fuzzy_sums,
             label_scores,
-            aligned_zeros(len(softmax.tiles), MAX_BATCH * HALF),
-            aligned_zeros(1, MAX_BATCH * HALF)[0],
+            aligned_zeros(len(softmax.tiles), MAX_BATCH * TARGET_LANES),
+            aligned_zeros(1, MAX_BATCH * TARGET_LANES)[0],
             sinks,
             aligned_zeros(MAX_BATCH, width),
         )
@@ -126,13 +126,13 @@ def _compute_odds(softmax: Softmax, space: SoftmaxScratch, batch: Batch, count: 
     clear(totals_at, len(space.totals))
     for tile in range(len(softmax.tiles)):
         targets = addresses_at(address(softmax.tiles, tile), TILE)
-        present = load(address(softmax.present, tile), 0, HALF)
+        present = load(address(softmax.present, tile), 0, TARGET_LANES)
         for i in range(0, count, 2):
             label_score = side_by_side(space.label_scores[i], space.label_scores[i + 1])
-            exponent = (pair_scores(batch, count, i, targets) - label_score) * LOG2_E
+            exponent = (score_two_inputs(batch, count, i, targets) - label_score) * LOG2_E
             odds = exp2(clip(exponent, _MAX_EXPONENT)) * side_by_side(present, present)
-            store(address(space.odds, tile), i * HALF, odds)
-            add_to(totals_at, i * HALF, odds)
+            store(address(space.odds, tile), i * TARGET_LANES, odds)
+            add_to(totals_at, i * TARGET_LANES, odds)
 
 
 @helper
@@ -160,19 +160,19 @@ def softmax_update(
     for i in range(count):
         total = np.float32(0)
         for lane in range(TILE):
-            total += space.totals[i * HALF + lane]
+            total += space.totals[i * TARGET_LANES + lane]
         for j in range(predictions):
             if space.inputs[j] == i:
                 loss += math.log(total) + space.label_scores[i]
                 tile, lane = divmod(softmax.slots[space.words[j]], TILE)
                 fraction = space.output_rates[j] / (space.output_sums[i] or 1)
-                space.odds[tile, i * HALF + lane] -= fraction * total
-        for lane in range(HALF):  # the errors are the odds divided by -total
+                space.odds[tile, i * TARGET_LANES + lane] -= fraction * total
+        for lane in range(TARGET_LANES):  # the errors are the odds divided by -total
             batch.inputs.output_rate[i, lane] = space.output_sums[i] / -total
             batch.inputs.fuzzy_rate[i, lane] = space.fuzzy_sums[i] / -total
     for tile in range(len(softmax.tiles)):
-        for i in range(0, count, ERRORS // HALF):
-            set_errors(batch, i, load(address(space.odds, tile), i * HALF, ERRORS))
+        for i in range(0, count, ERROR_LANES // TARGET_LANES):
+            set_errors(batch, i, load(address(space.odds, tile), i * TARGET_LANES, ERROR_LANES))
         upcoming = addresses_at(address(softmax.tiles, min(tile + 1, len(softmax.tiles) - 1)), TILE)
         targets = addresses_at(address(softmax.tiles, tile), TILE)
         summed_step(batch, count, targets, upcoming)

@@ -11,7 +11,7 @@ import numpy as np
 from fw2v.compute.addresses import address, prefetch
 from fw2v.compute.cpu import CACHE_LINE
 from fw2v.compute.jit import helper
-from fw2v.compute.tiles import HALF
+from fw2v.compute.tiles import TARGET_LANES
 from fw2v.sgd.hot_rows import Rows, row_address
 from fw2v.sgd.huffman import Paths
 from fw2v.sgd.noise import draw_noise
@@ -79,7 +79,7 @@ class Targets(NamedTuple):
         noise, tiles = logistic.noise, -(-logistic.max_targets // TILE)
         return cls(
             np.zeros(2 * tiles * TILE, np.int64),
-            np.zeros(2 * tiles * TILE + HALF, np.float32),
+            np.zeros(2 * tiles * TILE + TARGET_LANES, np.float32),
             np.zeros(2 * noise.draws * noise.lag + _DRAWS_AT_ONCE, np.int32),
             np.zeros(2, np.int64),
         )
@@ -129,12 +129,14 @@ def list_targets(
         for word in centres:
             _put(targets, filled, row_address(outputs, word), 1)
             filled += 1
-        label, turn = -noise.negatives / noise.draws, 0
+        # The draws together weigh as much as -negative samples. Each is dropped if it equals one of
+        # the centres, taken in rotation, so that on average a centre is not its own negative.
+        label, checked = -noise.negatives / noise.draws, 0
         for k in range(noise.draws):
             drawn = targets.draws[np.uint64(start - targets.draw_range[0] + k * noise.lag)]
-            skipped = drawn == centres[np.uint64(turn)]
+            skipped = drawn == centres[np.uint64(checked)]
             _put(targets, filled, row_address(outputs, drawn), 0 if skipped else label)
-            filled, turn = filled + 1, 0 if turn + 1 == len(centres) else turn + 1
+            filled, checked = filled + 1, 0 if checked + 1 == len(centres) else checked + 1
     stop = (filled + TILE - 1) // TILE * TILE
     for slot in range(filled, stop):
         _put(targets, slot, address(blank, slot - filled), 0)

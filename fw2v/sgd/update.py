@@ -6,7 +6,7 @@ first: it is the same step in the paper's symbols, one pair at a time.
 An input x is a row of syn0, or CBOW's mean of some. A target o is a row of syn1. With the learning
 rate α, and the fuzzy weight G of equation (8):
 
-    e_ik = label_k - sigmoid(x_i·o_k)    equations (3) and (4)
+    e_ik = label_k - sigmoid(x_i·o_k)    equation (3); α e_ik is (4)
     o_k += Σ_i α e_ik x_i                equation (6)
     x_i += Σ_k G α e_ik o_k              equations (5), (9) and (10)
 
@@ -17,8 +17,8 @@ The code holds a label as a sign s, which is +1 for a label of 1 and -1 for a la
 is then log(1 + exp(-s x·o)), and e is s (1 - sigmoid(s x·o)).
 
 All errors are computed first. In a summed step the targets then move, and the inputs last. In a
-step in turn each input moves along the targets as the inputs before it left them, as in the C tool.
-That is the same arithmetic in another order.
+sequential step each input moves along the targets as the inputs before it left them, as in the C
+tool. Both use the errors from before the batch, but their results differ.
 
 Threads update shared rows with no lock (Hogwild, Niu et al. 2011): a collision loses one small
 step, and never corrupts a number.
@@ -35,7 +35,7 @@ from fw2v.compute.jit import helper, macro
 from fw2v.compute.memory import aligned_zeros
 from fw2v.compute.reductions import add_rows, lane_sum, row_sums
 from fw2v.compute.tiles import (
-    HALF,
+    TARGET_LANES,
     add_products,
     add_to,
     load,
@@ -51,15 +51,15 @@ TILE = 6  # targets
 MAX_GROUP = 2  # the most windows that share a batch; three leave too little of a tile for noise
 MAX_BATCH = 32  # inputs
 
-PAIR = 2 * HALF  # lanes that hold the scores of two inputs
+TWO_INPUT_LANES = 2 * TARGET_LANES  # lanes that hold the scores of two inputs
 # Lanes whose errors are computed at once. On NEON, a pair's would crowd out the constants.
-ERRORS = HALF if NEON else PAIR
+ERROR_LANES = TARGET_LANES if NEON else TWO_INPUT_LANES
 
 _ACCUMULATORS = 2 * TILE
-_IN_TURN_LANES = 2 * LANES  # twelve registers again, so each loaded error serves two products
-# NEON has 24 registers to spare in a summed step. A step in turn also keeps an input and its
+_SEQUENTIAL_LANES = 2 * LANES  # twelve registers again, so each loaded error serves two products
+# NEON has 24 registers to spare in a summed step. A sequential step also keeps an input and its
 # change, and would spill.
-_SUMMED_LANES = 4 * LANES if NEON else _IN_TURN_LANES
+_SUMMED_LANES = 4 * LANES if NEON else _SEQUENTIAL_LANES
 _MAX_EXPONENT = 24.0  # past 2**24, a float32 sigmoid is exactly 0 or 1 anyway
 _SIGN_SCALE = 1e6  # a label times this, clipped to ±1, is its sign
 
@@ -67,7 +67,7 @@ Addresses = tuple[int, ...]
 
 
 class Inputs(NamedTuple):
-    """Input vectors, each with rows of HALF weights: one lane for each target of a tile.
+    """Input vectors, each with rows of TARGET_LANES weights: one lane for each target of a tile.
 
     `fuzzy_rate` is the paper's fuzzy weight G with the learning rate multiplied in. For CBOW's
     context words a lane is a window, and both rates are G alone: `output_rate` weights the mean,
@@ -83,8 +83,10 @@ class Inputs(NamedTuple):
     @classmethod
     def allocate(cls, capacity: int) -> "Inputs":
         sources, sinks = np.zeros((2, capacity + 1), np.int64)
-        weights = aligned_zeros(3, (capacity + 1) * HALF)[:, : (capacity + 1) * HALF]
-        return cls(sources, sinks, *(rows.reshape(-1, HALF) for rows in weights))
+        weights = aligned_zeros(3, (capacity + 1) * TARGET_LANES)[
+            :, : (capacity + 1) * TARGET_LANES
+        ]
+        return cls(sources, sinks, *(rows.reshape(-1, TARGET_LANES) for rows in weights))
 
 
 class Batch(NamedTuple):
@@ -98,9 +100,9 @@ class Batch(NamedTuple):
     blank: Floats  # rows of zeros, for empty slots
     discarded: Floats  # the sink of frozen words
     saved_targets: Longs  # addresses of scratch rows, for some columns of a tile
-    errors: Floats  # α e, the paper's err_output, in HALF lanes for each x
+    errors: Floats  # α e, the paper's err_output, in TARGET_LANES lanes for each x
     fuzzy_errors: Floats  # G α e
-    tile_mask: Floats  # 1 for the first TILE of HALF lanes
+    tile_mask: Floats  # 1 for the first TILE of TARGET_LANES lanes
     min_odds: np.float32 | None  # a label with lower odds against it causes no step
     has_noise: bool
 
@@ -113,7 +115,7 @@ class Batch(NamedTuple):
         hidden, steps, blank, saved_targets, discarded = np.split(
             rows, np.cumsum([capacity, capacity, TILE, TILE])
         )
-        errors, fuzzy_errors = aligned_zeros(2, MAX_BATCH * HALF)
+        errors, fuzzy_errors = aligned_zeros(2, MAX_BATCH * TARGET_LANES)
         return cls(
             width,
             Inputs.allocate(MAX_BATCH),
@@ -125,7 +127,7 @@ class Batch(NamedTuple):
             np.array([row.ctypes.data for row in saved_targets], np.int64),
             errors,
             fuzzy_errors,
-            (np.arange(HALF) < TILE).astype(np.float32),
+            (np.arange(TARGET_LANES) < TILE).astype(np.float32),
             min_odds,
             has_noise,
         )
@@ -154,8 +156,8 @@ def copy_inputs(batch: Batch, count: int) -> None:
 
 
 @helper
-def pair_scores(batch: Batch, count: int, i: int, targets: Addresses) -> Any:
-    """Return x·o of inputs i and i + 1 (if there is one) with each target, in HALF lanes each."""
+def score_two_inputs(batch: Batch, count: int, i: int, targets: Addresses) -> Any:
+    """Return x·o of inputs i and i + 1 (if any) with each target, in TARGET_LANES lanes each."""
     first = batch.inputs.sources[np.uint64(i)]
     if i + 1 == count:
         lone = zeros(TILE, LANES)
@@ -172,19 +174,21 @@ def pair_scores(batch: Batch, count: int, i: int, targets: Addresses) -> Any:
 def set_errors(batch: Batch, i: int, errors: Any) -> None:
     """Scale the errors from input i on by both rates, and store them for the step.
 
-    `errors` is label - output, laid out as `pair_scores` returns the scores.
+    `errors` is label - output, laid out as `score_two_inputs` returns the scores.
     """
     output_rate = address(batch.inputs.output_rate, i)
     fuzzy_rate = address(batch.inputs.fuzzy_rate, i)
     # Equation (4), and the same with the fuzzy weight of equation (9) multiplied in.
-    store(address(batch.errors, 0), i * HALF, errors * load(output_rate, 0, ERRORS))
-    store(address(batch.fuzzy_errors, 0), i * HALF, errors * load(fuzzy_rate, 0, ERRORS))
+    store(address(batch.errors, 0), i * TARGET_LANES, errors * load(output_rate, 0, ERROR_LANES))
+    store(
+        address(batch.fuzzy_errors, 0), i * TARGET_LANES, errors * load(fuzzy_rate, 0, ERROR_LANES)
+    )
 
 
 @helper
 def _errors_of(errors: Floats, i: int) -> Any:
     """Return input i's error for each target, as a column."""
-    return load_column(address(errors, 0), i * HALF, TILE)
+    return load_column(address(errors, 0), i * TARGET_LANES, TILE)
 
 
 @macro
@@ -249,13 +253,13 @@ def _has_repeats(targets: Addresses) -> bool:
 
 
 @helper
-def _step_in_turn(batch: Batch, count: int, targets: Addresses, upcoming: Addresses) -> None:
+def _sequential_step(batch: Batch, count: int, targets: Addresses, upcoming: Addresses) -> None:
     """Step each input and then the targets, input by input, while prefetching `upcoming`."""
     repeats = batch.has_noise and _has_repeats(targets)
-    for column in range(0, batch.width - _IN_TURN_LANES + 1, _IN_TURN_LANES):
-        _prefetch_columns(upcoming, column, _IN_TURN_LANES)
-        _step_columns_in_turn(batch, count, targets, repeats, column, _IN_TURN_LANES)
-    for column in range(batch.width - batch.width % _IN_TURN_LANES, batch.width, LANES):
+    for column in range(0, batch.width - _SEQUENTIAL_LANES + 1, _SEQUENTIAL_LANES):
+        _prefetch_columns(upcoming, column, _SEQUENTIAL_LANES)
+        _step_columns_in_turn(batch, count, targets, repeats, column, _SEQUENTIAL_LANES)
+    for column in range(batch.width - batch.width % _SEQUENTIAL_LANES, batch.width, LANES):
         _prefetch_columns(upcoming, column, LANES)
         _step_columns_in_turn(batch, count, targets, repeats, column, LANES)
 
@@ -269,28 +273,37 @@ def _zero_if_confident(odds_against: Any, min_odds: np.float32 | None) -> Any:
 
 @helper
 def update(
-    batch: Batch, count: int, targets: Addresses, labels_at: int, upcoming: Addresses, in_turn: bool
+    batch: Batch,
+    count: int,
+    targets: Addresses,
+    labels_at: int,
+    upcoming: Addresses,
+    sequential: bool,
 ) -> float:
     """Train `count` inputs against TILE targets by logistic regression, and return the loss.
 
     `labels_at` is the address of the labels: each is the sign s times the weight of its target.
     """
-    labels = load(labels_at, 0, HALF) * load(address(batch.tile_mask, 0), 0, HALF)
-    loss = zeros(1, ERRORS)
+    labels = load(labels_at, 0, TARGET_LANES) * load(address(batch.tile_mask, 0), 0, TARGET_LANES)
+    loss = zeros(1, ERROR_LANES)
     for i in range(0, count, 2):
-        store(address(batch.errors, 0), i * HALF, pair_scores(batch, count, i, targets))
-    for i in range(0, count, ERRORS // HALF):  # a separate loop, so that its long chains overlap
-        scores = load(address(batch.errors, 0), i * HALF, ERRORS)
+        store(
+            address(batch.errors, 0), i * TARGET_LANES, score_two_inputs(batch, count, i, targets)
+        )
+    for i in range(
+        0, count, ERROR_LANES // TARGET_LANES
+    ):  # a separate loop, so that its long chains overlap
+        scores = load(address(batch.errors, 0), i * TARGET_LANES, ERROR_LANES)
         label = labels if NEON else side_by_side(labels, labels * np.float32(i + 1 < count))
         sign = clip(label * _SIGN_SCALE, 1)
         odds_against = exp2(clip(scores * (sign * -LOG2_E), _MAX_EXPONENT))
         inverse_likelihood = 1 + odds_against  # equation (3): this is 1 / sigmoid(s x·o)
         odds = _zero_if_confident(odds_against, batch.min_odds)
         set_errors(batch, i, label * odds / inverse_likelihood)  # label - output, of equation (4)
-        pairs = load(address(batch.inputs.pairs, i), 0, ERRORS) * label * sign
+        pairs = load(address(batch.inputs.pairs, i), 0, ERROR_LANES) * label * sign
         loss += pairs * log(inverse_likelihood)
-    if in_turn:
-        _step_in_turn(batch, count, targets, upcoming)
+    if sequential:
+        _sequential_step(batch, count, targets, upcoming)
     else:
         summed_step(batch, count, targets, upcoming)
     return float(lane_sum(loss))

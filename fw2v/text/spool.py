@@ -15,7 +15,7 @@ _UNCHANGED = np.empty(0, np.int32)
 
 
 class Spool(Scratch):
-    """A stream of ids with one LINE_END after each line."""
+    """The encoded corpus, spooled to a temporary file: word ids, with a LINE_END after a line."""
 
     def __init__(self) -> None:
         super().__init__(np.int32, "the tokenized corpus", "token")

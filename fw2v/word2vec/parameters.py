@@ -63,7 +63,7 @@ def _logistic_loss(
     )
 
 
-def fill_start(inputs: Floats, settings: TrainSettings) -> None:
+def init_uniform(inputs: Floats, settings: TrainSettings) -> None:
     key = random_key(settings.seed, "start")
     fill_uniform(inputs, settings.size, 1 / settings.size, key, settings.threads)
 
@@ -102,16 +102,23 @@ class Word2vecParameters:
         copies = bool(self.composition) + settings.center  # of the vectors, at the end
         check_memory(len(counts), size, self.rows / len(counts) + copies)
         self.padded = {name: aligned_zeros(len(counts), size) for name in names}
-        fill_start(self.padded["inputs"], settings)
+        init_uniform(self.padded["inputs"], settings)
         if self.composition:
             self.padded["ngrams"] = self.composition.allocate(self.padded["inputs"], size)
             if settings.hash == "floret":
-                fill_start(self.padded["ngrams"], settings)
-        self.keep = keep_thresholds(counts, settings.sample)
-        self.kept = counts * (self.keep / CERTAIN)  # tokens of each word, in one epoch
+                init_uniform(self.padded["ngrams"], settings)
+        self.keep_thresholds = keep_thresholds(counts, settings.sample)
+        self.subsampled_counts = counts * (
+            self.keep_thresholds / CERTAIN
+        )  # tokens of each word, in one epoch
         longest_round = self.composition.parts.segment_length if self.composition else MAX_ROUND
         self.plan = choose_plan(
-            settings, words, self.kept, rate or settings.alpha, longest_round, stored_plan
+            settings,
+            words,
+            self.subsampled_counts,
+            rate or settings.alpha,
+            longest_round,
+            stored_plan,
         )
         self.architecture = _architecture(self.padded["inputs"], settings, self.plan)
         self.loss: Softmax | LogisticLoss
@@ -140,7 +147,7 @@ class Word2vecParameters:
         Dividing x by s and multiplying o by s changes no score. The steps of that model are those
         of this one, with x's times s² and o's over s².
         """
-        rows, uses = self.padded["inputs"][:inherited], self.kept[:inherited]
+        rows, uses = self.padded["inputs"][:inherited], self.subsampled_counts[:inherited]
         squares = np.einsum("ij,ij->i", rows, rows, dtype=np.float64) @ uses
         if squares:
             length = math.sqrt(squares / uses.sum())
@@ -169,5 +176,7 @@ class Word2vecParameters:
         if name == "tree":
             return np.arange(np.count_nonzero(self._counts) - 1, dtype=np.int32)[::-1]
         if self.composition and name == "ngrams":
-            return np.argsort(-self.composition.uses(self.kept), kind="stable").astype(np.int32)
+            return np.argsort(-self.composition.uses(self.subsampled_counts), kind="stable").astype(
+                np.int32
+            )
         return np.argsort(-self._counts, kind="stable").astype(np.int32)

@@ -2,15 +2,16 @@
 
 | Algorithm | When | What it does |
 |---|---|---|
+| window groups | By default | Two windows share their negatives, and sum their steps |
+| batches | Wide windows, high rates, few epochs, `-hs`, `-maxn` | One window is a batch |
+| small batches | Under 10,000 words | Each has its own negatives, and steps sequentially |
+| pairwise | `-share-negatives 0` | The paper's step, with SIMD |
 | plain | `-plain 1` | The paper's step, one number at a time: `kernels.train_plain` |
-| pairwise | `-share-negatives 0` | The same step on whole registers |
-| small batches | Under 10,000 words | A window's contexts share their negatives, and step in turn |
-| batches | Otherwise | Neighbouring windows share negatives too, and the steps are summed |
-| window groups | Otherwise, at low rates | Two windows are one batch |
 | softmax | `-softmax 1` | Every prediction scores every word |
 """
 
 import dataclasses
+import functools
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -24,7 +25,7 @@ from fw2v.types import Doubles
 
 # Among fewer words, the same rows meet so often that what batches share shows as noise.
 _MANY_WORDS = 10_000
-_MAX_SUMMED_RATE = 0.5
+_MAX_SUMMED_RATE, _ALWAYS_SEQUENTIAL = 0.5, 0.0
 # A group's noise is coarser, and skip-gram needs small steps and several epochs to average it out.
 _MAX_GROUP_RATE = 0.15  # the rate times the window, of at least 5
 _MIN_GROUP_EPOCHS = 5
@@ -41,7 +42,7 @@ class UpdatePlan:
     negatives_drawn: int  # for each batch
     batch_limit: int = 1  # context words
     max_batch_rate: float | None = None  # a batch is cut where its rates would sum to more
-    max_summed_rate: float | None = None  # past this sum of rates, its contexts step in turn
+    max_summed_rate: float | None = None  # past this sum of rates, its step is sequential
     shares_noise: bool = False  # between neighbouring batches
     group_size: int = 1  # windows in a batch
     round_length: int = 0  # centres that the shards of -repeatable 1 train between merges, or 0
@@ -59,16 +60,19 @@ def _batched(settings: TrainSettings, words: int, rate: float) -> UpdatePlan:
     negatives = settings.negative
     if settings.plain or not settings.share_negatives:
         return UpdatePlan("plain" if settings.plain else "pairwise", rate, negatives)
+    batches = functools.partial(
+        UpdatePlan, rate=rate, negatives_drawn=negatives, batch_limit=MAX_BATCH
+    )
     if words < _MANY_WORDS:
-        return UpdatePlan("small batches", rate, negatives, MAX_BATCH, 0.25, 0.0)
+        return batches("small batches", max_batch_rate=0.25, max_summed_rate=_ALWAYS_SEQUENTIAL)
     if settings.maxn and not settings.cbow:
-        # Turns draw a window's words together, and shared n-grams multiply that until it diverges.
-        return UpdatePlan("batches", rate, negatives, MAX_BATCH, 0.5, None, True)
-    # At low rates a summed step gets more analogies right than steps in turn, but not in the tree.
-    limit = 0.0 if settings.hs else _MAX_SUMMED_RATE
+        # Sequential steps draw a window's words together, which shared n-grams make diverge.
+        return batches("batches", max_batch_rate=0.5, shares_noise=True)
+    # At low rates a summed step gets more analogies right than a sequential one, except with -hs.
+    limit = _ALWAYS_SEQUENTIAL if settings.hs else _MAX_SUMMED_RATE
     may_pass_limit = not settings.cbow and _exceeds(2 * settings.window * rate, limit)
     summed = limit if may_pass_limit else None
-    return UpdatePlan("batches", rate, negatives, MAX_BATCH, 1.0, summed, True)
+    return batches("batches", max_batch_rate=1.0, max_summed_rate=summed, shares_noise=True)
 
 
 def _group_size(settings: TrainSettings, rate: float) -> int:

@@ -104,17 +104,17 @@ class Word2vecTrainer(Trainer):
         self.starts_trained = init is not None and init.has_outputs
         self._margin = _MARGIN_WINDOWS * settings.window
         self.start_length = 0.0 if init else (3 * settings.size) ** -0.5
-        self._warn_if_thinned(float(self.parameters.kept.sum() / counts.sum()))
+        self._warn_if_thinned(float(self.parameters.subsampled_counts.sum() / counts.sum()))
 
     def _warn_if_thinned(self, share: float) -> None:
         settings = self.settings
         if share < _THIN_SHARE and share * self.spool.tokens * settings.iter < _ENOUGH_TOKENS:
-            self.thinned = (
+            self.subsampling_warning = (
                 f"-sample {settings.sample:g} keeps only {share:.1%} of the tokens, as every word "
                 "of a small vocabulary is a frequent one. Use -sample 0, or leave -sample to "
                 "-preset auto."
             )
-            log.warning(self.thinned)
+            log.warning(self.subsampling_warning)
 
     def __exit__(self, *_: object) -> None:
         if self.settings.shuffle_lines:
@@ -154,7 +154,7 @@ class Word2vecTrainer(Trainer):
         inputs = self.input_vectors()
         return inputs + self.matrices["outputs"] if self.settings.add_context else inputs
 
-    def centre(self) -> Floats | None:
+    def mean_vector(self) -> Floats | None:
         """Return the mean that `-center 1` subtracts. Under `-init` it is the earlier model's."""
         if not self.settings.center:
             return None
@@ -168,15 +168,15 @@ class Word2vecTrainer(Trainer):
         return self._centres[self.steps_done]
 
     def vectors(self) -> Floats:
-        return centred(self._words, self._summed(), self.centre())
+        return centred(self._words, self._summed(), self.mean_vector())
 
     def subwords(self) -> Subwords | None:
         composition = self.parameters.composition
-        return composition.subwords(self.centre()) if composition else None
+        return composition.subwords(self.mean_vector()) if composition else None
 
     def tokens_kept(self) -> int:
         """Return how many tokens survive the subsampling of an epoch, on average."""
-        keep = self.parameters.keep
+        keep = self.parameters.keep_thresholds
         return round(float(self.spool.counts(len(keep)) @ (keep / CERTAIN)))
 
     def extra_matrices(self) -> dict[str, Floats]:
@@ -194,7 +194,7 @@ class Word2vecTrainer(Trainer):
             block.start - offset,
             block.stop - offset,
             offset,
-            self.parameters.keep,
+            self.parameters.keep_thresholds,
             settings.window,
             settings.shrink_window,
             random_key(settings.seed, "windows", block.epoch),

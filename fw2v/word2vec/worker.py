@@ -56,10 +56,10 @@ class Word2vecWorker:
                 tree=loss.tree.for_thread(threads, block_length, HOT_NODES),
             )
             self._targets = Targets.allocate(loss)
-            self._windows = parameters.kept.sum()  # in an epoch
-            self._word_uses = parameters.kept[:HOT_ROWS]
+            self._tokens_per_epoch = parameters.subsampled_counts.sum()  # in an epoch
+            self._word_uses = parameters.subsampled_counts[:HOT_ROWS]
             # Roughly: the k-th busiest node is on at least this many paths.
-            self._node_uses = self._windows / (2 * np.arange(1, HOT_NODES + 1))
+            self._node_uses = self._tokens_per_epoch / (2 * np.arange(1, HOT_NODES + 1))
         self._architecture, self._loss = architecture, loss
 
     def _train_plain(self, logistic: LogisticLoss, segment: Segment) -> tuple[float, int]:
@@ -81,7 +81,8 @@ class Word2vecWorker:
             return train_softmax(architecture, self._loss, self._batch, self._odds, segment)
         if self._is_plain:
             return self._train_plain(self._loss, segment)
-        epochs_done *= epochs_done * self._windows >= FIRST_COPY
+        if epochs_done * self._tokens_per_epoch < FIRST_COPY:
+            epochs_done = 0  # it is too early to copy hot rows
         word_uses, node_uses = epochs_done * self._word_uses, epochs_done * self._node_uses
         architecture = architecture._replace(inputs=architecture.inputs.with_copies(word_uses))
         logistic = self._loss._replace(

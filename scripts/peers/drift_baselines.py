@@ -65,7 +65,7 @@ def by_referencing(corpora: Corpora, early: Flags, run: int) -> tuple[Floats, Fl
         _copy(corpora, early, spool)
         _copy(corpora, ~early, spool, words)
         trainer = _Referencing(spool, np.append(counts, 0 * counts), settings)
-        trainer.parameters.keep[words:] = trainer.parameters.keep[:words]
+        trainer.parameters.keep_thresholds[words:] = trainer.parameters.keep_thresholds[:words]
         trainer.run(ignore)
     return trainer.vectors()[:words], trainer.vectors()[words:]
 

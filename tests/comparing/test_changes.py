@@ -108,7 +108,7 @@ def test_on_real_text_planted_words_are_found_and_chance_is_not():
 def test_the_models_of_a_comparison_are_judged_as_a_lone_one_is(fw2v, sides, monkeypatch):
     judged = []
     monkeypatch.setattr(corpora, "check_health", lambda vectors, *_: judged.append(vectors))
-    fw2v("stability -train old -size 16 -threads 1 -runs 2 -center 1 -add-context 1 -iter 1")
+    fw2v(f"{LINE} -center 1 -add-context 1 -iter 1")
     model = judged[0].model
     assert model.settings["center"] == model.settings["add-context"] == 1
     assert judged[0].inputs.tobytes() == model.matrices["inputs"].tobytes()

@@ -49,7 +49,7 @@ def test_runs_from_init_and_a_vocabulary_equal_lone_ones(fw2v):
         ("-pairs pairs -valid valid", "one of -questions"),
         ("-valid valid -method mul", "-method does not go with -valid"),
         ("-valid valid -model nnlm", "-model nnlm"),
-        ("-pairs pairs -freeze 1", "need -init"),
+        ("-pairs pairs -freeze 1", "needs -init"),
     ],
 )
 def test_what_cannot_go_together_is_named(fw2v, flags, message):

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from fw2v.progress import ignore
 from fw2v.settings.text import CorpusSettings
+from fw2v.settings.text_rules import TextRules
 from fw2v.text import counting, sources
 from fw2v.text.counting import count_corpus
 from fw2v.text.spool import Spool
@@ -43,7 +44,8 @@ def read(shards, chunk_bytes, **settings):
         patch.setattr(sources, "CHUNK_BYTES", chunk_bytes)
         patch.setattr(counting, "_MIN_MISSES", 0)
         settings = CorpusSettings(**settings)
-        counted = count_corpus(sources.Source(names).chunks(settings), spool, settings, ignore)
+        source = sources.Source(names, rules=TextRules().with_splitting(settings))
+        counted = count_corpus(source.chunks(settings), spool, source.rules, settings, ignore)
         ids = spool.read(0, spool.length)
     words = [word for _, listing in counted.listings() for word in listing.split()]
     spelt = [b"\n" if word == LINE_END else words[word] for word in ids]

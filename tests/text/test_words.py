@@ -87,7 +87,7 @@ def test_every_character_in_every_place():
     everything = filter(known_to_both, map(chr, range(14, sys.maxunicode + 1)))
     unique = (c for c in everything if ord(c) % 7 == 0 or unicodedata.category(c) not in "Lo Co")
     lines = [f"{c}a{c}b 1{c}2 3.{c} ={c}" for c in unique]
-    found = as_in_corpus(lines, TextSettings(tokenize="words", lowercase=True))
+    found = as_in_corpus(lines, TextRules(tokenize="words", lowercase=True))
     for line, words in zip(lines, found, strict=True):
         assert [word.decode() for word in words] == words_of(line, True), ascii(line)
 

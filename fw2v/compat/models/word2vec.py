@@ -121,7 +121,7 @@ class Word2Vec:
 
     def _flags(self) -> dict[str, Any]:
         sample = self.sample or 0
-        if sample >= 1:  # a count, above which words are thinned out
+        if sample >= 1:  # a count, above which words are subsampled
             tokens = int(np.sum(self.wv.expandos.get("count", 0)))
             sample = min(1, int(sample * (3 + 5**0.5) / 2) / max(tokens, 1))
         return {flag: getattr(self, name) for name, flag in _FLAGS.items()} | {

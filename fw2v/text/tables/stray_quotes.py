@@ -32,6 +32,8 @@ def could_be_rows(record: Record, header: Header) -> bool:
     cells, mark = [cell or "" for cell in record], header.delimiter
     quoted = next(at for at, cell in enumerate(cells) if "\n" in cell)
     lines = [line.split(mark) for line in mark.join(cells).split("\n")]
+    if len(lines[-1]) > quoted > 0 and lines[-1][quoted].startswith(" "):  # as after prose's commas
+        return False
     between = [line for line in lines[1:-1] if any(line)]
     if 2 * sum(len(line) >= len(cells) for line in between) < len(between):
         return False

@@ -321,9 +321,9 @@ PLAIN_ROWS = "".join(f"k{at}\trow {at}\n" for at in range(60))
         ('id,text\n1,"Great\nworks, thanks"\n', "Great works, thanks"),
     ],
 )
-def test_a_value_whose_lines_are_unlike_rows_stays_whole(tokenized, content, last):
+def test_a_value_whose_lines_are_unlike_rows_stays_whole(fw2v, content, last):
     Path("table").write_text(content)
-    assert tokenized("-train table -field text")[-1] == last
+    assert fw2v("tokenize -train table -field text").out.splitlines()[-1] == last
 
 
 @pytest.mark.parametrize(
