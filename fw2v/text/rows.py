@@ -37,7 +37,11 @@ def _ended(texts: Iterable[str], ending: str) -> Iterator[bytes]:
 
 def as_lines(texts: Iterable[str]) -> Iterator[bytes]:
     """Yield exactly one line for each text, whatever breaks it holds."""
-    return _ended((text.replace("\n", " ").replace("\r", " ") for text in texts), "\n")
+    for batch in _batches(texts):
+        whole = "".join(batch)  # one search costs far less than one for each short row
+        has_breaks = "\n" in whole or "\r" in whole
+        lines = (t.replace("\n", " ").replace("\r", " ") for t in batch) if has_breaks else batch
+        yield _encoded(lines, "\n").replace(b"\0", b" ")
 
 
 def from_texts(texts: Iterable[str], unit: str, text_rules: int) -> Iterator[bytes]:
