@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from fw2v.text.units import in_units
 
 _BATCH = 1 << 19  # characters
+_MANY_ROWS = 8192  # in a batch
 _WHITE_SPACE = b" \t\n\r\v\f"
 _HALF_AN_EMOJI = re.compile("[\ud83c-\ud83e][\udc00-\udfff]?")  # where a text was cut short
 _AS_TEXT = bytes.maketrans(b" \0", b"_ ")
@@ -38,10 +39,10 @@ def _ended(texts: Iterable[str], ending: str) -> Iterator[bytes]:
 def as_lines(texts: Iterable[str]) -> Iterator[bytes]:
     """Yield exactly one line for each text, whatever breaks it holds."""
     for batch in _batches(texts):
-        whole = "".join(batch)  # one search costs far less than one for each short row
-        has_breaks = "\n" in whole or "\r" in whole
-        lines = (t.replace("\n", " ").replace("\r", " ") for t in batch) if has_breaks else batch
-        yield _encoded(lines, "\n").replace(b"\0", b" ")
+        # Among short rows, one search of them all is quicker than a search of each.
+        if len(batch) < _MANY_ROWS or "\n" in (whole := "".join(batch)) or "\r" in whole:
+            batch = [text.replace("\n", " ").replace("\r", " ") for text in batch]
+        yield _encoded(batch, "\n").replace(b"\0", b" ")
 
 
 def from_texts(texts: Iterable[str], unit: str, text_rules: int) -> Iterator[bytes]:

@@ -12,6 +12,7 @@ from fw2v.settings.text import TextSettings
 from fw2v.settings.text_rules import TextRules
 from fw2v.text import iterables, rows
 from fw2v.text.iterables import Rows
+from fw2v.text.rows import as_lines
 from fw2v.text.sources import RowSource
 
 LONG = [["word"] * 1000] * 1000
@@ -101,3 +102,9 @@ def test_only_a_notebook_gets_a_bar(corpus, capfd, monkeypatch):
 def test_half_an_emoji_costs_no_word():
     vectors = api.train(texts=["red wine\ud83d", "white wine"] * 9, size=2, sample=0)
     assert vectors.words == ["</s>", "wine", "red", "white"]
+
+
+@pytest.mark.parametrize("line_break", ["\n", "\r"])
+def test_a_line_break_among_many_short_texts_starts_no_line(line_break):
+    texts = ["a"] * 20_000 + [f"b{line_break}c"]
+    assert b"".join(as_lines(texts)) == b"a\n" * 20_000 + b"b c\n"
