@@ -40,9 +40,10 @@ def command(files: SweepFiles, repeats: _Repeats, grid: Declared, scoring: Sweep
     cells, any_threads = expand(lists, repeats.seeds), not lists["threads"]
     if repeats.plan:
         if files.init:
-            cells = Sweep(files, cells, scoring).cells
-        for cell in cells:
-            recipe_for(cell).check(has_init=bool(files.init))
+            cells = Sweep(files, cells, scoring).cells  # which checks them
+        else:
+            for cell in cells:
+                recipe_for(cell).check(has_init=False)
         earlier = SweepFolder(files.dir).runs()
         cells = with_text_rules_of(earlier, cells)
         earlier = comparable_runs(cells, earlier, any_threads)

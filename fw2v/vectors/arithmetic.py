@@ -31,6 +31,20 @@ def _subtracts(words: Sequence[str], at: int, is_word: Callable[[str], bool]) ->
     return True
 
 
+def _check_signs(words: Sequence[str], subtracts: bool, is_word: Callable[[str], bool]) -> None:
+    """Refuse brackets, and signs inside a word. A lone word may still end in a dash."""
+    has_plus = any("+" in word for word in words)
+    if len(words) == 1 and not has_plus:
+        return
+    for word in words:
+        opens_bracket = subtracts and has_plus and word.startswith("(")
+        if (opens_bracket or _UNCLEAR_SIGN.search(word)) and not is_word(word):
+            raise SettingError(
+                f"The signs in {word} are unclear. Write each with spaces and without brackets, "
+                "as in king - man + woman."
+            )
+
+
 def signed_terms(parts: Sequence[str], is_word: Callable[[str], bool]) -> Terms:
     """Sort the `parts` of a query by their signs. Whatever `is_word` keeps its dash.
 
@@ -40,17 +54,7 @@ def signed_terms(parts: Sequence[str], is_word: Callable[[str], bool]) -> Terms:
     for part in parts:
         words += part.split() if MINUS.search(part) and not is_word(part) else [part]
     minuses = [_subtracts(words, at, is_word) for at in range(len(words))]
-    for word in words:
-        in_brackets = any(minuses) and word.startswith("(") and "+" in "".join(words)
-        if (
-            (in_brackets or _UNCLEAR_SIGN.search(word))
-            and len(words) + ("+" in word) > 1
-            and not is_word(word)
-        ):
-            raise SettingError(
-                f"The signs in {word} are unclear. Write each with spaces and without brackets, "
-                "as in king - man + woman."
-            )
+    _check_signs(words, any(minuses), is_word)
     if not any(minuses):
         return Terms(list(parts), [])
     added: list[str] = []
