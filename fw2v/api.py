@@ -14,18 +14,12 @@ from fw2v.evaluation import analogy, similarity
 from fw2v.formats.pairs import read_pairs
 from fw2v.formats.questions import read_questions
 from fw2v.progress import Listener, ignore
-from fw2v.settings.analysis import (
-    AlignSettings,
-    AnalogySettings,
-    DriftSettings,
-    SimilaritySettings,
-    StabilitySettings,
-)
+from fw2v.settings import analysis
 from fw2v.settings.files import DriftFiles, SeriesFiles, TrainFiles, VectorInput
 from fw2v.settings.models import TrainSettings
 from fw2v.settings.rules import Declared, Strictness
 from fw2v.system.failures import Failures
-from fw2v.system.meter import Meter, in_notebook
+from fw2v.system.meter import ProgressDisplay, in_notebook
 from fw2v.system.streams import matching
 from fw2v.system.strict import failing_on_warnings
 from fw2v.text.iterables import NAMING_TEXTS, Rows, check_texts
@@ -94,30 +88,19 @@ def _paths_or_rows(corpus: Any) -> list[str] | Rows:
     return paths
 
 
-def _text_rows(texts: Any) -> Rows:
-    check_texts(texts, "texts=")
-    return Rows(texts, True, not isinstance(texts, Iterator))
-
-
 def _corpus(corpus: Any, texts: Any) -> list[str] | Rows:
     if (corpus is None) == (texts is None):
         raise SettingError("Give either a corpus, as paths or lists of tokens, or texts=.")
-    return _text_rows(texts) if corpus is None else _paths_or_rows(corpus)
+    if corpus is not None:
+        return _paths_or_rows(corpus)
+    check_texts(texts, "texts=")
+    return Rows(texts, True, not isinstance(texts, Iterator))
 
 
 def _taken(kind: type[Settings], flags: dict[str, Any], **more: Any) -> Settings:
     """Return settings of `kind`, made of the `flags` that are its own, and remove those."""
     own = [field.name for field in dataclasses.fields(kind) if field.name in flags]
     return kind.declare({name: flags.pop(name) for name in own} | more)
-
-
-@contextlib.contextmanager
-def _listening(progress: Listener | None) -> Iterator[Listener]:
-    meter = Meter()
-    try:
-        yield progress or (meter.show if in_notebook() else ignore)
-    finally:
-        meter.end_phase()
 
 
 def _strictly(strict: Any) -> contextlib.AbstractContextManager[None]:
@@ -128,15 +111,17 @@ def _completed(
     work: Callable[[Listener], tuple[Result, Failures]], progress: Listener | None, strict: Any
 ) -> Result:
     """Do long `work`. An error that comes after it, as of an output, carries its result."""
-    result = None
+    result, display = None, ProgressDisplay()
     try:
-        with _listening(progress) as listener, _strictly(strict):
-            result, failures = work(listener)
+        with _strictly(strict):
+            result, failures = work(progress or (display.show if in_notebook() else ignore))
             failures.raise_any()
             return result
     except Fw2vError as error:
         error.result = result
         raise
+    finally:
+        display.end_phase()
 
 
 def train(
@@ -151,7 +136,7 @@ def train(
 
     An iterable is read once. No file is written unless a flag names one.
     """
-    from fw2v.runs.launch import run_training  # Numba is slow to import
+    from fw2v.runs.launch import launched  # Numba is slow to import
 
     _check_names(flags, TrainFiles)
     init = flags["init"] if isinstance(flags.get("init"), WordVectors) else None
@@ -163,7 +148,8 @@ def train(
     rows = None if isinstance(given, list) else given
 
     def work(listener: Listener) -> tuple[WordVectors, Failures]:
-        trained = run_training(files, settings, listener, rows, init)
+        with launched(files, settings, listener, rows, init) as run:
+            trained = run.train()
         return trained.vectors, trained.failures
 
     return _completed(work, progress, strict)
@@ -181,11 +167,11 @@ def drift(
     """Find the words that two corpora use differently, as `fw2v drift` does."""
     from fw2v.comparing.changes import find_drift
 
-    _check_names(flags, DriftFiles, DriftSettings)
+    _check_names(flags, DriftFiles, analysis.DriftSettings)
     if texts is not None and not (isinstance(texts, tuple | list) and len(texts) == 2):
         raise SettingError("Give both sides, as texts=(before, after).")
     files = _taken(DriftFiles, flags, before="<before>", after="<after>")
-    asked, settings = _taken(DriftSettings, flags), TrainSettings.declare(flags)
+    asked, settings = _taken(analysis.DriftSettings, flags), TrainSettings.declare(flags)
     old, new = map(_corpus, (before, after), texts or (None, None))
     work = functools.partial(find_drift, old, new, files, asked, settings)
     return _completed(work, progress, strict)
@@ -203,8 +189,11 @@ def stability(
     """Find which neighbours of `words` survive resampling, as `fw2v stability` does."""
     from fw2v.comparing.stability import find_stability
 
-    _check_names(flags, SeriesFiles, StabilitySettings)
-    files, asked = _taken(SeriesFiles, flags), _taken(StabilitySettings, flags, words=words)
+    _check_names(flags, SeriesFiles, analysis.StabilitySettings)
+    files, asked = (
+        _taken(SeriesFiles, flags),
+        _taken(analysis.StabilitySettings, flags, words=words),
+    )
     settings = TrainSettings.declare(flags)
     work = functools.partial(find_stability, _corpus(corpus, texts), files, asked, settings)
     return _completed(lambda listener: (work(listener), Failures()), progress, strict)
@@ -232,14 +221,14 @@ def align(
     if not (isinstance(base, WordVectors) and isinstance(other, WordVectors)):
         raise SettingError("Give two WordVectors, as fw2v.load and fw2v.train return them.")
     with _strictly(strict):
-        return alignment.align(base, other, AlignSettings.declare(flags))
+        return alignment.align(base, other, analysis.AlignSettings.declare(flags))
 
 
 def evaluate_analogies(
     vectors: WordVectors, questions: FilePath, *, strict: bool = False, **flags: Any
 ) -> analogy.AnalogyResult:
     """Score as `fw2v eval-analogy` does."""
-    settings = AnalogySettings.declare(flags)
+    settings = analysis.AnalogySettings.declare(flags)
     with _strictly(strict):
         return analogy.evaluate_analogies(vectors, read_questions(os.fspath(questions)), settings)
 
@@ -248,7 +237,7 @@ def evaluate_similarity(
     vectors: WordVectors, pairs: FilePath, *, strict: bool = False, **flags: Any
 ) -> similarity.SimilarityResult:
     """Score as `fw2v eval-similarity` does."""
-    settings = SimilaritySettings.declare(flags)
+    settings = analysis.SimilaritySettings.declare(flags)
     with _strictly(strict):
         rated = read_pairs(os.fspath(pairs), settings.column)
         return similarity.evaluate_similarity(vectors, rated, settings)

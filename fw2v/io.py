@@ -1,7 +1,6 @@
 """Reading and writing of vectors and vocabularies, in any supported format."""
 
 import contextlib
-import logging
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -14,21 +13,14 @@ from fw2v.formats.archive import SIGNATURE, Archive, row_slices
 from fw2v.formats.detect import FASTTEXT_START, Unreadable
 from fw2v.formats.model import KINDS, Model, Stored, read_model, write_model
 from fw2v.formats.word2vec import RowCollector, head_and_rest, read_rows
+from fw2v.progress import log
 from fw2v.settings.rules import MAX_COUNT
+from fw2v.system import streams
 from fw2v.system.outputs import open_output
 from fw2v.system.parallel import map_in_order
 from fw2v.system.scratch import plain_file
-from fw2v.system.streams import (
-    examples,
-    input_name,
-    is_stream,
-    is_wrong_encoding,
-    read_lines,
-    warn_of_skipped,
-)
+from fw2v.system.streams import examples, input_name, is_stream
 from fw2v.types import Floats
-
-log = logging.getLogger(__name__)
 
 Opened = Archive | tuple[bytes, Iterator[bytes]]
 
@@ -184,7 +176,7 @@ def read_opened(
     with np.errstate(invalid="ignore", over="ignore"):
         suspects = np.flatnonzero(~np.isfinite(matrix @ np.ones(layout.size, np.float32)))
     not_finite = [words[row] for row in suspects if not np.isfinite(matrix[row]).all()]
-    warn_of_skipped(path, rows.skipped, f"a word and {layout.size:,} numbers")
+    streams.warn_of_skipped(path, rows.skipped, f"a word and {layout.size:,} numbers")
     if len(words) > 1 and all(len(word) > 1 and word[0] == word[-1] == '"' for word in words):
         log.info(f"Every word of {name} is in quotation marks, as R writes them. They are dropped.")
         words = [word[1:-1] for word in words]
@@ -221,8 +213,8 @@ def read_vocabulary(path: str) -> dict[str, int]:
     """Read `word count` lines. The counts of a repeated word are added."""
     counts: dict[str, int] = {}
     invalid: dict[int, int] = {}  # the count of each, by line
-    for number, fields in read_lines(path):
-        count = fields[-1]
+    for number, entry in streams.read_lines(path):
+        count = (fields := entry.split())[-1]
         if len(fields) != 2 or not count.isdigit() or len(count) > 19 or int(count) > MAX_COUNT:
             line = b" ".join(fields).decode(errors="replace")
             raise Fw2vError(
@@ -240,7 +232,7 @@ def read_vocabulary(path: str) -> dict[str, int]:
             f"{len(invalid):,} word(s) of {input_name(path)} that are not valid UTF-8, "
             f"the first on line {min(invalid)}. Save the file as UTF-8."
         )
-        if is_wrong_encoding(lost := sum(invalid.values()), lost + sum(counts.values())):
+        if streams.is_wrong_encoding(lost := sum(invalid.values()), lost + sum(counts.values())):
             raise Fw2vError(f"Too much text would be lost with the {fault}")
         log.warning(f"Left out {fault}")
     if not counts:

@@ -26,7 +26,7 @@ from fw2v.sgd.softmax import Softmax, SoftmaxScratch, softmax_update
 from fw2v.sgd.targets import LogisticLoss, Targets, list_targets, prefetch_paths
 from fw2v.sgd.update import TILE, Batch, copy_inputs, update
 from fw2v.sgd.windows import Windows
-from fw2v.sgd.working_set import Parts, WorkingSet, gather_words, list_words, scatter_words
+from fw2v.sgd.working_set import SubwordRows, WorkingSet, gather_words, list_words, scatter_words
 from fw2v.types import Doubles, Floats, Ids, Thresholds
 
 _MAX_RATE_OF_A_WORD = 0.25  # summed over its predictions in a batch of the full softmax
@@ -193,7 +193,7 @@ def train_logistic(
 
 @kernel
 def train_composed(
-    parts: Parts,
+    parts: SubwordRows,
     space: WorkingSet,
     multipliers: Doubles,
     architecture: Architecture,

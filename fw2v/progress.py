@@ -1,9 +1,12 @@
-"""Progress events, and the timing of a job's phases."""
+"""The logger of notes and warnings, progress events, and the timing of a job's phases."""
 
 import contextlib
+import logging
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+
+log = logging.getLogger("fw2v")
 
 
 @dataclass(frozen=True)

@@ -1,1 +1,1 @@
-"""The subcommands, a module each. They import their work late, to keep `--help` instant."""
+"""The subcommands. They import their work late, to keep `--help` instant."""

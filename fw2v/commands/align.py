@@ -1,15 +1,12 @@
-import logging
-from dataclasses import MISSING, dataclass
+from dataclasses import MISSING
 
 from fw2v.commands.exporting import Export, check_target, write_export
 from fw2v.commands.options import path_argument, subcommand
+from fw2v.progress import log
 from fw2v.settings.analysis import AlignSettings
 from fw2v.settings.rules import OUTPUT, setting, with_default
 
-log = logging.getLogger(__name__)
 
-
-@dataclass(frozen=True, kw_only=True)
 class _Options(Export):
     output: str = setting(MISSING, OUTPUT, "Where OTHER goes, once it is rotated.")
     output_format: str | None = with_default(

@@ -7,15 +7,14 @@ import sys
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
-from fw2v.progress import Progress
-from fw2v.system.meter import Meter, say
+from fw2v.progress import Progress, log
+from fw2v.system.meter import ProgressDisplay, say
 from fw2v.system.outputs import open_output
 from fw2v.system.streams import STANDARD
 
 if TYPE_CHECKING:
     from fw2v.vectors.word_vectors import WordVectors
 
-log = logging.getLogger("fw2v")
 
 _LEVELS = (logging.WARNING, logging.INFO, logging.DEBUG)
 
@@ -24,7 +23,7 @@ class _Display(logging.Handler):
     def __init__(self) -> None:
         super().__init__()
         self.warnings: set[str] = set()
-        self.meter = Meter()
+        self.meter = ProgressDisplay()
 
     def emit(self, record: logging.LogRecord) -> None:
         message = record.getMessage()

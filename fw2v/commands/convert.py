@@ -1,11 +1,8 @@
-from dataclasses import dataclass
-
 from fw2v.commands.exporting import Export, check_target, write_export
 from fw2v.commands.options import path_argument, subcommand
 from fw2v.settings.analysis import restrict_flag
 
 
-@dataclass(frozen=True, kw_only=True)
 class _Options(Export):
     restrict: int = restrict_flag(0)
 

@@ -118,13 +118,8 @@ def _of_text(path: str) -> Facts:
     with Spool() as spool:
         counted = count_corpus(source.chunks(settings), spool, source.rules, settings, ignore)
     warn_if_not_split(counted, settings)
-    return {
-        "kind": "text",
-        "files": len(source.files),
-        "lines": counted.lines,
-        "tokens": counted.tokens,
-        "distinct_tokens": len(counted),
-    }
+    sizes = {"files": len(source.files), "lines": counted.lines, "tokens": counted.tokens}
+    return {"kind": "text", **sizes, "distinct_tokens": len(counted)}
 
 
 def _of_folder(path: str) -> Facts:

@@ -1,15 +1,12 @@
-import logging
-
 from fw2v.commands.console import show_progress
 from fw2v.commands.options import path_argument, subcommand
 from fw2v.formats.names import format_by_name
+from fw2v.progress import log
 from fw2v.settings.analysis import EmbedSettings
 from fw2v.settings.files import EmbedFiles
 from fw2v.settings.rules import FILE
 from fw2v.settings.text_rules import TextRules
 from fw2v.system.outputs import check_outputs, open_output
-
-log = logging.getLogger(__name__)
 
 
 @subcommand("embed", EmbedFiles, EmbedSettings)

@@ -1,5 +1,6 @@
 import os
-from dataclasses import dataclass
+
+import click
 
 from fw2v.commands.console import print_result
 from fw2v.commands.options import path_argument, subcommand
@@ -11,12 +12,10 @@ from fw2v.system.outputs import check_outputs
 from fw2v.system.streams import STANDARD
 
 
-@dataclass(frozen=True, kw_only=True)
 class QuestionSource(Declared):
     questions: str = setting(STANDARD, FILE, "Lines of four words: a b c d.", "standard input")
 
 
-@dataclass(frozen=True, kw_only=True)
 class _Options(QuestionSource):
     format: str = setting(
         "table",
@@ -25,7 +24,7 @@ class _Options(QuestionSource):
     )
 
 
-def score(
+def _score(
     vectors: str, source: VectorInput, questions: str, settings: AnalogySettings, layout: str
 ) -> None:
     from fw2v.evaluation.analogy import evaluate_analogies
@@ -43,11 +42,29 @@ def score(
 
 @subcommand("eval-analogy", _Options, AnalogySettings, VectorInput)
 @path_argument("vectors")
-def command(options: _Options, settings: AnalogySettings, files: VectorInput, vectors: str) -> None:
+def eval_analogy(
+    options: _Options, settings: AnalogySettings, files: VectorInput, vectors: str
+) -> None:
     """Score vectors on analogy questions: a is to b as c is to d.
 
     \b
     Example:
       fw2v eval-analogy vectors.txt -questions questions-words.txt
     """
-    score(vectors, files, options.questions, settings, options.format)
+    _score(vectors, files, options.questions, settings, options.format)
+
+
+@subcommand("compute-accuracy", QuestionSource, VectorInput)
+@path_argument("vectors")
+@click.argument("restrict", metavar="[N]", type=click.IntRange(0), default=0)
+def compute_accuracy(
+    options: QuestionSource, source: VectorInput, vectors: str, restrict: int
+) -> None:
+    """Score analogies as the C tool of this name does, over the first N words or all.
+
+    \b
+    Example:
+      fw2v compute-accuracy vectors.bin 30000 < questions-words.txt
+    """
+    settings = AnalogySettings(restrict=restrict, protocol="word2vec")
+    _score(vectors, source, options.questions, settings, "word2vec")

@@ -1,17 +1,15 @@
 import dataclasses
-import json
-from dataclasses import MISSING, dataclass
+from dataclasses import MISSING
 
 from fw2v.commands.console import print_result
 from fw2v.commands.options import path_argument, subcommand
-from fw2v.formats.tables import aligned
+from fw2v.formats.tables import aligned, versioned_json
 from fw2v.settings.analysis import SimilaritySettings
 from fw2v.settings.files import VectorInput
 from fw2v.settings.rules import FILE, Declared, choice, setting
 from fw2v.system.outputs import check_outputs
 
 
-@dataclass(frozen=True, kw_only=True)
 class _Options(Declared):
     pairs: str = setting(MISSING, FILE, "Lines of two words and a score, in a table of any kind.")
     format: str = setting("table", choice("table", "json"), "How the result is printed.")
@@ -37,7 +35,7 @@ def command(
     known = load_vectors(vectors, source.input_format, settings.restrict or None)
     result = evaluate_similarity(known, pairs, settings)
     if options.format == "json":
-        print_result(json.dumps({"format_version": 1, **dataclasses.asdict(result)}, indent=2))
+        print_result(versioned_json(dataclasses.asdict(result)))
     else:
         cells = [f"{result.spearman:.4f}", f"{result.pearson:.4f}", result.answered, result.total]
         print_result(aligned([["spearman", "pearson", "answered", "total"], list(map(str, cells))]))

@@ -1,12 +1,11 @@
 """The flags and steps shared by the commands that export vectors."""
 
-import logging
 import os
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from fw2v.errors import SettingError
 from fw2v.formats.names import vector_format
+from fw2v.progress import log
 from fw2v.settings.files import OUTPUT_FORMATS, VectorInput
 from fw2v.settings.rules import SWITCH, choice, optional, setting
 from fw2v.system import machine
@@ -15,10 +14,7 @@ from fw2v.system.outputs import check_outputs
 if TYPE_CHECKING:
     from fw2v.formats.model import Stored
 
-log = logging.getLogger(__name__)
 
-
-@dataclass(frozen=True, kw_only=True)
 class Export(VectorInput):
     output_format: str | None = setting(
         None,

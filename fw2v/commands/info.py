@@ -1,15 +1,13 @@
-import json
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 from fw2v.commands.console import print_result
 from fw2v.commands.options import path_argument, subcommand
+from fw2v.formats.tables import versioned_json
 from fw2v.settings.files import VectorInput
 from fw2v.settings.rules import SWITCH, choice, setting, typed
 
 
-@dataclass(frozen=True, kw_only=True)
 class _Options(VectorInput):
     format: str = setting("table", choice("table", "json"), "How the description is printed.")
     verify: bool = setting(True, SWITCH, "Read all of a model, and hold it to its checksums.")
@@ -50,7 +48,4 @@ def command(options: _Options, path: str) -> None:
     from fw2v.commands.describe import describe
 
     facts = describe(path, options.input_format, options.verify)
-    if options.format == "json":
-        print_result(json.dumps({"format_version": 1, **facts}, indent=2, ensure_ascii=False))
-    else:
-        print_result("\n".join(_lines(facts)))
+    print_result(versioned_json(facts) if options.format == "json" else "\n".join(_lines(facts)))

@@ -1,21 +1,15 @@
-import logging
-from dataclasses import dataclass
-
 from fw2v.commands.console import show_progress
 from fw2v.commands.options import path_argument, subcommand
 from fw2v.formats.names import format_by_name
-from fw2v.progress import ignore
+from fw2v.progress import ignore, log
 from fw2v.settings.analysis import NeighborSettings
 from fw2v.settings.files import VectorInput
 from fw2v.settings.rules import OUTPUT, choice, optional, setting
 from fw2v.system.outputs import check_outputs, open_output
 
-log = logging.getLogger(__name__)
-
 _FORMATS = {".tsv": "tsv", ".txt": "tsv", ".jsonl": "jsonl", ".ndjson": "jsonl"}
 
 
-@dataclass(frozen=True, kw_only=True)
 class _Options(VectorInput):
     format: str | None = setting(
         None,

@@ -1,10 +1,10 @@
-"""What all commands share: flags in the C tool's spelling, made from declared settings."""
+"""The base of all commands: flags in the C tool's spelling, made from declared settings."""
 
 import contextlib
 import dataclasses
 import difflib
 from collections.abc import Callable, Iterable
-from dataclasses import MISSING, dataclass
+from dataclasses import MISSING
 from typing import Any, TypeVar
 
 import click
@@ -23,7 +23,6 @@ Command = TypeVar("Command", bound=Callable[..., None])
 Settings = TypeVar("Settings", bound=Declared)
 
 
-@dataclass(frozen=True, kw_only=True)
 class _Messages(Strictness):
     debug: int = setting(
         2, whole(0, 1000), "0 prints only warnings and errors, 1 adds notes, 2 adds progress."
@@ -61,7 +60,7 @@ class _WholeFlags(click.Command):
         return [item for item in found if incomplete[:2] == "--" or item.value[:2] != "--"]
 
 
-class _Subcommand(_WholeFlags):
+class Subcommand(_WholeFlags):
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         records = {p.opts[0]: r for p in self.get_params(ctx) if (r := p.get_help_record(ctx))}
         topics = {
@@ -172,7 +171,7 @@ def subcommand(name: str, *kinds: type[Declared]) -> Callable[[Callable[..., Non
                 raise click.UsageError(str(error)) from error
 
         fields = [field for kind in (*kinds, _Messages) for field in dataclasses.fields(kind)]
-        command = click.command(name, _Subcommand, params=list(map(_option, fields)))(function)
+        command = click.command(name, Subcommand, params=list(map(_option, fields)))(function)
         command.callback = invoke
         return command
 

@@ -1,4 +1,4 @@
-from dataclasses import MISSING, dataclass
+from dataclasses import MISSING
 
 from fw2v.commands.options import MORE_WORDS, path_argument, subcommand, with_words
 from fw2v.settings.analysis import MapSettings
@@ -7,7 +7,6 @@ from fw2v.settings.rules import FILE, setting
 from fw2v.system.outputs import check_outputs
 
 
-@dataclass(frozen=True, kw_only=True)
 class _Options(VectorInput):
     output: str = setting(MISSING, FILE, "The figure: .png, .svg or .pdf.")
 

@@ -1,7 +1,5 @@
-import logging
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import click
 
@@ -9,14 +7,12 @@ from fw2v.commands.console import note_composed, print_result, read_queries
 from fw2v.commands.options import path_argument, subcommand
 from fw2v.errors import SettingError, UnknownWordError
 from fw2v.formats.tables import tsv_cell
+from fw2v.progress import log
 from fw2v.settings.rules import MAX_COUNT, Declared, setting, whole
 from fw2v.system.outputs import check_outputs
 from fw2v.system.streams import STANDARD, decode_argument
 
-log = logging.getLogger(__name__)
 
-
-@dataclass(frozen=True, kw_only=True)
 class _Options(Declared):
     top: int = setting(10, whole(1, MAX_COUNT), "Words to list.")
 
@@ -34,7 +30,7 @@ def _load_predictor(path: str, top: int) -> Callable[[list[str]], list[tuple[str
 
         def next_words(context: list[str]) -> list[tuple[str, float]]:
             for word in dict.fromkeys(model.context_of(context)):
-                if not model.knows(word):
+                if word not in model.rows:
                     log.warning(f"{word} is not in the vocabulary, and is read as {UNKNOWN_WORD}.")
             return model.likeliest(context, top)
 

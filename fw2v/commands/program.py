@@ -1,5 +1,6 @@
 """The `fw2v` command group, and the exit status for each kind of failure."""
 
+import importlib
 import os
 import re
 
@@ -7,34 +8,13 @@ import click
 from click.shell_completion import shell_complete
 
 from fw2v import __version__
-from fw2v.commands import (
-    align,
-    compute_accuracy,
-    convert,
-    drift,
-    embed,
-    eval_analogy,
-    eval_similarity,
-    glove,
-    info,
-    neighbors,
-    nnlm,
-    plot,
-    predict,
-    queries,
-    stability,
-    sweep,
-    sweep_report,
-    tokenize,
-    train,
-    weights,
-    word2phrase,
-)
-from fw2v.commands.options import CONTEXT, Group
+from fw2v.commands.options import CONTEXT, Group, Subcommand
 from fw2v.engine.process_group import launched_processes
 from fw2v.errors import Fw2vError, RankError
 from fw2v.system.streams import printable_text
 
+_MODULES = """align convert drift embed eval_analogy eval_similarity info neighbors plot predict
+    queries stability sweep sweep_report tokenize train weights word2phrase"""
 _COMPLETING = "_FW2V_COMPLETE"
 _CLOSED_PIPE = 141  # what a shell reports for a program that SIGPIPE killed
 
@@ -51,31 +31,10 @@ def fw2v() -> None:
     """
 
 
-for module in (
-    train,
-    glove,
-    nnlm,
-    predict,
-    tokenize,
-    word2phrase,
-    convert,
-    embed,
-    info,
-    neighbors,
-    align,
-    drift,
-    stability,
-    eval_analogy,
-    compute_accuracy,
-    eval_similarity,
-    plot,
-    sweep,
-    sweep_report,
-    weights,
-):
-    fw2v.add_command(module.command)
-fw2v.add_command(queries.distance)
-fw2v.add_command(queries.word_analogy)
+for module in _MODULES.split():
+    for member in vars(importlib.import_module(f"fw2v.commands.{module}")).values():
+        if isinstance(member, Subcommand):
+            fw2v.add_command(member)
 
 
 def _fail(message: str, status: int) -> int:

@@ -1,8 +1,6 @@
 """The commands `distance` and `word-analogy`, which differ only in their query."""
 
-import logging
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import click
@@ -10,6 +8,7 @@ import click
 from fw2v.commands.console import note_composed, print_result, read_queries
 from fw2v.commands.options import path_argument, subcommand
 from fw2v.errors import SettingError, UnknownWordError
+from fw2v.progress import log
 from fw2v.settings.analysis import discount_flag
 from fw2v.settings.files import VectorInput
 from fw2v.settings.rules import MAX_COUNT, choice, setting, whole
@@ -19,11 +18,9 @@ from fw2v.system.streams import STANDARD, decode_argument
 if TYPE_CHECKING:
     from fw2v.vectors.word_vectors import Ranking, WordVectors
 
-log = logging.getLogger(__name__)
 _THREE_WORDS = "An analogy takes three words: A is to B as C is to what?"
 
 
-@dataclass(frozen=True, kw_only=True)
 class _Query(VectorInput):
     top: int = setting(40, whole(1, MAX_COUNT), "Words to list.")
     restrict: int = setting(0, whole(0, MAX_COUNT), "List only among the first N words; 0 is all.")
@@ -98,9 +95,8 @@ def distance(query: _Query, vectors: str, words: tuple[str, ...]) -> None:
         added, minus = known.terms_in(parts)
         if minus:
             log.info(f"Subtracting {' and '.join(minus)}.")
-        return added + minus, known.nearest(
-            *added, minus=minus, top=query.top, restrict=query.restrict, discount=query.discount
-        )
+        limits = {"top": query.top, "restrict": query.restrict}
+        return added + minus, known.nearest(*added, minus=minus, discount=query.discount, **limits)
 
     prompt = "Enter word or sentence (EXIT to break): "
     _answer(query, vectors, words, prompt, "Cosine distance", ask)

@@ -23,7 +23,6 @@ def command(
     from fw2v.comparing.results import formatted
     from fw2v.comparing.stability import find_stability
 
-    found = find_stability(
-        files.train, files, with_words(options, more_words), settings, show_progress
-    )
+    options = with_words(options, more_words)
+    found = find_stability(files.train, files, options, settings, show_progress)
     print_result(formatted(found, printing.format))

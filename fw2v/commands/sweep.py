@@ -1,5 +1,4 @@
 import dataclasses
-from dataclasses import dataclass
 
 from fw2v.commands.console import print_result, show_progress
 from fw2v.commands.options import subcommand
@@ -8,13 +7,12 @@ from fw2v.formats.tables import TABLE_FORMATS
 from fw2v.settings.analysis import SweepScoring
 from fw2v.settings.files import SweepFiles
 from fw2v.settings.rules import SWITCH, Declared, optional, setting, whole
-from fw2v.sweep.folder import SweepFolder, comparable_runs, matching_run, with_text_rules_of
-from fw2v.sweep.grid import Grid, expand, spelt, varying_flags
+from fw2v.sweep.folder import SweepFolder, runs_of, with_text_rules_of
+from fw2v.sweep.grid import Grid, expand, named_flags, varying_flags
 from fw2v.sweep.table import columns_of, compare
 from fw2v.sweep.verdict import verdict
 
 
-@dataclass(frozen=True, kw_only=True)
 class _Repeats(Declared):
     seeds: int | None = setting(None, optional(whole(1, 1000), "none"), "Run seeds 1 to N.", "1")
     plan: bool = setting(False, SWITCH, "Only list the runs, and which of them are done.")
@@ -39,19 +37,16 @@ def command(files: SweepFiles, repeats: _Repeats, grid: Declared, scoring: Sweep
     lists = dataclasses.asdict(grid)
     cells, any_threads = expand(lists, repeats.seeds), not lists["threads"]
     if repeats.plan:
-        if files.init:
-            cells = Sweep(files, cells, scoring).cells  # which checks them
-        else:
-            for cell in cells:
-                recipe_for(cell).check(has_init=False)
+        for cell in cells:
+            recipe_for(cell).check(has_init=bool(files.init))
+        cells = Sweep(files, cells, scoring).cells if files.init else cells
         earlier = SweepFolder(files.dir).runs()
         cells = with_text_rules_of(earlier, cells)
-        earlier = comparable_runs(cells, earlier, any_threads)
+
         names = varying_flags([cell.described() for cell in cells]) or ["seed"]
-        for cell in cells:
-            run = matching_run(cell, earlier, any_threads)
+        for cell, run in zip(cells, runs_of(cells, earlier, any_threads), strict=True):
             state = "new" if run is None else "failed" if "error" in run else "done"
-            print_result(f"{state:8}{spelt(cell.described(), names)}")
+            print_result(f"{state:8}{named_flags(cell.described(), names)}")
         return
     runs = Sweep(files, cells, scoring, show_progress).run(any_threads)
     if all("error" in run for run in runs):

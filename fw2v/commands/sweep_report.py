@@ -1,22 +1,18 @@
-import logging
 import textwrap
-from dataclasses import dataclass
 
 from fw2v.commands.console import print_result
 from fw2v.commands.options import path_argument, subcommand
 from fw2v.errors import Fw2vError, SettingError
 from fw2v.formats.tables import TABLE_FORMATS, Table
+from fw2v.progress import log
 from fw2v.settings.rules import FILE, NAME, Declared, choice, optional, setting, whole
-from fw2v.sweep.folder import SweepFolder, of_engine
+from fw2v.sweep.folder import SweepFolder
 from fw2v.sweep.table import baselines, columns_of, compare
 from fw2v.sweep.verdict import verdict
 from fw2v.system.failures import Failures
 from fw2v.system.streams import STANDARD
 
-log = logging.getLogger(__name__)
 
-
-@dataclass(frozen=True, kw_only=True)
 class _Layout(Declared):
     format: str = setting("table", choice(*TABLE_FORMATS), "How the table is printed.")
     baseline: int | None = setting(
@@ -69,7 +65,7 @@ def command(layout: _Layout, folder: str) -> None:
         raise SettingError(f"{folder} has no runs of -engine {shown}, only of {listed}.")
     if len(engines) > 1 and not layout.engine:
         log.warning(f"{folder} has runs of engines {listed}. This shows those of -engine {shown}.")
-    columns = columns_of(of_engine(runs, shown))
+    columns = columns_of([run for run in runs if run["engine"] == shown])
     table = compare(columns, layout.baseline)
     failures = Failures()
     if layout.output:

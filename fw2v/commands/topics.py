@@ -8,7 +8,7 @@ TOPICS = {
     "Model": "preset size window sigma2 fuzzy-update cbow negative hs softmax add-context center "
     "x-max context hidden",
     "Learning": "iter alpha min-alpha sample ns-exponent shrink-window share-negatives plain "
-    "plain shuffle-lines seed repeatable",
+    "shuffle-lines seed repeatable",
     "Subwords": "minn maxn bucket hash hash-count",
     "Starting from earlier vectors": "init input-format init-rate freeze",
     "Running": "threads memory mpi checkpoint checkpoint-every resume strict debug h",

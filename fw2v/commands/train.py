@@ -1,16 +1,29 @@
-from fw2v.commands.options import subcommand
-from fw2v.commands.training import train_as_asked
-from fw2v.settings.files import TrainFiles
-from fw2v.settings.models import TrainSettings
+"""The commands that train a model: `train`, `glove` and `nnlm`."""
 
-_VALIDATION = (
+import os
+
+import click
+
+from fw2v.commands.console import print_result, show_progress
+from fw2v.commands.options import subcommand
+from fw2v.errors import Fw2vError
+from fw2v.settings.files import NnlmFiles, RunFiles, TrainFiles
+from fw2v.settings.models import FitSettings, GloveSettings, NnlmSettings, TrainSettings
+from fw2v.settings.rules import OUTPUT
+from fw2v.system.streams import is_stream
+
+_HIT_RATE = (
     "Hit rate at 10: {hit_rate:.4f} by {scored_by}, against {commonest_hit_rate:.4f} for the "
     "commonest words, over {trials:,} hidden tokens, of which {unknown:,} are unknown."
+)
+_PERPLEXITY = (
+    "Perplexity: {perplexity:.2f} over {predictions:,} predictions, "
+    "of which {unknown:,} are of unknown words."
 )
 
 
 @subcommand("train", TrainFiles, TrainSettings)
-def command(files: TrainFiles, settings: TrainSettings) -> None:
+def train(files: TrainFiles, settings: TrainSettings) -> None:
     """Train word vectors on text, or on a column of a table.
 
     Without reading flags, the text has a sentence or paragraph on each line, and white space
@@ -23,4 +36,55 @@ def command(files: TrainFiles, settings: TrainSettings) -> None:
       fw2v train -train clicks.parquet -field item -group-by session -order-by time
       mpiexec -n 4 fw2v train -train corpus.txt -size 200 -mpi 1
     """
-    train_as_asked(files, settings, _VALIDATION)
+    _train(files, settings, _HIT_RATE)
+
+
+@subcommand("glove", RunFiles, GloveSettings)
+def glove(files: RunFiles, settings: GloveSettings) -> None:
+    """Train GloVe vectors on a corpus: count, shuffle and fit.
+
+    \b
+    Example:
+      fw2v glove -train corpus.txt -size 100 -memory 2 -output glove.txt
+    """
+    _train(files, settings)
+
+
+@subcommand("nnlm", NnlmFiles, NnlmSettings)
+def nnlm(files: NnlmFiles, settings: NnlmSettings) -> None:
+    """Train a feed-forward neural language model, and write its word vectors.
+
+    Words outside the vocabulary become <unk>.
+
+    \b
+    Example:
+      fw2v nnlm -train corpus.txt -valid held-out.txt -save-model model.nnlm
+      fw2v predict model.nnlm one of the most
+    """
+    _train(files, settings, _PERPLEXITY)
+
+
+def _train(files: RunFiles, settings: FitSettings, validation: str = "") -> None:
+    """Train, or only count if a vocabulary is all that was asked for.
+
+    `validation` is the template of the line that gives the figures of `-valid`.
+    """
+    from fw2v.runs.launch import launched
+
+    only_counts = files.only_vocabulary
+    with launched(
+        files if only_counts else files.with_usual_output(), settings, show_progress
+    ) as run:
+        if only_counts:
+            return run.count()
+        trained = run.train()
+    with trained.failures.deferring():
+        if trained.is_root and (found := trained.vectors.model.report.get("validation")):
+            if any(is_stream(path) and path != os.devnull for path in files.named(OUTPUT).values()):
+                click.echo(validation.format(**found), err=True)  # stdout may be carrying a file
+            else:
+                print_result(validation.format(**found))
+    with trained.failures.deferring():
+        if trained.checkpoint_failure:
+            raise Fw2vError(f"The last checkpoint was not written. {trained.checkpoint_failure}")
+    trained.failures.raise_any()

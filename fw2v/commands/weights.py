@@ -1,5 +1,3 @@
-from dataclasses import dataclass
-
 from fw2v.commands.console import print_result
 from fw2v.commands.options import subcommand
 from fw2v.formats.tables import aligned
@@ -9,7 +7,6 @@ from fw2v.system.failures import Failures
 from fw2v.system.streams import STANDARD
 
 
-@dataclass(frozen=True, kw_only=True)
 class _Options(Declared):
     output: str | None = setting(None, FILE, "Also draw the weights, as .png, .svg or .pdf.")
 

@@ -1,1 +1,1 @@
-"""Which words changed between two corpora, and which neighbours survive resampling."""
+"""Tests of change between two corpora, and of the stability of neighbours."""

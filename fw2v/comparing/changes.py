@@ -1,10 +1,9 @@
-"""Which words two corpora use differently, by temporal referencing (Dubossarsky et al. 2019).
+"""Finding the changed words of two corpora, by temporal referencing (Dubossarsky et al. 2019).
 
 One model is trained on both. A word's vector on a side is the mean of its contexts there.
 """
 
 import contextlib
-import logging
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -13,11 +12,12 @@ from threadpoolctl import threadpool_limits
 from fw2v.comparing.contexts import Contexts
 from fw2v.comparing.corpora import Corpora, Given, read_corpora
 from fw2v.comparing.documents import joined
-from fw2v.comparing.figure import draw_changes, figure_for
-from fw2v.comparing.permutations import MIN_DOCUMENTS, Permutations, Trial, q_values
+from fw2v.comparing.figure import draw_changes
+from fw2v.comparing.permutations import MIN_DOCUMENTS, Permutations, WordTest, q_values
 from fw2v.comparing.results import LEVEL, Change, Drift, Uses
 from fw2v.errors import Fw2vError
-from fw2v.progress import Listener, Progress
+from fw2v.plots.figures import drawing
+from fw2v.progress import Listener, Progress, log
 from fw2v.settings.analysis import DriftSettings
 from fw2v.settings.files import DriftFiles
 from fw2v.settings.models import TrainSettings
@@ -26,8 +26,6 @@ from fw2v.system.parallel import map_in_order
 from fw2v.system.streams import examples
 from fw2v.types import Longs
 from fw2v.vectors.cosines import best_rows, units
-
-log = logging.getLogger(__name__)
 
 _NUMBERS_AT_ONCE = 1 << 26
 _SPANS_FOR_THREADS = 4  # each needs a separate sum for every word
@@ -50,11 +48,10 @@ def _neighbours(
 
 def _test_words(
     corpora: Corpora, contexts: Contexts, rows: Longs, runs: int
-) -> Iterator[Trial | None]:
+) -> Iterator[WordTest | None]:
     (before, after), settings = corpora.documents, corpora.settings
-    permutations = Permutations(
-        contexts.backgrounds(before + after), len(before), runs, settings.seed
-    )
+    backgrounds = contexts.backgrounds(before + after)
+    permutations = Permutations(backgrounds, len(before), runs, settings.seed)
     at_once = max(1, _NUMBERS_AT_ONCE // (len(before + after) * settings.size))
     for first in range(0, len(rows), at_once):
         corpora.series.listener(Progress("Permuting", first, len(rows)))
@@ -132,7 +129,7 @@ def find_drift(
         )
     failures = Failures()
     with contextlib.ExitStack() as figure:
-        axes = figure.enter_context(figure_for(files.plot)) if files.plot else None
+        axes = figure.enter_context(drawing(files.plot, (1, 1), "-plot")) if files.plot else None
         sides = {"-before": before, "-after": after}
         with read_corpora(sides, files, settings, listener) as corpora:
             found = _compare(corpora, options)

@@ -52,9 +52,8 @@ class Corpora(NamedTuple):
         """Return a model of `spool`, the text or a sample of it. Each `run` has its own seed."""
         vocabulary = dataclasses.replace(self.vocabulary, counts=counts)
         settings = self.settings.amended({"seed": (self.settings.seed + run) % 2**63})
-        vectors, trainer, _ = self.series.fit(
-            self.series.pipeline(settings, spool, vocabulary, phase)
-        )
+        pipeline = self.series.pipeline(settings, spool, vocabulary, phase)
+        vectors, trainer = self.series.fit(pipeline)
         if run == 0:
             check_health(vectors, vocabulary, trainer, settings)
         return vectors

@@ -1,15 +1,13 @@
 """Splitting a corpus into documents, which are treated as independent."""
 
-import logging
 from itertools import pairwise
 
 import numpy as np
 
 from fw2v.errors import Fw2vError
+from fw2v.progress import log
 from fw2v.text.spool import Spool
 from fw2v.types import LINE_END
-
-log = logging.getLogger(__name__)
 
 Span = tuple[int, int]  # of a spool
 

@@ -1,23 +1,16 @@
 """A figure of the most changed words, with their old and new neighbours."""
 
-import logging
-from contextlib import AbstractContextManager
 from typing import Any
 
 from fw2v.comparing.results import LEVEL, Drift, shown_q
-from fw2v.plots.figures import drawing, label_of
-
-log = logging.getLogger(__name__)
+from fw2v.plots.figures import label_of
+from fw2v.progress import log
 
 _MAX_ROWS = 20
 # In inches, of a figure as wide as a printed page's text.
 _WIDTH, _ROW, _HEAD, _FOOT = 7.0, 0.36, 0.32, 0.4
 _OLD_ENDS, _WORD, _NEW_STARTS, _BAR, _LONGEST_BAR, _COLUMN = 2.1, 2.7, 3.3, 5.5, 0.6, 2.0
 _OLD, _NEW, _GREY = "#1f5fa8", "#b5401f", "0.35"
-
-
-def figure_for(path: str) -> AbstractContextManager[Any]:
-    return drawing(path, (_WIDTH, 1), "-plot")
 
 
 def _inches(text: Any) -> float:

@@ -14,7 +14,7 @@ _CHANGE_RUNS = 20  # permutations, which suffice for a mean
 _PRIOR_RUNS = 10  # the weight, in permutations, that shrinks a word's variance to the mean one
 
 
-class Trial(NamedTuple):
+class WordTest(NamedTuple):
     scores: Floats  # the observed statistic, then each permutation's
     change: float
 
@@ -48,7 +48,7 @@ class Permutations:
         variance = probs @ np.einsum("ij,ij->i", topics, topics)
         return means - np.clip(covariance / (variance + np.float32(1e-30)), 0, 1) * topics
 
-    def test(self, sums: Floats, uses: Longs) -> Trial | None:
+    def test(self, sums: Floats, uses: Longs) -> WordTest | None:
         """Test a word, given its context sums by document. Return None if too few contain it.
 
         Each side keeps its number of documents with the word. The statistic is the squared distance
@@ -82,10 +82,10 @@ class Permutations:
         moves = (new / new.sum(1, keepdims=True) - old / old.sum(1, keepdims=True)) @ means
         squares = np.einsum("ij,ij->i", moves, moves)
         change = max(float(squares[0] - squares[1:].mean()), 0) ** 0.5
-        return Trial(distances / np.sqrt(variances + 1e-30), change)
+        return WordTest(distances / np.sqrt(variances + 1e-30), change)
 
 
-def q_values(trials: Sequence[Trial]) -> Doubles:
+def q_values(trials: Sequence[WordTest]) -> Doubles:
     """Return each word's q-value (Benjamini and Hochberg 1995).
 
     Each score is standardised by the word's other scores. All words' permutations are then pooled

@@ -1,11 +1,10 @@
 """The results of comparisons, and their formats. Field names are the JSON keys."""
 
 import dataclasses
-import json
 import math
 from dataclasses import dataclass
 
-from fw2v.formats.tables import TABLE_FORMATS, Table, aligned, harmless
+from fw2v.formats.tables import TABLE_FORMATS, Table, aligned, printable_cell, versioned_json
 
 LEVEL = 0.05  # the largest q at which a word is called changed
 
@@ -63,13 +62,15 @@ class Drift:
     def as_table(self) -> str:
         head, *rows = aligned(self._rows()).split("\n")
         blocks = [
-            f"{row}\n  before: {harmless(' '.join(c.neighbors_before))}"
-            f"\n  after:  {harmless(' '.join(c.neighbors_after))}"
+            f"{row}\n  before: {printable_cell(' '.join(c.neighbors_before))}"
+            f"\n  after:  {printable_cell(' '.join(c.neighbors_after))}"
             for row, c in zip(rows, self.words, strict=True)
         ]
         untested = [
             f"{name.capitalize()}: "
-            + ", ".join(f"{harmless(u.word)} ({u.count_before} → {u.count_after})" for u in words)
+            + ", ".join(
+                f"{printable_cell(u.word)} ({u.count_before} → {u.count_after})" for u in words
+            )
             for name, words in self._untested().items()
             if words
         ]
@@ -114,10 +115,10 @@ class Stability:
         blocks = []
         for item in self.words:
             rows = [[f"  {n.word}", f"{n.share:.0%}", f"{n.cosine:.3f}"] for n in item.neighbors]
+            word = f"{printable_cell(item.word)} ({item.count:,} uses)"
+            verdict = f"is {item.verdict}: two runs share {item.stability:.0%} of its neighbours"
             blocks.append(
-                f"{harmless(item.word)} ({item.count:,} uses) is {item.verdict}: two runs share "
-                f"{item.stability:.0%} of its neighbours.\n"
-                + aligned([["  neighbour", "share", "cosine"], *rows])
+                f"{word} {verdict}.\n" + aligned([["  neighbour", "share", "cosine"], *rows])
             )
         return "\n\n".join(blocks)
 
@@ -132,6 +133,5 @@ class Stability:
 
 def formatted(found: Drift | Stability, kind: str) -> str:
     if kind == "json":
-        fields = {"format_version": 1, **dataclasses.asdict(found)}
-        return json.dumps(fields, indent=2, ensure_ascii=False)
+        return versioned_json(dataclasses.asdict(found))
     return found.as_csv() if kind == "csv" else found.as_table()

@@ -1,4 +1,4 @@
-"""Which neighbours survive other seeds and other samples of the text (Antoniak and Mimno 2018)."""
+"""The stability of neighbours under other seeds and samples (Antoniak and Mimno 2018)."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -67,9 +67,8 @@ class _Tally:
         runs, neighbours = options.runs, []
         for row, times in self._nearest.items():
             together = sum(int(present[row]) for present in self._present)
-            neighbours.append(
-                Neighbor(words[row], times / runs, float(self._cosines[row]) / together)
-            )
+            cosine = float(self._cosines[row]) / together
+            neighbours.append(Neighbor(words[row], times / runs, cosine))
         neighbours.sort(key=lambda near: (-near.share, -near.cosine))
         agreements = sum(times * (times - 1) for times in self._nearest.values())
         stability = agreements / (runs * (runs - 1) * max(self._listed, 1))

@@ -1,17 +1,15 @@
 """The half of `KeyedVectors` that compares vectors, as gensim does."""
 
-import logging
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
 from fw2v.compat.keyed import KEY_TYPES, Key, KeyedRows
+from fw2v.progress import log
 from fw2v.types import Floats
 from fw2v.vectors import cosines
 from fw2v.vectors.transport import movers_distance
-
-log = logging.getLogger(__name__)
 
 _COSMUL_SMOOTHING = 1e-6
 

@@ -39,31 +39,21 @@ def addresses_at(_: Any, start: Any, count: Any) -> Typed | None:
     return types.UniTuple(types.intp, count.literal_value)(types.intp, count), emit
 
 
-def _prefetch_lines(builder: Any, rows: Any, column: Any, to_write: bool, level: int) -> None:
-    kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, INT, INT, INT])
-    function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-    for at in vector_pointers(builder, rows, column, 1):
-        line = builder.bitcast(at, cgutils.voidptr_t)
-        builder.call(function, [line, INT(int(to_write)), INT(4 - level), INT(1)])
+def _prefetcher(to_write: bool, level: int) -> Any:
+    """Make a primitive that starts to fetch the cache line at `column` of each of `rows`."""
+
+    def typed(_: Any, rows: Any, column: Any) -> Typed:
+        def emit(context: Any, builder: Any, call: Any, args: Any) -> None:
+            kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, INT, INT, INT])
+            function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+            for at in vector_pointers(builder, args[0], args[1], 1):
+                line = builder.bitcast(at, cgutils.voidptr_t)
+                builder.call(function, [line, INT(int(to_write)), INT(4 - level), INT(1)])
+
+        return types.void(rows, types.intp), emit
+
+    return primitive(typed)
 
 
-@primitive
-def prefetch(_: Any, rows: Any, column: Any, to_write: Any) -> Typed | None:
-    """Start fetching the cache line at `column` of each row."""
-    if not isinstance(to_write, types.BooleanLiteral):
-        return None
-
-    def emit(context: Any, builder: Any, call: Any, args: Any) -> None:
-        _prefetch_lines(builder, args[0], args[1], to_write.literal_value, level=1)
-
-    return types.void(rows, types.intp, to_write), emit
-
-
-@primitive
-def prefetch_far(_: Any, rows: Any, column: Any) -> Typed:
-    """Prefetch only into the second-level cache, which can wait for more lines at once."""
-
-    def emit(context: Any, builder: Any, call: Any, args: Any) -> None:
-        _prefetch_lines(builder, args[0], args[1], False, level=2)
-
-    return types.void(rows, types.intp), emit
+prefetch, prefetch_to_write = _prefetcher(False, level=1), _prefetcher(True, level=1)
+prefetch_far = _prefetcher(False, level=2)  # that cache can wait for more lines at once

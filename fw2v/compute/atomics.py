@@ -39,10 +39,8 @@ def compare_and_increment(_: Any, at: Any, expected: Any) -> Any:
     """Add 1 to a counter if it still holds `expected`, and return whether this thread did."""
 
     def emit(context: Any, builder: Any, call: Any, args: Any) -> Any:
-        incremented = builder.add(args[1], args[1].type(1))
-        swap = builder.cmpxchg(
-            _counter(builder, args[0]), args[1], incremented, "acq_rel", "acquire"
-        )
+        counter, incremented = _counter(builder, args[0]), builder.add(args[1], args[1].type(1))
+        swap = builder.cmpxchg(counter, args[1], incremented, "acq_rel", "acquire")
         return builder.extract_value(swap, 1)
 
     return types.boolean(types.intp, types.int64), emit

@@ -2,7 +2,6 @@
 
 import functools
 import hashlib
-import logging
 import pickle
 from pathlib import Path
 from typing import Any
@@ -10,9 +9,8 @@ from typing import Any
 from numba.core.serialize import dumps
 
 from fw2v.errors import Fw2vError
+from fw2v.progress import log
 from fw2v.system.outputs import open_output
-
-log = logging.getLogger(__name__)
 
 _DIGEST_BYTES = hashlib.sha256().digest_size
 

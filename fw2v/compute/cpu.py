@@ -8,11 +8,8 @@ from numba import config
 from fw2v.errors import Fw2vError
 
 CPU_NAME: str = config.CPU_NAME or binding.get_host_cpu_name()
-CPU_FEATURES: str = (
-    binding.get_host_cpu_features().flatten()
-    if config.CPU_FEATURES is None
-    else config.CPU_FEATURES
-)
+_HOST_FEATURES = binding.get_host_cpu_features().flatten()
+CPU_FEATURES: str = _HOST_FEATURES if config.CPU_FEATURES is None else config.CPU_FEATURES
 _FEATURES = CPU_FEATURES.split(",")
 
 

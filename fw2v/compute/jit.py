@@ -1,9 +1,8 @@
-"""How kernels are compiled and cached."""
+"""The decorators that compile and cache kernels."""
 
 import contextlib
 import functools
 import hashlib
-import logging
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -16,11 +15,11 @@ import fw2v
 from fw2v.compute import cpu
 from fw2v.compute.cache import Entries
 from fw2v.errors import Fw2vError
+from fw2v.progress import log
 
 if numba.config.DISABLE_JIT:
     raise Fw2vError("fw2v's kernels run only as compiled code. Unset NUMBA_DISABLE_JIT.")
 
-log = logging.getLogger(__name__)
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Kernels allocate nothing, so they can do without Numba's reference counts, which are atomic

@@ -62,9 +62,8 @@ def row_sums(_: Any, tile: Tile, groups: Any) -> Typed | None:
     def emit(context: Any, builder: Any, call: Any, args: Any) -> Any:
         rows, middle = cgutils.unpack_tuple(builder, args[0]), tile.rows // groups.literal_value
         padding = [constant(0, tile.lanes)] * TARGET_LANES
-        vectors = (rows[:middle] + padding)[:TARGET_LANES] + (rows[middle:] + padding)[
-            :TARGET_LANES
-        ]
+        halves = rows[:middle] + padding, rows[middle:] + padding
+        vectors = [row for half in halves for row in half[:TARGET_LANES]]
         # Shuffles within 128 bits are the cheap ones, so they go first, while vectors are many.
         for _ in range(2):
             vectors = _fold_pairs(builder, vectors, unit=1, span=4)

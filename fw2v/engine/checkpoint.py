@@ -5,7 +5,7 @@ from typing import Any
 
 from fw2v.engine.trainer import Trainer
 from fw2v.formats.archive import Archive, write_archive
-from fw2v.formats.model import CHECKPOINT, parts_of
+from fw2v.formats.model import CHECKPOINT, subword_members
 from fw2v.settings.models import TrainSettings
 from fw2v.system.outputs import open_output
 from fw2v.text.vocabulary import Vocabulary
@@ -15,7 +15,7 @@ def write_checkpoint(
     path: str, record: Mapping[str, Any], vocabulary: Vocabulary, trainer: Trainer
 ) -> None:
     """Write a checkpoint, with any composed subword vectors so that it opens as a model."""
-    more, ngrams, numbers = parts_of(trainer.subwords(), trainer.mean_vector())
+    more, ngrams, numbers = subword_members(trainer.subwords(), trainer.mean_vector())
     matrices = trainer.matrices | ({"composed": trainer.input_vectors()} if ngrams else {})
     numbers["counts"] = vocabulary.counts
     with open_output(path, compress=False) as stream:

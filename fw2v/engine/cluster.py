@@ -19,6 +19,7 @@ import numpy as np
 
 from fw2v.engine.process_group import Item, ProcessGroup, launched_processes
 from fw2v.errors import Fw2vError, RankError, needing_extra
+from fw2v.progress import log
 from fw2v.system import machine, signals
 from fw2v.system.streams import printable_text
 from fw2v.types import Floats
@@ -150,8 +151,7 @@ class Cluster(ProcessGroup):
 @contextlib.contextmanager
 def joined() -> Iterator[Cluster]:
     """Join the MPI job that started this process. Only rank 0 logs."""
-    cluster, log = Cluster(), logging.getLogger("fw2v")
-    level = log.level
+    cluster, level = Cluster(), log.level
     log.setLevel(level if cluster.is_root else logging.CRITICAL)
     try:
         yield cluster

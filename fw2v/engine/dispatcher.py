@@ -50,7 +50,7 @@ class Dispatcher:
         """Begin no more blocks."""
         self._pausing = True
 
-    def give(
+    def submit(
         self, blocks: Iterator[Block], done: Callable[[Outcome], None], deadline: float
     ) -> list[Future[None]]:
         """Queue `blocks`, call `done` as each one ends, and return one future per thread.

@@ -1,14 +1,13 @@
 """The processes that train one model. Without MPI, there is only this one."""
 
-import logging
 import os
 import platform
 from typing import Any, TypeVar
 
 from fw2v.errors import Fw2vError
+from fw2v.progress import log
 from fw2v.system import machine
 
-log = logging.getLogger(__name__)
 Item = TypeVar("Item")
 
 _LAUNCHED = ("PMI_SIZE", "OMPI_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS")

@@ -1,7 +1,6 @@
 """Training from checkpoint to checkpoint, and resuming from one."""
 
 import contextlib
-import logging
 import os
 from typing import Any
 
@@ -9,7 +8,7 @@ from fw2v.engine.checkpoint import Checkpoint, write_checkpoint
 from fw2v.engine.process_group import ProcessGroup
 from fw2v.engine.trainer import Trainer
 from fw2v.errors import Fw2vError, SettingError
-from fw2v.progress import Listener, Stopwatch
+from fw2v.progress import Listener, Stopwatch, log
 from fw2v.settings.files import RunFiles
 from fw2v.settings.models import AUTO, FitSettings
 from fw2v.settings.rules import Effect, flag, typed
@@ -22,8 +21,6 @@ from fw2v.system.streams import is_stream
 from fw2v.text.lists import rules_of_model
 from fw2v.text.spool import Spool
 from fw2v.text.vocabulary import Vocabulary, describe_corpus
-
-log = logging.getLogger(__name__)
 
 
 def claimed(path: str, processes: ProcessGroup) -> contextlib.AbstractContextManager[None]:
@@ -145,15 +142,10 @@ class Checkpointer:
         log.info(f"Resuming from {self.path} at {trainer.fraction_done:.1%}.")
 
     def train(
-        self,
-        trainer: Trainer,
-        vocabulary: Vocabulary,
-        settings: FitSettings,
-        listener: Listener,
-        clock: Stopwatch,
+        self, trainer: Trainer, vocabulary: Vocabulary, listener: Listener, clock: Stopwatch
     ) -> None:
         """Train to the end or to a signal, from the earlier checkpoint if there is one."""
-        self._record["settings"] = settings.as_flags()
+        self._record["settings"] = trainer.settings.as_flags()
         self._record["rules"] = rules_of_model(self._rules, vocabulary.words).record()
         with clock.phase("checkpoints"):
             self._record["corpus"] = describe_corpus(trainer.spool, vocabulary)

@@ -8,9 +8,10 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_EXCEPTION, wait
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
+from typing_extensions import Self
 
 from fw2v.engine.dispatcher import BlockTrainer, Dispatcher, Outcome
 from fw2v.engine.schedule import NO_STEP, Block, Schedule
@@ -27,18 +28,16 @@ _THREADS_PER_CORE = 8  # more would gain nothing, and each must end its block be
 _DIVERGED, _DIVERGED_IF_TRAINED = 1.5, 5  # times the untrained loss
 _MIN_PREDICTIONS = 10_000  # so that chance alone never looks like divergence
 
-Self = TypeVar("Self", bound="Trainer")
-
 
 class Strategy:
-    """How blocks reach the threads. By default, a free thread takes the next one."""
+    """A way to hand blocks to threads. By default, a free thread takes the next one."""
 
     def dispatch(
         self, trainer: "Trainer", dispatcher: Dispatcher, watch: Callable[[], None], deadline: float
     ) -> None:
         """Train until the end, `deadline` or a signal, and call `watch` now and then."""
         done = functools.partial(self.on_done, trainer)
-        running = set(dispatcher.give(trainer.remaining_blocks(), done, deadline))
+        running = set(dispatcher.submit(trainer.remaining_blocks(), done, deadline))
         while running:
             finished, running = wait(running, _WATCH_SECONDS, FIRST_EXCEPTION)
             if dispatcher.signalled:
@@ -58,23 +57,20 @@ class Strategy:
 class Trainer(abc.ABC):
     """A model, and how far its training has come."""
 
+    settings: FitSettings
     start_length = 0.0  # a random initial vector's norm; 0 if growth is no sign of learning
     starts_trained = False  # such a model may have a high loss on new text
-    subsampling_warning: str | None = (
-        None  # the warning, if subsampling leaves too little to learn from
-    )
+    subsampling_warning: str | None = None  # if subsampling leaves too little to learn from
 
-    def __init__(
-        self, spool: Spool, settings: FitSettings, schedule: Schedule, untrained_loss: float
-    ) -> None:
-        self.spool, self._settings, self._untrained_loss = spool, settings, untrained_loss
+    def __init__(self, spool: Spool, schedule: Schedule, untrained_loss: float) -> None:
+        self.spool, self._untrained_loss = spool, untrained_loss
         self.schedule, self.steps_done, self.strategy = schedule, 0, Strategy()
         self._losses = np.zeros(schedule.epochs)  # totals, by epoch
         self._predictions = np.zeros(schedule.epochs, np.int64)
         self._lock, self._last_epoch = threading.Lock(), schedule.epochs
         # Kernels read it as they run, so it has cache lines to itself.
         self._current_rate = np.full(32, math.inf)[16:]
-        self._latest = Block(0, 0, 0, settings.alpha, settings.alpha)
+        self._latest = Block(0, 0, 0, self.settings.alpha, self.settings.alpha)
 
     @property
     @abc.abstractmethod
@@ -102,7 +98,7 @@ class Trainer(abc.ABC):
         """Return the other matrices that a model file stores."""
         return {}
 
-    def __enter__(self: Self) -> Self:
+    def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:  # noqa: B027
@@ -119,7 +115,7 @@ class Trainer(abc.ABC):
     def mean_losses(self) -> list[float | None]:
         """Return the mean loss per prediction in each epoch of `-iter`."""
         totals = zip(self._losses.tolist(), self._predictions.tolist(), strict=True)
-        return [loss / count if count else None for loss, count in totals][-self._settings.iter :]
+        return [loss / count if count else None for loss, count in totals][-self.settings.iter :]
 
     @property
     def total_loss(self) -> float:
@@ -140,7 +136,7 @@ class Trainer(abc.ABC):
         self._losses[:], self._predictions[:] = progress["losses"], progress["predictions"]
 
     def _usable_threads(self) -> int:
-        return min(self._settings.threads, _THREADS_PER_CORE * machine.usable_cores())
+        return min(self.settings.threads, _THREADS_PER_CORE * machine.usable_cores())
 
     def _workers(self) -> int:
         """Return how many blocks are trained at once."""
@@ -159,10 +155,8 @@ class Trainer(abc.ABC):
             self._latest = max(self._latest, block, key=lambda b: (b.epoch, -b.last_rate))
 
     def _diverged(self) -> DivergedError:
-        return DivergedError(
-            "Training diverged, so no vectors were written. "
-            f"Try a lower -alpha than {self._settings.alpha:g}."
-        )
+        remedy = f"Try a lower -alpha than {self.settings.alpha:g}."
+        return DivergedError(f"Training diverged, so no vectors were written. {remedy}")
 
     def _watch(self, listener: Listener) -> None:
         with self._lock:
@@ -173,10 +167,8 @@ class Trainer(abc.ABC):
         for summed, predictions in (overall, latest):
             loss = float(summed / max(predictions, 1))
             enough = predictions >= _MIN_PREDICTIONS or self.finished
-            limit = self._untrained_loss * (
-                _DIVERGED_IF_TRAINED if self.starts_trained else _DIVERGED
-            )
-            if (enough and loss > limit) or not math.isfinite(loss):
+            factor = _DIVERGED_IF_TRAINED if self.starts_trained else _DIVERGED
+            if (enough and loss > factor * self._untrained_loss) or not math.isfinite(loss):
                 raise self._diverged()
         total = self.spool.tokens * self.schedule.epochs
         figures = {"loss": loss, "alpha": block.last_rate}
@@ -186,8 +178,9 @@ class Trainer(abc.ABC):
         """Train an empty block on this thread, where a signal can interrupt the compiler."""
         self._new_worker(1)(self._latest._replace(start=0, stop=0, step=NO_STEP))
 
-    def run(self, listener: Listener, seconds: float = math.inf) -> None:
-        """Train to the end, or for about `seconds`."""
+    def run(self, listener: Listener, seconds: float = math.inf, epochs: int | None = None) -> None:
+        """Train to the end, for about `seconds`, or until so many `epochs` are done in total."""
+        self._last_epoch = epochs or self.schedule.epochs
         self.compile()
         self._watch(listener)
         threads = self._workers()
@@ -196,8 +189,3 @@ class Trainer(abc.ABC):
             self.strategy.dispatch(self, dispatcher, lambda: self._watch(listener), deadline)
         if not all(np.isfinite([m.min(), m.max()]).all() for m in self.matrices.values() if len(m)):
             raise self._diverged()
-
-    def run_epochs(self, listener: Listener, epochs: int) -> None:
-        """Train until `epochs` epochs are done in total."""
-        self._last_epoch = epochs
-        self.run(listener)

@@ -1,6 +1,7 @@
 """The analogy test: a is to b as c is to what?"""
 
 import hashlib
+import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -30,10 +31,8 @@ class Method(NamedTuple):
 
 
 METHODS = {
-    "add": Method(lambda cosine: cosine, lambda a, b: b - a, np.add),
-    "mul": Method(
-        lambda cosine: np.divide(1 + cosine, 2), lambda a, b: b / (a + 0.001), np.multiply
-    ),
+    "add": Method(lambda cos: cos, lambda a, b: b - a, np.add),
+    "mul": Method(lambda cos: np.divide(1 + cos, 2), lambda a, b: b / (a + 0.001), np.multiply),
 }
 
 
@@ -176,9 +175,7 @@ def evaluate_analogies(
             + lookup.describe_missing()
         )
     lookup.warn_of_mismatches("questions")
-    _find_best(
-        vectors, folded, [q for questions in posed for q in questions], METHODS[settings.method]
-    )
+    _find_best(vectors, folded, list(itertools.chain(*posed)), METHODS[settings.method])
     outcomes = [[outcome(question) for question in questions] for questions in posed]
     scores = [
         Score(section.name, sum(right for _, right in marks), len(marks), len(section.questions))

@@ -1,12 +1,11 @@
 """An analogy result as the paper's table, as JSON, or as the C tool's lines."""
 
 import dataclasses
-import json
 
 import numpy as np
 
 from fw2v.evaluation.analogy import AnalogyResult, Score
-from fw2v.formats.tables import aligned
+from fw2v.formats.tables import aligned, versioned_json
 
 _C_SEMANTIC_SECTIONS = 5
 
@@ -31,7 +30,6 @@ def as_table(result: AnalogyResult) -> str:
 def as_json(result: AnalogyResult) -> str:
     semantic, syntactic, _ = result.summary()
     record = {
-        "format_version": 1,
         "correct": result.correct,
         "answered": result.answered,
         "total": result.total,
@@ -42,7 +40,7 @@ def as_json(result: AnalogyResult) -> str:
         "candidates": result.candidates,
         **result.settings.as_flags(),
     }
-    return json.dumps(record, indent=2, ensure_ascii=False)
+    return versioned_json(record)
 
 
 def _c_percent(part: int, whole: int) -> str:

@@ -1,13 +1,11 @@
 """Case-insensitive lookup of a test set's words among the vectors."""
 
-import logging
 import re
 import unicodedata
 from collections.abc import Callable, Sequence
 
+from fw2v.progress import log
 from fw2v.system.streams import examples
-
-log = logging.getLogger(__name__)
 
 # Once decomposed and folded: the dot of İ, white space, and characters without width.
 _INVISIBLE = re.compile(r"(?<=i)\u0307|[\s\xad\u200b-\u200f\u2060\ufeff]")

@@ -1,6 +1,5 @@
 """The word similarity test: how well cosines agree with people's ratings of word pairs."""
 
-import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -10,11 +9,10 @@ import numpy as np
 from fw2v.errors import Fw2vError
 from fw2v.evaluation.lookup import Lookup
 from fw2v.formats.pairs import RatedPair
+from fw2v.progress import log
 from fw2v.settings.analysis import SimilaritySettings
 from fw2v.vectors.cosines import units
 from fw2v.vectors.word_vectors import WordVectors
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)

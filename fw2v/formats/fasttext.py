@@ -4,7 +4,6 @@ After the header come the dictionary, the input matrix (word rows, then bucket r
 output matrix.
 """
 
-import logging
 import mmap
 import struct
 from collections.abc import Iterator
@@ -16,6 +15,7 @@ from fw2v.compute.jit import kernel
 from fw2v.formats.archive import row_slices
 from fw2v.formats.detect import FASTTEXT_MAGIC, Unreadable
 from fw2v.formats.model import FASTTEXT, Model, Stored
+from fw2v.progress import log
 from fw2v.settings.models import MAX_NGRAM, TrainSettings
 from fw2v.settings.text_rules import TextRules
 from fw2v.subwords.hashing import Spellings
@@ -25,8 +25,6 @@ from fw2v.system.handles import opener
 from fw2v.system.pages import mapped
 from fw2v.system.streams import is_utf8
 from fw2v.types import Bytes, Floats, Longs
-
-log = logging.getLogger(__name__)
 
 _ARGUMENTS, _SIZES, _SHAPE = (struct.Struct(form) for form in ("<12id", "<3iq", "<2q"))
 _AFTER_WORD = struct.Struct("<xqb")  # a NUL, the count, and whether it is a label
@@ -174,7 +172,7 @@ def read_fasttext(path: str) -> tuple[Stored, list[str]]:
     subwords = None
     vectors: Floats | ComposedRows = inputs[:count]
     if has_ngrams:
-        spellings = Spellings.listed(listing, not has_magic)
+        spellings = Spellings.parse(listing, not has_magic)
         subwords = Subwords(scheme, inputs[count : count + args.bucket], None, spellings)
         vectors = ComposedRows(subwords, spellings, inputs[:count])
     report = {"model": TrainSettings.model, "settings": settings}

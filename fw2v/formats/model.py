@@ -1,6 +1,5 @@
 """The model file. Checkpoints and language models can be read as models too."""
 
-import logging
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -10,6 +9,7 @@ import numpy as np
 
 from fw2v.errors import Fw2vError
 from fw2v.formats.archive import Archive, Format, write_archive
+from fw2v.progress import log
 from fw2v.settings.models import MODELS, GloveSettings, NnlmSettings, TrainSettings
 from fw2v.settings.rules import Effect, by_flag
 from fw2v.settings.text_rules import TextRules
@@ -20,7 +20,6 @@ from fw2v.types import SENTENCE_END, Floats, Longs
 if TYPE_CHECKING:
     from fw2v.subwords.table import ComposedRows, Subwords  # Numba is slow to import
 
-log = logging.getLogger(__name__)
 
 MODEL = Format("model", 1, "Restore it, or train again with -save-model.")
 CHECKPOINT = Format(
@@ -102,7 +101,7 @@ def centred(words: Sequence[str], vectors: Floats, centre: Floats | None) -> Flo
     return moved
 
 
-def parts_of(
+def subword_members(
     subwords: "Subwords | None", centre: Floats | None
 ) -> tuple[dict[str, Any], dict[str, Floats], dict[str, Longs]]:
     """Return what subwords and a centre add to an archive's record, matrices and integers."""
@@ -154,7 +153,7 @@ def write_model(stream: BinaryIO, stored: Stored) -> None:
     if record:
         flags = model.settings | by_flag(model.rules.splitting)
         record["settings"] = MODELS[record["model"]].affecting(flags, Effect.DIRECT)
-    more, ngrams, numbers = parts_of(model.subwords, model.centre)
+    more, ngrams, numbers = subword_members(model.subwords, model.centre)
     record |= {"rules": model.rules.record(), "notes": model.notes, **more}
     numbers |= {} if model.counts is None else {"counts": model.counts}
     matrices = {"vectors": stored.matrix, **model.matrices, **ngrams}
@@ -190,15 +189,13 @@ def read_model(archive: Archive) -> Stored:
             report = {"model": record.get("model", default.model), "settings": record["settings"]}
             matrices = _checkpoint_matrices(archive, report, centre)
         vectors = matrices.pop("vectors")
-        subwords = (
-            _subwords_in(archive, matrices.pop("ngrams"), centre) if "ngrams" in matrices else None
-        )
+        ngrams = matrices.pop("ngrams", None)
+        subwords = None if ngrams is None else _subwords_in(archive, ngrams, centre)
         rules, notes = TextRules.from_record(record), dict(record.get("notes", {}))
         if "rules" not in record and record.get("reading", {}).keys() & {"-stopwords", "-phrases"}:
             log.warning(f"{archive.name} lacks its stop words and phrases, so queries do too.")
-        model = Model(
-            archive.kind, report, rules, counts, Matrices(matrices), subwords, notes, centre
-        )
+        parts = counts, Matrices(matrices), subwords, notes, centre
+        model = Model(archive.kind, report, rules, *parts)
         if not _parts_fit(stored := Stored(words, vectors, model)):
             raise ValueError("its parts do not fit")
         return stored

@@ -7,16 +7,14 @@ says which column is the score.
 import contextlib
 import csv
 import itertools
-import logging
 import math
 import re
 from collections import Counter
 from typing import NamedTuple
 
 from fw2v.errors import Fw2vError
+from fw2v.progress import log
 from fw2v.system.streams import input_name, read_text_lines, warn_of_skipped
-
-log = logging.getLogger(__name__)
 
 _DELIMITERS = "\t;,| "  # the first wins a tie, as a comma may be a decimal mark
 _SCORE_HEADING = re.compile(r"(human|sim|similarity)?(score|mean|average|rating)?|simlex\d*")
@@ -90,9 +88,8 @@ def _score_column(
         if not chosen and _is_mean(numeric[0], numeric[1:], rows):
             chosen = numeric[:1]
     if len(chosen) != 1:
-        choices = ", ".join(
-            f"{k + 1}" + (f" ({headings[k]})" if k in headings else "") for k in numeric
-        )
+        named = {k: f" ({heading})" for k, heading in headings.items()}
+        choices = ", ".join(f"{k + 1}{named.get(k, '')}" for k in numeric)
         raise Fw2vError(f"Which column of {name} holds the score? Give -column one of: {choices}.")
     if len(numeric) > 1:
         log.info(f"Taking the scores from column {chosen[0] + 1}; -column chooses another.")
@@ -123,9 +120,8 @@ def _columns(name: str, table: list[_Row]) -> tuple[list[int], list[int], dict[i
     header = max(above, key=lambda r: r.width * (len(r.cells) > 2), default=_Row(0, {}, {}, 0))
     # R writes no heading for its column of row names, so the headings shift right.
     is_unique = len({row.cells.get(0) for row in rows}) == len(rows)
-    shift = bool(
-        is_unique and (numbers[0] or words[:3] == [0, 1, 2]) and header.width == columns[-1]
-    )
+    has_row_names = is_unique and bool(numbers[0] or words[:3] == [0, 1, 2])
+    shift = has_row_names and header.width == columns[-1]
     headings = {k + shift: cell.lower() for k, cell in header.cells.items()}
     named = _headed(_WORD_HEADING, headings, columns)
     words = named if len(named) >= 2 else list(dict.fromkeys(named + words))

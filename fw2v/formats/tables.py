@@ -2,9 +2,10 @@
 
 import csv
 import io
+import json
 import re
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 # What a spreadsheet would evaluate. It leaves alone a number, -lrb-, which ends in an operator,
 # and @user, which calls nothing.
@@ -30,7 +31,7 @@ class Table(NamedTuple):
     notes: list[str]
 
 
-def harmless(cell: str) -> str:
+def printable_cell(cell: str) -> str:
     return re.sub(r"[\x00-\x1f\x7f-\x9f]", "?", cell)
 
 
@@ -53,12 +54,10 @@ def tsv_cell(word: str) -> str:
 
 def aligned(rows: Sequence[Sequence[str]]) -> str:
     """Align columns for a terminal: the first flush left, the others flush right."""
-    rows = [list(map(harmless, row)) for row in rows]
+    rows = [list(map(printable_cell, row)) for row in rows]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = (
-        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows
-    )
-    return "\n".join(line.rstrip() for line in lines)
+    padded = ([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])] for row in rows)
+    return "\n".join("  ".join(cells).rstrip() for cells in padded)
 
 
 def _as_text(table: Table) -> str:
@@ -79,12 +78,16 @@ def _as_csv(table: Table) -> str:
 
 
 def _as_latex(table: Table) -> str:
-    head, *body = (
-        " & ".join(cell.translate(_LATEX) for cell in row) + r" \\" for row in table.rows
-    )
+    escaped = ([cell.translate(_LATEX) for cell in row] for row in table.rows)
+    head, *body = (" & ".join(row) + r" \\" for row in escaped)
     begin = rf"\begin{{tabular}}{{l{'r' * (len(table.rows[0]) - 1)}}}"
     lines = [begin, r"\hline", head, r"\hline", *body, r"\hline", r"\end{tabular}"]
     return "\n\n".join(["\n".join(lines), *(note.translate(_LATEX) for note in table.notes)])
 
 
 TABLE_FORMATS = {"table": _as_text, "markdown": _as_markdown, "csv": _as_csv, "latex": _as_latex}
+
+
+def versioned_json(record: Mapping[str, Any]) -> str:
+    """Return a command's result as JSON, under version 1 of its format."""
+    return json.dumps({"format_version": 1, **record}, indent=2, ensure_ascii=False)

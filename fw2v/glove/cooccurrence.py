@@ -6,30 +6,18 @@ into tiles. Neither memory nor threads change a count, or the order of the pairs
 
 import functools
 import itertools
-import logging
 import math
 from collections.abc import Iterator
 
 import numpy as np
 
-from fw2v.glove.cooccurrence_kernels import (
-    PARTIAL,
-    UNIT,
-    Index,
-    Row,
-    count_rows,
-    index_positions,
-    measure_tiles,
-    merge_rows,
-    scatter_pairs,
-)
-from fw2v.progress import Listener, Progress
+from fw2v.glove import cooccurrence_kernels as kernels
+from fw2v.glove.cooccurrence_kernels import PARTIAL, UNIT, Index, Row
+from fw2v.progress import Listener, Progress, log
 from fw2v.system.parallel import MAX_THREADS, map_in_order
 from fw2v.system.scratch import Scratch
 from fw2v.text.spool import Spool
 from fw2v.types import Doubles, Longs, Records
-
-log = logging.getLogger(__name__)
 
 PAIR = np.dtype([("word", np.int32), ("context", np.int32), ("count", np.float32)])
 TILE = 1 << 16  # pairs
@@ -95,7 +83,8 @@ class _Counter:
         starts = np.concatenate([[0], np.cumsum(self._spool.counts(self._words, start, stop))])
         positions, cursors = np.empty(starts[-1], np.int32), starts.copy()
         for at in range(start - offset, stop - offset, _INDEXED_AT_ONCE):
-            index_positions(ids, at, min(at + _INDEXED_AT_ONCE, stop - offset), cursors, positions)
+            end = min(at + _INDEXED_AT_ONCE, stop - offset)
+            kernels.index_positions(ids, at, end, cursors, positions)
         return Index(ids, starts, positions)
 
     def _buffers(self, rows: RowRange) -> tuple[Row, Records]:
@@ -104,7 +93,7 @@ class _Counter:
 
     def _count_range(self, index: Index, rows: RowRange) -> Records:
         row, partials = self._buffers(rows)
-        return partials[: count_rows(index, self._weights, *rows, row, partials)]
+        return partials[: kernels.count_rows(index, self._weights, *rows, row, partials)]
 
     def _spill_segment(self, segment: int, spill: Scratch, listener: Listener) -> None:
         start, stop = self._segments[segment]
@@ -121,7 +110,7 @@ class _Counter:
         parts = np.concatenate(list(map(spill.read, starts, stops)))
         ends, rows = np.cumsum(stops - starts), self._ranges[number]
         row, sums = self._buffers(rows)
-        sums = sums[: merge_rows(parts, ends - (stops - starts), ends, *rows, row, sums)]
+        sums = sums[: kernels.merge_rows(parts, ends - (stops - starts), ends, *rows, row, sums)]
         pairs = np.empty(len(sums), PAIR)
         pairs["word"], pairs["context"] = sums["word"], sums["context"]
         pairs["count"] = sums["units"] * UNIT
@@ -143,7 +132,7 @@ def _write_tiles(triangle: Scratch, groups: int, table: Table, memory: int) -> N
 
     def sizes(pairs: Records) -> Longs:
         counts = np.zeros(groups * groups, np.int64)
-        measure_tiles(pairs, groups, counts)
+        kernels.measure_tiles(pairs, groups, counts)
         return counts
 
     totals = functools.reduce(np.add, (sizes(triangle.read(*part)) for part in parts))
@@ -153,7 +142,7 @@ def _write_tiles(triangle: Scratch, groups: int, table: Table, memory: int) -> N
         pairs = triangle.read(*part)
         counts = sizes(pairs)
         ends, tiled = np.cumsum(counts) - counts, np.empty(counts.sum(), PAIR)
-        scatter_pairs(pairs, groups, ends, tiled)
+        kernels.scatter_pairs(pairs, groups, ends, tiled)
         for tile in np.flatnonzero(counts):
             table.write(cursors[tile], tiled[ends[tile] - counts[tile] : ends[tile]])
         cursors += counts

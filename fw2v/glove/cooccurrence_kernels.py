@@ -75,7 +75,7 @@ def count_rows(
         for k in range(starts[word], starts[word + 1]):
             ahead = address(ids, positions[min(k + _AHEAD, len(positions) - 1)])
             for offset in (-CACHE_LINE, 0, CACHE_LINE):
-                prefetch(ahead, offset, False)
+                prefetch(ahead, offset)
             at = positions[k]
             for side, limit in ((-1, at + 0), (1, len(ids) - 1 - at)):
                 for d in range(1, min(window, limit) + 1):

@@ -27,6 +27,8 @@ _LOSS_ALLOWANCE = 0.1  # a table of ones starts at a loss of 0, and must not loo
 class GloveTrainer(Trainer):
     """A trainer that counts the co-occurrences when it is created."""
 
+    settings: GloveSettings
+
     def __init__(
         self, spool: Spool, counts: Longs, settings: GloveSettings, listener: Listener = ignore
     ) -> None:
@@ -35,13 +37,11 @@ class GloveTrainer(Trainer):
         check_memory(words, size, 5)
         by_distance, memory = distance_weights(settings, UNIT), int(settings.memory * 1e9)
         tiles = MIN_GROUPS**2 if settings.repeatable else MIN_TILES
-        self._table = count_cooccurrences(
-            spool, words, by_distance, memory, settings.threads, listener, tiles
-        )
+        limits = memory, settings.threads
+        self._table = count_cooccurrences(spool, words, by_distance, *limits, listener, tiles)
         self._width = padded_width(size)
-        self._rows = {
-            side: aligned_zeros(words, 2 * self._width + 2) for side in ("input", "output")
-        }
+        sides = "input", "output"
+        self._rows = {side: aligned_zeros(words, 2 * self._width + 2) for side in sides}
         for side, rows in self._rows.items():
             fill_uniform(rows, size, 0.5 / size, random_key(settings.seed, "start", side))
         self.start_length = (6 * size) ** -0.5  # of input + output
@@ -53,7 +53,7 @@ class GloveTrainer(Trainer):
         sample = [self._table.read(start, min(start + _SAMPLES, pairs)) for start in starts]
         logs, weights = self._targets(np.concatenate(sample))
         untrained_loss = float(np.mean(weights * logs**2)) / 2 + _LOSS_ALLOWANCE
-        super().__init__(spool, settings, schedule, untrained_loss)
+        super().__init__(spool, schedule, untrained_loss)
         if settings.repeatable:
             edges = tuple(self._table.edges.tolist())
             self.schedule = self._diagonals = Diagonals(**vars(schedule), edges=edges)
@@ -83,13 +83,11 @@ class GloveTrainer(Trainer):
         pairs = self._table.read(block.start, block.stop)
         order = np.empty(len(pairs), np.int32)
         fill_permutation(order, random_key(self.settings.seed, "pairs", block.epoch, block.start))
-        inputs, outputs = self._rows.values()
+        (inputs, outputs), rate = self._rows.values(), block.first_rate
         logs, weights = self._targets(pairs)
         if self.settings.repeatable:
             self._in_order.wait_for(self, self._diagonals.needed_by(block))
-        loss = train_pairs(
-            inputs, outputs, self._width, pairs, logs, weights, order, block.first_rate
-        )
+        loss = train_pairs(inputs, outputs, self._width, pairs, logs, weights, order, rate)
         return loss, len(pairs)
 
     def _new_worker(self, threads: int) -> BlockTrainer:

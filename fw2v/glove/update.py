@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from fw2v.compute.addresses import address, prefetch
+from fw2v.compute.addresses import address, prefetch_to_write
 from fw2v.compute.cpu import CACHE_LINE, LANES
 from fw2v.compute.elementwise import inverse_root
 from fw2v.compute.jit import helper, kernel
@@ -55,7 +55,7 @@ def train_pairs(
         ahead = pairs[order[min(k + _AHEAD, len(order) - 1)]]
         upcoming = (address(inputs, ahead["word"]), address(outputs, ahead["context"]))
         for column in range(0, inputs.shape[1], CACHE_LINE):
-            prefetch(upcoming, column, True)
+            prefetch_to_write(upcoming, column)
 
         at = order[k]
         word, context = pairs[at]["word"], pairs[at]["context"]

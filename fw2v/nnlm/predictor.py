@@ -16,6 +16,7 @@ from fw2v.settings.models import NnlmSettings
 from fw2v.settings.text_rules import TextRules
 from fw2v.system.outputs import open_output
 from fw2v.types import SENTENCE_END, UNKNOWN_WORD, Floats, Ids
+from fw2v.vectors.cosines import best_rows
 from fw2v.vectors.prediction import softmax
 from fw2v.vectors.query_tokenizer import QueryTokenizer
 
@@ -45,7 +46,7 @@ class LanguageModel:
         return int((self.hidden.shape[1] - 1) // self.inputs.shape[1])
 
     @cached_property
-    def _rows(self) -> dict[str, int]:
+    def rows(self) -> dict[str, int]:
         return {word: row for row, word in enumerate(self.words)}
 
     def joined(self, contexts: Ids) -> Floats:
@@ -65,14 +66,10 @@ class LanguageModel:
         tokens = self.tokenizer.tokens(" ".join(words[ends[-1] + 1 :] if ends else words))
         return [*[SENTENCE_END] * self.context, *tokens][-self.context :]
 
-    def knows(self, word: str) -> bool:
-        return word in self._rows
-
     def likeliest(self, words: Sequence[str], top: int = 10) -> list[tuple[str, float]]:
-        rows = [self._rows.get(word, self._rows[UNKNOWN_WORD]) for word in self.context_of(words)]
+        rows = [self.rows.get(word, self.rows[UNKNOWN_WORD]) for word in self.context_of(words)]
         probs = self.probabilities(np.array([rows], np.int32))[0]
-        ranked = np.argsort(-probs, kind="stable")[:top]
-        return [(self.words[row], float(probs[row])) for row in ranked]
+        return [(self.words[row], float(probs[row])) for row in best_rows(probs, top)]
 
 
 def write_language_model(

@@ -5,7 +5,6 @@ vocabulary, and their number does not change the result.
 """
 
 import itertools
-import logging
 import math
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -24,13 +23,11 @@ from fw2v.engine.trainer import Trainer
 from fw2v.errors import Fw2vError
 from fw2v.nnlm.predictor import LanguageModel
 from fw2v.nnlm.update import adagrad, exponentiate
-from fw2v.progress import Listener, Progress
+from fw2v.progress import Listener, Progress, log
 from fw2v.settings.models import NnlmSettings
 from fw2v.text.spool import Spool
 from fw2v.text.vocabulary import Vocabulary
 from fw2v.types import LINE_END, Floats, Ids
-
-log = logging.getLogger(__name__)
 
 BATCH = 256
 _SNIPPET = 8  # consecutive predictions; a batch's snippets span the whole corpus
@@ -106,6 +103,8 @@ def _new_model(spool: Spool, words: list[str], settings: NnlmSettings) -> Langua
 
 
 class NnlmTrainer(Trainer):
+    settings: NnlmSettings
+
     def __init__(
         self,
         spool: Spool,
@@ -130,7 +129,7 @@ class NnlmTrainer(Trainer):
             for first, stop in itertools.pairwise(words * k // shards for k in range(shards + 1))
         ]
         schedule = Schedule(spool.length, BATCH, settings.iter, settings.alpha, settings.seed)
-        super().__init__(spool, settings, schedule, math.log(words))
+        super().__init__(spool, schedule, math.log(words))
         self._threads = min(self._usable_threads(), shards)
         self._pool = ThreadPoolExecutor(self._threads)  # `perplexity` needs it after training
 
@@ -186,9 +185,9 @@ class NnlmTrainer(Trainer):
     def _workers(self) -> int:
         return 1
 
-    def run(self, listener: Listener, seconds: float = math.inf) -> None:
+    def run(self, listener: Listener, seconds: float = math.inf, epochs: int | None = None) -> None:
         with threadpool_limits(1, "blas"):
-            super().run(listener, seconds)
+            super().run(listener, seconds, epochs)
 
     def perplexity(self, text: Spool, listener: Listener) -> float:
         """Return the perplexity over every word and line end of `text`."""

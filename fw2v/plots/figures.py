@@ -1,7 +1,6 @@
 """Figures, drawn by Matplotlib, which comes with the `plot` extra."""
 
 import contextlib
-import logging
 import os
 import warnings
 from collections.abc import Iterator
@@ -10,12 +9,11 @@ from typing import Any
 import numpy as np
 
 from fw2v.errors import SettingError, needing_extra
+from fw2v.progress import log
 from fw2v.settings.models import WeightSettings
 from fw2v.system.outputs import check_outputs, open_output
 from fw2v.system.streams import STANDARD
 from fw2v.weights import weight_at
-
-log = logging.getLogger(__name__)
 
 _FORMATS = ("png", "svg", "pdf")
 _MAX_LABEL_LENGTH = 40

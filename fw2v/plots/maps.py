@@ -1,6 +1,5 @@
 """A 2-D map of words, by scikit-learn's t-SNE or PCA."""
 
-import logging
 import math
 from collections.abc import Callable
 from typing import Any
@@ -10,13 +9,12 @@ from threadpoolctl import threadpool_limits
 
 from fw2v.errors import Fw2vError, SettingError, needing_extra
 from fw2v.plots.figures import drawing, label_of
+from fw2v.progress import log
 from fw2v.settings.analysis import MAX_MAPPED, MapSettings
 from fw2v.types import SENTENCE_END, Doubles, Floats
 from fw2v.vectors import cosines
 from fw2v.vectors.chosen import chosen_words
 from fw2v.vectors.word_vectors import WordVectors
-
-log = logging.getLogger(__name__)
 
 _NEIGHBOURS, _FREQUENT = 10, 150
 _FONT_POINTS = 9
@@ -30,16 +28,13 @@ def _groups(vectors: WordVectors, settings: MapSettings) -> dict[str, int]:
     chosen = chosen_words(vectors, settings.words)
     if not chosen:
         top = _FREQUENT if settings.top is None else settings.top
-        return dict.fromkeys(
-            [word for word in vectors.words[: top + 1] if word != SENTENCE_END][:top], -1
-        )
+        frequent = [word for word in vectors.words[: top + 1] if word != SENTENCE_END]
+        return dict.fromkeys(frequent[:top], -1)
     top = _NEIGHBOURS if settings.top is None else settings.top
     if len(chosen) * (1 + top) > MAX_MAPPED:
         raise SettingError(f"A map holds at most {MAX_MAPPED:,} words. Lower -top.")
     groups = {word: group for group, word in enumerate(chosen)}
-    found = [
-        (-cosine, near, groups[w]) for w in chosen for near, cosine in vectors.nearest(w, top=top)
-    ]
+    found = [(-cos, near, groups[w]) for w in chosen for near, cos in vectors.nearest(w, top=top)]
     for _, word, group in sorted(found):
         groups.setdefault(word, group)
     return groups
@@ -97,19 +92,10 @@ def draw_map(path: str, load: Callable[[], WordVectors], settings: MapSettings) 
         axes.set_axis_off()
         colours = [_COLOURS[group % len(_COLOURS)] for group in groups.values()]
         axes.scatter(*dots.T, s=12, c=colours)
-        labels = [
-            axes.annotate(
-                label_of(word),
-                dots[k],
-                (0, 0),
-                textcoords="offset points",
-                ha="center",
-                va="center",
-                color=colours[k],
-                size=_FONT_POINTS + 2 * (group == k),
-                weight="bold" if group == k else "normal",
-            )
-            for k, (word, group) in enumerate(groups.items())
-        ]
+        labels, centred = [], {"textcoords": "offset points", "ha": "center", "va": "center"}
+        for k, (word, group) in enumerate(groups.items()):
+            size, weight = (_FONT_POINTS + 2, "bold") if group == k else (_FONT_POINTS, "normal")
+            style = centred | {"color": colours[k], "size": size, "weight": weight}
+            labels.append(axes.annotate(label_of(word), dots[k], (0, 0), **style))
         _place_labels(axes, labels, dots)
     log.info(f"Drew {len(groups):,} words in {path}.")

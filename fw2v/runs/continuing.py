@@ -1,11 +1,11 @@
 """Training matrices that a program holds, on a vocabulary of its choice, an epoch at a time."""
 
-import logging
 from collections.abc import Mapping
-from typing import Any, NamedTuple, cast
+from typing import Any, cast
 
 import numpy as np
 
+from fw2v.progress import log
 from fw2v.runs.pipeline import Pipeline
 from fw2v.settings.models import TrainSettings
 from fw2v.text.keys import KeyedCorpus
@@ -15,7 +15,7 @@ from fw2v.types import Doubles, Floats, Longs
 from fw2v.word2vec.parameters import init_uniform
 from fw2v.word2vec.trainer import Word2vecTrainer
 
-log = logging.getLogger(__name__)
+Continuation = tuple[Pipeline, Word2vecTrainer]
 
 
 def grown(matrices: Mapping[str, Floats], words: int, settings: TrainSettings) -> dict[str, Floats]:
@@ -26,13 +26,6 @@ def grown(matrices: Mapping[str, Floats], words: int, settings: TrainSettings) -
     for name in larger.keys() & matrices.keys() - {"tree"}:
         larger[name][: len(matrices[name])] = matrices[name]
     return larger
-
-
-class Continuation(NamedTuple):
-    """A pipeline with the trainer that it has built."""
-
-    pipeline: Pipeline
-    trainer: Word2vecTrainer
 
 
 def continuation(
@@ -60,4 +53,4 @@ def continuation(
     trainer = cast(Word2vecTrainer, pipeline.build())
     trainer.set_rate_multipliers(multipliers)
     trainer.starts_trained = any(matrices[name].any() for name in matrices.keys() - {"inputs"})
-    return Continuation(pipeline, trainer)
+    return pipeline, trainer

@@ -1,18 +1,16 @@
 """The check that ends every run: whether its vectors can have learned anything."""
 
-import logging
 from typing import Any
 
 import numpy as np
 
 from fw2v.engine.trainer import Trainer
 from fw2v.formats.model import Model
+from fw2v.progress import log
 from fw2v.settings.models import AUTO, FitSettings, TrainSettings
 from fw2v.text.inspection import evenly_among_tokens
 from fw2v.text.vocabulary import Vocabulary
 from fw2v.vectors.word_vectors import WordVectors
-
-log = logging.getLogger(__name__)
 
 _SAMPLE = 5000  # words
 # Mean cosines. In healthy vectors too the rarest words are alike, but they make few of the tokens.
@@ -30,11 +28,8 @@ def _mean_cosine(vectors: WordVectors, rows: list[int]) -> float:
 def _remedy(settings: FitSettings, subsampling_warning: bool) -> str:
     epochs = f"-iter {min(10 * settings.iter, max(50, 3 * settings.iter))}"
     auto = "-preset auto, " * (isinstance(settings, TrainSettings) and settings.preset != AUTO)
-    return (
-        f"Try {auto}-sample 0 and then {epochs}"
-        if subsampling_warning
-        else f"Try {auto}more text, or {epochs}"
-    )
+    first = "-sample 0 and then" if subsampling_warning else "more text, or"
+    return f"Try {auto}{first} {epochs}"
 
 
 def check_health(
@@ -47,15 +42,10 @@ def check_health(
     words = seen[:: -(-len(seen) // _SAMPLE)].tolist()
     tokens = evenly_among_tokens(vocabulary.counts, _SAMPLE).tolist()
     of_words, of_tokens = _mean_cosine(vectors, words), _mean_cosine(vectors, tokens)
-    doubts = {
-        "not_tokenized": vocabulary.unsplit,
-        "thinned": trainer.subsampling_warning,
-        "undertrained": None,
-    }
+    doubts = {"not_tokenized": vocabulary.unsplit, "thinned": trainer.subsampling_warning}
     remedy = _remedy(settings, bool(trainer.subsampling_warning))
-    alike = (
-        max(of_words, of_tokens) > _ALIKE_AS_WORDS and min(of_words, of_tokens) > _ALIKE_AS_TOKENS
-    )
+    least, most = sorted((of_words, of_tokens))
+    alike = most > _ALIKE_AS_WORDS and least > _ALIKE_AS_TOKENS
     length = np.linalg.norm(vectors.matrix[tokens], axis=1).mean()
     if length < min(_LEAST_GROWTH * trainer.start_length, _LONG_ENOUGH):
         doubts["undertrained"] = (
@@ -67,6 +57,6 @@ def check_health(
             "The vectors look undertrained: they all point much the same way, with a mean cosine "
             f"of {of_words:.2f} between words. {remedy}."
         )
-    if doubts["undertrained"]:
+    if "undertrained" in doubts:
         log.warning(doubts["undertrained"])
     return {"mean_cosine": of_words, "warnings": {k: v for k, v in doubts.items() if v}}

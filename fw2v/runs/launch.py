@@ -6,26 +6,24 @@ from collections.abc import Iterator
 
 from fw2v import io
 from fw2v.engine.cluster import joined
-from fw2v.engine.init import Pretrained
 from fw2v.engine.process_group import SINGLE_PROCESS, ProcessGroup
 from fw2v.engine.resuming import Checkpointer, claimed
 from fw2v.errors import SettingError
 from fw2v.formats.names import vector_format
 from fw2v.progress import Listener, Stopwatch, ignore
 from fw2v.runs.claims import claimed_by_rank
+from fw2v.runs.inputs import Inputs
 from fw2v.runs.registry import recipe_for
 from fw2v.runs.report import earlier_report_aside
-from fw2v.runs.run import Run, Trained
-from fw2v.runs.start import Start, rules_following, settings_following
-from fw2v.settings.files import InitFiles, RunFiles, TrainFiles
+from fw2v.runs.run import Run
+from fw2v.settings.files import RunFiles, TrainFiles
 from fw2v.settings.models import FitSettings, TrainSettings
 from fw2v.settings.rules import FILE, OUTPUT
 from fw2v.settings.text_rules import TextRules
 from fw2v.system.outputs import backup_of, check_outputs
-from fw2v.system.streams import input_name
 from fw2v.text.iterables import Rows
 from fw2v.text.sources import RowSource, Source
-from fw2v.vectors.word_vectors import WordVectors, load_vectors
+from fw2v.vectors.word_vectors import WordVectors
 from fw2v.word2vec.mpi.rounds import check_inputs
 
 
@@ -55,85 +53,33 @@ def _check_paths(files: RunFiles, settings: FitSettings, source: Source) -> None
     check_outputs(outputs, [*source.files, *files.named(FILE).values()])
 
 
-def _start(
-    files: RunFiles,
-    settings: FitSettings,
-    rules: TextRules,
-    vectors: WordVectors | None,
-    checkpointer: Checkpointer | None,
-    processes: ProcessGroup,
-) -> Start:
-    init = valid = None
-    if isinstance(files, InitFiles) and files.valid:
-        valid = Source([files.valid], "-valid", rules)
-        check_outputs(files.named(OUTPUT) if processes.is_root else {}, valid.files)
-    vocabulary = io.read_vocabulary(files.read_vocab) if files.read_vocab else None
-    if isinstance(files, InitFiles) and files.init and vectors is not None:
-        init = Pretrained(vectors, input_name(files.init), settings.size)
-    if checkpointer:
-        checkpointer.check_run(settings, rules, init.checksum if init else None)
-    return Start(vocabulary, init, checkpointer, valid)
-
-
 @contextlib.contextmanager
-def _launched(
+def launched(
     files: RunFiles,
     given: FitSettings,
-    listener: Listener,
+    listener: Listener = ignore,
     rows: Rows | None = None,
     init: WordVectors | None = None,
 ) -> Iterator[Run]:
+    """Open a run. `rows` may stand for the files of `-train`, and `init` for `-init`."""
+    recipe_for(given).check_files(files)
     with _processes(files, given, rows) as processes, contextlib.ExitStack() as held:
         held.enter_context(earlier_report_aside(files.report if processes.is_root else None))
         processes.warn_if_bound()
-        clock = Stopwatch()
+        clock, checkpointer = Stopwatch(), None
         with clock.phase("reading"):
             rules = TextRules.of(files, given)
             source = RowSource(rows, rules) if rows else Source(files.train, rules=rules)
             if processes.is_root:
                 _check_paths(files, given, source)
-            if init is not None:
-                given = given.defaulting_to({"size": init.size})
-            elif isinstance(files, InitFiles) and files.init:
-                init = load_vectors(files.init, files.input_format)
-            checkpointer = None
+            inputs = Inputs(files, source, listener if processes.is_root else ignore, init)
             if files.checkpoint:
                 held.enter_context(claimed(files.checkpoint, processes))
                 checkpointer = Checkpointer(files, processes)
             # Resolve the settings now. Pipeline.choose resolves those that need word counts.
-            settings = settings_following(init, given, source.has_text)
+            settings = given if init is None else given.defaulting_to({"size": init.size})
+            settings = inputs.resolved(settings)
             settings = settings.defaulting_to(checkpointer.defaults if checkpointer else {})
             settings = settings.on_cores(processes.cores_per_rank())
-            source = source.with_rules(rules_following(init, rules, settings))
-            start = _start(files, settings, source.rules, init, checkpointer, processes)
-            del init  # so that its rows are freed once they are handed over
-        yield Run(
-            files,
-            settings,
-            processes,
-            source,
-            start,
-            listener if processes.is_root else ignore,
-            clock,
-        )
-
-
-def count_vocabulary(files: RunFiles, settings: FitSettings, listener: Listener = ignore) -> None:
-    """Write `-save-vocab`, and train nothing."""
-    with _launched(files, settings, listener) as run:
-        run.count()
-
-
-def run_training(
-    files: RunFiles,
-    settings: FitSettings,
-    listener: Listener = ignore,
-    rows: Rows | None = None,
-    init: WordVectors | None = None,
-) -> Trained:
-    """Train one model. `rows` may stand for the files of `-train`, and `init` for `-init`."""
-    recipe = recipe_for(settings)
-    recipe.check_files(files)
-    recipe.check(has_init=isinstance(files, InitFiles) and bool(files.init))
-    with _launched(files, settings, listener, rows, init) as run:
-        return run.train()
+            run = Run(files, settings, processes, inputs, checkpointer, clock)
+        yield run

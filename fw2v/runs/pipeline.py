@@ -5,41 +5,26 @@ Before the corpus is read, `Recipe.check` has refused settings that would have n
 and `fw2v.compat` builds and fits matrices that a program holds.
 """
 
-import logging
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from fw2v.engine.init import Pretrained
-from fw2v.engine.process_group import SINGLE_PROCESS, ProcessGroup
-from fw2v.engine.resuming import Checkpointer
 from fw2v.engine.trainer import Trainer
 from fw2v.formats.model import MODEL, Model
-from fw2v.progress import Listener, Stopwatch, ignore
+from fw2v.progress import Stopwatch, log
 from fw2v.runs.registry import AnyRecipe, Ingredients, recipe_for
 from fw2v.runs.report import make_report
-from fw2v.settings.models import FitSettings
 from fw2v.settings.rules import Effect, as_typed, by_flag
 from fw2v.settings.text_rules import TextRules
 from fw2v.text.lists import rules_of_model
-from fw2v.text.spool import Spool
-from fw2v.text.vocabulary import Vocabulary, describe_corpus
+from fw2v.text.vocabulary import describe_corpus
 from fw2v.vectors.word_vectors import WordVectors
-
-log = logging.getLogger(__name__)
 
 
 @dataclass
-class Pipeline:
-    """The making of one model from a corpus that has been counted and encoded into `spool`."""
+class Pipeline(Ingredients):
+    """The making of one model."""
 
-    settings: FitSettings
-    spool: Spool
-    vocabulary: Vocabulary
-    init: Pretrained | None = None
-    listener: Listener = ignore
-    processes: ProcessGroup = SINGLE_PROCESS
-    checkpointer: Checkpointer | None = None
     clock: Stopwatch = field(default_factory=Stopwatch)
     chosen: dict[str, Any] = field(default_factory=dict)  # by -preset auto
 
@@ -68,23 +53,15 @@ class Pipeline:
                     | {"their corpus": describe_corpus(self.spool, self.vocabulary)}
                     | {"-init": init and init.checksum}
                 )
-            plan = self.checkpointer.plan if self.checkpointer else None
-            parts = Ingredients(self.spool, self.vocabulary, init, self.listener, processes, plan)
-            trainer: Trainer = self.recipe.build(parts)
+            trainer: Trainer = self.recipe.build(self)
         return trainer
 
     def fit(self, trainer: Trainer, epochs: int | None = None) -> None:
         """Train to the end, or until so many `epochs` are done."""
         if self.checkpointer:
-            self.checkpointer.train(
-                trainer, self.vocabulary, self.settings, self.listener, self.clock
-            )
-            return
+            return self.checkpointer.train(trainer, self.vocabulary, self.listener, self.clock)
         with self.clock.phase("training"):
-            if epochs is None:
-                trainer.run(self.listener)
-            else:
-                trainer.run_epochs(self.listener, epochs)
+            trainer.run(self.listener, epochs=epochs)
 
     def trained_vectors(
         self, trainer: Trainer, rules: TextRules, files: Mapping[str, Any]
@@ -99,7 +76,6 @@ class Pipeline:
         if init and init.counts is not None and words[: len(init.words)] == init.words:
             counts[: len(init.words)] += init.counts
         parts = counts, trainer.extra_matrices(), trainer.subwords()
-        model = Model(
-            MODEL, report, rules_of_model(rules, words), *parts, centre=trainer.mean_vector()
-        )
+        rules = rules_of_model(rules, words)
+        model = Model(MODEL, report, rules, *parts, centre=trainer.mean_vector())
         return WordVectors(words, trainer.vectors(), model)

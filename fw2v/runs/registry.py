@@ -2,13 +2,15 @@
 
 import abc
 import functools
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 from fw2v import io
 from fw2v.engine.cluster import Cluster
 from fw2v.engine.init import Pretrained
-from fw2v.engine.process_group import ProcessGroup
+from fw2v.engine.process_group import SINGLE_PROCESS, ProcessGroup
+from fw2v.engine.resuming import Checkpointer
 from fw2v.engine.trainer import Trainer
 from fw2v.errors import SettingError
 from fw2v.evaluation.hits import draw_trials, hit_rates
@@ -17,15 +19,9 @@ from fw2v.formats.names import vector_format
 from fw2v.glove.trainer import GloveTrainer
 from fw2v.nnlm.predictor import write_language_model
 from fw2v.nnlm.trainer import NnlmTrainer
-from fw2v.progress import Listener
+from fw2v.progress import Listener, ignore
 from fw2v.settings.files import NnlmFiles, RunFiles, TrainFiles
-from fw2v.settings.models import (
-    FitSettings,
-    GloveSettings,
-    NnlmSettings,
-    TrainSettings,
-    WeightSettings,
-)
+from fw2v.settings.models import FitSettings, GloveSettings, NnlmSettings, TrainSettings
 from fw2v.settings.rules import flag
 from fw2v.text.spool import Spool
 from fw2v.text.vocabulary import HeldOut, Vocabulary
@@ -50,15 +46,17 @@ class Output(NamedTuple):
     is_model: bool = False  # which keeps the run's scores, and so must wait for them
 
 
-class Ingredients(NamedTuple):
-    """What a model is built from."""
+@dataclass
+class Ingredients:
+    """The makings of a model, with a corpus that has been counted and encoded into `spool`."""
 
+    settings: FitSettings
     spool: Spool
     vocabulary: Vocabulary
-    init: Pretrained | None
-    listener: Listener
-    processes: ProcessGroup
-    plan: Mapping[str, Any] | None  # the update plan of the checkpoint that is resumed
+    init: Pretrained | None = None
+    listener: Listener = ignore
+    processes: ProcessGroup = SINGLE_PROCESS
+    checkpointer: Checkpointer | None = None
 
 
 class Recipe(abc.ABC, Generic[Settings, Files, Built]):
@@ -96,13 +94,6 @@ class Recipe(abc.ABC, Generic[Settings, Files, Built]):
     def build(self, parts: Ingredients) -> Built:
         """Return the trainer of an untrained model."""
 
-    @abc.abstractmethod
-    def effort(self) -> float:
-        """Return a number roughly in proportion to a run's time, for a sweep's estimate.
-
-        It needs no vocabulary, and may be retuned freely, unlike word2vec's `work_per_token`.
-        """
-
     def outputs(self, trainer: Built, vectors: WordVectors, files: Files) -> Iterator[Output]:
         """Yield each file that the end of the run writes, apart from the report."""
         path = self.vector_files(files).get("-output")
@@ -123,7 +114,7 @@ class Recipe(abc.ABC, Generic[Settings, Files, Built]):
 
     def validation(self, held_out: HeldOut, words: int) -> Validation[Built]:
         """Return the scoring of `-valid`. Text that cannot be scored is refused before training."""
-        assert isinstance(self.settings, WeightSettings)
+        assert isinstance(self.settings, TrainSettings | GloveSettings)
         trials = draw_trials(held_out.spool, words, self.settings.window)
         return lambda trainer, vectors, listener: hit_rates(vectors, trials)
 
@@ -155,25 +146,16 @@ class _Word2vec(Recipe[TrainSettings, TrainFiles, Word2vecTrainer]):
         return auto.choose(self.settings, spool.tokens, vocabulary.counts)
 
     def build(self, parts: Ingredients) -> Word2vecTrainer:
-        spool, vocabulary, init, _, processes, plan = parts
+        processes, counts, words = parts.processes, parts.vocabulary.counts, parts.vocabulary.words
         rate = rate_of_ranks(self.settings, processes.size)
-        counts, words = vocabulary.counts, vocabulary.words
-        trainer = Word2vecTrainer(spool, counts, self.settings, init, words, rate, plan)
+        plan = parts.checkpointer.plan if parts.checkpointer else None
+        trainer = Word2vecTrainer(parts.spool, counts, self.settings, parts.init, words, rate, plan)
         if isinstance(processes, Cluster):
             train_in_rounds(trainer, processes)
         return trainer
 
     def report_entries(self, trainer: Word2vecTrainer) -> dict[str, Any]:
         return {"update": trainer.plan.record()}
-
-    def effort(self) -> float:
-        settings = self.settings
-        pairs = settings.window + 1 if settings.shrink_window else 2 * settings.window
-        contexts = 2 if settings.cbow else pairs
-        targets = 1 + settings.negative + 12 * settings.hs + 5000 * settings.softmax
-        unshared = 1 if settings.share_negatives or settings.cbow else 4
-        rows = (contexts + 2) * targets * unshared + 60 * bool(settings.maxn)
-        return settings.iter * rows * (settings.size + 50)
 
     def vector_files(self, files: TrainFiles) -> dict[str, str]:
         paths = {"-output": not files.classes and files.output, "-save-context": files.save_context}
@@ -205,9 +187,6 @@ class _Glove(Recipe[GloveSettings, RunFiles, GloveTrainer]):
     def build(self, parts: Ingredients) -> GloveTrainer:
         return GloveTrainer(parts.spool, parts.vocabulary.counts, self.settings, parts.listener)
 
-    def effort(self) -> float:
-        return self.settings.iter * 4 * self.settings.window * (self.settings.size + 50)
-
     def report_entries(self, trainer: GloveTrainer) -> dict[str, Any]:
         return {"pairs": trainer.schedule.length}
 
@@ -215,9 +194,6 @@ class _Glove(Recipe[GloveSettings, RunFiles, GloveTrainer]):
 class _Nnlm(Recipe[NnlmSettings, NnlmFiles, NnlmTrainer]):
     def build(self, parts: Ingredients) -> NnlmTrainer:
         return NnlmTrainer(parts.spool, parts.vocabulary, self.settings, parts.init)
-
-    def effort(self) -> float:
-        return self.settings.iter * (self.settings.max_vocab or 100_000) * self.settings.hidden
 
     def write_model(self, trainer: NnlmTrainer, vectors: WordVectors, path: str) -> None:
         write_language_model(path, trainer.model, self.settings, vectors.model)
@@ -234,12 +210,8 @@ class _Nnlm(Recipe[NnlmSettings, NnlmFiles, NnlmTrainer]):
 
 
 AnyRecipe = Recipe[Any, Any, Any]
-_RECIPES: dict[type[FitSettings], type[AnyRecipe]] = {
-    TrainSettings: _Word2vec,
-    GloveSettings: _Glove,
-    NnlmSettings: _Nnlm,
-}
+_RECIPES: dict[str, type[AnyRecipe]] = {"word2vec": _Word2vec, "glove": _Glove, "nnlm": _Nnlm}
 
 
 def recipe_for(settings: FitSettings) -> AnyRecipe:
-    return _RECIPES[type(settings)](settings)
+    return _RECIPES[settings.model](settings)

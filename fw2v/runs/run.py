@@ -1,32 +1,27 @@
 """One training run: read the corpus, take the steps of the pipeline, and write the outputs."""
 
-import logging
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from fw2v import io
 from fw2v.engine.process_group import ProcessGroup
-from fw2v.progress import Listener, Stopwatch
+from fw2v.engine.resuming import Checkpointer
+from fw2v.progress import Stopwatch, log
 from fw2v.runs.health import check_health
+from fw2v.runs.inputs import Inputs
 from fw2v.runs.pipeline import Pipeline
-from fw2v.runs.registry import AnyRecipe, Output, Validation, recipe_for
+from fw2v.runs.registry import Output, Validation, recipe_for
 from fw2v.runs.report import make_report, write_report
-from fw2v.runs.start import Start
-from fw2v.settings.files import RunFiles
+from fw2v.settings.files import InitFiles, RunFiles
 from fw2v.settings.models import FitSettings
+from fw2v.settings.rules import OUTPUT
 from fw2v.system.failures import Failures
+from fw2v.system.outputs import check_outputs
 from fw2v.text.sources import Source
 from fw2v.text.spool import Spool
-from fw2v.text.vocabulary import (
-    Vocabulary,
-    count_held_out,
-    encode_corpus,
-    encode_held_out,
-)
+from fw2v.text.vocabulary import Vocabulary, count_held_out, encode_held_out
 from fw2v.vectors.word_vectors import WordVectors
-
-log = logging.getLogger(__name__)
 
 
 class Trained(NamedTuple):
@@ -45,16 +40,21 @@ class Run:
     files: RunFiles
     settings: FitSettings
     processes: ProcessGroup
-    source: Source
-    start: Start
-    listener: Listener
+    inputs: Inputs
+    checkpointer: Checkpointer | None
     clock: Stopwatch
-    failures: Failures = field(default_factory=Failures)
-    written: list[str] = field(default_factory=list)  # what went where
 
-    @property
-    def _recipe(self) -> AnyRecipe:
-        return recipe_for(self.settings)
+    def __post_init__(self) -> None:
+        self.failures, self.written = Failures(), list[str]()  # what went where
+        self._rules, self._valid = self.inputs.rules(self.settings), None
+        if isinstance(self.files, InitFiles) and self.files.valid:
+            self._valid = Source([self.files.valid], "-valid", self._rules)
+            outputs = self.files.named(OUTPUT) if self.processes.is_root else {}
+            check_outputs(outputs, self._valid.files)
+        self._init = self.inputs.pretrained(self.settings)
+        if self.checkpointer:
+            checksum = self._init.checksum if self._init else None
+            self.checkpointer.check_run(self.settings, self._rules, checksum)
 
     def count(self) -> None:
         """Read the corpus for `-save-vocab`, and train nothing."""
@@ -66,34 +66,31 @@ class Run:
 
     def train(self) -> Trained:
         """Train and write. An output that fails does not stop the others."""
-        files, start = self.files, self.start
+        files, listener = self.files, self.inputs.listener
         with Spool() as valid:
             with Spool() as spool:
                 vocabulary = self._read(spool)
-                context = start.init, self.listener, self.processes, start.checkpointer, self.clock
+                context = self._init, listener, self.processes, self.checkpointer, self.clock
                 pipeline = Pipeline(self.settings, spool, vocabulary, *context)
                 pipeline.choose()
                 self.settings, recipe = pipeline.settings, pipeline.recipe
                 validate = self._validation(valid, vocabulary)
                 with pipeline.build() as trainer:
                     pipeline.fit(trainer)
-            vectors = pipeline.trained_vectors(trainer, self.source.rules, files.as_flags())
+            vectors = pipeline.trained_vectors(trainer, self._rules, files.as_flags())
             report = vectors.model.report
-            outputs = (
-                list(recipe.outputs(trainer, vectors, files)) if self.processes.is_root else []
-            )
+            outputs = [*recipe.outputs(trainer, vectors, files)] if self.processes.is_root else []
             self._write(output for output in outputs if not output.is_model)
             if validate:
                 with self.clock.phase("validating"), self.failures.deferring():
-                    report["validation"] = validate(trainer, vectors, self.listener)
+                    report["validation"] = validate(trainer, vectors, listener)
         report["health"] = check_health(vectors, vocabulary, trainer, self.settings)
         self._write(output for output in outputs if output.is_model)
         self._end_report(report)
         if self.written:
             seconds = sum(self.clock.seconds.values())
             log.info(f"Wrote {', and '.join(self.written)} after {seconds:.1f} s.")
-        checkpointer = self.start.checkpointer
-        failure = checkpointer.failure if checkpointer else None
+        failure = self.checkpointer.failure if self.checkpointer else None
         return Trained(vectors, self.processes.is_root, self.failures, failure)
 
     def _write(self, outputs: Iterable[Output]) -> None:
@@ -103,27 +100,27 @@ class Run:
                 self.written.append(f"{output.holds} to {output.path}")
 
     def _read(self, spool: Spool) -> Vocabulary:
-        given, init = self.start.vocabulary, self.start.init
-        inherited = init.words if init and self._recipe.inherits_words else ()
-        resumed = bool(self.start.checkpointer and self.start.checkpointer.resumes)
+        inputs, settings = self.inputs, self.settings
+        resumed = bool(self.checkpointer and self.checkpointer.resumes)
         with self.clock.phase("reading"):
-            vocabulary = encode_corpus(
-                self.source, spool, self.settings, self.listener, given, inherited, resumed
-            )
-        if self.start.checkpointer:
-            self.start.checkpointer.check_corpus(spool, vocabulary)
+            chunks = inputs.source.with_rules(self._rules).chunks(settings)
+            counted = inputs.count(chunks, spool, settings)
+            vocabulary = inputs.encode(counted, spool, spool, settings, resumed)
+        inputs.init = None  # so that its rows are freed once the model has copied them
+        if self.checkpointer:
+            self.checkpointer.check_corpus(spool, vocabulary)
         if self.files.save_vocab and self.processes.is_root:
             with self.clock.phase("reading"), self.failures.deferring():
                 io.write_numbered(self.files.save_vocab, *vocabulary.listing())
         return vocabulary
 
     def _validation(self, spool: Spool, vocabulary: Vocabulary) -> Validation[Any] | None:
-        if not self.start.valid:
+        if not self._valid:
             return None
         with self.clock.phase("reading"):
-            counted = count_held_out(self.start.valid, spool, self.settings, self.listener)
+            counted = count_held_out(self._valid, spool, self.settings, self.inputs.listener)
             held_out = encode_held_out(counted, spool, spool, vocabulary.words, self.settings)
-            return self._recipe.validation(held_out, len(vocabulary.words))
+            return recipe_for(self.settings).validation(held_out, len(vocabulary.words))
 
     def _end_report(self, report: dict[str, Any]) -> None:
         report["seconds"] = {**self.clock.seconds, "total": sum(self.clock.seconds.values())}

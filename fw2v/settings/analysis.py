@@ -1,6 +1,6 @@
 """The settings of scores and maps."""
 
-from dataclasses import MISSING, dataclass
+from dataclasses import MISSING
 from typing import Any
 
 from fw2v.settings.rules import (
@@ -33,9 +33,8 @@ def discount_flag() -> Any:
     return setting(0, NOT_NEGATIVE, description)
 
 
-@dataclass(frozen=True, kw_only=True)
 class AnalogySettings(Declared):
-    """How analogy questions are answered."""
+    """The settings by which analogy questions are answered."""
 
     restrict: int = restrict_flag(30_000)
     protocol: str = setting(
@@ -48,9 +47,8 @@ class AnalogySettings(Declared):
     )
 
 
-@dataclass(frozen=True, kw_only=True)
 class SimilaritySettings(Declared):
-    """How rated pairs are scored."""
+    """The settings by which rated pairs are scored."""
 
     restrict: int = restrict_flag(300_000)
     column: str | None = setting(
@@ -59,16 +57,14 @@ class SimilaritySettings(Declared):
     compose: bool = setting(False, SWITCH, "Also score unknown words, by a model's subwords.")
 
 
-@dataclass(frozen=True, kw_only=True)
 class SweepScoring(AnalogySettings, SimilaritySettings):
-    """How a sweep scores its runs, on questions or on pairs."""
+    """The settings by which a sweep scores its runs, on questions or on pairs."""
 
     restrict: int = with_default(AnalogySettings, "restrict", 30_000, "30000; 300000 for -pairs")
 
 
-@dataclass(frozen=True, kw_only=True)
 class NeighborSettings(Declared):
-    """Which of each word's neighbours are listed."""
+    """The settings of `neighbors`."""
 
     top: int = setting(10, whole(1, MAX_COUNT), "Neighbours to list for each word.")
     restrict: int = restrict_flag(0)
@@ -82,18 +78,16 @@ class NeighborSettings(Declared):
     threads: int | None = with_default(TextSettings, "threads", None, "the usable cores")
 
 
-@dataclass(frozen=True, kw_only=True)
 class AlignSettings(Declared):
-    """Which words a rotation is fitted to."""
+    """The settings of `align`."""
 
     anchors: int = setting(
         5000, whole(0, MAX_COUNT), "Fit to the N most frequent shared words; 0 takes them all."
     )
 
 
-@dataclass(frozen=True, kw_only=True)
 class DriftSettings(Declared):
-    """Which words are tested for change, and which of them are listed."""
+    """The settings of `drift`, beside those of its model."""
 
     words: tuple[str, ...] = setting((), WORDS, "List only these words.")
     top: int = setting(20, whole(0, MAX_COUNT), "Words to list; 0 lists all that were tested.")
@@ -102,9 +96,8 @@ class DriftSettings(Declared):
     neighbors: int = setting(10, whole(1, 1000), "Neighbours to list for each word and side.")
 
 
-@dataclass(frozen=True, kw_only=True)
 class StabilitySettings(Declared):
-    """Whose neighbours are followed, through which samples."""
+    """The settings of `stability`, beside those of its models."""
 
     words: tuple[str, ...] = setting(MISSING, WORDS, "The words whose neighbours are tested.")
     top: int = setting(10, whole(1, 1000), "Neighbours to take from each run, and to list.")
@@ -116,16 +109,14 @@ class StabilitySettings(Declared):
     )
 
 
-@dataclass(frozen=True, kw_only=True)
 class Printing(Declared):
-    """How a comparison is printed."""
+    """The format in which a comparison is printed."""
 
     format: str = setting("table", choice("table", "csv", "json"), "How the result is printed.")
 
 
-@dataclass(frozen=True, kw_only=True)
 class EmbedSettings(TextSettings):
-    """How texts become vectors."""
+    """The settings of `embed`."""
 
     tokenize: str = with_default(TextSettings, "tokenize", "none", "the model's")
     lowercase: bool = with_default(TextSettings, "lowercase", False, "the model's")
@@ -137,9 +128,8 @@ class EmbedSettings(TextSettings):
     )
 
 
-@dataclass(frozen=True, kw_only=True)
 class MapSettings(Declared):
-    """What a map shows."""
+    """The settings of `plot`."""
 
     words: tuple[str, ...] = setting((), WORDS, "Words to draw, each with its neighbours.")
     top: int | None = setting(

@@ -1,8 +1,9 @@
 """The settings that name what a job reads and writes."""
 
 import copy
-from dataclasses import MISSING, dataclass, fields
-from typing import Any, TypeVar
+from dataclasses import MISSING, fields
+
+from typing_extensions import Self
 
 from fw2v.errors import SettingError
 from fw2v.settings.rules import (
@@ -23,30 +24,22 @@ from fw2v.settings.rules import (
     with_default,
 )
 
-Itself = TypeVar("Itself", bound="RunFiles")
-
 DATE_ORDERS = "dmy", "mdy", "ymd"
 OUTPUT_FORMATS = "text", "binary", "glove", "model", "npy", "projector", "fasttext", "floret"
 
 
-def _input_format() -> Any:
-    return setting(
+class VectorInput(Declared):
+    """The format of a vector file that is read."""
+
+    input_format: str | None = setting(
         None,
         optional(choice("text", "binary", "glove"), "auto"),
         "The format of the vectors read, if it is not recognised; glove is text with no header.",
     )
 
 
-@dataclass(frozen=True, kw_only=True)
-class VectorInput(Declared):
-    """How a vector file is read."""
-
-    input_format: str | None = _input_format()
-
-
-@dataclass(frozen=True, kw_only=True)
 class LayoutFiles(Declared):
-    """How some text is laid out, and the lists that go with it."""
+    """The layout of some text, and the lists that go with it."""
 
     unit: str = setting(
         "line",
@@ -90,21 +83,18 @@ class LayoutFiles(Declared):
         return {flag(name): getattr(self, name) for name in names if getattr(self, name)}
 
 
-@dataclass(frozen=True, kw_only=True)
 class _Corpus(Declared):
     train: tuple[str, ...] = setting(
         MISSING, PATHS, "The corpus: a file, a directory or - for stdin. May be repeated."
     )
 
 
-@dataclass(frozen=True, kw_only=True)
 class CorpusFiles(LayoutFiles, _Corpus):
-    """Where a corpus is, and how it is laid out."""
+    """The paths and the layout of a corpus."""
 
 
-@dataclass(frozen=True, kw_only=True)
 class RunFiles(CorpusFiles):
-    """What the training of any model reads and writes."""
+    """The files that the training of any model reads and writes."""
 
     output: str | None = setting(
         None,
@@ -139,17 +129,13 @@ class RunFiles(CorpusFiles):
         """Whether the vectors have nowhere to go, so that, as in C, nothing is trained."""
         return self.named(OUTPUT).keys() - {"-report"} == {"-save-vocab"}
 
-    def with_usual_output(self: Itself) -> Itself:
+    def with_usual_output(self) -> Self:
         """Return these files with the implied `-output`, if the vectors would be lost."""
         files = copy.copy(self)
-        if not self.save_model or self._shapes_output:
+        # -binary and -classes would do nothing without it.
+        if not self.save_model or self.binary or self.given().get("classes"):
             files._settle("output", "vectors.bin" if self.binary else "vectors.txt")
         return files
-
-    @property
-    def _shapes_output(self) -> bool:
-        """Whether a flag was given that would do nothing without `-output`."""
-        return self.binary
 
     @property
     def output_is_implied(self) -> bool:
@@ -161,12 +147,10 @@ class RunFiles(CorpusFiles):
         return "binary" if self.binary else "text" if "binary" in self.given() else None
 
 
-@dataclass(frozen=True, kw_only=True)
-class InitFiles(RunFiles):
+class InitFiles(VectorInput, RunFiles):
     """The files of a model that can start from earlier vectors."""
 
     init: str | None = setting(None, FILE, "Start from these vectors, this model or checkpoint.")
-    input_format: str | None = _input_format()
     valid: str | None = setting(
         None, FILE, "Print how often a token that is hidden in this held-out text is predicted."
     )
@@ -176,29 +160,22 @@ class InitFiles(RunFiles):
         return super().only_vocabulary and not self.valid
 
 
-@dataclass(frozen=True, kw_only=True)
 class TrainFiles(InitFiles):
-    """What word2vec reads and writes."""
+    """The files that word2vec reads and writes."""
 
     classes: int = setting(0, whole(0, MAX_COUNT), "Write N word classes instead of the vectors.")
     save_context: str | None = setting(None, OUTPUT, "Also write the output vectors.")
     mpi: bool = setting(False, SWITCH, "Train one model across the ranks of mpiexec or srun.")
 
-    @property
-    def _shapes_output(self) -> bool:
-        return bool(self.classes or self.binary)
 
-
-@dataclass(frozen=True, kw_only=True)
 class NnlmFiles(InitFiles):
-    """What the language model reads and writes."""
+    """The files that the language model reads and writes."""
 
     valid: str | None = setting(None, FILE, "Print the perplexity of this held-out text.")
 
 
-@dataclass(frozen=True, kw_only=True)
-class EmbedFiles(LayoutFiles):
-    """What `embed` reads and writes."""
+class EmbedFiles(VectorInput, LayoutFiles):
+    """The files that `embed` reads and writes."""
 
     input: tuple[str, ...] = setting(
         MISSING, PATHS, "The texts: a file, a directory or - for stdin. May be repeated."
@@ -209,19 +186,16 @@ class EmbedFiles(LayoutFiles):
     )
     stopwords: str | None = with_default(LayoutFiles, "stopwords", None, "the model's")
     phrases: str | None = with_default(LayoutFiles, "phrases", None, "the model's")
-    input_format: str | None = _input_format()
 
 
-@dataclass(frozen=True, kw_only=True)
 class TokenizeFiles(CorpusFiles):
-    """What `tokenize` reads and writes."""
+    """The files that `tokenize` reads and writes."""
 
     output: str = setting("-", OUTPUT, "Where the lines go.")
 
 
-@dataclass(frozen=True, kw_only=True)
 class PhraseFiles(CorpusFiles):
-    """What `word2phrase` reads and writes."""
+    """The files that `word2phrase` reads and writes."""
 
     output: str | None = setting(None, OUTPUT, "Where the text goes.")
     save_phrases: str | None = setting(
@@ -234,36 +208,27 @@ class PhraseFiles(CorpusFiles):
             raise SettingError("Give -output FILE for the text, -save-phrases FILE, or both.")
 
 
-@dataclass(frozen=True, kw_only=True)
-class SeriesFiles(LayoutFiles):
-    """What every model of a series starts from."""
+class SeriesFiles(VectorInput, LayoutFiles):
+    """The files from which every model of a series starts."""
 
     read_vocab: str | None = with_default(RunFiles, "read_vocab", None)
     init: str | None = with_default(InitFiles, "init", None)
-    input_format: str | None = _input_format()
 
 
-@dataclass(frozen=True, kw_only=True)
 class StabilityFiles(SeriesFiles, CorpusFiles):
-    """What `stability` reads."""
+    """The files that `stability` reads."""
 
 
-@dataclass(frozen=True, kw_only=True)
-class _Sides(Declared):
+class DriftFiles(SeriesFiles):
+    """The files that `drift` reads and writes."""
+
     before: tuple[str, ...] = setting(MISSING, PATHS, "One corpus, given as for train's -train.")
     after: tuple[str, ...] = setting(MISSING, PATHS, "The other corpus.")
-
-
-@dataclass(frozen=True, kw_only=True)
-class DriftFiles(SeriesFiles, _Sides):
-    """What `drift` reads and writes."""
-
     plot: str | None = setting(None, OUTPUT, "Draw the most changed words: .png, .svg or .pdf.")
 
 
-@dataclass(frozen=True, kw_only=True)
 class SweepFiles(SeriesFiles, CorpusFiles):
-    """What a sweep reads and writes."""
+    """The files that a sweep reads and writes."""
 
     dir: str = setting(MISSING, FILE, "The folder that keeps the results.")
     questions: str | None = setting(None, FILE, "Score each run on these analogy questions.")

@@ -1,6 +1,5 @@
 """The settings of each model, and the presets."""
 
-from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from fw2v.errors import SettingError
@@ -49,7 +48,6 @@ def _describe_presets() -> str:
     )
 
 
-@dataclass(frozen=True, kw_only=True)
 class WeightSettings(Declared):
     """The window, and the weight of each position in it."""
 
@@ -62,9 +60,8 @@ class WeightSettings(Declared):
     )
 
 
-@dataclass(frozen=True, kw_only=True)
 class FitSettings(CorpusSettings):
-    """What the training of any model takes."""
+    """The settings that the training of any model takes."""
 
     model: ClassVar[str]
 
@@ -96,9 +93,8 @@ def _freeze() -> Any:
     return setting(False, SWITCH, "Keep the vectors of -init fixed; learn only new words.")
 
 
-@dataclass(frozen=True, kw_only=True)
 class TrainSettings(FitSettings, WeightSettings):
-    """What word2vec learns, and how."""
+    """The settings of word2vec."""
 
     model = "word2vec"
 
@@ -207,9 +203,8 @@ class TrainSettings(FitSettings, WeightSettings):
         return self.softmax or self.negative > 0
 
 
-@dataclass(frozen=True, kw_only=True)
 class GloveSettings(FitSettings, WeightSettings):
-    """What GloVe learns, and how. The defaults are those of its authors' demo."""
+    """The settings of GloVe. The defaults are those of its authors' demo."""
 
     model = "glove"
 
@@ -232,9 +227,8 @@ class GloveSettings(FitSettings, WeightSettings):
         self._settle("memory", min(_USUAL_GB, machine.usable_memory() / 4e9))
 
 
-@dataclass(frozen=True, kw_only=True)
 class NnlmSettings(FitSettings):
-    """What the language model learns, and how."""
+    """The settings of the language model."""
 
     model = "nnlm"
     keeps_unknown = True
@@ -247,6 +241,5 @@ class NnlmSettings(FitSettings):
     freeze: bool = _freeze()
 
 
-MODELS: dict[str, type[FitSettings]] = {
-    kind.model: kind for kind in (TrainSettings, GloveSettings, NnlmSettings)
-}
+_KINDS: list[type[FitSettings]] = [TrainSettings, GloveSettings, NnlmSettings]
+MODELS = {kind.model: kind for kind in _KINDS}

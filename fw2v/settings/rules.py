@@ -10,11 +10,11 @@ import math
 import os
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar
+
+from typing_extensions import Self, dataclass_transform
 
 from fw2v.errors import SettingError, brief
-
-Itself = TypeVar("Itself", bound="Declared")
 
 MAX_COUNT = 2**63 - 1
 
@@ -120,7 +120,7 @@ WORDS = Rule("WORD...", "words", _words, repeatable=True)
 
 
 class Effect(enum.IntEnum):
-    """What a setting does to the result, and so where two runs may differ in it."""
+    """A setting's effect on the result, which says where two runs may differ in it."""
 
     NONE = 0  # it only fits the run to a machine
     INDIRECT = 1  # all that it does shows in other settings, or in the corpus as it was read
@@ -167,12 +167,16 @@ def as_typed(values: Mapping[str, Any]) -> str:
     return " ".join(f"{flag(name)} {typed(name, value)}" for name, value in values.items())
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass_transform(frozen_default=True, kw_only_default=True)
+@dataclass(frozen=True)
 class Declared:
-    """Base of the frozen dataclasses whose fields are all made by `setting`."""
+    """Each subclass is a frozen dataclass, whose fields are all made by `setting`."""
 
     _settled: ClassVar[Collection[str]] = ()  # the names that `_settle` has filled in
     _given: ClassVar[dict[str, Any] | None] = None  # to `declare`
+
+    def __init_subclass__(cls) -> None:
+        dataclass(cls, frozen=True, kw_only=True)
 
     @classmethod
     def implied(cls, given: dict[str, Any]) -> dict[str, Any]:
@@ -180,7 +184,7 @@ class Declared:
         return {}
 
     @classmethod
-    def declare(cls: type[Itself], given: dict[str, Any]) -> Itself:
+    def declare(cls, given: dict[str, Any]) -> Self:
         """Make settings of what a user gave, which wins over anything that it implies."""
         if unknown := given.keys() - {field.name for field in dataclasses.fields(cls)}:
             raise SettingError(f"There is no setting {min(unknown)}.")
@@ -192,12 +196,12 @@ class Declared:
         """Return the values that a user chose, as they were parsed."""
         return {name: getattr(self, name) for name in self._given or ()}
 
-    def defaulting_to(self: Itself, defaults: dict[str, Any]) -> Itself:
+    def defaulting_to(self, defaults: dict[str, Any]) -> Self:
         """Return a copy with other defaults for the settings that the user did not give."""
         own = {name: value for name, value in defaults.items() if name in self.__dataclass_fields__}
         return self if self._given is None else self.declare(own | self._given)
 
-    def amended(self: Itself, values: dict[str, Any]) -> Itself:
+    def amended(self, values: dict[str, Any]) -> Self:
         """Return a copy, as if the user had given these `values` too."""
         if self._given is None:
             return dataclasses.replace(self, **values)
@@ -228,8 +232,7 @@ class Declared:
         return {name: value for name, value in flags.items() if name not in lesser}
 
 
-@dataclass(frozen=True, kw_only=True)
 class Strictness(Declared):
-    """What a warning does to the outcome of any command or call."""
+    """The setting that makes a warning fail any command or call."""
 
     strict: bool = setting(False, SWITCH, "Fail after any warning, once the outputs are written.")

@@ -1,7 +1,8 @@
 """The settings by which text is read."""
 
-from dataclasses import dataclass
-from typing import ClassVar, TypeVar
+from typing import ClassVar
+
+from typing_extensions import Self
 
 from fw2v.settings.rules import (
     ENCODING,
@@ -17,8 +18,6 @@ from fw2v.settings.rules import (
 )
 from fw2v.system import machine
 
-Itself = TypeVar("Itself", bound="TextSettings")
-
 TEXT_RULES = 2  # the latest version; any change in how text becomes words needs a new one
 TEXT_RULES_UNRECORDED = {"text-rules": 1}  # of a stored run whose settings name none
 MAX_DISTINCT = 1_000_000_000  # ids have 31 bits
@@ -26,9 +25,8 @@ _USUAL_DISTINCT = 30_000_000
 _BYTES_PER_DISTINCT = 200  # the table at its largest, while it is rebuilt
 
 
-@dataclass(frozen=True, kw_only=True)
 class TextSettings(Declared):
-    """How text is read and counted."""
+    """The settings by which text is read and counted."""
 
     max_distinct: int = setting(
         None,
@@ -69,21 +67,19 @@ class TextSettings(Declared):
         affordable = machine.usable_memory() // _BYTES_PER_DISTINCT
         self._settle("max_distinct", min(_USUAL_DISTINCT, affordable))
 
-    def on_cores(self: Itself, cores: int) -> Itself:
+    def on_cores(self, cores: int) -> Self:
         """Return the settings of a process with `cores` to itself. A given `-threads` wins."""
         return self.amended({"threads": cores}) if "threads" in self._settled else self
 
 
-@dataclass(frozen=True, kw_only=True)
 class CountSettings(TextSettings):
-    """Which words count."""
+    """The settings of counting, with the least count of a word."""
 
     min_count: int = setting(5, whole(0, MAX_COUNT), "Leave out words seen fewer times than this.")
 
 
-@dataclass(frozen=True, kw_only=True)
 class CorpusSettings(CountSettings):
-    """How text becomes a vocabulary and word ids."""
+    """The settings that turn text into a vocabulary and word ids."""
 
     keeps_unknown: ClassVar[bool] = False  # else words outside the vocabulary drop out
 
@@ -92,8 +88,7 @@ class CorpusSettings(CountSettings):
     )
 
 
-@dataclass(frozen=True, kw_only=True)
 class PhraseSettings(CountSettings):
-    """Which pairs of words are phrases."""
+    """The settings that decide which pairs of words are phrases."""
 
     threshold: float = setting(100, NOT_NEGATIVE, "Join pairs that score above this.")

@@ -36,10 +36,8 @@ class Columns:
 
     @classmethod
     def of(cls, files: LayoutFiles) -> "Columns":
-        fields, keys, orders = (
-            tuple(map(decode_argument, _several(names)))
-            for names in (files.field, files.group_by, files.order_by)
-        )
+        given = files.field, files.group_by, files.order_by
+        fields, keys, orders = (tuple(map(decode_argument, _several(names))) for names in given)
         return cls(fields, keys, orders, files.date_order)
 
     @classmethod
@@ -92,9 +90,8 @@ class WordList(NamedTuple):
     @property
     def digest(self) -> str:
         """A hash of the entries, which remark lines and line ends do not change."""
-        kept = (
-            x.strip() for _, x in self.lines if PASS_LINE.fullmatch(x) or not REMARK_LINE.match(x)
-        )
+        lines = (line for _, line in self.lines)
+        kept = (x.strip() for x in lines if PASS_LINE.fullmatch(x) or not REMARK_LINE.match(x))
         return hashlib.sha256("\n".join(kept).encode()).hexdigest()
 
 
@@ -114,10 +111,8 @@ class TextRules:
     def of(cls, files: LayoutFiles, settings: TextSettings) -> "TextRules":
         """Return the rules that the flags give."""
         stopwords, phrases = map(WordList.read, (files.stopwords, files.phrases))
-        layout = cls(
-            unit=files.unit, columns=Columns.of(files), stopwords=stopwords, phrases=phrases
-        )
-        return layout.with_splitting(settings)
+        splitting = settings.tokenize, settings.lowercase, settings.text_rules
+        return cls(*splitting, files.unit, Columns.of(files), stopwords, phrases)
 
     @classmethod
     def from_record(cls, record: Mapping[str, Any]) -> "TextRules":
@@ -126,16 +121,11 @@ class TextRules:
         version = (TEXT_RULES_UNRECORDED | flags)["text-rules"] if flags else TEXT_RULES
         if version > TEXT_RULES:
             raise Fw2vError("The model reads text by newer rules than this fw2v has. Upgrade fw2v.")
-        stopwords, phrases = (
-            WordList(f"the model's {name}", list(enumerate(rules[name], 1)))
-            if name in rules
-            else None
-            for name in ("stopwords", "phrases")
-        )
+        listed = rules.keys() & {"stopwords", "phrases"}
+        lists = {x: WordList(f"the model's {x}", list(enumerate(rules[x], 1))) for x in listed}
         splitting = flags.get("tokenize", "none"), bool(flags.get("lowercase")), version
-        return cls(
-            *splitting, rules.get("unit", "line"), Columns.from_record(rules), stopwords, phrases
-        )
+        layout = rules.get("unit", "line"), Columns.from_record(rules)
+        return cls(*splitting, *layout, lists.get("stopwords"), lists.get("phrases"))
 
     def record(self) -> dict[str, Any]:
         """Return the `rules` of a stored record. Its `settings` hold the `splitting`."""

@@ -48,22 +48,12 @@ class Architecture(NamedTuple):
     batch_limit: int  # 1 trains pair by pair
     max_batch_rate: float  # caps the sum of a batch's rates, as all errors precede the step
     max_summed_rate: float | None  # past this sum of rates, a batch's step is sequential
-    multipliers: Doubles = (
-        NO_MULTIPLIERS  # learning-rate multipliers of the first rows; 0 freezes one
-    )
+    multipliers: Doubles = NO_MULTIPLIERS  # of the first rows' learning rates; 0 freezes one
 
 
 # By group size and centre, the lanes that a window adds to. Size 0 gives only the centre's lane.
-_LANE_MASKS = np.array(
-    [
-        [
-            [lane == centre or 0 < size <= lane for lane in range(TARGET_LANES)]
-            for centre in range(MAX_GROUP)
-        ]
-        for size in range(MAX_GROUP + 1)
-    ],
-    np.float32,
-)
+_SIZE, _CENTRE, _LANE = np.ogrid[: MAX_GROUP + 1, :MAX_GROUP, :TARGET_LANES]
+_LANE_MASKS = ((_LANE == _CENTRE) | ((_SIZE > 0) & (_SIZE <= _LANE))).astype(np.float32)
 
 
 @helper
@@ -100,10 +90,8 @@ def _list_word(
         output_weight += mask * weights[1]
         fuzzy_weight += mask * weights[2]  # G(d), equation (8)
         count += bool(distance)
-    word = windows.inputs[np.uint64(position)]
-    multiplier = (
-        architecture.multipliers[np.uint64(word)] if word < len(architecture.multipliers) else 1.0
-    )
+    word, multipliers = windows.inputs[np.uint64(position)], architecture.multipliers
+    multiplier = multipliers[np.uint64(word)] if word < len(multipliers) else 1.0
     row = listed.sources[np.uint64(slot)] = row_address(architecture.inputs, word)
     listed.sinks[np.uint64(slot)] = row if multiplier else address(batch.discarded, 0)
     rate = np.float32(1) if architecture.cbow else group.rate
@@ -121,9 +109,8 @@ def list_contexts(
     first, stop = span(windows, group.first, group.first + group.size)
     count = 0
     for position in range(first, stop):
-        count += (
-            _list_word(architecture, batch, batch.contexts, count, windows, group, position) > 0
-        )
+        pairs = _list_word(architecture, batch, batch.contexts, count, windows, group, position)
+        count += pairs > 0
     return count
 
 

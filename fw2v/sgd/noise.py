@@ -49,7 +49,7 @@ def draw_noise(table: Thresholds, key: int, start: int, draws: Ids) -> None:
     """Fill `draws` with the noise words of the stream `key`, from its `start`-th on."""
     for index in range(len(draws)):
         draws[index] = random_halves(key, start + index)[0] * len(table) >> 32
-        prefetch(address(table, draws[index]), 0, False)
+        prefetch(address(table, draws[index]), 0)
     for index in range(len(draws)):
         word, uniform = np.int64(draws[index]), random_halves(key, start + index)[1]
         threshold, alias = table[np.uint64(word), 0], table[np.uint64(word), 1]

@@ -16,18 +16,8 @@ from fw2v.compute.elementwise import LOG2_E, clip, exp2
 from fw2v.compute.jit import helper
 from fw2v.compute.memory import aligned_zeros
 from fw2v.compute.tiles import TARGET_LANES, add_to, load, side_by_side, store
-from fw2v.sgd.update import (
-    ERROR_LANES,
-    MAX_BATCH,
-    TILE,
-    Batch,
-    add_scaled,
-    clear,
-    copy_inputs,
-    score_two_inputs,
-    set_errors,
-    summed_step,
-)
+from fw2v.sgd import update
+from fw2v.sgd.update import ERROR_LANES, MAX_BATCH, TILE, Batch
 from fw2v.types import Floats, Ids, Longs
 
 _MAX_EXPONENT = 60.0  # odds of 1e18, which only a model that has diverged reaches
@@ -48,12 +38,8 @@ class Softmax(NamedTuple):
         rows = np.resize(words, (tiles, TILE))
         present = np.zeros((tiles, TARGET_LANES), np.float32)
         present[:, :TILE] = np.arange(rows.size).reshape(rows.shape) < len(words)
-        return cls(
-            outputs,
-            outputs.ctypes.data + rows * outputs.strides[0],
-            present,
-            np.cumsum(counts > 0) - 1,
-        )
+        addresses = outputs.ctypes.data + rows * outputs.strides[0]
+        return cls(outputs, addresses, present, np.cumsum(counts > 0) - 1)
 
 
 class SoftmaxScratch(NamedTuple):
@@ -76,24 +62,12 @@ class SoftmaxScratch(NamedTuple):
 
     @classmethod
     def allocate(cls, softmax: Softmax, width: int) -> "SoftmaxScratch":
+        words = np.zeros(MAX_BATCH, np.int32)
         centres, inputs, sinks = np.zeros((3, MAX_BATCH), np.int64)
-        fuzzy_rates, output_rates, output_sums, fuzzy_sums, label_scores = np.zeros(
-            (5, MAX_BATCH + 1), np.float32
-        )
-        return cls(
-            np.zeros(MAX_BATCH, np.int32),
-            centres,
-            inputs,
-            fuzzy_rates,
-            output_rates,
-            output_sums,
-            fuzzy_sums,
-            label_scores,
-            aligned_zeros(len(softmax.tiles), MAX_BATCH * TARGET_LANES),
-            aligned_zeros(1, MAX_BATCH * TARGET_LANES)[0],
-            sinks,
-            aligned_zeros(MAX_BATCH, width),
-        )
+        rates_and_scores = np.zeros((5, MAX_BATCH + 1), np.float32)
+        odds = aligned_zeros(len(softmax.tiles) + 1, MAX_BATCH * TARGET_LANES)
+        by_input = odds[:-1], odds[-1], sinks, aligned_zeros(MAX_BATCH, width)
+        return cls._make([words, centres, inputs, *rates_and_scores, *by_input])
 
 
 @helper
@@ -123,13 +97,13 @@ def _compute_odds(softmax: Softmax, space: SoftmaxScratch, batch: Batch, count: 
     The score of a word that the input predicts is subtracted first, which keeps them in range.
     """
     totals_at = address(space.totals, 0)
-    clear(totals_at, len(space.totals))
+    update.clear(totals_at, len(space.totals))
     for tile in range(len(softmax.tiles)):
         targets = addresses_at(address(softmax.tiles, tile), TILE)
         present = load(address(softmax.present, tile), 0, TARGET_LANES)
         for i in range(0, count, 2):
             label_score = side_by_side(space.label_scores[i], space.label_scores[i + 1])
-            exponent = (score_two_inputs(batch, count, i, targets) - label_score) * LOG2_E
+            exponent = (update.score_two_inputs(batch, count, i, targets) - label_score) * LOG2_E
             odds = exp2(clip(exponent, _MAX_EXPONENT)) * side_by_side(present, present)
             store(address(space.odds, tile), i * TARGET_LANES, odds)
             add_to(totals_at, i * TARGET_LANES, odds)
@@ -141,10 +115,10 @@ def softmax_update(
 ) -> float:
     """Take one exact gradient step for a batch of predictions, and return their loss."""
     count, loss = _merge_inputs(space, batch, predictions), 0.0
-    copy_inputs(batch, count)
+    update.copy_inputs(batch, count)
     for i in range(count):
         batch.inputs.sinks[i] = address(space.steps, i)
-        clear(batch.inputs.sinks[i], batch.width)
+        update.clear(batch.inputs.sinks[i], batch.width)
     for j in range(predictions):
         i, word, score = space.inputs[j], space.words[j], np.float32(0)
         for column in range(batch.width):
@@ -154,7 +128,8 @@ def softmax_update(
         # The step gives each input the mean of its fuzzy weights, so this makes up the difference.
         mean_weight = space.fuzzy_sums[i] / (space.output_sums[i] or 1)
         remainder = space.fuzzy_rates[j] - mean_weight * space.output_rates[j]
-        add_scaled(batch.inputs.sinks[i], address(softmax.outputs, word), remainder, batch.width)
+        output = address(softmax.outputs, word)
+        update.add_scaled(batch.inputs.sinks[i], output, remainder, batch.width)
 
     _compute_odds(softmax, space, batch, count)
     for i in range(count):
@@ -172,11 +147,12 @@ def softmax_update(
             batch.inputs.fuzzy_rate[i, lane] = space.fuzzy_sums[i] / -total
     for tile in range(len(softmax.tiles)):
         for i in range(0, count, ERROR_LANES // TARGET_LANES):
-            set_errors(batch, i, load(address(space.odds, tile), i * TARGET_LANES, ERROR_LANES))
+            odds = load(address(space.odds, tile), i * TARGET_LANES, ERROR_LANES)
+            update.set_errors(batch, i, odds)
         upcoming = addresses_at(address(softmax.tiles, min(tile + 1, len(softmax.tiles) - 1)), TILE)
         targets = addresses_at(address(softmax.tiles, tile), TILE)
-        summed_step(batch, count, targets, upcoming)
+        update.summed_step(batch, count, targets, upcoming)
 
     for i in range(count):
-        add_scaled(space.sinks[i], batch.inputs.sinks[i], 1, batch.width)
+        update.add_scaled(space.sinks[i], batch.inputs.sinks[i], 1, batch.width)
     return loss

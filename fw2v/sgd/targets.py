@@ -94,20 +94,15 @@ def _put(targets: Targets, slot: int, row: int, label: float) -> None:
 def prefetch_paths(paths: Paths, words: Ids, at: int) -> None:
     """Prefetch what `list_targets` will read for the words soon after position `at`."""
     if len(paths.turns):
-        prefetch(address(paths.starts, words[np.uint64(min(at + 4, len(words) - 1))]), 0, False)
+        prefetch(address(paths.starts, words[np.uint64(min(at + 4, len(words) - 1))]), 0)
         start = paths.starts[np.uint64(words[np.uint64(min(at + 2, len(words) - 1))])]
-        prefetch(address(paths.turns, start), 0, False)
-        prefetch(address(paths.turns, start), CACHE_LINE, False)
+        prefetch(address(paths.turns, start), 0)
+        prefetch(address(paths.turns, start), CACHE_LINE)
 
 
 @helper
 def list_targets(
-    targets: Targets,
-    batch: int,
-    centres: Ids,
-    logistic: LogisticLoss,
-    key: int,
-    blank: Floats,
+    targets: Targets, batch: int, centres: Ids, logistic: LogisticLoss, key: int, blank: Floats
 ) -> tuple[int, int]:
     """List the targets of batch number `batch`, which predicts `centres`, and return their slots.
 

@@ -28,7 +28,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fw2v.compute.addresses import address, addresses_at, prefetch
+from fw2v.compute.addresses import address, addresses_at, prefetch_to_write
 from fw2v.compute.cpu import CACHE_LINE, LANES, NEON
 from fw2v.compute.elementwise import LOG2_E, clip, exp2, log, zero_below
 from fw2v.compute.jit import helper, macro
@@ -83,9 +83,7 @@ class Inputs(NamedTuple):
     @classmethod
     def allocate(cls, capacity: int) -> "Inputs":
         sources, sinks = np.zeros((2, capacity + 1), np.int64)
-        weights = aligned_zeros(3, (capacity + 1) * TARGET_LANES)[
-            :, : (capacity + 1) * TARGET_LANES
-        ]
+        weights = aligned_zeros(3, lanes := (capacity + 1) * TARGET_LANES)[:, :lanes]
         return cls(sources, sinks, *(rows.reshape(-1, TARGET_LANES) for rows in weights))
 
 
@@ -110,27 +108,14 @@ class Batch(NamedTuple):
     def allocate(
         cls, width: int, window: int, min_odds: np.float32 | None, has_noise: bool
     ) -> "Batch":
-        capacity = MAX_BATCH + MAX_GROUP
-        rows = aligned_zeros(2 * capacity + 2 * TILE + 1, width)
-        hidden, steps, blank, saved_targets, discarded = np.split(
-            rows, np.cumsum([capacity, capacity, TILE, TILE])
-        )
-        errors, fuzzy_errors = aligned_zeros(2, MAX_BATCH * TARGET_LANES)
-        return cls(
-            width,
-            Inputs.allocate(MAX_BATCH),
-            Inputs.allocate(2 * window + MAX_GROUP),
-            hidden,
-            steps,
-            blank,
-            discarded,
-            np.array([row.ctypes.data for row in saved_targets], np.int64),
-            errors,
-            fuzzy_errors,
-            (np.arange(TARGET_LANES) < TILE).astype(np.float32),
-            min_odds,
-            has_noise,
-        )
+        inputs, contexts = Inputs.allocate(MAX_BATCH), Inputs.allocate(2 * window + MAX_GROUP)
+        ends = np.cumsum([MAX_BATCH + MAX_GROUP] * 2 + [TILE, 1, TILE])
+        *rows, saved = np.split(aligned_zeros(ends[-1], width), ends[:-1])
+        addresses = np.array([row.ctypes.data for row in saved], np.int64)
+        errors = aligned_zeros(2, MAX_BATCH * TARGET_LANES)
+        mask = (np.arange(TARGET_LANES) < TILE).astype(np.float32)
+        scratch = *rows, addresses, *errors
+        return cls._make([width, inputs, contexts, *scratch, mask, min_odds, has_noise])
 
 
 @helper
@@ -176,13 +161,11 @@ def set_errors(batch: Batch, i: int, errors: Any) -> None:
 
     `errors` is label - output, laid out as `score_two_inputs` returns the scores.
     """
-    output_rate = address(batch.inputs.output_rate, i)
-    fuzzy_rate = address(batch.inputs.fuzzy_rate, i)
+    output_rate = load(address(batch.inputs.output_rate, i), 0, ERROR_LANES)
+    fuzzy_rate = load(address(batch.inputs.fuzzy_rate, i), 0, ERROR_LANES)
     # Equation (4), and the same with the fuzzy weight of equation (9) multiplied in.
-    store(address(batch.errors, 0), i * TARGET_LANES, errors * load(output_rate, 0, ERROR_LANES))
-    store(
-        address(batch.fuzzy_errors, 0), i * TARGET_LANES, errors * load(fuzzy_rate, 0, ERROR_LANES)
-    )
+    store(address(batch.errors, 0), i * TARGET_LANES, errors * output_rate)
+    store(address(batch.fuzzy_errors, 0), i * TARGET_LANES, errors * fuzzy_rate)
 
 
 @helper
@@ -194,7 +177,7 @@ def _errors_of(errors: Floats, i: int) -> Any:
 @macro
 def _prefetch_columns(upcoming: Addresses, column: int, lanes: int) -> None:
     for line in range(0, lanes, CACHE_LINE):
-        prefetch(upcoming, column + line, True)
+        prefetch_to_write(upcoming, column + line)
 
 
 @macro
@@ -285,15 +268,12 @@ def update(
     `labels_at` is the address of the labels: each is the sign s times the weight of its target.
     """
     labels = load(labels_at, 0, TARGET_LANES) * load(address(batch.tile_mask, 0), 0, TARGET_LANES)
-    loss = zeros(1, ERROR_LANES)
+    loss, scores_at = zeros(1, ERROR_LANES), address(batch.errors, 0)
     for i in range(0, count, 2):
-        store(
-            address(batch.errors, 0), i * TARGET_LANES, score_two_inputs(batch, count, i, targets)
-        )
-    for i in range(
-        0, count, ERROR_LANES // TARGET_LANES
-    ):  # a separate loop, so that its long chains overlap
-        scores = load(address(batch.errors, 0), i * TARGET_LANES, ERROR_LANES)
+        store(scores_at, i * TARGET_LANES, score_two_inputs(batch, count, i, targets))
+    # This is a separate loop, so that its long chains overlap.
+    for i in range(0, count, ERROR_LANES // TARGET_LANES):
+        scores = load(scores_at, i * TARGET_LANES, ERROR_LANES)
         label = labels if NEON else side_by_side(labels, labels * np.float32(i + 1 < count))
         sign = clip(label * _SIGN_SCALE, 1)
         odds_against = exp2(clip(scores * (sign * -LOG2_E), _MAX_EXPONENT))

@@ -27,7 +27,7 @@ _PREFETCH_ROWS = 48
 _DAMPING = 3  # less overshoots in long segments, and more changes little
 
 
-class Parts(NamedTuple):
+class SubwordRows(NamedTuple):
     """The shared rows that make up each word's vector.
 
     Word w is the mean of the n-gram rows `rows[starts[w] : starts[w + 1]]`, and of its word row if
@@ -63,7 +63,7 @@ class WorkingSet(NamedTuple):
     addresses: Longs  # of the shared rows, with the word row last
 
     @classmethod
-    def allocate(cls, parts: Parts, tokens: int) -> "WorkingSet":
+    def allocate(cls, parts: SubwordRows, tokens: int) -> "WorkingSet":
         """Allocate for segments that span at most so many `tokens`."""
         words, size = parts.word_rows.shape
         capacity = min(tokens, words)
@@ -119,7 +119,7 @@ def _spread(space: WorkingSet, slot: int, change: int, scale: float, width: int)
 
 @kernel
 def spread_by_owner(
-    parts: Parts, space: WorkingSet, slot: int, owner: int, owners: int, width: int
+    parts: SubwordRows, space: WorkingSet, slot: int, owner: int, owners: int, width: int
 ) -> None:
     """Add a slot's change to those of its rows whose number is `owner` modulo `owners`.
 
@@ -130,11 +130,9 @@ def spread_by_owner(
     if space.scales[slot] == 0:
         return
     for row in parts.rows[parts.starts[word] : parts.starts[word + 1]]:
-        fraction = (
-            min(parts.multipliers[row] / space.multipliers[slot], 1.0)
-            if len(parts.multipliers)
-            else 1.0
-        )
+        fraction = 1.0
+        if len(parts.multipliers):
+            fraction = min(parts.multipliers[row] / space.multipliers[slot], 1.0)
         if row & (owners - 1) == owner:
             add_scaled(address(parts.ngrams, row), change, space.scales[slot] * fraction, width)
         withheld += 1 - fraction
@@ -145,7 +143,12 @@ def spread_by_owner(
 
 @kernel
 def list_words(
-    parts: Parts, space: WorkingSet, windows: Windows, start: int, stop: int, multipliers: Doubles
+    parts: SubwordRows,
+    space: WorkingSet,
+    windows: Windows,
+    start: int,
+    stop: int,
+    multipliers: Doubles,
 ) -> int:
     """Assign a slot to each word in the windows of centres `start` to `stop`, and count them."""
     (first, end), count = span(windows, start, stop), 0
@@ -158,7 +161,7 @@ def list_words(
             space.present[chunk] &= space.present[chunk] - 1
             space.slots[word], space.words[count], space.pairs[count] = count, word, 0
             space.multipliers[count] = multipliers[word] if word < len(multipliers) else 1
-            prefetch(address(parts.rows, parts.starts[word]), 0, False)
+            prefetch(address(parts.rows, parts.starts[word]), 0)
             count += 1
     for position in range(first, end):
         word = windows.words[position]
@@ -186,7 +189,7 @@ def gather_words(space: WorkingSet, first: int, stop: int, width: int) -> None:
 
 @kernel
 def weigh_change(
-    parts: Parts, space: WorkingSet, slot: int, rate: float, now: int, width: int
+    parts: SubwordRows, space: WorkingSet, slot: int, rate: float, now: int, width: int
 ) -> None:
     """Replace a slot's live row with its change, and set the scale at which to spread that.
 
@@ -211,7 +214,7 @@ def weigh_change(
 
 @kernel
 def scatter_words(
-    parts: Parts, space: WorkingSet, count: int, rate: float, spare: int, width: int
+    parts: SubwordRows, space: WorkingSet, count: int, rate: float, spare: int, width: int
 ) -> None:
     """Add the changes of the first `count` slots to their shared rows."""
     for slot in range(count):

@@ -24,7 +24,7 @@ class Spellings(NamedTuple):
     end_is_word: bool  # whether SENTENCE_END has n-grams, as in fastText's earliest files
 
     @classmethod
-    def listed(cls, listing: bytes, end_is_word: bool = False) -> "Spellings":
+    def parse(cls, listing: bytes, end_is_word: bool = False) -> "Spellings":
         """Parse `listing`, which has a NUL after each word."""
         ends = np.flatnonzero(np.frombuffer(listing, np.uint8) == 0)
         text = np.frombuffer(b"<" + listing.replace(b"\0", b"><"), np.uint8)
@@ -35,7 +35,7 @@ class Spellings(NamedTuple):
         text = "\0".join([*words, ""])
         if text.count("\0") > len(words):
             text = "".join(word.replace("\0", " ") + "\0" for word in words)
-        return cls.listed(text.encode(errors="surrogatepass"))
+        return cls.parse(text.encode(errors="surrogatepass"))
 
     @property
     def words(self) -> int:
@@ -148,9 +148,8 @@ def hashes_of(spellings: Spellings, scheme: Scheme, max_starts: int = NO_LIMIT) 
     """Hash the n-grams that begin within the first `max_starts` characters of each word."""
     lengths = np.diff(spellings.starts)
     sizes = np.clip(np.minimum(lengths, scheme.maxn) - scheme.minn + 1, 0, None)
-    capacity = int((np.minimum(lengths, max_starts) * sizes + 1).sum()) * max(
-        scheme.floret_hashes, 1
-    )
+    ngrams = int((np.minimum(lengths, max_starts) * sizes + 1).sum())
+    capacity = ngrams * max(scheme.floret_hashes, 1)
     found = Hashes(np.empty(capacity, np.uint32), np.zeros(len(spellings.starts), np.int64))
     _hash_all(spellings, scheme, max_starts, found)
     return found._replace(values=found.values[: found.starts[-1]])

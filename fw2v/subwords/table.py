@@ -29,11 +29,9 @@ def _add_rows(numbers: Floats, stride: int, rows: Ids, starts: Longs, sums: Floa
     for word in range(len(sums)):
         total = sums[word]
         for at in range(starts[word], starts[word + 1]):
-            upcoming = address(
-                numbers, max(rows[min(at + _PREFETCH_ROWS, len(rows) - 1)], 0) * stride
-            )
+            upcoming = max(rows[min(at + _PREFETCH_ROWS, len(rows) - 1)], 0)
             for column in range(0, size, CACHE_LINE):
-                prefetch(upcoming, column, False)
+                prefetch(address(numbers, upcoming * stride), column)
             if rows[at] != NO_ROW:
                 vector = numbers[rows[at] * stride : rows[at] * stride + size]
                 for column in range(size):
@@ -132,9 +130,8 @@ class Subwords:
         for part in spellings.slices():
             chunk = spellings.part(part)
             hashes, starts = hashes_of(chunk, self.scheme._replace(floret_hashes=0), _LONGEST_WORD)
-            hits = np.append(
-                0, np.cumsum(self._known_hashes[self._known_hashes.searchsorted(hashes)] == hashes)
-            )
+            is_known = self._known_hashes[self._known_hashes.searchsorted(hashes)] == hashes
+            hits = np.append(0, np.cumsum(is_known))
             found[part] = (np.diff(hits[starts]) > 0) & (np.diff(chunk.starts) <= _LONGEST_WORD + 2)
         return found
 
@@ -158,16 +155,15 @@ class ComposedRows:
         return len(self._word_rows)
 
     def first(self, words: int) -> "ComposedRows":
-        return ComposedRows(
-            self._subwords, self._spellings.part(slice(0, words)), self._word_rows[:words]
-        )
+        spellings = self._spellings.part(slice(0, words))
+        return ComposedRows(self._subwords, spellings, self._word_rows[:words])
 
     def __getitem__(self, rows: Any) -> Floats:
         if "whole" in vars(self):
             return self.whole[rows]
         text, starts, end_is_word = self._spellings
         listing = b"".join(text[starts[r] + 1 : starts[r + 1] - 1].tobytes() + b"\0" for r in rows)
-        return self._subwords.means(Spellings.listed(listing, end_is_word), self._word_rows[rows])
+        return self._subwords.means(Spellings.parse(listing, end_is_word), self._word_rows[rows])
 
     @cached_property
     def whole(self) -> Floats:

@@ -6,7 +6,7 @@ from statistics import mean
 from fw2v.errors import Fw2vError, SettingError
 from fw2v.plots.figures import drawing
 from fw2v.settings.rules import typed
-from fw2v.sweep.grid import spelt
+from fw2v.sweep.grid import named_flags
 from fw2v.sweep.table import Column, differences, flag_names, margin, scale_of_all
 
 
@@ -30,7 +30,7 @@ def draw_scores(
     for k, column in enumerate(columns):
         ys = differences(column, columns[bases[k]]) if bases else list(column.scores.values())
         if ys and axis in column.flags:
-            label = spelt(column.flags, (name for name in values if name != axis))
+            label = named_flags(column.flags, (name for name in values if name != axis))
             lines.setdefault(label, {})[ticks.index(column.flags[axis])] = ys
     with drawing(path, (8, 4.5)) as axes:
         for number, (label, points) in enumerate(lines.items()):
@@ -43,10 +43,8 @@ def draw_scores(
         repeated = any(len(column.scored) > 1 for column in columns)
         scale = scale_of_all(columns).axis
         axes.set(xlabel=f"-{axis}", ylabel=scale.replace("%", "gain in points") if bases else scale)
-        caption = [
-            "Means over seeds, with 95% intervals." if repeated else "One seed each.",
-            *notes,
-        ]
+        seeds = "Means over seeds, with 95% intervals." if repeated else "One seed each."
+        caption = [seeds, *notes]
         if bases:
             axes.axhline(0, color="0.4", linewidth=1, zorder=1)
             caption.insert(0, "Each run less its baseline's run of the same seed.")

@@ -23,7 +23,7 @@ Settings = TypeVar("Settings", bound=FitSettings)
 
 
 class Scale(NamedTuple):
-    """How the runs of one measure are scored, from 0 to 100."""
+    """The score of one measure, from 0 to 100, with its labels."""
 
     keys: set[str]  # that such a run has
     row: str
@@ -79,17 +79,12 @@ def matching_run(cell: FitSettings, runs: Iterable[Run], any_threads: bool) -> R
     return None
 
 
-def of_engine(runs: Iterable[Run], engine: int) -> list[Run]:
-    return [run for run in runs if run["engine"] == engine]
-
-
-def comparable_runs(cells: Sequence[FitSettings], runs: list[Run], any_threads: bool) -> list[Run]:
-    """Return the runs of one engine: the latest that has all `cells`, or else the present one."""
-    for engine in sorted({run["engine"] for run in runs}, reverse=True):
-        own = of_engine(runs, engine)
-        if all(matching_run(cell, own, any_threads) for cell in cells):
-            return own
-    return of_engine(runs, ENGINE)
+def runs_of(cells: Sequence[FitSettings], runs: list[Run], any_threads: bool) -> list[Run | None]:
+    """Return each cell's run or None: of the latest engine that has all, or else of ENGINE."""
+    engines = sorted({ENGINE, *(run["engine"] for run in runs)}, reverse=True)
+    groups = ([run for run in runs if run["engine"] == engine] for engine in engines)
+    by_engine = [[matching_run(cell, own, any_threads) for cell in cells] for own in groups]
+    return next(filter(all, by_engine), by_engine[0])
 
 
 def with_text_rules_of(runs: Sequence[Run], cells: Iterable[Settings]) -> list[Settings]:

@@ -2,35 +2,30 @@
 
 import dataclasses
 import itertools
-import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from fw2v.errors import SettingError
+from fw2v.progress import log
 from fw2v.settings.models import MODELS, FitSettings, TrainSettings
 from fw2v.settings.rules import Declared, as_typed, choice, flag, listed, setting, shown_default
-
-log = logging.getLogger(__name__)
 
 _MAX_RUNS = 10_000
 _NOT_SWEPT = "encoding", "text_rules", "max_distinct", "memory"
 
 
-def _listed_fields() -> Iterator[tuple[str, Any, Any]]:
-    """Yield a list-valued field per flag, showing the default of the first model that has it."""
+def _listed_fields() -> dict[str, Any]:
+    """Return a list-valued field per flag, showing the default of the first model that has it."""
     description = "What to train. Each model takes its own flags, and has its own defaults."
-    yield "model", Any, setting((), listed(choice(*MODELS)), description, TrainSettings.model)
-    fields: dict[str, dataclasses.Field[Any]] = {}
-    for kind in MODELS.values():
-        fields |= {f.name: f for f in dataclasses.fields(kind) if f.name not in fields}
-    for name, field in fields.items():
+    fields = {"model": setting((), listed(choice(*MODELS)), description, TrainSettings.model)}
+    for field in itertools.chain(*map(dataclasses.fields, MODELS.values())):
         rule, description = field.metadata["rule"], field.metadata["help"]
-        yield name, Any, setting((), listed(rule), description, shown_default(field))
+        fields.setdefault(field.name, setting((), listed(rule), description, shown_default(field)))
+    return fields
 
 
-Grid = dataclasses.make_dataclass(
-    "Grid", _listed_fields(), bases=(Declared,), frozen=True, kw_only=True
-)
+_FIELDS = _listed_fields()
+Grid = type("Grid", (Declared,), _FIELDS | {"__annotations__": dict.fromkeys(_FIELDS, Any)})
 
 
 def _combinations(
@@ -77,6 +72,6 @@ def varying_flags(runs: Sequence[Mapping[str, Any]]) -> list[str]:
     return [name for name in names if len({run[name] for run in runs if name in run}) > 1]
 
 
-def spelt(flags: Mapping[str, Any], names: Iterable[str]) -> str:
+def named_flags(flags: Mapping[str, Any], names: Iterable[str]) -> str:
     """Format the named flags as on a command line."""
     return as_typed({name: flags[name] for name in names if name in flags})

@@ -1,4 +1,4 @@
-"""What scores a sweep's runs: analogy questions, rated pairs, or held-out text."""
+"""The measures that score a sweep's runs: analogy questions, rated pairs, or held-out text."""
 
 import abc
 import contextlib

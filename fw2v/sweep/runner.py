@@ -2,14 +2,13 @@
 
 import datetime
 import hashlib
-import logging
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
 from fw2v import __version__
 from fw2v.errors import DivergedError, SettingError
-from fw2v.progress import Listener, ignore
+from fw2v.progress import Listener, ignore, log
 from fw2v.runs.pipeline import Pipeline
 from fw2v.runs.registry import recipe_for
 from fw2v.runs.series import Series
@@ -17,22 +16,13 @@ from fw2v.settings.analysis import SweepScoring
 from fw2v.settings.files import SweepFiles
 from fw2v.settings.models import FitSettings
 from fw2v.settings.rules import by_flag
-from fw2v.sweep.folder import (
-    ENGINE,
-    Run,
-    SweepFolder,
-    comparable_runs,
-    matching_run,
-    scale_of,
-    with_text_rules_of,
-)
-from fw2v.sweep.grid import spelt, varying_flags
+from fw2v.sweep.folder import ENGINE, Run, SweepFolder, runs_of, scale_of, with_text_rules_of
+from fw2v.sweep.grid import named_flags, varying_flags
 from fw2v.sweep.measures import SUBJECTS, digest_of, measure_of
 from fw2v.system import machine
 from fw2v.text.sources import Source
 from fw2v.text.spool import Spool
 
-log = logging.getLogger(__name__)
 Item = TypeVar("Item")
 
 
@@ -48,7 +38,8 @@ def _vocabulary_flags(cell: FitSettings) -> object:
 
 
 def _effort(cells: Iterable[FitSettings]) -> float:
-    return sum(recipe_for(cell).effort() for cell in cells)
+    """Return a number roughly in proportion to the time that the `cells` take."""
+    return sum(c.iter * (c.size + 50) * (getattr(c, "window", 0) + 3) for c in cells)
 
 
 class Sweep:
@@ -110,9 +101,10 @@ class Sweep:
     def _train_one(self, pipeline: Pipeline) -> Run:
         cell = pipeline.settings
         try:
-            vectors, trainer, seconds = self._series.fit(pipeline)
+            vectors, trainer = self._series.fit(pipeline)
         except DivergedError as error:
             return {"error": str(error)}
+        seconds = sum(pipeline.clock.seconds.values())
         began = time.perf_counter() - seconds
         scored = self._measure.score(vectors, cell)
         self._timed_effort += _effort([cell])
@@ -127,7 +119,7 @@ class Sweep:
         run = {"model": cell.model, "engine": ENGINE} | outcome
         self._folder.add(self._subject, run | {"fw2v": __version__, "cpu": machine.cpu_model()})
         self._done.append(cell)
-        flags = spelt(cell.described(), varying_flags([c.described() for c in self._missing]))
+        flags = named_flags(cell.described(), varying_flags([c.described() for c in self._missing]))
         name = f"Run {len(self._done)} of {len(self._missing)} {flags}".strip()
         if "error" in outcome:
             log.warning(f"{name} diverged, and is recorded as failed.")
@@ -141,11 +133,9 @@ class Sweep:
         """Train those of the cells that the folder lacks, and return the runs of all."""
         cells, folder = self.cells, self._folder
         with folder.locked():
-            earlier = comparable_runs(cells, folder.runs(), any_threads)
+            earlier = zip(cells, runs_of(cells, folder.runs(), any_threads), strict=True)
             folder.check_subject(self._subject)
-            missing = self._missing = [
-                c for c in cells if not matching_run(c, earlier, any_threads)
-            ]
+            missing = self._missing = [cell for cell, run in earlier if not run]
             log.info(f"{len(cells) - len(missing):,} of {len(cells):,} run(s) are already done.")
             readings = _grouped(missing, lambda cell: (cell.lowercase, cell.tokenize))
             if len(readings) > 1 and not self._source.can_be_read_again:
@@ -157,5 +147,4 @@ class Sweep:
             if not missing:
                 for _ in self._chunks(cells[0]):
                     pass
-            runs = comparable_runs(cells, folder.runs(), any_threads)
-        return [run for cell in cells if (run := matching_run(cell, runs, any_threads))]
+            return list(filter(None, runs_of(cells, folder.runs(), any_threads)))

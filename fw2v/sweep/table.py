@@ -79,10 +79,8 @@ def baselines(columns: Sequence[Column], chosen: int | None) -> list[int]:
             raise SettingError(f"-baseline is {chosen}, but there are {len(columns)} column(s).")
         return [chosen - 1] * len(columns)
     settings = [column.flags for column in columns]
-    plain = (
-        [flags | {"sigma2": None}, flags | {"sigma2": None, "fuzzy-update": "input"}]
-        for flags in settings
-    )
+    unweighted = (flags | {"sigma2": None} for flags in settings)
+    plain = ([flags, flags | {"fuzzy-update": "input"}] for flags in unweighted)
     return [next((settings.index(f) for f in twins if f in settings), 0) for twins in plain]
 
 
@@ -136,15 +134,12 @@ def _difference_rows(columns: Sequence[Column], bases: Sequence[int]) -> list[li
 
 def compare(columns: Sequence[Column], baseline: int | None = None) -> Table:
     rows = [["column", *(str(place + 1) for place in range(len(columns))), "nMAX"]]
-    rows += [
-        [name, *(typed(name, c.flags.get(name, "-")) for c in columns), ""]
-        for name in flag_names(columns)
-    ]
+    for name in flag_names(columns):
+        rows.append([name, *(typed(name, c.flags.get(name, "-")) for c in columns), ""])
     rows += _score_rows(columns)
     rows += _difference_rows(columns, baselines(columns, baseline))
-    rows.append(
-        ["seconds", *(_mean_of([r["seconds"] for r in c.scored], ".1f") for c in columns), ""]
-    )
+    seconds = (_mean_of([run["seconds"] for run in c.scored], ".1f") for c in columns)
+    rows.append(["seconds", *seconds, ""])
     rows.append(["seeds", *(str(len(column.scored)) for column in columns), ""])
     notes = []
     if any(len(column.scored) < len(column.runs) for column in columns):

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from statistics import mean
 
-from fw2v.sweep.grid import spelt
+from fw2v.sweep.grid import named_flags
 from fw2v.sweep.table import Column, baselines, differences, margin, scale_of_all
 
 
@@ -27,7 +27,7 @@ def verdict(columns: Sequence[Column], baseline: int | None = None) -> str:
     if len(scored) == 1:
         lines = [f"Verdict: the {name} is {means[best]:.2f}%, with nothing to compare it with."]
     else:
-        flags = spelt(columns[best].flags, columns[best].flags)
+        flags = named_flags(columns[best].flags, columns[best].flags)
         lines = [f"Verdict: column {best + 1} ({flags}) has the best {name}, {means[best]:.2f}%."]
         lines += _against_others(scored, best, baselines(columns, baseline))
     commonest = [run.get("commonest_hit_rate", 0) for run in columns[best].scored]

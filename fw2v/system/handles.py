@@ -82,8 +82,7 @@ else:
             return default and not isinstance(error, BlockingIOError)
         return True
 
-    def replace(source: str, destination: str) -> None:
-        os.replace(source, destination)
+    replace = os.replace
 
     def check_replaceable(path: str) -> None:
         pass

@@ -21,7 +21,7 @@ def say(line: str) -> None:
         print(printable_text(line), file=sys.stderr, flush=True)
 
 
-class Meter:
+class ProgressDisplay:
     def __init__(self) -> None:
         self._bar: Any = None
         self._first: Progress | None = None

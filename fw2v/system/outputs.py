@@ -4,7 +4,6 @@ import contextlib
 import errno
 import glob
 import io
-import logging
 import os
 import secrets
 import shutil
@@ -15,10 +14,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, BinaryIO, cast
 
 from fw2v.errors import Fw2vError, SettingError
+from fw2v.progress import log
 from fw2v.system.handles import check_replaceable, opener, replace, try_lock
 from fw2v.system.streams import PIECE_BYTES, STANDARD, is_special_file, printable
-
-log = logging.getLogger(__name__)
 
 COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
 
@@ -31,9 +29,8 @@ def backup_of(path: str) -> str:
 def hidden_prefix(destination: str) -> str:
     """Return the path prefix of the hidden temporary and lock files for `destination`."""
     folder, name = os.path.split(destination)
-    return os.path.join(
-        folder, f".{name[:40]}.fw2v-{zlib.crc32(os.fsencode(os.path.normcase(name))):x}-"
-    )
+    checksum = zlib.crc32(os.fsencode(os.path.normcase(name)))
+    return os.path.join(folder, f".{name[:40]}.fw2v-{checksum:x}-")
 
 
 def _open_beside(destination: str) -> BinaryIO:

@@ -3,22 +3,20 @@
 import contextlib
 import functools
 import itertools
-import logging
 import os
 import tempfile
 import threading
 from collections.abc import Iterable, Iterator
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
+from typing_extensions import Self
 
 from fw2v.errors import Fw2vError
+from fw2v.progress import log
 from fw2v.system.handles import REOPENS_DESCRIPTORS, opener, path_of
 from fw2v.system.streams import input_name, is_stream
-
-log = logging.getLogger(__name__)
-Itself = TypeVar("Itself", bound="Scratch")
 
 
 @functools.cache
@@ -44,7 +42,7 @@ def readable_copy(pieces: Iterable[bytes], content: str) -> Iterator[str]:
     with Scratch(np.uint8, f"a copy of {content}", "byte of it", not REOPENS_DESCRIPTORS) as copy:
         for piece in pieces:
             copy.write(copy.length, np.frombuffer(piece, np.uint8))
-        yield copy.path
+        yield path_of(copy.file)
 
 
 @contextlib.contextmanager
@@ -65,31 +63,27 @@ class Scratch:
 
     def __init__(self, dtype: DTypeLike, content: str, unit: str, named: bool = False) -> None:
         make: Any = tempfile.NamedTemporaryFile if named else tempfile.TemporaryFile
-        self._file = make(buffering=0, prefix="fw2v-", dir=_folder())
+        self.file = make(buffering=0, prefix="fw2v-", dir=_folder())
         self._lock = threading.Lock()  # to seek and then read or write, as Windows has no pread
-        self._kind, self._content, self._unit = np.dtype(dtype), content, unit
+        self._dtype, self._content, self._unit = np.dtype(dtype), content, unit
         self.length = 0
 
-    @property
-    def path(self) -> str:
-        return path_of(self._file)
-
-    def __enter__(self: Itself) -> Itself:
+    def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
 
     def close(self) -> None:
-        self._file.close()
+        self.file.close()
 
     def write(self, start: int, items: NDArray[Any]) -> None:
         unwritten = np.ascontiguousarray(items).view(np.uint8)
         try:
             with self._lock:
-                self._file.seek(int(start) * items.itemsize)
+                self.file.seek(int(start) * items.itemsize)
                 while len(unwritten):
-                    unwritten = unwritten[self._file.write(unwritten.data) :]
+                    unwritten = unwritten[self.file.write(unwritten.data) :]
         except OSError as error:
             raise Fw2vError(
                 f"Cannot write {self._content} in {_folder()}: {error.strerror}. "
@@ -99,10 +93,10 @@ class Scratch:
 
     def read(self, start: int, stop: int) -> NDArray[Any]:
         """Read a range of at most 2 GB, which is all that one system call returns."""
-        items = np.empty(stop - start, self._kind)
+        items = np.empty(stop - start, self._dtype)
         with self._lock:
-            self._file.seek(int(start) * items.itemsize)
-            received = self._file.readinto(items.view(np.uint8).data)
+            self.file.seek(int(start) * items.itemsize)
+            received = self.file.readinto(items.view(np.uint8).data)
         if received != items.nbytes:
             raise Fw2vError(f"A temporary file in {_folder()} was cut short.")
         return items

@@ -6,7 +6,6 @@ import errno
 import glob
 import io
 import itertools
-import logging
 import os
 import re
 import stat
@@ -15,10 +14,9 @@ from collections.abc import Generator, Iterable, Iterator, Sequence
 from typing import BinaryIO, Literal
 
 from fw2v.errors import Fw2vError
+from fw2v.progress import log
 from fw2v.system import multistream
 from fw2v.system.handles import opener, widen_pipe
-
-log = logging.getLogger(__name__)
 
 STANDARD = "-"
 _PIPE_BYTES = 1 << 20  # so that the pipe's writer need not wait for us
@@ -77,7 +75,8 @@ def read_pieces(path: str, size: int = PIECE_BYTES) -> Generator[bytes, None, No
         raise Fw2vError(f"Cannot read {input_name(path)}: {cause}.") from error
 
 
-def _numbered_lines(path: str) -> Iterator[tuple[int, bytes]]:
+def read_lines(path: str) -> Iterator[tuple[int, bytes]]:
+    """Yield each non-blank line with its number."""
     content = b"".join(read_pieces(path))
     if b"\0" in content:
         raise Fw2vError(
@@ -88,14 +87,9 @@ def _numbered_lines(path: str) -> Iterator[tuple[int, bytes]]:
             yield number, line
 
 
-def read_lines(path: str) -> Iterator[tuple[int, list[bytes]]]:
-    """Yield the number and fields of each non-blank line, split at ASCII white space."""
-    return ((number, line.split()) for number, line in _numbered_lines(path))
-
-
 def read_text_lines(path: str) -> Iterator[tuple[int, str]]:
-    """Yield each non-blank line with its number."""
-    for number, line in _numbered_lines(path):
+    """Yield each non-blank line, decoded, with its number."""
+    for number, line in read_lines(path):
         try:
             yield number, line.decode()
         except UnicodeDecodeError:

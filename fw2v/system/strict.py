@@ -5,6 +5,7 @@ import logging
 from collections.abc import Iterator
 
 from fw2v.errors import Fw2vError
+from fw2v.progress import log
 
 
 class _Warnings(logging.Handler):
@@ -21,8 +22,7 @@ def failing_on_warnings(strict: bool) -> Iterator[None]:
     if not strict:
         yield
         return
-    log, warnings = logging.getLogger("fw2v"), _Warnings()
-    level, propagate = log.level, log.propagate
+    warnings, level, propagate = _Warnings(), log.level, log.propagate
     if not log.isEnabledFor(logging.WARNING):  # a program that hides warnings still asked to fail
         log.setLevel(logging.WARNING)
         log.propagate = False

@@ -1,34 +1,22 @@
 """The one pass over the text: count its words, and spool it under provisional ids."""
 
-import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from fw2v.errors import Fw2vError
-from fw2v.progress import Listener, Progress
+from fw2v.progress import Listener, Progress, log
 from fw2v.settings.text import TextSettings
 from fw2v.settings.text_rules import TextRules
 from fw2v.system.parallel import map_in_order
 from fw2v.system.streams import is_utf8
+from fw2v.text import tokenizer
 from fw2v.text.lexicon import NO_LEXICON, Lexicon, lexicon_of, look_up
 from fw2v.text.spool import Spool
-from fw2v.text.tokenizer import (
-    MAX_TOKEN_BYTES,
-    UNKNOWN,
-    WordTable,
-    find_pieces,
-    insert_words,
-    locate_words,
-    merge_words,
-    resolve_ids,
-    tokenize,
-)
+from fw2v.text.tokenizer import MAX_TOKEN_BYTES, UNKNOWN, WordTable
 from fw2v.text.words import lowercased, split_words
 from fw2v.types import LINE_END, Bytes, Flags, Ids, Longs
-
-log = logging.getLogger(__name__)
 
 _WORDS_AT_ONCE = 1 << 18
 _MIN_MISSES = 8192  # before a lexicon is worth making
@@ -52,13 +40,13 @@ def _spaced(chunk: bytes, rules: TextRules) -> Bytes:
 
 def _tokenize(text: Bytes, lexicon: Lexicon) -> _Chunk:
     starts = np.empty(len(text) + 2, np.int32)
-    unknown = pieces = find_pieces(text, starts)
+    unknown = pieces = tokenizer.find_pieces(text, starts)
     ids = np.empty(2 * pieces, np.int32)  # a piece may give a word and a line end
     ids[pieces:] = UNKNOWN
     if len(lexicon):
         unknown -= look_up(lexicon, text, starts, ids[pieces:])
     table = WordTable.allocate(unknown, len(text))
-    filled, too_long = tokenize(text, starts[: pieces + 1], table, ids)
+    filled, too_long = tokenizer.tokenize(text, starts[: pieces + 1], table, ids)
     return _Chunk(table, ids[:filled], too_long)
 
 
@@ -99,7 +87,7 @@ class WordCounts:
     def _insert(self, listing: bytes) -> Ids:
         ids = np.empty(listing.count(b"\n"), np.int32)
         self._reserve(len(ids), len(listing))
-        insert_words(np.frombuffer(listing, np.uint8), self._table, ids)
+        tokenizer.insert_words(np.frombuffer(listing, np.uint8), self._table, ids)
         return ids
 
     def ids_of(self, words: Iterable[bytes]) -> Ids:
@@ -111,9 +99,7 @@ class WordCounts:
         if all(change(listing) == listing for _, listing in self.listings()):
             return
         merged = WordCounts()
-        mapping = np.concatenate(
-            [merged._insert(change(listing)) for _, listing in self.listings()]
-        )
+        mapping = np.concatenate([merged._insert(change(words)) for _, words in self.listings()])
         np.add.at(merged.counts, mapping, self.counts)
         self._table = merged._table
         spool.rewrite(mapping, spool)
@@ -150,7 +136,7 @@ class WordCounts:
 
     def _merge(self, other: WordTable, min_count: int) -> Ids:
         mapping = np.empty(other.used[0], np.int32)
-        merge_words(self._table, other, min_count, mapping)
+        tokenizer.merge_words(self._table, other, min_count, mapping)
         return mapping
 
     def _rebuild(self, words: int, text_bytes: int, min_count: int) -> Ids:
@@ -173,9 +159,8 @@ class WordCounts:
         """Return, for each id, its word's index in `words`, or UNKNOWN."""
         mapping = np.full(len(self), UNKNOWN, np.int32)
         lines = [word.replace("\n", " ") for word in words]  # no token holds either
-        locate_words(
-            np.frombuffer("\n".join([*lines, ""]).encode(), np.uint8), self._table, mapping
-        )
+        listing = np.frombuffer("\n".join([*lines, ""]).encode(), np.uint8)
+        tokenizer.locate_words(listing, self._table, mapping)
         return mapping
 
     def valid_utf8(self) -> Flags:
@@ -238,7 +223,7 @@ def count_corpus(
             lexicon, misses = counts.lexicon(), 0
         chunk = early if prunings_seen == len(prunings) else _tokenize(text, lexicon)
         new_ids = counts.add(chunk.table)
-        resolve_ids(chunk.ids, new_ids, counts.counts)
+        tokenizer.resolve_ids(chunk.ids, new_ids, counts.counts)
         spool.append(chunk.ids)
         misses += len(new_ids)
         counts.tokens, counts.lines = spool.tokens, spool.lines

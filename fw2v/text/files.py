@@ -2,16 +2,14 @@
 
 import codecs
 import contextlib
-import logging
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from fw2v.errors import Fw2vError, brief
+from fw2v.progress import log
 from fw2v.system.streams import STANDARD, input_name, is_stream, matching, read_pieces
-
-log = logging.getLogger(__name__)
 
 TABLE_NAME = re.compile(r"\.(csv|tsv|parquet|(nd)?jsonl?)(\.\w{2,3})?$", re.IGNORECASE)
 _LONGEST_NAME_SHOWN = 200

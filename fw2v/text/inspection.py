@@ -1,17 +1,15 @@
 """Detecting, from a sample, that a corpus was never tokenized."""
 
-import logging
 import re
 from typing import NamedTuple
 
 import numpy as np
 
+from fw2v.progress import log
 from fw2v.settings.text import TextSettings
 from fw2v.system.streams import examples
 from fw2v.text.counting import WordCounts
 from fw2v.types import Longs
-
-log = logging.getLogger(__name__)
 
 _SAMPLE = 2000  # tokens
 _TURKISH_LIMIT = 0.05  # of tokens with a dotless ı; in Turkish it is about a third

@@ -3,16 +3,14 @@
 Nothing here catches an exception around the user's own code, so its errors arrive unchanged.
 """
 
-import logging
 import numbers
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from fw2v.errors import SettingError, brief
+from fw2v.progress import log
 from fw2v.types import BETWEEN_TOKENS, SENTENCE_END
-
-log = logging.getLogger(__name__)
 
 NAMING_TEXTS = "Give strings of text as texts=, or split each into a list of tokens."
 _TOKENS_AT_ONCE = 50_000
@@ -107,9 +105,7 @@ def checked_sentences(sentences: Iterable[Any]) -> Iterator[str]:
             line = BETWEEN_TOKENS.join(sentence)
         except TypeError:
             all_ints = set(map(type, sentence)) == {int}
-            strings = (
-                map(str, sentence) if all_ints else (_as_str(token, number) for token in sentence)
-            )
+            strings = map(str, sentence) if all_ints else (_as_str(x, number) for x in sentence)
             line = BETWEEN_TOKENS.join(strings)
         lines.append(line)
         tokens += len(sentence) or 1

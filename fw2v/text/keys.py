@@ -1,7 +1,6 @@
 """A corpus whose tokens are a program's own keys, which may be numbers or hold spaces."""
 
 import itertools
-import logging
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
 from typing import Any, NamedTuple
@@ -9,15 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fw2v.errors import brief
-from fw2v.progress import ignore
+from fw2v.progress import ignore, log
 from fw2v.settings.text import TextSettings
 from fw2v.text.counting import count_corpus
 from fw2v.text.sources import Source
 from fw2v.text.spool import Spool
 from fw2v.text.vocabulary import valid_words
 from fw2v.types import LINE_END, Longs
-
-log = logging.getLogger(__name__)
 
 _TOKENS_AT_ONCE = 1 << 18
 

@@ -51,9 +51,8 @@ def _spelling(text: Bytes, start: int, length: int) -> Spelling:
 
 @helper
 def _line_of(lexicon: Lexicon, spelling: Spelling) -> int:
-    mixed = np.uint64(spelling[0]) + _MIXER * (
-        np.uint64(spelling[1]) + _MIXER * np.uint64(spelling[2])
-    )
+    mixed = np.uint64(spelling[1]) + _MIXER * np.uint64(spelling[2])
+    mixed = np.uint64(spelling[0]) + _MIXER * mixed
     mixed = (mixed ^ (mixed >> np.uint64(32))) * _MIXER
     return int(np.int64(mixed >> np.uint64(45))) & (len(lexicon) - 1)
 
@@ -91,7 +90,7 @@ def look_up(lexicon: Lexicon, text: Bytes, starts: Ids, ids: Ids) -> int:
             ids[piece] = UNKNOWN
             if _fits(text, start, length):
                 ids[piece] = _line_of(lexicon, _spelling(text, start, length))
-                prefetch(address(lexicon, ids[piece]), 0, False)
+                prefetch(address(lexicon, ids[piece]), 0)
         piece = np.uint64(step - _AHEAD)
         if step >= _AHEAD and ids[piece] != UNKNOWN:
             start, length = starts[piece], starts[np.uint64(step - _AHEAD + 1)] - starts[piece] - 1

@@ -1,6 +1,5 @@
 """Joining words that occur together far more often than chance (Mikolov et al. 2013)."""
 
-import logging
 from collections.abc import Iterator
 
 import numpy as np
@@ -8,7 +7,7 @@ import numpy as np
 from fw2v.compute.jit import kernel
 from fw2v.errors import Fw2vError
 from fw2v.formats.names import check_text_name
-from fw2v.progress import Listener, Progress, ignore
+from fw2v.progress import Listener, Progress, ignore, log
 from fw2v.settings.files import PhraseFiles
 from fw2v.settings.rules import OUTPUT
 from fw2v.settings.text import PhraseSettings
@@ -25,8 +24,6 @@ from fw2v.text.spelling import write_lines
 from fw2v.text.spool import Spool
 from fw2v.text.vocabulary import EMPTY_CORPUS, valid_words
 from fw2v.types import LINE_END, Flags, Ids, Longs
-
-log = logging.getLogger(__name__)
 
 _PAIRS_AT_ONCE = 1 << 24  # about 400 MB while they are counted
 

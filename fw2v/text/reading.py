@@ -2,10 +2,9 @@
 
 import functools
 import itertools
-import logging
 from collections.abc import Iterable
 
-from fw2v.progress import Listener, ignore
+from fw2v.progress import Listener, ignore, log
 from fw2v.settings.text import TextSettings
 from fw2v.settings.text_rules import TextRules
 from fw2v.system.streams import examples, input_name
@@ -15,8 +14,6 @@ from fw2v.text.lists import Phrase, phrase_passes, stopwords_of
 from fw2v.text.spool import Spool
 from fw2v.text.words import as_in_corpus, normalized
 from fw2v.types import LINE_END
-
-log = logging.getLogger(__name__)
 
 
 class Reader:

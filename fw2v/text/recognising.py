@@ -5,10 +5,10 @@ A table that is read as lines would give a vector for its header, and shift all 
 
 import contextlib
 import dataclasses
-import logging
 from collections.abc import Iterator
 
 from fw2v.errors import SettingError
+from fw2v.progress import log
 from fw2v.settings.text_rules import Columns
 from fw2v.system.scratch import readable_copy
 from fw2v.system.streams import input_name, is_stream, read_pieces
@@ -16,8 +16,6 @@ from fw2v.text.files import as_utf8, list_files
 from fw2v.text.sources import Source
 from fw2v.text.tables.cleaning import plain_lines
 from fw2v.text.tables.header import JSON_START, PARQUET_START, find_header, matches
-
-log = logging.getLogger(__name__)
 
 
 def _is_table(path: str, name: str, columns: Columns, encoding: str) -> bool:

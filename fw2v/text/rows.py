@@ -32,10 +32,6 @@ def _encoded(rows: Iterable[str], ending: str) -> bytes:
         return _HALF_AN_EMOJI.sub(" ", text).encode(errors="surrogatepass")
 
 
-def _ended(texts: Iterable[str], ending: str) -> Iterator[bytes]:
-    return (_encoded(batch, ending).replace(b"\0", b" ") for batch in _batches(texts))
-
-
 def as_lines(texts: Iterable[str]) -> Iterator[bytes]:
     """Yield exactly one line for each text, whatever breaks it holds."""
     for batch in _batches(texts):
@@ -46,8 +42,8 @@ def as_lines(texts: Iterable[str]) -> Iterator[bytes]:
 
 
 def from_texts(texts: Iterable[str], unit: str, text_rules: int) -> Iterator[bytes]:
-    pieces = as_lines(texts) if unit == "line" else _ended(texts, " \n\n")
-    return in_units(pieces, unit, text_rules)
+    paragraphs = (_encoded(batch, " \n\n").replace(b"\0", b" ") for batch in _batches(texts))
+    return in_units(as_lines(texts) if unit == "line" else paragraphs, unit, text_rules)
 
 
 def from_tokens(lines: Iterable[str]) -> Iterator[bytes]:

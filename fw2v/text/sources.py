@@ -1,15 +1,16 @@
-"""Where a corpus comes from, and reading it as chunks of UTF-8 that end between tokens."""
+"""The sources of a corpus, which are read as chunks of UTF-8 that end between tokens."""
 
 import copy
 import itertools
-import logging
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from operator import itemgetter
-from typing import TypeVar
+
+from typing_extensions import Self
 
 from fw2v.errors import SettingError, needing_extra
+from fw2v.progress import log
 from fw2v.settings.files import CorpusFiles
 from fw2v.settings.text import TextSettings
 from fw2v.settings.text_rules import TextRules
@@ -19,9 +20,6 @@ from fw2v.text.files import TABLE_NAME, as_utf8, list_files, without_nul
 from fw2v.text.iterables import Rows, checked_sentences, checked_texts
 from fw2v.text.tokenizer import MAX_TOKEN_BYTES
 from fw2v.text.units import in_units
-
-log = logging.getLogger(__name__)
-Itself = TypeVar("Itself", bound="Source")
 
 CHUNK_BYTES = 1 << 20  # small enough that a chunk's own word table stays in the cache
 
@@ -73,7 +71,7 @@ class Source:
     def of(cls, files: CorpusFiles, settings: TextSettings) -> "Source":
         return cls(files.train, rules=TextRules.of(files, settings))
 
-    def with_rules(self: Itself, rules: TextRules) -> Itself:
+    def with_rules(self, rules: TextRules) -> Self:
         """Return the same text, to be read by other `rules`."""
         other = copy.copy(self)
         other.rules = rules

@@ -1,7 +1,6 @@
 """Writing a spool's ids as lines of text again."""
 
 import itertools
-import logging
 from collections.abc import Iterable, Iterator
 from typing import BinaryIO
 
@@ -10,7 +9,7 @@ import numpy as np
 from fw2v.compute.jit import kernel
 from fw2v.errors import Fw2vError
 from fw2v.formats.names import check_text_name
-from fw2v.progress import Listener, Progress, ignore
+from fw2v.progress import Listener, Progress, ignore, log
 from fw2v.settings.files import TokenizeFiles
 from fw2v.settings.rules import FILE
 from fw2v.settings.text import TextSettings
@@ -22,8 +21,6 @@ from fw2v.text.sources import Source
 from fw2v.text.spool import Spool
 from fw2v.text.vocabulary import EMPTY_CORPUS, check_encoding, valid_words
 from fw2v.types import LINE_END, Bytes, Ids, Longs
-
-log = logging.getLogger(__name__)
 
 _NEWLINE, _SPACE = b"\n "
 _LONGEST_PART = 256  # chunks

@@ -56,7 +56,7 @@ class Spool(Scratch):
                 self.append(ids, mapping)
             ends.append(self.length)
         self.breaks = ends[:-1]
-        self._file.truncate(self.length * self._kind.itemsize)
+        self.file.truncate(self.length * self._dtype.itemsize)
 
     def counts(self, words: int, start: int = 0, stop: int | None = None) -> Longs:
         """Count the spool's ids, whatever a given vocabulary says."""

@@ -139,9 +139,8 @@ def tokenize(text: Bytes, starts: Ids, table: WordTable, ids: Ids) -> tuple[int,
             ends_line = stop - start == 4 and _big_endian(text, start, 4) == _SENTENCE_END
             too_long += stop - start > MAX_TOKEN_BYTES
             if 0 < stop - start <= MAX_TOKEN_BYTES and not ends_line:
-                word = _FIRST_NEW - _count_word(
-                    table, text, start, stop - start, _hash(text, start, stop), 1
-                )
+                hashed = _hash(text, start, stop)
+                word = _FIRST_NEW - _count_word(table, text, start, stop - start, hashed, 1)
         ids[np.uint64(filled)] = word
         filled += word != UNKNOWN
         ends_line |= text[np.uint64(stop)] in (_NEWLINE, _RETURN)
@@ -189,16 +188,12 @@ def locate_words(listing: Bytes, table: WordTable, lines: Ids) -> None:
 def _fetch_ahead(table: WordTable, other: WordTable, word: int) -> None:
     """Prefetch for coming look-ups, which each miss the cache on slot, entry and text."""
     last, mask = other.used[0] - 1, len(table.slots) - 1
-    prefetch(address(table.slots, other.hashes[min(word + 3 * _AHEAD, last)] & mask), 0, False)
+    prefetch(address(table.slots, other.hashes[min(word + 3 * _AHEAD, last)] & mask), 0)
     entry = table.slots[other.hashes[min(word + 2 * _AHEAD, last)] & mask] - 1
-    fields = (
-        address(table.hashes, entry),
-        address(table.starts, entry),
-        address(table.counts, entry),
-    )
-    prefetch(fields, 0, False)
+    prefetch((address(table.hashes, entry), address(table.starts, entry)), 0)
+    prefetch(address(table.counts, entry), 0)
     entry = max(table.slots[other.hashes[min(word + _AHEAD, last)] & mask] - 1, 0)
-    prefetch(address(table.text, table.starts[entry]), 0, False)
+    prefetch(address(table.text, table.starts[entry]), 0)
 
 
 @kernel

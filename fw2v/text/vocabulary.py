@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import logging
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -12,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fw2v.errors import Fw2vError
-from fw2v.progress import Listener
+from fw2v.progress import Listener, log
 from fw2v.settings.rules import MAX_COUNT
 from fw2v.settings.text import CorpusSettings
 from fw2v.system.streams import examples, input_name, is_wrong_encoding
@@ -24,8 +23,6 @@ from fw2v.text.sources import Source
 from fw2v.text.spool import Spool
 from fw2v.text.tokenizer import UNKNOWN
 from fw2v.types import SENTENCE_END, UNKNOWN_WORD, Flags, Longs
-
-log = logging.getLogger(__name__)
 
 EMPTY_CORPUS = "The corpus is empty: it holds no words."
 
@@ -106,21 +103,6 @@ def _commonest(counted: WordCounts, among: Flags) -> str:
     ids = np.flatnonzero(among)
     words = counted.words(ids[np.argsort(-counted.counts[ids], kind="stable")[:5]])
     return examples(word.decode(errors="replace") for word in words)
-
-
-def encode_corpus(
-    source: Source,
-    spool: Spool,
-    settings: CorpusSettings,
-    listener: Listener,
-    given: dict[str, int] | None = None,
-    inherited: Sequence[str] = (),
-    resumed: bool = False,
-) -> Vocabulary:
-    """Read a corpus, and fill `spool` with it as row numbers."""
-    with Reader(source.rules, settings) as reader:
-        counted = reader.read(source.chunks(settings), spool, listener)
-    return encode_counted(counted, spool, spool, settings, given, inherited, resumed)
 
 
 def encode_counted(

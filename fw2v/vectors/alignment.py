@@ -1,20 +1,18 @@
 """Rotating one set of vectors into the space of another (orthogonal Procrustes)."""
 
 import dataclasses
-import logging
 from dataclasses import dataclass
 
 import numpy as np
 
 from fw2v.errors import Fw2vError
 from fw2v.formats.model import Model
+from fw2v.progress import log
 from fw2v.settings.analysis import AlignSettings
 from fw2v.system.streams import examples
 from fw2v.types import SENTENCE_END, UNKNOWN_WORD, Floats
 from fw2v.vectors.cosines import inverses, lengths
 from fw2v.vectors.word_vectors import WordVectors
-
-log = logging.getLogger(__name__)
 
 _ANCHORS_PER_DIM = 2  # as few anchors as dimensions would fit even by chance
 _FOLDS = 5
@@ -88,8 +86,7 @@ def align(base: WordVectors, other: WordVectors, settings: AlignSettings) -> Ali
             f"The two spaces hardly agree: held-out words get a mean cosine of {held_out:.2f}. "
             "Do not compare their vectors."
         )
-    vectors = WordVectors(
-        other.words, other.matrix @ rotation, _rotated_model(other.model, rotation)
-    )
+    model = _rotated_model(other.model, rotation)
+    vectors = WordVectors(other.words, other.matrix @ rotation, model)
     cosine = float(_cosines(moving, fixed, rotation).mean())
     return Alignment(vectors, rotation, anchors, cosine, held_out)

@@ -50,9 +50,8 @@ class Heaps(NamedTuple):
         """Return the best entries of both heaps, sorted with the nearest first."""
         cosines, rows = np.hstack([self.cosines, other.cosines]), np.hstack([self.rows, other.rows])
         best = np.lexsort((rows, -cosines))[:, : self.rows.shape[1]]
-        return self._replace(
-            cosines=np.take_along_axis(cosines, best, 1), rows=np.take_along_axis(rows, best, 1)
-        )
+        cosines, rows = np.take_along_axis(cosines, best, 1), np.take_along_axis(rows, best, 1)
+        return self._replace(cosines=cosines, rows=rows)
 
 
 @helper
@@ -89,14 +88,8 @@ def _compare(
     rows: Floats, columns: Floats, size: int, down: Heaps, across: Heaps, spare: Floats
 ) -> None:
     """Offer a block's cosines to its rows' heaps, `down`, and its columns', `across`."""
-    sums = (
-        address(spare, 0),
-        address(spare, 1),
-        address(spare, 2),
-        address(spare, 3),
-        address(spare, 4),
-        address(spare, 5),
-    )
+    at, step = address(spare, 0), address(spare, 1) - address(spare, 0)
+    sums = at, at + step, at + 2 * step, at + 3 * step, at + 4 * step, at + 5 * step
     for left in range(0, len(across.worst), _ACROSS):
         width, strip = min(_ACROSS, len(across.worst) - left), address(columns, left // _ACROSS)
         for top in range(0, len(down.worst), _DOWN):

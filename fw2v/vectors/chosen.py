@@ -1,12 +1,10 @@
 """The words that `-words` names."""
 
-import logging
 from collections.abc import Iterator, Sequence
 
+from fw2v.progress import log
 from fw2v.system.streams import decode_argument
 from fw2v.vectors.word_vectors import WordVectors
-
-log = logging.getLogger(__name__)
 
 
 def _each_word(vectors: WordVectors, given: Sequence[str]) -> Iterator[str]:

@@ -1,14 +1,12 @@
 """Computing one vector for each text of a source, in order."""
 
 import contextlib
-import logging
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
 
 import numpy as np
 
 from fw2v.formats.model import Stored
-from fw2v.progress import Listener
+from fw2v.progress import Listener, log
 from fw2v.settings.analysis import EmbedSettings
 from fw2v.subwords.table import ComposedRows
 from fw2v.system.checked import verified_at
@@ -24,15 +22,8 @@ from fw2v.vectors.cosines import lengths
 from fw2v.vectors.index import Index
 from fw2v.vectors.pooling import COMPOSED, SKIPPED, TEXT_END, Piece, Weighting, pool
 
-log = logging.getLogger(__name__)
-
 _ROWS_AT_ONCE = 4096
 _FEWEST_JUDGED = 100  # tokens
-
-
-class Embedded(NamedTuple):
-    shape: tuple[int, int]
-    pieces: Iterator[Floats]
 
 
 def _warning_of_zeros(pieces: Iterable[Floats], first_number: int) -> Iterator[Floats]:
@@ -73,12 +64,10 @@ class Embedder:
         valid = valid_words(counted)
         for first, listing in counted.listings():
             words = listing.decode(errors="surrogateescape").split("\n")[:-1]
-            rows[first : first + len(words)] = self._index.find_all(words, SKIPPED)
+            part = slice(first, first + len(words))
+            rows[part] = self._index.find_all(words, SKIPPED)
             if subwords := self._stored.model.subwords:
-                new = np.flatnonzero(
-                    (rows[first : first + len(words)] == SKIPPED)
-                    & valid[first : first + len(words)]
-                )
+                new = np.flatnonzero((rows[part] == SKIPPED) & valid[part])
                 rows[first + new[subwords.can_compose([words[at] for at in new])]] = COMPOSED
         known = np.flatnonzero(rows >= 0)
         for ids in np.split(known, range(_ROWS_AT_ONCE, len(known), _ROWS_AT_ONCE)):
@@ -104,8 +93,8 @@ class Embedder:
     @contextlib.contextmanager
     def embedding(
         self, source: Source, settings: EmbedSettings, listener: Listener, first_number: int
-    ) -> Iterator[Embedded]:
-        """Embed each line of a line-preserving `source`. Messages count from `first_number`."""
+    ) -> Iterator[tuple[tuple[int, int], Iterator[Floats]]]:
+        """Give the shape and the rows of the lines' vectors. Messages count from `first_number`."""
         matrix = self._stored.vectors
         if settings.pool not in self._weightings:
             self._weightings[settings.pool] = self._weighting(settings.pool)
@@ -126,9 +115,8 @@ class Embedder:
                 )
             if composed := counted.counts.sum(where=rows == COMPOSED):
                 log.info(f"Composed {composed:,} unknown token(s) from their n-grams.")
-            weighting = self._weightings[settings.pool]
-            pieces = (
-                self._piece(ids, rows, counted, weighting) for ids in spool.pieces(0, spool.length)
+            weighting, pieces = self._weightings[settings.pool], spool.pieces(0, spool.length)
+            pooled = pool(
+                (self._piece(x, rows, counted, weighting) for x in pieces), matrix.shape[1]
             )
-            pooled = pool(pieces, matrix.shape[1])
-            yield Embedded((texts, matrix.shape[1]), _warning_of_zeros(pooled, first_number))
+            yield (texts, matrix.shape[1]), _warning_of_zeros(pooled, first_number)

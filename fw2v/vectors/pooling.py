@@ -63,7 +63,7 @@ def _pool(
         row = SKIPPED if ids[at] == LINE_END else rows[ids[at]]
         ahead = max(rows[max(ids[min(at + _AHEAD, len(ids) - 1)], 0)], 0)
         for column in range(0, size, CACHE_LINE):
-            prefetch(address(numbers, ahead * stride), column, False)
+            prefetch(address(numbers, ahead * stride), column)
         if row >= 0:
             vector, weight = numbers[row * stride : row * stride + size], weighting.weights[row]
             for column in range(size):

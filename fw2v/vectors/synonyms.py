@@ -48,9 +48,8 @@ def _candidates(terms: WordVectors) -> WordVectors:
     if terms.counts is not None and len(terms) > _ALWAYS_FREQUENT:
         ranked = np.sort(terms.counts)
         kept &= terms.counts >= min(_MIN_COUNT, ranked[-_ALWAYS_FREQUENT])
-        kept &= terms.counts <= max(
-            _MAX_FREQUENCY * terms.counts.sum(), ranked[-_FUNCTION_WORDS - 1]
-        )
+        most = max(_MAX_FREQUENCY * terms.counts.sum(), ranked[-_FUNCTION_WORDS - 1])
+        kept &= terms.counts <= most
     return restricted(terms, np.flatnonzero(kept).tolist())
 
 

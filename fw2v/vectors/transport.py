@@ -9,9 +9,8 @@ def movers_distance(first: Floats, second: Floats) -> float:
     """Return the least cost of moving the equally weighted rows of `first` onto `second`."""
     from scipy import optimize, sparse, spatial
 
-    (sources, supply), (sinks, demand) = (
-        np.unique(rows, axis=0, return_counts=True) for rows in (first, second)
-    )
+    sources, supply = np.unique(first, axis=0, return_counts=True)
+    sinks, demand = np.unique(second, axis=0, return_counts=True)
     sent = sparse.kron(sparse.eye(len(sources)), np.ones((1, len(sinks))))
     received = sparse.kron(np.ones((1, len(sources))), sparse.eye(len(sinks)))
     mass = np.append(supply / len(first), demand / len(second))

@@ -122,7 +122,7 @@ class WordVectors:
         rows = [-1 if self.is_composed(word) else self.row(word) for word in words]
         vectors = known[[max(row, 0) for row in rows]]
         if self.model.subwords and (new := [at for at, row in enumerate(rows) if row < 0]):
-            vectors[new] = self.model.subwords.compose([self._spelt(words[at]) for at in new])
+            vectors[new] = self.model.subwords.compose([self._as_token(words[at]) for at in new])
             vectors[new] += 0 if shift is None else shift
         return vectors
 
@@ -171,13 +171,13 @@ class WordVectors:
 
         return Embedder(self.stored, self._index)
 
-    def _spelt(self, word: str) -> str:
+    def _as_token(self, word: str) -> str:
         return "_".join(self.tokenizer.tokens(word))
 
     def find(self, word: str) -> int | None:
         """Return the row of a word as it is given, or else as the corpus would have spelt it."""
-        if (row := self._index.find(word)) is None and (spelt := self._spelt(word)):
-            return self._index.find(spelt)
+        if (row := self._index.find(word)) is None and (token := self._as_token(word)):
+            return self._index.find(token)
         return row
 
     def is_composed(self, word: str) -> bool:
@@ -185,7 +185,7 @@ class WordVectors:
         subwords = self.model.subwords
         if subwords is None or not isinstance(word, str) or self.find(word) is not None:
             return False
-        return bool((spelt := self._spelt(word)) and subwords.can_compose([spelt])[0])
+        return bool((token := self._as_token(word)) and subwords.can_compose([token])[0])
 
     def has_vector(self, word: str) -> bool:
         return self.find(word) is not None or self.is_composed(word)
@@ -199,7 +199,7 @@ class WordVectors:
         return row
 
     def _keeps_dash(self, text: str) -> bool:
-        return bool(MINUS.search(self._spelt(text)))
+        return bool(MINUS.search(self._as_token(text)))
 
     def _is_word_with_dash(self, text: str) -> bool:
         return text in self or (self._keeps_dash(text) and self.find(text) is not None)

@@ -6,7 +6,7 @@ import numpy as np
 
 from fw2v.compute.jit import kernel
 from fw2v.compute.memory import aligned_zeros
-from fw2v.sgd.working_set import Parts
+from fw2v.sgd.working_set import SubwordRows
 from fw2v.subwords.hashing import NO_LIMIT, Spellings, hashes_of
 from fw2v.subwords.scheme import Scheme
 from fw2v.subwords.table import NO_ROW, Subwords, row_sums
@@ -50,6 +50,7 @@ class Composition:
         self.buckets, self._rows = buckets.astype(np.int64), rows.astype(np.int32)
         self._has_word_rows = not scheme.floret_hashes
         self._row_counts = np.diff(self._starts).astype(np.float32) + self._has_word_rows
+        self.mean_rows = float(self._row_counts.mean())
 
     def allocate(self, word_rows: Floats, size: int) -> Floats:
         """Allocate and return the n-gram matrix that goes with `word_rows`, and set `parts`."""
@@ -57,36 +58,20 @@ class Composition:
         _count_repeats(self._rows, self._starts, np.zeros(len(ngrams), np.int32), squares)
         # A row that a word has m times gets its change m times, and then counts m times.
         spread_factors = self._row_counts / (squares + self._has_word_rows)
-        no_multipliers = np.empty(0, np.float32)
-        length = _segment_length(len(word_rows))
+
         order = np.array(sorted(range(len(word_rows)), key=self._words.__getitem__), np.int32)
         ranks = np.argsort(order).astype(np.int32)
-        self.parts = Parts(
-            word_rows,
-            self._has_word_rows,
-            ngrams,
-            self._rows,
-            self._starts,
-            spread_factors,
-            no_multipliers,
-            length,
-            order,
-            ranks,
-        )
+        table = word_rows, self._has_word_rows, ngrams, self._rows, self._starts, spread_factors
+        length, no_multipliers = _segment_length(len(word_rows)), np.empty(0, np.float32)
+        self.parts = SubwordRows(*table, no_multipliers, length, order, ranks)
         self._word_rows, self._ngrams = word_rows[:, :size], ngrams[:, :size]
         return ngrams
-
-    @property
-    def mean_rows(self) -> float:
-        return float(self._row_counts.mean())
 
     def _sums(self, words: int) -> Iterator[tuple[slice, Floats]]:
         for start in range(0, words, _ROWS_AT_ONCE):
             stop = min(start + _ROWS_AT_ONCE, words)
-            yield (
-                slice(start, stop),
-                row_sums(self._ngrams, self._rows, self._starts[start : stop + 1]),
-            )
+            starts = self._starts[start : stop + 1]
+            yield slice(start, stop), row_sums(self._ngrams, self._rows, starts)
 
     def start(self, exact: int, pretrained: Subwords | None) -> None:
         """Adjust the word rows, which hold the initial vectors, so that the means equal those.

@@ -87,8 +87,7 @@ class DeterministicPool:
         """Train block `step` in the pool, and return its loss and number of predictions."""
         parts = self._parts and self._parts._replace(multipliers=multipliers.ngrams)
         of_inputs = self._space.multipliers if self._space else multipliers.words
-        pool = self._pool._replace(
-            architecture=self._pool.architecture._replace(multipliers=of_inputs)
-        )
+        architecture = self._pool.architecture._replace(multipliers=of_inputs)
+        pool = self._pool._replace(architecture=architecture)
         segment = segment._replace(ceiling=pool.rates[2:])
         return train_together(pool, workspace, parts, self._space, multipliers.words, step, segment)

@@ -11,30 +11,16 @@ from fw2v.compute.addresses import address
 from fw2v.compute.atomics import atomic_add, atomic_load, compare_and_increment, yield_thread
 from fw2v.compute.jit import helper, kernel
 from fw2v.kernels import Segment, count_pieces, piece_of, train_logistic
+from fw2v.sgd import working_set
 from fw2v.sgd.architectures import Architecture
 from fw2v.sgd.hot_rows import SHARDS
 from fw2v.sgd.targets import ENDLESS, LogisticLoss, Noise, Targets
 from fw2v.sgd.update import Batch
 from fw2v.sgd.windows import Windows, span
-from fw2v.sgd.working_set import (
-    Parts,
-    WorkingSet,
-    gather_words,
-    list_words,
-    spread_by_owner,
-    weigh_change,
-)
+from fw2v.sgd.working_set import SubwordRows, WorkingSet
 from fw2v.types import Doubles, Ids, Longs
-from fw2v.word2vec.shards import (
-    Copies,
-    clear_marks,
-    copy_contested,
-    mark_noise,
-    mark_paths,
-    mark_rows,
-    merge_copies,
-    rows_of,
-)
+from fw2v.word2vec import shards
+from fw2v.word2vec.shards import Copies
 
 # The rows of `PoolState.counters`: the step whose turn it is, and counts of tasks.
 COUNTERS = TURN, _OPENED, _CLAIMED, _FINISHED = range(4)
@@ -86,52 +72,64 @@ def _shard_segment(pool: PoolState, shard: int) -> tuple[Segment, Noise]:
 @helper
 def _mark(pool: PoolState, workspace: Workspace, shard: int) -> None:
     for copies in pool.copies:
-        clear_marks(copies, shard)
+        shards.clear_marks(copies, shard)
     (inputs, outputs, tree), (segment, noise) = pool.copies, _shard_segment(pool, shard)
     first, stop = span(segment.windows, segment.start, segment.stop)
     centres = segment.windows.words[segment.start : segment.stop]
-    mark_rows(inputs, shard, segment.windows.inputs[first:stop])
+    shards.mark_rows(inputs, shard, segment.windows.inputs[first:stop])
     if len(pool.logistic.paths.turns):
-        mark_paths(tree, shard, pool.logistic.paths, centres)
+        shards.mark_paths(tree, shard, pool.logistic.paths, centres)
     if noise.draws and len(centres):
-        mark_rows(outputs, shard, centres)
-        mark_noise(outputs, shard, noise, segment.key, workspace.targets.draws)
+        shards.mark_rows(outputs, shard, centres)
+        shards.mark_noise(outputs, shard, noise, segment.key, workspace.targets.draws)
 
 
 @helper
 def _train(pool: PoolState, workspace: Workspace, shard: int) -> None:
     for copies in pool.copies:
-        copy_contested(copies, shard)
+        shards.copy_contested(copies, shard)
     (inputs, outputs, tree), (segment, noise) = pool.copies, _shard_segment(pool, shard)
     _, _, _, paths, group = pool.logistic
-    architecture = Architecture(rows_of(inputs, shard), *pool.architecture[1:])
-    logistic = LogisticLoss(rows_of(outputs, shard), noise, rows_of(tree, shard), paths, group)
+    architecture = Architecture(shards.rows_of(inputs, shard), *pool.architecture[1:])
+    logistic = LogisticLoss(
+        shards.rows_of(outputs, shard), noise, shards.rows_of(tree, shard), paths, group
+    )
     pool.losses[shard], pool.predictions[shard] = train_logistic(
         architecture, logistic, workspace.batch, workspace.targets, ENDLESS, segment
     )
 
 
 @helper
-def _compose(pool: PoolState, batch: Batch, parts: Parts, space: WorkingSet, task: int) -> None:
+def _compose(
+    pool: PoolState, batch: Batch, parts: SubwordRows, space: WorkingSet, task: int
+) -> None:
     """Do one task's part of gathering a round's subword vectors, or of scattering their changes."""
     phase, words = pool.job[_PHASE], pool.job[_WORDS]
     if phase == _MARK:
-        gather_words(space, words * task // SHARDS, words * (task + 1) // SHARDS, batch.width)
+        working_set.gather_words(
+            space, words * task // SHARDS, words * (task + 1) // SHARDS, batch.width
+        )
     elif phase >= _FIRST_SLICE:
         index, spreading = divmod(phase - _FIRST_SLICE, 2)
         first, stop = words * index // _SLICES, words * (index + 1) // _SLICES
         if spreading:
             for slot in range(first, stop):
-                spread_by_owner(parts, space, slot, task, SHARDS, batch.width)
+                working_set.spread_by_owner(parts, space, slot, task, SHARDS, batch.width)
         else:
             spare, words = address(batch.hidden, 0), stop - first
             for slot in range(words * task // SHARDS, words * (task + 1) // SHARDS):
-                weigh_change(parts, space, first + slot, pool.rates[0], spare, batch.width)
+                working_set.weigh_change(
+                    parts, space, first + slot, pool.rates[0], spare, batch.width
+                )
 
 
 @kernel
 def _do_task(
-    pool: PoolState, workspace: Workspace, parts: Parts | None, space: WorkingSet | None, task: int
+    pool: PoolState,
+    workspace: Workspace,
+    parts: SubwordRows | None,
+    space: WorkingSet | None,
+    task: int,
 ) -> None:
     if pool.job[_PHASE] == _MARK:
         _mark(pool, workspace, task)
@@ -139,7 +137,7 @@ def _do_task(
         _train(pool, workspace, task)
     elif pool.job[_PHASE] == _MERGE:
         for copies in pool.copies:
-            merge_copies(copies, task, pool.rates[0])
+            shards.merge_copies(copies, task, pool.rates[0])
     if parts is not None and space is not None:
         _compose(pool, workspace.batch, parts, space, task)
 
@@ -148,7 +146,7 @@ def _do_task(
 def _help_until(
     pool: PoolState,
     workspace: Workspace,
-    parts: Parts | None,
+    parts: SubwordRows | None,
     space: WorkingSet | None,
     counter: int,
     count: int,
@@ -170,7 +168,7 @@ def _help_until(
 def train_together(
     pool: PoolState,
     workspace: Workspace,
-    parts: Parts | None,
+    parts: SubwordRows | None,
     space: WorkingSet | None,
     multipliers: Doubles,
     step: int,
@@ -189,7 +187,7 @@ def train_together(
         job[_THREAD], job[_START], job[_STOP], job[_KEY] = workspace.thread, start, stop, key
         pool.rates[0], pool.rates[1], phases = first_rate, last_rate, _FIRST_SLICE
         if parts is not None and space is not None:
-            job[_WORDS] = list_words(parts, space, windows, start, stop, multipliers)
+            job[_WORDS] = working_set.list_words(parts, space, windows, start, stop, multipliers)
             phases += 2 * _SLICES
         for phase in range(phases):
             job[_PHASE] = phase

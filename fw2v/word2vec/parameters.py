@@ -1,6 +1,5 @@
 """Turning settings and word counts into the arrays that the kernels train."""
 
-import logging
 import math
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -10,6 +9,7 @@ import numpy as np
 from fw2v.compute.memory import aligned_zeros, check_memory, padded_width
 from fw2v.compute.random import CERTAIN, fill_uniform, random_key
 from fw2v.errors import Fw2vError
+from fw2v.progress import log
 from fw2v.settings.models import MAX_SOFTMAX_WORDS, TrainSettings
 from fw2v.sgd.architectures import Architecture
 from fw2v.sgd.hot_rows import Rows
@@ -24,8 +24,6 @@ from fw2v.types import Floats, Ids, Longs
 from fw2v.weights import distance_weights
 from fw2v.word2vec.composition import Composition
 from fw2v.word2vec.plan import MAX_ROUND, UpdatePlan, choose_plan
-
-log = logging.getLogger(__name__)
 
 _SMALLEST_WEIGHT = 1e-12  # anything less changes no vector, and soon slows the CPU as a denormal
 _UNBATCHED_COST = 4  # of a lone prediction, relative to one of a batch
@@ -92,11 +90,9 @@ class Word2vecParameters:
                 f"has {words:,}. Add -max-vocab 10000, say."
             )
         names = ["inputs"] + ["outputs"] * settings.has_outputs + ["tree"] * settings.hs
-        self.composition = (
-            Composition(spellings, Scheme.of(settings), settings.text_rules)
-            if settings.maxn
-            else None
-        )
+        self.composition = None
+        if settings.maxn:
+            self.composition = Composition(spellings, Scheme.of(settings), settings.text_rules)
         self.rows = len(counts) * len(names)  # of all matrices
         self.rows += len(self.composition.buckets) if self.composition else 0
         copies = bool(self.composition) + settings.center  # of the vectors, at the end
@@ -108,18 +104,9 @@ class Word2vecParameters:
             if settings.hash == "floret":
                 init_uniform(self.padded["ngrams"], settings)
         self.keep_thresholds = keep_thresholds(counts, settings.sample)
-        self.subsampled_counts = counts * (
-            self.keep_thresholds / CERTAIN
-        )  # tokens of each word, in one epoch
+        kept = self.subsampled_counts = counts * (self.keep_thresholds / CERTAIN)  # in one epoch
         longest_round = self.composition.parts.segment_length if self.composition else MAX_ROUND
-        self.plan = choose_plan(
-            settings,
-            words,
-            self.subsampled_counts,
-            rate or settings.alpha,
-            longest_round,
-            stored_plan,
-        )
+        self.plan = choose_plan(settings, kept, rate or settings.alpha, longest_round, stored_plan)
         self.architecture = _architecture(self.padded["inputs"], settings, self.plan)
         self.loss: Softmax | LogisticLoss
         if settings.softmax:
@@ -136,10 +123,11 @@ class Word2vecParameters:
         return {name: matrix[:, : self.size] for name, matrix in self.padded.items()}
 
     def new_batch(self) -> Batch:
-        least_odds = _MIN_TREE_ODDS if self._settings.hs else None
-        return Batch.allocate(
-            padded_width(self.size), self.window, least_odds, self._settings.negative > 0
+        min_odds, has_noise = (
+            _MIN_TREE_ODDS if self._settings.hs else None,
+            self._settings.negative > 0,
         )
+        return Batch.allocate(padded_width(self.size), self.window, min_odds, has_noise)
 
     def rescale_for_pretrained(self, inherited: int) -> None:
         """Train as if the first `inherited` input vectors had been scaled to a usual length.
@@ -175,8 +163,6 @@ class Word2vecParameters:
         """Return the rows of a matrix that training can change, the busiest first."""
         if name == "tree":
             return np.arange(np.count_nonzero(self._counts) - 1, dtype=np.int32)[::-1]
-        if self.composition and name == "ngrams":
-            return np.argsort(-self.composition.uses(self.subsampled_counts), kind="stable").astype(
-                np.int32
-            )
-        return np.argsort(-self._counts, kind="stable").astype(np.int32)
+        of_ngrams = self.composition if name == "ngrams" else None
+        uses = of_ngrams.uses(self.subsampled_counts) if of_ngrams else self._counts
+        return np.argsort(-uses, kind="stable").astype(np.int32)

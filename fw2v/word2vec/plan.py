@@ -10,11 +10,10 @@
 | softmax | `-softmax 1` | Every prediction scores every word |
 """
 
-import dataclasses
 import functools
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -35,7 +34,7 @@ MAX_ROUND = 32_768
 
 @dataclass(frozen=True)
 class UpdatePlan:
-    """How a run makes its updates. The report has it as `update`, and so has a checkpoint."""
+    """The algorithm and limits of a run's updates. Reports and checkpoints have it as `update`."""
 
     algorithm: str
     rate: float  # the starting learning rate, which MPI raises above -alpha
@@ -48,7 +47,7 @@ class UpdatePlan:
     round_length: int = 0  # centres that the shards of -repeatable 1 train between merges, or 0
 
     def record(self) -> dict[str, Any]:
-        return dataclasses.asdict(self)
+        return asdict(self)
 
 
 def _exceeds(value: float, limit: float) -> bool:
@@ -60,19 +59,19 @@ def _batched(settings: TrainSettings, words: int, rate: float) -> UpdatePlan:
     negatives = settings.negative
     if settings.plain or not settings.share_negatives:
         return UpdatePlan("plain" if settings.plain else "pairwise", rate, negatives)
-    batches = functools.partial(
-        UpdatePlan, rate=rate, negatives_drawn=negatives, batch_limit=MAX_BATCH
-    )
+    batches = functools.partial(replace, UpdatePlan("batches", rate, negatives, MAX_BATCH))
     if words < _MANY_WORDS:
-        return batches("small batches", max_batch_rate=0.25, max_summed_rate=_ALWAYS_SEQUENTIAL)
+        return batches(
+            algorithm="small batches", max_batch_rate=0.25, max_summed_rate=_ALWAYS_SEQUENTIAL
+        )
     if settings.maxn and not settings.cbow:
         # Sequential steps draw a window's words together, which shared n-grams make diverge.
-        return batches("batches", max_batch_rate=0.5, shares_noise=True)
+        return batches(max_batch_rate=0.5, shares_noise=True)
     # At low rates a summed step gets more analogies right than a sequential one, except with -hs.
     limit = _ALWAYS_SEQUENTIAL if settings.hs else _MAX_SUMMED_RATE
     may_pass_limit = not settings.cbow and _exceeds(2 * settings.window * rate, limit)
     summed = limit if may_pass_limit else None
-    return batches("batches", max_batch_rate=1.0, max_summed_rate=summed, shares_noise=True)
+    return batches(max_batch_rate=1.0, max_summed_rate=summed, shares_noise=True)
 
 
 def _group_size(settings: TrainSettings, rate: float) -> int:
@@ -94,28 +93,25 @@ def _round_length(kept: Doubles, longest: int) -> int:
 
 def choose_plan(
     settings: TrainSettings,
-    words: int,
     kept: Doubles,
     rate: float,
     longest_round: int = MAX_ROUND,
     stored: Mapping[str, Any] | None = None,
 ) -> UpdatePlan:
-    """Return the plan for so many `words`, each with `kept` tokens an epoch, at the true `rate`.
+    """Return the plan for words with so many `kept` tokens an epoch, at the true `rate`.
 
     A checkpoint's `stored` plan holds, unless another number of ranks has changed the rate.
     """
     if stored and stored["rate"] == rate:
         return UpdatePlan(**stored)
-    plan = _batched(settings, words, rate)
+    plan = _batched(settings, int(np.count_nonzero(kept)), rate)
     if settings.softmax:  # every prediction changes every row, so it cannot be sharded
-        return dataclasses.replace(plan, algorithm="softmax", negatives_drawn=0, shares_noise=False)
+        return replace(plan, algorithm="softmax", negatives_drawn=0, shares_noise=False)
     if plan.shares_noise and (size := _group_size(settings, rate)) > 1:
         # The negatives fill the group's tiles. Skip-gram drops one rather than begin another tile.
         targets = size + settings.negative - (not settings.cbow)
         drawn = -(-targets // TILE) * TILE - size
-        plan = dataclasses.replace(
-            plan, algorithm="window groups", group_size=size, negatives_drawn=drawn
-        )
+        plan = replace(plan, algorithm="window groups", group_size=size, negatives_drawn=drawn)
     if settings.repeatable and not settings.plain:
-        plan = dataclasses.replace(plan, round_length=_round_length(kept, longest_round))
+        plan = replace(plan, round_length=_round_length(kept, longest_round))
     return plan

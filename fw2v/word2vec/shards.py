@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fw2v.compute.addresses import address, prefetch
+from fw2v.compute.addresses import address, prefetch, prefetch_to_write
 from fw2v.compute.cpu import CACHE_LINE, LANES
 from fw2v.compute.jit import helper, kernel
 from fw2v.compute.memory import aligned_zeros, zeros_on_huge_pages
@@ -74,7 +74,7 @@ def clear_marks(copies: Copies, shard: int) -> None:
 def mark_rows(copies: Copies, shard: int, rows: Ids) -> None:
     for at in range(len(rows)):
         upcoming = rows[min(at + 2 * _PREFETCH_ROWS, len(rows) - 1)]
-        prefetch(address(copies.slots, SHARDS * upcoming), 0, True)
+        prefetch_to_write(address(copies.slots, SHARDS * upcoming), 0)
         _mark(copies, shard, rows[at])
 
 
@@ -105,7 +105,7 @@ def copy_contested(copies: Copies, shard: int) -> None:
     """Copy those of a shard's rows that other shards have marked too, and unmark the rest."""
     marked, count = copies.marked[shard], 0
     for at in range(copies.counts[shard, 0]):
-        prefetch(address(copies.slots, SHARDS * marked[at + 2 * _PREFETCH_ROWS]), 0, True)
+        prefetch_to_write(address(copies.slots, SHARDS * marked[at + 2 * _PREFETCH_ROWS]), 0)
         row = marked[count] = marked[at]
         # Others may be changing their marks, but only from one positive number to another.
         contested = lane_sum(load(address(copies.slots, SHARDS * row), 0, SHARDS)) > 1
@@ -113,13 +113,11 @@ def copy_contested(copies: Copies, shard: int) -> None:
         copies.slots[SHARDS * row + shard] = count * contested
     copies.counts[shard, 0] = count
     for slot in range(count):
-        row, upcoming = (
-            address(copies.shared, marked[slot]),
-            address(copies.shared, marked[slot + _PREFETCH_ROWS]),
-        )
+        row = address(copies.shared, marked[slot])
+        upcoming = address(copies.shared, marked[slot + _PREFETCH_ROWS])
         copy = address(copies.local, shard * _capacity(copies) + slot)
         for column in range(0, copies.shared.shape[1], LANES):
-            prefetch(upcoming, column, False)
+            prefetch(upcoming, column)
             store(copy, column, load(row, column, LANES))
 
 
@@ -142,11 +140,8 @@ def _owner(copies: Copies, row: int) -> int:
 @kernel
 def merge_copies(copies: Copies, shard: int, rate: float) -> None:
     """Merge the copies of each row that this shard owns into the shared matrix."""
-    addresses, total, width = (
-        copies.addresses[shard],
-        address(copies.totals, shard),
-        copies.local.shape[1],
-    )
+    addresses, total = copies.addresses[shard], address(copies.totals, shard)
+    width, max_norm = copies.local.shape[1], copies.max_norm * rate
     for row in copies.marked[shard, : copies.counts[shard, 0]]:
         if _owner(copies, row) != shard:
             continue
@@ -159,13 +154,11 @@ def merge_copies(copies: Copies, shard: int, rate: float) -> None:
         sum_of_squares = square_of_sum = zeros(1, LANES)
         for k in range(count):
             for column in range(0, width, LANES):
-                prefetch(addresses[min(k + 1, count - 1)], column, False)
+                prefetch(addresses[min(k + 1, count - 1)], column)
                 change = load(addresses[k], column, LANES) - load(shared, column, LANES)
                 add_to(total, column, change)
                 sum_of_squares += change * change
         for column in range(0, width, LANES):
             square_of_sum += load(total, column, LANES) * load(total, column, LANES)
-        factor = merge_factor(
-            lane_sum(sum_of_squares), lane_sum(square_of_sum), copies.max_norm * rate
-        )
+        factor = merge_factor(lane_sum(sum_of_squares), lane_sum(square_of_sum), max_norm)
         add_scaled(shared, total, factor, width)

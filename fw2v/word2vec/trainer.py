@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-import logging
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -17,6 +16,7 @@ from fw2v.engine.trainer import Trainer
 from fw2v.errors import SettingError
 from fw2v.formats.model import centred
 from fw2v.kernels import Segment
+from fw2v.progress import log
 from fw2v.settings.models import TrainSettings
 from fw2v.sgd.hot_rows import SHARDS
 from fw2v.sgd.windows import Windows, draw_windows
@@ -29,8 +29,6 @@ from fw2v.word2vec.deterministic import DeterministicPool
 from fw2v.word2vec.deterministic_kernels import Workspace
 from fw2v.word2vec.parameters import Word2vecParameters
 from fw2v.word2vec.worker import RateMultipliers, Word2vecWorker
-
-log = logging.getLogger(__name__)
 
 _LONGEST_BLOCK = 32_768
 _BLOCK_WORK = 1_500_000_000  # columns of dot products; a fifth of a second at most
@@ -59,6 +57,8 @@ def _subwords_of(init: Pretrained, settings: TrainSettings) -> Subwords | None:
 class Word2vecTrainer(Trainer):
     """Draws the windows of each block, and hands them to a kernel of `kernels.py`."""
 
+    settings: TrainSettings
+
     def __init__(
         self,
         spool: Spool,
@@ -80,9 +80,7 @@ class Word2vecTrainer(Trainer):
             spool = with_shuffled_lines(spool, settings.seed)
         inherited = len(init.words) if init else 0
         self._frozen = self._multipliers_for(np.zeros(inherited))
-        self.set_rate_multipliers(
-            np.full(inherited, 0.0 if settings.freeze else settings.init_rate)
-        )
+        self.set_rate_multipliers(np.full(inherited, settings.init_rate * (not settings.freeze)))
         if init:
             init.copy_into(self.matrices)
             self.parameters.rescale_for_pretrained(inherited)
@@ -97,7 +95,7 @@ class Word2vecTrainer(Trainer):
         schedule = Schedule(spool.length, length, epochs, self.plan.rate, settings.seed, warm_up)
         if settings.min_alpha is not None:
             schedule = dataclasses.replace(schedule, floor=settings.min_alpha / settings.alpha)
-        super().__init__(spool, settings, schedule, self.parameters.untrained_loss)
+        super().__init__(spool, schedule, self.parameters.untrained_loss)
         self._is_sharded = self.plan.round_length > 0
         if self._is_sharded:
             self.strategy = self._in_order = InOrder()
@@ -129,11 +127,8 @@ class Word2vecTrainer(Trainer):
 
     def _multipliers_for(self, words: Doubles) -> RateMultipliers:
         composition = self.parameters.composition
-        return (
-            RateMultipliers(words, composition.row_multipliers(words))
-            if composition
-            else RateMultipliers(words)
-        )
+        ngrams = [composition.row_multipliers(words)] if composition else []
+        return RateMultipliers(words, *ngrams)
 
     def set_rate_multipliers(self, multipliers: Doubles) -> None:
         """Multiply the learning rates of the first words by `multipliers`; 0 freezes a word."""
@@ -189,17 +184,10 @@ class Word2vecTrainer(Trainer):
         # The margins give the words at a block's edges their whole windows.
         offset = max(block.start - self._margin, 0)
         ids = self.spool.read(offset, min(block.stop + self._margin, self.spool.length))
-        start, stop = draw_windows(
-            ids,
-            block.start - offset,
-            block.stop - offset,
-            offset,
-            self.parameters.keep_thresholds,
-            settings.window,
-            settings.shrink_window,
-            random_key(settings.seed, "windows", block.epoch),
-            windows,
-        )
+        span = block.start - offset, block.stop - offset, offset
+        rule = self.parameters.keep_thresholds, settings.window, settings.shrink_window
+        key = random_key(settings.seed, "windows", block.epoch)
+        start, stop = draw_windows(ids, *span, *rule, key, windows)
         key = random_key(settings.seed, "noise", block.epoch, block.start)
         rates = block.first_rate, block.last_rate
         return Segment(windows, start, stop, *rates, key, self._current_rate)
@@ -227,10 +215,8 @@ class Word2vecTrainer(Trainer):
 
     @functools.cached_property
     def _pool(self) -> DeterministicPool:
-        abandoned = self._in_order.abandoned
-        return DeterministicPool(
-            self.parameters, self._block_tokens, self.settings.alpha, abandoned
-        )
+        rate, abandoned = self.settings.alpha, self._in_order.abandoned
+        return DeterministicPool(self.parameters, self._block_tokens, rate, abandoned)
 
     def _workers(self) -> int:
         if self.settings.repeatable:

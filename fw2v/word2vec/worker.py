@@ -4,14 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fw2v.kernels import (
-    Segment,
-    longest_piece,
-    train_composed,
-    train_logistic,
-    train_plain,
-    train_softmax,
-)
+from fw2v import kernels
+from fw2v.kernels import Segment
 from fw2v.sgd.architectures import NO_MULTIPLIERS
 from fw2v.sgd.hot_rows import FIRST_COPY, HOT_NODES, HOT_ROWS, Rows, merge_interval
 from fw2v.sgd.softmax import Softmax, SoftmaxScratch
@@ -46,9 +40,8 @@ class Word2vecWorker:
         else:
             inputs = architecture.inputs.for_thread(threads, block_length)
             if self._parts:
-                self._space = WorkingSet.allocate(
-                    self._parts, longest_piece(self._parts.segment_length) + 2 * parameters.window
-                )
+                tokens = kernels.longest_piece(self._parts.segment_length) + 2 * parameters.window
+                self._space = WorkingSet.allocate(self._parts, tokens)
                 inputs = Rows.of(self._space.live)
             architecture = architecture._replace(inputs=inputs)
             loss = loss._replace(
@@ -66,19 +59,15 @@ class Word2vecWorker:
         syn0, weights = self._architecture.inputs.shared, self._architecture.weights
         targets = np.empty(1 + logistic.noise.negatives, np.int32)
         model = syn0, logistic.outputs.shared, weights[:, 2], weights[:, 1], logistic.noise.table
-        return train_plain(
-            *model, targets, np.empty(len(targets)), np.empty(self._batch.width), segment
-        )
+        errors = np.empty(len(targets)), np.empty(self._batch.width)
+        return kernels.train_plain(*model, targets, *errors, segment)
 
     def train(
-        self,
-        segment: Segment,
-        epochs_done: float = 0,
-        multipliers: RateMultipliers = _UNCHANGED,
+        self, segment: Segment, epochs_done: float = 0, multipliers: RateMultipliers = _UNCHANGED
     ) -> tuple[float, int]:
         architecture = self._architecture._replace(multipliers=multipliers.words)
         if isinstance(self._loss, Softmax):
-            return train_softmax(architecture, self._loss, self._batch, self._odds, segment)
+            return kernels.train_softmax(architecture, self._loss, self._batch, self._odds, segment)
         if self._is_plain:
             return self._train_plain(self._loss, segment)
         if epochs_done * self._tokens_per_epoch < FIRST_COPY:
@@ -89,19 +78,11 @@ class Word2vecWorker:
             outputs=self._loss.outputs.with_copies(word_uses),
             tree=self._loss.tree.with_copies(node_uses, hot_last=True),
         )
-        if self._parts:
-            parts, space = self._parts._replace(multipliers=multipliers.ngrams), self._space
-            architecture = architecture._replace(multipliers=space.multipliers)
-            return train_composed(
-                parts,
-                space,
-                multipliers.words,
-                architecture,
-                logistic,
-                self._batch,
-                self._targets,
-                segment,
+        scratch = self._batch, self._targets
+        if not self._parts:
+            return kernels.train_logistic(
+                architecture, logistic, *scratch, self._merge_interval, segment
             )
-        return train_logistic(
-            architecture, logistic, self._batch, self._targets, self._merge_interval, segment
-        )
+        parts, space = self._parts._replace(multipliers=multipliers.ngrams), self._space
+        model = architecture._replace(multipliers=space.multipliers), logistic
+        return kernels.train_composed(parts, space, multipliers.words, *model, *scratch, segment)

@@ -8,7 +8,7 @@ import numpy as np
 
 import fw2v
 from fw2v.comparing.corpora import Corpora, read_corpora
-from fw2v.comparing.permutations import Trial, q_values
+from fw2v.comparing.permutations import WordTest, q_values
 from fw2v.engine.dispatcher import BlockTrainer
 from fw2v.engine.schedule import Block
 from fw2v.kernels import Segment
@@ -101,6 +101,6 @@ def baseline_q_values(method: Method, before: Path, after: Path, runs: int) -> d
                 np.column_stack([counts[permuted].sum(axis=0), counts[~permuted].sum(axis=0)])
             )
     scores = _frequency_residuals(np.column_stack(distances), np.stack(uses, axis=1))
-    rates = q_values([Trial(row.astype(np.float32), 0) for row in scores])
+    rates = q_values([WordTest(row.astype(np.float32), 0) for row in scores])
     order = np.lexsort((-scores[:, 0] / scores[:, 1:].std(axis=1), rates))
     return {words[rows[k]]: rates[k] for k in order}

@@ -10,7 +10,6 @@ from data import sample_data
 from data.planted_drift import Case
 
 import fw2v as api
-from fw2v.comparing import corpora
 
 LINE = "drift -before old -after new -size 16 -sample 0 -threads 1"
 ODD = "=$a_<b>$"
@@ -105,13 +104,12 @@ def test_on_real_text_planted_words_are_found_and_chance_is_not():
     assert scored["found"] >= 40 and scored["thinned"] <= 5
 
 
-def test_the_models_of_a_comparison_are_judged_as_a_lone_one_is(fw2v, sides, monkeypatch):
-    judged = []
-    monkeypatch.setattr(corpora, "check_health", lambda vectors, *_: judged.append(vectors))
-    fw2v(f"{LINE} -center 1 -add-context 1 -iter 1")
-    model = judged[0].model
-    assert model.settings["center"] == model.settings["add-context"] == 1
-    assert judged[0].inputs.tobytes() == model.matrices["inputs"].tobytes()
+@pytest.mark.parametrize("flags", ["-preset auto", "-center 1 -iter 1", "-alpha 0.00001"])
+def test_a_comparison_warns_of_undertraining_only_if_a_lone_run_does(fw2v, sides, flags):
+    flags += " -size 16 -threads 1"
+    lone = fw2v(f"train -train old -train new {flags}").err
+    compared = fw2v(f"drift -before old -after new -runs 20 {flags}").err
+    assert ("undertrained" in compared) == ("undertrained" in lone)
 
 
 def test_the_function_is_not_hidden_by_a_module_of_its_name(sides):

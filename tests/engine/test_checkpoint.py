@@ -55,13 +55,13 @@ def test_no_block_is_lost_on_other_threads_and_another_cpu(fw2v, stopped, corpus
 
 
 def test_a_signal_between_checkpoints_writes_one(fw2v, corpus, monkeypatch):
-    from fw2v.commands import training
+    from fw2v.commands import train
 
     def interrupt(progress):
         if progress.phase == "Training" and progress.words:
             signal.raise_signal(signal.SIGINT)
 
-    monkeypatch.setattr(training, "show_progress", interrupt)
+    monkeypatch.setattr(train, "show_progress", interrupt)
     with pytest.raises(KeyboardInterrupt):
         fw2v(f"{RUN} -iter 10000")
     record = Checkpoint("run").record

@@ -11,7 +11,7 @@ from fw2v.engine.schedule import Schedule
 def test_each_epoch_covers_the_corpus_once_as_the_rate_falls(threads):
     outcomes, schedule = [], Schedule(1003, 10, 3, 0.025, 1)
     with Dispatcher([lambda block: (0.0, 0)] * threads) as dispatcher:
-        wait(dispatcher.give(schedule.blocks_from(0), outcomes.append, np.inf))
+        wait(dispatcher.submit(schedule.blocks_from(0), outcomes.append, np.inf))
     blocks = sorted((outcome.block for outcome in outcomes), key=lambda block: -block.first_rate)
     orders = [
         [at for b in blocks if b.epoch == e for at in range(b.start, b.stop)] for e in range(3)

@@ -14,7 +14,7 @@ WORDS = 20_000
 
 def plan_of(ranks=1, **flags):
     settings = TrainSettings(**flags)
-    return plan.choose_plan(settings, WORDS, np.ones(WORDS), rate_of_ranks(settings, ranks))
+    return plan.choose_plan(settings, np.ones(WORDS), rate_of_ranks(settings, ranks))
 
 
 @pytest.mark.parametrize(

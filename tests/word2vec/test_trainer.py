@@ -11,9 +11,10 @@ from data.planted import Shape
 import fw2v as api
 from fw2v.progress import ignore
 from fw2v.settings.models import TrainSettings
+from fw2v.text.reading import Reader
 from fw2v.text.sources import Source
 from fw2v.text.spool import Spool
-from fw2v.text.vocabulary import encode_corpus
+from fw2v.text.vocabulary import encode_counted
 from fw2v.vectors.word_vectors import load_vectors
 from fw2v.word2vec.trainer import Word2vecTrainer
 
@@ -74,9 +75,10 @@ def test_every_pair_is_trained_once_an_epoch(threads, lengths, window):
     flags = {"window": window, "shrink_window": 0, "sample": 0, "min_count": 1, "threads": threads}
     settings = TrainSettings(size=4, iter=2, **flags)
     with Spool() as spool:
-        trainer = Word2vecTrainer(
-            spool, encode_corpus(Source(["text"]), spool, settings, ignore).counts, settings
-        )
+        source = Source(["text"])
+        counted = Reader(source.rules, settings).read(source.chunks(settings), spool, ignore)
+        vocabulary = encode_counted(counted, spool, spool, settings)
+        trainer = Word2vecTrainer(spool, vocabulary.counts, settings)
         trainer.run(ignore)
     pairs = sum(2 * max(n - distance, 0) for n in lengths for distance in range(1, window + 1))
     progress = trainer.progress()

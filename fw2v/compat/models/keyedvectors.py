@@ -1,13 +1,13 @@
 """`KeyedVectors`, with its files and its scores."""
 
-import logging
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
+from typing_extensions import Self
 
 from fw2v import api, io
 from fw2v.compat.arguments import only
@@ -17,14 +17,13 @@ from fw2v.errors import SettingError, brief
 from fw2v.evaluation.similarity import correlations
 from fw2v.formats.model import Model, Stored
 from fw2v.formats.pairs import read_pairs
+from fw2v.progress import log
 from fw2v.settings.analysis import SimilaritySettings
 from fw2v.subwords.table import Subwords
 from fw2v.system.failures import Failures
 from fw2v.vectors import cosines
 from fw2v.vectors.word_vectors import WordVectors
 
-log = logging.getLogger(__name__)
-Self = TypeVar("Self", bound="KeyedVectors")
 FilePath = str | os.PathLike[str]
 
 UTF8 = "utf8", "utf-8", "UTF-8"
@@ -48,12 +47,11 @@ class KeyedVectors(Similarities):
             "extras": {name: values.tolist() for name, values in extras.items()},
             "lockf": np.asarray(self.vectors_lockf).tolist(),
         }
-        return self._as_vectors().stored._replace(
-            model=replace(model, counts=counts, subwords=self.subwords, notes=notes)
-        )
+        model = replace(model, counts=counts, subwords=self.subwords, notes=notes)
+        return self._as_vectors().stored._replace(model=model)
 
     @classmethod
-    def of(cls: type[Self], stored: Stored, mapped: bool) -> Self:
+    def of(cls, stored: Stored, mapped: bool) -> Self:
         keys: list[Key] = list(stored.words)
         matrix, model, wv = stored.matrix, stored.model, cls(stored.vectors.shape[1])
         for row in model.notes.get("numbers", ()):
@@ -71,7 +69,7 @@ class KeyedVectors(Similarities):
         io.export(os.fspath(fname_or_handle), self.stored(Model()), "model")
 
     @classmethod
-    def load(cls: type[Self], fname: FilePath, mmap: str | None = None) -> Self:
+    def load(cls, fname: FilePath, mmap: str | None = None) -> Self:
         only(mmap=(mmap, "r", None))
         stored = io.read_vectors(os.fspath(fname))
         kind: Any = FastTextKeyedVectors if stored.model.subwords else cls
@@ -79,7 +77,7 @@ class KeyedVectors(Similarities):
 
     @classmethod
     def load_word2vec_format(
-        cls: type[Self],
+        cls,
         fname: FilePath,
         fvocab: FilePath | None = None,
         binary: bool = False,

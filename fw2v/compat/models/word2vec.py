@@ -1,15 +1,15 @@
 """`Word2Vec`: gensim's arguments and attributes, as fw2v's settings and matrices."""
 
 import contextlib
-import logging
 import os
 import secrets
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
+from typing_extensions import Self
 
 from fw2v import io
 from fw2v.compat.arguments import only
@@ -18,6 +18,7 @@ from fw2v.compat.models.keyedvectors import FilePath, KeyedVectors
 from fw2v.compat.sentences import MAX_WORDS_IN_BATCH, LineSentence, PathLineSentences, Text8Corpus
 from fw2v.errors import Fw2vError
 from fw2v.formats.model import Model, Stored
+from fw2v.progress import log
 from fw2v.runs.continuing import Continuation, continuation, grown
 from fw2v.settings.models import TrainSettings
 from fw2v.settings.rules import by_flag
@@ -29,8 +30,6 @@ from fw2v.vectors.prediction import Predictor, softmax
 
 __all__ = ["LineSentence", "PathLineSentences", "Text8Corpus", "Word2Vec"]
 
-log = logging.getLogger(__name__)
-Itself = TypeVar("Itself", bound="Word2Vec")
 Sentences = Iterable[Iterable[Key]]
 TrimRule = Callable[[Key, int, int], int | None]
 
@@ -107,7 +106,7 @@ class Word2Vec:
         if sentences is not None or corpus_file is not None:
             self._settings()
             with self._reading(sentences, corpus_file) as corpus:
-                self._build(corpus, trim_rule, False)
+                self._build(corpus, trim_rule, False, False)
                 self._train(corpus, callbacks)
         elif callbacks or trim_rule:
             log.warning("Without a corpus, give callbacks to train and trim_rule to build_vocab.")
@@ -160,9 +159,9 @@ class Word2Vec:
             else:
                 yield spool_file(os.fspath(path), spool, self._settings())
 
-    def _build(self, corpus: KeyedCorpus, trim_rule: TrimRule | None, update: bool) -> None:
+    def _build(self, corpus: KeyedCorpus, rule: TrimRule | None, update: bool, keep: bool) -> None:
         found = dict(zip(corpus.keys, corpus.counts.tolist(), strict=True))
-        self.build_vocab_from_freq(found, False, corpus.sentences, trim_rule, update)
+        self.build_vocab_from_freq(found, keep, corpus.sentences, rule, update)
 
     def build_vocab(
         self,
@@ -177,10 +176,7 @@ class Word2Vec:
     ) -> None:
         self.min_count, self.sample = min_count or self.min_count, sample or self.sample
         with self._reading(corpus_iterable, corpus_file) as corpus:
-            self._build(corpus, trim_rule, update)
-        self.raw_vocab = (
-            dict(zip(corpus.keys, corpus.counts, strict=True)) if keep_raw_vocab else {}
-        )
+            self._build(corpus, trim_rule, update, keep_raw_vocab)
 
     def build_vocab_from_freq(
         self,
@@ -195,7 +191,7 @@ class Word2Vec:
         least = self.min_count or 0
         if self.max_final_vocab is not None and self.max_final_vocab < len(word_freq):
             least = max(least, 1 + sorted(word_freq.values(), reverse=True)[self.max_final_vocab])
-        counts = dict(zip(self.wv.index_to_key, self._counts(), strict=True)) if update else {}
+        counts = {key: self.wv.get_vecattr(key, "count") for key in self.wv.index_to_key if update}
         for key, count in word_freq.items():
             verdict = trim_rule and trim_rule(key, count, least)
             if key in counts or verdict == _KEEP or (verdict != _DISCARD and count >= least):
@@ -214,9 +210,6 @@ class Word2Vec:
         matrices = grown(self._matrices() if update else {}, len(keys), self._settings())
         self.wv._hold(keys, matrices["inputs"])
         self._adopt(matrices)
-
-    def _counts(self) -> Any:
-        return self.wv.expandos["count"]
 
     def train(
         self,
@@ -246,7 +239,8 @@ class Word2Vec:
         lockf = np.asarray(self.wv.vectors_lockf, float)
         multipliers = np.resize(lockf, len(self.wv) * bool((lockf != 1).any()))
         rows, settings = {key: at for at, key in enumerate(self.wv.index_to_key)}, self._settings()
-        return continuation(self._matrices(), rows, self._counts(), multipliers, corpus, settings)
+        counts = self.wv.expandos["count"]
+        return continuation(self._matrices(), rows, counts, multipliers, corpus, settings)
 
     def _train(self, corpus: KeyedCorpus, callbacks: Sequence[Any]) -> tuple[int, int]:
         def tell(event: str) -> None:
@@ -269,7 +263,7 @@ class Word2Vec:
         self.train_count += 1
         self.total_train_time += time.perf_counter() - began
         tell("on_train_end")
-        return epochs * (run.trainer.tokens_kept() if run else 0), epochs * int(corpus.counts.sum())
+        return epochs * (run[1].tokens_kept() if run else 0), epochs * int(corpus.counts.sum())
 
     def _run(self, run: Continuation, epochs: int) -> None:
         pipeline, trainer = run
@@ -302,17 +296,15 @@ class Word2Vec:
         report = {"model": TrainSettings.model, "settings": self._settings().as_flags() | kept}
         attributes = {name: np.asarray(getattr(self, name)).tolist() for name in _SAVED}
         matrices = {name: m for name, m in self._matrices().items() if name != "inputs"}
-        model = replace(
-            self._origin, report=report, matrices=matrices, notes={"gensim": attributes}
-        )
-        return self.wv.stored(model)
+        model = replace(self._origin, report=report, matrices=matrices)
+        return self.wv.stored(replace(model, notes={"gensim": attributes}))
 
     def save(self, fname_or_handle: FilePath, *_: Any, **pickling: Any) -> None:
         """Write one model file of fw2v's, whatever the arguments for pickling say."""
         io.export(os.fspath(fname_or_handle), self.stored(), "model")
 
     @classmethod
-    def load(cls: type[Itself], fname: FilePath, mmap: str | None = None) -> Itself:
+    def load(cls, fname: FilePath, mmap: str | None = None) -> Self:
         """Open any model or checkpoint of word2vec, from `fw2v train` too."""
         only(mmap=(mmap, "r", None))
         stored = io.read_vectors(os.fspath(fname))
@@ -331,10 +323,8 @@ class Word2Vec:
         vars(made).update({"sg": 1 - flags["cbow"], "layer1_size": flags["size"]})
         saved = model.notes.get("gensim", {})
         vars(made).update({name: saved[name] for name in _SAVED if name in saved})
-        made.wv, made._origin = (
-            type(made.wv).of(stored, bool(mmap)),
-            replace(model, matrices={}, subwords=None, centre=None),
-        )
+        made.wv = type(made.wv).of(stored, bool(mmap))
+        made._origin = replace(model, matrices={}, subwords=None, centre=None)
         held = {name: m if mmap else m.copy() for name, m in model.matrices.items()}
         blank = [name for name, on in (("outputs", made.negative), ("tree", made.hs)) if on]
         zeros = {name: np.zeros(made.wv.vectors.shape, np.float32) for name in blank}

@@ -42,7 +42,7 @@ def without_half_characters(json_pieces: Iterable[bytes]) -> Iterator[bytes]:
 
 
 class Survey:
-    """What the pieces of `plain_lines` hold. It spares most tables a second pass."""
+    """A record of the quotation marks and NaNs in a table. It spares most tables a second pass."""
 
     def __init__(self) -> None:
         self.has_nan = False

@@ -1,7 +1,6 @@
 """The columns of CSV and TSV files, and the choice among their ways of quoting."""
 
 import itertools
-import logging
 import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -9,13 +8,12 @@ from typing import NamedTuple
 import duckdb
 
 from fw2v.errors import Fw2vError
+from fw2v.progress import log
 from fw2v.text.tables.cleaning import Survey
 from fw2v.text.tables.database import MAX_ROW_BYTES, Database
 from fw2v.text.tables.header import NO_DELIMITER, NUMERIC, Header
 from fw2v.text.tables.scan import ColumnSql, Role, Scan
 from fw2v.text.tables.stray_quotes import Record, could_be_rows
-
-log = logging.getLogger(__name__)
 
 
 class _Quoting(NamedTuple):

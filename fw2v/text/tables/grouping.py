@@ -1,12 +1,12 @@
 """Making baskets or sessions of an event log, on disk where they do not fit in memory."""
 
 import itertools
-import logging
 from collections.abc import Iterator, Sequence
 from operator import itemgetter
 
 import duckdb
 
+from fw2v.progress import log
 from fw2v.settings.text import TextSettings
 from fw2v.settings.text_rules import TextRules
 from fw2v.system.scratch import scratch_folder
@@ -16,8 +16,6 @@ from fw2v.text.tables.opening import opened
 from fw2v.text.tables.ordering import order_of
 from fw2v.text.tables.reading import field_value, warn_of_empty
 from fw2v.types import BETWEEN_TOKENS
-
-log = logging.getLogger(__name__)
 
 
 def _load(

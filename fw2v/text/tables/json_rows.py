@@ -38,9 +38,8 @@ class JsonScan(Scan):
     def open(self) -> None:
         for limit in (f"LIMIT {_ROWS_FOR_NAMES}", ""):  # a key may be absent from the first rows
             rows = f"SELECT json {self.origin} {limit}"
-            keys = self.database.execute(
-                f"SELECT DISTINCT unnest(json_keys(json)) FROM ({rows})", self.parameters
-            )
+            query = f"SELECT DISTINCT unnest(json_keys(json)) FROM ({rows})"
+            keys = self.database.execute(query, self.parameters)
             self.names = sorted(name for (name,) in keys.fetchall())
             if all(matches(name, self.names) for name in self._wanted):
                 break

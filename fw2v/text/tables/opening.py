@@ -67,9 +67,8 @@ def _scan_of(
         if head.startswith(PARQUET_START):
             plain = None if is_stream(path) else stack.enter_context(open(path, "rb"))
             unpacked = plain and plain.read(len(PARQUET_START)) == PARQUET_START
-            yield ParquetScan(
-                database, path_of(plain) if plain and unpacked else copied(whole), name
-            )
+            file = path_of(plain) if plain and unpacked else copied(whole)
+            yield ParquetScan(database, file, name)
             return
         text, survey = plain_lines(without_nul(as_utf8(whole, path, encoding), path)), Survey()
         head = _head(text)
@@ -121,10 +120,8 @@ def _written_as_floats(database: Database, table: Table, among: Iterable[int]) -
 
 def _as_whole_numbers(column: ColumnSql) -> ColumnSql:
     tokens = f"[replace(id, '.0', '') FOR id IN {column.tokens}]"
-    return column._replace(
-        text=f"replace({column.text}, '.0', '')",
-        tokens=NO_TOKENS if column.tokens == NO_TOKENS else tokens,
-    )
+    tokens = NO_TOKENS if column.tokens == NO_TOKENS else tokens
+    return ColumnSql(column.source, f"replace({column.text}, '.0', '')", tokens)
 
 
 def _columns(

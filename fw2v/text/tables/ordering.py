@@ -1,16 +1,14 @@
 """Working out what the values of `-order-by` are. One reading must fit them all."""
 
-import logging
 from typing import NamedTuple
 
 import numpy as np
 
 from fw2v.errors import Fw2vError
+from fw2v.progress import log
 from fw2v.system.streams import examples
 from fw2v.text.tables import dates
 from fw2v.text.tables.database import Database
-
-log = logging.getLogger(__name__)
 
 _COMPACT_ISO = r"^\d{8}T\d{6}Z?$"  # which sorts as text
 _QUANTITY = r"^\W*[\d.]+$|\d[-/.:, ]+\d|\d\D+(19|20)\d\d(\D|$)|^[QH]\d\W*(FY)?\d\d$"
@@ -84,13 +82,9 @@ class _OrderColumn:
         readers = dates.readers(date_order)
         if is_compact or all(reader.seconds(first) is None for reader in readers.values()):
             return None
-        days, places, values = zip(
-            *self._database.execute(
-                f"SELECT {day}, min(rowid) AS place, arg_min({column}, rowid) {self._values} "
-                "GROUP BY 1 ORDER BY place"
-            ).fetchall(),
-            strict=True,
-        )
+        query = f"SELECT {day}, min(rowid) AS place, arg_min({column}, rowid) {self._values}"
+        by_day = self._database.execute(f"{query} GROUP BY 1 ORDER BY place").fetchall()
+        days, places, values = zip(*by_day, strict=True)
         read = {order: reader.all_seconds(days) for order, reader in readers.items()}
         fitting = {order: seconds for order, seconds in read.items() if len(seconds) == len(days)}
         if not fitting:
@@ -113,19 +107,16 @@ class _OrderColumn:
                 "names mean different offsets in different countries. Write them as +02:00."
             )
         table = f"days_of_{column}"
-        self._database.execute(
-            f"CREATE TABLE {table} AS SELECT unnest(?) AS day, unnest(?) AS seconds",
-            [list(days), seconds],
-        )
+        query = f"CREATE TABLE {table} AS SELECT unnest(?) AS day, unnest(?) AS seconds"
+        self._database.execute(query, [list(days), seconds])
         key = f"{table}.seconds + {dates.seconds_sql(column)}"
         return Order(key, f"LEFT JOIN {table} ON {table}.day = {day}")
 
     def as_text(self) -> Order:
         """Order by characters, but by the value of each run of digits. Dates are refused."""
         column, table = self._column, f"texts_of_{self._column}"
-        shortest, longest = self._database.execute(
-            f"SELECT min(length({column})), max(length({column})) {self._values}"
-        ).fetchall()[0]
+        query = f"SELECT min(length({column})), max(length({column})) {self._values}"
+        shortest, longest = self._database.execute(query).fetchall()[0]
         if _SHORTEST_SORTABLE_ID <= shortest == longest and not self._first_like(_NOT_AN_ID):
             return Order(column)
         padded = rf"regexp_replace(text, '\d+', '{'0' * _DIGITS}\0', 'g')"
@@ -140,9 +131,8 @@ class _OrderColumn:
     def _check_texts(self, table: str) -> None:
         """Refuse the distinct values in `table` if they seem meant as numbers or dates."""
         pattern = r"regexp_replace(text, '\d+', '0', 'g')"
-        one_pattern, first = self._database.execute(
-            f"SELECT min({pattern}) = max({pattern}), min(text) FROM {table}"
-        ).fetchall()[0]
+        query = f"SELECT min({pattern}) = max({pattern}), min(text) FROM {table}"
+        one_pattern, first = self._database.execute(query).fetchall()[0]
         quantity = _QUANTITY if one_pattern else f"{_QUANTITY}|{_DATE_WITH_A_NAME}"
         query = f"SELECT min(place) FROM {table} WHERE regexp_matches(text, ?)"
         place = self._database.execute(query, [quantity]).fetchall()[0][0]

@@ -1,15 +1,13 @@
 """The values of the columns that `-field` names, a row at a time."""
 
-import logging
 from collections.abc import Iterator, Sequence
 
+from fw2v.progress import log
 from fw2v.settings.text import TextSettings
 from fw2v.settings.text_rules import TextRules
 from fw2v.system.streams import examples
 from fw2v.text.tables.database import connected, fetched
 from fw2v.text.tables.opening import opened
-
-log = logging.getLogger(__name__)
 
 Value = tuple[str, int, bool]  # with the number of its file, and whether it was a list
 

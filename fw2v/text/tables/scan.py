@@ -1,4 +1,4 @@
-"""What every kind of table file offers: the names of its columns, and the SQL that reads one.
+"""The interface of every kind of table file: the names of its columns, and the SQL that reads one.
 
 DuckDB sees only the descriptor or escaped path of a file, and the position of a column or a bound
 value for it. So no name can become SQL, a pattern or an address.
@@ -17,7 +17,7 @@ NO_TEXT, NO_TOKENS = "NULL::VARCHAR", "NULL::VARCHAR[]"
 
 
 class Role(enum.Enum):
-    """What a column is read for."""
+    """The purpose for which a column is read."""
 
     TEXT = enum.auto()  # -field
     ITEM = enum.auto()  # -field, under -group-by

@@ -7,9 +7,8 @@ from fw2v.text.tables.header import NUMERIC, Header
 
 Record = Sequence[str | None]
 
-_NUMBER, _WORD, _TEXT, _EMPTY, _INDENTED = range(
-    5
-)  # a column of one of the first three admits less
+# A column of one of the first three kinds also admits those before it.
+_NUMBER, _WORD, _TEXT, _EMPTY, _INDENTED = range(5)
 
 
 def _kind(cell: str) -> int:
@@ -37,11 +36,7 @@ def could_be_rows(record: Record, header: Header) -> bool:
     between = [line for line in lines[1:-1] if any(line)]
     if 2 * sum(len(line) >= len(cells) for line in between) < len(between):
         return False
-    return all(
-        len(line) == len(cells)
-        and all(
-            at == quoted or _kind(cell) in _kinds_admitted(header, cells, at)
-            for at, cell in enumerate(line)
-        )
-        for line in (lines[0], lines[-1])
+    ends, others = (lines[0], lines[-1]), set(range(len(cells))) - {quoted}
+    return all(len(line) == len(cells) for line in ends) and all(
+        _kind(line[at]) in _kinds_admitted(header, cells, at) for line in ends for at in others
     )

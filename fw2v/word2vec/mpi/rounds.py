@@ -4,7 +4,6 @@ The schedule is cut into rounds, and the ranks divide a round's blocks by their 
 train one round, the main thread exchanges what the round before it changed.
 """
 
-import logging
 import math
 import time
 from collections.abc import Callable, Iterable
@@ -18,6 +17,7 @@ from fw2v.engine.cluster import Cluster
 from fw2v.engine.dispatcher import Dispatcher, Outcome
 from fw2v.engine.trainer import Strategy, Trainer
 from fw2v.errors import SettingError
+from fw2v.progress import log
 from fw2v.settings.models import TrainSettings
 from fw2v.sgd.hot_rows import MAX_MERGE_NORM
 from fw2v.system.streams import input_name, is_stream
@@ -25,8 +25,6 @@ from fw2v.types import Doubles, Longs
 from fw2v.word2vec.mpi.exchange import SharedMatrix
 from fw2v.word2vec.parameters import Word2vecParameters
 from fw2v.word2vec.trainer import Word2vecTrainer
-
-log = logging.getLogger(__name__)
 
 _ROUNDS_A_RANK = 64  # at least, if there are blocks enough
 _LONGEST_ROUND = 8  # blocks a thread, as a stop takes two rounds
@@ -89,14 +87,9 @@ class Rounds(Strategy):
         length = self._round_length(trainer.schedule.steps, int(threads.sum()))
 
         def begin_round(blocks_in_it: int) -> tuple[list[Future[None]], list[Outcome]]:
-            assigned = zip(
-                block_owners(length, threads, paces)[:blocks_in_it], blocks, strict=False
-            )
-            own, outcomes = (
-                [block for rank, block in assigned if rank == cluster.rank],
-                list[Outcome](),
-            )
-            return dispatcher.give(iter(own), outcomes.append, math.inf), outcomes
+            owners, outcomes = block_owners(length, threads, paces)[:blocks_in_it], list[Outcome]()
+            own = [b for rank, b in zip(owners, blocks, strict=False) if rank == cluster.rank]
+            return dispatcher.submit(iter(own), outcomes.append, math.inf), outcomes
 
         with cluster.in_step():
             (running, outcomes), pausing, ending = begin_round(length), False, False
