@@ -181,7 +181,8 @@ def train_logistic(
             coming = address(targets.rows, max(next_slots[0], next_slots[1] - (slot_stop - slot)))
             upcoming = (*addresses_at(coming, TILE), *next_input_rows)
             rows = addresses_at(address(targets.rows, slot), TILE)
-            loss += update(batch, count, rows, address(targets.labels, slot), upcoming, sequential)
+            labels, rates = address(targets.labels, slot), address(targets.multipliers, slot)
+            loss += update(batch, count, rows, labels, rates, logistic.shift, upcoming, sequential)
         if contexts:
             scatter(batch, contexts, 0)
         if centre >= min(merged + merge_interval, stop):

@@ -32,6 +32,14 @@ def gaussian(distance, sigma2):
     return np.exp(-np.square(distance) / (2 * sigma2)) if sigma2 else np.ones(np.shape(distance))
 
 
+def row_rates(counts, settings):
+    """The multipliers of the input rows' learning rates, and those of the output rows'."""
+    if not settings.alpha_count:
+        return np.ones((2, len(counts)))
+    uses = np.maximum(counts * settings.iter, 1)
+    return [np.clip((k * settings.alpha_count / uses) ** 0.4, 0.1, 4) for k in (1, 4)]
+
+
 def predictions(window, settings):
     """For each: the words that make its input, their shares of it and of its step, and the
     weight of its part in the targets' step."""
@@ -49,7 +57,8 @@ def inputs_of(rows, batch):
 
 def step_inputs(rows, batch, steps):
     for (words, _, weights, _), step in zip(batch, steps, strict=True):
-        np.add.at(rows["inputs"], words, np.outer(weights, step))
+        own = rows["rates"][0][words] if "rates" in rows else 1
+        np.add.at(rows["inputs"], words, np.outer(weights * own, step))
 
 
 def tiles(centre, noise, paths):
@@ -169,13 +178,14 @@ def window_groups(rows, text, rates, settings, stream):
             for tile in np.split(np.arange(len(targets)), range(TILE, len(targets), TILE)):
                 x = x if settings.cbow else inputs_of(rows, batch)
                 o = rows["outputs"][targets[tile]]
-                scores = x @ o.T
+                scores = x @ o.T - settings.score_shift
                 losses = np.logaddexp(0, np.where(labels[tile], -scores, scores))
                 loss += (pairs[:, tile] * losses).sum()
                 errors = rate * (labels[tile] - sigmoid(scores))
                 for k, change in enumerate((given[:, tile] * errors).T @ x):
                     o[k] = rows["outputs"][targets[tile[k]]]
-                    rows["outputs"][targets[tile[k]]] += change
+                    own = rows["rates"][1][targets[tile[k]]] if "rates" in rows else 1
+                    rows["outputs"][targets[tile[k]]] += own * change
                 step_inputs(rows, batch, (taken[:, tile] * errors) @ o)
     return loss
 

@@ -102,7 +102,10 @@ def test_train_s_help_has_every_flag_once_and_under_a_topic(fw2v):
         ("fw2v dr", ["plain,drift"]),
         ("fw2v train -size 5 -win", ["plain,-window"]),
         ("fw2v train --win", ["plain,--window"]),
-        ("fw2v train -preset ", ["plain,auto", "plain,fast", "plain,best", "plain,none"]),
+        (
+            "fw2v train -preset ",
+            [f"plain,{x}" for x in ("fast", "auto", "best", "classic", "none")],
+        ),
         ("fw2v train -train co", ["file,co"]),
         ("fw2v distance ve", ["file,ve"]),
         ("fw2v trian -x", []),

@@ -262,3 +262,17 @@ def test_the_tuned_kernel_makes_the_updates_of_the_plain_one(fuzzy):
     assert plain.greatest_difference() > 1e-3
     for name, matrix in plain.model.matrices.items():
         assert np.allclose(matrix, tuned.model.matrices[name], atol=2e-5)
+
+
+@pytest.mark.usefixtures("_in_window_groups")
+@pytest.mark.parametrize("model", [{}, {"cbow": 1}, {"negative": 10}], ids=str)
+def test_a_rate_for_each_row_and_a_shifted_score(model):
+    flags = {"size": 20, "sample": 0, "alpha_count": 60, "score_shift": 2.5, **model}
+    experiment = Experiment(random_text([2, 14, 1, 7]), **flags)
+    rates = experiment.rows["rates"] = reference.row_rates(COUNTS, experiment.settings)
+    assert rates[0].min() < 0.5 and rates[1].max() == 4
+    expected = experiment.train_reference(0.01, 0.005)
+    segment = Segment(experiment.windows, 0, experiment.centres, 0.01, 0.005, KEY, NO_CEILING)
+    multipliers = worker.RateMultipliers(experiment.model.input_multipliers)
+    found = Word2vecWorker(experiment.model).train(segment, 0, multipliers)
+    assert found == pytest.approx(expected, rel=1e-4) and experiment.greatest_difference() < 2e-5

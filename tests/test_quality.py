@@ -62,6 +62,7 @@ def inflection_score(vectors):
 def score(fw2v, text):
     def run(line, alpha):
         flags = f"-alpha {alpha} -size 32 -threads 1 -binary 1 -report report"
+        flags += " -preset classic" * line.startswith("train")
         outcome = fw2v(f"{line} -train {text} {flags}")
         assert outcome.status == 0, outcome.err
         return inflection_score(api.load("vectors.bin"))
@@ -77,6 +78,18 @@ def test_a_model_clears_its_floor_and_at_half_the_rate_does_not(score, model):
     assert plan.get("algorithm") == algorithm
     assert bool(plan.get("round_length")) == ("-repeatable" in line)
     assert floor > score(line, alpha / 2)
+
+
+@pytest.mark.parametrize(
+    ("flags", "floor"),
+    [({}, 0.47), ({"cbow": 1}, 0.45), ({"preset": "fast"}, 0.42), ({"repeatable": 1}, 0.47)],
+)
+def test_the_default_clears_its_floor_and_at_a_tenth_of_the_count_does_not(text, flags, floor):
+    flags |= {"size": 32, "min_count": 4, "threads": 1}
+    vectors = api.train(text, **flags)
+    assert inflection_score(vectors) > floor
+    count = vectors.report["chosen"]["alpha-count"] / 10
+    assert floor > inflection_score(api.train(text, alpha_count=count, **flags))
 
 
 @pytest.mark.parametrize("model", ["skip-gram", "cbow"])

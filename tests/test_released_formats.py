@@ -180,4 +180,23 @@ def test_a_model_goes_on_reading_by_the_text_rules_that_it_has(fw2v):
 def test_a_sweep_folder_goes_on_with_the_text_rules_of_its_runs(fw2v):
     shutil.copytree(RELEASED.parents[1] / "docs/results/paper", "runs")
     line = "sweep -train - -questions - -dir runs -plan 1 -size 100 -window 5 -sigma2 100"
-    assert fw2v(line).out.startswith("done")
+    assert fw2v(f"{line} -preset classic").out.startswith("done")
+    assert fw2v(line).out.startswith("new")
+
+
+@pytest.mark.parametrize(
+    ("name", "flags", "stored"),
+    [
+        ("prose", "", {"tokenize": "none", "iter": 5, "score-shift": 0, "shuffle-lines": 0}),
+        ("prose", "-preset classic", {"tokenize": "none", "iter": 5}),
+        ("fast", "-preset fast", {"iter": 4, "alpha": 0.06, "sigma2": 10, "alpha-count": 0}),
+        ("auto", "-preset auto", {"center": 1, "ns-exponent": 0.5, "alpha-count": 0}),
+    ],
+)
+def test_a_checkpoint_resumes_with_the_defaults_of_its_release(fw2v, name, flags, stored):
+    Path("corpus.txt").write_text("The war, they said, was long. Then came peace at last.\n" * 200)
+    shutil.copy(RELEASED / f"checkpoint-1-{name}", "run")
+    line = f"train -train corpus.txt -size 2 -threads 1 -checkpoint run -resume 1 {flags}"
+    assert "Resuming" in fw2v(line).err
+    record = Checkpoint("run").record
+    assert record["finished"] and record["settings"].items() >= stored.items()

@@ -5,6 +5,7 @@ from fw2v.progress import log
 from fw2v.settings.analysis import EmbedSettings
 from fw2v.settings.files import EmbedFiles
 from fw2v.settings.rules import FILE
+from fw2v.settings.text import AUTO
 from fw2v.settings.text_rules import TextRules
 from fw2v.system.outputs import check_outputs, open_output
 
@@ -31,7 +32,7 @@ def command(files: EmbedFiles, settings: EmbedSettings, path: str) -> None:
     check_outputs({"-output": files.output}, [path, *source.files, *files.named(FILE).values()])
     vectors = load_vectors(path, files.input_format)
     of_model = vectors.model.rules.columns
-    settings = settings.defaulting_to(vectors.model.rules.splitting)
+    settings = settings.defaulting_to(vectors.model.rules.splitting | {"tokenize": AUTO})
     with (
         with_columns_settled(source, of_model, settings.encoding, "unit" in files.given()),
         vectors.embedder.embedding(source, settings, show_progress, 1) as (shape, pieces),

@@ -7,8 +7,8 @@ TOPICS = {
     "Output": "output binary save-model save-vocab save-context classes report valid",
     "Model": "preset size window sigma2 fuzzy-update cbow negative hs softmax add-context center "
     "x-max context hidden",
-    "Learning": "iter alpha min-alpha sample ns-exponent shrink-window share-negatives plain "
-    "shuffle-lines seed repeatable",
+    "Learning": "iter alpha alpha-count min-alpha score-shift sample ns-exponent shrink-window "
+    "share-negatives plain shuffle-lines seed repeatable",
     "Subwords": "minn maxn bucket hash hash-count",
     "Starting from earlier vectors": "init input-format init-rate freeze",
     "Running": "threads memory mpi checkpoint checkpoint-every resume strict debug h",

@@ -26,8 +26,8 @@ _PERPLEXITY = (
 def train(files: TrainFiles, settings: TrainSettings) -> None:
     """Train word vectors on text, or on a column of a table.
 
-    Without reading flags, the text has a sentence or paragraph on each line, and white space
-    between its tokens.
+    The text has a sentence or paragraph on each line. Plain prose is split into words, and any
+    other text at white space. Epochs, rates and subsampling are chosen to suit it, and printed.
 
     \b
     Example:

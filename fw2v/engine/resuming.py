@@ -10,9 +10,9 @@ from fw2v.engine.trainer import Trainer
 from fw2v.errors import Fw2vError, SettingError
 from fw2v.progress import Listener, Stopwatch, log
 from fw2v.settings.files import RunFiles
-from fw2v.settings.models import AUTO, FitSettings
+from fw2v.settings.models import FitSettings
 from fw2v.settings.rules import Effect, flag, typed
-from fw2v.settings.text import TEXT_RULES_UNRECORDED
+from fw2v.settings.text import UNRECORDED
 from fw2v.settings.text_rules import TextRules
 from fw2v.system import signals
 from fw2v.system.locks import exclusive
@@ -35,10 +35,13 @@ def claimed(path: str, processes: ProcessGroup) -> contextlib.AbstractContextMan
     )
 
 
-def _are_of_one_corpus(earlier: Checkpoint, spool: Spool, vocabulary: Vocabulary) -> bool:
+def _are_of_one_corpus(earlier: Checkpoint, text: dict[str, Any], vocabulary: Vocabulary) -> bool:
     """Return whether the texts agree, but for words that only one run's `-min-count` let in."""
-    if earlier.words == vocabulary.words:  # the counts may be those of -read-vocab
-        return bool(earlier.record["corpus"] == describe_corpus(spool, vocabulary))
+    # Release 0.2 stored only "corpus", which describes the text after any shuffling.
+    is_shuffled = earlier.record["settings"].get("shuffle-lines")
+    stored = earlier.record.get("text", None if is_shuffled else earlier.record["corpus"])
+    if stored and earlier.words == vocabulary.words:  # the counts may be those of -read-vocab
+        return bool(stored == text)
     if (counts := earlier.numbers("counts")) is None:  # as in the earliest files
         return False
     then, now = (
@@ -63,15 +66,20 @@ class Checkpointer:
         self._earlier: Checkpoint | None = None
         # The earlier run's own choices hold, as another release may have made them otherwise.
         self.defaults: dict[str, Any] = {}  # of settings
-        self.chosen: dict[str, Any] = {}  # by -preset auto
+        self.chosen: dict[str, Any] = {}  # from the counts
         self.plan: dict[str, Any] | None = None
         if not (os.path.exists(self.path) and (files.resume or os.path.getsize(self.path))):
             return
         earlier = Checkpoint(self.path)
         if files.resume:
             self._earlier, self.plan = earlier, earlier.record["progress"].get("update")
-            stored = TEXT_RULES_UNRECORDED | earlier.record["settings"]
-            self.defaults = {"text_rules": stored["text-rules"]}
+            stored = UNRECORDED | earlier.record["settings"]
+            self.defaults = {
+                "text_rules": stored["text-rules"],
+                "tokenize": stored["tokenize"],
+            }
+            if stored.get("preset") == "auto":  # which chose to centre in release 0.2
+                self.defaults["center"] = stored.get("center", 0)
         elif earlier.record["finished"]:
             self._replaced = earlier
         else:
@@ -94,7 +102,8 @@ class Checkpointer:
     def check_corpus(self, spool: Spool, vocabulary: Vocabulary) -> None:
         """Refuse to replace the finished checkpoint of another corpus."""
         replaced, self._replaced = self._replaced, None
-        if replaced and not _are_of_one_corpus(replaced, spool, vocabulary):
+        text = self._record["text"] = describe_corpus(spool, vocabulary)
+        if replaced and not _are_of_one_corpus(replaced, text, vocabulary):
             raise Fw2vError(
                 f"{self.path} holds the finished run of another corpus, which would be lost. "
                 "Name another -checkpoint, or remove it to start afresh."
@@ -105,10 +114,11 @@ class Checkpointer:
         if earlier.model != kind.model:
             return [f"it trains {earlier.model}, not {kind.model}"]
         # A flag that is newer than the checkpoint had its default then.
-        was = kind().as_flags() | TEXT_RULES_UNRECORDED | earlier.record["settings"]
+        was = kind().as_flags() | UNRECORDED | earlier.record["settings"]
         if undecided := settings.undecided():
-            if was["preset"] != AUTO:
-                return [f"-preset was {typed('preset', was['preset'])} and is now {AUTO}"]
+            if was["preset"] != (preset := settings.as_flags()["preset"]):
+                then, now = typed("preset", was["preset"]), typed("preset", preset)
+                return [f"-preset was {then} and is now {now}"]
             self.chosen = {name: was[flag(name)[1:]] for name in undecided}
             settings = settings.amended(self.chosen)
         differences = [
@@ -116,9 +126,9 @@ class Checkpointer:
             for name, now in kind.affecting(settings.as_flags(), Effect.DIRECT).items()
             if was[name] != now
         ]
-        then, today = earlier.record.get("reading", {}), self._record["reading"]
-        names = (then | today).keys() - {"-date-order"}  # the corpus's checksum covers the order
-        differences += [f"{x} differs" for x in sorted(names) if then.get(x) != today.get(x)]
+        old, new = earlier.record.get("reading", {}), self._record["reading"]
+        names = (old | new).keys() - {"-date-order"}  # the corpus's checksum covers the order
+        differences += [f"{x} differs" for x in sorted(names) if old.get(x) != new.get(x)]
         if earlier.record["init"] != self._record["init"]:
             differences.append("the vectors of -init differ")
         return differences
@@ -148,7 +158,9 @@ class Checkpointer:
         self._record["settings"] = trainer.settings.as_flags()
         self._record["rules"] = rules_of_model(self._rules, vocabulary.words).record()
         with clock.phase("checkpoints"):
-            self._record["corpus"] = describe_corpus(trainer.spool, vocabulary)
+            self._record["corpus"] = self._record["text"]
+            if self._record["settings"].get("shuffle-lines"):
+                self._record["corpus"] = describe_corpus(trainer.spool, vocabulary)
             if self._earlier:
                 self._restore(trainer, self._earlier)
                 self._earlier = None  # while mapped, it would keep its room on the disk

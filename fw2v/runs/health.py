@@ -7,14 +7,14 @@ import numpy as np
 from fw2v.engine.trainer import Trainer
 from fw2v.formats.model import Model
 from fw2v.progress import log
-from fw2v.settings.models import AUTO, FitSettings, TrainSettings
+from fw2v.settings.models import CLASSIC, FitSettings, TrainSettings
 from fw2v.text.inspection import evenly_among_tokens
 from fw2v.text.vocabulary import Vocabulary
 from fw2v.vectors.word_vectors import WordVectors
 
 _SAMPLE = 5000  # words
 # Mean cosines. In healthy vectors too the rarest words are alike, but they make few of the tokens.
-_ALIKE_AS_WORDS, _ALIKE_AS_TOKENS = 0.8, 0.5
+_ALIKE_AS_WORDS, _ALIKE_AS_TOKENS, _ALIKE_PER_SHIFT = 0.8, 0.5, 0.05
 _SMALLEST_JUDGED_SIZE = 8  # in fewer dimensions, vectors have no room to point apart
 # Trained vectors are tens of times as long as they started, or else small in size and over 1 long.
 _LEAST_GROWTH, _LONG_ENOUGH = 5, 0.6
@@ -27,7 +27,7 @@ def _mean_cosine(vectors: WordVectors, rows: list[int]) -> float:
 
 def _remedy(settings: FitSettings, subsampling_warning: bool) -> str:
     epochs = f"-iter {min(10 * settings.iter, max(50, 3 * settings.iter))}"
-    auto = "-preset auto, " * (isinstance(settings, TrainSettings) and settings.preset != AUTO)
+    auto = "-preset none, " * (isinstance(settings, TrainSettings) and settings.preset == CLASSIC)
     first = "-sample 0 and then" if subsampling_warning else "more text, or"
     return f"Try {auto}{first} {epochs}"
 
@@ -44,7 +44,9 @@ def check_health(
     of_words, of_tokens = _mean_cosine(vectors, words), _mean_cosine(vectors, tokens)
     doubts = {"not_tokenized": vocabulary.unsplit, "thinned": trainer.subsampling_warning}
     remedy = _remedy(settings, bool(trainer.subsampling_warning))
-    least, most = sorted((of_words, of_tokens))
+    # A shift of the scores leaves healthy vectors less alike.
+    allowance = _ALIKE_PER_SHIFT * getattr(settings, "score_shift", 0)
+    least, most = sorted((of_words + allowance, of_tokens + allowance))
     alike = most > _ALIKE_AS_WORDS and least > _ALIKE_AS_TOKENS
     length = np.linalg.norm(vectors.matrix[tokens], axis=1).mean()
     if length < min(_LEAST_GROWTH * trainer.start_length, _LONG_ENOUGH):

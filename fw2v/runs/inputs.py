@@ -1,8 +1,8 @@
 """A corpus with the files of `-read-vocab` and `-init`, and the settings that follow from them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from fw2v import io
 from fw2v.engine.init import Pretrained
@@ -12,10 +12,12 @@ from fw2v.runs.registry import recipe_for
 from fw2v.settings.files import InitFiles, RunFiles, SeriesFiles
 from fw2v.settings.models import FitSettings
 from fw2v.settings.rules import flag, typed
+from fw2v.settings.text import AUTO
 from fw2v.settings.text_rules import TextRules
 from fw2v.system.streams import input_name
 from fw2v.text.counting import WordCounts
 from fw2v.text.reading import Reader
+from fw2v.text.recognising import with_tokenize_settled
 from fw2v.text.sources import Source
 from fw2v.text.spool import Spool
 from fw2v.text.vocabulary import Vocabulary, encode_counted
@@ -29,33 +31,50 @@ class Inputs:
     """The inputs of one model or many. Unless `init` is given, `files` name it."""
 
     files: RunFiles | SeriesFiles
-    source: Source
+    sources: Sequence[Source]  # which all read alike
     listener: Listener
     init: WordVectors | None = None
 
     def __post_init__(self) -> None:
-        files = self.files
+        files, self._settled = self.files, dict[str, str]()  # -tokenize, by what was given
         self.given = io.read_vocabulary(files.read_vocab) if files.read_vocab else None
         if self.init is None and isinstance(files, InitFiles | SeriesFiles) and files.init:
             self.init = load_vectors(files.init, files.input_format)
 
-    def resolved(self, settings: Settings) -> Settings:
-        """Check `settings`, and default them to the size, n-grams and text rules of `-init`."""
-        init = self.init
-        recipe_for(settings).check(has_init=init is not None)
-        if init is not None and init.model.subwords:
-            scheme = init.model.subwords.scheme.as_settings()
-            settings = settings.defaulting_to(scheme | {"size": init.size})
-        if init is None or init.model.kind is not MODEL:
-            return settings
-        flags = init.model.rules.splitting
-        if not self.source.has_text:
-            del flags["tokenize"]
-        summed = bool(init.model.settings.get("add-context"))
-        shape = {"size": init.size, "add_context": summed, "center": init.model.centre is not None}
-        settings = settings.defaulting_to(flags | shape)
-        for name, was in flags.items():
-            if getattr(settings, name) != was and name != "text_rules":  # which is given on purpose
+    def _settings_of_init(self, settings: FitSettings) -> dict[str, Any]:
+        """Return the settings that must stay as they were for the parts of `-init` to fit."""
+        if self.init is None:
+            return {}
+        model, found = self.init.model, dict[str, Any]()
+        if model.subwords:
+            found |= model.subwords.scheme.as_settings() | {"size": self.init.size}
+        if "outputs" in model.matrices and getattr(settings, "takes_row_rates", False):
+            found["score_shift"] = model.settings.get("score-shift", 0)
+        if model.kind is MODEL:
+            found |= model.rules.splitting | {
+                "size": self.init.size,
+                "center": model.centre is not None,
+            }
+            found["add_context"] = bool(model.settings.get("add-context"))
+            if not self.sources[0].has_text:
+                del found["tokenize"]
+        return found
+
+    def resolved(self, settings: Settings, resumed: bool = False) -> Settings:
+        """Check `settings`, default them to those of `-init`, and settle `-tokenize auto`.
+
+        A `resumed` run reads its text as it did before, whatever that looks like.
+        """
+        recipe_for(settings).check(has_init=self.init is not None)
+        settings = settings.defaulting_to(of_init := self._settings_of_init(settings))
+        asked = settings.tokenize
+        if asked not in self._settled and (asked == AUTO or not resumed):
+            sources = [source.with_rules(self.rules(settings)) for source in self.sources]
+            self._settled[asked] = with_tokenize_settled(sources, self.files, settings).tokenize
+        if asked == AUTO:
+            settings = settings.amended({"tokenize": self._settled[asked]})
+        for name, was in of_init.items():
+            if name in ("tokenize", "lowercase") and getattr(settings, name) != was:
                 log.warning(
                     f"The model of -init was trained with {flag(name)} {typed(name, was)}, so its "
                     "words may be spelt otherwise than this corpus's."
@@ -64,7 +83,7 @@ class Inputs:
 
     def rules(self, settings: FitSettings) -> TextRules:
         """Return the text rules of resolved `settings`. Their lists default to those of `-init`."""
-        rules = self.source.rules.with_splitting(settings)
+        rules = self.sources[0].rules.with_splitting(settings)
         return rules if self.init is None else rules.with_lists_of(self.init.model.rules)
 
     def pretrained(self, settings: FitSettings) -> Pretrained | None:

@@ -24,13 +24,14 @@ from fw2v.system.outputs import backup_of, check_outputs
 from fw2v.text.iterables import Rows
 from fw2v.text.sources import RowSource, Source
 from fw2v.vectors.word_vectors import WordVectors
-from fw2v.word2vec.mpi.rounds import check_inputs
+from fw2v.word2vec.mpi.rounds import check_inputs, check_subwords
 
 
 @contextlib.contextmanager
 def _processes(files: RunFiles, settings: FitSettings, rows: Rows | None) -> Iterator[ProcessGroup]:
     if isinstance(files, TrainFiles) and isinstance(settings, TrainSettings) and files.mpi:
         with joined() as cluster:
+            check_subwords(settings, cluster.size)
             check_inputs(settings, [*files.train, *files.named(FILE).values()])
             if rows and not rows.repeatable:
                 raise SettingError(
@@ -63,6 +64,7 @@ def launched(
 ) -> Iterator[Run]:
     """Open a run. `rows` may stand for the files of `-train`, and `init` for `-init`."""
     recipe_for(given).check_files(files)
+    recipe_for(given).check(has_init=bool(getattr(files, "init", None)))
     with _processes(files, given, rows) as processes, contextlib.ExitStack() as held:
         held.enter_context(earlier_report_aside(files.report if processes.is_root else None))
         processes.warn_if_bound()
@@ -72,14 +74,14 @@ def launched(
             source = RowSource(rows, rules) if rows else Source(files.train, rules=rules)
             if processes.is_root:
                 _check_paths(files, given, source)
-            inputs = Inputs(files, source, listener if processes.is_root else ignore, init)
+            inputs = Inputs(files, [source], listener if processes.is_root else ignore, init)
             if files.checkpoint:
                 held.enter_context(claimed(files.checkpoint, processes))
                 checkpointer = Checkpointer(files, processes)
             # Resolve the settings now. Pipeline.choose resolves those that need word counts.
             settings = given if init is None else given.defaulting_to({"size": init.size})
-            settings = inputs.resolved(settings)
             settings = settings.defaulting_to(checkpointer.defaults if checkpointer else {})
             settings = settings.on_cores(processes.cores_per_rank())
+            settings = inputs.resolved(settings, bool(checkpointer and checkpointer.resumes))
             run = Run(files, settings, processes, inputs, checkpointer, clock)
         yield run

@@ -26,21 +26,21 @@ class Pipeline(Ingredients):
     """The making of one model."""
 
     clock: Stopwatch = field(default_factory=Stopwatch)
-    chosen: dict[str, Any] = field(default_factory=dict)  # by -preset auto
+    chosen: dict[str, Any] = field(default_factory=dict)  # from the counts
 
     @property
     def recipe(self) -> AnyRecipe:
         return recipe_for(self.settings)
 
     def choose(self, announce: bool = True) -> None:
-        """Resolve the settings that `-preset auto` left open until the corpus was counted."""
+        """Resolve the settings that were left open until the corpus was counted."""
         if not self.settings.undecided():
             return
         stored = self.checkpointer and self.checkpointer.chosen
-        self.chosen = stored or self.recipe.choose(self.spool, self.vocabulary)
+        self.chosen = stored or self.recipe.choose(self)
         self.settings = self.settings.amended(self.chosen)
         if announce:
-            log.info(f"-preset auto chose {as_typed(self.chosen)}")
+            log.info(f"For this corpus, chose {as_typed(self.chosen)}")
 
     def build(self) -> Trainer:
         """Return an untrained model. Under MPI, first check that all ranks were given the same."""

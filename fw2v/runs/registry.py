@@ -27,7 +27,7 @@ from fw2v.text.spool import Spool
 from fw2v.text.vocabulary import HeldOut, Vocabulary
 from fw2v.vectors.classes import word_classes
 from fw2v.vectors.word_vectors import WordVectors
-from fw2v.word2vec import auto
+from fw2v.word2vec import budget
 from fw2v.word2vec.mpi.rounds import rate_of_ranks, train_in_rounds
 from fw2v.word2vec.trainer import Word2vecTrainer
 
@@ -86,8 +86,8 @@ class Recipe(abc.ABC, Generic[Settings, Files, Built]):
         """Return, by flag, the outputs whose names choose their formats."""
         return {"-output": files.output} if files.output else {}
 
-    def choose(self, spool: Spool, vocabulary: Vocabulary) -> dict[str, Any]:
-        """Return values for the settings that `-preset auto` leaves open."""
+    def choose(self, parts: Ingredients) -> dict[str, Any]:
+        """Return values for the settings that wait for the corpus's counts."""
         return {}
 
     @abc.abstractmethod
@@ -142,8 +142,8 @@ class _Word2vec(Recipe[TrainSettings, TrainFiles, Word2vecTrainer]):
         if files.save_context and not self.settings.has_outputs:
             raise SettingError("The tree alone gives words no output vectors. Drop -save-context.")
 
-    def choose(self, spool: Spool, vocabulary: Vocabulary) -> dict[str, Any]:
-        return auto.choose(self.settings, spool.tokens, vocabulary.counts)
+    def choose(self, parts: Ingredients) -> dict[str, Any]:
+        return budget.choose(self.settings, parts.vocabulary, parts.init is not None)
 
     def build(self, parts: Ingredients) -> Word2vecTrainer:
         processes, counts, words = parts.processes, parts.vocabulary.counts, parts.vocabulary.words

@@ -103,7 +103,7 @@ class Run:
         inputs, settings = self.inputs, self.settings
         resumed = bool(self.checkpointer and self.checkpointer.resumes)
         with self.clock.phase("reading"):
-            chunks = inputs.source.with_rules(self._rules).chunks(settings)
+            chunks = inputs.sources[0].with_rules(self._rules).chunks(settings)
             counted = inputs.count(chunks, spool, settings)
             vocabulary = inputs.encode(counted, spool, spool, settings, resumed)
         inputs.init = None  # so that its rows are freed once the model has copied them

@@ -18,12 +18,12 @@ from fw2v.vectors.word_vectors import WordVectors
 
 
 class Series(Inputs):
-    """The inputs that the models of a sweep or a comparison share. All `sources` read alike."""
+    """The inputs that the models of a sweep or a comparison share."""
 
     def __init__(self, files: SeriesFiles, sources: Sequence[Source], listener: Listener) -> None:
         texts = [path for source in sources for path in source.files]
         check_outputs(files.named(OUTPUT), [*texts, *files.named(FILE).values()])
-        super().__init__(files, sources[0], listener)
+        super().__init__(files, sources, listener)
 
     def pipeline(
         self, settings: FitSettings, spool: Spool, vocabulary: Vocabulary, phase: str

@@ -17,7 +17,7 @@ from fw2v.settings.rules import (
     whole,
     with_default,
 )
-from fw2v.settings.text import TEXT_RULES, TextSettings
+from fw2v.settings.text import AUTO, TEXT_RULES, TextSettings
 
 MAX_MAPPED = 2_000
 MAX_FOLLOWED = 1_000  # words of one run of stability
@@ -118,7 +118,7 @@ class Printing(Declared):
 class EmbedSettings(TextSettings):
     """The settings of `embed`."""
 
-    tokenize: str = with_default(TextSettings, "tokenize", "none", "the model's")
+    tokenize: str = with_default(TextSettings, "tokenize", AUTO, "the model's, or by its words")
     lowercase: bool = with_default(TextSettings, "lowercase", False, "the model's")
     text_rules: int = with_default(TextSettings, "text_rules", TEXT_RULES, "the model's")
     pool: str = setting(

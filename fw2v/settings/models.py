@@ -10,7 +10,6 @@ from fw2v.settings.rules import (
     SWITCH,
     Declared,
     Effect,
-    as_typed,
     choice,
     optional,
     real,
@@ -29,23 +28,10 @@ MAX_NGRAM = 100
 _USUAL_GB = 4
 _USUAL_BUCKETS = {"fasttext": 2_000_000, "floret": 50_000}
 
-# Chosen on one half of a Wikipedia corpus, and confirmed on the other. A wider window loses on
-# SimLex-999, and -add-context gains nothing.
-_BOTH = {"window": 5, "sigma2": 10, "sample": 1e-4, "shuffle_lines": True}
-PRESETS: dict[str, dict[str, Any]] = {
-    "fast": {"iter": 4, "alpha": 0.06} | _BOTH,  # with fewer epochs it falls behind gensim
-    "best": {"iter": 14, "alpha": 0.025, "negative": 11} | _BOTH,
-}
-AUTO = "auto"
-_CHOSEN_BY_AUTO = "iter alpha sample window sigma2 negative ns_exponent shuffle_lines center"
-
-
-def _describe_presets() -> str:
-    spelt = (f"{preset} is {as_typed(values)}" for preset, values in PRESETS.items())
-    return (
-        f"A set of flags, over which those that are given win: {AUTO} chooses them from the "
-        f"corpus's counts; {'; '.join(spelt)}."
-    )
+CLASSIC = "classic"
+PRESETS = "fast", "auto", "best", CLASSIC
+_EFFORT = ["iter", "alpha", "alpha_count", "sample", "score_shift", "shuffle_lines"]
+_MODEL = ["window", "sigma2", "negative", "ns_exponent"]
 
 
 class WeightSettings(Declared):
@@ -99,9 +85,31 @@ class TrainSettings(FitSettings, WeightSettings):
     model = "word2vec"
 
     preset: str | None = setting(
-        None, optional(choice(AUTO, *PRESETS), "none"), _describe_presets(), "none", Effect.INDIRECT
+        None,
+        optional(choice(*PRESETS), "none"),
+        "The budget by which flags that are not given are chosen from the corpus's counts. none "
+        "chooses only how hard to train; fast, auto and best also the window, the weights and the "
+        "noise. classic chooses nothing, and has the C tool's rates.",
+        "none",
+        Effect.INDIRECT,
     )
-    alpha: float = with_default(FitSettings, "alpha", None, "0.025, or 0.05 with -cbow 1")
+    iter: int = with_default(FitSettings, "iter", 5, "chosen; classic has 5")
+    alpha: float = with_default(
+        FitSettings, "alpha", None, "chosen; classic has 0.025, or 0.05 for CBOW"
+    )
+    alpha_count: float = setting(
+        0,
+        NOT_NEGATIVE,
+        "A word that is trained X times gets -alpha, a rarer one more and a commoner one less. "
+        "With 0, all get -alpha.",
+        "chosen; 0 if -alpha is given, and in classic",
+    )
+    score_shift: float = setting(
+        0,
+        real("a number from 0 to 10", lambda value: 0 <= value <= 10),
+        "Subtract X from each pair's score, so that vectors need no common direction to do it.",
+        "chosen; classic has 0",
+    )
     min_alpha: float | None = setting(
         None, optional(NOT_NEGATIVE, "auto"), "Last learning rate.", "-alpha / 10,000"
     )
@@ -109,6 +117,7 @@ class TrainSettings(FitSettings, WeightSettings):
         1e-3,
         real("a number from 0 to 1", lambda value: 0 <= value <= 1),
         "Subsample words that are more frequent than this; 0 keeps them all.",
+        "chosen; classic has 0.001",
     )
     cbow: bool = setting(False, SWITCH, "Predict a word from its context's mean; 0 is skip-gram.")
     negative: int = setting(5, whole(0, MAX_NEGATIVES), "Negative samples for each prediction.")
@@ -135,7 +144,9 @@ class TrainSettings(FitSettings, WeightSettings):
         real("a number from -10 to 10", lambda value: abs(value) <= 10),
         "Draw noise words by their count to this power.",
     )
-    shuffle_lines: bool = setting(False, SWITCH, "Shuffle the lines, and not only blocks of them.")
+    shuffle_lines: bool = setting(
+        False, SWITCH, "Shuffle the lines, and not only blocks of them.", "chosen; classic has 0"
+    )
     add_context: bool = setting(False, SWITCH, "Add each word's output vector to its input vector.")
     center: bool = setting(
         False, SWITCH, "Subtract the mean vector, so that fewer rare words are near common ones."
@@ -178,6 +189,10 @@ class TrainSettings(FitSettings, WeightSettings):
             raise SettingError("A floret table is all that a word has. Use -add-context 0.")
         if self.plain and (self.cbow or self.hs or self.softmax or self.maxn):
             raise SettingError("-plain 1 trains only skip-gram with -negative, without subwords.")
+        if (self.alpha_count or self.score_shift) and not self.takes_row_rates:
+            raise SettingError(
+                "-alpha-count and -score-shift do not go with -hs, -softmax or -plain."
+            )
         if self.softmax and self.hs:
             raise SettingError("-softmax 1 takes the place of -hs 1. Choose one.")
         if not (self.has_outputs or self.hs):
@@ -188,14 +203,19 @@ class TrainSettings(FitSettings, WeightSettings):
 
     @classmethod
     def implied(cls, given: dict[str, Any]) -> dict[str, Any]:
-        return PRESETS.get(str(given.get("preset")), {})
+        return {"tokenize": "none"} if given.get("preset") == CLASSIC else {}
 
     def undecided(self) -> list[str]:
-        given = self.given().keys() - set(self._settled)
-        if self.freeze:  # which keeps the vectors of -init where they are
-            given.add("center")
-        names = _CHOSEN_BY_AUTO.split() if self.preset == AUTO else []
-        return [name for name in names if name not in given]
+        if self.preset == CLASSIC or self._given is None:
+            return []
+        given = self._given.keys() - set(self._settled)
+        given |= {"alpha_count"} if "alpha" in given else set()  # as in C, it is every row's rate
+        return [name for name in _EFFORT + _MODEL * bool(self.preset) if name not in given]
+
+    @property
+    def takes_row_rates(self) -> bool:
+        """Whether the loss is negative sampling alone, in the tuned kernel."""
+        return not (self.hs or self.softmax or self.plain)
 
     @property
     def has_outputs(self) -> bool:

@@ -1,6 +1,6 @@
 """The settings by which text is read."""
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from typing_extensions import Self
 
@@ -18,8 +18,10 @@ from fw2v.settings.rules import (
 )
 from fw2v.system import machine
 
+AUTO = "auto"
 TEXT_RULES = 2  # the latest version; any change in how text becomes words needs a new one
-TEXT_RULES_UNRECORDED = {"text-rules": 1}  # of a stored run whose settings name none
+# The settings of a stored run that is older than these flags.
+UNRECORDED: dict[str, Any] = {"text-rules": 1, "tokenize": "none"}
 MAX_DISTINCT = 1_000_000_000  # ids have 31 bits
 _USUAL_DISTINCT = 30_000_000
 _BYTES_PER_DISTINCT = 200  # the table at its largest, while it is rebuilt
@@ -36,9 +38,10 @@ class TextSettings(Declared):
         effect=Effect.INDIRECT,
     )
     tokenize: str = setting(
-        "none",
-        choice("none", "words"),
-        "words splits raw text into words, without punctuation; none splits at white space only.",
+        AUTO,
+        choice(AUTO, "none", "words"),
+        "words splits raw text into words, without punctuation or HTML tags; none splits at white "
+        "space only; auto is words for plain prose, and else none.",
     )
     lowercase: bool = setting(False, SWITCH, "Lower-case the corpus.")
     text_rules: int = setting(

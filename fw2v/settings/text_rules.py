@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from fw2v.errors import Fw2vError
 from fw2v.settings.files import LayoutFiles
-from fw2v.settings.text import TEXT_RULES, TEXT_RULES_UNRECORDED, TextSettings
+from fw2v.settings.text import TEXT_RULES, UNRECORDED, TextSettings
 from fw2v.system.streams import decode_argument, input_name, read_text_lines
 
 PHRASES_VERSION = 1
@@ -118,7 +118,7 @@ class TextRules:
     def from_record(cls, record: Mapping[str, Any]) -> "TextRules":
         """Return the rules in the record of a model or a checkpoint."""
         rules, flags = record.get("rules", {}), record.get("settings", {})
-        version = (TEXT_RULES_UNRECORDED | flags)["text-rules"] if flags else TEXT_RULES
+        version = (UNRECORDED | flags)["text-rules"] if flags else TEXT_RULES
         if version > TEXT_RULES:
             raise Fw2vError("The model reads text by newer rules than this fw2v has. Upgrade fw2v.")
         listed = rules.keys() & {"stopwords", "phrases"}

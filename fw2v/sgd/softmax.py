@@ -148,7 +148,7 @@ def softmax_update(
     for tile in range(len(softmax.tiles)):
         for i in range(0, count, ERROR_LANES // TARGET_LANES):
             odds = load(address(space.odds, tile), i * TARGET_LANES, ERROR_LANES)
-            update.set_errors(batch, i, odds)
+            update.set_errors(batch, i, odds, np.float32(1))
         upcoming = addresses_at(address(softmax.tiles, min(tile + 1, len(softmax.tiles) - 1)), TILE)
         targets = addresses_at(address(softmax.tiles, tile), TILE)
         update.summed_step(batch, count, targets, upcoming)

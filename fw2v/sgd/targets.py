@@ -60,6 +60,8 @@ class LogisticLoss(NamedTuple):
     tree: Rows  # a row for each inner node, the most visited last
     paths: Paths
     group: int  # windows per batch; more than 1 only without a tree
+    multipliers: Floats  # of each output row's learning rate; empty if all are 1
+    shift: np.float32  # subtracted from every score
 
     @property
     def max_targets(self) -> int:
@@ -71,6 +73,7 @@ class Targets(NamedTuple):
 
     rows: Longs  # addresses
     labels: Floats  # a target's weight, negated for a label of 0; 0 in an empty slot
+    multipliers: Floats  # of each target's learning rate
     draws: Ids  # a buffer of the noise stream
     draw_range: Longs  # where that buffer starts and stops in the stream
 
@@ -80,6 +83,7 @@ class Targets(NamedTuple):
         return cls(
             np.zeros(2 * tiles * TILE, np.int64),
             np.zeros(2 * tiles * TILE + TARGET_LANES, np.float32),
+            np.ones(2 * tiles * TILE + TARGET_LANES, np.float32),
             np.zeros(2 * noise.draws * noise.lag + _DRAWS_AT_ONCE, np.int32),
             np.zeros(2, np.int64),
         )
@@ -88,6 +92,13 @@ class Targets(NamedTuple):
 @helper
 def _put(targets: Targets, slot: int, row: int, label: float) -> None:
     targets.rows[np.uint64(slot)], targets.labels[np.uint64(slot)] = row, label
+
+
+@helper
+def _put_word(targets: Targets, slot: int, logistic: LogisticLoss, word: int, label: float) -> None:
+    _put(targets, slot, row_address(logistic.outputs, word), label)
+    if len(logistic.multipliers):
+        targets.multipliers[np.uint64(slot)] = logistic.multipliers[np.uint64(word)]
 
 
 @helper
@@ -109,7 +120,7 @@ def list_targets(
     The slots are a range of whole tiles. Empty ones point at `blank` rows, one each, so that no
     store waits for another.
     """
-    outputs, noise, tree, paths, _ = logistic
+    noise, tree, paths = logistic.noise, logistic.tree, logistic.paths
     first = filled = (batch & 1) * (len(targets.rows) >> 1)
     if len(paths.turns):
         for at in range(paths.starts[centres[0]], paths.starts[centres[0] + 1]):
@@ -122,7 +133,7 @@ def list_targets(
             draw_noise(noise.table, key, start, targets.draws)
             targets.draw_range[0], targets.draw_range[1] = start, start + len(targets.draws)
         for word in centres:
-            _put(targets, filled, row_address(outputs, word), 1)
+            _put_word(targets, filled, logistic, word, 1)
             filled += 1
         # The draws together weigh as much as -negative samples. Each is dropped if it equals one of
         # the centres, taken in rotation, so that on average a centre is not its own negative.
@@ -130,7 +141,7 @@ def list_targets(
         for k in range(noise.draws):
             drawn = targets.draws[np.uint64(start - targets.draw_range[0] + k * noise.lag)]
             skipped = drawn == centres[np.uint64(checked)]
-            _put(targets, filled, row_address(outputs, drawn), 0 if skipped else label)
+            _put_word(targets, filled, logistic, drawn, 0 if skipped else label)
             filled, checked = filled + 1, 0 if checked + 1 == len(centres) else checked + 1
     stop = (filled + TILE - 1) // TILE * TILE
     for slot in range(filled, stop):

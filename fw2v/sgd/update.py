@@ -156,15 +156,16 @@ def score_two_inputs(batch: Batch, count: int, i: int, targets: Addresses) -> An
 
 
 @helper
-def set_errors(batch: Batch, i: int, errors: Any) -> None:
+def set_errors(batch: Batch, i: int, errors: Any, multipliers: Any) -> None:
     """Scale the errors from input i on by both rates, and store them for the step.
 
-    `errors` is label - output, laid out as `score_two_inputs` returns the scores.
+    `errors` is label - output, laid out as `score_two_inputs` returns the scores. So are the
+    `multipliers` of the targets' own learning rates.
     """
     output_rate = load(address(batch.inputs.output_rate, i), 0, ERROR_LANES)
     fuzzy_rate = load(address(batch.inputs.fuzzy_rate, i), 0, ERROR_LANES)
     # Equation (4), and the same with the fuzzy weight of equation (9) multiplied in.
-    store(address(batch.errors, 0), i * TARGET_LANES, errors * output_rate)
+    store(address(batch.errors, 0), i * TARGET_LANES, errors * output_rate * multipliers)
     store(address(batch.fuzzy_errors, 0), i * TARGET_LANES, errors * fuzzy_rate)
 
 
@@ -260,26 +261,32 @@ def update(
     count: int,
     targets: Addresses,
     labels_at: int,
+    multipliers_at: int,
+    shift: np.float32,
     upcoming: Addresses,
     sequential: bool,
 ) -> float:
     """Train `count` inputs against TILE targets by logistic regression, and return the loss.
 
     `labels_at` is the address of the labels: each is the sign s times the weight of its target.
+    `multipliers_at` is that of their learning rates' multipliers. `shift` lowers every score.
     """
     labels = load(labels_at, 0, TARGET_LANES) * load(address(batch.tile_mask, 0), 0, TARGET_LANES)
+    own = load(multipliers_at, 0, TARGET_LANES)
+    multipliers = own if NEON else side_by_side(own, own)
     loss, scores_at = zeros(1, ERROR_LANES), address(batch.errors, 0)
     for i in range(0, count, 2):
         store(scores_at, i * TARGET_LANES, score_two_inputs(batch, count, i, targets))
     # This is a separate loop, so that its long chains overlap.
     for i in range(0, count, ERROR_LANES // TARGET_LANES):
-        scores = load(scores_at, i * TARGET_LANES, ERROR_LANES)
+        scores = load(scores_at, i * TARGET_LANES, ERROR_LANES) - shift
         label = labels if NEON else side_by_side(labels, labels * np.float32(i + 1 < count))
         sign = clip(label * _SIGN_SCALE, 1)
         odds_against = exp2(clip(scores * (sign * -LOG2_E), _MAX_EXPONENT))
         inverse_likelihood = 1 + odds_against  # equation (3): this is 1 / sigmoid(s x·o)
         odds = _zero_if_confident(odds_against, batch.min_odds)
-        set_errors(batch, i, label * odds / inverse_likelihood)  # label - output, of equation (4)
+        errors = label * odds / inverse_likelihood  # label - output, of equation (4)
+        set_errors(batch, i, errors, multipliers)
         pairs = load(address(batch.inputs.pairs, i), 0, ERROR_LANES) * label * sign
         loss += pairs * log(inverse_likelihood)
     if sequential:

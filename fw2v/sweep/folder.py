@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from fw2v.errors import Fw2vError
-from fw2v.settings.models import MODELS, FitSettings, TrainSettings
+from fw2v.settings.models import CLASSIC, MODELS, FitSettings, TrainSettings
 from fw2v.settings.rules import flag
-from fw2v.settings.text import TEXT_RULES_UNRECORDED
+from fw2v.settings.text import AUTO, UNRECORDED
 from fw2v.system.locks import exclusive
 from fw2v.system.outputs import check_outputs, open_output
 from fw2v.system.streams import read_text_lines
@@ -68,9 +68,11 @@ def deciding_flags(flags: dict[str, Any], run: Run) -> dict[str, Any]:
 def matching_run(cell: FitSettings, runs: Iterable[Run], any_threads: bool) -> Run | None:
     flags, undecided = cell.described(), {flag(name)[1:] for name in cell.undecided()}
     for run in runs:
-        chosen = run.get("chosen", {}) if undecided else {}
+        chosen = dict(run.get("chosen", {})) if undecided else {}
         if chosen.keys() != undecided:
             continue
+        # Only a plan leaves -tokenize open, as it reads no text.
+        chosen |= {"tokenize": run["settings"]["tokenize"]} if cell.tokenize == AUTO else {}
         wanted, had = (deciding_flags(each, run) for each in (flags | chosen, run["settings"]))
         if wanted.items() <= had.items() and (
             any_threads or cell.threads == run["settings"]["threads"]
@@ -119,7 +121,9 @@ class SweepFolder:
             complete = "error" in run or run.keys() >= {"answered", "seconds", *scale_of(run).keys}
             if not (complete and model in defaults and isinstance(run.get("settings"), dict)):
                 raise Fw2vError(f"{place} is not a run. Mend it, or remove that line.")
-            settings = defaults[model] | TEXT_RULES_UNRECORDED | run["settings"]
+            settings = defaults[model] | UNRECORDED | run["settings"]
+            if model == TrainSettings.model and "alpha-count" not in run["settings"]:
+                settings["preset"] = settings["preset"] or CLASSIC  # the default of those releases
             runs.append({"engine": 1} | run | {"settings": settings})
         return runs
 

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from fw2v import __version__
 from fw2v.errors import DivergedError, SettingError
 from fw2v.progress import Listener, ignore, log
+from fw2v.runs.health import check_health
 from fw2v.runs.pipeline import Pipeline
 from fw2v.runs.registry import recipe_for
 from fw2v.runs.series import Series
@@ -56,7 +57,7 @@ class Sweep:
         if self._source.encloses(files.dir):
             raise SettingError(f"-dir {files.dir} lies in a -train directory. Name one outside it.")
         series = self._series = Series(files, [self._source], listener)
-        self.cells = with_text_rules_of(self._folder.runs(), map(series.resolved, cells))
+        self.cells = list(map(series.resolved, with_text_rules_of(self._folder.runs(), cells)))
         rules = series.rules(self.cells[0])
         self._measure = measure_of(files, scoring, rules)
         for cell in self.cells:
@@ -106,6 +107,7 @@ class Sweep:
             return {"error": str(error)}
         seconds = sum(pipeline.clock.seconds.values())
         began = time.perf_counter() - seconds
+        health = check_health(vectors, pipeline.vocabulary, trainer, cell)
         scored = self._measure.score(vectors, cell)
         self._timed_effort += _effort([cell])
         self._timed_seconds += time.perf_counter() - began
@@ -113,6 +115,7 @@ class Sweep:
             "seconds": round(seconds, 3),
             "loss_per_epoch": trainer.mean_losses(),
             "tokens": pipeline.vocabulary.tokens,
+            "undertrained": "undertrained" in health["warnings"],
         }
 
     def _record(self, cell: FitSettings, outcome: Run) -> None:

@@ -145,6 +145,8 @@ def compare(columns: Sequence[Column], baseline: int | None = None) -> Table:
     if any(len(column.scored) < len(column.runs) for column in columns):
         rows.append(["failed", *(str(len(c.runs) - len(c.scored)) for c in columns), ""])
         notes.append("Failed runs diverged, and are left out of the means.")
+    if poor := [k + 1 for k, c in enumerate(columns) if any(r.get("undertrained") for r in c.runs)]:
+        notes.append(f"Undertrained runs are in column(s) {', '.join(map(str, poor))}.")
     if len({run.get("answered_digest") for column in columns for run in column.scored}) > 1:
         notes.append(
             "The columns answer different sets of questions, so they do not compare directly."

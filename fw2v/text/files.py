@@ -105,6 +105,7 @@ def without_nul(pieces: Iterable[bytes], path: str) -> Iterator[bytes]:
             raise Fw2vError(
                 f"{input_name(path)} holds NUL bytes, so it is a binary file or UTF-16. Give "
                 "-encoding utf-16 for the latter, or -field for Parquet. Unpack a zip or tar file "
-                "first, and save a spreadsheet as CSV."
+                "first, and save a spreadsheet as CSV. If it is no text, such as a PDF, move it "
+                'out of the corpus, or give a pattern such as "texts/*.txt".'
             )
         yield piece

@@ -19,6 +19,7 @@ from fw2v.text.joining import join_listed
 from fw2v.text.line_preserving import LINE_MARK, with_line_marks
 from fw2v.text.lists import write_phrases
 from fw2v.text.reading import Reader
+from fw2v.text.recognising import with_tokenize_settled
 from fw2v.text.sources import Source
 from fw2v.text.spelling import write_lines
 from fw2v.text.spool import Spool
@@ -94,6 +95,7 @@ def join_phrases(files: PhraseFiles, settings: PhraseSettings, listener: Listene
     # A list may grow in place, since it is kept whole in the new one.
     check_outputs(outputs, [*source.files, files.stopwords])
     check_outputs({"-output": files.output}, [*source.files, files.phrases])
+    settings = with_tokenize_settled([source], files, settings)
     with Failures() as failures, Spool() as spool:
         with Reader(source.rules, settings) as reader:
             chunks = with_line_marks(source.chunks(settings))

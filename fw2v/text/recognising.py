@@ -1,21 +1,80 @@
-"""Telling a table from plain lines, for `embed` without `-field`.
+"""Recognising from its start what a text is: a table, plain prose, or tokens.
 
-A table that is read as lines would give a vector for its header, and shift all the rest.
+A table that is read as lines would train its labels as words. In `embed` it would give a vector for
+its header, and shift all the rest.
 """
 
 import contextlib
 import dataclasses
-from collections.abc import Iterator
+import json
+from collections.abc import Iterator, Sequence
+from typing import TypeVar
 
 from fw2v.errors import SettingError
 from fw2v.progress import log
+from fw2v.settings.files import LayoutFiles
+from fw2v.settings.text import AUTO, TextSettings
 from fw2v.settings.text_rules import Columns
 from fw2v.system.scratch import readable_copy
-from fw2v.system.streams import input_name, is_stream, read_pieces
-from fw2v.text.files import as_utf8, list_files
+from fw2v.system.streams import examples, input_name, is_stream, read_pieces
+from fw2v.text.files import TABLE_NAME, as_utf8, list_files
+from fw2v.text.prose import is_prose
 from fw2v.text.sources import Source
 from fw2v.text.tables.cleaning import plain_lines
-from fw2v.text.tables.header import JSON_START, PARQUET_START, find_header, matches
+from fw2v.text.tables.header import COLUMNS_LISTED, JSON_START, PARQUET_START, find_header, matches
+
+Settings = TypeVar("Settings", bound=TextSettings)
+_TABLES_TRIED = 5  # of the files that are named as tables
+
+
+def _start_of(path: str, encoding: str) -> bytes:
+    with contextlib.closing(read_pieces(path)) as pieces:
+        text = plain_lines(as_utf8(pieces, path, encoding))
+        return next(text, b"") + next(text, b"")
+
+
+def _evident_columns(head: bytes, path: str) -> list[str]:
+    """Return the columns of the file that starts with `head`, if it is surely a table."""
+    if JSON_START.match(head):
+        with contextlib.suppress(ValueError, RecursionError):
+            text = head[head.index(b"{") :].decode(errors="replace")
+            return list(json.JSONDecoder().raw_decode(text)[0])
+    header = find_header(head, (), path)
+    return header.names if header.is_evident(bool(TABLE_NAME.search(path))) else []
+
+
+def _refuse_tables(source: Source, head: bytes, encoding: str) -> None:
+    first, *rest = source.files
+    named = [path for path in rest if TABLE_NAME.search(path) and not is_stream(path)]
+    heads = {first: b"".join(plain_lines([head]))}
+    for path, start in (heads | {p: _start_of(p, encoding) for p in named[:_TABLES_TRIED]}).items():
+        if columns := _evident_columns(start, path):
+            others = ", move it out of the corpus" * (len(source.files) > 1)
+            raise SettingError(
+                f"{input_name(path)} is a table. Name a column with -field{others}, or add -unit "
+                f"line to read it as text. Its columns are: {examples(columns, COLUMNS_LISTED)}."
+            )
+
+
+def with_tokenize_settled(
+    sources: Sequence[Source], files: LayoutFiles, settings: Settings
+) -> Settings:
+    """Return `settings` with a choice for `-tokenize auto`, and refuse a table without `-field`."""
+    is_open, prose = settings.tokenize == AUTO, []
+    for source in sources:
+        may_be_table = bool(source.files) and not (files.field or "unit" in files.given())
+        head = source.head(settings) if may_be_table or (is_open and source.has_text) else b""
+        if may_be_table:
+            _refuse_tables(source, head, settings.encoding)
+        prose.append(is_open and not source.gave_tokens and is_prose(head))
+    if not is_open:
+        return settings
+    settings = settings.amended({"tokenize": "words" if all(prose) else "none"})
+    for source in sources:
+        source.rules = source.rules.with_splitting(settings)
+    kind = "plain prose" if all(prose) else "tokens"
+    log.info(f"The text is read as {kind}, with -tokenize {settings.tokenize}.")
+    return settings
 
 
 def _is_table(path: str, name: str, columns: Columns, encoding: str) -> bool:
@@ -24,9 +83,7 @@ def _is_table(path: str, name: str, columns: Columns, encoding: str) -> bool:
         start = next(pieces, b"")
     if start.startswith(PARQUET_START) and columns:
         return True
-    with contextlib.closing(read_pieces(path)) as pieces:
-        text = plain_lines(as_utf8(pieces, path, encoding))
-        head = next(text, b"") + next(text, b"")
+    head = _start_of(path, encoding)
     if JSON_START.match(head) and columns:
         return True
     header = find_header(head, columns.names, name)

@@ -10,7 +10,6 @@ from operator import itemgetter
 from typing_extensions import Self
 
 from fw2v.errors import SettingError, needing_extra
-from fw2v.progress import log
 from fw2v.settings.files import CorpusFiles
 from fw2v.settings.text import TextSettings
 from fw2v.settings.text_rules import TextRules
@@ -18,14 +17,17 @@ from fw2v.system.streams import is_stream, read_pieces
 from fw2v.text import rows
 from fw2v.text.files import TABLE_NAME, as_utf8, list_files, without_nul
 from fw2v.text.iterables import Rows, checked_sentences, checked_texts
+from fw2v.text.markup import before_open_tag
 from fw2v.text.tokenizer import MAX_TOKEN_BYTES
 from fw2v.text.units import in_units
 
 CHUNK_BYTES = 1 << 20  # small enough that a chunk's own word table stays in the cache
 
-# Up to the last of the commonest marks that end any word, for raw text without spaces.
+_HEAD_BYTES = 1 << 18
+# Up to the last of the commonest marks that end any word, for raw text without spaces. Those of
+# a reference such as &#39; may stand inside a word.
 _TO_LAST_MARK = re.compile(
-    b"(?s).*(?:[!#-&(-+/:-@-]|[A-Za-z][.,]|" + "，|。|、|\u00a0|\u200b)".encode()
+    b"(?s).*(?:[!$%(-+/:<-@-]|[A-Za-z][.,]|" + "，|。|、|\u00a0|\u200b)".encode()
 )
 
 
@@ -42,7 +44,7 @@ def _chunks(whole: Iterable[bytes], rules: TextRules) -> Iterator[bytes]:
         cut = 1 + max(pending.rfind(space) for space in b" \t\n\r\v\f")
         if rules.tokenize == "words":
             mark = _TO_LAST_MARK.match(pending, max(cut, len(pending) - len(piece)))
-            cut, stop = mark.end() if mark else cut, len(pending)
+            cut, stop = before_open_tag(pending, mark.end() if mark else cut), len(pending)
         else:
             # A token that is far too long already need not be held whole to be dropped.
             stop = cut + 4 * MAX_TOKEN_BYTES + 4
@@ -66,6 +68,8 @@ class Source:
     ) -> None:
         self.paths, self.rules = paths, rules
         self.files = list_files(paths, flag, are_tables=bool(rules.columns))
+        self._begun: list[Iterator[Iterator[bytes]]] = []  # by `head`; shared with copies
+        self.gave_tokens = False  # whether `head` met ready tokens, and not text
 
     @classmethod
     def of(cls, files: CorpusFiles, settings: TextSettings) -> "Source":
@@ -96,8 +100,9 @@ class Source:
         return place.startswith(tuple(folders))
 
     def _from_tokens(self, lines: Iterable[str], kind: str) -> Iterator[bytes]:
-        if self.rules.tokenize != "none" or self.rules.unit != "line":
-            flag = "-unit" if self.rules.tokenize == "none" else "-tokenize"
+        self.gave_tokens = True
+        if self.rules.tokenize == "words" or self.rules.unit != "line":
+            flag = "-tokenize" if self.rules.tokenize == "words" else "-unit"
             raise SettingError(
                 f"{flag} is for text, and {kind} are already lines of tokens. Drop it."
             )
@@ -131,17 +136,32 @@ class Source:
         if self.rules.columns:
             yield self._table_pieces(settings)
             return
-        if self.rules.tokenize == "words" and (tables := self.named_as_tables):
-            log.warning(f"All of {tables[0]} is read as text. For one column, add -field NAME.")
+
         for path in self.files:
             yield self._file_pieces(path, settings)
 
+    def _parts_once(self, settings: TextSettings) -> Iterator[Iterator[bytes]]:
+        return self._begun.pop() if self._begun else self._parts(settings)
+
+    def head(self, settings: TextSettings) -> bytes:
+        """Return the first bytes of the text. The next reading still gives all of it."""
+        parts, size = self._parts_once(settings), 0
+        begun, head = list[Iterator[bytes]](), list[bytes]()
+        while size < _HEAD_BYTES and (rest := next(parts, None)) is not None:
+            first = len(head)
+            while size < _HEAD_BYTES and (piece := next(rest, None)) is not None:
+                head.append(piece)
+                size += len(piece)
+            begun.append(itertools.chain(head[first:], rest))
+        self._begun.append(itertools.chain(begun, parts))
+        return b"".join(head)[:_HEAD_BYTES]
+
     def chunks(self, settings: TextSettings) -> Iterator[bytes]:
         """Yield all the text, with a line end after each file."""
-        return _chunks(itertools.chain.from_iterable(self._parts(settings)), self.rules)
+        return _chunks(itertools.chain.from_iterable(self._parts_once(settings)), self.rules)
 
     def chunks_by_part(self, settings: TextSettings) -> Iterator[Iterator[bytes]]:
-        return (_chunks(pieces, self.rules) for pieces in self._parts(settings))
+        return (_chunks(pieces, self.rules) for pieces in self._parts_once(settings))
 
 
 class RowSource(Source):

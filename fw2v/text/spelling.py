@@ -17,6 +17,7 @@ from fw2v.system.outputs import check_outputs, open_output
 from fw2v.text.counting import WordCounts
 from fw2v.text.inspection import warn_if_not_split
 from fw2v.text.reading import Reader
+from fw2v.text.recognising import with_tokenize_settled
 from fw2v.text.sources import Source
 from fw2v.text.spool import Spool
 from fw2v.text.vocabulary import EMPTY_CORPUS, check_encoding, valid_words
@@ -74,6 +75,7 @@ def write_tokenized(files: TokenizeFiles, settings: TextSettings, listener: List
     source, tokens, lines, invalid = Source.of(files, settings), 0, 0, 0
     check_text_name(files.output)
     check_outputs({"-output": files.output}, [*source.files, *files.named(FILE).values()])
+    settings = with_tokenize_settled([source], files, settings)
     with Reader(source.rules, settings) as reader, open_output(files.output) as stream:
         for part in _in_parts(source.chunks(settings)):
             with Spool() as spool:

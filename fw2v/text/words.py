@@ -15,6 +15,7 @@ import numpy as np
 from fw2v.compute.jit import helper, kernel
 from fw2v.settings.text_rules import TextRules
 from fw2v.text.case import lower_case
+from fw2v.text.markup import without_markup
 from fw2v.types import Bytes
 
 _OTHER, _LETTER, _DIGIT, _MARK, _JOINER, _APOSTROPHE, _POINT, _IGNORED = range(8)
@@ -111,6 +112,7 @@ def split_words(text: bytes, text_rules: int) -> Bytes:
     """Return the words of `text`, not yet normalized, each followed by a space or a newline."""
     if text_rules > 1 and b"\xd7" in text:
         text = _TYPED_GERSHAYIM.sub("״".encode(), text)
+    text = without_markup(text) if text_rules > 1 else text
     words = np.empty(len(text) + 1, np.uint8)
     return words[: _split(np.frombuffer(text, np.uint8), _classes(text_rules), words)]
 

@@ -1,6 +1,7 @@
 """Computing one vector for each text of a source, in order."""
 
 import contextlib
+import functools
 from collections.abc import Iterable, Iterator
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from fw2v.formats.model import Stored
 from fw2v.progress import Listener, log
 from fw2v.settings.analysis import EmbedSettings
+from fw2v.settings.text import AUTO
 from fw2v.subwords.table import ComposedRows
 from fw2v.system.checked import verified_at
 from fw2v.system.streams import examples
@@ -17,13 +19,15 @@ from fw2v.text.reading import Reader
 from fw2v.text.sources import Source
 from fw2v.text.spool import Spool
 from fw2v.text.vocabulary import valid_words
-from fw2v.types import LINE_END, Floats, Ids, Longs
+from fw2v.text.words import split_words
+from fw2v.types import LINE_END, SENTENCE_END, Floats, Ids, Longs
 from fw2v.vectors.cosines import lengths
 from fw2v.vectors.index import Index
 from fw2v.vectors.pooling import COMPOSED, SKIPPED, TEXT_END, Piece, Weighting, pool
 
 _ROWS_AT_ONCE = 4096
 _FEWEST_JUDGED = 100  # tokens
+_SHARE_OF_LETTERS = 0.8  # of a vocabulary of words, and not of ids
 
 
 def _warning_of_zeros(pieces: Iterable[Floats], first_number: int) -> Iterator[Floats]:
@@ -57,6 +61,17 @@ class Embedder:
             "by Zipf's law. A model from -save-model has the counts."
         )
         return Weighting.smooth_inverse_frequency(matrix, 1e9 / np.arange(1, len(matrix) + 1))
+
+    @functools.cached_property
+    def _tokenize(self) -> str:
+        """The model's `-tokenize`. Bare vectors get `words` if that is what all of theirs are."""
+        words, _, model = self._stored
+        if model.kind or sum(map(str.isalpha, words)) < _SHARE_OF_LETTERS * len(words):
+            return model.rules.tokenize
+        text = "".join(f"{word}\n" for word in words if word != SENTENCE_END).encode(
+            errors="replace"
+        )
+        return "words" if split_words(text, model.rules.version)[:-1].tobytes() == text else "none"
 
     def _rows(self, counted: WordCounts) -> Longs:
         """Return, by id, each word's row, or else SKIPPED or COMPOSED."""
@@ -98,6 +113,8 @@ class Embedder:
         matrix = self._stored.vectors
         if settings.pool not in self._weightings:
             self._weightings[settings.pool] = self._weighting(settings.pool)
+        if settings.tokenize == AUTO:
+            settings = settings.amended({"tokenize": self._tokenize if source.has_text else "none"})
         with Spool() as spool:
             rules = source.rules.with_splitting(settings).with_lists_of(self._stored.model.rules)
             chunks = source.with_rules(rules).chunks(settings)

@@ -17,6 +17,7 @@ from fw2v.formats.names import vector_format
 from fw2v.progress import ignore
 from fw2v.settings.analysis import EmbedSettings
 from fw2v.settings.files import OUTPUT_FORMATS
+from fw2v.settings.text import AUTO
 from fw2v.settings.text_rules import TextRules
 from fw2v.system.checked import Rows
 from fw2v.types import Floats, Longs
@@ -333,7 +334,8 @@ class WordVectors:
         from fw2v.text.line_preserving import LinePreservingTexts
 
         check_texts(texts, "embed")
-        settings = EmbedSettings.declare(self.model.rules.splitting | flags | {"pool": pool})
+        defaults = self.model.rules.splitting | {"tokenize": AUTO, "pool": pool}
+        settings = EmbedSettings.declare(defaults | flags)
         source = LinePreservingTexts(texts_in_place(texts), TextRules())
         with self.embedder.embedding(source, settings, ignore, 0) as (shape, pieces):
             embedded, done = np.empty(shape, np.float32), 0

@@ -89,11 +89,10 @@ def _train(pool: PoolState, workspace: Workspace, shard: int) -> None:
     for copies in pool.copies:
         shards.copy_contested(copies, shard)
     (inputs, outputs, tree), (segment, noise) = pool.copies, _shard_segment(pool, shard)
-    _, _, _, paths, group = pool.logistic
+
     architecture = Architecture(shards.rows_of(inputs, shard), *pool.architecture[1:])
-    logistic = LogisticLoss(
-        shards.rows_of(outputs, shard), noise, shards.rows_of(tree, shard), paths, group
-    )
+    outputs_seen, tree_seen = shards.rows_of(outputs, shard), shards.rows_of(tree, shard)
+    logistic = LogisticLoss(outputs_seen, noise, tree_seen, *pool.logistic[3:])
     pool.losses[shard], pool.predictions[shard] = train_logistic(
         architecture, logistic, workspace.batch, workspace.targets, ENDLESS, segment
     )

@@ -20,10 +20,11 @@ from fw2v.sgd.targets import LogisticLoss, Noise
 from fw2v.sgd.update import TILE, Batch
 from fw2v.sgd.windows import keep_thresholds
 from fw2v.subwords.scheme import Scheme
-from fw2v.types import Floats, Ids, Longs
+from fw2v.types import Doubles, Floats, Ids, Longs
 from fw2v.weights import distance_weights
 from fw2v.word2vec.composition import Composition
 from fw2v.word2vec.plan import MAX_ROUND, UpdatePlan, choose_plan
+from fw2v.word2vec.row_rates import row_multipliers
 
 _SMALLEST_WEIGHT = 1e-12  # anything less changes no vector, and soon slows the CPU as a denormal
 _UNBATCHED_COST = 4  # of a lone prediction, relative to one of a batch
@@ -46,7 +47,11 @@ def _architecture(inputs: Floats, settings: TrainSettings, plan: UpdatePlan) -> 
 
 
 def _logistic_loss(
-    padded: dict[str, Floats], counts: Longs, settings: TrainSettings, plan: UpdatePlan
+    padded: dict[str, Floats],
+    counts: Longs,
+    settings: TrainSettings,
+    plan: UpdatePlan,
+    multipliers: Doubles,
 ) -> LogisticLoss:
     table, unused = noise_table(counts, settings.ns_exponent), aligned_zeros(1, 1)
     batches_apart = 1 + 2 * settings.window // plan.group_size
@@ -58,6 +63,8 @@ def _logistic_loss(
         Rows.of(padded.get("tree", unused)[: np.count_nonzero(counts) - 1]),
         huffman_paths(counts) if settings.hs else Paths.none(len(counts)),
         plan.group_size,
+        multipliers.astype(np.float32),
+        np.float32(settings.score_shift),
     )
 
 
@@ -108,14 +115,16 @@ class Word2vecParameters:
         longest_round = self.composition.parts.segment_length if self.composition else MAX_ROUND
         self.plan = choose_plan(settings, kept, rate or settings.alpha, longest_round, stored_plan)
         self.architecture = _architecture(self.padded["inputs"], settings, self.plan)
+        self.input_multipliers, of_outputs = row_multipliers(kept, settings, self.plan.rate)
         self.loss: Softmax | LogisticLoss
         if settings.softmax:
             self.loss = Softmax.build(self.padded["outputs"], counts)
             self._targets, self.untrained_loss = words, math.log(words)
         else:
-            self.loss = _logistic_loss(self.padded, counts, settings, self.plan)
+            self.loss = _logistic_loss(self.padded, counts, settings, self.plan, of_outputs)
             self._targets = self.loss.paths.depth + settings.negative + (settings.negative > 0)
-            self.untrained_loss = self._targets * math.log(2)
+            # A shift alone costs each positive pair about as much, until the rows have grown.
+            self.untrained_loss = self._targets * math.log(2) + settings.score_shift
 
     @property
     def matrices(self) -> dict[str, Floats]:

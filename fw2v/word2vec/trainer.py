@@ -109,8 +109,7 @@ class Word2vecTrainer(Trainer):
         if share < _THIN_SHARE and share * self.spool.tokens * settings.iter < _ENOUGH_TOKENS:
             self.subsampling_warning = (
                 f"-sample {settings.sample:g} keeps only {share:.1%} of the tokens, as every word "
-                "of a small vocabulary is a frequent one. Use -sample 0, or leave -sample to "
-                "-preset auto."
+                "of a small vocabulary is a frequent one. Use -sample 0."
             )
             log.warning(self.subsampling_warning)
 
@@ -128,6 +127,8 @@ class Word2vecTrainer(Trainer):
     def _multipliers_for(self, words: Doubles) -> RateMultipliers:
         composition = self.parameters.composition
         ngrams = [composition.row_multipliers(words)] if composition else []
+        if len(by_count := self.parameters.input_multipliers):
+            words = by_count * np.pad(words, (0, len(by_count) - len(words)), constant_values=1)
         return RateMultipliers(words, *ngrams)
 
     def set_rate_multipliers(self, multipliers: Doubles) -> None:

@@ -78,7 +78,9 @@ def score_of_ours(cell: Cell, model: str, seed: int, threads: int) -> float:
     with tempfile.TemporaryDirectory() as folder:
         (corpus := Path(folder, "corpus.txt")).write_text(cell.shape.text(seed))
         try:
-            vectors = fw2v.train(corpus, **cell.flags(model), threads=threads, seed=seed)
+            vectors = fw2v.train(
+                corpus, preset="classic", **cell.flags(model), threads=threads, seed=seed
+            )
         except DivergedError:
             return 0.0
     return cell.shape.right_neighbours(vectors)

@@ -11,6 +11,8 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 FW2V = [sys.executable, "-m", "fw2v"]
+CLASSIC = ["-preset", "classic"]  # the settings that peers have too
+TRAIN = [*FW2V, "train", *CLASSIC]
 GENSIM = [sys.executable, Path(__file__).parents[1] / "peers" / "gensim_train.py"]
 MPIEXEC = shutil.which("mpiexec", path=sysconfig.get_path("scripts")) or "mpiexec"
 MAIN_JOB = ["-size", "200", "-window", "5", "-negative", "5", "-iter", "5"]
@@ -63,7 +65,8 @@ def measure(command: Sequence[object], stdin: IO[bytes] | None = None) -> Cost:
 
 
 def train(corpus: Path, output: Path, *flags: object, command: str = "train") -> Cost:
-    return measure([*FW2V, command, "-train", corpus, "-output", output, "-debug", 0, *flags])
+    start = TRAIN if command == "train" else [*FW2V, command]
+    return measure([*start, "-train", corpus, "-output", output, "-debug", 0, *flags])
 
 
 def compile_kernels(folder: Path, *flags: object, command: str = "train") -> None:

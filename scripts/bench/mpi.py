@@ -13,7 +13,7 @@ from statistics import mean
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-from bench.measuring import FW2V, MAIN_JOB, MPIEXEC, accuracy, compile_kernels, measure
+from bench.measuring import MAIN_JOB, MPIEXEC, TRAIN, accuracy, compile_kernels, measure
 from bench.results import save_row
 from fw2v.system import machine
 
@@ -30,7 +30,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         vectors, report = Path(name, "vectors"), Path(name, "report")
         flags = [*MAIN_JOB, "-threads", 1, "-debug", 0, *options.flags.split()]
-        command = [*FW2V, "train", "-output", vectors, "-report", report, *flags]
+        command = [*TRAIN, "-output", vectors, "-report", report, *flags]
         compile_kernels(Path(name), *flags, "-mpi", 1)
         jobs = {f"{n} thread(s)": [*command, "-threads", n] for n in options.threads}
         jobs |= {f"{n} ranks": [MPIEXEC, "-n", n, *command, "-mpi", 1] for n in options.ranks}

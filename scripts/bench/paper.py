@@ -23,7 +23,7 @@ from fw2v.errors import Fw2vError
 from fw2v.formats.tables import TABLE_FORMATS, Table
 from fw2v.settings.analysis import SweepScoring
 from fw2v.settings.files import SweepFiles
-from fw2v.settings.models import TrainSettings, WeightSettings
+from fw2v.settings.models import CLASSIC, TrainSettings, WeightSettings
 from fw2v.settings.rules import typed
 from fw2v.sweep.folder import Run, matching_run, with_text_rules_of
 from fw2v.sweep.runner import Sweep
@@ -43,9 +43,10 @@ class Experiments:
     seeds: int | None  # None leaves each table its own number
 
     def columns(self, settings: Sequence[Flags], seeds: int = 1) -> list[Column]:
+        shared = {"preset": CLASSIC, "threads": self.threads}
         cells = [
             [
-                TrainSettings.declare(flags | {"threads": self.threads, "seed": 1 + k})
+                TrainSettings.declare(flags | shared | {"seed": 1 + k})
                 for k in range(self.seeds or seeds)
             ]
             for flags in settings

@@ -18,17 +18,16 @@ from data.sample_data import datapath
 import fw2v
 from bench.measuring import FW2V, GENSIM, MAIN_JOB, compile_kernels, measure
 from bench.results import save_row
-from fw2v.settings.models import PRESETS
-from fw2v.settings.rules import flag, typed
 from fw2v.system import machine
 
 _PAIRS = [datapath("wordsim353.tsv"), datapath("simlex999.txt")]
-_SHARED_WITH_GENSIM = ("window", "negative", "iter", "alpha", "sample", "ns_exponent")
-
-
-def gensim_flags(preset: str) -> list[str]:
-    values = {n: v for n, v in PRESETS[preset].items() if n in _SHARED_WITH_GENSIM}
-    return [part for name, value in values.items() for part in (flag(name), typed(name, value))]
+_ROWS = [
+    "-preset classic -sigma2 100",
+    "-sigma2 100",
+    "-preset fast",
+    "-preset auto",
+    "-preset best",
+]
 
 
 def trial(
@@ -58,14 +57,11 @@ def measure_all(options: argparse.Namespace, folder: Path) -> None:
     output, seeds = folder / "vectors", range(1, 1 + options.seeds)
     compile_kernels(folder, "-preset", "fast")
     gensim = trial("gensim", [[*GENSIM, *MAIN_JOB]], options, output)
-    for flags in ["-sigma2 100", *(f"-preset {preset}" for preset in PRESETS), *options.also]:
+    for flags in [*_ROWS, *options.also]:
         runs = [[*FW2V, "train", *flags.split(), "-debug", 0, "-seed", seed] for seed in seeds]
         trial(f"fw2v {flags}", runs, options, output, gensim)
     for peer in map(shlex.split, options.peer):
         trial(Path(peer[0]).name, [[*peer, *MAIN_JOB]], options, output, gensim)
-    for preset in options.gensim_at:
-        command: list[object] = [*GENSIM, *MAIN_JOB, *gensim_flags(preset)]
-        trial(f"gensim at {preset}'s settings", [command], options, output)
 
 
 def main() -> None:
@@ -77,7 +73,7 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=3, help="runs of fw2v; a peer runs once")
     parser.add_argument("--also", action="append", default=[], help="as in --also='-iter 9'")
     parser.add_argument("--peer", action="append", default=[], help="a program with C's flags")
-    parser.add_argument("--gensim-at", nargs="*", choices=PRESETS, default=list(PRESETS))
+
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         measure_all(options, Path(folder))

@@ -13,7 +13,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 import duckdb
 
 import fw2v
-from bench.measuring import FW2V, Cost, measure
+from bench.measuring import FW2V, TRAIN, Cost, measure
 from bench.results import save_row
 
 RAW = ["-tokenize", "words", "-lowercase", "1"]
@@ -23,7 +23,7 @@ ROUNDS = 5
 def count(folder: Path, *flags: object) -> tuple[float, Cost]:
     """Count the words, and return the seconds of reading and the whole process's cost."""
     outputs = ["-save-vocab", os.devnull, "-report", folder / "report", "-debug", 0]
-    cost = measure([*FW2V, "train", *outputs, *flags])
+    cost = measure([*TRAIN, *outputs, *flags])
     return json.loads((folder / "report").read_text())["seconds"]["reading"], cost
 
 
@@ -44,7 +44,15 @@ def bench_lists(corpus: Path, folder: Path) -> None:
     for name, sentences in {"paragraphs": lines, "lists of five": short}.items():
         times = []
         for _ in range(2):  # the first loads the compiled code
-            fw2v.train(sentences, size=1, iter=1, window=1, alpha=0.1, report=folder / "report")
+            fw2v.train(
+                sentences,
+                preset="classic",
+                size=1,
+                iter=1,
+                window=1,
+                alpha=0.1,
+                report=folder / "report",
+            )
             times.append(json.loads((folder / "report").read_text())["seconds"]["reading"])
         rate = sum(map(len, sentences)) / min(times) / 1e6
         save_row("lists", name, seconds=min(times), rate=rate)

@@ -14,7 +14,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 from data import zipf_corpus
 
 import fw2v
-from bench.measuring import FW2V, GENSIM, MAIN_JOB, Cost, compile_kernels, measure, train
+from bench.measuring import GENSIM, MAIN_JOB, TRAIN, Cost, compile_kernels, measure, train
 from bench.results import save_row
 from fw2v.system import machine
 
@@ -50,7 +50,7 @@ def piped(tokens: float, folder: Path, threads: int) -> None:
     threading.Thread(target=watch_disk, daemon=True).start()
     flags = [*JOB, "-threads", threads, "-output", vectors, "-report", report, "-debug", 0]
     with subprocess.Popen([*GENERATOR, str(tokens)], stdout=subprocess.PIPE) as generator:
-        cost = measure([*FW2V, "train", "-train", "-", *flags], generator.stdout)
+        cost = measure([*TRAIN, "-train", "-", *flags], generator.stdout)
     ended.set()
     record = json.loads(report.read_text())
     phases = ", ".join(f"{name} {seconds:.1f} s" for name, seconds in record["seconds"].items())

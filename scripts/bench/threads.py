@@ -12,7 +12,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 import numpy as np
 
 import fw2v
-from bench.measuring import FW2V, GENSIM, MAIN_JOB, compile_kernels, measure
+from bench.measuring import CLASSIC, GENSIM, MAIN_JOB, TRAIN, compile_kernels, measure
 from bench.results import save_row
 from fw2v.compute.cpu import CACHE_LINE
 from fw2v.compute.memory import row_stride
@@ -35,7 +35,7 @@ def thread_counts(cores: int) -> list[int]:
 
 def serial_seconds(flags: list[object]) -> tuple[float, float]:
     """Return the CPU time of the main thread, which does the serial work, and of all threads."""
-    command = [sys.executable, "-c", _CLOCKED, "train", *map(str, flags)]
+    command = [sys.executable, "-c", _CLOCKED, "train", *CLASSIC, *map(str, flags)]
     first, whole = subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout.split()
     return float(first), float(whole)
 
@@ -56,7 +56,7 @@ def contested_lines(counts: np.ndarray, threads: int) -> float:
 
 
 def time_phases(flags: list[object], report: Path, counts: list[int], peer: bool) -> None:
-    ours = [*FW2V, "train", "-debug", 0, "-sigma2", 100]
+    ours = [*TRAIN, "-debug", 0, "-sigma2", 100]
     commands = {"gensim": GENSIM} if peer else {}
     alone = dict[str, float]()
     commands |= {"fw2v": ours, "fw2v -repeatable 1": [*ours, "-repeatable", 1]}
@@ -88,7 +88,7 @@ def main() -> None:
         serial, whole = serial_seconds([*flags, "-threads", max(*counts, 2), "-debug", 0])
         save_row("serial", "The main job", first=serial, cpu=whole, share=100 * serial / whole)
         print(f"Serial: {serial:.1f} of {whole:.1f} CPU seconds")
-        measure([*FW2V, "train", *flags, "-iter", 1, "-size", 8, "-save-model", model, "-debug", 0])
+        measure([*TRAIN, *flags, "-iter", 1, "-size", 8, "-save-model", model, "-debug", 0])
         occurrences = np.array(fw2v.load(model).counts)
     for threads in (2, 16, 32):
         lines = contested_lines(occurrences, threads)

@@ -12,7 +12,7 @@ from statistics import median
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-from bench.measuring import FW2V, MAIN_JOB, compile_kernels, measure, train
+from bench.measuring import FW2V, MAIN_JOB, TRAIN, compile_kernels, measure, train
 from bench.results import save_row
 from fw2v.system import machine
 
@@ -109,7 +109,7 @@ def bench_subwords(corpus: Path, folder: Path) -> None:
     for length in (10, 1000):
         marked, flags = folder / "marked", [*MAIN_JOB, "-maxn", 6, "-iter", 1, "-debug", 0]
         marked.write_bytes(corpus.read_bytes().replace(b"\n", f" {letters[:length]}\n".encode()))
-        line = [*FW2V, "train", "-train", marked, "-output", folder / "out", *flags]
+        line = [*TRAIN, "-train", marked, "-output", folder / "out", *flags]
         print_row(
             f"an epoch of -maxn 6, with a word of {length:,} bytes on each line", seconds(*line)
         )

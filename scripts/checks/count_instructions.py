@@ -10,7 +10,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-from bench.measuring import FW2V, MAIN_JOB, compile_kernels
+from bench.measuring import MAIN_JOB, TRAIN, compile_kernels
 
 SAMPLE_BYTES = 30_000  # Valgrind emulates a fused multiply-add very slowly
 
@@ -20,7 +20,7 @@ def training_instructions(corpus: Path, sigma2: str) -> int:
     counts = corpus.with_name(f"counts-{sigma2}")
     valgrind = ["valgrind", "--quiet", "--tool=callgrind", "--separate-threads=yes"]
     flags = f"-sigma2 {sigma2} -threads 1 -min-count 1 -output {os.devnull}".split()
-    train = [*FW2V, "train", "-train", str(corpus), *MAIN_JOB, *flags]
+    train = [*TRAIN, "-train", str(corpus), *MAIN_JOB, *flags]
     subprocess.run([*valgrind, f"--callgrind-out-file={counts}", *train], check=True)
     return int(re.findall(r"summary: (\d+)", Path(f"{counts}-02").read_text())[0])
 

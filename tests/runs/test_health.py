@@ -25,12 +25,14 @@ def health(fw2v):
 def test_too_little_text_is_named_and_the_remedy_works(health):
     sample_data.main(Path("real"))
     text = " ".join(Path("real").read_text("utf-8").split(" ")[:100_000])
-    found, vectors = health(text, "-size 32"), api.load("vectors.bin")
+    found, vectors = health(text, "-size 32 -preset classic"), api.load("vectors.bin")
     units = vectors.unit_vectors(range(1, len(vectors)))
     expected = (units @ units.T)[np.triu_indices(len(units), 1)].mean()
     assert found["mean_cosine"] == pytest.approx(expected, abs=1e-4) and expected > 0.9
     assert "-iter 50" in found["warnings"]["undertrained"]
-    assert not health(text, "-size 32 -iter 50")["warnings"]
+    assert not health(text, "-size 32 -preset classic -iter 50")["warnings"]
+    assert not health(text, "-size 32")["warnings"]
+    assert "undertrained" in health(text, "-size 32 -iter 5 -alpha 0.025")["warnings"]
 
 
 @pytest.mark.parametrize("command", ["train", "glove"])
@@ -39,7 +41,7 @@ def test_vectors_that_never_left_their_start(health, command):
     assert "a higher -alpha" in found["warnings"]["undertrained"]
 
 
-@pytest.mark.parametrize("flags", ["-sample 1e-4", "-preset fast"])
+@pytest.mark.parametrize("flags", ["-sample 1e-4", "-sample 1e-4 -preset classic"])
 def test_a_small_vocabulary_that_is_thinned_away_is_named_and_the_remedy_works(health, flags):
     shape = Shape(words=30, tokens=18_000, line=6, skew=0, own=1)
     assert "Use -sample 0" in health(shape.text(), flags)["warnings"]["thinned"]

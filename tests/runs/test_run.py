@@ -46,7 +46,7 @@ def test_a_saved_vocabulary_trains_the_same_vectors(trained, corpus):
 
 
 def test_the_report(trained, corpus):
-    trained("-train corpus.txt -sigma2 10 -alpha 1e-9 -report report.json")
+    trained("-train corpus.txt -sigma2 10 -alpha 1e-9 -score-shift 0 -report report.json")
     report = json.loads(Path("report.json").read_text())
     assert report["settings"].items() >= {"sigma2": 10, "size": 16, "share-negatives": 1}.items()
     assert report["corpus"].items() >= {"tokens": 18_000, "vocabulary_words": 120}.items()

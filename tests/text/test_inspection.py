@@ -42,8 +42,9 @@ def said(fw2v):
     ids=range(10),
 )
 def test_text_that_was_never_split_is_named(said, text, cause):
-    assert re.search(f"does not look tokenized.*{cause}", said(text))
-    assert "Lower -min-count" not in said(text, "-min-count 99999")
+    as_tokens = "-tokenize none -unit line"
+    assert re.search(f"does not look tokenized.*{cause}", said(text, as_tokens))
+    assert "Lower -min-count" not in said(text, f"{as_tokens} -min-count 99999")
 
 
 @pytest.mark.parametrize(

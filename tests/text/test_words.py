@@ -25,7 +25,7 @@ INVISIBLE = regex.compile(r"(?![\u200b-\u200d])\p{Cf}")
 
 
 def words_of(line, lowercase=False):
-    marked = regex.sub('(?<=[\u0580-\u05ff])"(?=[א-ת])', "״", line)
+    marked = regex.sub('(?<=[\u0580-\u05ff])"(?=[א-ת])', "״", line).replace("</s>", " ")
     clean = unicodedata.normalize("NFC", regex.sub("[’‘´＇]", "'", INVISIBLE.sub("", marked)))
     words = WORD.findall(clean)
     lowered = (word.lower().replace("i\u0307", "i") for word in words)

@@ -8,6 +8,7 @@ from data import sample_data
 from peer import gensim
 
 import fw2v as api
+from fw2v.compat import Word2Vec
 
 KINDS = [{}, {"add_context": 1}, {"maxn": 5, "bucket": 500}]
 FLORET = {"maxn": 5, "bucket": 500, "hash": "floret"}
@@ -50,7 +51,7 @@ def test_frozen_vectors_stay_where_they_were(corpus, flags, preset):
 
 def test_it_neither_hides_undertraining_nor_leaves_rare_words_crowding():
     sample_data.main(Path("real"))
-    flags = {"size": 32, "threads": 1, "center": 1}
+    flags = {"size": 32, "threads": 1, "center": 1, "preset": "classic"}
     assert "undertrained" in api.train("real", iter=1, **flags).report["health"]["warnings"]
     centred = api.train("real", iter=10, **flags)
 
@@ -60,3 +61,18 @@ def test_it_neither_hides_undertraining_nor_leaves_rare_words_crowding():
         return np.mean([centred.counts[centred.row(word)] < 10 for word in near])
 
     assert rare_neighbours(centred.matrix) < 0.8 * rare_neighbours(centred.inputs)
+
+
+@pytest.mark.parametrize("flags", [{"center": 1}, {"add_context": 1}, {}])
+def test_gensim_s_api_predicts_as_ours_before_and_after_saving(corpus, flags):
+    ours = api.train(corpus, size=8, threads=1, save_model="model", **flags)
+    Word2Vec.load("model").save("again")
+    word, expected = ours.words[1], dict(ours.predict(ours.words[1], top=5))
+    assert dict(api.load("again").predict(word, top=5)) == pytest.approx(expected, abs=1e-6)
+    for name in "model", "again":
+        model = Word2Vec.load(name)
+        found = dict(model.predict_output_word([word], topn=6))
+        assert {other: found[other] for other in expected} == pytest.approx(expected, abs=1e-6)
+        assert np.array_equal(model.wv.vectors, ours.matrix)
+    model.train([[word, ours.words[2]]], epochs=1, start_alpha=1e-9, end_alpha=1e-9)
+    assert np.allclose(model.wv.vectors, ours.model.matrices.get("inputs", ours.matrix), atol=1e-6)

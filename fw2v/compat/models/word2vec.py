@@ -131,6 +131,7 @@ class Word2Vec:
             "min_alpha": self.min_alpha,
             "seed": secrets.randbits(32) if self.seed is None else self.seed,
             "threads": self.workers if self.workers > 0 else None,
+            "score_shift": 0 if self.hs else self._origin.settings.get("score-shift", 0),
         }
 
     def _settings(self) -> TrainSettings:
@@ -143,6 +144,24 @@ class Word2Vec:
             if (missing := len(self.wv.vectors) - len(matrix)) > 0:
                 held[name] = np.pad(matrix, ((0, missing), (0, 0)))
         return {"inputs": self.wv.vectors, **held}
+
+    def _inputs(self) -> Floats:
+        """Return the vectors that go with `syn1neg`. Those of `wv` may be centred or summed."""
+        trained = self._origin.matrices.get("inputs", self.wv.vectors[:0])
+        return (
+            np.vstack([trained, self.wv.vectors[len(trained) :]])
+            if len(trained)
+            else self.wv.vectors
+        )
+
+    def _restore_inputs(self) -> None:
+        """Undo `-center 1` and `-add-context 1`, which gensim lacks, before the vectors change."""
+        if self._origin.matrices:
+            log.warning("The vectors lose their -center 1 or -add-context 1, to be trained on.")
+            self.wv.vectors, self.wv.norms = self._inputs(), None
+            self._origin = replace(self._origin, matrices={}, centre=None)
+            if self.wv.subwords:
+                self.wv.subwords.centre = None
 
     def _adopt(self, matrices: Mapping[str, Floats]) -> None:
         self.wv.vectors, self.wv.norms = matrices["inputs"], None
@@ -186,6 +205,7 @@ class Word2Vec:
         trim_rule: TrimRule | None = None,
         update: bool = False,
     ) -> None:
+        self._restore_inputs()
         if update and not len(self.wv):
             raise RuntimeError("There is no vocabulary to update. Build one first.")
         least = self.min_count or 0
@@ -249,6 +269,7 @@ class Word2Vec:
 
         if not len(self.wv):
             raise RuntimeError("There is no vocabulary. Call build_vocab, or lower min_count.")
+        self._restore_inputs()
         began, self.running_training_loss, epochs = time.perf_counter(), 0.0, self.epochs
         tell("on_train_begin")
         run = self._continuation(corpus)
@@ -288,14 +309,17 @@ class Word2Vec:
         if not rows:
             log.warning("No word of the context is in the vocabulary.")
             return None
-        chances = softmax(Predictor(self.syn1neg).scores([self.wv.vectors[rows]])[0])
+        chances = softmax(Predictor(self.syn1neg).scores([self._inputs()[rows]])[0])
         return [(self.wv.index_to_key[row], chances[row]) for row in best_rows(chances, topn)]
 
     def stored(self) -> Stored:
         kept = by_flag(self._origin.rules.splitting)
+        if self._origin.matrices:
+            kept |= {name: self._origin.settings.get(name, 0) for name in ("center", "add-context")}
         report = {"model": TrainSettings.model, "settings": self._settings().as_flags() | kept}
         attributes = {name: np.asarray(getattr(self, name)).tolist() for name in _SAVED}
         matrices = {name: m for name, m in self._matrices().items() if name != "inputs"}
+        matrices |= {"inputs": self._inputs()} if self._origin.matrices else {}
         model = replace(self._origin, report=report, matrices=matrices)
         return self.wv.stored(replace(model, notes={"gensim": attributes}))
 
@@ -313,18 +337,15 @@ class Word2Vec:
             raise Fw2vError(f"{fname} has subwords. Use FastText.load.")
         if model.report.get("model") != TrainSettings.model or model.counts is None:
             raise Fw2vError(f"{fname} is not a whole word2vec model. Use KeyedVectors.load.")
-        if "inputs" in model.matrices:
-            log.warning(
-                f"{fname} was made with -center 1 or -add-context 1, which gensim lacks. "
-                "Similarities are exact, but to predict or train on, use fw2v.load and fw2v.train."
-            )
+
         flags = TrainSettings().as_flags() | model.settings
         vars(made).update({name: flags[flag.replace("_", "-")] for name, flag in _FLAGS.items()})
         vars(made).update({"sg": 1 - flags["cbow"], "layer1_size": flags["size"]})
         saved = model.notes.get("gensim", {})
         vars(made).update({name: saved[name] for name in _SAVED if name in saved})
         made.wv = type(made.wv).of(stored, bool(mmap))
-        made._origin = replace(model, matrices={}, subwords=None, centre=None)
+        trained = {name: m for name, m in model.matrices.items() if name == "inputs"}
+        made._origin = replace(model, matrices=trained, subwords=None)
         held = {name: m if mmap else m.copy() for name, m in model.matrices.items()}
         blank = [name for name, on in (("outputs", made.negative), ("tree", made.hs)) if on]
         zeros = {name: np.zeros(made.wv.vectors.shape, np.float32) for name in blank}

@@ -18,8 +18,9 @@ NO_DELIMITER = "\x1f"  # for a lone column, whose text may hold any of the other
 NUMERIC = r"[-+]?\d[-+\d.,:/ TZ]*"  # a number, a date or a time
 
 _DELIMITERS = ",\t;|"
-_ROWS_SEARCHED = 50
-_COLUMNS_LISTED = 40
+_ROWS_SEARCHED, _TITLE_LINES = 50, 5
+_HEADING = re.compile(r"(?:[^\W\d][\w.:/()#%-]*(?: [\w.:/()#%-]+){0,3})?")
+COLUMNS_LISTED = 40
 
 
 def _folded(name: str) -> str:
@@ -36,10 +37,10 @@ def position(wanted: str, names: Sequence[str], table: str, advice: str = "") ->
     """Return the position of the one column that `wanted` can mean, or refuse the `table`."""
     if len(found := matches(wanted, names)) != 1:
         fault = "more than one column" if found else "no column"
-        more = ", ..." * (len(names) > _COLUMNS_LISTED)
+        more = ", ..." * (len(names) > COLUMNS_LISTED)
         raise Fw2vError(
             f"{table} has {fault} {examples([wanted])}. "
-            f"Its columns are: {examples(names, _COLUMNS_LISTED)}{more}.{advice}"
+            f"Its columns are: {examples(names, COLUMNS_LISTED)}{more}.{advice}"
         )
     return found[0]
 
@@ -84,6 +85,24 @@ class Header:
             if name and len(numeric) > 1 and not numeric[0] and all(numeric[1:]):
                 return True
         return False
+
+    def is_evident(self, is_named_as_table: bool) -> bool:
+        """Whether its cells are headings, which no line of prose or of tokens would pass for."""
+        rows, names = [row for row in self.below if len(row) == len(self.names)], set(self.names)
+        if not (
+            self.fits and self.first_line <= _TITLE_LINES and len(rows) > 0.9 * len(self.below)
+        ):
+            return False
+        if len(names) < len(self.names) or not all(map(_HEADING.fullmatch, self.names)):
+            return False
+        columns = list(zip(*rows, strict=True))
+        if any(name in column for name, column in zip(self.names, columns, strict=True) if name):
+            return False
+        words = max(sum(len(cell.split()) for cell in column) / len(rows) for column in columns)
+        heads_text = words > 2 + max(len(name.split()) for name in names)
+        if self.delimiter != "\t" and is_named_as_table:
+            return True
+        return (heads_text or self.heads_numbers()) and (is_named_as_table or not self.padded)
 
     def could_head(self, row: "Header") -> bool:
         """Whether this may be the header of a table in which `row` is data."""

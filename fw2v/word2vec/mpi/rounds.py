@@ -17,7 +17,6 @@ from fw2v.engine.cluster import Cluster
 from fw2v.engine.dispatcher import Dispatcher, Outcome
 from fw2v.engine.trainer import Strategy, Trainer
 from fw2v.errors import SettingError
-from fw2v.progress import log
 from fw2v.settings.models import TrainSettings
 from fw2v.sgd.hot_rows import MAX_MERGE_NORM
 from fw2v.system.streams import input_name, is_stream
@@ -120,13 +119,13 @@ def rate_of_ranks(settings: TrainSettings, ranks: int) -> float:
     return rate
 
 
-def warn_if_subwords_suffer(settings: TrainSettings, ranks: int) -> None:
-    """Warn where merging the ranks' changes slows the n-grams' rows, which many words share."""
+def check_subwords(settings: TrainSettings, ranks: int) -> None:
+    """Refuse a job whose merges would undertrain the n-grams' rows, which many words share."""
     slow = settings.cbow or settings.hs or settings.iter < _ENOUGH_EPOCHS
     if settings.maxn and slow and ranks > _FEW_RANKS:
-        log.warning(
-            f"On {ranks} ranks, subwords can lose several points of accuracy against one process, "
-            f"except in skip-gram with negatives alone and -iter {_ENOUGH_EPOCHS} or more."
+        raise SettingError(
+            f"On {ranks} ranks, these subwords would lose several points of accuracy. Use at most "
+            f"{_FEW_RANKS}, or skip-gram with negatives alone and -iter {_ENOUGH_EPOCHS} or more."
         )
 
 
@@ -135,5 +134,5 @@ def train_in_rounds(trainer: Word2vecTrainer, cluster: Cluster) -> None:
     settings, parameters = trainer.settings, trainer.parameters
     words = len(parameters.padded["inputs"])
     check_memory(words, settings.size, 2 * parameters.rows / words)
-    warn_if_subwords_suffer(settings, cluster.size)
+    check_subwords(settings, cluster.size)
     trainer.strategy = Rounds(cluster, parameters)

@@ -200,11 +200,6 @@ def test_lists_are_not_split_again_and_nested_columns_are_refused(fw2v):
     assert "-field for Parquet" in fw2v("train -train table").err
 
 
-def test_a_table_that_is_read_as_raw_text_is_pointed_out(tokenized):
-    Path("table.csv").write_text(CSV, "utf-8")
-    assert tokenized("-train table.csv -tokenize words", warned="add -field")
-
-
 def test_without_the_extra(fw2v, corpus, monkeypatch):
     for name in [name for name in sys.modules if name.startswith("fw2v.text.tables")]:
         monkeypatch.delitem(sys.modules, name)

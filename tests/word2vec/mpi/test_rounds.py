@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +19,7 @@ import fw2v as api
 from fw2v.engine.checkpoint import Checkpoint
 from fw2v.settings.models import TrainSettings
 from fw2v.system import machine
-from fw2v.word2vec.mpi.rounds import block_owners, rate_of_ranks, warn_if_subwords_suffer
+from fw2v.word2vec.mpi.rounds import block_owners, check_subwords, rate_of_ranks
 
 RUN = "train -train corpus.txt -size 20 -sample 0 -mpi 1 -report report"
 
@@ -120,7 +121,7 @@ def test_a_killed_rank_ends_the_job(corpus):
         ("-alpha 50", "", 1, "diverged"),
         ("-output missing/vectors", "", 1, "folder does not exist"),
         ("", "-train missing", 1, "rank 1"),
-        ("", "-window 3 -train other", 1, "differ in -window and their corpus"),
+        ("", "-seed 3 -train other", 1, "differ in -seed and their corpus"),
     ],
 )
 @needs_mpi
@@ -180,7 +181,7 @@ def test_ranks_raise_the_rate_only_as_far_as_subwords_bear(flags, ranks, rate):
 
 
 @pytest.mark.parametrize(
-    ("flags", "ranks", "warned"),
+    ("flags", "ranks", "refused"),
     [
         ({"maxn": 6, "cbow": 1}, 8, True),
         ({"maxn": 6, "iter": 2}, 4, True),
@@ -189,9 +190,10 @@ def test_ranks_raise_the_rate_only_as_far_as_subwords_bear(flags, ranks, rate):
         ({"cbow": 1, "iter": 2}, 8, False),
     ],
 )
-def test_subwords_that_would_lose_accuracy_get_a_warning(caplog, flags, ranks, warned):
-    warn_if_subwords_suffer(TrainSettings(**flags), ranks)
-    assert ("can lose several points" in caplog.text) == warned
+def test_subwords_that_would_lose_accuracy_are_refused(flags, ranks, refused):
+    outcome = pytest.raises(api.SettingError, match="lose several") if refused else nullcontext()
+    with outcome:
+        check_subwords(TrainSettings(**flags), ranks)
 
 
 @needs_mpi

@@ -1,4 +1,4 @@
-"""Compare `-preset auto` with the defaults of fw2v and of gensim on one corpus.
+"""Compare the defaults with `-preset classic` and with gensim on one corpus.
 
 Times are for the whole process, so use an idle machine.
 """
@@ -89,7 +89,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("name", help="of the data, in the table")
     parser.add_argument("corpus", type=Path)
-    parser.add_argument("--flags", nargs="*", default=["", "-preset auto"], help="for each row")
+    parser.add_argument("--flags", nargs="*", default=["-preset classic", ""], help="for each row")
     parser.add_argument("--gensim", action="store_true", help="add its skip-gram, in one run")
     parser.add_argument("--questions", default=datapath("questions-words.txt"))
     parser.add_argument("--pairs", nargs="+", default=[datapath("wordsim353.tsv")])

@@ -1,0 +1,83 @@
+"""The one rule that chooses the settings a user left out, from the corpus's counts and a budget."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fw2v.settings.models import TrainSettings
+from fw2v.text.vocabulary import Vocabulary
+
+
+class Budget(NamedTuple):
+    """The work that a preset may spend."""
+
+    epochs: float  # times the default's
+    negatives: int  # with the two centres of a window group, these fill whole tiles
+
+
+BUDGETS = {"fast": Budget(0.6, 5), None: Budget(1, 5), "auto": Budget(2, 10), "best": Budget(4, 16)}
+_LARGE = 20e6  # tokens, for which the classic number of epochs is enough
+_CLASSIC_EPOCHS, _LEAST_EPOCHS, _MOST_EPOCHS = 5, 3, 25
+_SHARE_AT_ONE_RATE = 0.6  # of the epochs, as such a rate soon overfits a small corpus
+_SPARSE = 2.5e6  # tokens, below which a word needs wider windows to meet enough others
+_SAMPLED_COUNT = 2000  # tokens of a word, past which subsampling thins it
+_LEAST_SAMPLE, _CLASSIC_SAMPLE = 1e-4, 1e-3
+_MOST_SHUFFLED, _WIDEST_SHUFFLED = 100e6, 50  # tokens, and the window
+_FEW_WORDS = 1000  # among which nearly every pair occurs
+
+
+def _rounded(value: float) -> float:
+    return float(f"{value:.2g}")
+
+
+def _epochs(settings: TrainSettings, vocabulary: Vocabulary, by_row: bool, has_init: bool) -> int:
+    """Return the epochs that the budget affords, or fewer if more would only fit noise."""
+    tokens, budget = vocabulary.tokens, BUDGETS[settings.preset]
+    usual = _CLASSIC_EPOCHS * (_LARGE / tokens) ** (0.4 if tokens < _LARGE else 0.2)
+    if has_init:  # whose vectors would drift, the more so the smaller the corpus
+        usual = _CLASSIC_EPOCHS
+    affordable = budget.epochs * min(usual, _MOST_EPOCHS) * (1 if by_row else _SHARE_AT_ONE_RATE)
+    # A text keeps bringing new words, and has much to teach. A few items are soon learned.
+    useful = _CLASSIC_EPOCHS + 1.6 * vocabulary.distinct**1.5 / tokens
+    least = _LEAST_EPOCHS if by_row or budget.epochs < 1 else _CLASSIC_EPOCHS
+    return max(round(min(affordable, useful)), least)
+
+
+def choose(settings: TrainSettings, vocabulary: Vocabulary, has_init: bool) -> dict[str, Any]:
+    """Return values for the undecided `settings`. Each follows any that the user gave."""
+    undecided, chosen = settings.undecided(), {}
+    budget, tokens = BUDGETS[settings.preset], vocabulary.tokens
+    words = max(int(np.count_nonzero(vocabulary.counts)), 1)
+
+    def decide(name: str, value: Any) -> Any:
+        if name in undecided:
+            chosen[name] = value
+        return chosen.get(name, getattr(settings, name))
+
+    is_ample = budget.epochs > 1
+    window = decide("window", round(6 + 10 / (1 + tokens / _SPARSE)) if is_ample else 5)
+    decide("sigma2", _rounded(0.45 * window**2))
+    negatives = decide("negative", budget.negatives)
+    decide("ns_exponent", 0.5 if is_ample else 0.75)
+    # N-grams learn from frequent words, so those must keep their rate.
+    suits_rows = settings.takes_row_rates and not (settings.maxn or has_init)
+    by_row = suits_rows if "alpha_count" in undecided else settings.alpha_count > 0
+    epochs = decide("iter", _epochs(settings, vocabulary, by_row, has_init))
+    haste = np.clip(10 / epochs, 1, 2) if settings.maxn and not has_init else 1
+    decide("alpha", _rounded(settings.alpha * haste))
+    # More epochs and more pairs are more steps, so each can be shorter.
+    pairs = min(window + 1, max(tokens / vocabulary.lines - 1, 1))
+    decide("alpha_count", _rounded(6 / pairs / (1 / 1800 + epochs / 12_000)) * by_row)
+    sample = np.clip(_SAMPLED_COUNT / tokens, _LEAST_SAMPLE, _CLASSIC_SAMPLE)
+    # Only words far above the mean frequency are thinned, so a small vocabulary stays whole.
+    decide("sample", _rounded(min(max(_CLASSIC_SAMPLE if has_init else sample, 2 / words), 1)))
+    # Unrelated words score -log k, and less where most pairs never occur.
+    shift = (math.log(max(negatives, 1)) + 1.4) * words / (words + _FEW_WORDS)
+    decide("score_shift", _rounded(shift) if settings.takes_row_rates else 0)
+    # Shuffling takes a second copy on disk, and cuts very long lines.
+    decide(
+        "shuffle_lines",
+        budget.epochs >= 1 and tokens <= _MOST_SHUFFLED and window <= _WIDEST_SHUFFLED,
+    )
+    return chosen

@@ -1,0 +1,26 @@
+"""A learning rate for each row, by how often it is trained: `-alpha-count`.
+
+One rate is too low for a rare word, which gets few steps, and too high for a frequent one, whose
+steps are then mostly noise. AdaGrad would find such rates too, but counts give them at no cost.
+"""
+
+import numpy as np
+
+from fw2v.settings.models import TrainSettings
+from fw2v.types import Doubles
+
+_POWER = 0.4  # AdaGrad's 0.5 gets as many analogies right, but rates pairs of words worse
+_LEAST, _MOST = 0.1, 4.0  # times -alpha
+_OUTPUT_COUNTS = 4  # times -alpha-count, as output rows gain from longer steps than input rows
+
+
+def row_multipliers(kept: Doubles, settings: TrainSettings, rate: float) -> tuple[Doubles, Doubles]:
+    """Return the multipliers of `rate` for the input and the output rows, or two empty arrays.
+
+    `kept` is each word's tokens in an epoch. A `rate` that MPI has raised does not raise the cap.
+    """
+    if not settings.alpha_count:
+        return np.empty(0), np.empty(0)
+    ratios = settings.alpha_count / np.maximum(kept * settings.iter, 1)
+    limits = _LEAST, _MOST * settings.alpha / rate
+    return np.clip(ratios**_POWER, *limits), np.clip((_OUTPUT_COUNTS * ratios) ** _POWER, *limits)
