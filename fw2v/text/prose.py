@@ -7,7 +7,8 @@ from fw2v.text.markup import without_markup
 
 _LONGEST_JUDGED = 100  # characters of a token
 # Python's \w lacks the vowel signs and accents of these scripts.
-_LETTERS = r"(?:[^\W\d_]|[\u0300-\u036f\u0591-\u05f4\u064b-\u0670\u0900-\u0963\u0970-\u0dff\xad\u200c\u200d])+"
+_MARKS = "\u0300-\u036f\u0591-\u05f4\u064b-\u0670\u0900-\u0963\u0970-\u0dff\xad\u200c\u200d"
+_LETTERS = rf"(?:[^\W\d_]|[{_MARKS}])+"
 _ENDS, _PAUSES = ".!?…؟۔।॥։።", ",;:،؛՝፣፤"
 _OPENING, _CLOSING = r"""["'“‘„‚«»‹›(\[¿¡*_—–-]*""", r"""["'”’“‘»«›‹)\]*_—–-]*"""
 _TOKEN = re.compile(

@@ -7,24 +7,38 @@ import numpy as np
 
 from fw2v.settings.models import TrainSettings
 from fw2v.text.vocabulary import Vocabulary
+from fw2v.word2vec.plan import MAX_GROUP_RATE
+from fw2v.word2vec.row_rates import POWER
 
 
 class Budget(NamedTuple):
     """The work that a preset may spend."""
 
     epochs: float  # times the default's
+    window: int  # in a large corpus
     negatives: int  # with the two centres of a window group, these fill whole tiles
+    count: float = 1  # times the default's -alpha-count
+    sample: float = 1  # times the default's -sample
+
+    @property
+    def is_ample(self) -> bool:
+        return self.epochs > 1
 
 
-BUDGETS = {"fast": Budget(0.6, 5), None: Budget(1, 5), "auto": Budget(2, 10), "best": Budget(4, 16)}
+BUDGETS = {
+    "fast": Budget(0.6, 5, 5, count=1.5, sample=0.6),
+    None: Budget(1, 5, 5),
+    "auto": Budget(2, 6, 10, count=0.6),
+    "best": Budget(2.5, 9, 16, count=0.6),
+}
 _LARGE = 20e6  # tokens, for which the classic number of epochs is enough
-_CLASSIC_EPOCHS, _LEAST_EPOCHS, _MOST_EPOCHS = 5, 3, 25
-_SHARE_AT_ONE_RATE = 0.6  # of the epochs, as such a rate soon overfits a small corpus
 _SPARSE = 2.5e6  # tokens, below which a word needs wider windows to meet enough others
-_SAMPLED_COUNT = 2000  # tokens of a word, past which subsampling thins it
+_CLASSIC_EPOCHS, _LEAST_EPOCHS, _MOST_EPOCHS = 5, 3, 25
+_SHARE_AT_ONE_RATE = 0.6  # of the epochs, as one rate for all rows soon overfits a small corpus
+_SAMPLED_COUNT = 1600  # tokens of a word, past which subsampling thins it
 _LEAST_SAMPLE, _CLASSIC_SAMPLE = 1e-4, 1e-3
-_MOST_SHUFFLED, _WIDEST_SHUFFLED = 100e6, 50  # tokens, and the window
 _FEW_WORDS = 1000  # among which nearly every pair occurs
+_MOST_SHUFFLED, _WIDEST_SHUFFLED = 100e6, 50  # tokens, and the window
 
 
 def _rounded(value: float) -> float:
@@ -44,6 +58,15 @@ def _epochs(settings: TrainSettings, vocabulary: Vocabulary, by_row: bool, has_i
     return max(round(min(affordable, useful)), least)
 
 
+def _rate(settings: TrainSettings, epochs: int, window: int, by_row: bool, has_init: bool) -> float:
+    rate = settings.alpha  # the classic one
+    if by_row and BUDGETS[settings.preset].is_ample and not settings.cbow:
+        rate = min(rate, math.floor(1000 * MAX_GROUP_RATE / min(window, 20)) / 1000)
+    elif settings.maxn and not has_init:
+        rate = _rounded(rate * np.clip(10 / epochs, 1, 2))
+    return max(rate, settings.min_alpha or 0)
+
+
 def choose(settings: TrainSettings, vocabulary: Vocabulary, has_init: bool) -> dict[str, Any]:
     """Return values for the undecided `settings`. Each follows any that the user gave."""
     undecided, chosen = settings.undecided(), {}
@@ -55,29 +78,28 @@ def choose(settings: TrainSettings, vocabulary: Vocabulary, has_init: bool) -> d
             chosen[name] = value
         return chosen.get(name, getattr(settings, name))
 
-    is_ample = budget.epochs > 1
-    window = decide("window", round(6 + 10 / (1 + tokens / _SPARSE)) if is_ample else 5)
+    window = decide("window", budget.window + round(budget.is_ample * 10 / (1 + tokens / _SPARSE)))
     decide("sigma2", _rounded(0.45 * window**2))
     negatives = decide("negative", budget.negatives)
-    decide("ns_exponent", 0.5 if is_ample else 0.75)
+    decide("ns_exponent", 0.5 if budget.is_ample else 0.75)
+
     # N-grams learn from frequent words, so those must keep their rate.
     suits_rows = settings.takes_row_rates and not (settings.maxn or has_init)
     by_row = suits_rows if "alpha_count" in undecided else settings.alpha_count > 0
     epochs = decide("iter", _epochs(settings, vocabulary, by_row, has_init))
-    haste = np.clip(10 / epochs, 1, 2) if settings.maxn and not has_init else 1
-    decide("alpha", _rounded(settings.alpha * haste))
-    # More epochs and more pairs are more steps, so each can be shorter.
+    rate = decide("alpha", _rate(settings, epochs, window, by_row, has_init))
+    # More epochs, pairs and negatives are more steps, so each can be shorter.
     pairs = min(window + 1, max(tokens / vocabulary.lines - 1, 1))
-    decide("alpha_count", _rounded(6 / pairs / (1 / 1800 + epochs / 12_000)) * by_row)
-    sample = np.clip(_SAMPLED_COUNT / tokens, _LEAST_SAMPLE, _CLASSIC_SAMPLE)
+    count = budget.count * 6 / pairs / (1 / 1800 + epochs / 12_000)
+    decide("alpha_count", _rounded(count * (settings.alpha / rate) ** (1 / POWER)) * by_row)
+
+    sample = budget.sample * np.clip(_SAMPLED_COUNT / tokens, _LEAST_SAMPLE, _CLASSIC_SAMPLE)
     # Only words far above the mean frequency are thinned, so a small vocabulary stays whole.
     decide("sample", _rounded(min(max(_CLASSIC_SAMPLE if has_init else sample, 2 / words), 1)))
     # Unrelated words score -log k, and less where most pairs never occur.
     shift = (math.log(max(negatives, 1)) + 1.4) * words / (words + _FEW_WORDS)
     decide("score_shift", _rounded(shift) if settings.takes_row_rates else 0)
-    # Shuffling takes a second copy on disk, and cuts very long lines.
-    decide(
-        "shuffle_lines",
-        budget.epochs >= 1 and tokens <= _MOST_SHUFFLED and window <= _WIDEST_SHUFFLED,
-    )
+    # Shuffling takes time and a second copy on disk, and cuts very long lines.
+    is_cheap = tokens <= _MOST_SHUFFLED and window <= _WIDEST_SHUFFLED
+    decide("shuffle_lines", is_cheap and budget.epochs >= 1)
     return chosen

@@ -9,7 +9,7 @@ import numpy as np
 from fw2v.settings.models import TrainSettings
 from fw2v.types import Doubles
 
-_POWER = 0.4  # AdaGrad's 0.5 gets as many analogies right, but rates pairs of words worse
+POWER = 0.4  # AdaGrad's 0.5 gets as many analogies right, but rates pairs of words worse
 _LEAST, _MOST = 0.1, 4.0  # times -alpha
 _OUTPUT_COUNTS = 4  # times -alpha-count, as output rows gain from longer steps than input rows
 
@@ -23,4 +23,4 @@ def row_multipliers(kept: Doubles, settings: TrainSettings, rate: float) -> tupl
         return np.empty(0), np.empty(0)
     ratios = settings.alpha_count / np.maximum(kept * settings.iter, 1)
     limits = _LEAST, _MOST * settings.alpha / rate
-    return np.clip(ratios**_POWER, *limits), np.clip((_OUTPUT_COUNTS * ratios) ** _POWER, *limits)
+    return np.clip(ratios**POWER, *limits), np.clip((_OUTPUT_COUNTS * ratios) ** POWER, *limits)

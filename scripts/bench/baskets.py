@@ -84,7 +84,7 @@ def main() -> None:
                 record("The commonest items", found["commonest_hit_rate"])
                 for power, kind in ((0, "Counts of co-occurrence"), (1, "The same as shares")):
                     record(kind, counting_hit_rate(options.baskets, model.words, trials, power))
-            subject = "The recipe" if flags else "Skip-gram at its defaults"
+            subject = "The recipe" if flags else "Classic skip-gram"
             record(f"{subject}, by cosine", mean(by_cosine))
             record(f"{subject}, by predict", mean(by_product), mean(seconds))
 
