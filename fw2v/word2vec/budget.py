@@ -17,7 +17,7 @@ class Budget(NamedTuple):
     epochs: float  # times the default's
     window: int  # in a large corpus
     negatives: int  # with the two centres of a window group, these fill whole tiles
-    count: float = 1  # times the default's -alpha-count
+    alpha_count: float = 1  # times the default's -alpha-count
     sample: float = 1  # times the default's -sample
 
     @property
@@ -26,10 +26,10 @@ class Budget(NamedTuple):
 
 
 BUDGETS = {
-    "fast": Budget(0.6, 5, 5, count=1.5, sample=0.6),
+    "fast": Budget(0.6, 5, 5, alpha_count=1.5, sample=0.6),
     None: Budget(1, 5, 5),
-    "auto": Budget(2, 6, 10, count=0.6),
-    "best": Budget(2.5, 9, 16, count=0.6),
+    "auto": Budget(2, 6, 10, alpha_count=0.6),
+    "best": Budget(2.5, 9, 16, alpha_count=0.6),
 }
 _LARGE = 20e6  # tokens, for which the classic number of epochs is enough
 _SPARSE = 2.5e6  # tokens, below which a word needs wider windows to meet enough others
@@ -90,7 +90,7 @@ def choose(settings: TrainSettings, vocabulary: Vocabulary, has_init: bool) -> d
     rate = decide("alpha", _rate(settings, epochs, window, by_row, has_init))
     # More epochs, pairs and negatives are more steps, so each can be shorter.
     pairs = min(window + 1, max(tokens / vocabulary.lines - 1, 1))
-    count = budget.count * 6 / pairs / (1 / 1800 + epochs / 12_000)
+    count = budget.alpha_count * 6 / pairs / (1 / 1800 + epochs / 12_000)
     decide("alpha_count", _rounded(count * (settings.alpha / rate) ** (1 / POWER)) * by_row)
 
     sample = budget.sample * np.clip(_SAMPLED_COUNT / tokens, _LEAST_SAMPLE, _CLASSIC_SAMPLE)
