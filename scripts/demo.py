@@ -9,7 +9,7 @@ from data import sample_data
 
 STEPS = {
     "Train on half a million words of Wikipedia and news": "train -train out/articles "
-    "-tokenize words -lowercase 1 -preset auto -maxn 6 -minn 4 -size 64 "
+    "-lowercase 1 -preset auto -maxn 6 -minn 4 -size 64 "
     "-output out/demo-vectors.txt -save-model out/demo.fw2v",
     "The words nearest to army": "distance out/demo.fw2v army -top 6 -format tsv -discount 5",
     "A misspelling that the text never has": "distance out/demo.fw2v filosophy -top 4 -format tsv",

@@ -66,23 +66,28 @@ def scorer(options: argparse.Namespace, folder: Path) -> Callable[[], Scores]:
 
 def measure_all(options: argparse.Namespace, folder: Path) -> None:
     score = scorer(options, folder)
-    shared = ["-train", options.corpus, "-output", folder / "vectors", "-binary", 1]
+    shared = ["-train", options.corpus, "-output", folder / "vectors"]
     shared += ["-size", options.size, "-threads", options.threads]
-
-    def row(name: str, commands: list[list[object]]) -> None:
-        runs = [{"seconds": measure([*line, *shared]).seconds} | score() for line in commands]
-        means = {key: mean(run[key] for run in runs) for key in runs[0]}
-        save_row(options.table, f"{options.name}: {name}", **means)
-        print(options.name, name, *(f"{key} {x:.3f}" for key, x in means.items()), flush=True)
 
     ours = [*FW2V, "train", "-debug", 0, "-report", folder / "report"]
     ours += ["-valid", options.valid] if options.valid else []
     for flags in options.flags:
         compile_kernels(folder, *flags.split(), "-iter", 5, "-size", options.size)
-        seeds = range(1, options.seeds + 1)
-        row(flags or "defaults", [[*ours, *flags.split(), "-seed", seed] for seed in seeds])
-    if options.gensim:
-        row("gensim", [[*GENSIM, *_GENSIM_DEFAULTS]])
+    # The rows take turns, so that a slow spell of the machine falls on all alike.
+    jobs = [
+        (flags or "defaults", [*ours, *flags.split(), "-seed", seed])
+        for seed in range(1, options.seeds + 1)
+        for flags in options.flags
+    ]
+    rows: dict[str, list[Scores]] = {}
+    for name, line in jobs + [("gensim", [*GENSIM, *_GENSIM_DEFAULTS])] * options.gensim:
+        rows.setdefault(name, []).append({"seconds": measure([*line, *shared]).seconds} | score())
+    first = mean(run["seconds"] for run in rows[jobs[0][0]])
+    for name, runs in rows.items():
+        means = {key: mean(run[key] for run in runs) for key in runs[0]}
+        means["ratio"] = means["seconds"] / first
+        save_row(options.table, f"{options.name}: {name}", **means)
+        print(options.name, name, *(f"{key} {x:.3f}" for key, x in means.items()), flush=True)
 
 
 def main() -> None:

@@ -33,7 +33,9 @@ _PACE_STEP = 0.1  # the weight of the latest block in a rank's running mean of s
 _RATE_POWER = 0.4
 _MOST_RANKS_IN_RATE = 8  # a still higher rate could diverge between exchanges
 _MOST_RATE_OF_SUBWORDS = 0.05  # skip-gram's n-grams lose accuracy past it, on any number of ranks
-_FEW_RANKS, _ENOUGH_EPOCHS = 2, 5  # with either, subword skip-gram is as accurate as one process
+# Subwords are as accurate as in one process on so few ranks. On more, only skip-gram is, with
+# enough epochs and enough tokens for each rank in all those epochs.
+_FEW_RANKS, _ENOUGH_EPOCHS, _ENOUGH_TOKENS = 2, 5, 10e6
 
 
 def check_inputs(settings: TrainSettings, inputs: Iterable[str]) -> None:
@@ -119,13 +121,14 @@ def rate_of_ranks(settings: TrainSettings, ranks: int) -> float:
     return rate
 
 
-def check_subwords(settings: TrainSettings, ranks: int) -> None:
+def check_subwords(settings: TrainSettings, ranks: int, tokens: float = math.inf) -> None:
     """Refuse a job whose merges would undertrain the n-grams' rows, which many words share."""
-    slow = settings.cbow or settings.hs or settings.iter < _ENOUGH_EPOCHS
+    epochs = max(_ENOUGH_EPOCHS, math.ceil(_ENOUGH_TOKENS * ranks / tokens))
+    slow = settings.cbow or settings.hs or settings.iter < epochs
     if settings.maxn and slow and ranks > _FEW_RANKS:
         raise SettingError(
             f"On {ranks} ranks, these subwords would lose several points of accuracy. Use at most "
-            f"{_FEW_RANKS}, or skip-gram with negatives alone and -iter {_ENOUGH_EPOCHS} or more."
+            f"{_FEW_RANKS}, or skip-gram with negatives alone and -iter {epochs} or more."
         )
 
 
@@ -134,5 +137,5 @@ def train_in_rounds(trainer: Word2vecTrainer, cluster: Cluster) -> None:
     settings, parameters = trainer.settings, trainer.parameters
     words = len(parameters.padded["inputs"])
     check_memory(words, settings.size, 2 * parameters.rows / words)
-    check_subwords(settings, cluster.size)
+    check_subwords(settings, cluster.size, trainer.spool.tokens)
     trainer.strategy = Rounds(cluster, parameters)

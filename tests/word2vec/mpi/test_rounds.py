@@ -203,3 +203,9 @@ def test_ranks_exchange_the_rows_of_n_grams():
     status, said = finish(launch((2, f"{RUN} -maxn 5 -iter 1 -threads 1 -save-model model")))
     assert status == 0, said
     assert api.load("model").model.subwords.matrix.any(axis=1).all()
+
+
+def test_subwords_on_many_ranks_need_enough_text():
+    check_subwords(TrainSettings(maxn=6), 8, 17e6)
+    with pytest.raises(api.SettingError, match="-iter 20 or more"):
+        check_subwords(TrainSettings(maxn=6), 8, 4e6)
