@@ -82,7 +82,7 @@ def test_a_model_clears_its_floor_and_at_half_the_rate_does_not(score, model):
 
 @pytest.mark.parametrize(
     ("flags", "floor"),
-    [({}, 0.47), ({"cbow": 1}, 0.45), ({"preset": "fast"}, 0.42), ({"repeatable": 1}, 0.47)],
+    [({}, 0.47), ({"cbow": 1}, 0.45), ({"preset": "fast"}, 0.49), ({"repeatable": 1}, 0.47)],
 )
 def test_the_default_clears_its_floor_and_at_a_tenth_of_the_count_does_not(text, flags, floor):
     flags |= {"size": 32, "min_count": 4, "threads": 1}

@@ -43,10 +43,8 @@ def rare_neighbours(vectors: fw2v.WordVectors, counts: dict[str, int]) -> float:
 def text_scores(output: Path, options: argparse.Namespace, counts: dict[str, int]) -> Scores:
     vectors = fw2v.load(output)
     analogies = fw2v.evaluate_analogies(vectors, options.questions)
-    semantic = analogies.summary()[0]
     return {
         "analogy": 100 * analogies.accuracy,
-        "semantic": 100 * semantic.correct / semantic.answered,
         **{Path(p).stem: fw2v.evaluate_similarity(vectors, p).spearman for p in options.pairs},
         "crowding": rare_neighbours(vectors, counts),
     }
@@ -97,7 +95,7 @@ def main() -> None:
     parser.add_argument("--flags", nargs="*", default=["-preset classic", ""], help="for each row")
     parser.add_argument("--gensim", action="store_true", help="add its skip-gram, in one run")
     parser.add_argument("--questions", default=datapath("questions-words.txt"))
-    parser.add_argument("--pairs", nargs="+", default=[datapath("wordsim353.tsv")])
+    parser.add_argument("--pairs", nargs="*", default=[datapath("wordsim353.tsv")])
     parser.add_argument("--valid", type=Path, help="score by the hit rate on these baskets")
     parser.add_argument("--generated", action="store_true", help="the corpus is zipf_corpus.py's")
     parser.add_argument("--size", type=int, default=100)

@@ -105,13 +105,14 @@ def _headline() -> str:
     rows = results.read_rows(RESULTS, "speed")
     peer, subwords = rows["gensim"], results.read_rows(RESULTS, "subwords")
     ngrams, fasttext = subwords["fw2v -maxn 6"], subwords["fastText"]
-    ours, fast, best = (rows[f"fw2v -{x}"] for x in ("sigma2 100", "preset fast", "preset best"))
+    ours, presets = rows["fw2v -sigma2 100"], results.read_rows(RESULTS, "presets")
+    chosen, fast = presets["wiki17m: -sigma2 100"], presets["wiki17m: -preset fast"]
     return (
-        f"Skip-gram runs **{ours['speed']:.1f} times as fast as gensim**: "
+        f"At equal settings, skip-gram runs **{ours['speed']:.1f} times as fast as gensim**: "
         f"{ours['seconds']:.0f} s against {peer['seconds']:.0f} s, with {ours['analogy']:.1f}% of "
         f"analogies right against {peer['analogy']:.1f}%.\n"
-        f"`-preset fast` takes {fast['seconds']:.0f} s, and `-preset best` reaches "
-        f"{best['analogy']:.1f}% in {best['seconds']:.0f} s.\n"
+        f"In about that time the default reaches {chosen['analogy']:.1f}%, and in "
+        f"{fast['ratio']:.2f} of it `-preset fast` reaches {fast['analogy']:.1f}%.\n"
         f"Subwords train **{ngrams['speed']:.1f} times as fast as fastText**, with "
         f"{ngrams['analogy']:.1f}% against its {fasttext['analogy']:.1f}%."
     )

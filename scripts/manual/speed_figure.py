@@ -1,4 +1,4 @@
-"""The figure of accuracy against time, from the results of bench/presets.py."""
+"""The figure of accuracy against time, from the results of bench/speed.py."""
 
 from bench.results import Row
 from matplotlib.ticker import LogLocator
