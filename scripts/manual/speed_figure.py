@@ -28,4 +28,4 @@ def draw_speeds(path: str, rows: dict[str, Row]) -> None:
         axes.minorticks_off()
         axes.margins(0.12)
         axes.grid(color="0.9")
-        axes.legend(loc="upper left")
+        axes.legend(loc="upper right")
