@@ -213,15 +213,21 @@ def use_noise_weights(inputs: Inputs, count: int) -> None:
             store(address(weights, i), 0, zeros(1, TARGET_LANES) + weights[i, TARGET_LANES - 1])
 
 
+@macro
+def _scatter_columns(batch: Batch, contexts: int, slot: int, column: int, lanes: int) -> None:
+    steps = load(_group_rows(batch.steps, slot), column, lanes)
+    for i in range(contexts):
+        weights = load_column(address(batch.contexts.fuzzy_rate, i), 0, MAX_GROUP)
+        add_to(batch.contexts.sinks[i], column, add_rows(weights * steps))
+
+
 @helper
 def scatter(batch: Batch, contexts: int, slot: int) -> None:
     """Add the step of each CBOW mean to its context words, times their fuzzy weights.
 
     This is equations (9) and (10). As in the C tool, the step is not divided among the words.
     """
-    steps = _group_rows(batch.steps, slot)
-    for i in range(contexts):
-        weights = load_column(address(batch.contexts.fuzzy_rate, i), 0, MAX_GROUP)
-        sink = batch.contexts.sinks[i]
-        for column in range(0, batch.width, LANES):
-            add_to(sink, column, add_rows(weights * load(steps, column, LANES)))
+    for column in range(0, batch.width - _MEAN_LANES + 1, _MEAN_LANES):
+        _scatter_columns(batch, contexts, slot, column, _MEAN_LANES)
+    for column in range(batch.width - batch.width % _MEAN_LANES, batch.width, LANES):
+        _scatter_columns(batch, contexts, slot, column, LANES)

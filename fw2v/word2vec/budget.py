@@ -7,7 +7,7 @@ import numpy as np
 
 from fw2v.settings.models import TrainSettings
 from fw2v.text.vocabulary import Vocabulary
-from fw2v.word2vec.plan import MAX_GROUP_RATE
+from fw2v.word2vec.plan import highest_group_rate
 from fw2v.word2vec.row_rates import POWER
 
 
@@ -26,7 +26,7 @@ class Budget(NamedTuple):
 
 
 BUDGETS = {
-    "fast": Budget(0.6, 5, 5, alpha_count=1.5, sample=0.6),
+    "fast": Budget(0.6, 5, 5, alpha_count=1.5, sample=0.5),
     None: Budget(1, 5, 5),
     "auto": Budget(2, 6, 10, alpha_count=0.6),
     "best": Budget(2.5, 9, 16, alpha_count=0.6),
@@ -38,11 +38,17 @@ _SHARE_AT_ONE_RATE = 0.6  # of the epochs, as one rate for all rows soon overfit
 _SAMPLED_COUNT = 1600  # tokens of a word, past which subsampling thins it
 _LEAST_SAMPLE, _CLASSIC_SAMPLE = 1e-4, 1e-3
 _FEW_WORDS = 1000  # among which nearly every pair occurs
+_NOVEL = 5  # the novelty from which a corpus gets the whole shift
 _MOST_SHUFFLED, _WIDEST_SHUFFLED = 100e6, 50  # tokens, and the window
 
 
 def _rounded(value: float) -> float:
     return float(f"{value:.2g}")
+
+
+def _novelty(vocabulary: Vocabulary) -> float:
+    """Return how fast new words keep coming: 10 to 20 in text of any size, and less among items."""
+    return float(vocabulary.distinct**1.5 / vocabulary.tokens)
 
 
 def _epochs(settings: TrainSettings, vocabulary: Vocabulary, by_row: bool, has_init: bool) -> int:
@@ -52,8 +58,8 @@ def _epochs(settings: TrainSettings, vocabulary: Vocabulary, by_row: bool, has_i
     if has_init:  # whose vectors would drift, the more so the smaller the corpus
         usual = _CLASSIC_EPOCHS
     affordable = budget.epochs * min(usual, _MOST_EPOCHS) * (1 if by_row else _SHARE_AT_ONE_RATE)
-    # A text keeps bringing new words, and has much to teach. A few items are soon learned.
-    useful = _CLASSIC_EPOCHS + 1.6 * vocabulary.distinct**1.5 / tokens
+    # A text has much to teach. A few items are soon learned.
+    useful = _CLASSIC_EPOCHS + 1.6 * _novelty(vocabulary)
     least = _LEAST_EPOCHS if by_row or budget.epochs < 1 else _CLASSIC_EPOCHS
     return max(round(min(affordable, useful)), least)
 
@@ -61,7 +67,7 @@ def _epochs(settings: TrainSettings, vocabulary: Vocabulary, by_row: bool, has_i
 def _rate(settings: TrainSettings, epochs: int, window: int, by_row: bool, has_init: bool) -> float:
     rate = settings.alpha  # the classic one
     if by_row and BUDGETS[settings.preset].is_ample and not settings.cbow:
-        rate = min(rate, math.floor(1000 * MAX_GROUP_RATE / min(window, 20)) / 1000)
+        rate = min(rate, math.floor(1000 * highest_group_rate(min(window, 20))) / 1000)
     elif settings.maxn and not has_init:
         rate = _rounded(rate * np.clip(10 / epochs, 1, 2))
     return max(rate, settings.min_alpha or 0)
@@ -98,6 +104,7 @@ def choose(settings: TrainSettings, vocabulary: Vocabulary, has_init: bool) -> d
     decide("sample", _rounded(min(max(_CLASSIC_SAMPLE if has_init else sample, 2 / words), 1)))
     # Unrelated words score -log k, and less where most pairs never occur.
     shift = (math.log(max(negatives, 1)) + 1.4) * words / (words + _FEW_WORDS)
+    shift *= min(_novelty(vocabulary) / _NOVEL, 1)  # items that recur in runs lose by a shift
     decide("score_shift", _rounded(shift) if settings.takes_row_rates else 0)
     # Shuffling takes time and a second copy on disk, and cuts very long lines.
     is_cheap = tokens <= _MOST_SHUFFLED and window <= _WIDEST_SHUFFLED

@@ -26,7 +26,7 @@ from fw2v.types import Doubles
 _MANY_WORDS = 10_000
 _MAX_SUMMED_RATE, _ALWAYS_SEQUENTIAL = 0.5, 0.0
 # A group's noise is coarser, and skip-gram needs small steps and several epochs to average it out.
-MAX_GROUP_RATE = 0.15  # the rate times the window, of at least 5
+_MAX_GROUP_RATE = 0.15  # the rate times the window, of at least 5
 _MIN_GROUP_EPOCHS, _MIN_GROUP_EPOCHS_BY_ROW = 5, 3  # the second with a rate for each row
 _MIN_ROUND = 512  # centres; below that, one thread is faster than shards
 MAX_ROUND = 32_768
@@ -74,8 +74,13 @@ def _batched(settings: TrainSettings, words: int, rate: float) -> UpdatePlan:
     return batches(max_batch_rate=1.0, max_summed_rate=summed, shares_noise=True)
 
 
+def highest_group_rate(window: int) -> float:
+    """Return the highest learning rate at which skip-gram's windows may be grouped."""
+    return _MAX_GROUP_RATE / max(window, 5)
+
+
 def _group_size(settings: TrainSettings, rate: float) -> int:
-    small_steps = not _exceeds(rate * max(settings.window, 5), MAX_GROUP_RATE)
+    small_steps = not _exceeds(rate, highest_group_rate(settings.window))
     epochs = _MIN_GROUP_EPOCHS_BY_ROW if settings.alpha_count else _MIN_GROUP_EPOCHS
     gentle = settings.cbow or (small_steps and settings.iter >= epochs)
     return MAX_GROUP if gentle and not (settings.hs or settings.maxn) else 1

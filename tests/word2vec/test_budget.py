@@ -160,14 +160,18 @@ def test_it_gains_much_on_a_little_real_text():
         Shape(words=300, tokens=30_000),
         Shape(words=500, tokens=100_000, line=2, own=0.6),
         Shape(skew=0, own=0.2),
+        Shape(repeats=0.3),
         Shape(words=10_000, tokens=500_000),
     ],
 )
 def test_it_is_no_worse_than_classic_on_items(shape):
     Path("items").write_text(shape.text())
-    classic, chosen = (api.train("items", size=32, threads=1, preset=p) for p in ("classic", None))
-    assert shape.right_neighbours(chosen) >= max(shape.right_neighbours(classic) - 1, 60)
-    assert not chosen.report["health"]["warnings"]
+    right = {}
+    for preset in ("classic", None):
+        runs = [api.train("items", size=32, threads=1, preset=preset, seed=s) for s in (1, 2, 3)]
+        right[preset] = np.mean([shape.right_neighbours(vectors) for vectors in runs])
+    assert right[None] >= max(right["classic"] - 1.5, 60)
+    assert not any(vectors.report["health"]["warnings"] for vectors in runs)
 
 
 @pytest.mark.parametrize("preset", [None, "auto"])

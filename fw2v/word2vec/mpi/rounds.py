@@ -23,15 +23,17 @@ from fw2v.system.streams import input_name, is_stream
 from fw2v.types import Doubles, Longs
 from fw2v.word2vec.mpi.exchange import SharedMatrix
 from fw2v.word2vec.parameters import Word2vecParameters
+from fw2v.word2vec.plan import highest_group_rate
 from fw2v.word2vec.trainer import Word2vecTrainer
 
-_ROUNDS_A_RANK = 64  # at least, if there are blocks enough
+_ROUNDS_A_RANK = 64  # at least, if there are blocks enough; half as many lose a point of accuracy
 _LONGEST_ROUND = 8  # blocks a thread, as a stop takes two rounds
 _PACE_STEP = 0.1  # the weight of the latest block in a rank's running mean of seconds
 # Combining shortens the ranks' steps, so each takes longer ones: by their number to this power.
 # CBOW and the tree already train near the highest rate that they bear, so they get half of it.
 _RATE_POWER = 0.4
 _MOST_RANKS_IN_RATE = 8  # a still higher rate could diverge between exchanges
+_GROUP_SLACK = 1.2  # so little more rate is not worth the loss of window groups, which are faster
 _MOST_RATE_OF_SUBWORDS = 0.05  # skip-gram's n-grams lose accuracy past it, on any number of ranks
 # Subwords are as accurate as in one process on so few ranks. On more, only skip-gram is, with
 # enough epochs and enough tokens for each rank in all those epochs.
@@ -118,7 +120,9 @@ def rate_of_ranks(settings: TrainSettings, ranks: int) -> float:
     rate = settings.alpha * math.pow(min(ranks, _MOST_RANKS_IN_RATE), power)
     if settings.maxn and not settings.cbow:
         return min(rate, max(settings.alpha, _MOST_RATE_OF_SUBWORDS))
-    return rate
+    limit = highest_group_rate(settings.window)
+    is_just_over = not (settings.cbow or settings.hs) and limit < rate < _GROUP_SLACK * limit
+    return max(limit, settings.alpha) if is_just_over else rate
 
 
 def check_subwords(settings: TrainSettings, ranks: int, tokens: float = math.inf) -> None:

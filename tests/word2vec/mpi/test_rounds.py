@@ -170,13 +170,16 @@ def test_blocks_are_divided_by_speed(threads, seconds, shares):
     ("flags", "ranks", "rate"),
     [
         ({"alpha": 0.05}, 8, 0.115),
+        ({}, 2, 0.03),
+        ({}, 4, 0.0435),
+        ({"alpha": 0.027, "window": 6}, 2, 0.0356),
         ({"alpha": 0.05, "maxn": 6, "cbow": 1}, 8, 0.076),
         ({"alpha": 0.025, "maxn": 6}, 2, 0.033),
         ({"alpha": 0.025, "maxn": 6}, 8, 0.05),
         ({"alpha": 0.07, "maxn": 6}, 8, 0.07),
     ],
 )
-def test_ranks_raise_the_rate_only_as_far_as_subwords_bear(flags, ranks, rate):
+def test_ranks_raise_the_rate_only_as_far_as_subwords_and_window_groups_bear(flags, ranks, rate):
     assert rate_of_ranks(TrainSettings(**flags), ranks) == pytest.approx(rate, abs=5e-4)
 
 
