@@ -26,8 +26,8 @@ from fw2v.types import Floats
 
 _TIMEOUT = 600.0  # seconds for which a rank may be silent in an exchange
 _GRACE = 3.0  # seconds for the other ranks to meet the same failure
-# A sleep is a fraction of the wait so far, so it adds little to a wait and polls a long one seldom.
-_SLEEP_FRACTION, _MIN_SLEEP, _MAX_SLEEP = 0.25, 1e-4, 0.01  # the last two in seconds
+_SLEEP = 1e-4  # seconds; it grows by as much for each second of waiting
+_MAX_SLEEP = 0.01
 _POLLS = 16  # between sleeps, as each moves only a piece of a large message
 
 
@@ -37,7 +37,7 @@ def _completes(request: Any, seconds: float) -> bool:
         waited = time.monotonic() - began
         if waited > seconds:
             return False
-        time.sleep(min(_MIN_SLEEP + _SLEEP_FRACTION * waited, _MAX_SLEEP))
+        time.sleep(min(_SLEEP * (1 + waited), _MAX_SLEEP))
     return True
 
 

@@ -42,12 +42,19 @@ _COLUMNS = {
     "tokenized": ("The same text tokenized", "{:,.1f}"),
     "rate": ("Million tokens a second", "{:.1f}"),
     "peer": ("The peer's seconds", "{:,.1f}"),
+    "ours": ("fw2v", "{:,.1f}"),
+    "theirs": ("fastText", "{:,.1f}"),
     "speed": ("Speed", "{:.3g}×"),
     "ratio": ("Time, relative", "{:.2f}"),
     "megabytes": ("Peak MB", "{:,.0f}"),
     "file": ("Model MB", "{:,.0f}"),
     "gigabytes": ("Disk GB", "{:.1f}"),
     "analogy": ("Accuracy %", "{:.1f}"),
+    "precision": ("Precision at 1, %", "{:.1f}"),
+    "fasttext": ("fastText's", "{:.1f}"),
+    "svm": ("The SVM's", "{:.1f}"),
+    "exported": ("Ours in fastText", "{:.1f}"),
+    "calibration": ("Calibration error, %", "{:.1f}"),
     "semantic": ("Semantic", "{:.1f}"),
     "syntactic": ("Syntactic", "{:.1f}"),
     "hits": ("Hit rate at 10, %", "{:.2f}"),
@@ -106,13 +113,15 @@ def _headline() -> str:
     peer, subwords = rows["gensim"], results.read_rows(RESULTS, "subwords")
     ngrams, fasttext = subwords["fw2v -maxn 6"], subwords["fastText"]
     ours, presets = rows["fw2v -sigma2 100"], results.read_rows(RESULTS, "presets")
-    chosen, fast = presets["wiki17m: -sigma2 100"], presets["wiki17m: -preset fast"]
+    names = "-sigma2 100", "-preset fast", "-preset best"
+    chosen, fast, best = (presets[f"wiki17m: {flags}"] for flags in names)
     return (
         f"At equal settings, skip-gram runs **{ours['speed']:.1f} times as fast as gensim**: "
         f"{ours['seconds']:.0f} s against {peer['seconds']:.0f} s, with {ours['analogy']:.1f}% of "
         f"analogies right against {peer['analogy']:.1f}%.\n"
         f"In about that time the default reaches {chosen['analogy']:.1f}%, and in "
-        f"{fast['ratio']:.2f} of it `-preset fast` reaches {fast['analogy']:.1f}%.\n"
+        f"{fast['ratio']:.2f} of it `-preset fast` reaches {fast['analogy']:.1f}%. `-preset best` "
+        f"reaches {best['analogy']:.1f}% in {best['ratio']:.0f} times as long.\n"
         f"Subwords train **{ngrams['speed']:.1f} times as fast as fastText**, with "
         f"{ngrams['analogy']:.1f}% against its {fasttext['analogy']:.1f}%."
     )
