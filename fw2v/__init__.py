@@ -16,6 +16,7 @@ if TYPE_CHECKING:
         evaluate_similarity,
         load,
         stability,
+        supervised,
         train,
     )
     from fw2v.vectors.word_vectors import WordVectors
@@ -32,6 +33,7 @@ __all__ = [
     "evaluate_similarity",
     "load",
     "stability",
+    "supervised",
     "train",
 ]
 

@@ -1,13 +1,12 @@
 """The functions of the Python API. Keyword arguments are the flags, with `_` for `-`."""
 
 import contextlib
-import dataclasses
 import difflib
 import functools
 import itertools
 import os
 from collections.abc import Callable, Iterable, Iterator
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from fw2v.errors import Fw2vError, SettingError, brief
 from fw2v.evaluation import analogy, similarity
@@ -15,8 +14,9 @@ from fw2v.formats.pairs import read_pairs
 from fw2v.formats.questions import read_questions
 from fw2v.progress import Listener, ignore
 from fw2v.settings import analysis
-from fw2v.settings.files import DriftFiles, SeriesFiles, TrainFiles, VectorInput
-from fw2v.settings.models import TrainSettings
+from fw2v.settings.classifier import SupervisedFiles, SupervisedSettings
+from fw2v.settings.files import DriftFiles, RunFiles, SeriesFiles, TrainFiles, VectorInput
+from fw2v.settings.models import FitSettings, TrainSettings
 from fw2v.settings.rules import Declared, Strictness
 from fw2v.system.failures import Failures
 from fw2v.system.meter import ProgressDisplay, in_notebook
@@ -27,6 +27,7 @@ from fw2v.vectors import alignment
 from fw2v.vectors.word_vectors import WordVectors, load_vectors
 
 if TYPE_CHECKING:
+    from fw2v.classifier.model import Classifier
     from fw2v.comparing.results import Drift, Stability
 
 FilePath = str | os.PathLike[str]
@@ -56,7 +57,7 @@ _OUR_NAMES = {
 
 
 def _check_names(given: Iterable[str], *kinds: type[Declared]) -> None:
-    known = [f.name for kind in (*kinds, TrainSettings) for f in dataclasses.fields(kind)]
+    known = [field.name for kind in kinds for field in kind.offered()]
     for name in sorted(set(given) - set(known)):
         if name in _OUR_NAMES:
             raise SettingError(
@@ -99,7 +100,7 @@ def _corpus(corpus: Any, texts: Any) -> list[str] | Rows:
 
 def _taken(kind: type[Settings], flags: dict[str, Any], **more: Any) -> Settings:
     """Return settings of `kind`, made of the `flags` that are its own, and remove those."""
-    own = [field.name for field in dataclasses.fields(kind) if field.name in flags]
+    own = [field.name for field in kind.offered() if field.name in flags]
     return kind.declare({name: flags.pop(name) for name in own} | more)
 
 
@@ -124,6 +125,31 @@ def _completed(
         display.end_phase()
 
 
+def _trained(
+    files_kind: type[RunFiles],
+    settings_kind: type[FitSettings],
+    given: list[str] | Rows,
+    name_of_rows: str,
+    flags: dict[str, Any],
+    progress: Listener | None,
+    strict: bool,
+) -> WordVectors:
+    from fw2v.runs.launch import launched  # Numba is slow to import
+
+    init = flags["init"] if isinstance(flags.get("init"), WordVectors) else None
+    flags |= {} if init is None else {"init": "<vectors>"}
+    paths, rows = (given, None) if isinstance(given, list) else (name_of_rows, given)
+    files = _taken(files_kind, flags, train=paths)
+    settings = settings_kind.declare(flags)
+
+    def work(listener: Listener) -> tuple[WordVectors, Failures]:
+        with launched(files, settings, listener, rows, init) as run:
+            trained = run.train()
+        return trained.vectors, trained.failures
+
+    return _completed(work, progress, strict)
+
+
 def train(
     corpus: Corpus | None = None,
     *,
@@ -136,23 +162,40 @@ def train(
 
     An iterable is read once. No file is written unless a flag names one.
     """
-    from fw2v.runs.launch import launched  # Numba is slow to import
+    _check_names(flags, TrainFiles, TrainSettings)
+    name, given = "<texts>" if corpus is None else "<sentences>", _corpus(corpus, texts)
+    return _trained(TrainFiles, TrainSettings, given, name, flags, progress, strict)
 
-    _check_names(flags, TrainFiles)
-    init = flags["init"] if isinstance(flags.get("init"), WordVectors) else None
-    flags |= {} if init is None else {"init": "<vectors>"}
-    files = _taken(TrainFiles, flags, train="<texts>" if corpus is None else "<sentences>")
-    settings, given = TrainSettings.declare(flags), _corpus(corpus, texts)
-    if isinstance(given, list):
-        files = files.amended({"train": tuple(given)})
-    rows = None if isinstance(given, list) else given
 
-    def work(listener: Listener) -> tuple[WordVectors, Failures]:
-        with launched(files, settings, listener, rows, init) as run:
-            trained = run.train()
-        return trained.vectors, trained.failures
+def supervised(
+    examples: FilePath | Iterable[FilePath] | None = None,
+    *,
+    texts: Iterable[str | Iterable[str]] | None = None,
+    labels: Iterable[Any] | None = None,
+    progress: Listener | None = None,
+    strict: bool = False,
+    **flags: Any,
+) -> "Classifier":
+    """Train a classifier as `fw2v supervised` does, on files or on `texts` with their `labels`.
 
-    return _completed(work, progress, strict)
+    A text is a string or a list of tokens, and has one label or a list. Iterables are read once.
+    """
+    from fw2v.text.examples import given_examples
+
+    _check_names(flags, SupervisedFiles, SupervisedSettings)
+    given: list[str] | Rows
+    if examples is None and texts is not None and labels is not None and "field" not in flags:
+        check_texts(texts, "texts=")
+        check_texts(labels, "labels=")
+        given = Rows(given_examples(texts, labels), True, False)
+    elif examples is not None and texts is None and labels is None:
+        given = _paths_or_rows(examples)
+        if isinstance(given, Rows):
+            raise SettingError("Give lists of tokens as texts=, with their labels=.")
+    else:
+        raise SettingError("Give either the paths of examples, or both texts= and labels=.")
+    kinds = SupervisedFiles, SupervisedSettings
+    return cast("Classifier", _trained(*kinds, given, "<texts>", flags, progress, strict))
 
 
 def drift(
@@ -167,7 +210,7 @@ def drift(
     """Find the words that two corpora use differently, as `fw2v drift` does."""
     from fw2v.comparing.changes import find_drift
 
-    _check_names(flags, DriftFiles, analysis.DriftSettings)
+    _check_names(flags, DriftFiles, analysis.DriftSettings, TrainSettings)
     if texts is not None and not (isinstance(texts, tuple | list) and len(texts) == 2):
         raise SettingError("Give both sides, as texts=(before, after).")
     files = _taken(DriftFiles, flags, before="<before>", after="<after>")
@@ -189,7 +232,7 @@ def stability(
     """Find which neighbours of `words` survive resampling, as `fw2v stability` does."""
     from fw2v.comparing.stability import find_stability
 
-    _check_names(flags, SeriesFiles, analysis.StabilitySettings)
+    _check_names(flags, SeriesFiles, analysis.StabilitySettings, TrainSettings)
     files, asked = (
         _taken(SeriesFiles, flags),
         _taken(analysis.StabilitySettings, flags, words=words),
@@ -206,12 +249,17 @@ def load(
     limit: int | None = None,
     strict: bool = False,
 ) -> WordVectors:
-    """Open a model, a checkpoint or a file of vectors, or only its first `limit` words."""
+    """Open a model, a classifier, a checkpoint or vectors, or only the first `limit` words."""
     if limit is not None and limit < 1:
         raise SettingError(f"limit must be 1 or more, not {limit}.")
     source = VectorInput(input_format=input_format)
     with _strictly(strict):
-        return load_vectors(os.fspath(path), source.input_format, limit)
+        vectors = load_vectors(os.fspath(path), source.input_format, limit)
+    if not vectors.model.classifier:
+        return vectors
+    from fw2v.classifier.model import Classifier
+
+    return Classifier(*vectors.stored)
 
 
 def align(

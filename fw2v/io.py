@@ -90,7 +90,12 @@ def export(
     path: str, stored: Stored, output_format: str, threads: int = 1, backup: bool = False
 ) -> None:
     """Write any of the OUTPUT_FORMATS. Neither file of a pair appears before both are written."""
+    if output_format == "model":
+        with open_output(path, backup=backup) as stream:
+            return write_model(stream, stored)
     words, matrix, subwords = stored.words, stored.matrix, stored.model.subwords
+    if stored.model.classifier:
+        log.warning(f"{path} gets only the classifier's word vectors, and not its labels.")
     if output_format in ("text", "binary", "glove"):
         binary, header = output_format == "binary", output_format != "glove"
         write_vectors(path, words, matrix, binary, threads, header, backup)
@@ -105,10 +110,8 @@ def export(
         os.makedirs(path, exist_ok=True)
     with contextlib.ExitStack() as stack:
         first, *second = (stack.enter_context(open_output(each, backup=backup)) for each in paths)
-        if output_format == "model":
-            write_model(first, stored)
-        elif output_format == "fasttext":
-            from fw2v.formats.fasttext import write_fasttext
+        if output_format == "fasttext":
+            from fw2v.formats.fasttext_writing import write_fasttext
 
             write_fasttext(first, list(_without_spaces(words)), matrix, stored.model)
         elif subwords and output_format == "floret":

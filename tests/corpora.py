@@ -72,3 +72,16 @@ def paths_of(counts):
     starts, turns = huffman_paths(np.array(counts))
     words = np.flatnonzero(counts)
     return {word: [divmod(t, 2) for t in turns[starts[word] : starts[word + 1]]] for word in words}
+
+
+def labelled_lines(count=600, labels=3, seed=0, words=8, own=0.5, several=1):
+    """Lines in fastText's format. A label's own words make the share `own` of a text."""
+    random, lines = np.random.default_rng(seed), []
+    for _ in range(count):
+        chosen = random.choice(labels, random.integers(1, several + 1), replace=False)
+        kinds = [
+            f"t{random.choice(chosen)}" if random.random() < own else "any" for _ in range(words)
+        ]
+        tokens = [f"{kind}w{random.integers(8)}" for kind in kinds]
+        lines.append(" ".join([*(f"__label__L{label}" for label in chosen), *tokens]) + "\n")
+    return lines

@@ -1,5 +1,6 @@
 """Files that a release wrote must open, whole, in every later one. Never regenerate them."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -200,3 +201,13 @@ def test_a_checkpoint_resumes_with_the_defaults_of_its_release(fw2v, name, flags
     assert "Resuming" in fw2v(line).err
     record = Checkpoint("run").record
     assert record["finished"] and record["settings"].items() >= stored.items()
+
+
+@pytest.mark.parametrize("name", ["classifier-1", "classifier-1-ova"])
+def test_a_classifier_gives_the_answers_that_it_gave(fw2v, name):
+    Path("texts").write_text("Great café!\nso dull, SO long\nunheard-of 猫\n\n", "utf-8")
+    lines = fw2v("predict -input texts -top 0 -format jsonl", str(RELEASED / name)).out.splitlines()
+    stored = (RELEASED / f"{name}.jsonl").read_text("utf-8").splitlines()
+    for found, wanted in zip(map(json.loads, lines), map(json.loads, stored), strict=True):
+        assert found["labels"] == wanted["labels"]
+        assert found["probabilities"] == pytest.approx(wanted["probabilities"], abs=1e-5)

@@ -16,6 +16,7 @@ from fw2v.formats.pairs import read_pairs
 from fw2v.formats.questions import read_questions
 from fw2v.formats.word2vec import is_whole
 from fw2v.progress import ignore
+from fw2v.settings.classifier import SupervisedSettings
 from fw2v.settings.text import TextSettings
 from fw2v.settings.text_rules import TextRules, WordList
 from fw2v.sweep.folder import SweepFolder
@@ -33,13 +34,20 @@ _FIRST_WORDS = 5
 
 
 def _summary(stored: Stored) -> Facts:
-    words, vectors, _ = stored
-    return {"words": len(words), "size": vectors.shape[1], "first_words": words[:_FIRST_WORDS]}
+    words, vectors, model = stored
+    facts = {"words": len(words), "size": vectors.shape[1], "first_words": words[:_FIRST_WORDS]}
+    if parts := model.classifier:
+        return {"labels": len(parts.labels), "first_labels": parts.labels[:_FIRST_WORDS]} | facts
+    return facts
 
 
 def _of_archive(archive: Archive, verify: bool) -> Facts:
     if verify:
         archive.verify()
+    if archive.kind is CHECKPOINT and archive.record.get("model") == SupervisedSettings.model:
+        return {"kind": "checkpoint"} | {
+            x: archive.record[x] for x in ("model", "finished", "settings")
+        }
     stored = read_model(archive)
     report, rules, record = stored.model.report, stored.model.rules, archive.record
     reading = {flag[1:]: names for flag, names in rules.columns.flags().items()}
@@ -63,7 +71,8 @@ def _of_archive(archive: Archive, verify: bool) -> Facts:
 def _of_vectors(path: str, head: bytes, rest: Iterator[bytes], input_format: str | None) -> Facts:
     stored = io.read_opened(path, (head, rest), input_format)
     if kind := stored.model.kind:
-        return {"kind": kind.noun, **_summary(stored), "settings": stored.model.settings}
+        noun = "fastText classifier" if stored.model.classifier else kind.noun
+        return {"kind": noun, **_summary(stored), "settings": stored.model.settings}
     layout = recognise(head.removeprefix(codecs.BOM_UTF8), input_format, is_whole(head))
     name = "binary" if layout.binary else "glove" if layout.rows is None else "text"
     return {"kind": "vectors", "format": name, **_summary(stored)}

@@ -127,7 +127,7 @@ def _value(field: dataclasses.Field[Any], typed: tuple[str, ...]) -> Any:
 
 
 def _collect(kind: type[Settings], given: dict[str, Any]) -> Settings:
-    typed = [(field, given.pop(field.name)) for field in dataclasses.fields(kind)]
+    typed = [(field, given.pop(field.name)) for field in kind.offered()]
     return kind.declare({field.name: _value(field, own) for field, own in typed if own})
 
 
@@ -170,7 +170,7 @@ def subcommand(name: str, *kinds: type[Declared]) -> Callable[[Callable[..., Non
             except SettingError as error:
                 raise click.UsageError(str(error)) from error
 
-        fields = [field for kind in (*kinds, _Messages) for field in dataclasses.fields(kind)]
+        fields = [field for kind in kinds for field in kind.offered()] + _Messages.offered()
         command = click.command(name, Subcommand, params=list(map(_option, fields)))(function)
         command.callback = invoke
         return command

@@ -1,4 +1,4 @@
-"""The commands that train a model: `train`, `glove` and `nnlm`."""
+"""The commands that train a model: `train`, `glove`, `nnlm` and `supervised`."""
 
 import os
 
@@ -6,7 +6,8 @@ import click
 
 from fw2v.commands.console import print_result, show_progress
 from fw2v.commands.options import subcommand
-from fw2v.errors import Fw2vError
+from fw2v.errors import Fw2vError, SettingError
+from fw2v.settings.classifier import SupervisedFiles, SupervisedSettings
 from fw2v.settings.files import NnlmFiles, RunFiles, TrainFiles
 from fw2v.settings.models import FitSettings, GloveSettings, NnlmSettings, TrainSettings
 from fw2v.settings.rules import OUTPUT
@@ -20,6 +21,9 @@ _PERPLEXITY = (
     "Perplexity: {perplexity:.2f} over {predictions:,} predictions, "
     "of which {unknown:,} are of unknown words."
 )
+
+
+_PRECISION = "Precision at 1: {precision:.4f}, and recall {recall:.4f}, over {examples:,} examples."
 
 
 @subcommand("train", TrainFiles, TrainSettings)
@@ -62,6 +66,23 @@ def nnlm(files: NnlmFiles, settings: NnlmSettings) -> None:
       fw2v predict model.nnlm one of the most
     """
     _train(files, settings, _PERPLEXITY)
+
+
+@subcommand("supervised", SupervisedFiles, SupervisedSettings)
+def supervised(files: SupervisedFiles, settings: SupervisedSettings) -> None:
+    """Train a text classifier on labelled lines, or on a table.
+
+    A line has its text and one or more labels, such as __label__sport. The text may be raw or
+    tokenized, and the examples in any order. The settings are chosen to suit them, and printed.
+
+    \b
+    Example:
+      fw2v supervised -train train.txt -save-model topics.fw2v -valid valid.txt
+      fw2v supervised -train reviews.csv -field text -label-field stars -save-model stars.fw2v
+    """
+    if not files.save_model:
+        raise SettingError("Give -save-model FILE, where the classifier goes.")
+    _train(files, settings, _PRECISION)
 
 
 def _train(files: RunFiles, settings: FitSettings, validation: str = "") -> None:

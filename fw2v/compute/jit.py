@@ -80,6 +80,14 @@ def summing_kernel(function: Function) -> Function:
     return kernel(function, fastmath={"reassoc"})
 
 
+def specialized(compiled: Function, *arguments: Any) -> Function:
+    """Return a kernel's code for the types of `arguments`, to which every call must then keep.
+
+    That spares a kernel with dozens of arrays several microseconds a call.
+    """
+    return cast(Function, cast(Any, compiled).compile(tuple(map(numba.typeof, arguments))))
+
+
 def helper(function: Function) -> Function:
     """Compile a function that only kernels call, and inline it there."""
     compile_ = numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)

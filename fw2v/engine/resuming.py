@@ -116,7 +116,7 @@ class Checkpointer:
         # A flag that is newer than the checkpoint had its default then.
         was = kind().as_flags() | UNRECORDED | earlier.record["settings"]
         if undecided := settings.undecided():
-            if was["preset"] != (preset := settings.as_flags()["preset"]):
+            if was.get("preset") != (preset := settings.as_flags().get("preset")):
                 then, now = typed("preset", was["preset"]), typed("preset", preset)
                 return [f"-preset was {then} and is now {now}"]
             self.chosen = {name: was[flag(name)[1:]] for name in undecided}

@@ -9,7 +9,9 @@ import numpy as np
 
 from fw2v.errors import Fw2vError
 from fw2v.formats.archive import Archive, Format, write_archive
+from fw2v.formats.classifier import ClassifierParts
 from fw2v.progress import log
+from fw2v.settings.classifier import SupervisedSettings
 from fw2v.settings.models import MODELS, GloveSettings, NnlmSettings, TrainSettings
 from fw2v.settings.rules import Effect, by_flag
 from fw2v.settings.text_rules import TextRules
@@ -26,12 +28,14 @@ CHECKPOINT = Format(
     "checkpoint", 1, "It was left as it is. Restore it, or move it away to start afresh."
 )
 LANGUAGE_MODEL = Format("language model", 1, "Give the file that nnlm -save-model wrote.")
-KINDS = MODEL, CHECKPOINT, LANGUAGE_MODEL
+CLASSIFIER = Format("classifier", 1, "Restore it, or train again with supervised.")
+KINDS = MODEL, CHECKPOINT, LANGUAGE_MODEL, CLASSIFIER
 FASTTEXT = Format("fastText model", 12, "")
 
 # Times, paths and the machine are not stored, so that one seed gives the same bytes.
 _REPORT_KEYS = "model", "settings", "corpus", "loss_per_epoch", "validation", "health"
 _BY_WORD = "inputs", "outputs"
+_SETTINGS = MODELS | {SupervisedSettings.model: SupervisedSettings}
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +51,7 @@ class Model:
     subwords: "Subwords | None" = None
     notes: dict[str, Any] = field(default_factory=dict)  # private to fw2v.compat
     centre: Floats | None = None  # what -center 1 subtracted from every vector
+    classifier: ClassifierParts | None = None
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -58,11 +63,11 @@ class Model:
         return self.matrices.unverified if isinstance(self.matrices, Matrices) else self.matrices
 
     def first(self, words: int) -> "Model":
-        """Return the model of the first `words` words, without the tree, which needs them all."""
+        """Return the model of the first `words` words, without a tree or labels, which need all."""
         lazy = self.unread_matrices
         matrices = Matrices({name: first(m, words) for name, m in lazy.items() if name in _BY_WORD})
         counts = None if self.counts is None else self.counts[:words]
-        return replace(self, counts=counts, matrices=matrices)
+        return replace(self, counts=counts, matrices=matrices, classifier=None)
 
 
 class Stored(NamedTuple):
@@ -122,6 +127,21 @@ def _subwords_in(archive: Archive, ngrams: Rows, centre: Floats | None) -> "Subw
     return Subwords(scheme, ngrams, buckets, archive.words, centre)
 
 
+def stored_classifier(words: list[str], model: Model) -> Stored:
+    """Return a classifier with its words' vectors, which are composed as in any subword model."""
+    parts = model.classifier
+    assert parts
+    if not parts.scheme.maxn:
+        return Stored(words, parts.word_rows, model)
+    from fw2v.subwords.hashing import Spellings
+    from fw2v.subwords.table import ComposedRows, Subwords
+
+    spellings = Spellings.parse(parts.spellings) if parts.spellings else Spellings.of(words)
+    subwords = Subwords(parts.scheme, parts.ngram_rows, parts.buckets, spellings)
+    vectors = ComposedRows(subwords, spellings, parts.word_rows)
+    return Stored(words, vectors, replace(model, subwords=subwords))
+
+
 def _parts_fit(stored: Stored) -> bool:
     words, vectors, model = stored
     by_word = [m for name, m in model.unread_matrices.items() if name in _BY_WORD]
@@ -152,12 +172,16 @@ def write_model(stream: BinaryIO, stored: Stored) -> None:
         record["health"] = _without_quotations(record["health"])
     if record:
         flags = model.settings | by_flag(model.rules.splitting)
-        record["settings"] = MODELS[record["model"]].affecting(flags, Effect.DIRECT)
-    more, ngrams, numbers = subword_members(model.subwords, model.centre)
-    record |= {"rules": model.rules.record(), "notes": model.notes, **more}
+        record["settings"] = _SETTINGS[record["model"]].affecting(flags, Effect.DIRECT)
+    record |= {"rules": model.rules.record(), "notes": model.notes}
+    if model.classifier:
+        record["classifier"], matrices, numbers = model.classifier.members()
+    else:
+        more, ngrams, numbers = subword_members(model.subwords, model.centre)
+        record, matrices = record | more, {"vectors": stored.matrix, **model.matrices, **ngrams}
     numbers |= {} if model.counts is None else {"counts": model.counts}
-    matrices = {"vectors": stored.matrix, **model.matrices, **ngrams}
-    write_archive(stream, MODEL, record, stored.words, matrices, numbers)
+    kind = CLASSIFIER if model.classifier else MODEL
+    write_archive(stream, kind, record, stored.words, matrices, numbers)
 
 
 def _checkpoint_matrices(
@@ -181,6 +205,16 @@ def read_model(archive: Archive) -> Stored:
     with archive.reporting_damage():
         record, words, counts = archive.record, archive.words, archive.numbers("counts")
         report = {key: record[key] for key in _REPORT_KEYS if key in record}
+        if archive.kind is CLASSIFIER:
+            rules, classifier = TextRules.from_record(record), ClassifierParts.read(archive)
+            return stored_classifier(
+                words, Model(CLASSIFIER, report, rules, counts, classifier=classifier)
+            )
+        if archive.kind is CHECKPOINT and report.get("model") == SupervisedSettings.model:
+            raise Fw2vError(
+                f"{archive.name} is a classifier's checkpoint. For its model, repeat the command "
+                "with -resume 1."
+            )
         centre = np.array(record["centre"], np.float32) if "centre" in record else None
         if archive.kind is MODEL:
             matrices = {name: archive.rows(name) for name in archive.shapes}

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from fw2v import io
 from fw2v.engine.init import Pretrained
-from fw2v.formats.model import MODEL
 from fw2v.progress import Listener, log
 from fw2v.runs.registry import recipe_for
 from fw2v.settings.files import InitFiles, RunFiles, SeriesFiles
@@ -16,11 +15,12 @@ from fw2v.settings.text import AUTO
 from fw2v.settings.text_rules import TextRules
 from fw2v.system.streams import input_name
 from fw2v.text.counting import WordCounts
+from fw2v.text.labels import without_labels
 from fw2v.text.reading import Reader
 from fw2v.text.recognising import with_tokenize_settled
 from fw2v.text.sources import Source
 from fw2v.text.spool import Spool
-from fw2v.text.vocabulary import Vocabulary, encode_counted
+from fw2v.text.vocabulary import Vocabulary
 from fw2v.vectors.word_vectors import WordVectors, load_vectors
 
 Settings = TypeVar("Settings", bound=FitSettings)
@@ -41,32 +41,19 @@ class Inputs:
         if self.init is None and isinstance(files, InitFiles | SeriesFiles) and files.init:
             self.init = load_vectors(files.init, files.input_format)
 
-    def _settings_of_init(self, settings: FitSettings) -> dict[str, Any]:
-        """Return the settings that must stay as they were for the parts of `-init` to fit."""
-        if self.init is None:
-            return {}
-        model, found = self.init.model, dict[str, Any]()
-        if model.subwords:
-            found |= model.subwords.scheme.as_settings() | {"size": self.init.size}
-        if "outputs" in model.matrices and getattr(settings, "takes_row_rates", False):
-            found["score_shift"] = model.settings.get("score-shift", 0)
-        if model.kind is MODEL:
-            found |= model.rules.splitting | {
-                "size": self.init.size,
-                "center": model.centre is not None,
-            }
-            found["add_context"] = bool(model.settings.get("add-context"))
-            if not self.sources[0].has_text:
-                del found["tokenize"]
-        return found
-
     def resolved(self, settings: Settings, resumed: bool = False) -> Settings:
         """Check `settings`, default them to those of `-init`, and settle `-tokenize auto`.
 
         A `resumed` run reads its text as it did before, whatever that looks like.
         """
-        recipe_for(settings).check(has_init=self.init is not None)
-        settings = settings.defaulting_to(of_init := self._settings_of_init(settings))
+        recipe = recipe_for(settings)
+        recipe.check(has_init=self.init is not None)
+        of_init = {} if self.init is None else recipe.settings_of(self.init)
+        if not self.sources[0].has_text:
+            of_init.pop("tokenize", None)
+        settings = settings.defaulting_to(of_init)
+        if recipe.has_labels:  # a classifier needs no choice, as it learns tokens and words alike
+            return settings
         asked = settings.tokenize
         if asked not in self._settled and (asked == AUTO or not resumed):
             sources = [source.with_rules(self.rules(settings)) for source in self.sources]
@@ -91,6 +78,8 @@ class Inputs:
         return None if self.init is None else Pretrained(self.init, name, settings.size)
 
     def count(self, chunks: Iterable[bytes], tokens: Spool, settings: FitSettings) -> WordCounts:
+        if not recipe_for(settings).has_labels:
+            chunks = without_labels(chunks, settings.text_rules)
         with Reader(self.rules(settings), settings) as reader:
             return reader.read(chunks, tokens, self.listener)
 
@@ -102,6 +91,4 @@ class Inputs:
         settings: FitSettings,
         resumed: bool = False,
     ) -> Vocabulary:
-        inherits = recipe_for(settings).inherits_words
-        words = self.init.words if self.init is not None and inherits else ()
-        return encode_counted(counted, tokens, spool, settings, self.given, words, resumed)
+        return recipe_for(settings).encode(counted, tokens, spool, self.given, self.init, resumed)

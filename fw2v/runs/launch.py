@@ -22,7 +22,7 @@ from fw2v.settings.rules import FILE, OUTPUT
 from fw2v.settings.text_rules import TextRules
 from fw2v.system.outputs import backup_of, check_outputs
 from fw2v.text.iterables import Rows
-from fw2v.text.sources import RowSource, Source
+from fw2v.text.sources import Source
 from fw2v.vectors.word_vectors import WordVectors
 from fw2v.word2vec.mpi.rounds import check_inputs, check_subwords
 
@@ -71,7 +71,7 @@ def launched(
         clock, checkpointer = Stopwatch(), None
         with clock.phase("reading"):
             rules = TextRules.of(files, given)
-            source = RowSource(rows, rules) if rows else Source(files.train, rules=rules)
+            source = recipe_for(given).source(files, "-train", files.train, rules, rows)
             if processes.is_root:
                 _check_paths(files, given, source)
             inputs = Inputs(files, [source], listener if processes.is_root else ignore, init)

@@ -10,13 +10,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from fw2v.engine.trainer import Trainer
-from fw2v.formats.model import MODEL, Model
 from fw2v.progress import Stopwatch, log
-from fw2v.runs.registry import AnyRecipe, Ingredients, recipe_for
+from fw2v.runs.recipe import AnyRecipe, Ingredients
+from fw2v.runs.registry import recipe_for
 from fw2v.runs.report import make_report
 from fw2v.settings.rules import Effect, as_typed, by_flag
 from fw2v.settings.text_rules import TextRules
-from fw2v.text.lists import rules_of_model
 from fw2v.text.vocabulary import describe_corpus
 from fw2v.vectors.word_vectors import WordVectors
 
@@ -67,15 +66,8 @@ class Pipeline(Ingredients):
         self, trainer: Trainer, rules: TextRules, files: Mapping[str, Any]
     ) -> WordVectors:
         """Return the trained vectors. Their model holds the report, in which `files` are listed."""
-        words, init = self.vocabulary.words, self.init
         losses = trainer.mean_losses()
         report = make_report(files, self.settings, self.vocabulary, self.spool.tokens, losses)
         report |= trainer.strategy.report_entries() | self.recipe.report_entries(trainer)
         report |= {"chosen": by_flag(self.chosen)} if self.chosen else {}
-        counts = self.vocabulary.counts.copy()
-        if init and init.counts is not None and words[: len(init.words)] == init.words:
-            counts[: len(init.words)] += init.counts
-        parts = counts, trainer.extra_matrices(), trainer.subwords()
-        rules = rules_of_model(rules, words)
-        model = Model(MODEL, report, rules, *parts, centre=trainer.mean_vector())
-        return WordVectors(words, trainer.vectors(), model)
+        return self.recipe.result(trainer, self, report, rules)

@@ -8,19 +8,18 @@ from fw2v import io
 from fw2v.engine.process_group import ProcessGroup
 from fw2v.engine.resuming import Checkpointer
 from fw2v.progress import Stopwatch, log
-from fw2v.runs.health import check_health
 from fw2v.runs.inputs import Inputs
 from fw2v.runs.pipeline import Pipeline
-from fw2v.runs.registry import Output, Validation, recipe_for
+from fw2v.runs.recipe import Output, Validation
+from fw2v.runs.registry import recipe_for
 from fw2v.runs.report import make_report, write_report
 from fw2v.settings.files import InitFiles, RunFiles
 from fw2v.settings.models import FitSettings
 from fw2v.settings.rules import OUTPUT
 from fw2v.system.failures import Failures
 from fw2v.system.outputs import check_outputs
-from fw2v.text.sources import Source
 from fw2v.text.spool import Spool
-from fw2v.text.vocabulary import Vocabulary, count_held_out, encode_held_out
+from fw2v.text.vocabulary import Vocabulary
 from fw2v.vectors.word_vectors import WordVectors
 
 
@@ -48,7 +47,8 @@ class Run:
         self.failures, self.written = Failures(), list[str]()  # what went where
         self._rules, self._valid = self.inputs.rules(self.settings), None
         if isinstance(self.files, InitFiles) and self.files.valid:
-            self._valid = Source([self.files.valid], "-valid", self._rules)
+            recipe = recipe_for(self.settings)
+            self._valid = recipe.source(self.files, "-valid", [self.files.valid], self._rules)
             outputs = self.files.named(OUTPUT) if self.processes.is_root else {}
             check_outputs(outputs, self._valid.files)
         self._init = self.inputs.pretrained(self.settings)
@@ -74,7 +74,7 @@ class Run:
                 pipeline = Pipeline(self.settings, spool, vocabulary, *context)
                 pipeline.choose()
                 self.settings, recipe = pipeline.settings, pipeline.recipe
-                validate = self._validation(valid, vocabulary)
+                validate = self._validation(valid, pipeline)
                 with pipeline.build() as trainer:
                     pipeline.fit(trainer)
             vectors = pipeline.trained_vectors(trainer, self._rules, files.as_flags())
@@ -84,7 +84,7 @@ class Run:
             if validate:
                 with self.clock.phase("validating"), self.failures.deferring():
                     report["validation"] = validate(trainer, vectors, listener)
-        report["health"] = check_health(vectors, vocabulary, trainer, self.settings)
+        report["health"] = recipe.health(trainer, vectors, pipeline)
         self._write(output for output in outputs if output.is_model)
         self._end_report(report)
         if self.written:
@@ -114,13 +114,11 @@ class Run:
                 io.write_numbered(self.files.save_vocab, *vocabulary.listing())
         return vocabulary
 
-    def _validation(self, spool: Spool, vocabulary: Vocabulary) -> Validation[Any] | None:
+    def _validation(self, spool: Spool, pipeline: Pipeline) -> Validation[Any] | None:
         if not self._valid:
             return None
         with self.clock.phase("reading"):
-            counted = count_held_out(self._valid, spool, self.settings, self.inputs.listener)
-            held_out = encode_held_out(counted, spool, spool, vocabulary.words, self.settings)
-            return recipe_for(self.settings).validation(held_out, len(vocabulary.words))
+            return pipeline.recipe.validation(self._valid, spool, pipeline)
 
     def _end_report(self, report: dict[str, Any]) -> None:
         report["seconds"] = {**self.clock.seconds, "total": sum(self.clock.seconds.values())}

@@ -114,6 +114,7 @@ SWITCH = Rule("0|1", "0 or 1", lambda given: _checked(given in (1, "1"), given i
 FILE = Rule("FILE", "a file name", lambda given: None if given is None else _path(given))
 OUTPUT = dataclasses.replace(FILE)  # a file that is written
 PATHS = Rule("PATH", "one or more paths", _paths, repeatable=True)
+ANY_PATHS = dataclasses.replace(PATHS, parse=lambda given: given and _paths(given))
 NAME = Rule("NAME", "a name", str)
 COLUMNS = Rule("NAME", "the name of a column", _columns, repeatable=True)
 WORDS = Rule("WORD...", "words", _words, repeatable=True)
@@ -172,11 +173,17 @@ def as_typed(values: Mapping[str, Any]) -> str:
 class Declared:
     """Each subclass is a frozen dataclass, whose fields are all made by `setting`."""
 
+    _omitted: ClassVar[Collection[str]] = ()  # inherited settings that keep their defaults
     _settled: ClassVar[Collection[str]] = ()  # the names that `_settle` has filled in
     _given: ClassVar[dict[str, Any] | None] = None  # to `declare`
 
     def __init_subclass__(cls) -> None:
         dataclass(cls, frozen=True, kw_only=True)
+
+    @classmethod
+    def offered(cls) -> list[dataclasses.Field[Any]]:
+        """Return the settings that a user may give."""
+        return [field for field in dataclasses.fields(cls) if field.name not in cls._omitted]
 
     @classmethod
     def implied(cls, given: dict[str, Any]) -> dict[str, Any]:
@@ -186,7 +193,7 @@ class Declared:
     @classmethod
     def declare(cls, given: dict[str, Any]) -> Self:
         """Make settings of what a user gave, which wins over anything that it implies."""
-        if unknown := given.keys() - {field.name for field in dataclasses.fields(cls)}:
+        if unknown := given.keys() - {field.name for field in cls.offered()}:
             raise SettingError(f"There is no setting {min(unknown)}.")
         declared = cls(**cls.implied(given) | given)
         object.__setattr__(declared, "_given", given)
@@ -223,7 +230,7 @@ class Declared:
             object.__setattr__(self, "_settled", {name, *self._settled})
 
     def as_flags(self) -> dict[str, Any]:
-        return by_flag(dataclasses.asdict(self))
+        return by_flag({field.name: getattr(self, field.name) for field in self.offered()})
 
     @classmethod
     def affecting(cls, flags: dict[str, Any], least: Effect = Effect.INDIRECT) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from fw2v.errors import Fw2vError
+from fw2v.settings.classifier import LabelFiles
 from fw2v.settings.files import LayoutFiles
 from fw2v.settings.text import TEXT_RULES, UNRECORDED, TextSettings
 from fw2v.system.streams import decode_argument, input_name, read_text_lines
@@ -33,25 +34,27 @@ class Columns:
     keys: tuple[str, ...] = ()
     orders: tuple[str, ...] = ()
     date_order: str | None = None
+    labels: tuple[str, ...] = ()  # of -label-field
 
     @classmethod
     def of(cls, files: LayoutFiles) -> "Columns":
-        given = files.field, files.group_by, files.order_by
-        fields, keys, orders = (tuple(map(decode_argument, _several(names))) for names in given)
-        return cls(fields, keys, orders, files.date_order)
+        labelled = files.label_field if isinstance(files, LabelFiles) else None
+        given = files.field, files.group_by, files.order_by, labelled
+        fields, keys, orders, labels = (tuple(map(decode_argument, _several(x))) for x in given)
+        return cls(fields, keys, orders, files.date_order, labels)
 
     @classmethod
     def from_record(cls, rules: Mapping[str, Any]) -> "Columns":
         """Return the columns that `record` put into a model's rules."""
         fields, keys, orders = map(_several, [*rules.get("columns", ()), None, None, None][:3])
-        return cls(fields, keys, orders, rules.get("date_order"))
+        return cls(fields, keys, orders, rules.get("date_order"), _several(rules.get("labels")))
 
     def __bool__(self) -> bool:
         return bool(self.fields)
 
     @property
     def names(self) -> tuple[str, ...]:
-        return self.fields + self.keys + self.orders
+        return self.fields + self.keys + self.orders + self.labels
 
     def _by_flag(self) -> dict[str, OneOrMore]:
         given = zip(_FLAGS, (self.fields, self.keys, self.orders), strict=True)
@@ -60,11 +63,13 @@ class Columns:
     def record(self) -> dict[str, Any]:
         """Return their part of a model's rules."""
         dates = {"date_order": self.date_order} if self.date_order else {}
-        return {"columns": list(self._by_flag().values()), **dates}
+        labels = {"labels": list(self.labels)} if self.labels else {}
+        return {"columns": list(self._by_flag().values()), **dates, **labels}
 
     def flags(self) -> dict[str, OneOrMore]:
         """Return the values by flag, with a list for a flag that is repeated."""
-        return self._by_flag() | ({"-date-order": self.date_order} if self.date_order else {})
+        flags = self._by_flag() | ({"-date-order": self.date_order} if self.date_order else {})
+        return flags | ({"-label-field": list(self.labels)} if self.labels else {})
 
     def __str__(self) -> str:
         return " ".join(f"{flag} {x}" for flag, own in self.flags().items() for x in _several(own))

@@ -11,7 +11,7 @@ from fw2v.types import SENTENCE_END, Bytes, Longs, Thresholds
 
 NO_LIMIT = 1 << 30  # more characters than any word has
 _BYTES_AT_ONCE = 1 << 16
-_FNV_BASIS, _FNV_PRIME = 2166136261, 16777619
+FNV_BASIS, _FNV_PRIME = 2166136261, 16777619
 _SENTENCE_END = tuple(f"<{SENTENCE_END}>".encode())
 _C1, _C2 = np.uint64(0x87C37B91114253D5), np.uint64(0x4CF5AD432745937F)
 
@@ -113,34 +113,55 @@ def _is_sentence_end(text: Bytes, start: int, stop: int) -> bool:
     return equal
 
 
+@helper
+def fnv_step(hashed: int, byte: int) -> int:
+    # fastText widens each byte with its sign, and every published model depends on it.
+    return (hashed ^ int(np.int8(byte))) * _FNV_PRIME & 0xFFFFFFFF
+
+
+@helper
+def put_ngrams(
+    text: Bytes,
+    first: int,
+    stop: int,
+    scheme: Scheme,
+    max_starts: int,
+    values: Thresholds,
+    filled: int,
+) -> int:
+    """Store the hashes of the bracketed word `text[first:stop]`, and return the next index."""
+    floret, begun = scheme.floret_hashes, 0
+    for start in range(first, stop):
+        if text[np.uint64(start)] & 0xC0 == 0x80 or begun == max_starts:
+            continue
+        begun, length, fnv = begun + 1, 0, FNV_BASIS
+        for at in range(start, stop):
+            fnv = fnv_step(fnv, text[np.uint64(at)])
+            if at + 1 < stop and text[np.uint64(at + 1)] & 0xC0 == 0x80:
+                continue
+            length += 1
+            if length > scheme.maxn:
+                break
+            if length < scheme.minn:
+                continue
+            if floret:
+                filled = _put_floret(text, start, at + 1, floret, values, filled)
+            elif length > 1 or (start > first and at + 1 < stop):  # not a lone bracket
+                values[np.uint64(filled)] = fnv
+                filled += 1
+    return filled
+
+
 @kernel
 def _hash_all(spellings: Spellings, scheme: Scheme, max_starts: int, found: Hashes) -> None:
     text, floret, filled = spellings.text, scheme.floret_hashes, 0
     for word in range(len(spellings.starts) - 1):
-        first, stop, begun = spellings.starts[word], spellings.starts[word + 1], 0
+        first, stop = spellings.starts[word], spellings.starts[word + 1]
         if floret:
             filled = _put_floret(text, first, stop, floret, found.values, filled)
         elif _is_sentence_end(text, first, stop) and not spellings.end_is_word:
             stop = first
-        for start in range(first, stop):
-            if text[start] & 0xC0 == 0x80 or begun == max_starts:
-                continue
-            begun, length, fnv = begun + 1, 0, _FNV_BASIS
-            for at in range(start, stop):
-                # fastText widens each byte with its sign, and every published model depends on it.
-                fnv = (fnv ^ int(np.int8(text[at]))) * _FNV_PRIME & 0xFFFFFFFF
-                if at + 1 < stop and text[at + 1] & 0xC0 == 0x80:
-                    continue
-                length += 1
-                if length > scheme.maxn:
-                    break
-                if length < scheme.minn:
-                    continue
-                if floret:
-                    filled = _put_floret(text, start, at + 1, floret, found.values, filled)
-                elif length > 1 or (start > first and at + 1 < stop):  # not a lone bracket
-                    found.values[filled] = fnv
-                    filled += 1
+        filled = put_ngrams(text, first, stop, scheme, max_starts, found.values, filled)
         found.starts[word + 1] = filled
 
 

@@ -84,22 +84,22 @@ class WordCounts:
     def lexicon(self) -> Lexicon:
         return lexicon_of(self._table)
 
-    def _insert(self, listing: bytes) -> Ids:
+    def insert(self, listing: bytes) -> Ids:
+        """Return the ids of the lines of `listing`, adding new words with a count of 0."""
         ids = np.empty(listing.count(b"\n"), np.int32)
         self._reserve(len(ids), len(listing))
         tokenizer.insert_words(np.frombuffer(listing, np.uint8), self._table, ids)
         return ids
 
     def ids_of(self, words: Iterable[bytes]) -> Ids:
-        """Return the words' ids, adding new words with a count of 0."""
-        return self._insert(b"\n".join([*words, b""]))
+        return self.insert(b"\n".join([*words, b""]))
 
     def respell(self, change: Callable[[bytes], bytes], spool: Spool) -> None:
         """Pass the words, a line each, through `change`, and merge those that become equal."""
         if all(change(listing) == listing for _, listing in self.listings()):
             return
         merged = WordCounts()
-        mapping = np.concatenate([merged._insert(change(words)) for _, words in self.listings()])
+        mapping = np.concatenate([merged.insert(change(words)) for _, words in self.listings()])
         np.add.at(merged.counts, mapping, self.counts)
         self._table = merged._table
         spool.rewrite(mapping, spool)

@@ -26,7 +26,7 @@ class Rows(NamedTuple):
     repeatable: bool
 
 
-def _is_missing(row: object) -> bool:
+def is_missing(row: object) -> bool:
     """Return whether `row` is None, or pandas's NaN or NA."""
     return row is None or (isinstance(row, float) and row != row) or type(row).__name__ == "NAType"
 
@@ -45,7 +45,7 @@ def checked_texts(texts: Iterable[Any]) -> Iterator[str]:
     for number, text in enumerate(texts):
         if isinstance(text, str):
             yield text
-        elif _is_missing(text):
+        elif is_missing(text):
             missing += 1
         else:
             raise SettingError(
@@ -75,7 +75,7 @@ def texts_in_place(items: Iterable[Any]) -> Iterator[str]:
     for number, item in enumerate(items):
         if isinstance(item, str):
             yield item
-        elif _is_missing(item):
+        elif is_missing(item):
             yield ""
         elif isinstance(item, Iterable) and not isinstance(item, bytes | Mapping):
             tokens = (_as_str(token, number).strip(_WHITE_SPACE) for token in item)
@@ -92,7 +92,7 @@ def checked_sentences(sentences: Iterable[Any]) -> Iterator[str]:
     missing = tokens = 0
     for number, sentence in enumerate(sentences):
         if type(sentence) is not list:
-            if _is_missing(sentence):
+            if is_missing(sentence):
                 missing += 1
                 continue
             if isinstance(sentence, str | bytes | Mapping) or not isinstance(sentence, Iterable):

@@ -1,5 +1,6 @@
 """Reading text so that every line keeps its place, even one with no words."""
 
+import codecs
 import itertools
 import re
 from collections.abc import Iterable, Iterator
@@ -26,6 +27,16 @@ def _with_newlines(pieces: Iterable[bytes]) -> Iterator[bytes]:
 
 def with_line_marks(pieces: Iterable[bytes]) -> Iterator[bytes]:
     return (text.replace(b"\n", b" %b " % LINE_MARK) for text in _with_newlines(pieces))
+
+
+def whole_texts(pieces: Iterable[bytes]) -> Iterator[bytes]:
+    """Regroup marked text so that each piece ends in a LINE_MARK, and drop byte-order marks."""
+    pending: list[bytes] = []
+    for piece in pieces:
+        if cut := 1 + piece.rfind(LINE_MARK):
+            yield b"".join([*pending, piece[:cut]]).replace(codecs.BOM_UTF8, b"")
+            pending = []
+        pending.append(piece[cut:])
 
 
 def _without_blank_lines(pieces: Iterable[bytes]) -> Iterator[bytes]:

@@ -94,7 +94,7 @@ def _is_table(path: str, name: str, columns: Columns, encoding: str) -> bool:
     is_other_table = header.fits and (header.heads_numbers() or (columns and not header.padded))
     if is_lone_column or (is_other_table and header.first_line == 1 and header.is_uniform):
         raise SettingError(
-            f"{name} looks like a table. Name its column with -field, or add -unit line to embed "
+            f"{name} looks like a table. Name its column with -field, or add -unit line to read "
             "every line."
         )
     return False
@@ -112,7 +112,7 @@ def with_columns_settled(
     if named and not of_model:
         raise SettingError(
             f"{named[0]} looks like a table. Name its column with -field, or give it on standard "
-            "input to embed its lines."
+            "input to read its lines."
         )
     with contextlib.ExitStack() as copies:
         is_table = bool(named)

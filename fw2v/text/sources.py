@@ -156,9 +156,12 @@ class Source:
         self._begun.append(itertools.chain(begun, parts))
         return b"".join(head)[:_HEAD_BYTES]
 
+    def pieces(self, settings: TextSettings) -> Iterator[bytes]:
+        """Yield all the text, with a line end after each file. A piece may end anywhere."""
+        return itertools.chain.from_iterable(self._parts_once(settings))
+
     def chunks(self, settings: TextSettings) -> Iterator[bytes]:
-        """Yield all the text, with a line end after each file."""
-        return _chunks(itertools.chain.from_iterable(self._parts_once(settings)), self.rules)
+        return _chunks(self.pieces(settings), self.rules)
 
     def chunks_by_part(self, settings: TextSettings) -> Iterator[Iterator[bytes]]:
         return (_chunks(pieces, self.rules) for pieces in self._parts_once(settings))

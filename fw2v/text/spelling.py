@@ -16,6 +16,7 @@ from fw2v.settings.text import TextSettings
 from fw2v.system.outputs import check_outputs, open_output
 from fw2v.text.counting import WordCounts
 from fw2v.text.inspection import warn_if_not_split
+from fw2v.text.labels import without_labels
 from fw2v.text.reading import Reader
 from fw2v.text.recognising import with_tokenize_settled
 from fw2v.text.sources import Source
@@ -77,7 +78,7 @@ def write_tokenized(files: TokenizeFiles, settings: TextSettings, listener: List
     check_outputs({"-output": files.output}, [*source.files, *files.named(FILE).values()])
     settings = with_tokenize_settled([source], files, settings)
     with Reader(source.rules, settings) as reader, open_output(files.output) as stream:
-        for part in _in_parts(source.chunks(settings)):
+        for part in _in_parts(without_labels(source.chunks(settings), settings.text_rules)):
             with Spool() as spool:
                 counted = reader.read(part, spool, ignore, may_prune=False)
                 if not tokens:

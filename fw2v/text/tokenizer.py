@@ -85,6 +85,13 @@ def _slot_of(table: WordTable, source: Bytes, start: int, length: int, hashed: n
 
 
 @helper
+def find_word(table: WordTable, source: Bytes, start: int, stop: int) -> int:
+    """Return the id of the word `source[start:stop]`, or -1 if it is absent."""
+    slot = _slot_of(table, source, start, stop - start, _hash(source, start, stop))
+    return int(table.slots[np.uint64(slot)]) - 1
+
+
+@helper
 def _count_word(
     table: WordTable, source: Bytes, start: int, length: int, hashed: np.uint64, count: int
 ) -> int:

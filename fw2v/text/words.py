@@ -13,10 +13,11 @@ import unicodedata
 import numpy as np
 
 from fw2v.compute.jit import helper, kernel
+from fw2v.settings.text import TEXT_RULES
 from fw2v.settings.text_rules import TextRules
 from fw2v.text.case import lower_case
 from fw2v.text.markup import without_markup
-from fw2v.types import Bytes
+from fw2v.types import Bytes, Flags
 
 _OTHER, _LETTER, _DIGIT, _MARK, _JOINER, _APOSTROPHE, _POINT, _IGNORED = range(8)
 _BY_CATEGORY = {
@@ -57,22 +58,36 @@ def _classes(text_rules: int) -> Bytes:
 
 
 @helper
+def wide_character(text: Bytes, at: int) -> tuple[int, int]:
+    """Return the code point and length of the non-ASCII character at `at`, or -1 and 1."""
+    first = np.int64(text[np.uint64(at)])
+    length = 2 + (first >= 0xE0) + (first >= 0xF0)
+    if not 0xC2 <= first <= 0xF4 or at + length > len(text):
+        return -1, 1
+    code = first & (0x7F >> length)
+    for k in range(at + 1, at + length):
+        if text[np.uint64(k)] & 0xC0 != 0x80:
+            return -1, 1
+        code = code << 6 | text[np.uint64(k)] & 0x3F
+    if code > _LAST_CODE or (length > 2 and code < 1 << 5 * length - 4):
+        return -1, 1
+    return int(code), int(length)
+
+
+@helper
 def _character(text: Bytes, at: int, classes: Bytes) -> tuple[int, int]:
     """Return the class and length of the character at `at`. An invalid byte is a letter."""
     first = np.int64(text[np.uint64(at)])
     if first < 0x80:
         return classes[np.uint64(first)], 1
-    length = 2 + (first >= 0xE0) + (first >= 0xF0)
-    if not 0xC2 <= first <= 0xF4 or at + length > len(text):
-        return _LETTER, 1
-    code = first & (0x7F >> length)
-    for k in range(at + 1, at + length):
-        if text[np.uint64(k)] & 0xC0 != 0x80:
-            return _LETTER, 1
-        code = code << 6 | text[np.uint64(k)] & 0x3F
-    if code > _LAST_CODE or (length > 2 and code < 1 << 5 * length - 4):
-        return _LETTER, 1
-    return classes[np.uint64(code)], int(length)
+    code, length = wide_character(text, at)
+    return (_LETTER if code < 0 else classes[np.uint64(code)]), length
+
+
+def word_characters() -> Flags:
+    """Return, by code point, whether it is a letter, a digit or a mark."""
+    classes = _classes(TEXT_RULES)
+    return (classes >= _LETTER) & (classes <= _MARK)
 
 
 @kernel

@@ -58,6 +58,7 @@ def _rotated_model(model: Model, rotation: Floats) -> Model:
         matrices={name: matrix @ rotation for name, matrix in model.matrices.items()},
         subwords=model.subwords and model.subwords.rotated(rotation),
         centre=None if model.centre is None else model.centre @ rotation,
+        classifier=None,
     )
 
 

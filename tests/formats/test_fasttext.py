@@ -85,7 +85,7 @@ def _input_matrix():
         (lambda: _changed(4, "<i", 13), "version 13"),
         (lambda: _changed(64, "<2i", 2**31 - 1, 2**31 - 1), "promises too much"),
         (lambda: _changed(_input_matrix(), "<q", 2**60), "promises too much"),
-        (lambda: _changed(_input_matrix() - 1, "?", True), "quantized"),
+        (lambda: _changed(_input_matrix() - 1, "?", True), "does not fit"),
         (lambda: TOY[:52] + struct.pack("<2i", 2, 2) + TOY[52:], "floret's .bin"),
         (lambda: b"5 2 3 6 2 2166136261 < >\n0 0.5 0.5\n", "a floret table"),
     ],

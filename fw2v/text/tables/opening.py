@@ -129,6 +129,7 @@ def _columns(
 ) -> list[ColumnSql]:
     roles = [Role.ITEM if columns.keys else Role.TEXT] * len(columns.fields)
     roles += [Role.KEY] * len(columns.keys) + [Role.ORDER] * len(columns.orders)
+    roles += [Role.ITEM] * len(columns.labels)
     names = [*scan.names, *(name for name in partitions if not matches(name, scan.names))]
     found, like_floats = [], []
     for at, (name, role) in enumerate(zip(columns.names, roles, strict=True)):
@@ -150,7 +151,7 @@ def _columns(
 def opened(
     database: Database, path: str, rules: TextRules, encoding: str
 ) -> Iterator[Table | None]:
-    """Give the query for the fields, the keys and the orders of `rules`, or None if empty."""
+    """Give the query for the columns of `rules`, or None if empty."""
     columns, partitions = rules.columns, _partitions(path)
     in_file = [name for name in columns.names if not matches(name, list(partitions))]
     with _scan_of(database, path, in_file or columns.names, encoding) as scan:

@@ -58,3 +58,18 @@ def read_fields(
                         else:
                             empty += 1
     warn_of_empty(empty, columns.fields)
+
+
+def read_labelled(
+    paths: Sequence[str], rules: TextRules, settings: TextSettings
+) -> Iterator[tuple[str, str]]:
+    """Yield each row's text and its labels. Lists have BETWEEN_TOKENS between their items."""
+    fields, names = len(rules.columns.fields), len(rules.columns.names)
+    labels = f"concat_ws(chr(0), {', '.join(map(field_value, range(fields, names)))})"
+    with connected(settings.threads) as database:
+        for path in paths:
+            with opened(database, path, rules, settings.encoding) as table:
+                if table:
+                    text = f"coalesce({_joined_fields(fields)[0]}, '')"
+                    query = f"SELECT {text}, {labels} FROM ({table.query})"
+                    yield from fetched(database.execute(query, table.parameters))

@@ -20,7 +20,7 @@ class Role(enum.Enum):
     """The purpose for which a column is read."""
 
     TEXT = enum.auto()  # -field
-    ITEM = enum.auto()  # -field, under -group-by
+    ITEM = enum.auto()  # -field under -group-by, and -label-field
     KEY = enum.auto()  # -group-by
     ORDER = enum.auto()  # -order-by
 

@@ -1,0 +1,1 @@
+"""Training and applying a linear classifier of texts."""

@@ -1,0 +1,196 @@
+"""A trained classifier, of fw2v's or fastText's."""
+
+import functools
+import itertools
+import os
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from fw2v.classifier.export import write_for_fasttext
+from fw2v.classifier.features import Features
+from fw2v.classifier.folding import NO_FOLDING, folding_table
+from fw2v.classifier.losses import OutputLayer
+from fw2v.classifier.scoring import NO_LABEL, Answers, InputLayer, Workspace, classify_texts
+from fw2v.compute.jit import specialized
+from fw2v.errors import Fw2vError
+from fw2v.formats.classifier import ClassifierParts
+from fw2v.formats.model import Stored
+from fw2v.formats.names import vector_format
+from fw2v.settings.classifier import SOFTMAX, Selection
+from fw2v.settings.text import AUTO
+from fw2v.system import machine
+from fw2v.system.outputs import open_output
+from fw2v.system.parallel import map_in_order
+from fw2v.system.streams import input_name
+from fw2v.text import rows
+from fw2v.text.iterables import check_texts, texts_in_place
+from fw2v.text.labels import split_labels, with_plain_spelling
+from fw2v.text.line_preserving import LINE_MARK
+from fw2v.text.words import lowercased, normalized, split_words
+from fw2v.vectors.word_vectors import Ranking, WordVectors
+
+_NUMBERS_AT_ONCE = 1 << 20  # in the answers to a batch
+_SHORT_CALL = 64  # texts, for which threads do not pay
+
+
+class Classifier(WordVectors):
+    """Gives labels to texts. Its word vectors are those that it learned for that."""
+
+    @classmethod
+    def of(cls, stored: Stored, path: str) -> "Classifier":
+        if not stored.model.classifier:
+            raise Fw2vError(
+                f"{input_name(path)} is no classifier. Give a model of fw2v supervised, or a "
+                "supervised one of fastText's."
+            )
+        return cls(*stored)
+
+    @cached_property
+    def parts(self) -> ClassifierParts:
+        assert self.model.classifier
+        return self.model.classifier
+
+    @property
+    def labels(self) -> list[str]:
+        return self.parts.labels
+
+    def __repr__(self) -> str:
+        return f"<Classifier: {len(self.labels):,} labels, {len(self):,} words>"
+
+    @cached_property
+    def listing(self) -> bytes:
+        """The words' bytes, a line each."""
+        if spellings := self.parts.spellings:
+            return spellings.replace(b"\n", b" ").replace(b"\0", b"\n")
+        return "\0".join([*self.words, ""]).replace("\n", " ").replace("\0", "\n").encode()
+
+    @cached_property
+    def features(self) -> Features:
+        parts = self.parts
+        folding = folding_table() if self.model.rules.tokenize == AUTO else NO_FOLDING
+        return Features.of(self.listing, folding, parts.scheme, parts.word_ngrams, parts.buckets)
+
+    @cached_property
+    def _layers(self) -> tuple[Features, InputLayer, OutputLayer]:
+        parts, squares, priors = self.parts, np.empty(0, np.float32), np.empty(0)
+        if parts.squares is not None:
+            total = parts.label_counts.sum() if parts.loss == SOFTMAX else parts.examples
+            squares, priors = parts.squares.copy(), parts.label_counts / total
+        inputs = InputLayer(
+            self.size,
+            len(self),
+            *(parts.word_rows.ctypes.data, parts.word_rows.strides[0]),
+            *(parts.ngram_rows.ctypes.data, parts.ngram_rows.strides[0]),
+            squares,
+            np.frombuffer(parts.prefix.encode(errors="surrogateescape"), np.uint8),
+            priors,
+        )
+        return self.features, inputs, OutputLayer.of(parts)
+
+    @cached_property
+    def _idle(self) -> list[Workspace]:
+        """Workspaces that no thread is using. Each keeps its cache from call to call."""
+        return []
+
+    def _as_in_training(self, texts: bytes) -> bytes:
+        rules = self.model.rules
+        texts = with_plain_spelling(texts) if rules.tokenize == AUTO else texts
+        if rules.tokenize != "words" and not rules.lowercase:
+            return texts
+        prefix = self.parts.prefix.encode(errors="surrogateescape")
+        texts = split_labels(texts.replace(LINE_MARK, b" %b " % LINE_MARK), prefix)[1]
+        if rules.tokenize == "words":
+            return normalized(split_words(texts, rules.version).tobytes(), rules)
+        return lowercased(texts, rules.version)
+
+    @cached_property
+    def _kernel(self) -> Callable[..., None]:
+        example = (
+            self._new_workspace(),
+            np.frombuffer(b"", np.uint8),
+            0.0,
+            Answers.allocate(2, 2, 2),
+        )
+        code = specialized(classify_texts, *self._layers, *example)
+        return functools.partial(code, *self._layers)
+
+    def _new_workspace(self) -> Workspace:
+        return Workspace.allocate(self.features, self.size, len(self.labels))
+
+    def answers(self, texts: bytes, top: int, threshold: float = 0) -> Answers:
+        """Return the `top` labels, and the hidden vectors, of texts that end in LINE_MARK."""
+        labels, size = self.parts.outputs.shape
+        found = Answers.allocate(texts.count(LINE_MARK), min(top, labels), size)
+        texts = self._as_in_training(texts)
+        try:
+            space = self._idle.pop()
+        except IndexError:
+            space = self._new_workspace()
+        space = space.with_room(self.features, len(texts))
+        self._kernel(space, np.frombuffer(texts, np.uint8), float(threshold), found)
+        self._idle.append(space)
+        return found
+
+    def batches(self, pieces: Iterable[bytes], top: int) -> Iterator[bytes]:
+        """Cut pieces of whole texts where their answers would take too much memory."""
+        most = 1 + _NUMBERS_AT_ONCE // (min(top, len(self.labels)) + self.size)
+        for piece in pieces:
+            if piece.count(LINE_MARK) <= most:
+                yield piece
+                continue
+            ends = 1 + np.flatnonzero(np.frombuffer(piece, np.uint8) == 0)
+            edges = [0, *ends[most - 1 : -1 : most].tolist(), len(piece)]
+            yield from (piece[start:stop] for start, stop in itertools.pairwise(edges))
+
+    def _answers_to(self, texts: Iterable[Any], top: int, threshold: float) -> Iterator[Answers]:
+        check_texts(texts, "A classifier")
+        pieces = (x.replace(b"\n", LINE_MARK) for x in rows.as_lines(texts_in_place(texts)))
+        is_short = isinstance(texts, list | tuple) and len(texts) < _SHORT_CALL
+        batches = self.batches(pieces, top)
+
+        def answer(batch: bytes) -> Answers:
+            return self.answers(batch, top, threshold)
+
+        if is_short:
+            return map(answer, batches)
+        return map_in_order(answer, batches, machine.usable_cores())
+
+    def classify(self, texts: Iterable[Any], top: int = 1, threshold: float = 0) -> list[Ranking]:
+        """Return each text's likeliest labels with their probabilities; with `top` 0, all.
+
+        A text is a string or a list of tokens.
+        """
+        asked, names, rankings = Selection(top=top, threshold=threshold), self.labels, []
+        for found in self._answers_to(texts, asked.top or len(names), asked.threshold):
+            for labels, probs in zip(
+                found.labels.tolist(), found.probabilities.tolist(), strict=True
+            ):
+                pairs = zip(labels, probs, strict=True)
+                rankings.append([(names[label], p) for label, p in pairs if label != NO_LABEL])
+        return rankings
+
+    def save(
+        self,
+        path: str | os.PathLike[str],
+        binary: bool | None = None,
+        output_format: str | None = None,
+    ) -> None:
+        """Write the classifier, in fastText's format if the name ends in .bin.
+
+        Any format of vectors gets only the words' vectors.
+        """
+        if binary is None and not output_format:
+            output_format = classifier_format(os.fspath(path))
+        if output_format != "fasttext":
+            return super().save(path, binary, output_format)
+        with open_output(os.fspath(path)) as stream:
+            write_for_fasttext(stream, self.stored, self.features, self.listing)
+
+
+def classifier_format(path: str) -> str:
+    """Return the format that a name chooses for a classifier, so that it keeps its labels."""
+    named = vector_format(path, None, "model")
+    return "fasttext" if named == "binary" else named

@@ -1,0 +1,58 @@
+from typing import Any
+
+from fw2v.commands.console import print_result
+from fw2v.commands.options import path_argument, subcommand
+from fw2v.errors import SettingError
+from fw2v.formats.tables import aligned, versioned_json
+from fw2v.settings.classifier import LABEL_PREFIX, InputSettings, Selection, TestFiles
+from fw2v.settings.rules import Declared, choice, setting
+from fw2v.settings.text_rules import Columns, TextRules
+from fw2v.system.outputs import check_outputs
+
+
+class _Options(Declared):
+    format: str = setting("table", choice("table", "json"), "How the result is printed.")
+
+
+def _table(scores: dict[str, Any]) -> str:
+    def cells(name: str, own: dict[str, Any], count: int) -> list[str]:
+        return [name, *(f"{own[x]:.4f}" for x in ("precision", "recall", "f1")), str(count)]
+
+    rows = [cells(own["label"], own, own["count"]) for own in scores["labels"]]
+    total = cells(f"all, in {scores['examples']:,} examples", scores, sum(int(x[-1]) for x in rows))
+    return aligned([["label", "precision", "recall", "f1", "count"], *rows, total])
+
+
+@subcommand("test", TestFiles, Selection, _Options, InputSettings)
+@path_argument("path", metavar="MODEL")
+def command(
+    files: TestFiles, asked: Selection, options: _Options, settings: InputSettings, path: str
+) -> None:
+    """Give a classifier's precision and recall on labelled texts, in all and by label.
+
+    MODEL is a file of supervised, or of fastText. A table is read by the model's columns, unless
+    flags name others.
+
+    \b
+    Example:
+      fw2v test topics.fw2v -input test.txt
+      fw2v test tags.fw2v -input test.txt -top 0 -threshold 0.5 -format json
+    """
+    from fw2v import io
+    from fw2v.classifier.model import Classifier
+    from fw2v.classifier.testing import evaluate
+    from fw2v.text.examples import ExampleSource
+    from fw2v.text.recognising import with_columns_settled
+
+    check_outputs({}, [path, *files.input])
+    classifier = Classifier.of(io.read_vectors(path), path)
+    given, of_model = Columns.of(files), classifier.model.rules.columns
+    columns = Columns(given.fields or of_model.fields, labels=given.labels or of_model.labels)
+    if given.names and not (columns.fields and columns.labels):
+        raise SettingError("A table needs both -field for its texts and -label-field.")
+    rules = TextRules(columns=columns if given.names else given)
+    prefix = files.label or classifier.parts.prefix or LABEL_PREFIX
+    source = ExampleSource(files.input, "-input", rules, prefix)
+    with with_columns_settled(source, of_model, settings.encoding, not of_model):
+        scores = evaluate(classifier, source.examples(settings), asked, settings.threads)
+    print_result(versioned_json(scores) if options.format == "json" else _table(scores))

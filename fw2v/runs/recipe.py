@@ -1,0 +1,187 @@
+"""`Recipe`: all that runs and sweeps need to know of one kind of model."""
+
+import abc
+import functools
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+
+from fw2v import io
+from fw2v.engine.init import Pretrained
+from fw2v.engine.process_group import SINGLE_PROCESS, ProcessGroup
+from fw2v.engine.resuming import Checkpointer
+from fw2v.engine.trainer import Trainer
+from fw2v.errors import SettingError
+from fw2v.evaluation.hits import draw_trials, hit_rates
+from fw2v.formats.model import MODEL, Model, Stored
+from fw2v.formats.names import vector_format
+from fw2v.progress import Listener, ignore
+from fw2v.runs.health import check_health
+from fw2v.settings.files import RunFiles
+from fw2v.settings.models import FitSettings, GloveSettings, TrainSettings
+from fw2v.settings.rules import flag
+from fw2v.settings.text_rules import TextRules
+from fw2v.text.counting import WordCounts
+from fw2v.text.iterables import Rows
+from fw2v.text.lists import rules_of_model
+from fw2v.text.sources import RowSource, Source
+from fw2v.text.spool import Spool
+from fw2v.text.vocabulary import (
+    HeldOut,
+    Vocabulary,
+    count_held_out,
+    encode_counted,
+    encode_held_out,
+)
+from fw2v.vectors.word_vectors import WordVectors
+
+Settings = TypeVar("Settings", bound=FitSettings)
+Files = TypeVar("Files", bound=RunFiles)
+Built = TypeVar("Built", bound=Trainer)
+Validation = Callable[[Built, WordVectors, Listener], dict[str, Any]]
+
+
+class Output(NamedTuple):
+    """A file that is written at the end of a run."""
+
+    path: str
+    holds: str  # for the run's last message
+    write: Callable[[], None]
+    is_model: bool = False  # which keeps the run's scores, and so must wait for them
+
+
+@dataclass
+class Ingredients:
+    """The makings of a model, with a corpus that has been counted and encoded into `spool`."""
+
+    settings: FitSettings
+    spool: Spool
+    vocabulary: Vocabulary
+    init: Pretrained | None = None
+    listener: Listener = ignore
+    processes: ProcessGroup = SINGLE_PROCESS
+    checkpointer: Checkpointer | None = None
+
+
+class Recipe(abc.ABC, Generic[Settings, Files, Built]):
+    """All that `Pipeline` and `Run` need to know of one kind of model."""
+
+    building_phase: ClassVar[str] = "training"  # in the report's times
+    inherits_words: ClassVar[bool] = False  # whether those of -init join the vocabulary
+    has_labels: ClassVar[bool] = False  # whether its source gives examples, and not a corpus
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+
+    def check(self, has_init: bool) -> None:
+        """Refuse settings that would have no effect, with or without `-init`."""
+        idle = self.settings.given().keys() & {"freeze", "init_rate"}
+        defaults = type(self.settings)()
+        if not has_init and any(getattr(self.settings, x) != getattr(defaults, x) for x in idle):
+            raise SettingError(f"{flag(min(idle))} needs -init FILE, the vectors to start from.")
+
+    def check_files(self, files: Files) -> None:
+        """Refuse files that do not go with the settings."""
+        for flag_name, path in self.vector_files(files).items():
+            is_floret = getattr(self.settings, "hash", "") == "floret" and flag_name == "-output"
+            if vector_format(path, files.named_format) == "floret" and not is_floret:
+                raise SettingError(f"{flag_name} {path} names a table that -hash floret trains.")
+
+    def vector_files(self, files: Files) -> dict[str, str]:
+        """Return, by flag, the outputs whose names choose their formats."""
+        return {"-output": files.output} if files.output else {}
+
+    def settings_of(self, init: WordVectors) -> dict[str, Any]:
+        """Return the settings that must stay as they were for the parts of `init` to fit."""
+        model, found = init.model, dict[str, Any]()
+        if model.subwords:
+            found |= model.subwords.scheme.as_settings() | {"size": init.size}
+        if model.kind is MODEL:
+            found |= model.rules.splitting | {"size": init.size, "center": model.centre is not None}
+            found["add_context"] = bool(model.settings.get("add-context"))
+        return found
+
+    def source(
+        self,
+        files: Files,
+        flag: str,
+        paths: Sequence[str],
+        rules: TextRules,
+        rows: Rows | None = None,
+    ) -> Source:
+        """Return the text that `paths` name after `flag`, unless a program gave `rows`."""
+        return RowSource(rows, rules) if rows else Source(paths, flag, rules)
+
+    def encode(
+        self,
+        counted: WordCounts,
+        tokens: Spool,
+        spool: Spool,
+        given: dict[str, int] | None,
+        init: WordVectors | None,
+        resumed: bool,
+    ) -> Vocabulary:
+        """Choose the vocabulary, and fill `spool` with the `tokens` as its ids."""
+        words = init.words if init is not None and self.inherits_words else ()
+        return encode_counted(counted, tokens, spool, self.settings, given, words, resumed)
+
+    def choose(self, parts: Ingredients) -> dict[str, Any]:
+        """Return values for the settings that wait for the corpus's counts."""
+        return {}
+
+    @abc.abstractmethod
+    def build(self, parts: Ingredients) -> Built:
+        """Return the trainer of an untrained model."""
+
+    def result(
+        self, trainer: Built, parts: Ingredients, report: dict[str, Any], rules: TextRules
+    ) -> WordVectors:
+        """Return what `trainer` has learned, as a model that holds the `report`."""
+        words, counts, init = parts.vocabulary.words, parts.vocabulary.counts.copy(), parts.init
+        if init and init.counts is not None and words[: len(init.words)] == init.words:
+            counts[: len(init.words)] += init.counts
+        held = rules_of_model(rules, words), counts, trainer.extra_matrices(), trainer.subwords()
+        model = Model(MODEL, report, *held, centre=trainer.mean_vector())
+        return WordVectors(words, trainer.vectors(), model)
+
+    def health(self, trainer: Built, vectors: WordVectors, parts: Ingredients) -> dict[str, Any]:
+        """Warn if the model cannot have learned much, and return the run's doubts."""
+        return check_health(vectors, parts.vocabulary, trainer, self.settings)
+
+    def outputs(self, trainer: Built, vectors: WordVectors, files: Files) -> Iterator[Output]:
+        """Yield each file that the end of the run writes, apart from the report."""
+        path = self.vector_files(files).get("-output")
+        is_model = path and vector_format(path, files.named_format) == "model"
+        if path and not is_model:
+            holds = f"{len(vectors):,} vectors of size {vectors.size}"
+            yield self._export(path, holds, vectors.stored, files, files.output_is_implied)
+        for model in filter(None, (path if is_model else None, files.save_model)):
+            write = functools.partial(self.write_model, trainer, vectors, model)
+            yield Output(model, f"the model of {len(vectors):,} words", write, is_model=True)
+
+    def write_model(self, trainer: Built, vectors: WordVectors, path: str) -> None:
+        io.export(path, vectors.stored, "model")
+
+    def report_entries(self, trainer: Built) -> dict[str, Any]:
+        """Return what this model adds to the report."""
+        return {}
+
+    def _held_out(self, source: Source, spool: Spool, parts: Ingredients) -> HeldOut:
+        counted = count_held_out(source, spool, self.settings, parts.listener)
+        return encode_held_out(counted, spool, spool, parts.vocabulary.words, self.settings)
+
+    def validation(self, source: Source, spool: Spool, parts: Ingredients) -> Validation[Built]:
+        """Return the scoring of `-valid`. Text that cannot be scored is refused before training."""
+        assert isinstance(self.settings, TrainSettings | GloveSettings)
+        held_out = self._held_out(source, spool, parts)
+        trials = draw_trials(held_out.spool, len(parts.vocabulary.words), self.settings.window)
+        return lambda trainer, vectors, listener: hit_rates(vectors, trials)
+
+    def _export(
+        self, path: str, holds: str, stored: Stored, files: Files, backup: bool = False
+    ) -> Output:
+        kind, threads = vector_format(path, files.named_format), self.settings.threads
+        return Output(path, holds, lambda: io.export(path, stored, kind, threads, backup))
+
+
+AnyRecipe = Recipe[Any, Any, Any]

@@ -1,0 +1,151 @@
+"""The settings of training, testing and applying a text classifier."""
+
+from dataclasses import MISSING
+from typing import Any
+
+from fw2v.errors import SettingError
+from fw2v.settings.files import InitFiles, LayoutFiles
+from fw2v.settings.models import MAX_NGRAM, FitSettings, TrainSettings
+from fw2v.settings.rules import (
+    ANY_PATHS,
+    COLUMNS,
+    FILE,
+    MAX_COUNT,
+    OUTPUT,
+    PATHS,
+    Declared,
+    Rule,
+    choice,
+    optional,
+    real,
+    setting,
+    whole,
+    with_default,
+)
+from fw2v.settings.text import AUTO, TextSettings
+
+LABEL_PREFIX = "__label__"
+SOFTMAX, ONE_VS_ALL = "softmax", "ova"
+MAX_WORD_NGRAM = 10
+
+_OF_VECTORS = "output", "binary", "save_vocab", "read_vocab"
+_OF_WINDOWS = "unit", "group_by", "order_by", "date_order", "stopwords", "phrases"
+_CHOSEN = "loss", "size", "iter", "alpha", "minn", "maxn"
+
+
+def _prefix(given: Any) -> Any:
+    if given is not None and (not isinstance(given, str) or given.split() != [given]):
+        raise ValueError
+    return given
+
+
+_PREFIX = Rule("PREFIX", "some characters without a space", _prefix)
+
+
+class LabelFiles(LayoutFiles):
+    """The layout of examples: texts with their labels."""
+
+    label: str | None = setting(None, _PREFIX, "What each label starts with.", LABEL_PREFIX)
+    label_field: str | tuple[str, ...] | None = setting(
+        None, COLUMNS, "The column of a table that holds a label, or a list. May be repeated."
+    )
+
+
+class SupervisedFiles(LabelFiles, InitFiles):
+    """The files that the training of a classifier reads and writes."""
+
+    _omitted = *_OF_VECTORS, *_OF_WINDOWS
+
+    save_model: str | None = setting(None, OUTPUT, "Where the classifier goes.")
+    init: str | None = setting(None, FILE, "Start from these word vectors.")
+    valid: str | None = setting(
+        None, FILE, "Print the precision on these examples, and fit the probabilities to them."
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if (self.field is None) != (self.label_field is None):
+            raise SettingError("A table needs both -field for its texts and -label-field.")
+
+
+class SupervisedSettings(FitSettings):
+    """The settings of a classifier."""
+
+    model = "classifier"
+
+    tokenize: str = setting(
+        AUTO,
+        choice(AUTO, "none", "words"),
+        "none splits at white space only, as fastText does; auto also learns from the lower-cased "
+        "words within each token; words first splits as train does.",
+    )
+    min_count: int = with_default(FitSettings, "min_count", 1)
+    min_count_label: int = setting(1, whole(0, MAX_COUNT), "Leave out rarer labels than this.")
+    size: int = with_default(FitSettings, "size", 100, "chosen")
+    iter: int = with_default(FitSettings, "iter", 5, "chosen")
+    alpha: float = with_default(FitSettings, "alpha", 3.0, "chosen")
+    loss: str = setting(
+        SOFTMAX,
+        choice(SOFTMAX, ONE_VS_ALL),
+        "softmax's probabilities add up to 1; ova gives each label its own.",
+        "ova if texts often have several labels",
+    )
+    word_ngrams: int = setting(2, whole(1, MAX_WORD_NGRAM), "Tokens in the longest word n-gram.")
+    minn: int = setting(3, whole(0, MAX_NGRAM), "Characters in the shortest n-gram.", "chosen")
+    maxn: int = setting(0, whole(0, MAX_NGRAM), "And in the longest; 0 for none.", "chosen")
+    bucket: int = setting(2_000_000, whole(1, 10**9), "Rows that n-grams are hashed to.")
+    repeatable: bool = with_default(TrainSettings, "repeatable", False)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if "minn" not in self.undecided() and 0 < self.maxn < self.minn:
+            raise SettingError(f"-maxn {self.maxn} is below -minn {self.minn}. Lower -minn.")
+
+    def undecided(self) -> list[str]:
+        return [] if self._given is None else [x for x in _CHOSEN if x not in self._given]
+
+
+class Selection(Declared):
+    """The settings that say which labels are predicted for a text."""
+
+    top: int = setting(1, whole(0, MAX_COUNT), "The most labels for a text; 0 sets no limit.")
+    threshold: float = setting(
+        0, real("a number from 0 to 1", lambda x: 0 <= x <= 1), "The least probability of a label."
+    )
+
+
+class InputSettings(TextSettings):
+    """The settings by which a classifier reads new texts. Its own rules split them."""
+
+    _omitted = "max_distinct", "tokenize", "lowercase", "text_rules"
+
+
+class TestFiles(LabelFiles):
+    """The examples on which a classifier is tested."""
+
+    _omitted = _OF_WINDOWS
+
+    input: tuple[str, ...] = setting(
+        MISSING, PATHS, "The examples: a file, a directory or - for stdin. May be repeated."
+    )
+    label: str | None = with_default(LabelFiles, "label", None, "the model's")
+
+
+class PredictFiles(LayoutFiles):
+    """The files that `predict -input` reads and writes."""
+
+    _omitted = _OF_WINDOWS[1:]
+
+    input: tuple[str, ...] = setting(
+        (), ANY_PATHS, "The texts: a file, a directory or - for stdin. May be repeated."
+    )
+    unit: str = setting(
+        "line", choice("line", "paragraph", "file"), "What gets an answer, if it is not a row."
+    )
+    output: str = setting("-", OUTPUT, "Where the answers go.")
+    format: str | None = setting(
+        None,
+        optional(choice("tsv", "jsonl"), "auto"),
+        "The form of each line of answers.",
+        "by the name of -output, or else tsv",
+    )

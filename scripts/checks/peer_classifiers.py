@@ -1,0 +1,64 @@
+"""Check that fw2v gives real fastText's labels and probabilities, for every loss and quantization.
+
+It needs the package fasttext, which the tests do without.
+"""
+
+import argparse
+import multiprocessing
+import sys
+import tempfile
+from pathlib import Path
+
+import fasttext
+import numpy as np
+
+from fw2v.compat import fasttext as compat
+
+TOLERANCE = 1e-4
+_STEP = 1 / 128  # of fastText's table of the sigmoid, at its steepest
+
+
+def train(examples: str, loss: str, stem: str) -> None:
+    flags = {"dim": 15, "wordNgrams": 3, "minn": 1, "maxn": 3, "bucket": 5000, "lr": 0.5}
+    # On fewer than ten threads, fastText leaves part of its matrix unset.
+    model = fasttext.train_supervised(examples, loss=loss, thread=10, verbose=0, **flags)
+    model.save_model(f"{stem}.bin")
+    model.quantize(cutoff=2000, qnorm=True, qout=len(model.labels) >= 256)
+    model.save_model(f"{stem}.ftz")
+
+
+def check(path: Path, texts: list[str]) -> bool:
+    theirs, ours = fasttext.load_model(str(path)), compat.load_model(path)
+    gaps, same = [], 0
+    for text in texts:
+        wanted, found = (dict(zip(*m.predict(text, k=-1), strict=True)) for m in (theirs, ours))
+        gaps += [abs(wanted.get(x, 0) - found.get(x, 0)) for x in wanted.keys() | found.keys()]
+        same += theirs.predict(text)[0] == ours.predict(text)[0]
+    # A score on the very edge of a step of that table may round to either side.
+    beyond = float(np.mean(np.array(gaps) > TOLERANCE))
+    print(
+        f"{path.name:14} the same label for {same:,} of {len(texts):,} texts; the largest gap is "
+        f"{max(gaps):.1e}, and {beyond:.4%} of the probabilities differ by over {TOLERANCE}"
+    )
+    return same >= 0.999 * len(texts) and max(gaps) <= _STEP and beyond < 1e-4
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("examples", help="in fastText's format, and about a megabyte long")
+    parser.add_argument("models", nargs="*", type=Path, help="more of fastText's classifiers")
+    options = parser.parse_args()
+    texts = ["", *Path(options.examples).read_text("utf-8").split("\n")[:1000]]
+    with tempfile.TemporaryDirectory() as folder:
+        for loss in ("softmax", "ova", "hs", "ns"):
+            job = options.examples, loss, f"{folder}/{loss}"
+            process = multiprocessing.Process(target=train, args=job)
+            process.start()
+            process.join()
+        paths = sorted(Path(folder).iterdir())
+        results = [check(path, texts) for path in paths + options.models]
+    sys.exit(not (all(results) and len(paths) == 8))
+
+
+if __name__ == "__main__":
+    main()

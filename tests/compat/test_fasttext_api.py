@@ -1,0 +1,76 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+from corpora import labelled_lines
+from data.sample_data import datapath
+from fasttext_reference import WORDS, Reference
+from peer import gensim
+
+import fw2v as api
+from fw2v.compat import fasttext
+from fw2v.compat.fasttext.FastText import _FastText
+
+
+def test_predictions_and_vectors_have_fasttext_s_types_and_values():
+    reference = Reference(quantized=True, pruned=True)
+    Path("model.ftz").write_bytes(reference.file())
+    model, wanted = _FastText("model.ftz"), reference.probabilities("the cats")
+    assert model.words == WORDS and model.labels == [f"__label__{x}" for x in reference.labels]
+    labels, probabilities = model.predict("the cats", k=-1)
+    best = sorted(wanted, key=wanted.get, reverse=True)
+    assert labels == tuple(f"__label__{label}" for label in best)
+    assert np.allclose(probabilities, [wanted[label] for label in best], atol=1e-5)
+    several = model.predict(["the cats", "york"], 2)
+    assert several[0][0] == list(labels[:2]) and several[1][1].shape == (2,)
+    assert model.predict("the cats", threshold=1)[0] == () and model.predict([]) == ([], [])
+    assert np.allclose(
+        model.get_sentence_vector("the cats"), reference.hidden("the cats"), atol=1e-6
+    )
+    for word in ("cat", "cats"):
+        assert np.allclose(model[word], reference.mean([word], 1), atol=1e-6)
+    for call in (
+        lambda: model.predict("a\nb"),
+        lambda: model.predict("a", 0),
+        lambda: _FastText("no"),
+    ):
+        with pytest.raises(ValueError):
+            call()
+
+
+def test_a_classifier_is_trained_tested_and_saved_under_fasttext_s_names():
+    Path("train").write_text("".join(labelled_lines()))
+    Path("test").write_text("".join(labelled_lines(100, seed=1)) + "__label__new any\n")
+    model = fasttext.train_supervised("train", 0.1, epoch=7, wordNgrams=3, loss="hs", bucket=999)
+    assert (model.epoch, model.wordNgrams) == (7, 3)
+    examples, precision, recall = model.test("test")
+    assert examples == 100 and precision == recall > 0.9 and model.test("test", k=-1)[2] == 1
+    assert model.test_label("test")["__label__L0"]["f1score"] > 0.9
+    for name in ("model.bin", "model.fw2v"):
+        model.save_model(name)
+        again = fasttext.load_model(name).predict("t1w1 Anyw2!", k=3)
+        assert again[0][0] == "__label__L1"
+        assert np.array_equal(again[1], model.predict("t1w1 Anyw2!", k=3)[1])
+    assert Path("model.bin").read_bytes().startswith(Reference().file()[:8])
+    with pytest.raises(TypeError, match="epochs"):
+        fasttext.train_supervised("train", epochs=3)
+
+
+def test_word_vectors_are_gensim_s_reading_of_the_same_file(corpus):
+    fasttext.train_unsupervised(corpus, "cbow", dim=8, bucket=500, t=0).save_model("own.bin")
+    assert api.load("own.bin").report["settings"].items() >= {"cbow": 1, "maxn": 6}.items()
+    for path in ("own.bin", datapath("lee_fasttext_new.bin")):
+        model, theirs = (
+            fasttext.load_model(path),
+            gensim.models.fasttext.load_facebook_vectors(path),
+        )
+        word = model.words[5]
+        assert np.allclose(model.get_word_vector(f"{word}s"), theirs[f"{word}s"], atol=1e-6)
+        near = [x for x, _ in theirs.most_similar(word, topn=4) if x != "</s>"][:3]
+        assert [x for _, x in model.get_nearest_neighbors(word, 3)] == near
+        units = [theirs[x] / np.linalg.norm(theirs[x]) for x in (word, "unseen")]
+        assert np.allclose(
+            model.get_sentence_vector(f"{word} unseen"), np.mean(units, 0), atol=1e-6
+        )
+        with pytest.raises(ValueError, match="supervised"):
+            model.predict("a")
