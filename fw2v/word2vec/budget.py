@@ -38,7 +38,7 @@ _SHARE_AT_ONE_RATE = 0.6  # of the epochs, as one rate for all rows soon overfit
 _SAMPLED_COUNT = 1600  # tokens of a word, past which subsampling thins it
 _LEAST_SAMPLE, _CLASSIC_SAMPLE = 1e-4, 1e-3
 _FEW_WORDS = 1000  # among which nearly every pair occurs
-_NOVEL = 5  # the novelty from which a corpus gets the whole shift
+_NOVEL = 1  # the novelty from which scores are shifted
 _MOST_SHUFFLED, _WIDEST_SHUFFLED = 100e6, 50  # tokens, and the window
 
 
@@ -104,7 +104,9 @@ def choose(settings: TrainSettings, vocabulary: Vocabulary, has_init: bool) -> d
     decide("sample", _rounded(min(max(_CLASSIC_SAMPLE if has_init else sample, 2 / words), 1)))
     # Unrelated words score -log k, and less where most pairs never occur.
     shift = (math.log(max(negatives, 1)) + 1.4) * words / (words + _FEW_WORDS)
-    shift *= min(_novelty(vocabulary) / _NOVEL, 1)  # items that recur in runs lose by a shift
+    # Items that recur in runs lose by a shift. Part of one is worse than none: near log k, the
+    # random start is a saddle point, which a short run is slow to leave.
+    shift *= _novelty(vocabulary) >= _NOVEL
     decide("score_shift", _rounded(shift) if settings.takes_row_rates else 0)
     # Shuffling takes time and a second copy on disk, and cuts very long lines.
     is_cheap = tokens <= _MOST_SHUFFLED and window <= _WIDEST_SHUFFLED

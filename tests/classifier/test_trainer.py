@@ -154,7 +154,8 @@ def test_fasttext_s_form_gives_the_same_labels(fw2v, shape):
     tests = raw(labelled_lines(300, seed=1, **shape))
     ours, theirs = (api.load(name).classify(tests, top=0) for name in ("model", "model.bin"))
     assert api.load("model.bin").parts.squares is None
-    assert np.mean([a[0][0] == b[0][0] for a, b in zip(ours, theirs, strict=True)]) > 0.95
+    # fastText's table of the sigmoid cannot tell apart two labels that are both sure.
+    assert all(dict(a)[b[0][0]] > a[0][1] - 0.01 for a, b in zip(ours, theirs, strict=True))
     gaps = [abs(p - dict(b)[x]) for a, b in zip(ours, theirs, strict=True) for x, p in a]
     assert np.mean(gaps) < 0.02
     fw2v(f"{TRAIN} -lowercase 1 -bucket 50")
