@@ -11,7 +11,7 @@ from fw2v.text.vocabulary import Vocabulary
 _LARGEST_SIZE = 128
 _WORK, _EPOCHS = 5e6, (5, 20)  # tokens and scores in all epochs; the fewest and the most of those
 _RATE_BY_EPOCHS, _HIGHEST_RATE = 15, 3.0
-_MANY_LABELS_RATE = 3  # times the usual, as a softmax whose labels share dimensions learns slowly
+_MANY_LABELS_RATE = 3  # times the usual, as labels that share dimensions learn slowly
 _SEVERAL_LABELS = 1.1  # for each text, on average
 _OFTEN_NEW = 0.2  # the share of tokens that occur once, which estimates that of unknown ones
 _SHORTEST_NGRAM, _LONGEST_NGRAM = 2, 4
@@ -29,7 +29,7 @@ def choose(settings: SupervisedSettings, vocabulary: Vocabulary) -> dict[str, An
     epochs = int(np.clip(affordable, *_EPOCHS)) if "iter" in undecided else settings.iter
     is_ova = labels.counts.sum() > _SEVERAL_LABELS * vocabulary.lines
     rate = min(_RATE_BY_EPOCHS / epochs, _HIGHEST_RATE)
-    rate *= _MANY_LABELS_RATE if len(labels.names) > _LARGEST_SIZE and not is_ova else 1
+    rate *= _MANY_LABELS_RATE if len(labels.names) > _LARGEST_SIZE else 1
     values = {
         "iter": epochs,
         "alpha": float(f"{rate:.2g}"),
