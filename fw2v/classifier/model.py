@@ -108,13 +108,11 @@ class Classifier(WordVectors):
 
     @cached_property
     def _kernel(self) -> Callable[..., None]:
-        example = (
-            self._new_workspace(),
-            np.frombuffer(b"", np.uint8),
-            0.0,
-            Answers.allocate(2, 2, 2),
+        space, no_text = self._new_workspace(), np.frombuffer(b"", np.uint8)
+        code = specialized(
+            classify_texts, *self._layers, space, no_text, 0.0, Answers.allocate(2, 2, 2)
         )
-        code = specialized(classify_texts, *self._layers, *example)
+        self._idle.append(space)
         return functools.partial(code, *self._layers)
 
     def _new_workspace(self) -> Workspace:
@@ -124,13 +122,13 @@ class Classifier(WordVectors):
         """Return the `top` labels, and the hidden vectors, of texts that end in LINE_MARK."""
         labels, size = self.parts.outputs.shape
         found = Answers.allocate(texts.count(LINE_MARK), min(top, labels), size)
-        texts = self._as_in_training(texts)
+        texts, kernel = self._as_in_training(texts), self._kernel
         try:
             space = self._idle.pop()
         except IndexError:
             space = self._new_workspace()
         space = space.with_room(self.features, len(texts))
-        self._kernel(space, np.frombuffer(texts, np.uint8), float(threshold), found)
+        kernel(space, np.frombuffer(texts, np.uint8), float(threshold), found)
         self._idle.append(space)
         return found
 
@@ -183,14 +181,9 @@ class Classifier(WordVectors):
         Any format of vectors gets only the words' vectors.
         """
         if binary is None and not output_format:
-            output_format = classifier_format(os.fspath(path))
+            named = vector_format(os.fspath(path), None, "model")
+            output_format = "fasttext" if named == "binary" else named
         if output_format != "fasttext":
             return super().save(path, binary, output_format)
         with open_output(os.fspath(path)) as stream:
             write_for_fasttext(stream, self.stored, self.features, self.listing)
-
-
-def classifier_format(path: str) -> str:
-    """Return the format that a name chooses for a classifier, so that it keeps its labels."""
-    named = vector_format(path, None, "model")
-    return "fasttext" if named == "binary" else named

@@ -1,8 +1,7 @@
 """A classifier's precision and recall on labelled texts."""
 
-import itertools
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,7 @@ from fw2v.progress import log
 from fw2v.settings.classifier import Selection
 from fw2v.system.parallel import map_in_order
 from fw2v.system.streams import examples as listed
-from fw2v.text.examples import Example
+from fw2v.text.examples import Example, in_batches
 from fw2v.text.line_preserving import LINE_MARK
 
 _EXAMPLES_AT_ONCE = 512
@@ -53,12 +52,6 @@ def _scores(right: int, predicted: int, count: int) -> dict[str, float]:
     }
 
 
-def _batches(examples: Iterable[Example]) -> Iterator[list[Example]]:
-    remaining = iter(examples)
-    while batch := list(itertools.islice(remaining, _EXAMPLES_AT_ONCE)):
-        yield batch
-
-
 def evaluate(
     classifier: Classifier, examples: Iterable[Example], asked: Selection, threads: int
 ) -> dict[str, Any]:
@@ -71,7 +64,7 @@ def evaluate(
         chosen = (names[labels[labels != NO_LABEL]].tolist() for labels in found.labels)
         return list(zip(map(label_names, batch), chosen, strict=True))
 
-    for pairs in map_in_order(predict, _batches(examples), threads):
+    for pairs in map_in_order(predict, in_batches(examples, _EXAMPLES_AT_ONCE), threads):
         total += len(pairs)
         counts.update(label for true, _ in pairs for label in true)
         predicted.update(label for _, chosen in pairs for label in chosen)

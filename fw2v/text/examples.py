@@ -31,6 +31,12 @@ _EXAMPLES_AT_ONCE = 1024
 _ABSENT = object()
 
 
+def in_batches(examples: Iterable[Example], length: int) -> Iterator[list[Example]]:
+    remaining = iter(examples)
+    while batch := list(itertools.islice(remaining, length)):
+        yield batch
+
+
 def label_of(token: str) -> str:
     """Return the label for which a token with LABEL_MARK stands."""
     try:
@@ -167,8 +173,8 @@ class ExampleSource(Source):
             )
 
     def _marked(self, settings: TextSettings) -> Iterator[bytes]:
-        examples, end = self.examples(settings), SENTENCE_END.encode()
-        while batch := list(itertools.islice(examples, _EXAMPLES_AT_ONCE)):
+        end = SENTENCE_END.encode()
+        for batch in in_batches(self.examples(settings), _EXAMPLES_AT_ONCE):
             lines = (b"%b%b\n" % (b"".join(map(_token_of, labels)), text) for labels, text in batch)
             text = b"".join(lines).replace(end, b" ")
             yield _with_short_tokens(
