@@ -7,8 +7,8 @@ linear decay. The paper's Table 1 is headed σ² = 100, but its values are those
 import numpy as np
 
 from fw2v.errors import SettingError
-from fw2v.settings.models import GloveSettings, WeightSettings
-from fw2v.types import Doubles
+from fw2v.settings.models import BASKETS, SESSIONS, GloveSettings, WeightSettings
+from fw2v.types import Doubles, Longs
 
 
 def weight_at(distances: Doubles, settings: WeightSettings) -> Doubles:
@@ -31,3 +31,19 @@ def distance_weights(settings: WeightSettings, smallest: float = 0) -> Doubles:
     if weights[1] < smallest:
         raise SettingError(f"-sigma2 {settings.sigma2:g} gives every pair a weight of 0. Raise it.")
     return np.where(weights < smallest, 0, weights)
+
+
+def keep_probabilities(counts: Longs, sample: float) -> Doubles:
+    """Return each word's probability √(t/f) + t/f of surviving subsampling."""
+    if sample == 0:
+        return np.ones(len(counts))
+    ratio = sample * counts.sum(dtype=np.float64) / np.maximum(counts, 1)
+    return np.minimum(np.sqrt(ratio) + ratio, 1)
+
+
+def mean_prior(lines: str) -> float:
+    """Return the weight of the zero vector that CBOW adds to a context of items before its mean.
+
+    One item then says less than ten that agree, and a model can be right about both.
+    """
+    return {BASKETS: 2.0, SESSIONS: 0.5}.get(lines, 0.0)

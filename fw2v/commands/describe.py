@@ -53,6 +53,9 @@ def _of_archive(archive: Archive, verify: bool) -> Facts:
     reading = {flag[1:]: names for flag, names in rules.columns.flags().items()}
     listed = {"stopwords": rules.stopwords, "phrases": rules.phrases}
     lists = {f"{name}_lines": len(own.lines) for name, own in listed.items() if own}
+    if catalog := stored.model.catalog:
+        columns = {"item-features": catalog.feature_columns, "item-name": catalog.name_column}
+        reading |= {name: own for name, own in columns.items() if own}
     return {
         "kind": archive.kind.noun,
         "version": record["format_version"],

@@ -1,9 +1,10 @@
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from fw2v.commands.console import note_composed, print_result, read_queries
+from fw2v.commands.console import note_composed, print_result, read_queries, show_progress
 from fw2v.commands.options import path_argument, subcommand
 from fw2v.errors import SettingError, UnknownWordError
 from fw2v.formats.names import format_by_name
@@ -11,10 +12,18 @@ from fw2v.formats.tables import tsv_cell
 from fw2v.progress import log
 from fw2v.settings.classifier import InputSettings, PredictFiles, Selection
 from fw2v.settings.rules import MAX_COUNT, flag, optional, setting, whole
+from fw2v.settings.text import TextSettings
 from fw2v.settings.text_rules import Columns, TextRules
 from fw2v.system.outputs import check_outputs, open_output
 from fw2v.system.streams import STANDARD, decode_argument
 
+if TYPE_CHECKING:
+    from fw2v.formats.model import Stored
+    from fw2v.text.sources import Source
+
+Answer = tuple[Any, ...]  # a word or label, perhaps its name, and its probability
+
+_USUAL_TOP = 10
 _FORMATS = {".tsv": "tsv", ".txt": "tsv", ".jsonl": "jsonl", ".ndjson": "jsonl"}
 
 
@@ -23,38 +32,62 @@ class _Options(Selection):
         None,
         optional(whole(0, MAX_COUNT), "auto"),
         "The most words or labels to list; 0 sets no limit.",
-        "10, or 1 with -input",
+        "10, or 1 for a classifier with -input",
     )
 
-    def of_input(self) -> Selection:
-        return Selection(top=1 if self.top is None else self.top, threshold=self.threshold)
+    def with_top(self, usual: int) -> Selection:
+        return Selection(top=usual if self.top is None else self.top, threshold=self.threshold)
+
+
+def _label_lines(
+    stored: "Stored", source: "Source", options: _Options, settings: InputSettings, as_json: bool
+) -> Iterator[bytes]:
+    from fw2v.classifier.model import Classifier
+    from fw2v.classifier.predicting import answer_lines
+    from fw2v.text.line_preserving import whole_texts
+
+    pieces, asked = whole_texts(source.pieces(settings)), options.with_top(1)
+    return answer_lines(Classifier(*stored), pieces, asked, as_json, settings.threads)
+
+
+def _word_lines(
+    stored: "Stored", source: "Source", options: _Options, settings: InputSettings, as_json: bool
+) -> Iterator[bytes]:
+    from fw2v.vectors.bulk_prediction import answer_lines
+    from fw2v.vectors.word_vectors import WordVectors
+
+    vectors, asked = WordVectors(*stored), options.with_top(_USUAL_TOP)
+    vectors.predict(vectors.words[0], top=0)  # a model that cannot is refused before reading
+    reading = TextSettings.declare(settings.given() | vectors.model.rules.splitting)
+    source.group_keys = []
+    with vectors.embedder.reading(source, reading, show_progress) as texts:
+        yield from answer_lines(vectors, texts, source.group_keys, asked, as_json, settings.threads)
 
 
 def _answer_input(
-    files: PredictFiles, asked: Selection, settings: InputSettings, path: str
+    files: PredictFiles, options: _Options, settings: InputSettings, path: str
 ) -> None:
     from fw2v import io
-    from fw2v.classifier.model import Classifier
-    from fw2v.classifier.predicting import answer_lines
-    from fw2v.text.line_preserving import LinePreservingSource, whole_texts
+    from fw2v.text.line_preserving import LinePreservingSource
     from fw2v.text.recognising import with_columns_settled
 
-    form = files.format or format_by_name(files.output, _FORMATS, "tsv")
+    as_json = (files.format or format_by_name(files.output, _FORMATS, "tsv")) == "jsonl"
     source = LinePreservingSource(files.input, "-input", TextRules.of(files, settings))
     check_outputs({"-output": files.output}, [path, *source.files])
-    classifier = Classifier.of(io.read_vectors(path), path)
-    of_model = Columns(classifier.model.rules.columns.fields)
+    stored = io.read_vectors(path)
+    of_model, lines = stored.model.rules.columns, _word_lines
+    if stored.model.classifier:
+        if files.group_by:
+            raise SettingError("-group-by is for a model of train, and this is a classifier.")
+        of_model, lines = Columns(of_model.fields), _label_lines
     with (
         with_columns_settled(source, of_model, settings.encoding, "unit" in files.given()),
         open_output(files.output) as stream,
     ):
-        pieces = whole_texts(source.pieces(settings))
-        stream.writelines(
-            answer_lines(classifier, pieces, asked, form == "jsonl", settings.threads)
-        )
+        stream.writelines(lines(stored, source, options, settings, as_json))
 
 
-def _load_predictor(path: str, top: int) -> Callable[[list[str]], list[tuple[str, float]]]:
+def _load_predictor(path: str, top: int) -> Callable[[list[str]], Sequence[Answer]]:
     from fw2v.formats.archive import Archive
     from fw2v.io import open_vectors, read_opened
     from fw2v.nnlm.predictor import read_language_model
@@ -80,13 +113,16 @@ def _load_predictor(path: str, top: int) -> Callable[[list[str]], list[tuple[str
         return lambda words: classifier.classify([" ".join(words)], top)[0]
     vectors.predict(vectors.words[0], top=0)  # a model that cannot is refused before any prompt
 
-    def context_words(context: list[str]) -> list[tuple[str, float]]:
+    def context_words(context: list[str]) -> Sequence[Answer]:
         words = vectors.words_in(context)
         if known := [word for word in words if vectors.has_vector(word)]:
             for word in dict.fromkeys(word for word in words if word not in known):
                 log.warning(f"{word} is not in the vocabulary, and is left out.")
         note_composed(vectors, known)
-        return vectors.predict(known or words, top=top)
+        likeliest = vectors.predict(known or words, top=top)
+        if vectors.model.item_names:
+            return [(word, vectors.name(word) or "", p) for word, p in likeliest]
+        return likeliest
 
     return context_words
 
@@ -104,28 +140,31 @@ def command(
     """List the likeliest labels of a text, or the words likeliest to occur with it or after it.
 
     MODEL is a file from -save-model. That of supervised, or a classifier of fastText's, gives
-    labels, and with -input a line of them for each text. That of train gives the words that go
-    with these, such as the items for a basket. That of nnlm gives the next word. With no words, it
-    answers each line of standard input, or prompts.
+    labels. That of train gives the words that go with these, such as the items for a basket, or
+    the next items of a session. With -input, either gives a line for each text or group. That of
+    nnlm gives the next word. With no words, it answers each line of standard input, or prompts.
 
     \b
     Example:
       fw2v predict lid.176.ftz -input texts.txt -output languages.tsv
       fw2v predict shop.fw2v flour eggs
+      fw2v predict shop.fw2v -input carts.parquet -output lists.jsonl
       fw2v predict model.nnlm one of the most
     """
     if files.input and words:
         raise SettingError("Give either words or -input. For several files, repeat -input.")
     if files.input:
-        return _answer_input(files, options.of_input(), settings, path)
+        return _answer_input(files, options, settings, path)
     if idle := files.given() | settings.given():
-        raise SettingError(f"{flag(min(idle))} needs -input PATH, the texts to classify.")
+        raise SettingError(f"{flag(min(idle))} needs -input PATH, the texts or baskets to answer.")
     check_outputs({}, [path, None if words else STANDARD])
-    likeliest = _load_predictor(path, 10 if options.top is None else options.top or MAX_COUNT)
+    likeliest = _load_predictor(path, options.with_top(_USUAL_TOP).top or MAX_COUNT)
 
     def answer(context: list[str]) -> list[str]:
         return [
-            f"{tsv_cell(word)}\t{p:.6f}" for word, p in likeliest(context) if p >= options.threshold
+            "\t".join([*map(tsv_cell, texts), f"{p:.6f}"])
+            for *texts, p in likeliest(context)
+            if p >= options.threshold
         ]
 
     answered = False

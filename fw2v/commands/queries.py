@@ -8,6 +8,7 @@ import click
 from fw2v.commands.console import note_composed, print_result, read_queries
 from fw2v.commands.options import path_argument, subcommand
 from fw2v.errors import SettingError, UnknownWordError
+from fw2v.formats.tables import on_one_line
 from fw2v.progress import log
 from fw2v.settings.analysis import discount_flag
 from fw2v.settings.files import VectorInput
@@ -34,6 +35,9 @@ class _Query(VectorInput):
 
 def _as_c_output(vectors: "WordVectors", words: list[str], near: "Ranking", heading: str) -> str:
     rows = [f"{word:>50}\t\t{cosine:f}" for word, cosine in near]
+    if vectors.model.item_names:
+        names = (on_one_line(vectors.name(word) or "") for word, _ in near)
+        rows = [f"{row}\t{name}" for row, name in zip(rows, names, strict=True)]
     places = [
         f"\nWord: {word}  Not in the vocabulary: composed from its n-grams"
         if vectors.is_composed(word)
@@ -64,7 +68,8 @@ def _answer(
             print_result(_as_c_output(vectors, words, near, heading))
             return
         note_composed(vectors, words)
-        if lines := (as_tsv if query.format == "tsv" else as_json)(" ".join(parts), near):
+        names = vectors.name if vectors.model.item_names else None
+        if lines := (as_tsv if query.format == "tsv" else as_json)(" ".join(parts), near, names):
             print_result(lines.removesuffix("\n"))
 
     if given:

@@ -8,7 +8,8 @@ from fw2v.settings.text import TextSettings
 def command(files: TokenizeFiles, settings: TextSettings) -> None:
     """Write a corpus as training would see it.
 
-    Training on the result, with no reading flags, gives the same vectors.
+    Training on the result, with no reading flags, gives the same vectors. Where -group-by chose
+    the model, add -lines baskets or -lines sessions.
 
     \b
     Example:

@@ -14,8 +14,9 @@ from fw2v.settings.rules import OUTPUT
 from fw2v.system.streams import is_stream
 
 _HIT_RATE = (
-    "Hit rate at 10: {hit_rate:.4f} by {scored_by}, against {commonest_hit_rate:.4f} for the "
-    "commonest words, over {trials:,} hidden tokens, of which {unknown:,} are unknown."
+    "Hit rate at {top}: {hit_rate:.4f} by {scored_by}, against {commonest_hit_rate:.4f} for the "
+    "commonest words and {cooccurrence_hit_rate:.4f} for co-occurrence in this corpus, over "
+    "{trials:,} hidden tokens, of which {unknown:,} are unknown."
 )
 _PERPLEXITY = (
     "Perplexity: {perplexity:.2f} over {predictions:,} predictions, "

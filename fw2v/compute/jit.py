@@ -10,6 +10,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.core.runtime import rtsys
 
 import fw2v
 from fw2v.compute import cpu
@@ -63,6 +64,12 @@ def _fingerprint(module: str) -> str:
     return digest.hexdigest()[:16]
 
 
+def _load_compiled(cache: Any, signature: Any, context: Any) -> Any:
+    """Load cached code. Numba would first import its whole compiler, which takes half a second."""
+    rtsys.initialize(context)
+    return cache._load_overload(signature, context)
+
+
 def kernel(function: Function, **options: Any) -> Function:
     """Compile a function that Python calls: without the GIL, on first use, cached on disk."""
     # Numba names its cache files after this.
@@ -72,6 +79,7 @@ def kernel(function: Function, **options: Any) -> Function:
         dispatcher.enable_caching()
         cache = dispatcher._cache
         cache._cache_file = Entries(cache.cache_path, cache._impl.filename_base)
+        cache.load_overload = functools.partial(_load_compiled, cache)
     return cast(Function, dispatcher)
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from fw2v.engine.trainer import Trainer
 from fw2v.formats.archive import Archive, write_archive
-from fw2v.formats.model import CHECKPOINT, subword_members
+from fw2v.formats.model import CHECKPOINT, counted_members, subword_members
 from fw2v.settings.models import TrainSettings
 from fw2v.system.outputs import open_output
 from fw2v.text.vocabulary import Vocabulary
@@ -16,10 +16,12 @@ def write_checkpoint(
 ) -> None:
     """Write a checkpoint, with any composed subword vectors so that it opens as a model."""
     more, ngrams, numbers = subword_members(trainer.subwords(), trainer.mean_vector())
-    matrices = trainer.matrices | ({"composed": trainer.input_vectors()} if ngrams else {})
-    numbers["counts"] = vocabulary.counts
+    is_composed = ngrams or "features" in trainer.matrices
+    matrices = trainer.matrices | ({"composed": trainer.input_vectors()} if is_composed else {})
+    of_items, counted = counted_members(vocabulary.totals, vocabulary.rare, vocabulary.items)
+    record = {**record, **more, **of_items}
     with open_output(path, compress=False) as stream:
-        write_archive(stream, CHECKPOINT, {**record, **more}, vocabulary.words, matrices, numbers)
+        write_archive(stream, CHECKPOINT, record, vocabulary.words, matrices, numbers | counted)
 
 
 class Checkpoint(Archive):

@@ -19,6 +19,8 @@ class Pretrained:
         self._matrices.pop("tree", None)  # its nodes follow from the counts, which will differ
         self.subwords, self.centre = vectors.model.subwords, vectors.model.centre
         self.has_outputs = "outputs" in self._matrices
+        # Such a model is carried on where it left off. Other vectors are only a start.
+        self.is_whole_model = self.has_outputs and self.counts is not None
         inputs = self._matrices["inputs"]
         if (found := inputs.shape[1]) != size:
             raise Fw2vError(
@@ -36,7 +38,7 @@ class Pretrained:
 
     def copy_into(self, matrices: dict[str, Floats]) -> None:
         for name in matrices.keys() & self._matrices.keys():
-            matrices[name][: len(self.words)] = self._matrices[name]
+            matrices[name][: len(self._matrices[name])] = self._matrices[name]
         self._matrices = {}
 
     def copy_known(self, words: list[str], inputs: Floats) -> Flags:

@@ -10,7 +10,7 @@ from fw2v.engine.trainer import Trainer
 from fw2v.errors import Fw2vError, SettingError
 from fw2v.progress import Listener, Stopwatch, log
 from fw2v.settings.files import RunFiles
-from fw2v.settings.models import FitSettings
+from fw2v.settings.models import TEXT, FitSettings, TrainSettings
 from fw2v.settings.rules import Effect, flag, typed
 from fw2v.settings.text import UNRECORDED
 from fw2v.settings.text_rules import TextRules
@@ -46,7 +46,7 @@ def _are_of_one_corpus(earlier: Checkpoint, text: dict[str, Any], vocabulary: Vo
         return False
     then, now = (
         {entry for entry in zip(words, own.tolist(), strict=True) if entry[1]}
-        for words, own in ((earlier.words, counts), (vocabulary.words, vocabulary.counts))
+        for words, own in ((earlier.words, counts), (vocabulary.words, vocabulary.totals))
     )
     fewer, more = sorted((then, now), key=len)
     rarest = min(count for _, count in fewer)
@@ -78,6 +78,10 @@ class Checkpointer:
                 "text_rules": stored["text-rules"],
                 "tokenize": stored["tokenize"],
             }
+            if "lines" not in stored:  # then -group-by chose no model, and -init no settings
+                self.defaults["lines"] = TEXT
+                if earlier.record["init"] is not None and earlier.model == TrainSettings.model:
+                    self.defaults |= TrainSettings().carried_on(stored)
             if stored.get("preset") == "auto":  # which chose to centre in release 0.2
                 self.defaults["center"] = stored.get("center", 0)
         elif earlier.record["finished"]:

@@ -98,6 +98,9 @@ class Trainer(abc.ABC):
         """Return the other matrices that a model file stores."""
         return {}
 
+    def finish(self) -> None:  # noqa: B027
+        """Set the rows that training itself does not, once its last step is done."""
+
     def __enter__(self) -> Self:
         return self
 
@@ -189,3 +192,5 @@ class Trainer(abc.ABC):
             self.strategy.dispatch(self, dispatcher, lambda: self._watch(listener), deadline)
         if not all(np.isfinite([m.min(), m.max()]).all() for m in self.matrices.values() if len(m)):
             raise self._diverged()
+        if self.finished:
+            self.finish()

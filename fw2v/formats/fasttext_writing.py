@@ -70,6 +70,11 @@ def _output_matrix(model: Model, is_tree: bool, shape: tuple[int, ...]) -> Float
             "The file has no output vectors, as they do not fit the vectors of -center 1 or "
             "-add-context 1. To predict, keep the model."
         )
+    elif model.items:
+        log.info(
+            "The file has no output vectors, as a reader would not rank items as the model does. "
+            "To predict or to update, keep the model."
+        )
     # A reader builds the tree from the counts, and would give a leaf to a word that had none.
     elif name in model.matrices and not (is_tree and not np.all(model.counts)):
         return model.matrices[name]

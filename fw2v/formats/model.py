@@ -10,6 +10,7 @@ import numpy as np
 from fw2v.errors import Fw2vError
 from fw2v.formats.archive import Archive, Format, write_archive
 from fw2v.formats.classifier import ClassifierParts
+from fw2v.formats.items import Catalog, Items
 from fw2v.progress import log
 from fw2v.settings.classifier import SupervisedSettings
 from fw2v.settings.models import MODELS, GloveSettings, NnlmSettings, TrainSettings
@@ -46,12 +47,23 @@ class Model:
     report: dict[str, Any] = field(default_factory=dict)
     rules: TextRules = field(default_factory=TextRules)
     counts: Longs | None = None
-    # word2vec's outputs or tree, and its inputs if they are not the vectors
+    # word2vec's outputs or tree, its inputs if they are not the vectors, and items' features
     matrices: Mapping[str, Floats] = field(default_factory=dict)
     subwords: "Subwords | None" = None
     notes: dict[str, Any] = field(default_factory=dict)  # private to fw2v.compat
     centre: Floats | None = None  # what -center 1 subtracted from every vector
     classifier: ClassifierParts | None = None
+    items: Items | None = None
+    rare: Longs | None = None  # the counts of tokens outside the vocabulary, by their hashes
+
+    @property
+    def catalog(self) -> Catalog | None:
+        return self.items.catalog if self.items else None
+
+    @property
+    def item_names(self) -> list[str] | None:
+        """Each word's name from `-item-name`, which is empty if it has none."""
+        return self.catalog.names if self.catalog and self.catalog.name_column else None
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -65,9 +77,11 @@ class Model:
     def first(self, words: int) -> "Model":
         """Return the model of the first `words` words, without a tree or labels, which need all."""
         lazy = self.unread_matrices
-        matrices = Matrices({name: first(m, words) for name, m in lazy.items() if name in _BY_WORD})
+        kept = {name: first(m, words) for name, m in lazy.items() if name in _BY_WORD}
+        matrices = Matrices(kept | {name: m for name, m in lazy.items() if name == "features"})
         counts = None if self.counts is None else self.counts[:words]
-        return replace(self, counts=counts, matrices=matrices, classifier=None)
+        items = self.items and self.items.first(words)
+        return replace(self, counts=counts, matrices=matrices, classifier=None, items=items)
 
 
 class Stored(NamedTuple):
@@ -116,6 +130,15 @@ def subword_members(
         return record, {}, {}
     buckets = {} if subwords.buckets is None else {"buckets": subwords.buckets}
     return record | {"subwords": subwords.scheme._asdict()}, {"ngrams": subwords.matrix}, buckets
+
+
+def counted_members(
+    counts: Longs | None, rare: Longs | None, items: Items | None
+) -> tuple[dict[str, Any], dict[str, Longs]]:
+    """Return what a model's counts and items add to an archive's record and integers."""
+    record, numbers = items.members() if items else ({}, {})
+    given = {"counts": counts, "rare": rare}
+    return record, numbers | {name: own for name, own in given.items() if own is not None}
 
 
 def _subwords_in(archive: Archive, ngrams: Rows, centre: Floats | None) -> "Subwords":
@@ -179,9 +202,9 @@ def write_model(stream: BinaryIO, stored: Stored) -> None:
     else:
         more, ngrams, numbers = subword_members(model.subwords, model.centre)
         record, matrices = record | more, {"vectors": stored.matrix, **model.matrices, **ngrams}
-    numbers |= {} if model.counts is None else {"counts": model.counts}
+    of_items, counted = counted_members(model.counts, model.rare, model.items)
     kind = CLASSIFIER if model.classifier else MODEL
-    write_archive(stream, kind, record, stored.words, matrices, numbers)
+    write_archive(stream, kind, record | of_items, stored.words, matrices, numbers | counted)
 
 
 def _checkpoint_matrices(
@@ -229,7 +252,11 @@ def read_model(archive: Archive) -> Stored:
         if "rules" not in record and record.get("reading", {}).keys() & {"-stopwords", "-phrases"}:
             log.warning(f"{archive.name} lacks its stop words and phrases, so queries do too.")
         parts = counts, Matrices(matrices), subwords, notes, centre
-        model = Model(archive.kind, report, rules, *parts)
+        is_word2vec = report.get("model") == TrainSettings.model
+        items = Items.read(archive, rules.columns) if is_word2vec else None
+        model = Model(
+            archive.kind, report, rules, *parts, items=items, rare=archive.numbers("rare")
+        )
         if not _parts_fit(stored := Stored(words, vectors, model)):
             raise ValueError("its parts do not fit")
         return stored

@@ -6,15 +6,19 @@ from typing import TypeVar
 
 from fw2v import io
 from fw2v.engine.init import Pretrained
+from fw2v.errors import SettingError
 from fw2v.progress import Listener, log
+from fw2v.runs.items import check_features
+from fw2v.runs.recipe import SideInputs
 from fw2v.runs.registry import recipe_for
-from fw2v.settings.files import InitFiles, RunFiles, SeriesFiles
-from fw2v.settings.models import FitSettings
+from fw2v.settings.files import InitFiles, ItemFiles, RunFiles, SeriesFiles
+from fw2v.settings.models import FitSettings, TrainSettings
 from fw2v.settings.rules import flag, typed
 from fw2v.settings.text import AUTO
 from fw2v.settings.text_rules import TextRules
 from fw2v.system.streams import input_name
 from fw2v.text.counting import WordCounts
+from fw2v.text.item_table import ItemTable
 from fw2v.text.labels import without_labels
 from fw2v.text.reading import Reader
 from fw2v.text.recognising import with_tokenize_settled
@@ -40,6 +44,14 @@ class Inputs:
         self.given = io.read_vocabulary(files.read_vocab) if files.read_vocab else None
         if self.init is None and isinstance(files, InitFiles | SeriesFiles) and files.init:
             self.init = load_vectors(files.init, files.input_format)
+        self.table: ItemTable | None = None
+
+    def _read_items(self, settings: TrainSettings) -> None:
+        files, earlier = self.files, None if self.init is None else self.init.model.catalog
+        if isinstance(files, ItemFiles) and files.items and not self.table:
+            self.table = ItemTable.read(files, self.sources[0].rules, settings, earlier)
+        if latest := self.table or earlier:
+            check_features(settings, latest.feature_columns)
 
     def resolved(self, settings: Settings, resumed: bool = False) -> Settings:
         """Check `settings`, default them to those of `-init`, and settle `-tokenize auto`.
@@ -51,7 +63,13 @@ class Inputs:
         of_init = {} if self.init is None else recipe.settings_of(self.init)
         if not self.sources[0].has_text:
             of_init.pop("tokenize", None)
-        settings = settings.defaulting_to(of_init)
+        has_items = bool(getattr(self.files, "items", None))
+        of_corpus = recipe.defaults_for(self.sources[0].rules.columns, has_items)
+        settings = settings.defaulting_to(of_corpus | of_init)
+        if isinstance(settings, TrainSettings):
+            self._read_items(settings)
+        elif has_items:
+            raise SettingError(f"-items does not go with -model {settings.model}.")
         if recipe.has_labels:  # a classifier needs no choice, as it learns tokens and words alike
             return settings
         asked = settings.tokenize
@@ -91,4 +109,5 @@ class Inputs:
         settings: FitSettings,
         resumed: bool = False,
     ) -> Vocabulary:
-        return recipe_for(settings).encode(counted, tokens, spool, self.given, self.init, resumed)
+        side = SideInputs(self.given, self.init, self.table, self.sources[0].rules.columns)
+        return recipe_for(settings).encode(counted, tokens, spool, side, resumed)

@@ -3,12 +3,15 @@
 import contextlib
 import os
 from collections.abc import Iterator
+from dataclasses import replace
 
 from fw2v import io
 from fw2v.engine.cluster import joined
 from fw2v.engine.process_group import SINGLE_PROCESS, ProcessGroup
 from fw2v.engine.resuming import Checkpointer, claimed
 from fw2v.errors import SettingError
+from fw2v.formats.archive import Archive
+from fw2v.formats.model import MODEL
 from fw2v.formats.names import vector_format
 from fw2v.progress import Listener, Stopwatch, ignore
 from fw2v.runs.claims import claimed_by_rank
@@ -22,6 +25,7 @@ from fw2v.settings.rules import FILE, OUTPUT
 from fw2v.settings.text_rules import TextRules
 from fw2v.system.outputs import backup_of, check_outputs
 from fw2v.text.iterables import Rows
+from fw2v.text.recognising import with_columns_settled
 from fw2v.text.sources import Source
 from fw2v.vectors.word_vectors import WordVectors
 from fw2v.word2vec.mpi.rounds import check_inputs, check_subwords
@@ -44,6 +48,22 @@ def _processes(files: RunFiles, settings: FitSettings, rows: Rows | None) -> Ite
         yield SINGLE_PROCESS
 
 
+def _holds_model(path: str) -> bool:
+    opened = os.path.isfile(path) and io.open_vectors(path)
+    return isinstance(opened, Archive) and opened.kind is MODEL
+
+
+def _columns_settled(
+    source: Source, inputs: Inputs, settings: FitSettings
+) -> contextlib.AbstractContextManager[None]:
+    """Read an update's table by the columns of its model, unless flags name others."""
+    of_init = None if inputs.init is None else inputs.init.model.rules.columns
+    if not (of_init and isinstance(settings, TrainSettings) and source.files):
+        return contextlib.nullcontext()
+    unit_is_given, of_init = "unit" in inputs.files.given(), replace(of_init, labels=())
+    return with_columns_settled(source, of_init, settings.encoding, unit_is_given, "-train")
+
+
 def _check_paths(files: RunFiles, settings: FitSettings, source: Source) -> None:
     outputs = files.named(OUTPUT)
     for flag, path in recipe_for(settings).vector_files(files).items():
@@ -51,7 +71,13 @@ def _check_paths(files: RunFiles, settings: FitSettings, source: Source) -> None
             outputs[f"The words of {flag}"] = second
     if files.output and files.output_is_implied and os.path.isfile(files.output):
         outputs["The backup of -output"] = backup_of(files.output)
-    check_outputs(outputs, [*source.files, *files.named(FILE).values()])
+    inputs = files.named(FILE)
+    if (
+        isinstance(files, TrainFiles) and files.init and _holds_model(files.init)
+    ):  # which an update may replace
+        others = {flag: path for flag, path in outputs.items() if flag != "-save-model"}
+        check_outputs(others, [inputs.pop("-init")])
+    check_outputs(outputs, [*source.files, *inputs.values()])
 
 
 @contextlib.contextmanager
@@ -75,6 +101,7 @@ def launched(
             if processes.is_root:
                 _check_paths(files, given, source)
             inputs = Inputs(files, [source], listener if processes.is_root else ignore, init)
+            held.enter_context(_columns_settled(source, inputs, given))
             if files.checkpoint:
                 held.enter_context(claimed(files.checkpoint, processes))
                 checkpointer = Checkpointer(files, processes)
@@ -83,5 +110,6 @@ def launched(
             settings = settings.defaulting_to(checkpointer.defaults if checkpointer else {})
             settings = settings.on_cores(processes.cores_per_rank())
             settings = inputs.resolved(settings, bool(checkpointer and checkpointer.resumes))
+            recipe_for(settings).check_files(files)  # again, with the settings of -init
             run = Run(files, settings, processes, inputs, checkpointer, clock)
         yield run

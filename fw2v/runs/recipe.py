@@ -12,16 +12,18 @@ from fw2v.engine.process_group import SINGLE_PROCESS, ProcessGroup
 from fw2v.engine.resuming import Checkpointer
 from fw2v.engine.trainer import Trainer
 from fw2v.errors import SettingError
+from fw2v.evaluation.cooccurrence import cooccurrence_hit_rate
 from fw2v.evaluation.hits import draw_trials, hit_rates
 from fw2v.formats.model import MODEL, Model, Stored
 from fw2v.formats.names import vector_format
 from fw2v.progress import Listener, ignore
 from fw2v.runs.health import check_health
-from fw2v.settings.files import RunFiles
+from fw2v.settings.files import VALID_TOP, RunFiles
 from fw2v.settings.models import FitSettings, GloveSettings, TrainSettings
 from fw2v.settings.rules import flag
-from fw2v.settings.text_rules import TextRules
+from fw2v.settings.text_rules import Columns, TextRules
 from fw2v.text.counting import WordCounts
+from fw2v.text.item_table import ItemTable
 from fw2v.text.iterables import Rows
 from fw2v.text.lists import rules_of_model
 from fw2v.text.sources import RowSource, Source
@@ -50,6 +52,15 @@ class Output(NamedTuple):
     is_model: bool = False  # which keeps the run's scores, and so must wait for them
 
 
+class SideInputs(NamedTuple):
+    """What a vocabulary depends on besides the corpus's counts."""
+
+    given: dict[str, int] | None  # by -read-vocab
+    init: WordVectors | None
+    table: ItemTable | None
+    columns: Columns
+
+
 @dataclass
 class Ingredients:
     """The makings of a model, with a corpus that has been counted and encoded into `spool`."""
@@ -67,7 +78,6 @@ class Recipe(abc.ABC, Generic[Settings, Files, Built]):
     """All that `Pipeline` and `Run` need to know of one kind of model."""
 
     building_phase: ClassVar[str] = "training"  # in the report's times
-    inherits_words: ClassVar[bool] = False  # whether those of -init join the vocabulary
     has_labels: ClassVar[bool] = False  # whether its source gives examples, and not a corpus
 
     def __init__(self, settings: Settings) -> None:
@@ -90,6 +100,10 @@ class Recipe(abc.ABC, Generic[Settings, Files, Built]):
     def vector_files(self, files: Files) -> dict[str, str]:
         """Return, by flag, the outputs whose names choose their formats."""
         return {"-output": files.output} if files.output else {}
+
+    def defaults_for(self, columns: Columns, has_items: bool) -> dict[str, Any]:
+        """Return the defaults that follow from the corpus's `columns`, or from `-items`."""
+        return {}
 
     def settings_of(self, init: WordVectors) -> dict[str, Any]:
         """Return the settings that must stay as they were for the parts of `init` to fit."""
@@ -117,13 +131,11 @@ class Recipe(abc.ABC, Generic[Settings, Files, Built]):
         counted: WordCounts,
         tokens: Spool,
         spool: Spool,
-        given: dict[str, int] | None,
-        init: WordVectors | None,
+        side: SideInputs,
         resumed: bool,
     ) -> Vocabulary:
         """Choose the vocabulary, and fill `spool` with the `tokens` as its ids."""
-        words = init.words if init is not None and self.inherits_words else ()
-        return encode_counted(counted, tokens, spool, self.settings, given, words, resumed)
+        return encode_counted(counted, tokens, spool, self.settings, side.given, resumed=resumed)
 
     def choose(self, parts: Ingredients) -> dict[str, Any]:
         """Return values for the settings that wait for the corpus's counts."""
@@ -137,12 +149,16 @@ class Recipe(abc.ABC, Generic[Settings, Files, Built]):
         self, trainer: Built, parts: Ingredients, report: dict[str, Any], rules: TextRules
     ) -> WordVectors:
         """Return what `trainer` has learned, as a model that holds the `report`."""
-        words, counts, init = parts.vocabulary.words, parts.vocabulary.counts.copy(), parts.init
-        if init and init.counts is not None and words[: len(init.words)] == init.words:
-            counts[: len(init.words)] += init.counts
-        held = rules_of_model(rules, words), counts, trainer.extra_matrices(), trainer.subwords()
-        model = Model(MODEL, report, *held, centre=trainer.mean_vector())
-        return WordVectors(words, trainer.vectors(), model)
+        vocabulary, matrices = parts.vocabulary, trainer.extra_matrices()
+        held = (
+            rules_of_model(rules, vocabulary.words),
+            vocabulary.totals,
+            matrices,
+            trainer.subwords(),
+        )
+        counted: dict[str, Any] = {"items": vocabulary.items, "rare": vocabulary.rare}
+        model = Model(MODEL, report, *held, centre=trainer.mean_vector(), **counted)
+        return WordVectors(vocabulary.words, trainer.vectors(), model)
 
     def health(self, trainer: Built, vectors: WordVectors, parts: Ingredients) -> dict[str, Any]:
         """Warn if the model cannot have learned much, and return the run's doubts."""
@@ -170,12 +186,18 @@ class Recipe(abc.ABC, Generic[Settings, Files, Built]):
         counted = count_held_out(source, spool, self.settings, parts.listener)
         return encode_held_out(counted, spool, spool, parts.vocabulary.words, self.settings)
 
-    def validation(self, source: Source, spool: Spool, parts: Ingredients) -> Validation[Built]:
+    def validation(
+        self, source: Source, spool: Spool, parts: Ingredients, files: Files
+    ) -> Validation[Built]:
         """Return the scoring of `-valid`. Text that cannot be scored is refused before training."""
         assert isinstance(self.settings, TrainSettings | GloveSettings)
         held_out = self._held_out(source, spool, parts)
-        trials = draw_trials(held_out.spool, len(parts.vocabulary.words), self.settings.window)
-        return lambda trainer, vectors, listener: hit_rates(vectors, trials)
+        window, top = self.settings.window, getattr(files, "valid_top", VALID_TOP)
+        trials = draw_trials(
+            held_out.spool, len(parts.vocabulary.words), window, parts.vocabulary.items
+        )
+        baseline = cooccurrence_hit_rate(parts.spool, parts.vocabulary, trials, window, top)
+        return lambda trainer, vectors, listener: hit_rates(vectors, trials, top) | baseline
 
     def _export(
         self, path: str, holds: str, stored: Stored, files: Files, backup: bool = False

@@ -11,13 +11,25 @@ from fw2v.formats.model import Model, Stored
 from fw2v.glove.trainer import GloveTrainer
 from fw2v.nnlm.predictor import write_language_model
 from fw2v.nnlm.trainer import NnlmTrainer
-from fw2v.runs.recipe import AnyRecipe, Ingredients, Output, Recipe, Validation
+from fw2v.runs.items import encode_with_items
+from fw2v.runs.recipe import AnyRecipe, Ingredients, Output, Recipe, SideInputs, Validation
 from fw2v.runs.supervised import SupervisedRecipe
 from fw2v.settings.files import NnlmFiles, RunFiles, TrainFiles
-from fw2v.settings.models import FitSettings, GloveSettings, NnlmSettings, TrainSettings
+from fw2v.settings.models import (
+    BASKETS,
+    SESSIONS,
+    TEXT,
+    FitSettings,
+    GloveSettings,
+    NnlmSettings,
+    TrainSettings,
+)
 from fw2v.settings.rules import flag
+from fw2v.settings.text_rules import Columns
+from fw2v.text.counting import WordCounts
 from fw2v.text.sources import Source
 from fw2v.text.spool import Spool
+from fw2v.text.vocabulary import Vocabulary
 from fw2v.vectors.classes import word_classes
 from fw2v.vectors.word_vectors import WordVectors
 from fw2v.word2vec import budget
@@ -26,8 +38,6 @@ from fw2v.word2vec.trainer import Word2vecTrainer
 
 
 class _Word2vec(Recipe[TrainSettings, TrainFiles, Word2vecTrainer]):
-    inherits_words = True
-
     def check(self, has_init: bool) -> None:
         super().check(has_init)
         given = self.settings.given().keys()
@@ -43,21 +53,35 @@ class _Word2vec(Recipe[TrainSettings, TrainFiles, Word2vecTrainer]):
             raise SettingError("The tree alone gives words no output vectors. Drop -save-context.")
 
     def settings_of(self, init: WordVectors) -> dict[str, Any]:
+        is_word2vec = init.model.report.get("model") == TrainSettings.model
         found = super().settings_of(init)
-        if "outputs" in init.model.matrices and self.settings.takes_row_rates:
+        if is_word2vec:
+            found = {"lines": TEXT} | self.settings.carried_on(init.model.settings) | found
+        if "outputs" in init.model.matrices and self.settings.defaulting_to(found).takes_row_rates:
             found["score_shift"] = init.model.settings.get("score-shift", 0)
         return found
+
+    def defaults_for(self, columns: Columns, has_items: bool) -> dict[str, Any]:
+        if not ((columns.keys or has_items) and self.settings.leaves_model_open):
+            return {}
+        return {"lines": SESSIONS if columns.orders else BASKETS}
+
+    def encode(
+        self, counted: WordCounts, tokens: Spool, spool: Spool, side: SideInputs, resumed: bool
+    ) -> Vocabulary:
+        return encode_with_items(counted, tokens, spool, self.settings, side, resumed)
 
     def choose(self, parts: Ingredients) -> dict[str, Any]:
         return budget.choose(self.settings, parts.vocabulary, parts.init is not None)
 
     def build(self, parts: Ingredients) -> Word2vecTrainer:
-        processes, counts, words = parts.processes, parts.vocabulary.counts, parts.vocabulary.words
-        rate = rate_of_ranks(self.settings, processes.size)
+        rate = rate_of_ranks(self.settings, parts.processes.size)
         plan = parts.checkpointer.plan if parts.checkpointer else None
-        trainer = Word2vecTrainer(parts.spool, counts, self.settings, parts.init, words, rate, plan)
-        if isinstance(processes, Cluster):
-            train_in_rounds(trainer, processes)
+        trainer = Word2vecTrainer(
+            parts.spool, parts.vocabulary, self.settings, parts.init, rate, plan
+        )
+        if isinstance(parts.processes, Cluster):
+            train_in_rounds(trainer, parts.processes)
         return trainer
 
     def report_entries(self, trainer: Word2vecTrainer) -> dict[str, Any]:
@@ -108,7 +132,7 @@ class _Nnlm(Recipe[NnlmSettings, NnlmFiles, NnlmTrainer]):
         return {"validation": None}
 
     def validation(
-        self, source: Source, spool: Spool, parts: Ingredients
+        self, source: Source, spool: Spool, parts: Ingredients, files: NnlmFiles
     ) -> Validation[NnlmTrainer]:
         held_out = self._held_out(source, spool, parts)
         return lambda trainer, vectors, listener: {

@@ -118,7 +118,7 @@ class Run:
         if not self._valid:
             return None
         with self.clock.phase("reading"):
-            return pipeline.recipe.validation(self._valid, spool, pipeline)
+            return pipeline.recipe.validation(self._valid, spool, pipeline, self.files)
 
     def _end_report(self, report: dict[str, Any]) -> None:
         report["seconds"] = {**self.clock.seconds, "total": sum(self.clock.seconds.values())}

@@ -111,7 +111,7 @@ class SupervisedRecipe(Recipe[SupervisedSettings, SupervisedFiles, ClassifierTra
         return {"held_out_precision": precision, "warnings": warnings}
 
     def validation(
-        self, source: Source, spool: Spool, parts: Ingredients
+        self, source: Source, spool: Spool, parts: Ingredients, files: SupervisedFiles
     ) -> Validation[ClassifierTrainer]:
         assert isinstance(source, ExampleSource)
         examples = list(source.examples(self.settings))

@@ -134,7 +134,7 @@ class TestFiles(LabelFiles):
 class PredictFiles(LayoutFiles):
     """The files that `predict -input` reads and writes."""
 
-    _omitted = _OF_WINDOWS[1:]
+    _omitted = "stopwords", "phrases"
 
     input: tuple[str, ...] = setting(
         (), ANY_PATHS, "The texts: a file, a directory or - for stdin. May be repeated."

@@ -10,6 +10,7 @@ from fw2v.settings.rules import (
     COLUMNS,
     FILE,
     MAX_COUNT,
+    NAME,
     NOT_NEGATIVE,
     OUTPUT,
     PATHS,
@@ -18,12 +19,14 @@ from fw2v.settings.rules import (
     Rule,
     choice,
     flag,
+    listed,
     optional,
     setting,
     whole,
     with_default,
 )
 
+VALID_TOP = 10
 DATE_ORDERS = "dmy", "mdy", "ymd"
 OUTPUT_FORMATS = "text", "binary", "glove", "model", "npy", "projector", "fasttext", "floret"
 
@@ -81,6 +84,29 @@ class LayoutFiles(Declared):
         """Return the paths by flag: those written for OUTPUT, and those read for FILE."""
         names = [field.name for field in fields(self) if field.metadata["rule"] is rule]
         return {flag(name): getattr(self, name) for name in names if getattr(self, name)}
+
+
+class ItemFiles(Declared):
+    """The table of the items' attributes, and the length of the list that `-valid` scores."""
+
+    items: str | None = setting(
+        None, FILE, "A table with a row for each item, keyed by -field's column, or else its first."
+    )
+    item_features: tuple[str, ...] = setting(
+        (), listed(NAME), "Columns of -items whose values are rows that items share."
+    )
+    item_name: str | None = setting(
+        None, optional(NAME, "none"), "A column of -items to show beside an id, and accept for it."
+    )
+    valid_top: int = setting(VALID_TOP, whole(1, MAX_COUNT), "Guesses for each token of -valid.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not self.items and (self.item_features or self.item_name):
+            name = "-item-features" if self.item_features else "-item-name"
+            raise SettingError(f"{name} needs -items TABLE, which has the columns.")
+        if self.valid_top != VALID_TOP and not getattr(self, "valid", None):
+            raise SettingError("-valid-top needs -valid FILE, the held-out data.")
 
 
 class _Corpus(Declared):
@@ -160,7 +186,7 @@ class InitFiles(VectorInput, RunFiles):
         return super().only_vocabulary and not self.valid
 
 
-class TrainFiles(InitFiles):
+class TrainFiles(ItemFiles, InitFiles):
     """The files that word2vec reads and writes."""
 
     classes: int = setting(0, whole(0, MAX_COUNT), "Write N word classes instead of the vectors.")
@@ -227,7 +253,7 @@ class DriftFiles(SeriesFiles):
     plot: str | None = setting(None, OUTPUT, "Draw the most changed words: .png, .svg or .pdf.")
 
 
-class SweepFiles(SeriesFiles, CorpusFiles):
+class SweepFiles(ItemFiles, SeriesFiles, CorpusFiles):
     """The files that a sweep reads and writes."""
 
     dir: str = setting(MISSING, FILE, "The folder that keeps the results.")

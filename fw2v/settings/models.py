@@ -1,5 +1,6 @@
 """The settings of each model, and the presets."""
 
+from collections.abc import Mapping
 from typing import Any, ClassVar
 
 from fw2v.errors import SettingError
@@ -32,6 +33,22 @@ CLASSIC = "classic"
 PRESETS = "fast", "auto", "best", CLASSIC
 _EFFORT = ["iter", "alpha", "alpha_count", "sample", "score_shift", "shuffle_lines"]
 _MODEL = ["window", "sigma2", "negative", "ns_exponent"]
+# Whoever gives one of these has a model in mind, so -group-by chooses none.
+_ARCHITECTURE = {*_MODEL, "cbow", "hs", "softmax", "shrink_window", "fuzzy_update", "plain", "maxn"}
+# An update does not take these over: they describe one run, or come with the n-grams or the rules.
+_OF_ONE_RUN = {"preset", "plain", "repeatable", "freeze", "init_rate", "threads", "max_distinct"}
+_OF_ONE_RUN |= {"encoding", "minn", "maxn", "bucket", "hash", "hash_count"}
+# The stored settings that no longer suit an update which changes one of these.
+_DEPENDENT = {
+    "alpha": ["alpha_count", "min_alpha"],
+    "cbow": ["alpha", "alpha_count", "min_alpha"],
+    "maxn": ["alpha_count", "softmax"],
+    "hs": ["alpha_count", "score_shift", "softmax", "negative"],
+    "softmax": ["alpha_count", "score_shift", "hs", "negative"],
+    "preset": ["iter", "alpha", "alpha_count", "min_alpha", "sample", "shuffle_lines"],
+}
+
+TEXT, BASKETS, SESSIONS = "text", "baskets", "sessions"
 
 
 class WeightSettings(Declared):
@@ -92,6 +109,13 @@ class TrainSettings(FitSettings, WeightSettings):
         "noise. classic chooses nothing, and has the C tool's rates.",
         "none",
         Effect.INDIRECT,
+    )
+    lines: str = setting(
+        TEXT,
+        choice(TEXT, BASKETS, SESSIONS),
+        "What a line holds: text, a basket of items in no order, or a session of items in turn. "
+        "For items, the model is chosen too.",
+        "text; baskets with -group-by and sessions with -order-by, unless a flag names a model",
     )
     iter: int = with_default(FitSettings, "iter", 5, "chosen; classic has 5")
     alpha: float = with_default(
@@ -170,7 +194,8 @@ class TrainSettings(FitSettings, WeightSettings):
     init_rate: float = setting(
         0.1,
         real("a number above 0, up to 1", lambda value: 0 < value <= 1),
-        "The share of the learning rate that the vectors of -init get; new words get all of it.",
+        "The share of the learning rate that the vectors of -init get; new words get all of it. "
+        "In a model, it is that of a word with a hundredth of all its tokens in this corpus.",
     )
     freeze: bool = _freeze()
     repeatable: bool = _repeatable()
@@ -210,7 +235,24 @@ class TrainSettings(FitSettings, WeightSettings):
             return []
         given = self._given.keys() - set(self._settled)
         given |= {"alpha_count"} if "alpha" in given else set()  # as in C, it is every row's rate
-        return [name for name in _EFFORT + _MODEL * bool(self.preset) if name not in given]
+        model = [*_MODEL, "cbow"] if self.lines != TEXT else _MODEL * bool(self.preset)
+        return [name for name in _EFFORT + model if name not in given]
+
+    @property
+    def leaves_model_open(self) -> bool:
+        """Whether no flag that was given says which model to train."""
+        return self.preset != CLASSIC and not _ARCHITECTURE & self.given().keys()
+
+    def carried_on(self, stored: Mapping[str, Any]) -> dict[str, Any]:
+        """Return those of a model's `stored` flags that an update with these settings keeps."""
+        earlier = {name.replace("-", "_"): value for name, value in stored.items()}
+        dropped = set(_OF_ONE_RUN)
+        for name, value in self.given().items():
+            if name in ("alpha", "preset") or value != earlier.get(name, 0):
+                dropped.update(_DEPENDENT.get(name, ()))
+        if earlier.get("negative"):  # only 0 depends on another loss
+            dropped.discard("negative")
+        return {name: value for name, value in earlier.items() if name not in dropped}
 
     @property
     def takes_row_rates(self) -> bool:

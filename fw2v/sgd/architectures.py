@@ -24,7 +24,6 @@ from fw2v.types import Doubles, Floats
 
 NO_MULTIPLIERS = np.empty(0)
 _MAX_DUPLICATE_RATE = 0.1  # duplicates of a word overshoot soonest, as their errors are equal
-_EPSILON = 1e-30
 _MEAN_LANES = 4 * LANES
 
 
@@ -44,6 +43,7 @@ class Architecture(NamedTuple):
     # A row for each distance, all zeros at 0. The columns make the three weights of `Inputs`: 1,
     # the weight of the target's step (or in CBOW's mean), and the fuzzy weight G of equation (8).
     weights: Floats
+    mean_prior: np.float32  # added to the total weight by which CBOW's mean is divided
     mean_weight: np.float32  # scales both rates of CBOW's mean
     batch_limit: int  # 1 trains pair by pair
     max_batch_rate: float  # caps the sum of a batch's rates, as all errors precede the step
@@ -136,7 +136,7 @@ def _gather_means(
     architecture: Architecture, batch: Batch, slot: int, contexts: int, group: WindowGroup
 ) -> None:
     """Add each window's hidden vector Σ G x / Σ G to the batch, where G is the fuzzy weight."""
-    totals = zeros(1, TARGET_LANES) + _EPSILON
+    totals = zeros(1, TARGET_LANES) + architecture.mean_prior
     for i in range(contexts):
         totals += load(address(batch.contexts.output_rate, i), 0, TARGET_LANES)
     store(address(batch.errors, 0), 0, 1 / totals)

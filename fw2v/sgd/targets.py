@@ -126,6 +126,8 @@ def list_targets(
         for at in range(paths.starts[centres[0]], paths.starts[centres[0] + 1]):
             turn = paths.turns[np.uint64(at)]
             _put(targets, filled, row_address(tree, turn >> 1), 1 - 2 * (turn & 1))
+            if len(logistic.multipliers):
+                targets.multipliers[np.uint64(filled)] = 1
             filled += 1
     if noise.draws:
         start = (batch if batch < noise.period else batch % noise.period) * noise.stride

@@ -7,14 +7,12 @@ import numpy as np
 from fw2v.compute.jit import helper, kernel
 from fw2v.compute.random import CERTAIN, random_halves
 from fw2v.types import LINE_END, Ids, Longs, Thresholds
+from fw2v.weights import keep_probabilities
 
 
 def keep_thresholds(counts: Longs, sample: float) -> Thresholds:
-    """Return each word's probability √(t/f) + t/f of being kept, as a 32-bit fraction."""
-    if sample == 0:
-        return np.full(len(counts), CERTAIN, np.uint32)
-    ratio = sample * counts.sum(dtype=np.float64) / np.maximum(counts, 1)
-    thresholds: Thresholds = (np.minimum(np.sqrt(ratio) + ratio, 1) * CERTAIN).astype(np.uint32)
+    """Return each word's probability of being kept, as a 32-bit fraction."""
+    thresholds: Thresholds = (keep_probabilities(counts, sample) * CERTAIN).astype(np.uint32)
     return thresholds
 
 
@@ -41,6 +39,18 @@ def span(windows: Windows, start: int, stop: int) -> tuple[int, int]:
         first = min(first, windows.firsts[np.uint64(centre)])
         last = max(last, windows.lasts[np.uint64(centre)])
     return first, last + 1
+
+
+@kernel
+def shuffle_within_lines(ids: Ids, key: int) -> None:
+    """Put the words of each line in a random order, so that a window is a sample of its basket."""
+    line_start = 0
+    for at in range(len(ids)):
+        if ids[at] == LINE_END:
+            line_start = at + 1
+        else:
+            other = line_start + (random_halves(key, at)[0] * (at - line_start + 1) >> 32)
+            ids[at], ids[other] = ids[other], ids[at]
 
 
 @kernel

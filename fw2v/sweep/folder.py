@@ -42,7 +42,7 @@ _SCALES = (
     Scale(
         {"hit_rate", "commonest_hit_rate"},
         "hit rate %",
-        "Hit rate at 10, %",
+        "Hit rate, %",
         lambda run: 100 * run["hit_rate"],
     ),
 )

@@ -10,13 +10,15 @@ from typing import Any
 
 from fw2v.errors import SettingError
 from fw2v.evaluation.analogy import evaluate_analogies
+from fw2v.evaluation.cooccurrence import cooccurrence_hit_rate
 from fw2v.evaluation.hits import draw_trials, hit_rates
 from fw2v.evaluation.similarity import evaluate_similarity
 from fw2v.formats.pairs import read_pairs
 from fw2v.formats.questions import read_questions
 from fw2v.progress import ignore
+from fw2v.runs.recipe import Ingredients
 from fw2v.settings.analysis import AnalogySettings, SimilaritySettings, SweepScoring
-from fw2v.settings.files import SweepFiles
+from fw2v.settings.files import VALID_TOP, SweepFiles
 from fw2v.settings.models import FitSettings, WeightSettings
 from fw2v.settings.rules import Declared, flag
 from fw2v.settings.text_rules import TextRules
@@ -45,7 +47,7 @@ class Measure(abc.ABC):
         return contextlib.nullcontext()
 
     @abc.abstractmethod
-    def score(self, vectors: WordVectors, cell: FitSettings) -> Run: ...
+    def score(self, vectors: WordVectors, run: Ingredients) -> Run: ...
 
 
 def _own_flags(scoring: SweepScoring, kind: type[Declared], measure: str) -> dict[str, Any]:
@@ -62,7 +64,7 @@ class _Analogies(Measure):
         flags = self._settings.as_flags()
         self.subject = {"questions": digest_of(self._sections), "scoring": flags}
 
-    def score(self, vectors: WordVectors, cell: FitSettings) -> Run:
+    def score(self, vectors: WordVectors, run: Ingredients) -> Run:
         result = evaluate_analogies(vectors, self._sections, self._settings)
         return {
             "correct": result.correct,
@@ -80,20 +82,21 @@ class _Pairs(Measure):
         scoring_flags = {"restrict": self._settings.restrict, "compose": self._settings.compose}
         self.subject = {"pairs": digest_of(self._pairs), "scoring": scoring_flags}
 
-    def score(self, vectors: WordVectors, cell: FitSettings) -> Run:
+    def score(self, vectors: WordVectors, run: Ingredients) -> Run:
         result = evaluate_similarity(vectors, self._pairs, self._settings)
         return dataclasses.asdict(result) | {"answered_digest": str(result.answered)}
 
 
 class _HeldOut(Measure):
-    def __init__(self, path: str, scoring: SweepScoring, rules: TextRules) -> None:
+    def __init__(self, path: str, scoring: SweepScoring, rules: TextRules, top: int) -> None:
         _own_flags(scoring, Declared, "-valid")
         self._source, digest = Source([path], "-valid", rules), hashlib.sha256()
         if not self._source.can_be_read_again:
             raise SettingError("A sweep reads -valid more than once, so it cannot be a pipe.")
         for piece in (piece for file in self._source.files for piece in read_pieces(file)):
             digest.update(piece)
-        self.subject = {"held-out text": digest.hexdigest()}
+        self._top, other_top = top, None if top == VALID_TOP else top
+        self.subject = {"held-out text": digest.hexdigest(), "-valid-top": other_top}
 
     def check(self, cell: FitSettings) -> None:
         if not isinstance(cell, WeightSettings):
@@ -102,15 +105,21 @@ class _HeldOut(Measure):
     @contextlib.contextmanager
     def reading_as(self, cell: FitSettings) -> Iterator[None]:
         source = self._source.with_rules(self._source.rules.with_splitting(cell))
+        self._baselines: dict[object, Run] = {}  # which runs of one vocabulary and window share
         with Spool() as self._tokens:
             self._counted = count_held_out(source, self._tokens, cell, ignore)
             yield
 
-    def score(self, vectors: WordVectors, cell: FitSettings) -> Run:
+    def score(self, vectors: WordVectors, run: Ingredients) -> Run:
+        cell, items = run.settings, run.vocabulary.items
         assert isinstance(cell, WeightSettings)
         with Spool() as spool:
             encode_held_out(self._counted, self._tokens, spool, vectors.words, cell)
-            found = hit_rates(vectors, draw_trials(spool, len(vectors), cell.window))
+            trials = draw_trials(spool, len(vectors), cell.window, items)
+        if (key := (len(vectors), cell.window, items and items.lines)) not in self._baselines:
+            counted = run.spool, run.vocabulary
+            self._baselines[key] = cooccurrence_hit_rate(*counted, trials, cell.window, self._top)
+        found = hit_rates(vectors, trials, self._top) | self._baselines[key]
         return found | {"answered": found["trials"]}
 
 
@@ -119,4 +128,4 @@ def measure_of(files: SweepFiles, scoring: SweepScoring, rules: TextRules) -> Me
         return _Analogies(files.questions, scoring)
     if files.pairs:
         return _Pairs(files.pairs, scoring)
-    return _HeldOut(str(files.valid), scoring, rules)
+    return _HeldOut(str(files.valid), scoring, rules, files.valid_top)

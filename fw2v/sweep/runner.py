@@ -8,15 +8,16 @@ from typing import Any, TypeVar
 
 from fw2v import __version__
 from fw2v.errors import DivergedError, SettingError
+from fw2v.formats.items import kind_of_lines
 from fw2v.progress import Listener, ignore, log
 from fw2v.runs.health import check_health
 from fw2v.runs.pipeline import Pipeline
-from fw2v.runs.registry import recipe_for
 from fw2v.runs.series import Series
 from fw2v.settings.analysis import SweepScoring
 from fw2v.settings.files import SweepFiles
 from fw2v.settings.models import FitSettings
 from fw2v.settings.rules import by_flag
+from fw2v.settings.text_rules import Columns
 from fw2v.sweep.folder import ENGINE, Run, SweepFolder, runs_of, scale_of, with_text_rules_of
 from fw2v.sweep.grid import named_flags, varying_flags
 from fw2v.sweep.measures import SUBJECTS, digest_of, measure_of
@@ -35,7 +36,9 @@ def _grouped(items: Iterable[Item], key: Callable[[Item], object]) -> list[list[
 
 
 def _vocabulary_flags(cell: FitSettings) -> object:
-    return cell.min_count, cell.max_vocab, cell.keeps_unknown, recipe_for(cell).inherits_words
+    flags = cell.as_flags()
+    of_items = kind_of_lines(flags, Columns()), flags.get("freeze")
+    return cell.model, cell.min_count, cell.max_vocab, of_items
 
 
 def _effort(cells: Iterable[FitSettings]) -> float:
@@ -67,6 +70,7 @@ class Sweep:
         self._subject |= {
             "reading flags or lists": rules.layout_flags() or None,
             "-read-vocab": series.given and digest_of(series.given),
+            "-items": series.table and series.table.digest,
             "-init": starts[0] and digest_of([starts[0].words, starts[0].checksum]),
         }
         self._missing: list[FitSettings] = []
@@ -108,7 +112,7 @@ class Sweep:
         seconds = sum(pipeline.clock.seconds.values())
         began = time.perf_counter() - seconds
         health = check_health(vectors, pipeline.vocabulary, trainer, cell)
-        scored = self._measure.score(vectors, cell)
+        scored = self._measure.score(vectors, pipeline)
         self._timed_effort += _effort([cell])
         self._timed_seconds += time.perf_counter() - began
         return scored | {

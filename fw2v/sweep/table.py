@@ -113,9 +113,10 @@ def _score_rows(columns: Sequence[Column]) -> list[list[str]]:
     if "sections" in scale.keys:
         return [*_count_rows(columns), [*scores, ""]]
     rows = [[*scores, _span([run["answered"] for run in scored])]]
-    if "hit_rate" in scale.keys:
-        shares = ([100 * run["commonest_hit_rate"] for run in c.scored] for c in columns)
-        rows.insert(0, ["commonest %", *(_mean_of(each, ".2f") for each in shares), ""])
+    for baseline, row in ("cooccurrence", "co-occurrence %"), ("commonest", "commonest %"):
+        if scored and all(f"{baseline}_hit_rate" in run for run in scored):
+            shares = ([100 * run[f"{baseline}_hit_rate"] for run in c.scored] for c in columns)
+            rows.insert(0, [row, *(_mean_of(each, ".2f") for each in shares), ""])
     return rows
 
 

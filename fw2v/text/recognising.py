@@ -62,7 +62,7 @@ def with_tokenize_settled(
     """Return `settings` with a choice for `-tokenize auto`, and refuse a table without `-field`."""
     is_open, prose = settings.tokenize == AUTO, []
     for source in sources:
-        may_be_table = bool(source.files) and not (files.field or "unit" in files.given())
+        may_be_table = bool(source.files) and not (source.rules.columns or "unit" in files.given())
         head = source.head(settings) if may_be_table or (is_open and source.has_text) else b""
         if may_be_table:
             _refuse_tables(source, head, settings.encoding)
@@ -102,7 +102,7 @@ def _is_table(path: str, name: str, columns: Columns, encoding: str) -> bool:
 
 @contextlib.contextmanager
 def with_columns_settled(
-    source: Source, of_model: Columns, encoding: str, unit_is_given: bool
+    source: Source, of_model: Columns, encoding: str, unit_is_given: bool, flag: str = "-input"
 ) -> Iterator[None]:
     """Give `source` the columns `of_model` if it is a table. A pipe is copied, to look into it."""
     named = source.named_as_tables
@@ -117,7 +117,7 @@ def with_columns_settled(
     with contextlib.ExitStack() as copies:
         is_table = bool(named)
         if named:
-            source.files = list_files(source.paths, "-input", are_tables=True)
+            source.files = list_files(source.paths, flag, are_tables=True)
         for at, path in enumerate(() if named else source.files):
             name = input_name(path)
             if is_stream(path):

@@ -62,6 +62,7 @@ class Source:
     """
 
     _keeps_empty_rows = False
+    group_keys: list[tuple[str, ...]] | None = None  # if a list, reading adds those of -group-by
 
     def __init__(
         self, paths: Sequence[str], flag: str = "-train", rules: TextRules = _PLAIN
@@ -113,7 +114,7 @@ class Source:
             from fw2v.text.tables import grouping, reading
 
         if self.rules.columns.keys:
-            groups = grouping.read_groups(self.files, self.rules, settings)
+            groups = grouping.read_groups(self.files, self.rules, settings, self.group_keys)
             yield from self._from_tokens(groups, "the groups of -group-by")
             return
         column = reading.read_fields(self.files, self.rules, settings, self._keeps_empty_rows)

@@ -11,10 +11,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fw2v.errors import Fw2vError
+from fw2v.formats.items import Items
 from fw2v.progress import Listener, log
 from fw2v.settings.rules import MAX_COUNT
 from fw2v.settings.text import CorpusSettings
 from fw2v.system.streams import examples, input_name, is_wrong_encoding
+from fw2v.text import rare_counts
 from fw2v.text.case import lower_case
 from fw2v.text.counting import WordCounts
 from fw2v.text.inspection import warn_if_not_split
@@ -37,6 +39,14 @@ class Vocabulary:
     tokens: int  # all of them, those left out of the vocabulary too
     distinct: int
     unsplit: str | None = None  # the warning, if the text does not look tokenized
+    accumulated: Longs | None = None  # the counts, with those of the model of -init
+    rare: Longs | None = None  # the table of `rare_counts`, for the tokens that were left out
+    items: Items | None = None
+
+    @property
+    def totals(self) -> Longs:
+        """Each word's count in this corpus and in all that the model has seen before."""
+        return self.counts if self.accumulated is None else self.accumulated
 
     def listing(self) -> tuple[list[str], list[int]]:
         """Return the words and counts of a vocabulary file, which has a line for every row."""
@@ -45,9 +55,22 @@ class Vocabulary:
         return list(counts), list(counts.values())
 
 
+class Inherited(NamedTuple):
+    """The words of `-init`, with what it has counted."""
+
+    words: Sequence[str] = ()
+    counts: Longs | None = None
+    rare: Longs | None = None
+
+
+_NOTHING = Inherited()
+
+
 def describe_corpus(spool: Spool, vocabulary: Vocabulary) -> dict[str, Any]:
     """Return a summary that is equal for two readings of a corpus only if they train alike."""
     digest = hashlib.sha256(json.dumps([vocabulary.words, vocabulary.counts.tolist()]).encode())
+    if catalog := vocabulary.items and vocabulary.items.catalog:
+        digest.update(catalog.rows.astype("<i4").tobytes() + catalog.starts.astype("<i8").tobytes())
     for ids in spool.pieces(0, spool.length):
         digest.update(ids.astype("<i4", copy=False).data)
     return {"tokens": spool.tokens, "words": len(vocabulary.words), "sha256": digest.hexdigest()}
@@ -78,9 +101,9 @@ def valid_words(counted: WordCounts, fate: str = "Left out", may_refuse: bool = 
     return valid
 
 
-def _own_entries(counted: WordCounts, valid: Flags, min_count: int) -> Iterable[tuple[str, int]]:
-    ids = np.flatnonzero(valid & (counted.counts >= min_count))
-    return zip(map(bytes.decode, counted.words(ids)), counted.counts[ids].tolist(), strict=True)
+def _own_entries(counted: WordCounts, totals: Longs, among: Flags) -> Iterable[tuple[str, int]]:
+    ids = np.flatnonzero(among)
+    return zip(map(bytes.decode, counted.words(ids)), totals[ids].tolist(), strict=True)
 
 
 def _given_entries(given: dict[str, int], settings: CorpusSettings) -> Iterable[tuple[str, int]]:
@@ -111,23 +134,31 @@ def encode_counted(
     spool: Spool,
     settings: CorpusSettings,
     given: dict[str, int] | None = None,
-    inherited: Sequence[str] = (),
+    inherited: Inherited = _NOTHING,
     resumed: bool = False,
+    listed: Sequence[str] = (),
 ) -> Vocabulary:
     """Choose the vocabulary, and fill `spool` with the ids of `source` as its row numbers.
 
-    `given` counts replace the corpus's own. `inherited` words take the first rows, however rare.
-    A `resumed` run goes on with the words that it had, however many were invalid.
+    `given` counts replace the corpus's own. `inherited` words take the first rows, and `listed`
+    ones the last, however rare. A `resumed` run goes on with the words that it had, however many
+    were invalid.
     """
     if counted.tokens == 0:
         raise Fw2vError(EMPTY_CORPUS)
     unsplit = warn_if_not_split(counted, settings)
     valid = valid_words(counted, may_refuse=not resumed)
+    hashes = rare_counts.token_hashes(counted)
+    rare = rare_counts.EMPTY if inherited.rare is None else inherited.rare
+    is_new = valid & (counted.positions_in(inherited.words) == UNKNOWN) if len(rare) else valid
+    before = rare_counts.look_up(rare, hashes) * is_new
+    totals = counted.counts + before
     if given is None:
-        ranked = _rank(_own_entries(counted, valid, settings.min_count), settings)
+        entries = _own_entries(counted, totals, valid & (totals >= settings.min_count))
+        ranked = _rank(entries, settings)
     else:
         ranked = _rank(_given_entries(given, settings), settings)
-    words = list(dict.fromkeys([*inherited, SENTENCE_END, *ranked]))
+    words = list(dict.fromkeys([*inherited.words, SENTENCE_END, *ranked, *listed]))
     mapping = counted.positions_in(words)
     known = mapping != UNKNOWN
     if not known.any():
@@ -164,7 +195,15 @@ def encode_counted(
         f"Read {counted.tokens:,} tokens in {counted.lines:,} lines; "
         f"the vocabulary has {len(words) - 1:,} words."
     )
-    return Vocabulary(words, counts, counted.lines, counted.tokens, len(counted), unsplit)
+    accumulated = None
+    if inherited.counts is not None:
+        accumulated = counts.copy()
+        accumulated[mapping[known]] += before[known]
+        accumulated[: len(inherited.words)] += inherited.counts
+    left_out = valid & ~known
+    rare = rare_counts.updated(rare, hashes[is_new], hashes[left_out], totals[left_out])
+    corpus = counted.lines, counted.tokens, len(counted), unsplit
+    return Vocabulary(words, counts, *corpus, accumulated, rare)
 
 
 class HeldOut(NamedTuple):

@@ -3,13 +3,14 @@
 import contextlib
 import functools
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from fw2v.formats.model import Stored
 from fw2v.progress import Listener, log
 from fw2v.settings.analysis import EmbedSettings
-from fw2v.settings.text import AUTO
+from fw2v.settings.text import AUTO, TextSettings
 from fw2v.subwords.table import ComposedRows
 from fw2v.system.checked import verified_at
 from fw2v.system.streams import examples
@@ -43,6 +44,15 @@ def _warning_of_zeros(pieces: Iterable[Floats], first_number: int) -> Iterator[F
             f"{count:,} of the {done:,} texts have no known word, and get zeros: number "
             + ", ".join([*map(str, numbers), *["..."] * (count > len(numbers))])
         )
+
+
+class Texts(NamedTuple):
+    """Texts as ids, with a LINE_MARK after each."""
+
+    spool: Spool
+    counted: WordCounts
+    rows: Longs  # by id: the word's row, or else SKIPPED, COMPOSED or TEXT_END
+    total: int
 
 
 class Embedder:
@@ -106,13 +116,10 @@ class Embedder:
         return Piece(places.astype(np.int32), rows, own, weighting._replace(weights=weights))
 
     @contextlib.contextmanager
-    def embedding(
-        self, source: Source, settings: EmbedSettings, listener: Listener, first_number: int
-    ) -> Iterator[tuple[tuple[int, int], Iterator[Floats]]]:
-        """Give the shape and the rows of the lines' vectors. Messages count from `first_number`."""
-        matrix = self._stored.vectors
-        if settings.pool not in self._weightings:
-            self._weightings[settings.pool] = self._weighting(settings.pool)
+    def reading(
+        self, source: Source, settings: TextSettings, listener: Listener
+    ) -> Iterator[Texts]:
+        """Give the lines of `source`, as read by the model's rules, with each word's row."""
         if settings.tokenize == AUTO:
             settings = settings.amended({"tokenize": self._tokenize if source.has_text else "none"})
         with Spool() as spool:
@@ -132,8 +139,18 @@ class Embedder:
                 )
             if composed := counted.counts.sum(where=rows == COMPOSED):
                 log.info(f"Composed {composed:,} unknown token(s) from their n-grams.")
-            weighting, pieces = self._weightings[settings.pool], spool.pieces(0, spool.length)
-            pooled = pool(
-                (self._piece(x, rows, counted, weighting) for x in pieces), matrix.shape[1]
+            yield Texts(spool, counted, rows, texts)
+
+    @contextlib.contextmanager
+    def embedding(
+        self, source: Source, settings: EmbedSettings, listener: Listener, first_number: int
+    ) -> Iterator[tuple[tuple[int, int], Iterator[Floats]]]:
+        """Give the shape and the rows of the lines' vectors. Messages count from `first_number`."""
+        if settings.pool not in self._weightings:
+            self._weightings[settings.pool] = self._weighting(settings.pool)
+        weighting, size = self._weightings[settings.pool], self._stored.vectors.shape[1]
+        with self.reading(source, settings, listener) as (spool, counted, rows, texts):
+            pieces = (
+                self._piece(x, rows, counted, weighting) for x in spool.pieces(0, spool.length)
             )
-            yield (texts, matrix.shape[1]), _warning_of_zeros(pooled, first_number)
+            yield (texts, size), _warning_of_zeros(pool(pieces, size), first_number)

@@ -2,8 +2,10 @@
 
 import difflib
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
+
+from fw2v.formats.items import Catalog
 
 _SCANS = 4  # a table of millions of words takes seconds to build, and a scan a twentieth of that
 _SPELLINGS_SEARCHED = 100_000  # the most frequent; about half a second
@@ -16,8 +18,8 @@ def nearest_spellings(word: str, words: Sequence[object]) -> list[str]:
 
 
 class Index:
-    def __init__(self, words: Sequence[str]) -> None:
-        self._words, self._scans = words, 0
+    def __init__(self, words: Sequence[str], catalog: Catalog | None = None) -> None:
+        self._words, self._catalog, self._scans = words, catalog, 0
 
     @cached_property
     def _rows(self) -> dict[str, int]:
@@ -33,5 +35,14 @@ class Index:
         except ValueError:
             return None
 
-    def find_all(self, words: Iterable[str], absent: int) -> list[int]:
-        return list(map(self._rows.get, words, itertools.repeat(absent)))
+    def named(self, name: str) -> list[int]:
+        """Return the rows of the items that have this name."""
+        return self._catalog.words_named(name) if self._catalog else []
+
+    def find_all(self, words: Sequence[str], absent: int) -> list[int]:
+        """Return the row of each word, or of the one item that it names, or else `absent`."""
+        rows = list(map(self._rows.get, words, itertools.repeat(absent)))
+        for at, row in enumerate(rows if self._catalog else ()):
+            if row == absent and len(named := self.named(words[at])) == 1:
+                rows[at] = named[0]
+        return rows

@@ -1,5 +1,6 @@
 """Words and their vectors, and the questions that they answer."""
 
+import math
 import os
 import re
 from collections import Counter
@@ -20,11 +21,13 @@ from fw2v.settings.files import OUTPUT_FORMATS
 from fw2v.settings.text import AUTO
 from fw2v.settings.text_rules import TextRules
 from fw2v.system.checked import Rows
+from fw2v.system.streams import examples
 from fw2v.types import Floats, Longs
 from fw2v.vectors import cosines
 from fw2v.vectors.arithmetic import MINUS, Terms, signed_terms
 from fw2v.vectors.index import Index, nearest_spellings
-from fw2v.vectors.prediction import Predictor, softmax
+from fw2v.vectors.item_prediction import ItemPredictor
+from fw2v.vectors.prediction import Contexts, Predictor
 from fw2v.vectors.query_tokenizer import QueryTokenizer
 
 if TYPE_CHECKING:
@@ -141,7 +144,7 @@ class WordVectors:
 
     @cached_property
     def _index(self) -> Index:
-        return Index(self.words)
+        return Index(self.words, self.model.catalog)
 
     @cached_property
     def untrained_rows(self) -> list[int]:
@@ -159,6 +162,8 @@ class WordVectors:
     @cached_property
     def predictor(self) -> Predictor | None:
         outputs = self.model.matrices.get("outputs")
+        if outputs is not None and self.model.items:
+            return ItemPredictor(outputs, self.model, self.model.items)
         return None if outputs is None else Predictor(outputs)
 
     @property
@@ -176,10 +181,22 @@ class WordVectors:
         return "_".join(self.tokenizer.tokens(word))
 
     def find(self, word: str) -> int | None:
-        """Return the row of a word as it is given, or else as the corpus would have spelt it."""
+        """Return the row of a word as it is given, as the corpus would spell it, or by its name."""
         if (row := self._index.find(word)) is None and (token := self._as_token(word)):
-            return self._index.find(token)
+            row = self._index.find(token)
+        if row is None and len(named := self._index.named(word)) == 1:
+            return named[0]
         return row
+
+    def name(self, word: str) -> str | None:
+        """Return an item's name from `-item-name`, or None if it has none."""
+        row, names = self.row(word), self.model.item_names
+        return (names and names[row]) or None
+
+    def _refuse_shared_name(self, name: str) -> None:
+        if len(named := self._index.named(name)) > 1 and self.find(name) is None:
+            ids = examples(self.words[row] for row in named)
+            raise SettingError(f"{len(named):,} items are named {name}. Give an id, such as {ids}.")
 
     def is_composed(self, word: str) -> bool:
         """Whether it is outside the vocabulary, but gets a vector from its n-grams."""
@@ -196,6 +213,7 @@ class WordVectors:
         if not isinstance(word, str):
             raise SettingError(f"A word is a string, not {brief(word)}. For an id, use str(id).")
         if (row := self.find(word)) is None:
+            self._refuse_shared_name(word)
             raise UnknownWordError(word, lambda: nearest_spellings(word, self.words))
         return row
 
@@ -238,6 +256,8 @@ class WordVectors:
 
     def _words_in(self, parts: Sequence[str]) -> list[str]:
         """Return the words of a query that came in `parts`, by the rules of the corpus."""
+        for part in parts:
+            self._refuse_shared_name(part)
         if len(parts) == 1 and parts[0] in self:
             return list(parts)
         if not self.tokenizer.changes_text:
@@ -316,7 +336,7 @@ class WordVectors:
         return self.nearest(b, c, minus=[a], top=top, restrict=restrict, discount=discount)
 
     def predict(self, *words: str | Sequence[str], top: int = 10) -> Ranking:
-        """Return the other words likeliest to occur with `words`, by the output vectors."""
+        """Return the other words likeliest to occur with `words`, or a session's next items."""
         if self.predictor is None:
             raise Fw2vError(
                 "Predicting takes output vectors, which these vectors lack. Give a model from "
@@ -325,8 +345,11 @@ class WordVectors:
         if not (given := _listed(words)):
             raise SettingError("Give one or more words to predict from.")
         self._refuse_minus(given)
-        scores = self.predictor.scores([self._vectors_of(given, self.inputs, self.model.centre)])[0]
-        return self._ranking(np.where(scores > -np.inf, softmax(scores), scores), top, given)
+        rows = [-1 if self.is_composed(word) else self.row(word) for word in given]
+        inputs = self._vectors_of(given, self.inputs, self.model.centre)
+        (scores,), (normalizer,) = self.predictor.scores(Contexts.single(rows, inputs))
+        best = cosines.best_rows(scores, top, self.untrained_rows)
+        return [(self.words[row], math.exp(float(scores[row]) - normalizer)) for row in best]
 
     def embed(self, texts: Iterable[Any], pool: str = "mean", **flags: Any) -> Floats:
         """Return a row for each text or list of tokens, read by the model's rules."""

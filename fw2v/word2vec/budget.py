@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fw2v.settings.models import TrainSettings
+from fw2v.settings.models import BASKETS, SESSIONS, TEXT, TrainSettings
 from fw2v.text.vocabulary import Vocabulary
 from fw2v.word2vec.plan import highest_group_rate
 from fw2v.word2vec.row_rates import POWER
@@ -38,6 +38,9 @@ _SHARE_AT_ONE_RATE = 0.6  # of the epochs, as one rate for all rows soon overfit
 _SAMPLED_COUNT = 1600  # tokens of a word, past which subsampling thins it
 _LEAST_SAMPLE, _CLASSIC_SAMPLE = 1e-4, 1e-3
 _FEW_WORDS = 1000  # among which nearly every pair occurs
+_OF_ITEMS = {BASKETS: (50, 22, None), SESSIONS: (30, 70, 8)}  # epochs, negatives and σ²
+_MANY_EVENTS = 1e6  # tokens, past which fewer epochs are enough
+_ITEM_ALPHA_COUNT = 2  # times that of text, as the prior in CBOW's mean shortens every step
 _NOVEL = 1  # the novelty from which scores are shifted
 _MOST_SHUFFLED, _WIDEST_SHUFFLED = 100e6, 50  # tokens, and the window
 
@@ -73,9 +76,31 @@ def _rate(settings: TrainSettings, epochs: int, window: int, by_row: bool, has_i
     return max(rate, settings.min_alpha or 0)
 
 
+def _for_items(settings: TrainSettings, vocabulary: Vocabulary) -> dict[str, Any]:
+    """Return the undecided model and epochs for baskets or sessions.
+
+    Narrow windows over shuffled baskets overfit far less than whole baskets do, and teach the model
+    to answer for one item as well as for many. Each epoch draws new ones, so many epochs gain.
+    """
+    usual_epochs, negatives, sigma2 = _OF_ITEMS[settings.lines]
+    epochs = usual_epochs * min(_MANY_EVENTS / vocabulary.tokens, 1) ** 0.4
+    suited = {
+        "cbow": not settings.plain,
+        "window": 6,
+        "sigma2": sigma2,
+        "negative": negatives,
+        "ns_exponent": 0.75,
+        "sample": 0,
+        "iter": max(round(BUDGETS[settings.preset].epochs * epochs), _CLASSIC_EPOCHS),
+    }
+    return {name: value for name, value in suited.items() if name in settings.undecided()}
+
+
 def choose(settings: TrainSettings, vocabulary: Vocabulary, has_init: bool) -> dict[str, Any]:
     """Return values for the undecided `settings`. Each follows any that the user gave."""
-    undecided, chosen = settings.undecided(), {}
+    chosen = {} if settings.lines == TEXT else _for_items(settings, vocabulary)
+    settings = settings.amended(chosen)
+    undecided = settings.undecided()
     budget, tokens = BUDGETS[settings.preset], vocabulary.tokens
     words = max(int(np.count_nonzero(vocabulary.counts)), 1)
 
@@ -97,6 +122,7 @@ def choose(settings: TrainSettings, vocabulary: Vocabulary, has_init: bool) -> d
     # More epochs, pairs and negatives are more steps, so each can be shorter.
     pairs = min(window + 1, max(tokens / vocabulary.lines - 1, 1))
     count = budget.alpha_count * 6 / pairs / (1 / 1800 + epochs / 12_000)
+    count *= 1 if settings.lines == TEXT else _ITEM_ALPHA_COUNT
     decide("alpha_count", _rounded(count * (settings.alpha / rate) ** (1 / POWER)) * by_row)
 
     sample = budget.sample * np.clip(_SAMPLED_COUNT / tokens, _LEAST_SAMPLE, _CLASSIC_SAMPLE)

@@ -9,6 +9,7 @@ import numpy as np
 from fw2v.compute.memory import aligned_zeros, check_memory, padded_width
 from fw2v.compute.random import CERTAIN, fill_uniform, random_key
 from fw2v.errors import Fw2vError
+from fw2v.formats.items import Catalog
 from fw2v.progress import log
 from fw2v.settings.models import MAX_SOFTMAX_WORDS, TrainSettings
 from fw2v.sgd.architectures import Architecture
@@ -21,12 +22,13 @@ from fw2v.sgd.update import TILE, Batch
 from fw2v.sgd.windows import keep_thresholds
 from fw2v.subwords.scheme import Scheme
 from fw2v.types import Doubles, Floats, Ids, Longs
-from fw2v.weights import distance_weights
-from fw2v.word2vec.composition import Composition
+from fw2v.weights import distance_weights, mean_prior
+from fw2v.word2vec.composition import Composition, NgramComposition
 from fw2v.word2vec.plan import MAX_ROUND, UpdatePlan, choose_plan
-from fw2v.word2vec.row_rates import row_multipliers
+from fw2v.word2vec.row_rates import feature_multipliers, row_multipliers
 
 _SMALLEST_WEIGHT = 1e-12  # anything less changes no vector, and soon slows the CPU as a denormal
+_EPSILON = 1e-30
 _UNBATCHED_COST = 4  # of a lone prediction, relative to one of a batch
 # As in C. No noise pushes back in a tree, so a run of one token would lengthen its path for ever.
 _MIN_TREE_ODDS = np.float32(math.exp(-6))
@@ -43,17 +45,19 @@ def _architecture(inputs: Floats, settings: TrainSettings, plan: UpdatePlan) -> 
     by_distance = np.column_stack([ones, output_weights, fuzzy_weights])
     by_distance[0] = 0
     limits = plan.batch_limit, plan.max_batch_rate or math.inf, plan.max_summed_rate
-    return Architecture(Rows.of(inputs), settings.cbow, by_distance, np.float32(1), *limits)
+    prior, weight = np.float32(mean_prior(settings.lines) or _EPSILON), np.float32(1)
+    return Architecture(Rows.of(inputs), settings.cbow, by_distance, prior, weight, *limits)
 
 
 def _logistic_loss(
     padded: dict[str, Floats],
     counts: Longs,
+    totals: Longs,
     settings: TrainSettings,
     plan: UpdatePlan,
     multipliers: Doubles,
 ) -> LogisticLoss:
-    table, unused = noise_table(counts, settings.ns_exponent), aligned_zeros(1, 1)
+    table, unused = noise_table(totals, settings.ns_exponent), aligned_zeros(1, 1)
     batches_apart = 1 + 2 * settings.window // plan.group_size
     return LogisticLoss(
         Rows.of(padded.get("outputs", unused)),
@@ -83,11 +87,16 @@ class Word2vecParameters:
         spellings: Sequence[str] = (),
         rate: float | None = None,
         stored_plan: Mapping[str, Any] | None = None,
+        totals: Longs | None = None,
+        catalog: Catalog | None = None,
     ) -> None:
         """Allocate the model for a run that starts at `rate`, or else at `-alpha`.
 
-        Only subwords need the words' `spellings`. The matrix "inputs" then has their own rows.
+        Only subwords and the features of a `catalog` need the words' `spellings`. The matrix
+        "inputs" then has their own rows. Noise, subsampling and rates follow `totals`, the counts
+        of all that the model has seen.
         """
+        totals = counts if totals is None else totals
         self._settings, self._counts, self.size = settings, counts, settings.size
         self.window = settings.window
         words, size = int(np.count_nonzero(counts)), settings.size
@@ -97,31 +106,40 @@ class Word2vecParameters:
                 f"has {words:,}. Add -max-vocab 10000, say."
             )
         names = ["inputs"] + ["outputs"] * settings.has_outputs + ["tree"] * settings.hs
-        self.composition = None
+        self.composition: Composition | None = None
         if settings.maxn:
-            self.composition = Composition(spellings, Scheme.of(settings), settings.text_rules)
+            self.composition = NgramComposition(spellings, Scheme.of(settings), settings.text_rules)
+        elif catalog and catalog.features:
+            table = catalog.rows, catalog.starts, len(catalog.features)
+            self.composition = Composition(spellings, *table)
         self.rows = len(counts) * len(names)  # of all matrices
-        self.rows += len(self.composition.buckets) if self.composition else 0
+        self.rows += self.composition.shared if self.composition else 0
         copies = bool(self.composition) + settings.center  # of the vectors, at the end
         check_memory(len(counts), size, self.rows / len(counts) + copies)
         self.padded = {name: aligned_zeros(len(counts), size) for name in names}
         init_uniform(self.padded["inputs"], settings)
         if self.composition:
-            self.padded["ngrams"] = self.composition.allocate(self.padded["inputs"], size)
-            if settings.hash == "floret":
+            trained = len(counts) if settings.maxn else int(np.count_nonzero(totals))
+            shared = self.composition.allocate(self.padded["inputs"], size, trained)
+            self.padded[self.composition.name] = shared
+            if settings.maxn and settings.hash == "floret":
                 init_uniform(self.padded["ngrams"], settings)
-        self.keep_thresholds = keep_thresholds(counts, settings.sample)
-        kept = self.subsampled_counts = counts * (self.keep_thresholds / CERTAIN)  # in one epoch
+        self.keep_thresholds = keep_thresholds(totals, settings.sample)
+        self.subsampled_counts = counts * (self.keep_thresholds / CERTAIN)  # in one epoch
+        kept = totals * (self.keep_thresholds / CERTAIN)
         longest_round = self.composition.parts.segment_length if self.composition else MAX_ROUND
         self.plan = choose_plan(settings, kept, rate or settings.alpha, longest_round, stored_plan)
         self.architecture = _architecture(self.padded["inputs"], settings, self.plan)
         self.input_multipliers, of_outputs = row_multipliers(kept, settings, self.plan.rate)
+        self.feature_multipliers = np.empty(0, np.float32)
+        if self.composition and not settings.maxn:
+            self.feature_multipliers = feature_multipliers(self.composition.uses(kept > 0))
         self.loss: Softmax | LogisticLoss
         if settings.softmax:
             self.loss = Softmax.build(self.padded["outputs"], counts)
             self._targets, self.untrained_loss = words, math.log(words)
         else:
-            self.loss = _logistic_loss(self.padded, counts, settings, self.plan, of_outputs)
+            self.loss = _logistic_loss(self.padded, counts, totals, settings, self.plan, of_outputs)
             self._targets = self.loss.paths.depth + settings.negative + (settings.negative > 0)
             # A shift alone costs each positive pair about as much, until the rows have grown.
             self.untrained_loss = self._targets * math.log(2) + settings.score_shift
@@ -130,6 +148,12 @@ class Word2vecParameters:
     def matrices(self) -> dict[str, Floats]:
         """The matrices by name, as views without their padding."""
         return {name: matrix[:, : self.size] for name, matrix in self.padded.items()}
+
+    def scale_output_rates(self, multipliers: Doubles) -> None:
+        """Multiply the learning rate of each word's output row, unless the loss is the softmax."""
+        if isinstance(self.loss, LogisticLoss):
+            own = self.loss.multipliers if len(self.loss.multipliers) else 1
+            self.loss = self.loss._replace(multipliers=(own * multipliers).astype(np.float32))
 
     def new_batch(self) -> Batch:
         min_odds, has_noise = (
@@ -172,6 +196,7 @@ class Word2vecParameters:
         """Return the rows of a matrix that training can change, the busiest first."""
         if name == "tree":
             return np.arange(np.count_nonzero(self._counts) - 1, dtype=np.int32)[::-1]
-        of_ngrams = self.composition if name == "ngrams" else None
-        uses = of_ngrams.uses(self.subsampled_counts) if of_ngrams else self._counts
+        uses: Longs | Doubles = self._counts
+        if self.composition and name == self.composition.name:
+            uses = self.composition.uses(self.subsampled_counts)
         return np.argsort(-uses, kind="stable").astype(np.int32)

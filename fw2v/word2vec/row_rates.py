@@ -4,14 +4,36 @@ One rate is too low for a rare word, which gets few steps, and too high for a fr
 steps are then mostly noise. AdaGrad would find such rates too, but counts give them at no cost.
 """
 
+import math
+
 import numpy as np
 
 from fw2v.settings.models import TrainSettings
-from fw2v.types import Doubles
+from fw2v.types import Doubles, Floats, Longs
 
 POWER = 0.4  # AdaGrad's 0.5 gets as many analogies right, but rates pairs of words worse
+_SHARE_AT_INIT_RATE = 0.01
+_ITEMS_AT_FULL_RATE = 10
 _LEAST, _MOST = 0.1, 4.0  # times -alpha
 _OUTPUT_COUNTS = 4  # times -alpha-count, as output rows gain from longer steps than input rows
+
+
+def update_multipliers(counts: Longs, totals: Longs, init_rate: float) -> Doubles:
+    """Return the share of its rate that each word gets, if `counts` of its `totals` are new.
+
+    The rest of its tokens are not there to hold it in place, so it must move less the more of them
+    there were. A word that is all new gets 1, and one that is absent 0.
+    """
+    power = math.log(init_rate) / math.log(_SHARE_AT_INIT_RATE)
+    return np.where(counts > 0, (counts / np.maximum(totals, counts).clip(1)) ** power, 0)
+
+
+def feature_multipliers(items: Doubles) -> Floats:
+    """Return the rate multiplier of each feature that so many `items` have.
+
+    A feature gets the steps of all its items, and their noise would shake every one of them.
+    """
+    return (_ITEMS_AT_FULL_RATE / items.clip(1)).astype(np.float32)
 
 
 def row_multipliers(kept: Doubles, settings: TrainSettings, rate: float) -> tuple[Doubles, Doubles]:

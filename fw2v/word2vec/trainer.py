@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -17,17 +17,21 @@ from fw2v.errors import SettingError
 from fw2v.formats.model import centred
 from fw2v.kernels import Segment
 from fw2v.progress import log
-from fw2v.settings.models import TrainSettings
+from fw2v.settings.models import BASKETS, SESSIONS, TrainSettings
 from fw2v.sgd.hot_rows import SHARDS
-from fw2v.sgd.windows import Windows, draw_windows
+from fw2v.sgd.windows import Windows, draw_windows, shuffle_within_lines
 from fw2v.subwords.scheme import Scheme
 from fw2v.subwords.table import Subwords
 from fw2v.text.shuffling import with_shuffled_lines
 from fw2v.text.spool import Spool
+from fw2v.text.vocabulary import Vocabulary
 from fw2v.types import Doubles, Floats, Longs
+from fw2v.word2vec.composition import NgramComposition
 from fw2v.word2vec.deterministic import DeterministicPool
 from fw2v.word2vec.deterministic_kernels import Workspace
 from fw2v.word2vec.parameters import Word2vecParameters
+from fw2v.word2vec.row_rates import update_multipliers
+from fw2v.word2vec.unseen_items import fill_unseen_outputs
 from fw2v.word2vec.worker import RateMultipliers, Word2vecWorker
 
 _LONGEST_BLOCK = 32_768
@@ -36,6 +40,9 @@ _FEWEST_BLOCKS = 64  # so that a small corpus is still shuffled, and shared amon
 _MARGIN_WINDOWS = 8  # subsampling spreads a window over more of the text
 # Subsampling that keeps less than this share does harm, unless all epochs still add up to enough.
 _THIN_SHARE, _ENOUGH_TOKENS = 0.15, 2_000_000
+# Both sides of a session's window teach which items go together. The last epochs see only the
+# earlier side, to learn which comes next.
+_SHARE_OF_TWO_SIDED_EPOCHS = 0.7
 
 
 def _block_length(spool: Spool, parameters: Word2vecParameters) -> int:
@@ -62,32 +69,36 @@ class Word2vecTrainer(Trainer):
     def __init__(
         self,
         spool: Spool,
-        counts: Longs,
+        vocabulary: Vocabulary,
         settings: TrainSettings,
         init: Pretrained | None = None,
-        words: Sequence[str] = (),
         rate: float | None = None,
         stored_plan: Mapping[str, Any] | None = None,
     ) -> None:
         """Prepare a run that starts at `rate`, or else at `-alpha`."""
+        words, counts = vocabulary.words, vocabulary.counts
+        totals = vocabulary.totals if init and init.is_whole_model else counts
+        self._catalog = vocabulary.items.catalog if vocabulary.items else None
         spool.check_trainable(counts)
-        self.settings, self._words, self._counts = settings, words, counts
+        self.settings, self._words, self._totals = settings, words, totals
         self._given_centre = init.centre if init else None
         self._centres: dict[int, Floats] = {}  # the latest, by its step
-        self.parameters = Word2vecParameters(counts, settings, words, rate, stored_plan)
+        self.parameters = Word2vecParameters(
+            counts, settings, words, rate, stored_plan, totals, self._catalog
+        )
         self.plan = self.parameters.plan
         if settings.shuffle_lines:
             spool = with_shuffled_lines(spool, settings.seed)
-        inherited = len(init.words) if init else 0
-        self._frozen = self._multipliers_for(np.zeros(inherited))
-        self.set_rate_multipliers(np.full(inherited, settings.init_rate * (not settings.freeze)))
+        self._frozen = self._multipliers = self._multipliers_for(np.empty(0))
+        self._frozen_outputs: Floats | None = None
         if init:
-            init.copy_into(self.matrices)
-            self.parameters.rescale_for_pretrained(inherited)
-            if settings.freeze and not counts[inherited:].any():
-                log.warning("The corpus has no new words, so -freeze 1 leaves nothing to learn.")
-        if composition := self.parameters.composition:
-            composition.start(inherited, _subwords_of(init, settings) if init else None)
+            self._take_over(init, counts)
+        elif composition := self.parameters.composition:
+            composition.start(0)
+        self._unseen = np.zeros(len(words), np.bool_)  # the items that only their features describe
+        if self._catalog and settings.has_outputs:
+            has_features = np.diff(self._catalog.starts) > 0
+            self._unseen = has_features & (totals == 0) & ~self.matrices["outputs"].any(axis=1)
         # Output rows that start from zero would drag the given vectors anywhere, so they get an
         # epoch to catch up while those stay fixed.
         warm_up = int(init is not None and (settings.hs or not init.has_outputs))
@@ -103,6 +114,42 @@ class Word2vecTrainer(Trainer):
         self._margin = _MARGIN_WINDOWS * settings.window
         self.start_length = 0.0 if init else (3 * settings.size) ** -0.5
         self._warn_if_thinned(float(self.parameters.subsampled_counts.sum() / counts.sum()))
+
+    def _take_over(self, init: Pretrained, counts: Longs) -> None:
+        """Copy the rows of `init`, and hold back their learning rates."""
+        settings, inherited = self.settings, len(init.words)
+        init.copy_into(self.matrices)
+        if init.is_whole_model:
+            multipliers = update_multipliers(counts, self._totals, settings.init_rate)
+        else:
+            multipliers = np.where(counts[:inherited] > 0, settings.init_rate, 0.0)
+            self.parameters.rescale_for_pretrained(inherited)
+        if settings.maxn and settings.hash == "floret":  # whose every row some absent word uses
+            multipliers[multipliers == 0] = settings.init_rate
+        if settings.freeze:
+            multipliers[:inherited] = 0
+            if not counts[inherited:].any():
+                log.warning("The corpus has no new words, so -freeze 1 leaves nothing to learn.")
+            if settings.softmax and init.has_outputs:  # it has no rates by row
+                self._frozen_outputs = self.matrices["outputs"][:inherited].copy()
+        if init.is_whole_model:
+            self.parameters.scale_output_rates(multipliers)
+        self._frozen = self._multipliers_for(np.zeros(inherited))
+        self.set_rate_multipliers(multipliers[:inherited])
+        self._start_composition(inherited, _subwords_of(init, settings) if settings.maxn else None)
+
+    def _start_composition(self, exact: int, subwords: Subwords | None) -> None:
+        composition = self.parameters.composition
+        if subwords and isinstance(composition, NgramComposition):
+            composition.copy_from(subwords)
+        if composition:
+            composition.start(exact)
+
+    def finish(self) -> None:
+        if self._frozen_outputs is not None:
+            self.matrices["outputs"][: len(self._frozen_outputs)] = self._frozen_outputs
+        if self._catalog and self._unseen.any():
+            fill_unseen_outputs(self.matrices["outputs"], self._totals, self._catalog, self._unseen)
 
     def _warn_if_thinned(self, share: float) -> None:
         settings = self.settings
@@ -125,11 +172,13 @@ class Word2vecTrainer(Trainer):
         return self.parameters.matrices
 
     def _multipliers_for(self, words: Doubles) -> RateMultipliers:
-        composition = self.parameters.composition
-        ngrams = [composition.row_multipliers(words)] if composition else []
-        if len(by_count := self.parameters.input_multipliers):
+        composition, by_count = self.parameters.composition, self.parameters.input_multipliers
+        shared = composition.row_multipliers(words) if composition else np.empty(0, np.float32)
+        if len(of_features := self.parameters.feature_multipliers):
+            shared = of_features * (shared if len(shared) else np.float32(1))
+        if len(by_count):
             words = by_count * np.pad(words, (0, len(by_count) - len(words)), constant_values=1)
-        return RateMultipliers(words, *ngrams)
+        return RateMultipliers(words, shared)
 
     def set_rate_multipliers(self, multipliers: Doubles) -> None:
         """Multiply the learning rates of the first words by `multipliers`; 0 freezes a word."""
@@ -139,8 +188,7 @@ class Word2vecTrainer(Trainer):
         """Load the state that `input_vectors`, `extra_matrices` and `subwords` once returned."""
         for name in self.matrices.keys() - {"ngrams"}:
             self.matrices[name][:] = matrices[name]
-        if composition := self.parameters.composition:
-            composition.start(len(matrices["inputs"]), subwords)
+        self._start_composition(len(matrices["inputs"]), subwords)
 
     def input_vectors(self) -> Floats:
         composition = self.parameters.composition
@@ -158,7 +206,7 @@ class Word2vecTrainer(Trainer):
             return self._given_centre
         if self.steps_done not in self._centres:
             # Equal weights would give the mean of rare words, and counts that of a few stop words.
-            weights = np.sqrt(self._counts, dtype=np.float32)
+            weights = np.sqrt(self._totals, dtype=np.float32)
             mean = np.einsum("i,ij->j", weights / weights.sum(), self._summed())
             self._centres = {self.steps_done: mean}
         return self._centres[self.steps_done]
@@ -168,7 +216,11 @@ class Word2vecTrainer(Trainer):
 
     def subwords(self) -> Subwords | None:
         composition = self.parameters.composition
-        return composition.subwords(self.mean_vector()) if composition else None
+        return (
+            composition.subwords(self.mean_vector())
+            if isinstance(composition, NgramComposition)
+            else None
+        )
 
     def tokens_kept(self) -> int:
         """Return how many tokens survive the subsampling of an epoch, on average."""
@@ -176,7 +228,7 @@ class Word2vecTrainer(Trainer):
         return round(float(self.spool.counts(len(keep)) @ (keep / CERTAIN)))
 
     def extra_matrices(self) -> dict[str, Floats]:
-        beside = {name: m for name, m in self.matrices.items() if name in ("outputs", "tree")}
+        beside = {name: m for name, m in self.matrices.items() if name not in ("inputs", "ngrams")}
         changed = self.settings.add_context or self.settings.center
         return beside | ({"inputs": self.input_vectors()} if changed else {})
 
@@ -185,10 +237,17 @@ class Word2vecTrainer(Trainer):
         # The margins give the words at a block's edges their whole windows.
         offset = max(block.start - self._margin, 0)
         ids = self.spool.read(offset, min(block.stop + self._margin, self.spool.length))
+        if settings.lines == BASKETS:
+            shuffle_within_lines(
+                ids, random_key(settings.seed, "baskets", block.epoch, block.start)
+            )
         span = block.start - offset, block.stop - offset, offset
         rule = self.parameters.keep_thresholds, settings.window, settings.shrink_window
         key = random_key(settings.seed, "windows", block.epoch)
         start, stop = draw_windows(ids, *span, *rule, key, windows)
+        is_late = block.epoch >= int(_SHARE_OF_TWO_SIDED_EPOCHS * self.schedule.epochs)
+        if settings.lines == SESSIONS and settings.cbow and is_late:
+            windows.lasts[start:stop] = np.arange(start, stop)
         key = random_key(settings.seed, "noise", block.epoch, block.start)
         rates = block.first_rate, block.last_rate
         return Segment(windows, start, stop, *rates, key, self._current_rate)
@@ -227,6 +286,6 @@ class Word2vecTrainer(Trainer):
     def _new_worker(self, threads: int) -> BlockTrainer:
         if self._is_sharded:
             return functools.partial(self._train_in_shards, *self._pool.join(self.steps_done))
-        windows = Windows.allocate(self._block_tokens, self.settings.maxn > 0)
+        windows = Windows.allocate(self._block_tokens, bool(self.parameters.composition))
         worker = Word2vecWorker(self.parameters, threads, self.schedule.block_length)
         return functools.partial(self._train_block, worker, windows)

@@ -2,7 +2,6 @@
 
 import argparse
 import gzip
-import json
 import math
 import random
 import shutil
@@ -13,7 +12,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-from bench.measuring import MAIN_JOB, accuracy, compile_kernels, train
+from bench.measuring import FW2V, MAIN_JOB, accuracy, compile_kernels, measure, train
 from bench.results import save_row
 
 ONE_EPOCH = [*MAIN_JOB, "-sigma2", "100", "-iter", "1"]
@@ -79,25 +78,37 @@ def copies(corpus: Path, _: Path, folder: Path) -> None:
 
 
 def fine_tuning(corpus: Path, questions: Path, folder: Path) -> None:
-    first, last, report = folder / "first", folder / "last", folder / "report"
+    """Train on most of the corpus with the defaults, and update on the rest, at once or in turn."""
+    first, last = folder / "first", folder / "last"
     with open(corpus, "rb") as text, open(first, "wb") as head, open(last, "wb") as tail:
         cut = corpus.stat().st_size * (1 - FINE_TUNING_FRACTION)
         for line in text:
             (head if head.tell() < cut else tail).write(line)
-    vectors, checkpoint = folder / "pre-trained", folder / "checkpoint"
-    train(first, vectors, *MAIN_JOB, "-checkpoint", checkpoint, "-report", report)
-    print(f"{'one checkpoint':34}{json.loads(report.read_text())['seconds']['checkpoints']:6.2f} s")
-    scores = {"pre-trained": accuracy(vectors, questions)}
+    vectors, model, out = folder / "pre-trained.bin", folder / "model.fw2v", folder / "out.fw2v"
+    defaults = "-preset", "none", "-size", 200
+
+    def record(name: str, path: Path) -> None:
+        save_row("fine-tuning", name, analogy=(score := accuracy(path, questions)))
+        print(f"{name:44}{score:6.1f}%")
+
+    train(first, vectors, *defaults, "-save-model", model)
+    record("Pre-trained", vectors)
     for name, flags in (
-        ("the last part alone", []),
-        ("fine-tuned from vectors", ["-init", vectors]),
-        ("fine-tuned from the checkpoint", ["-init", checkpoint]),
+        ("The last part alone", []),
+        ("Fine-tuned from the vectors", ["-init", vectors]),
+        ("Fine-tuned from the model", ["-init", model]),
+        ("The same with -init-rate 1", ["-init", model, "-init-rate", 1]),
     ):
-        train(last, folder / "out", *MAIN_JOB, *flags)
-        scores[name] = accuracy(folder / "out", questions)
-    for name, score in scores.items():
-        save_row("fine-tuning", name, analogy=score)
-        print(f"{name:34}{score:6.1f}%")
+        preset = defaults if model not in flags else ()
+        measure([*FW2V, "train", "-train", last, *preset, *flags, "-save-model", out, "-debug", 0])
+        record(name, out)
+    lines, piece = last.read_bytes().splitlines(keepends=True), folder / "piece"
+    for start in range(0, len(lines), step := -(-len(lines) // 20)):
+        piece.write_bytes(b"".join(lines[start : start + step]))
+        measure(
+            [*FW2V, "train", "-train", piece, "-init", model, "-save-model", model, "-debug", 0]
+        )
+    record("From the model, in 20 updates", model)
 
 
 PARTS: dict[str, Callable[[Path, Path, Path], None]] = {

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -49,7 +50,7 @@ class _Referencing(Word2vecTrainer):
     def _segment(self, windows: Windows, block: Block) -> Segment:
         segment = super()._segment(windows, block)
         windows.inputs[:] = windows.words
-        windows.words[:] %= len(self._counts) // 2
+        windows.words[:] %= len(self._totals) // 2
         return segment
 
     def _new_worker(self, threads: int) -> BlockTrainer:
@@ -64,7 +65,8 @@ def by_referencing(corpora: Corpora, early: Flags, run: int) -> tuple[Floats, Fl
     with Spool() as spool:
         _copy(corpora, early, spool)
         _copy(corpora, ~early, spool, words)
-        trainer = _Referencing(spool, np.append(counts, 0 * counts), settings)
+        doubled = replace(corpora.vocabulary, counts=np.append(counts, 0 * counts))
+        trainer = _Referencing(spool, doubled, settings)
         trainer.parameters.keep_thresholds[words:] = trainer.parameters.keep_thresholds[:words]
         trainer.run(ignore)
     return trainer.vectors()[:words], trainer.vectors()[words:]

@@ -50,7 +50,7 @@ def _forms():
 def test_each_form_trains_to_the_bytes_of_its_tokenized_file(fw2v, trained, form, monkeypatch):
     monkeypatch.setattr(sources, "CHUNK_BYTES", 1000)
     assert fw2v(f"tokenize {form}").out == Path("plain").read_text()
-    assert trained(form) == trained("-train plain")
+    assert trained(form) == trained("-train plain" + " -lines sessions" * ("-order-by" in form))
     for command in ("word2phrase -threshold 1", "glove -iter 1 -threads 1"):
         assert (
             fw2v(f"{command} -output - {form}").out == fw2v(f"{command} -output - -train plain").out

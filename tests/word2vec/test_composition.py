@@ -12,7 +12,7 @@ import fw2v as api
 from fw2v.settings.text import TEXT_RULES
 from fw2v.subwords.hashing import Spellings, hashes_of
 from fw2v.subwords.scheme import Scheme
-from fw2v.word2vec.composition import Composition
+from fw2v.word2vec.composition import NgramComposition
 
 RUN = "train -train corpus.txt -size 12 -maxn 4 -sample 0 -binary 1"
 
@@ -126,9 +126,9 @@ def test_the_whole_of_a_long_token_is_trained():
 
 
 def test_memory_follows_the_buckets_in_use():
-    Composition(["tea"], Scheme(3, 6, 10, 0), TEXT_RULES)  # which compiles
+    NgramComposition(["tea"], Scheme(3, 6, 10, 0), TEXT_RULES)  # which compiles
     tracemalloc.start()
-    Composition(["tea", "pot"], Scheme(3, 6, 10**9, 0), TEXT_RULES)
+    NgramComposition(["tea", "pot"], Scheme(3, 6, 10**9, 0), TEXT_RULES)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 10**8

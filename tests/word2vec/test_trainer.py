@@ -78,7 +78,7 @@ def test_every_pair_is_trained_once_an_epoch(threads, lengths, window):
         source = Source(["text"])
         counted = Reader(source.rules, settings).read(source.chunks(settings), spool, ignore)
         vocabulary = encode_counted(counted, spool, spool, settings)
-        trainer = Word2vecTrainer(spool, vocabulary.counts, settings)
+        trainer = Word2vecTrainer(spool, vocabulary, settings)
         trainer.run(ignore)
     pairs = sum(2 * max(n - distance, 0) for n in lengths for distance in range(1, window + 1))
     progress = trainer.progress()

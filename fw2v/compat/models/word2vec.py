@@ -26,7 +26,7 @@ from fw2v.text.keys import KeyedCorpus, spool_file, spool_sentences
 from fw2v.text.spool import Spool
 from fw2v.types import Floats
 from fw2v.vectors.cosines import best_rows
-from fw2v.vectors.prediction import Predictor, softmax
+from fw2v.vectors.prediction import Contexts, Predictor, softmax
 
 __all__ = ["LineSentence", "PathLineSentences", "Text8Corpus", "Word2Vec"]
 
@@ -309,7 +309,9 @@ class Word2Vec:
         if not rows:
             log.warning("No word of the context is in the vocabulary.")
             return None
-        chances = softmax(Predictor(self.syn1neg).scores([self._inputs()[rows]])[0])
+        chances = softmax(
+            Predictor(self.syn1neg).logits(Contexts.single(rows, self._inputs()[rows]))[0]
+        )
         return [(self.wv.index_to_key[row], chances[row]) for row in best_rows(chances, topn)]
 
     def stored(self) -> Stored:

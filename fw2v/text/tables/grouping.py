@@ -17,6 +17,8 @@ from fw2v.text.tables.ordering import order_of
 from fw2v.text.tables.reading import field_value, warn_of_empty
 from fw2v.types import BETWEEN_TOKENS
 
+Keys = list[tuple[str, ...]]
+
 
 def _load(
     database: Database,
@@ -44,7 +46,11 @@ def _count(database: Database, condition: str) -> int:
 
 
 def _grouped(
-    database: Database, paths: Sequence[str], rules: TextRules, settings: TextSettings
+    database: Database,
+    paths: Sequence[str],
+    rules: TextRules,
+    settings: TextSettings,
+    found: Keys | None,
 ) -> Iterator[str]:
     columns = rules.columns
     keys = [f"key{at}" for at in range(len(columns.keys))]
@@ -63,6 +69,10 @@ def _grouped(
                 "groups."
             )
     key = ", ".join(keys)
+    if found is not None:
+        found += database.execute(
+            f"SELECT {key} FROM events GROUP BY {key} HAVING bool_or({usable}) ORDER BY min(rowid)"
+        ).fetchall()
     rows = database.execute(
         "SELECT first, item FROM events "
         f"JOIN (SELECT {key}, min(rowid) AS first FROM events GROUP BY {key}) USING ({key}) "
@@ -72,10 +82,15 @@ def _grouped(
         yield BETWEEN_TOKENS.join(map(itemgetter(1), group))
 
 
-def read_groups(paths: Sequence[str], rules: TextRules, settings: TextSettings) -> Iterator[str]:
-    """Yield each group's items, in the order of the groups' first rows. Ties keep their order."""
+def read_groups(
+    paths: Sequence[str], rules: TextRules, settings: TextSettings, keys: Keys | None = None
+) -> Iterator[str]:
+    """Yield each group's items, in the order of the groups' first rows. Ties keep their order.
+
+    The groups' `keys` are added to that list, if one is given.
+    """
     with scratch_folder() as folder, connected(settings.threads, folder) as database:
         try:
-            yield from _grouped(database, paths, rules, settings)
+            yield from _grouped(database, paths, rules, settings, keys)
         except duckdb.Error as error:
             raise refusal(error, "the groups") from None

@@ -163,8 +163,8 @@ def opened(
             yield _table(scan, _columns(scan, columns, partitions, rules.version))
 
 
-def column_names(database: Database, path: str) -> list[str]:
-    with _scan_of(database, path, [], "utf-8") as scan:
+def column_names(database: Database, path: str, encoding: str = "utf-8") -> list[str]:
+    with _scan_of(database, path, [], encoding) as scan:
         if scan is None:
             return []
         with _explained(scan):

@@ -139,6 +139,9 @@ def check_subwords(settings: TrainSettings, ranks: int, tokens: float = math.inf
 def train_in_rounds(trainer: Word2vecTrainer, cluster: Cluster) -> None:
     """Make `trainer` one rank's part of the job."""
     settings, parameters = trainer.settings, trainer.parameters
+    check_inputs(settings, ())  # which may have come from -init
+    if "features" in parameters.padded and cluster.size > _FEW_RANKS:
+        raise SettingError(f"-item-features goes with -mpi 1 on at most {_FEW_RANKS} ranks.")
     words = len(parameters.padded["inputs"])
     check_memory(words, settings.size, 2 * parameters.rows / words)
     check_subwords(settings, cluster.size, trainer.spool.tokens)
