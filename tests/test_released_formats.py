@@ -211,3 +211,31 @@ def test_a_classifier_gives_the_answers_that_it_gave(fw2v, name):
     for found, wanted in zip(map(json.loads, lines), map(json.loads, stored), strict=True):
         assert found["labels"] == wanted["labels"]
         assert found["probabilities"] == pytest.approx(wanted["probabilities"], abs=1e-5)
+
+
+def write_log():
+    rows = (f"{k},t{k % 5}w{(k // 5 + n * n) % 7},{n}\n" for k in range(300) for n in range(4))
+    Path("log.csv").write_text("basket,item,step\n" + "".join(rows))
+
+
+def test_a_run_from_a_model_on_baskets_resumes_with_the_settings_that_it_had(fw2v):
+    write_log()
+    shutil.copy(RELEASED / "checkpoint-1-baskets", "run")
+    line = "train -train log.csv -field item -group-by basket -threads 1 -checkpoint run -resume 1"
+    outcome = fw2v(line, "-init", str(RELEASED / "model-1-baskets"), "-save-model", "model")
+    assert outcome.status == 0 and "Resuming" in outcome.err
+    settings = load_vectors("model").report["settings"]
+    assert (settings["window"], settings["cbow"], settings["lines"]) == (5, 0, "text")
+
+
+def test_a_model_of_baskets_is_known_for_one():
+    model = load_vectors(str(RELEASED / "model-1-baskets"))
+    assert model.model.items.lines == "baskets" and model.model.items.mean_length == 4
+    assert all(word.startswith("t2") for word, _ in model.predict("t2w0", top=3))
+
+
+def test_a_model_of_sessions_keeps_its_features_names_and_repeats():
+    model = load_vectors(str(RELEASED / "model-1-sessions"))
+    assert model.model.catalog.features[0] == "topic\t0" and model.name("t1w7") == "Item 1 7"
+    then = json.loads((RELEASED / "model-1-sessions.json").read_text())
+    assert dict(model.predict("t1w0", "Item 1 7", "t1w1")) == pytest.approx(then, rel=1e-4)

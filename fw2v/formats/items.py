@@ -1,5 +1,6 @@
 """What a model of baskets or sessions holds besides its vectors and counts."""
 
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -37,8 +38,9 @@ class Repeats(NamedTuple):
         return bool(2 * self.observed.sum() > self.by_chance.sum())
 
 
-def _name_key(name: str) -> str:
-    return " ".join(name.casefold().replace("_", " ").split())
+def folded(text: str) -> str:
+    """Return the form in which names and features compare, whatever their case and spacing."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().replace("_", " ").split())
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,12 +62,12 @@ class Catalog:
         found: dict[str, list[int]] = {}
         for row, name in enumerate(self.names):
             if name:
-                found.setdefault(_name_key(name), []).append(row)
+                found.setdefault(folded(name), []).append(row)
         return found
 
     def words_named(self, name: str) -> list[int]:
         """Return the rows of the words with this name, in any case and with `_` for spaces."""
-        return self._rows_by_name.get(_name_key(name), [])
+        return self._rows_by_name.get(folded(name), [])
 
     def first(self, words: int) -> "Catalog":
         starts = self.starts[: words + 1]

@@ -1,5 +1,6 @@
 """The table of `-items`, and its join with a vocabulary."""
 
+import functools
 import hashlib
 import itertools
 import json
@@ -9,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fw2v.errors import Fw2vError, SettingError, needing_extra
-from fw2v.formats.items import Catalog
+from fw2v.formats.items import Catalog, folded
 from fw2v.progress import log
 from fw2v.settings.files import ItemFiles
 from fw2v.settings.text import TextSettings
@@ -26,6 +27,11 @@ def _as_tokens(keys: Sequence[str]) -> list[str]:
     """Return the token that each key would be in a log."""
     plain = (key.replace(BETWEEN_TOKENS, " ").replace(SENTENCE_END, "") for key in keys)
     return [line.strip(" ") for line in b"".join(row_text.from_tokens(plain)).decode().split("\n")]
+
+
+def _features_in(column: str, cell: str) -> list[str]:
+    values = map(folded, cell.split(BETWEEN_TOKENS))
+    return [f"{folded(column)}\t{value}" for value in values if value]
 
 
 @dataclass(frozen=True)
@@ -60,13 +66,13 @@ class ItemTable:
         key, rows = read_attributes(files.items, rules.columns.fields, wanted, settings)
         origin = f"the column {examples([key])} of {input_name(files.items)}"
         table, renamed = cls(origin, columns, name_column, {}, {}), []
+        features_in = functools.cache(_features_in)
         for item, (_, *cells) in zip(_as_tokens([row[0] for row in rows]), rows, strict=False):
             if not item:
                 continue
             own = table.features.setdefault(item, [])  # an item may have a row for each value
             for column, cell in zip(columns, cells, strict=False):
-                if cell:
-                    own += [f"{column}\t{value}" for value in cell.split(BETWEEN_TOKENS) if value]
+                own += features_in(column, cell)
             name = name_column and cells[-1].replace(BETWEEN_TOKENS, " ")
             if name and table.names.setdefault(item, name) != name:
                 renamed.append(item)

@@ -38,7 +38,7 @@ _SHARE_AT_ONE_RATE = 0.6  # of the epochs, as one rate for all rows soon overfit
 _SAMPLED_COUNT = 1600  # tokens of a word, past which subsampling thins it
 _LEAST_SAMPLE, _CLASSIC_SAMPLE = 1e-4, 1e-3
 _FEW_WORDS = 1000  # among which nearly every pair occurs
-_OF_ITEMS = {BASKETS: (50, 22, None), SESSIONS: (30, 70, 8)}  # epochs, negatives and σ²
+_OF_ITEMS = {BASKETS: (50, 3, 22, None), SESSIONS: (30, 6, 70, 8)}  # epochs, window, negatives, σ²
 _MANY_EVENTS = 1e6  # tokens, past which fewer epochs are enough
 _ITEM_ALPHA_COUNT = 2  # times that of text, as the prior in CBOW's mean shortens every step
 _NOVEL = 1  # the novelty from which scores are shifted
@@ -82,11 +82,11 @@ def _for_items(settings: TrainSettings, vocabulary: Vocabulary) -> dict[str, Any
     Narrow windows over shuffled baskets overfit far less than whole baskets do, and teach the model
     to answer for one item as well as for many. Each epoch draws new ones, so many epochs gain.
     """
-    usual_epochs, negatives, sigma2 = _OF_ITEMS[settings.lines]
+    usual_epochs, window, negatives, sigma2 = _OF_ITEMS[settings.lines]
     epochs = usual_epochs * min(_MANY_EVENTS / vocabulary.tokens, 1) ** 0.4
     suited = {
         "cbow": not settings.plain,
-        "window": 6,
+        "window": window,
         "sigma2": sigma2,
         "negative": negatives,
         "ns_exponent": 0.75,

@@ -88,10 +88,8 @@ def promised(path: Path, held_out: Path) -> float:
 def baskets(shop: Shop) -> None:
     train, test = shop.rows("train", "share < 0.8"), shop.rows("test", "share >= 0.9")
     # Two items of each basket, at random: one is given, and the other hidden.
-    pairs = shop.folder / "pairs.parquet"
     numbered = "row_number() OVER (PARTITION BY basket_id ORDER BY hash(basket_id, product_id))"
-    query = f"SELECT basket_id, product_id FROM read_parquet(?) QUALIFY {numbered} <= 2"
-    duckdb.sql(query, params=[str(test)]).write_parquet(str(pairs))
+    pairs = shop.rows("pairs", f"share >= 0.9 QUALIFY {numbered} <= 2")
     model, start = shop.folder / "model.fw2v", ["-train", train, *COLUMNS]
     whole, single = (validated(shop.folder, *start, "-iter", 1, "-valid", x) for x in (test, pairs))
     for name, key in ("The commonest items", "commonest"), ("Co-occurrence", "cooccurrence"):

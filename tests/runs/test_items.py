@@ -69,12 +69,12 @@ def model(fw2v):
 @pytest.mark.parametrize(
     ("flags", "expected"),
     [
-        ("", ("baskets", 1, 6)),
+        ("", ("baskets", 1, 3)),
         ("-iter 2 -order-by step", ("sessions", 1, 6)),
         ("-window 3", ("text", 0, 3)),
         ("-cbow 1", ("text", 1, 5)),
         ("-preset classic", ("text", 0, 5)),
-        ("-lines baskets -window 3", ("baskets", 1, 3)),
+        ("-lines baskets -window 4", ("baskets", 1, 4)),
     ],
 )
 def test_groups_choose_the_model_unless_a_flag_names_one(model, flags, expected):
@@ -269,7 +269,7 @@ def test_freezing_keeps_the_answers(model, fw2v, flags):
     assert api.load("frozen.fw2v").predict("a0i0", "a0i3", top=99) == expected
 
 
-CELL = st.text('ab 7é,"%', max_size=4).map(str.strip)
+CELL = st.text('aA 7é,"%', max_size=4).map(str.strip)
 
 
 @given(st.lists(st.tuples(st.sampled_from(["x", "y z", "007"]), CELL), min_size=1, max_size=6))
@@ -282,7 +282,9 @@ def test_any_table_gives_each_item_its_own_values(rows):
     )
     catalog = catalog_of(words, ItemTable.read(files, TextRules(), TextSettings(), None), earlier)
     for row, word in enumerate(words):
-        own = [tag for item, tag in rows if item.replace(" ", "_") == word]
+        own = [
+            " ".join(tag.lower().split()) for item, tag in rows if item.replace(" ", "_") == word
+        ]
         expected = set(filter(None, own)) if own else {"old"} if row in (1, 2) else set()
         found = catalog.rows[catalog.starts[row] : catalog.starts[row + 1]]
         assert sorted(catalog.features[k][4:] for k in found) == sorted(expected)
