@@ -158,11 +158,13 @@ def train(
     strict: bool = False,
     **flags: Any,
 ) -> WordVectors:
-    """Train as `fw2v train` does, on paths, on lists of tokens, or on the strings of `texts`.
+    """Train as `fw2v train` does, on paths, lists of tokens, edges, or the strings of `texts`.
 
     An iterable is read once. No file is written unless a flag names one.
     """
     _check_names(flags, TrainFiles, TrainSettings)
+    if callable(corpus) and flags.get("graph"):  # NetworkX's view, whose triples may end in a key
+        corpus = corpus()
     name, given = "<texts>" if corpus is None else "<sentences>", _corpus(corpus, texts)
     return _trained(TrainFiles, TrainSettings, given, name, flags, progress, strict)
 

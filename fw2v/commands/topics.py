@@ -9,6 +9,7 @@ TOPICS = {
     "center x-max context hidden loss word-ngrams",
     "Learning": "iter alpha alpha-count min-alpha score-shift sample ns-exponent shrink-window "
     "share-negatives plain shuffle-lines seed repeatable",
+    "Graphs": "graph weight-field directed walks walk-length p q",
     "Items": "items item-features item-name",
     "Subwords": "minn maxn bucket hash hash-count",
     "Starting from earlier vectors": "init input-format init-rate freeze",

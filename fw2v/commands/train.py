@@ -18,6 +18,11 @@ _HIT_RATE = (
     "commonest words and {cooccurrence_hit_rate:.4f} for co-occurrence in this corpus, over "
     "{trials:,} hidden tokens, of which {unknown:,} are unknown."
 )
+_LINKS = (
+    "AUC of link prediction: {auc:.4f} by {scored_by}, {cosine_auc:.4f} by cosine, and "
+    "{common_neighbors_auc:.4f} by common neighbours, over {edges:,} held-out edges; {unknown:,} "
+    "more have an unknown node."
+)
 _PERPLEXITY = (
     "Perplexity: {perplexity:.2f} over {predictions:,} predictions, "
     "of which {unknown:,} are of unknown words."
@@ -29,7 +34,7 @@ _PRECISION = "Precision at 1: {precision:.4f}, and recall {recall:.4f}, over {ex
 
 @subcommand("train", TrainFiles, TrainSettings)
 def train(files: TrainFiles, settings: TrainSettings) -> None:
-    """Train word vectors on text, or on a column of a table.
+    """Train vectors of words, items or nodes, from text, a table or a graph.
 
     The text has a sentence or paragraph on each line. Plain prose is split into words, and any
     other text at white space. Epochs, rates and subsampling are chosen to suit it, and printed.
@@ -39,6 +44,7 @@ def train(files: TrainFiles, settings: TrainSettings) -> None:
       fw2v train -train corpus.txt -size 200 -window 5 -sigma2 100
       fw2v train -train reviews.csv -field text -tokenize words -lowercase 1
       fw2v train -train clicks.parquet -field item -group-by session -order-by time
+      fw2v train -train edges.txt -graph 1 -size 128
       mpiexec -n 4 fw2v train -train corpus.txt -size 200 -mpi 1
     """
     _train(files, settings, _HIT_RATE)
@@ -102,6 +108,7 @@ def _train(files: RunFiles, settings: FitSettings, validation: str = "") -> None
         trained = run.train()
     with trained.failures.deferring():
         if trained.is_root and (found := trained.vectors.model.report.get("validation")):
+            validation = _LINKS if "auc" in found else validation
             if any(is_stream(path) and path != os.devnull for path in files.named(OUTPUT).values()):
                 click.echo(validation.format(**found), err=True)  # stdout may be carrying a file
             else:

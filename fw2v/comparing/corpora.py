@@ -71,6 +71,10 @@ def read_corpora(
     ]
     series = Series(files, sources, listener)
     settings, parts = series.resolved(settings), [0]
+    if settings.graph:
+        raise SettingError(
+            "-graph 1 does not go here, as walks are no sample of independent texts."
+        )
 
     def chunks() -> Iterator[bytes]:
         for source in sources:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fw2v.formats.archive import Archive
-from fw2v.settings.models import BASKETS, SESSIONS, TEXT
+from fw2v.settings.models import BASKETS, SESSIONS, TEXT, WALKS
 from fw2v.settings.text_rules import Columns
 from fw2v.types import Doubles, Ids, Longs
 
@@ -17,9 +17,9 @@ _WHOLE_LINE = 100  # a fixed window from this width on is meant to span a basket
 
 
 def kind_of_lines(flags: Mapping[str, Any], columns: Columns) -> str:
-    """Return whether a model with these flags and columns is one of text, baskets or sessions."""
-    if flags.get("lines", TEXT) != TEXT:
-        return str(flags["lines"])
+    """Return whether these flags and columns make a model of text, baskets or sessions."""
+    if (lines := flags.get("lines", TEXT)) != TEXT:
+        return TEXT if lines == WALKS else str(lines)
     if columns.orders:
         return SESSIONS
     is_fixed = not flags.get("shrink-window", True) and flags.get("sigma2") is None

@@ -18,6 +18,7 @@ from fw2v.settings.text import AUTO
 from fw2v.settings.text_rules import TextRules
 from fw2v.system.streams import input_name
 from fw2v.text.counting import WordCounts
+from fw2v.text.graph.source import as_corpus
 from fw2v.text.item_table import ItemTable
 from fw2v.text.labels import without_labels
 from fw2v.text.reading import Reader
@@ -61,11 +62,12 @@ class Inputs:
         recipe = recipe_for(settings)
         recipe.check(has_init=self.init is not None)
         of_init = {} if self.init is None else recipe.settings_of(self.init)
-        if not self.sources[0].has_text:
+        if settings.graph or not self.sources[0].has_text:
             of_init.pop("tokenize", None)
         has_items = bool(getattr(self.files, "items", None))
         of_corpus = recipe.defaults_for(self.sources[0].rules.columns, has_items)
         settings = settings.defaulting_to(of_corpus | of_init)
+        self.sources = [as_corpus(source, settings) for source in self.sources]
         if isinstance(settings, TrainSettings):
             self._read_items(settings)
         elif has_items:
@@ -97,7 +99,7 @@ class Inputs:
 
     def count(self, chunks: Iterable[bytes], tokens: Spool, settings: FitSettings) -> WordCounts:
         if not recipe_for(settings).has_labels:
-            chunks = without_labels(chunks, settings.text_rules)
+            chunks = without_labels(chunks, settings)
         with Reader(self.rules(settings), settings) as reader:
             return reader.read(chunks, tokens, self.listener)
 

@@ -11,7 +11,7 @@ from fw2v.engine.process_group import SINGLE_PROCESS, ProcessGroup
 from fw2v.engine.resuming import Checkpointer, claimed
 from fw2v.errors import SettingError
 from fw2v.formats.archive import Archive
-from fw2v.formats.model import MODEL
+from fw2v.formats.model import MODEL, Model
 from fw2v.formats.names import vector_format
 from fw2v.progress import Listener, Stopwatch, ignore
 from fw2v.runs.claims import claimed_by_rank
@@ -57,8 +57,10 @@ def _columns_settled(
     source: Source, inputs: Inputs, settings: FitSettings
 ) -> contextlib.AbstractContextManager[None]:
     """Read an update's table by the columns of its model, unless flags name others."""
-    of_init = None if inputs.init is None else inputs.init.model.rules.columns
-    if not (of_init and isinstance(settings, TrainSettings) and source.files):
+    model = Model() if inputs.init is None else inputs.init.model
+    of_init, is_graph = model.rules.columns, bool(model.settings.get("graph"))
+    is_alike = settings.given().get("graph", is_graph) == is_graph
+    if not (of_init and is_alike and isinstance(settings, TrainSettings) and source.files):
         return contextlib.nullcontext()
     unit_is_given, of_init = "unit" in inputs.files.given(), replace(of_init, labels=())
     return with_columns_settled(source, of_init, settings.encoding, unit_is_given, "-train")

@@ -56,13 +56,15 @@ class _Word2vec(Recipe[TrainSettings, TrainFiles, Word2vecTrainer]):
         is_word2vec = init.model.report.get("model") == TrainSettings.model
         found = super().settings_of(init)
         if is_word2vec:
-            found = {"lines": TEXT} | self.settings.carried_on(init.model.settings) | found
+            found = self.settings.carried_on({"lines": TEXT} | init.model.settings) | found
         if "outputs" in init.model.matrices and self.settings.defaulting_to(found).takes_row_rates:
             found["score_shift"] = init.model.settings.get("score-shift", 0)
         return found
 
     def defaults_for(self, columns: Columns, has_items: bool) -> dict[str, Any]:
-        if not ((columns.keys or has_items) and self.settings.leaves_model_open):
+        if self.settings.graph or not (
+            (columns.keys or has_items) and self.settings.leaves_model_open
+        ):
             return {}
         return {"lines": SESSIONS if columns.orders else BASKETS}
 
@@ -72,7 +74,7 @@ class _Word2vec(Recipe[TrainSettings, TrainFiles, Word2vecTrainer]):
         return encode_with_items(counted, tokens, spool, self.settings, side, resumed)
 
     def choose(self, parts: Ingredients) -> dict[str, Any]:
-        return budget.choose(self.settings, parts.vocabulary, parts.init is not None)
+        return budget.choose(self.settings, parts.vocabulary, parts.spool, parts.init is not None)
 
     def build(self, parts: Ingredients) -> Word2vecTrainer:
         rate = rate_of_ranks(self.settings, parts.processes.size)

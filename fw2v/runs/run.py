@@ -7,17 +7,20 @@ from typing import Any, NamedTuple
 from fw2v import io
 from fw2v.engine.process_group import ProcessGroup
 from fw2v.engine.resuming import Checkpointer
+from fw2v.errors import SettingError
+from fw2v.evaluation.links import LinkTest
 from fw2v.progress import Stopwatch, log
 from fw2v.runs.inputs import Inputs
 from fw2v.runs.pipeline import Pipeline
 from fw2v.runs.recipe import Output, Validation
 from fw2v.runs.registry import recipe_for
 from fw2v.runs.report import make_report, write_report
-from fw2v.settings.files import InitFiles, RunFiles
+from fw2v.settings.files import InitFiles, NnlmFiles, RunFiles
 from fw2v.settings.models import FitSettings
 from fw2v.settings.rules import OUTPUT
 from fw2v.system.failures import Failures
 from fw2v.system.outputs import check_outputs
+from fw2v.text.graph.source import GraphSource, as_corpus
 from fw2v.text.spool import Spool
 from fw2v.text.vocabulary import Vocabulary
 from fw2v.vectors.word_vectors import WordVectors
@@ -48,7 +51,10 @@ class Run:
         self._rules, self._valid = self.inputs.rules(self.settings), None
         if isinstance(self.files, InitFiles) and self.files.valid:
             recipe = recipe_for(self.settings)
-            self._valid = recipe.source(self.files, "-valid", [self.files.valid], self._rules)
+            listed = recipe.source(self.files, "-valid", [self.files.valid], self._rules)
+            self._valid = as_corpus(listed, self.settings)
+            if self.settings.graph and isinstance(self.files, NnlmFiles):
+                raise SettingError("-valid with -graph 1 is for train. Drop it.")
             outputs = self.files.named(OUTPUT) if self.processes.is_root else {}
             check_outputs(outputs, self._valid.files)
         self._init = self.inputs.pretrained(self.settings)
@@ -75,6 +81,7 @@ class Run:
                 pipeline.choose()
                 self.settings, recipe = pipeline.settings, pipeline.recipe
                 validate = self._validation(valid, pipeline)
+                self.inputs.sources[0].release()
                 with pipeline.build() as trainer:
                     pipeline.fit(trainer)
             vectors = pipeline.trained_vectors(trainer, self._rules, files.as_flags())
@@ -118,6 +125,10 @@ class Run:
         if not self._valid:
             return None
         with self.clock.phase("reading"):
+            corpus = self.inputs.sources[0]
+            if isinstance(corpus, GraphSource) and isinstance(self._valid, GraphSource):
+                test = LinkTest(corpus.graph(self.settings), self._valid, self.settings)
+                return lambda trainer, vectors, listener: test.score(vectors)
             return pipeline.recipe.validation(self._valid, spool, pipeline, self.files)
 
     def _end_report(self, report: dict[str, Any]) -> None:

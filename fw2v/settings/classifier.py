@@ -5,6 +5,7 @@ from typing import Any
 
 from fw2v.errors import SettingError
 from fw2v.settings.files import InitFiles, LayoutFiles
+from fw2v.settings.graph import WALK_FLAGS
 from fw2v.settings.models import MAX_NGRAM, FitSettings, TrainSettings
 from fw2v.settings.rules import (
     ANY_PATHS,
@@ -54,7 +55,7 @@ class LabelFiles(LayoutFiles):
 class SupervisedFiles(LabelFiles, InitFiles):
     """The files that the training of a classifier reads and writes."""
 
-    _omitted = *_OF_VECTORS, *_OF_WINDOWS
+    _omitted = *_OF_VECTORS, *_OF_WINDOWS, "weight_field"
 
     save_model: str | None = setting(None, OUTPUT, "Where the classifier goes.")
     init: str | None = setting(None, FILE, "Start from these word vectors.")
@@ -72,6 +73,7 @@ class SupervisedSettings(FitSettings):
     """The settings of a classifier."""
 
     model = "classifier"
+    _omitted = WALK_FLAGS
 
     tokenize: str = setting(
         AUTO,

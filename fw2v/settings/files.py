@@ -119,7 +119,15 @@ class CorpusFiles(LayoutFiles, _Corpus):
     """The paths and the layout of a corpus."""
 
 
-class RunFiles(CorpusFiles):
+class EdgeFiles(CorpusFiles):
+    """The paths and the layout of a corpus that may be a graph."""
+
+    weight_field: str | None = setting(
+        None, optional(NAME, "none"), "The column of the edges' weights, under -graph 1."
+    )
+
+
+class RunFiles(EdgeFiles):
     """The files that the training of any model reads and writes."""
 
     output: str | None = setting(
@@ -178,7 +186,7 @@ class InitFiles(VectorInput, RunFiles):
 
     init: str | None = setting(None, FILE, "Start from these vectors, this model or checkpoint.")
     valid: str | None = setting(
-        None, FILE, "Print how often a token that is hidden in this held-out text is predicted."
+        None, FILE, "Score the prediction of tokens hidden in this held-out text, or of its edges."
     )
 
     @property
@@ -214,7 +222,7 @@ class EmbedFiles(VectorInput, LayoutFiles):
     phrases: str | None = with_default(LayoutFiles, "phrases", None, "the model's")
 
 
-class TokenizeFiles(CorpusFiles):
+class TokenizeFiles(EdgeFiles):
     """The files that `tokenize` reads and writes."""
 
     output: str = setting("-", OUTPUT, "Where the lines go.")
@@ -253,13 +261,13 @@ class DriftFiles(SeriesFiles):
     plot: str | None = setting(None, OUTPUT, "Draw the most changed words: .png, .svg or .pdf.")
 
 
-class SweepFiles(ItemFiles, SeriesFiles, CorpusFiles):
+class SweepFiles(ItemFiles, SeriesFiles, EdgeFiles):
     """The files that a sweep reads and writes."""
 
     dir: str = setting(MISSING, FILE, "The folder that keeps the results.")
     questions: str | None = setting(None, FILE, "Score each run on these analogy questions.")
     pairs: str | None = setting(None, FILE, "Or on these rated pairs, as eval-similarity does.")
-    valid: str | None = setting(None, FILE, "Or by its hit rate on this held-out text.")
+    valid: str | None = setting(None, FILE, "Or on this held-out text, or these held-out edges.")
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any, ClassVar
 
 from fw2v.errors import SettingError
+from fw2v.settings.graph import WALK_FLAGS, WalkSettings
 from fw2v.settings.rules import (
     MAX_COUNT,
     NOT_NEGATIVE,
@@ -45,10 +46,11 @@ _DEPENDENT = {
     "maxn": ["alpha_count", "softmax"],
     "hs": ["alpha_count", "score_shift", "softmax", "negative"],
     "softmax": ["alpha_count", "score_shift", "hs", "negative"],
+    "graph": [*WALK_FLAGS, "lines", "min_count"],
     "preset": ["iter", "alpha", "alpha_count", "min_alpha", "sample", "shuffle_lines"],
 }
 
-TEXT, BASKETS, SESSIONS = "text", "baskets", "sessions"
+TEXT, BASKETS, SESSIONS, WALKS = "text", "baskets", "sessions", "walks"
 
 
 class WeightSettings(Declared):
@@ -63,7 +65,7 @@ class WeightSettings(Declared):
     )
 
 
-class FitSettings(CorpusSettings):
+class FitSettings(WalkSettings, CorpusSettings):
     """The settings that the training of any model takes."""
 
     model: ClassVar[str]
@@ -112,10 +114,10 @@ class TrainSettings(FitSettings, WeightSettings):
     )
     lines: str = setting(
         TEXT,
-        choice(TEXT, BASKETS, SESSIONS),
-        "What a line holds: text, a basket of items in no order, or a session of items in turn. "
-        "For items, the model is chosen too.",
-        "text; baskets with -group-by and sessions with -order-by, unless a flag names a model",
+        choice(TEXT, BASKETS, SESSIONS, WALKS),
+        "What a line holds: text, a basket of items in no order, a session of items in turn, or a "
+        "walk on a graph. For all but text, the model is chosen too.",
+        "walks with -graph 1; baskets or sessions with -group-by, unless a flag names a model",
     )
     iter: int = with_default(FitSettings, "iter", 5, "chosen; classic has 5")
     alpha: float = with_default(
@@ -228,6 +230,8 @@ class TrainSettings(FitSettings, WeightSettings):
 
     @classmethod
     def implied(cls, given: dict[str, Any]) -> dict[str, Any]:
+        if of_graph := super().implied(given):
+            return of_graph | {"lines": WALKS}
         return {"tokenize": "none"} if given.get("preset") == CLASSIC else {}
 
     def undecided(self) -> list[str]:
@@ -235,7 +239,9 @@ class TrainSettings(FitSettings, WeightSettings):
             return []
         given = self._given.keys() - set(self._settled)
         given |= {"alpha_count"} if "alpha" in given else set()  # as in C, it is every row's rate
-        model = [*_MODEL, "cbow"] if self.lines != TEXT else _MODEL * bool(self.preset)
+        model = _MODEL * bool(self.preset)
+        if self.lines in (BASKETS, SESSIONS) or (self.lines == WALKS and self.leaves_model_open):
+            model = [*_MODEL, "cbow"]
         return [name for name in _EFFORT + model if name not in given]
 
     @property

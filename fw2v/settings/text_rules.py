@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from fw2v.errors import Fw2vError
 from fw2v.settings.classifier import LabelFiles
-from fw2v.settings.files import LayoutFiles
+from fw2v.settings.files import EdgeFiles, LayoutFiles
 from fw2v.settings.text import TEXT_RULES, UNRECORDED, TextSettings
 from fw2v.system.streams import decode_argument, input_name, read_text_lines
 
@@ -35,19 +35,24 @@ class Columns:
     orders: tuple[str, ...] = ()
     date_order: str | None = None
     labels: tuple[str, ...] = ()  # of -label-field
+    weight: str | None = None  # of -weight-field
 
     @classmethod
     def of(cls, files: LayoutFiles) -> "Columns":
         labelled = files.label_field if isinstance(files, LabelFiles) else None
         given = files.field, files.group_by, files.order_by, labelled
         fields, keys, orders, labels = (tuple(map(decode_argument, _several(x))) for x in given)
-        return cls(fields, keys, orders, files.date_order, labels)
+        weight = files.weight_field if isinstance(files, EdgeFiles) else None
+        return cls(
+            fields, keys, orders, files.date_order, labels, weight and decode_argument(weight)
+        )
 
     @classmethod
     def from_record(cls, rules: Mapping[str, Any]) -> "Columns":
         """Return the columns that `record` put into a model's rules."""
         fields, keys, orders = map(_several, [*rules.get("columns", ()), None, None, None][:3])
-        return cls(fields, keys, orders, rules.get("date_order"), _several(rules.get("labels")))
+        labels = _several(rules.get("labels"))
+        return cls(fields, keys, orders, rules.get("date_order"), labels, rules.get("weight"))
 
     def __bool__(self) -> bool:
         return bool(self.fields)
@@ -64,11 +69,13 @@ class Columns:
         """Return their part of a model's rules."""
         dates = {"date_order": self.date_order} if self.date_order else {}
         labels = {"labels": list(self.labels)} if self.labels else {}
-        return {"columns": list(self._by_flag().values()), **dates, **labels}
+        weight = {"weight": self.weight} if self.weight else {}
+        return {"columns": list(self._by_flag().values()), **dates, **labels, **weight}
 
     def flags(self) -> dict[str, OneOrMore]:
         """Return the values by flag, with a list for a flag that is repeated."""
         flags = self._by_flag() | ({"-date-order": self.date_order} if self.date_order else {})
+        flags |= {"-weight-field": self.weight} if self.weight else {}
         return flags | ({"-label-field": list(self.labels)} if self.labels else {})
 
     def __str__(self) -> str:

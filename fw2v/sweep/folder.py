@@ -45,6 +45,7 @@ _SCALES = (
         "Hit rate, %",
         lambda run: 100 * run["hit_rate"],
     ),
+    Scale({"auc"}, "AUC %", "AUC of link prediction, %", lambda run: 100 * run["auc"]),
 )
 
 

@@ -11,7 +11,7 @@ from fw2v.settings.models import MODELS, FitSettings, TrainSettings
 from fw2v.settings.rules import Declared, as_typed, choice, flag, listed, setting, shown_default
 
 _MAX_RUNS = 10_000
-_NOT_SWEPT = "encoding", "text_rules", "max_distinct", "memory"
+_NOT_SWEPT = "encoding", "text_rules", "max_distinct", "memory", "graph", "directed"
 
 
 def _listed_fields() -> dict[str, Any]:
@@ -48,7 +48,7 @@ def expand(grid: Mapping[str, Sequence[Any]], seeds: int | None) -> list[FitSett
     if seeds is not None and "seed" in lists:
         raise SettingError("Give -seeds or -seed, not both.")
     if any(len(set(lists.get(name, ()))) > 1 for name in _NOT_SWEPT):
-        raise SettingError("-encoding, -text-rules, -max-distinct and -memory take one value each.")
+        raise SettingError(f"{', '.join(map(flag, _NOT_SWEPT))} take one value each.")
     lists = {"seed": range(1, (seeds or 1) + 1)} | lists
     combinations = list(itertools.islice(_combinations(kinds, lists), _MAX_RUNS + 1))
     if len(combinations) > _MAX_RUNS:

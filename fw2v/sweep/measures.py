@@ -12,6 +12,7 @@ from fw2v.errors import SettingError
 from fw2v.evaluation.analogy import evaluate_analogies
 from fw2v.evaluation.cooccurrence import cooccurrence_hit_rate
 from fw2v.evaluation.hits import draw_trials, hit_rates
+from fw2v.evaluation.links import LinkTest
 from fw2v.evaluation.similarity import evaluate_similarity
 from fw2v.formats.pairs import read_pairs
 from fw2v.formats.questions import read_questions
@@ -24,6 +25,7 @@ from fw2v.settings.rules import Declared, flag
 from fw2v.settings.text_rules import TextRules
 from fw2v.sweep.folder import Run
 from fw2v.system.streams import read_pieces
+from fw2v.text.graph.source import GraphSource
 from fw2v.text.sources import Source
 from fw2v.text.spool import Spool
 from fw2v.text.vocabulary import count_held_out, encode_held_out
@@ -102,8 +104,11 @@ class _HeldOut(Measure):
         if not isinstance(cell, WeightSettings):
             raise SettingError(f"-valid does not go with -model {cell.model}. Use -pairs.")
 
+    def reading_as(self, cell: FitSettings) -> contextlib.AbstractContextManager[None]:
+        return self._counting(cell)
+
     @contextlib.contextmanager
-    def reading_as(self, cell: FitSettings) -> Iterator[None]:
+    def _counting(self, cell: FitSettings) -> Iterator[None]:
         source = self._source.with_rules(self._source.rules.with_splitting(cell))
         self._baselines: dict[object, Run] = {}  # which runs of one vocabulary and window share
         with Spool() as self._tokens:
@@ -123,9 +128,33 @@ class _HeldOut(Measure):
         return found | {"answered": found["trials"]}
 
 
-def measure_of(files: SweepFiles, scoring: SweepScoring, rules: TextRules) -> Measure:
+class _HeldOutEdges(_HeldOut):
+    def __init__(self, path: str, scoring: SweepScoring, corpus: GraphSource) -> None:
+        super().__init__(path, scoring, corpus.rules, VALID_TOP)
+        self._corpus = corpus
+        self._test: LinkTest | None = None
+
+    def check(self, cell: FitSettings) -> None:
+        pass
+
+    def reading_as(self, cell: FitSettings) -> contextlib.AbstractContextManager[None]:
+        if not self._test:
+            self._test = LinkTest(self._corpus.graph(cell), GraphSource(self._source), cell)
+        return contextlib.nullcontext()
+
+    def score(self, vectors: WordVectors, run: Ingredients) -> Run:
+        assert self._test
+        found = self._test.score(vectors)
+        return found | {"answered": found["edges"]}
+
+
+def measure_of(
+    files: SweepFiles, scoring: SweepScoring, rules: TextRules, corpus: Source
+) -> Measure:
     if files.questions:
         return _Analogies(files.questions, scoring)
     if files.pairs:
         return _Pairs(files.pairs, scoring)
+    if isinstance(corpus, GraphSource):
+        return _HeldOutEdges(str(files.valid), scoring, corpus)
     return _HeldOut(str(files.valid), scoring, rules, files.valid_top)

@@ -22,6 +22,7 @@ from fw2v.sweep.folder import ENGINE, Run, SweepFolder, runs_of, scale_of, with_
 from fw2v.sweep.grid import named_flags, varying_flags
 from fw2v.sweep.measures import SUBJECTS, digest_of, measure_of
 from fw2v.system import machine
+from fw2v.text.graph.source import GraphSource
 from fw2v.text.sources import Source
 from fw2v.text.spool import Spool
 
@@ -61,8 +62,10 @@ class Sweep:
             raise SettingError(f"-dir {files.dir} lies in a -train directory. Name one outside it.")
         series = self._series = Series(files, [self._source], listener)
         self.cells = list(map(series.resolved, with_text_rules_of(self._folder.runs(), cells)))
-        rules = series.rules(self.cells[0])
-        self._measure = measure_of(files, scoring, rules)
+        self._source, rules = series.sources[0], series.rules(self.cells[0])
+        if isinstance(self._source, GraphSource) and len({c.lowercase for c in self.cells}) > 1:
+            raise SettingError("Under -graph 1, -lowercase takes one value.")
+        self._measure = measure_of(files, scoring, rules, self._source)
         for cell in self.cells:
             self._measure.check(cell)
         starts = [series.pretrained(group[0]) for group in _grouped(self.cells, lambda c: c.size)]
@@ -80,7 +83,13 @@ class Sweep:
     def _chunks(self, cell: FitSettings) -> Iterator[bytes]:
         """Yield the text as `cell` reads it, and at its end check that it is the folder's."""
         digest = hashlib.sha256()
-        for chunk in self._source.with_rules(self._series.rules(cell)).chunks(cell):
+        source = self._source.with_rules(self._series.rules(cell))
+        if isinstance(source, GraphSource):  # whose walks differ from run to run
+            self._subject["corpus"] = source.graph(cell).digest
+            self._folder.check_subject(self._subject)
+            yield from source.chunks(cell) if self._missing else ()
+            return
+        for chunk in source.chunks(cell):
             digest.update(chunk)
             yield chunk
         self._subject["corpus"] = digest.hexdigest()
@@ -144,7 +153,9 @@ class Sweep:
             folder.check_subject(self._subject)
             missing = self._missing = [cell for cell, run in earlier if not run]
             log.info(f"{len(cells) - len(missing):,} of {len(cells):,} run(s) are already done.")
-            readings = _grouped(missing, lambda cell: (cell.lowercase, cell.tokenize))
+            readings = _grouped(
+                missing, lambda cell: (cell.lowercase, cell.tokenize, cell.walk_key)
+            )
             if len(readings) > 1 and not self._source.can_be_read_again:
                 raise SettingError(
                     "Each -lowercase or -tokenize reads the corpus anew, so it cannot be a pipe."

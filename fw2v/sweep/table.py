@@ -107,15 +107,22 @@ def _count_rows(columns: Sequence[Column]) -> list[list[str]]:
     return [*(row(name, place) for place, name in enumerate(names)), row("total", None)]
 
 
+_BASELINE_ROWS = {
+    "cooccurrence_hit_rate": "co-occurrence %",
+    "commonest_hit_rate": "commonest %",
+    "common_neighbors_auc": "common neighbours %",
+}
+
+
 def _score_rows(columns: Sequence[Column]) -> list[list[str]]:
     scored, scale = [run for column in columns for run in column.scored], scale_of_all(columns)
     scores = [scale.row, *(_mean_of(list(c.scores.values()), ".2f") for c in columns)]
     if "sections" in scale.keys:
         return [*_count_rows(columns), [*scores, ""]]
     rows = [[*scores, _span([run["answered"] for run in scored])]]
-    for baseline, row in ("cooccurrence", "co-occurrence %"), ("commonest", "commonest %"):
-        if scored and all(f"{baseline}_hit_rate" in run for run in scored):
-            shares = ([100 * run[f"{baseline}_hit_rate"] for run in c.scored] for c in columns)
+    for key, row in _BASELINE_ROWS.items():
+        if scored and all(key in run for run in scored):
+            shares = ([100 * run[key] for run in c.scored] for c in columns)
             rows.insert(0, [row, *(_mean_of(each, ".2f") for each in shares), ""])
     return rows
 

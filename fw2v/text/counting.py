@@ -163,6 +163,14 @@ class WordCounts:
         tokenizer.locate_words(listing, self._table, mapping)
         return mapping
 
+    def positions_among(self, other: "WordCounts") -> Ids:
+        """Return, for each id, its word's id in `other`, or UNKNOWN."""
+        mapping, (starts, text) = np.full(len(self), UNKNOWN, np.int32), other.spellings
+        tokenizer.locate_words(
+            np.frombuffer(text[: starts[-1]].tobytes(), np.uint8), self._table, mapping
+        )
+        return mapping
+
     def valid_utf8(self) -> Flags:
         valid = np.ones(len(self), np.bool_)
         for first, listing in self.listings():

@@ -59,7 +59,7 @@ def evenly_among_tokens(counts: Longs, number: int) -> Longs:
 
 def warn_if_not_split(counted: WordCounts, settings: TextSettings) -> str | None:
     """Log and return a warning if the text looks untokenized."""
-    if not len(counted):
+    if not len(counted) or getattr(settings, "graph", False):
         return None
     sample = counted.words(evenly_among_tokens(counted.counts, _SAMPLE))
     tokens = [word.decode(errors="replace") for word in sample]

@@ -25,8 +25,9 @@ from fw2v.types import BETWEEN_TOKENS, SENTENCE_END
 
 def _as_tokens(keys: Sequence[str]) -> list[str]:
     """Return the token that each key would be in a log."""
-    plain = (key.replace(BETWEEN_TOKENS, " ").replace(SENTENCE_END, "") for key in keys)
-    return [line.strip(" ") for line in b"".join(row_text.from_tokens(plain)).decode().split("\n")]
+    return (
+        row_text.as_token_lines(key.replace(SENTENCE_END, "") for key in keys).decode().split("\n")
+    )
 
 
 def _features_in(column: str, cell: str) -> list[str]:

@@ -62,7 +62,8 @@ def with_tokenize_settled(
     """Return `settings` with a choice for `-tokenize auto`, and refuse a table without `-field`."""
     is_open, prose = settings.tokenize == AUTO, []
     for source in sources:
-        may_be_table = bool(source.files) and not (source.rules.columns or "unit" in files.given())
+        is_laid_out = source.rules.columns or "unit" in files.given() or not source.has_text
+        may_be_table = bool(source.files) and not is_laid_out
         head = source.head(settings) if may_be_table or (is_open and source.has_text) else b""
         if may_be_table:
             _refuse_tables(source, head, settings.encoding)

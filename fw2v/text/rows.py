@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from fw2v.text.units import in_units
+from fw2v.types import BETWEEN_TOKENS
 
 _BATCH = 1 << 19  # characters
 _MANY_ROWS = 8192  # in a batch
@@ -53,3 +54,9 @@ def from_tokens(lines: Iterable[str]) -> Iterator[bytes]:
         if any(space in text for space in _WHITE_SPACE):
             text = b" ".join(text.split()).replace(b" \0", b"\0").replace(b"\0 ", b"\0")
         yield text.translate(_AS_TEXT).replace(b" </s> ", b"\n")
+
+
+def as_token_lines(ids: Iterable[str]) -> bytes:
+    """Return a line for each of `ids`, with the token that it would be in a log."""
+    text = b"".join(from_tokens(own.replace(BETWEEN_TOKENS, " ") for own in ids))
+    return text.replace(b" ", b"")

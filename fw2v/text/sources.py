@@ -95,6 +95,9 @@ class Source:
     def named_as_tables(self) -> list[str]:
         return list(filter(TABLE_NAME.search, self.files))
 
+    def release(self) -> None:
+        """Free what was kept for reading again."""
+
     def encloses(self, path: str) -> bool:
         """Whether a file written at or under `path` would become part of the corpus."""
         place, *folders = (os.path.join(os.path.realpath(p), "") for p in (path, *self.paths))
@@ -175,18 +178,18 @@ class RowSource(Source):
         if rules.columns:
             raise SettingError("field= is for files. Give the column itself, as texts=frame[name].")
         super().__init__([], rules=rules)
-        self._given = given
+        self.given = given
 
     @property
     def can_be_read_again(self) -> bool:
-        return self._given.repeatable
+        return self.given.repeatable
 
     @property
     def has_text(self) -> bool:
-        return self._given.are_texts
+        return self.given.are_texts
 
     def _parts(self, settings: TextSettings) -> Iterator[Iterator[bytes]]:
-        if self._given.are_texts:
-            yield self._from_texts(checked_texts(self._given.items))
+        if self.given.are_texts:
+            yield self._from_texts(checked_texts(self.given.items))
         else:
-            yield self._from_tokens(checked_sentences(self._given.items), "sentences")
+            yield self._from_tokens(checked_sentences(self.given.items), "sentences")

@@ -1,31 +1,15 @@
 """Writing a spool's ids as lines of text again."""
 
-import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import BinaryIO
 
 import numpy as np
 
 from fw2v.compute.jit import kernel
-from fw2v.errors import Fw2vError
-from fw2v.formats.names import check_text_name
-from fw2v.progress import Listener, Progress, ignore, log
-from fw2v.settings.files import TokenizeFiles
-from fw2v.settings.rules import FILE
-from fw2v.settings.text import TextSettings
-from fw2v.system.outputs import check_outputs, open_output
 from fw2v.text.counting import WordCounts
-from fw2v.text.inspection import warn_if_not_split
-from fw2v.text.labels import without_labels
-from fw2v.text.reading import Reader
-from fw2v.text.recognising import with_tokenize_settled
-from fw2v.text.sources import Source
-from fw2v.text.spool import Spool
-from fw2v.text.vocabulary import EMPTY_CORPUS, check_encoding, valid_words
 from fw2v.types import LINE_END, Bytes, Ids, Longs
 
 _NEWLINE, _SPACE = b"\n "
-_LONGEST_PART = 256  # chunks
 
 
 @kernel
@@ -44,52 +28,21 @@ def _spell(ids: Ids, last: int, starts: Longs, spellings: Bytes, text: Bytes) ->
     return filled
 
 
+class Speller:
+    """Turns the ids of `counted` into text."""
+
+    def __init__(self, counted: WordCounts) -> None:
+        self._starts, self._spellings = counted.spellings
+        self._lengths = np.append(np.diff(self._starts), 1).astype(np.int32)
+
+    def text(self, ids: Ids, last: int = LINE_END) -> Bytes:
+        """Return the words of `ids`, which follow the id `last`."""
+        text = np.empty(self._lengths[ids].sum(), np.uint8)
+        return text[: _spell(ids, last, self._starts, self._spellings, text)]
+
+
 def write_lines(stream: BinaryIO, pieces: Iterable[Ids], counted: WordCounts) -> None:
-    starts, spellings = counted.spellings
-    lengths, last = np.append(np.diff(starts), 1), LINE_END
+    speller, last = Speller(counted), LINE_END
     for ids in pieces:
-        text = np.empty(lengths[ids].sum(), np.uint8)
-        stream.write(text[: _spell(ids, last, starts, spellings, text)].data)
+        stream.write(speller.text(ids, last).data)
         last = int(ids[-1])
-
-
-def _in_parts(chunks: Iterator[bytes]) -> Iterator[Iterator[bytes]]:
-    """Yield ever longer runs of whole lines, so that output starts at once in bounded memory."""
-    waiting: list[bytes] = list(itertools.islice(chunks, 1))
-
-    def part(least: int) -> Iterator[bytes]:
-        for number, chunk in enumerate(itertools.chain([waiting.pop()], chunks), 1):
-            if number >= least and (cut := 1 + max(chunk.rfind(b"\n"), chunk.rfind(b"\r"))):
-                waiting.append(chunk[cut:])
-                yield chunk[:cut]
-                return
-            yield chunk
-
-    least = 1
-    while waiting:
-        yield part(least)
-        least = min(16 * least, _LONGEST_PART)
-
-
-def write_tokenized(files: TokenizeFiles, settings: TextSettings, listener: Listener) -> None:
-    """Write the lines that training would see, before it leaves out rare words."""
-    source, tokens, lines, invalid = Source.of(files, settings), 0, 0, 0
-    check_text_name(files.output)
-    check_outputs({"-output": files.output}, [*source.files, *files.named(FILE).values()])
-    settings = with_tokenize_settled([source], files, settings)
-    with Reader(source.rules, settings) as reader, open_output(files.output) as stream:
-        for part in _in_parts(without_labels(source.chunks(settings), settings.text_rules)):
-            with Spool() as spool:
-                counted = reader.read(part, spool, ignore, may_prune=False)
-                if not tokens:
-                    warn_if_not_split(counted, settings)
-                valid = valid_words(counted, may_refuse=False)  # only the whole text can tell
-                invalid += counted.leave_out(np.flatnonzero(~valid), spool)
-                write_lines(stream, spool.pieces(0, spool.length), counted)
-                tokens, lines = tokens + spool.tokens, lines + spool.lines
-            if not stream.isatty():
-                listener(Progress("Reading", tokens))
-        check_encoding(invalid, tokens + invalid)
-        if not tokens:
-            raise Fw2vError(EMPTY_CORPUS)
-    log.info(f"Wrote {tokens:,} tokens in {lines:,} lines.")

@@ -5,8 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fw2v.settings.models import BASKETS, SESSIONS, TEXT, TrainSettings
+from fw2v.settings.models import BASKETS, SESSIONS, WALKS, TrainSettings
+from fw2v.text.spool import Spool
 from fw2v.text.vocabulary import Vocabulary
+from fw2v.types import LINE_END
 from fw2v.word2vec.plan import highest_group_rate
 from fw2v.word2vec.row_rates import POWER
 
@@ -40,7 +42,11 @@ _LEAST_SAMPLE, _CLASSIC_SAMPLE = 1e-4, 1e-3
 _FEW_WORDS = 1000  # among which nearly every pair occurs
 _OF_ITEMS = {BASKETS: (50, 3, 22, None), SESSIONS: (30, 6, 70, 8)}  # epochs, window, negatives, σ²
 _MANY_EVENTS = 1e6  # tokens, past which fewer epochs are enough
-_ITEM_ALPHA_COUNT = 2  # times that of text, as the prior in CBOW's mean shortens every step
+_VISITS, _MOST_WALK_EPOCHS = 800, 5  # of a node in all epochs; 10 walks of 80 give as many
+_LEAST_WALK_SAMPLE = 6e-4  # a hub says more of its neighbours than a stop word does
+_NODES_IN_REACH, _WALK_WINDOWS, _STEPS_SAMPLED = 8000, (3, 10), 200_000
+# Times that of text. The prior in CBOW's mean shortens the steps of items, and walks repeat pairs.
+_ALPHA_COUNTS = {BASKETS: 2, SESSIONS: 2, WALKS: 0.36}
 _NOVEL = 1  # the novelty from which scores are shifted
 _MOST_SHUFFLED, _WIDEST_SHUFFLED = 100e6, 50  # tokens, and the window
 
@@ -77,14 +83,14 @@ def _rate(settings: TrainSettings, epochs: int, window: int, by_row: bool, has_i
 
 
 def _for_items(settings: TrainSettings, vocabulary: Vocabulary) -> dict[str, Any]:
-    """Return the undecided model and epochs for baskets or sessions.
+    """Return the model and the epochs for baskets or sessions.
 
     Narrow windows over shuffled baskets overfit far less than whole baskets do, and teach the model
     to answer for one item as well as for many. Each epoch draws new ones, so many epochs gain.
     """
     usual_epochs, window, negatives, sigma2 = _OF_ITEMS[settings.lines]
     epochs = usual_epochs * min(_MANY_EVENTS / vocabulary.tokens, 1) ** 0.4
-    suited = {
+    return {
         "cbow": not settings.plain,
         "window": window,
         "sigma2": sigma2,
@@ -93,12 +99,43 @@ def _for_items(settings: TrainSettings, vocabulary: Vocabulary) -> dict[str, Any
         "sample": 0,
         "iter": max(round(BUDGETS[settings.preset].epochs * epochs), _CLASSIC_EPOCHS),
     }
-    return {name: value for name, value in suited.items() if name in settings.undecided()}
 
 
-def choose(settings: TrainSettings, vocabulary: Vocabulary, has_init: bool) -> dict[str, Any]:
+def _return_share(spool: Spool) -> float:
+    """Return the share of a walk's steps that go straight back: about 1 / the mean degree."""
+    ids = spool.read(0, min(spool.length, _STEPS_SAMPLED))
+    before, node, after = ids[:-2], ids[1:-1], ids[2:]
+    is_inside = (before != LINE_END) & (node != LINE_END) & (after != LINE_END)
+    return (np.count_nonzero(is_inside & (before == after)) + 1) / (np.count_nonzero(is_inside) + 2)
+
+
+def _for_walks(settings: TrainSettings, vocabulary: Vocabulary, spool: Spool) -> dict[str, Any]:
+    """Return the model and the epochs for random walks.
+
+    A node is known by the nodes that its windows reach. Among many neighbours a few steps reach
+    them all, so only a sparse graph gains by a wide window.
+    """
+    window = math.log(_NODES_IN_REACH) / -math.log(_return_share(spool))
+    visits = vocabulary.tokens / np.count_nonzero(vocabulary.counts)
+    epochs = BUDGETS[settings.preset].epochs * min(_VISITS / visits, _MOST_WALK_EPOCHS)
+    return {
+        "cbow": False,
+        "window": int(np.clip(round(window), *_WALK_WINDOWS)),
+        "sigma2": None,
+        "negative": 5,
+        "ns_exponent": 0.75,
+        "iter": max(round(epochs), 1),
+        "shuffle_lines": False,  # walks come in a random order
+    }
+
+
+def choose(
+    settings: TrainSettings, vocabulary: Vocabulary, spool: Spool, has_init: bool
+) -> dict[str, Any]:
     """Return values for the undecided `settings`. Each follows any that the user gave."""
-    chosen = {} if settings.lines == TEXT else _for_items(settings, vocabulary)
+    suited = _for_items(settings, vocabulary) if settings.lines in _OF_ITEMS else {}
+    suited |= _for_walks(settings, vocabulary, spool) if settings.lines == WALKS else {}
+    chosen = {name: value for name, value in suited.items() if name in settings.undecided()}
     settings = settings.amended(chosen)
     undecided = settings.undecided()
     budget, tokens = BUDGETS[settings.preset], vocabulary.tokens
@@ -122,17 +159,18 @@ def choose(settings: TrainSettings, vocabulary: Vocabulary, has_init: bool) -> d
     # More epochs, pairs and negatives are more steps, so each can be shorter.
     pairs = min(window + 1, max(tokens / vocabulary.lines - 1, 1))
     count = budget.alpha_count * 6 / pairs / (1 / 1800 + epochs / 12_000)
-    count *= 1 if settings.lines == TEXT else _ITEM_ALPHA_COUNT
+    count *= _ALPHA_COUNTS.get(settings.lines, 1)
     decide("alpha_count", _rounded(count * (settings.alpha / rate) ** (1 / POWER)) * by_row)
 
     sample = budget.sample * np.clip(_SAMPLED_COUNT / tokens, _LEAST_SAMPLE, _CLASSIC_SAMPLE)
+    sample = max(sample, _LEAST_WALK_SAMPLE * (settings.lines == WALKS))
     # Only words far above the mean frequency are thinned, so a small vocabulary stays whole.
     decide("sample", _rounded(min(max(_CLASSIC_SAMPLE if has_init else sample, 2 / words), 1)))
     # Unrelated words score -log k, and less where most pairs never occur.
     shift = (math.log(max(negatives, 1)) + 1.4) * words / (words + _FEW_WORDS)
     # Items that recur in runs lose by a shift. Part of one is worse than none: near log k, the
     # random start is a saddle point, which a short run is slow to leave.
-    shift *= _novelty(vocabulary) >= _NOVEL
+    shift *= words >= _FEW_WORDS if settings.lines == WALKS else _novelty(vocabulary) >= _NOVEL
     decide("score_shift", _rounded(shift) if settings.takes_row_rates else 0)
     # Shuffling takes time and a second copy on disk, and cuts very long lines.
     is_cheap = tokens <= _MOST_SHUFFLED and window <= _WIDEST_SHUFFLED

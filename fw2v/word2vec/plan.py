@@ -18,12 +18,12 @@ from typing import Any
 
 import numpy as np
 
-from fw2v.settings.models import TrainSettings
+from fw2v.settings.models import WALKS, TrainSettings
 from fw2v.sgd.update import MAX_BATCH, MAX_GROUP, TILE
 from fw2v.types import Doubles
 
 # Among fewer words, the same rows meet so often that what batches share shows as noise.
-_MANY_WORDS = 10_000
+_MANY_WORDS, _MANY_NODES = 10_000, 2000  # visits to nodes are far more even than counts of words
 _MAX_SUMMED_RATE, _ALWAYS_SEQUENTIAL = 0.5, 0.0
 # A group's noise is coarser, and skip-gram needs small steps and several epochs to average it out.
 _MAX_GROUP_RATE = 0.15  # the rate times the window, of at least 5
@@ -60,7 +60,7 @@ def _batched(settings: TrainSettings, words: int, rate: float) -> UpdatePlan:
     if settings.plain or not settings.share_negatives:
         return UpdatePlan("plain" if settings.plain else "pairwise", rate, negatives)
     batches = functools.partial(replace, UpdatePlan("batches", rate, negatives, MAX_BATCH))
-    if words < _MANY_WORDS:
+    if words < (_MANY_NODES if settings.lines == WALKS else _MANY_WORDS):
         return batches(
             algorithm="small batches", max_batch_rate=0.25, max_summed_rate=_ALWAYS_SEQUENTIAL
         )
@@ -82,7 +82,8 @@ def highest_group_rate(window: int) -> float:
 def _group_size(settings: TrainSettings, rate: float) -> int:
     small_steps = not _exceeds(rate, highest_group_rate(settings.window))
     epochs = _MIN_GROUP_EPOCHS_BY_ROW if settings.alpha_count else _MIN_GROUP_EPOCHS
-    gentle = settings.cbow or (small_steps and settings.iter >= epochs)
+    # One epoch of walks already has each pair many times.
+    gentle = settings.cbow or (small_steps and (settings.iter >= epochs or settings.lines == WALKS))
     return MAX_GROUP if gentle and not (settings.hs or settings.maxn) else 1
 
 

@@ -28,7 +28,7 @@ def chosen_for(tokens, words=None, **flags):
     vocabulary = Vocabulary(
         [], np.ones(min(words, 10**5), np.int64), tokens // 50 + 1, tokens, words
     )
-    return budget.choose(TrainSettings.declare(flags), vocabulary, has_init=False)
+    return budget.choose(TrainSettings.declare(flags), vocabulary, None, has_init=False)
 
 
 def report():

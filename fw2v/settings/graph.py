@@ -1,0 +1,42 @@
+"""The settings of the random walks that make a corpus of a graph."""
+
+from typing import Any
+
+from fw2v.errors import SettingError
+from fw2v.settings.rules import MAX_COUNT, SWITCH, flag, real, setting, whole
+from fw2v.settings.text import TextSettings
+
+WALK_FLAGS = "graph", "directed", "walks", "walk_length", "p", "q"
+_BIAS = real("a number from 1e-100 to 1e100", lambda value: 1e-100 <= value <= 1e100)
+
+
+class WalkSettings(TextSettings):
+    """The settings by which text is read, or a list of edges is walked."""
+
+    graph: bool = setting(
+        False, SWITCH, "The input is a list of edges, source target [weight], to walk at random."
+    )
+    directed: bool = setting(False, SWITCH, "Walk an edge only from its source to its target.")
+    walks: int = setting(10, whole(1, 1_000_000), "Walks that start at each node.")
+    walk_length: int = setting(80, whole(2, 100_000), "Nodes in a walk.")
+    p: float = setting(1.0, _BIAS, "node2vec's return parameter: a step back weighs 1 / X.")
+    q: float = setting(1.0, _BIAS, "Its in-out parameter: a step further away weighs 1 / X.")
+    seed: int = setting(1, whole(0, MAX_COUNT), "The same seed gives the same walks.")
+
+    @classmethod
+    def implied(cls, given: dict[str, Any]) -> dict[str, Any]:
+        of_graph = {"tokenize": "none", "min_count": 1} if given.get("graph") in (1, "1") else {}
+        return {name: own for name, own in of_graph.items() if name in cls.__dataclass_fields__}
+
+    def check_walks(self) -> None:
+        """Refuse flags that have no effect, with a graph or without one."""
+        if self.graph and self.tokenize == "words":
+            raise SettingError("-tokenize is for text, and -graph 1 reads ids. Drop it.")
+        for name in () if self.graph else WALK_FLAGS:
+            if getattr(self, name) != getattr(WalkSettings, name):
+                raise SettingError(f"{flag(name)} needs -graph 1.")
+
+    @property
+    def walk_key(self) -> tuple[Any, ...]:
+        """What two runs on one graph must share to have the same walks."""
+        return (self.walks, self.walk_length, self.p, self.q, self.seed) if self.graph else ()

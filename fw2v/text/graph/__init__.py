@@ -1,0 +1,1 @@
+"""From a list of edges to a corpus of random walks."""
