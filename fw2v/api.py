@@ -163,6 +163,10 @@ def train(
     An iterable is read once. No file is written unless a flag names one.
     """
     _check_names(flags, TrainFiles, TrainSettings)
+    if hasattr(corpus, "edges"):
+        raise SettingError(
+            "Give graph.edges, or graph.edges(data=True) for weights, and graph=True."
+        )
     if callable(corpus) and flags.get("graph"):  # NetworkX's view, whose triples may end in a key
         corpus = corpus()
     name, given = "<texts>" if corpus is None else "<sentences>", _corpus(corpus, texts)

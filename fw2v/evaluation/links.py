@@ -10,7 +10,7 @@ from fw2v.errors import Fw2vError
 from fw2v.progress import log
 from fw2v.settings.graph import WalkSettings
 from fw2v.text.counting import WordCounts
-from fw2v.text.graph.adjacency import Adjacency, common_arc, degree, find_arc
+from fw2v.text.graph.adjacency import Adjacency, find_arc, next_common
 from fw2v.text.graph.source import Graph, GraphSource
 from fw2v.types import Doubles, Flags, Ids, Longs
 from fw2v.vectors.word_vectors import WordVectors
@@ -37,9 +37,11 @@ def _find_edges(graph: Adjacency, pairs: Ids, found: Flags) -> None:
 @kernel
 def _count_common(graph: Adjacency, pairs: Ids, counts: Doubles) -> None:
     for at in range(len(pairs)):
-        node, other = pairs[at, 0], pairs[at, 1]
-        for k in range(min(degree(graph, node), degree(graph, other))):
-            counts[at] += common_arc(graph, node, other, k) >= 0
+        arc, stop = graph.starts[pairs[at, 0]], graph.starts[pairs[at, 0] + 1]
+        other, other_stop = graph.starts[pairs[at, 1]], graph.starts[pairs[at, 1] + 1]
+        while arc < stop:
+            arc, other = next_common(graph, arc, stop, other, other_stop)
+            counts[at], arc = counts[at] + (arc < stop), arc + 1
 
 
 def _are_new(graph: Adjacency, pairs: Ids) -> Flags:

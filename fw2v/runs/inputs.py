@@ -18,7 +18,7 @@ from fw2v.settings.text import AUTO
 from fw2v.settings.text_rules import TextRules
 from fw2v.system.streams import input_name
 from fw2v.text.counting import WordCounts
-from fw2v.text.graph.source import as_corpus
+from fw2v.text.graph.source import GraphSource, as_corpus
 from fw2v.text.item_table import ItemTable
 from fw2v.text.labels import without_labels
 from fw2v.text.reading import Reader
@@ -97,9 +97,16 @@ class Inputs:
         name = input_name(getattr(self.files, "init", ""))
         return None if self.init is None else Pretrained(self.init, name, settings.size)
 
+    def read(self, tokens: Spool, settings: FitSettings) -> WordCounts:
+        """Spool and count the one corpus."""
+        source = self.sources[0].with_rules(self.rules(settings))
+        if isinstance(source, GraphSource):
+            return source.count(tokens, settings, self.listener)
+        return self.count(source.chunks(settings), tokens, settings)
+
     def count(self, chunks: Iterable[bytes], tokens: Spool, settings: FitSettings) -> WordCounts:
         if not recipe_for(settings).has_labels:
-            chunks = without_labels(chunks, settings)
+            chunks = without_labels(chunks, settings.text_rules)
         with Reader(self.rules(settings), settings) as reader:
             return reader.read(chunks, tokens, self.listener)
 

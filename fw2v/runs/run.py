@@ -49,6 +49,7 @@ class Run:
     def __post_init__(self) -> None:
         self.failures, self.written = Failures(), list[str]()  # what went where
         self._rules, self._valid = self.inputs.rules(self.settings), None
+        self._links: LinkTest | None = None
         if isinstance(self.files, InitFiles) and self.files.valid:
             recipe = recipe_for(self.settings)
             listed = recipe.source(self.files, "-valid", [self.files.valid], self._rules)
@@ -81,7 +82,6 @@ class Run:
                 pipeline.choose()
                 self.settings, recipe = pipeline.settings, pipeline.recipe
                 validate = self._validation(valid, pipeline)
-                self.inputs.sources[0].release()
                 with pipeline.build() as trainer:
                     pipeline.fit(trainer)
             vectors = pipeline.trained_vectors(trainer, self._rules, files.as_flags())
@@ -110,8 +110,11 @@ class Run:
         inputs, settings = self.inputs, self.settings
         resumed = bool(self.checkpointer and self.checkpointer.resumes)
         with self.clock.phase("reading"):
-            chunks = inputs.sources[0].with_rules(self._rules).chunks(settings)
-            counted = inputs.count(chunks, spool, settings)
+            counted, corpus = inputs.read(spool, settings), inputs.sources[0]
+            if isinstance(corpus, GraphSource):
+                if isinstance(self._valid, GraphSource):
+                    self._links = LinkTest(corpus.graph(settings), self._valid, settings)
+                corpus.release()
             vocabulary = inputs.encode(counted, spool, spool, settings, resumed)
         inputs.init = None  # so that its rows are freed once the model has copied them
         if self.checkpointer:
@@ -124,11 +127,9 @@ class Run:
     def _validation(self, spool: Spool, pipeline: Pipeline) -> Validation[Any] | None:
         if not self._valid:
             return None
+        if links := self._links:
+            return lambda trainer, vectors, listener: links.score(vectors)
         with self.clock.phase("reading"):
-            corpus = self.inputs.sources[0]
-            if isinstance(corpus, GraphSource) and isinstance(self._valid, GraphSource):
-                test = LinkTest(corpus.graph(self.settings), self._valid, self.settings)
-                return lambda trainer, vectors, listener: test.score(vectors)
             return pipeline.recipe.validation(self._valid, spool, pipeline, self.files)
 
     def _end_report(self, report: dict[str, Any]) -> None:

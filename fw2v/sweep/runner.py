@@ -84,11 +84,6 @@ class Sweep:
         """Yield the text as `cell` reads it, and at its end check that it is the folder's."""
         digest = hashlib.sha256()
         source = self._source.with_rules(self._series.rules(cell))
-        if isinstance(source, GraphSource):  # whose walks differ from run to run
-            self._subject["corpus"] = source.graph(cell).digest
-            self._folder.check_subject(self._subject)
-            yield from source.chunks(cell) if self._missing else ()
-            return
         for chunk in source.chunks(cell):
             digest.update(chunk)
             yield chunk
@@ -99,7 +94,10 @@ class Sweep:
         """Train `cells`, which all read the text alike, from one count of it."""
         series, first = self._series, cells[0]
         with Spool() as tokens, self._measure.reading_as(first):
-            counted = series.count(self._chunks(first), tokens, first)
+            if first.graph:
+                counted = series.read(tokens, first)
+            else:
+                counted = series.count(self._chunks(first), tokens, first)
             for group in _grouped(cells, _vocabulary_flags):
                 with Spool() as spool:
                     vocabulary = series.encode(counted, tokens, spool, group[0])
@@ -149,6 +147,8 @@ class Sweep:
         """Train those of the cells that the folder lacks, and return the runs of all."""
         cells, folder = self.cells, self._folder
         with folder.locked():
+            if isinstance(self._source, GraphSource):  # whose walks differ from run to run
+                self._subject["corpus"] = self._source.graph(cells[0]).digest
             earlier = zip(cells, runs_of(cells, folder.runs(), any_threads), strict=True)
             folder.check_subject(self._subject)
             missing = self._missing = [cell for cell, run in earlier if not run]
@@ -162,7 +162,7 @@ class Sweep:
                 )
             for reading in readings:
                 self._train_all(reading)
-            if not missing:
+            if not (missing or cells[0].graph):
                 for _ in self._chunks(cells[0]):
                     pass
             return list(filter(None, runs_of(cells, folder.runs(), any_threads)))

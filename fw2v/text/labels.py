@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 
 from fw2v.progress import log
 from fw2v.settings.classifier import LABEL_PREFIX
-from fw2v.settings.graph import WalkSettings
 from fw2v.settings.text_rules import TextRules
 from fw2v.text.words import normalized
 
@@ -35,11 +34,11 @@ def with_plain_spelling(text: bytes) -> bytes:
     return normalized(text, TextRules())
 
 
-def without_labels(chunks: Iterable[bytes], settings: WalkSettings) -> Iterator[bytes]:
+def without_labels(chunks: Iterable[bytes], text_rules: int) -> Iterator[bytes]:
     """Leave labels out of a corpus for word vectors, as they are no words."""
     prefix, count = LABEL_PREFIX.encode(), 0
     for chunk in chunks:
-        if settings.text_rules > 1 and not settings.graph and prefix in chunk:
+        if text_rules > 1 and prefix in chunk:
             labels, chunk = split_labels(chunk.replace(b"\xef\xbb\xbf" + prefix, prefix), prefix)
             count, chunk = count + len(labels), chunk or b" "  # an empty chunk is a break
         yield chunk

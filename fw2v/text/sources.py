@@ -95,9 +95,6 @@ class Source:
     def named_as_tables(self) -> list[str]:
         return list(filter(TABLE_NAME.search, self.files))
 
-    def release(self) -> None:
-        """Free what was kept for reading again."""
-
     def encloses(self, path: str) -> bool:
         """Whether a file written at or under `path` would become part of the corpus."""
         place, *folders = (os.path.join(os.path.realpath(p), "") for p in (path, *self.paths))

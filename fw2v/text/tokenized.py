@@ -49,8 +49,11 @@ def write_tokenized(files: TokenizeFiles, settings: WalkSettings, listener: List
     check_text_name(files.output)
     check_outputs({"-output": files.output}, [*source.files, *files.named(FILE).values()])
     settings = with_tokenize_settled([source], files, settings)
+    if settings.graph:
+        with open_output(files.output) as stream:
+            return stream.writelines(source.pieces(settings))
     with Reader(source.rules, settings) as reader, open_output(files.output) as stream:
-        for part in _in_parts(without_labels(source.chunks(settings), settings)):
+        for part in _in_parts(without_labels(source.chunks(settings), settings.text_rules)):
             with Spool() as spool:
                 counted = reader.read(part, spool, ignore, may_prune=False)
                 if not tokens:

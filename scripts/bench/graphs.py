@@ -6,6 +6,7 @@ The folder holds NAME.edg, with a tab between cells, and NAME.tsv, with a node a
 import argparse
 import sys
 import tempfile
+from collections import defaultdict
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
@@ -58,38 +59,28 @@ def run(command: str, edges: Path, output: Path, *flags: object) -> Cost:
 
 def beside_pecanpy(folder: Path, program: Path, work: Path) -> None:
     output = work / "vectors.txt"
+    unset = "env", "-u", "OPENBLAS_CORETYPE", "-u", "OPENBLAS_L2_SIZE"
     for name in NAMES:
         edges, labels = folder / f"{name}.edg", folder / f"{name}.tsv"
         weighted = ["--weighted"] * (len(edges.read_text().split("\n", 1)[0].split()) == 3)
-        # Its quickest mode for p = q = 1.
-        mode = ["--mode", "PreCompFirstOrder" if weighted else "FirstOrderUnweighted"]
         flags = "--input", edges, "--output", output, "--dimensions", SIZE, "--workers", 2
-        peer = measure(
-            [
-                "env",
-                "-u",
-                "OPENBLAS_CORETYPE",
-                "-u",
-                "OPENBLAS_L2_SIZE",
-                program,
-                *flags,
-                *mode,
-                *weighted,
-            ]
-        )
-        micro, macro = f1_scores(fw2v.load(output), labels)
-        save_row(
-            "graphs", f"{name}: PecanPy", **peer._asdict(), speed=1.0, micro=micro, macro=macro
-        )
+        quickest = ["--mode", "PreCompFirstOrder" if weighted else "FirstOrderUnweighted"]
         run("train", edges, output, "-size", SIZE)  # which compiles
-        figures = []
-        for seed in SEEDS:
+        figures = defaultdict(list)
+        # The tools take turns, as the machine's speed drifts.
+        for seed, peer in zip(SEEDS, ("PecanPy", "PecanPy, first-order mode", None), strict=True):
             cost = run("train", edges, output, "-size", SIZE, "-threads", 2, "-seed", seed)
-            figures.append((*cost, *f1_scores(fw2v.load(output), labels)))
-        ours = dict(
-            zip(("seconds", "megabytes", "micro", "macro"), np.mean(figures, 0), strict=True)
-        )
-        save_row("graphs", f"{name}: fw2v", **ours, speed=peer.seconds / ours["seconds"])
+            figures["fw2v"].append((*cost, *f1_scores(fw2v.load(output), labels)))
+            if peer:
+                cost = measure(
+                    [*unset, program, *flags, *weighted, *quickest * (peer != "PecanPy")]
+                )
+                figures[peer].append((*cost, *f1_scores(fw2v.load(output), labels)))
+        for tool in ("PecanPy", "PecanPy, first-order mode", "fw2v"):
+            keys = "seconds", "megabytes", "micro", "macro"
+            row = dict(zip(keys, np.mean(figures[tool], 0), strict=True))
+            speed = figures["PecanPy"][0][0] / row["seconds"]
+            save_row("graphs", f"{name}: {tool}", **row, speed=speed)
 
 
 def generate(path: Path, edges: int, nodes: int, is_weighted: bool) -> None:
@@ -109,19 +100,19 @@ def generate(path: Path, edges: int, nodes: int, is_weighted: bool) -> None:
 
 
 def at_scale(work: Path, edges: int, nodes: int) -> None:
+    """Take one walk from each node, of several lengths."""
     path, nowhere = work / "edges.txt", Path("/dev/null")
-    for kind in ("Unweighted", "Weighted"):
-        generate(path, edges, nodes, kind == "Weighted")
-        jobs = {"1 walk of 2 nodes": ["-walks", 1, "-walk-length", 2], "1 walk": ["-walks", 1]}
-        if kind == "Unweighted":
-            jobs["2 walks"] = ["-walks", 2]
-            for bias in ("-p 0.25 -q 4", "-p 1e9 -q 1e9", "-p 1e9 -q 1e-9"):
-                jobs[f"1 walk, {bias}"] = ["-walks", 1, *bias.split()]
-        for name, flags in jobs.items():
-            save_row("walks", f"{kind}: {name}", **run("tokenize", path, nowhere, *flags)._asdict())
-    cost = run("train", path, work / "vectors.npy", "-walks", 1, "-iter", 1, "-size", 16)
-    beyond = (cost.megabytes * 1e6 - 2 * nodes * 16 * 4) / edges
-    save_row("walks", "Weighted: train, 1 walk, -size 16", **cost._asdict(), **{"per edge": beyond})
+    generate(path, edges, nodes, is_weighted=False)
+    for length, bias in (2, ""), (20, ""), (80, ""), (20, "-p 0.25 -q 4"), (20, "-p 1e9 -q 1e9"):
+        cost = run("tokenize", path, nowhere, "-walks", 1, "-walk-length", length, *bias.split())
+        save_row("walks", f"tokenize -walk-length {length} {bias}".strip(), **cost._asdict())
+    for kind in ("", ", with weights"):
+        if kind:
+            generate(path, edges, nodes, is_weighted=True)
+        flags = "-walks", 1, "-walk-length", 20, "-iter", 1, "-size", 16
+        cost = run("train", path, work / "vectors.npy", *flags)
+        beyond = {"per edge": (cost.megabytes * 1e6 - 2 * nodes * 16 * 4) / edges}
+        save_row("walks", f"train -walk-length 20 -size 16{kind}", **cost._asdict(), **beyond)
 
 
 def main() -> None:

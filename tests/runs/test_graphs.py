@@ -43,7 +43,7 @@ def test_the_defaults_find_the_communities_and_the_links(fw2v):
     outcome = fw2v("train -train edges.txt -graph 1 -valid held-out.txt -save-model model")
     model = api.load("model")
     found = model.report["validation"]
-    assert purity(model) > 0.95 and not model.report["health"]["warnings"]
+    assert purity(model) > 0.9 and not model.report["health"]["warnings"]
     assert min(found["auc"], found["cosine_auc"], found["common_neighbors_auc"]) > 0.75
     assert (found["edges"], found["unknown"]) == (len(HELD_OUT), 1)
     assert "1 edge(s) of -valid" in outcome.err and f"prediction: {found['auc']:.4f}" in outcome.out

@@ -13,7 +13,7 @@ from fw2v.text.counting import WordCounts
 from fw2v.text.graph.edges import Edges
 from fw2v.types import Doubles, Ids, Longs
 
-_AT_ONCE = 1 << 19  # edges or arcs
+_AT_ONCE = 1 << 17  # edges or arcs
 _NO_WEIGHTS = np.empty(0)
 
 
@@ -22,9 +22,9 @@ class Adjacency(NamedTuple):
 
     starts: Longs
     targets: Ids
-    cumulative: (
-        Doubles  # each arc's weight, plus those of its node's earlier arcs; empty if all are equal
-    )
+    # These are empty if all weights are equal.
+    cumulative: Doubles  # each arc's weight, plus those of its node's earlier arcs
+    heaviest: Doubles  # each node's greatest weight
 
     @property
     def nodes(self) -> int:
@@ -56,15 +56,31 @@ def degree(graph: Adjacency, node: int) -> int:
 
 
 @helper
-def common_arc(graph: Adjacency, node: int, other: int, k: int) -> int:
-    """Return the arc from `node` to the k-th neighbour in the shorter of two nodes' lists.
+def _gallop(targets: Ids, arc: int, stop: int, node: int) -> int:
+    """Return the first arc after `arc` whose target is `node` or later, or else `stop`."""
+    stride = 1
+    while arc + stride < stop and targets[np.uint64(arc + stride)] < node:
+        arc, stride = arc + stride, 2 * stride
+    return search(targets, arc + 1, min(arc + stride, stop), node - 1)
 
-    Return -1 unless both nodes have that neighbour.
+
+@helper
+def next_common(
+    graph: Adjacency, arc: int, stop: int, other: int, other_stop: int
+) -> tuple[int, int]:
+    """Return the next two arcs with one target, in two nodes' ranges of arcs.
+
+    If there are none, the first is `stop`.
     """
-    if degree(graph, node) <= degree(graph, other):
-        arc = int(graph.starts[node]) + k
-        return arc if find_arc(graph, other, graph.targets[arc]) >= 0 else -1
-    return find_arc(graph, node, graph.targets[graph.starts[other] + k])
+    while arc < stop and other < other_stop:
+        ours, theirs = graph.targets[np.uint64(arc)], graph.targets[np.uint64(other)]
+        if ours == theirs:
+            return arc, other
+        if ours < theirs:
+            arc = _gallop(graph.targets, arc, stop, theirs)
+        else:
+            other = _gallop(graph.targets, other, other_stop, ours)
+    return stop, other
 
 
 @kernel
@@ -77,10 +93,12 @@ def _place_arcs(arcs: Ids, weights: Doubles, filled: Longs, targets: Ids, placed
 
 
 @kernel
-def _accumulate(starts: Longs, weights: Doubles) -> None:
-    for node in range(len(starts) - 1):
-        for arc in range(starts[node] + 1, starts[node + 1]):
-            weights[arc] += weights[arc - 1]
+def _accumulate(starts: Longs, weights: Doubles, heaviest: Doubles) -> None:
+    for node in range(len(heaviest)):
+        total = 0.0
+        for arc in range(starts[node], starts[node + 1]):
+            heaviest[node], total = max(heaviest[node], weights[arc]), total + weights[arc]
+            weights[arc] = total
 
 
 def _arcs(ends: Scratch, weights: Scratch, directed: bool) -> Iterator[tuple[Ids, Doubles]]:
@@ -118,9 +136,9 @@ def _merged(starts: Longs, targets: Ids, weights: Doubles) -> Adjacency:
         filled += len(keys)
     starts, weights = np.append(0, np.cumsum(degrees)), weights[:filled]
     if len(weights) and weights.min() < weights.max():
-        _accumulate(starts, weights)
-        return Adjacency(starts, targets[:filled], weights)
-    return Adjacency(starts, targets[:filled], _NO_WEIGHTS)
+        _accumulate(starts, weights, heaviest := np.zeros(len(degrees)))
+        return Adjacency(starts, targets[:filled], weights, heaviest)
+    return Adjacency(starts, targets[:filled], _NO_WEIGHTS, _NO_WEIGHTS)
 
 
 def build_adjacency(

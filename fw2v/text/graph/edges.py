@@ -42,15 +42,18 @@ def _as_number(cell: Any) -> float:
 
 def checked_weights(cells: Sequence[Any], places: Places) -> Doubles:
     """Return the `cells` as numbers, or refuse the first that cannot be a weight."""
-    weights = np.fromiter(map(_as_number, cells), float, len(cells))
+    try:
+        weights = np.fromiter(map(float, cells), float, len(cells))
+    except (TypeError, ValueError, OverflowError):
+        weights = np.fromiter(map(_as_number, cells), float, len(cells))
     is_valid = (weights >= 0) & (weights <= _MAX_WEIGHT)
     if not is_valid.all():
         at = int(is_valid.argmin())
         cell = cells[at].decode(errors="replace") if isinstance(cells[at], bytes) else cells[at]
         found = "no weight" if cell in (None, "") else f"the weight {brief(cell)}"
         raise Fw2vError(
-            f"{places.name(at)} has {found}. Every edge needs a number from 0 to {_MAX_WEIGHT:g}, or "
-            "none may have one."
+            f"{places.name(at)} has {found}. Every edge needs a number from 0 to "
+            f"{_MAX_WEIGHT:g}, or none may have one."
         )
     return weights
 
@@ -81,7 +84,7 @@ def _cells_of(edge: Any, number: int) -> tuple[Any, ...]:
     if len(cells) not in (2, 3):
         raise SettingError(
             f"Item {number:,} of the edges is {brief(edge)}, and not (source, target) or (source, "
-            "target, weight). Of a graph in NetworkX, give graph.edges."
+            "target, weight)."
         )
     if len(cells) == 3 and isinstance(cells[2], Mapping):  # NetworkX's attributes
         return (*cells[:2], cells[2]["weight"]) if "weight" in cells[2] else cells[:2]

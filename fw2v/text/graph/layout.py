@@ -11,6 +11,7 @@ from fw2v.system.streams import examples
 from fw2v.text.tables.header import COLUMNS_LISTED, position
 
 _DELIMITERS = "\t,;|"
+_MARK = re.compile("[,;|]")
 _SUFFIX = r"([ _-]?(id|node|name|vertex))?"
 _SOURCE = re.compile(rf"(?i):?(source|src|from|start|origin|head|parent){_SUFFIX}{_SUFFIX}")
 _TARGET = re.compile(rf"(?i):?(target|dst|dest|destination|to|end|tail|child){_SUFFIX}{_SUFFIX}")
@@ -23,11 +24,16 @@ Row = list[str]
 
 def find_delimiter(lines: Sequence[str]) -> str | None:
     """Return the mark that most of these `lines` have between their cells, or None for spaces."""
+    spaced = [line.split() for line in lines]
+    if all(
+        len(own) == 3 and _NUMBER.fullmatch(own[2]) and not _MARK.search(line)
+        for own, line in zip(spaced, lines, strict=True)
+    ):
+        return None  # source, target and weight, between any mix of tabs and spaces
     for mark in _DELIMITERS:
         if 2 * sum(mark in line.strip() for line in lines) > len(lines):
             # In "Smith,J Jones,K" the commas belong to the ids.
-            parts = (line.split() for line in lines)
-            inside = (len(own) > 1 and all(mark in x[1:-1] for x in own[:2]) for own in parts)
+            inside = (len(own) > 1 and all(mark in x[1:-1] for x in own[:2]) for own in spaced)
             if mark == "\t" or not all(inside):
                 return mark
     return None

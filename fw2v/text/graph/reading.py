@@ -132,8 +132,9 @@ def _delimited_edges(
     header = find_header(head, wanted.fields, name)
     is_named = bool(wanted.fields and matches(wanted.fields[0], header.names))
     if not (is_named or layout.is_header(header.names, header.below) or wanted.fields):
-        first = next(filter(any, layout.split_rows(_sample(head), mark)))
-        count = len(layout.unnamed_columns(len(first), wanted, name))
+        rows = list(filter(any, layout.split_rows(_sample(head), mark))) or [[]]
+        first, has_trailing_mark = rows[0], not any("".join(row[-1:]) for row in rows)
+        count = len(layout.unnamed_columns(len(first) - has_trailing_mark, wanted, name))
         names = ["source", "target", "weight", *(f"column{k}" for k in range(3, len(first)))]
         wanted = Columns(("source", "target"), weight="weight" if count > 2 else None)
         head = mark.join(names[: max(len(first), 2)]).encode() + b"\n" + head.removeprefix(b"\n")

@@ -2,13 +2,13 @@
 
 import hashlib
 import itertools
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from fw2v.errors import Fw2vError, SettingError
-from fw2v.progress import log
+from fw2v.progress import Listener, Progress, log
 from fw2v.settings.graph import WalkSettings
 from fw2v.settings.text import TextSettings
 from fw2v.settings.text_rules import TextRules
@@ -20,9 +20,12 @@ from fw2v.text.graph.reading import read_edges
 from fw2v.text.graph.walks import draw_walks, starts_of_walks
 from fw2v.text.sources import RowSource, Source
 from fw2v.text.spelling import Speller
+from fw2v.text.spool import Spool
 from fw2v.text.tokenizer import MAX_TOKEN_BYTES, UNKNOWN
 from fw2v.text.words import lowercased
 from fw2v.types import SENTENCE_END, Ids
+
+Result = TypeVar("Result")
 
 
 class Graph(NamedTuple):
@@ -51,6 +54,10 @@ def _check_layout(rules: TextRules) -> None:
 def _check_nodes(nodes: WordCounts) -> None:
     if np.diff(nodes.spellings[0]).max() > MAX_TOKEN_BYTES + 1:
         raise Fw2vError(f"A node's id has more than {MAX_TOKEN_BYTES:,} bytes. Shorten it.")
+    if not nodes.valid_utf8().all():
+        raise Fw2vError(
+            "Some ids are not valid UTF-8. Name their encoding, as in -encoding cp1252."
+        )
     if (nodes.positions_in([SENTENCE_END]) != UNKNOWN).any():
         raise Fw2vError(f"No node may be named {SENTENCE_END}, which ends a walk. Rename it.")
 
@@ -76,6 +83,7 @@ class GraphSource(Source):
         return False
 
     def release(self) -> None:
+        """Free the graph, which makes room for the model."""
         self._graphs.clear()
 
     def edges(self, settings: TextSettings) -> Iterator[Edges]:
@@ -100,15 +108,30 @@ class GraphSource(Source):
             self._graphs.append(Graph(nodes, adjacency))
         return self._graphs[0]
 
+    def _walks(self, settings: WalkSettings, then: Callable[[Ids], Result]) -> Iterator[Result]:
+        """Yield what `then` makes of each batch of walks. Both are done on all threads."""
+        adjacency = self.graph(settings).adjacency
+
+        def walk(starts: tuple[int, Ids]) -> Result:
+            return then(draw_walks(adjacency, settings, *starts))
+
+        return map_in_order(walk, starts_of_walks(adjacency, settings), settings.threads)
+
     def _parts(self, settings: TextSettings) -> Iterator[Iterator[bytes]]:
         assert isinstance(settings, WalkSettings)
-        nodes, adjacency = self.graph(settings)
-        speller = Speller(nodes)
+        speller = Speller(self.graph(settings).nodes)
+        yield self._walks(settings, lambda ids: speller.text(ids).tobytes())
 
-        def walk(starts: tuple[int, Ids]) -> bytes:
-            return speller.text(draw_walks(adjacency, settings, *starts)).tobytes()
-
-        yield map_in_order(walk, starts_of_walks(adjacency, settings), settings.threads)
+    def count(self, spool: Spool, settings: WalkSettings, listener: Listener) -> WordCounts:
+        """Spool and count the walks, as reading their text would, but without spelling them."""
+        nodes = self.graph(settings).nodes
+        visits = np.zeros(len(nodes) + 1, np.int64)  # the last of LINE_END
+        for ids in self._walks(settings, np.asarray):
+            np.add.at(visits, ids, 1)
+            spool.append(ids)
+            listener(Progress("Walking", spool.tokens))
+        nodes.counts[:], nodes.tokens, nodes.lines = visits[:-1], spool.tokens, spool.lines
+        return nodes
 
 
 def as_corpus(source: Source, settings: WalkSettings) -> Source:

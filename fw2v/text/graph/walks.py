@@ -2,8 +2,8 @@
 
 A step from `node`, after `previous`, takes an arc in proportion to its weight times a bias: 1 / p
 back to `previous`, 1 to a neighbour of `previous`, and 1 / q to any other. It is drawn exactly, by
-rejection. After as many failures as it would take to count the neighbours that both nodes have,
-those are counted instead. So no step costs much more than the lesser of the two nodes' degrees.
+rejection. Once the failures have cost about as much as listing the neighbours that both nodes have,
+those are listed instead. So no step costs much more than the lesser of the two nodes' degrees.
 """
 
 from collections.abc import Iterator
@@ -14,10 +14,11 @@ import numpy as np
 from fw2v.compute.jit import helper, kernel
 from fw2v.compute.random import fill_permutation, random_halves, random_key
 from fw2v.settings.graph import WalkSettings
-from fw2v.text.graph.adjacency import Adjacency, common_arc, degree, find_arc, search
+from fw2v.text.graph.adjacency import Adjacency, degree, find_arc, next_common, search
 from fw2v.types import LINE_END, Ids
 
 _STEPS_AT_ONCE = 1 << 16
+_FEWEST_TRIALS, _ARCS_PER_TRIAL = 3, 12
 
 
 class _Choice(NamedTuple):
@@ -75,11 +76,13 @@ def _counted_step(
     graph: Adjacency, previous: int, node: int, choice: _Choice, p: float, q: float, key: int
 ) -> int:
     """Draw an arc by weighing the three kinds: back, to a common neighbour, and further away."""
-    shorter, common, count = min(degree(graph, node), degree(graph, previous)), 0.0, 0
-    for k in range(shorter):
-        arc = common_arc(graph, node, previous, k)
-        if arc >= 0 and arc != choice.back:
+    common, count, stop, other_stop = 0.0, 0, choice.stop, graph.starts[previous + 1]
+    arc, other = next_common(graph, choice.first, stop, graph.starts[previous], other_stop)
+    first_common = arc, other
+    while arc < stop:
+        if arc != choice.back:
             common, count = common + _weight(graph, choice.first, arc), count + 1
+        arc, other = next_common(graph, arc + 1, stop, other, other_stop)
     has_further = count + (choice.back >= 0) < degree(graph, node)
     further = max(choice.length - common, 0.0) * has_further
     kind = _uniform(key, -1) * (choice.back_weight / p + common + further / q)
@@ -87,33 +90,47 @@ def _counted_step(
         return choice.back
     is_common = kind < choice.back_weight / p + common or further == 0
     place, last = _uniform(key, -2) * (common if is_common else further), choice.first
-    for k in range(shorter):
-        arc = common_arc(graph, node, previous, k)
-        if arc < 0 or arc == choice.back:
-            continue
-        weight, last = _weight(graph, choice.first, arc), arc
-        start = _weight_before(graph, choice.first, arc) - choice.back_weight * (arc > choice.back)
-        if is_common:
-            place -= weight
-            if place < 0:
+    arc, other = first_common
+    while arc < stop:
+        if arc != choice.back:
+            weight, last = _weight(graph, choice.first, arc), arc
+            start = _weight_before(graph, choice.first, arc)
+            if place < (weight if is_common else start - choice.back_weight * (arc > choice.back)):
                 break
-        elif start <= place:
-            place += weight  # the common neighbours are cut out of the line too
+            # To reach a node further away, the common neighbours are cut out of the line too.
+            place += -weight if is_common else weight
+        arc, other = next_common(graph, arc + 1, stop, other, other_stop)
     return last if is_common else _arc_at(graph, choice, place)
 
 
 @helper
 def _biased_step(graph: Adjacency, previous: int, node: int, p: float, q: float, key: int) -> int:
-    choice = _choice(graph, node, find_arc(graph, node, previous))
-    least, most = min(1.0, 1 / q), max(1.0, 1 / q)
-    back, onward = choice.back_weight / p, most * choice.length
-    for trial in range(1 + min(degree(graph, node), degree(graph, previous))):
-        if _uniform(key, 3 * trial) * (back + onward) < back:
+    """Draw an arc from three parts: the step back, what every other arc weighs, and an excess.
+
+    Common neighbours have the excess if q > 1, and the rest if not. It is drawn by rejection, among
+    this node's arcs or, where that fails less, as at a hub, among the previous node's neighbours.
+    """
+    choice, earlier = _choice(graph, node, find_arc(graph, node, previous)), degree(graph, previous)
+    heaviest = graph.heaviest[node] if len(graph.heaviest) else 1.0
+    is_by_previous = q > 1 and earlier * heaviest < choice.length
+    back = choice.back_weight / p
+    certain = back + min(1.0, 1 / q) * choice.length
+    excess = abs(1 - 1 / q) * (earlier * heaviest if is_by_previous else choice.length)
+    for trial in range(_FEWEST_TRIALS + min(degree(graph, node), earlier) // _ARCS_PER_TRIAL):
+        part, place = _uniform(key, 3 * trial) * (certain + excess), _uniform(key, 3 * trial + 1)
+        if part < back:
             return choice.back
-        arc = _arc_at(graph, choice, _uniform(key, 3 * trial + 1) * choice.length)
-        height = _uniform(key, 3 * trial + 2) * most
-        if height < least or (find_arc(graph, previous, graph.targets[arc]) >= 0) == (q > 1):
-            return arc
+        if part >= certain and is_by_previous:
+            arc = find_arc(
+                graph, node, graph.targets[graph.starts[previous] + int(place * earlier)]
+            )
+            least = _uniform(key, 3 * trial + 2) * heaviest
+            if arc >= 0 and arc != choice.back and _weight(graph, choice.first, arc) > least:
+                return arc
+        else:
+            arc = _arc_at(graph, choice, place * choice.length)
+            if part < certain or (find_arc(graph, previous, graph.targets[arc]) >= 0) == (q > 1):
+                return arc
     return _counted_step(graph, previous, node, choice, p, q, key)
 
 

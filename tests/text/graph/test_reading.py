@@ -44,6 +44,7 @@ def read(content, *fields, weight=None):
         "source target\n1 2\n2 3\n3 1\n",
         "who\twhom\n1\t2\n2\t3\n3\t1\n",
         "1,2\n2,3\n3,1\n",
+        "1,2,\n2,3,\n3,1,\n",
         "# edges\n1, 2\n# a remark\n2, 3\n3, 1\n",
         '"Target";"Source"\n"2";"1"\n"3";"2"\n"1";"3"\n',
         ",a,b\n0,1,2\n1,2,3\n2,3,1\n",
@@ -62,6 +63,7 @@ def test_each_form_gives_the_same_edges(content):
     "content",
     [
         "1 2 0.5\n2 3 2\n3 1 1e3\n",
+        "1 2\t0.5\n2 3\t2\n3\t1 1e3\n",
         "1|2|.5\n2|3|2\n3|1|1000\n",
         "Weight,a,b\n0.5,1,2\n2,2,3\n1000,3,1\n",
         "1 2 {'weight': 0.5}\n2 3 {'a': 1, 'weight': 2}\n"

@@ -32,6 +32,7 @@ def test_steps_have_the_frequencies_of_the_definition(monkeypatch, p, q, weighte
     monkeypatch.setattr(adjacency, "_AT_ONCE", 7)
     rng, weights = random.Random(1), defaultdict(Counter)
     pairs = [(rng.randrange(9), rng.randrange(9)) for _ in range(30)]  # with loops and repeats
+    pairs += [(0, leaf) for leaf in range(1, 16)]  # and a hub
     edges = [(*pair, rng.choice([0, 0.5, 1, 7]))[: 2 + weighted] for pair in [*pairs, (3, 9)]]
     for source, target, weight in ((*edge, 1)[:3] for edge in edges):
         for a, b in {(source, target), (source, target) if directed else (target, source)}:
