@@ -4,7 +4,7 @@
 |---|---|---|
 | window groups | By default | Two windows share their negatives, and sum their steps |
 | batches | Wide windows, high rates, few epochs, `-hs`, `-maxn` | One window is a batch |
-| small batches | Under 10,000 words, or 2,000 nodes | Each has its own negatives, and steps sequentially |
+| small batches | Few words or nodes | Each has its own negatives, and steps sequentially |
 | pairwise | `-share-negatives 0` | The paper's step, with SIMD |
 | plain | `-plain 1` | The paper's step, one number at a time: `kernels.train_plain` |
 | softmax | `-softmax 1` | Every prediction scores every word |
