@@ -213,16 +213,19 @@ def drift(
     strict: bool = False,
     **flags: Any,
 ) -> "Drift":
-    """Find the words that two corpora use differently, as `fw2v drift` does."""
+    """Find the words that two corpora or groups use differently, as `fw2v drift` does."""
     from fw2v.comparing.changes import find_drift
 
     _check_names(flags, DriftFiles, analysis.DriftSettings, TrainSettings)
     if texts is not None and not (isinstance(texts, tuple | list) and len(texts) == 2):
         raise SettingError("Give both sides, as texts=(before, after).")
-    files = _taken(DriftFiles, flags, before="<before>", after="<after>")
+    is_divided = "by" in flags and after is None and texts is None
+    names = ["train"] if is_divided else ["before", "after"]
+    files = _taken(DriftFiles, flags, **{name: f"<{name}>" for name in names})
     asked, settings = _taken(analysis.DriftSettings, flags), TrainSettings.declare(flags)
-    old, new = map(_corpus, (before, after), texts or (None, None))
-    work = functools.partial(find_drift, old, new, files, asked, settings)
+    corpora = zip(names, (before, after), texts or (None, None), strict=False)
+    sides = {f"-{name}": _corpus(corpus, own) for name, corpus, own in corpora}
+    work = functools.partial(find_drift, sides, files, asked, settings)
     return _completed(work, progress, strict)
 
 

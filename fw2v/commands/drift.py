@@ -16,7 +16,7 @@ def command(
     settings: TrainSettings,
     more_words: tuple[str, ...],
 ) -> None:
-    """List the words that two corpora use differently, the strongest evidence first.
+    """List the words that two corpora use differently, the surely large changes first.
 
     Each comes with the size of its change, its neighbours on either side, and q, the false
     discovery rate. If you can, give each document a file of its own.
@@ -24,6 +24,7 @@ def command(
     \b
     Example:
       fw2v drift -before 1800s/ -after 1900s/ -tokenize words -lowercase 1 -plot drift.pdf
+      fw2v drift -train speeches.csv -field text -by party -groups Whig,Tory -block speaker
     """
     from fw2v.comparing.changes import find_drift
     from fw2v.comparing.results import formatted
@@ -31,6 +32,9 @@ def command(
     if files.plot == STANDARD:
         raise SettingError("The results go to standard output. Name a file for -plot.")
     options = with_words(options, more_words)
-    found, failures = find_drift(files.before, files.after, files, options, settings, show_progress)
+    sides = (
+        {"-train": files.train} if files.by else {"-before": files.before, "-after": files.after}
+    )
+    found, failures = find_drift(sides, files, options, settings, show_progress)
     with failures, failures.deferring():
         print_result(formatted(found, printing.format))

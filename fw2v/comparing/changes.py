@@ -4,7 +4,7 @@ One model is trained on both. A word's vector on a side is the mean of its conte
 """
 
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -47,18 +47,15 @@ def _neighbours(
 
 
 def _test_words(
-    corpora: Corpora, contexts: Contexts, rows: Longs, runs: int
+    corpora: Corpora, contexts: Contexts, rows: Longs, permutations: Permutations
 ) -> Iterator[WordTest | None]:
     (before, after), settings = corpora.documents, corpora.settings
-    backgrounds = contexts.backgrounds(before + after)
-    permutations = Permutations(backgrounds, len(before), runs, settings.seed)
     at_once = max(1, _NUMBERS_AT_ONCE // (len(before + after) * settings.size))
     for first in range(0, len(rows), at_once):
         corpora.series.listener(Progress("Permuting", first, len(rows)))
         sums, uses = contexts.summed(rows[first : first + at_once], before + after)
         by_word = zip(sums.swapaxes(0, 1), uses.T, strict=True)
-        with threadpool_limits(1):
-            yield from map_in_order(lambda w: permutations.test(*w), by_word, settings.threads)
+        yield from map_in_order(lambda w: permutations.test(*w), by_word, settings.threads)
 
 
 def _too_small(words: int, options: DriftSettings) -> Fw2vError:
@@ -69,7 +66,7 @@ def _too_small(words: int, options: DriftSettings) -> Fw2vError:
     )
 
 
-def _compare(corpora: Corpora, options: DriftSettings) -> Drift:
+def _compare(corpora: Corpora, options: DriftSettings, has_blocks: bool) -> Drift:
     words, chosen = corpora.vocabulary.words, corpora.rows_of(options.words)
     old, new = counts = corpora.counts(0), corpora.counts(1)
     frequent = np.flatnonzero(np.minimum(old, new) >= options.min_uses)
@@ -77,15 +74,25 @@ def _compare(corpora: Corpora, options: DriftSettings) -> Drift:
         raise _too_small(len(frequent), options)
     vectors = corpora.train(corpora.spool, corpora.vocabulary.counts, 0, "Training")
     contexts = Contexts(corpora.spool, vectors.matrix, old + new, corpora.settings)
-    tested = _test_words(corpora, contexts, frequent, options.runs)
+    (before, after), seed = corpora.documents, corpora.settings.seed
+    backgrounds = contexts.backgrounds(before + after)
+    permutations = Permutations(backgrounds, len(before), options.runs, seed, has_blocks)
+    tested = _test_words(corpora, contexts, frequent, permutations)
     results = {row: r for row, r in zip(frequent.tolist(), tested, strict=True) if r}
     if len(results) < _MIN_TESTED:
         raise _too_small(len(results), options)
-    rates = q_values(list(results.values()))
-    q = dict(zip(results, rates.tolist(), strict=True))
+    q: dict[int, float | None] = dict.fromkeys(results)
+    if permutations.can_judge:
+        q = dict(zip(results, q_values(list(results.values())).tolist(), strict=True))
+    changed = {row for row, rate in q.items() if rate is not None and rate <= LEVEL}
+
+    def place(row: int) -> tuple[float, ...]:
+        """The changed words lead, by the least that they surely moved."""
+        _, change, (low, _) = results[row]
+        return (0, -low, -change, row) if row in changed else (1, q[row] or 0, -change, row)
 
     top = (options.top or None) if "top" in options.given() or not chosen else None
-    listed = sorted(q.keys() & (chosen or q), key=lambda row: (q[row], -results[row].change, row))
+    listed = sorted(q.keys() & (chosen or q), key=place)
     listed = listed[:top]
     near = [
         _neighbours(corpora, contexts, side, among, listed, options.neighbors)
@@ -106,33 +113,38 @@ def _compare(corpora: Corpora, options: DriftSettings) -> Drift:
             f"Too rare to test: {examples(u.word for u in rare)}. A word needs "
             f"{options.min_uses:,} uses (-min-uses) and {MIN_DOCUMENTS} documents on each side."
         )
-    changes = [
-        Change(words[row], results[row].change, q[row], int(old[row]), int(new[row]), *both)
-        for row, *both in zip(listed, *near, strict=True)
-    ]
-    return Drift(changes, uses_of(gone), uses_of(added), rare, len(q), int(np.sum(rates <= LEVEL)))
+    changes = []
+    for row, then, now in zip(listed, *near, strict=True):
+        _, change, interval = results[row]
+        low, high = interval if permutations.can_judge else (None, None)
+        changes.append(
+            Change(words[row], change, q[row], int(old[row]), int(new[row]), then, now, low, high)
+        )
+    return Drift(changes, uses_of(gone), uses_of(added), rare, len(q), len(changed), corpora.groups)
 
 
 def find_drift(
-    before: Given,
-    after: Given,
+    sides: Mapping[str, Given],
     files: DriftFiles,
     options: DriftSettings,
     settings: TrainSettings,
     listener: Listener,
 ) -> tuple[Drift, Failures]:
-    """Return the result, and any failure of `-plot` for the caller to raise."""
-    if options.runs * LEVEL < 1:
+    """Compare the corpora of `sides`, by flag. Return any failure of `-plot` too, to be raised."""
+    if (options.runs + 1) * LEVEL < 1:
         log.warning(
-            f"With -runs {options.runs}, a word that changed alone cannot reach q ≤ {LEVEL}. "
+            f"With -runs {options.runs}, no word can reach q ≤ {LEVEL}. "
             "More runs cost little, as they train nothing."
         )
     failures = Failures()
     with contextlib.ExitStack() as figure:
         axes = figure.enter_context(drawing(files.plot, (1, 1), "-plot")) if files.plot else None
-        sides = {"-before": before, "-after": after}
-        with read_corpora(sides, files, settings, listener) as corpora:
-            found = _compare(corpora, options)
+        # BLAS adds in an order that follows its threads, and so the machine's cores.
+        with (
+            read_corpora(sides, files, settings, listener) as corpora,
+            threadpool_limits(1, "blas"),
+        ):
+            found = _compare(corpora, options, bool(files.block))
         if files.plot:
             with failures.deferring(), figure.pop_all():
                 draw_changes(axes, found, chosen=bool(options.words))

@@ -26,10 +26,13 @@ def _line_end_after(spool: Spool, at: int, limit: int) -> int:
     return at
 
 
-def documents_of(spool: Spool, parts: list[int], name: str) -> list[Span]:
-    """Return a corpus's documents, given the bounds of its files in `parts`.
+def documents_of(
+    spool: Spool, parts: list[int], name: str, block: str | None = None
+) -> tuple[list[Span], str]:
+    """Return a corpus's documents and what they are, given the bounds of its files in `parts`.
 
-    Short files are joined. A corpus of only a few files is split at line ends.
+    Short files are joined. A corpus of only a few files is split at line ends. If the parts are
+    the values of a `block` column, none is split.
     """
     parts = sorted(set(parts))
     start, stop = parts[0], parts[-1]
@@ -37,6 +40,12 @@ def documents_of(spool: Spool, parts: list[int], name: str) -> list[Span]:
         raise Fw2vError(
             f"{name} is too small to judge: it has fewer than {_WANTED * _SHORTEST:,} tokens of "
             "the vocabulary. Use more text, and a million tokens if you can."
+        )
+    if block:
+        blocks = joined(list(pairwise(parts)), _MAX_DOCS // 2)
+        return (
+            blocks,
+            f"{'blocks' if len(blocks) == len(parts) - 1 else 'sets of blocks'} by {block}",
         )
     count = max(round((stop - start) / max(spool.length / _MAX_DOCS, _LONG)), _WANTED)
     length, whole = (stop - start) // count, len(parts) > _MIN_DOCS
@@ -54,11 +63,10 @@ def documents_of(spool: Spool, parts: list[int], name: str) -> list[Span]:
             f"{name} is small, so it was cut into segments of only {length:,} tokens. If its "
             "documents are longer, the results look surer than they are: give each its own file."
         )
-    kind = "documents of whole files" if whole else f"segments of about {length:,} tokens"
-    log.info(f"{name} counts as {len(bounds) - 1:,} {kind}.")
-    return list(pairwise(bounds))
+    return list(pairwise(bounds)), "whole documents" if whole else "stretches of text"
 
 
 def joined(documents: list[Span], count: int) -> list[Span]:
-    """Merge consecutive documents into `count` spans."""
-    return [(int(run[0, 0]), int(run[-1, 1])) for run in np.array_split(documents, count)]
+    """Merge consecutive documents into at most `count` spans."""
+    runs = np.array_split(documents, min(count, len(documents)))
+    return [(int(run[0, 0]), int(run[-1, 1])) for run in runs]

@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from fw2v.comparing.results import LEVEL, Drift, shown_q
+from fw2v.comparing.results import Drift, shown_q
 from fw2v.plots.figures import label_of
 from fw2v.progress import log
 
 _MAX_ROWS = 20
 # In inches, of a figure as wide as a printed page's text.
-_WIDTH, _ROW, _HEAD, _FOOT = 7.0, 0.36, 0.32, 0.4
+_WIDTH, _ROW, _HEAD, _FOOT = 7.0, 0.36, 0.32, 0.52
 _OLD_ENDS, _WORD, _NEW_STARTS, _BAR, _LONGEST_BAR, _COLUMN = 2.1, 2.7, 3.3, 5.5, 0.6, 2.0
 _OLD, _NEW, _GREY = "#1f5fa8", "#b5401f", "0.35"
 
@@ -37,7 +37,7 @@ def _shrink(text: Any, inches: float) -> None:
 
 def draw_changes(axes: Any, found: Drift, chosen: bool) -> None:
     """Draw the words that changed significantly, or all if the user has `chosen` them."""
-    rows = [row for row in found.words if chosen or row.q <= LEVEL][:_MAX_ROWS]
+    rows = [row for row in found.words if chosen or row.is_called][:_MAX_ROWS]
     rows.sort(key=lambda row: -row.change)
     if not rows:
         log.warning("The figure has no words, as none was found to have changed.")
@@ -49,8 +49,14 @@ def draw_changes(axes: Any, found: Drift, chosen: bool) -> None:
     def write(x: float, y: float, text: str, ha: str, size: float = 7.5, **style: Any) -> Any:
         return axes.text(x, y, text, ha=ha, va="center", size=size, **style)
 
-    write(_OLD_ENDS, -_HEAD / 2, "Neighbours before", "right", 9, color=_OLD, weight="bold")
-    write(_NEW_STARTS, -_HEAD / 2, "Neighbours after", "left", 9, color=_NEW, weight="bold")
+    before, after = (label_of(group.name) for group in found.groups)
+    for x, name, ha, color in (
+        (_OLD_ENDS, before, "right", _OLD),
+        (_NEW_STARTS, after, "left", _NEW),
+    ):
+        _shrink(
+            write(x, -_HEAD / 2, f"Neighbours: {name}", ha, 9, color=color, weight="bold"), _COLUMN
+        )
     write(_BAR, -_HEAD / 2, "Change", "left", 9, weight="bold")
     write(_WIDTH - 0.05, -_HEAD / 2, "q", "right", 9, weight="bold")
     largest = max([row.change for row in rows] + [1e-9])
@@ -63,12 +69,14 @@ def draw_changes(axes: Any, found: Drift, chosen: bool) -> None:
         _shrink(word, _NEW_STARTS - _OLD_ENDS - 0.1)
         uses = f"{row.count_before:,} → {row.count_after:,}"
         write(_WORD, y + 0.09, uses, "center", 6, color=_GREY)
-        axes.barh(y, length, 0.11, _BAR, color=_GREY if row.q <= LEVEL else "0.8")
+        axes.barh(y, length, 0.11, _BAR, color=_GREY if row.is_called else "0.8")
         write(_BAR + length + 0.04, y, f"{row.change:.2f}", "left")
         write(_WIDTH - 0.05, y, shown_q(row.q), "right")
     axes.axhline(bottom, color="0.1", linewidth=0.6)
+    units = (f"{group.units:,} {label_of(group.unit)}" for group in found.groups)
     note = (
-        f"{found.summary} Under each word are its uses before and after.\n"
+        f"{found.summary} Under each word are its uses on either side.\n"
+        f"The units shuffled were {' and '.join(units)}.\n"
         "Change is how far its mean context moved, beyond chance, and q the false discovery rate."
     )
     write(0.05, bottom + _FOOT / 2, note, "left", 7, color=_GREY)

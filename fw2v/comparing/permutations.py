@@ -1,33 +1,62 @@
 """A permutation test of a word's change, which reassigns documents to the two sides."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from fw2v.comparing.results import LEVEL
 from fw2v.compute.random import random_key, shuffled
 from fw2v.types import Doubles, Floats, Longs
 
+_MANY_DOCUMENTS = 100
 MIN_DOCUMENTS = 3  # of a word, on each side
 _CORRELATION = 0.3  # assumed between a word's uses in one document
 _CHANGE_RUNS = 20  # permutations, which suffice for a mean
+_Z_95 = 1.96
 _PRIOR_RUNS = 10  # the weight, in permutations, that shrinks a word's variance to the mean one
 
 
 class WordTest(NamedTuple):
     scores: Floats  # the observed statistic, then each permutation's
     change: float
+    interval: tuple[float, float]  # of the change, at 95%
+
+
+def _error_of_square(along: Floats, probs: Floats, before: int) -> float:
+    """Return the standard error of the squared distance between the sides, by the delta method.
+
+    `along` holds the product of each document's mean with the difference between the sides.
+    """
+    variance = 0.0
+    for side in slice(before), slice(before, None):
+        shares = probs[side] / probs[side].sum()
+        spread = np.sum((shares * (along[side] - shares @ along[side])) ** 2)
+        variance += float(spread / max(1 - shares @ shares, 1e-6))
+    return 2 * math.sqrt(variance)
 
 
 class Permutations:
     """Random orders of the documents, of which the first `before` are the earlier side's.
 
-    `backgrounds` holds each document's mean context.
+    `backgrounds` holds each document's mean context. Unless the documents `are_blocks`, one text
+    may run on from each to the next.
     """
 
-    def __init__(self, backgrounds: Floats, before: int, runs: int, seed: int) -> None:
+    def __init__(
+        self, backgrounds: Floats, before: int, runs: int, seed: int, are_blocks: bool = False
+    ) -> None:
         count = len(backgrounds)
         self._backgrounds, self._before, self._after = backgrounds, before, count - before
+        self._are_blocks = are_blocks
+        # Each split of equal sides has a mirror image with the same score.
+        splits = (
+            math.comb(count, before) / (1 + (2 * before == count))
+            if count < _MANY_DOCUMENTS
+            else math.inf
+        )
+        self.can_judge = min(before, count - before) >= MIN_DOCUMENTS and splits * LEVEL >= 1
         orders = [shuffled(count, random_key(seed, "dealing", run)) for run in range(runs)]
         self._ranks = np.array([np.arange(count), *orders], np.int32)
 
@@ -57,16 +86,18 @@ class Permutations:
         """
         docs = np.flatnonzero(uses)
         before = int(np.searchsorted(docs, self._before))
-        if min(before, len(docs) - before) < MIN_DOCUMENTS:
+        if min(before, len(docs) - before) < (MIN_DOCUMENTS if self.can_judge else 1):
             return None
         counts = uses[docs].astype(np.float32)
         weights = self._weights(counts, before)
         probs = weights / weights.sum()
-        means = self._residuals(sums[docs] / counts[:, np.newaxis], probs, docs)
+        means = sums[docs] / counts[:, np.newaxis]
+        # Among very few documents, the regression would take out any difference.
+        means = self._residuals(means, probs, docs) if self.can_judge else means
         departures = (means - probs @ means) * weights[:, np.newaxis]
         products = departures @ departures.T
         np.fill_diagonal(products, 0)
-        adjacent = np.flatnonzero(np.diff(docs) == 1)  # one text may run on from one to the other
+        adjacent = np.flatnonzero((np.diff(docs) == 1) & (not self._are_blocks))
         products[adjacent, adjacent + 1] = products[adjacent + 1, adjacent] = 0
 
         ranks = self._ranks[:, docs]
@@ -81,15 +112,30 @@ class Permutations:
         new = probs - old
         moves = (new / new.sum(1, keepdims=True) - old / old.sum(1, keepdims=True)) @ means
         squares = np.einsum("ij,ij->i", moves, moves)
-        change = max(float(squares[0] - squares[1:].mean()), 0) ** 0.5
-        return WordTest(distances / np.sqrt(variances + 1e-30), change)
+        excess = float(squares[0] - squares[1:].mean() * self.can_judge)
+        margin = _Z_95 * _error_of_square(means @ moves[0], probs, before)
+        change, low, high = (max(excess + side * margin, 0) ** 0.5 for side in (0, -1, 1))
+        return WordTest(distances / np.sqrt(variances + 1e-30), change, (low, high))
+
+
+def _p_of_split(standard: Doubles) -> float:
+    """Return how often a permutation has a word as sure as the true split's surest.
+
+    Words move together, as with an author's style, so a pooled null alone would find some in too
+    many random splits.
+    """
+    pooled, words = np.sort(standard, axis=None), len(standard)
+    as_large = len(pooled) - np.searchsorted(pooled, -np.sort(-standard, axis=0))
+    least_q = (as_large / np.arange(1, words + 1)[:, np.newaxis]).min(axis=0)
+    return float(np.mean(least_q <= least_q[0]))
 
 
 def q_values(trials: Sequence[WordTest]) -> Doubles:
     """Return each word's q-value (Benjamini and Hochberg 1995).
 
     Each score is standardised by the word's other scores. All words' permutations are then pooled
-    into one null distribution, which resolves far smaller p-values than one word's could.
+    into one null distribution, which resolves far smaller p-values than one word's could. No q
+    is below the p-value of the split as a whole.
     """
     from scipy.stats import false_discovery_control
 
@@ -102,4 +148,5 @@ def q_values(trials: Sequence[WordTest]) -> Doubles:
     standard = np.round((scores - means) / np.sqrt(variances), 4)  # so that equal permutations tie
     null = np.sort(standard[:, 1:], axis=None)
     as_large = len(null) - np.searchsorted(null, standard[:, 0])
-    return false_discovery_control((1 + as_large) / (1 + len(null)))
+    rates = false_discovery_control((1 + as_large) / (1 + len(null)))
+    return np.maximum(rates, _p_of_split(standard))

@@ -13,11 +13,28 @@ LEVEL = 0.05  # the largest q at which a word is called changed
 class Change:
     word: str
     change: float
-    q: float
+    q: float | None  # None, as are `low` and `high`, if there are too few blocks to judge
     count_before: int
     count_after: int
     neighbors_before: list[str]
     neighbors_after: list[str]
+    low: float | None = None
+    high: float | None = None
+
+    @property
+    def is_called(self) -> bool:
+        return self.q is not None and self.q <= LEVEL
+
+
+@dataclass(frozen=True)
+class Group:
+    """One side of a comparison, with the units of it that were shuffled."""
+
+    name: str
+    unit: str
+    units: int
+    duplicates: int  # documents
+    repeated_passages: int
 
 
 @dataclass(frozen=True)
@@ -27,9 +44,9 @@ class Uses:
     count_after: int
 
 
-def shown_q(q: float) -> str:
+def shown_q(q: float | None) -> str:
     """Format `q` rounded up, so as not to overstate significance."""
-    return f"{math.ceil(round(q * 1e4, 6)) / 1e4:.4f}"
+    return "" if q is None else f"{math.ceil(round(q * 1e4, 6)) / 1e4:.4f}"
 
 
 @dataclass(frozen=True)
@@ -40,15 +57,30 @@ class Drift:
     not_tested: list[Uses]  # among the requested words
     tested: int
     changed: int
+    groups: list[Group]  # before, and after
 
     @property
     def summary(self) -> str:
+        if self.words and self.words[0].q is None:
+            return (
+                f"There are too few blocks for any claim, so {self.tested:,} words are only ranked."
+            )
         return f"{self.changed:,} of the {self.tested:,} words tested changed at q ≤ {LEVEL}."
 
+    @property
+    def shuffled(self) -> str:
+        """A sentence that names the units of the test, beyond which its result says nothing."""
+        sides = (f"{own.units:,} {own.unit} ({printable_cell(own.name)})" for own in self.groups)
+        return f"The units shuffled were {' and '.join(sides)}."
+
+    def _side_names(self) -> list[str]:
+        return [printable_cell(group.name) for group in self.groups]
+
     def _untested(self) -> dict[str, list[Uses]]:
+        before, after = self._side_names()
         return {
-            "only before": self.only_before,
-            "only after": self.only_after,
+            f"only {before}": self.only_before,
+            f"only {after}": self.only_after,
             "too rare to test": self.not_tested,
         }
 
@@ -60,34 +92,43 @@ class Drift:
         return [["word", "change", "q", "count_before", "count_after"], *rows]
 
     def as_table(self) -> str:
-        head, *rows = aligned(self._rows()).split("\n")
+        names, (head, *rows) = self._side_names(), self._rows()
+        head[3:] = [*(f"count_{name}" for name in names), "95% interval"]
+        for row, c in zip(rows, self.words, strict=True):
+            row.append("" if c.low is None else f"{c.low:.3f} to {c.high:.3f}")
+        heading, *lines = aligned([head, *rows]).split("\n")
+        before, after = (f"{name}:".ljust(1 + max(map(len, names))) for name in names)
         blocks = [
-            f"{row}\n  before: {printable_cell(' '.join(c.neighbors_before))}"
-            f"\n  after:  {printable_cell(' '.join(c.neighbors_after))}"
-            for row, c in zip(rows, self.words, strict=True)
+            f"{line}\n  {before} {printable_cell(' '.join(c.neighbors_before))}"
+            f"\n  {after} {printable_cell(' '.join(c.neighbors_after))}"
+            for line, c in zip(lines, self.words, strict=True)
         ]
         untested = [
-            f"{name.capitalize()}: "
+            f"{name[0].upper()}{name[1:]}: "
             + ", ".join(
                 f"{printable_cell(u.word)} ({u.count_before} → {u.count_after})" for u in words
             )
             for name, words in self._untested().items()
             if words
         ]
-        return "\n\n".join(["\n".join([head, *blocks])] * bool(blocks) + untested + [self.summary])
+        ending = f"{self.shuffled}\n{self.summary}"
+        return "\n\n".join(["\n".join([heading, *blocks])] * bool(blocks) + untested + [ending])
 
     def as_csv(self) -> str:
         head, *rows = self._rows()
         for row, c in zip(rows, self.words, strict=True):
-            verdict = "changed" if c.q <= LEVEL else "no evidence"
+            verdict = (
+                "changed" if c.is_called else "too few blocks" if c.q is None else "no evidence"
+            )
             row += [" ".join(c.neighbors_before), " ".join(c.neighbors_after), verdict]
+            row += ["" if end is None else f"{end:.3f}" for end in (c.low, c.high)]
         for name, words in self._untested().items():
             rows += [
-                [u.word, "", "", str(u.count_before), str(u.count_after), "", "", name]
+                [u.word, "", "", str(u.count_before), str(u.count_after), "", "", name, "", ""]
                 for u in words
             ]
-        head += ["neighbors_before", "neighbors_after", "verdict"]
-        return TABLE_FORMATS["csv"](Table([head, *rows], []))
+        head += ["neighbors_before", "neighbors_after", "verdict", "low", "high", "shuffled"]
+        return TABLE_FORMATS["csv"](Table([head, *([*row, self.shuffled] for row in rows)], []))
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from typing_extensions import Self
 
 from fw2v.errors import SettingError
 from fw2v.settings.rules import (
+    ANY_PATHS,
     COLUMNS,
     FILE,
     MAX_COUNT,
@@ -256,9 +257,32 @@ class StabilityFiles(SeriesFiles, CorpusFiles):
 class DriftFiles(SeriesFiles):
     """The files that `drift` reads and writes."""
 
-    before: tuple[str, ...] = setting(MISSING, PATHS, "One corpus, given as for train's -train.")
-    after: tuple[str, ...] = setting(MISSING, PATHS, "The other corpus.")
+    before: tuple[str, ...] = setting((), ANY_PATHS, "One corpus, given as for train's -train.")
+    after: tuple[str, ...] = setting((), ANY_PATHS, "The other corpus.")
+    train: tuple[str, ...] = setting((), ANY_PATHS, "Or one corpus, which -by divides.")
+    by: str | None = setting(None, optional(NAME, "none"), "The column with each document's group.")
+    groups: tuple[str, ...] = setting(
+        (), listed(NAME), "The two values of -by to compare, in turn."
+    )
+    block: str | None = setting(
+        None,
+        optional(NAME, "none"),
+        "Documents with one value of this column, such as a speaker, are shuffled together.",
+    )
+    metadata: str | None = setting(
+        None, FILE, "A table with the columns of a corpus of files, and each file's name first."
+    )
     plot: str | None = setting(None, OUTPUT, "Draw the most changed words: .png, .svg or .pdf.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        sides, divided = (bool(self.before), bool(self.after)), (bool(self.train), bool(self.by))
+        if not ((all(sides) and not any(divided)) or (all(divided) and not any(sides))):
+            raise SettingError("Give -before and -after, or else -train and -by COLUMN.")
+        if self.groups and not (self.by and len(set(self.groups)) == len(self.groups) == 2):
+            raise SettingError("-groups takes two values of the column that -by names.")
+        if self.metadata and not (self.by or self.block):
+            raise SettingError("-metadata needs -by COLUMN or -block COLUMN.")
 
 
 class SweepFiles(ItemFiles, SeriesFiles, EdgeFiles):

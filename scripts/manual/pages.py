@@ -78,6 +78,8 @@ _COLUMNS = {
     "frequent": ("Frequent %", "{:.0f}"),
     "middling": ("Middling %", "{:.0f}"),
     "rare": ("Rare %", "{:.0f}"),
+    "groupings": ("Random groupings", "{}"),
+    "finding": ("That find any word", "{}"),
     "tested": ("Words tested", "{:,}"),
     "found": ("Planted words found, %", "{:.0f}"),
     "leading": ("Among the first 100, %", "{:.0f}"),

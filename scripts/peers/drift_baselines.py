@@ -103,6 +103,6 @@ def baseline_q_values(method: Method, before: Path, after: Path, runs: int) -> d
                 np.column_stack([counts[permuted].sum(axis=0), counts[~permuted].sum(axis=0)])
             )
     scores = _frequency_residuals(np.column_stack(distances), np.stack(uses, axis=1))
-    rates = q_values([WordTest(row.astype(np.float32), 0) for row in scores])
+    rates = q_values([WordTest(row.astype(np.float32), 0, (0, 0)) for row in scores])
     order = np.lexsort((-scores[:, 0] / scores[:, 1:].std(axis=1), rates))
     return {words[rows[k]]: rates[k] for k in order}

@@ -32,7 +32,8 @@ def test_planted_changes_come_first_with_their_neighbours(fw2v, sides):
     assert {word[:2] for word in first["neighbors_after"]} == {"t3"}
     counts = [Path(side).read_text().split().count("t0w3") for side in ("old", "new")]
     assert [second["count_before"], second["count_after"]] == counts
-    assert [own["q"] for own in words] == sorted(own["q"] for own in words)
+    lows = [own["low"] for own in words[: found["changed"]]]
+    assert lows == sorted(lows, reverse=True) and 0 < first["low"] < first["change"] < first["high"]
     assert len(words) == found["tested"] == 119
     called = [own["word"] for own in words if own["q"] <= 0.05]
     assert len(called) == found["changed"] and sum(word >= "t4" for word in called) <= 3

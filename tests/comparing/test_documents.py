@@ -21,7 +21,7 @@ def test_documents_cover_the_corpus_once(lengths, line):
     files = [[[0] * min(line, n - at) for at in range(0, n, line)] for n in [*lengths, 5000]]
     parts = np.cumsum([0, *(sum(len(words) + 1 for words in file) for file in files)]).tolist()
     with spooled([words for file in files for words in file]) as spool:
-        spans = documents_of(spool, parts, "It")
+        spans, _ = documents_of(spool, parts, "It")
         assert len(spans) >= 10 and (spans[0][0], spans[-1][1]) == (0, spool.length)
         assert all(a[0] < a[1] == b[0] for a, b in pairwise(spans))
         if line == 7:

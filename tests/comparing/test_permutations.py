@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from corpora import spooled
 
 from fw2v.comparing import contexts
@@ -80,3 +81,20 @@ def test_one_odd_document_is_no_evidence():
     for sums, uses in some[:20]:
         sums[40], uses[40] = 5000, 1000
     assert q_values(trials(permutations, some)).min() > 0.05
+
+
+def test_the_interval_covers_the_true_distance():
+    moved = trials(Permutations(NO_BACKGROUND[:60], 30, 39, 1), words(300, shift=0.6))
+    low, high = np.transpose([trial.interval for trial in moved])
+    assert np.mean((low < 0.6) & (high > 0.6)) > 0.9 and np.mean(high - low) < 1.1
+
+
+@pytest.mark.parametrize("runs", [5, 39])
+def test_words_that_move_together_are_seldom_found_in_a_random_split(runs):
+    rng, found = np.random.default_rng(0), 0
+    for seed in range(60):
+        styles = rng.normal(size=(20, 1, 8)) + 0.3 * rng.normal(size=(20, 40, 8))
+        some = ((own.astype("f4"), np.ones(20, int)) for own in styles.swapaxes(0, 1))
+        permutations = Permutations(NO_BACKGROUND[:20], 10, runs, seed)
+        found += q_values(trials(permutations, some)).min() <= 0.05
+    assert found <= (7 if runs > 5 else 0)

@@ -1,4 +1,4 @@
-"""Reading the cells of the table of `-items`."""
+"""Reading the cells of a keyed table: that of `-items`, or of `-metadata`."""
 
 import contextlib
 from collections.abc import Sequence
@@ -28,7 +28,7 @@ def read_attributes(
             path = stack.enter_context(readable_copy(read_pieces(path), name))
         database = stack.enter_context(connected(settings.threads))
         if not (names := column_names(database, path, settings.encoding)):
-            raise Fw2vError(f"The -items table {name} is empty.")
+            raise Fw2vError(f"The table {name} is empty.")
         key = next((field for field in fields if matches(field, names)), names[0])
         distinct = tuple(dict.fromkeys([key, *wanted]))
         rules = TextRules(columns=Columns(labels=distinct))

@@ -73,3 +73,21 @@ def read_labelled(
                     text = f"coalesce({_joined_fields(fields)[0]}, '')"
                     query = f"SELECT {text}, {labels} FROM ({table.query})"
                     yield from fetched(database.execute(query, table.parameters))
+
+
+def read_annotated(
+    paths: Sequence[str], rules: TextRules, settings: TextSettings
+) -> Iterator[tuple[str, ...]]:
+    """Yield each row's text, and then the cell of each column that `rules` has as a label."""
+    fields, names = len(rules.columns.fields), len(rules.columns.names)
+    values = [
+        _joined_fields(fields)[0],
+        *(f"trim({field_value(at)})" for at in range(fields, names)),
+    ]
+    cells = ", ".join(f"coalesce({value}, '')" for value in values)
+    with connected(settings.threads) as database:
+        for path in paths:
+            with opened(database, path, rules, settings.encoding) as table:
+                if table:
+                    query = f"SELECT {cells} FROM ({table.query})"
+                    yield from fetched(database.execute(query, table.parameters))

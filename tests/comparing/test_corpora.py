@@ -1,0 +1,88 @@
+"""Groups, blocks and duplicates."""
+
+import csv
+import json
+import random
+from pathlib import Path
+
+import pytest
+from corpora import spooled, topic_text
+
+import fw2v as api
+from fw2v.comparing.duplicates import without_duplicates
+
+MODEL = "-size 16 -sample 0 -iter 2 -threads 1 -format json -top 0"
+FILES = f"drift -train texts -metadata metadata.csv {MODEL}"
+
+
+@pytest.fixture
+def speeches():
+    """Of 12 speakers, the Greens say t0w3 for t1w2, and one Red says t2w1 for t3w1."""
+    rows = []
+    Path("texts").mkdir()
+    for number in range(48):
+        speaker, text = number % 12, topic_text(200, seed=number)
+        party = "Green" if speaker % 2 else "Red"
+        text = text.replace("t1w2 ", "t0w3 ") if party == "Green" else text
+        text = text.replace("t3w1 ", "t2w1 ") if speaker == 0 else text
+        Path("texts", f"{number:02}.txt").write_text(text)
+        rows.append((f"{number:02}", party, speaker, speaker % 4, " ".join(text.split())))
+    for name, width in ("metadata.csv", 4), ("table.csv", 5):
+        with open(name, "w", newline="") as stream:
+            header = "name", "party", "speaker", "hall", "text"
+            csv.writer(stream).writerows(row[:width] for row in [header, *rows])
+
+
+def test_blocks_are_shuffled_whole_under_the_names_of_their_groups(fw2v, speeches):
+    found = json.loads(fw2v(f"{FILES} -by party -block speaker").out)
+    rates = {own["word"]: own["q"] for own in found["words"]}
+    assert found["words"][0]["word"] == "t0w3" and rates["t0w3"] <= 0.05 < rates["t2w1"]
+    assert [(own["name"], own["units"]) for own in found["groups"]] == [("Green", 6), ("Red", 6)]
+    table = fw2v(f"{FILES} -by party -block speaker -groups Red,Green -format table").out
+    assert "6 blocks by speaker (Red) and 6 blocks by speaker (Green)" in table
+
+
+def test_a_table_has_its_own_columns(speeches):
+    found = api.drift("table.csv", field="text", by="party", block="speaker", size=16, threads=1)
+    assert found.words[0].word == "t0w3" and [own.units for own in found.groups] == [6, 6]
+
+
+def test_with_too_few_blocks_words_are_only_ranked(fw2v, speeches):
+    found = json.loads(fw2v(f"{FILES} -by party -block hall").out)
+    assert found["changed"] == 0 and {own["q"] for own in found["words"]} == {None}
+    assert "t0w3" in [own["word"] for own in found["words"][:2]]
+    for form in ("table", "csv"):
+        assert "too few blocks" in fw2v(f"{FILES} -by party -block hall -format {form}").out
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("-by hall", "has 4 value(s): '0', '1', '2', '3'. Name two"),
+        ("-by party -groups Red,Blue", "'Green', 'Red'. Name two"),
+        ("-by colour", "no column 'colour'"),
+        ("-by party -train metadata.csv", "1 file(s) have no row"),
+        ("-by party -before texts", "Give -before and -after, or else"),
+    ],
+)
+def test_groups_that_are_not_there_are_named(fw2v, speeches, flags, message):
+    assert message in fw2v(f"{FILES} {flags}").err
+
+
+def test_copies_count_once_even_when_edited():
+    rng = random.Random(0)
+    texts = [[[rng.randrange(999) for _ in range(60)] for _ in range(5)] for _ in range(4)]
+    edited = [[0 if k % 30 == 0 else w for k, w in enumerate(line)] for line in texts[0]]
+    texts[3][2] = texts[1][0]
+    documents = [*texts[:3], edited, texts[3], texts[2]]
+    with spooled([line for text in documents for line in text]) as spool:
+        found = without_duplicates(spool, [(305 * k, 305 * (k + 1)) for k in range(6)])
+    assert found.spans == [
+        [(0, 305)],
+        [(305, 610)],
+        [(610, 915)],
+        [],
+        [(1220, 1342), (1403, 1525)],
+        [],
+    ]
+    assert (found.documents, found.lines) == (2, 1)
