@@ -7,7 +7,7 @@ from typing import Any
 from fw2v import io
 from fw2v.engine.cluster import Cluster
 from fw2v.errors import SettingError
-from fw2v.formats.model import Model, Stored
+from fw2v.formats.model import FASTTEXT, Model, Stored
 from fw2v.glove.trainer import GloveTrainer
 from fw2v.nnlm.predictor import write_language_model
 from fw2v.nnlm.trainer import NnlmTrainer
@@ -34,6 +34,7 @@ from fw2v.vectors.classes import word_classes
 from fw2v.vectors.word_vectors import WordVectors
 from fw2v.word2vec import budget
 from fw2v.word2vec.mpi.rounds import rate_of_ranks, train_in_rounds
+from fw2v.word2vec.score_shift import estimate_shift
 from fw2v.word2vec.trainer import Word2vecTrainer
 
 
@@ -58,7 +59,8 @@ class _Word2vec(Recipe[TrainSettings, TrainFiles, Word2vecTrainer]):
         if is_word2vec:
             found = self.settings.carried_on({"lines": TEXT} | init.model.settings) | found
         if "outputs" in init.model.matrices and self.settings.defaulting_to(found).takes_row_rates:
-            found["score_shift"] = init.model.settings.get("score-shift", 0)
+            stored = init.model.settings.get("score-shift", 0)
+            found["score_shift"] = estimate_shift(init) if init.model.kind is FASTTEXT else stored
         return found
 
     def defaults_for(self, columns: Columns, has_items: bool) -> dict[str, Any]:

@@ -152,7 +152,9 @@ def choose(
     decide("ns_exponent", 0.5 if budget.is_ample else 0.75)
 
     # N-grams learn from frequent words, so those must keep their rate.
-    suits_rows = settings.takes_row_rates and not (settings.maxn or has_init)
+    # A model of -init that has a shift was trained by row, and goes on so.
+    has_one_rate = settings.maxn or (has_init and not settings.score_shift)
+    suits_rows = settings.takes_row_rates and not has_one_rate
     by_row = suits_rows if "alpha_count" in undecided else settings.alpha_count > 0
     epochs = decide("iter", _epochs(settings, vocabulary, by_row, has_init))
     rate = decide("alpha", _rate(settings, epochs, window, by_row, has_init))

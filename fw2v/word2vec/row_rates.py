@@ -12,19 +12,21 @@ from fw2v.settings.models import TrainSettings
 from fw2v.types import Doubles, Floats, Longs
 
 POWER = 0.4  # AdaGrad's 0.5 gets as many analogies right, but rates pairs of words worse
-_SHARE_AT_INIT_RATE = 0.01
+# A shop's habits change by the day, and a language's do not, so items learn from less.
+_TEXT_SHARE_AT_INIT_RATE, _ITEM_SHARE_AT_INIT_RATE = 0.05, 0.01
 _ITEMS_AT_FULL_RATE = 10
 _LEAST, _MOST = 0.1, 4.0  # times -alpha
 _OUTPUT_COUNTS = 4  # times -alpha-count, as output rows gain from longer steps than input rows
 
 
-def update_multipliers(counts: Longs, totals: Longs, init_rate: float) -> Doubles:
+def update_multipliers(counts: Longs, totals: Longs, init_rate: float, are_items: bool) -> Doubles:
     """Return the share of its rate that each word gets, if `counts` of its `totals` are new.
 
     The rest of its tokens are not there to hold it in place, so it must move less the more of them
     there were. A word that is all new gets 1, and one that is absent 0.
     """
-    power = math.log(init_rate) / math.log(_SHARE_AT_INIT_RATE)
+    share = _ITEM_SHARE_AT_INIT_RATE if are_items else _TEXT_SHARE_AT_INIT_RATE
+    power = math.log(init_rate) / math.log(share)
     return np.where(counts > 0, (counts / np.maximum(totals, counts).clip(1)) ** power, 0)
 
 

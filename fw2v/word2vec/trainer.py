@@ -92,7 +92,7 @@ class Word2vecTrainer(Trainer):
         self._frozen = self._multipliers = self._multipliers_for(np.empty(0))
         self._frozen_outputs: Floats | None = None
         if init:
-            self._take_over(init, counts)
+            self._take_over(init, counts, bool(vocabulary.items))
         elif composition := self.parameters.composition:
             composition.start(0)
         self._unseen = np.zeros(len(words), np.bool_)  # the items that only their features describe
@@ -115,12 +115,12 @@ class Word2vecTrainer(Trainer):
         self.start_length = 0.0 if init else (3 * settings.size) ** -0.5
         self._warn_if_thinned(float(self.parameters.subsampled_counts.sum() / counts.sum()))
 
-    def _take_over(self, init: Pretrained, counts: Longs) -> None:
+    def _take_over(self, init: Pretrained, counts: Longs, are_items: bool) -> None:
         """Copy the rows of `init`, and hold back their learning rates."""
         settings, inherited = self.settings, len(init.words)
         init.copy_into(self.matrices)
         if init.is_whole_model:
-            multipliers = update_multipliers(counts, self._totals, settings.init_rate)
+            multipliers = update_multipliers(counts, self._totals, settings.init_rate, are_items)
         else:
             multipliers = np.where(counts[:inherited] > 0, settings.init_rate, 0.0)
             self.parameters.rescale_for_pretrained(inherited)

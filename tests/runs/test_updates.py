@@ -89,3 +89,12 @@ def test_a_full_table_of_rare_tokens_keeps_the_highest_and_latest(monkeypatch):
     table = rare_counts.updated(rare_counts.EMPTY, *[np.array([7, 2, 5])] * 2, np.array([1, 4, 2]))
     table = rare_counts.updated(table, np.array([5, 9, 3]), np.array([9, 3]), np.array([1, 1]))
     assert rare_counts.look_up(table, np.array([2, 3, 5, 7, 9, 11])).tolist() == [4, 1, 0, 0, 1, 0]
+
+
+@pytest.mark.parametrize("shift", [0, 3])
+def test_the_shift_that_fasttexts_file_cannot_hold_is_recovered(fw2v, shift):
+    fw2v(f"{FIRST} -score-shift {shift}")
+    fw2v("convert model.fw2v model.bin -output-format fasttext")
+    found = api.train("day.txt", init="model.bin").report["settings"]
+    assert found["score-shift"] == pytest.approx(shift, abs=0.4)
+    assert bool(found["alpha-count"]) == bool(shift)

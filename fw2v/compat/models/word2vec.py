@@ -347,7 +347,7 @@ class Word2Vec:
         vars(made).update({name: saved[name] for name in _SAVED if name in saved})
         made.wv = type(made.wv).of(stored, bool(mmap))
         trained = {name: m for name, m in model.matrices.items() if name == "inputs"}
-        made._origin = replace(model, matrices=trained, subwords=None)
+        made._origin = replace(model, matrices=trained, subwords=None, items=None)
         held = {name: m if mmap else m.copy() for name, m in model.matrices.items()}
         blank = [name for name, on in (("outputs", made.negative), ("tree", made.hs)) if on]
         zeros = {name: np.zeros(made.wv.vectors.shape, np.float32) for name in blank}
