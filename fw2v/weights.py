@@ -4,6 +4,9 @@ Distances are counted after subsampling and without rare words, and `-shrink-win
 linear decay. The paper's Table 1 is headed σ² = 100, but its values are those of σ² = 10.
 """
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 
 from fw2v.errors import SettingError
@@ -39,6 +42,16 @@ def keep_probabilities(counts: Longs, sample: float) -> Doubles:
         return np.ones(len(counts))
     ratio = sample * counts.sum(dtype=np.float64) / np.maximum(counts, 1)
     return np.minimum(np.sqrt(ratio) + ratio, 1)
+
+
+def score_corrections(counts: Longs, flags: Mapping[str, Any]) -> Doubles:
+    """Return what to add to each word's score for its log probability, up to a constant.
+
+    Negative sampling leaves the logarithm of the noise distribution out of a score, and subsampling
+    adds that of the share kept. `flags` are the model's settings.
+    """
+    noise = 0 if flags["softmax"] else flags["ns-exponent"] * np.log(counts.clip(1))
+    return noise - np.log(keep_probabilities(counts, flags["sample"]))
 
 
 def mean_prior(lines: str) -> float:

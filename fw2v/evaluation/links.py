@@ -14,7 +14,7 @@ from fw2v.text.graph.adjacency import Adjacency, find_arc, next_common
 from fw2v.text.graph.source import Graph, GraphSource
 from fw2v.types import Doubles, Flags, Ids, Longs
 from fw2v.vectors.word_vectors import WordVectors
-from fw2v.weights import keep_probabilities
+from fw2v.weights import score_corrections
 
 _MAX_EDGES = 50_000  # a standard error of about 0.1 points
 _DRAWS_PER_PAIR = 20  # enough unless nearly all pairs are edges
@@ -74,11 +74,8 @@ def _pair_scores(vectors: WordVectors, rows: Longs, directed: bool) -> tuple[Dou
     cosines = np.einsum("ij,ij->i", *units, dtype=float)
     if (outputs := vectors.model.matrices.get("outputs")) is None:
         return cosines, cosines
-    flags, counts = vectors.model.settings, vectors.counts
-    popularity = np.log(counts.clip(1))
-    # Negative sampling takes the noise out of a score, and subsampling puts the share kept in.
-    bias = flags["ns-exponent"] * popularity * (not flags["softmax"])
-    bias -= np.log(keep_probabilities(counts, flags["sample"]))
+    popularity = np.log(vectors.counts.clip(1))
+    bias = score_corrections(vectors.counts, vectors.model.settings)
     ways = [(sources, targets)] if directed else [(sources, targets), (targets, sources)]
     scores = (
         np.einsum("ij,ij->i", vectors.inputs[a], outputs[b]) + popularity[a] + bias[b]

@@ -48,8 +48,13 @@ def _processes(files: RunFiles, settings: FitSettings, rows: Rows | None) -> Ite
         yield SINGLE_PROCESS
 
 
-def _holds_model(path: str) -> bool:
-    opened = os.path.isfile(path) and io.open_vectors(path)
+def _replaces_its_model(files: RunFiles) -> bool:
+    """Return whether `-save-model` names the model of `-init`, which an update may replace."""
+    if not (isinstance(files, TrainFiles) and files.init and files.save_model):
+        return False
+    paths = files.init, files.save_model
+    is_same = all(map(os.path.isfile, paths)) and os.path.samefile(*paths)
+    opened = is_same and io.open_vectors(files.init)
     return isinstance(opened, Archive) and opened.kind is MODEL
 
 
@@ -74,9 +79,7 @@ def _check_paths(files: RunFiles, settings: FitSettings, source: Source) -> None
     if files.output and files.output_is_implied and os.path.isfile(files.output):
         outputs["The backup of -output"] = backup_of(files.output)
     inputs = files.named(FILE)
-    if (
-        isinstance(files, TrainFiles) and files.init and _holds_model(files.init)
-    ):  # which an update may replace
+    if _replaces_its_model(files):
         others = {flag: path for flag, path in outputs.items() if flag != "-save-model"}
         check_outputs(others, [inputs.pop("-init")])
     check_outputs(outputs, [*source.files, *inputs.values()])

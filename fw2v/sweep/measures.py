@@ -89,26 +89,30 @@ class _Pairs(Measure):
         return dataclasses.asdict(result) | {"answered_digest": str(result.answered)}
 
 
+def _open_held_out(
+    path: str, scoring: SweepScoring, rules: TextRules
+) -> tuple[Source, dict[str, Any]]:
+    """Return the source of `-valid`, and its part of a sweep's subject."""
+    _own_flags(scoring, Declared, "-valid")
+    source, digest = Source([path], "-valid", rules), hashlib.sha256()
+    if not source.can_be_read_again:
+        raise SettingError("A sweep reads -valid more than once, so it cannot be a pipe.")
+    for piece in (piece for file in source.files for piece in read_pieces(file)):
+        digest.update(piece)
+    return source, {"held-out text": digest.hexdigest()}
+
+
 class _HeldOut(Measure):
     def __init__(self, path: str, scoring: SweepScoring, rules: TextRules, top: int) -> None:
-        _own_flags(scoring, Declared, "-valid")
-        self._source, digest = Source([path], "-valid", rules), hashlib.sha256()
-        if not self._source.can_be_read_again:
-            raise SettingError("A sweep reads -valid more than once, so it cannot be a pipe.")
-        for piece in (piece for file in self._source.files for piece in read_pieces(file)):
-            digest.update(piece)
-        self._top, other_top = top, None if top == VALID_TOP else top
-        self.subject = {"held-out text": digest.hexdigest(), "-valid-top": other_top}
+        self._source, self.subject = _open_held_out(path, scoring, rules)
+        self._top, self.subject["-valid-top"] = top, None if top == VALID_TOP else top
 
     def check(self, cell: FitSettings) -> None:
         if not isinstance(cell, WeightSettings):
             raise SettingError(f"-valid does not go with -model {cell.model}. Use -pairs.")
 
-    def reading_as(self, cell: FitSettings) -> contextlib.AbstractContextManager[None]:
-        return self._counting(cell)
-
     @contextlib.contextmanager
-    def _counting(self, cell: FitSettings) -> Iterator[None]:
+    def reading_as(self, cell: FitSettings) -> Iterator[None]:
         source = self._source.with_rules(self._source.rules.with_splitting(cell))
         self._baselines: dict[object, Run] = {}  # which runs of one vocabulary and window share
         with Spool() as self._tokens:
@@ -128,14 +132,11 @@ class _HeldOut(Measure):
         return found | {"answered": found["trials"]}
 
 
-class _HeldOutEdges(_HeldOut):
+class _HeldOutEdges(Measure):
     def __init__(self, path: str, scoring: SweepScoring, corpus: GraphSource) -> None:
-        super().__init__(path, scoring, corpus.rules, VALID_TOP)
+        self._source, self.subject = _open_held_out(path, scoring, corpus.rules)
         self._corpus = corpus
         self._test: LinkTest | None = None
-
-    def check(self, cell: FitSettings) -> None:
-        pass
 
     def reading_as(self, cell: FitSettings) -> contextlib.AbstractContextManager[None]:
         if not self._test:

@@ -155,21 +155,20 @@ class WordCounts:
             stop = min(first + _WORDS_AT_ONCE, len(self))
             yield first, self._table.text[starts[first] : starts[stop]].tobytes()
 
+    def _line_numbers(self, listing: bytes) -> Ids:
+        mapping = np.full(len(self), UNKNOWN, np.int32)
+        tokenizer.locate_words(np.frombuffer(listing, np.uint8), self._table, mapping)
+        return mapping
+
     def positions_in(self, words: Sequence[str]) -> Ids:
         """Return, for each id, its word's index in `words`, or UNKNOWN."""
-        mapping = np.full(len(self), UNKNOWN, np.int32)
         lines = [word.replace("\n", " ") for word in words]  # no token holds either
-        listing = np.frombuffer("\n".join([*lines, ""]).encode(), np.uint8)
-        tokenizer.locate_words(listing, self._table, mapping)
-        return mapping
+        return self._line_numbers("\n".join([*lines, ""]).encode())
 
     def positions_among(self, other: "WordCounts") -> Ids:
         """Return, for each id, its word's id in `other`, or UNKNOWN."""
-        mapping, (starts, text) = np.full(len(self), UNKNOWN, np.int32), other.spellings
-        tokenizer.locate_words(
-            np.frombuffer(text[: starts[-1]].tobytes(), np.uint8), self._table, mapping
-        )
-        return mapping
+        starts, text = other.spellings
+        return self._line_numbers(text[: starts[-1]].tobytes())
 
     def valid_utf8(self) -> Flags:
         valid = np.ones(len(self), np.bool_)

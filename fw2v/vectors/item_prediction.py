@@ -1,7 +1,6 @@
 """How likely each item is to join a basket, or to come next in a session.
 
-Negative sampling leaves the logarithm of the noise distribution out of every score, and subsampling
-adds that of the share kept. Both are undone. A few items say little, so the score is then shrunk
+A score is first corrected for noise and subsampling. A few items say little, so it is then shrunk
 towards the logarithm of the item's count, as by a prior that is worth a few items.
 """
 
@@ -12,7 +11,7 @@ from fw2v.formats.model import Model
 from fw2v.settings.models import SESSIONS, TrainSettings, WeightSettings
 from fw2v.types import Doubles, Flags, Floats, Longs
 from fw2v.vectors.prediction import Contexts, LogSums, Predictor, log_sums
-from fw2v.weights import distance_weights, keep_probabilities, mean_prior
+from fw2v.weights import distance_weights, mean_prior, score_corrections
 
 # A model of -lines baskets or sessions was trained with its prior. In any other CBOW, one vector
 # overstates its case by more the larger the contexts were, so the prior is a share of their weight.
@@ -75,8 +74,7 @@ class ItemPredictor(Predictor):
         assert model.counts is not None
         flags, self._items = TrainSettings().as_flags() | model.settings, items
         popularity = np.log(model.counts.clip(1))  # an item that was never seen counts once
-        noise = 0 if flags["softmax"] else flags["ns-exponent"] * popularity
-        correction = noise - np.log(keep_probabilities(model.counts, flags["sample"]))
+        correction = score_corrections(model.counts, flags)
         biases = np.column_stack([correction, popularity]).astype(np.float32)
         self._outputs = np.hstack([outputs, biases])
         self._recency = recency_weights(flags["window"], flags["sigma2"])

@@ -1,6 +1,7 @@
 """The values of the columns that `-field` names, a row at a time."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from fw2v.progress import log
 from fw2v.settings.text import TextSettings
@@ -60,34 +61,34 @@ def read_fields(
     warn_of_empty(empty, columns.fields)
 
 
-def read_labelled(
-    paths: Sequence[str], rules: TextRules, settings: TextSettings
-) -> Iterator[tuple[str, str]]:
-    """Yield each row's text and its labels. Lists have BETWEEN_TOKENS between their items."""
-    fields, names = len(rules.columns.fields), len(rules.columns.names)
-    labels = f"concat_ws(chr(0), {', '.join(map(field_value, range(fields, names)))})"
+def _label_values(rules: TextRules) -> list[str]:
+    return list(map(field_value, range(len(rules.columns.fields), len(rules.columns.names))))
+
+
+def _texts_with(
+    cells: Sequence[str], paths: Sequence[str], rules: TextRules, settings: TextSettings
+) -> Iterator[Any]:
+    """Yield each row's text, and then the value of each SQL expression of `cells`."""
+    text = f"coalesce({_joined_fields(len(rules.columns.fields))[0]}, '')"
     with connected(settings.threads) as database:
         for path in paths:
             with opened(database, path, rules, settings.encoding) as table:
                 if table:
-                    text = f"coalesce({_joined_fields(fields)[0]}, '')"
-                    query = f"SELECT {text}, {labels} FROM ({table.query})"
+                    query = f"SELECT {text}, {', '.join(cells)} FROM ({table.query})"
                     yield from fetched(database.execute(query, table.parameters))
+
+
+def read_labelled(
+    paths: Sequence[str], rules: TextRules, settings: TextSettings
+) -> Iterator[tuple[str, str]]:
+    """Yield each row's text and its labels. Lists have BETWEEN_TOKENS between their items."""
+    labels = f"concat_ws(chr(0), {', '.join(_label_values(rules))})"
+    return _texts_with([labels], paths, rules, settings)
 
 
 def read_annotated(
     paths: Sequence[str], rules: TextRules, settings: TextSettings
 ) -> Iterator[tuple[str, ...]]:
     """Yield each row's text, and then the cell of each column that `rules` has as a label."""
-    fields, names = len(rules.columns.fields), len(rules.columns.names)
-    values = [
-        _joined_fields(fields)[0],
-        *(f"trim({field_value(at)})" for at in range(fields, names)),
-    ]
-    cells = ", ".join(f"coalesce({value}, '')" for value in values)
-    with connected(settings.threads) as database:
-        for path in paths:
-            with opened(database, path, rules, settings.encoding) as table:
-                if table:
-                    query = f"SELECT {cells} FROM ({table.query})"
-                    yield from fetched(database.execute(query, table.parameters))
+    cells = [f"coalesce(trim({value}), '')" for value in _label_values(rules)]
+    return _texts_with(cells, paths, rules, settings)
