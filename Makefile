@@ -45,7 +45,7 @@ out/demo.txt out/articles out/questions-words.txt: | $(USABLE)
 	@mkdir -p out
 	$(BIN)/python scripts/data/sample_data.py $@
 
-demo: $(USABLE) ## From a little Wikipedia to neighbours, a misspelt word and a map
+demo: $(USABLE) ## From a little Wikipedia to neighbours, a misspelt word, a map and a page
 	@$(BIN)/python scripts/demo.py
 
 quick: $(READY) ## Run the tests that take under a minute, once the kernels are compiled

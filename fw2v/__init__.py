@@ -11,6 +11,7 @@ from fw2v.errors import Fw2vError, SettingError, UnknownWordError
 if TYPE_CHECKING:
     from fw2v.api import (
         align,
+        axis,
         drift,
         evaluate_analogies,
         evaluate_similarity,
@@ -28,6 +29,7 @@ __all__ = [
     "UnknownWordError",
     "WordVectors",
     "align",
+    "axis",
     "drift",
     "evaluate_analogies",
     "evaluate_similarity",

@@ -15,7 +15,14 @@ from fw2v.formats.questions import read_questions
 from fw2v.progress import Listener, ignore
 from fw2v.settings import analysis
 from fw2v.settings.classifier import SupervisedFiles, SupervisedSettings
-from fw2v.settings.files import DriftFiles, RunFiles, SeriesFiles, TrainFiles, VectorInput
+from fw2v.settings.files import (
+    AxisFiles,
+    DriftFiles,
+    RunFiles,
+    SeriesFiles,
+    TrainFiles,
+    VectorInput,
+)
 from fw2v.settings.models import FitSettings, TrainSettings
 from fw2v.settings.rules import Declared, Strictness
 from fw2v.system.failures import Failures
@@ -28,7 +35,9 @@ from fw2v.vectors.word_vectors import WordVectors, load_vectors
 
 if TYPE_CHECKING:
     from fw2v.classifier.model import Classifier
-    from fw2v.comparing.results import Drift, Stability
+    from fw2v.comparing.axis_results import Axis
+    from fw2v.comparing.drift_results import Drift
+    from fw2v.comparing.stability import Stability
 
 FilePath = str | os.PathLike[str]
 Corpus = FilePath | Iterable[FilePath] | Iterable[Iterable[str | int]]
@@ -213,7 +222,7 @@ def drift(
     strict: bool = False,
     **flags: Any,
 ) -> "Drift":
-    """Find the words that two corpora or groups use differently, as `fw2v drift` does."""
+    """Find the words that corpora, groups or periods use differently, as `fw2v drift` does."""
     from fw2v.comparing.changes import find_drift
 
     _check_names(flags, DriftFiles, analysis.DriftSettings, TrainSettings)
@@ -226,6 +235,29 @@ def drift(
     corpora = zip(names, (before, after), texts or (None, None), strict=False)
     sides = {f"-{name}": _corpus(corpus, own) for name, corpus, own in corpora}
     work = functools.partial(find_drift, sides, files, asked, settings)
+    return _completed(work, progress, strict)
+
+
+def axis(
+    corpus: Corpus | None = None,
+    *,
+    poles: str | Iterable[str | tuple[str, str]],
+    words: str | Iterable[str],
+    texts: Iterable[str] | None = None,
+    progress: Listener | None = None,
+    strict: bool = False,
+    **flags: Any,
+) -> "Axis":
+    """Place `words` between the pairs of opposites in `poles`, as `fw2v axis` does."""
+    from fw2v.comparing.axis import find_axis
+
+    _check_names(flags, AxisFiles, analysis.AxisSettings, TrainSettings)
+    if not isinstance(poles, str):
+        poles = [":".join(map(str, x)) if isinstance(x, tuple | list) else x for x in poles]
+    files = _taken(AxisFiles, flags, train="<train>")
+    asked = _taken(analysis.AxisSettings, flags, poles=poles, words=words)
+    settings = TrainSettings.declare(flags)
+    work = functools.partial(find_axis, _corpus(corpus, texts), files, asked, settings)
     return _completed(work, progress, strict)
 
 

@@ -1,4 +1,4 @@
-"""Train on raw articles, then show neighbours and draw a map. It needs only the plot extra."""
+"""Train on raw articles, then show neighbours, a map and a page. It needs only the plot extra."""
 
 import os
 import subprocess
@@ -15,6 +15,7 @@ STEPS = {
     "A misspelling that the text never has": "distance out/demo.fw2v filosophy -top 4 -format tsv",
     "A map": "plot out/demo.fw2v -output out/demo-map.png -top 7 "
     "-words army music acid moon film oil",
+    "A page to search and explore": "explore out/demo.fw2v -output out/demo.html",
 }
 
 

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
+from fw2v.errors import SettingError
 from fw2v.progress import Progress, log
 from fw2v.system.meter import ProgressDisplay, say
 from fw2v.system.outputs import open_output
@@ -63,6 +64,11 @@ def print_result(text: str) -> None:
     """Print a line to stdout as UTF-8, in any locale."""
     with open_output(STANDARD) as stream:
         stream.write(text.encode(errors="surrogateescape") + b"\n")
+
+
+def check_plot_is_file(path: str | None) -> None:
+    if path == STANDARD:
+        raise SettingError("The results go to standard output. Name a file for -plot.")
 
 
 def note_composed(vectors: "WordVectors", words: Iterable[str]) -> None:

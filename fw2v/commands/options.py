@@ -3,7 +3,8 @@
 import contextlib
 import dataclasses
 import difflib
-from collections.abc import Callable, Iterable
+import itertools
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import MISSING
 from typing import Any, TypeVar
 
@@ -18,7 +19,6 @@ from fw2v.settings.rules import Declared, Strictness, flag, setting, shown_defau
 from fw2v.system.strict import failing_on_warnings
 
 CONTEXT = {"help_option_names": ["-h", "-help", "--help"], "max_content_width": 100}
-MORE_WORDS = click.argument("more_words", nargs=-1, metavar="")
 Command = TypeVar("Command", bound=Callable[..., None])
 Settings = TypeVar("Settings", bound=Declared)
 
@@ -38,7 +38,7 @@ def _unknown(kind: str, name: str, known: Iterable[str], context: click.Context)
 class _WholeFlags(click.Command):
     """A command that never reads an unknown `-windw` as a cluster of one-letter options."""
 
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+    def _check_flags(self, ctx: click.Context, args: list[str]) -> None:
         options = [param for param in self.get_params(ctx) if isinstance(param, click.Option)]
         by_flag = {name: option for option in options for name in option.opts}
         remaining = iter([] if ctx.resilient_parsing else args)  # a line that is being completed
@@ -52,6 +52,9 @@ class _WholeFlags(click.Command):
                     raise _unknown("flag", name, by_flag, ctx)
                 if not (equals or by_flag[name].is_flag) and next(remaining, name) in by_flag:
                     raise click.UsageError(f"{name} needs a value.", ctx)
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        self._check_flags(ctx, args)
         return super().parse_args(ctx, args)
 
     def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
@@ -61,6 +64,34 @@ class _WholeFlags(click.Command):
 
 
 class Subcommand(_WholeFlags):
+    def _with_flags_repeated(self, ctx: click.Context, args: list[str]) -> Iterator[str]:
+        """Turn `-words a b` into `-words a -words=b`, as Click gives a flag only one value."""
+        options = {name: p for p in self.params if isinstance(p, _Option) for name in p.opts}
+        lists = [name for name, own in options.items() if own.takes_several]
+        wanted = sum(isinstance(param, click.Argument) for param in self.params)
+        remaining, latest, flags_ended, arguments = iter(args), None, False, list[str]()
+        for argument in remaining if lists else ():
+            if argument == "--" and not flags_ended:
+                flags_ended = True
+            elif argument.startswith("-") and argument != "-" and not flags_ended:
+                name, equals, _ = argument.partition("=")
+                latest = name if name in lists else latest
+                yield argument
+                yield from itertools.islice(remaining, name in options and not equals)
+            elif len(arguments) < wanted:
+                arguments.append(argument)
+            elif latest:
+                yield f"{latest}={argument}"
+            else:
+                flags = " or ".join(name for name in lists if name[:2] != "--")
+                raise click.UsageError(f"Put {flags} before {argument}.", ctx)
+        yield from ["--", *arguments] if arguments else remaining
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        self._check_flags(ctx, args)
+        spread = args if ctx.resilient_parsing else list(self._with_flags_repeated(ctx, args))
+        return click.Command.parse_args(self, ctx, spread)
+
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         records = {p.opts[0]: r for p in self.get_params(ctx) if (r := p.get_help_record(ctx))}
         topics = {
@@ -87,6 +118,11 @@ class Group(_WholeFlags, click.Group):
 
 
 class _Option(click.Option):
+    @property
+    def takes_several(self) -> bool:
+        """Whether its values are separated by spaces, as those of `-words` are."""
+        return str(self.metavar).endswith("...") and not str(self.metavar).endswith(",...")
+
     def get_help_record(self, ctx: click.Context) -> tuple[str, str]:
         """List only the one-dash spelling."""
         _, description = super().get_help_record(ctx) or ("", "")
@@ -134,14 +170,6 @@ def _collect(kind: type[Settings], given: dict[str, Any]) -> Settings:
 def path_argument(name: str, **more: Any) -> Callable[[Command], Command]:
     """Return an argument that the shell completes as a file's name."""
     return click.argument(name, type=click.Path(readable=False), **more)
-
-
-def with_words(settings: Settings, more: tuple[str, ...]) -> Settings:
-    """Add to `-words` the values after its first, which Click takes for arguments."""
-    words = settings.given().get("words", ())
-    if more and not words:
-        raise SettingError(f"Put -words before {more[0]}.")
-    return settings.amended({"words": words + more})
 
 
 def _outputs_claimed(settings: Iterable[Declared]) -> contextlib.AbstractContextManager[None]:

@@ -1,6 +1,6 @@
 from dataclasses import MISSING
 
-from fw2v.commands.options import MORE_WORDS, path_argument, subcommand, with_words
+from fw2v.commands.options import path_argument, subcommand
 from fw2v.settings.analysis import MapSettings
 from fw2v.settings.files import VectorInput
 from fw2v.settings.rules import FILE, setting
@@ -13,10 +13,7 @@ class _Options(VectorInput):
 
 @subcommand("plot", _Options, MapSettings)
 @path_argument("vectors")
-@MORE_WORDS
-def command(
-    options: _Options, settings: MapSettings, vectors: str, more_words: tuple[str, ...]
-) -> None:
+def command(options: _Options, settings: MapSettings, vectors: str) -> None:
     """Draw a 2-D map of chosen words with their neighbours, or of the most frequent words.
 
     \b
@@ -26,6 +23,5 @@ def command(
     from fw2v.plots.maps import draw_map
     from fw2v.vectors.word_vectors import load_vectors
 
-    settings = with_words(settings, more_words)
     check_outputs({"-output": options.output}, [vectors])
     draw_map(options.output, lambda: load_vectors(vectors, options.input_format), settings)

@@ -13,8 +13,8 @@ from fw2v.engine.process_group import launched_processes
 from fw2v.errors import Fw2vError, RankError
 from fw2v.system.streams import printable_text
 
-_MODULES = """align convert drift embed eval_analogy eval_similarity info neighbors plot predict
-    queries stability sweep sweep_report testing tokenize train weights word2phrase"""
+_MODULES = """align axis convert drift embed eval_analogy eval_similarity explore info neighbors
+    plot predict queries stability sweep sweep_report testing tokenize train weights word2phrase"""
 _COMPLETING = "_FW2V_COMPLETE"
 _CLOSED_PIPE = 141  # what a shell reports for a program that SIGPIPE killed
 

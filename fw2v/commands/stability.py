@@ -1,18 +1,13 @@
 from fw2v.commands.console import print_result, show_progress
-from fw2v.commands.options import MORE_WORDS, subcommand, with_words
+from fw2v.commands.options import subcommand
 from fw2v.settings.analysis import Printing, StabilitySettings
 from fw2v.settings.files import StabilityFiles
 from fw2v.settings.models import TrainSettings
 
 
 @subcommand("stability", StabilityFiles, StabilitySettings, Printing, TrainSettings)
-@MORE_WORDS
 def command(
-    files: StabilityFiles,
-    options: StabilitySettings,
-    printing: Printing,
-    settings: TrainSettings,
-    more_words: tuple[str, ...],
+    files: StabilityFiles, options: StabilitySettings, printing: Printing, settings: TrainSettings
 ) -> None:
     """Train on several samples of a corpus, and say which neighbours recur.
 
@@ -20,9 +15,7 @@ def command(
     Example:
       fw2v stability -train speeches/ -tokenize words -lowercase 1 -words liberty energy
     """
-    from fw2v.comparing.results import formatted
     from fw2v.comparing.stability import find_stability
 
-    options = with_words(options, more_words)
     found = find_stability(files.train, files, options, settings, show_progress)
-    print_result(formatted(found, printing.format))
+    print_result(found.formatted(printing.format))

@@ -1,22 +1,39 @@
 """The group and the block of each document: from a table's own columns, or from `-metadata`."""
 
-import itertools
+import hashlib
 import os
+import sys
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from operator import itemgetter
 from pathlib import Path
+from typing import NamedTuple
 
+from fw2v.comparing.groups import Grouping, grouping_of
+from fw2v.comparing.originals import Original, Originals
 from fw2v.errors import Fw2vError, SettingError, needing_extra
 from fw2v.progress import log
+from fw2v.settings.files import GroupFiles
 from fw2v.settings.text import TextSettings
 from fw2v.settings.text_rules import TextRules
-from fw2v.system.streams import examples, input_name
+from fw2v.system.streams import decode_argument, examples, input_name
 from fw2v.text.sources import Source
 
 _FILE_COLUMNS = "file", "filename", "file_name", "path"
 
+_MOST_PARTS = 10_000  # of a table, whose short rows are read together, as each part has a cost
+_SHORTEST_DUPLICATE = 60  # bytes; shorter rows recur by chance, or as formulas
+
 Cells = tuple[str, ...]
+
+
+class Part(NamedTuple):
+    """A file, or some whole rows of a table."""
+
+    group: str
+    block: str | None
+    originals: list[Original]  # its rows; for a file, empty unless its text is kept
+    name: str = ""
 
 
 def _names_of(path: str) -> list[str]:
@@ -51,35 +68,107 @@ def _cells_of_files(
 
 
 class AnnotatedSource(Source):
-    """A corpus whose parts each have a cell of some `columns`. Reading it fills `cells`."""
+    """A corpus whose documents each have a group and a block. Reading it fills its attributes.
+
+    Without `-by`, all are in the group `name`. A table is copied to `originals`, to sort it.
+    """
 
     def __init__(
         self,
         paths: Sequence[str],
-        flag: str,
+        name: str,
         rules: TextRules,
-        columns: Sequence[str],
-        metadata: str | None,
+        files: GroupFiles,
+        originals: Originals,
     ) -> None:
-        super().__init__(paths, flag, rules)
-        if bool(metadata) == bool(rules.columns) or rules.columns.keys:
+        super().__init__(paths, f"-{name}", rules)
+        if bool(files.metadata) == bool(rules.columns) or rules.columns.keys:
             raise SettingError(
                 "-by and -block name columns: of -metadata TABLE for a corpus of files, or of the "
                 "corpus's own table, with -field and without -group-by."
             )
-        self._columns, self._metadata = tuple(columns), metadata
-        self.cells: list[Cells] = []
+        self._name, self._flags, self._originals = name, files, originals
+        self._columns = [decode_argument(own) for own in (files.by, files.block) if own]
+        self.parts: list[Part] = []
+        self.starts: dict[str, str | None] = {}  # as in `Grouping`
+        self.duplicates = Counter[str]()  # by group: the rows that were left out as exact copies
+
+    def _labels(self, cells: Sequence[Cells]) -> Iterator[tuple[str, str | None] | None]:
+        """Yield each document's group and block, or None if it is left out."""
+        by, block = self._flags.by, self._flags.block
+        if lacking := sum(not all(own) for own in cells):
+            log.warning(
+                f"Left out {lacking:,} document(s) with nothing in the column of -by or -block."
+            )
+        grouping = Grouping({self._name: None}, {})
+        if by:
+            grouping = grouping_of([own[0] for own in cells], self._flags)
+        self.starts.update(grouping.starts)
+        for own in cells:
+            group = grouping.group_of.get(own[0]) if by else self._name
+            yield (group, own[-1] if block else None) if group and all(own) else None
+
+    def _file_parts(self, metadata: str, settings: TextSettings) -> Iterator[Iterator[bytes]]:
+        cells = _cells_of_files(self.files, metadata, self._columns, settings)
+        for path, label in zip(self.files, self._labels(cells), strict=True):
+            if label:
+                self.parts.append(Part(*label, [], input_name(path)))
+                yield self._file_pieces(path, settings)
+
+    def _copy_rows(self, settings: TextSettings) -> Iterator[tuple[Original, Cells, bytes | None]]:
+        """Yield each row's place in the copy, its cells, and a digest by which to know copies."""
+        with needing_extra("tables", "-field"):
+            from fw2v.text.tables.reading import read_annotated, warn_of_empty
+
+        distinct, empty = tuple(dict.fromkeys(self._columns)), 0
+        rules = replace(self.rules, columns=replace(self.rules.columns, labels=distinct))
+        places = [distinct.index(column) for column in self._columns]
+        for path in self.files:
+            name, rows = input_name(path), read_annotated([path], rules, settings)
+            for number, (value, is_list, *cells) in enumerate(rows, 1):
+                if not value:
+                    empty += 1
+                    continue
+                text = b"".join(
+                    self._from_tokens([value], "the lists of -field")
+                    if is_list
+                    else self._from_texts([value])
+                )
+                start = self._originals.length
+                self._originals.append(text)
+                is_long = len(text) >= _SHORTEST_DUPLICATE and not is_list
+                yield (
+                    Original(name, number, start, start + len(text)),
+                    tuple(sys.intern(cells[at]) for at in places),
+                    hashlib.sha256(text).digest()[:12] if is_long else None,
+                )
+        warn_of_empty(empty, self.rules.columns.fields)
+
+    def _table_parts(self, settings: TextSettings) -> Iterator[Iterator[bytes]]:
+        rows, seen = list(self._copy_rows(settings)), set[tuple[str, bytes]]()
+        if not self._columns:  # one part, as any other reading of a table gives
+            self.starts[self._name] = None
+            self.parts.append(Part(self._name, None, [row for row, _, _ in rows]))
+            yield self._originals.pieces(self.parts[0].originals)
+            return
+        alike = defaultdict[tuple[str, str | None], list[Original]](list)
+        labels = self._labels([cells for _, cells, _ in rows])
+        for (row, _, digest), label in zip(rows, labels, strict=True):
+            if label and (label[0], digest) in seen:
+                self.duplicates[label[0]] += 1
+            elif label:
+                alike[label].append(row)
+                seen.update([(label[0], digest)] if digest else [])
+        least = self._originals.length // _MOST_PARTS
+        for label, own in alike.items():
+            first = size = 0
+            for stop, row in enumerate(own, 1):
+                size += row.stop - row.start
+                if size >= least or stop == len(own):
+                    self.parts.append(Part(*label, own[first:stop]))
+                    yield self._originals.pieces(own[first:stop])
+                    first, size = stop, 0
 
     def _parts(self, settings: TextSettings) -> Iterator[Iterator[bytes]]:
-        if self._metadata:
-            self.cells += _cells_of_files(self.files, self._metadata, self._columns, settings)
-            yield from super()._parts(settings)
-            return
-        with needing_extra("tables", "-field"):
-            from fw2v.text.tables.reading import read_annotated
-
-        rules = replace(self.rules, columns=replace(self.rules.columns, labels=self._columns))
-        rows = read_annotated(self.files, rules, settings)
-        for cells, alike in itertools.groupby(rows, lambda row: row[1:]):
-            self.cells.append(cells)
-            yield self._from_texts(map(itemgetter(0), alike))
+        metadata = self._flags.metadata
+        return self._file_parts(metadata, settings) if metadata else self._table_parts(settings)

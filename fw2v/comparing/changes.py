@@ -1,22 +1,26 @@
-"""Finding the changed words of two corpora, by temporal referencing (Dubossarsky et al. 2019).
+"""Finding the words that groups use differently, by temporal referencing (Dubossarsky et al. 2019).
 
-One model is trained on both. A word's vector on a side is the mean of its contexts there.
+One model is trained on all the text. A word's vector in a group is the mean of its contexts there.
 """
 
-import contextlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import TypeVar
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from fw2v.comparing.contexts import Contexts
-from fw2v.comparing.corpora import Corpora, Given, read_corpora
-from fw2v.comparing.documents import joined
-from fw2v.comparing.figure import draw_changes
-from fw2v.comparing.permutations import MIN_DOCUMENTS, Permutations, WordTest, q_values
-from fw2v.comparing.results import LEVEL, Change, Drift, Uses
+from fw2v.comparing.corpora import Corpora, read_corpora
+from fw2v.comparing.courses import Course, course_of
+from fw2v.comparing.drift_figures import draw_drift
+from fw2v.comparing.drift_results import Change, Drift, Usage, Uses
+from fw2v.comparing.parts import Given
+from fw2v.comparing.permutations import Permutations, Sample, WordTest, q_values
+from fw2v.comparing.results import LEVEL, MIN_DOCUMENTS, are_periods
+from fw2v.comparing.usages import usages_of
 from fw2v.errors import Fw2vError
-from fw2v.plots.figures import drawing
+from fw2v.plots.figures import with_figure
 from fw2v.progress import Listener, Progress, log
 from fw2v.settings.analysis import DriftSettings
 from fw2v.settings.files import DriftFiles
@@ -24,38 +28,12 @@ from fw2v.settings.models import TrainSettings
 from fw2v.system.failures import Failures
 from fw2v.system.parallel import map_in_order
 from fw2v.system.streams import examples
-from fw2v.types import Longs
-from fw2v.vectors.cosines import best_rows, units
+from fw2v.types import Floats, Longs
 
 _NUMBERS_AT_ONCE = 1 << 26
-_SPANS_FOR_THREADS = 4  # each needs a separate sum for every word
 _MIN_TESTED = 10  # words
 
-
-def _neighbours(
-    corpora: Corpora, contexts: Contexts, side: int, among: Longs, rows: Sequence[int], top: int
-) -> Iterator[list[str]]:
-    """Yield, for each of `rows`, the words of `among` with the most similar contexts on `side`."""
-    spans = joined(corpora.documents[side], _SPANS_FOR_THREADS)
-    sums, uses = (by_span.sum(axis=0) for by_span in contexts.summed(among, spans))
-    mean = sums.sum(axis=0, dtype=float) / max(uses.sum(), 1)
-    vectors = units(sums - np.outer(uses, mean).astype(np.float32))
-    words, indices = corpora.vocabulary.words, np.searchsorted(among, rows)
-    for batch in np.array_split(indices, 1 + len(indices) * len(among) // _NUMBERS_AT_ONCE):
-        for index, cosines in zip(batch, vectors[batch] @ vectors.T, strict=True):
-            yield [words[row] for row in among[best_rows(cosines, top, [index])]]
-
-
-def _test_words(
-    corpora: Corpora, contexts: Contexts, rows: Longs, permutations: Permutations
-) -> Iterator[WordTest | None]:
-    (before, after), settings = corpora.documents, corpora.settings
-    at_once = max(1, _NUMBERS_AT_ONCE // (len(before + after) * settings.size))
-    for first in range(0, len(rows), at_once):
-        corpora.series.listener(Progress("Permuting", first, len(rows)))
-        sums, uses = contexts.summed(rows[first : first + at_once], before + after)
-        by_word = zip(sums.swapaxes(0, 1), uses.T, strict=True)
-        yield from map_in_order(lambda w: permutations.test(*w), by_word, settings.threads)
+Found = TypeVar("Found")
 
 
 def _too_small(words: int, options: DriftSettings) -> Fw2vError:
@@ -66,61 +44,108 @@ def _too_small(words: int, options: DriftSettings) -> Fw2vError:
     )
 
 
-def _compare(corpora: Corpora, options: DriftSettings, has_blocks: bool) -> Drift:
-    words, chosen = corpora.vocabulary.words, corpora.rows_of(options.words)
-    old, new = counts = corpora.counts(0), corpora.counts(1)
-    frequent = np.flatnonzero(np.minimum(old, new) >= options.min_uses)
-    if len(frequent) < _MIN_TESTED:
-        raise _too_small(len(frequent), options)
-    vectors = corpora.train(corpora.spool, corpora.vocabulary.counts, 0, "Training")
-    contexts = Contexts(corpora.spool, vectors.matrix, old + new, corpora.settings)
-    (before, after), seed = corpora.documents, corpora.settings.seed
-    backgrounds = contexts.backgrounds(before + after)
-    permutations = Permutations(backgrounds, len(before), options.runs, seed, has_blocks)
-    tested = _test_words(corpora, contexts, frequent, permutations)
-    results = {row: r for row, r in zip(frequent.tolist(), tested, strict=True) if r}
-    if len(results) < _MIN_TESTED:
-        raise _too_small(len(results), options)
-    q: dict[int, float | None] = dict.fromkeys(results)
-    if permutations.can_judge:
-        q = dict(zip(results, q_values(list(results.values())).tolist(), strict=True))
-    changed = {row for row, rate in q.items() if rate is not None and rate <= LEVEL}
-
-    def place(row: int) -> tuple[float, ...]:
-        """The changed words lead, by the least that they surely moved."""
-        _, change, (low, _) = results[row]
-        return (0, -low, -change, row) if row in changed else (1, q[row] or 0, -change, row)
-
-    top = (options.top or None) if "top" in options.given() or not chosen else None
-    listed = sorted(q.keys() & (chosen or q), key=place)
-    listed = listed[:top]
-    near = [
-        _neighbours(corpora, contexts, side, among, listed, options.neighbors)
-        for side, among in enumerate(np.flatnonzero(c >= options.min_uses) for c in counts)
-    ]
-
-    def uses_of(rows: Sequence[int]) -> list[Uses]:
-        return [Uses(words[row], int(old[row]), int(new[row])) for row in rows]
-
-    def only(here: Longs, there: Longs) -> list[int]:
-        rows = chosen or np.flatnonzero(here >= options.min_uses).tolist()
-        return sorted((r for r in rows if here[r] and not there[r]), key=lambda r: -here[r])[:top]
-
-    gone, added = only(old, new), only(new, old)
-    rare = uses_of([row for row in chosen if row not in q and bool(old[row]) == bool(new[row])])
-    if rare:
-        log.warning(
-            f"Too rare to test: {examples(u.word for u in rare)}. A word needs "
-            f"{options.min_uses:,} uses (-min-uses) and {MIN_DOCUMENTS} documents on each side."
+class _Comparison:
+    def __init__(self, corpora: Corpora, options: DriftSettings, has_blocks: bool) -> None:
+        self._corpora, self._options = corpora, options
+        self._chosen = corpora.rows_of(options.words)
+        self._top = (options.top or None) if "top" in options.given() or not self._chosen else None
+        self._counts = np.array([corpora.counts(at) for at in range(len(corpora.groups))])
+        # Of several groups, one side is the group that uses the word most, and the other the rest.
+        total, most = self._counts.sum(axis=0), self._counts.max(axis=0)
+        self._frequent = np.flatnonzero(np.minimum(most, total - most) >= options.min_uses)
+        self._is_in_one = (total == most) & (total > 0)
+        if len(self._frequent) < _MIN_TESTED:
+            raise _too_small(len(self._frequent), options)
+        vectors = corpora.train()
+        self._contexts = Contexts(corpora.spool, vectors.matrix, total, corpora.settings)
+        backgrounds, seed = self._contexts.backgrounds(corpora.spans), corpora.settings.seed
+        self._permutations = Permutations(
+            backgrounds, corpora.sizes, options.runs, seed, has_blocks
         )
-    changes = []
-    for row, then, now in zip(listed, *near, strict=True):
-        _, change, interval = results[row]
-        low, high = interval if permutations.can_judge else (None, None)
-        changes.append(
-            Change(words[row], change, q[row], int(old[row]), int(new[row]), then, now, low, high)
-        )
-    return Drift(changes, uses_of(gone), uses_of(added), rare, len(q), len(changed), corpora.groups)
+
+    def _each_sample(
+        self, rows: Longs, work: Callable[[Sample], Found], phase: str
+    ) -> Iterator[Found | None]:
+        """Yield what `work` makes of each word's sample, or None if too few documents have it."""
+        spans, settings = self._corpora.spans, self._corpora.settings
+
+        def on_word(word: tuple[Floats, Longs]) -> Found | None:
+            sample = self._permutations.sample(*word)
+            return None if sample is None else work(sample)
+
+        at_once = max(1, _NUMBERS_AT_ONCE // (len(spans) * settings.size))
+        for first in range(0, len(rows), at_once):
+            self._corpora.series.listener(Progress(phase, first, len(rows)))
+            sums, uses = self._contexts.summed(rows[first : first + at_once], spans)
+            by_word = zip(sums.swapaxes(0, 1), uses.T, strict=True)
+            yield from map_in_order(on_word, by_word, settings.threads)
+
+    def _courses(self, rows: list[int]) -> list[Course | None]:
+        groups, fewest = self._corpora.groups, self._permutations.fewest
+        if len(groups) == 2 and not are_periods(groups):
+            return [None] * len(rows)
+
+        def course(sample: Sample) -> Course | None:
+            return course_of(sample, are_periods(groups), fewest)
+
+        return list(self._each_sample(np.array(rows, int), course, "Tracing"))
+
+    def _change(
+        self, row: int, test: WordTest, q: float | None, usages: list[Usage], course: Course | None
+    ) -> Change:
+        low, high = (None, None) if q is None else test.interval
+        turn = apart = None
+        if course and q is not None and q <= LEVEL:
+            group = self._corpora.groups[course.group]
+            turn, apart = group.start, None if group.start else group.name
+        for at, (position, *ends) in course.positions.items() if course else ():
+            below, above = (None, None) if q is None else ends
+            usages[at] = replace(usages[at], position=position, low=below, high=above)
+        word, counts = self._corpora.vocabulary.words[row], self._counts[:, row].tolist()
+        return Change(word, counts, test.change, q, low, high, turn, apart, usages)
+
+    def _uses(self, rows: Sequence[int]) -> list[Uses]:
+        words = self._corpora.vocabulary.words
+        return [Uses(words[row], self._counts[:, row].tolist()) for row in rows]
+
+    def _only_in_one(self) -> Iterator[Uses]:
+        for counts in self._counts:
+            rows = np.array(self._chosen or np.flatnonzero(counts >= self._options.min_uses), int)
+            rows = rows[self._is_in_one[rows] & (counts[rows] > 0)]
+            yield from self._uses(
+                rows[np.argsort(-counts[rows], kind="stable")][: self._top].tolist()
+            )
+
+    def result(self) -> Drift:
+        corpora, options, chosen = self._corpora, self._options, self._chosen
+        tested = self._each_sample(self._frequent, self._permutations.test, "Permuting")
+        tests = {row: own for row, own in zip(self._frequent.tolist(), tested, strict=True) if own}
+        if len(tests) < _MIN_TESTED:
+            raise _too_small(len(tests), options)
+        q: dict[int, float | None] = dict.fromkeys(tests)
+        if self._permutations.can_judge:
+            q = dict(zip(tests, q_values(list(tests.values())).tolist(), strict=True))
+        changed = {row for row, rate in q.items() if rate is not None and rate <= LEVEL}
+
+        def place(row: int) -> tuple[float, ...]:
+            """The changed words lead, by the least that they surely moved."""
+            _, change, (low, _) = tests[row]
+            return (0, -low, -change, row) if row in changed else (1, q[row] or 0, -change, row)
+
+        listed = sorted(q.keys() & (chosen or q), key=place)[: self._top]
+        usages = usages_of(corpora, self._contexts, self._counts, listed, options)
+        changes = [
+            self._change(row, tests[row], q[row], own, course)
+            for row, own, course in zip(listed, usages, self._courses(listed), strict=True)
+        ]
+        rare = self._uses([row for row in chosen if row not in q and not self._is_in_one[row]])
+        if rare:
+            log.warning(
+                f"Too rare to test: {examples(own.word for own in rare)}. A word needs "
+                f"{options.min_uses:,} uses (-min-uses) and {MIN_DOCUMENTS} documents on each side."
+            )
+        only = list(self._only_in_one())
+        return Drift(changes, only, rare, len(q), len(changed), list(corpora.groups))
 
 
 def find_drift(
@@ -136,16 +161,9 @@ def find_drift(
             f"With -runs {options.runs}, no word can reach q ≤ {LEVEL}. "
             "More runs cost little, as they train nothing."
         )
-    failures = Failures()
-    with contextlib.ExitStack() as figure:
-        axes = figure.enter_context(drawing(files.plot, (1, 1), "-plot")) if files.plot else None
-        # BLAS adds in an order that follows its threads, and so the machine's cores.
-        with (
-            read_corpora(sides, files, settings, listener) as corpora,
-            threadpool_limits(1, "blas"),
-        ):
-            found = _compare(corpora, options, bool(files.block))
-        if files.plot:
-            with failures.deferring(), figure.pop_all():
-                draw_changes(axes, found, chosen=bool(options.words))
-    return found, failures
+
+    def compare() -> Drift:
+        with read_corpora(sides, files, settings, listener, bool(options.passages)) as corpora:
+            return _Comparison(corpora, options, bool(files.block)).result()
+
+    return with_figure(compare, files.plot, partial(draw_drift, chosen=bool(options.words)))

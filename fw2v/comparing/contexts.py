@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from fw2v.comparing.documents import Span
-from fw2v.compute.jit import summing_kernel
+from fw2v.compute.jit import helper, summing_kernel
 from fw2v.compute.random import CERTAIN
 from fw2v.settings.models import TrainSettings
 from fw2v.sgd.windows import keep_thresholds
@@ -13,10 +13,26 @@ from fw2v.system.parallel import map_in_order
 from fw2v.text.spool import Spool
 from fw2v.types import LINE_END, Floats, Ids, Longs
 from fw2v.vectors.cosines import units
-from fw2v.weights import distance_weights
+from fw2v.weights import weight_at
 
 _PIECE = 1 << 18  # tokens
+# Frequent words and far ones cost time in training, but here they only help to tell uses apart.
+_MIN_SAMPLE, _WINDOWS = 1e-3, 2
 _MIN_VARIANCE = 0.01  # of the mean; a direction with less is only initialization noise
+
+
+@helper
+def _fill_context(ids: Ids, at: int, features: Floats, weights: Floats, context: Floats) -> None:
+    context[:] = 0
+    for step in (-1, 1):
+        for distance in range(1, len(weights)):
+            other = at + step * distance
+            if other < 0 or other >= len(ids) or ids[other] == LINE_END:
+                break
+            if ids[other] != ids[at]:  # or its frequency alone would change its contexts
+                near, weight = features[ids[other]], weights[distance]
+                for k in range(len(context)):
+                    context[k] += weight * near[k]
 
 
 @summing_kernel
@@ -35,16 +51,7 @@ def _add_contexts(
         word = ids[at]
         if word == LINE_END or slots[word] < 0:
             continue
-        context[:] = 0
-        for step in (-1, 1):
-            for distance in range(1, len(weights)):
-                other = at + step * distance
-                if other < 0 or other >= len(ids) or ids[other] == LINE_END:
-                    break
-                if ids[other] != word:  # or its frequency alone would change its contexts
-                    near, weight = features[ids[other]], weights[distance]
-                    for k in range(len(context)):
-                        context[k] += weight * near[k]
+        _fill_context(ids, at, features, weights, context)
         squares, total = np.float32(0), sums[slots[word]]
         for k in range(len(context)):
             squares += context[k] * context[k]
@@ -53,6 +60,26 @@ def _add_contexts(
             scale = np.float32(1) / np.sqrt(squares)
             for k in range(len(context)):
                 total[k] += scale * context[k]
+
+
+@summing_kernel
+def _project_contexts(
+    ids: Ids,
+    places: Longs,
+    slots: Ids,
+    features: Floats,
+    weights: Floats,
+    context: Floats,
+    directions: Floats,
+    found: Floats,
+) -> None:
+    for use in range(len(places)):
+        _fill_context(ids, places[use], features, weights, context)
+        squares, product, direction = np.float32(1e-30), np.float32(0), directions[slots[use]]
+        for k in range(len(context)):
+            squares += context[k] * context[k]
+            product += context[k] * direction[k]
+        found[use] = product / np.sqrt(squares)
 
 
 def _features(matrix: Floats, counts: Longs, sample: float) -> Floats:
@@ -71,10 +98,11 @@ def _features(matrix: Floats, counts: Longs, sample: float) -> Floats:
 class Contexts:
     def __init__(self, spool: Spool, matrix: Floats, counts: Longs, settings: TrainSettings):
         self._spool, self._threads = spool, settings.threads
-        self._features = _features(matrix, counts, settings.sample)
+        sample = settings.sample and max(settings.sample, _MIN_SAMPLE)
+        self._features = _features(matrix, counts, sample)
         # Near words reflect a word's usage, and far ones more the topic.
-        distances = np.arange(settings.window + 1).clip(1)
-        self._weights = (distance_weights(settings) / distances).astype(np.float32)
+        distances = np.arange(_WINDOWS * settings.window + 1.0).clip(1)
+        self._weights = (weight_at(distances, settings) / distances).astype(np.float32)
 
     def summed(self, rows: Longs, spans: Sequence[Span]) -> tuple[Floats, Longs]:
         """Return the sums of unit-length contexts, and their counts, by span and then by word."""
@@ -86,6 +114,13 @@ class Contexts:
         """Return each span's mean context over all its words."""
         sums, uses = self._by_slot(np.zeros(len(self._features), np.int32), 1, spans)
         return (sums[:, 0] / uses.clip(1)).astype(np.float32)
+
+    def projected(self, ids: Ids, places: Longs, slots: Ids, directions: Floats) -> Floats:
+        """Return the product of the context at each of `places` with its slot's direction."""
+        found, context = (np.empty(n, np.float32) for n in (len(places), directions.shape[1]))
+        buffers = self._features, self._weights, context
+        _project_contexts(ids, places, slots, *buffers, directions, found)
+        return found
 
     def _by_slot(self, slots: Ids, count: int, spans: Sequence[Span]) -> tuple[Floats, Longs]:
         size, margin = self._features.shape[1], len(self._weights)

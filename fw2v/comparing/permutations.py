@@ -1,21 +1,28 @@
-"""A permutation test of a word's change, which reassigns documents to the two sides."""
+"""A permutation test of a word's change, which reassigns documents to the groups."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from fw2v.comparing.results import LEVEL
+from fw2v.comparing.documents import effective_uses
+from fw2v.comparing.results import LEVEL, MIN_DOCUMENTS, Z_95
 from fw2v.compute.random import random_key, shuffled
 from fw2v.types import Doubles, Floats, Longs
 
-_MANY_DOCUMENTS = 100
-MIN_DOCUMENTS = 3  # of a word, on each side
-_CORRELATION = 0.3  # assumed between a word's uses in one document
 _CHANGE_RUNS = 20  # permutations, which suffice for a mean
-_Z_95 = 1.96
 _PRIOR_RUNS = 10  # the weight, in permutations, that shrinks a word's variance to the mean one
+
+
+class Sample(NamedTuple):
+    """A word's mean context in each document that has it, group by group."""
+
+    documents: Longs
+    groups: Longs
+    means: Floats  # less the weighted mean of all
+    weights: Floats  # the effective numbers of uses
 
 
 class WordTest(NamedTuple):
@@ -24,51 +31,66 @@ class WordTest(NamedTuple):
     interval: tuple[float, float]  # of the change, at 95%
 
 
-def _error_of_square(along: Floats, probs: Floats, before: int) -> float:
-    """Return the standard error of the squared distance between the sides, by the delta method.
+def _count_splits(sizes: Sequence[int]) -> int:
+    """Count the ways to divide documents into groups of these sizes, which have no names."""
+    alike = [*sizes, *Counter(sizes).values()]
+    return math.factorial(sum(sizes)) // math.prod(map(math.factorial, alike))
 
-    `along` holds the product of each document's mean with the difference between the sides.
+
+def _within(products: Floats, members: Floats) -> Doubles:
+    """Sum a symmetric matrix over the pairs within each group, for each run of `members`."""
+    runs, groups, documents = members.shape
+    # The sums of the last group follow from the others', which halves the work for two.
+    sums = (members[:, :-1].reshape(-1, documents) @ products).reshape(runs, groups - 1, documents)
+    last = products.sum(axis=0) - sums.sum(axis=1)
+    leading = np.einsum("rgd,rgd->rg", sums, members[:, :-1])
+    return np.column_stack([leading, np.einsum("rd,rd->r", last, members[:, -1])]).astype(float)
+
+
+def _change(means: Floats, probs: Floats, members: Floats) -> tuple[Floats, float]:
+    """Return each run's mean squared distance between two groups, and the first's standard error.
+
+    A pair of groups weighs as the product of their uses. The error is by the delta method.
     """
-    variance = 0.0
-    for side in slice(before), slice(before, None):
-        shares = probs[side] / probs[side].sum()
-        spread = np.sum((shares * (along[side] - shares @ along[side])) ** 2)
-        variance += float(spread / max(1 - shares @ shares, 1e-6))
-    return 2 * math.sqrt(variance)
+    weighted = members * probs
+    shares = weighted.sum(axis=2)
+    within = weighted / shares[..., np.newaxis]
+    centres = (within.reshape(-1, len(means)) @ means).reshape(*shares.shape, -1)
+    scales = 2 * shares / (shares * (1 - shares)).sum(axis=1, keepdims=True)
+    squares = np.einsum("rg,rgk,rgk->r", scales, centres, centres)
+    slopes = (2 * scales[0, :, np.newaxis] * centres[0]) @ means.T  # by group and document
+    slopes -= np.einsum("gd,gd->g", within[0], slopes)[:, np.newaxis]
+    spreads = ((within[0] * slopes) ** 2).sum(axis=1)
+    return squares, math.sqrt((spreads / (1 - (within[0] ** 2).sum(axis=1)).clip(1e-6)).sum())
 
 
 class Permutations:
-    """Random orders of the documents, of which the first `before` are the earlier side's.
+    """Random orders of the documents, which come in groups of these `sizes`.
 
     `backgrounds` holds each document's mean context. Unless the documents `are_blocks`, one text
     may run on from each to the next.
     """
 
     def __init__(
-        self, backgrounds: Floats, before: int, runs: int, seed: int, are_blocks: bool = False
+        self, backgrounds: Floats, sizes: Longs, runs: int, seed: int, are_blocks: bool = False
     ) -> None:
-        count = len(backgrounds)
-        self._backgrounds, self._before, self._after = backgrounds, before, count - before
-        self._are_blocks = are_blocks
-        # Each split of equal sides has a mirror image with the same score.
-        splits = (
-            math.comb(count, before) / (1 + (2 * before == count))
-            if count < _MANY_DOCUMENTS
-            else math.inf
-        )
-        self.can_judge = min(before, count - before) >= MIN_DOCUMENTS and splits * LEVEL >= 1
+        self._backgrounds, self._sizes, self._are_blocks = backgrounds, sizes, are_blocks
+        self._groups, count = np.repeat(np.arange(len(sizes)), sizes), len(backgrounds)
+        large = [size for size in sizes.tolist() if size >= MIN_DOCUMENTS]
+        self.can_judge = _count_splits(large) >= 1 / LEVEL
+        self.fewest = MIN_DOCUMENTS if self.can_judge else 1  # documents of a word, on each side
         orders = [shuffled(count, random_key(seed, "dealing", run)) for run in range(runs)]
         self._ranks = np.array([np.arange(count), *orders], np.int32)
 
-    def _weights(self, uses: Floats, before: int) -> Floats:
-        """Return each document's effective number of uses, as those in one are correlated.
+    def _weights(self, uses: Floats, groups: Longs) -> Floats:
+        """Return each document's effective number of uses.
 
-        The side where the word is commoner is discounted less, so that frequency alone does not
+        A group where the word is commoner is discounted less, so that frequency alone does not
         shift the balance between its bursts and its scattered uses.
         """
-        rates = uses[:before].sum() / self._before, uses[before:].sum() / self._after
-        ratio = np.repeat(np.sqrt(np.divide(rates[::-1], rates)), [before, len(uses) - before])
-        return (uses / (1 + np.minimum(_CORRELATION * ratio, 1) * (uses - 1))).astype(np.float32)
+        own, size = np.bincount(groups, uses)[groups], self._sizes[groups]
+        ratio = np.sqrt((uses.sum() - own) / (len(self._groups) - size) / (own / size))
+        return effective_uses(uses, ratio)
 
     def _residuals(self, means: Floats, probs: Floats, docs: Longs) -> Floats:
         """Regress out the documents' style and topic, with a coefficient from 0 to 1."""
@@ -77,45 +99,55 @@ class Permutations:
         variance = probs @ np.einsum("ij,ij->i", topics, topics)
         return means - np.clip(covariance / (variance + np.float32(1e-30)), 0, 1) * topics
 
-    def test(self, sums: Floats, uses: Longs) -> WordTest | None:
-        """Test a word, given its context sums by document. Return None if too few contain it.
-
-        Each side keeps its number of documents with the word. The statistic is the squared distance
-        between the sides, without any document's product with itself, over its standard error (Chen
-        and Qin 2010). So only what recurs is evidence.
-        """
+    def sample(self, sums: Floats, uses: Longs) -> Sample | None:
+        """Return a word's sample, given its context sums by document, unless too few have it."""
         docs = np.flatnonzero(uses)
-        before = int(np.searchsorted(docs, self._before))
-        if min(before, len(docs) - before) < (MIN_DOCUMENTS if self.can_judge else 1):
+        most = np.bincount(groups := self._groups[docs], minlength=1).max()
+        if min(most, len(docs) - most) < self.fewest:
             return None
         counts = uses[docs].astype(np.float32)
-        weights = self._weights(counts, before)
-        probs = weights / weights.sum()
-        means = sums[docs] / counts[:, np.newaxis]
+        weights = self._weights(counts, groups)
+        probs, means = weights / weights.sum(), sums[docs] / counts[:, np.newaxis]
         # Among very few documents, the regression would take out any difference.
         means = self._residuals(means, probs, docs) if self.can_judge else means
-        departures = (means - probs @ means) * weights[:, np.newaxis]
+        return Sample(docs, groups, means - probs @ means, weights)
+
+    def _members(self, sample: Sample) -> Floats:
+        """Return 1 where a document is in a group, by run, group and document."""
+        sizes, ranks = np.bincount(sample.groups), self._ranks[:, sample.documents]
+        ends = np.cumsum(sizes[sizes > 0])[:-1] - 1
+        ordered = np.partition(ranks, ends[0]) if len(ends) == 1 else np.sort(ranks)
+        members = np.ones((len(ranks), len(ends) + 1, ranks.shape[1]), np.float32)
+        members[:, :-1] = ranks[:, np.newaxis] <= ordered[:, ends, np.newaxis]
+        for group in range(len(ends), 0, -1):
+            members[:, group] -= members[:, group - 1]
+        return members
+
+    def test(self, sample: Sample) -> WordTest:
+        """Test a word. Each group keeps its number of the documents that have it.
+
+        The statistic is the sum of squares between the groups, without any document's product with
+        itself, over its standard error (Chen and Qin 2010). So only what recurs is evidence.
+        """
+        docs, _, means, weights = sample
+        departures = means * weights[:, np.newaxis]
         products = departures @ departures.T
         np.fill_diagonal(products, 0)
         adjacent = np.flatnonzero((np.diff(docs) == 1) & (not self._are_blocks))
         products[adjacent, adjacent + 1] = products[adjacent + 1, adjacent] = 0
 
-        ranks = self._ranks[:, docs]
-        last = np.partition(ranks, before - 1, axis=1)[:, before - 1 : before]
-        is_before = (ranks <= last).astype(np.float32)
-        signs = is_before - (is_before @ probs)[:, np.newaxis]
-        distances = np.einsum("ij,ij->i", signs @ products, signs)
-        signs *= signs
-        variances = np.einsum("ij,ij->i", signs @ (products * products), signs)
+        # A pair's product counts 1 / share - 1 times within a group, and -1 times across two.
+        members, probs = self._members(sample), weights / weights.sum()
+        inverses = 1 / (members @ probs).astype(float)
+        between = (_within(products, members) * inverses).sum(axis=1) - products.sum(dtype=float)
+        products *= products
+        variances = (_within(products, members) * inverses * (inverses - 2)).sum(axis=1)
+        scores = between / np.sqrt((variances + products.sum(dtype=float)).clip(1e-30))
 
-        old = is_before[: 1 + _CHANGE_RUNS] * probs
-        new = probs - old
-        moves = (new / new.sum(1, keepdims=True) - old / old.sum(1, keepdims=True)) @ means
-        squares = np.einsum("ij,ij->i", moves, moves)
+        squares, error = _change(means, probs, members[: 1 + _CHANGE_RUNS])
         excess = float(squares[0] - squares[1:].mean() * self.can_judge)
-        margin = _Z_95 * _error_of_square(means @ moves[0], probs, before)
-        change, low, high = (max(excess + side * margin, 0) ** 0.5 for side in (0, -1, 1))
-        return WordTest(distances / np.sqrt(variances + 1e-30), change, (low, high))
+        change, low, high = (max(excess + side * Z_95 * error, 0) ** 0.5 for side in (0, -1, 1))
+        return WordTest(scores.astype(np.float32), change, (low, high))
 
 
 def _p_of_split(standard: Doubles) -> float:

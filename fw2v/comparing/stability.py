@@ -1,48 +1,65 @@
 """The stability of neighbours under other seeds and samples (Antoniak and Mimno 2018)."""
 
 from collections import Counter
-from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from fw2v.comparing.corpora import Corpora, Given, read_corpora
-from fw2v.comparing.documents import Span
-from fw2v.comparing.results import Neighbor, Neighborhood, Stability
-from fw2v.compute.random import random_key, shuffled
+from fw2v.comparing.corpora import read_corpora
+from fw2v.comparing.parts import Given
+from fw2v.comparing.results import Result
 from fw2v.errors import SettingError
+from fw2v.formats.tables import TABLE_FORMATS, Table, aligned, printable_cell
 from fw2v.progress import Listener
 from fw2v.settings.analysis import MAX_FOLLOWED, StabilitySettings
 from fw2v.settings.files import SeriesFiles
 from fw2v.settings.models import TrainSettings
-from fw2v.text.spool import Spool
-from fw2v.text.tokenizer import UNKNOWN
-from fw2v.types import LINE_END, Flags, Floats, Longs
+from fw2v.types import Flags, Floats
 from fw2v.vectors.cosines import best_rows
 from fw2v.vectors.word_vectors import WordVectors
 
 _VERDICTS = {"stable": 0.5, "partly stable": 0.25, "unstable": 0}  # from this stability up
 
 
-def subsample(documents: Sequence[Span], fraction: float, seed: int, run: int) -> list[Span]:
-    """Draw documents without replacement, as a repeat would make rare words look related.
-
-    Odd runs reverse the previous run's order, so that all documents are used evenly.
-    """
-    order = shuffled(len(documents), random_key(seed, "sample", run // 2))[:: -1 if run % 2 else 1]
-    return [documents[k] for k in sorted(order[: round(fraction * len(documents))])]
+@dataclass(frozen=True)
+class Neighbor:
+    word: str
+    share: float
+    cosine: float
 
 
-def _fill(sample: Spool, corpora: Corpora, documents: Sequence[Span]) -> Longs:
-    """Copy `documents` into `sample`, apply -min-count, and return the word counts."""
-    for start, stop in documents:
-        for ids in corpora.spool.pieces(start, stop):
-            sample.append(ids)
-        sample.append(np.array([LINE_END], np.int32))
-    counts = sample.counts(len(corpora.vocabulary.words))
-    if corpora.series.given is None:
-        counts[counts < corpora.settings.min_count] = 0
-    sample.rewrite(np.where(counts, np.arange(len(counts)), UNKNOWN).astype(np.int32), sample)
-    return counts
+@dataclass(frozen=True)
+class Neighborhood:
+    word: str
+    count: int
+    stability: float
+    verdict: str
+    neighbors: list[Neighbor]
+
+
+@dataclass(frozen=True)
+class Stability(Result):
+    words: list[Neighborhood]
+    runs: int
+
+    def as_table(self) -> str:
+        blocks = []
+        for item in self.words:
+            rows = [[f"  {n.word}", f"{n.share:.0%}", f"{n.cosine:.3f}"] for n in item.neighbors]
+            word = f"{printable_cell(item.word)} ({item.count:,} uses)"
+            verdict = f"is {item.verdict}: two runs share {item.stability:.0%} of its neighbours"
+            blocks.append(
+                f"{word} {verdict}.\n" + aligned([["  neighbour", "share", "cosine"], *rows])
+            )
+        return "\n\n".join(blocks)
+
+    def as_csv(self) -> str:
+        rows = [["word", "count", "stability", "verdict", "neighbor", "share", "cosine"]]
+        for item in self.words:
+            start = [item.word, str(item.count), f"{item.stability:.3f}", item.verdict]
+            cells = [[n.word, f"{n.share:.3f}", f"{n.cosine:.3f}"] for n in item.neighbors]
+            rows += [start + near for near in cells or [["", "", ""]]]
+        return TABLE_FORMATS["csv"](Table(rows, []))
 
 
 class _Tally:
@@ -91,10 +108,8 @@ def find_stability(
             raise SettingError(f"-words takes at most {MAX_FOLLOWED:,} words at a time.")
         tallies = [_Tally(row, len(words)) for row in rows]
         for run in range(options.runs):
-            documents = subsample(corpora.documents[0], options.fraction, settings.seed, run)
-            with Spool() as sample:
-                counts = _fill(sample, corpora, documents)
-                vectors = corpora.train(sample, counts, run, f"Run {run + 1} of {options.runs}")
+            phase = f"Run {run + 1} of {options.runs}"
+            vectors, counts = corpora.train_on_sample(options.fraction, run, phase)
             present = counts > 0
             for tally in tallies:
                 tally.add(vectors, present, options.top)

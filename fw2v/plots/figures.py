@@ -3,14 +3,15 @@
 import contextlib
 import os
 import warnings
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
 
 import numpy as np
 
 from fw2v.errors import SettingError, needing_extra
 from fw2v.progress import log
 from fw2v.settings.models import WeightSettings
+from fw2v.system.failures import Failures
 from fw2v.system.outputs import check_outputs, open_output
 from fw2v.system.streams import STANDARD
 from fw2v.weights import weight_at
@@ -18,6 +19,9 @@ from fw2v.weights import weight_at
 _FORMATS = ("png", "svg", "pdf")
 _MAX_LABEL_LENGTH = 40
 _MAX_LABELLED = 7  # the widest window whose weights fit beside their points
+COLOURS = ("#1f5fa8", "#c8402b", "#2a8636", "#8447a8", "#b56d00", "#0c8088", "#c23a8a", "#555555")
+
+Result = TypeVar("Result")
 
 
 def label_of(word: str) -> str:
@@ -48,6 +52,23 @@ def drawing(path: str, inches: tuple[float, float], flag: str = "-output") -> It
         log.warning(
             "The font lacks some letters. Name one that has them in matplotlibrc's font.family."
         )
+
+
+def with_figure(
+    work: Callable[[], Result], path: str | None, draw: Callable[[Any, Result], None]
+) -> tuple[Result, Failures]:
+    """Do long `work`, and draw its result in the file of `-plot`, which is checked first.
+
+    A failure to draw is returned, so that the result is not lost.
+    """
+    failures = Failures()
+    with contextlib.ExitStack() as figure:
+        axes = figure.enter_context(drawing(path, (1, 1), "-plot")) if path else None
+        result = work()
+        if path:
+            with failures.deferring(), figure.pop_all():
+                draw(axes, result)
+    return result, failures
 
 
 def draw_weights(path: str, settings: WeightSettings) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from fw2v.errors import Fw2vError, SettingError, needing_extra
-from fw2v.plots.figures import drawing, label_of
+from fw2v.plots.figures import COLOURS, drawing, label_of
 from fw2v.progress import log
 from fw2v.settings.analysis import MAX_MAPPED, MapSettings
 from fw2v.types import SENTENCE_END, Doubles, Floats
@@ -20,7 +20,6 @@ _NEIGHBOURS, _FREQUENT = 10, 150
 _FONT_POINTS = 9
 _SIDES = np.array([(1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, 1), (1, -1), (-1, -1)])
 _GAPS = (4, 9, 16, 26, 40, 60)  # in points; a label past the first gets a line to its dot
-_COLOURS = ("#1f5fa8", "#c8402b", "#2a8636", "#8447a8", "#b56d00", "#0c8088", "#c23a8a", "#555555")
 
 
 def _groups(vectors: WordVectors, settings: MapSettings) -> dict[str, int]:
@@ -90,7 +89,7 @@ def draw_map(path: str, load: Callable[[], WordVectors], settings: MapSettings) 
         axes.figure.set(size_inches=(width, 0.75 * width), layout_engine="none")
         axes.set(position=(0.01, 0.01, 0.98, 0.98), xmargin=0.1, ymargin=0.07)
         axes.set_axis_off()
-        colours = [_COLOURS[group % len(_COLOURS)] for group in groups.values()]
+        colours = [COLOURS[group % len(COLOURS)] for group in groups.values()]
         axes.scatter(*dots.T, s=12, c=colours)
         labels, centred = [], {"textcoords": "offset points", "ha": "center", "va": "center"}
         for k, (word, group) in enumerate(groups.items()):

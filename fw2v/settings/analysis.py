@@ -1,6 +1,6 @@
 """The settings of scores and maps."""
 
-from dataclasses import MISSING
+from dataclasses import MISSING, replace
 from typing import Any
 
 from fw2v.settings.rules import (
@@ -20,7 +20,7 @@ from fw2v.settings.rules import (
 from fw2v.settings.text import AUTO, TEXT_RULES, TextSettings
 
 MAX_MAPPED = 2_000
-MAX_FOLLOWED = 1_000  # words of one run of stability
+MAX_FOLLOWED = 1_000  # words of one run of stability or axis
 
 
 def restrict_flag(default: int) -> Any:
@@ -94,6 +94,19 @@ class DriftSettings(Declared):
     runs: int = setting(200, whole(1, 2000), "How often the documents are permuted.")
     min_uses: int = setting(20, whole(1, MAX_COUNT), "Test words with so many uses on each side.")
     neighbors: int = setting(10, whole(1, 1000), "Neighbours to list for each word and side.")
+    passages: int = setting(
+        0, whole(0, 100), "Typical uses to quote for each word and side.", "0; 2 for -format html"
+    )
+
+
+class AxisSettings(Declared):
+    """The settings of `axis`, beside those of its model."""
+
+    poles: tuple[str, ...] = setting(
+        MISSING, replace(WORDS, metavar="LOW:HIGH..."), "Pairs of opposites, as in poor:rich."
+    )
+    words: tuple[str, ...] = setting(MISSING, WORDS, "The words to place between the poles.")
+    runs: int = setting(1000, whole(100, 10_000), "How often the documents are resampled.")
 
 
 class StabilitySettings(Declared):
@@ -115,6 +128,14 @@ class Printing(Declared):
     format: str = setting("table", choice("table", "csv", "json"), "How the result is printed.")
 
 
+class DriftPrinting(Declared):
+    """The format in which `drift` prints, which may be a page."""
+
+    format: str = setting(
+        "table", choice("table", "csv", "json", "html"), "How the result is printed."
+    )
+
+
 class EmbedSettings(TextSettings):
     """The settings of `embed`."""
 
@@ -126,6 +147,13 @@ class EmbedSettings(TextSettings):
         choice("mean", "sif"),
         "The plain mean of the words' vectors, or one in which frequent words count for less.",
     )
+
+
+class ExploreSettings(Declared):
+    """The settings of `explore`."""
+
+    restrict: int = setting(20_000, whole(2, 200_000), "Take the first N words of the vectors.")
+    seed: int = setting(1, whole(0, MAX_COUNT), "Another seed gives another layout of the map.")
 
 
 class MapSettings(Declared):

@@ -28,6 +28,7 @@ from fw2v.settings.rules import (
 )
 
 VALID_TOP = 10
+MAX_GROUPS = 30  # of one comparison
 DATE_ORDERS = "dmy", "mdy", "ymd"
 OUTPUT_FORMATS = "text", "binary", "glove", "model", "npy", "projector", "fasttext", "floret"
 
@@ -67,7 +68,7 @@ class LayoutFiles(Declared):
     date_order: str | None = setting(
         None,
         optional(choice(*DATE_ORDERS), "auto"),
-        "How -order-by reads a date such as 01/02/03, if the column leaves that open.",
+        "How a date such as 01/02/03 is read, if its column leaves that open.",
     )
     stopwords: str | None = setting(None, FILE, "Leave out these words, one to a line.")
     phrases: str | None = setting(None, FILE, "Join these phrases, from word2phrase -save-phrases.")
@@ -76,7 +77,7 @@ class LayoutFiles(Declared):
         super().__post_init__()
         if self.order_by is not None and self.group_by is None:
             raise SettingError("-order-by needs -group-by NAME, the groups that it orders.")
-        if self.date_order is not None and self.order_by is None:
+        if self.date_order is not None and not (self.order_by or getattr(self, "cuts", ())):
             raise SettingError("-date-order needs -order-by NAME, the column of the dates.")
         if self.group_by is not None and self.field is None:
             raise SettingError("-group-by needs -field NAME, the column of the items.")
@@ -254,24 +255,46 @@ class StabilityFiles(SeriesFiles, CorpusFiles):
     """The files that `stability` reads."""
 
 
-class DriftFiles(SeriesFiles):
+class GroupFiles(SeriesFiles):
+    """The columns that divide a corpus into groups and into blocks."""
+
+    by: str | None = setting(None, optional(NAME, "none"), "The column with each document's group.")
+    groups: tuple[str, ...] = setting(
+        (), listed(NAME), "Take only these values of -by, in this order."
+    )
+    cuts: tuple[str, ...] = setting(
+        (), listed(NAME), "Make periods of the numbers or dates of -by. Each cut starts one."
+    )
+    block: str | None = setting(
+        None,
+        optional(NAME, "none"),
+        "Documents with one value of this column, such as a speaker, count as one.",
+    )
+    metadata: str | None = setting(
+        None, FILE, "A table with the columns of a corpus of files, and each file's name first."
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name, values in ("groups", self.groups), ("cuts", self.cuts):
+            if values and not self.by:
+                raise SettingError(f"{flag(name)} needs -by COLUMN.")
+            if len(set(values)) < len(values) or "" in values:
+                raise SettingError(f"{flag(name)} has a value that is empty or repeated.")
+        if self.groups and (self.cuts or len(self.groups) < 2):
+            raise SettingError("-groups takes two or more values of -by, and no -cuts.")
+        if max(len(self.groups), len(self.cuts) + 1) > MAX_GROUPS:
+            raise SettingError(f"At most {MAX_GROUPS} groups or periods can be compared.")
+        if self.metadata and not (self.by or self.block):
+            raise SettingError("-metadata needs -by COLUMN or -block COLUMN.")
+
+
+class DriftFiles(GroupFiles):
     """The files that `drift` reads and writes."""
 
     before: tuple[str, ...] = setting((), ANY_PATHS, "One corpus, given as for train's -train.")
     after: tuple[str, ...] = setting((), ANY_PATHS, "The other corpus.")
     train: tuple[str, ...] = setting((), ANY_PATHS, "Or one corpus, which -by divides.")
-    by: str | None = setting(None, optional(NAME, "none"), "The column with each document's group.")
-    groups: tuple[str, ...] = setting(
-        (), listed(NAME), "The two values of -by to compare, in turn."
-    )
-    block: str | None = setting(
-        None,
-        optional(NAME, "none"),
-        "Documents with one value of this column, such as a speaker, are shuffled together.",
-    )
-    metadata: str | None = setting(
-        None, FILE, "A table with the columns of a corpus of files, and each file's name first."
-    )
     plot: str | None = setting(None, OUTPUT, "Draw the most changed words: .png, .svg or .pdf.")
 
     def __post_init__(self) -> None:
@@ -279,10 +302,12 @@ class DriftFiles(SeriesFiles):
         sides, divided = (bool(self.before), bool(self.after)), (bool(self.train), bool(self.by))
         if not ((all(sides) and not any(divided)) or (all(divided) and not any(sides))):
             raise SettingError("Give -before and -after, or else -train and -by COLUMN.")
-        if self.groups and not (self.by and len(set(self.groups)) == len(self.groups) == 2):
-            raise SettingError("-groups takes two values of the column that -by names.")
-        if self.metadata and not (self.by or self.block):
-            raise SettingError("-metadata needs -by COLUMN or -block COLUMN.")
+
+
+class AxisFiles(GroupFiles, CorpusFiles):
+    """The files that `axis` reads and writes."""
+
+    plot: str | None = setting(None, OUTPUT, "Draw the words on the axis: .png, .svg or .pdf.")
 
 
 class SweepFiles(ItemFiles, SeriesFiles, EdgeFiles):

@@ -20,6 +20,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--groupings", type=int, default=40)
+    parser.add_argument("--groups", type=int, default=2, help="in each grouping")
     parser.add_argument("--iter", type=int, default=2, help="epochs of each model")
     options = parser.parse_args()
     with open(options.folder / "metadata.csv", encoding="utf-8") as stream:
@@ -28,8 +29,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         metadata = Path(folder, "metadata.csv")
         for seed in range(options.groupings):
-            chosen = random.Random(seed).sample(names, len(names) // 2)
-            rows = (f"{file},{own},{own in chosen}\n" for file, own in speakers.items())
+            order = random.Random(seed).sample(names, len(names))
+            group = {name: at * options.groups // len(order) for at, name in enumerate(order)}
+            rows = (f"{file},{own},{group[own]}\n" for file, own in speakers.items())
             metadata.write_text("".join(["file,speaker,group\n", *rows]), "utf-8")
             result = fw2v.drift(
                 options.folder / "speeches",
@@ -42,9 +44,8 @@ def main() -> None:
             )
             found.append(result.changed)
     print(found)
-    save_row(
-        "groupings", "Shuffling presidents", groupings=len(found), finding=sum(map(bool, found))
-    )
+    name = f"{options.groups} groups of presidents"
+    save_row("groupings", name, groupings=len(found), finding=sum(map(bool, found)))
 
 
 if __name__ == "__main__":

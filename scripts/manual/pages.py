@@ -80,6 +80,8 @@ _COLUMNS = {
     "rare": ("Rare %", "{:.0f}"),
     "groupings": ("Random groupings", "{}"),
     "finding": ("That find any word", "{}"),
+    "covered": ("Intervals that hold it, %", "{:.0f}"),
+    "width": ("Median width", "{:.2f}"),
     "tested": ("Words tested", "{:,}"),
     "found": ("Planted words found, %", "{:.0f}"),
     "leading": ("Among the first 100, %", "{:.0f}"),

@@ -40,7 +40,7 @@ def by_alignment(corpora: Corpora, early: Flags, run: int) -> tuple[Floats, Floa
         with Spool() as spool:
             _copy(corpora, chosen, spool)
             counts = spool.counts(len(corpora.vocabulary.words))
-            models.append(corpora.train(spool, counts, 2 * run + side, "Training"))
+            models.append(corpora.train_on(spool, counts, 2 * run + side, "Training"))
     return models[0].matrix, fw2v.align(*models).vectors.matrix
 
 

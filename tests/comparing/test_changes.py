@@ -42,7 +42,8 @@ def test_planted_changes_come_first_with_their_neighbours(fw2v, sides):
 
     lines = (line.split() for line in Path("old").read_text().splitlines())
     same = api.drift(lines, "new", size=16, sample=0, threads=1, top=2)
-    assert [vars(own) for own in same.words] == [first, second]
+    for own, record in zip(same.words, [first, second], strict=True):
+        assert all(getattr(own, key) == record[key] for key in record.keys() - {"by_group"})
 
 
 def test_chosen_words_in_every_format(fw2v, sides):

@@ -9,6 +9,7 @@ import pytest
 from corpora import spooled, topic_text
 
 import fw2v as api
+from fw2v.comparing import annotations
 from fw2v.comparing.duplicates import without_duplicates
 
 MODEL = "-size 16 -sample 0 -iter 2 -threads 1 -format json -top 0"
@@ -58,8 +59,13 @@ def test_with_too_few_blocks_words_are_only_ranked(fw2v, speeches):
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        ("-by hall", "has 4 value(s): '0', '1', '2', '3'. Name two"),
-        ("-by party -groups Red,Blue", "'Green', 'Red'. Name two"),
+        ("-by name", "has 48 value(s): '00', '01', "),
+        ("-by party -groups Red,Blue", "'Green', 'Red'. Name 2 to 30"),
+        ("-by party -groups Red", "two or more"),
+        ("-by party -cuts 5", "are not all numbers or all dates, as 'Red' shows"),
+        ("-by speaker -cuts 50", "in one period, as speaker runs from 0 to 11"),
+        ("-by speaker -cuts 7,3", "rising order"),
+        ("-by speaker -cuts 3,3", "empty or repeated"),
         ("-by colour", "no column 'colour'"),
         ("-by party -train metadata.csv", "1 file(s) have no row"),
         ("-by party -before texts", "Give -before and -after, or else"),
@@ -86,3 +92,46 @@ def test_copies_count_once_even_when_edited():
         [],
     ]
     assert (found.documents, found.lines) == (2, 1)
+
+
+def test_of_several_groups_the_one_apart_is_named(fw2v, speeches):
+    for path in Path("texts").iterdir():
+        if int(path.stem) % 4 == 2:
+            path.write_text(path.read_text().replace("t4w1 ", "t5w2 "))
+    found = json.loads(fw2v(f"{FILES} -by hall -plot halls.svg").out)
+    word = next(own for own in found["words"][:2] if own["word"] == "t5w2")
+    assert word["q"] <= 0.05 and (word["apart"], word["turn"]) == ("2", None)
+    assert [own["group"] for own in word["by_group"]] == list("0123")
+    texts = [
+        " ".join(p.read_text() for p in sorted(Path("texts").iterdir())[k::4]) for k in range(4)
+    ]
+    assert word["counts"] == [text.split().count("t5w2") for text in texts]
+    assert "apart in 2" in Path("halls.svg").read_text("utf-8")
+    rows = csv.DictReader(fw2v(f"{FILES} -by hall -format csv -words t5w2").out.splitlines())
+    assert [(row["apart"], int(row["count_2"])) for row in rows] == [("2", word["counts"][2])]
+
+
+def test_a_group_too_small_to_judge_is_left_out_unless_it_was_named(fw2v, speeches):
+    text = Path("metadata.csv").read_text()
+    Path("metadata.csv").write_text(text.replace("00,Red", "00,Blue"))
+    outcome = fw2v(f"{FILES} -by party")
+    assert "fewer than 5,000 tokens of the vocabulary: 'Blue'" in outcome.err
+    assert [own["name"] for own in json.loads(outcome.out)["groups"]] == ["Green", "Red"]
+    assert "The group Blue is too small" in fw2v(f"{FILES} -by party -groups Red,Green,Blue").err
+
+
+def test_short_rows_are_read_by_group_and_their_copies_count_once(monkeypatch):
+    monkeypatch.setattr(annotations, "_MOST_PARTS", 100)
+    lines = topic_text(3000, 14).splitlines()
+    rows = [
+        (line.replace("t1w2 ", "t0w3 ") if k % 2 else line, "ab"[k % 2])
+        for k, line in enumerate(lines)
+    ]
+    with open("posts.csv", "w", newline="") as stream:
+        csv.writer(stream).writerows([("text", "side"), *rows, *[rows[1]] * 200])
+    found = api.drift("posts.csv", field="text", by="side", size=16, sample=0, threads=1)
+    assert [own.duplicates for own in found.groups] == [0, 200]
+    assert (found.words[0].word, found.words[0].counts) == (
+        "t0w3",
+        [sum(text.split().count("t0w3") for text, _ in rows[k::2]) for k in (0, 1)],
+    )

@@ -8,8 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fw2v.comparing.corpora import read_corpora
-from fw2v.comparing.documents import documents_of
-from fw2v.comparing.stability import subsample
+from fw2v.comparing.documents import documents_of, subsample
 from fw2v.progress import ignore
 from fw2v.settings.files import SeriesFiles
 from fw2v.settings.models import TrainSettings

@@ -1,5 +1,7 @@
-"""Working out what the values of `-order-by` are. One reading must fit them all."""
+"""Working out what the values of `-order-by` or `-cuts` are. One reading must fit them all."""
 
+import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +10,7 @@ from fw2v.errors import Fw2vError
 from fw2v.progress import log
 from fw2v.system.streams import examples
 from fw2v.text.tables import dates
-from fw2v.text.tables.database import Database
+from fw2v.text.tables.database import Database, connected
 
 _COMPACT_ISO = r"^\d{8}T\d{6}Z?$"  # which sorts as text
 _QUANTITY = r"^\W*[\d.]+$|\d[-/.:, ]+\d|\d\D+(19|20)\d\d(\D|$)|^[QH]\d\W*(FY)?\d\d$"
@@ -128,6 +130,13 @@ class _OrderColumn:
         self._check_texts(table)
         return Order(f"{table}.rank", f"LEFT JOIN {table} ON {table}.text = {column}")
 
+    def refusal(self) -> Fw2vError:
+        """Return the error for a column that no reading as numbers or dates has fitted."""
+        return Fw2vError(
+            f"The values of {self._shown} and of -cuts are not all numbers or all dates, as "
+            f"{examples([max(self._misfits).value])} shows. Write them as 12.5 or as 2024-12-31."
+        )
+
     def _check_texts(self, table: str) -> None:
         """Refuse the distinct values in `table` if they seem meant as numbers or dates."""
         pattern = r"regexp_replace(text, '\d+', '0', 'g')"
@@ -152,3 +161,27 @@ def order_of(database: Database, column: str, name: str, date_order: str | None)
     """Return the SQL that orders `column` of the table `events`, which users know by `name`."""
     values = _OrderColumn(database, column, name)
     return values.as_cast() or values.as_dates(date_order) or values.as_text()
+
+
+def ranks_with_cuts(
+    values: Sequence[str], cuts: Sequence[str], name: str, date_order: str | None
+) -> tuple[list[int], list[int]]:
+    """Rank the numbers or dates of the column `name` together with `cuts`. Equal ones tie.
+
+    Among dates, a cut that is a year or a month stands for its first day.
+    """
+    with connected(1) as database:
+        database.execute("CREATE TABLE events (value VARCHAR)")
+        # One string is passed far faster than a list of them.
+        insert = "INSERT INTO events SELECT unnest(string_split(?, chr(10)))"
+        database.execute(insert, ["\n".join(" ".join(value.split()) for value in values)])
+        query = "SELECT bool_or(try_cast(value AS DOUBLE) IS NOT NULL) FROM events"
+        if not database.execute(query).fetchall()[0][0]:
+            cuts = [f"{x}-01-01"[:10] if re.fullmatch(r"\d{4}(-\d\d)?", x) else x for x in cuts]
+        database.execute(insert, ["\n".join(" ".join(cut.split()) for cut in cuts)])
+        column = _OrderColumn(database, "value", name)
+        if not (order := column.as_cast() or column.as_dates(date_order)):
+            raise column.refusal()
+        query = f"SELECT rank() OVER (ORDER BY {order.key}) FROM events {order.join}"
+        ranks = [row[0] for row in database.execute(f"{query} ORDER BY events.rowid").fetchall()]
+    return ranks[: len(values)], ranks[len(values) :]

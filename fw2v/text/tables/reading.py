@@ -88,7 +88,8 @@ def read_labelled(
 
 def read_annotated(
     paths: Sequence[str], rules: TextRules, settings: TextSettings
-) -> Iterator[tuple[str, ...]]:
-    """Yield each row's text, and then the cell of each column that `rules` has as a label."""
+) -> Iterator[tuple[Any, ...]]:
+    """Yield each row's text, whether it is a list, and the cell of each label column of `rules`."""
     cells = [f"coalesce(trim({value}), '')" for value in _label_values(rules)]
-    return _texts_with(cells, paths, rules, settings)
+    are_lists = _joined_fields(len(rules.columns.fields))[1]
+    return _texts_with([are_lists, *cells], paths, rules, settings)

@@ -1,0 +1,26 @@
+from fw2v.commands.console import check_plot_is_file, print_result, show_progress
+from fw2v.commands.options import subcommand
+from fw2v.settings.analysis import AxisSettings, Printing
+from fw2v.settings.files import AxisFiles
+from fw2v.settings.models import TrainSettings
+
+
+@subcommand("axis", AxisFiles, AxisSettings, Printing, TrainSettings)
+def command(
+    files: AxisFiles, options: AxisSettings, printing: Printing, settings: TrainSettings
+) -> None:
+    """Place words on an axis between opposites, with intervals, and by group if asked.
+
+    A score is a word's cosine with the direction from the first word of each pair to the second.
+
+    \b
+    Example:
+      fw2v axis -train news/ -lowercase 1 -poles poor:rich cheap:costly -words golf boxing
+      fw2v axis -train posts.csv -field text -by forum -poles bad:good worst:best -words police
+    """
+    from fw2v.comparing.axis import find_axis
+
+    check_plot_is_file(files.plot)
+    found, failures = find_axis(files.train, files, options, settings, show_progress)
+    with failures, failures.deferring():
+        print_result(found.formatted(printing.format))

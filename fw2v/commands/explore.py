@@ -1,0 +1,37 @@
+import os
+
+from fw2v.commands.console import show_progress
+from fw2v.commands.options import path_argument, subcommand
+from fw2v.formats.names import format_by_name
+from fw2v.progress import log
+from fw2v.settings.analysis import ExploreSettings
+from fw2v.settings.files import VectorInput
+from fw2v.settings.rules import FILE, setting
+from fw2v.system.outputs import check_outputs, open_output
+from fw2v.system.streams import decode_argument, input_name
+
+
+class _Options(VectorInput):
+    output: str = setting("explore.html", FILE, "The page.")
+
+
+@subcommand("explore", _Options, ExploreSettings)
+@path_argument("path", metavar="VECTORS")
+def command(options: _Options, settings: ExploreSettings, path: str) -> None:
+    """Write a page with search, neighbours, analogies and a map. It is one file, and works offline.
+
+    \b
+    Example:
+      fw2v explore vectors.bin -output page.html
+    """
+    from fw2v.pages.explorer import explorer_page
+    from fw2v.vectors.word_vectors import load_vectors
+
+    format_by_name(options.output, {".html": "html"}, "html")
+    check_outputs({"-output": options.output}, [path])
+    vectors = load_vectors(path, options.input_format)
+    title = decode_argument(os.path.basename(input_name(path)))
+    text, words = explorer_page(vectors, title, settings, show_progress)
+    with open_output(options.output) as stream:
+        stream.write(text.encode(errors="backslashreplace"))
+    log.info(f"Wrote {words:,} words to {options.output}. Open it in a browser.")

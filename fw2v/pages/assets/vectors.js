@@ -1,0 +1,64 @@
+function decoded(base64) {
+  const text = atob(base64);
+  const bytes = new Uint8Array(text.length);
+  for (let at = 0; at < text.length; at++) bytes[at] = text.charCodeAt(at);
+  return bytes.buffer;
+}
+
+/** The words with their vectors. A word is known by its row. */
+class Vectors {
+  constructor({ words, names, size, vectors }) {
+    this.words = words;
+    this.size = size;
+    this.labels = words.map((word, row) => names?.[row] || word);
+    this.rows = new Map(words.map((word, row) => [word, row]));
+    this.keys = this.labels.map(folded);
+    this.numbers = new Int8Array(decoded(vectors));
+    this.inverseLengths = Float32Array.from(words, (_, row) => {
+      return 1 / Math.sqrt(this.dot(row, this.numbers.subarray(row * size, (row + 1) * size)));
+    });
+  }
+
+  dot(row, vector) {
+    const { numbers, size } = this;
+    let sum = 0;
+    for (let k = 0, at = row * size; k < size; k++) sum += numbers[at + k] * vector[k];
+    return sum;
+  }
+
+  /** Return the row of a word as typed, or else in any case, or -1. */
+  find(text) {
+    return this.rows.get(text) ?? this.rows.get(text.trim()) ?? this.keys.indexOf(folded(text));
+  }
+
+  /** Return the rows whose labels start with `text`, and then those that hold it. */
+  matching(text, top) {
+    const key = folded(text);
+    const [starting, holding] = [[], []];
+    for (let row = 0; row < this.keys.length && starting.length < top; row++) {
+      const at = this.keys[row].indexOf(key);
+      if (at >= 0) (at ? holding : starting).push(row);
+    }
+    return [...starting, ...holding].slice(0, top);
+  }
+
+  /** Return the other rows nearest to the sum of unit vectors, as {row, cosine}. */
+  nearest(added, subtracted, top) {
+    const query = new Float32Array(this.size);
+    for (const [sign, rows] of [[1, added], [-1, subtracted]]) {
+      for (const row of rows) {
+        const scale = sign * this.inverseLengths[row];
+        query.forEach((_, k) => (query[k] += scale * this.numbers[row * this.size + k]));
+      }
+    }
+    const [length, asked, best] = [Math.hypot(...query) || 1, [...added, ...subtracted], []];
+    for (let row = 0; row < this.words.length; row++) {
+      const cosine = (this.dot(row, query) * this.inverseLengths[row]) / length;
+      if ((best.length < top || cosine > best[top - 1].cosine) && !asked.includes(row)) {
+        best.push({ row, cosine });
+        best.sort((a, b) => b.cosine - a.cosine).splice(top);
+      }
+    }
+    return best;
+  }
+}
