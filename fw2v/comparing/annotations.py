@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from fw2v.comparing.groups import Grouping, grouping_of
+from fw2v.comparing.groups import Grouping, composed, grouping_of
 from fw2v.comparing.originals import Original, Originals
 from fw2v.errors import Fw2vError, SettingError, needing_extra
 from fw2v.progress import log
@@ -38,7 +38,7 @@ class Part(NamedTuple):
 
 def _names_of(path: str) -> list[str]:
     """Return the names by which a table may know a file, the most exact first."""
-    parts = Path(path).parts
+    parts = Path(path := composed(path)).parts
     tails = ["/".join(parts[at:]) for at in range(len(parts))]
     stem = os.path.splitext(parts[-1])[0]
     return [path, *tails, stem, os.path.splitext(stem)[0]]
@@ -52,7 +52,10 @@ def _cells_of_files(
 
     key, rows = read_attributes(metadata, _FILE_COLUMNS, columns, settings)
     table, name = dict[str, Cells](), input_name(metadata)
-    for file, cells in ((row[0].replace("\\", "/"), row[1:]) for row in rows):
+    if not rows:
+        raise Fw2vError(f"The table {name} has no rows.")
+    for row in (tuple(map(composed, row)) for row in rows):
+        file, cells = row[0].replace("\\", "/"), row[1:]
         if file and table.setdefault(file, cells) != cells:
             raise Fw2vError(f"{name} has differing rows for {examples([file])}. Keep one.")
     found = [next((table[own] for own in _names_of(path) if own in table), None) for path in files]
@@ -96,6 +99,8 @@ class AnnotatedSource(Source):
     def _labels(self, cells: Sequence[Cells]) -> Iterator[tuple[str, str | None] | None]:
         """Yield each document's group and block, or None if it is left out."""
         by, block = self._flags.by, self._flags.block
+        if not cells:
+            raise Fw2vError(f"The table of -{self._name} has no rows with text.")
         if lacking := sum(not all(own) for own in cells):
             log.warning(
                 f"Left out {lacking:,} document(s) with nothing in the column of -by or -block."
@@ -139,7 +144,7 @@ class AnnotatedSource(Source):
                 is_long = len(text) >= _SHORTEST_DUPLICATE and not is_list
                 yield (
                     Original(name, number, start, start + len(text)),
-                    tuple(sys.intern(cells[at]) for at in places),
+                    tuple(sys.intern(composed(cells[at])) for at in places),
                     hashlib.sha256(text).digest()[:12] if is_long else None,
                 )
         warn_of_empty(empty, self.rules.columns.fields)

@@ -103,7 +103,8 @@ class Axis(Result):
         cuts = range(1, len(names), -(-(len(names) - 1) // _MAX_TICKS))
         axes.set_xticks([at - 0.5 for at in cuts], [self.groups[at].start for at in cuts])
         axes.axhline(0, color="0.7", linewidth=0.6, zorder=0)
-        axes.set(xlim=(-0.5, len(names) - 0.5), ylabel=ends)
+        axes.set_xlim(-0.5, len(names) - 0.5)
+        axes.set_ylabel(ends, size=8)
 
     def draw(self, axes: Any) -> None:
         words = list(dict.fromkeys(own.word for own in self.words if own.score is not None))
@@ -111,7 +112,8 @@ class Axis(Result):
         most = len(COLOURS) if over_time else _MAX_DRAWN // len(self.groups)
         if len(words) > most:
             log.warning(f"The figure has room for only the first {most} words.")
-        ends = "←  {}      |      {}  →".format(*map(label_of, self._ends))
+        low, high = (textwrap.shorten(label_of(x), 28, placeholder="…") for x in self._ends)
+        ends = f"←  {low}    |    {high}  →"
         (self._draw_over_time if over_time else self._draw_by_word)(axes, words[:most], ends)
         if len(self.groups) > 1:
             axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=9)

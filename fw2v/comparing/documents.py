@@ -74,14 +74,16 @@ def documents_of(
         cuts = parts
     if len(bounds := sorted({start, *cuts, stop})) <= _MIN_DOCS:  # one file or line outweighs many
         if layout.are_documents:
-            return joined(list(pairwise(parts)), count), "whole documents"
-        bounds, whole = [start, *marks, stop], False
+            bounds = [*(first for first, _ in joined(list(pairwise(parts)), count)), stop]
+        else:
+            bounds, whole = [start, *marks, stop], False
     if not whole and length < _DOUBTFUL:
         log.warning(
             f"{name} is small, so it was cut into segments of only {length:,} tokens. If its "
             "documents are longer, the results look surer than they are: give each its own file."
         )
-    return list(pairwise(bounds)), "whole documents" if whole else "stretches of text"
+    kind = "whole documents" if len(bounds) == len(parts) else "sets of whole documents"
+    return list(pairwise(bounds)), kind if whole else "stretches of text"
 
 
 def joined(documents: list[Span], count: int) -> list[Span]:

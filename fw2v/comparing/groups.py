@@ -2,6 +2,7 @@
 
 import bisect
 import re
+import unicodedata
 from collections.abc import Collection
 from typing import NamedTuple
 
@@ -14,6 +15,11 @@ from fw2v.system.streams import decode_argument, examples
 class Grouping(NamedTuple):
     starts: dict[str, str | None]  # the groups in order, each with the cut that starts it, if any
     group_of: dict[str, str]  # by value; those that are left out are absent
+
+
+def composed(value: str) -> str:
+    """Return `value` in NFC, so that values that look the same are the same."""
+    return unicodedata.normalize("NFC", value)
 
 
 def _natural_order(value: str) -> list[str | int]:
@@ -49,7 +55,7 @@ def grouping_of(cells: Collection[str], files: GroupFiles) -> Grouping:
     if files.cuts:
         return _periods(values, files)
     present = sorted(values, key=_natural_order)
-    names = list(map(decode_argument, files.groups)) or present
+    names = [composed(decode_argument(name)) for name in files.groups] or present
     if not (2 <= len(names) <= MAX_GROUPS and set(names) <= set(present)):
         raise SettingError(
             f"The column {files.by} has {len(present):,} value(s): {examples(present, 20)}. "

@@ -37,7 +37,8 @@ def are_periods(groups: Sequence[Group]) -> bool:
 def units_of(groups: Sequence[Group]) -> str:
     """Name the units of a test, beyond which its result says nothing."""
     if len(groups) > _MOST_NAMED:
-        counts, kinds = [own.units for own in groups], dict.fromkeys(own.unit for own in groups)
+        counts = [own.units for own in groups]
+        kinds = sorted({own.unit for own in groups}, key=lambda unit: (len(unit), unit))
         each = f"{min(counts):,} to {max(counts):,} in each of {len(groups)} groups"
         return printable_cell(f"{sum(counts):,} {' or '.join(kinds)}, {each}")
     *others, last = (f"{own.units:,} {own.unit} ({own.name})" for own in groups)

@@ -12,7 +12,7 @@ from fw2v.types import Floats, Ids
 from fw2v.vectors.all_pairs import nearest_to_each
 
 _NEIGHBOURS = 12
-_EPOCHS, _NEGATIVES, _REPULSION = 300, 8, 30
+_EPOCHS, _NEGATIVES, _REPULSION = 300, 8, 5
 _LONGEST_STEP = 4.0
 _INITIAL_SPREAD = 5.0
 

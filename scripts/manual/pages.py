@@ -80,6 +80,8 @@ _COLUMNS = {
     "rare": ("Rare %", "{:.0f}"),
     "groupings": ("Random groupings", "{}"),
     "finding": ("That find any word", "{}"),
+    "page_megabytes": ("Page, MB", "{:.1f}"),
+    "slowest_answer": ("Slowest of 200 answers, ms", "{:.0f}"),
     "covered": ("Intervals that hold it, %", "{:.0f}"),
     "width": ("Median width", "{:.2f}"),
     "tested": ("Words tested", "{:,}"),

@@ -135,3 +135,10 @@ def test_short_rows_are_read_by_group_and_their_copies_count_once(monkeypatch):
         "t0w3",
         [sum(text.split().count("t0w3") for text, _ in rows[k::2]) for k in (0, 1)],
     )
+
+
+def test_a_name_is_one_group_however_its_accent_is_stored(fw2v, speeches):
+    text = Path("metadata.csv").read_text().replace("Green", "Gru\u0308n", 9)
+    Path("metadata.csv").write_text(text.replace("Green", "Gr\xfcn"), "utf-8")
+    groups = json.loads(fw2v(f"{FILES} -by party -block speaker").out)["groups"]
+    assert [(own["name"], own["units"]) for own in groups] == [("Gr\xfcn", 6), ("Red", 6)]
