@@ -25,6 +25,10 @@ class SettingError(Fw2vError, ValueError):
     """A setting, or a combination of them, that makes no sense."""
 
 
+class CutShortError(Fw2vError, EOFError):
+    """A file of vectors ends too soon."""
+
+
 class DivergedError(Fw2vError):
     """Training made the model worse without bound."""
 

@@ -3,15 +3,17 @@
 import contextlib
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TypeVar
 
 import numpy as np
 
-from fw2v.errors import Fw2vError, SettingError
-from fw2v.formats import exports
+from fw2v.errors import CutShortError, Fw2vError, SettingError
+from fw2v.formats import exports, gensim
 from fw2v.formats.archive import SIGNATURE, Archive, row_slices
-from fw2v.formats.detect import FASTTEXT_START, Unreadable
+from fw2v.formats.detect import FASTTEXT_START, CutShort, Unreadable
 from fw2v.formats.model import KINDS, Model, Stored, read_model, write_model
+from fw2v.formats.pickles import PICKLE_START
 from fw2v.formats.word2vec import RowCollector, head_and_rest, read_rows
 from fw2v.progress import log
 from fw2v.settings.rules import MAX_COUNT
@@ -20,10 +22,15 @@ from fw2v.system.outputs import open_output
 from fw2v.system.parallel import map_in_order
 from fw2v.system.scratch import plain_file
 from fw2v.system.streams import examples, input_name, is_stream
-from fw2v.types import Floats
+from fw2v.types import Decode, Floats
 
 Opened = Archive | tuple[bytes, Iterator[bytes]]
+Converted = TypeVar("Converted")
 
+FOLDERS = {  # the formats that are folders, with their files
+    "projector": ("vectors.tsv", "metadata.tsv"),
+    "model2vec": ("model.safetensors", "config.json", "modules.json", "tokenizer.json"),
+}
 _NUMBERS_AT_ONCE = 1 << 17
 _ALWAYS_VERIFIED = 1 << 28  # bytes; of a larger model, only what is read is checked
 _SPACE = re.compile(r"[ \t\n\r\v\f]")
@@ -33,6 +40,10 @@ _FEW_IDS, _FIRST_IDS = 20, 5  # fewer than 20 ids are expected to start below 5
 
 def _binary_rows(rows: Floats) -> list[bytes]:
     return [row.tobytes() + b"\n" for row in rows.astype("<f4")]
+
+
+def _exact_rows(rows: Floats) -> list[bytes]:
+    return [b" ".join(row) + b"\n" for row in rows.astype(bytes).tolist()]
 
 
 def _without_spaces(words: Sequence[str]) -> Sequence[str]:
@@ -58,10 +69,14 @@ def write_vectors(
     threads: int = 1,
     header: bool = True,
     backup: bool = False,
+    exact: bool = False,
 ) -> None:
-    """Write a `ROWS SIZE` header and a row for each word, byte for byte as the C tool does."""
-    if binary:
-        encode_rows = _binary_rows
+    """Write a `ROWS SIZE` header and a row for each word, byte for byte as the C tool does.
+
+    If `exact`, text has all the digits of each number, where C's has six decimals.
+    """
+    if binary or exact:
+        encode_rows = _binary_rows if binary else _exact_rows
     else:
         from fw2v.formats.decimals import format_rows as encode_rows  # Numba is slow to import
     words = _without_spaces(words)
@@ -79,17 +94,19 @@ def write_vectors(
 
 
 def paths_written(path: str, output_format: str) -> list[str]:
-    if output_format in ("npy", "projector") and is_stream(path):
-        raise SettingError(f"The format {output_format} is two files, so it cannot go to {path}.")
-    if output_format == "projector":
-        return [os.path.join(path, name) for name in ("vectors.tsv", "metadata.tsv")]
+    if output_format in ("npy", *FOLDERS) and is_stream(path):
+        raise SettingError(
+            f"The format {output_format} is several files, so it cannot go to {path}."
+        )
+    if output_format in FOLDERS:
+        return [os.path.join(path, name) for name in FOLDERS[output_format]]
     return [path, f"{path}.words.txt"] if output_format == "npy" else [path]
 
 
 def export(
     path: str, stored: Stored, output_format: str, threads: int = 1, backup: bool = False
 ) -> None:
-    """Write any of the OUTPUT_FORMATS. Neither file of a pair appears before both are written."""
+    """Write any format but model2vec. Neither file of a pair appears before both are written."""
     if output_format == "model":
         with open_output(path, backup=backup) as stream:
             return write_model(stream, stored)
@@ -113,7 +130,7 @@ def export(
         if output_format == "fasttext":
             from fw2v.formats.fasttext_writing import write_fasttext
 
-            write_fasttext(first, list(_without_spaces(words)), matrix, stored.model)
+            write_fasttext(first, list(_without_spaces(words)), stored)
         elif subwords and output_format == "floret":
             first.writelines(exports.floret_lines(subwords))
         elif output_format == "npy":
@@ -137,16 +154,32 @@ def open_vectors(path: str) -> Opened:
     return archive
 
 
-def _read_fasttext(path: str, head: bytes, rest: Iterator[bytes]) -> Stored:
+def _refusal(path: str, fault: Unreadable, remedy: str = "") -> Fw2vError:
+    kind = CutShortError if isinstance(fault, CutShort) else Fw2vError
+    return kind(f"Cannot read {input_name(path)}: {fault}.{remedy}")
+
+
+def _read_fasttext(path: str, head: bytes, rest: Iterator[bytes], decode: Decode | None) -> Stored:
     from fw2v.formats.fasttext import read_fasttext  # Numba is slow to import
 
     try:
         with plain_file(path, head, rest) as plain:
-            stored, invalid = read_fasttext(plain)
+            stored, invalid = read_fasttext(plain, decode)
     except Unreadable as fault:
-        raise Fw2vError(f"Cannot read {input_name(path)}: {fault}.") from None
+        raise _refusal(path, fault) from None
     _warn_of_words(path, invalid, _NOT_UTF8)
     return stored
+
+
+def read_gensim(
+    path: str, head: bytes, rest: Iterator[bytes], convert: Callable[[gensim.Saved], Converted]
+) -> Converted:
+    """Return what `convert` makes of the object that gensim saved."""
+    try:
+        with plain_file(path, head, rest) as plain, gensim.opened(plain, path) as saved:
+            return convert(saved)
+    except Unreadable as fault:
+        raise _refusal(path, fault) from None
 
 
 def _warn_of_words(path: str, words: Sequence[str], fault: str) -> None:
@@ -154,26 +187,38 @@ def _warn_of_words(path: str, words: Sequence[str], fault: str) -> None:
         log.warning(f"{input_name(path)} has {len(words):,} {fault}, such as {examples(words, 1)}.")
 
 
-def read_vectors(path: str, input_format: str | None = None, limit: int | None = None) -> Stored:
-    """Read the first `limit` words. `input_format` is text, binary or glove; None recognises it."""
-    return read_opened(path, open_vectors(path), input_format, limit)
+def read_vectors(
+    path: str,
+    input_format: str | None = None,
+    limit: int | None = None,
+    decode: Decode | None = None,
+) -> Stored:
+    """Read the first `limit` words. `input_format` is text, binary or glove; None recognises it.
+
+    Without `decode`, words are UTF-8, and any invalid bytes in them are escaped.
+    """
+    return read_opened(path, open_vectors(path), input_format, limit, decode)
 
 
 def read_opened(
-    path: str, opened: Opened, input_format: str | None = None, limit: int | None = None
+    path: str,
+    opened: Opened,
+    input_format: str | None = None,
+    limit: int | None = None,
+    decode: Decode | None = None,
 ) -> Stored:
     if isinstance(opened, Archive):
         return read_model(opened).first(limit)
     if FASTTEXT_START.match(opened[0]):
-        return _read_fasttext(path, *opened).first(limit)
-    rows, name = RowCollector(limit), input_name(path)
+        return _read_fasttext(path, *opened, decode).first(limit)
+    if PICKLE_START.match(opened[0]):
+        return read_gensim(path, *opened, gensim.stored_of).first(limit)
+    rows, name = RowCollector(limit, decode), input_name(path)
     try:
         layout = read_rows(*opened, input_format, rows)
     except Unreadable as fault:
-        raise Fw2vError(
-            f"Cannot read {name}: {fault}. "
-            "If its format was mistaken, set -input-format to text, binary or glove."
-        ) from None
+        remedy = " If its format was mistaken, set -input-format to text, binary or glove."
+        raise _refusal(path, fault, remedy) from None
     words = list(rows.words)
     matrix = np.frombuffer(rows.numbers, "<f4").reshape(len(words), layout.size)
     with np.errstate(invalid="ignore", over="ignore"):
@@ -212,7 +257,7 @@ def _are_ids(numbers: list[int]) -> bool:
     return span <= 2 * len(numbers) or numbers == sorted(numbers)
 
 
-def read_vocabulary(path: str) -> dict[str, int]:
+def read_vocabulary(path: str, decode: Decode | None = None) -> dict[str, int]:
     """Read `word count` lines. The counts of a repeated word are added."""
     counts: dict[str, int] = {}
     invalid: dict[int, int] = {}  # the count of each, by line
@@ -225,8 +270,10 @@ def read_vocabulary(path: str) -> dict[str, int]:
                 f"count, but found {line[:60]!r}."
             )
         try:
-            word = fields[0].decode()
+            word = decode(fields[0]) if decode else fields[0].decode()
         except UnicodeDecodeError:
+            if decode:
+                raise
             invalid[number] = int(count)
             continue
         counts[word] = min(counts.get(word, 0) + int(count), MAX_COUNT)

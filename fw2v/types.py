@@ -1,5 +1,7 @@
 """Array type aliases and special tokens."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -11,6 +13,8 @@ Ids = NDArray[np.int32]
 Longs = NDArray[np.int64]
 Records = NDArray[np.void]
 Thresholds = NDArray[np.uint32]
+
+Decode = Callable[[bytes], str]  # of a word in a file
 
 SENTENCE_END = "</s>"
 UNKNOWN_WORD = "<unk>"  # special only to the language model

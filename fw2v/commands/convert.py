@@ -28,6 +28,7 @@ def command(options: _Options, source: str, target: str) -> None:
     Example:
       fw2v convert glove.6B.100d.txt vectors.bin
       fw2v convert model.fw2v vectors.npy
+      fw2v convert model.fw2v static -output-format model2vec
       fw2v convert topics.fw2v topics.bin -output-format fasttext
       fw2v convert model.fw2v projector -output-format projector -restrict 10000
     """

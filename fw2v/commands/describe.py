@@ -13,6 +13,7 @@ from fw2v.formats.archive import Archive
 from fw2v.formats.detect import FASTTEXT_START, looks_like_vectors, recognise
 from fw2v.formats.model import CHECKPOINT, Stored, read_model
 from fw2v.formats.pairs import read_pairs
+from fw2v.formats.pickles import PICKLE_START
 from fw2v.formats.questions import read_questions
 from fw2v.formats.word2vec import is_whole
 from fw2v.progress import ignore
@@ -160,7 +161,7 @@ def _of_file(path: str, input_format: str | None, verify: bool) -> Facts:
         return _of_report(path)
     if head.startswith(b"PAR1"):
         return _of_table(path)
-    if input_format or FASTTEXT_START.match(head):
+    if input_format or FASTTEXT_START.match(head) or PICKLE_START.match(head):
         return _of_vectors(path, *opened, input_format)
     # Vocabularies and pairs come first, as they are also valid files of very short vectors.
     if mostly(_VOCABULARY_LINE) and b"\0" not in head:

@@ -19,7 +19,7 @@ class Export(VectorInput):
     output_format: str | None = setting(
         None,
         optional(choice(*OUTPUT_FORMATS), "auto"),
-        "npy also writes OUT.words.txt; projector makes OUT a folder of two TSV files.",
+        "npy also writes OUT.words.txt; projector and model2vec make OUT a folder.",
         "by the name's ending, or else text",
     )
     binary: bool = setting(False, SWITCH, "1 is -output-format binary, and 0 text.", "by the name")
@@ -49,14 +49,17 @@ def check_target(name: str, target: str, export: Export, sources: list[str]) -> 
     from fw2v import io
 
     paths = io.paths_written(target, export.format_of(target))
-    if export.output_format != "projector" or os.path.exists(target):
-        check_outputs(dict(zip((name, "The second file"), paths, strict=False)), sources)
+    if export.output_format not in io.FOLDERS or os.path.exists(target):
+        names = name, "The second file", "The third file", "The fourth file"
+        check_outputs(dict(zip(names, paths, strict=False)), sources)
 
 
 def write_export(target: str, stored: "Stored", output_format: str) -> None:
     from fw2v import io
+    from fw2v.vectors.exporting import export
 
     rows, size = stored.vectors.shape
-    io.export(target, stored, output_format, machine.usable_cores())
+    export(target, stored, output_format, machine.usable_cores())
     paths = " and ".join(io.paths_written(target, output_format))
+    paths = target if output_format in io.FOLDERS else paths
     log.info(f"Wrote {rows:,} vectors of size {size} to {paths}.")

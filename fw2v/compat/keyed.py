@@ -3,6 +3,7 @@
 All its state is in gensim's attributes, as scripts and libraries assign to those directly.
 """
 
+import itertools
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -19,6 +20,8 @@ KEY_TYPES = (str, int, np.integer)
 
 
 class KeyedRows:
+    _held: Sequence[Key] = ()  # the list of keys, unless a program has put another in its place
+
     def __init__(
         self,
         vector_size: int,
@@ -33,11 +36,47 @@ class KeyedRows:
         self.norms: Floats | None = None
         self.expandos: dict[str, NDArray[Any]] = {}
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_buffers"}
+
+    def _extended(self, name: str | None, array: NDArray[Any], rows: int) -> NDArray[Any]:
+        """Return `array` with zeros up to `rows`, as a view of a buffer that has room to grow."""
+        buffers = vars(self).setdefault("_buffers", {})
+        buffer, view = buffers.get(name, (None, None))
+        if array is not view or rows > len(buffer):
+            buffer = np.zeros((max(rows, len(array) * 5 // 4), *array.shape[1:]), array.dtype)
+            buffer[: len(array)] = array
+        buffers[name] = buffer, buffer[:rows]
+        return buffers[name][1]
+
+    def _append(self, keys: list[Key]) -> None:
+        self.key_to_index.update(zip(keys, itertools.count(len(self))))
+        self.index_to_key.extend(keys)
+        self.vectors = self._extended(None, self.vectors, len(self))
+        for name, values in self.expandos.items():
+            self.expandos[name] = self._extended(name, values, len(self))
+
     def _hold(self, keys: Iterable[Key], vectors: NDArray[Any]) -> None:
         self.index_to_key, self.vectors, self.norms = list(keys), vectors, None
         self.key_to_index = {key: row for row, key in enumerate(self.index_to_key)}
+        self._held = self.index_to_key
+        vars(self).pop("_buffers", None)
         for name, values in self.expandos.items():
             self.expandos[name] = np.append(values, np.zeros(len(self) - len(values), values.dtype))
+
+    def surviving_rows(self) -> list[int] | None:
+        """Return each key's old row if a program has cut the keys down, but not their counts.
+
+        The usual recipe for aligning two models does that.
+        """
+        if not len(self) < len(self._held) == len(self.expandos.get("count", ())):
+            return None
+        rows = {key: row for row, key in enumerate(self._held)}
+        return (
+            [rows[key] for key in self.index_to_key]
+            if rows.keys() >= self.key_to_index.keys()
+            else None
+        )
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}<vector_size={self.vector_size}, {len(self)} keys>"
@@ -107,8 +146,7 @@ class KeyedRows:
         weights = np.asarray(weights).reshape(len(keys), self.vector_size)
         stored = [at for at, key in enumerate(keys) if replace or key not in self.key_to_index]
         if new := [key for key in dict.fromkeys(keys) if key not in self.key_to_index]:
-            blank = np.zeros((len(new), self.vector_size), self.vectors.dtype)
-            self._hold(self.index_to_key + new, np.vstack([self.vectors, blank]))
+            self._append(new)
         self.vectors[[self.key_to_index[keys[at]] for at in stored]] = weights[stored]
         self.norms = None
         for name, values in (extras or {}).items():

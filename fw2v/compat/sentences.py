@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterator
 from typing import Any
 
+from fw2v.compat.files import existing
 from fw2v.system.streams import open_unpacked
 from fw2v.text.files import list_files
 
@@ -26,7 +27,7 @@ class LineSentence:
             yield from self.source
         else:
             with (
-                open_unpacked(os.fsdecode(self.source)) as stream,
+                open_unpacked(existing(self.source)) as stream,
                 io.TextIOWrapper(stream, "utf-8-sig") as lines,
             ):
                 yield from lines

@@ -24,7 +24,7 @@ _COMMA = re.compile(rb"\d, ?-?\d")
 _CONTROL_BYTE = re.compile(rb"[\x00-\x08\x0e-\x1f]")
 _FOREIGN = {
     rb"(\d+ ){6}< >\s": "a floret table, which has no words. Give the model that it came from",
-    rb"\x80[\x02-\x05]": "a Python pickle. Export it with gensim's save_word2vec_format",
+    rb"\x80[\x02-\x05]": "a Python pickle, and not of a model of gensim's",
     rb"\xff\xfe|\xfe\xff|\x00?[ -~]\x00[ -~]\x00": "UTF-16 text. Save it as UTF-8",
     rb"PK\x03\x04": "a zip archive. Unpack it first",
     rb"(?s).{257}ustar(\x0000|  \x00)": "a tar archive. Unpack it first",
@@ -35,6 +35,10 @@ _FOREIGN = {
 
 class Unreadable(Exception):
     """The file does not hold what its layout promises."""
+
+
+class CutShort(Unreadable):
+    """The file ends before all that it promises."""
 
 
 class Layout(NamedTuple):

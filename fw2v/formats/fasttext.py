@@ -30,7 +30,7 @@ from fw2v.subwords.table import ComposedRows, Subwords
 from fw2v.system.handles import opener
 from fw2v.system.pages import mapped
 from fw2v.system.streams import is_utf8
-from fw2v.types import Floats, Ids, Longs
+from fw2v.types import Decode, Floats, Ids, Longs
 
 _FLORET_BYTES = 8  # by which floret's header is longer
 _LOSS_NAMES = {number: name for name, number in LOSSES.items()}
@@ -87,7 +87,7 @@ def _settings(args: Arguments, scheme: Scheme) -> dict[str, Any]:
     return settings | (scheme.as_settings() if scheme.maxn else {})
 
 
-def read_fasttext(path: str) -> tuple[Stored, list[str]]:
+def read_fasttext(path: str, decode: Decode | None = None) -> tuple[Stored, list[str]]:
     """Return the model, and those of its words that are not valid UTF-8."""
     with open(path, "rb", opener=opener) as stream:
         content = mapped(stream)
@@ -111,7 +111,9 @@ def read_fasttext(path: str) -> tuple[Stored, list[str]]:
     is_whole = len(ngram_rows) == scheme.bucket if pruned < 0 else is_quantized and is_classifier
     check_fit(len(word_rows) == count and is_whole, "input matrix")
     words, invalid = _decoded(listing), []
-    if not is_utf8(listing):
+    if decode:
+        words = list(map(decode, listing.split(b"\0")[:-1]))
+    elif not is_utf8(listing):
         invalid = [words[at] for at, raw in enumerate(listing.split(b"\0")) if not is_utf8(raw)]
     name = SupervisedSettings.model if is_classifier else TrainSettings.model
     report = {"model": name, "settings": _settings(args, scheme)}

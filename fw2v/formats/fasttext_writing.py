@@ -20,12 +20,12 @@ from fw2v.formats.fasttext_layout import (
     SKIP_GRAM,
     Arguments,
 )
-from fw2v.formats.model import FASTTEXT, Model
+from fw2v.formats.model import FASTTEXT, Model, Stored
 from fw2v.progress import log
 from fw2v.settings.models import TrainSettings
 from fw2v.subwords.hashing import Spellings
 from fw2v.subwords.scheme import Scheme
-from fw2v.subwords.table import Subwords
+from fw2v.subwords.table import ComposedRows
 from fw2v.types import Floats
 
 Entries = Sequence[tuple[bytes, int]]  # words or labels, with their counts
@@ -51,15 +51,14 @@ def write_parts(
         stream.writelines(piece.astype("<f4").tobytes() for piece in pieces)
 
 
-def _word_rows(words: list[str], vectors: Floats, subwords: Subwords | None) -> Iterator[Floats]:
-    """Yield word rows whose mean with their n-grams, as fastText takes it, is `vectors`."""
+def _word_rows(words: list[str], stored: Stored) -> Iterator[Floats]:
+    """Yield word rows whose mean with their n-grams, as fastText takes it, is the vectors."""
+    vectors, subwords = stored.vectors, stored.model.subwords
+    if isinstance(vectors, ComposedRows) and words == stored.words and vectors.are_as_in_fasttext:
+        return row_slices(vectors.word_rows)
     if subwords is None:
-        yield from row_slices(vectors)
-        return
-    spellings = Spellings.of(words)
-    for part in spellings.slices():
-        sums, counts = subwords.sums(spellings.part(part))
-        yield vectors[part] * (counts + 1) - sums
+        return row_slices(stored.matrix)
+    return subwords.word_rows(Spellings.of(words), stored.matrix)
 
 
 def _output_matrix(model: Model, is_tree: bool, shape: tuple[int, ...]) -> Floats:
@@ -81,7 +80,9 @@ def _output_matrix(model: Model, is_tree: bool, shape: tuple[int, ...]) -> Float
     return np.broadcast_to(np.float32(0), shape)
 
 
-def write_fasttext(stream: BinaryIO, words: list[str], vectors: Floats, model: Model) -> None:
+def write_fasttext(stream: BinaryIO, words: list[str], stored: Stored) -> None:
+    """Write a model under these `words`, which are its own without white space."""
+    _, vectors, model = stored
     flags, subwords = TrainSettings().as_flags() | model.settings, model.subwords
     (count, size), scheme = vectors.shape, subwords.scheme if subwords else Scheme(0, 0, 0, 0)
     is_tree = bool(flags["hs"] and not flags["negative"])  # the file stores only one loss
@@ -94,6 +95,6 @@ def write_fasttext(stream: BinaryIO, words: list[str], vectors: Floats, model: M
     counts = np.arange(count, 0, -1) if model.counts is None else model.counts.clip(1)
     entries = list(zip(map(str.encode, words), counts.tolist(), strict=True))
     ngram_rows = subwords.every_bucket() if subwords else ()
-    inputs = itertools.chain(_word_rows(words, vectors, subwords), ngram_rows)
+    inputs = itertools.chain(_word_rows(words, stored), ngram_rows)
     outputs = row_slices(_output_matrix(model, is_tree, vectors.shape))
     write_parts(stream, arguments, entries, [], inputs, outputs)

@@ -32,6 +32,7 @@ LANGUAGE_MODEL = Format("language model", 1, "Give the file that nnlm -save-mode
 CLASSIFIER = Format("classifier", 1, "Restore it, or train again with supervised.")
 KINDS = MODEL, CHECKPOINT, LANGUAGE_MODEL, CLASSIFIER
 FASTTEXT = Format("fastText model", 12, "")
+GENSIM = Format("gensim model", 4, "")
 
 # Times, paths and the machine are not stored, so that one seed gives the same bytes.
 _REPORT_KEYS = "model", "settings", "corpus", "loss_per_epoch", "validation", "health"

@@ -8,11 +8,18 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from fw2v.formats.detect import Layout, Unreadable, quote_line, recognise, trailing_numbers
+from fw2v.formats.detect import (
+    CutShort,
+    Layout,
+    Unreadable,
+    quote_line,
+    recognise,
+    trailing_numbers,
+)
 from fw2v.system import machine
 from fw2v.system.parallel import map_in_order
 from fw2v.system.streams import read_pieces
-from fw2v.types import UNKNOWN_WORD, Floats
+from fw2v.types import UNKNOWN_WORD, Decode, Floats
 
 _PIECE_BYTES = 1 << 22
 _MAX_ROW_BYTES = 1 << 22
@@ -24,8 +31,8 @@ _BINARY_WORD = re.compile(rb"[\r\n]*([^ ]*) ")
 class RowCollector:
     """The first `limit` distinct words with their vectors, and a count of all rows."""
 
-    def __init__(self, limit: int | None) -> None:
-        self.limit, self.seen = limit, 0
+    def __init__(self, limit: int | None, decode: Decode | None = None) -> None:
+        self.limit, self.seen, self._decode = limit, 0, decode
         self.words: dict[str, None] = {}
         self.numbers = bytearray()  # grows in place, and only as far as the file really goes
         self.repeated: list[str] = []
@@ -39,8 +46,10 @@ class RowCollector:
         if len(self.words) == self.limit:
             return
         try:
-            word = raw_word.decode()
+            word = self._decode(raw_word) if self._decode else raw_word.decode()
         except UnicodeDecodeError:
+            if self._decode:
+                raise
             word = raw_word.decode(errors="backslashreplace")
             self.not_utf8.append(word)
         if word in self.words:
@@ -64,7 +73,7 @@ def _read_binary(pieces: Iterable[bytes], layout: Layout, rows: RowCollector) ->
         if len(pending) > 2 * _MAX_ROW_BYTES:
             break
     if pending.strip():
-        raise Unreadable(_cut_short(layout, rows.seen))
+        raise CutShort(_cut_short(layout, rows.seen))
 
 
 def _cut_short(layout: Layout, whole_rows: int) -> str:
@@ -98,7 +107,7 @@ def _add_row_by_row(
             continue
         if not layout.size <= found <= layout.size + _MAX_NUMBERS_IN_WORD:
             if found < layout.size and not line.endswith((b"\n", b"\r")):
-                raise Unreadable(_cut_short(layout, rows.seen))
+                raise CutShort(_cut_short(layout, rows.seen))
             raise Unreadable(
                 f"line {number:,} should end in {layout.size:,} numbers, but has {found:,}: "
                 + quote_line(line)
@@ -155,7 +164,8 @@ def read_rows(
         )
     # Stanford's GloVe leaves its last row out of the header's count.
     if layout.rows not in (None, rows.seen, rows.seen - (rows.last == UNKNOWN_WORD.encode())):
-        raise Unreadable(f"its header promises {layout.rows:,} rows, but it has {rows.seen:,}")
+        fault = CutShort if rows.seen < (layout.rows or 0) else Unreadable
+        raise fault(f"its header promises {layout.rows:,} rows, but it has {rows.seen:,}")
     if not rows.words:
         raise Unreadable("it holds no vectors")
     return layout

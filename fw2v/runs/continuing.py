@@ -8,6 +8,7 @@ import numpy as np
 from fw2v.progress import log
 from fw2v.runs.pipeline import Pipeline
 from fw2v.settings.models import TrainSettings
+from fw2v.sgd.huffman import Paths
 from fw2v.text.keys import KeyedCorpus
 from fw2v.text.tokenizer import UNKNOWN
 from fw2v.text.vocabulary import Vocabulary
@@ -35,6 +36,7 @@ def continuation(
     multipliers: Doubles,
     corpus: KeyedCorpus,
     settings: TrainSettings,
+    tree: Paths | None,
 ) -> Continuation | None:
     """Return a trainer that is yet to be filled with `matrices`, or None if the corpus is no use.
 
@@ -48,7 +50,7 @@ def continuation(
         log.warning("No sentence has two words of the vocabulary, so nothing was trained.")
         return None
     words, tokens = list(map(str, rows)), int(corpus.counts.sum())
-    vocabulary = Vocabulary(words, counts, corpus.sentences, tokens, len(corpus.keys))
+    vocabulary = Vocabulary(words, counts, corpus.sentences, tokens, len(corpus.keys), tree=tree)
     pipeline = Pipeline(settings, spool, vocabulary)
     trainer = cast(Word2vecTrainer, pipeline.build())
     trainer.set_rate_multipliers(multipliers)

@@ -30,7 +30,17 @@ from fw2v.settings.rules import (
 VALID_TOP = 10
 MAX_GROUPS = 30  # of one comparison
 DATE_ORDERS = "dmy", "mdy", "ymd"
-OUTPUT_FORMATS = "text", "binary", "glove", "model", "npy", "projector", "fasttext", "floret"
+OUTPUT_FORMATS = (
+    "text",
+    "binary",
+    "glove",
+    "model",
+    "npy",
+    "projector",
+    "fasttext",
+    "floret",
+    "model2vec",
+)
 
 
 class VectorInput(Declared):

@@ -1,11 +1,14 @@
 """The Huffman tree of hierarchical softmax, as each word's path from the root."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from fw2v.compute.jit import kernel
 from fw2v.types import Doubles, Ids, Longs
+
+_DEEPEST = 100  # more than any counts of 64 bits can give
 
 
 class Paths(NamedTuple):
@@ -20,6 +23,22 @@ class Paths(NamedTuple):
     @property
     def depth(self) -> int:
         return int(np.diff(self.starts).max())
+
+    @classmethod
+    def checked(cls, lengths: Sequence[int], turns: Sequence[int], counts: Longs) -> "Paths | None":
+        """Return the paths that a file gives the first words, unless they do not fit `counts`."""
+        sizes, steps = np.zeros(len(counts) + 1, np.int64), np.array(turns, np.int64)
+        if len(lengths) > len(counts):
+            return None
+        sizes[1 : len(lengths) + 1] = lengths
+        nodes = np.count_nonzero(counts) - 1
+        fits = (
+            np.array_equal(sizes[1:] > 0, counts > 0)
+            and 0 <= sizes.min() <= sizes.max() <= _DEEPEST
+        )
+        if not (fits and sizes.sum() == len(steps) and np.all((steps >= 0) & (steps < 2 * nodes))):
+            return None
+        return cls(sizes.cumsum(), steps.astype(np.int32))
 
     @classmethod
     def none(cls, words: int) -> "Paths":

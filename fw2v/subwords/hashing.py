@@ -11,7 +11,7 @@ from fw2v.types import SENTENCE_END, Bytes, Longs, Thresholds
 
 NO_LIMIT = 1 << 30  # more characters than any word has
 _BYTES_AT_ONCE = 1 << 16
-FNV_BASIS, _FNV_PRIME = 2166136261, 16777619
+FNV_BASIS, FNV_PRIME = 2166136261, 16777619
 _SENTENCE_END = tuple(f"<{SENTENCE_END}>".encode())
 _C1, _C2 = np.uint64(0x87C37B91114253D5), np.uint64(0x4CF5AD432745937F)
 
@@ -116,7 +116,7 @@ def _is_sentence_end(text: Bytes, start: int, stop: int) -> bool:
 @helper
 def fnv_step(hashed: int, byte: int) -> int:
     # fastText widens each byte with its sign, and every published model depends on it.
-    return (hashed ^ int(np.int8(byte))) * _FNV_PRIME & 0xFFFFFFFF
+    return (hashed ^ int(np.int8(byte))) * FNV_PRIME & 0xFFFFFFFF
 
 
 @helper

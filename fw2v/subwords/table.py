@@ -15,7 +15,7 @@ from fw2v.subwords.scheme import Scheme
 from fw2v.system import machine
 from fw2v.system.checked import Rows, verified_at, whole
 from fw2v.system.parallel import map_in_order
-from fw2v.types import Flags, Floats, Ids, Longs
+from fw2v.types import SENTENCE_END, Flags, Floats, Ids, Longs
 
 NO_ROW = -1
 _LONGEST_WORD = 1000  # bytes, as in a corpus
@@ -111,6 +111,21 @@ class Subwords:
         _on_all_cores(fill, spellings)
         return means
 
+    def word_rows(self, spellings: Spellings, vectors: Floats) -> Iterator[Floats]:
+        """Yield, a few at a time, the word rows whose `means` are `vectors`."""
+        for part in spellings.slices():
+            sums, counts = self.sums(spellings.part(part))
+            yield vectors[part] * (counts + 1) - sums
+
+    def in_every_bucket(self) -> "Subwords":
+        """Return the same table with a writable row for each bucket, and nothing to subtract."""
+        if self.buckets is None and self.centre is None and self.matrix.flags.writeable:
+            return self
+        matrix, filled = np.empty((self.scheme.bucket, self.size), np.float32), 0
+        for rows in self.every_bucket():
+            matrix[filled : filled + len(rows)], filled = rows, filled + len(rows)
+        return Subwords(self.scheme, matrix, None, self._known)
+
     @cached_property
     def _known_hashes(self) -> Any:
         """Return the sorted hashes of the vocabulary's n-grams; buckets collide too often."""
@@ -148,23 +163,29 @@ class ComposedRows:
     """The vectors of a vocabulary, each composed only when it is asked for."""
 
     def __init__(self, subwords: Subwords, spellings: Spellings, word_rows: Floats) -> None:
-        self._subwords, self._spellings, self._word_rows = subwords, spellings, word_rows
+        self._subwords, self._spellings, self.word_rows = subwords, spellings, word_rows
         self.shape = word_rows.shape
 
     def __len__(self) -> int:
-        return len(self._word_rows)
+        return len(self.word_rows)
+
+    @property
+    def are_as_in_fasttext(self) -> bool:
+        """Whether today's fastText, whose sentence end has no n-grams, gives the same vectors."""
+        text, _, end_is_word = self._spellings
+        return not (end_is_word and f"<{SENTENCE_END}>".encode() in text.tobytes())
 
     def first(self, words: int) -> "ComposedRows":
         spellings = self._spellings.part(slice(0, words))
-        return ComposedRows(self._subwords, spellings, self._word_rows[:words])
+        return ComposedRows(self._subwords, spellings, self.word_rows[:words])
 
     def __getitem__(self, rows: Any) -> Floats:
         if "whole" in vars(self):
             return self.whole[rows]
         text, starts, end_is_word = self._spellings
         listing = b"".join(text[starts[r] + 1 : starts[r + 1] - 1].tobytes() + b"\0" for r in rows)
-        return self._subwords.means(Spellings.parse(listing, end_is_word), self._word_rows[rows])
+        return self._subwords.means(Spellings.parse(listing, end_is_word), self.word_rows[rows])
 
     @cached_property
     def whole(self) -> Floats:
-        return self._subwords.means(self._spellings, self._word_rows)
+        return self._subwords.means(self._spellings, self.word_rows)

@@ -1,8 +1,8 @@
 """A corpus whose tokens are a program's own keys, which may be numbers or hold spaces."""
 
 import itertools
-from collections import defaultdict
-from collections.abc import Hashable, Iterable
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -56,3 +56,21 @@ def spool_file(path: str, spool: Spool, settings: TextSettings) -> KeyedCorpus:
     counted.leave_out(np.flatnonzero(~valid_words(counted)), spool)
     keys = list(map(bytes.decode, counted.words(np.arange(len(counted)))))
     return KeyedCorpus(keys, counted.counts, counted.lines, spool)
+
+
+def pruned_counts(
+    corpus: KeyedCorpus, limit: int, keeps: Callable[[Any, int, int], bool]
+) -> dict[Any, int]:
+    """Return the counts that are left if no more than `limit` keys are held after a sentence.
+
+    As in C, each pruning has a minimum count that is 1 higher. `keeps` gets a key, its count so far
+    and that minimum.
+    """
+    counts, least = Counter[int](), 1
+    for piece in corpus.spool.pieces(0, corpus.spool.length):
+        for ids in np.split(piece, 1 + np.flatnonzero(piece == LINE_END)):
+            counts.update(ids.tolist())
+            if counts.pop(LINE_END, 0) and len(counts) > limit:
+                kept = {at: n for at, n in counts.items() if keeps(corpus.keys[at], n, least)}
+                counts, least = Counter(kept), least + 1
+    return {corpus.keys[at]: count for at, count in counts.items()}

@@ -5,7 +5,7 @@ import re
 
 _LONGEST_TAG = 2000  # bytes
 # Without attributes or a slash, only these are tags, as <unk> and List<String> are none.
-_ELEMENTS = (
+ELEMENTS = (
     "a abbr article aside b big blockquote body br caption center cite code dd del div dl dt em "
     "figcaption figure font footer h[1-6] head header hr html i img ins li main mark nav ol p pre "
     "q section small span strike strong sub sup table tbody td tfoot th thead title tr tt u ul wbr"
@@ -13,7 +13,7 @@ _ELEMENTS = (
 _INSIDE = r"[^<>\n\r\0]{0,900}"  # a tag ends on its line, so that lines keep their places
 _NAME = r"[a-z][\w:-]{0,40}"
 _TAG = re.compile(
-    rf"""<(?:(?:{_ELEMENTS}) ?|/{_NAME} ?|{_NAME} ?/|{_NAME} {_INSIDE}=["'\w]{_INSIDE}"""
+    rf"""<(?:(?:{ELEMENTS}) ?|/{_NAME} ?|{_NAME} ?/|{_NAME} {_INSIDE}=["'\w]{_INSIDE}"""
     rf"|!--{_INSIDE}--|!doctype {_INSIDE})>".encode(),
     re.IGNORECASE,
 )

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from fw2v.compute.jit import kernel
 from fw2v.errors import Fw2vError
 from fw2v.formats.names import check_text_name
 from fw2v.progress import Listener, Progress, ignore, log
@@ -18,15 +17,14 @@ from fw2v.text.inspection import warn_if_not_split
 from fw2v.text.joining import join_listed
 from fw2v.text.line_preserving import LINE_MARK, with_line_marks
 from fw2v.text.lists import write_phrases
+from fw2v.text.pairs import pair_counts
 from fw2v.text.reading import Reader
 from fw2v.text.recognising import with_tokenize_settled
 from fw2v.text.sources import Source
 from fw2v.text.spelling import write_lines
 from fw2v.text.spool import Spool
 from fw2v.text.vocabulary import EMPTY_CORPUS, valid_words
-from fw2v.types import LINE_END, Flags, Ids, Longs
-
-_PAIRS_AT_ONCE = 1 << 24  # about 400 MB while they are counted
+from fw2v.types import LINE_END, Ids, Longs
 
 
 def _pieces(spool: Spool, newline: int, listener: Listener = ignore) -> Iterator[Ids]:
@@ -38,46 +36,14 @@ def _pieces(spool: Spool, newline: int, listener: Listener = ignore) -> Iterator
         listener(Progress("Writing", done, spool.length))
 
 
-@kernel
-def _list_pairs(ids: Ids, first: int, firsts: Flags, seconds: Flags, pairs: Longs) -> int:
-    """Write `first << 32 | second` for neighbours that are both flagged; return how many."""
-    filled = 0
-    for second in ids:
-        if first != LINE_END and second != LINE_END and firsts[first] and seconds[second]:
-            pairs[filled] = first << 32 | second
-            filled += 1
-        first = second
-    return filled
-
-
-def _count_pairs(spool: Spool, newline: int, firsts: Flags, seconds: Flags, most: int) -> Longs:
-    pairs, filled, last = np.empty(most, np.int64), 0, LINE_END
-    for ids in _pieces(spool, newline):
-        filled += _list_pairs(ids, last, firsts, seconds, pairs[filled:])
-        last = int(ids[-1])
-    pairs[:filled].sort()
-    return pairs[:filled]
-
-
-def _find_pairs(
-    spool: Spool, newline: int, counts: Longs, settings: PhraseSettings, listener: Listener
-) -> Longs:
-    """Return the pairs that score above the threshold, the most frequent first.
-
-    They are counted exactly, in rounds of as many first words as fit in memory.
-    """
+def _find_pairs(spool: Spool, counts: Longs, settings: PhraseSettings, listener: Listener) -> Longs:
+    """Return the pairs that score above the threshold, the most frequent first."""
     tokens, threshold, least = int(counts.sum()), settings.threshold, max(settings.min_count, 1)
     # A pair occurs no more often than either word, so a very frequent word never passes.
     eligible = (counts >= least) & (counts * threshold <= tokens * 1.001)
-    rounds = np.cumsum(counts * eligible) // _PAIRS_AT_ONCE
     winners, their_counts = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
-    for number in np.unique(rounds[eligible]):
-        listener(Progress("Scoring", tokens * int(number) // int(rounds[-1] + 1), tokens))
-        firsts = eligible & (rounds == number)
-        pairs = _count_pairs(spool, newline, firsts, eligible, counts.sum(where=firsts))
-        starts = np.flatnonzero(np.diff(pairs, prepend=-1))
-        together = np.diff(starts, append=len(pairs))
-        pairs, together = pairs[starts[together >= least]], together[together >= least]
+    for pairs, together in pair_counts(spool, counts, eligible, listener):
+        pairs, together = pairs[together >= least], together[together >= least]
         # In single precision and in this order, a score on the threshold falls as it does in C.
         scores = (together - settings.min_count).astype(np.float32)
         scores /= counts[pairs >> 32].astype(np.float32)
@@ -106,7 +72,7 @@ def join_phrases(files: PhraseFiles, settings: PhraseSettings, listener: Listene
             raise Fw2vError(EMPTY_CORPUS)
         warn_if_not_split(counted, settings)
         valid_words(counted, "Copied")
-        pairs = _find_pairs(spool, newline, counted.counts, settings, listener)
+        pairs = _find_pairs(spool, counted.counts, settings, listener)
         words = counted.words(pairs >> 32), counted.words(pairs & 0xFFFFFFFF)
         phrases = list(map(list, zip(*words, strict=True)))
         joined = join_listed(phrases, counted, spool)

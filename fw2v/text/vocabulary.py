@@ -15,6 +15,7 @@ from fw2v.formats.items import Items
 from fw2v.progress import Listener, log
 from fw2v.settings.rules import MAX_COUNT
 from fw2v.settings.text import CorpusSettings
+from fw2v.sgd.huffman import Paths
 from fw2v.system.streams import examples, input_name, is_wrong_encoding
 from fw2v.text import rare_counts
 from fw2v.text.case import lower_case
@@ -42,6 +43,7 @@ class Vocabulary:
     accumulated: Longs | None = None  # the counts, with those of the model of -init
     rare: Longs | None = None  # the table of `rare_counts`, for the tokens that were left out
     items: Items | None = None
+    tree: Paths | None = None  # that of a model by another program, which breaks ties otherwise
 
     @property
     def totals(self) -> Longs:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fw2v.formats.model import Stored
+from fw2v.formats.model import GENSIM, Stored
 from fw2v.progress import Listener, log
 from fw2v.settings.analysis import EmbedSettings
 from fw2v.settings.text import AUTO, TextSettings
@@ -73,10 +73,11 @@ class Embedder:
         return Weighting.smooth_inverse_frequency(matrix, 1e9 / np.arange(1, len(matrix) + 1))
 
     @functools.cached_property
-    def _tokenize(self) -> str:
+    def tokenize(self) -> str:
         """The model's `-tokenize`. Bare vectors get `words` if that is what all of theirs are."""
         words, _, model = self._stored
-        if model.kind or sum(map(str.isalpha, words)) < _SHARE_OF_LETTERS * len(words):
+        has_rules = model.kind not in (None, GENSIM)
+        if has_rules or sum(map(str.isalpha, words)) < _SHARE_OF_LETTERS * len(words):
             return model.rules.tokenize
         text = "".join(f"{word}\n" for word in words if word != SENTENCE_END).encode(
             errors="replace"
@@ -121,7 +122,7 @@ class Embedder:
     ) -> Iterator[Texts]:
         """Give the lines of `source`, as read by the model's rules, with each word's row."""
         if settings.tokenize == AUTO:
-            settings = settings.amended({"tokenize": self._tokenize if source.has_text else "none"})
+            settings = settings.amended({"tokenize": self.tokenize if source.has_text else "none"})
         with Spool() as spool:
             rules = source.rules.with_splitting(settings).with_lists_of(self._stored.model.rules)
             chunks = source.with_rules(rules).chunks(settings)

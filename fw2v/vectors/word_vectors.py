@@ -25,6 +25,7 @@ from fw2v.system.streams import examples
 from fw2v.types import Floats, Longs
 from fw2v.vectors import cosines
 from fw2v.vectors.arithmetic import MINUS, Terms, signed_terms
+from fw2v.vectors.exporting import export
 from fw2v.vectors.index import Index, nearest_spellings
 from fw2v.vectors.item_prediction import ItemPredictor
 from fw2v.vectors.prediction import Contexts, Predictor
@@ -376,7 +377,7 @@ class WordVectors:
         named = output_format or (None if binary is None else "binary" if binary else "text")
         if named not in (None, *OUTPUT_FORMATS) or (binary and named != "binary"):
             raise SettingError(f"Give binary=True, or an output_format among {OUTPUT_FORMATS}.")
-        io.export(os.fspath(path), self.stored, vector_format(os.fspath(path), named))
+        export(os.fspath(path), self.stored, vector_format(os.fspath(path), named))
 
 
 def _listed(given: Iterable[Any]) -> list[Any]:

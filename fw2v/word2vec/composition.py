@@ -98,6 +98,11 @@ class Composition:
         np.minimum.at(multipliers, self._rows[: starts[-1]], of_words)
         return multipliers
 
+    def means(self, of_word_rows: Doubles, of_shared_rows: Floats) -> Doubles:
+        """Return, by word, the mean of a number that each of its rows has."""
+        sums = row_sums(of_shared_rows[:, np.newaxis], self._rows, self._starts)[:, 0]
+        return (sums + of_word_rows * self._has_word_rows) / self._row_counts
+
     def uses(self, word_uses: Doubles | Flags) -> Doubles:
         """Return how often each shared row is used, given how often each word is."""
         weights = np.repeat(word_uses, np.diff(self._starts))

@@ -56,6 +56,7 @@ def _logistic_loss(
     settings: TrainSettings,
     plan: UpdatePlan,
     multipliers: Doubles,
+    tree: Paths | None,
 ) -> LogisticLoss:
     table, unused = noise_table(totals, settings.ns_exponent), aligned_zeros(1, 1)
     batches_apart = 1 + 2 * settings.window // plan.group_size
@@ -65,7 +66,7 @@ def _logistic_loss(
         if plan.shares_noise
         else Noise.fresh(table, settings.negative),
         Rows.of(padded.get("tree", unused)[: np.count_nonzero(counts) - 1]),
-        huffman_paths(counts) if settings.hs else Paths.none(len(counts)),
+        (tree or huffman_paths(counts)) if settings.hs else Paths.none(len(counts)),
         plan.group_size,
         multipliers.astype(np.float32),
         np.float32(settings.score_shift),
@@ -89,12 +90,13 @@ class Word2vecParameters:
         stored_plan: Mapping[str, Any] | None = None,
         totals: Longs | None = None,
         catalog: Catalog | None = None,
+        tree: Paths | None = None,
     ) -> None:
         """Allocate the model for a run that starts at `rate`, or else at `-alpha`.
 
         Only subwords and the features of a `catalog` need the words' `spellings`. The matrix
         "inputs" then has their own rows. Noise, subsampling and rates follow `totals`, the counts
-        of all that the model has seen.
+        of all that the model has seen. The `tree` is the Huffman tree of `counts`, unless given.
         """
         totals = counts if totals is None else totals
         self._settings, self._counts, self.size = settings, counts, settings.size
@@ -139,7 +141,9 @@ class Word2vecParameters:
             self.loss = Softmax.build(self.padded["outputs"], counts)
             self._targets, self.untrained_loss = words, math.log(words)
         else:
-            self.loss = _logistic_loss(self.padded, counts, totals, settings, self.plan, of_outputs)
+            self.loss = _logistic_loss(
+                self.padded, counts, totals, settings, self.plan, of_outputs, tree
+            )
             self._targets = self.loss.paths.depth + settings.negative + (settings.negative > 0)
             # A shift alone costs each positive pair about as much, until the rows have grown.
             self.untrained_loss = self._targets * math.log(2) + settings.score_shift

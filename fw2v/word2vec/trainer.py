@@ -84,7 +84,7 @@ class Word2vecTrainer(Trainer):
         self._given_centre = init.centre if init else None
         self._centres: dict[int, Floats] = {}  # the latest, by its step
         self.parameters = Word2vecParameters(
-            counts, settings, words, rate, stored_plan, totals, self._catalog
+            counts, settings, words, rate, stored_plan, totals, self._catalog, vocabulary.tree
         )
         self.plan = self.parameters.plan
         if settings.shuffle_lines:
@@ -183,6 +183,14 @@ class Word2vecTrainer(Trainer):
     def set_rate_multipliers(self, multipliers: Doubles) -> None:
         """Multiply the learning rates of the first words by `multipliers`; 0 freezes a word."""
         self._multipliers = self._multipliers_for(multipliers)
+
+    def set_row_multipliers(self, of_word_rows: Doubles, by_bucket: Doubles) -> None:
+        """Multiply the rates of the word rows and of the n-grams apart. Each array repeats."""
+        composition = self.parameters.composition
+        assert isinstance(composition, NgramComposition)
+        of_ngrams = by_bucket[composition.buckets % len(by_bucket)].astype(np.float32)
+        of_words = composition.means(np.resize(of_word_rows, len(self._words)), of_ngrams)
+        self._multipliers = self._multipliers_for(of_words)._replace(ngrams=of_ngrams)
 
     def fill(self, matrices: Mapping[str, Floats], subwords: Subwords | None) -> None:
         """Load the state that `input_vectors`, `extra_matrices` and `subwords` once returned."""

@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 from corpora import topic_text
 from data.sample_data import datapath
+from hypothesis import given
+from hypothesis import strategies as st
 from peer import gensim, needs_gensim
 
 from fw2v import Fw2vError
@@ -30,13 +32,14 @@ def test_facebook_s_vectors_answer_as_in_gensim():
     assert "landlord" in ours and not ours.has_index_for("landlord")
     assert np.array_equal(ours.vectors_ngrams, theirs.vectors_ngrams)
     for call in (
-        lambda v: v["landlord"],
+        lambda v: v[["landlord", "qqq", "</s>", "", "x" * 3000, "a b"]],
+        lambda v: v.vectors_vocab,
+        lambda v: np.concatenate(v.buckets_word),
         lambda v: v.similarity("landlord", "landlady"),
         lambda v: v.get_sentence_vector(["landlord", "the"]),
         lambda v: [cosine for _, cosine in v.most_similar("landlord", topn=3)],
     ):
         assert np.allclose(call(ours), call(theirs), atol=1e-5)
-    assert not ours["qqq"].any()
 
 
 def test_it_trains_saves_and_carries_on():
@@ -57,8 +60,10 @@ def test_it_trains_saves_and_carries_on():
         each.train(new, total_examples=len(new), epochs=3)
         assert each.wv.most_similar("t6w77")[0][0].startswith("t6")
     assert np.array_equal(others[0].wv.vectors, model.wv.vectors)
-    with pytest.raises(Exception, match=r"FastText\.load"):
-        Word2Vec.load("model")
+    assert (
+        isinstance(Word2Vec.load("model"), FastText)
+        and KeyedVectors.load("model").wv["t3w77"].any()
+    )
 
 
 def test_without_n_grams_it_is_word2vec():
@@ -93,3 +98,55 @@ def test_a_key_that_was_added_is_saved_and_trains_on(kind):
     with pytest.raises(Fw2vError, match="not saved"):
         model.save("model")
     assert len(kind.load("model").wv) == 121
+
+
+@needs_gensim
+@given(st.text(max_size=12), st.integers(1, 4), st.integers(1, 6))
+def test_the_n_gram_functions_are_gensim_s(word, low, high):
+    for name, arguments in {
+        "compute_ngrams": (word, low, high),
+        "compute_ngrams_bytes": (word, low, high),
+        "ft_hash_bytes": (word.encode(),),
+        "ft_ngram_hashes": (word.replace("\0", ""), low, high, 999),
+    }.items():
+        inner = gensim.models.fasttext_inner
+        theirs = getattr(inner, name, None) or getattr(gensim.models.fasttext, name)
+        assert getattr(fasttext, name)(*arguments) == theirs(*arguments), name
+
+
+def test_a_file_in_another_encoding_has_gensim_s_words_and_vectors():
+    ours, theirs = (
+        module.load_facebook_vectors(datapath("cp852_fasttext.bin"), encoding="cp852")
+        for module in (fasttext, gensim.models.fasttext)
+    )
+    assert "který" in ours.key_to_index and ours.index_to_key == theirs.index_to_key
+    assert np.allclose(ours.vectors, theirs.vectors, atol=1e-5)
+
+
+def test_the_parts_of_the_vectors_can_be_set():
+    model = FastText(vector_size=4, bucket=70, workers=1, max_n=3)
+    model.build_vocab(SENTENCES)
+    model.wv.vectors_ngrams[:] = 1
+    model.wv.vectors_vocab[0] = 6
+    model.wv.adjust_vectors()
+    assert model.wv.index_to_key[0][2:] == "w0"  # with four n-grams
+    assert model.wv.vectors[0].tolist() == [2] * 4 and model.wv["unseen"].tolist() == [1] * 4
+    model.wv.vectors_vocab[0] = 96
+    model.train(SENTENCES, epochs=1, start_alpha=1e-6, end_alpha=1e-6)
+    assert np.allclose(model.wv.vectors[0], 20, atol=0.01)
+    assert np.allclose(model.wv.vectors_ngrams, 1, atol=0.01)
+
+
+@pytest.mark.parametrize("locked", [["vocab"], ["ngrams"], ["vocab", "ngrams"]])
+def test_word_rows_and_n_grams_are_locked_apart(locked):
+    model = FastText(SENTENCES, vector_size=4, bucket=500, workers=1, sample=0, epochs=1)
+    before = {name: getattr(model.wv, f"vectors_{name}").copy() for name in ("vocab", "ngrams")}
+    for name in locked:
+        setattr(model.wv, f"vectors_{name}_lockf", np.zeros(len(before[name]), np.float32))
+    model.save("model")
+    model = FastText.load("model")
+    model.train(SENTENCES, epochs=1)
+    for name, rows in before.items():
+        assert np.allclose(getattr(model.wv, f"vectors_{name}"), rows, atol=1e-4) == (
+            name in locked
+        )

@@ -1,14 +1,16 @@
 """Each method beside gensim's, on the same vectors."""
 
+import copy
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 from data.sample_data import datapath
 from peer import KeyedVectors as Theirs
 
-from fw2v import SettingError
+from fw2v import Fw2vError
 from fw2v.compat import KeyedVectors
 
 MODEL = datapath("euclidean_vectors.bin")
@@ -103,8 +105,64 @@ def test_files_go_both_ways():
         loaded = KeyedVectors.load("model", mmap=mmap)
         assert loaded.index_to_key == ours.index_to_key and loaded.get_vecattr(7, "tag") == "p"
         assert loaded.vectors.flags.writeable != bool(mmap)
-    with pytest.raises(SettingError, match="encoding='latin-1'"):
-        KeyedVectors.load_word2vec_format("v", encoding="latin-1")
+
+
+def test_text_is_written_as_gensim_writes_it():
+    matrix = np.array([[3e-7, -4e12], [1 / 3, 2]], np.float32)
+    for kind, name in (KeyedVectors, "ours"), (Theirs, "theirs"):
+        vectors = kind(2)
+        vectors.add_vectors(["oak", "elm"], matrix)
+        vectors.save_word2vec_format(name)
+    assert Path("ours").read_bytes() == Path("theirs").read_bytes()
+    assert np.array_equal(KeyedVectors.load_word2vec_format("ours").vectors, matrix)
+
+
+@pytest.mark.parametrize(
+    ("flags", "key"),
+    [
+        ({"unicode_errors": "ignore"}, "caf"),
+        ({"unicode_errors": "replace"}, "caf\ufffd"),
+        ({"encoding": "latin-1"}, "café"),
+    ],
+)
+def test_words_are_decoded_as_asked_in_both_files(flags, key):
+    Path("vectors").write_bytes(b"2 2\ncaf\xe9 1 2\ntea 3 4\n")
+    Path("vocab").write_bytes(b"caf\xe9 70\ntea 30\n")
+    assert (
+        KeyedVectors.load_word2vec_format("vectors", "vocab", **flags).get_vecattr(key, "count")
+        == 70
+    )
+
+
+@pytest.mark.parametrize(
+    ("content", "error"),
+    [
+        (None, FileNotFoundError),
+        (b"3 1\na 1\nb 2\n", EOFError),
+        (b"1 1\n\xe9 1\n", UnicodeDecodeError),
+    ],
+)
+def test_a_bad_file_raises_gensim_s_exception_and_ours(content, error):
+    if content:
+        Path("vectors").write_bytes(content)
+    with pytest.raises(error, match="vectors") as caught:
+        KeyedVectors.load_word2vec_format("vectors", binary=False)
+    assert isinstance(caught.value, Fw2vError)
+
+
+def test_adding_one_at_a_time_seldom_copies_and_never_touches_a_copy():
+    vectors, moves = KeyedVectors(2), 0
+    for key in range(3000):
+        before = vectors.vectors
+        vectors.add_vector(f"w{key}", [key, 1])
+        vectors.set_vecattr(f"w{key}", "count", key)
+        moves += not np.shares_memory(before, vectors.vectors)
+    assert moves < 50 and vectors.vectors[:, 0].tolist() == list(range(3000))
+    assert vectors.expandos["count"].tolist() == list(range(3000))
+    twin = copy.deepcopy(vectors)
+    for own, value in (vectors, 7), (twin, 8):
+        own.add_vector("new", [value, value])
+    assert (vectors["new"][0], twin["new"][0]) == (7, 8)
 
 
 def test_gensim_is_never_imported():

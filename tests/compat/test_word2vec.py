@@ -25,7 +25,18 @@ def vocabulary(model):
     return model.wv.index_to_key, counts, model.corpus_count, model.corpus_total_words
 
 
-@pytest.mark.parametrize("method", ["__init__", "train", "build_vocab", "predict_output_word"])
+@pytest.mark.parametrize(
+    "method",
+    [
+        "__init__",
+        "train",
+        "build_vocab",
+        "predict_output_word",
+        "score",
+        "scan_vocab",
+        "prepare_vocab",
+    ],
+)
 @needs_gensim
 def test_the_arguments_and_their_defaults_are_gensim_s(method):
     ours, theirs = (
@@ -42,11 +53,12 @@ def test_the_arguments_and_their_defaults_are_gensim_s(method):
         {},
         {"min_count": 90, "sorted_vocab": 0},
         {"max_final_vocab": 30},
+        {"max_vocab_size": 100, "min_count": 1},
         {"trim_rule": lambda word, count, least: 1 if word == "t0w0" else 2 * (word == "rare")},
     ],
 )
 def test_the_vocabulary_is_gensim_s_whatever_the_keys(options):
-    odd = [["whole milk", 7, "7", "</s>", "", "x" * 2000]] * 100 + [[], ["rare"]]
+    odd = [["whole milk", 7, "7", "</s>", "", "x" * 2000]] * 100 + [["rare"], []]
     ours, theirs = (kind(SENTENCES + odd, vector_size=4, epochs=1, **options) for kind in BOTH)
     assert vocabulary(ours) == vocabulary(theirs) and str(ours) == str(theirs)
 
@@ -150,3 +162,58 @@ def test_the_tiny_examples_of_gensim_s_manual_run():
 def test_what_cannot_be_honoured_is_named(name):
     with pytest.raises((ValueError, TypeError), match=name):
         Word2Vec(SENTENCES, **{name: name != "cbow_mean"})
+
+
+@pytest.mark.parametrize("sg", [0, 1])
+def test_sentences_score_as_in_gensim(sg):
+    theirs = gensim.models.Word2Vec(SENTENCES, vector_size=8, hs=1, negative=0, sg=sg, epochs=1)
+    theirs.save("model")
+    given = [SENTENCES[0], ["t0w1", "unknown", "t3w2", "t5w9"], []]
+    ours = Word2Vec.load("model")
+    assert np.allclose(ours.score(given), theirs.score(given, 3), rtol=0.04)  # its table is coarse
+    ours.train(SENTENCES, epochs=1, start_alpha=1e-3)
+    ours.save("again")
+    assert Word2Vec.load("again").score(SENTENCES).mean() > theirs.score(SENTENCES).mean()
+    assert ours.estimate_memory() == theirs.estimate_memory()
+    theirs.make_cum_table()
+    assert np.allclose(ours.cum_table, theirs.cum_table, atol=1)
+
+
+def test_a_borrowed_vocabulary_trains_as_its_own_would():
+    first, second = (
+        Word2Vec(SENTENCES, vector_size=8, workers=1),
+        Word2Vec(vector_size=8, workers=1),
+    )
+    second.reset_from(first)
+    second.train(SENTENCES, total_examples=second.corpus_count, epochs=5)
+    assert np.array_equal(first.wv.vectors, second.wv.vectors)
+
+
+def test_a_window_past_any_sentence_means_all_of_it():
+    flags = {"vector_size": 4, "sg": 1, "workers": 1, "epochs": 1}
+    wide = Word2Vec(SENTENCES, window=9_999_999, **flags)
+    assert wide.window == 9_999_999
+    assert np.array_equal(
+        wide.wv.vectors,
+        Word2Vec(SENTENCES, window=10_000, shrink_windows=False, **flags).wv.vectors,
+    )
+
+
+def test_a_subclass_that_counts_on_gensim_s_private_steps_is_refused():
+    class Walker(Word2Vec):
+        def _do_train_job(self, sentences, alpha, inits): ...
+
+    with pytest.raises(api.Fw2vError, match="Walker replaces _do_train_job"):
+        Walker(SENTENCES)
+
+
+def test_a_vocabulary_that_was_cut_down_by_hand_is_saved_with_its_own_counts():
+    model = Word2Vec(SENTENCES, vector_size=4, epochs=1)
+    rows, counts, outputs = [50, 3, 9], model.wv.expandos["count"], model.syn1neg
+    model.wv.vectors = model.wv.vectors[rows]
+    model.wv.index_to_key = [model.wv.index_to_key[row] for row in rows]
+    model.wv.key_to_index = {key: row for row, key in enumerate(model.wv.index_to_key)}
+    model.save("model")
+    again = Word2Vec.load("model")
+    assert np.array_equal(again.wv.expandos["count"], counts[rows])
+    assert np.array_equal(again.syn1neg, outputs[rows])

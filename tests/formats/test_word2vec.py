@@ -158,11 +158,6 @@ def test_archives_and_arrays_are_named():
             load_vectors(name)
 
 
-def test_models_of_other_kinds_are_named_and_never_unpickled():
-    with pytest.raises(Fw2vError, match="not a word2vec file"):
-        load_vectors(datapath("word2vec_3.3"))
-
-
 @pytest.mark.parametrize("size", [1, 7, 300])
 def test_gensims_binary_without_a_header(size):
     theirs = KeyedVectors(size)

@@ -40,7 +40,7 @@ def test_joins_follow_the_formula_wherever_pieces_end(lines, threshold, min_coun
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(sources, "CHUNK_BYTES", piece)
         patch.setattr(spool, "_PIECE", piece)
-        patch.setattr(phrases, "_PAIRS_AT_ONCE", piece)
+        patch.setattr("fw2v.text.pairs._PAIRS_AT_ONCE", piece)
         phrases.join_phrases(PhraseFiles(train="in", output="out"), settings)
     assert Path("out").read_bytes().decode() == "".join(
         joined_in_python(lines, threshold, min_count)

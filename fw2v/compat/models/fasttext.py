@@ -4,16 +4,37 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from fw2v import io
+from fw2v.compat.absent import missing_attribute
 from fw2v.compat.arguments import only
+from fw2v.compat.files import FilePath, decoding, existing
 from fw2v.compat.keyed import Key
-from fw2v.compat.models.keyedvectors import UTF8, FastTextKeyedVectors, FilePath
-from fw2v.compat.models.word2vec import Sentences, TrimRule, Word2Vec
+from fw2v.compat.models.fasttext_inner import (
+    compute_ngrams,
+    compute_ngrams_bytes,
+    ft_hash_bytes,
+    ft_ngram_hashes,
+)
+from fw2v.compat.models.keyedvectors import UTF8
+from fw2v.compat.models.subword_vectors import FastTextKeyedVectors
+from fw2v.compat.models.word2vec import Word2Vec
+from fw2v.compat.models.word2vec_state import Sentences
 from fw2v.compat.sentences import MAX_WORDS_IN_BATCH
+from fw2v.compat.vocabulary import TrimRule
+from fw2v.errors import Fw2vError
+from fw2v.formats.model import Stored
+from fw2v.runs.continuing import Continuation
+from fw2v.subwords.table import Subwords
 
 __all__ = [
     "FastText",
     "FastTextKeyedVectors",
+    "compute_ngrams",
+    "compute_ngrams_bytes",
+    "ft_hash_bytes",
+    "ft_ngram_hashes",
     "load_facebook_model",
     "load_facebook_vectors",
     "save_facebook_model",
@@ -72,20 +93,70 @@ class FastText(Word2Vec):
 
     def _grow(self, keys: list[Key], update: bool) -> None:
         """Add the new words, each initialized from its n-grams."""
+        self.wv.adjust_vectors()
         known, self.wv.subwords = len(self.wv), self.wv.subwords if update else None
         super()._grow(keys, update)
         if self.wv.subwords:
             self.wv.vectors[known:] += self.wv.subwords.compose(list(map(str, keys[known:])))
 
+    def _run(self, run: Continuation, epochs: int) -> None:
+        wv, trainer = self.wv, run[1]
+        wv.adjust_vectors()
+        locks = [
+            np.ravel(x).astype(float) for x in (wv.vectors_vocab_lockf, wv.vectors_ngrams_lockf)
+        ]
+        if not wv.bucket or all((own == 1).all() for own in locks):
+            return super()._run(run, epochs)
+        trainer.set_row_multipliers(*locks)
+        # The engine moves a word's row along with its n-grams, so a locked one is put back.
+        locked = np.flatnonzero(np.resize(locks[0], len(wv)) == 0)
+        before = wv.vectors_vocab[locked]
+        super()._run(run, epochs)
+        wv.vectors_vocab[locked] = before
+        wv.adjust_vectors()
+
+    def _lockf(self) -> Any:
+        has_own = not self.wv.bucket and (np.asarray(self.wv.vectors_vocab_lockf) != 1).any()
+        return self.wv.vectors_vocab_lockf if has_own else super()._lockf()
+
+    def _take_ngrams(self, subwords: Subwords) -> None:
+        self.wv.take_trained(subwords)
+
+    def estimate_memory(
+        self, vocab_size: int | None = None, report: dict[str, int] | None = None
+    ) -> dict[str, int]:
+        """Return the bytes that gensim would need. fw2v holds only the n-grams that are in use."""
+        report = super().estimate_memory(vocab_size, report)
+        report["syn0_vocab"] = report.pop("vectors")
+        if self.wv.bucket:
+            report["syn0_ngrams"] = 4 * self.wv.bucket * self.vector_size
+            report["buckets_word"] = 64 + sum(100 + 4 * len(own) for own in self.wv.buckets_word)
+        return report | {"total": sum(report.values()) - report["total"]}
+
+
+Word2Vec.kind_with_subwords = FastText
+
+
+def _read_facebook(path: FilePath, encoding: str) -> Stored:
+    with decoding(path, encoding, "backslashreplace") as decode:
+        return io.read_vectors(existing(path), decode=decode)
+
+
+class _ClassifierError(Fw2vError, NotImplementedError):
+    pass
+
 
 def load_facebook_vectors(path: FilePath, encoding: str = "utf-8") -> FastTextKeyedVectors:
-    only(encoding=(encoding, *UTF8))
-    return FastTextKeyedVectors.of(io.read_vectors(os.fspath(path)), mapped=False)
+    return FastTextKeyedVectors.of(_read_facebook(path, encoding), mapped=False)
 
 
 def load_facebook_model(path: FilePath, encoding: str = "utf-8") -> FastText:
-    only(encoding=(encoding, *UTF8))
-    return FastText.load(path)
+    if (stored := _read_facebook(path, encoding)).model.classifier:
+        raise _ClassifierError(
+            f"{path} is a classifier. Open it with fw2v.compat.fasttext.load_model, or take its "
+            "vectors with load_facebook_vectors."
+        )
+    return FastText.of(stored, path, mapped=False)
 
 
 def save_facebook_model(
@@ -100,4 +171,7 @@ def save_facebook_model(
         lr_update_rate=(lr_update_rate, 100),
         word_ngrams=(word_ngrams, 1),
     )
-    io.export(os.fspath(path), model.stored(), "fasttext")
+    io.export(os.fspath(path), model.wv.with_word_rows(model.stored()), "fasttext")
+
+
+__getattr__ = missing_attribute(__name__)

@@ -1,37 +1,45 @@
 """`KeyedVectors`, with its files and its scores."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any
+from typing import IO, Any, ClassVar
 
 import numpy as np
 from numpy.typing import DTypeLike
 from typing_extensions import Self
 
 from fw2v import api, io
+from fw2v.compat.absent import missing_attribute
 from fw2v.compat.arguments import only
+from fw2v.compat.files import FilePath, decoding, existing, read_model, save_model
 from fw2v.compat.keyed import Key
-from fw2v.compat.similarities import Similarities
+from fw2v.compat.queries import Similarities
 from fw2v.errors import SettingError, brief
 from fw2v.evaluation.similarity import correlations
+from fw2v.formats.gensim import LOCKS
 from fw2v.formats.model import Model, Stored
 from fw2v.formats.pairs import read_pairs
-from fw2v.progress import log
 from fw2v.settings.analysis import SimilaritySettings
 from fw2v.subwords.table import Subwords
 from fw2v.system.failures import Failures
-from fw2v.vectors import cosines
 from fw2v.vectors.word_vectors import WordVectors
 
-FilePath = str | os.PathLike[str]
-
+REAL = np.float32
 UTF8 = "utf8", "utf-8", "UTF-8"
+_METHODS = {"most_similar": "add", "most_similar_cosmul": "mul"}
+
+
+def pseudorandom_weak_vector(size: int, seed_string: str | None = None, hashfxn: Any = hash) -> Any:
+    """Return a vector of small random numbers, which are the same for the same `seed_string`."""
+    seed = None if seed_string is None else hashfxn(seed_string) & 0xFFFFFFFF
+    return (np.random.Generator(np.random.SFC64(seed)).random(size).astype(REAL) - 0.5) / size
 
 
 class KeyedVectors(Similarities):
     vectors_lockf: Any = np.ones(1, np.float32)  # each row's learning-rate multiplier
     subwords: Subwords | None = None
+    kind_with_subwords: "ClassVar[type[KeyedVectors]]"  # set by the module that defines it
 
     def _as_vectors(self) -> WordVectors:
         return WordVectors(list(map(str, self.index_to_key)), self.vectors, Model())
@@ -41,11 +49,17 @@ class KeyedVectors(Similarities):
         keys, extras = self.index_to_key, dict(self.expandos)
         if odd := [key for key in keys if not isinstance(key, str | int | np.integer)]:
             raise SettingError(f"Only strings and whole numbers can be saved, not {brief(odd[0])}.")
+        if (rows := self.surviving_rows()) is not None:
+            extras = {name: values[rows] for name, values in extras.items()}
         counts = extras.pop("count", None)
         notes = model.notes | {
             "numbers": [row for row, key in enumerate(keys) if not isinstance(key, str)],
             "extras": {name: values.tolist() for name, values in extras.items()},
-            "lockf": np.asarray(self.vectors_lockf).tolist(),
+            **{
+                note: np.asarray(getattr(self, name)).tolist()
+                for name, note in LOCKS.items()
+                if hasattr(self, name)
+            },
         }
         model = replace(model, counts=counts, subwords=self.subwords, notes=notes)
         return self._as_vectors().stored._replace(model=model)
@@ -61,19 +75,24 @@ class KeyedVectors(Similarities):
         wv.expandos = {name: np.array(values, object) for name, values in extras}
         wv.expandos |= {} if model.counts is None else {"count": model.counts.copy()}
         wv.unlisted = [keys[row] for row in stored.untrained_rows()]
-        wv.vectors_lockf = np.array(model.notes.get("lockf", [1]), np.float32)
+        for name, note in LOCKS.items():
+            if hasattr(wv, name):
+                setattr(wv, name, np.array(model.notes.get(note, [1]), np.float32))
         return wv
 
-    def save(self, fname_or_handle: FilePath, *_: Any, **pickling: Any) -> None:
+    def save(self, fname_or_handle: FilePath | IO[bytes], *_: Any, **pickling: Any) -> None:
         """Write one fw2v model file, ignoring the arguments for pickling."""
-        io.export(os.fspath(fname_or_handle), self.stored(Model()), "model")
+        save_model(fname_or_handle, self.stored(Model()))
 
     @classmethod
     def load(cls, fname: FilePath, mmap: str | None = None) -> Self:
-        only(mmap=(mmap, "r", None))
-        stored = io.read_vectors(os.fspath(fname))
-        kind: Any = FastTextKeyedVectors if stored.model.subwords else cls
-        return kind.of(stored, bool(mmap))
+        """Open any model or vectors. Those of a whole model are also their own `wv`."""
+        stored = read_model(fname, mmap)
+        kind: Any = cls.kind_with_subwords if stored.model.subwords else cls
+        loaded = kind.of(stored, bool(mmap))
+        if stored.model.report:
+            loaded.wv = loaded
+        return loaded
 
     @classmethod
     def load_word2vec_format(
@@ -88,12 +107,13 @@ class KeyedVectors(Similarities):
         no_header: bool = False,
     ) -> Self:
         """Read vectors, detecting the format whatever `binary` and `no_header` say."""
-        only(encoding=(encoding, *UTF8))
-        wv = cls.of(io.read_vectors(os.fspath(fname), None, limit or None), False)
+        with decoding(fname, encoding, unicode_errors) as decode:
+            wv = cls.of(io.read_vectors(existing(fname), None, limit or None, decode), False)
         wv.vectors = wv.vectors.astype(datatype, copy=False)
         wv.expandos.setdefault("count", np.arange(len(wv), 0, -1))  # which keeps their order
         if fvocab is not None:
-            counts = io.read_vocabulary(os.fspath(fvocab))
+            with decoding(fvocab, encoding, unicode_errors) as decode:
+                counts = io.read_vocabulary(existing(fvocab), decode)
             wv.expandos["count"] = np.array([counts.get(key, 0) for key in wv.index_to_key])
         return wv
 
@@ -117,7 +137,9 @@ class KeyedVectors(Similarities):
             if fvocab is not None:
                 with failures.deferring():
                     io.write_numbered(os.fspath(fvocab), words, self.expandos[sort_attr][order])
-            io.write_vectors(os.fspath(fname), words, matrix, bool(binary), header=write_header)
+            io.write_vectors(
+                os.fspath(fname), words, matrix, bool(binary), header=write_header, exact=True
+            )
 
     def intersect_word2vec_format(
         self,
@@ -127,7 +149,7 @@ class KeyedVectors(Similarities):
         encoding: str = "utf8",
         unicode_errors: str = "strict",
     ) -> None:
-        other = KeyedVectors.load_word2vec_format(fname, encoding=encoding)
+        other = KeyedVectors.load_word2vec_format(fname, None, binary, encoding, unicode_errors)
         if other.vector_size != self.vector_size:
             raise SettingError(f"{fname} has size {other.vector_size}, not {self.vector_size}.")
         shared = [key for key in other.index_to_key if key in self.key_to_index]
@@ -141,6 +163,7 @@ class KeyedVectors(Similarities):
         known = self if allow_inference else self.key_to_index
         kept, part = [k for k in dict.fromkeys(keys) if k in known], KeyedVectors(self.vector_size)
         part.add_vectors(kept, [self[key] for key in kept])
+        part.expandos["count"] = np.arange(len(kept), 0, -1)  # which keeps their order
         for name in self.expandos if copy_vecattrs else ():
             for key in filter(self.has_index_for, kept):
                 part.set_vecattr(key, name, self.get_vecattr(key, name))
@@ -157,9 +180,13 @@ class KeyedVectors(Similarities):
         only(
             case_insensitive=(case_insensitive, True),
             dummy4unknown=(dummy4unknown, False),
-            similarity_function=(similarity_function, "most_similar"),
+            similarity_function=(similarity_function, *_METHODS),
         )
-        result = api.evaluate_analogies(self._as_vectors(), analogies, restrict=restrict_vocab or 0)
+        flags: dict[str, Any] = {
+            "restrict": restrict_vocab or 0,
+            "method": _METHODS[similarity_function],
+        }
+        result = api.evaluate_analogies(self._as_vectors(), existing(analogies), **flags)
         names = [*(section.name for section in result.sections), "Total accuracy"]
         everything = [outcome for part in result.outcomes for outcome in part]
         return result.accuracy, [
@@ -186,55 +213,11 @@ class KeyedVectors(Similarities):
             case_insensitive=(case_insensitive, True),
             dummy4unknown=(dummy4unknown, False),
         )
-        rated = read_pairs(os.fspath(pairs))
+        rated = read_pairs(existing(pairs))
         settings = SimilaritySettings(restrict=restrict_vocab or 0)
         spearman, pearson, answered = correlations(self._as_vectors(), rated, settings)
         return pearson, spearman, 100 * (1 - answered / len(rated))
 
 
-class FastTextKeyedVectors(KeyedVectors):
-    """Vectors for any string, as in gensim. One with no known n-gram gets zeros."""
-
-    def __init__(
-        self,
-        vector_size: int,
-        min_n: int = 3,
-        max_n: int = 0,
-        bucket: int = 0,
-        count: int = 0,
-        dtype: DTypeLike = np.float32,
-    ) -> None:
-        super().__init__(vector_size, count, dtype)
-        self.min_n, self.max_n, self.bucket = min_n, max_n, bucket * (max_n >= max(min_n, 1))
-
-    @classmethod
-    def of(cls, stored: Stored, mapped: bool) -> "FastTextKeyedVectors":
-        wv = super().of(stored, mapped)
-        if subwords := stored.model.subwords:
-            wv.subwords, (wv.min_n, wv.max_n, wv.bucket, _) = subwords, subwords.scheme
-        return wv
-
-    def __contains__(self, key: Key) -> bool:
-        return self.bucket > 0 or key in self.key_to_index
-
-    def get_vector(self, key: Key, norm: bool = False) -> Any:
-        if not (self.bucket and isinstance(key, str)) or key in self.key_to_index:
-            return super().get_vector(key, norm)
-        if self.subwords and self.subwords.can_compose([key])[0]:
-            vector = self.subwords.compose([key])[0]
-            return cosines.units(vector) if norm else vector
-        log.warning(f"{brief(key)} has no known n-gram, so its vector is zero.")
-        return np.zeros(self.vector_size, np.float32)
-
-    def get_sentence_vector(self, sentence: Sequence[Key]) -> Any:
-        return self.get_mean_vector(sentence)
-
-    @property
-    def vectors_ngrams(self) -> Any:
-        """A copy of the n-gram vectors, by bucket."""
-        if self.subwords is None:
-            return np.zeros((self.bucket, self.vector_size), np.float32)
-        return np.concatenate(list(self.subwords.every_bucket()))
-
-
 Word2VecKeyedVectors = KeyedVectors
+__getattr__ = missing_attribute(__name__)

@@ -1,64 +1,60 @@
 """`Word2Vec`: gensim's arguments and attributes, as fw2v's settings and matrices."""
 
-import contextlib
-import os
-import secrets
+import itertools
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import IO, Any, ClassVar
 
 import numpy as np
 from typing_extensions import Self
 
-from fw2v import io
+from fw2v.compat.absent import missing_attribute
 from fw2v.compat.arguments import only
+from fw2v.compat.files import FilePath, WrongKindError, read_model, save_model
 from fw2v.compat.keyed import Key
-from fw2v.compat.models.keyedvectors import FilePath, KeyedVectors
+from fw2v.compat.models.keyedvectors import KeyedVectors
+from fw2v.compat.models.word2vec_state import FLAGS, Sentences, Word2VecState
 from fw2v.compat.sentences import MAX_WORDS_IN_BATCH, LineSentence, PathLineSentences, Text8Corpus
+from fw2v.compat.vocabulary import TrimRule
 from fw2v.errors import Fw2vError
-from fw2v.formats.model import Model, Stored
+from fw2v.formats.model import FASTTEXT, Model, Stored
 from fw2v.progress import log
-from fw2v.runs.continuing import Continuation, continuation, grown
+from fw2v.runs.continuing import Continuation, continuation
 from fw2v.settings.models import TrainSettings
 from fw2v.settings.rules import by_flag
-from fw2v.text.keys import KeyedCorpus, spool_file, spool_sentences
-from fw2v.text.spool import Spool
+from fw2v.sgd.huffman import huffman_paths
+from fw2v.subwords.table import Subwords
+from fw2v.text.keys import KeyedCorpus
 from fw2v.types import Floats
 from fw2v.vectors.cosines import best_rows
 from fw2v.vectors.prediction import Contexts, Predictor, softmax
+from fw2v.word2vec.likelihood import log_likelihood
 
-__all__ = ["LineSentence", "PathLineSentences", "Text8Corpus", "Word2Vec"]
+__all__ = [
+    "FAST_VERSION",
+    "KeyedVectors",
+    "LineSentence",
+    "PathLineSentences",
+    "Text8Corpus",
+    "Word2Vec",
+]
 
-Sentences = Iterable[Iterable[Key]]
-TrimRule = Callable[[Key, int, int], int | None]
 
-_DISCARD, _KEEP = 1, 2  # what a trim rule may answer
-_FLAGS = {  # by attribute
-    "vector_size": "size",
-    "alpha": "alpha",
-    "window": "window",
-    "min_count": "min_count",
-    "sample": "sample",
-    "negative": "negative",
-    "hs": "hs",
-    "ns_exponent": "ns_exponent",
-    "epochs": "iter",
-    "shrink_windows": "shrink_window",
-    "seed": "seed",
-}
+FAST_VERSION = 1  # which scripts check, to know that training is compiled
+_PRIVATE_STEPS = """_do_train_job _do_train_epoch _train_epoch _train_epoch_corpusfile _worker_loop
+    _worker_loop_corpusfile _job_producer _get_next_alpha _scan_vocab create_binary_tree
+    make_cum_table init_weights"""
 _SAVED = (
-    *_FLAGS,
+    *FLAGS,
     *("sg", "min_alpha", "workers", "max_final_vocab", "sorted_vocab", "comment", "compute_loss"),
     *("corpus_count", "corpus_total_words", "train_count", "total_train_time"),
-    "running_training_loss",
+    *("running_training_loss", "cbow_mean", "max_vocab_size", "effective_min_count"),
 )
-_MATRICES = {"outputs": "syn1neg", "tree": "syn1"}
 
 
-class Word2Vec:
-    syn1neg: Floats
-    syn1: Floats
+class Word2Vec(Word2VecState):
+    kind_with_subwords: "ClassVar[type[Word2Vec]]"  # set by the module that defines it
 
     def __init__(
         self,
@@ -91,6 +87,8 @@ class Word2Vec:
         shrink_windows: bool = True,
     ) -> None:
         only(cbow_mean=(cbow_mean, 1, cbow_mean if sg else 1), null_word=(null_word, 0))
+        vars(self)["load"] = _load_on_instance
+        self.null_word, self.effective_min_count, self.raw_vocab = 0, min_count, dict[Key, int]()
         self.vector_size = self.layer1_size = int(vector_size)
         self.alpha, self.min_alpha, self.epochs = float(alpha), float(min_alpha), epochs
         self.window, self.shrink_windows = int(window), bool(shrink_windows)
@@ -118,119 +116,6 @@ class Word2Vec:
         facts = f"vocab={len(self.wv)}, vector_size={self.vector_size}, alpha={self.alpha}"
         return f"{type(self).__name__}<{facts}>"
 
-    def _flags(self) -> dict[str, Any]:
-        sample = self.sample or 0
-        if sample >= 1:  # a count, above which words are subsampled
-            tokens = int(np.sum(self.wv.expandos.get("count", 0)))
-            sample = min(1, int(sample * (3 + 5**0.5) / 2) / max(tokens, 1))
-        return {flag: getattr(self, name) for name, flag in _FLAGS.items()} | {
-            "cbow": not self.sg,
-            "sample": sample,
-            "min_count": max(int(self.min_count or 0), 0),
-            "alpha": max(self.alpha, self.min_alpha),  # as gensim never goes below the last rate
-            "min_alpha": self.min_alpha,
-            "seed": secrets.randbits(32) if self.seed is None else self.seed,
-            "threads": self.workers if self.workers > 0 else None,
-            "score_shift": 0 if self.hs else self._origin.settings.get("score-shift", 0),
-        }
-
-    def _settings(self) -> TrainSettings:
-        return TrainSettings(**self._flags())
-
-    def _matrices(self) -> dict[str, Floats]:
-        """Return the matrices by name. A key that was added to `wv` alone gets rows of zeros."""
-        held = {name: getattr(self, own) for name, own in _MATRICES.items() if hasattr(self, own)}
-        for name, matrix in held.items():
-            if (missing := len(self.wv.vectors) - len(matrix)) > 0:
-                held[name] = np.pad(matrix, ((0, missing), (0, 0)))
-        return {"inputs": self.wv.vectors, **held}
-
-    def _inputs(self) -> Floats:
-        """Return the vectors that go with `syn1neg`. Those of `wv` may be centred or summed."""
-        trained = self._origin.matrices.get("inputs", self.wv.vectors[:0])
-        return (
-            np.vstack([trained, self.wv.vectors[len(trained) :]])
-            if len(trained)
-            else self.wv.vectors
-        )
-
-    def _restore_inputs(self) -> None:
-        """Undo `-center 1` and `-add-context 1`, which gensim lacks, before the vectors change."""
-        if self._origin.matrices:
-            log.warning("The vectors lose their -center 1 or -add-context 1, to be trained on.")
-            self.wv.vectors, self.wv.norms = self._inputs(), None
-            self._origin = replace(self._origin, matrices={}, centre=None)
-            if self.wv.subwords:
-                self.wv.subwords.centre = None
-
-    def _adopt(self, matrices: Mapping[str, Floats]) -> None:
-        self.wv.vectors, self.wv.norms = matrices["inputs"], None
-        for name in matrices.keys() & _MATRICES.keys():
-            setattr(self, _MATRICES[name], matrices[name])
-
-    @contextlib.contextmanager
-    def _reading(self, sentences: Sentences | None, path: FilePath | None) -> Iterator[KeyedCorpus]:
-        if (sentences is None) == (path is None) or isinstance(sentences, str):
-            raise TypeError("Give either lists of tokens, or a path as corpus_file.")
-        with Spool() as spool:
-            if path is None:
-                yield spool_sentences(sentences if sentences is not None else (), spool)
-            else:
-                yield spool_file(os.fspath(path), spool, self._settings())
-
-    def _build(self, corpus: KeyedCorpus, rule: TrimRule | None, update: bool, keep: bool) -> None:
-        found = dict(zip(corpus.keys, corpus.counts.tolist(), strict=True))
-        self.build_vocab_from_freq(found, keep, corpus.sentences, rule, update)
-
-    def build_vocab(
-        self,
-        corpus_iterable: Sentences | None = None,
-        corpus_file: FilePath | None = None,
-        update: bool = False,
-        progress_per: int = 10_000,
-        keep_raw_vocab: bool = False,
-        trim_rule: TrimRule | None = None,
-        min_count: int | None = None,
-        sample: float | None = None,
-    ) -> None:
-        self.min_count, self.sample = min_count or self.min_count, sample or self.sample
-        with self._reading(corpus_iterable, corpus_file) as corpus:
-            self._build(corpus, trim_rule, update, keep_raw_vocab)
-
-    def build_vocab_from_freq(
-        self,
-        word_freq: Mapping[Key, int],
-        keep_raw_vocab: bool = False,
-        corpus_count: int | None = None,
-        trim_rule: TrimRule | None = None,
-        update: bool = False,
-    ) -> None:
-        self._restore_inputs()
-        if update and not len(self.wv):
-            raise RuntimeError("There is no vocabulary to update. Build one first.")
-        least = self.min_count or 0
-        if self.max_final_vocab is not None and self.max_final_vocab < len(word_freq):
-            least = max(least, 1 + sorted(word_freq.values(), reverse=True)[self.max_final_vocab])
-        counts = {key: self.wv.get_vecattr(key, "count") for key in self.wv.index_to_key if update}
-        for key, count in word_freq.items():
-            verdict = trim_rule and trim_rule(key, count, least)
-            if key in counts or verdict == _KEEP or (verdict != _DISCARD and count >= least):
-                counts[key] = counts.get(key, 0) + count
-        keys, numbers = list(counts), np.array(list(counts.values()), np.int64)
-        if self.sorted_vocab and not update:
-            order = np.argsort(numbers, kind="stable")[::-1]
-            keys, numbers = [keys[at] for at in order], numbers[order]
-        self.wv.expandos = self.wv.expandos if update else {}
-        self._grow(keys, update)
-        self.wv.expandos["count"], self.effective_min_count = numbers, least
-        self.corpus_count, self.corpus_total_words = corpus_count or 0, sum(word_freq.values())
-        self.raw_vocab = dict(word_freq) if keep_raw_vocab else {}
-
-    def _grow(self, keys: list[Key], update: bool) -> None:
-        matrices = grown(self._matrices() if update else {}, len(keys), self._settings())
-        self.wv._hold(keys, matrices["inputs"])
-        self._adopt(matrices)
-
     def train(
         self,
         corpus_iterable: Sentences | None = None,
@@ -255,12 +140,17 @@ class Word2Vec:
         with self._reading(corpus_iterable, corpus_file) as corpus:
             return self._train(corpus, callbacks)
 
+    def _lockf(self) -> Any:
+        return self.wv.vectors_lockf
+
     def _continuation(self, corpus: KeyedCorpus) -> Continuation | None:
-        lockf = np.asarray(self.wv.vectors_lockf, float)
+        lockf = np.asarray(self._lockf(), float)
         multipliers = np.resize(lockf, len(self.wv) * bool((lockf != 1).any()))
         rows, settings = {key: at for at, key in enumerate(self.wv.index_to_key)}, self._settings()
         counts = self.wv.expandos["count"]
-        return continuation(self._matrices(), rows, counts, multipliers, corpus, settings)
+        return continuation(
+            self._matrices(), rows, counts, multipliers, corpus, settings, self._paths()
+        )
 
     def _train(self, corpus: KeyedCorpus, callbacks: Sequence[Any]) -> tuple[int, int]:
         def tell(event: str) -> None:
@@ -269,6 +159,12 @@ class Word2Vec:
 
         if not len(self.wv):
             raise RuntimeError("There is no vocabulary. Call build_vocab, or lower min_count.")
+        only(cbow_mean=(self.cbow_mean, 1, self.cbow_mean if self.sg else 1))  # as a file may say
+        if overridden := [name for name in _PRIVATE_STEPS.split() if hasattr(self, name)]:
+            raise Fw2vError(
+                f"{type(self).__name__} replaces {overridden[0]}, a private step of gensim's that "
+                "fw2v never calls. Give train the finished sentences, or keep gensim for it."
+            )
         self._restore_inputs()
         began, self.running_training_loss, epochs = time.perf_counter(), 0.0, self.epochs
         tell("on_train_begin")
@@ -292,9 +188,38 @@ class Word2Vec:
         pipeline.fit(trainer, epochs)
         self._adopt(trainer.extra_matrices() | {"inputs": trainer.input_vectors()})
         if subwords := trainer.subwords():
-            self.wv.subwords = subwords
+            self._take_ngrams(subwords)
         self.running_training_loss = trainer.total_loss if self.compute_loss else 0.0
         self.min_alpha_yet_reached = trainer.schedule.rate(epochs * trainer.schedule.blocks)
+
+    def _take_ngrams(self, subwords: Subwords) -> None:
+        self.wv.subwords = subwords
+
+    def score(
+        self,
+        sentences: Sentences,
+        total_sentences: int = 1_000_000,
+        chunksize: int = 100,
+        queue_factor: int = 2,
+        report_delay: float = 1,
+    ) -> Floats:
+        """Return each sentence's log-likelihood. Words outside the vocabulary are left out."""
+        if not (self.hs and len(self.wv)):
+            raise RuntimeError("Scoring needs a model that was trained with hs=1.")
+        only(cbow_mean=(self.cbow_mean, 1, self.cbow_mean if self.sg else 1))
+        if self._origin.kind is FASTTEXT:
+            raise Fw2vError(
+                "A file of fastText's does not say which path each word has in its tree."
+            )
+        paths = self._paths() or huffman_paths(self.wv.expandos["count"])
+        rows = self.wv.key_to_index
+        inputs, tree = (np.require(m, np.float32, ["C", "W"]) for m in (self._inputs(), self.syn1))
+        rest = paths, int(self.window), not self.sg, np.empty(self.vector_size, np.float32)
+        known = (
+            np.array([rows[key] for key in sentence if key in rows], np.int32)
+            for sentence in itertools.islice(sentences, int(total_sentences))
+        )
+        return np.array([log_likelihood(ids, inputs, tree, *rest) for ids in known], np.float32)
 
     def get_latest_training_loss(self) -> float:
         return self.running_training_loss
@@ -323,33 +248,43 @@ class Word2Vec:
         matrices = {name: m for name, m in self._matrices().items() if name != "inputs"}
         matrices |= {"inputs": self._inputs()} if self._origin.matrices else {}
         model = replace(self._origin, report=report, matrices=matrices)
-        return self.wv.stored(replace(model, notes={"gensim": attributes}))
+        notes = {"gensim": attributes} | ({"tree": self._tree} if self._tree else {})
+        return self.wv.stored(replace(model, notes=notes))
 
-    def save(self, fname_or_handle: FilePath, *_: Any, **pickling: Any) -> None:
+    def save(self, fname_or_handle: FilePath | IO[bytes], *_: Any, **pickling: Any) -> None:
         """Write one model file of fw2v's, whatever the arguments for pickling say."""
-        io.export(os.fspath(fname_or_handle), self.stored(), "model")
+        save_model(fname_or_handle, self.stored())
 
     @classmethod
     def load(cls, fname: FilePath, mmap: str | None = None) -> Self:
-        """Open any model or checkpoint of word2vec, from `fw2v train` too."""
-        only(mmap=(mmap, "r", None))
-        stored = io.read_vectors(os.fspath(fname))
-        model, made = stored.model, cls()
-        if model.subwords and "maxn" not in made._flags():
-            raise Fw2vError(f"{fname} has subwords. Use FastText.load.")
-        if model.report.get("model") != TrainSettings.model or model.counts is None:
-            raise Fw2vError(f"{fname} is not a whole word2vec model. Use KeyedVectors.load.")
+        """Open any model or checkpoint of word2vec: ours, gensim's or fastText's."""
+        return cls.of(read_model(fname, mmap), fname, bool(mmap))
 
+    @classmethod
+    def of(cls, stored: Stored, name: FilePath, mapped: bool) -> Self:
+        model = stored.model
+        if model.report.get("model") != TrainSettings.model or model.counts is None:
+            raise WrongKindError(f"{name} is not a whole word2vec model. Use KeyedVectors.load.")
+        is_plain = not issubclass(cls, cls.kind_with_subwords)
+        made: Any = cls.kind_with_subwords() if model.subwords and is_plain else cls()
         flags = TrainSettings().as_flags() | model.settings
-        vars(made).update({name: flags[flag.replace("_", "-")] for name, flag in _FLAGS.items()})
-        vars(made).update({"sg": 1 - flags["cbow"], "layer1_size": flags["size"]})
+        vars(made).update({name: flags[flag.replace("_", "-")] for name, flag in FLAGS.items()})
+        vars(made).update({"sg": 1 - flags["cbow"]})
         saved = model.notes.get("gensim", {})
         vars(made).update({name: saved[name] for name in _SAVED if name in saved})
-        made.wv = type(made.wv).of(stored, bool(mmap))
+        made.wv, made._tree = type(made.wv).of(stored, mapped), model.notes.get("tree")
+        made.vector_size = made.layer1_size = made.wv.vector_size
         trained = {name: m for name, m in model.matrices.items() if name == "inputs"}
         made._origin = replace(model, matrices=trained, subwords=None, items=None)
-        held = {name: m if mmap else m.copy() for name, m in model.matrices.items()}
+        held = {name: m if mapped else m.copy() for name, m in model.matrices.items()}
         blank = [name for name, on in (("outputs", made.negative), ("tree", made.hs)) if on]
         zeros = {name: np.zeros(made.wv.vectors.shape, np.float32) for name in blank}
         made._adopt(zeros | held | {"inputs": made.wv.vectors})
         return made
+
+
+def _load_on_instance(*_: Any, **__: Any) -> None:
+    raise AttributeError("load returns a new model. Call it on the class: Word2Vec.load(path).")
+
+
+__getattr__ = missing_attribute(__name__)

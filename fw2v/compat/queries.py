@@ -108,7 +108,8 @@ class Similarities(KeyedRows):
         return cosines.units(np.asarray(vectors_all)) @ cosines.units(np.asarray(vector_1))
 
     def similarity(self, w1: Key, w2: Key) -> Any:
-        return self.get_vector(w1, True) @ self.get_vector(w2, True)
+        first, second = (cosines.units(self.get_vector(key).astype(float)) for key in (w1, w2))
+        return np.float32(first @ second)
 
     def n_similarity(self, ws1: Sequence[Key], ws2: Sequence[Key]) -> Any:
         if not (len(ws1) and len(ws2)):

@@ -1,0 +1,1 @@
+"""The counterpart of `gensim.test`, which the examples of its manual import."""
