@@ -77,8 +77,7 @@ def as_array(value: Any) -> NDArray[Any] | list[Any] | None:
 
 def _key(value: Any) -> Any:
     """Return `value` if it is quick to hash, as nested tuples need not be."""
-    parts = value if isinstance(value, tuple) and len(value) <= _LONGEST_KEY else [value]
-    if any(isinstance(part, tuple) for part in parts):
+    if isinstance(value, tuple) and (len(value) > _LONGEST_KEY or tuple in map(type, value)):
         raise Unreadable("a key in it is a long or nested tuple")
     return value
 
@@ -129,6 +128,10 @@ _STRINGS = {
     pickle.BINBYTES8: ("<Q", None),
     pickle.BYTEARRAY8: ("<Q", None),
 }
+_MEMOIZE, _SHORT_TEXT, _GET, _INTEGER = (
+    pickle.MEMOIZE + pickle.SHORT_BINUNICODE + pickle.LONG_BINGET + pickle.BININT
+)
+_FOUR_BYTES, _LONGEST_QUICK = struct.Struct("<i").unpack_from, 2 + 255
 
 
 class _Machine:
@@ -235,9 +238,27 @@ class _Machine:
         else:
             raise Unreadable(f"it is a pickle with the opcode {code!r}, which no model needs")
 
+    def _read_keys(self) -> None:
+        """Read any run of the four opcodes that make up most of a vocabulary, quickly."""
+        content, at, stack, memo = self._content, self._at, self._stack, self._memo
+        last = len(content) - _LONGEST_QUICK
+        while at < last:
+            if (code := content[at]) == _MEMOIZE:
+                memo[len(memo)], at = stack[-1], at + 1
+            elif code == _SHORT_TEXT:
+                start, at = at + 2, at + 2 + content[at + 1]
+                stack.append(str(content[start:at], "utf-8", "surrogatepass"))
+            elif code in (_GET, _INTEGER):
+                (number,), at = _FOUR_BYTES(content, at + 1), at + 5
+                stack.append(memo[number] if code == _GET else number)
+            else:
+                break
+        self._at = at
+
     def run(self) -> Any:
         while (code := bytes(self._take(1))) != pickle.STOP:
             self._step(code)
+            self._read_keys()
         return self._stack.pop()
 
 

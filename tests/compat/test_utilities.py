@@ -34,8 +34,8 @@ def test_text_is_split_and_filtered_as_in_gensim(text, deacc):
 
 
 def test_the_default_filters_leave_the_stems_of_content_words():
-    text = "<i>The</i> 3 ponies were running, and it is relational!"
-    assert preprocessing.preprocess_string(text) == ["poni", "run", "relat"]
+    text = "<i>The</i> 3 ponies were running, and it is possibly relational technology!"
+    assert preprocessing.preprocess_string(text) == ["poni", "run", "possibl", "relat", "technolog"]
 
 
 @needs_gensim

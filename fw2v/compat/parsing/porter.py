@@ -1,6 +1,7 @@
 """Porter's (1980) stemmer, from the Snowball project's library."""
 
 import functools
+import re
 import threading
 from collections.abc import Iterable
 
@@ -8,13 +9,19 @@ import snowballstemmer
 
 _STEMMER, _LOCK = snowballstemmer.stemmer("porter"), threading.Lock()  # it holds its word
 
+_LATER_ENDING = re.compile(".*[aeiouy][^aeiou].*(logi|bli)")
+
 
 @functools.lru_cache(1 << 17)
 def _stem(word: str) -> str:
     if len(word) < 3:
         return word
     with _LOCK:
-        return _STEMMER.stemWord(word)
+        stem = _STEMMER.stemWord(word)
+        # Porter's own later versions, which gensim follows, have two more rules.
+        if not (ending := _LATER_ENDING.fullmatch(stem)):
+            return stem
+        return stem[:-1] if ending[1] == "logi" else _STEMMER.stemWord(f"{stem[:-1]}e")
 
 
 class PorterStemmer:
