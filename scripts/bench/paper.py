@@ -8,6 +8,7 @@ import platform
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from statistics import mean
 from typing import Any
@@ -16,7 +17,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 
 import numpy as np
 
-from bench import published
+from bench import published, results
 from fw2v import __version__
 from fw2v.commands.console import show_progress, showing
 from fw2v.errors import Fw2vError
@@ -25,7 +26,7 @@ from fw2v.settings.analysis import SweepScoring
 from fw2v.settings.files import SweepFiles
 from fw2v.settings.models import CLASSIC, TrainSettings, WeightSettings
 from fw2v.settings.rules import typed
-from fw2v.sweep.folder import Run, matching_run, with_text_rules_of
+from fw2v.sweep.folder import Run, SweepFolder, matching_run, with_text_rules_of
 from fw2v.sweep.runner import Sweep
 from fw2v.sweep.table import Column, differences, margin
 from fw2v.system import machine, signals
@@ -219,6 +220,17 @@ def controls(experiments: Experiments) -> Table:
 TABLES = {t.__name__: t for t in (table1, table2, table3, table4, table5, table6, claim, controls)}
 
 
+def _run(files: SweepFiles, cells: Sequence[TrainSettings]) -> list[Run]:
+    """Make the runs that the folder lacks, and note there the commit and the CPU of any new one."""
+    folder = SweepFolder(files.dir)
+    before = len(folder.runs())
+    try:
+        return Sweep(files, cells, SweepScoring(), show_progress).run(True)
+    finally:
+        if len(folder.runs()) > before:
+            results.save_row_in(Path(files.dir), "stamps", ", ".join(results.stamp().values()))
+
+
 def main(arguments: list[str]) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("table", choices=TABLES)
@@ -233,11 +245,7 @@ def main(arguments: list[str]) -> None:
     try:
         with showing(2):
             files = SweepFiles(train=options.corpus, questions=options.questions, dir=options.dir)
-            experiments = Experiments(
-                lambda cells: Sweep(files, cells, SweepScoring(), show_progress).run(True),
-                options.threads,
-                options.seeds,
-            )
+            experiments = Experiments(partial(_run, files), options.threads, options.seeds)
             table = TABLES[options.table](experiments)
     except (Fw2vError, OSError) as error:
         sys.exit(f"Error: {error}")

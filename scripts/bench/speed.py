@@ -1,4 +1,4 @@
-"""Measure the accuracy and whole-process time of the main job, like for like with gensim.
+"""Measure the accuracy and whole-process time of the main job and the presets, beside gensim.
 
 It prints a line of JSON for each. Use an idle machine.
 """
@@ -16,11 +16,15 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 from data.sample_data import datapath
 
 import fw2v
-from bench.measuring import GENSIM, MAIN_JOB, TRAIN, compile_kernels, measure
+from bench.measuring import FW2V, GENSIM, MAIN_JOB, compile_kernels, measure
 from bench.results import save_row
 from fw2v.system import machine
 
 _PAIRS = [datapath("wordsim353.tsv"), datapath("simlex999.txt")]
+_ROWS = [
+    *("-preset classic -sigma2 100", "-preset classic -sigma2 100 -repeatable 1"),
+    *("-preset fast", "-preset none", "-preset auto", "-preset best"),
+]
 
 
 def trial(
@@ -48,10 +52,10 @@ def trial(
 
 def measure_all(options: argparse.Namespace, folder: Path) -> None:
     output, seeds = folder / "vectors", range(1, 1 + options.seeds)
-    compile_kernels(folder)
     gensim = trial("gensim", [[*GENSIM, *MAIN_JOB]], options, output)
-    for flags in ["-sigma2 100", *options.also]:
-        runs = [[*TRAIN, *flags.split(), "-debug", 0, "-seed", seed] for seed in seeds]
+    for flags in [*_ROWS, *options.also]:
+        compile_kernels(folder, *flags.split(), "-size", 200, "-iter", 5)
+        runs = [[*FW2V, "train", *flags.split(), "-debug", 0, "-seed", seed] for seed in seeds]
         trial(f"fw2v {flags}", runs, options, output, gensim)
     for peer in map(shlex.split, options.peer):
         trial(Path(peer[0]).name, [[*peer, *MAIN_JOB]], options, output, gensim)
