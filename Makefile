@@ -8,6 +8,7 @@ RUNS ?= out/runs-$(notdir $(patsubst %/,%,$(subst $() ,_,$(CORPUS))))
 BIN := .venv/bin
 READY := .venv/installed
 USABLE := .venv/usable
+CORE := .venv/core
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --editable
 PYTEST := --numprocesses auto --maxprocesses 8 --dist load --maxschedchunk 1
 QUICK := evaluation formats runs settings sgd subwords sweep vectors word2vec/test_plan.py \
@@ -15,7 +16,7 @@ QUICK := evaluation formats runs settings sgd subwords sweep vectors word2vec/te
 	test_api.py test_cli.py test_io.py test_kernels.py test_released_formats.py
 CORPORA := text8 1bw wiki17m wiki17m-articles
 # Only what is ours to make is a prerequisite, so that other paths may hold spaces.
-INPUTS := $(READY) $(filter $(CORPORA:%=out/%) out/demo.txt out/questions-words.txt,$(CORPUS) $(QUESTIONS))
+INPUTS := $(CORE) $(filter $(CORPORA:%=out/%) out/demo.txt out/questions-words.txt,$(CORPUS) $(QUESTIONS))
 COUNTS := $(THREADS:%=--threads %) $(SEEDS:%=--seeds %)
 TABLE = @$(BIN)/python scripts/bench/paper.py $@ --corpus "$(CORPUS)" --questions "$(QUESTIONS)" \
 	--dir "$(RUNS)" $(COUNTS) $(FORMAT:%=--format %)
@@ -32,16 +33,21 @@ help: ## List the targets
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
+$(CORE): pyproject.toml | $(BIN)/python
+	$(INSTALL) .
+	touch $@
+
 $(USABLE): pyproject.toml | $(BIN)/python
 	$(INSTALL) ".[plot]"
-	touch $@
+	touch $(CORE) $@
 
 $(READY): pyproject.toml | $(BIN)/python
 	$(INSTALL) ".[dev]"
 	$(BIN)/python scripts/data/sample_data.py
-	touch $(USABLE) $@
+	touch $(CORE) $(USABLE) $@
 
-out/demo.txt out/articles out/questions-words.txt: | $(USABLE)
+out/articles: | $(USABLE)
+out/demo.txt out/articles out/questions-words.txt: | $(CORE)
 	@mkdir -p out
 	$(BIN)/python scripts/data/sample_data.py $@
 
@@ -69,7 +75,7 @@ lint: $(READY) ## Run ruff, mypy and import-linter
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: $(INPUTS) ## Time fw2v beside gensim
+bench: $(READY) $(INPUTS) ## Time fw2v beside gensim
 	$(BIN)/python scripts/bench/models.py "$(CORPUS)" "$(QUESTIONS)" $(COUNTS) $(MODELS:%=--models %)
 	$(if $(MODELS),,$(BIN)/python scripts/bench/tools.py "$(CORPUS)" "$(QUESTIONS)")
 
@@ -79,7 +85,7 @@ compare: $(INPUTS) ## Score and time every method
 pages: $(READY) ## Fill the manual's tables from docs/results
 	$(BIN)/python scripts/manual/pages.py
 
-$(CORPORA:%=out/%): | $(READY)
+$(CORPORA:%=out/%): | $(CORE)
 	$(BIN)/python scripts/data/fetch_corpus.py $@ $(MIRROR:%=--address %)
 
 text8: out/text8 ## Download text8, the default corpus
@@ -88,7 +94,7 @@ wiki17m: out/wiki17m ## Download the corpus of the benchmarks
 
 paper: table1 figure5 table2 table3 table4 table5 table6 ## All the paper's tables, and its Figure 5
 
-table1: $(READY) ## The weights
+table1: $(CORE) ## The weights
 	$(TABLE)
 table2: $(INPUTS) ## Accuracy by window
 	$(TABLE)
@@ -96,7 +102,7 @@ table3: $(INPUTS) ## Accuracy by size
 	$(TABLE)
 table4: $(INPUTS) ## Accuracy by sigma2
 	$(TABLE)
-table5: $(READY) ## This machine
+table5: $(CORE) ## This machine
 	$(TABLE)
 table6: $(INPUTS) ## Accuracy and time by window and sigma2
 	$(TABLE)
@@ -105,6 +111,6 @@ claim: $(INPUTS) ## The gain from weights, over five seeds
 controls: $(INPUTS) ## What else could explain that gain
 	$(TABLE)
 
-figure5: $(READY) ## Draw the weights in out/figure5.png
+figure5: $(USABLE) ## Draw the weights in out/figure5.png
 	@mkdir -p out
 	$(BIN)/fw2v weights -window 5 -sigma2 10 -output out/figure5.png

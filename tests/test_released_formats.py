@@ -122,7 +122,7 @@ def test_a_version_1_language_model_predicts_as_it_did(fw2v):
 
 
 def test_a_version_1_sweep_folder_is_reported(fw2v):
-    outcome = fw2v("sweep-report -format csv", RELEASED.parents[1] / "docs/results/paper")
+    outcome = fw2v("sweep-report -format csv", RELEASED / "sweep-folder-1")
     assert outcome.status == 0 and "40.81" in outcome.out
 
 
@@ -179,7 +179,7 @@ def test_a_model_goes_on_reading_by_the_text_rules_that_it_has(fw2v):
 
 
 def test_a_sweep_folder_goes_on_with_the_text_rules_of_its_runs(fw2v):
-    shutil.copytree(RELEASED.parents[1] / "docs/results/paper", "runs")
+    shutil.copytree(RELEASED / "sweep-folder-1", "runs")
     line = "sweep -train - -questions - -dir runs -plan 1 -size 100 -window 5 -sigma2 100"
     assert fw2v(f"{line} -preset classic").out.startswith("done")
     assert fw2v(line).out.startswith("new")

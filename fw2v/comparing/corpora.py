@@ -79,9 +79,9 @@ class Corpora(NamedTuple):
         return rows
 
     def train(self) -> WordVectors:
-        return self.train_on(self.spool, self.vocabulary.counts, 0, "Training")
+        return self._train_on(self.spool, self.vocabulary.counts, 0, "Training")
 
-    def train_on(self, spool: Spool, counts: Longs, run: int, phase: str) -> WordVectors:
+    def _train_on(self, spool: Spool, counts: Longs, run: int, phase: str) -> WordVectors:
         """Return a model of `spool`, the text or a sample of it. Each `run` has its own seed."""
         vocabulary = dataclasses.replace(self.vocabulary, counts=counts)
         settings = self.settings.amended({"seed": (self.settings.seed + run) % 2**63})
@@ -103,7 +103,7 @@ class Corpora(NamedTuple):
                 counts[counts < self.settings.min_count] = 0
             kept = np.where(counts, np.arange(len(counts)), UNKNOWN).astype(np.int32)
             sample.rewrite(kept, sample)
-            return self.train_on(sample, counts, run, phase), counts
+            return self._train_on(sample, counts, run, phase), counts
 
 
 class _Copied(NamedTuple):

@@ -5,18 +5,15 @@ import json
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 from statistics import mean
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from data.planted_drift import Case
-from peers.drift_baselines import BASELINES, baseline_q_values
 
 from bench import results
-from bench.measuring import FW2V, GENSIM, measure
-from fw2v.system.machine import usable_cores
+from bench.measuring import FW2V
 
 _PLANTED = 50
 TARGETS = {
@@ -32,7 +29,6 @@ CURVES = {
     "Taken over, 100 to 200 uses": Case(changed=_PLANTED, uses=(100, 200)),
     "Taken over, 50 to 100 uses": Case(changed=_PLANTED, uses=(50, 100)),
 }
-_BASELINE_RUNS = 8  # as many as fit in the time of one run of gensim
 
 
 def _drift(before: Path, after: Path) -> dict[str, float]:
@@ -41,47 +37,21 @@ def _drift(before: Path, after: Path) -> dict[str, float]:
     return {row["word"]: row["q"] for row in json.loads(printed)["words"]}
 
 
-def _record(table: str, name: str, figures: dict[str, float]) -> None:
-    print(name, figures, flush=True)
-    results.save_row(table, name, **figures)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path, help="tokenized, with a blank line between documents")
-    parser.add_argument("part", choices=["targets", "curves", "methods", "gensim"])
+    parser.add_argument("part", choices=["targets", "curves"])
     parser.add_argument("--seeds", type=int, default=3, help="of the cases with planted words")
-    parser.add_argument("--iter", type=int, default=5, help="gensim's epochs")
     options = parser.parse_args()
     documents = [d.strip() for d in options.corpus.read_text("utf-8").split("\n\n") if d.strip()]
     with tempfile.TemporaryDirectory() as folder:
         sides = Path(folder, "before.txt"), Path(folder, "after.txt")
-        for name, case in {"targets": TARGETS, "curves": CURVES}.get(options.part, {}).items():
+        for name, case in {"targets": TARGETS, "curves": CURVES}[options.part].items():
             seeds = range(1, 1 + (options.seeds if case.changed else 1))
             runs = [case.write(documents, s, *sides).scored(_drift(*sides)) for s in seeds]
-            print(*runs, sep="\n")
+            print(name, *runs, sep="\n", flush=True)
             figures = {key: mean(run[key] for run in runs) for key in runs[0]}
-            _record("drift", name, figures | {"tested": round(figures["tested"])})
-        if options.part == "methods":
-            truth = Case(changed=_PLANTED, thinned=300).write(documents, 1, *sides)
-            for name, method in {"fw2v drift": None, **BASELINES}.items():
-                began = time.perf_counter()
-                found = (
-                    baseline_q_values(method, *sides, _BASELINE_RUNS) if method else _drift(*sides)
-                )
-                seconds = time.perf_counter() - began
-                leading = truth.changed.intersection(list(found)[: 2 * _PLANTED])
-                figures = {"seconds": seconds, "leading": 100 * len(leading) / _PLANTED}
-                _record("drift-methods", name, figures | truth.scored(found))
-        if options.part == "gensim":
-            flags = f"-size 100 -window 5 -negative 5 -binary 1 -threads {usable_cores()}"
-            flags += f" -iter {options.iter}"
-            cost = measure([*GENSIM, "-train", options.corpus, "-output", sides[0], *flags.split()])
-            _record(
-                "drift-methods",
-                f"gensim's skip-gram, -iter {options.iter}",
-                {"seconds": cost.seconds},
-            )
+            results.save_row("drift", name, **figures | {"tested": round(figures["tested"])})
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 import fw2v
-from bench.measuring import FW2V, compile_kernels, measure, train
+from bench.measuring import compile_kernels, train
 from bench.results import save_row
 
 HELD_OUT, SMALL, LARGE = 200_000, 200_000, 4_000_000
@@ -86,9 +86,6 @@ def main() -> None:
             bigram = bigram_perplexity(text, held_out, set(fw2v.load(vectors).words))
             save_row("nnlm", label, seconds=cost.seconds, perplexity=ours, bigrams=bigram)
             print(f"{label}: {ours:.1f} in {cost.seconds:.0f} s; bigrams {bigram:.1f}", flush=True)
-        seconds = measure([*FW2V, "predict", model, "one", "of", "the"]).seconds
-        save_row("tools", "predict", seconds=seconds)
-        print(f"predict: {seconds:.2f} s")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Time the reading of raw text, of Python lists and of event logs. Use an idle machine."""
+"""Time the reading of raw text and of event logs. Use an idle machine."""
 
 import argparse
 import json
@@ -12,7 +12,6 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 
 import duckdb
 
-import fw2v
 from bench.measuring import FW2V, TRAIN, Cost, measure
 from bench.results import save_row
 
@@ -38,27 +37,6 @@ def bench_raw(raw: Path, folder: Path) -> None:
     print(f"{name}: {seconds:.2f} s raw, {plain:.2f} s tokenized: {seconds / plain:.2f}")
 
 
-def bench_lists(corpus: Path, folder: Path) -> None:
-    lines = [line.split() for line in corpus.read_text("utf-8").splitlines()]
-    short = [line[at : at + 5] for line in lines for at in range(0, len(line), 5)]
-    for name, sentences in {"paragraphs": lines, "lists of five": short}.items():
-        times = []
-        for _ in range(2):  # the first loads the compiled code
-            fw2v.train(
-                sentences,
-                preset="classic",
-                size=1,
-                iter=1,
-                window=1,
-                alpha=0.1,
-                report=folder / "report",
-            )
-            times.append(json.loads((folder / "report").read_text())["seconds"]["reading"])
-        rate = sum(map(len, sentences)) / min(times) / 1e6
-        save_row("lists", name, seconds=min(times), rate=rate)
-        print(f"{name}: {rate:.1f} million tokens a second")
-
-
 def bench_groups(rows: int, folder: Path) -> None:
     """Ten events a session on average, in no order, among 100,000 items."""
     events = (
@@ -79,14 +57,11 @@ def bench_groups(rows: int, folder: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--raw", type=Path, nargs="+", default=[], help="files of raw text")
-    parser.add_argument("--lists", type=Path, help="a tokenized corpus, to give as lists")
     parser.add_argument("--rows", type=int, nargs="+", default=[], help="of generated events")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         for raw in options.raw:
             bench_raw(raw, Path(folder))
-        if options.lists:
-            bench_lists(options.lists, Path(folder))
         for rows in options.rows:
             bench_groups(rows, Path(folder))
 

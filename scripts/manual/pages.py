@@ -1,7 +1,8 @@
-"""Fill the manual's tables, and draw its figures, from the results that are kept beside it."""
+"""Fill the manual's tables and draw its figures, from the kept results and the declared flags."""
 
 import re
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from statistics import mean, variance
 
@@ -14,6 +15,7 @@ from fw2v.formats.tables import TABLE_FORMATS, Table
 from fw2v.sweep.figure import draw_scores
 from fw2v.sweep.folder import SweepFolder
 from fw2v.sweep.table import Column, columns_of
+from manual.flags import flag_tables
 from manual.speed_figure import draw_speeds
 
 ROOT = Path(__file__).parents[2]
@@ -30,17 +32,7 @@ _COLUMNS = {
     "phase training": ("Training", "{:,.1f}"),
     "phase writing": ("Writing", "{:,.1f}"),
     "gain": ("Training's speed-up", "{:.2f}×"),
-    "first": ("CPU seconds of the first thread", "{:.1f}"),
-    "cpu": ("Of all threads", "{:.1f}"),
-    "share": ("Serial, %", "{:.1f}"),
-    "lines": ("Contested cache lines a token", "{:.1f}"),
-    "dots": ("Dot products", "{}"),
-    "errors": ("Errors", "{}"),
-    "steps": ("Steps", "{}"),
-    "means": ("CBOW's means", "{}"),
-    "copies": ("Copying and merging", "{}"),
     "tokenized": ("The same text tokenized", "{:,.1f}"),
-    "rate": ("Million tokens a second", "{:.1f}"),
     "peer": ("The peer's seconds", "{:,.1f}"),
     "ours": ("fw2v", "{:,.1f}"),
     "theirs": ("fastText", "{:,.1f}"),
@@ -86,20 +78,15 @@ _COLUMNS = {
     "width": ("Median width", "{:.2f}"),
     "tested": ("Words tested", "{:,}"),
     "found": ("Planted words found, %", "{:.0f}"),
-    "leading": ("Among the first 100, %", "{:.0f}"),
     "thinned": ("Thinned words called, %", "{:.2f}"),
     "others": ("Other words called, %", "{:.2f}"),
     "perplexity": ("Perplexity", "{:.1f}"),
     "bigrams": ("The bigram model's", "{:.1f}"),
     "traffic": ("MB to each rank, for a million tokens trained", "{:.0f}"),
-    "alone": ("One process, accuracy %", "{:.1f}"),
-    "ranks-8": ("8 ranks", "{:.1f}"),
-    "skip-gram of gensim": ("Skip-gram: gensim", "{}"),
-    "skip-gram": ("fw2v", "{}"),
-    "cbow of gensim": ("CBOW: gensim", "{}"),
-    "cbow": ("fw2v", "{}"),
-    "tree of gensim": ("Tree: gensim", "{}"),
-    "tree": ("fw2v", "{}"),
+}
+_SHOWN = {  # of the tables that would be too wide with all their figures
+    "choosing": ("seconds", "analogy", "wordsim353", "crowding"),
+    "floret": ("file", "analogy", "wordsim353", "rw", "misspelt"),
 }
 
 
@@ -113,35 +100,72 @@ def _claim() -> list[Column]:
     return _recorded().columns(settings, seeds=5)
 
 
+def _caption(*tables: str, folder: Path | None = None) -> str:
+    """Say where the rows of `tables` were measured. They must agree, or nothing compares them."""
+    rows = [row for name in tables for row in results.read_rows(folder or RESULTS, name).values()]
+    stamps = {tuple(map(row.get, results.STAMP)) for row in rows}
+    if len(stamps) != 1:
+        found = "; ".join(sorted(map(str, stamps))) or "none"
+        raise LookupError(f"The results of {', '.join(tables)} need one commit and CPU: {found}.")
+    ((commit, machine),) = stamps
+    return f"*{machine}; {f'commit {commit}' if commit else 'an earlier commit'}.*"
+
+
 def _measured(name: str) -> Table:
-    rows = results.read_rows(RESULTS, name).values()
-    if not rows:
-        raise LookupError(f"There are no results of {name} in {RESULTS}.")
-    columns = {key: column for key, column in _COLUMNS.items() if any(key in row for row in rows)}
+    rows, caption = results.read_rows(RESULTS, name).values(), _caption(name)
+    shown = (key for key in _SHOWN.get(name, _COLUMNS) if any(key in row for row in rows))
+    columns = {key: _COLUMNS[key] for key in shown}
     cells = (
         [row["row"], *(c[1].format(row[key]) if key in row else "" for key, c in columns.items())]
         for row in rows
     )
-    return Table([["", *(heading for heading, _ in columns.values())], *cells], [])
+    return Table([["", *(heading for heading, _ in columns.values())], *cells], [caption])
+
+
+def _of_paper(name: str) -> Table:
+    rows, notes = TABLES[name](_recorded())
+    by_section = rows[0][-1] == "nMAX"  # of which the page has only the totals
+    return Table([row[:-1] for row in (rows[0], rows[-1])] if by_section else rows, notes)
 
 
 def _headline() -> str:
-    rows = results.read_rows(RESULTS, "speed")
-    peer, subwords = rows["gensim"], results.read_rows(RESULTS, "subwords")
+    rows, subwords = (results.read_rows(RESULTS, name) for name in ("speed", "subwords"))
+    peer, alike = rows["gensim"], rows["fw2v -preset classic -sigma2 100"]
+    fast, default = rows["fw2v -preset fast"], rows["fw2v -preset none"]
     ngrams, fasttext = subwords["fw2v -maxn 6"], subwords["fastText"]
-    ours, presets = rows["fw2v -sigma2 100"], results.read_rows(RESULTS, "presets")
-    names = "-sigma2 100", "-preset fast", "-preset best"
-    chosen, fast, best = (presets[f"wiki17m: {flags}"] for flags in names)
-    return (
-        f"At equal settings, skip-gram runs **{ours['speed']:.1f} times as fast as gensim**: "
-        f"{ours['seconds']:.0f} s against {peer['seconds']:.0f} s, with {ours['analogy']:.1f}% of "
-        f"analogies right against {peer['analogy']:.1f}%.\n"
-        f"In about that time the default reaches {chosen['analogy']:.1f}%, and in "
-        f"{fast['ratio']:.2f} of it `-preset fast` reaches {fast['analogy']:.1f}%. `-preset best` "
-        f"reaches {best['analogy']:.1f}% in {best['ratio']:.0f} times as long.\n"
-        f"Subwords train **{ngrams['speed']:.1f} times as fast as fastText**, with "
-        f"{ngrams['analogy']:.1f}% against its {fasttext['analogy']:.1f}%."
-    )
+    if fast["analogy"] < peer["analogy"]:
+        raise LookupError("-preset fast no longer reaches gensim's accuracy.")
+
+    def cells(name: str, ours: results.Row, theirs: results.Row) -> list[str]:
+        seconds, accuracy = (
+            f"{ours[key]:.{digits}f} against {theirs[key]:.{digits}f}"
+            for key, digits in (("seconds", 0), ("analogy", 1))
+        )
+        return [name, f"{ours['speed']:.0f}×", seconds, accuracy]
+
+    table = [
+        ["", "Speed", "Seconds", "Analogies right, %"],
+        cells("Beside gensim, with the same settings", alike, peer),
+        cells("Beside gensim, at its accuracy (-preset fast)", fast, peer),
+        cells("Beside gensim, with fw2v's defaults", default, peer),
+        cells("Subwords, beside fastText", ngrams, fasttext),
+    ]
+    return TABLE_FORMATS["markdown"](Table(table, [_caption("speed", "subwords")]))
+
+
+def _grid() -> str:
+    rows = results.read_rows(RESULTS, "grid").values()
+    models = {"skip-gram": "skip-gram", "cbow": "CBOW", "tree": "hierarchical softmax"}
+    behind = [
+        f"- {row['row']}, with {name}: {min(map(float, row[key].replace('!', '').split(',')))} "
+        f"against {max(map(float, row[f'{key} of gensim'].split(',')))} at worst"
+        for row in rows
+        for key, name in models.items()
+        if "!" in row[key]
+    ]
+    cases = len(rows) * len(models)
+    summary = f"fw2v keeps up in {cases - len(behind)} of the {cases} cases. The others are:"
+    return "\n\n".join([summary, "\n".join(behind), _caption("grid")])
 
 
 def _seeds() -> str:
@@ -149,13 +173,20 @@ def _seeds() -> str:
     return f"From seed to seed, accuracy has a standard deviation of {spread:.1f} points."
 
 
-_SENTENCES = {"headline": _headline, "seeds": _seeds}
+_SENTENCES: dict[str, Callable[[], str]] = {
+    "headline": _headline,
+    "seeds": _seeds,
+    "grid": _grid,
+    "paper": lambda: _caption("stamps", folder=RESULTS / "paper"),
+}
 
 
 def _text_of(name: str) -> str:
     if name in _SENTENCES:
         return _SENTENCES[name]()
-    table = TABLES[name](_recorded()) if name in TABLES else _measured(name)
+    if name.startswith("flags-"):
+        return flag_tables(name.removeprefix("flags-"))
+    table = _of_paper(name) if name in TABLES else _measured(name)
     return TABLE_FORMATS["markdown"](table)
 
 

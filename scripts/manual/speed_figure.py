@@ -7,11 +7,11 @@ from fw2v.plots.figures import drawing
 
 
 def draw_speeds(path: str, rows: dict[str, Row]) -> None:
-    """Draw a point for each row, except those that only vary another's flags."""
+    """Draw a point for gensim and for each preset."""
     points = [
-        row | dict(zip(("trainer", "_", "label"), name.partition(" "), strict=True))
+        row | {"trainer": name.split()[0], "label": "".join(name.split()[2:3])}
         for name, row in rows.items()
-        if name.count(" -") <= 1
+        if "-repeatable" not in name
     ]
     trainers = sorted({point["trainer"] for point in points})
     with drawing(path, (8, 4.2)) as axes:
@@ -21,7 +21,7 @@ def draw_speeds(path: str, rows: dict[str, Row]) -> None:
             axes.plot(*zip(*places, strict=True), marker, markersize=8, label=trainer)
             for point, place in zip(series, places, strict=True):
                 above = {"xytext": (0, 8), "textcoords": "offset points", "ha": "center"}
-                axes.annotate(point["label"] or "defaults", place, size=9, **above)
+                axes.annotate(point["label"].replace("none", "default"), place, size=9, **above)
         axes.set(xscale="log", xlabel="Seconds, whole process", ylabel="Analogy accuracy, %")
         axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
         axes.xaxis.set_major_formatter("{x:g}")

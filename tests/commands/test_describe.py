@@ -28,7 +28,7 @@ def described(fw2v):
         (datapath("lee_background.cor"), {"kind": "text", "lines": 300}),
         (RELEASED / "checkpoint-1-glove", {"kind": "checkpoint", "finished": False, "size": 5}),
         (RELEASED / "language-model-1", {"kind": "language model", "verified": True}),
-        (RELEASED.parents[1] / "docs/results/paper", {"kind": "sweep"}),
+        (RELEASED / "sweep-folder-1", {"kind": "sweep"}),
     ],
 )
 def test_files_from_elsewhere(described, path, facts):

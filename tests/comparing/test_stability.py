@@ -26,8 +26,8 @@ def text():
 
 
 def test_shares_and_cosines_are_those_of_the_runs(text, monkeypatch):
-    models, train = [], Corpora.train_on
-    monkeypatch.setattr(Corpora, "train_on", lambda *a: models.append(train(*a)) or models[-1])
+    models, train = [], Corpora._train_on
+    monkeypatch.setattr(Corpora, "_train_on", lambda *a: models.append(train(*a)) or models[-1])
     (found,) = api.stability(texts=iter(text), words="anywhere", **FLAGS).words
     assert all(abs(model.counts.sum() / 36_450 - 0.5) < 0.02 for model in models)
     lists = [[w for w, _ in m.nearest("anywhere", top=9) if m.counts[m.row(w)]][:5] for m in models]

@@ -7,6 +7,8 @@ import pytest
 from bench import results
 from manual import pages
 
+from fw2v.commands.program import fw2v
+
 each_page = pytest.mark.parametrize("page", pages.PAGES, ids=lambda page: page.name)
 
 
@@ -33,5 +35,25 @@ def test_a_row_that_is_measured_again_takes_the_place_of_the_old(monkeypatch):
     results.save_row("times", "first", seconds=9.0, speed=2.0)
     results.save_row("times", "second", seconds=1234.56, speed=13.333)
     results.save_row("times", "first", seconds=3.0, speed=None)
-    rows = pages.fill_tables("<!-- make times -->\n<!-- end -->").splitlines()[3:-1]
+    rows = pages.fill_tables("<!-- make times -->\n<!-- end -->").splitlines()[3:5]
     assert rows == ["| first | 3.0 |  |", "| second | 1,234.6 | 13.3× |"]
+
+
+@pytest.mark.parametrize("key", results.STAMP)
+def test_a_table_never_mixes_commits_or_machines(monkeypatch, key):
+    monkeypatch.setenv("RESULTS", "kept")
+    monkeypatch.setattr(pages, "RESULTS", Path("kept"))
+    results.save_row("times", "first", seconds=1.0)
+    assert results.stamp()[key] in pages.fill_tables("<!-- make times -->\n<!-- end -->")
+    other = results.stamp() | {key: "another"}
+    monkeypatch.setattr(results, "stamp", lambda: other)
+    results.save_row("times", "second", seconds=2.0)
+    with pytest.raises(LookupError, match="need one commit and CPU"):
+        pages.fill_tables("<!-- make times -->\n<!-- end -->")
+
+
+def test_every_command_has_its_table_of_flags():
+    manual = "".join(page.read_text("utf-8") for page in pages.PAGES)
+    listed = set(re.findall(r"<!-- make flags-([\w-]+) -->", manual))
+    # A sweep takes lists for the flags of train, and word-analogy has those of distance.
+    assert fw2v.commands.keys() - listed == {"sweep", "word-analogy", "compute-accuracy"}

@@ -47,4 +47,5 @@ def test_make_passes_its_variables_on():
     planned = make("-n", "paper", "CORPUS=my text", "SEEDS=3", "THREADS=7")
     assert planned.count('--corpus "my text"') == planned.count("--threads 7 --seeds 3") == 6
     assert "fetch_corpus" not in planned and "fetch_corpus.py out/text8" in make("-nB", "table2")
+    assert "pip install" in (afresh := make("-nB", "table4")) and ".[" not in afresh
     assert all(f"make {target} " in make("help") for target in ("table6", "1bw", "paper", "bench"))
