@@ -13,7 +13,7 @@ import numpy as np
 from fw2v.comparing.axis_results import Axis, Pair, Placement
 from fw2v.comparing.contexts import Contexts
 from fw2v.comparing.corpora import Corpora, read_corpora
-from fw2v.comparing.documents import effective_uses, joined
+from fw2v.comparing.documents import effective_uses
 from fw2v.comparing.parts import Given
 from fw2v.comparing.results import MIN_DOCUMENTS, Z_95
 from fw2v.compute.random import fill_uniform, random_key
@@ -130,7 +130,7 @@ def _model_variance(corpora: Corpora, counts: Longs, pairs: list[tuple[int, int]
     for run in 2, 3:  # run 0 is that of the whole text
         vectors, _ = corpora.train_on_sample(0.5, run, f"Half {run - 1} of 2")
         contexts = Contexts(corpora.spool, vectors.matrix, counts, corpora.settings)
-        sums, uses = (own.sum(axis=0) for own in contexts.summed(rows, joined(corpora.spans, 4)))
+        sums, uses = contexts.totals(rows, corpora.spans)
         background = np.average(
             contexts.backgrounds(corpora.spans), axis=0, weights=np.diff(corpora.spans)[:, 0]
         )
@@ -165,7 +165,8 @@ def _axis(corpora: Corpora, options: AxisSettings, is_divided: bool) -> Axis:
     pairs = pole_rows(options.poles, corpora.lexicon())
     if max(len(rows), len(pairs)) > MAX_FOLLOWED:
         raise SettingError(f"-words and -poles each take at most {MAX_FOLLOWED:,} at a time.")
-    totals = corpora.spool.counts(len(words))
+    counts = corpora.counts()
+    totals = counts.sum(axis=0)
     contexts = Contexts(corpora.spool, corpora.train().matrix, totals, corpora.settings)
     measure = _Measure(corpora, contexts, [*rows, *(row for pair in pairs for row in pair)])
     times = resamples(corpora.sizes, options.runs, corpora.settings.seed)
@@ -186,8 +187,7 @@ def _axis(corpora: Corpora, options: AxisSettings, is_divided: bool) -> Axis:
         directions.append(difference[0].copy())
     poles = list(_pairs([(words[a], words[b]) for a, b in pairs], np.array(directions)))
 
-    axes, counts = units(total), [corpora.counts(at) for at in range(len(corpora.groups))]
-    found, variance = [], _model_variance(corpora, totals, pairs)
+    found, axes, variance = [], units(total), _model_variance(corpora, totals, pairs)
     for row in rows:
         means, weights = measure.of(row)
         for at, group in enumerate(corpora.groups):
@@ -195,7 +195,7 @@ def _axis(corpora: Corpora, options: AxisSettings, is_divided: bool) -> Axis:
             figures = placed(means[own], weights[own], times[:, own], axes, variance)
             score, low, high = figures or (None, None, None)
             name = group.name if is_divided else None
-            found.append(Placement(words[row], name, int(counts[at][row]), score, low, high))
+            found.append(Placement(words[row], name, int(counts[at, row]), score, low, high))
     if rare := [own for own in found if own.score is None]:
         places = (f"{own.word} ({own.group})" if own.group else own.word for own in rare)
         log.warning(

@@ -49,7 +49,7 @@ class _Comparison:
         self._corpora, self._options = corpora, options
         self._chosen = corpora.rows_of(options.words)
         self._top = (options.top or None) if "top" in options.given() or not self._chosen else None
-        self._counts = np.array([corpora.counts(at) for at in range(len(corpora.groups))])
+        self._counts = corpora.counts()
         # Of several groups, one side is the group that uses the word most, and the other the rest.
         total, most = self._counts.sum(axis=0), self._counts.max(axis=0)
         self._frequent = np.flatnonzero(np.minimum(most, total - most) >= options.min_uses)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fw2v.comparing.documents import Span
+from fw2v.comparing.documents import Span, joined
 from fw2v.compute.jit import helper, summing_kernel
 from fw2v.compute.random import CERTAIN
 from fw2v.settings.models import TrainSettings
@@ -16,6 +16,7 @@ from fw2v.vectors.cosines import units
 from fw2v.weights import weight_at
 
 _PIECE = 1 << 18  # tokens
+_SPANS_FOR_THREADS = 4  # each needs a separate sum for every word
 # Frequent words and far ones cost time in training, but here they only help to tell uses apart.
 _MIN_SAMPLE, _WINDOWS = 1e-3, 2
 _MIN_VARIANCE = 0.01  # of the mean; a direction with less is only initialization noise
@@ -109,6 +110,11 @@ class Contexts:
         slots = np.full(len(self._features), -1, np.int32)
         slots[rows] = np.arange(len(rows))
         return self._by_slot(slots, len(rows), spans)
+
+    def totals(self, rows: Longs, documents: list[Span]) -> tuple[Floats, Longs]:
+        """Return the sums and the counts of `summed` over consecutive `documents`, by word."""
+        sums, uses = self.summed(rows, joined(documents, _SPANS_FOR_THREADS))
+        return sums.sum(axis=0), uses.sum(axis=0)
 
     def backgrounds(self, spans: Sequence[Span]) -> Floats:
         """Return each span's mean context over all its words."""

@@ -61,8 +61,10 @@ class Corpora(NamedTuple):
         """The number of documents in each group."""
         return np.array([len(own) for own in self.documents])
 
-    def counts(self, corpus: int) -> Longs:
-        return self.spool.counts(len(self.vocabulary.words), *joined(self.documents[corpus], 1)[0])
+    def counts(self) -> Longs:
+        """Count the words, by group and then by word."""
+        spans = (joined(own, 1)[0] for own in self.documents)
+        return np.array([self.spool.counts(len(self.vocabulary.words), *span) for span in spans])
 
     def lexicon(self) -> WordVectors:
         """Return the vocabulary without vectors, to find words as the corpus would spell them."""

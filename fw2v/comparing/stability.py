@@ -113,5 +113,5 @@ def find_stability(
             present = counts > 0
             for tally in tallies:
                 tally.add(vectors, present, options.top)
-        uses = corpora.counts(0)
+        (uses,) = corpora.counts()
     return Stability([t.result(words, int(uses[t.row]), options) for t in tallies], options.runs)

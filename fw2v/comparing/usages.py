@@ -6,25 +6,18 @@ import numpy as np
 
 from fw2v.comparing.contexts import Contexts
 from fw2v.comparing.corpora import Corpora
-from fw2v.comparing.documents import joined
 from fw2v.comparing.drift_results import Passage, Usage
 from fw2v.comparing.passages import Quoter
 from fw2v.progress import Progress
 from fw2v.settings.analysis import DriftSettings
-from fw2v.types import Floats, Longs
+from fw2v.types import Longs
 from fw2v.vectors.cosines import best_rows, units
 
 _NUMBERS_AT_ONCE = 1 << 26
-_SPANS_FOR_THREADS = 4  # each needs a separate sum for every word
 _FEWEST_USES = 5  # in a group, for a word to be given neighbours there
 # Of the other groups' mean context, taken from a group's own, so that a passage is typical of
 # its group and not merely of the word.
 _CONTRAST = 0.5
-
-
-def _summed(corpora: Corpora, contexts: Contexts, group: int, rows: Longs) -> tuple[Floats, Longs]:
-    sums, uses = contexts.summed(rows, joined(corpora.documents[group], _SPANS_FOR_THREADS))
-    return sums.sum(axis=0), uses.sum(axis=0)
 
 
 def _neighbours(
@@ -32,7 +25,7 @@ def _neighbours(
 ) -> Iterator[tuple[int, list[str]]]:
     """Yield each of `rows` with the words of `among` whose contexts in `group` are nearest."""
     known = np.union1d(among, rows)
-    sums, uses = _summed(corpora, contexts, group, known)
+    sums, uses = contexts.totals(known, corpora.documents[group])
     mean = sums.sum(axis=0, dtype=float) / max(uses.sum(), 1)
     vectors = units(sums - np.outer(uses, mean).astype(np.float32))
     words, indices = corpora.vocabulary.words, np.searchsorted(known, rows)
@@ -47,11 +40,11 @@ def _passages(
     corpora: Corpora, contexts: Contexts, rows: Sequence[int], top: int
 ) -> Iterator[list[list[Passage]]]:
     """Yield each group's passages, by word."""
-    quoter, groups = Quoter(corpora, contexts, rows, top), range(len(corpora.groups))
-    by_group = [_summed(corpora, contexts, group, np.array(rows, int)) for group in groups]
+    quoter = Quoter(corpora, contexts, rows, top)
+    by_group = [contexts.totals(np.array(rows, int), own) for own in corpora.documents]
     all_sums, all_uses = (sum(own) for own in zip(*by_group, strict=True))
     for group, (sums, uses) in enumerate(by_group):
-        corpora.series.listener(Progress("Quoting", group, len(groups)))
+        corpora.series.listener(Progress("Quoting", group, len(by_group)))
         others = (all_sums - sums) / (all_uses - uses).clip(1)[:, np.newaxis]
         directions = sums / uses.clip(1)[:, np.newaxis] - _CONTRAST * others
         yield quoter.passages(group, units(directions.astype(np.float32)))

@@ -41,7 +41,7 @@ LOCKS = {  # the keys in a model's notes, by attribute
 }
 _HEADER_READERS = {(1, 0): npy.read_array_header_1_0, (2, 0): npy.read_array_header_2_0}
 _LONGEST_HEADER, _DEEPEST = 1 << 14, 100
-_FLAGS = {  # by attribute
+SHARED_FLAGS = {  # by attribute
     "window": "window",
     "negative": "negative",
     "hs": "hs",
@@ -206,7 +206,7 @@ def _with_subwords(wv: Saved, words: list[str]) -> tuple[Any, Any]:
 def _settings(attributes: dict[str, Any], size: int) -> dict[str, Any]:
     """Return the flags that match gensim's attributes, as far as fw2v has those values."""
     flags = {"size": size, "cbow": int(not attributes.get("sg"))}
-    for name, flag in _FLAGS.items():
+    for name, flag in SHARED_FLAGS.items():
         rule = TrainSettings.__dataclass_fields__[flag].metadata["rule"]
         with contextlib.suppress(KeyError, TypeError, ValueError):
             flags[flag.replace("_", "-")] = +rule.parse(attributes[name])

@@ -26,7 +26,6 @@ from fw2v.compat.vocabulary import TrimRule
 from fw2v.errors import Fw2vError
 from fw2v.formats.model import Stored
 from fw2v.runs.continuing import Continuation
-from fw2v.subwords.table import Subwords
 
 __all__ = [
     "FastText",
@@ -118,9 +117,6 @@ class FastText(Word2Vec):
     def _lockf(self) -> Any:
         has_own = not self.wv.bucket and (np.asarray(self.wv.vectors_vocab_lockf) != 1).any()
         return self.wv.vectors_vocab_lockf if has_own else super()._lockf()
-
-    def _take_ngrams(self, subwords: Subwords) -> None:
-        self.wv.take_trained(subwords)
 
     def estimate_memory(
         self, vocab_size: int | None = None, report: dict[str, int] | None = None

@@ -44,6 +44,10 @@ class KeyedVectors(Similarities):
     def _as_vectors(self) -> WordVectors:
         return WordVectors(list(map(str, self.index_to_key)), self.vectors, Model())
 
+    def take_trained(self, trained: Subwords) -> None:
+        """Hold the n-grams that training gives."""
+        self.subwords = trained
+
     def stored(self, model: Model) -> Stored:
         """Return the form to save. Files hold strings, so `notes` lists the integer keys."""
         keys, extras = self.index_to_key, dict(self.expandos)

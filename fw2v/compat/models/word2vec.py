@@ -24,7 +24,6 @@ from fw2v.runs.continuing import Continuation, continuation
 from fw2v.settings.models import TrainSettings
 from fw2v.settings.rules import by_flag
 from fw2v.sgd.huffman import huffman_paths
-from fw2v.subwords.table import Subwords
 from fw2v.text.keys import KeyedCorpus
 from fw2v.types import Floats
 from fw2v.vectors.cosines import best_rows
@@ -51,6 +50,12 @@ _SAVED = (
     *("corpus_count", "corpus_total_words", "train_count", "total_train_time"),
     *("running_training_loss", "cbow_mean", "max_vocab_size", "effective_min_count"),
 )
+
+
+def _check_cbow_mean(cbow_mean: int, sg: int) -> None:
+    """Refuse the sum of the contexts in CBOW. Skip-gram takes neither it nor their mean."""
+    if not sg:
+        only(cbow_mean=(cbow_mean, 1))
 
 
 class Word2Vec(Word2VecState):
@@ -86,7 +91,8 @@ class Word2Vec(Word2VecState):
         max_final_vocab: int | None = None,
         shrink_windows: bool = True,
     ) -> None:
-        only(cbow_mean=(cbow_mean, 1, cbow_mean if sg else 1), null_word=(null_word, 0))
+        _check_cbow_mean(cbow_mean, sg)
+        only(null_word=(null_word, 0))
         vars(self)["load"] = _load_on_instance
         self.null_word, self.effective_min_count, self.raw_vocab = 0, min_count, dict[Key, int]()
         self.vector_size = self.layer1_size = int(vector_size)
@@ -159,7 +165,7 @@ class Word2Vec(Word2VecState):
 
         if not len(self.wv):
             raise RuntimeError("There is no vocabulary. Call build_vocab, or lower min_count.")
-        only(cbow_mean=(self.cbow_mean, 1, self.cbow_mean if self.sg else 1))  # as a file may say
+        _check_cbow_mean(self.cbow_mean, self.sg)  # as a file may say
         if overridden := [name for name in _PRIVATE_STEPS.split() if hasattr(self, name)]:
             raise Fw2vError(
                 f"{type(self).__name__} replaces {overridden[0]}, a private step of gensim's that "
@@ -188,12 +194,9 @@ class Word2Vec(Word2VecState):
         pipeline.fit(trainer, epochs)
         self._adopt(trainer.extra_matrices() | {"inputs": trainer.input_vectors()})
         if subwords := trainer.subwords():
-            self._take_ngrams(subwords)
+            self.wv.take_trained(subwords)
         self.running_training_loss = trainer.total_loss if self.compute_loss else 0.0
         self.min_alpha_yet_reached = trainer.schedule.rate(epochs * trainer.schedule.blocks)
-
-    def _take_ngrams(self, subwords: Subwords) -> None:
-        self.wv.subwords = subwords
 
     def score(
         self,
@@ -206,7 +209,7 @@ class Word2Vec(Word2VecState):
         """Return each sentence's log-likelihood. Words outside the vocabulary are left out."""
         if not (self.hs and len(self.wv)):
             raise RuntimeError("Scoring needs a model that was trained with hs=1.")
-        only(cbow_mean=(self.cbow_mean, 1, self.cbow_mean if self.sg else 1))
+        _check_cbow_mean(self.cbow_mean, self.sg)
         if self._origin.kind is FASTTEXT:
             raise Fw2vError(
                 "A file of fastText's does not say which path each word has in its tree."

@@ -14,6 +14,7 @@ from fw2v.compat.keyed import Key
 from fw2v.compat.models.keyedvectors import KeyedVectors
 from fw2v.compat.vocabulary import TrimRule, keep_vocab_item, least_count
 from fw2v.errors import Fw2vError
+from fw2v.formats.gensim import SHARED_FLAGS
 from fw2v.formats.model import Model
 from fw2v.progress import log
 from fw2v.runs.continuing import grown
@@ -28,13 +29,7 @@ Sentences = Iterable[Iterable[Key]]
 FLAGS = {  # by attribute
     "vector_size": "size",
     "alpha": "alpha",
-    "window": "window",
-    "min_count": "min_count",
-    "sample": "sample",
-    "negative": "negative",
-    "hs": "hs",
-    "ns_exponent": "ns_exponent",
-    "epochs": "iter",
+    **SHARED_FLAGS,
     "shrink_windows": "shrink_window",
     "seed": "seed",
 }
