@@ -32,7 +32,7 @@ from fw2v.text.vocabulary import count_held_out, encode_held_out
 
 COLUMNS = ["-field", "product_id", "-group-by", "basket_id"]
 FEATURES = "manufacturer_id,department,brand,product_category,product_type,package_size"
-SEEDS, DAYS, BULK = (1, 2, 3), 14, 100_000
+SEEDS, SCORED_DAYS, BULK = (1, 2, 3), (1, 7, 14), 100_000
 
 
 class Shop:
@@ -107,19 +107,20 @@ def baskets(shop: Shop) -> None:
 
 
 def updates(shop: Shop) -> None:
-    """Update on each of 14 days, and score on the 28 days after it."""
+    """Update on one day after another, and score some of them on the 28 days that follow."""
     first = "(SELECT min(day) FROM log WHERE share >= 0.8)"
     stale, updated, afresh = (shop.folder / f"{x}.fw2v" for x in ("stale", "updated", "afresh"))
     run("train", "-train", shop.rows("past", f"day < {first}"), *COLUMNS, "-save-model", stale)
     shutil.copy(stale, updated)
-    for day in range(DAYS):
+    for day in range(max(SCORED_DAYS)):
         today = shop.rows("today", f"day = {first} + {day}")
+        to_update = run("train", "-train", today, "-init", updated, "-save-model", updated)
+        if day + 1 not in SCORED_DAYS:
+            continue
         past = shop.rows("past", f"day <= {first} + {day}")
         later = shop.rows("later", f"day - {first} BETWEEN {day + 1} AND {day + 28}")
         seconds = {
-            "update seconds": run(
-                "train", "-train", today, "-init", updated, "-save-model", updated
-            ),
+            "update seconds": to_update,
             "afresh seconds": run("train", "-train", past, *COLUMNS, "-save-model", afresh),
         }
         scores = {path.stem: hit_rate(path, later) for path in (stale, updated, afresh)}

@@ -18,9 +18,9 @@ MODELS: dict[str, tuple[str, list[str]]] = {
     "skip-gram": ("", ["-sigma2 100", "-sigma2 100 -share-negatives 0"]),
     "wide": ("-size 100 -window 15", ["-sigma2 100"]),
     "large": ("-size 400", ["-sigma2 100"]),
-    "cbow": ("-cbow 1", ["", "-repeatable 1"]),
-    "skip-gram-hs": ("-hs 1 -negative 0", ["", "-repeatable 1"]),
-    "cbow-hs": ("-cbow 1 -hs 1 -negative 0", ["", "-repeatable 1"]),
+    "cbow": ("-cbow 1", [""]),
+    "skip-gram-hs": ("-hs 1 -negative 0", [""]),
+    "cbow-hs": ("-cbow 1 -hs 1 -negative 0", [""]),
 }
 
 

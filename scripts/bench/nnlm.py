@@ -1,7 +1,7 @@
 """Compare the language model's perplexity, with and without -init, with a bigram model's.
 
-The corpus's last tokens are cut into a small training text and a held-out one. The large training
-text and that of the skip-gram vectors are the start of the corpus.
+The corpus's last tokens are cut into a training text and a held-out one. The skip-gram vectors are
+trained on the rest.
 """
 
 import argparse
@@ -20,7 +20,7 @@ import fw2v
 from bench.measuring import compile_kernels, train
 from bench.results import save_row
 
-HELD_OUT, SMALL, LARGE = 200_000, 200_000, 4_000_000
+HELD_OUT, TRAINING = 200_000, 200_000
 _DISCOUNT = 0.75
 
 
@@ -64,21 +64,19 @@ def main() -> None:
     lines = parser.parse_args().corpus.read_text("utf-8").splitlines(keepends=True)
     with tempfile.TemporaryDirectory() as name:
         folder, backwards = Path(name), reversed(lines)
-        held_out, small, rest = (
+        held_out, text, rest = (
             take(backwards, tokens, folder / part)
-            for part, tokens in (("held-out", HELD_OUT), ("small", SMALL), ("rest", math.inf))
+            for part, tokens in (("held-out", HELD_OUT), ("text", TRAINING), ("rest", math.inf))
         )
-        large = take(iter(lines), LARGE, folder / "large")
         vectors, given, report, model = (
             folder / n for n in ("vectors", "given", "report", "model")
         )
         compile_kernels(folder, command="nnlm")
         train(rest, given)
-        for label, text, flags in (
-            ("small", small, []),
-            ("small, -init", small, ["-init", given]),
-            ("small, -init and -freeze 1", small, ["-init", given, "-freeze", 1]),
-            ("large", large, []),
+        for label, flags in (
+            ("nnlm", []),
+            ("nnlm -init", ["-init", given]),
+            ("nnlm -init -freeze 1", ["-init", given, "-freeze", 1]),
         ):
             flags = [*flags, "-valid", held_out, "-report", report, "-save-model", model]
             cost = train(text, vectors, *flags, command="nnlm")
