@@ -1,4 +1,24 @@
-"""The model file. Checkpoints and language models can be read as models too."""
+"""The model file. Checkpoints and language models can be read as models too.
+
+Each is an archive (`archive.py`), whose record has the lasting parts of the report, and as `rules`
+the columns, stop words and phrases. Version 1 has these members:
+
+| Of | Matrices | Integers | In the record |
+|---|---|---|---|
+| Any model | `vectors` | `counts`, `rare` | |
+| Word2vec | `outputs` or `tree`; `inputs` if they are not the vectors | | any `centre` |
+| Subwords | `ngrams`, which are not centred | each one's bucket, as `buckets` | `subwords` |
+| Items | `features` | `feature-rows`, `feature-starts` | `items` |
+| A language model | `inputs`; `hidden` and `outputs`, whose rows end in a bias | | |
+| A classifier | See `classifier.py` | | `classifier` |
+
+An entry of `rare` has a token's 24-bit FNV-1a hash above its 32-bit count. Settings without
+`text-rules` mean version 1, and without `score-shift` a shift of 0.
+
+A checkpoint has `inputs` for `vectors`, any sums of AdaGrad, and with subwords or features the
+words' vectors as `composed`. Its record adds the progress, digests of the `reading`, and the
+corpus's SHA-256 before and after any shuffling. The earliest lack `rules` and counts.
+"""
 
 import re
 from collections.abc import Mapping, Sequence

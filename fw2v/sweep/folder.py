@@ -1,4 +1,9 @@
-"""A sweep's folder: `sweep.json` says what was swept over, and `results.jsonl` has a line a run."""
+"""A sweep's folder: `sweep.json` says what was swept over, and `results.jsonl` has a line a run.
+
+The first has the SHA-256 of every input, and the reading and scoring flags. A run without `model`
+is of word2vec, and one without `engine` of engine 1. Its `distinct_needed` is the least
+`-max-distinct` that prunes nothing.
+"""
 
 import contextlib
 import json

@@ -1,10 +1,9 @@
-"""Measure how a corpus's shape and size change the cost of training, and score fine-tuning."""
+"""Measure how a corpus's shape changes the cost of training, and score fine-tuning."""
 
 import argparse
 import gzip
 import math
 import random
-import shutil
 import sys
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
@@ -64,19 +63,6 @@ def shapes(corpus: Path, _: Path, folder: Path) -> None:
     compare(corpus, folder, cases)
 
 
-def copies(corpus: Path, _: Path, folder: Path) -> None:
-    with open(folder / "ten", "wb") as ten:
-        for _copy in range(10):
-            with open(corpus, "rb") as text:
-                shutil.copyfileobj(text, ten)
-    # Both have the same vocabulary, so that only the corpus's length differs.
-    one = train(corpus, folder / "out", *ONE_EPOCH, "-min-count", 5)
-    ten_times = train(folder / "ten", folder / "out", *ONE_EPOCH, "-min-count", 50)
-    for name, cost in (("one copy, -min-count 5", one), ("ten copies, -min-count 50", ten_times)):
-        save_row("copies", name, ratio=cost.seconds / one.seconds, megabytes=cost.megabytes)
-        print(f"{name:34}{cost.seconds:6.1f} s{cost.megabytes:6.0f} MB")
-
-
 def fine_tuning(corpus: Path, questions: Path, folder: Path) -> None:
     """Train on most of the corpus with the defaults, and update on the rest, at once or in turn."""
     first, last = folder / "first", folder / "last"
@@ -113,7 +99,6 @@ def fine_tuning(corpus: Path, questions: Path, folder: Path) -> None:
 
 PARTS: dict[str, Callable[[Path, Path, Path], None]] = {
     "shapes": shapes,
-    "copies": copies,
     "fine-tuning": fine_tuning,
 }
 

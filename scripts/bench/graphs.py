@@ -83,7 +83,7 @@ def beside_pecanpy(folder: Path, program: Path, work: Path) -> None:
             save_row("graphs", f"{name}: {tool}", **row, speed=speed)
 
 
-def generate(path: Path, edges: int, nodes: int, is_weighted: bool) -> None:
+def generate(path: Path, edges: int, nodes: int) -> None:
     """Write a graph whose degrees follow a power law, and whose node 0 links to every other."""
     rng, step = np.random.default_rng(0), 1_000_000
     with open(path, "w", encoding="utf-8") as stream:
@@ -93,26 +93,18 @@ def generate(path: Path, edges: int, nodes: int, is_weighted: bool) -> None:
                 numbers < nodes, 0, (nodes * rng.random(len(numbers)) ** 3).astype(int)
             )
             targets = np.where(numbers < nodes, numbers, rng.integers(nodes, size=len(numbers)))
-            columns = [sources, targets, *[rng.integers(1, 100, len(numbers))] * is_weighted]
-            stream.writelines(
-                map(("{} " * len(columns) + "\n").format, *(x.tolist() for x in columns))
-            )
+            stream.writelines(map("{} {}\n".format, sources.tolist(), targets.tolist()))
 
 
 def at_scale(work: Path, edges: int, nodes: int) -> None:
-    """Take one walk from each node, of several lengths."""
-    path, nowhere = work / "edges.txt", Path("/dev/null")
-    generate(path, edges, nodes, is_weighted=False)
-    for length, bias in (2, ""), (20, ""), (80, ""), (20, "-p 0.25 -q 4"), (20, "-p 1e9 -q 1e9"):
-        cost = run("tokenize", path, nowhere, "-walks", 1, "-walk-length", length, *bias.split())
-        save_row("walks", f"tokenize -walk-length {length} {bias}".strip(), **cost._asdict())
-    for kind in ("", ", with weights"):
-        if kind:
-            generate(path, edges, nodes, is_weighted=True)
-        flags = "-walks", 1, "-walk-length", 20, "-iter", 1, "-size", 16
-        cost = run("train", path, work / "vectors.npy", *flags)
-        beyond = {"per edge": (cost.megabytes * 1e6 - 2 * nodes * 16 * 4) / edges}
-        save_row("walks", f"train -walk-length 20 -size 16{kind}", **cost._asdict(), **beyond)
+    """Take one walk from each node, with and without a bias, and train on such walks."""
+    path, walks = work / "edges.txt", ("-walks", 1, "-walk-length", 20)
+    generate(path, edges, nodes)
+    for bias in "", "-p 0.25 -q 4":
+        cost = run("tokenize", path, Path("/dev/null"), *walks, *bias.split())
+        save_row("walks", f"tokenize {bias}".strip(), **cost._asdict())
+    cost = run("train", path, work / "vectors.npy", *walks, "-iter", 1, "-size", 16)
+    save_row("walks", "train -size 16", **cost._asdict())
 
 
 def main() -> None:

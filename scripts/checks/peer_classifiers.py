@@ -8,6 +8,7 @@ import multiprocessing
 import sys
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import fasttext
 import numpy as np
@@ -27,13 +28,19 @@ def train(examples: str, loss: str, stem: str) -> None:
     model.save_model(f"{stem}.ftz")
 
 
+def probabilities(model: Any, text: str) -> dict[str, float]:
+    # Under NumPy 2, fastText's own predict works only on a list.
+    (labels,), (values,) = model.predict([text], k=-1)
+    return dict(zip(labels, values, strict=True))
+
+
 def check(path: Path, texts: list[str]) -> bool:
     theirs, ours = fasttext.load_model(str(path)), compat.load_model(path)
     gaps, same = [], 0
     for text in texts:
-        wanted, found = (dict(zip(*m.predict(text, k=-1), strict=True)) for m in (theirs, ours))
+        wanted, found = (probabilities(model, text) for model in (theirs, ours))
         gaps += [abs(wanted.get(x, 0) - found.get(x, 0)) for x in wanted.keys() | found.keys()]
-        same += theirs.predict(text)[0] == ours.predict(text)[0]
+        same += list(theirs.predict([text])[0][0]) == list(ours.predict([text])[0][0])
     # A score on the very edge of a step of that table may round to either side.
     beyond = float(np.mean(np.array(gaps) > TOLERANCE))
     print(

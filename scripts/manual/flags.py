@@ -9,7 +9,8 @@ from fw2v.commands.program import fw2v
 from fw2v.commands.topics import TOPICS
 
 _EVERYWHERE = "-debug", "-strict", "-input-format"  # described once, above the tables
-_FEWEST_SHARED = 5  # fewer of train's flags are described again
+_FEWEST_SHARED = 3  # fewer of another command's flags are described again
+_LIKE = {"axis": "drift", "stability": "drift", "align": "convert"}  # any other is like train
 
 
 class _Flag(NamedTuple):
@@ -43,22 +44,36 @@ def _listed(names: list[str]) -> str:
     return f"`{' '.join(names)}`"
 
 
+def _by_topic(flags: dict[str, _Flag]) -> dict[str, dict[str, _Flag]]:
+    topics = {
+        title: {f"-{x}": flags[f"-{x}"] for x in names.split() if f"-{x}" in flags}
+        for title, names in TOPICS.items()
+    }
+    placed = {name for own in topics.values() for name in own}
+    other = {name: flag for name, flag in flags.items() if name not in placed}
+    return {title: own for title, own in (topics | {"Other": other}).items() if own}
+
+
+def _in_brief(shared: list[str], flags: dict[str, _Flag]) -> str:
+    """Name those flags of `train` that are `shared`, by their topic where it is whole."""
+    whole = {title: own for title, own in _by_topic(flags).items() if own.keys() <= set(shared)}
+    rest = [name for name in shared if all(name not in own for own in whole.values())]
+    topics = f"those under {', '.join(whole)}"
+    return " and ".join([topics] * bool(whole) + [_listed(rest)] * bool(rest))
+
+
 def flag_tables(command: str) -> str:
-    """Return the flags of `command` as Markdown. Those that are as in `train` are only named."""
-    flags, of_train = _flags_of(command), _flags_of("train")
+    """Return the flags of `command` as Markdown. Those that another table has are only named."""
+    flags, other = _flags_of(command), _LIKE.get(command, "train")
     if command == "train":
-        topics = {
-            title: {f"-{x}": flags.pop(f"-{x}") for x in names.split() if f"-{x}" in flags}
-            for title, names in TOPICS.items()
-        }
-        tables = (topics | {"Other": flags}).items()
-        return "\n\n".join(_table(title, own) for title, own in tables if own)
-    shared = [name for name, flag in flags.items() if of_train.get(name) == flag]
+        return "\n\n".join(_table(title, own) for title, own in _by_topic(flags).items())
+    theirs = _flags_of(other)
+    shared = [name for name, flag in flags.items() if theirs.get(name) == flag]
     if len(shared) < _FEWEST_SHARED:
         return _table("Flag", flags)
-    lacking = [name for name in of_train if name not in flags]
-    which = f"all but {_listed(lacking)}" if len(lacking) < len(shared) else _listed(shared)
+    lacking = [name for name in theirs if name not in flags]
+    ways = [_in_brief(shared, theirs) if other == "train" else _listed(shared)]
+    ways.append(f"all but {_listed(lacking)}")
     own = {name: flag for name, flag in flags.items() if name not in shared}
-    return "\n\n".join(
-        [_table("Flag", own)] * bool(own) + [f"Of `train`'s flags, it takes {which}."]
-    )
+    others = f"Of `{other}`'s flags, it takes {min(ways, key=len)}."
+    return "\n\n".join([_table("Flag", own)] * bool(own) + [others])

@@ -27,19 +27,14 @@ _GENERATED = re.compile(r"<!-- make ([\w-]+) -->\n.*?<!-- end -->", re.DOTALL)
 _COLUMNS = {
     "command": ("Command", "{}"),
     "seconds": ("Seconds", "{:,.1f}"),
-    "reading": ("Of which reading", "{:,.1f}"),
-    "phase reading": ("Reading", "{:,.1f}"),
     "phase training": ("Training", "{:,.1f}"),
-    "phase writing": ("Writing", "{:,.1f}"),
     "gain": ("Training's speed-up", "{:.2f}×"),
     "tokenized": ("The same text tokenized", "{:,.1f}"),
-    "peer": ("The peer's seconds", "{:,.1f}"),
     "ours": ("fw2v", "{:,.1f}"),
     "theirs": ("fastText", "{:,.1f}"),
     "speed": ("Speed", "{:.3g}×"),
     "ratio": ("Time, relative", "{:.2f}"),
     "megabytes": ("Peak MB", "{:,.0f}"),
-    "file": ("Model MB", "{:,.0f}"),
     "gigabytes": ("Disk GB", "{:.1f}"),
     "analogy": ("Accuracy %", "{:.1f}"),
     "precision": ("Precision at 1, %", "{:.1f}"),
@@ -52,7 +47,6 @@ _COLUMNS = {
     "hits": ("Hit rate at 10, %", "{:.2f}"),
     "micro": ("Micro-F1", "{:.1f}"),
     "macro": ("Macro-F1", "{:.1f}"),
-    "per edge": ("Bytes an edge beyond the matrices", "{:.0f}"),
     "one": ("From one item", "{:.2f}"),
     "promised": ("Its ten probabilities add up to, %", "{:.1f}"),
     "hits at 20": ("Hit rate at 20, %", "{:.1f}"),
@@ -66,8 +60,6 @@ _COLUMNS = {
     "rw": ("Rare words", "{:.3f}"),
     "crowding": ("Rare neighbours %", "{:.0f}"),
     "misspelt": ("Misspelt: cosine", "{:.3f}"),
-    "corrected": ("Nearest is right, %", "{:.0f}"),
-    "frequent": ("Frequent %", "{:.0f}"),
     "middling": ("Middling %", "{:.0f}"),
     "rare": ("Rare %", "{:.0f}"),
     "groupings": ("Random groupings", "{}"),
@@ -76,7 +68,6 @@ _COLUMNS = {
     "slowest_answer": ("Slowest of 200 answers, ms", "{:.0f}"),
     "covered": ("Intervals that hold it, %", "{:.0f}"),
     "width": ("Median width", "{:.2f}"),
-    "tested": ("Words tested", "{:,}"),
     "found": ("Planted words found, %", "{:.0f}"),
     "thinned": ("Thinned words called, %", "{:.2f}"),
     "others": ("Other words called, %", "{:.2f}"),
@@ -86,7 +77,24 @@ _COLUMNS = {
 }
 _SHOWN = {  # of the tables that would be too wide with all their figures
     "choosing": ("seconds", "analogy", "wordsim353", "crowding"),
-    "floret": ("file", "analogy", "wordsim353", "rw", "misspelt"),
+    "floret": ("analogy", "wordsim353", "rw", "misspelt"),
+    "subwords": (
+        "seconds",
+        "speed",
+        "megabytes",
+        "analogy",
+        "semantic",
+        "syntactic",
+        "rw",
+        "misspelt",
+    ),
+    "classifying": ("seconds", "speed", "precision", "fasttext", "svm", "exported", "calibration"),
+    "methods": ("command", "seconds", "analogy", "wordsim353", "SimLex-999"),
+    "graphs": ("seconds", "micro", "macro"),
+    "threads": ("seconds", "phase training", "gain"),
+    "models": ("seconds", "speed", "analogy"),
+    "scale": ("seconds", "megabytes", "gigabytes", "middling", "rare"),
+    "drift": ("found", "thinned", "others"),
 }
 
 
@@ -104,11 +112,11 @@ def _caption(*tables: str, folder: Path | None = None) -> str:
     """Say where the rows of `tables` were measured. They must agree, or nothing compares them."""
     rows = [row for name in tables for row in results.read_rows(folder or RESULTS, name).values()]
     stamps = {tuple(map(row.get, results.STAMP)) for row in rows}
-    if len(stamps) != 1:
+    if len(stamps) != 1 or None in next(iter(stamps)):
         found = "; ".join(sorted(map(str, stamps))) or "none"
         raise LookupError(f"The results of {', '.join(tables)} need one commit and CPU: {found}.")
     ((commit, machine),) = stamps
-    return f"*{machine}; {f'commit {commit}' if commit else 'an earlier commit'}.*"
+    return f"*{machine}; commit {commit}.*"
 
 
 def _measured(name: str) -> Table:

@@ -6,8 +6,10 @@ from pathlib import Path
 import pytest
 from bench import results
 from manual import pages
+from manual.flags import flag_tables
 
 from fw2v.commands.program import fw2v
+from fw2v.commands.topics import TOPICS
 
 each_page = pytest.mark.parametrize("page", pages.PAGES, ids=lambda page: page.name)
 
@@ -57,3 +59,36 @@ def test_every_command_has_its_table_of_flags():
     listed = set(re.findall(r"<!-- make flags-([\w-]+) -->", manual))
     # A sweep takes lists for the flags of train, and word-analogy has those of distance.
     assert fw2v.commands.keys() - listed == {"sweep", "word-analogy", "compute-accuracy"}
+
+
+def test_a_row_without_its_commit_is_refused(monkeypatch):
+    monkeypatch.setenv("RESULTS", "kept")
+    monkeypatch.setattr(pages, "RESULTS", Path("kept"))
+    monkeypatch.setattr(results, "stamp", lambda: {"machine": "a CPU"})
+    results.save_row("times", "first", seconds=1.0)
+    with pytest.raises(LookupError, match="need one commit and CPU"):
+        pages.fill_tables("<!-- make times -->\n<!-- end -->")
+
+
+def test_every_kept_result_is_in_the_manual():
+    manual = "".join(page.read_text("utf-8") for page in pages.PAGES)
+    kept = {path.stem for path in pages.RESULTS.glob("*.jsonl")}
+    assert kept
+    assert kept <= set(re.findall(r"<!-- make ([\w-]+) -->", manual))
+
+
+@pytest.mark.parametrize("command", sorted(fw2v.commands.keys() - {"train", "sweep"}))
+def test_the_table_of_flags_names_just_those_that_the_command_takes(command):
+    def declared(name):
+        options = {option.opts[0] for option in fw2v.commands[name].params}
+        return {flag for flag in options if flag[0] == "-"} - {"-debug", "-strict", "-input-format"}
+
+    table, *others = re.split(r"Of `(\w+)`'s flags, it takes", flag_tables(command))
+    named = set(re.findall(r"^\| `(-[\w-]+)", table, re.MULTILINE))
+    if others:
+        other, which = others
+        listed = set(re.findall(r"(?<=[` ])-[\w-]+", which))
+        under = {f"-{x}" for title, own in TOPICS.items() if title in which for x in own.split()}
+        theirs = declared(other)
+        named |= theirs - listed if "all but" in which else listed | (under & theirs)
+    assert named == declared(command)
