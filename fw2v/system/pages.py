@@ -23,7 +23,8 @@ def zero_pages(size: int) -> mmap.mmap:
 def mapped(file: BufferedReader) -> mmap.mmap:
     """Map `file`, which may then be closed, or replaced if `handles.opener` opened it."""
     size = os.fstat(file.fileno()).st_size
-    if sys.platform == "win32" and size <= _MOST_COPIED:  # a mapped file cannot be removed there
+    # A mapped file cannot be removed on Windows. An empty one raises ValueError on every system.
+    if sys.platform == "win32" and 0 < size <= _MOST_COPIED:
         copy = zero_pages(size)
         file.seek(0)
         file.readinto(copy)

@@ -34,7 +34,7 @@ def test_the_floor_on_real_text():
     """Ten words are to be traced to one of twenty articles, to the news or to film reviews."""
     news = Path(datapath("lee_background.cor")).read_text().replace("\n", " ").split(". ")
     reviews = Path(datapath("pang_lee_polarity.cor")).read_text("latin-1").splitlines()
-    articles = Path(datapath("head500.noblanks.cor")).read_text().splitlines()
+    articles = Path(datapath("head500.noblanks.cor")).read_text("utf-8").splitlines()
     words = [text.split() for text in articles if len(text.split()) > 1500][:20]
     pieces = [(n, own[at : at + 10]) for n, own in enumerate(words) for at in range(0, 1500, 10)]
     pieces += [("news", text.split()[:10]) for text in news[:150]]

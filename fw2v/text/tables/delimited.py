@@ -9,6 +9,7 @@ import duckdb
 
 from fw2v.errors import Fw2vError
 from fw2v.progress import log
+from fw2v.system.handles import opener
 from fw2v.text.tables.cleaning import Survey
 from fw2v.text.tables.database import MAX_ROW_BYTES, Database
 from fw2v.text.tables.header import NO_DELIMITER, NUMERIC, Header
@@ -124,7 +125,7 @@ class DelimitedScan(Scan):
         return self._settle_lone_column() if may_merge_rows else quoted
 
     def _lines(self) -> Iterator[tuple[int, bytes]]:
-        with open(self.path, "rb") as lines:
+        with open(self.path, "rb", opener=opener) as lines:
             for number, line in enumerate(lines, self._header.last_line + 1):
                 if line.strip():
                     yield number, line.strip(b"\n")
@@ -164,7 +165,7 @@ class DelimitedScan(Scan):
 
     def _settle_lone_column(self) -> _Quoting:
         """Choose by the habits of the file's writer, as any line would be a whole row."""
-        with open(self.path, "rb") as file:
+        with open(self.path, "rb", opener=opener) as file:
             text = file.read(MAX_ROW_BYTES).replace(_SENTINEL.encode(), b"")
         if b'"' in _QUOTED_VALUE.sub(b"", text):  # a writer that quotes leaves no mark bare
             return _UNQUOTED

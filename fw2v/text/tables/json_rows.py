@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import duckdb
 
+from fw2v.system.handles import opener
 from fw2v.text.tables.cleaning import Survey
 from fw2v.text.tables.database import MAX_ROW_BYTES, Database
 from fw2v.text.tables.header import matches
@@ -76,7 +77,7 @@ class JsonScan(Scan):
         """Find the line afresh, as DuckDB's count leaves out blank ones and may be one too high."""
         if self._is_array or not re.search("Malformed JSON", str(error)):
             return None
-        with open(self.path, "rb") as lines:
+        with open(self.path, "rb", opener=opener) as lines:
             for number, line in enumerate(lines, 1):
                 try:
                     json.loads(line.decode() if line.strip() else "null")

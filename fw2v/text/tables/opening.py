@@ -12,7 +12,7 @@ import duckdb
 
 from fw2v.errors import Fw2vError
 from fw2v.settings.text_rules import Columns, TextRules
-from fw2v.system.handles import path_of
+from fw2v.system.handles import opener, path_of
 from fw2v.system.scratch import readable_copy
 from fw2v.system.streams import input_name, is_stream, read_pieces
 from fw2v.text.files import as_utf8, without_nul
@@ -65,7 +65,9 @@ def _scan_of(
             return stack.enter_context(readable_copy(content, name))
 
         if head.startswith(PARQUET_START):
-            plain = None if is_stream(path) else stack.enter_context(open(path, "rb"))
+            plain = None
+            if not is_stream(path):
+                plain = stack.enter_context(open(path, "rb", opener=opener))
             unpacked = plain and plain.read(len(PARQUET_START)) == PARQUET_START
             file = path_of(plain) if plain and unpacked else copied(whole)
             yield ParquetScan(database, file, name)
