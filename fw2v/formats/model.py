@@ -5,12 +5,12 @@ the columns, stop words and phrases. Version 1 has these members:
 
 | Of | Matrices | Integers | In the record |
 |---|---|---|---|
-| Any model | `vectors` | `counts`, `rare` | |
+| A model | `vectors` | `counts`, `rare` | |
 | Word2vec | `outputs` or `tree`; `inputs` if they are not the vectors | | any `centre` |
 | Subwords | `ngrams`, which are not centred | each one's bucket, as `buckets` | `subwords` |
 | Items | `features` | `feature-rows`, `feature-starts` | `items` |
 | A language model | `inputs`; `hidden` and `outputs`, whose rows end in a bias | | |
-| A classifier | See `classifier.py` | | `classifier` |
+| A classifier | Those of `ClassifierParts.members` | The same | `classifier` |
 
 An entry of `rare` has a token's 24-bit FNV-1a hash above its 32-bit count. Settings without
 `text-rules` mean version 1, and without `score-shift` a shift of 0.
