@@ -42,10 +42,11 @@ def _in_a_folder_of_its_own(tmp_path, monkeypatch):
 def fw2v(capfd):
     """Run a command line, given as one string, in this process. A later flag overrides."""
 
-    def run(line, *more):
+    def run(line, *more, status=None):
         capfd.readouterr()
-        status = cli.run(last_wins([*line.split(), *more]))
-        return Outcome(status, *capfd.readouterr())
+        outcome = Outcome(cli.run(last_wins([*line.split(), *more])), *capfd.readouterr())
+        assert status is None or outcome.status in status, outcome.err
+        return outcome
 
     return run
 
