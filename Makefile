@@ -12,7 +12,7 @@ CORE := .venv/core
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --editable
 PYTEST := --numprocesses auto --maxprocesses 8 --dist load --maxschedchunk 1
 QUICK := evaluation formats runs settings sgd subwords sweep vectors word2vec/test_plan.py \
-	text/test_tokenizer.py text/test_words.py text/test_sources.py \
+	tokens/test_tokenizer.py tokens/test_words.py sources/test_sources.py \
 	test_api.py test_cli.py test_io.py test_kernels.py test_released_formats.py
 CORPORA := text8 1bw wiki17m wiki17m-articles
 # Only what is ours to make is a prerequisite, so that other paths may hold spaces.

@@ -25,11 +25,11 @@ from fw2v.settings.files import (
 )
 from fw2v.settings.models import FitSettings, TrainSettings
 from fw2v.settings.rules import Declared, Strictness
+from fw2v.sources.iterables import NAMING_TEXTS, Rows, check_texts
 from fw2v.system.failures import Failures
 from fw2v.system.meter import ProgressDisplay, in_notebook
 from fw2v.system.streams import matching
 from fw2v.system.strict import failing_on_warnings
-from fw2v.text.iterables import NAMING_TEXTS, Rows, check_texts
 from fw2v.vectors import alignment
 from fw2v.vectors.word_vectors import WordVectors, load_vectors
 
@@ -195,7 +195,7 @@ def supervised(
 
     A text is a string or a list of tokens, and has one label or a list. Iterables are read once.
     """
-    from fw2v.text.examples import given_examples
+    from fw2v.sources.examples import given_examples
 
     _check_names(flags, SupervisedFiles, SupervisedSettings)
     given: list[str] | Rows

@@ -8,7 +8,7 @@ import numpy as np
 from bench.measuring import last_wins
 
 from fw2v.sgd.huffman import huffman_paths
-from fw2v.text.spool import Spool
+from fw2v.tokens.spool import Spool
 from fw2v.types import LINE_END
 
 COMMAND = [sys.executable, "-m", "fw2v"]

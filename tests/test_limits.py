@@ -12,9 +12,9 @@ from fw2v.settings.models import TrainSettings
 from fw2v.sgd.hot_rows import Rows
 from fw2v.sgd.windows import Windows, keep_thresholds
 from fw2v.system import machine
-from fw2v.text.counting import WordCounts, _tokenize
-from fw2v.text.lexicon import NO_LEXICON
-from fw2v.text.spool import Spool
+from fw2v.tokens.counting import WordCounts, _tokenize
+from fw2v.tokens.lexicon import NO_LEXICON
+from fw2v.tokens.spool import Spool
 from fw2v.types import LINE_END
 from fw2v.word2vec.parameters import Word2vecParameters
 from fw2v.word2vec.worker import Word2vecWorker

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from fw2v.classifier.features import NO_ROW, Features, TokenTable, token_table
-from fw2v.classifier.folding import NO_FOLDING, folding_table, words_within
 from fw2v.classifier.records import (
     FIRST_LABEL,
     LEFT_OUT,
@@ -16,16 +15,17 @@ from fw2v.classifier.records import (
     shuffled_runs,
 )
 from fw2v.compute.jit import helper, kernel
+from fw2v.corpus.vocabulary import Vocabulary, valid_words
 from fw2v.errors import Fw2vError
 from fw2v.progress import log
 from fw2v.settings.classifier import SupervisedSettings
 from fw2v.settings.text import AUTO
+from fw2v.sources.examples import LABEL_MARK, label_of
 from fw2v.subwords.scheme import Scheme
 from fw2v.system.streams import examples
-from fw2v.text.counting import WordCounts
-from fw2v.text.examples import LABEL_MARK, label_of
-from fw2v.text.spool import Spool
-from fw2v.text.vocabulary import Vocabulary, valid_words
+from fw2v.tokens.counting import WordCounts
+from fw2v.tokens.folding import NO_FOLDING, folding_table, words_within
+from fw2v.tokens.spool import Spool
 from fw2v.types import LINE_END, SENTENCE_END, Doubles, Flags, Floats, Ids, Longs
 
 # The weights of features, beside a word's: a token that also has words, a word n-gram, a character

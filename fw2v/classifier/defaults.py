@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from fw2v.classifier.dataset import Labels
+from fw2v.corpus.vocabulary import Vocabulary
 from fw2v.settings.classifier import ONE_VS_ALL, SOFTMAX, SupervisedSettings
-from fw2v.text.vocabulary import Vocabulary
 
 _LARGEST_SIZE = 128
 _WORK, _EPOCHS = 5e6, (5, 20)  # tokens and scores in all epochs; the fewest and the most of those

@@ -20,8 +20,8 @@ from fw2v.formats.fasttext_writing import write_parts
 from fw2v.formats.model import Stored
 from fw2v.progress import log
 from fw2v.settings.classifier import LABEL_PREFIX
-from fw2v.settings.text_rules import TextRules
 from fw2v.subwords.table import Subwords, row_sums
+from fw2v.tokens.text_rules import TextRules
 from fw2v.types import Floats
 
 _ROWS_AT_ONCE = 8192

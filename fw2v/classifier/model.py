@@ -11,7 +11,6 @@ import numpy as np
 
 from fw2v.classifier.export import write_for_fasttext
 from fw2v.classifier.features import Features
-from fw2v.classifier.folding import NO_FOLDING, folding_table
 from fw2v.classifier.losses import OutputLayer
 from fw2v.classifier.scoring import NO_LABEL, Answers, InputLayer, Workspace, classify_texts
 from fw2v.compute.jit import specialized
@@ -21,15 +20,16 @@ from fw2v.formats.model import Stored
 from fw2v.formats.names import vector_format
 from fw2v.settings.classifier import SOFTMAX, Selection
 from fw2v.settings.text import AUTO
+from fw2v.sources import rows
+from fw2v.sources.iterables import check_texts, texts_in_place
+from fw2v.sources.line_preserving import LINE_MARK
 from fw2v.system import machine
 from fw2v.system.outputs import open_output
 from fw2v.system.parallel import map_in_order
 from fw2v.system.streams import input_name
-from fw2v.text import rows
-from fw2v.text.iterables import check_texts, texts_in_place
-from fw2v.text.labels import split_labels, with_plain_spelling
-from fw2v.text.line_preserving import LINE_MARK
-from fw2v.text.words import lowercased, normalized, split_words
+from fw2v.tokens.folding import NO_FOLDING, folding_table
+from fw2v.tokens.labels import split_labels, with_plain_spelling
+from fw2v.tokens.words import lowercased, normalized, split_words
 from fw2v.vectors.word_vectors import Ranking, WordVectors
 
 _NUMBERS_AT_ONCE = 1 << 20  # in the answers to a batch

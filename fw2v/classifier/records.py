@@ -13,7 +13,7 @@ from fw2v.classifier.features import NO_ROW, Features, word_ngram_rows
 from fw2v.compute.jit import kernel
 from fw2v.compute.random import random_key, shuffled
 from fw2v.system.scratch import Scratch
-from fw2v.text.spool import Spool
+from fw2v.tokens.spool import Spool
 from fw2v.types import LINE_END, Ids, Longs
 
 FIRST_LABEL, LEFT_OUT = -3, -2

@@ -24,7 +24,7 @@ from fw2v.compute.jit import helper, kernel
 from fw2v.compute.memory import aligned_zeros, padded_width, row_stride
 from fw2v.compute.tiles import add_to, load
 from fw2v.sgd.update import add_scaled, clear
-from fw2v.text.tokenizer import find_word, is_space
+from fw2v.tokens.tokenizer import find_word, is_space
 from fw2v.types import SENTENCE_END, Bytes, Doubles, Floats, Ids, Longs
 
 NO_LABEL = -1

@@ -11,17 +11,17 @@ from fw2v.classifier.records import HASHES
 from fw2v.classifier.update import HeldOut, Parameters, Scratch, train_records
 from fw2v.compute.memory import aligned_zeros, check_memory, padded_width
 from fw2v.compute.random import fill_uniform, random_key
+from fw2v.corpus.vocabulary import Vocabulary
 from fw2v.engine.dispatcher import BlockTrainer
-from fw2v.engine.init import Pretrained
 from fw2v.engine.schedule import Block, Schedule
 from fw2v.engine.trainer import Trainer
 from fw2v.errors import Fw2vError
 from fw2v.formats.classifier import ClassifierParts
 from fw2v.progress import log
 from fw2v.settings.classifier import SOFTMAX, SupervisedSettings
-from fw2v.text.spool import Spool
-from fw2v.text.vocabulary import Vocabulary
+from fw2v.tokens.spool import Spool
 from fw2v.types import Floats
+from fw2v.vectors.pretrained import Pretrained
 
 _MARGIN, _MARGIN_OVA = 4.0, 2.0
 _OUTPUT_RATE = 0.08  # times -alpha

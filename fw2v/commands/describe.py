@@ -19,11 +19,11 @@ from fw2v.formats.word2vec import is_whole
 from fw2v.progress import ignore
 from fw2v.settings.classifier import SupervisedSettings
 from fw2v.settings.text import TextSettings
-from fw2v.settings.text_rules import TextRules, WordList
 from fw2v.sweep.folder import SweepFolder
 from fw2v.sweep.table import columns_of, flag_names
 from fw2v.system.scratch import readable_copy
 from fw2v.system.streams import input_name, is_stream, read_pieces
+from fw2v.tokens.text_rules import TextRules, WordList
 
 Facts = dict[str, Any]
 
@@ -98,7 +98,7 @@ def _of_pairs(path: str) -> Facts:
 
 
 def _of_phrases(path: str) -> Facts:
-    from fw2v.text.lists import phrase_passes
+    from fw2v.tokens.lists import phrase_passes
 
     passes = phrase_passes(TextRules(phrases=WordList.read(path)))
     return {"kind": "phrases", "phrases": sum(map(len, passes)), "passes": len(passes)}
@@ -114,18 +114,18 @@ def _of_report(path: str) -> Facts:
 
 def _of_table(path: str) -> Facts:
     with needing_extra("tables", "Reading a table"):
-        from fw2v.text.tables.database import connected
-        from fw2v.text.tables.opening import column_names
+        from fw2v.sources.tables.database import connected
+        from fw2v.sources.tables.opening import column_names
 
     with connected(1) as database:
         return {"kind": "table", "columns": column_names(database, path)}
 
 
 def _of_text(path: str) -> Facts:
-    from fw2v.text.counting import count_corpus
-    from fw2v.text.inspection import warn_if_not_split
-    from fw2v.text.sources import Source
-    from fw2v.text.spool import Spool
+    from fw2v.sources.source import Source
+    from fw2v.tokens.counting import count_corpus
+    from fw2v.tokens.inspection import warn_if_not_split
+    from fw2v.tokens.spool import Spool
 
     source, settings = Source([path], "info"), TextSettings()
     with Spool() as spool:
@@ -144,7 +144,7 @@ def _of_folder(path: str) -> Facts:
 
 
 def _of_file(path: str, input_format: str | None, verify: bool) -> Facts:
-    from fw2v.text.files import REPORT_START, TABLE_NAME
+    from fw2v.sources.files import REPORT_START, TABLE_NAME
 
     if isinstance(opened := io.open_vectors(path), Archive):
         return _of_archive(opened, verify)

@@ -6,8 +6,8 @@ from fw2v.settings.analysis import EmbedSettings
 from fw2v.settings.files import EmbedFiles
 from fw2v.settings.rules import FILE
 from fw2v.settings.text import AUTO
-from fw2v.settings.text_rules import TextRules
 from fw2v.system.outputs import check_outputs, open_output
+from fw2v.tokens.text_rules import TextRules
 
 
 @subcommand("embed", EmbedFiles, EmbedSettings)
@@ -23,8 +23,8 @@ def command(files: EmbedFiles, settings: EmbedSettings, path: str) -> None:
       fw2v embed model.fw2v -input reviews.csv -field text -pool sif -output reviews.npy
     """
     from fw2v.formats.exports import write_npy
-    from fw2v.text.line_preserving import LinePreservingSource
-    from fw2v.text.recognising import with_columns_settled
+    from fw2v.sources.line_preserving import LinePreservingSource
+    from fw2v.sources.recognising import with_columns_settled
     from fw2v.vectors.word_vectors import load_vectors
 
     format_by_name(files.output, {".npy": "npy"}, "npy")

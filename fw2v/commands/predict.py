@@ -13,13 +13,13 @@ from fw2v.progress import log
 from fw2v.settings.classifier import InputSettings, PredictFiles, Selection
 from fw2v.settings.rules import MAX_COUNT, flag, optional, setting, whole
 from fw2v.settings.text import TextSettings
-from fw2v.settings.text_rules import Columns, TextRules
 from fw2v.system.outputs import check_outputs, open_output
 from fw2v.system.streams import STANDARD, decode_argument
+from fw2v.tokens.text_rules import Columns, TextRules
 
 if TYPE_CHECKING:
     from fw2v.formats.model import Stored
-    from fw2v.text.sources import Source
+    from fw2v.sources.source import Source
 
 Answer = tuple[Any, ...]  # a word or label, perhaps its name, and its probability
 
@@ -44,7 +44,7 @@ def _label_lines(
 ) -> Iterator[bytes]:
     from fw2v.classifier.model import Classifier
     from fw2v.classifier.predicting import answer_lines
-    from fw2v.text.line_preserving import whole_texts
+    from fw2v.sources.line_preserving import whole_texts
 
     pieces, asked = whole_texts(source.pieces(settings)), options.with_top(1)
     return answer_lines(Classifier(*stored), pieces, asked, as_json, settings.threads)
@@ -68,8 +68,8 @@ def _answer_input(
     files: PredictFiles, options: _Options, settings: InputSettings, path: str
 ) -> None:
     from fw2v import io
-    from fw2v.text.line_preserving import LinePreservingSource
-    from fw2v.text.recognising import with_columns_settled
+    from fw2v.sources.line_preserving import LinePreservingSource
+    from fw2v.sources.recognising import with_columns_settled
 
     as_json = (files.format or format_by_name(files.output, _FORMATS, "tsv")) == "jsonl"
     source = LinePreservingSource(files.input, "-input", TextRules.of(files, settings))

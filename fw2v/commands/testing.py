@@ -6,8 +6,8 @@ from fw2v.errors import SettingError
 from fw2v.formats.tables import aligned, versioned_json
 from fw2v.settings.classifier import LABEL_PREFIX, InputSettings, Selection, TestFiles
 from fw2v.settings.rules import Declared, choice, setting
-from fw2v.settings.text_rules import Columns, TextRules
 from fw2v.system.outputs import check_outputs
+from fw2v.tokens.text_rules import Columns, TextRules
 
 
 class _Options(Declared):
@@ -41,8 +41,8 @@ def command(
     from fw2v import io
     from fw2v.classifier.model import Classifier
     from fw2v.classifier.testing import evaluate
-    from fw2v.text.examples import ExampleSource
-    from fw2v.text.recognising import with_columns_settled
+    from fw2v.sources.examples import ExampleSource
+    from fw2v.sources.recognising import with_columns_settled
 
     check_outputs({}, [path, *files.input])
     classifier = Classifier.of(io.read_vectors(path), path)

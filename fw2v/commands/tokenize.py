@@ -17,6 +17,6 @@ def command(files: TokenizeFiles, settings: WalkSettings) -> None:
       fw2v tokenize -train orders.parquet -field product -group-by basket
       fw2v tokenize -train edges.txt -graph 1 -q 0.5 -output walks.txt
     """
-    from fw2v.text.tokenized import write_tokenized
+    from fw2v.corpus.tokenized import write_tokenized
 
     write_tokenized(files, settings, show_progress)

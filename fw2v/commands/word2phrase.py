@@ -15,6 +15,6 @@ def command(files: PhraseFiles, settings: PhraseSettings) -> None:
       fw2v word2phrase -train corpus.txt -output phrases.txt -threshold 200
       fw2v word2phrase -train books/ -tokenize words -save-phrases list.txt
     """
-    from fw2v.text.phrases import join_phrases
+    from fw2v.corpus.phrases import join_phrases
 
     join_phrases(files, settings, show_progress)

@@ -15,9 +15,9 @@ from fw2v.errors import Fw2vError, SettingError, needing_extra
 from fw2v.progress import log
 from fw2v.settings.files import GroupFiles
 from fw2v.settings.text import TextSettings
-from fw2v.settings.text_rules import TextRules
+from fw2v.sources.source import Source
 from fw2v.system.streams import decode_argument, examples, input_name
-from fw2v.text.sources import Source
+from fw2v.tokens.text_rules import TextRules
 
 _FILE_COLUMNS = "file", "filename", "file_name", "path"
 
@@ -48,7 +48,7 @@ def _cells_of_files(
     files: Sequence[str], metadata: str, columns: Sequence[str], settings: TextSettings
 ) -> list[Cells]:
     with needing_extra("tables", "-metadata"):
-        from fw2v.text.tables.attributes import read_attributes
+        from fw2v.sources.tables.attributes import read_attributes
 
     key, rows = read_attributes(metadata, _FILE_COLUMNS, columns, settings)
     table, name = dict[str, Cells](), input_name(metadata)
@@ -123,7 +123,7 @@ class AnnotatedSource(Source):
     def _copy_rows(self, settings: TextSettings) -> Iterator[tuple[Original, Cells, bytes | None]]:
         """Yield each row's place in the copy, its cells, and a digest by which to know copies."""
         with needing_extra("tables", "-field"):
-            from fw2v.text.tables.reading import read_annotated, warn_of_empty
+            from fw2v.sources.tables.reading import read_annotated, warn_of_empty
 
         distinct, empty = tuple(dict.fromkeys(self._columns)), 0
         rules = replace(self.rules, columns=replace(self.rules.columns, labels=distinct))

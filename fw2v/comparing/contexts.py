@@ -10,7 +10,7 @@ from fw2v.compute.random import CERTAIN
 from fw2v.settings.models import TrainSettings
 from fw2v.sgd.windows import keep_thresholds
 from fw2v.system.parallel import map_in_order
-from fw2v.text.spool import Spool
+from fw2v.tokens.spool import Spool
 from fw2v.types import LINE_END, Floats, Ids, Longs
 from fw2v.vectors.cosines import units
 from fw2v.weights import weight_at

@@ -23,6 +23,7 @@ from fw2v.comparing.duplicates import Unique, without_duplicates
 from fw2v.comparing.originals import Original, Originals
 from fw2v.comparing.parts import Given, read_parts, sources_of
 from fw2v.comparing.results import Group
+from fw2v.corpus.vocabulary import Vocabulary
 from fw2v.errors import SettingError
 from fw2v.formats.model import MODEL, Model
 from fw2v.progress import Listener, log
@@ -31,11 +32,10 @@ from fw2v.runs.pipeline import Pipeline
 from fw2v.runs.series import Series
 from fw2v.settings.files import MAX_GROUPS, GroupFiles, SeriesFiles
 from fw2v.settings.models import TrainSettings
-from fw2v.settings.text_rules import TextRules
 from fw2v.system.streams import examples
-from fw2v.text.spool import Spool
-from fw2v.text.tokenizer import UNKNOWN
-from fw2v.text.vocabulary import Vocabulary
+from fw2v.tokens.spool import Spool
+from fw2v.tokens.text_rules import TextRules
+from fw2v.tokens.tokenizer import UNKNOWN
 from fw2v.types import LINE_END, Longs
 from fw2v.vectors.chosen import chosen_words
 from fw2v.vectors.word_vectors import WordVectors

@@ -9,7 +9,7 @@ import numpy as np
 from fw2v.compute.random import random_key, shuffled
 from fw2v.errors import Fw2vError
 from fw2v.progress import log
-from fw2v.text.spool import Spool
+from fw2v.tokens.spool import Spool
 from fw2v.types import LINE_END, Doubles, Floats
 
 Span = tuple[int, int]  # of a spool

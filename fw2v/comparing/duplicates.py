@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fw2v.comparing.documents import Span
-from fw2v.text.spool import Spool
+from fw2v.tokens.spool import Spool
 from fw2v.types import LINE_END, Flags, Longs
 
 _SHINGLE = 8  # words

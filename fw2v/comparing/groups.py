@@ -28,7 +28,7 @@ def _natural_order(value: str) -> list[str | int]:
 
 def _periods(values: list[str], files: GroupFiles) -> Grouping:
     with needing_extra("tables", "-cuts"):
-        from fw2v.text.tables.ordering import ranks_with_cuts
+        from fw2v.sources.tables.ordering import ranks_with_cuts
 
     given = list(map(decode_argument, files.cuts))
     ranks, of_cuts = ranks_with_cuts(values, given, str(files.by), files.date_order)

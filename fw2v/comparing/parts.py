@@ -7,16 +7,16 @@ from typing import cast
 from fw2v.comparing.annotations import AnnotatedSource, Part
 from fw2v.comparing.documents import Span
 from fw2v.comparing.originals import Original, Originals
+from fw2v.corpus.vocabulary import Vocabulary
 from fw2v.errors import SettingError
 from fw2v.runs.series import Series
 from fw2v.settings.files import GroupFiles
 from fw2v.settings.models import TrainSettings
-from fw2v.settings.text_rules import TextRules
+from fw2v.sources.iterables import Rows
+from fw2v.sources.source import RowSource, Source
 from fw2v.system.streams import input_name
-from fw2v.text.iterables import Rows
-from fw2v.text.sources import RowSource, Source
-from fw2v.text.spool import Spool
-from fw2v.text.vocabulary import Vocabulary
+from fw2v.tokens.spool import Spool
+from fw2v.tokens.text_rules import TextRules
 
 Given = Sequence[str] | Rows
 

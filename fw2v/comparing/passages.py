@@ -13,11 +13,11 @@ from fw2v.comparing.corpora import Corpora
 from fw2v.comparing.drift_results import Passage
 from fw2v.comparing.originals import Original, Originals
 from fw2v.progress import ignore
+from fw2v.sources.line_preserving import LINE_MARK
 from fw2v.system.streams import printable_text
-from fw2v.text.line_preserving import LINE_MARK
-from fw2v.text.reading import Reader
-from fw2v.text.spool import Spool
-from fw2v.text.tokenizer import UNKNOWN
+from fw2v.tokens.reader import Reader
+from fw2v.tokens.spool import Spool
+from fw2v.tokens.tokenizer import UNKNOWN
 from fw2v.types import LINE_END, Floats, Ids, Longs
 
 _LONGEST = 500  # characters of a quotation

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from fw2v.compat.keyed import KEY_TYPES, Key, KeyedRows
+from fw2v.compat.transport import movers_distance
 from fw2v.progress import log
 from fw2v.types import Floats
 from fw2v.vectors import cosines
-from fw2v.vectors.transport import movers_distance
 
 _COSMUL_SMOOTHING = 1e-6
 

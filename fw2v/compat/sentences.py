@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from fw2v.compat.files import existing
+from fw2v.sources.files import list_files
 from fw2v.system.streams import open_unpacked
-from fw2v.text.files import list_files
 
 MAX_WORDS_IN_BATCH = 10_000
 

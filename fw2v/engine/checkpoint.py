@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
+from fw2v.corpus.vocabulary import Vocabulary
 from fw2v.engine.trainer import Trainer
 from fw2v.formats.archive import Archive, write_archive
 from fw2v.formats.model import CHECKPOINT, counted_members, subword_members
 from fw2v.settings.models import TrainSettings
 from fw2v.system.outputs import open_output
-from fw2v.text.vocabulary import Vocabulary
 
 
 def write_checkpoint(

@@ -4,6 +4,7 @@ import contextlib
 import os
 from typing import Any
 
+from fw2v.corpus.vocabulary import Vocabulary, describe_corpus
 from fw2v.engine.checkpoint import Checkpoint, write_checkpoint
 from fw2v.engine.process_group import ProcessGroup
 from fw2v.engine.trainer import Trainer
@@ -13,14 +14,13 @@ from fw2v.settings.files import RunFiles
 from fw2v.settings.models import TEXT, FitSettings, TrainSettings
 from fw2v.settings.rules import Effect, flag, typed
 from fw2v.settings.text import UNRECORDED
-from fw2v.settings.text_rules import TextRules
 from fw2v.system import signals
 from fw2v.system.locks import exclusive
 from fw2v.system.outputs import hidden_prefix
 from fw2v.system.streams import is_stream
-from fw2v.text.lists import rules_of_model
-from fw2v.text.spool import Spool
-from fw2v.text.vocabulary import Vocabulary, describe_corpus
+from fw2v.tokens.lists import rules_of_model
+from fw2v.tokens.spool import Spool
+from fw2v.tokens.text_rules import TextRules
 
 
 def claimed(path: str, processes: ProcessGroup) -> contextlib.AbstractContextManager[None]:

@@ -20,7 +20,7 @@ from fw2v.progress import Listener, Progress
 from fw2v.settings.models import FitSettings
 from fw2v.subwords.table import Subwords
 from fw2v.system import machine
-from fw2v.text.spool import Spool
+from fw2v.tokens.spool import Spool
 from fw2v.types import Floats
 
 _WATCH_SECONDS = 0.1

@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
+from fw2v.corpus.vocabulary import Vocabulary
 from fw2v.evaluation.hits import WHOLE_BASKET, Trial, left_out
+from fw2v.items.recommender import recency_weights
 from fw2v.settings.models import BASKETS, SESSIONS
-from fw2v.text.spool import Spool
-from fw2v.text.vocabulary import Vocabulary
+from fw2v.tokens.spool import Spool
 from fw2v.types import LINE_END, Doubles, Ids
-from fw2v.vectors.item_prediction import recency_weights
 
 # These limits bound the time and the memory on any corpus.
 _MAX_TOKENS, _PIECE = 20_000_000, 100_000

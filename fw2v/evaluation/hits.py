@@ -8,13 +8,13 @@ import numpy as np
 from fw2v.compute.random import fill_uniform, random_key, shuffled
 from fw2v.errors import Fw2vError
 from fw2v.formats.items import Items
+from fw2v.items.prediction import Contexts
+from fw2v.items.top_scores import log_sums
 from fw2v.settings.files import VALID_TOP
 from fw2v.settings.models import SESSIONS
-from fw2v.text.spool import Spool
+from fw2v.tokens.spool import Spool
 from fw2v.types import LINE_END, Floats, Longs
 from fw2v.vectors.cosines import units
-from fw2v.vectors.prediction import Contexts
-from fw2v.vectors.top_scores import log_sums
 from fw2v.vectors.word_vectors import WordVectors
 
 _MAX_TRIALS = 20_000  # a standard error of 0.35 points at most

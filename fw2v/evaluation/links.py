@@ -9,9 +9,9 @@ from fw2v.compute.random import random_halves, random_key, shuffled
 from fw2v.errors import Fw2vError
 from fw2v.progress import log
 from fw2v.settings.graph import WalkSettings
-from fw2v.text.counting import WordCounts
-from fw2v.text.graph.adjacency import Adjacency, find_arc, next_common
-from fw2v.text.graph.source import Graph, GraphSource
+from fw2v.sources.graph.adjacency import Adjacency, find_arc, next_common
+from fw2v.sources.graph.source import Graph, GraphSource
+from fw2v.tokens.counting import WordCounts
 from fw2v.types import Doubles, Flags, Ids, Longs
 from fw2v.vectors.word_vectors import WordVectors
 from fw2v.weights import score_corrections

@@ -23,13 +23,13 @@ from fw2v.formats.fasttext_layout import (
 from fw2v.formats.model import CLASSIFIER, FASTTEXT, Model, Stored, read_model, stored_classifier
 from fw2v.settings.classifier import LABEL_PREFIX, SupervisedSettings
 from fw2v.settings.models import MAX_NGRAM, TrainSettings
-from fw2v.settings.text_rules import TextRules
 from fw2v.subwords.hashing import Spellings
 from fw2v.subwords.scheme import Scheme
 from fw2v.subwords.table import ComposedRows, Subwords
 from fw2v.system.handles import opener
 from fw2v.system.pages import mapped
 from fw2v.system.streams import is_utf8
+from fw2v.tokens.text_rules import TextRules
 from fw2v.types import Decode, Floats, Ids, Longs
 
 _FLORET_BYTES = 8  # by which floret's header is longer

@@ -17,11 +17,11 @@ from fw2v.formats.detect import Unreadable
 from fw2v.formats.model import GENSIM, Model, Stored
 from fw2v.formats.pickles import DAMAGE, Name, Record, array_of, as_array, read_pickle
 from fw2v.settings.models import MAX_NGRAM, MAX_SIZE, TrainSettings
-from fw2v.settings.text_rules import TextRules
 from fw2v.subwords.scheme import Scheme
 from fw2v.system import machine
 from fw2v.system.handles import opener
 from fw2v.system.pages import mapped
+from fw2v.tokens.text_rules import TextRules
 from fw2v.types import Floats, Longs
 
 _CLASSES = {  # by module; those that hold the vocabulary and the trainables are gensim 3's

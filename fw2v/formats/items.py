@@ -10,7 +10,7 @@ import numpy as np
 
 from fw2v.formats.archive import Archive
 from fw2v.settings.models import BASKETS, SESSIONS, TEXT, WALKS
-from fw2v.settings.text_rules import Columns
+from fw2v.tokens.text_rules import Columns
 from fw2v.types import Doubles, Ids, Longs
 
 _WHOLE_LINE = 100  # a fixed window from this width on is meant to span a basket

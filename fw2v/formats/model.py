@@ -35,9 +35,9 @@ from fw2v.progress import log
 from fw2v.settings.classifier import SupervisedSettings
 from fw2v.settings.models import MODELS, GloveSettings, NnlmSettings, TrainSettings
 from fw2v.settings.rules import Effect, by_flag
-from fw2v.settings.text_rules import TextRules
 from fw2v.subwords.scheme import Scheme
 from fw2v.system.checked import Matrices, Rows, first, whole
+from fw2v.tokens.text_rules import TextRules
 from fw2v.types import SENTENCE_END, Floats, Longs
 
 if TYPE_CHECKING:

@@ -14,7 +14,7 @@ from fw2v.glove.diagonals import MIN_GROUPS, Diagonals
 from fw2v.glove.update import train_pairs
 from fw2v.progress import Listener, ignore
 from fw2v.settings.models import GloveSettings
-from fw2v.text.spool import Spool
+from fw2v.tokens.spool import Spool
 from fw2v.types import Floats, Longs, Records
 from fw2v.weights import distance_weights
 

@@ -12,13 +12,13 @@ import numpy as np
 from fw2v.errors import Fw2vError
 from fw2v.formats.archive import Archive, write_archive
 from fw2v.formats.model import LANGUAGE_MODEL, Model, read_model
+from fw2v.items.prediction import softmax
 from fw2v.settings.models import NnlmSettings
-from fw2v.settings.text_rules import TextRules
 from fw2v.system.outputs import open_output
+from fw2v.tokens.query_tokenizer import QueryTokenizer
+from fw2v.tokens.text_rules import TextRules
 from fw2v.types import SENTENCE_END, UNKNOWN_WORD, Floats, Ids
 from fw2v.vectors.cosines import best_rows
-from fw2v.vectors.prediction import softmax
-from fw2v.vectors.query_tokenizer import QueryTokenizer
 
 _LAYERS = ("inputs", "hidden", "outputs")
 

@@ -16,8 +16,8 @@ from threadpoolctl import threadpool_limits
 from fw2v.compute.cpu import LANES
 from fw2v.compute.memory import check_memory
 from fw2v.compute.random import fill_uniform, random_key
+from fw2v.corpus.vocabulary import Vocabulary
 from fw2v.engine.dispatcher import BlockTrainer
-from fw2v.engine.init import Pretrained
 from fw2v.engine.schedule import Block, Schedule
 from fw2v.engine.trainer import Trainer
 from fw2v.errors import Fw2vError
@@ -25,9 +25,9 @@ from fw2v.nnlm.predictor import LanguageModel
 from fw2v.nnlm.update import adagrad, exponentiate
 from fw2v.progress import Listener, Progress, log
 from fw2v.settings.models import NnlmSettings
-from fw2v.text.spool import Spool
-from fw2v.text.vocabulary import Vocabulary
+from fw2v.tokens.spool import Spool
 from fw2v.types import LINE_END, Floats, Ids
+from fw2v.vectors.pretrained import Pretrained
 
 BATCH = 256
 _SNIPPET = 8  # consecutive predictions; a batch's snippets span the whole corpus

@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
+from fw2v.corpus.vocabulary import Vocabulary
 from fw2v.engine.trainer import Trainer
 from fw2v.formats.model import Model
 from fw2v.progress import log
 from fw2v.settings.models import CLASSIC, FitSettings, TrainSettings
-from fw2v.text.inspection import evenly_among_tokens
-from fw2v.text.vocabulary import Vocabulary
+from fw2v.tokens.inspection import evenly_among_tokens
 from fw2v.vectors.word_vectors import WordVectors
 
 _SAMPLE = 5000  # words

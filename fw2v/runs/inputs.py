@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from fw2v import io
-from fw2v.engine.init import Pretrained
+from fw2v.corpus.vocabulary import Vocabulary
 from fw2v.errors import SettingError
+from fw2v.items.item_table import ItemTable
 from fw2v.progress import Listener, log
 from fw2v.runs.items import check_features
 from fw2v.runs.recipe import SideInputs
@@ -15,17 +16,16 @@ from fw2v.settings.files import InitFiles, ItemFiles, RunFiles, SeriesFiles
 from fw2v.settings.models import FitSettings, TrainSettings
 from fw2v.settings.rules import flag, typed
 from fw2v.settings.text import AUTO
-from fw2v.settings.text_rules import TextRules
+from fw2v.sources.graph.source import GraphSource, as_corpus
+from fw2v.sources.recognising import with_tokenize_settled
+from fw2v.sources.source import Source
 from fw2v.system.streams import input_name
-from fw2v.text.counting import WordCounts
-from fw2v.text.graph.source import GraphSource, as_corpus
-from fw2v.text.item_table import ItemTable
-from fw2v.text.labels import without_labels
-from fw2v.text.reading import Reader
-from fw2v.text.recognising import with_tokenize_settled
-from fw2v.text.sources import Source
-from fw2v.text.spool import Spool
-from fw2v.text.vocabulary import Vocabulary
+from fw2v.tokens.counting import WordCounts
+from fw2v.tokens.labels import without_labels
+from fw2v.tokens.reader import Reader
+from fw2v.tokens.spool import Spool
+from fw2v.tokens.text_rules import TextRules
+from fw2v.vectors.pretrained import Pretrained
 from fw2v.vectors.word_vectors import WordVectors, load_vectors
 
 Settings = TypeVar("Settings", bound=FitSettings)

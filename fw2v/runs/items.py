@@ -2,16 +2,16 @@
 
 from dataclasses import replace
 
+from fw2v.corpus.vocabulary import Inherited, Vocabulary, encode_counted
 from fw2v.errors import SettingError
 from fw2v.formats.items import Items, kind_of_lines
 from fw2v.formats.model import Model
+from fw2v.items.item_table import catalog_of
+from fw2v.items.repeats import count_repeats
 from fw2v.runs.recipe import SideInputs
 from fw2v.settings.models import BASKETS, SESSIONS, TEXT, TrainSettings
-from fw2v.text.counting import WordCounts
-from fw2v.text.item_table import catalog_of
-from fw2v.text.repeats import count_repeats
-from fw2v.text.spool import Spool
-from fw2v.text.vocabulary import Inherited, Vocabulary, encode_counted
+from fw2v.tokens.counting import WordCounts
+from fw2v.tokens.spool import Spool
 
 
 def check_features(settings: TrainSettings, columns: list[str]) -> None:

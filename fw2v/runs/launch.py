@@ -22,11 +22,11 @@ from fw2v.runs.run import Run
 from fw2v.settings.files import RunFiles, TrainFiles
 from fw2v.settings.models import FitSettings, TrainSettings
 from fw2v.settings.rules import FILE, OUTPUT
-from fw2v.settings.text_rules import TextRules
+from fw2v.sources.iterables import Rows
+from fw2v.sources.recognising import with_columns_settled
+from fw2v.sources.source import Source
 from fw2v.system.outputs import backup_of, check_outputs
-from fw2v.text.iterables import Rows
-from fw2v.text.recognising import with_columns_settled
-from fw2v.text.sources import Source
+from fw2v.tokens.text_rules import TextRules
 from fw2v.vectors.word_vectors import WordVectors
 from fw2v.word2vec.mpi.rounds import check_inputs, check_subwords
 

@@ -9,14 +9,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from fw2v.corpus.vocabulary import describe_corpus
 from fw2v.engine.trainer import Trainer
 from fw2v.progress import Stopwatch, log
 from fw2v.runs.recipe import AnyRecipe, Ingredients
 from fw2v.runs.registry import recipe_for
 from fw2v.runs.report import make_report
 from fw2v.settings.rules import Effect, as_typed, by_flag
-from fw2v.settings.text_rules import TextRules
-from fw2v.text.vocabulary import describe_corpus
+from fw2v.tokens.text_rules import TextRules
 from fw2v.vectors.word_vectors import WordVectors
 
 

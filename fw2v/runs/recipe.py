@@ -7,7 +7,13 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 from fw2v import io
-from fw2v.engine.init import Pretrained
+from fw2v.corpus.vocabulary import (
+    HeldOut,
+    Vocabulary,
+    count_held_out,
+    encode_counted,
+    encode_held_out,
+)
 from fw2v.engine.process_group import SINGLE_PROCESS, ProcessGroup
 from fw2v.engine.resuming import Checkpointer
 from fw2v.engine.trainer import Trainer
@@ -16,25 +22,19 @@ from fw2v.evaluation.cooccurrence import cooccurrence_hit_rate
 from fw2v.evaluation.hits import draw_trials, hit_rates
 from fw2v.formats.model import MODEL, Model, Stored
 from fw2v.formats.names import vector_format
+from fw2v.items.item_table import ItemTable
 from fw2v.progress import Listener, ignore
 from fw2v.runs.health import check_health
 from fw2v.settings.files import VALID_TOP, RunFiles
 from fw2v.settings.models import FitSettings, GloveSettings, TrainSettings
 from fw2v.settings.rules import flag
-from fw2v.settings.text_rules import Columns, TextRules
-from fw2v.text.counting import WordCounts
-from fw2v.text.item_table import ItemTable
-from fw2v.text.iterables import Rows
-from fw2v.text.lists import rules_of_model
-from fw2v.text.sources import RowSource, Source
-from fw2v.text.spool import Spool
-from fw2v.text.vocabulary import (
-    HeldOut,
-    Vocabulary,
-    count_held_out,
-    encode_counted,
-    encode_held_out,
-)
+from fw2v.sources.iterables import Rows
+from fw2v.sources.source import RowSource, Source
+from fw2v.tokens.counting import WordCounts
+from fw2v.tokens.lists import rules_of_model
+from fw2v.tokens.spool import Spool
+from fw2v.tokens.text_rules import Columns, TextRules
+from fw2v.vectors.pretrained import Pretrained
 from fw2v.vectors.word_vectors import WordVectors
 
 Settings = TypeVar("Settings", bound=FitSettings)

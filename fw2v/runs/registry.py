@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from fw2v import io
+from fw2v.corpus.vocabulary import Vocabulary
 from fw2v.engine.cluster import Cluster
 from fw2v.errors import SettingError
 from fw2v.formats.model import FASTTEXT, Model, Stored
@@ -25,11 +26,10 @@ from fw2v.settings.models import (
     TrainSettings,
 )
 from fw2v.settings.rules import flag
-from fw2v.settings.text_rules import Columns
-from fw2v.text.counting import WordCounts
-from fw2v.text.sources import Source
-from fw2v.text.spool import Spool
-from fw2v.text.vocabulary import Vocabulary
+from fw2v.sources.source import Source
+from fw2v.tokens.counting import WordCounts
+from fw2v.tokens.spool import Spool
+from fw2v.tokens.text_rules import Columns
 from fw2v.vectors.classes import word_classes
 from fw2v.vectors.word_vectors import WordVectors
 from fw2v.word2vec import budget

@@ -10,13 +10,13 @@ from typing import Any
 
 from fw2v import __version__
 from fw2v.compute import cpu
+from fw2v.corpus.vocabulary import Vocabulary
 from fw2v.settings.models import FitSettings
+from fw2v.sources.files import REPORT_START, starts_like
 from fw2v.system import machine
 from fw2v.system.handles import replace
 from fw2v.system.outputs import open_output
 from fw2v.system.streams import is_stream
-from fw2v.text.files import REPORT_START, starts_like
-from fw2v.text.vocabulary import Vocabulary
 
 FORMAT_VERSION = 1
 

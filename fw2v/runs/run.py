@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from fw2v import io
+from fw2v.corpus.vocabulary import Vocabulary
 from fw2v.engine.process_group import ProcessGroup
 from fw2v.engine.resuming import Checkpointer
 from fw2v.errors import SettingError
@@ -18,11 +19,10 @@ from fw2v.runs.report import make_report, write_report
 from fw2v.settings.files import InitFiles, NnlmFiles, RunFiles
 from fw2v.settings.models import FitSettings
 from fw2v.settings.rules import OUTPUT
+from fw2v.sources.graph.source import GraphSource, as_corpus
 from fw2v.system.failures import Failures
 from fw2v.system.outputs import check_outputs
-from fw2v.text.graph.source import GraphSource, as_corpus
-from fw2v.text.spool import Spool
-from fw2v.text.vocabulary import Vocabulary
+from fw2v.tokens.spool import Spool
 from fw2v.vectors.word_vectors import WordVectors
 
 

@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Sequence
 
+from fw2v.corpus.vocabulary import Vocabulary
 from fw2v.engine.trainer import Trainer
 from fw2v.progress import Listener, Progress
 from fw2v.runs.inputs import Inputs
@@ -10,10 +11,9 @@ from fw2v.runs.pipeline import Pipeline
 from fw2v.settings.files import SeriesFiles
 from fw2v.settings.models import FitSettings
 from fw2v.settings.rules import FILE, OUTPUT
+from fw2v.sources.source import Source
 from fw2v.system.outputs import check_outputs
-from fw2v.text.sources import Source
-from fw2v.text.spool import Spool
-from fw2v.text.vocabulary import Vocabulary
+from fw2v.tokens.spool import Spool
 from fw2v.vectors.word_vectors import WordVectors
 
 

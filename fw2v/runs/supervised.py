@@ -12,18 +12,18 @@ from fw2v.classifier.dataset import Labels, list_tokens
 from fw2v.classifier.model import Classifier
 from fw2v.classifier.testing import check_labels, evaluate, joined_texts, label_names
 from fw2v.classifier.trainer import ClassifierTrainer
+from fw2v.corpus.vocabulary import Vocabulary
 from fw2v.errors import Fw2vError
 from fw2v.formats.model import CLASSIFIER, Model, stored_classifier
 from fw2v.progress import Listener, log
 from fw2v.runs.recipe import Ingredients, Output, Recipe, Validation
 from fw2v.settings.classifier import LABEL_PREFIX, Selection, SupervisedFiles, SupervisedSettings
-from fw2v.settings.text_rules import TextRules
-from fw2v.text.counting import WordCounts
-from fw2v.text.examples import Example, ExampleSource
-from fw2v.text.iterables import Rows
-from fw2v.text.sources import Source
-from fw2v.text.spool import Spool
-from fw2v.text.vocabulary import Vocabulary
+from fw2v.sources.examples import Example, ExampleSource
+from fw2v.sources.iterables import Rows
+from fw2v.sources.source import Source
+from fw2v.tokens.counting import WordCounts
+from fw2v.tokens.spool import Spool
+from fw2v.tokens.text_rules import TextRules
 from fw2v.vectors.word_vectors import WordVectors
 
 _SCORES_FITTED = 2_000_000  # at most, of the texts of -valid

@@ -8,6 +8,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
+from fw2v.corpus.vocabulary import count_held_out, encode_held_out
 from fw2v.errors import SettingError
 from fw2v.evaluation.analogy import evaluate_analogies
 from fw2v.evaluation.cooccurrence import cooccurrence_hit_rate
@@ -22,13 +23,12 @@ from fw2v.settings.analysis import AnalogySettings, SimilaritySettings, SweepSco
 from fw2v.settings.files import VALID_TOP, SweepFiles
 from fw2v.settings.models import FitSettings, WeightSettings
 from fw2v.settings.rules import Declared, flag
-from fw2v.settings.text_rules import TextRules
+from fw2v.sources.graph.source import GraphSource
+from fw2v.sources.source import Source
 from fw2v.sweep.folder import Run
 from fw2v.system.streams import read_pieces
-from fw2v.text.graph.source import GraphSource
-from fw2v.text.sources import Source
-from fw2v.text.spool import Spool
-from fw2v.text.vocabulary import count_held_out, encode_held_out
+from fw2v.tokens.spool import Spool
+from fw2v.tokens.text_rules import TextRules
 from fw2v.vectors.word_vectors import WordVectors
 
 SUBJECTS = "questions", "pairs", "held-out text"

@@ -17,14 +17,14 @@ from fw2v.settings.analysis import SweepScoring
 from fw2v.settings.files import SweepFiles
 from fw2v.settings.models import FitSettings
 from fw2v.settings.rules import by_flag
-from fw2v.settings.text_rules import Columns
+from fw2v.sources.graph.source import GraphSource
+from fw2v.sources.source import Source
 from fw2v.sweep.folder import ENGINE, Run, SweepFolder, runs_of, scale_of, with_text_rules_of
 from fw2v.sweep.grid import named_flags, varying_flags
 from fw2v.sweep.measures import SUBJECTS, digest_of, measure_of
 from fw2v.system import machine
-from fw2v.text.graph.source import GraphSource
-from fw2v.text.sources import Source
-from fw2v.text.spool import Spool
+from fw2v.tokens.spool import Spool
+from fw2v.tokens.text_rules import Columns
 
 Item = TypeVar("Item")
 

@@ -8,15 +8,15 @@ from threadpoolctl import threadpool_limits
 
 from fw2v.errors import Fw2vError
 from fw2v.formats.answers import AnswerTemplate
+from fw2v.items import top_scores
+from fw2v.items.prediction import Contexts
 from fw2v.progress import log
 from fw2v.settings.classifier import Selection
 from fw2v.system.parallel import map_in_order
 from fw2v.system.streams import examples
 from fw2v.types import LINE_END, Doubles, Floats, Ids, Longs
-from fw2v.vectors import top_scores
 from fw2v.vectors.embedding import Texts
 from fw2v.vectors.pooling import COMPOSED, SKIPPED, TEXT_END
-from fw2v.vectors.prediction import Contexts
 from fw2v.vectors.word_vectors import WordVectors
 
 _SCORES_AT_ONCE, _FEWEST_TEXTS, _MOST_TEXTS = 1 << 23, 16, 512  # for each thread

@@ -7,20 +7,20 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fw2v.corpus.vocabulary import valid_words
 from fw2v.formats.model import GENSIM, Stored
 from fw2v.progress import Listener, log
 from fw2v.settings.analysis import EmbedSettings
 from fw2v.settings.text import AUTO, TextSettings
+from fw2v.sources.line_preserving import LINE_MARK
+from fw2v.sources.source import Source
 from fw2v.subwords.table import ComposedRows
 from fw2v.system.checked import verified_at
 from fw2v.system.streams import examples
-from fw2v.text.counting import WordCounts
-from fw2v.text.line_preserving import LINE_MARK
-from fw2v.text.reading import Reader
-from fw2v.text.sources import Source
-from fw2v.text.spool import Spool
-from fw2v.text.vocabulary import valid_words
-from fw2v.text.words import split_words
+from fw2v.tokens.counting import WordCounts
+from fw2v.tokens.reader import Reader
+from fw2v.tokens.spool import Spool
+from fw2v.tokens.words import split_words
 from fw2v.types import LINE_END, SENTENCE_END, Floats, Ids, Longs
 from fw2v.vectors.cosines import lengths
 from fw2v.vectors.index import Index

@@ -32,7 +32,7 @@ def _write_safetensors(stream: BinaryIO, matrix: Floats) -> None:
 
 
 def _write_model2vec(folder: str, stored: Stored) -> None:
-    from fw2v.text.exported_tokenizer import tokenizer_record  # Numba is slow to import
+    from fw2v.tokens.exported_tokenizer import tokenizer_record  # Numba is slow to import
     from fw2v.vectors.embedding import Embedder
 
     if stored.model.subwords:

@@ -15,21 +15,21 @@ from fw2v import io
 from fw2v.errors import Fw2vError, SettingError, UnknownWordError, brief
 from fw2v.formats.model import Model, Stored
 from fw2v.formats.names import vector_format
+from fw2v.items.prediction import Contexts, Predictor
+from fw2v.items.recommender import ItemPredictor
 from fw2v.progress import ignore
 from fw2v.settings.analysis import EmbedSettings
 from fw2v.settings.files import OUTPUT_FORMATS
 from fw2v.settings.text import AUTO
-from fw2v.settings.text_rules import TextRules
 from fw2v.system.checked import Rows
 from fw2v.system.streams import examples
+from fw2v.tokens.query_tokenizer import QueryTokenizer
+from fw2v.tokens.text_rules import TextRules
 from fw2v.types import Floats, Longs
 from fw2v.vectors import cosines
 from fw2v.vectors.arithmetic import MINUS, Terms, signed_terms
 from fw2v.vectors.exporting import export
 from fw2v.vectors.index import Index, nearest_spellings
-from fw2v.vectors.item_prediction import ItemPredictor
-from fw2v.vectors.prediction import Contexts, Predictor
-from fw2v.vectors.query_tokenizer import QueryTokenizer
 
 if TYPE_CHECKING:
     from fw2v.subwords.table import ComposedRows
@@ -354,8 +354,8 @@ class WordVectors:
 
     def embed(self, texts: Iterable[Any], pool: str = "mean", **flags: Any) -> Floats:
         """Return a row for each text or list of tokens, read by the model's rules."""
-        from fw2v.text.iterables import check_texts, texts_in_place
-        from fw2v.text.line_preserving import LinePreservingTexts
+        from fw2v.sources.iterables import check_texts, texts_in_place
+        from fw2v.sources.line_preserving import LinePreservingTexts
 
         check_texts(texts, "embed")
         defaults = self.model.rules.splitting | {"tokenize": AUTO, "pool": pool}

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from fw2v.text.inspection import evenly_among_tokens
+from fw2v.tokens.inspection import evenly_among_tokens
 from fw2v.vectors.word_vectors import WordVectors
 
 _INPUTS, _OUTPUTS = 200, 4000  # that are sampled

@@ -8,13 +8,15 @@ from typing import Any
 import numpy as np
 
 from fw2v.compute.random import CERTAIN, random_key
+from fw2v.corpus.shuffling import with_shuffled_lines
+from fw2v.corpus.vocabulary import Vocabulary
 from fw2v.engine.dispatcher import BlockTrainer
 from fw2v.engine.in_order import InOrder
-from fw2v.engine.init import Pretrained
 from fw2v.engine.schedule import Block, Schedule
 from fw2v.engine.trainer import Trainer
 from fw2v.errors import SettingError
 from fw2v.formats.model import centred
+from fw2v.items.unseen_items import fill_unseen_outputs
 from fw2v.kernels import Segment
 from fw2v.progress import log
 from fw2v.settings.models import BASKETS, SESSIONS, TrainSettings
@@ -22,16 +24,14 @@ from fw2v.sgd.hot_rows import SHARDS
 from fw2v.sgd.windows import Windows, draw_windows, shuffle_within_lines
 from fw2v.subwords.scheme import Scheme
 from fw2v.subwords.table import Subwords
-from fw2v.text.shuffling import with_shuffled_lines
-from fw2v.text.spool import Spool
-from fw2v.text.vocabulary import Vocabulary
+from fw2v.tokens.spool import Spool
 from fw2v.types import Doubles, Floats, Longs
+from fw2v.vectors.pretrained import Pretrained
 from fw2v.word2vec.composition import NgramComposition
 from fw2v.word2vec.deterministic import DeterministicPool
 from fw2v.word2vec.deterministic_kernels import Workspace
 from fw2v.word2vec.parameters import Word2vecParameters
 from fw2v.word2vec.row_rates import update_multipliers
-from fw2v.word2vec.unseen_items import fill_unseen_outputs
 from fw2v.word2vec.worker import RateMultipliers, Word2vecWorker
 
 _LONGEST_BLOCK = 32_768

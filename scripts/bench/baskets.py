@@ -22,13 +22,13 @@ import numpy as np
 import fw2v
 from bench.measuring import FW2V, measure
 from bench.results import save_row
+from fw2v.corpus.vocabulary import count_held_out, encode_held_out
 from fw2v.evaluation.hits import Trial, draw_trials, hit_rates
 from fw2v.progress import ignore
 from fw2v.settings.models import TrainSettings
-from fw2v.settings.text_rules import Columns, TextRules
-from fw2v.text.sources import Source
-from fw2v.text.spool import Spool
-from fw2v.text.vocabulary import count_held_out, encode_held_out
+from fw2v.sources.source import Source
+from fw2v.tokens.spool import Spool
+from fw2v.tokens.text_rules import Columns, TextRules
 
 COLUMNS = ["-field", "product_id", "-group-by", "basket_id"]
 FEATURES = "manufacturer_id,department,brand,product_category,product_type,package_size"

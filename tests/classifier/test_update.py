@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 import fw2v as api
 from fw2v.classifier import records, update
 from fw2v.classifier.features import TokenTable
-from fw2v.classifier.folding import words_within
 from fw2v.compute.memory import aligned_zeros, padded_width
+from fw2v.tokens.folding import words_within
 from fw2v.types import LINE_END
 
 TABLE = TokenTable(np.array([0, 1, 2, 5], "i4"), np.array([0, 2, 4]), np.zeros(2, "i4"))

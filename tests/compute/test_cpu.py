@@ -49,4 +49,4 @@ def test_the_report_gives_the_width_that_was_forced_or_that_the_cpu_has(fw2v, co
 
 @pytest.mark.early
 def test_the_tokenizer_stays_within_its_arrays():
-    assert " passed" in passes(["text/test_tokenizer.py"], NUMBA_BOUNDSCHECK="1")
+    assert " passed" in passes(["tokens/test_tokenizer.py"], NUMBA_BOUNDSCHECK="1")

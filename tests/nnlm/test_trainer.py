@@ -13,13 +13,13 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from reference import numerical_gradient
 
+from fw2v.corpus.vocabulary import Vocabulary
 from fw2v.errors import Fw2vError
 from fw2v.io import open_vectors
 from fw2v.nnlm import trainer as nnlm
 from fw2v.nnlm.predictor import read_language_model
 from fw2v.progress import ignore
 from fw2v.settings.models import NnlmSettings
-from fw2v.text.vocabulary import Vocabulary
 from fw2v.vectors.word_vectors import load_vectors
 
 RUN = "nnlm -train corpus.txt -size 12 -hidden 20 -context 3 -iter 1 -save-model model"

@@ -15,10 +15,10 @@ from hypothesis import strategies as st
 import fw2v as api
 from fw2v.evaluation.hits import draw_trials
 from fw2v.formats.items import Catalog
+from fw2v.items.item_table import ItemTable, catalog_of
 from fw2v.settings.files import ItemFiles
 from fw2v.settings.text import TextSettings
-from fw2v.settings.text_rules import TextRules
-from fw2v.text.item_table import ItemTable, catalog_of
+from fw2v.tokens.text_rules import TextRules
 
 LOG = "-train log.csv -field item -group-by basket -size 16 -threads 1"
 SHOP = f"train {LOG} -save-model shop.fw2v"

@@ -7,7 +7,7 @@ import pytest
 from corpora import topic_purity, topic_text
 
 import fw2v as api
-from fw2v.text import rare_counts
+from fw2v.corpus import rare_counts
 
 FIRST = "train -train corpus.txt -size 8 -threads 1 -save-model model.fw2v"
 UPDATE = "train -train day.txt -threads 1 -init model.fw2v -save-model model.fw2v"

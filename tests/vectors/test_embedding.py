@@ -8,7 +8,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import fw2v as api
-from fw2v.text import sources, spool
+from fw2v.sources import source as sources
+from fw2v.tokens import spool
 from fw2v.vectors import pooling
 
 TEXTS = ["The New York TEA!", "", "?! of", "tea, tea and old", "unheard", "new", "York's"]

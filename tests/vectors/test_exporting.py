@@ -12,9 +12,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import fw2v as api
-from fw2v.settings.text_rules import TextRules, WordList
-from fw2v.text.exported_tokenizer import tokenizer_record
-from fw2v.vectors.query_tokenizer import QueryTokenizer
+from fw2v.tokens.exported_tokenizer import tokenizer_record
+from fw2v.tokens.query_tokenizer import QueryTokenizer
+from fw2v.tokens.text_rules import TextRules, WordList
 
 model2vec = pytest.importorskip("model2vec")
 tokenizers = pytest.importorskip("tokenizers")

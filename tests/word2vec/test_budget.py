@@ -13,9 +13,9 @@ from data.sample_data import datapath
 
 import fw2v as api
 from fw2v.compat import Word2Vec
+from fw2v.corpus.vocabulary import Vocabulary
 from fw2v.settings.models import TrainSettings
 from fw2v.sgd.windows import keep_thresholds
-from fw2v.text.vocabulary import Vocabulary
 from fw2v.word2vec import budget
 
 RUN = "train -train corpus.txt -size 8 -threads 1"

@@ -9,12 +9,12 @@ from corpora import topic_purity, topic_text
 from data.planted import Shape
 
 import fw2v as api
+from fw2v.corpus.vocabulary import encode_counted
 from fw2v.progress import ignore
 from fw2v.settings.models import TrainSettings
-from fw2v.text.reading import Reader
-from fw2v.text.sources import Source
-from fw2v.text.spool import Spool
-from fw2v.text.vocabulary import encode_counted
+from fw2v.sources.source import Source
+from fw2v.tokens.reader import Reader
+from fw2v.tokens.spool import Spool
 from fw2v.vectors.word_vectors import load_vectors
 from fw2v.word2vec.trainer import Word2vecTrainer
 

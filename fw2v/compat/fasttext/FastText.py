@@ -17,9 +17,9 @@ from fw2v.errors import Fw2vError, SettingError
 from fw2v.formats.model import write_model
 from fw2v.settings.classifier import LABEL_PREFIX, Selection
 from fw2v.settings.text import TextSettings
-from fw2v.settings.text_rules import TextRules
+from fw2v.sources.examples import ExampleSource
 from fw2v.system.outputs import open_output
-from fw2v.text.examples import ExampleSource
+from fw2v.tokens.text_rules import TextRules
 from fw2v.types import SENTENCE_END, Floats
 from fw2v.vectors import cosines
 from fw2v.vectors.word_vectors import WordVectors

@@ -9,6 +9,7 @@ import numpy as np
 from fw2v import io
 from fw2v.compat.absent import missing_attribute
 from fw2v.compat.arguments import only
+from fw2v.compat.continuing import Continuation
 from fw2v.compat.files import FilePath, decoding, existing
 from fw2v.compat.keyed import Key
 from fw2v.compat.models.fasttext_inner import (
@@ -25,7 +26,6 @@ from fw2v.compat.sentences import MAX_WORDS_IN_BATCH
 from fw2v.compat.vocabulary import TrimRule
 from fw2v.errors import Fw2vError
 from fw2v.formats.model import Stored
-from fw2v.runs.continuing import Continuation
 
 __all__ = [
     "FastText",

@@ -14,15 +14,15 @@ from typing_extensions import Self
 from fw2v import io
 from fw2v.compat.absent import missing_attribute
 from fw2v.compat.files import FilePath, WrongKindError, existing
+from fw2v.compat.keys import spool_sentences
 from fw2v.compat.vocabulary import least_count
+from fw2v.corpus.pairs import pair_counts
 from fw2v.errors import Fw2vError, SettingError, brief
 from fw2v.formats.detect import Unreadable
 from fw2v.formats.gensim import Saved
 from fw2v.formats.pickles import PICKLE_START
 from fw2v.system.outputs import open_output
-from fw2v.text.keys import spool_sentences
-from fw2v.text.pairs import pair_counts
-from fw2v.text.spool import Spool
+from fw2v.tokens.spool import Spool
 
 Sentence = Iterable[str]
 Scored = tuple[str, float | None]

@@ -11,24 +11,24 @@ from typing_extensions import Self
 
 from fw2v.compat.absent import missing_attribute
 from fw2v.compat.arguments import only
+from fw2v.compat.continuing import Continuation, continuation
 from fw2v.compat.files import FilePath, WrongKindError, read_model, save_model
 from fw2v.compat.keyed import Key
+from fw2v.compat.keys import KeyedCorpus
+from fw2v.compat.likelihood import log_likelihood
 from fw2v.compat.models.keyedvectors import KeyedVectors
 from fw2v.compat.models.word2vec_state import FLAGS, Sentences, Word2VecState
 from fw2v.compat.sentences import MAX_WORDS_IN_BATCH, LineSentence, PathLineSentences, Text8Corpus
 from fw2v.compat.vocabulary import TrimRule
 from fw2v.errors import Fw2vError
 from fw2v.formats.model import FASTTEXT, Model, Stored
+from fw2v.items.prediction import Contexts, Predictor, softmax
 from fw2v.progress import log
-from fw2v.runs.continuing import Continuation, continuation
 from fw2v.settings.models import TrainSettings
 from fw2v.settings.rules import by_flag
 from fw2v.sgd.huffman import huffman_paths
-from fw2v.text.keys import KeyedCorpus
 from fw2v.types import Floats
 from fw2v.vectors.cosines import best_rows
-from fw2v.vectors.prediction import Contexts, Predictor, softmax
-from fw2v.word2vec.likelihood import log_likelihood
 
 __all__ = [
     "FAST_VERSION",

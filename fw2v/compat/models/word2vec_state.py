@@ -9,19 +9,19 @@ from typing import Any
 
 import numpy as np
 
+from fw2v.compat.continuing import grown
 from fw2v.compat.files import FilePath, existing
 from fw2v.compat.keyed import Key
+from fw2v.compat.keys import KeyedCorpus, pruned_counts, spool_file, spool_sentences
 from fw2v.compat.models.keyedvectors import KeyedVectors
 from fw2v.compat.vocabulary import TrimRule, keep_vocab_item, least_count
 from fw2v.errors import Fw2vError
 from fw2v.formats.gensim import SHARED_FLAGS
 from fw2v.formats.model import Model
 from fw2v.progress import log
-from fw2v.runs.continuing import grown
 from fw2v.settings.models import MAX_WINDOW, TrainSettings
 from fw2v.sgd.huffman import Paths
-from fw2v.text.keys import KeyedCorpus, pruned_counts, spool_file, spool_sentences
-from fw2v.text.spool import Spool
+from fw2v.tokens.spool import Spool
 from fw2v.types import Floats
 
 Sentences = Iterable[Iterable[Key]]

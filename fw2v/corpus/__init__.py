@@ -1,0 +1,1 @@
+"""The vocabulary of a corpus, its phrases and its order."""

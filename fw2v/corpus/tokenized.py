@@ -1,0 +1,70 @@
+"""Writing a corpus as training would see it: the command `tokenize`."""
+
+import itertools
+from collections.abc import Iterator
+
+import numpy as np
+
+from fw2v.corpus.vocabulary import EMPTY_CORPUS, check_encoding, valid_words
+from fw2v.errors import Fw2vError
+from fw2v.formats.names import check_text_name
+from fw2v.progress import Listener, Progress, ignore, log
+from fw2v.settings.files import TokenizeFiles
+from fw2v.settings.graph import WalkSettings
+from fw2v.settings.rules import FILE
+from fw2v.sources.graph.source import as_corpus
+from fw2v.sources.recognising import with_tokenize_settled
+from fw2v.sources.source import Source
+from fw2v.system.outputs import check_outputs, open_output
+from fw2v.tokens.inspection import warn_if_not_split
+from fw2v.tokens.labels import without_labels
+from fw2v.tokens.reader import Reader
+from fw2v.tokens.spelling import write_lines
+from fw2v.tokens.spool import Spool
+
+_LONGEST_PART = 256  # chunks
+
+
+def _in_parts(chunks: Iterator[bytes]) -> Iterator[Iterator[bytes]]:
+    """Yield ever longer runs of whole lines, so that output starts at once in bounded memory."""
+    waiting: list[bytes] = list(itertools.islice(chunks, 1))
+
+    def part(least: int) -> Iterator[bytes]:
+        for number, chunk in enumerate(itertools.chain([waiting.pop()], chunks), 1):
+            if number >= least and (cut := 1 + max(chunk.rfind(b"\n"), chunk.rfind(b"\r"))):
+                waiting.append(chunk[cut:])
+                yield chunk[:cut]
+                return
+            yield chunk
+
+    least = 1
+    while waiting:
+        yield part(least)
+        least = min(16 * least, _LONGEST_PART)
+
+
+def write_tokenized(files: TokenizeFiles, settings: WalkSettings, listener: Listener) -> None:
+    """Write the lines that training would see, before it leaves out rare words."""
+    source, tokens, lines, invalid = as_corpus(Source.of(files, settings), settings), 0, 0, 0
+    check_text_name(files.output)
+    check_outputs({"-output": files.output}, [*source.files, *files.named(FILE).values()])
+    settings = with_tokenize_settled([source], files, settings)
+    if settings.graph:
+        with open_output(files.output) as stream:
+            return stream.writelines(source.pieces(settings))
+    with Reader(source.rules, settings) as reader, open_output(files.output) as stream:
+        for part in _in_parts(without_labels(source.chunks(settings), settings.text_rules)):
+            with Spool() as spool:
+                counted = reader.read(part, spool, ignore, may_prune=False)
+                if not tokens:
+                    warn_if_not_split(counted, settings)
+                valid = valid_words(counted, may_refuse=False)  # only the whole text can tell
+                invalid += counted.leave_out(np.flatnonzero(~valid), spool)
+                write_lines(stream, spool.pieces(0, spool.length), counted)
+                tokens, lines = tokens + spool.tokens, lines + spool.lines
+            if not stream.isatty():
+                listener(Progress("Reading", tokens))
+        check_encoding(invalid, tokens + invalid)
+        if not tokens:
+            raise Fw2vError(EMPTY_CORPUS)
+    log.info(f"Wrote {tokens:,} tokens in {lines:,} lines.")

@@ -1,0 +1,1 @@
+"""Predicting words from a context, and recommending items."""

@@ -1,0 +1,142 @@
+"""`GraphSource`: a corpus whose lines are random walks on the edges that the input lists."""
+
+import hashlib
+import itertools
+from collections.abc import Callable, Iterator
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from fw2v.errors import Fw2vError, SettingError
+from fw2v.progress import Listener, Progress, log
+from fw2v.settings.graph import WalkSettings
+from fw2v.settings.text import TextSettings
+from fw2v.sources.graph.adjacency import Adjacency, build_adjacency
+from fw2v.sources.graph.edges import Edges, edges_of_program
+from fw2v.sources.graph.reading import read_edges
+from fw2v.sources.graph.walks import draw_walks, starts_of_walks
+from fw2v.sources.source import RowSource, Source
+from fw2v.system.parallel import map_in_order
+from fw2v.tokens.counting import WordCounts
+from fw2v.tokens.spelling import Speller
+from fw2v.tokens.spool import Spool
+from fw2v.tokens.text_rules import TextRules
+from fw2v.tokens.tokenizer import MAX_TOKEN_BYTES, UNKNOWN
+from fw2v.tokens.words import lowercased
+from fw2v.types import SENTENCE_END, Ids
+
+Result = TypeVar("Result")
+
+
+class Graph(NamedTuple):
+    """A graph, with the ids of its nodes as words."""
+
+    nodes: WordCounts
+    adjacency: Adjacency
+
+    @property
+    def digest(self) -> str:
+        """A hash of the nodes and the arcs."""
+        starts, text = self.nodes.spellings
+        digest = hashlib.sha256(text[: starts[-1]].data)
+        for part in self.adjacency:
+            digest.update(part.data)
+        return digest.hexdigest()
+
+
+def _check_layout(rules: TextRules) -> None:
+    for name in rules.layout_flags().keys() - {"-field", "-weight-field"}:
+        raise SettingError(f"{name} does not go with -graph 1. Drop it.")
+    if len(rules.columns.fields) not in (0, 2):
+        raise SettingError("Under -graph 1, give -field twice: for the source, and for the target.")
+
+
+def _check_nodes(nodes: WordCounts) -> None:
+    if np.diff(nodes.spellings[0]).max() > MAX_TOKEN_BYTES + 1:
+        raise Fw2vError(f"A node's id has more than {MAX_TOKEN_BYTES:,} bytes. Shorten it.")
+    if not nodes.valid_utf8().all():
+        raise Fw2vError(
+            "Some ids are not valid UTF-8. Name their encoding, as in -encoding cp1252."
+        )
+    if (nodes.positions_in([SENTENCE_END]) != UNKNOWN).any():
+        raise Fw2vError(f"No node may be named {SENTENCE_END}, which ends a walk. Rename it.")
+
+
+class GraphSource(Source):
+    """The walks on the edges in the files or the rows of another source, which are read once."""
+
+    def __init__(self, listed: Source) -> None:
+        _check_layout(listed.rules)
+        super().__init__([], rules=listed.rules)
+        self.paths, self.files = listed.paths, listed.files
+        self._rows = listed.given if isinstance(listed, RowSource) else None
+        if self._rows and self._rows.are_texts:
+            raise SettingError("With graph=True, give the edges as the first argument.")
+        self._graphs: list[Graph] = []  # once it is read; shared with copies
+
+    @property
+    def can_be_read_again(self) -> bool:
+        return True
+
+    @property
+    def has_text(self) -> bool:
+        return False
+
+    def release(self) -> None:
+        """Free the graph, which makes room for the model."""
+        self._graphs.clear()
+
+    def edges(self, settings: TextSettings) -> Iterator[Edges]:
+        of_files = (read_edges(path, self.rules.columns, settings) for path in self.files)
+        found = edges_of_program(self._rows.items) if self._rows else itertools.chain(*of_files)
+        for nodes, weights in found:
+            yield Edges(
+                lowercased(nodes, settings.text_rules) if settings.lowercase else nodes, weights
+            )
+
+    def graph(self, settings: WalkSettings) -> Graph:
+        if not self._graphs:
+            nodes = WordCounts()
+            adjacency, edges = build_adjacency(self.edges(settings), nodes, settings.directed)
+            if not len(adjacency.targets):
+                raise Fw2vError(
+                    "The graph has no edge with a weight above 0. A line that starts with # or % "
+                    "is a remark."
+                )
+            _check_nodes(nodes)
+            log.info(f"Read {edges:,} edges among {len(nodes):,} nodes.")
+            self._graphs.append(Graph(nodes, adjacency))
+        return self._graphs[0]
+
+    def _walks(self, settings: WalkSettings, then: Callable[[Ids], Result]) -> Iterator[Result]:
+        """Yield what `then` makes of each batch of walks. Both are done on all threads."""
+        adjacency = self.graph(settings).adjacency
+
+        def walk(starts: tuple[int, Ids]) -> Result:
+            return then(draw_walks(adjacency, settings, *starts))
+
+        return map_in_order(walk, starts_of_walks(adjacency, settings), settings.threads)
+
+    def _parts(self, settings: TextSettings) -> Iterator[Iterator[bytes]]:
+        assert isinstance(settings, WalkSettings)
+        speller = Speller(self.graph(settings).nodes)
+        yield self._walks(settings, lambda ids: speller.text(ids).tobytes())
+
+    def count(self, spool: Spool, settings: WalkSettings, listener: Listener) -> WordCounts:
+        """Spool and count the walks, as reading their text would, but without spelling them."""
+        nodes = self.graph(settings).nodes
+        visits = np.zeros(len(nodes) + 1, np.int64)  # the last of LINE_END
+        for ids in self._walks(settings, np.asarray):
+            np.add.at(visits, ids, 1)
+            spool.append(ids)
+            listener(Progress("Walking", spool.tokens))
+        nodes.counts[:], nodes.tokens, nodes.lines = visits[:-1], spool.tokens, spool.lines
+        return nodes
+
+
+def as_corpus(source: Source, settings: WalkSettings) -> Source:
+    """Return `source`, or under `-graph 1` the walks on the edges that it lists."""
+    settings.check_walks()
+    if source.rules.columns.weight and not settings.graph:
+        raise SettingError("-weight-field needs -graph 1.")
+    return GraphSource(source) if settings.graph and not isinstance(source, GraphSource) else source

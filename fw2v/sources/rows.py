@@ -1,0 +1,62 @@
+"""Converting rows, of a table or a Python iterable, to the bytes of a text file."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from fw2v.sources.units import in_units
+from fw2v.types import BETWEEN_TOKENS
+
+_BATCH = 1 << 19  # characters
+_MANY_ROWS = 8192  # in a batch
+_WHITE_SPACE = b" \t\n\r\v\f"
+_HALF_AN_EMOJI = re.compile("[\ud83c-\ud83e][\udc00-\udfff]?")  # where a text was cut short
+_AS_TEXT = bytes.maketrans(b" \0", b"_ ")
+
+
+def _batches(rows: Iterable[str]) -> Iterator[list[str]]:
+    batch, size = [], 0
+    for row in rows:
+        batch.append(row)
+        size += len(row) + 1
+        if size >= _BATCH:
+            yield batch
+            batch, size = [], 0
+    yield batch
+
+
+def _encoded(rows: Iterable[str], ending: str) -> bytes:
+    text = ending.join([*rows, ""])
+    try:
+        return text.encode()
+    except UnicodeEncodeError:
+        # Any other lone surrogate may be an undecodable byte, so its word is left out and counted.
+        return _HALF_AN_EMOJI.sub(" ", text).encode(errors="surrogatepass")
+
+
+def as_lines(texts: Iterable[str]) -> Iterator[bytes]:
+    """Yield exactly one line for each text, whatever breaks it holds."""
+    for batch in _batches(texts):
+        # Among short rows, one search of them all is quicker than a search of each.
+        if len(batch) < _MANY_ROWS or "\n" in (whole := "".join(batch)) or "\r" in whole:
+            batch = [text.replace("\n", " ").replace("\r", " ") for text in batch]
+        yield _encoded(batch, "\n").replace(b"\0", b" ")
+
+
+def from_texts(texts: Iterable[str], unit: str, text_rules: int) -> Iterator[bytes]:
+    paragraphs = (_encoded(batch, " \n\n").replace(b"\0", b" ") for batch in _batches(texts))
+    return in_units(as_lines(texts) if unit == "line" else paragraphs, unit, text_rules)
+
+
+def from_tokens(lines: Iterable[str]) -> Iterator[bytes]:
+    """Yield text for tokens joined by BETWEEN_TOKENS, each stripped and with `_` for spaces."""
+    for batch in _batches(lines):
+        text = _encoded(batch, "\0</s>\0")
+        if any(space in text for space in _WHITE_SPACE):
+            text = b" ".join(text.split()).replace(b" \0", b"\0").replace(b"\0 ", b"\0")
+        yield text.translate(_AS_TEXT).replace(b" </s> ", b"\n")
+
+
+def as_token_lines(ids: Iterable[str]) -> bytes:
+    """Return a line for each of `ids`, with the token that it would be in a log."""
+    text = b"".join(from_tokens(own.replace(BETWEEN_TOKENS, " ") for own in ids))
+    return text.replace(b" ", b"")

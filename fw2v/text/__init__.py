@@ -1,1 +1,0 @@
-"""From a source of text to a vocabulary and a spool of word ids."""

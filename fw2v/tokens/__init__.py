@@ -1,0 +1,1 @@
+"""From bytes of text to tokens and their ids."""

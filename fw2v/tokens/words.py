@@ -1,0 +1,155 @@
+"""The rule of `-tokenize words`.
+
+A kernel finds the words. Each distinct word is normalized afterwards, which gives the same result
+because neither NFC nor lower case moves a word boundary.
+"""
+
+import functools
+import itertools
+import re
+import sys
+import unicodedata
+
+import numpy as np
+
+from fw2v.compute.jit import helper, kernel
+from fw2v.settings.text import TEXT_RULES
+from fw2v.tokens.case import lower_case
+from fw2v.tokens.markup import without_markup
+from fw2v.tokens.text_rules import TextRules
+from fw2v.types import Bytes, Flags
+
+_OTHER, _LETTER, _DIGIT, _MARK, _JOINER, _APOSTROPHE, _POINT, _IGNORED = range(8)
+_BY_CATEGORY = {
+    **dict.fromkeys(["Lu", "Ll", "Lt", "Lm", "Lo", "Nl"], _LETTER),
+    **dict.fromkeys(["Mn", "Mc", "Me"], _MARK),
+    "Nd": _DIGIT,
+    "Cf": _IGNORED,
+    "Cs": _LETTER,  # not valid UTF-8, so its word is left out whole and counted
+}
+_BY_CHARACTER = {
+    "\0": _LETTER,  # no corpus holds it; word2phrase's line ends travel as that word
+    "\u200b": _OTHER,  # the space without width
+    "\u200c\u200d": _MARK,  # they shape the letters of Persian and of Indic scripts
+    "_\u00b7\u0387\u05f3\u05f4": _JOINER,  # new_york, Catalan's col·legi, Hebrew's acronyms
+    "'’": _APOSTROPHE,
+    ".,": _POINT,
+}
+_TYPED_APOSTROPHES = "‘´＇"  # from version 2 of the rules
+# Keyboards have no gershayim, so a quotation mark stands for it between two Hebrew letters.
+_TYPED_GERSHAYIM = re.compile(rb'"(?<=[\xd6\xd7][\x80-\xbf]")(?=\xd7[\x90-\xaa])')
+_PLANES_IN_USE = range(0x40000), range(0xE0000, 0xE1000)
+_NEWLINE, _RETURN, _SPACE, _STRAIGHT_APOSTROPHE = b"\n\r '"
+_LAST_CODE = sys.maxunicode
+
+
+@functools.cache
+def _classes(text_rules: int) -> Bytes:
+    classes = np.zeros(_LAST_CODE + 1, np.uint8)
+    for codes in _PLANES_IN_USE:
+        categories = map(unicodedata.category, map(chr, codes))
+        found = bytes(map(_BY_CATEGORY.get, categories, itertools.repeat(_OTHER)))
+        classes[codes.start : codes.stop] = np.frombuffer(found, np.uint8)
+    for characters, kind in _BY_CHARACTER.items():
+        classes[list(map(ord, characters))] = kind
+    if text_rules > 1:
+        classes[list(map(ord, _TYPED_APOSTROPHES))] = _APOSTROPHE
+    return classes
+
+
+@helper
+def wide_character(text: Bytes, at: int) -> tuple[int, int]:
+    """Return the code point and length of the non-ASCII character at `at`, or -1 and 1."""
+    first = np.int64(text[np.uint64(at)])
+    length = 2 + (first >= 0xE0) + (first >= 0xF0)
+    if not 0xC2 <= first <= 0xF4 or at + length > len(text):
+        return -1, 1
+    code = first & (0x7F >> length)
+    for k in range(at + 1, at + length):
+        if text[np.uint64(k)] & 0xC0 != 0x80:
+            return -1, 1
+        code = code << 6 | text[np.uint64(k)] & 0x3F
+    if code > _LAST_CODE or (length > 2 and code < 1 << 5 * length - 4):
+        return -1, 1
+    return int(code), int(length)
+
+
+@helper
+def _character(text: Bytes, at: int, classes: Bytes) -> tuple[int, int]:
+    """Return the class and length of the character at `at`. An invalid byte is a letter."""
+    first = np.int64(text[np.uint64(at)])
+    if first < 0x80:
+        return classes[np.uint64(first)], 1
+    code, length = wide_character(text, at)
+    return (_LETTER if code < 0 else classes[np.uint64(code)]), length
+
+
+def word_characters() -> Flags:
+    """Return, by code point, whether it is a letter, a digit or a mark."""
+    classes = _classes(TEXT_RULES)
+    return (classes >= _LETTER) & (classes <= _MARK)
+
+
+@kernel
+def _split(text: Bytes, classes: Bytes, words: Bytes) -> int:
+    """Write the words to `words`, and return their length. A trailing joiner is taken back."""
+    at = filled = word_end = 0
+    before = _OTHER
+    while at < len(text):
+        kind, length = _character(text, at, classes)
+        byte, in_word = text[np.uint64(at)], _LETTER <= before <= _MARK
+        if kind in (_LETTER, _DIGIT) or (kind == _MARK and in_word):
+            if before == _POINT and kind != _DIGIT:
+                words[np.uint64(filled - 1)] = _SPACE
+            word_end = filled + length
+        elif kind == _APOSTROPHE and in_word:
+            at, length, byte = at + length - 1, 1, _STRAIGHT_APOSTROPHE
+        elif kind == _IGNORED:
+            at += length
+            continue
+        elif not ((kind == _JOINER and in_word) or (kind == _POINT and before == _DIGIT)):
+            ends_line = byte in (_NEWLINE, _RETURN)
+            words[np.uint64(word_end)] = _NEWLINE if ends_line else _SPACE
+            filled = word_end = word_end + (ends_line or before != _OTHER)
+            at, before = at + length, _OTHER
+            continue
+        words[np.uint64(filled)] = byte
+        if length > 1:
+            words[np.uint64(filled + 1)] = text[np.uint64(at + 1)]
+            for k in range(2, length):
+                words[np.uint64(filled + k)] = text[np.uint64(at + k)]
+        at, filled, before = at + length, filled + length, kind
+    words[word_end] = _SPACE
+    return word_end + 1
+
+
+def split_words(text: bytes, text_rules: int) -> Bytes:
+    """Return the words of `text`, not yet normalized, each followed by a space or a newline."""
+    if text_rules > 1 and b"\xd7" in text:
+        text = _TYPED_GERSHAYIM.sub("״".encode(), text)
+    text = without_markup(text) if text_rules > 1 else text
+    words = np.empty(len(text) + 1, np.uint8)
+    return words[: _split(np.frombuffer(text, np.uint8), _classes(text_rules), words)]
+
+
+def lowercased(text: bytes, text_rules: int) -> bytes:
+    if text.isascii():
+        return text.lower()
+    lowered = lower_case(text.decode(errors="surrogateescape"), text_rules)
+    return lowered.encode(errors="surrogateescape")
+
+
+def normalized(text: bytes, rules: TextRules) -> bytes:
+    cased = lowercased(text, rules.version) if rules.lowercase else text
+    composed = unicodedata.normalize("NFC", cased.decode(errors="surrogateescape"))
+    return composed.encode(errors="surrogateescape")
+
+
+def as_in_corpus(lines: list[str], rules: TextRules) -> list[list[bytes]]:
+    """Return the tokens that each of a few `lines` would yield in a corpus."""
+    text = "".join(f"{line}\n" for line in lines).encode(errors="surrogatepass")
+    if rules.tokenize == "words":
+        text = normalized(split_words(text, rules.version).tobytes(), rules)
+    elif rules.lowercase:
+        text = lowercased(text, rules.version)
+    return [line.split() for line in text.split(b"\n")[:-1]]
