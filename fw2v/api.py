@@ -25,7 +25,7 @@ from fw2v.settings.files import (
 )
 from fw2v.settings.models import FitSettings, TrainSettings
 from fw2v.settings.rules import Declared, Strictness
-from fw2v.sources.iterables import NAMING_TEXTS, Rows, check_texts
+from fw2v.sources.iterables import NAMING_TEXTS, IterableCorpus, check_texts
 from fw2v.system.failures import Failures
 from fw2v.system.meter import ProgressDisplay, in_notebook
 from fw2v.system.streams import matching
@@ -77,7 +77,7 @@ def _check_names(given: Iterable[str], *kinds: type[Declared]) -> None:
         raise SettingError(f"There is no setting {name}.{''.join(hints)}")
 
 
-def _paths_or_rows(corpus: Any) -> list[str] | Rows:
+def _paths_or_rows(corpus: Any) -> list[str] | IterableCorpus:
     """Return paths or rows of tokens, as the first item shows them to be."""
     if isinstance(corpus, str | os.PathLike):
         corpus = [corpus]
@@ -88,7 +88,7 @@ def _paths_or_rows(corpus: Any) -> list[str] | Rows:
     rest = iter(corpus)
     first = list(itertools.islice(rest, 1))
     if not (first and isinstance(first[0], str | os.PathLike)):
-        return Rows(itertools.chain(first, rest), False, rest is not corpus)
+        return IterableCorpus(itertools.chain(first, rest), False, rest is not corpus)
     paths = []
     for item in itertools.chain(first, rest):
         path = os.fspath(item) if isinstance(item, os.PathLike) else item
@@ -98,13 +98,13 @@ def _paths_or_rows(corpus: Any) -> list[str] | Rows:
     return paths
 
 
-def _corpus(corpus: Any, texts: Any) -> list[str] | Rows:
+def _corpus(corpus: Any, texts: Any) -> list[str] | IterableCorpus:
     if (corpus is None) == (texts is None):
         raise SettingError("Give either a corpus, as paths or lists of tokens, or texts=.")
     if corpus is not None:
         return _paths_or_rows(corpus)
     check_texts(texts, "texts=")
-    return Rows(texts, True, not isinstance(texts, Iterator))
+    return IterableCorpus(texts, True, not isinstance(texts, Iterator))
 
 
 def _taken(kind: type[Settings], flags: dict[str, Any], **more: Any) -> Settings:
@@ -137,7 +137,7 @@ def _completed(
 def _trained(
     files_kind: type[RunFiles],
     settings_kind: type[FitSettings],
-    given: list[str] | Rows,
+    given: list[str] | IterableCorpus,
     name_of_rows: str,
     flags: dict[str, Any],
     progress: Listener | None,
@@ -198,14 +198,14 @@ def supervised(
     from fw2v.sources.examples import given_examples
 
     _check_names(flags, SupervisedFiles, SupervisedSettings)
-    given: list[str] | Rows
+    given: list[str] | IterableCorpus
     if examples is None and texts is not None and labels is not None and "field" not in flags:
         check_texts(texts, "texts=")
         check_texts(labels, "labels=")
-        given = Rows(given_examples(texts, labels), True, False)
+        given = IterableCorpus(given_examples(texts, labels), True, False)
     elif examples is not None and texts is None and labels is None:
         given = _paths_or_rows(examples)
-        if isinstance(given, Rows):
+        if isinstance(given, IterableCorpus):
             raise SettingError("Give lists of tokens as texts=, with their labels=.")
     else:
         raise SettingError("Give either the paths of examples, or both texts= and labels=.")
@@ -296,7 +296,7 @@ def load(
     source = VectorInput(input_format=input_format)
     with _strictly(strict):
         vectors = load_vectors(os.fspath(path), source.input_format, limit)
-    if not vectors.model.classifier:
+    if not vectors.record.classifier:
         return vectors
     from fw2v.classifier.model import Classifier
 

@@ -12,7 +12,7 @@ from fw2v.errors import CutShortError, Fw2vError, SettingError
 from fw2v.formats import exports, gensim
 from fw2v.formats.archive import SIGNATURE, Archive, row_slices
 from fw2v.formats.detect import FASTTEXT_START, CutShort, Unreadable
-from fw2v.formats.model import KINDS, Model, Stored, read_model, write_model
+from fw2v.formats.model import KINDS, ModelRecord, Stored, read_model, write_model
 from fw2v.formats.pickles import PICKLE_START
 from fw2v.formats.word2vec import RowCollector, head_and_rest, read_rows
 from fw2v.progress import log
@@ -110,8 +110,8 @@ def export(
     if output_format == "model":
         with open_output(path, backup=backup) as stream:
             return write_model(stream, stored)
-    words, matrix, subwords = stored.words, stored.matrix, stored.model.subwords
-    if stored.model.classifier:
+    words, matrix, subwords = stored.words, stored.matrix, stored.record.subwords
+    if stored.record.classifier:
         log.warning(f"{path} gets only the classifier's word vectors, and not its labels.")
     if output_format in ("text", "binary", "glove"):
         binary, header = output_format == "binary", output_format != "glove"
@@ -235,7 +235,7 @@ def read_opened(
         (not_finite, "vector(s) with NaN or infinity, which count as zero"),
     ):
         _warn_of_words(path, faulty, description)
-    return Stored(words, matrix, Model())
+    return Stored(words, matrix, ModelRecord())
 
 
 def write_numbered(

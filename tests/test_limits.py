@@ -9,7 +9,7 @@ import pytest
 from fw2v.engine.schedule import Schedule
 from fw2v.kernels import Segment
 from fw2v.settings.models import TrainSettings
-from fw2v.sgd.hot_rows import Rows
+from fw2v.sgd.hot_rows import ThreadRows
 from fw2v.sgd.windows import Windows, keep_thresholds
 from fw2v.system import machine
 from fw2v.tokens.counting import WordCounts, _tokenize
@@ -64,8 +64,8 @@ def test_rows_past_2_to_the_31_numbers_are_the_ones_trained():
     )
     syn0, syn1 = (np.memmap(name, np.float32, "w+", shape=(rows, 1024)) for name in "io")
     syn0[-2:] = 0.01
-    model.architecture = model.architecture._replace(inputs=Rows.of(np.asarray(syn0)))
-    model.loss = model.loss._replace(outputs=Rows.of(np.asarray(syn1)))
+    model.architecture = model.architecture._replace(inputs=ThreadRows.of(np.asarray(syn0)))
+    model.loss = model.loss._replace(outputs=ThreadRows.of(np.asarray(syn1)))
     words = [rows - 2, rows - 1, 0]
     windows = Windows(*np.array([words, [0, 0, 0], [1, 1, 0], words], np.int32))
     Word2vecWorker(model).train(Segment(windows, 0, 1, 1.0, 1.0, 0, np.ones(1)))

@@ -230,12 +230,12 @@ def test_a_run_from_a_model_on_baskets_resumes_with_the_settings_that_it_had(fw2
 
 def test_a_model_of_baskets_is_known_for_one():
     model = load_vectors(str(RELEASED / "model-1-baskets"))
-    assert model.model.items.lines == "baskets" and model.model.items.mean_length == 4
+    assert model.record.items.lines == "baskets" and model.record.items.mean_length == 4
     assert all(word.startswith("t2") for word, _ in model.predict("t2w0", top=3))
 
 
 def test_a_model_of_sessions_keeps_its_features_names_and_repeats():
     model = load_vectors(str(RELEASED / "model-1-sessions"))
-    assert model.model.catalog.features[0] == "topic\t0" and model.name("t1w7") == "Item 1 7"
+    assert model.record.catalog.features[0] == "topic\t0" and model.name("t1w7") == "Item 1 7"
     then = json.loads((RELEASED / "model-1-sessions.json").read_text())
     assert dict(model.predict("t1w0", "Item 1 7", "t1w1")) == pytest.approx(then, rel=1e-4)

@@ -76,7 +76,7 @@ def _warn_of_rules(rules: TextRules) -> None:
 def write_for_fasttext(
     stream: BinaryIO, stored: Stored, features: Features, listing: bytes
 ) -> None:
-    model, parts = stored.model, stored.model.classifier
+    model, parts = stored.record, stored.record.classifier
     assert parts and model.counts is not None
     if parts.original:
         stream.write(parts.original)

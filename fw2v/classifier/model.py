@@ -41,7 +41,7 @@ class Classifier(WordVectors):
 
     @classmethod
     def of(cls, stored: Stored, path: str) -> "Classifier":
-        if not stored.model.classifier:
+        if not stored.record.classifier:
             raise Fw2vError(
                 f"{input_name(path)} is no classifier. Give a model of fw2v supervised, or a "
                 "supervised one of fastText's."
@@ -50,8 +50,8 @@ class Classifier(WordVectors):
 
     @cached_property
     def parts(self) -> ClassifierParts:
-        assert self.model.classifier
-        return self.model.classifier
+        assert self.record.classifier
+        return self.record.classifier
 
     @property
     def labels(self) -> list[str]:
@@ -70,7 +70,7 @@ class Classifier(WordVectors):
     @cached_property
     def features(self) -> Features:
         parts = self.parts
-        folding = folding_table() if self.model.rules.tokenize == AUTO else NO_FOLDING
+        folding = folding_table() if self.record.rules.tokenize == AUTO else NO_FOLDING
         return Features.of(self.listing, folding, parts.scheme, parts.word_ngrams, parts.buckets)
 
     @cached_property
@@ -96,7 +96,7 @@ class Classifier(WordVectors):
         return []
 
     def _as_in_training(self, texts: bytes) -> bytes:
-        rules = self.model.rules
+        rules = self.record.rules
         texts = with_plain_spelling(texts) if rules.tokenize == AUTO else texts
         if rules.tokenize != "words" and not rules.lowercase:
             return texts

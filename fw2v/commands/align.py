@@ -34,5 +34,5 @@ def command(settings: AlignSettings, options: _Options, base: str, other: str) -
         f"{len(found.anchors):,} words anchor the rotation, with a mean cosine of "
         f"{found.cosine:.3f}, or {found.held_out_cosine:.3f} when they are held out."
     )
-    output_format = options.format_of(options.output, "model" if moving.model.kind else "text")
+    output_format = options.format_of(options.output, "model" if moving.record.kind else "text")
     write_export(options.output, found.vectors.stored, output_format)

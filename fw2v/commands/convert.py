@@ -36,12 +36,14 @@ def command(options: _Options, source: str, target: str) -> None:
 
     check_target("OUT", target, options, [source])
     stored = io.read_vectors(source, options.input_format, options.restrict or None)
-    is_classifier = stored.model.report.get("model") == SupervisedSettings.model
+    is_classifier = stored.record.report.get("model") == SupervisedSettings.model
     if not (is_classifier and (kind := _format_with_labels(options, target))):
         return write_export(target, stored, options.format_of(target))
     from fw2v.classifier.model import Classifier
 
-    if not stored.model.classifier:
+    if not stored.record.classifier:
         raise SettingError("A classifier needs all its words. Drop -restrict.")
     Classifier(*stored).save(target, output_format=kind)
-    log.info(f"Wrote the classifier of {len(stored.model.classifier.labels):,} labels to {target}.")
+    log.info(
+        f"Wrote the classifier of {len(stored.record.classifier.labels):,} labels to {target}."
+    )

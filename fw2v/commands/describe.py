@@ -50,11 +50,11 @@ def _of_archive(archive: Archive, verify: bool) -> Facts:
             x: archive.record[x] for x in ("model", "finished", "settings")
         }
     stored = read_model(archive)
-    report, rules, record = stored.model.report, stored.model.rules, archive.record
+    report, rules, record = stored.record.report, stored.record.rules, archive.record
     reading = {flag[1:]: names for flag, names in rules.columns.flags().items()}
     listed = {"stopwords": rules.stopwords, "phrases": rules.phrases}
     lists = {f"{name}_lines": len(own.lines) for name, own in listed.items() if own}
-    if catalog := stored.model.catalog:
+    if catalog := stored.record.catalog:
         columns = {"item-features": catalog.feature_columns, "item-name": catalog.name_column}
         reading |= {name: own for name, own in columns.items() if own}
     return {
@@ -74,9 +74,9 @@ def _of_archive(archive: Archive, verify: bool) -> Facts:
 
 def _of_vectors(path: str, head: bytes, rest: Iterator[bytes], input_format: str | None) -> Facts:
     stored = io.read_opened(path, (head, rest), input_format)
-    if kind := stored.model.kind:
-        noun = "fastText classifier" if stored.model.classifier else kind.noun
-        return {"kind": noun, **_summary(stored), "settings": stored.model.settings}
+    if kind := stored.record.kind:
+        noun = "fastText classifier" if stored.record.classifier else kind.noun
+        return {"kind": noun, **_summary(stored), "settings": stored.record.settings}
     layout = recognise(head.removeprefix(codecs.BOM_UTF8), input_format, is_whole(head))
     name = "binary" if layout.binary else "glove" if layout.rows is None else "text"
     return {"kind": "vectors", "format": name, **_summary(stored)}

@@ -31,8 +31,8 @@ def command(files: EmbedFiles, settings: EmbedSettings, path: str) -> None:
     source = LinePreservingSource(files.input, "-input", TextRules.of(files, settings))
     check_outputs({"-output": files.output}, [path, *source.files, *files.named(FILE).values()])
     vectors = load_vectors(path, files.input_format)
-    of_model = vectors.model.rules.columns
-    settings = settings.defaulting_to(vectors.model.rules.splitting | {"tokenize": AUTO})
+    of_model = vectors.record.rules.columns
+    settings = settings.defaulting_to(vectors.record.rules.splitting | {"tokenize": AUTO})
     with (
         with_columns_settled(source, of_model, settings.encoding, "unit" in files.given()),
         vectors.embedder.embedding(source, settings, show_progress, 1) as (shape, pieces),

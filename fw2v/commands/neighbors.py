@@ -42,7 +42,7 @@ def command(settings: NeighborSettings, options: _Options, path: str) -> None:
     is_filtered = kind == "solr" and settings.min_similarity is None
     listed = sure_synonyms if is_filtered else neighbors_of_all
     as_lines, found, words = NEIGHBOR_FORMATS[kind], 0, 0
-    names = vectors.name if vectors.model.item_names else None
+    names = vectors.name if vectors.record.item_names else None
     with open_output(options.output) as stream:
         listener = ignore if stream.isatty() else show_progress
         for word, near in listed(vectors, settings, listener):

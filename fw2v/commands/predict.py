@@ -58,7 +58,7 @@ def _word_lines(
 
     vectors, asked = WordVectors(*stored), options.with_top(_USUAL_TOP)
     vectors.predict(vectors.words[0], top=0)  # a model that cannot is refused before reading
-    reading = TextSettings.declare(settings.given() | vectors.model.rules.splitting)
+    reading = TextSettings.declare(settings.given() | vectors.record.rules.splitting)
     source.group_keys = []
     with vectors.embedder.reading(source, reading, show_progress) as texts:
         yield from answer_lines(vectors, texts, source.group_keys, asked, as_json, settings.threads)
@@ -75,8 +75,8 @@ def _answer_input(
     source = LinePreservingSource(files.input, "-input", TextRules.of(files, settings))
     check_outputs({"-output": files.output}, [path, *source.files])
     stored = io.read_vectors(path)
-    of_model, lines = stored.model.rules.columns, _word_lines
-    if stored.model.classifier:
+    of_model, lines = stored.record.rules.columns, _word_lines
+    if stored.record.classifier:
         if files.group_by:
             raise SettingError("-group-by is for a model of train, and this is a classifier.")
         of_model, lines = Columns(of_model.fields), _label_lines
@@ -106,7 +106,7 @@ def _load_predictor(path: str, top: int) -> Callable[[list[str]], Sequence[Answe
 
         return next_words
     vectors = WordVectors(*read_opened(path, archive))
-    if vectors.model.classifier:
+    if vectors.record.classifier:
         from fw2v.classifier.model import Classifier
 
         classifier = Classifier(*vectors.stored)
@@ -120,7 +120,7 @@ def _load_predictor(path: str, top: int) -> Callable[[list[str]], Sequence[Answe
                 log.warning(f"{word} is not in the vocabulary, and is left out.")
         note_composed(vectors, known)
         likeliest = vectors.predict(known or words, top=top)
-        if vectors.model.item_names:
+        if vectors.record.item_names:
             return [(word, vectors.name(word) or "", p) for word, p in likeliest]
         return likeliest
 

@@ -35,7 +35,7 @@ class _Query(VectorInput):
 
 def _as_c_output(vectors: "WordVectors", words: list[str], near: "Ranking", heading: str) -> str:
     rows = [f"{word:>50}\t\t{cosine:f}" for word, cosine in near]
-    if vectors.model.item_names:
+    if vectors.record.item_names:
         names = (on_one_line(vectors.name(word) or "") for word, _ in near)
         rows = [f"{row}\t{name}" for row, name in zip(rows, names, strict=True)]
     places = [
@@ -68,7 +68,7 @@ def _answer(
             print_result(_as_c_output(vectors, words, near, heading))
             return
         note_composed(vectors, words)
-        names = vectors.name if vectors.model.item_names else None
+        names = vectors.name if vectors.record.item_names else None
         if lines := (as_tsv if query.format == "tsv" else as_json)(" ".join(parts), near, names):
             print_result(lines.removesuffix("\n"))
 

@@ -46,7 +46,7 @@ def command(
 
     check_outputs({}, [path, *files.input])
     classifier = Classifier.of(io.read_vectors(path), path)
-    given, of_model = Columns.of(files), classifier.model.rules.columns
+    given, of_model = Columns.of(files), classifier.record.rules.columns
     columns = Columns(given.fields or of_model.fields, labels=given.labels or of_model.labels)
     if given.names and not (columns.fields and columns.labels):
         raise SettingError("A table needs both -field for its texts and -label-field.")

@@ -107,7 +107,7 @@ def _train(files: RunFiles, settings: FitSettings, validation: str = "") -> None
             return run.count()
         trained = run.train()
     with trained.failures.deferring():
-        if trained.is_root and (found := trained.vectors.model.report.get("validation")):
+        if trained.is_root and (found := trained.vectors.record.report.get("validation")):
             validation = _LINKS if "auc" in found else validation
             if any(is_stream(path) and path != os.devnull for path in files.named(OUTPUT).values()):
                 click.echo(validation.format(**found), err=True)  # stdout may be carrying a file

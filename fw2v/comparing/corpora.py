@@ -25,7 +25,7 @@ from fw2v.comparing.parts import Given, read_parts, sources_of
 from fw2v.comparing.results import Group
 from fw2v.corpus.vocabulary import Vocabulary
 from fw2v.errors import SettingError
-from fw2v.formats.model import MODEL, Model
+from fw2v.formats.model import MODEL, ModelRecord
 from fw2v.progress import Listener, log
 from fw2v.runs.health import check_health
 from fw2v.runs.pipeline import Pipeline
@@ -69,7 +69,7 @@ class Corpora(NamedTuple):
     def lexicon(self) -> WordVectors:
         """Return the vocabulary without vectors, to find words as the corpus would spell them."""
         words, rules = self.vocabulary.words, self.series.rules(self.settings)
-        model = Model(MODEL, {"settings": self.settings.as_flags()}, rules)
+        model = ModelRecord(MODEL, {"settings": self.settings.as_flags()}, rules)
         return WordVectors(words, np.zeros((len(words), 1), np.float32), model)
 
     def rows_of(self, given: Sequence[str]) -> list[int]:

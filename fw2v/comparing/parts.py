@@ -12,13 +12,13 @@ from fw2v.errors import SettingError
 from fw2v.runs.series import Series
 from fw2v.settings.files import GroupFiles
 from fw2v.settings.models import TrainSettings
-from fw2v.sources.iterables import Rows
+from fw2v.sources.iterables import IterableCorpus
 from fw2v.sources.source import RowSource, Source
 from fw2v.system.streams import input_name
 from fw2v.tokens.spool import Spool
 from fw2v.tokens.text_rules import TextRules
 
-Given = Sequence[str] | Rows
+Given = Sequence[str] | IterableCorpus
 
 
 def sources_of(
@@ -29,7 +29,7 @@ def sources_of(
     keeps_text: bool,
 ) -> list[Source]:
     """Return a source for each corpus. The keys of `given` are the flags that name them."""
-    has_rows = any(isinstance(own, Rows) for own in given.values())
+    has_rows = any(isinstance(own, IterableCorpus) for own in given.values())
     if (files.by or files.block) and has_rows:
         raise SettingError("by= and block= are for files and tables.")
     quotes_rows = keeps_text and rules.columns and not (rules.columns.keys or has_rows)
@@ -39,7 +39,7 @@ def sources_of(
             for flag, own in given.items()
         ]
     return [
-        RowSource(own, rules) if isinstance(own, Rows) else Source(own, flag, rules)
+        RowSource(own, rules) if isinstance(own, IterableCorpus) else Source(own, flag, rules)
         for flag, own in given.items()
     ]
 

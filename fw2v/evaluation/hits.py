@@ -110,7 +110,7 @@ def hit_rates(vectors: WordVectors, trials: list[Trial], top: int = VALID_TOP) -
     An unknown token is a miss, so that vocabularies compare.
     """
     assert vectors.counts is not None
-    items, hits, commonest = vectors.model.items, 0, 0
+    items, hits, commonest = vectors.record.items, 0, 0
     known = [trial for trial in trials if trial.hidden < len(vectors)]
     answerable = [trial for trial in known if trial.context or (items and vectors.predictor)]
     for (hidden, _), scores in zip(answerable, _scores(vectors, answerable), strict=True):

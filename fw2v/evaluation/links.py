@@ -72,10 +72,10 @@ def _pair_scores(vectors: WordVectors, rows: Longs, directed: bool) -> tuple[Dou
     sources, targets = rows.T
     units = (vectors.unit_vectors(own.tolist()) for own in (sources, targets))
     cosines = np.einsum("ij,ij->i", *units, dtype=float)
-    if (outputs := vectors.model.matrices.get("outputs")) is None:
+    if (outputs := vectors.record.matrices.get("outputs")) is None:
         return cosines, cosines
     popularity = np.log(vectors.counts.clip(1))
-    bias = score_corrections(vectors.counts, vectors.model.settings)
+    bias = score_corrections(vectors.counts, vectors.record.settings)
     ways = [(sources, targets)] if directed else [(sources, targets), (targets, sources)]
     scores = (
         np.einsum("ij,ij->i", vectors.inputs[a], outputs[b]) + popularity[a] + bias[b]
@@ -137,5 +137,5 @@ class LinkTest:
             "common_neighbors_auc": self._baseline,
             "edges": self._edges,
             "unknown": self._unknown,
-            "scored_by": "input times output" if "outputs" in vectors.model.matrices else "cosine",
+            "scored_by": "input times output" if "outputs" in vectors.record.matrices else "cosine",
         }

@@ -33,13 +33,13 @@ def correlations(
     from scipy import stats
 
     lookup = Lookup(vectors.words, settings.restrict)
-    if settings.compose and vectors.model.subwords is None:
+    if settings.compose and vectors.record.subwords is None:
         log.warning("These vectors have no subwords, so -compose 1 changes nothing.")
 
     def resolve(word: str) -> str | None:
         if (row := lookup.row(word)) >= 0:
             return vectors.words[row]
-        is_composed = settings.compose and vectors.model.subwords and vectors.has_vector(word)
+        is_composed = settings.compose and vectors.record.subwords and vectors.has_vector(word)
         return word if is_composed else None
 
     found = [(list(map(resolve, pair[:2])), pair) for pair in pairs]

@@ -21,7 +21,7 @@ from numpy.typing import NDArray
 
 from fw2v import __version__
 from fw2v.errors import Fw2vError
-from fw2v.system.checked import CheckedRows, Rows, whole
+from fw2v.system.checked import CheckedRows, LazyRows, whole
 from fw2v.system.handles import opener
 from fw2v.system.pages import mapped
 from fw2v.types import Floats, Longs
@@ -188,7 +188,7 @@ class Archive:
         """Return a read-only view of a member, or a copy if it is unaligned, as in early files."""
         return np.require(np.frombuffer(self._members[member][0], dtype), requirements="A")
 
-    def rows(self, name: str) -> Rows:
+    def rows(self, name: str) -> LazyRows:
         """Return a matrix whose rows are verified on first use."""
         member = f"{name}.f32"
         matrix = self._array(member, "<f4").reshape(self.shapes[name])

@@ -20,7 +20,14 @@ from fw2v.formats.fasttext_layout import (
     Cursor,
     check_fit,
 )
-from fw2v.formats.model import CLASSIFIER, FASTTEXT, Model, Stored, read_model, stored_classifier
+from fw2v.formats.model import (
+    CLASSIFIER,
+    FASTTEXT,
+    ModelRecord,
+    Stored,
+    read_model,
+    stored_classifier,
+)
 from fw2v.settings.classifier import LABEL_PREFIX, SupervisedSettings
 from fw2v.settings.models import MAX_NGRAM, TrainSettings
 from fw2v.subwords.hashing import Spellings
@@ -140,7 +147,7 @@ def read_fasttext(path: str, decode: Decode | None = None) -> tuple[Stored, list
             parts.check(count)
         except ValueError as error:
             raise Unreadable(f"it is a fastText classifier, but {error}") from None
-        model = Model(FASTTEXT, report, TextRules(), counts, classifier=parts)
+        model = ModelRecord(FASTTEXT, report, TextRules(), counts, classifier=parts)
         return stored_classifier(words, model), []
 
     # The commonest words come first, so if their rows are zero, all are.
@@ -152,5 +159,5 @@ def read_fasttext(path: str, decode: Decode | None = None) -> tuple[Stored, list
         spellings = Spellings.parse(listing, not has_magic)
         subwords = Subwords(scheme, ngram_rows, None, spellings)
         vectors = ComposedRows(subwords, spellings, word_rows)
-    model = Model(FASTTEXT, report, TextRules(), counts, matrices, subwords)
+    model = ModelRecord(FASTTEXT, report, TextRules(), counts, matrices, subwords)
     return Stored(words, vectors, model), invalid

@@ -20,7 +20,7 @@ from fw2v.formats.fasttext_layout import (
     SKIP_GRAM,
     Arguments,
 )
-from fw2v.formats.model import FASTTEXT, Model, Stored
+from fw2v.formats.model import FASTTEXT, ModelRecord, Stored
 from fw2v.progress import log
 from fw2v.settings.models import TrainSettings
 from fw2v.subwords.hashing import Spellings
@@ -53,7 +53,7 @@ def write_parts(
 
 def _word_rows(words: list[str], stored: Stored) -> Iterator[Floats]:
     """Yield word rows whose mean with their n-grams, as fastText takes it, is the vectors."""
-    vectors, subwords = stored.vectors, stored.model.subwords
+    vectors, subwords = stored.vectors, stored.record.subwords
     if isinstance(vectors, ComposedRows) and words == stored.words and vectors.are_as_in_fasttext:
         return row_slices(vectors.word_rows)
     if subwords is None:
@@ -61,7 +61,7 @@ def _word_rows(words: list[str], stored: Stored) -> Iterator[Floats]:
     return subwords.word_rows(Spellings.of(words), stored.matrix)
 
 
-def _output_matrix(model: Model, is_tree: bool, shape: tuple[int, ...]) -> Floats:
+def _output_matrix(model: ModelRecord, is_tree: bool, shape: tuple[int, ...]) -> Floats:
     """Return the model's output vectors or tree, or zeros if a reader would misuse them."""
     name = "tree" if is_tree else "outputs"
     if "inputs" in model.matrices:

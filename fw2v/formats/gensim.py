@@ -14,7 +14,7 @@ from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from fw2v.formats.detect import Unreadable
-from fw2v.formats.model import GENSIM, Model, Stored
+from fw2v.formats.model import GENSIM, ModelRecord, Stored
 from fw2v.formats.pickles import DAMAGE, Name, Record, array_of, as_array, read_pickle
 from fw2v.settings.models import MAX_NGRAM, MAX_SIZE, TrainSettings
 from fw2v.subwords.scheme import Scheme
@@ -252,5 +252,5 @@ def stored_of(saved: Saved) -> Stored:
         if "tree" in matrices:
             notes["tree"] = _tree_of(wv, keys)
     return Stored(
-        words, vectors, Model(GENSIM, report, TextRules(), counts, matrices, subwords, notes)
+        words, vectors, ModelRecord(GENSIM, report, TextRules(), counts, matrices, subwords, notes)
     )

@@ -36,7 +36,7 @@ from fw2v.settings.classifier import SupervisedSettings
 from fw2v.settings.models import MODELS, GloveSettings, NnlmSettings, TrainSettings
 from fw2v.settings.rules import Effect, by_flag
 from fw2v.subwords.scheme import Scheme
-from fw2v.system.checked import Matrices, Rows, first, whole
+from fw2v.system.checked import LazyRows, Matrices, first, whole
 from fw2v.tokens.text_rules import TextRules
 from fw2v.types import SENTENCE_END, Floats, Longs
 
@@ -61,7 +61,7 @@ _SETTINGS = MODELS | {SupervisedSettings.model: SupervisedSettings}
 
 
 @dataclass(frozen=True, eq=False)
-class Model:
+class ModelRecord:
     """All that training yields besides the vectors. It is empty for a plain vector file."""
 
     kind: Format | None = None
@@ -91,11 +91,11 @@ class Model:
         return self.report.get("settings", {})
 
     @property
-    def unread_matrices(self) -> Mapping[str, Rows]:
+    def unread_matrices(self) -> Mapping[str, LazyRows]:
         """Return `matrices` unverified, for reading only their shapes or a few rows."""
         return self.matrices.unverified if isinstance(self.matrices, Matrices) else self.matrices
 
-    def first(self, words: int) -> "Model":
+    def first(self, words: int) -> "ModelRecord":
         """Return the model of the first `words` words, without a tree or labels, which need all."""
         lazy = self.unread_matrices
         kept = {name: first(m, words) for name, m in lazy.items() if name in _BY_WORD}
@@ -105,12 +105,15 @@ class Model:
         return replace(self, counts=counts, matrices=matrices, classifier=None, items=items)
 
 
+Model = ModelRecord
+
+
 class Stored(NamedTuple):
     """The content of a vector or model file."""
 
     words: list[str]
-    vectors: "Rows | ComposedRows"
-    model: Model
+    vectors: "LazyRows | ComposedRows"
+    record: ModelRecord
 
     @property
     def matrix(self) -> Floats:
@@ -118,9 +121,9 @@ class Stored(NamedTuple):
 
     def untrained_rows(self) -> list[int]:
         """Return the row of the sentence end, unless the model has trained it as a word."""
-        if SENTENCE_END not in self.words or self.model.report.get("model") == NnlmSettings.model:
+        if SENTENCE_END not in self.words or self.record.report.get("model") == NnlmSettings.model:
             return []
-        row, counts = self.words.index(SENTENCE_END), self.model.counts
+        row, counts = self.words.index(SENTENCE_END), self.record.counts
         return [row] if counts is None or counts[row] <= 1 else []  # fastText's file has 1 for 0
 
     def first(self, limit: int | None) -> "Stored":
@@ -128,7 +131,7 @@ class Stored(NamedTuple):
             return self
         rows = self.vectors
         rows = rows[:limit] if isinstance(rows, np.ndarray) else rows.first(limit)
-        return Stored(self.words[:limit], rows, self.model.first(limit))
+        return Stored(self.words[:limit], rows, self.record.first(limit))
 
 
 def centred(words: Sequence[str], vectors: Floats, centre: Floats | None) -> Floats:
@@ -162,7 +165,7 @@ def counted_members(
     return record, numbers | {name: own for name, own in given.items() if own is not None}
 
 
-def _subwords_in(archive: Archive, ngrams: Rows, centre: Floats | None) -> "Subwords":
+def _subwords_in(archive: Archive, ngrams: LazyRows, centre: Floats | None) -> "Subwords":
     from fw2v.subwords.table import Subwords
 
     scheme, buckets = Scheme(**archive.record["subwords"]), archive.numbers("buckets")
@@ -171,7 +174,7 @@ def _subwords_in(archive: Archive, ngrams: Rows, centre: Floats | None) -> "Subw
     return Subwords(scheme, ngrams, buckets, archive.words, centre)
 
 
-def stored_classifier(words: list[str], model: Model) -> Stored:
+def stored_classifier(words: list[str], model: ModelRecord) -> Stored:
     """Return a classifier with its words' vectors, which are composed as in any subword model."""
     parts = model.classifier
     assert parts
@@ -210,7 +213,7 @@ def write_model(stream: BinaryIO, stored: Stored) -> None:
         raise Fw2vError(
             "The model's words, counts and matrices differ in size, so it is not saved."
         )
-    model = stored.model
+    model = stored.record
     record = {key: model.report[key] for key in _REPORT_KEYS if key in model.report}
     if "health" in record:
         record["health"] = _without_quotations(record["health"])
@@ -230,7 +233,7 @@ def write_model(stream: BinaryIO, stored: Stored) -> None:
 
 def _checkpoint_matrices(
     archive: Archive, report: dict[str, Any], centre: Floats | None
-) -> dict[str, Rows]:
+) -> dict[str, LazyRows]:
     """Derive a model's matrices from the parameters in a checkpoint or a language model."""
     matrices = {name: archive.rows(name) for name in archive.shapes}
     if "composed" in matrices:  # in place of the word rows
@@ -239,7 +242,7 @@ def _checkpoint_matrices(
     if summed or centre is not None:
         inputs = whole(matrices["inputs"])
         total = inputs + whole(matrices["outputs"]) if summed else inputs
-        vectors: Rows = centred(archive.words, total, centre)
+        vectors: LazyRows = centred(archive.words, total, centre)
     else:
         vectors = matrices.pop("inputs")
     return {"vectors": vectors} | (matrices if report["model"] == TrainSettings.model else {})
@@ -252,7 +255,7 @@ def read_model(archive: Archive) -> Stored:
         if archive.kind is CLASSIFIER:
             rules, classifier = TextRules.from_record(record), ClassifierParts.read(archive)
             return stored_classifier(
-                words, Model(CLASSIFIER, report, rules, counts, classifier=classifier)
+                words, ModelRecord(CLASSIFIER, report, rules, counts, classifier=classifier)
             )
         if archive.kind is CHECKPOINT and report.get("model") == SupervisedSettings.model:
             raise Fw2vError(
@@ -275,7 +278,7 @@ def read_model(archive: Archive) -> Stored:
         parts = counts, Matrices(matrices), subwords, notes, centre
         is_word2vec = report.get("model") == TrainSettings.model
         items = Items.read(archive, rules.columns) if is_word2vec else None
-        model = Model(
+        model = ModelRecord(
             archive.kind, report, rules, *parts, items=items, rare=archive.numbers("rare")
         )
         if not _parts_fit(stored := Stored(words, vectors, model)):

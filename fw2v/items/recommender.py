@@ -7,7 +7,7 @@ towards the logarithm of the item's count, as by a prior that is worth a few ite
 import numpy as np
 
 from fw2v.formats.items import Items, Repeats
-from fw2v.formats.model import Model
+from fw2v.formats.model import ModelRecord
 from fw2v.items.prediction import Contexts, LogSums, Predictor, log_sums
 from fw2v.settings.models import SESSIONS, TrainSettings, WeightSettings
 from fw2v.types import Doubles, Flags, Floats, Longs
@@ -69,7 +69,7 @@ def _mix_in_repeats(
 class ItemPredictor(Predictor):
     """Predicts items. A context with no known item gets the most popular ones."""
 
-    def __init__(self, outputs: Floats, model: Model, items: Items) -> None:
+    def __init__(self, outputs: Floats, model: ModelRecord, items: Items) -> None:
         super().__init__(outputs)
         assert model.counts is not None
         flags, self._items = TrainSettings().as_flags() | model.settings, items

@@ -11,7 +11,7 @@ import numpy as np
 
 from fw2v.errors import Fw2vError
 from fw2v.formats.archive import Archive, write_archive
-from fw2v.formats.model import LANGUAGE_MODEL, Model, read_model
+from fw2v.formats.model import LANGUAGE_MODEL, ModelRecord, read_model
 from fw2v.items.prediction import softmax
 from fw2v.settings.models import NnlmSettings
 from fw2v.system.outputs import open_output
@@ -73,7 +73,7 @@ class LanguageModel:
 
 
 def write_language_model(
-    path: str, model: LanguageModel, settings: NnlmSettings, known: Model
+    path: str, model: LanguageModel, settings: NnlmSettings, known: ModelRecord
 ) -> None:
     record = {"settings": settings.affecting(settings.as_flags()), "rules": known.rules.record()}
     numbers = {} if known.counts is None else {"counts": known.counts}
@@ -83,7 +83,7 @@ def write_language_model(
 
 def read_language_model(archive: Archive) -> LanguageModel:
     """Read a language model's file or checkpoint."""
-    tokenizer = QueryTokenizer(read_model(archive).model.rules)
+    tokenizer = QueryTokenizer(read_model(archive).record.rules)
     try:
         inputs, hidden, outputs = map(archive.matrix, _LAYERS)
         model = LanguageModel(archive.words, inputs, hidden, outputs, tokenizer)

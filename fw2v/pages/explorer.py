@@ -44,7 +44,7 @@ def explorer_page(
     if len(rows) < 2:
         raise Fw2vError("A page needs two or more words with vectors.")
     points = laid_out(units, settings.seed, machine.usable_cores(), listener)
-    names = vectors.model.item_names
+    names = vectors.record.item_names
     data = {
         "words": [vectors.words[row] for row in rows],
         "names": names and [names[row] for row in rows],

@@ -48,7 +48,7 @@ class Inputs:
         self.table: ItemTable | None = None
 
     def _read_items(self, settings: TrainSettings) -> None:
-        files, earlier = self.files, None if self.init is None else self.init.model.catalog
+        files, earlier = self.files, None if self.init is None else self.init.record.catalog
         if isinstance(files, ItemFiles) and files.items and not self.table:
             self.table = ItemTable.read(files, self.sources[0].rules, settings, earlier)
         if latest := self.table or earlier:
@@ -91,7 +91,7 @@ class Inputs:
     def rules(self, settings: FitSettings) -> TextRules:
         """Return the text rules of resolved `settings`. Their lists default to those of `-init`."""
         rules = self.sources[0].rules.with_splitting(settings)
-        return rules if self.init is None else rules.with_lists_of(self.init.model.rules)
+        return rules if self.init is None else rules.with_lists_of(self.init.record.rules)
 
     def pretrained(self, settings: FitSettings) -> Pretrained | None:
         name = input_name(getattr(self.files, "init", ""))

@@ -5,7 +5,7 @@ from dataclasses import replace
 from fw2v.corpus.vocabulary import Inherited, Vocabulary, encode_counted
 from fw2v.errors import SettingError
 from fw2v.formats.items import Items, kind_of_lines
-from fw2v.formats.model import Model
+from fw2v.formats.model import ModelRecord
 from fw2v.items.item_table import catalog_of
 from fw2v.items.repeats import count_repeats
 from fw2v.runs.recipe import SideInputs
@@ -30,7 +30,7 @@ def encode_with_items(
     resumed: bool,
 ) -> Vocabulary:
     """Choose the vocabulary, and fill `spool` with the `tokens` as its ids."""
-    words, model = ((), Model()) if side.init is None else (side.init.words, side.init.model)
+    words, model = ((), ModelRecord()) if side.init is None else (side.init.words, side.init.record)
     table, listed = side.table and side.table.spelt_by(settings), []
     if table:
         table.check_covers(counted)

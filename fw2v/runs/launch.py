@@ -11,7 +11,7 @@ from fw2v.engine.process_group import SINGLE_PROCESS, ProcessGroup
 from fw2v.engine.resuming import Checkpointer, claimed
 from fw2v.errors import SettingError
 from fw2v.formats.archive import Archive
-from fw2v.formats.model import MODEL, Model
+from fw2v.formats.model import MODEL, ModelRecord
 from fw2v.formats.names import vector_format
 from fw2v.progress import Listener, Stopwatch, ignore
 from fw2v.runs.claims import claimed_by_rank
@@ -22,7 +22,7 @@ from fw2v.runs.run import Run
 from fw2v.settings.files import RunFiles, TrainFiles
 from fw2v.settings.models import FitSettings, TrainSettings
 from fw2v.settings.rules import FILE, OUTPUT
-from fw2v.sources.iterables import Rows
+from fw2v.sources.iterables import IterableCorpus
 from fw2v.sources.recognising import with_columns_settled
 from fw2v.sources.source import Source
 from fw2v.system.outputs import backup_of, check_outputs
@@ -32,7 +32,9 @@ from fw2v.word2vec.mpi.rounds import check_inputs, check_subwords
 
 
 @contextlib.contextmanager
-def _processes(files: RunFiles, settings: FitSettings, rows: Rows | None) -> Iterator[ProcessGroup]:
+def _processes(
+    files: RunFiles, settings: FitSettings, rows: IterableCorpus | None
+) -> Iterator[ProcessGroup]:
     if isinstance(files, TrainFiles) and isinstance(settings, TrainSettings) and files.mpi:
         with joined() as cluster:
             check_subwords(settings, cluster.size)
@@ -62,7 +64,7 @@ def _columns_settled(
     source: Source, inputs: Inputs, settings: FitSettings
 ) -> contextlib.AbstractContextManager[None]:
     """Read an update's table by the columns of its model, unless flags name others."""
-    model = Model() if inputs.init is None else inputs.init.model
+    model = ModelRecord() if inputs.init is None else inputs.init.record
     of_init, is_graph = model.rules.columns, bool(model.settings.get("graph"))
     is_alike = settings.given().get("graph", is_graph) == is_graph
     if not (of_init and is_alike and isinstance(settings, TrainSettings) and source.files):
@@ -90,7 +92,7 @@ def launched(
     files: RunFiles,
     given: FitSettings,
     listener: Listener = ignore,
-    rows: Rows | None = None,
+    rows: IterableCorpus | None = None,
     init: WordVectors | None = None,
 ) -> Iterator[Run]:
     """Open a run. `rows` may stand for the files of `-train`, and `init` for `-init`."""

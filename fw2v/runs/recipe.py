@@ -20,7 +20,7 @@ from fw2v.engine.trainer import Trainer
 from fw2v.errors import SettingError
 from fw2v.evaluation.cooccurrence import cooccurrence_hit_rate
 from fw2v.evaluation.hits import draw_trials, hit_rates
-from fw2v.formats.model import MODEL, Model, Stored
+from fw2v.formats.model import MODEL, ModelRecord, Stored
 from fw2v.formats.names import vector_format
 from fw2v.items.item_table import ItemTable
 from fw2v.progress import Listener, ignore
@@ -28,7 +28,7 @@ from fw2v.runs.health import check_health
 from fw2v.settings.files import VALID_TOP, RunFiles
 from fw2v.settings.models import FitSettings, GloveSettings, TrainSettings
 from fw2v.settings.rules import flag
-from fw2v.sources.iterables import Rows
+from fw2v.sources.iterables import IterableCorpus
 from fw2v.sources.source import RowSource, Source
 from fw2v.tokens.counting import WordCounts
 from fw2v.tokens.lists import rules_of_model
@@ -107,7 +107,7 @@ class Recipe(abc.ABC, Generic[Settings, Files, Built]):
 
     def settings_of(self, init: WordVectors) -> dict[str, Any]:
         """Return the settings that must stay as they were for the parts of `init` to fit."""
-        model, found = init.model, dict[str, Any]()
+        model, found = init.record, dict[str, Any]()
         if model.subwords:
             found |= model.subwords.scheme.as_settings() | {"size": init.size}
         if model.kind is MODEL:
@@ -121,7 +121,7 @@ class Recipe(abc.ABC, Generic[Settings, Files, Built]):
         flag: str,
         paths: Sequence[str],
         rules: TextRules,
-        rows: Rows | None = None,
+        rows: IterableCorpus | None = None,
     ) -> Source:
         """Return the text that `paths` name after `flag`, unless a program gave `rows`."""
         return RowSource(rows, rules) if rows else Source(paths, flag, rules)
@@ -157,7 +157,7 @@ class Recipe(abc.ABC, Generic[Settings, Files, Built]):
             trainer.subwords(),
         )
         counted: dict[str, Any] = {"items": vocabulary.items, "rare": vocabulary.rare}
-        model = Model(MODEL, report, *held, centre=trainer.mean_vector(), **counted)
+        model = ModelRecord(MODEL, report, *held, centre=trainer.mean_vector(), **counted)
         return WordVectors(vocabulary.words, trainer.vectors(), model)
 
     def health(self, trainer: Built, vectors: WordVectors, parts: Ingredients) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from fw2v import io
 from fw2v.corpus.vocabulary import Vocabulary
 from fw2v.engine.cluster import Cluster
 from fw2v.errors import SettingError
-from fw2v.formats.model import FASTTEXT, Model, Stored
+from fw2v.formats.model import FASTTEXT, ModelRecord, Stored
 from fw2v.glove.trainer import GloveTrainer
 from fw2v.nnlm.predictor import write_language_model
 from fw2v.nnlm.trainer import NnlmTrainer
@@ -54,13 +54,13 @@ class _Word2vec(Recipe[TrainSettings, TrainFiles, Word2vecTrainer]):
             raise SettingError("The tree alone gives words no output vectors. Drop -save-context.")
 
     def settings_of(self, init: WordVectors) -> dict[str, Any]:
-        is_word2vec = init.model.report.get("model") == TrainSettings.model
+        is_word2vec = init.record.report.get("model") == TrainSettings.model
         found = super().settings_of(init)
         if is_word2vec:
-            found = self.settings.carried_on({"lines": TEXT} | init.model.settings) | found
-        if "outputs" in init.model.matrices and self.settings.defaulting_to(found).takes_row_rates:
-            stored = init.model.settings.get("score-shift", 0)
-            found["score_shift"] = estimate_shift(init) if init.model.kind is FASTTEXT else stored
+            found = self.settings.carried_on({"lines": TEXT} | init.record.settings) | found
+        if "outputs" in init.record.matrices and self.settings.defaulting_to(found).takes_row_rates:
+            stored = init.record.settings.get("score-shift", 0)
+            found["score_shift"] = estimate_shift(init) if init.record.kind is FASTTEXT else stored
         return found
 
     def defaults_for(self, columns: Columns, has_items: bool) -> dict[str, Any]:
@@ -107,7 +107,7 @@ class _Word2vec(Recipe[TrainSettings, TrainFiles, Word2vecTrainer]):
             yield Output(files.output, f"{len(vectors):,} word classes", write)
         yield from super().outputs(trainer, vectors, files)
         if files.save_context:
-            context = Stored(vectors.words, trainer.matrices["outputs"], Model())
+            context = Stored(vectors.words, trainer.matrices["outputs"], ModelRecord())
             yield self._export(files.save_context, "the output vectors", context, files)
 
 
@@ -130,7 +130,7 @@ class _Nnlm(Recipe[NnlmSettings, NnlmFiles, NnlmTrainer]):
         return NnlmTrainer(parts.spool, parts.vocabulary, self.settings, parts.init)
 
     def write_model(self, trainer: NnlmTrainer, vectors: WordVectors, path: str) -> None:
-        write_language_model(path, trainer.model, self.settings, vectors.model)
+        write_language_model(path, trainer.model, self.settings, vectors.record)
 
     def report_entries(self, trainer: NnlmTrainer) -> dict[str, Any]:
         return {"validation": None}

@@ -85,7 +85,7 @@ class Run:
                 with pipeline.build() as trainer:
                     pipeline.fit(trainer)
             vectors = pipeline.trained_vectors(trainer, self._rules, files.as_flags())
-            report = vectors.model.report
+            report = vectors.record.report
             outputs = [*recipe.outputs(trainer, vectors, files)] if self.processes.is_root else []
             self._write(output for output in outputs if not output.is_model)
             if validate:

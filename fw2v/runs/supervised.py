@@ -14,12 +14,12 @@ from fw2v.classifier.testing import check_labels, evaluate, joined_texts, label_
 from fw2v.classifier.trainer import ClassifierTrainer
 from fw2v.corpus.vocabulary import Vocabulary
 from fw2v.errors import Fw2vError
-from fw2v.formats.model import CLASSIFIER, Model, stored_classifier
+from fw2v.formats.model import CLASSIFIER, ModelRecord, stored_classifier
 from fw2v.progress import Listener, log
 from fw2v.runs.recipe import Ingredients, Output, Recipe, Validation
 from fw2v.settings.classifier import LABEL_PREFIX, Selection, SupervisedFiles, SupervisedSettings
 from fw2v.sources.examples import Example, ExampleSource
-from fw2v.sources.iterables import Rows
+from fw2v.sources.iterables import IterableCorpus
 from fw2v.sources.source import Source
 from fw2v.tokens.counting import WordCounts
 from fw2v.tokens.spool import Spool
@@ -44,7 +44,7 @@ class SupervisedRecipe(Recipe[SupervisedSettings, SupervisedFiles, ClassifierTra
     has_labels = True
 
     def settings_of(self, init: WordVectors) -> dict[str, Any]:
-        if init.model.classifier:
+        if init.record.classifier:
             raise Fw2vError(
                 "-init takes word vectors, and not a classifier. Train on all the examples at once."
             )
@@ -56,7 +56,7 @@ class SupervisedRecipe(Recipe[SupervisedSettings, SupervisedFiles, ClassifierTra
         flag: str,
         paths: Sequence[str],
         rules: TextRules,
-        rows: Rows | None = None,
+        rows: IterableCorpus | None = None,
     ) -> Source:
         return ExampleSource(paths, flag, rules, files.label or LABEL_PREFIX, rows)
 
@@ -86,7 +86,7 @@ class SupervisedRecipe(Recipe[SupervisedSettings, SupervisedFiles, ClassifierTra
             "vocabulary_words": len(dataset.words) - 1,
             "ngrams": len(dataset.buckets),
         }
-        model = Model(CLASSIFIER, report, rules, dataset.counts, classifier=learned)
+        model = ModelRecord(CLASSIFIER, report, rules, dataset.counts, classifier=learned)
         return Classifier(*stored_classifier(dataset.words, model))
 
     def health(

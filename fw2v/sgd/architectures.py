@@ -17,7 +17,7 @@ from fw2v.compute.cpu import LANES
 from fw2v.compute.jit import helper, macro
 from fw2v.compute.reductions import add_rows
 from fw2v.compute.tiles import TARGET_LANES, add_to, load, load_column, store, zeros
-from fw2v.sgd.hot_rows import Rows, row_address
+from fw2v.sgd.hot_rows import ThreadRows, row_address
 from fw2v.sgd.update import MAX_GROUP, Addresses, Batch, Inputs
 from fw2v.sgd.windows import Windows, span
 from fw2v.types import Doubles, Floats
@@ -38,7 +38,7 @@ class WindowGroup(NamedTuple):
 class Architecture(NamedTuple):
     """The input side of the model: syn0, the weights by distance, and the limits of a batch."""
 
-    inputs: Rows  # syn0
+    inputs: ThreadRows  # syn0
     cbow: bool
     # A row for each distance, all zeros at 0. The columns make the three weights of `Inputs`: 1,
     # the weight of the target's step (or in CBOW's mean), and the fuzzy weight G of equation (8).

@@ -30,7 +30,7 @@ _MIN_INTERVAL = 256  # windows
 _MIN_USES = 5_000  # windows in which a row was the centre, or on the centre's path
 
 
-class Rows(NamedTuple):
+class ThreadRows(NamedTuple):
     """A matrix as one thread sees it: the shared rows, and local copies of some."""
 
     shared: Floats
@@ -41,24 +41,24 @@ class Rows(NamedTuple):
     slots: Floats | None = None
 
     @classmethod
-    def of(cls, shared: Floats, capacity: int = 0) -> "Rows":
+    def of(cls, shared: Floats, capacity: int = 0) -> "ThreadRows":
         """Wrap `shared`, with space for `capacity` copies, which `copying` fills."""
         local, before = np.split(aligned_zeros(2 * capacity, shared.shape[1]), 2)
         return cls(shared, 0, local, before)
 
-    def for_thread(self, threads: int, block_length: int, max_rows: int = HOT_ROWS) -> "Rows":
+    def for_thread(self, threads: int, block_length: int, max_rows: int = HOT_ROWS) -> "ThreadRows":
         """Return a view with space for the copies of one thread. A lone thread needs none."""
         capacity = min(max_rows, len(self.shared), max_rows * block_length // _FULL_BLOCK)
-        return Rows.of(self.shared, capacity if threads > 1 else 0)
+        return ThreadRows.of(self.shared, capacity if threads > 1 else 0)
 
-    def with_copies(self, uses: Doubles, hot_last: bool = False) -> "Rows":
+    def with_copies(self, uses: Doubles, hot_last: bool = False) -> "ThreadRows":
         """Return a view with fresh copies of the hot rows whose `uses` so far are enough."""
         count = min(int(np.count_nonzero(uses >= _MIN_USES)), len(self.local))
         first = (len(self.shared) - count) * hot_last
         local, before = self.local[:count], self.before[:count]
         local[:] = self.shared[first : first + count]
         before[:] = local  # not the shared rows, which another thread may just have changed
-        return Rows(self.shared, first, local, before)
+        return ThreadRows(self.shared, first, local, before)
 
 
 def merge_interval(threads: int) -> int:
@@ -75,7 +75,7 @@ def _slot(row: int, first: int, slots: Floats | None) -> int:
 
 
 @helper
-def row_address(rows: Rows, row: int) -> int:
+def row_address(rows: ThreadRows, row: int) -> int:
     """Return the address of a row's local copy if it has one, or else of the shared row."""
     slot = _slot(row, rows.first, rows.slots)
     local, shared = address(rows.local, slot), address(rows.shared, row)
@@ -96,7 +96,7 @@ def merge_factor(
 
 
 @helper
-def merge(rows: Rows) -> None:
+def merge(rows: ThreadRows) -> None:
     """Combine this thread's change to each copied row with what the others have merged since."""
     for slot in range(len(rows.before)):
         local, before = address(rows.local, slot), address(rows.before, slot)

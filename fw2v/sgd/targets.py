@@ -12,7 +12,7 @@ from fw2v.compute.addresses import address, prefetch
 from fw2v.compute.cpu import CACHE_LINE
 from fw2v.compute.jit import helper
 from fw2v.compute.tiles import TARGET_LANES
-from fw2v.sgd.hot_rows import Rows, row_address
+from fw2v.sgd.hot_rows import ThreadRows, row_address
 from fw2v.sgd.huffman import Paths
 from fw2v.sgd.noise import draw_noise
 from fw2v.sgd.update import TILE
@@ -55,9 +55,9 @@ class LogisticLoss(NamedTuple):
     noise words, if there are any.
     """
 
-    outputs: Rows  # syn1: a row for each word
+    outputs: ThreadRows  # syn1: a row for each word
     noise: Noise
-    tree: Rows  # a row for each inner node, the most visited last
+    tree: ThreadRows  # a row for each inner node, the most visited last
     paths: Paths
     group: int  # windows per batch; more than 1 only without a tree
     multipliers: Floats  # of each output row's learning rate; empty if all are 1

@@ -11,7 +11,7 @@ from fw2v.errors import Fw2vError, SettingError, brief, needing_extra
 from fw2v.progress import log
 from fw2v.settings.text import AUTO, TextSettings
 from fw2v.sources import rows
-from fw2v.sources.iterables import Rows, is_missing, texts_in_place
+from fw2v.sources.iterables import IterableCorpus, is_missing, texts_in_place
 from fw2v.sources.line_preserving import LINE_MARK, LinePreservingSource, whole_texts
 from fw2v.sources.source import Source
 from fw2v.system.streams import input_name
@@ -108,7 +108,7 @@ class ExampleSource(Source):
         flag: str,
         rules: TextRules,
         prefix: str,
-        given: Rows | None = None,
+        given: IterableCorpus | None = None,
     ) -> None:
         super().__init__([] if given else paths, flag, rules)
         self.prefix, self._given = prefix, given

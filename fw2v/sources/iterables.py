@@ -18,7 +18,7 @@ _WHITE_SPACE = " \t\n\r\v\f"
 _SPACES = re.compile(f"[{_WHITE_SPACE}]+")
 
 
-class Rows(NamedTuple):
+class IterableCorpus(NamedTuple):
     """A corpus in a Python iterable."""
 
     items: Iterable[Any]

@@ -14,7 +14,7 @@ from fw2v.settings.files import CorpusFiles
 from fw2v.settings.text import TextSettings
 from fw2v.sources import rows
 from fw2v.sources.files import TABLE_NAME, as_utf8, list_files, without_nul
-from fw2v.sources.iterables import Rows, checked_sentences, checked_texts
+from fw2v.sources.iterables import IterableCorpus, checked_sentences, checked_texts
 from fw2v.sources.units import in_units
 from fw2v.system.streams import is_stream, read_pieces
 from fw2v.tokens.markup import before_open_tag
@@ -171,7 +171,7 @@ class Source:
 class RowSource(Source):
     """The texts or lists of tokens that a Python program gives."""
 
-    def __init__(self, given: Rows, rules: TextRules) -> None:
+    def __init__(self, given: IterableCorpus, rules: TextRules) -> None:
         if rules.columns:
             raise SettingError("field= is for files. Give the column itself, as texts=frame[name].")
         super().__init__([], rules=rules)

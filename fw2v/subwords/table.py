@@ -13,7 +13,7 @@ from fw2v.compute.memory import flat_view
 from fw2v.subwords.hashing import Spellings, hashes_of
 from fw2v.subwords.scheme import Scheme
 from fw2v.system import machine
-from fw2v.system.checked import Rows, verified_at, whole
+from fw2v.system.checked import LazyRows, verified_at, whole
 from fw2v.system.parallel import map_in_order
 from fw2v.types import SENTENCE_END, Flags, Floats, Ids, Longs
 
@@ -56,7 +56,7 @@ class Subwords:
     def __init__(
         self,
         scheme: Scheme,
-        matrix: Rows,
+        matrix: LazyRows,
         buckets: Longs | None,
         known: Sequence[str] | Spellings,
         centre: Floats | None = None,

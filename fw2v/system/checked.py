@@ -64,18 +64,18 @@ class CheckedRows:
         return self._visible
 
 
-Rows = Floats | CheckedRows
+LazyRows = Floats | CheckedRows
 
 
-def whole(rows: Rows) -> Floats:
+def whole(rows: LazyRows) -> Floats:
     return rows if isinstance(rows, np.ndarray) else rows.whole
 
 
-def first(rows: Rows, count: int) -> Rows:
+def first(rows: LazyRows, count: int) -> LazyRows:
     return rows[:count] if isinstance(rows, np.ndarray) else rows.first(count)
 
 
-def verified_at(rows: Rows, wanted: Any) -> Floats:
+def verified_at(rows: LazyRows, wanted: Any) -> Floats:
     """Verify the rows `wanted`, and return the whole matrix for a kernel that reads only them."""
     return rows if isinstance(rows, np.ndarray) else rows.verified_at(wanted)
 
@@ -83,7 +83,7 @@ def verified_at(rows: Rows, wanted: Any) -> Floats:
 class Matrices(Mapping[str, Floats]):
     """A mapping of matrices by name, which verifies each on first access."""
 
-    def __init__(self, unverified: Mapping[str, Rows]) -> None:
+    def __init__(self, unverified: Mapping[str, LazyRows]) -> None:
         self.unverified = unverified
 
     def __getitem__(self, name: str) -> Floats:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fw2v.errors import Fw2vError
-from fw2v.formats.model import Model
+from fw2v.formats.model import ModelRecord
 from fw2v.progress import log
 from fw2v.settings.analysis import AlignSettings
 from fw2v.system.streams import examples
@@ -51,7 +51,7 @@ def _held_out_cosine(moving: Floats, fixed: Floats) -> float:
     return float(np.concatenate(found).mean())
 
 
-def _rotated_model(model: Model, rotation: Floats) -> Model:
+def _rotated_model(model: ModelRecord, rotation: Floats) -> ModelRecord:
     """Rotate every matrix alike, so that scores and composed words stay valid."""
     return dataclasses.replace(
         model,
@@ -87,7 +87,7 @@ def align(base: WordVectors, other: WordVectors, settings: AlignSettings) -> Ali
             f"The two spaces hardly agree: held-out words get a mean cosine of {held_out:.2f}. "
             "Do not compare their vectors."
         )
-    model = _rotated_model(other.model, rotation)
+    model = _rotated_model(other.record, rotation)
     vectors = WordVectors(other.words, other.matrix @ rotation, model)
     cosine = float(_cosines(moving, fixed, rotation).mean())
     return Alignment(vectors, rotation, anchors, cosine, held_out)

@@ -58,7 +58,7 @@ class _Answerer:
         self.length = int(np.clip(_SCORES_AT_ONCE // len(vectors), _FEWEST_TEXTS, _MOST_TEXTS))
 
     def _contexts(self, ids: Ids, starts: Longs) -> Contexts:
-        rows, model = self._texts.rows[ids], self._vectors.model
+        rows, model = self._texts.rows[ids], self._vectors.record
         inputs = self._vectors.inputs[rows.clip(0)]
         if model.subwords and (is_new := rows == COMPOSED).any():
             words = self._texts.counted.words(ids[is_new].astype(int))
@@ -96,7 +96,7 @@ def answer_lines(
             "The model knows no word of the input, which has "
             f"{examples(word.decode(errors='replace') for word in unknown)}. Check -field."
         )
-    template = AnswerTemplate(vectors.words, as_json, "words", vectors.model.item_names)
+    template = AnswerTemplate(vectors.words, as_json, "words", vectors.record.item_names)
     answerer, empty = _Answerer(vectors, texts, asked), 0
 
     def answer(batch: Batch) -> tuple[bytes, int]:
@@ -110,5 +110,5 @@ def answer_lines(
             empty += without_words
             yield lines
     if empty:
-        outcome = "the most popular items" if vectors.model.items else "no answers"
+        outcome = "the most popular items" if vectors.record.items else "no answers"
         log.info(f"{empty:,} of the {texts.total:,} lines have no known word, and get {outcome}.")

@@ -63,7 +63,7 @@ class Embedder:
     def _weighting(self, name: str) -> Weighting:
         if name == "mean":
             return Weighting.even(*self._stored.vectors.shape)
-        matrix, model = self._stored.matrix, self._stored.model
+        matrix, model = self._stored.matrix, self._stored.record
         if model.counts is not None:
             return Weighting.smooth_inverse_frequency(matrix, model.counts)
         log.warning(
@@ -92,7 +92,7 @@ class Embedder:
             words = listing.decode(errors="surrogateescape").split("\n")[:-1]
             part = slice(first, first + len(words))
             rows[part] = self._index.find_all(words, SKIPPED)
-            if subwords := self._stored.model.subwords:
+            if subwords := self._stored.record.subwords:
                 new = np.flatnonzero((rows[part] == SKIPPED) & valid[part])
                 rows[first + new[subwords.can_compose([words[at] for at in new])]] = COMPOSED
         known = np.flatnonzero(rows >= 0)
@@ -124,7 +124,7 @@ class Embedder:
         if settings.tokenize == AUTO:
             settings = settings.amended({"tokenize": self.tokenize if source.has_text else "none"})
         with Spool() as spool:
-            rules = source.rules.with_splitting(settings).with_lists_of(self._stored.model.rules)
+            rules = source.rules.with_splitting(settings).with_lists_of(self._stored.record.rules)
             chunks = source.with_rules(rules).chunks(settings)
             counted = Reader(rules, settings).read(chunks, spool, listener, may_prune=False)
             mark = counted.ids_of([LINE_MARK])[0]

@@ -35,11 +35,11 @@ def _write_model2vec(folder: str, stored: Stored) -> None:
     from fw2v.tokens.exported_tokenizer import tokenizer_record  # Numba is slow to import
     from fw2v.vectors.embedding import Embedder
 
-    if stored.model.subwords:
+    if stored.record.subwords:
         log.warning(
             "model2vec has no n-grams, so it skips the unknown words that embed would compose."
         )
-    if stored.model.classifier:
+    if stored.record.classifier:
         log.warning(f"{folder} gets only the classifier's word vectors, and not its labels.")
     is_finite = np.isfinite(lengths(stored.matrix))
     rows = {word: row for row, word in enumerate(stored.words) if is_finite[row]}
@@ -50,7 +50,7 @@ def _write_model2vec(folder: str, stored: Stored) -> None:
     matrix = np.zeros((len(rows) + 1, stored.matrix.shape[1]), np.float32)
     np.take(stored.matrix, list(rows.values()), 0, matrix[:-1], "clip")
     tokenize = Embedder(stored, Index(stored.words)).tokenize
-    rules = dataclasses.replace(stored.model.rules, tokenize=tokenize)
+    rules = dataclasses.replace(stored.record.rules, tokenize=tokenize)
     config = {"model_type": "model2vec", "architectures": ["StaticModel"], "normalize": False}
     config |= {"hidden_dim": matrix.shape[1], "embedding_dtype": "float32", "max_length": None}
     records = config, _MODULES, tokenizer_record(rules, [*rows, unknown])

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from fw2v.formats.model import Model
+from fw2v.formats.model import ModelRecord
 from fw2v.progress import Listener, Progress
 from fw2v.settings.analysis import NeighborSettings
 from fw2v.system import machine
@@ -18,7 +18,7 @@ def restricted(vectors: WordVectors, rows: list[int]) -> WordVectors:
     chosen = slice(rows[0], rows[-1] + 1) if contiguous else rows
     counts = None if vectors.counts is None else vectors.counts[chosen]
     words = [vectors.words[row] for row in rows]
-    return WordVectors(words, vectors.matrix[chosen], Model(counts=counts))
+    return WordVectors(words, vectors.matrix[chosen], ModelRecord(counts=counts))
 
 
 def nearest_rows(

@@ -39,7 +39,7 @@ def as_search_terms(vectors: WordVectors) -> WordVectors:
     ]
     terms = restricted(vectors, rows)
     spaced = [word.replace("_", " ") if word in phrases else word for word in terms.words]
-    return WordVectors(spaced, terms.matrix, terms.model)
+    return WordVectors(spaced, terms.matrix, terms.record)
 
 
 def _candidates(terms: WordVectors) -> WordVectors:

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from fw2v import io
 from fw2v.errors import Fw2vError, SettingError, UnknownWordError, brief
-from fw2v.formats.model import Model, Stored
+from fw2v.formats.model import ModelRecord, Stored
 from fw2v.formats.names import vector_format
 from fw2v.items.prediction import Contexts, Predictor
 from fw2v.items.recommender import ItemPredictor
@@ -21,7 +21,7 @@ from fw2v.progress import ignore
 from fw2v.settings.analysis import EmbedSettings
 from fw2v.settings.files import OUTPUT_FORMATS
 from fw2v.settings.text import AUTO
-from fw2v.system.checked import Rows
+from fw2v.system.checked import LazyRows
 from fw2v.system.streams import examples
 from fw2v.tokens.query_tokenizer import QueryTokenizer
 from fw2v.tokens.text_rules import TextRules
@@ -77,14 +77,14 @@ class WordVectors:
     def __init__(
         self,
         words: Iterable[str],
-        matrix: "ArrayLike | Rows | ComposedRows",
-        model: Model | None = None,
+        matrix: "ArrayLike | LazyRows | ComposedRows",
+        model: ModelRecord | None = None,
     ) -> None:
         """Hold a vector for each word. The words are checked, unless they come with a `model`."""
         listed = words if model and isinstance(words, list) else _checked_words(words)
         is_lazy = model and model.kind and not isinstance(matrix, np.ndarray)
         rows: Any = matrix if is_lazy else _checked_matrix(matrix, len(listed))
-        self.stored = Stored(listed, rows, model or Model())
+        self.stored = Stored(listed, rows, model or ModelRecord())
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), tuple(self.stored)
@@ -98,8 +98,8 @@ class WordVectors:
         return self.stored.matrix
 
     @property
-    def model(self) -> Model:
-        return self.stored.model
+    def record(self) -> ModelRecord:
+        return self.stored.record
 
     def __repr__(self) -> str:
         origin = f" from {self.report['model']}" if self.report else ""
@@ -121,13 +121,13 @@ class WordVectors:
         return self._vectors_of(list(words), self.stored.vectors)
 
     def _vectors_of(
-        self, words: list[str], known: "Rows | ComposedRows", shift: Floats | None = None
+        self, words: list[str], known: "LazyRows | ComposedRows", shift: Floats | None = None
     ) -> Floats:
         """Return the vectors of the queries, with `shift` added to those that are composed."""
         rows = [-1 if self.is_composed(word) else self.row(word) for word in words]
         vectors = known[[max(row, 0) for row in rows]]
-        if self.model.subwords and (new := [at for at, row in enumerate(rows) if row < 0]):
-            vectors[new] = self.model.subwords.compose([self._as_token(words[at]) for at in new])
+        if self.record.subwords and (new := [at for at, row in enumerate(rows) if row < 0]):
+            vectors[new] = self.record.subwords.compose([self._as_token(words[at]) for at in new])
             vectors[new] += 0 if shift is None else shift
         return vectors
 
@@ -137,15 +137,15 @@ class WordVectors:
 
     @property
     def counts(self) -> Longs | None:
-        return self.model.counts
+        return self.record.counts
 
     @property
     def report(self) -> dict[str, Any] | None:
-        return self.model.report or None
+        return self.record.report or None
 
     @cached_property
     def _index(self) -> Index:
-        return Index(self.words, self.model.catalog)
+        return Index(self.words, self.record.catalog)
 
     @cached_property
     def untrained_rows(self) -> list[int]:
@@ -154,7 +154,7 @@ class WordVectors:
 
     @cached_property
     def tokenizer(self) -> QueryTokenizer:
-        return QueryTokenizer(self.model.rules)
+        return QueryTokenizer(self.record.rules)
 
     @cached_property
     def _inverse_lengths(self) -> Floats:
@@ -162,15 +162,15 @@ class WordVectors:
 
     @cached_property
     def predictor(self) -> Predictor | None:
-        outputs = self.model.matrices.get("outputs")
-        if outputs is not None and self.model.items:
-            return ItemPredictor(outputs, self.model, self.model.items)
+        outputs = self.record.matrices.get("outputs")
+        if outputs is not None and self.record.items:
+            return ItemPredictor(outputs, self.record, self.record.items)
         return None if outputs is None else Predictor(outputs)
 
     @property
-    def inputs(self) -> "Rows | ComposedRows":
+    def inputs(self) -> "LazyRows | ComposedRows":
         """The vectors as they were trained, before `-add-context` or `-center`."""
-        return self.model.unread_matrices.get("inputs", self.stored.vectors)
+        return self.record.unread_matrices.get("inputs", self.stored.vectors)
 
     @cached_property
     def embedder(self) -> "Embedder":
@@ -191,7 +191,7 @@ class WordVectors:
 
     def name(self, word: str) -> str | None:
         """Return an item's name from `-item-name`, or None if it has none."""
-        row, names = self.row(word), self.model.item_names
+        row, names = self.row(word), self.record.item_names
         return (names and names[row]) or None
 
     def _refuse_shared_name(self, name: str) -> None:
@@ -201,7 +201,7 @@ class WordVectors:
 
     def is_composed(self, word: str) -> bool:
         """Whether it is outside the vocabulary, but gets a vector from its n-grams."""
-        subwords = self.model.subwords
+        subwords = self.record.subwords
         if subwords is None or not isinstance(word, str) or self.find(word) is not None:
             return False
         return bool((token := self._as_token(word)) and subwords.can_compose([token])[0])
@@ -347,7 +347,7 @@ class WordVectors:
             raise SettingError("Give one or more words to predict from.")
         self._refuse_minus(given)
         rows = [-1 if self.is_composed(word) else self.row(word) for word in given]
-        inputs = self._vectors_of(given, self.inputs, self.model.centre)
+        inputs = self._vectors_of(given, self.inputs, self.record.centre)
         (scores,), (normalizer,) = self.predictor.scores(Contexts.single(rows, inputs))
         best = cosines.best_rows(scores, top, self.untrained_rows)
         return [(self.words[row], math.exp(float(scores[row]) - normalizer)) for row in best]
@@ -358,7 +358,7 @@ class WordVectors:
         from fw2v.sources.line_preserving import LinePreservingTexts
 
         check_texts(texts, "embed")
-        defaults = self.model.rules.splitting | {"tokenize": AUTO, "pool": pool}
+        defaults = self.record.rules.splitting | {"tokenize": AUTO, "pool": pool}
         settings = EmbedSettings.declare(defaults | flags)
         source = LinePreservingTexts(texts_in_place(texts), TextRules())
         with self.embedder.embedding(source, settings, ignore, 0) as (shape, pieces):

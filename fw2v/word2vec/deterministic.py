@@ -8,7 +8,7 @@ import numpy as np
 from fw2v.compute.cpu import CACHE_LINE
 from fw2v.compute.random import random_key, shuffled
 from fw2v.kernels import Segment, longest_piece
-from fw2v.sgd.hot_rows import MAX_MERGE_NORM, SHARDS, Rows
+from fw2v.sgd.hot_rows import MAX_MERGE_NORM, SHARDS, ThreadRows
 from fw2v.sgd.targets import LogisticLoss, Targets
 from fw2v.sgd.windows import Windows
 from fw2v.sgd.working_set import WorkingSet
@@ -47,7 +47,7 @@ class DeterministicPool:
             order = shuffled(len(parts.order), random_key("waves")).astype(np.int32)
             self._parts = parts._replace(order=order, ranks=np.argsort(order).astype(np.int32))
             self._space = WorkingSet.allocate(parts, longest_piece(length) + window_span)
-            architecture = architecture._replace(inputs=Rows.of(self._space.live))
+            architecture = architecture._replace(inputs=ThreadRows.of(self._space.live))
         batch_size = max(min(architecture.batch_limit, architecture.max_batch_rate / rate), 1)
         batches = 1 if architecture.cbow else min(math.ceil(window_span / batch_size), _MAX_BATCHES)
         centres, noise = min(longest_piece(length), tokens) // SHARDS + 1, logistic.noise

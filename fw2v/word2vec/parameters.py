@@ -13,7 +13,7 @@ from fw2v.formats.items import Catalog
 from fw2v.progress import log
 from fw2v.settings.models import MAX_SOFTMAX_WORDS, TrainSettings
 from fw2v.sgd.architectures import Architecture
-from fw2v.sgd.hot_rows import Rows
+from fw2v.sgd.hot_rows import ThreadRows
 from fw2v.sgd.huffman import Paths, huffman_paths
 from fw2v.sgd.noise import noise_table
 from fw2v.sgd.softmax import Softmax
@@ -46,7 +46,7 @@ def _architecture(inputs: Floats, settings: TrainSettings, plan: UpdatePlan) -> 
     by_distance[0] = 0
     limits = plan.batch_limit, plan.max_batch_rate or math.inf, plan.max_summed_rate
     prior, weight = np.float32(mean_prior(settings.lines) or _EPSILON), np.float32(1)
-    return Architecture(Rows.of(inputs), settings.cbow, by_distance, prior, weight, *limits)
+    return Architecture(ThreadRows.of(inputs), settings.cbow, by_distance, prior, weight, *limits)
 
 
 def _logistic_loss(
@@ -61,11 +61,11 @@ def _logistic_loss(
     table, unused = noise_table(totals, settings.ns_exponent), aligned_zeros(1, 1)
     batches_apart = 1 + 2 * settings.window // plan.group_size
     return LogisticLoss(
-        Rows.of(padded.get("outputs", unused)),
+        ThreadRows.of(padded.get("outputs", unused)),
         Noise.shared(table, settings.negative, plan.negatives_drawn, batches_apart)
         if plan.shares_noise
         else Noise.fresh(table, settings.negative),
-        Rows.of(padded.get("tree", unused)[: np.count_nonzero(counts) - 1]),
+        ThreadRows.of(padded.get("tree", unused)[: np.count_nonzero(counts) - 1]),
         (tree or huffman_paths(counts)) if settings.hs else Paths.none(len(counts)),
         plan.group_size,
         multipliers.astype(np.float32),

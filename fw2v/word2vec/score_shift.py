@@ -17,12 +17,12 @@ def estimate_shift(vectors: WordVectors) -> float:
 
     With k negatives, that sum is k times the mean of exp(score - S) over the noise.
     """
-    counts, negatives = vectors.counts, vectors.model.settings.get("negative")
+    counts, negatives = vectors.counts, vectors.record.settings.get("negative")
     if counts is None or not negatives:
         return 0
     inputs = vectors.inputs[evenly_among_tokens(np.sqrt(counts).astype(int), _INPUTS)]
     noise = evenly_among_tokens((counts**0.75).astype(int), _OUTPUTS)
-    scores = (inputs @ vectors.model.matrices["outputs"][noise].T).astype(float)
+    scores = (inputs @ vectors.record.matrices["outputs"][noise].T).astype(float)
     shift = math.log(negatives) + np.percentile(np.logaddexp.reduce(scores, 1), _PERCENTILE)
     shift -= math.log(_OUTPUTS)
     return round(min(float(shift), 10), 1) if shift >= _LEAST_SHIFT else 0

@@ -15,7 +15,7 @@ from fw2v.compute.jit import helper, kernel
 from fw2v.compute.memory import aligned_zeros, zeros_on_huge_pages
 from fw2v.compute.reductions import lane_sum
 from fw2v.compute.tiles import add_to, load, store, zeros
-from fw2v.sgd.hot_rows import MAX_MERGE_NORM, SHARDS, Rows, merge_factor
+from fw2v.sgd.hot_rows import MAX_MERGE_NORM, SHARDS, ThreadRows, merge_factor
 from fw2v.sgd.huffman import Paths
 from fw2v.sgd.noise import draw_noise
 from fw2v.sgd.targets import Noise
@@ -29,7 +29,7 @@ class Copies(NamedTuple):
     """All shards' copies of the contested rows of one matrix."""
 
     shared: Floats
-    slots: Floats  # as in `Rows`, with a lane for each shard; floats, to be summed at once
+    slots: Floats  # as in `ThreadRows`, with a lane for each shard; floats, to be summed at once
     local: Floats
     max_norm: float  # of `merge_factor`, in multiples of the learning rate
     # By shard:
@@ -122,10 +122,10 @@ def copy_contested(copies: Copies, shard: int) -> None:
 
 
 @helper
-def rows_of(copies: Copies, shard: int) -> Rows:
+def rows_of(copies: Copies, shard: int) -> ThreadRows:
     """Return the matrix as one shard sees it."""
     local = copies.local[shard * _capacity(copies) : (shard + 1) * _capacity(copies)]
-    return Rows(copies.shared, 0, local, local[:0], copies.slots[shard:])
+    return ThreadRows(copies.shared, 0, local, local[:0], copies.slots[shard:])
 
 
 @helper

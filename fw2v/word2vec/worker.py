@@ -7,7 +7,7 @@ import numpy as np
 from fw2v import kernels
 from fw2v.kernels import Segment
 from fw2v.sgd.architectures import NO_MULTIPLIERS
-from fw2v.sgd.hot_rows import FIRST_COPY, HOT_NODES, HOT_ROWS, Rows, merge_interval
+from fw2v.sgd.hot_rows import FIRST_COPY, HOT_NODES, HOT_ROWS, ThreadRows, merge_interval
 from fw2v.sgd.softmax import Softmax, SoftmaxScratch
 from fw2v.sgd.targets import LogisticLoss, Targets
 from fw2v.sgd.working_set import WorkingSet
@@ -42,7 +42,7 @@ class Word2vecWorker:
             if self._parts:
                 tokens = kernels.longest_piece(self._parts.segment_length) + 2 * parameters.window
                 self._space = WorkingSet.allocate(self._parts, tokens)
-                inputs = Rows.of(self._space.live)
+                inputs = ThreadRows.of(self._space.live)
             architecture = architecture._replace(inputs=inputs)
             loss = loss._replace(
                 outputs=loss.outputs.for_thread(threads, block_length),

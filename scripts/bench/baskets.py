@@ -69,7 +69,7 @@ def trials_of(held_out: Path, model: fw2v.WordVectors) -> list[Trial]:
             Source([str(held_out)], rules=rules), spool, TrainSettings(), ignore
         )
         encode_held_out(counted, spool, spool, model.words, TrainSettings())
-        return draw_trials(spool, len(model), 1, model.model.items)
+        return draw_trials(spool, len(model), 1, model.record.items)
 
 
 def hit_rate(path: Path, held_out: Path) -> float:

@@ -86,13 +86,13 @@ def write_large_fasttext(path: Path) -> None:
     import numpy as np
 
     from fw2v import WordVectors
-    from fw2v.formats.model import Model
+    from fw2v.formats.model import ModelRecord
     from fw2v.subwords.scheme import Scheme
     from fw2v.subwords.table import Subwords
 
     words = [f"word{row}" for row in range(FASTTEXT_ROWS)]
     matrix = np.random.default_rng(0).standard_normal((FASTTEXT_ROWS, 300), np.float32)
-    model = Model(subwords=Subwords(Scheme(5, 5, FASTTEXT_ROWS, 0), matrix, None, words))
+    model = ModelRecord(subwords=Subwords(Scheme(5, 5, FASTTEXT_ROWS, 0), matrix, None, words))
     WordVectors(words, matrix, model).save(path, output_format="fasttext")
 
 

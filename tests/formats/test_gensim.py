@@ -184,7 +184,7 @@ def test_a_side_file_must_be_the_array_that_the_model_needs(content, message, zi
 @settings(max_examples=400)
 @given(st.lists(st.tuples(st.floats(0, 0.999), st.integers(0, 255)), min_size=1, max_size=3))
 def test_a_damaged_model_opens_or_is_refused(edits):
-    content = bytearray(Path(datapath("compatible-hash-true.model")).read_bytes())
+    content = bytearray(Path(datapath("compatible-hash-true.record")).read_bytes())
     for place, byte in edits:
         content[int(place * len(content))] = byte
     Path("model").write_bytes(content)

@@ -38,7 +38,7 @@ def test_it_is_a_plain_zip_whose_matrices_are_mapped_and_aligned(raw_model):
         assert members.testzip() is None
         assert json.loads(members.read("record.json"))["format_version"] == 1
         assert members.read("vectors.f32") == raw_model.matrix.tobytes()
-    for matrix in raw_model.matrix, raw_model.model.matrices["outputs"]:
+    for matrix in raw_model.matrix, raw_model.record.matrices["outputs"]:
         assert matrix.ctypes.data % 64 == 0 and not matrix.flags.writeable
         while isinstance(matrix, np.ndarray):
             matrix = matrix.base

@@ -130,7 +130,7 @@ def test_items_recur_as_often_as_they_did(model):
     found = dict(shop.predict("i49", "i50", top=999))
     assert set(list(found)[:2]) == {"i49", "i51"} and 0.3 < found["i49"] < 0.75
     assert sum(found.values()) == pytest.approx(1, abs=1e-4)
-    possible, observed, _ = shop.model.items.repeats
+    possible, observed, _ = shop.record.items.repeats
     cases = [
         own[: at + 1] for own in chains(0.4) for at in range(2, 6) if own[at - 2] != own[at - 1]
     ]
@@ -245,7 +245,7 @@ def test_a_run_with_features_resumes_and_a_sweep_takes_them(model, fw2v, stopped
 
 def test_a_nightly_job_needs_only_the_model_and_the_day(model, fw2v):
     before = model(ITEMS)
-    vectors, outputs = before.matrix.copy(), before.model.matrices["outputs"].copy()
+    vectors, outputs = before.matrix.copy(), before.record.matrices["outputs"].copy()
     write_log("day.csv", [["a0i0", "a0i10"], ["a0i1", "a0i10"]] * 3)
     with open("items.csv", "a") as stream:
         stream.write("Novelty,n1,aisle 4,0\n")
@@ -258,7 +258,7 @@ def test_a_nightly_job_needs_only_the_model_and_the_day(model, fw2v):
     assert after.counts[after.row("a0i10")] == 12 and after.predict("Novelty")[0][0][:2] == "a4"
     absent = [row for row, word in enumerate(before.words) if word not in ("a0i0", "a0i1", "a0i10")]
     assert np.allclose(after.matrix[absent], vectors[absent], atol=1e-5)
-    assert np.array_equal(after.model.matrices["outputs"][absent], outputs[absent])
+    assert np.array_equal(after.record.matrices["outputs"][absent], outputs[absent])
 
 
 @pytest.mark.parametrize("flags", ["", "-order-by step", "-softmax 1", "-hs 1"])

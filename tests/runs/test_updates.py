@@ -46,7 +46,7 @@ def test_counts_add_up_and_a_rare_token_is_not_held_as_text(fw2v):
         model = api.load("model.fw2v")
         assert model.counts[model.row("t0w0")] == count + 40 * night
         assert (b"0123456789" in Path("model.fw2v").read_bytes()) == (night >= 3)
-    assert model.counts[model.row("0123456789")] == 8 and not len(model.model.rare)
+    assert model.counts[model.row("0123456789")] == 8 and not len(model.record.rare)
 
 
 @pytest.mark.parametrize("flags", ["", "-cbow 1 -center 1", "-maxn 4", "-hs 1", "-softmax 1"])
@@ -56,7 +56,7 @@ def test_absent_words_stay_as_they_were(fw2v, flags):
     after = api.train("day.txt", init=before)
     absent = [row for row, word in enumerate(before.words) if word[:2] not in ("t0", "t1")]
     assert np.allclose(after.matrix[absent], before.matrix[absent], atol=1e-6)
-    outputs = (own.model.matrices["outputs"][absent] for own in (before, after))
+    outputs = (own.record.matrices["outputs"][absent] for own in (before, after))
     assert np.array_equal(*outputs) and not np.array_equal(before["t0w0"], after["t0w0"])
 
 

@@ -3,14 +3,14 @@ import numpy as np
 import pytest
 
 from fw2v.compute.memory import aligned_zeros
-from fw2v.sgd.hot_rows import Rows, merge
+from fw2v.sgd.hot_rows import ThreadRows, merge
 
 
 @pytest.fixture
 def rows():
     shared = aligned_zeros(9, 16)
     shared[:] = np.random.default_rng(0).normal(size=shared.shape)
-    return Rows.of(shared).for_thread(threads=2, block_length=4 * 256)
+    return ThreadRows.of(shared).for_thread(threads=2, block_length=4 * 256)
 
 
 @pytest.mark.parametrize(("uses", "count"), [([9, 9], 0), ([1e6, 1e5, 9], 2), ([1e6] * 9, 4)])

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import fw2v as api
 from fw2v.settings.text import TextSettings
 from fw2v.sources import iterables, rows
-from fw2v.sources.iterables import Rows
+from fw2v.sources.iterables import IterableCorpus
 from fw2v.sources.rows import as_lines
 from fw2v.sources.source import RowSource
 from fw2v.tokens.text_rules import TextRules
@@ -19,7 +19,7 @@ LONG = [["word"] * 1000] * 1000
 
 
 def lines_of(items, are_texts=False):
-    source = RowSource(Rows(items, are_texts, True), TextRules())
+    source = RowSource(IterableCorpus(items, are_texts, True), TextRules())
     text = b"".join(source.chunks(TextSettings())).decode()
     return [line.split() for line in text.split("\n") if line.strip()]
 

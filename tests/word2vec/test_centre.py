@@ -75,4 +75,4 @@ def test_gensim_s_api_predicts_as_ours_before_and_after_saving(corpus, flags):
         assert {other: found[other] for other in expected} == pytest.approx(expected, abs=1e-6)
         assert np.array_equal(model.wv.vectors, ours.matrix)
     model.train([[word, ours.words[2]]], epochs=1, start_alpha=1e-9, end_alpha=1e-9)
-    assert np.allclose(model.wv.vectors, ours.model.matrices.get("inputs", ours.matrix), atol=1e-6)
+    assert np.allclose(model.wv.vectors, ours.record.matrices.get("inputs", ours.matrix), atol=1e-6)

@@ -59,7 +59,7 @@ class _FastText:
         return made
 
     def _hold(self, vectors: WordVectors) -> None:
-        self._vectors, flags = vectors, vectors.model.settings | {"size": vectors.size}
+        self._vectors, flags = vectors, vectors.record.settings | {"size": vectors.size}
         vars(self).update({name: flags[x] for name, x in _ATTRIBUTES.items() if x in flags})
 
     @cached_property
@@ -74,7 +74,7 @@ class _FastText:
 
     @cached_property
     def labels(self) -> list[str]:
-        parts = self._vectors.model.classifier
+        parts = self._vectors.record.classifier
         return [parts.prefix + label for label in parts.labels] if parts else self.words
 
     @cached_property
@@ -85,7 +85,7 @@ class _FastText:
         return (self.words, self._vectors.counts) if include_freq else self.words
 
     def get_labels(self, include_freq: bool = False, on_unicode_error: str = "strict") -> Any:
-        if not (parts := self._vectors.model.classifier):
+        if not (parts := self._vectors.record.classifier):
             return self.get_words(include_freq)
         return (self.labels, parts.label_counts) if include_freq else self.labels
 
@@ -174,7 +174,7 @@ class _FastText:
             return own.sum(axis=0) / np.float32(max(len(own), 1))
         if row >= 0:
             return vectors.stored.vectors[[row]][0]
-        subwords = vectors.model.subwords
+        subwords = vectors.record.subwords
         return subwords.compose([word])[0] if subwords else np.zeros(vectors.size, np.float32)
 
     def get_sentence_vector(self, text: str) -> Floats:

@@ -147,7 +147,7 @@ def load_facebook_vectors(path: FilePath, encoding: str = "utf-8") -> FastTextKe
 
 
 def load_facebook_model(path: FilePath, encoding: str = "utf-8") -> FastText:
-    if (stored := _read_facebook(path, encoding)).model.classifier:
+    if (stored := _read_facebook(path, encoding)).record.classifier:
         raise _ClassifierError(
             f"{path} is a classifier. Open it with fw2v.compat.fasttext.load_model, or take its "
             "vectors with load_facebook_vectors."

@@ -18,7 +18,7 @@ from fw2v.compat.queries import Similarities
 from fw2v.errors import SettingError, brief
 from fw2v.evaluation.similarity import correlations
 from fw2v.formats.gensim import LOCKS
-from fw2v.formats.model import Model, Stored
+from fw2v.formats.model import ModelRecord, Stored
 from fw2v.formats.pairs import read_pairs
 from fw2v.settings.analysis import SimilaritySettings
 from fw2v.subwords.table import Subwords
@@ -42,13 +42,13 @@ class KeyedVectors(Similarities):
     kind_with_subwords: "ClassVar[type[KeyedVectors]]"  # set by the module that defines it
 
     def _as_vectors(self) -> WordVectors:
-        return WordVectors(list(map(str, self.index_to_key)), self.vectors, Model())
+        return WordVectors(list(map(str, self.index_to_key)), self.vectors, ModelRecord())
 
     def take_trained(self, trained: Subwords) -> None:
         """Hold the n-grams that training gives."""
         self.subwords = trained
 
-    def stored(self, model: Model) -> Stored:
+    def stored(self, model: ModelRecord) -> Stored:
         """Return the form to save. Files hold strings, so `notes` lists the integer keys."""
         keys, extras = self.index_to_key, dict(self.expandos)
         if odd := [key for key in keys if not isinstance(key, str | int | np.integer)]:
@@ -66,12 +66,12 @@ class KeyedVectors(Similarities):
             },
         }
         model = replace(model, counts=counts, subwords=self.subwords, notes=notes)
-        return self._as_vectors().stored._replace(model=model)
+        return self._as_vectors().stored._replace(record=model)
 
     @classmethod
     def of(cls, stored: Stored, mapped: bool) -> Self:
         keys: list[Key] = list(stored.words)
-        matrix, model, wv = stored.matrix, stored.model, cls(stored.vectors.shape[1])
+        matrix, model, wv = stored.matrix, stored.record, cls(stored.vectors.shape[1])
         for row in model.notes.get("numbers", ()):
             keys[row] = int(keys[row])
         wv._hold(keys, matrix if mapped else np.require(matrix, requirements="W"))
@@ -86,15 +86,15 @@ class KeyedVectors(Similarities):
 
     def save(self, fname_or_handle: FilePath | IO[bytes], *_: Any, **pickling: Any) -> None:
         """Write one fw2v model file, ignoring the arguments for pickling."""
-        save_model(fname_or_handle, self.stored(Model()))
+        save_model(fname_or_handle, self.stored(ModelRecord()))
 
     @classmethod
     def load(cls, fname: FilePath, mmap: str | None = None) -> Self:
         """Open any model or vectors. Those of a whole model are also their own `wv`."""
         stored = read_model(fname, mmap)
-        kind: Any = cls.kind_with_subwords if stored.model.subwords else cls
+        kind: Any = cls.kind_with_subwords if stored.record.subwords else cls
         loaded = kind.of(stored, bool(mmap))
-        if stored.model.report:
+        if stored.record.report:
             loaded.wv = loaded
         return loaded
 

@@ -148,7 +148,7 @@ class FastTextKeyedVectors(KeyedVectors):
         if not self.bucket:
             return stored
         vectors = ComposedRows(self._table(), Spellings.of(stored.words), self.vectors_vocab)
-        return Stored(stored.words, vectors, replace(stored.model, subwords=self._table()))
+        return Stored(stored.words, vectors, replace(stored.record, subwords=self._table()))
 
 
 KeyedVectors.kind_with_subwords = FastTextKeyedVectors

@@ -21,7 +21,7 @@ from fw2v.compat.models.word2vec_state import FLAGS, Sentences, Word2VecState
 from fw2v.compat.sentences import MAX_WORDS_IN_BATCH, LineSentence, PathLineSentences, Text8Corpus
 from fw2v.compat.vocabulary import TrimRule
 from fw2v.errors import Fw2vError
-from fw2v.formats.model import FASTTEXT, Model, Stored
+from fw2v.formats.model import FASTTEXT, ModelRecord, Stored
 from fw2v.items.prediction import Contexts, Predictor, softmax
 from fw2v.progress import log
 from fw2v.settings.models import TrainSettings
@@ -106,7 +106,7 @@ class Word2Vec(Word2VecState):
         self.compute_loss, self.running_training_loss = bool(compute_loss), 0.0
         self.corpus_count = self.corpus_total_words = self.train_count = 0
         self.total_train_time, self.min_alpha_yet_reached = 0.0, self.alpha
-        self.wv, self._origin = self._new_vectors(), Model()
+        self.wv, self._origin = self._new_vectors(), ModelRecord()
         if sentences is not None or corpus_file is not None:
             self._settings()
             with self._reading(sentences, corpus_file) as corpus:
@@ -265,7 +265,7 @@ class Word2Vec(Word2VecState):
 
     @classmethod
     def of(cls, stored: Stored, name: FilePath, mapped: bool) -> Self:
-        model = stored.model
+        model = stored.record
         if model.report.get("model") != TrainSettings.model or model.counts is None:
             raise WrongKindError(f"{name} is not a whole word2vec model. Use KeyedVectors.load.")
         is_plain = not issubclass(cls, cls.kind_with_subwords)

@@ -17,7 +17,7 @@ from fw2v.compat.models.keyedvectors import KeyedVectors
 from fw2v.compat.vocabulary import TrimRule, keep_vocab_item, least_count
 from fw2v.errors import Fw2vError
 from fw2v.formats.gensim import SHARED_FLAGS
-from fw2v.formats.model import Model
+from fw2v.formats.model import ModelRecord
 from fw2v.progress import log
 from fw2v.settings.models import MAX_WINDOW, TrainSettings
 from fw2v.sgd.huffman import Paths
@@ -57,7 +57,7 @@ class Word2VecState:
     sorted_vocab: int
     seed: int | None
     workers: int
-    _origin: Model  # what a file held beside the vectors
+    _origin: ModelRecord  # what a file held beside the vectors
     _tree: dict[str, list[int]] | None = None  # the paths of gensim's, until the vocabulary changes
 
     def _paths(self) -> Paths | None:
@@ -230,7 +230,7 @@ class Word2VecState:
 
     def reset_from(self, other_model: "Word2VecState") -> None:
         """Take the vocabulary of another model, with untrained vectors."""
-        other, self._origin = other_model.wv, Model()
+        other, self._origin = other_model.wv, ModelRecord()
         self.wv.expandos = {name: values.copy() for name, values in other.expandos.items()}
         self._grow(list(other.index_to_key), False)
         self.corpus_count = other_model.corpus_count

@@ -205,7 +205,7 @@ def test_ranks_exchange_the_rows_of_n_grams():
     Path("corpus.txt").write_text("".join(f"a{k}x b{k}y c{k}z\n" * 60 for k in range(100, 200)))
     status, said = finish(launch((2, f"{RUN} -maxn 5 -iter 1 -threads 1 -save-model model")))
     assert status == 0, said
-    assert api.load("model").model.subwords.matrix.any(axis=1).all()
+    assert api.load("model").record.subwords.matrix.any(axis=1).all()
 
 
 def test_subwords_on_many_ranks_need_enough_text():
