@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from fw2v.comparing.axis_results import Axis, Pair, Placement
-from fw2v.comparing.contexts import Contexts
+from fw2v.comparing.contexts import ContextSpace
 from fw2v.comparing.corpora import Corpora, read_corpora
 from fw2v.comparing.documents import effective_uses
 from fw2v.comparing.parts import Given
@@ -104,7 +104,7 @@ def placed(
 class _Measure:
     """The contexts of some words in each document, less the mean context of its group."""
 
-    def __init__(self, corpora: Corpora, contexts: Contexts, rows: list[int]) -> None:
+    def __init__(self, corpora: Corpora, contexts: ContextSpace, rows: list[int]) -> None:
         spans = corpora.spans
         self.groups = np.repeat(np.arange(len(corpora.groups)), corpora.sizes)
         lengths = np.diff(spans).T * (self.groups == np.unique(self.groups)[:, np.newaxis])
@@ -129,7 +129,7 @@ def _model_variance(corpora: Corpora, counts: Longs, pairs: list[tuple[int, int]
     scores = []
     for run in 2, 3:  # run 0 is that of the whole text
         vectors, _ = corpora.train_on_sample(0.5, run, f"Half {run - 1} of 2")
-        contexts = Contexts(corpora.spool, vectors.matrix, counts, corpora.settings)
+        contexts = ContextSpace(corpora.spool, vectors.matrix, counts, corpora.settings)
         sums, uses = contexts.totals(rows, corpora.spans)
         background = np.average(
             contexts.backgrounds(corpora.spans), axis=0, weights=np.diff(corpora.spans)[:, 0]
@@ -167,7 +167,7 @@ def _axis(corpora: Corpora, options: AxisSettings, is_divided: bool) -> Axis:
         raise SettingError(f"-words and -poles each take at most {MAX_FOLLOWED:,} at a time.")
     counts = corpora.counts()
     totals = counts.sum(axis=0)
-    contexts = Contexts(corpora.spool, corpora.train().matrix, totals, corpora.settings)
+    contexts = ContextSpace(corpora.spool, corpora.train().matrix, totals, corpora.settings)
     measure = _Measure(corpora, contexts, [*rows, *(row for pair in pairs for row in pair)])
     times = resamples(corpora.sizes, options.runs, corpora.settings.seed)
 

@@ -10,7 +10,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from fw2v.comparing.contexts import Contexts
+from fw2v.comparing.contexts import ContextSpace
 from fw2v.comparing.corpora import Corpora, read_corpora
 from fw2v.comparing.courses import Course, course_of
 from fw2v.comparing.drift_figures import draw_drift
@@ -57,7 +57,7 @@ class _Comparison:
         if len(self._frequent) < _MIN_TESTED:
             raise _too_small(len(self._frequent), options)
         vectors = corpora.train()
-        self._contexts = Contexts(corpora.spool, vectors.matrix, total, corpora.settings)
+        self._contexts = ContextSpace(corpora.spool, vectors.matrix, total, corpora.settings)
         backgrounds, seed = self._contexts.backgrounds(corpora.spans), corpora.settings.seed
         self._permutations = Permutations(
             backgrounds, corpora.sizes, options.runs, seed, has_blocks

@@ -96,7 +96,7 @@ def _features(matrix: Floats, counts: Longs, sample: float) -> Floats:
     return features
 
 
-class Contexts:
+class ContextSpace:
     def __init__(self, spool: Spool, matrix: Floats, counts: Longs, settings: TrainSettings):
         self._spool, self._threads = spool, settings.threads
         sample = settings.sample and max(settings.sample, _MIN_SAMPLE)

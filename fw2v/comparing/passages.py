@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fw2v.comparing.contexts import Contexts
+from fw2v.comparing.contexts import ContextSpace
 from fw2v.comparing.corpora import Corpora
 from fw2v.comparing.drift_results import Passage
 from fw2v.comparing.originals import Original, Originals
@@ -68,7 +68,9 @@ def _quotations(
 class Quoter:
     """Finds passages by reading the kept text again, a sentence at a time."""
 
-    def __init__(self, corpora: Corpora, contexts: Contexts, rows: Sequence[int], top: int) -> None:
+    def __init__(
+        self, corpora: Corpora, contexts: ContextSpace, rows: Sequence[int], top: int
+    ) -> None:
         self._corpora, self._contexts, self._top = corpora, contexts, top
         self._rules = corpora.series.rules(corpora.settings)
         self._reader = Reader(self._rules, corpora.settings)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from fw2v.comparing.contexts import Contexts
+from fw2v.comparing.contexts import ContextSpace
 from fw2v.comparing.corpora import Corpora
 from fw2v.comparing.drift_results import Passage, Usage
 from fw2v.comparing.passages import Quoter
@@ -21,7 +21,7 @@ _CONTRAST = 0.5
 
 
 def _neighbours(
-    corpora: Corpora, contexts: Contexts, group: int, among: Longs, rows: Longs, top: int
+    corpora: Corpora, contexts: ContextSpace, group: int, among: Longs, rows: Longs, top: int
 ) -> Iterator[tuple[int, list[str]]]:
     """Yield each of `rows` with the words of `among` whose contexts in `group` are nearest."""
     known = np.union1d(among, rows)
@@ -37,7 +37,7 @@ def _neighbours(
 
 
 def _passages(
-    corpora: Corpora, contexts: Contexts, rows: Sequence[int], top: int
+    corpora: Corpora, contexts: ContextSpace, rows: Sequence[int], top: int
 ) -> Iterator[list[list[Passage]]]:
     """Yield each group's passages, by word."""
     quoter = Quoter(corpora, contexts, rows, top)
@@ -51,7 +51,7 @@ def _passages(
 
 
 def usages_of(
-    corpora: Corpora, contexts: Contexts, counts: Longs, rows: list[int], options: DriftSettings
+    corpora: Corpora, contexts: ContextSpace, counts: Longs, rows: list[int], options: DriftSettings
 ) -> list[list[Usage]]:
     """Return the usages of the words in `rows`, by word and group, given each group's `counts`."""
     usages: list[list[Usage]] = [[] for _ in rows]

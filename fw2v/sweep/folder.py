@@ -23,7 +23,7 @@ FORMAT_VERSION = 1
 # Raise this whenever the same flags and seed come to train another model.
 ENGINE = 2
 
-Run = dict[str, Any]
+RunResult = dict[str, Any]
 Settings = TypeVar("Settings", bound=FitSettings)
 
 
@@ -33,7 +33,7 @@ class Scale(NamedTuple):
     keys: set[str]  # that such a run has
     row: str
     axis: str
-    score: Callable[[Run], float]
+    score: Callable[[RunResult], float]
 
 
 _SCALES = (
@@ -54,11 +54,11 @@ _SCALES = (
 )
 
 
-def scale_of(run: Run) -> Scale:
+def scale_of(run: RunResult) -> Scale:
     return next((scale for scale in _SCALES if run.keys() >= scale.keys), _SCALES[0])
 
 
-def deciding_flags(flags: dict[str, Any], run: Run) -> dict[str, Any]:
+def deciding_flags(flags: dict[str, Any], run: RunResult) -> dict[str, Any]:
     """Return those of `flags` that would shape a result on the corpus of `run`.
 
     The machine's defaults are not among them, so that a sweep can move to another. Nor is a cap
@@ -71,7 +71,9 @@ def deciding_flags(flags: dict[str, Any], run: Run) -> dict[str, Any]:
     return deciding | {"max-distinct": None if fits else cap}
 
 
-def matching_run(cell: FitSettings, runs: Iterable[Run], any_threads: bool) -> Run | None:
+def matching_run(
+    cell: FitSettings, runs: Iterable[RunResult], any_threads: bool
+) -> RunResult | None:
     flags, undecided = cell.described(), {flag(name)[1:] for name in cell.undecided()}
     for run in runs:
         chosen = dict(run.get("chosen", {})) if undecided else {}
@@ -87,7 +89,9 @@ def matching_run(cell: FitSettings, runs: Iterable[Run], any_threads: bool) -> R
     return None
 
 
-def runs_of(cells: Sequence[FitSettings], runs: list[Run], any_threads: bool) -> list[Run | None]:
+def runs_of(
+    cells: Sequence[FitSettings], runs: list[RunResult], any_threads: bool
+) -> list[RunResult | None]:
     """Return each cell's run or None: of the latest engine that has all, or else of ENGINE."""
     engines = sorted({ENGINE, *(run["engine"] for run in runs)}, reverse=True)
     groups = ([run for run in runs if run["engine"] == engine] for engine in engines)
@@ -95,7 +99,7 @@ def runs_of(cells: Sequence[FitSettings], runs: list[Run], any_threads: bool) ->
     return next(filter(all, by_engine), by_engine[0])
 
 
-def with_text_rules_of(runs: Sequence[Run], cells: Iterable[Settings]) -> list[Settings]:
+def with_text_rules_of(runs: Sequence[RunResult], cells: Iterable[Settings]) -> list[Settings]:
     """Return `cells` with the version of the text rules by which the earlier `runs` read."""
     stored = {"text_rules": runs[0]["settings"]["text-rules"]} if runs else {}
     return [cell.defaulting_to(stored) for cell in cells]
@@ -119,7 +123,7 @@ class SweepFolder:
                 raise Fw2vError(f"{place} has a newer format than this fw2v reads. Upgrade fw2v.")
             yield place, record
 
-    def runs(self) -> list[Run]:
+    def runs(self) -> list[RunResult]:
         """Return the runs with all their settings. A flag newer than a run had its default then."""
         runs, defaults = [], {name: kind().described() for name, kind in MODELS.items()}
         for place, run in self._read(self._results_file):
@@ -153,7 +157,7 @@ class SweepFolder:
                 "Name another -dir."
             )
 
-    def add(self, subject: dict[str, Any], run: Run) -> None:
+    def add(self, subject: dict[str, Any], run: RunResult) -> None:
         """Add a run. Both files are replaced whole, so a kill never leaves half a line."""
         earlier = [record for _, record in self._read(self._results_file)]
         for path, records in (

@@ -25,7 +25,7 @@ from fw2v.settings.models import FitSettings, WeightSettings
 from fw2v.settings.rules import Declared, flag
 from fw2v.sources.graph.source import GraphSource
 from fw2v.sources.source import Source
-from fw2v.sweep.folder import Run
+from fw2v.sweep.folder import RunResult
 from fw2v.system.streams import read_pieces
 from fw2v.tokens.spool import Spool
 from fw2v.tokens.text_rules import TextRules
@@ -49,7 +49,7 @@ class Measure(abc.ABC):
         return contextlib.nullcontext()
 
     @abc.abstractmethod
-    def score(self, vectors: WordVectors, run: Ingredients) -> Run: ...
+    def score(self, vectors: WordVectors, run: Ingredients) -> RunResult: ...
 
 
 def _own_flags(scoring: SweepScoring, kind: type[Declared], measure: str) -> dict[str, Any]:
@@ -66,7 +66,7 @@ class _Analogies(Measure):
         flags = self._settings.as_flags()
         self.subject = {"questions": digest_of(self._sections), "scoring": flags}
 
-    def score(self, vectors: WordVectors, run: Ingredients) -> Run:
+    def score(self, vectors: WordVectors, run: Ingredients) -> RunResult:
         result = evaluate_analogies(vectors, self._sections, self._settings)
         return {
             "correct": result.correct,
@@ -84,7 +84,7 @@ class _Pairs(Measure):
         scoring_flags = {"restrict": self._settings.restrict, "compose": self._settings.compose}
         self.subject = {"pairs": digest_of(self._pairs), "scoring": scoring_flags}
 
-    def score(self, vectors: WordVectors, run: Ingredients) -> Run:
+    def score(self, vectors: WordVectors, run: Ingredients) -> RunResult:
         result = evaluate_similarity(vectors, self._pairs, self._settings)
         return dataclasses.asdict(result) | {"answered_digest": str(result.answered)}
 
@@ -114,12 +114,13 @@ class _HeldOut(Measure):
     @contextlib.contextmanager
     def reading_as(self, cell: FitSettings) -> Iterator[None]:
         source = self._source.with_rules(self._source.rules.with_splitting(cell))
-        self._baselines: dict[object, Run] = {}  # which runs of one vocabulary and window share
+        # Runs of one vocabulary and window share their baselines.
+        self._baselines: dict[object, RunResult] = {}
         with Spool() as self._tokens:
             self._counted = count_held_out(source, self._tokens, cell, ignore)
             yield
 
-    def score(self, vectors: WordVectors, run: Ingredients) -> Run:
+    def score(self, vectors: WordVectors, run: Ingredients) -> RunResult:
         cell, items = run.settings, run.vocabulary.items
         assert isinstance(cell, WeightSettings)
         with Spool() as spool:
@@ -143,7 +144,7 @@ class _HeldOutEdges(Measure):
             self._test = LinkTest(self._corpus.graph(cell), GraphSource(self._source), cell)
         return contextlib.nullcontext()
 
-    def score(self, vectors: WordVectors, run: Ingredients) -> Run:
+    def score(self, vectors: WordVectors, run: Ingredients) -> RunResult:
         assert self._test
         found = self._test.score(vectors)
         return found | {"answered": found["edges"]}

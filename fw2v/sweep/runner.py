@@ -19,7 +19,7 @@ from fw2v.settings.models import FitSettings
 from fw2v.settings.rules import by_flag
 from fw2v.sources.graph.source import GraphSource
 from fw2v.sources.source import Source
-from fw2v.sweep.folder import ENGINE, Run, SweepFolder, runs_of, scale_of, with_text_rules_of
+from fw2v.sweep.folder import ENGINE, RunResult, SweepFolder, runs_of, scale_of, with_text_rules_of
 from fw2v.sweep.grid import named_flags, varying_flags
 from fw2v.sweep.measures import SUBJECTS, digest_of, measure_of
 from fw2v.system import machine
@@ -110,7 +110,7 @@ class Sweep:
                         outcome |= {"settings": pipeline.settings.as_flags()}
                         self._record(cell, outcome | {"distinct_needed": counted.distinct_needed})
 
-    def _train_one(self, pipeline: Pipeline) -> Run:
+    def _train_one(self, pipeline: Pipeline) -> RunResult:
         cell = pipeline.settings
         try:
             vectors, trainer = self._series.fit(pipeline)
@@ -129,7 +129,7 @@ class Sweep:
             "undertrained": "undertrained" in health["warnings"],
         }
 
-    def _record(self, cell: FitSettings, outcome: Run) -> None:
+    def _record(self, cell: FitSettings, outcome: RunResult) -> None:
         run = {"model": cell.model, "engine": ENGINE} | outcome
         self._folder.add(self._subject, run | {"fw2v": __version__, "cpu": machine.cpu_model()})
         self._done.append(cell)
@@ -143,7 +143,7 @@ class Sweep:
         score = scale_of(outcome).score(outcome)
         log.info(f"{name}: {score:.2f}% in {outcome['seconds']:.1f} s; about {left} left.")
 
-    def run(self, any_threads: bool) -> list[Run]:
+    def run(self, any_threads: bool) -> list[RunResult]:
         """Train those of the cells that the folder lacks, and return the runs of all."""
         cells, folder = self.cells, self._folder
         with folder.locked():

@@ -10,7 +10,7 @@ from fw2v.errors import SettingError
 from fw2v.formats.tables import Table
 from fw2v.settings.models import TrainSettings
 from fw2v.settings.rules import typed
-from fw2v.sweep.folder import Run, Scale, deciding_flags, scale_of
+from fw2v.sweep.folder import RunResult, Scale, deciding_flags, scale_of
 from fw2v.sweep.grid import varying_flags
 
 
@@ -19,10 +19,10 @@ class Column:
     """One setting, with a run for each seed."""
 
     flags: dict[str, Any]  # only those that tell columns apart
-    runs: list[Run]
+    runs: list[RunResult]
 
     @property
-    def scored(self) -> list[Run]:
+    def scored(self) -> list[RunResult]:
         return [run for run in self.runs if "error" not in run]
 
     @property
@@ -55,7 +55,7 @@ def _rank(value: Any) -> tuple[bool, bool, Any]:
     return value is not None, value not in ("input", TrainSettings.model), value
 
 
-def columns_of(runs: Sequence[Run]) -> list[Column]:
+def columns_of(runs: Sequence[RunResult]) -> list[Column]:
     deciding = [deciding_flags(run["settings"], run) for run in runs]
     settings = [run["settings"] | flags for run, flags in zip(runs, deciding, strict=True)]
     names = [name for name in varying_flags(deciding) if name != "seed"]
@@ -98,7 +98,7 @@ def _count_rows(columns: Sequence[Column]) -> list[list[str]]:
     names = [section["name"] for section in scored[0]["sections"]] if scored else []
 
     def row(name: str, place: int | None) -> list[str]:
-        def counts(runs: list[Run], key: str) -> list[int]:
+        def counts(runs: list[RunResult], key: str) -> list[int]:
             return [(run if place is None else run["sections"][place])[key] for run in runs]
 
         cells = [_mean_of(counts(column.scored, "correct"), style) for column in columns]

@@ -26,7 +26,7 @@ from fw2v.settings.analysis import SweepScoring
 from fw2v.settings.files import SweepFiles
 from fw2v.settings.models import CLASSIC, TrainSettings, WeightSettings
 from fw2v.settings.rules import typed
-from fw2v.sweep.folder import Run, SweepFolder, matching_run, with_text_rules_of
+from fw2v.sweep.folder import RunResult, SweepFolder, matching_run, with_text_rules_of
 from fw2v.sweep.runner import Sweep
 from fw2v.sweep.table import Column, differences, margin
 from fw2v.system import machine, signals
@@ -39,7 +39,7 @@ Flags = dict[str, Any]
 class Experiments:
     """The source of the tables' runs, which either trains them or looks up stored ones."""
 
-    make_runs: Callable[[Sequence[TrainSettings]], list[Run]]
+    make_runs: Callable[[Sequence[TrainSettings]], list[RunResult]]
     threads: int
     seeds: int | None  # None leaves each table its own number
 
@@ -220,7 +220,7 @@ def controls(experiments: Experiments) -> Table:
 TABLES = {t.__name__: t for t in (table1, table2, table3, table4, table5, table6, claim, controls)}
 
 
-def _run(files: SweepFiles, cells: Sequence[TrainSettings]) -> list[Run]:
+def _run(files: SweepFiles, cells: Sequence[TrainSettings]) -> list[RunResult]:
     """Make the runs that the folder lacks, and note there the commit and the CPU of any new one."""
     folder = SweepFolder(files.dir)
     before = len(folder.runs())

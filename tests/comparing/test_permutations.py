@@ -34,7 +34,7 @@ def test_contexts_match_a_plain_implementation(monkeypatch):
                 uses[word] += 1
     with spooled(lines) as spool:
         settings = TrainSettings(window=3, sigma2=4, sample=0)
-        (sums,), (found,) = contexts.Contexts(spool, matrix, counts, settings).summed(
+        (sums,), (found,) = contexts.ContextSpace(spool, matrix, counts, settings).summed(
             np.arange(30), [(0, spool.length)]
         )
     assert np.array_equal(found, uses)
