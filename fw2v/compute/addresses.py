@@ -19,8 +19,10 @@ def address(_: Any, array: Any, index: Any) -> Typed:
 
     def emit(context: Any, builder: Any, call: Any, args: Any) -> Any:
         forbid_unrolling(builder)
-        fields = context.make_array(array)(context, builder, args[0])
-        offset = builder.mul(args[1], builder.extract_value(fields.strides, 0))
+        array_value, index_value = args
+        fields = context.make_array(array)(context, builder, array_value)
+        row_bytes = builder.extract_value(fields.strides, 0)
+        offset = builder.mul(index_value, row_bytes)
         return builder.add(builder.ptrtoint(fields.data, offset.type), offset)
 
     return types.intp(array, types.intp), emit
@@ -33,27 +35,36 @@ def addresses_at(_: Any, start: Any, count: Any) -> Typed | None:
         return None
 
     def emit(context: Any, builder: Any, call: Any, args: Any) -> Any:
-        stored = context.get_value_type(call.return_type).as_pointer()
-        return builder.load(builder.inttoptr(args[0], stored))
+        tuple_pointer = context.get_value_type(call.return_type).as_pointer()
+        return builder.load(builder.inttoptr(args[0], tuple_pointer))
 
     return types.UniTuple(types.intp, count.literal_value)(types.intp, count), emit
 
 
 def _prefetcher(to_write: bool, level: int) -> Any:
-    """Make a primitive that starts to fetch the cache line at `column` of each of `rows`."""
+    """Make a primitive that starts to fetch the cache line at `column` of each of `rows`.
+
+    :param to_write: Whether the line is about to be written.
+    :param level: The cache to fetch it into; 1 is the nearest.
+    """
 
     def typed(_: Any, rows: Any, column: Any) -> Typed:
         def emit(context: Any, builder: Any, call: Any, args: Any) -> None:
-            kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, INT, INT, INT])
-            function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-            for at in vector_pointers(builder, args[0], args[1], 1):
-                line = builder.bitcast(at, cgutils.voidptr_t)
-                builder.call(function, [line, INT(int(to_write)), INT(4 - level), INT(1)])
+            access = INT(int(to_write))
+            locality = INT(4 - level)  # LLVM counts down from 3, for the nearest cache.
+            data_cache = INT(1)  # A 0 would mean the instruction cache.
+            prototype = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, INT, INT, INT])
+            function = cgutils.get_or_insert_function(builder.module, prototype, "llvm.prefetch.p0")
+            for pointer in vector_pointers(builder, addresses=args[0], column=args[1], lanes=1):
+                line = builder.bitcast(pointer, cgutils.voidptr_t)
+                builder.call(function, [line, access, locality, data_cache])
 
         return types.void(rows, types.intp), emit
 
     return primitive(typed)
 
 
-prefetch, prefetch_to_write = _prefetcher(False, level=1), _prefetcher(True, level=1)
-prefetch_far = _prefetcher(False, level=2)  # that cache can wait for more lines at once
+prefetch = _prefetcher(to_write=False, level=1)
+prefetch_to_write = _prefetcher(to_write=True, level=1)
+# The second-level cache can wait for more lines at once than the first.
+prefetch_far = _prefetcher(to_write=False, level=2)

@@ -20,16 +20,20 @@ def _counter(builder: Any, at: Any) -> Any:
 
 @intrinsic
 def atomic_load(_: Any, at: Any) -> Any:
+    """Return the value of the counter at the address `at`."""
+
     def emit(context: Any, builder: Any, call: Any, args: Any) -> Any:
-        return builder.load_atomic(_counter(builder, args[0]), "acquire", 8)
+        return builder.load_atomic(_counter(builder, args[0]), ordering="acquire", align=8)
 
     return types.int64(types.intp), emit
 
 
 @intrinsic
 def atomic_add(_: Any, at: Any, by: Any) -> Any:
+    """Raise the counter at the address `at` by `by`."""
+
     def emit(context: Any, builder: Any, call: Any, args: Any) -> None:
-        builder.atomic_rmw("add", _counter(builder, args[0]), args[1], "acq_rel")
+        builder.atomic_rmw("add", _counter(builder, args[0]), args[1], ordering="acq_rel")
 
     return types.void(types.intp, types.int64), emit
 
@@ -39,9 +43,13 @@ def compare_and_increment(_: Any, at: Any, expected: Any) -> Any:
     """Add 1 to a counter if it still holds `expected`, and return whether this thread did."""
 
     def emit(context: Any, builder: Any, call: Any, args: Any) -> Any:
-        counter, incremented = _counter(builder, args[0]), builder.add(args[1], args[1].type(1))
-        swap = builder.cmpxchg(counter, args[1], incremented, "acq_rel", "acquire")
-        return builder.extract_value(swap, 1)
+        counter = _counter(builder, args[0])
+        old_count = args[1]
+        new_count = builder.add(old_count, old_count.type(1))
+        value_and_success = builder.cmpxchg(
+            counter, old_count, new_count, ordering="acq_rel", failordering="acquire"
+        )
+        return builder.extract_value(value_and_success, 1)
 
     return types.boolean(types.intp, types.int64), emit
 
@@ -51,7 +59,7 @@ def yield_thread(_: Any) -> Any:
     """Offer this core to another thread that is ready to run."""
 
     def emit(context: Any, builder: Any, call: Any, args: Any) -> None:
-        kind = ir.FunctionType(ir.IntType(32), [])
-        builder.call(cgutils.get_or_insert_function(builder.module, kind, _YIELD), [])
+        prototype = ir.FunctionType(ir.IntType(32), [])
+        builder.call(cgutils.get_or_insert_function(builder.module, prototype, _YIELD), [])
 
     return types.void(), emit

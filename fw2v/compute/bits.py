@@ -12,6 +12,8 @@ BITS = 64
 
 @intrinsic
 def trailing_zeros(_: Any, bits: Any) -> Any:
+    """Return the index of the lowest bit that is set, or BITS if none is."""
+
     def emit(context: Any, builder: Any, call: Any, args: Any) -> Any:
         return builder.cttz(args[0], cgutils.false_bit)
 
@@ -25,10 +27,12 @@ def bytes_between(_: Any, start: Any, low: Any, high: Any) -> Any:
         return None
 
     def emit(context: Any, builder: Any, call: Any, args: Any) -> Any:
-        kind = ir.VectorType(ir.IntType(8), BITS)
-        loaded = builder.load(builder.inttoptr(args[0], kind.as_pointer()), align=1)
-        above = builder.sub(loaded, ir.Constant(kind, [low.literal_value] * BITS))
-        extent = ir.Constant(kind, [high.literal_value - low.literal_value] * BITS)
-        return builder.bitcast(builder.icmp_unsigned("<=", above, extent), ir.IntType(BITS))
+        vector = ir.VectorType(ir.IntType(8), BITS)
+        loaded = builder.load(builder.inttoptr(args[0], vector.as_pointer()), align=1)
+        # A byte below `low` wraps around to a large one, so one comparison tests both bounds.
+        above_low = builder.sub(loaded, ir.Constant(vector, [low.literal_value] * BITS))
+        extent = ir.Constant(vector, [high.literal_value - low.literal_value] * BITS)
+        in_range = builder.icmp_unsigned("<=", above_low, extent)
+        return builder.bitcast(in_range, ir.IntType(BITS))
 
     return types.int64(types.intp, low, high), emit

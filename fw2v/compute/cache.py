@@ -8,11 +8,13 @@ from typing import Any
 
 from numba.core.serialize import dumps
 
+from fw2v.compute.fingerprint import fingerprint
 from fw2v.errors import Fw2vError
 from fw2v.progress import log
 from fw2v.system.outputs import open_output
 
 _DIGEST_BYTES = hashlib.sha256().digest_size
+_NAME_DIGITS = 32  # of the hexadecimal digest in a file's name
 
 
 @functools.cache
@@ -30,25 +32,33 @@ class Entries:
     checksum, so damaged machine code would be run.
     """
 
-    def __init__(self, folder: str, name: str) -> None:
-        self._folder, self._name = folder, name
+    def __init__(self, folder: str, kernel: Any) -> None:
+        self._folder = folder
+        self._kernel = kernel
 
     def _path(self, key: Any) -> Path:
-        digest = hashlib.sha256(str(key).encode()).hexdigest()[:16]
-        return Path(self._folder, f"{self._name}.{digest}.nbc")
+        """Return the file for Numba's `key`, which starts with the types of the arguments."""
+        identity = fingerprint(self._kernel, argument_types=key[0]) + str(key)
+        digest = hashlib.sha256(identity.encode()).hexdigest()[:_NAME_DIGITS]
+        function = self._kernel.py_func
+        module = function.__module__.rpartition(".")[2]
+        return Path(self._folder, f"{module}.{function.__name__}.{digest}.nbc")
 
     def load(self, key: Any) -> Any:
+        """Return the code that was saved under `key`, or None if it is missing or damaged."""
         try:
             stored = self._path(key).read_bytes()
         except OSError:
             return None
-        digest, content = stored[:_DIGEST_BYTES], stored[_DIGEST_BYTES:]
-        if hashlib.sha256(content).digest() != digest:
+        checksum = stored[:_DIGEST_BYTES]
+        content = stored[_DIGEST_BYTES:]
+        if hashlib.sha256(content).digest() != checksum:
             return None
         stored_key, code = pickle.loads(content)
         return code if stored_key == key else None
 
     def save(self, key: Any, code: Any) -> None:
+        """Store `code` under `key`, or warn if it cannot be written."""
         content = dumps((key, code))
         try:
             with open_output(str(self._path(key))) as stream:

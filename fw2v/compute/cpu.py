@@ -14,11 +14,17 @@ _FEATURES = CPU_FEATURES.split(",")
 
 
 def _choose_lanes() -> int:
-    if forced := os.environ.get("FW2V_LANES"):
+    """Return the floats in the widest register, unless FW2V_LANES forces another number."""
+    forced = os.environ.get("FW2V_LANES")
+    if forced:
         if forced not in ("4", "8", "16"):
             raise Fw2vError(f"FW2V_LANES is {forced!r}; set it to 4, 8 or 16, or unset it.")
         return int(forced)
-    return 16 if "+avx512f" in _FEATURES else 8 if "+avx" in _FEATURES else 4
+    if "+avx512f" in _FEATURES:
+        return 16
+    if "+avx" in _FEATURES:
+        return 8
+    return 4
 
 
 LANES = _choose_lanes()  # floats in a register

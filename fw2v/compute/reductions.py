@@ -18,6 +18,8 @@ from fw2v.compute.codegen import (
 )
 from fw2v.compute.tiles import TARGET_LANES, Tile, broadcast
 
+_CHEAP_SPAN = 4  # lanes in 128 bits, within which a shuffle is cheap
+
 
 @primitive
 def add_rows(_: Any, tile: Tile) -> Typed:
@@ -60,17 +62,20 @@ def row_sums(_: Any, tile: Tile, groups: Any) -> Typed | None:
         return None
 
     def emit(context: Any, builder: Any, call: Any, args: Any) -> Any:
-        rows, middle = cgutils.unpack_tuple(builder, args[0]), tile.rows // groups.literal_value
+        rows = cgutils.unpack_tuple(builder, args[0])
+        group_size = tile.rows // groups.literal_value
         padding = [constant(0, tile.lanes)] * TARGET_LANES
-        halves = rows[:middle] + padding, rows[middle:] + padding
-        vectors = [row for half in halves for row in half[:TARGET_LANES]]
-        # Shuffles within 128 bits are the cheap ones, so they go first, while vectors are many.
+        first_group = (rows[:group_size] + padding)[:TARGET_LANES]
+        second_group = (rows[group_size:] + padding)[:TARGET_LANES]
+        vectors = first_group + second_group
+        # The cheap shuffles go first, while the vectors are many. Two folds add up a cheap span.
         for _ in range(2):
-            vectors = _fold_pairs(builder, vectors, unit=1, span=4)
+            vectors = _fold_pairs(builder, vectors, unit=1, span=_CHEAP_SPAN)
         while len(vectors) * tile.lanes > 2 * TARGET_LANES:
-            vectors = _fold_pairs(builder, vectors, unit=4, span=tile.lanes)
+            vectors = _fold_pairs(builder, vectors, unit=_CHEAP_SPAN, span=tile.lanes)
         while len(vectors) > 1:
-            vectors = [concatenate(builder, *vectors[k : k + 2]) for k in range(0, len(vectors), 2)]
+            neighbours = zip(vectors[::2], vectors[1::2], strict=True)
+            vectors = [concatenate(builder, left, right) for left, right in neighbours]
         return cgutils.pack_array(builder, vectors)
 
     return Tile(1, 2 * TARGET_LANES)(tile, groups), emit
@@ -78,15 +83,22 @@ def row_sums(_: Any, tile: Tile, groups: Any) -> Typed | None:
 
 @primitive
 def lane_sum(_: Any, row: Tile) -> Typed:
+    """Return the sum of the lanes of a one-row tile, added in any order."""
+
     def emit(context: Any, builder: Any, call: Any, args: Any) -> Any:
-        operands = [FLOAT(-0.0), builder.extract_value(args[0], 0)]
-        return call_intrinsic(builder, "vector.reduce.fadd", FLOAT, operands, "reassoc")
+        start = FLOAT(-0.0)  # Unlike +0.0, this changes no sum, so LLVM need not add it.
+        operands = [start, builder.extract_value(args[0], 0)]
+        return call_intrinsic(
+            builder, "vector.reduce.fadd", result=FLOAT, args=operands, flag="reassoc"
+        )
 
     return types.float32(row), emit
 
 
 @primitive
 def any_above(_: Any, row: Tile, limit: Any) -> Typed:
+    """Return whether any lane of a one-row tile is above `limit`."""
+
     def emit(context: Any, builder: Any, call: Any, args: Any) -> Any:
         bound = broadcast(context, builder, args[1], limit, row)[0]
         above = builder.fcmp_ordered(">", builder.extract_value(args[0], 0), bound)

@@ -28,22 +28,32 @@ from fw2v.compute.codegen import (
 )
 
 TARGET_LANES = 8  # lanes in each half of the tile that `row_sums` and `side_by_side` return
+_ALIGNMENT = 4  # bytes; a tile may start at any float
 
 
 class Tile(types.Type):
+    """Numba's type for a tile of one shape."""
+
     def __init__(self, rows: int, lanes: int) -> None:
-        self.rows, self.lanes = rows, lanes
+        self.rows = rows
+        self.lanes = lanes
         super().__init__(name=f"Tile({rows}x{lanes})")
 
 
 @register_model(Tile)
 class _TileModel(models.PrimitiveModel):
+    """Tells Numba that to LLVM a tile is an array with a vector for each row."""
+
     def __init__(self, manager: Any, tile: Tile) -> None:
         super().__init__(manager, tile, ir.ArrayType(ir.VectorType(FLOAT, tile.lanes), tile.rows))
 
 
 def broadcast(context: Any, builder: Any, value: Any, kind: Any, shape: Tile) -> list[Any]:
-    """Return the rows of a tile or a scalar, broadcast to `shape`."""
+    """Return the rows of a tile or a scalar, broadcast to `shape`.
+
+    :param value: LLVM's value of the tile or scalar.
+    :param kind: Its Numba type.
+    """
     if isinstance(kind, Tile):
         rows = cgutils.unpack_tuple(builder, value, kind.rows)
     else:
@@ -55,21 +65,25 @@ def broadcast(context: Any, builder: Any, value: Any, kind: Any, shape: Tile) ->
 
 
 def _define_arithmetic(functions: Sequence[Any], instruction: str) -> None:
+    """Make the operators in `functions` apply LLVM's `instruction` to each lane of a tile."""
+
     class Broadcasting(AbstractTemplate):
         def generic(self, operands: Any, _: Any) -> Any:
             tiles = [operand for operand in operands if isinstance(operand, Tile)]
             if not tiles:
                 return None
-            shape = Tile(max(tile.rows for tile in tiles), max(tile.lanes for tile in tiles))
-            return signature(shape, *operands)
+            rows = max(tile.rows for tile in tiles)
+            lanes = max(tile.lanes for tile in tiles)
+            return signature(Tile(rows, lanes), *operands)
 
     def emit(context: Any, builder: Any, call: Any, args: Any) -> Any:
-        left, right = (
-            broadcast(context, builder, value, kind, call.return_type)
-            for value, kind in zip(args, call.args, strict=True)
-        )
+        left_rows = broadcast(context, builder, args[0], call.args[0], call.return_type)
+        right_rows = broadcast(context, builder, args[1], call.args[1], call.return_type)
         operate = getattr(builder, instruction)
-        rows = [operate(a, b, flags=FUSABLE) for a, b in zip(left, right, strict=True)]
+        rows = [
+            operate(left, right, flags=FUSABLE)
+            for left, right in zip(left_rows, right_rows, strict=True)
+        ]
         return cgutils.pack_array(builder, rows)
 
     for function in functions:
@@ -84,8 +98,14 @@ _define_arithmetic([operator.mul, operator.imul], "fmul")
 _define_arithmetic([operator.truediv], "fdiv")
 
 
+def _load_rows(builder: Any, pointers: list[Any]) -> Any:
+    rows = [builder.load(pointer, align=_ALIGNMENT) for pointer in pointers]
+    return cgutils.pack_array(builder, rows)
+
+
 @primitive
 def zeros(_: Any, rows: Any, lanes: Any) -> Typed | None:
+    """Return a tile of zeros. Both sizes must be constants."""
     if not isinstance(rows, types.IntegerLiteral) or not isinstance(lanes, types.IntegerLiteral):
         return None
 
@@ -100,11 +120,12 @@ def load(_: Any, rows: Any, column: Any, lanes: Any) -> Typed | None:
     """Load `lanes` floats from `column` on, of one row's address or of each in a tuple."""
     if not isinstance(lanes, types.IntegerLiteral):
         return None
-    tile = Tile(getattr(rows, "count", 1), lanes.literal_value)
+    row_count = rows.count if isinstance(rows, types.BaseTuple) else 1
+    tile = Tile(row_count, lanes.literal_value)
 
     def emit(context: Any, builder: Any, call: Any, args: Any) -> Any:
         pointers = vector_pointers(builder, args[0], args[1], tile.lanes)
-        return cgutils.pack_array(builder, [builder.load(at, align=4) for at in pointers])
+        return _load_rows(builder, pointers)
 
     return tile(rows, types.intp, lanes), emit
 
@@ -116,19 +137,23 @@ def load_column(_: Any, row: Any, column: Any, count: Any) -> Typed | None:
         return None
 
     def emit(context: Any, builder: Any, call: Any, args: Any) -> Any:
-        columns = [builder.add(args[1], args[1].type(k)) for k in range(count.literal_value)]
-        pointers = [vector_pointers(builder, args[0], at, 1)[0] for at in columns]
-        return cgutils.pack_array(builder, [builder.load(at, align=4) for at in pointers])
+        row_address, first_column = args[:2]
+        offsets = [first_column.type(offset) for offset in range(count.literal_value)]
+        columns = [builder.add(first_column, offset) for offset in offsets]
+        pointers = [vector_pointers(builder, row_address, index, lanes=1)[0] for index in columns]
+        return _load_rows(builder, pointers)
 
     return Tile(count.literal_value, 1)(types.intp, types.intp, count), emit
 
 
 @primitive
 def store(_: Any, rows: Any, column: Any, tile: Tile) -> Typed:
+    """Store `tile` from `column` on, at one row's address or at each in a tuple."""
+
     def emit(context: Any, builder: Any, call: Any, args: Any) -> None:
         pointers = vector_pointers(builder, args[0], args[1], tile.lanes)
-        for at, row in zip(pointers, cgutils.unpack_tuple(builder, args[2]), strict=True):
-            builder.store(row, at, align=4)
+        for pointer, row in zip(pointers, cgutils.unpack_tuple(builder, args[2]), strict=True):
+            builder.store(row, pointer, align=_ALIGNMENT)
 
     return types.void(rows, types.intp, tile), emit
 
@@ -141,11 +166,13 @@ def add_to(_: Any, rows: Any, column: Any, tile: Tile) -> Typed:
     """
 
     def emit(context: Any, builder: Any, call: Any, args: Any) -> Any:
-        pointers, before = vector_pointers(builder, args[0], args[1], tile.lanes), []
-        for at, row in zip(pointers, cgutils.unpack_tuple(builder, args[2]), strict=True):
-            before.append(builder.load(at, align=4))
-            builder.store(builder.fadd(before[-1], row, flags=FUSABLE), at, align=4)
-        return cgutils.pack_array(builder, before)
+        pointers = vector_pointers(builder, args[0], args[1], tile.lanes)
+        old_rows = []
+        for pointer, row in zip(pointers, cgutils.unpack_tuple(builder, args[2]), strict=True):
+            old_row = builder.load(pointer, align=_ALIGNMENT)
+            builder.store(builder.fadd(old_row, row, flags=FUSABLE), pointer, align=_ALIGNMENT)
+            old_rows.append(old_row)
+        return cgutils.pack_array(builder, old_rows)
 
     return tile(rows, types.intp, tile), emit
 
@@ -158,11 +185,13 @@ def add_products(_: Any, sums: Tile, pair: Tile, rows: Any, column: Any) -> Type
     """
 
     def emit(context: Any, builder: Any, call: Any, args: Any) -> Any:
-        totals, factors = (cgutils.unpack_tuple(builder, tile) for tile in args[:2])
-        for k, at in enumerate(vector_pointers(builder, args[2], args[3], sums.lanes)):
-            row = builder.load(at, align=4)
-            for slot, factor in zip((k, k + rows.count), factors, strict=True):
-                totals[slot] = multiply_add(builder, factor, row, totals[slot])
+        totals = cgutils.unpack_tuple(builder, args[0])
+        first, second = cgutils.unpack_tuple(builder, args[1])
+        for upper, pointer in enumerate(vector_pointers(builder, args[2], args[3], sums.lanes)):
+            lower = upper + rows.count
+            row = builder.load(pointer, align=_ALIGNMENT)
+            totals[upper] = multiply_add(builder, first, row, totals[upper])
+            totals[lower] = multiply_add(builder, second, row, totals[lower])
         return cgutils.pack_array(builder, totals)
 
     return sums(sums, pair, rows, types.intp), emit
@@ -173,10 +202,9 @@ def side_by_side(_: Any, first: Any, second: Any) -> Typed:
     """Join two scalars, or two rows of TARGET_LANES lanes, into one row."""
 
     def emit(context: Any, builder: Any, call: Any, args: Any) -> Any:
-        halves = [
-            broadcast(context, builder, value, kind, Tile(1, TARGET_LANES))[0]
-            for value, kind in zip(args, call.args, strict=True)
-        ]
-        return cgutils.pack_array(builder, [concatenate(builder, *halves)])
+        half = Tile(1, TARGET_LANES)
+        left = broadcast(context, builder, args[0], call.args[0], half)[0]
+        right = broadcast(context, builder, args[1], call.args[1], half)[0]
+        return cgutils.pack_array(builder, [concatenate(builder, left, right)])
 
     return Tile(1, 2 * TARGET_LANES)(first, second), emit
