@@ -1,8 +1,16 @@
-"""Word2vec's training loops. Start at `train_plain`, which is the paper's fuzzy skip-gram.
+"""Word2vec's training loops. Read `train_plain` first, which is the paper's fuzzy skip-gram.
 
-The default is `train_logistic`, which approximates it with SIMD, batches and shared negative
-samples, from the parts in `sgd/`. The others add subwords and the full softmax. `word2vec/plan.py`
-chooses among them. Each trains one `Segment`, and returns its total loss and its predictions.
+`train_plain` runs only under `-plain 1`, so an edit to it changes no other run. The default is
+`train_logistic`, which approximates it with SIMD, batches and shared negative samples. Its step is
+`update` in `sgd/update.py`, and its equation (9) is the line of `set_errors` there that stores
+`errors * fuzzy_rate`. That rate is the fuzzy weight times the learning rate, from `_list_word` in
+`sgd/architectures.py`. The weight itself, for every kernel, comes from `weights.weight_at`.
+
+The other kernels add subwords and the full softmax, and `word2vec/plan.py` chooses among them. Each
+trains one `Segment`, and returns its total loss and its number of predictions.
+
+Here and in `sgd/`, an index is often cast with `np.uint64`. That spares the test for a negative
+index, which Numba would otherwise make at each access.
 """
 
 import math
@@ -24,12 +32,13 @@ from fw2v.sgd.hot_rows import merge, row_address
 from fw2v.sgd.noise import draw_noise
 from fw2v.sgd.softmax import Softmax, SoftmaxScratch, softmax_update
 from fw2v.sgd.targets import LogisticLoss, Targets, list_targets, prefetch_paths
-from fw2v.sgd.update import TILE, Batch, copy_inputs, update
+from fw2v.sgd.update import TILE, Addresses, Batch, copy_inputs, update
 from fw2v.sgd.windows import Windows
 from fw2v.sgd.working_set import SubwordRows, WorkingSet, gather_words, list_words, scatter_words
 from fw2v.types import Doubles, Floats, Ids, Thresholds
 
-_MAX_RATE_OF_A_WORD = 0.25  # summed over its predictions in a batch of the full softmax
+# A batch of the full softmax ends once the rates of one word's predictions sum to more than this.
+_MAX_RATE_OF_A_WORD = 0.25
 
 
 class Segment(NamedTuple):
@@ -48,9 +57,10 @@ class Segment(NamedTuple):
 
 @helper
 def _rate(segment: Segment, centre: int) -> np.float32:
-    change = (segment.last_rate - segment.first_rate) / (segment.stop - segment.start)
-    own = segment.first_rate + change * (centre - segment.start)
-    return np.float32(min(own, segment.ceiling[0]))
+    """Return the learning rate at the position `centre`."""
+    slope = (segment.last_rate - segment.first_rate) / (segment.stop - segment.start)
+    scheduled = segment.first_rate + slope * (centre - segment.start)
+    return np.float32(min(scheduled, segment.ceiling[0]))
 
 
 @kernel
@@ -67,27 +77,45 @@ def train_plain(
 ) -> tuple[float, int]:
     """Train fuzzy skip-gram with negative sampling, pair by pair, as He, Lee and Wu state it.
 
-    The symbols and the numbers of the equations are the paper's. `syn0` holds the input vectors,
-    `syn1` the output vectors, and `targets` gets `pword` and then its negative samples. The weights
-    go by distance; `output_weights` are 1 except under `-fuzzy-update both`.
+    This runs only under `-plain 1`. To change equation (9) for any other run, edit the line that
+    stores `errors * fuzzy_rate` in `set_errors`, which is part of `update` in `sgd/update.py`.
+
+    The symbols and the numbers of the equations are the paper's.
+
+    :param syn0: The input vectors.
+    :param syn1: The output vectors.
+    :param fuzzy_weights: The weight G of an input's step, by distance.
+    :param output_weights: The weight of a target's step: 1, or G under `-fuzzy-update both`.
+    :param noise_table: The alias table from which negative samples are drawn.
+    :param targets: Scratch space for `pword` and then its negative samples.
+    :param err_output: Scratch space for each target's error.
+    :param err_h: Scratch space for the input's error, as long as a vector.
+    :return: The total loss, and the number of pairs.
     """
     words, firsts, lasts, _ = segment.windows
-    size, negatives, loss, pairs = len(err_h), len(targets) - 1, 0.0, 0
+    size = len(err_h)
+    negatives = len(targets) - 1
+    loss = 0.0
+    pairs = 0
     for centre in range(segment.start, segment.stop):
-        alpha, pword = _rate(segment, centre), words[centre]
+        alpha = _rate(segment, centre)
+        pword = words[centre]
         for context in range(firsts[centre], lasts[centre] + 1):
             if context == centre:
                 continue
-            lword, distance = words[context], abs(context - centre)
+            lword = words[context]
+            distance = abs(context - centre)
             targets[0] = pword
-            draw_noise(noise_table, segment.key, pairs * negatives, targets[1:])
+            draw_noise(noise_table, segment.key, start=pairs * negatives, draws=targets[1:])
             pairs += 1
 
-            err_h[:], err_output[:] = 0, 0
+            err_h[:] = 0
+            err_output[:] = 0
             for k, target in enumerate(targets):
-                label, score = k == 0, 0.0
+                label = k == 0
                 if not label and target == pword:
-                    continue  # skip a negative sample that equals the positive word
+                    continue  # A negative sample that equals the positive word is skipped.
+                score = 0.0
                 for i in range(size):
                     score += syn0[lword, i] * syn1[target, i]
                 output = 1 / (1 + math.exp(-score))  # (3)
@@ -114,24 +142,45 @@ def count_pieces(segment: Segment, length: int) -> int:
 
 
 def longest_piece(length: int) -> int:
+    """Return the most centres that a piece can have when `count_pieces` aims at `length`."""
     return 3 * length // 2 + 1
 
 
 @helper
 def piece_of(segment: Segment, piece: int, pieces: int) -> Segment:
+    """Return piece number `piece` of a segment that is divided into so many equal `pieces`."""
     centres = segment.stop - segment.start
     start = segment.start + centres * piece // pieces
     stop = segment.start + centres * (piece + 1) // pieces
-    first_rate, last_rate = float(_rate(segment, start)), float(_rate(segment, stop))
-    key = segment.key + start - segment.start
-    return Segment(segment.windows, start, stop, first_rate, last_rate, key, segment.ceiling)
+    return Segment(
+        windows=segment.windows,
+        start=start,
+        stop=stop,
+        first_rate=float(_rate(segment, start)),
+        last_rate=float(_rate(segment, stop)),
+        key=segment.key + start - segment.start,
+        ceiling=segment.ceiling,
+    )
 
 
 @helper
 def _is_sequential(pairs: int, rate: np.float32, max_summed_rate: float | None) -> bool:
-    if max_summed_rate is None:  # a type of its own, so that the kernel has only the summed step
+    """Return whether a batch's rates sum to too much for a summed step."""
+    if max_summed_rate is None:  # None is a type, so this kernel is compiled with one step only.
         return False
     return pairs > 1 and pairs * float(rate) > max_summed_rate
+
+
+@helper
+def _entering_rows(architecture: Architecture, segment: Segment, position: int) -> Addresses:
+    """Return the addresses of the input rows at `position` and just before, within the segment."""
+    inputs = segment.windows.inputs
+    last = min(position, segment.stop - 1)
+    before_last = max(last - 1, segment.start)
+    return (
+        row_address(architecture.inputs, inputs[np.uint64(last)]),
+        row_address(architecture.inputs, inputs[np.uint64(before_last)]),
+    )
 
 
 @kernel
@@ -146,56 +195,83 @@ def train_logistic(
     """Train with negative sampling, hierarchical softmax or both. This is the default kernel.
 
     A batch is all or part of a window group. Targets are listed one batch ahead, for prefetching.
+
+    :param batch: This thread's scratch space for inputs.
+    :param targets: This thread's scratch space for targets.
+    :param merge_interval: The centres between two merges of this thread's copies of hot rows.
     """
-    windows, start, stop, key = segment.windows, segment.start, segment.stop, segment.key
+    windows = segment.windows
+    start = segment.start
+    stop = segment.stop
     if start == stop:
         return 0.0, 0
-    words, blank, radius = windows.words, batch.blank, len(architecture.weights) - 1
-    loss, predictions, batches, centre, resume, merged = 0.0, 0, 0, start, 0, start
+    words = windows.words
+    radius = len(architecture.weights) - 1
+    loss = 0.0
+    predictions = 0
+    batch_number = 0
+    centre = start
+    resume = 0  # the position at which an unfinished group continues, or 0
+    last_merge = start
     centres = words[start : min(start + logistic.group, stop)]
-    next_slots = list_targets(targets, batches, centres, logistic, key, blank)
+    next_slots = list_targets(targets, batch_number, centres, logistic, segment.key, batch.blank)
     while centre < stop:
-        group = WindowGroup(centre, min(logistic.group, stop - centre), _rate(segment, centre))
-        count, pairs, contexts, resume = gather(architecture, batch, 0, windows, group, resume)
-        centre += group.size * (resume == 0)
-        predictions += pairs
-        batches += 1
-        first_slot, slot_stop = next_slots
-        centres = words[min(centre, stop - 1) : min(centre + logistic.group, stop)]
-        next_slots = list_targets(targets, batches, centres, logistic, key, blank)
-
-        prefetch_paths(logistic.paths, words, centre)
-        last = min(centre + radius + logistic.group - 1, stop - 1)
-        next_input_rows = (
-            row_address(architecture.inputs, windows.inputs[np.uint64(last)]),
-            row_address(architecture.inputs, windows.inputs[np.uint64(max(last - 1, start))]),
+        # List this batch's inputs. Its targets were listed on the previous pass.
+        group_size = min(logistic.group, stop - centre)
+        group = WindowGroup(first=centre, size=group_size, rate=_rate(segment, centre))
+        count, pairs, contexts, resume = gather(
+            architecture, batch, count=0, windows=windows, group=group, resume=resume
         )
+        centre += group.size * (resume == 0)  # This moves on from a finished group, with no branch.
+        predictions += pairs
+        first_slot, slot_stop = next_slots
 
+        # Find the rows that the next batch will need.
+        batch_number += 1
+        centres = words[min(centre, stop - 1) : min(centre + logistic.group, stop)]
+        next_slots = list_targets(
+            targets, batch_number, centres, logistic, segment.key, batch.blank
+        )
+        next_first_slot, next_slot_stop = next_slots
+        prefetch_paths(logistic.paths, words, centre)
+        last_context = centre + radius + logistic.group - 1
+        next_input_rows = _entering_rows(architecture, segment, last_context)
+
+        # Train the inputs against each tile of targets.
         if architecture.batch_limit == 1 and slot_stop - first_slot > TILE:
-            copy_inputs(batch, count)  # in the paper's order, all targets see the same input
+            copy_inputs(batch, count)  # In the paper's order, all targets see the same input.
         sequential = _is_sequential(pairs, group.rate, architecture.max_summed_rate)
         for slot in range(first_slot, slot_stop, TILE):
             if slot == first_slot + TILE and group.size > 1:
                 use_noise_weights(batch.inputs, count)
-            # The last tiles hold the rarest rows, so those are always fetched.
-            coming = address(targets.rows, max(next_slots[0], next_slots[1] - (slot_stop - slot)))
-            upcoming = (*addresses_at(coming, TILE), *next_input_rows)
-            rows = addresses_at(address(targets.rows, slot), TILE)
-            labels, rates = address(targets.labels, slot), address(targets.multipliers, slot)
-            loss += update(batch, count, rows, labels, rates, logistic.shift, upcoming, sequential)
+            # Each tile prefetches one of the next batch's. They are matched from the end, as the
+            # last tiles hold the rarest rows, which are the least likely to be cached.
+            next_slot = max(next_first_slot, next_slot_stop - (slot_stop - slot))
+            next_target_rows = addresses_at(address(targets.rows, next_slot), TILE)
+            loss += update(
+                batch,
+                count,
+                targets=addresses_at(address(targets.rows, slot), TILE),
+                labels_at=address(targets.labels, slot),
+                multipliers_at=address(targets.multipliers, slot),
+                shift=logistic.shift,
+                upcoming=next_target_rows + next_input_rows,
+                sequential=sequential,
+            )
         if contexts:
-            scatter(batch, contexts, 0)
-        if centre >= min(merged + merge_interval, stop):
+            scatter(batch, contexts, slot=0)
+
+        if centre >= min(last_merge + merge_interval, stop):
             for matrix in (architecture.inputs, logistic.outputs, logistic.tree):
                 merge(matrix)
-            merged = centre
+            last_merge = centre
     return loss, predictions
 
 
 @kernel
 def train_composed(
-    parts: SubwordRows,
-    space: WorkingSet,
+    subwords: SubwordRows,
+    working_set: WorkingSet,
     multipliers: Doubles,
     architecture: Architecture,
     logistic: LogisticLoss,
@@ -203,15 +279,34 @@ def train_composed(
     targets: Targets,
     segment: Segment,
 ) -> tuple[float, int]:
-    """Train with subwords: for each short piece, compose its inputs in `space` and train those."""
-    loss, predictions, pieces = 0.0, 0, count_pieces(segment, parts.segment_length)
-    for piece in range(pieces):
-        short = piece_of(segment, piece, pieces)
-        count = list_words(parts, space, short.windows, short.start, short.stop, multipliers)
-        gather_words(space, 0, count, batch.width)
-        own = train_logistic(architecture, logistic, batch, targets, parts.segment_length, short)
-        scatter_words(parts, space, count, short.first_rate, address(batch.hidden, 0), batch.width)
-        loss, predictions = loss + own[0], predictions + own[1]
+    """Train with subwords: for each short piece, compose its words' vectors and train those.
+
+    :param multipliers: The learning-rate multipliers of the first words.
+    :param architecture: Its inputs and multipliers must be those of `working_set`.
+    """
+    loss = 0.0
+    predictions = 0
+    piece_count = count_pieces(segment, subwords.segment_length)
+    for number in range(piece_count):
+        piece = piece_of(segment, number, piece_count)
+        count = list_words(
+            subwords, working_set, piece.windows, piece.start, piece.stop, multipliers
+        )
+        gather_words(working_set, first=0, stop=count, width=batch.width)
+        piece_loss, piece_predictions = train_logistic(
+            architecture,
+            logistic,
+            batch,
+            targets,
+            merge_interval=subwords.segment_length,
+            segment=piece,
+        )
+        spare_row = address(batch.hidden, 0)
+        scatter_words(
+            subwords, working_set, count, rate=piece.first_rate, spare=spare_row, width=batch.width
+        )
+        loss += piece_loss
+        predictions += piece_predictions
     return loss, predictions
 
 
@@ -220,28 +315,36 @@ def train_softmax(
     architecture: Architecture,
     softmax: Softmax,
     batch: Batch,
-    space: SoftmaxScratch,
+    scratch: SoftmaxScratch,
     segment: Segment,
 ) -> tuple[float, int]:
     """Train with the full softmax. All targets are shared, so a batch spans windows."""
-    windows, start, stop = segment.windows, segment.start, segment.stop
-    loss, predictions, centre, resume = 0.0, 0, start, 0
-    while centre < stop:
+    windows = segment.windows
+    loss = 0.0
+    predictions = 0
+    centre = segment.start
+    resume = 0  # the position at which an unfinished window continues, or 0
+    while centre < segment.stop:
         count = 0
-        while centre < stop and count < architecture.batch_limit:
-            group = WindowGroup(centre, 1, _rate(segment, centre))
+        while centre < segment.stop and count < architecture.batch_limit:
+            group = WindowGroup(first=centre, size=1, rate=_rate(segment, centre))
             filled, _, _, resume = gather(architecture, batch, count, windows, group, resume)
             for slot in range(count, filled):
-                space.words[slot], space.centres[slot] = windows.words[centre], centre
-            repeats = 0
+                scratch.words[slot] = windows.words[centre]
+                scratch.centres[slot] = centre
+            repeats = 0  # the batch's predictions of this centre's word
             for slot in range(filled):
-                repeats += space.words[slot] == windows.words[centre]
-            count, centre = filled, centre + (resume == 0)
+                repeats += scratch.words[slot] == windows.words[centre]
+            count = filled
+            centre += resume == 0
             if resume or repeats * group.rate > _MAX_RATE_OF_A_WORD:
                 break
-        loss += softmax_update(softmax, space, batch, count)
+        loss += softmax_update(softmax, scratch, batch, count)
         predictions += count
-        for slot in range(count * architecture.cbow):
-            group = WindowGroup(space.centres[slot], 1, np.float32(0))
-            scatter(batch, list_contexts(architecture, batch, windows, group), slot)
+        if architecture.cbow:
+            # Only one window's context words are kept, so each mean's are listed again.
+            for slot in range(count):
+                group = WindowGroup(first=scratch.centres[slot], size=1, rate=np.float32(0))
+                contexts = list_contexts(architecture, batch, windows, group)
+                scatter(batch, contexts, slot)
     return loss, predictions

@@ -21,7 +21,7 @@ def weight_at(distances: Doubles, settings: WeightSettings) -> Doubles:
     usual weight: 1 / d for GloVe, and 1 for word2vec.
     """
     if settings.sigma2 is not None:
-        with np.errstate(over="ignore"):
+        with np.errstate(over="ignore"):  # A tiny σ² overflows, and rightly gives a weight of 0.
             return np.exp(-(distances**2) / (2 * settings.sigma2))
     if isinstance(settings, GloveSettings):
         return 1 / np.maximum(distances, 1)
@@ -37,10 +37,13 @@ def distance_weights(settings: WeightSettings, smallest: float = 0) -> Doubles:
 
 
 def keep_probabilities(counts: Longs, sample: float) -> Doubles:
-    """Return each word's probability √(t/f) + t/f of surviving subsampling."""
+    """Return each word's probability √(t/f) + t/f of surviving subsampling.
+
+    The threshold t is `sample`, and f is the word's share of `counts`.
+    """
     if sample == 0:
         return np.ones(len(counts))
-    ratio = sample * counts.sum(dtype=np.float64) / np.maximum(counts, 1)
+    ratio = sample * counts.sum(dtype=np.float64) / np.maximum(counts, 1)  # t/f
     return np.minimum(np.sqrt(ratio) + ratio, 1)
 
 
@@ -50,8 +53,9 @@ def score_corrections(counts: Longs, flags: Mapping[str, Any]) -> Doubles:
     Negative sampling leaves the logarithm of the noise distribution out of a score, and subsampling
     adds that of the share kept. `flags` are the model's settings.
     """
-    noise = 0 if flags["softmax"] else flags["ns-exponent"] * np.log(counts.clip(1))
-    return noise - np.log(keep_probabilities(counts, flags["sample"]))
+    log_noise = 0 if flags["softmax"] else flags["ns-exponent"] * np.log(counts.clip(min=1))
+    log_kept = np.log(keep_probabilities(counts, flags["sample"]))
+    return log_noise - log_kept
 
 
 def mean_prior(lines: str) -> float:

@@ -23,8 +23,11 @@ from fw2v.sgd.windows import Windows, span
 from fw2v.types import Doubles, Floats
 
 NO_MULTIPLIERS = np.empty(0)
-_MAX_DUPLICATE_RATE = 0.1  # duplicates of a word overshoot soonest, as their errors are equal
-_MEAN_LANES = 4 * LANES
+# A batch is cut where the rates of one word's duplicates would sum to more than this for each
+# window. Duplicates overshoot soonest, as their errors are equal.
+_MAX_DUPLICATE_RATE = 0.1
+_MEAN_LANES = 4 * LANES  # columns of CBOW's means that are computed at once
+_NOISE_LANE = TARGET_LANES - 1  # It is never a centre's, so it holds the sum over the whole group.
 
 
 class WindowGroup(NamedTuple):
@@ -51,9 +54,18 @@ class Architecture(NamedTuple):
     multipliers: Doubles = NO_MULTIPLIERS  # of the first rows' learning rates; 0 freezes one
 
 
-# By group size and centre, the lanes that a window adds to. Size 0 gives only the centre's lane.
-_SIZE, _CENTRE, _LANE = np.ogrid[: MAX_GROUP + 1, :MAX_GROUP, :TARGET_LANES]
-_LANE_MASKS = ((_LANE == _CENTRE) | ((_SIZE > 0) & (_SIZE <= _LANE))).astype(np.float32)
+def _lane_masks() -> Floats:
+    """Return 1 for each lane that a window's weight is added to, by group size and centre.
+
+    Those are its centre's lane and the noise words' lanes. Size 0 gives only the centre's lane.
+    """
+    size, centre, lane = np.ogrid[: MAX_GROUP + 1, :MAX_GROUP, :TARGET_LANES]
+    is_noise_lane = (size > 0) & (lane >= size)
+    masks: Floats = ((lane == centre) | is_noise_lane).astype(np.float32)
+    return masks
+
+
+_LANE_MASKS = _lane_masks()
 
 
 @helper
@@ -77,27 +89,32 @@ def _list_word(
 
     Return the number of those windows in which it is a context word.
     """
-    masks, count = _LANE_MASKS[0 if architecture.cbow else group.size], 0
+    masks = _LANE_MASKS[0 if architecture.cbow else group.size]
+    count = 0
     pairs = output_weight = fuzzy_weight = zeros(1, TARGET_LANES)
-    for k in range(MAX_GROUP):
+    for k in range(MAX_GROUP):  # A constant bound lets the compiler unroll this loop.
         if k == group.size:
             break
         centre = np.uint64(group.first + k)
+        # Outside the window the distance becomes 0, whose weights are 0. That needs no branch.
         inside = (windows.firsts[centre] <= position) & (position <= windows.lasts[centre])
         distance = np.uint64(abs(position - group.first - k) * inside)
-        mask, weights = load(address(masks, k), 0, TARGET_LANES), architecture.weights[distance]
+        mask = load(address(masks, k), 0, TARGET_LANES)
+        weights = architecture.weights[distance]
         pairs += mask * weights[0]
         output_weight += mask * weights[1]
         fuzzy_weight += mask * weights[2]  # G(d), equation (8)
         count += bool(distance)
-    word, multipliers = windows.inputs[np.uint64(position)], architecture.multipliers
+    word = windows.inputs[np.uint64(position)]
+    multipliers = architecture.multipliers
     multiplier = multipliers[np.uint64(word)] if word < len(multipliers) else 1.0
-    row = listed.sources[np.uint64(slot)] = row_address(architecture.inputs, word)
+    row = row_address(architecture.inputs, word)
+    listed.sources[np.uint64(slot)] = row
     listed.sinks[np.uint64(slot)] = row if multiplier else address(batch.discarded, 0)
     rate = np.float32(1) if architecture.cbow else group.rate
     # Equation (9) multiplies err_h by G. That is linear in the rate, so G is applied to the rate.
     fuzzy_rate = fuzzy_weight * (rate * np.float32(multiplier))
-    _put_weights(listed, slot, pairs, output_weight * rate, fuzzy_rate)
+    _put_weights(listed, slot, pairs, output_rate=output_weight * rate, fuzzy_rate=fuzzy_rate)
     return count
 
 
@@ -110,24 +127,26 @@ def list_contexts(
     count = 0
     for position in range(first, stop):
         pairs = _list_word(architecture, batch, batch.contexts, count, windows, group, position)
-        count += pairs > 0
+        count += pairs > 0  # A word that is in no window is overwritten by the next.
     return count
 
 
 @helper
 def _group_rows(matrix: Floats, slot: int) -> Addresses:
+    """Return the addresses of MAX_GROUP rows, from `slot` on."""
     return address(matrix, slot), address(matrix, slot + 1)
 
 
 @macro
 def _mean_columns(
-    batch: Batch, contexts: int, slot: int, totals: Any, column: int, lanes: int
+    batch: Batch, contexts: int, slot: int, scales: Any, column: int, lanes: int
 ) -> None:
+    """Compute `lanes` columns of each window's mean, and clear the same columns of its step."""
     sums = zeros(MAX_GROUP, lanes)
     for i in range(contexts):
         weights = load_column(address(batch.contexts.output_rate, i), 0, MAX_GROUP)
         sums += weights * load(batch.contexts.sources[i], column, lanes)
-    store(_group_rows(batch.hidden, slot), column, sums * totals)
+    store(_group_rows(batch.hidden, slot), column, sums * scales)
     store(_group_rows(batch.steps, slot), column, zeros(MAX_GROUP, lanes))
 
 
@@ -139,18 +158,21 @@ def _gather_means(
     totals = zeros(1, TARGET_LANES) + architecture.mean_prior
     for i in range(contexts):
         totals += load(address(batch.contexts.output_rate, i), 0, TARGET_LANES)
+    # A trip through scratch memory turns the row into a column, with a scale for each window.
     store(address(batch.errors, 0), 0, 1 / totals)
-    totals = load_column(address(batch.errors, 0), 0, MAX_GROUP)
+    scales = load_column(address(batch.errors, 0), 0, MAX_GROUP)
     for column in range(0, batch.width - _MEAN_LANES + 1, _MEAN_LANES):
-        _mean_columns(batch, contexts, slot, totals, column, _MEAN_LANES)
+        _mean_columns(batch, contexts, slot, scales, column, _MEAN_LANES)
     for column in range(batch.width - batch.width % _MEAN_LANES, batch.width, LANES):
-        _mean_columns(batch, contexts, slot, totals, column, LANES)
+        _mean_columns(batch, contexts, slot, scales, column, LANES)
     rate = group.rate * architecture.mean_weight
     for k in range(group.size):
         batch.inputs.sources[slot + k] = address(batch.hidden, slot + k)
         batch.inputs.sinks[slot + k] = address(batch.steps, slot + k)
         mask = load(address(_LANE_MASKS[group.size], k), 0, TARGET_LANES)
-        _put_weights(batch.inputs, slot + k, mask, mask * rate, mask * rate)
+        _put_weights(
+            batch.inputs, slot + k, pairs=mask, output_rate=mask * rate, fuzzy_rate=mask * rate
+        )
 
 
 @helper
@@ -159,8 +181,10 @@ def _duplicate_pairs(inputs: Inputs, first: int, last: int) -> float:
     pairs = np.float32(0)
     for slot in range(first, last):
         same = inputs.sources[np.uint64(slot)] == inputs.sources[np.uint64(last)]
-        pairs += inputs.pairs[np.uint64(slot), TARGET_LANES - 1] * np.float32(same)
-    return float(pairs and pairs + inputs.pairs[np.uint64(last), TARGET_LANES - 1])
+        pairs += inputs.pairs[np.uint64(slot), _NOISE_LANE] * np.float32(same)
+    if not pairs:
+        return 0.0
+    return float(pairs + inputs.pairs[np.uint64(last), _NOISE_LANE])
 
 
 class Gathered(NamedTuple):
@@ -181,28 +205,38 @@ def gather(
     group: WindowGroup,
     resume: int,
 ) -> Gathered:
-    """Add as many of a group's predictions as fit to a batch that holds `count` inputs."""
+    """Add as many of a group's predictions as fit to a batch that holds `count` inputs.
+
+    :param resume: `Gathered.resume` of the previous call, or 0 at the start of a group.
+    """
     if architecture.cbow:
         contexts = list_contexts(architecture, batch, windows, group)
         _gather_means(architecture, batch, count, contexts, group)
-        return Gathered(count + group.size, group.size, contexts, 0)
+        return Gathered(inputs=count + group.size, pairs=group.size, contexts=contexts, resume=0)
     first, stop = span(windows, group.first, group.first + group.size)
-    filled, total = count, 0
-    seen = collisions = 0  # a bit for each word mod 64, so that duplicates seldom need counting
+    filled = count
+    total_pairs = 0
+    # Counting duplicates is slow, so a bit for each word modulo 64 tells when there may be some.
+    # The conditions below use arithmetic, which needs fewer branches than `and` and `or`.
+    seen_bits = 0
+    collisions = 0
     for position in range(max(first, resume), stop):
         pairs = _list_word(architecture, batch, batch.inputs, filled, windows, group, position)
         bit = 1 << (windows.inputs[np.uint64(position)] & 63)
-        full = filled == architecture.batch_limit
-        full |= bool((total + pairs) * group.rate > architecture.max_batch_rate)
-        collision = (seen & bit) != 0
-        collisions += collision
-        if collision * (collisions + 1) * group.rate > _MAX_DUPLICATE_RATE:
-            duplicates = _duplicate_pairs(batch.inputs, count, filled)
-            full |= bool(duplicates * group.rate > _MAX_DUPLICATE_RATE * group.size)
-        if full and pairs and total:
-            return Gathered(filled, total, 0, position)
-        filled, total, seen = filled + (pairs > 0), total + pairs, seen | bit
-    return Gathered(filled, total, 0, 0)
+        is_full = filled == architecture.batch_limit
+        is_full |= bool((total_pairs + pairs) * group.rate > architecture.max_batch_rate)
+        collides = (seen_bits & bit) != 0
+        collisions += collides
+        most_duplicates = collides * (collisions + 1)
+        if most_duplicates * group.rate > _MAX_DUPLICATE_RATE:
+            duplicates = _duplicate_pairs(batch.inputs, first=count, last=filled)
+            is_full |= bool(duplicates * group.rate > _MAX_DUPLICATE_RATE * group.size)
+        if is_full and pairs and total_pairs:
+            return Gathered(inputs=filled, pairs=total_pairs, contexts=0, resume=position)
+        filled += pairs > 0  # A word that is in no window is overwritten by the next.
+        total_pairs += pairs
+        seen_bits |= bit
+    return Gathered(inputs=filled, pairs=total_pairs, contexts=0, resume=0)
 
 
 @helper
@@ -210,7 +244,7 @@ def use_noise_weights(inputs: Inputs, count: int) -> None:
     """Give every lane the group's summed weight, for the later tiles, which hold only noise."""
     for weights in (inputs.pairs, inputs.output_rate, inputs.fuzzy_rate):
         for i in range(count):
-            store(address(weights, i), 0, zeros(1, TARGET_LANES) + weights[i, TARGET_LANES - 1])
+            store(address(weights, i), 0, zeros(1, TARGET_LANES) + weights[i, _NOISE_LANE])
 
 
 @macro

@@ -42,23 +42,30 @@ class ThreadRows(NamedTuple):
 
     @classmethod
     def of(cls, shared: Floats, capacity: int = 0) -> "ThreadRows":
-        """Wrap `shared`, with space for `capacity` copies, which `copying` fills."""
+        """Wrap `shared`, with space for `capacity` copies, which `with_copies` fills."""
         local, before = np.split(aligned_zeros(2 * capacity, shared.shape[1]), 2)
-        return cls(shared, 0, local, before)
+        return cls(shared=shared, first=0, local=local, before=before)
 
     def for_thread(self, threads: int, block_length: int, max_rows: int = HOT_ROWS) -> "ThreadRows":
         """Return a view with space for the copies of one thread. A lone thread needs none."""
+        if threads <= 1:
+            return ThreadRows.of(self.shared)
         capacity = min(max_rows, len(self.shared), max_rows * block_length // _FULL_BLOCK)
-        return ThreadRows.of(self.shared, capacity if threads > 1 else 0)
+        return ThreadRows.of(self.shared, capacity)
 
     def with_copies(self, uses: Doubles, hot_last: bool = False) -> "ThreadRows":
-        """Return a view with fresh copies of the hot rows whose `uses` so far are enough."""
+        """Return a view with fresh copies of the hot rows whose `uses` so far are enough.
+
+        :param uses: How often each hot row has been used, the busiest first.
+        :param hot_last: Whether the hot rows are the matrix's last, as in the tree, or its first.
+        """
         count = min(int(np.count_nonzero(uses >= _MIN_USES)), len(self.local))
-        first = (len(self.shared) - count) * hot_last
-        local, before = self.local[:count], self.before[:count]
+        first = len(self.shared) - count if hot_last else 0
+        local = self.local[:count]
+        before = self.before[:count]
         local[:] = self.shared[first : first + count]
-        before[:] = local  # not the shared rows, which another thread may just have changed
-        return ThreadRows(self.shared, first, local, before)
+        before[:] = local  # Another thread may just have changed the shared rows.
+        return ThreadRows(shared=self.shared, first=first, local=local, before=before)
 
 
 def merge_interval(threads: int) -> int:
@@ -69,7 +76,7 @@ def merge_interval(threads: int) -> int:
 @helper
 def _slot(row: int, first: int, slots: Floats | None) -> int:
     """Return the index of a row's local copy, which is out of range if it has none."""
-    if slots is None:  # resolved at compile time, so that other runs pay nothing
+    if slots is None:  # This is resolved at compile time, so runs without shards pay nothing.
         return row - first
     return int(slots[np.uint64(SHARDS * row)]) - 1
 
@@ -78,7 +85,9 @@ def _slot(row: int, first: int, slots: Floats | None) -> int:
 def row_address(rows: ThreadRows, row: int) -> int:
     """Return the address of a row's local copy if it has one, or else of the shared row."""
     slot = _slot(row, rows.first, rows.slots)
-    local, shared = address(rows.local, slot), address(rows.shared, row)
+    local = address(rows.local, slot)
+    shared = address(rows.shared, row)
+    # A negative slot is huge when unsigned, so one comparison tests both bounds.
     return local if np.uint64(slot) < np.uint64(len(rows.local)) else shared
 
 
@@ -99,21 +108,30 @@ def merge_factor(
 def merge(rows: ThreadRows) -> None:
     """Combine this thread's change to each copied row with what the others have merged since."""
     for slot in range(len(rows.before)):
-        local, before = address(rows.local, slot), address(rows.before, slot)
+        local = address(rows.local, slot)
+        before = address(rows.before, slot)
         shared = address(rows.shared, rows.first + slot)
         my_squares = their_squares = sum_squares = zeros(1, LANES)
         for column in range(0, rows.local.shape[1], LANES):
             old = load(before, column, LANES)
-            mine, theirs = load(local, column, LANES) - old, load(shared, column, LANES) - old
+            mine = load(local, column, LANES) - old
+            theirs = load(shared, column, LANES) - old
             my_squares += mine * mine
             their_squares += theirs * theirs
             sum_squares += (mine + theirs) * (mine + theirs)
-        factor = merge_factor(lane_sum(my_squares + their_squares), lane_sum(sum_squares), 0.0)
+        factor = merge_factor(
+            sum_of_squares=lane_sum(my_squares + their_squares),
+            square_of_sum=lane_sum(sum_squares),
+            max_norm=0.0,
+        )
         changed = lane_sum(my_squares) != 0
         for column in range(0, rows.local.shape[1], LANES):
-            old, new = load(before, column, LANES), load(shared, column, LANES)
+            old = load(before, column, LANES)
+            new = load(shared, column, LANES)
             if changed:
-                new = old + ((load(local, column, LANES) - old) + (new - old)) * factor
+                mine = load(local, column, LANES) - old
+                theirs = new - old
+                new = old + (mine + theirs) * factor
                 store(shared, column, new)
             store(local, column, new)
             store(before, column, new)

@@ -27,7 +27,9 @@ def noise_table(counts: Longs, exponent: float) -> Thresholds:
 
 @kernel
 def _fill_alias_table(weights: Doubles, ascending: Longs, table: Thresholds) -> None:
-    light, heavy = 0, len(ascending) - 1
+    """Top up each light word's weight to the mean of 1, from a heavy word that is its alias."""
+    light = 0
+    heavy = len(ascending) - 1
     while light < heavy:
         # A heavy word that has given too much away is topped up by the next heaviest.
         if weights[ascending[heavy]] < 1:
@@ -47,11 +49,16 @@ def _fill_alias_table(weights: Doubles, ascending: Longs, table: Thresholds) -> 
 @kernel
 def draw_noise(table: Thresholds, key: int, start: int, draws: Ids) -> None:
     """Fill `draws` with the noise words of the stream `key`, from its `start`-th on."""
+    # The first pass chooses the table's rows and prefetches them, so that the cache misses overlap.
     for index in range(len(draws)):
-        draws[index] = random_halves(key, start + index)[0] * len(table) >> 32
+        row_draw, _ = random_halves(key, start + index)
+        draws[index] = row_draw * len(table) >> 32
         prefetch(address(table, draws[index]), 0)
     for index in range(len(draws)):
-        word, uniform = np.int64(draws[index]), random_halves(key, start + index)[1]
-        threshold, alias = table[np.uint64(word), 0], table[np.uint64(word), 1]
-        # A shift chooses between them, as no CPU could predict a branch.
+        word = np.int64(draws[index])
+        _, uniform = random_halves(key, start + index)
+        threshold = table[np.uint64(word), 0]
+        alias = table[np.uint64(word), 1]
+        # This is `word if uniform < threshold else alias`, by a shift, as no CPU could predict a
+        # branch. The store keeps only the lower 32 bits.
         draws[index] = (word << 32 | alias) >> 32 * (uniform < threshold)

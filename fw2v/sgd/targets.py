@@ -10,7 +10,7 @@ import numpy as np
 
 from fw2v.compute.addresses import address, prefetch
 from fw2v.compute.cpu import CACHE_LINE
-from fw2v.compute.jit import helper
+from fw2v.compute.jit import helper, macro
 from fw2v.compute.tiles import TARGET_LANES
 from fw2v.sgd.hot_rows import ThreadRows, row_address
 from fw2v.sgd.huffman import Paths
@@ -18,9 +18,9 @@ from fw2v.sgd.noise import draw_noise
 from fw2v.sgd.update import TILE
 from fw2v.types import Floats, Ids, Longs, Thresholds
 
-_DRAWS_AT_ONCE = 512  # drawing many together overlaps their cache misses
-_MAX_LAG = 32  # more would push the rows in use out of the second-level cache
-ENDLESS = 1 << 40
+_DRAWS_AT_ONCE = 512  # Drawing many together overlaps their cache misses.
+_MAX_LAG = 32  # More would push the rows in use out of the second-level cache.
+ENDLESS = 1 << 40  # a period of more batches than any segment has
 
 
 class Noise(NamedTuple):
@@ -40,12 +40,12 @@ class Noise(NamedTuple):
         The batches that share a draw lie `lag` apart, far enough that a token still meets
         independent noise in each batch that it is in.
         """
-        return cls(table, negatives, draws, 1, min(lag, _MAX_LAG))
+        return cls(table=table, negatives=negatives, draws=draws, stride=1, lag=min(lag, _MAX_LAG))
 
     @classmethod
     def fresh(cls, table: Thresholds, negatives: int) -> "Noise":
         """Give every batch new draws."""
-        return cls(table, negatives, negatives, negatives, 1)
+        return cls(table=table, negatives=negatives, draws=negatives, stride=negatives, lag=1)
 
 
 class LogisticLoss(NamedTuple):
@@ -65,7 +65,9 @@ class LogisticLoss(NamedTuple):
 
     @property
     def max_targets(self) -> int:
-        return self.paths.depth + self.noise.draws + self.group * (self.noise.draws > 0)
+        """The most targets that a batch can have."""
+        centres = self.group if self.noise.draws > 0 else 0
+        return self.paths.depth + centres + self.noise.draws
 
 
 class Targets(NamedTuple):
@@ -79,19 +81,24 @@ class Targets(NamedTuple):
 
     @classmethod
     def allocate(cls, logistic: LogisticLoss) -> "Targets":
-        noise, tiles = logistic.noise, -(-logistic.max_targets // TILE)
+        """Allocate for the longest lists that this loss can make."""
+        noise = logistic.noise
+        tiles_per_list = -(-logistic.max_targets // TILE)
+        slots = 2 * tiles_per_list * TILE
+        lanes = slots + TARGET_LANES  # A load of the last tile reads past its end.
         return cls(
-            np.zeros(2 * tiles * TILE, np.int64),
-            np.zeros(2 * tiles * TILE + TARGET_LANES, np.float32),
-            np.ones(2 * tiles * TILE + TARGET_LANES, np.float32),
-            np.zeros(2 * noise.draws * noise.lag + _DRAWS_AT_ONCE, np.int32),
-            np.zeros(2, np.int64),
+            rows=np.zeros(slots, np.int64),
+            labels=np.zeros(lanes, np.float32),
+            multipliers=np.ones(lanes, np.float32),
+            draws=np.zeros(2 * noise.draws * noise.lag + _DRAWS_AT_ONCE, np.int32),
+            draw_range=np.zeros(2, np.int64),
         )
 
 
 @helper
 def _put(targets: Targets, slot: int, row: int, label: float) -> None:
-    targets.rows[np.uint64(slot)], targets.labels[np.uint64(slot)] = row, label
+    targets.rows[np.uint64(slot)] = row
+    targets.labels[np.uint64(slot)] = label
 
 
 @helper
@@ -105,10 +112,58 @@ def _put_word(targets: Targets, slot: int, logistic: LogisticLoss, word: int, la
 def prefetch_paths(paths: Paths, words: Ids, at: int) -> None:
     """Prefetch what `list_targets` will read for the words soon after position `at`."""
     if len(paths.turns):
-        prefetch(address(paths.starts, words[np.uint64(min(at + 4, len(words) - 1))]), 0)
-        start = paths.starts[np.uint64(words[np.uint64(min(at + 2, len(words) - 1))])]
+        # A path is found through its start, so the start is fetched two words before the turns.
+        later_word = words[np.uint64(min(at + 4, len(words) - 1))]
+        prefetch(address(paths.starts, later_word), 0)
+        sooner_word = words[np.uint64(min(at + 2, len(words) - 1))]
+        start = paths.starts[np.uint64(sooner_word)]
         prefetch(address(paths.turns, start), 0)
         prefetch(address(paths.turns, start), CACHE_LINE)
+
+
+# The next two are macros, to share `list_targets`' ban on unrolling (`codegen.forbid_unrolling`).
+# As helpers they would make the default kernel more than half as large again.
+@macro
+def _list_path(targets: Targets, slot: int, logistic: LogisticLoss, word: int) -> int:
+    """List the nodes on the word's path from `slot` on, and return the next free slot."""
+    paths = logistic.paths
+    for index in range(paths.starts[word], paths.starts[word + 1]):
+        turn = paths.turns[np.uint64(index)]
+        node = turn >> 1
+        side = turn & 1
+        _put(targets, slot, row_address(logistic.tree, node), label=1 - 2 * side)
+        if len(logistic.multipliers):
+            targets.multipliers[np.uint64(slot)] = 1
+        slot += 1
+    return slot
+
+
+@macro
+def _list_centres_and_noise(
+    targets: Targets, slot: int, logistic: LogisticLoss, centres: Ids, batch: int, key: int
+) -> int:
+    """List the centres and then their noise words from `slot` on, and return the next free slot."""
+    noise = logistic.noise
+    # The comparison spares a slow division in all but the rare stream that starts again.
+    start = (batch if batch < noise.period else batch % noise.period) * noise.stride
+    if start == 0 or start + noise.draws * noise.lag > targets.draw_range[1]:
+        draw_noise(noise.table, key, start, targets.draws)
+        targets.draw_range[0] = start
+        targets.draw_range[1] = start + len(targets.draws)
+    for word in centres:
+        _put_word(targets, slot, logistic, word, label=1)
+        slot += 1
+    # The draws together weigh as much as -negative samples. Each is dropped if it equals one of
+    # the centres, taken in rotation, so that on average a centre is not its own negative.
+    label = -noise.negatives / noise.draws
+    rotation = 0
+    for k in range(noise.draws):
+        noise_word = targets.draws[np.uint64(start - targets.draw_range[0] + k * noise.lag)]
+        is_dropped = noise_word == centres[np.uint64(rotation)]
+        _put_word(targets, slot, logistic, noise_word, label=0 if is_dropped else label)
+        slot += 1
+        rotation = 0 if rotation + 1 == len(centres) else rotation + 1
+    return slot
 
 
 @helper
@@ -120,32 +175,13 @@ def list_targets(
     The slots are a range of whole tiles. Empty ones point at `blank` rows, one each, so that no
     store waits for another.
     """
-    noise, tree, paths = logistic.noise, logistic.tree, logistic.paths
-    first = filled = (batch & 1) * (len(targets.rows) >> 1)
-    if len(paths.turns):
-        for at in range(paths.starts[centres[0]], paths.starts[centres[0] + 1]):
-            turn = paths.turns[np.uint64(at)]
-            _put(targets, filled, row_address(tree, turn >> 1), 1 - 2 * (turn & 1))
-            if len(logistic.multipliers):
-                targets.multipliers[np.uint64(filled)] = 1
-            filled += 1
-    if noise.draws:
-        start = (batch if batch < noise.period else batch % noise.period) * noise.stride
-        if start == 0 or start + noise.draws * noise.lag > targets.draw_range[1]:
-            draw_noise(noise.table, key, start, targets.draws)
-            targets.draw_range[0], targets.draw_range[1] = start, start + len(targets.draws)
-        for word in centres:
-            _put_word(targets, filled, logistic, word, 1)
-            filled += 1
-        # The draws together weigh as much as -negative samples. Each is dropped if it equals one of
-        # the centres, taken in rotation, so that on average a centre is not its own negative.
-        label, checked = -noise.negatives / noise.draws, 0
-        for k in range(noise.draws):
-            drawn = targets.draws[np.uint64(start - targets.draw_range[0] + k * noise.lag)]
-            skipped = drawn == centres[np.uint64(checked)]
-            _put_word(targets, filled, logistic, drawn, 0 if skipped else label)
-            filled, checked = filled + 1, 0 if checked + 1 == len(centres) else checked + 1
+    first = (batch & 1) * (len(targets.rows) >> 1)  # Odd batches use the second of the two lists.
+    filled = first
+    if len(logistic.paths.turns):
+        filled = _list_path(targets, filled, logistic, centres[0])
+    if logistic.noise.draws:
+        filled = _list_centres_and_noise(targets, filled, logistic, centres, batch, key)
     stop = (filled + TILE - 1) // TILE * TILE
     for slot in range(filled, stop):
-        _put(targets, slot, address(blank, slot - filled), 0)
+        _put(targets, slot, address(blank, slot - filled), label=0)
     return first, stop

@@ -1,7 +1,8 @@
 """The fuzzy update that every word2vec model shares: a batch of inputs against a tile of targets.
 
 This is the tuned form of the paper's equations (3) to (10). Read `train_plain` in `fw2v/kernels.py`
-first: it is the same step in the paper's symbols, one pair at a time.
+first: it is the same step in the paper's symbols, one pair at a time, and runs under `-plain 1`.
+Every other run steps here. `update` is the whole step, and `set_errors` applies the fuzzy weight.
 
 An input x is a row of syn0, or CBOW's mean of some. A target o is a row of syn1. With the learning
 rate α, and the fuzzy weight G of equation (8):
@@ -56,12 +57,13 @@ TWO_INPUT_LANES = 2 * TARGET_LANES  # lanes that hold the scores of two inputs
 ERROR_LANES = TARGET_LANES if NEON else TWO_INPUT_LANES
 
 _ACCUMULATORS = 2 * TILE
-_SEQUENTIAL_LANES = 2 * LANES  # twelve registers again, so each loaded error serves two products
+# This fills twelve registers again, so that each error that is loaded serves two products.
+_SEQUENTIAL_LANES = 2 * LANES
 # NEON has 24 registers to spare in a summed step. A sequential step also keeps an input and its
 # change, and would spill.
 _SUMMED_LANES = 4 * LANES if NEON else _SEQUENTIAL_LANES
-_MAX_EXPONENT = 24.0  # past 2**24, a float32 sigmoid is exactly 0 or 1 anyway
-_SIGN_SCALE = 1e6  # a label times this, clipped to ±1, is its sign
+_MAX_EXPONENT = 24.0  # Past odds of 2**24, a float32 sigmoid is exactly 0 or 1 anyway.
+_SIGN_SCALE = 1e6  # A label times this, clipped to ±1, is its sign.
 
 Addresses = tuple[int, ...]
 
@@ -82,9 +84,18 @@ class Inputs(NamedTuple):
 
     @classmethod
     def allocate(cls, capacity: int) -> "Inputs":
-        sources, sinks = np.zeros((2, capacity + 1), np.int64)
-        weights = aligned_zeros(3, lanes := (capacity + 1) * TARGET_LANES)[:, :lanes]
-        return cls(sources, sinks, *(rows.reshape(-1, TARGET_LANES) for rows in weights))
+        """Allocate for so many inputs, and one more: a word is listed before it is known to fit."""
+        slots = capacity + 1
+        sources, sinks = np.zeros((2, slots), np.int64)
+        lanes = slots * TARGET_LANES
+        pairs, output_rate, fuzzy_rate = aligned_zeros(3, lanes)[:, :lanes]
+        return cls(
+            sources=sources,
+            sinks=sinks,
+            pairs=pairs.reshape(slots, TARGET_LANES),
+            output_rate=output_rate.reshape(slots, TARGET_LANES),
+            fuzzy_rate=fuzzy_rate.reshape(slots, TARGET_LANES),
+        )
 
 
 class Batch(NamedTuple):
@@ -108,24 +119,39 @@ class Batch(NamedTuple):
     def allocate(
         cls, width: int, window: int, min_odds: np.float32 | None, has_noise: bool
     ) -> "Batch":
-        inputs, contexts = Inputs.allocate(MAX_BATCH), Inputs.allocate(2 * window + MAX_GROUP)
-        ends = np.cumsum([MAX_BATCH + MAX_GROUP] * 2 + [TILE, 1, TILE])
-        *rows, saved = np.split(aligned_zeros(ends[-1], width), ends[:-1])
-        addresses = np.array([row.ctypes.data for row in saved], np.int64)
-        errors = aligned_zeros(2, MAX_BATCH * TARGET_LANES)
-        mask = (np.arange(TARGET_LANES) < TILE).astype(np.float32)
-        scratch = *rows, addresses, *errors
-        return cls._make([width, inputs, contexts, *scratch, mask, min_odds, has_noise])
+        """Allocate for rows of `width` padded columns, and windows of the radius `window`."""
+        input_rows = MAX_BATCH + MAX_GROUP
+        # All scratch rows are cut from one allocation.
+        ends = np.cumsum([input_rows, input_rows, TILE, 1, TILE])
+        hidden, steps, blank, discarded, saved = np.split(aligned_zeros(ends[-1], width), ends[:-1])
+        errors, fuzzy_errors = aligned_zeros(2, MAX_BATCH * TARGET_LANES)
+        return cls(
+            width=width,
+            inputs=Inputs.allocate(MAX_BATCH),
+            contexts=Inputs.allocate(2 * window + MAX_GROUP),
+            hidden=hidden,
+            steps=steps,
+            blank=blank,
+            discarded=discarded,
+            saved_targets=np.array([row.ctypes.data for row in saved], np.int64),
+            errors=errors,
+            fuzzy_errors=fuzzy_errors,
+            tile_mask=(np.arange(TARGET_LANES) < TILE).astype(np.float32),
+            min_odds=min_odds,
+            has_noise=has_noise,
+        )
 
 
 @helper
 def clear(row: int, width: int) -> None:
+    """Set the `width` floats at the address `row` to zero."""
     for column in range(0, width, LANES):
         store(row, column, zeros(1, LANES))
 
 
 @helper
 def add_scaled(sink: int, source: int, scale: float | np.float32, width: int) -> None:
+    """Add `scale` times the row at the address `source` to the row at the address `sink`."""
     for column in range(0, width, LANES):
         add_to(sink, column, load(source, column, LANES) * scale)
 
@@ -145,13 +171,14 @@ def score_two_inputs(batch: Batch, count: int, i: int, targets: Addresses) -> An
     """Return x·o of inputs i and i + 1 (if any) with each target, in TARGET_LANES lanes each."""
     first = batch.inputs.sources[np.uint64(i)]
     if i + 1 == count:
-        lone = zeros(TILE, LANES)
+        lone_dots = zeros(TILE, LANES)
         for column in range(0, batch.width, LANES):
-            lone += load(first, column, LANES) * load(targets, column, LANES)
-        return row_sums(lone, 1)
-    pair, dots = (first, batch.inputs.sources[np.uint64(i + 1)]), zeros(_ACCUMULATORS, LANES)
+            lone_dots += load(first, column, LANES) * load(targets, column, LANES)
+        return row_sums(lone_dots, 1)
+    second = batch.inputs.sources[np.uint64(i + 1)]
+    dots = zeros(_ACCUMULATORS, LANES)
     for column in range(0, batch.width, LANES):
-        dots = add_products(dots, load(pair, column, LANES), targets, column)
+        dots = add_products(dots, load((first, second), column, LANES), targets, column)
     return row_sums(dots, 2)
 
 
@@ -164,8 +191,9 @@ def set_errors(batch: Batch, i: int, errors: Any, multipliers: Any) -> None:
     """
     output_rate = load(address(batch.inputs.output_rate, i), 0, ERROR_LANES)
     fuzzy_rate = load(address(batch.inputs.fuzzy_rate, i), 0, ERROR_LANES)
-    # Equation (4), and the same with the fuzzy weight of equation (9) multiplied in.
+    # This is equation (4), for the targets' step.
     store(address(batch.errors, 0), i * TARGET_LANES, errors * output_rate * multipliers)
+    # This is equation (9), for the inputs' step: `fuzzy_rate` is the fuzzy weight G times α.
     store(address(batch.fuzzy_errors, 0), i * TARGET_LANES, errors * fuzzy_rate)
 
 
@@ -185,6 +213,7 @@ def _prefetch_columns(upcoming: Addresses, column: int, lanes: int) -> None:
 def _step_columns_summed(
     batch: Batch, count: int, targets: Addresses, column: int, lanes: int
 ) -> None:
+    """Take the summed step in the `lanes` columns from `column` on."""
     change = _errors_of(batch.errors, 0) * load(batch.inputs.sources[0], column, lanes)
     for i in range(1, count):
         source = load(batch.inputs.sources[np.uint64(i)], column, lanes)
@@ -196,19 +225,20 @@ def _step_columns_summed(
 
 
 @macro
-def _step_columns_in_turn(
-    batch: Batch, count: int, targets: Addresses, repeats: bool, column: int, lanes: int
+def _step_columns_sequential(
+    batch: Batch, count: int, targets: Addresses, has_repeats: bool, column: int, lanes: int
 ) -> None:
+    """Take the sequential step in the `lanes` columns from `column` on."""
     outputs = load(targets, column, lanes)
     before = addresses_at(address(batch.saved_targets, 0), TILE)
-    if repeats:
-        store(before, 0, outputs)  # as no register is left to keep them in
+    if has_repeats:
+        store(before, 0, outputs)  # No register is left to keep them in.
     for i in range(count):
         fuzzy_err_h = add_rows(_errors_of(batch.fuzzy_errors, i) * outputs)  # equations (5), (9)
         source = load(batch.inputs.sources[i], column, lanes)
         add_to(batch.inputs.sinks[i], column, fuzzy_err_h)  # equation (10)
         outputs += _errors_of(batch.errors, i) * source  # equation (6)
-    if repeats:
+    if has_repeats:
         # A row that is listed twice must get both changes. Were they measured from the
         # row as it is now, each would also undo another thread's step, and the row would swing.
         add_to(targets, column, outputs - load(before, 0, lanes))
@@ -228,28 +258,29 @@ def summed_step(batch: Batch, count: int, targets: Addresses, upcoming: Addresse
 
 
 @helper
-def _has_repeats(targets: Addresses) -> bool:
-    found = False
+def _any_row_twice(targets: Addresses) -> bool:
+    repeated = False
     for k in range(TILE):
         for other in range(k):
-            found |= targets[k] == targets[other]
-    return found
+            repeated |= targets[k] == targets[other]
+    return repeated
 
 
 @helper
 def _sequential_step(batch: Batch, count: int, targets: Addresses, upcoming: Addresses) -> None:
     """Step each input and then the targets, input by input, while prefetching `upcoming`."""
-    repeats = batch.has_noise and _has_repeats(targets)
+    has_repeats = batch.has_noise and _any_row_twice(targets)
     for column in range(0, batch.width - _SEQUENTIAL_LANES + 1, _SEQUENTIAL_LANES):
         _prefetch_columns(upcoming, column, _SEQUENTIAL_LANES)
-        _step_columns_in_turn(batch, count, targets, repeats, column, _SEQUENTIAL_LANES)
+        _step_columns_sequential(batch, count, targets, has_repeats, column, _SEQUENTIAL_LANES)
     for column in range(batch.width - batch.width % _SEQUENTIAL_LANES, batch.width, LANES):
         _prefetch_columns(upcoming, column, LANES)
-        _step_columns_in_turn(batch, count, targets, repeats, column, LANES)
+        _step_columns_sequential(batch, count, targets, has_repeats, column, LANES)
 
 
 @helper
 def _zero_if_confident(odds_against: Any, min_odds: np.float32 | None) -> Any:
+    """Return the odds, with 0 for each that is below `min_odds`, so that it causes no step."""
     if min_odds is None:
         return odds_against
     return zero_below(odds_against, min_odds)
@@ -268,18 +299,26 @@ def update(
 ) -> float:
     """Train `count` inputs against TILE targets by logistic regression, and return the loss.
 
-    `labels_at` is the address of the labels: each is the sign s times the weight of its target.
-    `multipliers_at` is that of their learning rates' multipliers. `shift` lowers every score.
+    :param targets: The addresses of the targets' rows.
+    :param labels_at: The address of their labels. Each is the sign s times the target's weight.
+    :param multipliers_at: The address of the multipliers of their learning rates.
+    :param shift: This is subtracted from every score.
+    :param upcoming: The addresses of the rows to prefetch during the step.
+    :param sequential: Whether to take a sequential step, or else a summed one.
     """
     labels = load(labels_at, 0, TARGET_LANES) * load(address(batch.tile_mask, 0), 0, TARGET_LANES)
-    own = load(multipliers_at, 0, TARGET_LANES)
-    multipliers = own if NEON else side_by_side(own, own)
-    loss, scores_at = zeros(1, ERROR_LANES), address(batch.errors, 0)
+    target_multipliers = load(multipliers_at, 0, TARGET_LANES)
+    multipliers = (
+        target_multipliers if NEON else side_by_side(target_multipliers, target_multipliers)
+    )
+    loss = zeros(1, ERROR_LANES)
+    scores_at = address(batch.errors, 0)  # The errors will overwrite the scores.
     for i in range(0, count, 2):
         store(scores_at, i * TARGET_LANES, score_two_inputs(batch, count, i, targets))
-    # This is a separate loop, so that its long chains overlap.
+    # This is a separate loop, so that the CPU can overlap its long chains of dependent operations.
     for i in range(0, count, ERROR_LANES // TARGET_LANES):
         scores = load(scores_at, i * TARGET_LANES, ERROR_LANES) - shift
+        # If the batch has no input i + 1, labels of 0 give its lanes no error and no loss.
         label = labels if NEON else side_by_side(labels, labels * np.float32(i + 1 < count))
         sign = clip(label * _SIGN_SCALE, 1)
         odds_against = exp2(clip(scores * (sign * -LOG2_E), _MAX_EXPONENT))

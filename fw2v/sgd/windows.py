@@ -28,13 +28,16 @@ class Windows(NamedTuple):
     def allocate(cls, tokens: int, separate_inputs: bool = False) -> "Windows":
         """Allocate for so many `tokens`. `inputs` aliases `words` unless `separate_inputs`."""
         words, firsts, lasts, inputs = np.zeros((4, tokens + 1), np.int32)
-        return cls(words, firsts, lasts, inputs if separate_inputs else words)
+        if not separate_inputs:
+            inputs = words
+        return cls(words=words, firsts=firsts, lasts=lasts, inputs=inputs)
 
 
 @helper
 def span(windows: Windows, start: int, stop: int) -> tuple[int, int]:
     """Return the range of positions that the windows of centres `start` to `stop` cover."""
-    first, last = start, stop - 1
+    first = start
+    last = stop - 1
     for centre in range(start, stop):
         first = min(first, windows.firsts[np.uint64(centre)])
         last = max(last, windows.lasts[np.uint64(centre)])
@@ -45,12 +48,13 @@ def span(windows: Windows, start: int, stop: int) -> tuple[int, int]:
 def shuffle_within_lines(ids: Ids, key: int) -> None:
     """Put the words of each line in a random order, so that a window is a sample of its basket."""
     line_start = 0
-    for at in range(len(ids)):
-        if ids[at] == LINE_END:
-            line_start = at + 1
+    for index in range(len(ids)):
+        if ids[index] == LINE_END:
+            line_start = index + 1
         else:
-            other = line_start + (random_halves(key, at)[0] * (at - line_start + 1) >> 32)
-            ids[at], ids[other] = ids[other], ids[at]
+            draw, _ = random_halves(key, index)
+            other = line_start + (draw * (index - line_start + 1) >> 32)
+            ids[index], ids[other] = ids[other], ids[index]
 
 
 @kernel
@@ -65,15 +69,24 @@ def draw_windows(
     key: int,
     windows: Windows,
 ) -> tuple[int, int]:
-    """Subsample `ids`, which start at `offset` in the corpus, and draw each kept word's radius.
+    """Subsample a block of `ids`, and draw the window of each word that is kept.
 
-    Return the range of positions that came from `ids[block_start:block_stop]`. These are the
-    centres; the rest serve only as context. A word left alone on its line is dropped, so no window
-    is empty.
+    A word left alone on its line is dropped, so no window is empty.
+
+    :param block_start, block_stop: The block's range in `ids`. The rest of its first and last lines
+        serves only as context.
+    :param offset: The place in the corpus at which `ids` starts.
+    :param keep: Each word's probability of being kept, from `keep_thresholds`.
+    :param window: The largest radius.
+    :param shrink: Whether to draw each radius from 1 to `window`.
+    :param key: The key of the random stream.
+    :param windows: Receives the result.
+    :return: The range of the centres, which are the positions that came from the block.
     """
     words, firsts, lasts, _ = windows
     kept = line_start = first_centre = centre_stop = 0
-    begin, end = block_start, block_stop
+    begin = block_start
+    end = block_stop
     while begin > 0 and ids[begin - 1] != LINE_END:
         begin -= 1
     while end < len(ids) and ids[end] != LINE_END:
@@ -82,13 +95,16 @@ def draw_windows(
         word = ids[index] if index < end else LINE_END
         if word != LINE_END:
             keep_draw, radius_draw = random_halves(key, offset + index)
+            # Every word is written, and one that is dropped is then overwritten, as no CPU could
+            # predict a branch here. `lasts` holds the radius until the line ends.
             words[kept] = word
             lasts[kept] = 1 + (radius_draw * window >> 32) if shrink else window
             kept += keep_draw <= keep[word]
         else:
-            if kept == line_start + 1:
+            if kept == line_start + 1:  # The line has only one word left.
                 kept = line_start
-                first_centre, centre_stop = min(first_centre, kept), min(centre_stop, kept)
+                first_centre = min(first_centre, kept)
+                centre_stop = min(centre_stop, kept)
             for position in range(line_start, kept):
                 radius = lasts[position]
                 firsts[position] = max(position - radius, line_start)

@@ -6,7 +6,7 @@ import numpy as np
 
 from fw2v import kernels
 from fw2v.kernels import Segment
-from fw2v.sgd.architectures import NO_MULTIPLIERS
+from fw2v.sgd.architectures import NO_MULTIPLIERS, Architecture
 from fw2v.sgd.hot_rows import FIRST_COPY, HOT_NODES, HOT_ROWS, ThreadRows, merge_interval
 from fw2v.sgd.softmax import Softmax, SoftmaxScratch
 from fw2v.sgd.targets import LogisticLoss, Targets
@@ -26,63 +26,109 @@ _UNCHANGED = RateMultipliers()
 
 
 class Word2vecWorker:
-    """Calls the kernel that the plan names, with the working space of one of `threads` threads."""
+    """Calls the kernel that the plan names, with the working space of one thread."""
 
     def __init__(
         self, parameters: Word2vecParameters, threads: int = 1, block_length: int = 0
     ) -> None:
-        architecture, loss = parameters.architecture, parameters.loss
-        self._batch, self._is_plain = parameters.new_batch(), parameters.plan.algorithm == "plain"
-        self._parts = parameters.composition and parameters.composition.parts
-        self._merge_interval = merge_interval(threads)
-        if isinstance(loss, Softmax):
-            self._odds = SoftmaxScratch.allocate(loss, self._batch.width)
-        else:
-            inputs = architecture.inputs.for_thread(threads, block_length)
-            if self._parts:
-                tokens = kernels.longest_piece(self._parts.segment_length) + 2 * parameters.window
-                self._space = WorkingSet.allocate(self._parts, tokens)
-                inputs = ThreadRows.of(self._space.live)
-            architecture = architecture._replace(inputs=inputs)
-            loss = loss._replace(
-                outputs=loss.outputs.for_thread(threads, block_length),
-                tree=loss.tree.for_thread(threads, block_length, HOT_NODES),
-            )
-            self._targets = Targets.allocate(loss)
-            self._tokens_per_epoch = parameters.subsampled_counts.sum()  # in an epoch
-            self._word_uses = parameters.subsampled_counts[:HOT_ROWS]
-            # Roughly: the k-th busiest node is on at least this many paths.
-            self._node_uses = self._tokens_per_epoch / (2 * np.arange(1, HOT_NODES + 1))
-        self._architecture, self._loss = architecture, loss
+        """Allocate the working space.
 
-    def _train_plain(self, logistic: LogisticLoss, segment: Segment) -> tuple[float, int]:
-        syn0, weights = self._architecture.inputs.shared, self._architecture.weights
-        targets = np.empty(1 + logistic.noise.negatives, np.int32)
-        model = syn0, logistic.outputs.shared, weights[:, 2], weights[:, 1], logistic.noise.table
-        errors = np.empty(len(targets)), np.empty(self._batch.width)
-        return kernels.train_plain(*model, targets, *errors, segment)
+        :param threads: How many threads train at once. A lone thread copies no hot rows.
+        :param block_length: The tokens in a block. A short block copies fewer hot rows.
+        """
+        self._architecture = parameters.architecture
+        self._loss = parameters.loss
+        self._batch = parameters.new_batch()
+        self._is_plain = parameters.plan.algorithm == "plain"
+        self._subwords = parameters.composition.parts if parameters.composition else None
+        if isinstance(self._loss, Softmax):
+            self._softmax_scratch = SoftmaxScratch.allocate(self._loss, self._batch.width)
+            return
+
+        if self._subwords:
+            tokens = kernels.longest_piece(self._subwords.segment_length) + 2 * parameters.window
+            self._working_set = WorkingSet.allocate(self._subwords, tokens)
+            inputs = ThreadRows.of(self._working_set.live)
+        else:
+            inputs = self._architecture.inputs.for_thread(threads, block_length)
+        self._architecture = self._architecture._replace(inputs=inputs)
+        self._loss = self._loss._replace(
+            outputs=self._loss.outputs.for_thread(threads, block_length),
+            tree=self._loss.tree.for_thread(threads, block_length, max_rows=HOT_NODES),
+        )
+        self._targets = Targets.allocate(self._loss)
+        self._merge_interval = merge_interval(threads)
+        self._tokens_per_epoch = parameters.subsampled_counts.sum()
+        self._word_uses_per_epoch = parameters.subsampled_counts[:HOT_ROWS]
+        # The k-th busiest node is on roughly 1 / 2k of all paths, or more.
+        self._node_uses_per_epoch = self._tokens_per_epoch / (2 * np.arange(1, HOT_NODES + 1))
 
     def train(
         self, segment: Segment, epochs_done: float = 0, multipliers: RateMultipliers = _UNCHANGED
     ) -> tuple[float, int]:
+        """Train one segment.
+
+        :param epochs_done: The run's progress, which decides how many hot rows are copied.
+        :return: The total loss, and the number of predictions.
+        """
         architecture = self._architecture._replace(multipliers=multipliers.words)
         if isinstance(self._loss, Softmax):
-            return kernels.train_softmax(architecture, self._loss, self._batch, self._odds, segment)
+            return kernels.train_softmax(
+                architecture=architecture,
+                softmax=self._loss,
+                batch=self._batch,
+                scratch=self._softmax_scratch,
+                segment=segment,
+            )
         if self._is_plain:
             return self._train_plain(self._loss, segment)
-        if epochs_done * self._tokens_per_epoch < FIRST_COPY:
-            epochs_done = 0  # it is too early to copy hot rows
-        word_uses, node_uses = epochs_done * self._word_uses, epochs_done * self._node_uses
-        architecture = architecture._replace(inputs=architecture.inputs.with_copies(word_uses))
-        logistic = self._loss._replace(
-            outputs=self._loss.outputs.with_copies(word_uses),
-            tree=self._loss.tree.with_copies(node_uses, hot_last=True),
-        )
-        scratch = self._batch, self._targets
-        if not self._parts:
-            return kernels.train_logistic(
-                architecture, logistic, *scratch, self._merge_interval, segment
+        architecture, logistic = self._copy_hot_rows(architecture, self._loss, epochs_done)
+        if self._subwords:
+            return kernels.train_composed(
+                subwords=self._subwords._replace(multipliers=multipliers.ngrams),
+                working_set=self._working_set,
+                multipliers=multipliers.words,
+                architecture=architecture._replace(multipliers=self._working_set.multipliers),
+                logistic=logistic,
+                batch=self._batch,
+                targets=self._targets,
+                segment=segment,
             )
-        parts, space = self._parts._replace(multipliers=multipliers.ngrams), self._space
-        model = architecture._replace(multipliers=space.multipliers), logistic
-        return kernels.train_composed(parts, space, multipliers.words, *model, *scratch, segment)
+        return kernels.train_logistic(
+            architecture=architecture,
+            logistic=logistic,
+            batch=self._batch,
+            targets=self._targets,
+            merge_interval=self._merge_interval,
+            segment=segment,
+        )
+
+    def _train_plain(self, logistic: LogisticLoss, segment: Segment) -> tuple[float, int]:
+        _, output_weights, fuzzy_weights = self._architecture.weights.T
+        target_count = 1 + logistic.noise.negatives
+        return kernels.train_plain(
+            syn0=self._architecture.inputs.shared,
+            syn1=logistic.outputs.shared,
+            fuzzy_weights=fuzzy_weights,
+            output_weights=output_weights,
+            noise_table=logistic.noise.table,
+            targets=np.empty(target_count, np.int32),
+            err_output=np.empty(target_count),
+            err_h=np.empty(self._batch.width),
+            segment=segment,
+        )
+
+    def _copy_hot_rows(
+        self, architecture: Architecture, logistic: LogisticLoss, epochs_done: float
+    ) -> tuple[Architecture, LogisticLoss]:
+        """Return both sides of the model, with fresh copies of the rows that are used enough."""
+        if epochs_done * self._tokens_per_epoch < FIRST_COPY:
+            epochs_done = 0  # It is too early to copy any row.
+        word_uses = epochs_done * self._word_uses_per_epoch
+        node_uses = epochs_done * self._node_uses_per_epoch
+        architecture = architecture._replace(inputs=architecture.inputs.with_copies(word_uses))
+        logistic = logistic._replace(
+            outputs=logistic.outputs.with_copies(word_uses),
+            tree=logistic.tree.with_copies(node_uses, hot_last=True),
+        )
+        return architecture, logistic
