@@ -260,8 +260,8 @@ def test_the_tuned_kernel_makes_the_updates_of_the_plain_one(fuzzy):
     assert [own.model.plan.algorithm for own in (plain, tuned)] == ["plain", "pairwise"]
     assert plain.train(0.02, 0.01) == pytest.approx(tuned.train(0.02, 0.01), rel=1e-4)
     assert plain.greatest_difference() > 1e-3
-    for name, matrix in plain.record.matrices.items():
-        assert np.allclose(matrix, tuned.record.matrices[name], atol=2e-5)
+    for name, matrix in plain.model.matrices.items():
+        assert np.allclose(matrix, tuned.model.matrices[name], atol=2e-5)
 
 
 @pytest.mark.usefixtures("_in_window_groups")
