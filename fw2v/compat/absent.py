@@ -13,7 +13,8 @@ _TOPIC_MODELS = """atmodel AuthorTopicModel coherencemodel CoherenceModel ensemb
     LsiModel nmf Nmf rpmodel RpModel"""
 _OTHER_MODELS = """bm25model OkapiBM25Model LuceneBM25Model AtireBM25Model logentropy_model
     LogEntropyModel normmodel NormModel poincare tfidfmodel TfidfModel"""
-_REMEDIES = {  # by name in gensim
+# Each remedy is listed under the name that gensim has for the part.
+_REMEDIES = {
     "downloader": "It has no downloader. Fetch the file yourself, and open it with "
     "KeyedVectors.load_word2vec_format or load_facebook_vectors.",
     **dict.fromkeys(
@@ -37,12 +38,16 @@ class AbsentError(Fw2vError, ImportError):
 
 
 def _refuse_if_gensim_has(full_name: str) -> None:
-    if remedy := _REMEDIES.get(name := full_name.removeprefix(_LAYER)):
+    name = full_name.removeprefix(_LAYER)
+    if remedy := _REMEDIES.get(name):
         raise AbsentError(f"fw2v.compat does not have gensim's {name}. {remedy}")
 
 
 def missing_attribute(module: str) -> Callable[[str], Any]:
-    """Return the `__getattr__` of one of the layer's modules."""
+    """Return the `__getattr__` of one of the layer's modules.
+
+    :param module: The module's full name.
+    """
 
     def refuse(name: str) -> Any:
         _refuse_if_gensim_has(f"{module}.{name}")
@@ -56,6 +61,7 @@ class _MissingModules:
 
     @staticmethod
     def find_spec(name: str, *_: Any) -> None:
+        """Refuse a module that gensim has, and leave any other to Python's own error."""
         if name.startswith(_LAYER):
             _refuse_if_gensim_has(name)
 

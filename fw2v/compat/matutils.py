@@ -7,11 +7,18 @@ import numpy as np
 from fw2v.compat.absent import missing_attribute
 from fw2v.errors import SettingError, brief
 
+# These are the orders of NumPy's norm, by gensim's names.
 _NORMS = {"l1": 1, "l2": 2, "unique": 0}
 
 
 def unitvec(vec: Any, norm: str = "l2", return_norm: bool = False) -> Any:
-    """Scale an array to length 1. One of zeros stays so."""
+    """Return an array scaled to length 1. One of zeros stays so.
+
+    :param vec: A NumPy array. Sparse vectors are refused.
+    :param norm: The length is Euclidean for "l2", the sum of the absolute values for "l1", and the
+        number of values other than 0 for "unique".
+    :param return_norm: Return a pair of the result and the length that it was divided by.
+    """
     if not isinstance(vec, np.ndarray) or norm not in _NORMS:
         raise SettingError(f"unitvec takes a NumPy array and one of {[*_NORMS]}, not {brief(vec)}.")
     length = float(np.linalg.norm(vec.ravel(), _NORMS[norm])) or 1.0
@@ -19,9 +26,15 @@ def unitvec(vec: Any, norm: str = "l2", return_norm: bool = False) -> Any:
 
 
 def argsort(x: Any, topn: int | None = None, reverse: bool = False) -> Any:
-    """Return the indices of the `topn` smallest values, or of the largest if `reverse`."""
+    """Return the indices that put values in ascending order.
+
+    :param x: The values.
+    :param topn: Return only this many first indices. None returns all.
+    :param reverse: Start from the largest value instead.
+    """
     values = -np.asarray(x, float) if reverse else np.asarray(x)
-    return np.argsort(values, kind="stable")[: None if topn is None else max(topn, 0)]
+    order = np.argsort(values, kind="stable")
+    return order if topn is None else order[: max(topn, 0)]
 
 
 __getattr__ = missing_attribute(__name__)

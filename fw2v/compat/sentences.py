@@ -19,7 +19,16 @@ class LineSentence:
     def __init__(
         self, source: Any, max_sentence_length: int = MAX_WORDS_IN_BATCH, limit: int | None = None
     ) -> None:
-        self.source, self.max_sentence_length, self.limit = source, max_sentence_length, limit
+        """Name the text, which is read anew at each iteration.
+
+        :param source: A path, which may be compressed, or an open file that can seek. For
+            `PathLineSentences` it is a folder, or one file.
+        :param max_sentence_length: A line of more tokens is cut into sentences of this length.
+        :param limit: Read only this many first lines of a file. None reads all.
+        """
+        self.source = source
+        self.max_sentence_length = max_sentence_length
+        self.limit = limit
 
     def _lines(self) -> Iterator[str | bytes]:
         if hasattr(self.source, "seek"):
@@ -34,13 +43,21 @@ class LineSentence:
 
     def __iter__(self) -> Iterator[list[str]]:
         for line in itertools.islice(self._lines(), self.limit):
-            tokens = (line.decode() if isinstance(line, bytes) else line).split()
+            text = line.decode() if isinstance(line, bytes) else line
+            tokens = text.split()
             for start in range(0, len(tokens), self.max_sentence_length):
                 yield tokens[start : start + self.max_sentence_length]
 
 
 class Text8Corpus(LineSentence):
+    """A text such as text8, whose one long line is cut into sentences."""
+
     def __init__(self, fname: Any, max_sentence_length: int = MAX_WORDS_IN_BATCH) -> None:
+        """Name the text, which is read anew at each iteration.
+
+        :param fname: A path, which may be compressed, or an open file that can seek.
+        :param max_sentence_length: A line of more tokens is cut into sentences of this length.
+        """
         super().__init__(fname, max_sentence_length)
 
 

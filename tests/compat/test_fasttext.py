@@ -1,3 +1,5 @@
+"""`FastText` and its vectors beside gensim's."""
+
 import inspect
 
 import numpy as np
@@ -26,9 +28,8 @@ def test_the_arguments_and_their_defaults_are_gensim_s():
 
 def test_facebook_s_vectors_answer_as_in_gensim():
     path = datapath("crime-and-punishment.bin")
-    ours, theirs = (
-        module.load_facebook_vectors(path) for module in (fasttext, gensim.models.fasttext)
-    )
+    ours = fasttext.load_facebook_vectors(path)
+    theirs = gensim.models.fasttext.load_facebook_vectors(path)
     assert "landlord" in ours and not ours.has_index_for("landlord")
     assert np.array_equal(ours.vectors_ngrams, theirs.vectors_ngrams)
     for call in (
@@ -115,10 +116,9 @@ def test_the_n_gram_functions_are_gensim_s(word, low, high):
 
 
 def test_a_file_in_another_encoding_has_gensim_s_words_and_vectors():
-    ours, theirs = (
-        module.load_facebook_vectors(datapath("cp852_fasttext.bin"), encoding="cp852")
-        for module in (fasttext, gensim.models.fasttext)
-    )
+    path = datapath("cp852_fasttext.bin")
+    ours = fasttext.load_facebook_vectors(path, encoding="cp852")
+    theirs = gensim.models.fasttext.load_facebook_vectors(path, encoding="cp852")
     assert "který" in ours.key_to_index and ours.index_to_key == theirs.index_to_key
     assert np.allclose(ours.vectors, theirs.vectors, atol=1e-5)
 
@@ -147,6 +147,5 @@ def test_word_rows_and_n_grams_are_locked_apart(locked):
     model = FastText.load("model")
     model.train(SENTENCES, epochs=1)
     for name, rows in before.items():
-        assert np.allclose(getattr(model.wv, f"vectors_{name}"), rows, atol=1e-4) == (
-            name in locked
-        )
+        is_unchanged = np.allclose(getattr(model.wv, f"vectors_{name}"), rows, atol=1e-4)
+        assert is_unchanged == (name in locked)

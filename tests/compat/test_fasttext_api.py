@@ -1,3 +1,5 @@
+"""fastText's own API: `fw2v.compat.fasttext`."""
+
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +17,8 @@ from fw2v.compat.fasttext.FastText import _FastText
 def test_predictions_and_vectors_have_fasttext_s_types_and_values():
     reference = Reference(quantized=True, pruned=True)
     Path("model.ftz").write_bytes(reference.file())
-    model, wanted = _FastText("model.ftz"), reference.probabilities("the cats")
+    model = _FastText("model.ftz")
+    wanted = reference.probabilities("the cats")
     assert model.words == WORDS and model.labels == [f"__label__{x}" for x in reference.labels]
     labels, probabilities = model.predict("the cats", k=-1)
     best = sorted(wanted, key=wanted.get, reverse=True)
@@ -60,10 +63,8 @@ def test_word_vectors_are_gensim_s_reading_of_the_same_file(corpus):
     fasttext.train_unsupervised(corpus, "cbow", dim=8, bucket=500, t=0).save_model("own.bin")
     assert api.load("own.bin").report["settings"].items() >= {"cbow": 1, "maxn": 6}.items()
     for path in ("own.bin", datapath("lee_fasttext_new.bin")):
-        model, theirs = (
-            fasttext.load_model(path),
-            gensim.models.fasttext.load_facebook_vectors(path),
-        )
+        model = fasttext.load_model(path)
+        theirs = gensim.models.fasttext.load_facebook_vectors(path)
         word = model.words[5]
         assert np.allclose(model.get_word_vector(f"{word}s"), theirs[f"{word}s"], atol=1e-6)
         near = [x for x, _ in theirs.most_similar(word, topn=4) if x != "</s>"][:3]

@@ -29,8 +29,8 @@ def assert_alike(ours, theirs):
         assert_alike(sorted(ours.items()), sorted(theirs.items()))
     elif isinstance(theirs, list | tuple):
         assert isinstance(ours, list | tuple)
-        for own, other in zip(ours, theirs, strict=True):
-            assert_alike(own, other)
+        for our_item, their_item in zip(ours, theirs, strict=True):
+            assert_alike(our_item, their_item)
     elif isinstance(theirs, str | bool | None):
         assert ours == theirs
     else:
@@ -151,17 +151,19 @@ def test_a_bad_file_raises_gensim_s_exception_and_ours(content, error):
 
 
 def test_adding_one_at_a_time_seldom_copies_and_never_touches_a_copy():
-    vectors, moves = KeyedVectors(2), 0
+    vectors = KeyedVectors(2)
+    moves = 0
     for key in range(3000):
         before = vectors.vectors
         vectors.add_vector(f"w{key}", [key, 1])
         vectors.set_vecattr(f"w{key}", "count", key)
-        moves += not np.shares_memory(before, vectors.vectors)
+        if not np.shares_memory(before, vectors.vectors):
+            moves += 1
     assert moves < 50 and vectors.vectors[:, 0].tolist() == list(range(3000))
     assert vectors.expandos["count"].tolist() == list(range(3000))
     twin = copy.deepcopy(vectors)
-    for own, value in (vectors, 7), (twin, 8):
-        own.add_vector("new", [value, value])
+    vectors.add_vector("new", [7, 7])
+    twin.add_vector("new", [8, 8])
     assert (vectors["new"][0], twin["new"][0]) == (7, 8)
 
 

@@ -1,3 +1,5 @@
+"""`Phrases` beside gensim's."""
+
 from pathlib import Path
 
 import pytest
@@ -24,9 +26,10 @@ JOINED = ["bank_of_england", "and", "new_york"]
 )
 def test_counts_scores_and_joins_are_gensim_s(text, scoring, connectors, least):
     options = {"scoring": scoring[0], "threshold": scoring[1], "connector_words": connectors}
-    ours, theirs = (kind(text, least, **options) for kind in (Phrases, gensim.models.Phrases))
-    for own in ours, theirs:
-        own.add_vocab(text[:3])
+    ours = Phrases(text, least, **options)
+    theirs = gensim.models.Phrases(text, least, **options)
+    for phrases in ours, theirs:
+        phrases.add_vocab(text[:3])
     assert (ours.vocab, str(ours)) == (theirs.vocab, str(theirs))
     assert ours.export_phrases() == theirs.export_phrases()
     assert ours.find_phrases(text) == theirs.find_phrases(text)
@@ -43,11 +46,11 @@ def test_a_joined_corpus_is_read_as_often_as_its_source():
 @pytest.mark.parametrize("kind", [Phrases, gensim.models.Phrases], ids=["ours", "theirs"])
 @pytest.mark.parametrize("name", ["phrases.pkl", "phrases.gz"])
 def test_saved_phrases_open_as_what_they_were(kind, name):
-    made = kind(TEXT, **OPTIONS)
-    for saved, expected in (made, Phrases), (made.freeze(), FrozenPhrases):
+    phrases = kind(TEXT, **OPTIONS)
+    for saved, expected in (phrases, Phrases), (phrases.freeze(), FrozenPhrases):
         saved.save(name)
         loaded = Phrases.load(name)
-        assert type(loaded) is expected and loaded.find_phrases(TEXT) == made.find_phrases(TEXT)
+        assert type(loaded) is expected and loaded.find_phrases(TEXT) == phrases.find_phrases(TEXT)
         assert loaded[["bank", "of", "england", "and", "new", "york"]] == JOINED
 
 

@@ -1,3 +1,5 @@
+"""`LineSentence` on paths and open files."""
+
 import bz2
 import gzip
 import lzma
@@ -8,7 +10,8 @@ import pytest
 
 from fw2v.compat import LineSentence
 
-TEXT, SENTENCES = "\ufeffa é\r\n\nb c\rd".encode(), [["a", "é"], ["b", "c"], ["d"]]
+TEXT = "\ufeffa é\r\n\nb c\rd".encode()
+SENTENCES = [["a", "é"], ["b", "c"], ["d"]]
 PACKERS = {"txt": bytes, "gz": gzip.compress, "bz2": bz2.compress, "xz": lzma.compress}
 
 

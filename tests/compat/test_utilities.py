@@ -21,16 +21,15 @@ FILTERS = """strip_punctuation strip_tags strip_numeric strip_non_alphanum split
 @needs_gensim
 @given(TEXTS, st.booleans())
 def test_text_is_split_and_filtered_as_in_gensim(text, deacc):
-    for own in text, text.encode():
-        ours, theirs = compat.utils, gensim.utils
-        assert ours.simple_preprocess(own, deacc, 1, 4) == theirs.simple_preprocess(
-            own, deacc, 1, 4
-        )
-        assert list(ours.tokenize(own, deacc=deacc)) == list(theirs.tokenize(own, deacc=deacc))
+    ours = compat.utils
+    theirs = gensim.utils
+    options = {"deacc": deacc, "min_len": 1, "max_len": 4}
+    for form in text, text.encode():
+        assert ours.simple_preprocess(form, **options) == theirs.simple_preprocess(form, **options)
+        assert list(ours.tokenize(form, deacc=deacc)) == list(theirs.tokenize(form, deacc=deacc))
     for name in FILTERS.split():
-        assert getattr(preprocessing, name)(text) == getattr(gensim.parsing.preprocessing, name)(
-            text
-        )
+        expected = getattr(gensim.parsing.preprocessing, name)(text)
+        assert getattr(preprocessing, name)(text) == expected
 
 
 def test_the_default_filters_leave_the_stems_of_content_words():

@@ -1,3 +1,5 @@
+"""`Word2Vec` beside gensim's."""
+
 import copy
 import inspect
 from pathlib import Path
@@ -13,11 +15,24 @@ from fw2v.compat import Word2Vec
 
 SENTENCES = [line.split() for line in topic_text().splitlines()]
 FEW = [["human", "computer"], ["graph", "trees", "computer"], list("abcdefgh")]
-BOTH = Word2Vec, gensim.models.Word2Vec
 
 
 def purity(model):
     return topic_purity(api.WordVectors(model.wv.index_to_key, model.wv.vectors))
+
+
+def defaults_of(function):
+    parameters = inspect.signature(function).parameters.values()
+    return [(each.name, each.default) for each in parameters if each.name != "kwargs"]
+
+
+def trained_by_both(sentences, **options):
+    return Word2Vec(sentences, **options), gensim.models.Word2Vec(sentences, **options)
+
+
+def keep_rare_and_discard_one(word, count, min_count):
+    verdicts = {"rare": compat.utils.RULE_KEEP, "t0w0": compat.utils.RULE_DISCARD}
+    return verdicts.get(word, compat.utils.RULE_DEFAULT)
 
 
 def vocabulary(model):
@@ -39,11 +54,8 @@ def vocabulary(model):
 )
 @needs_gensim
 def test_the_arguments_and_their_defaults_are_gensim_s(method):
-    ours, theirs = (
-        [(p.name, p.default) for p in inspect.signature(getattr(kind, method)).parameters.values()]
-        for kind in BOTH
-    )
-    theirs = [parameter for parameter in theirs if parameter[0] != "kwargs"]
+    ours = defaults_of(getattr(Word2Vec, method))
+    theirs = defaults_of(getattr(gensim.models.Word2Vec, method))
     assert ours[: len(theirs)] == theirs
 
 
@@ -54,20 +66,18 @@ def test_the_arguments_and_their_defaults_are_gensim_s(method):
         {"min_count": 90, "sorted_vocab": 0},
         {"max_final_vocab": 30},
         {"max_vocab_size": 100, "min_count": 1},
-        {"trim_rule": lambda word, count, least: 1 if word == "t0w0" else 2 * (word == "rare")},
+        {"trim_rule": keep_rare_and_discard_one},
     ],
 )
 def test_the_vocabulary_is_gensim_s_whatever_the_keys(options):
     odd = [["whole milk", 7, "7", "</s>", "", "x" * 2000]] * 100 + [["rare"], []]
-    ours, theirs = (kind(SENTENCES + odd, vector_size=4, epochs=1, **options) for kind in BOTH)
+    ours, theirs = trained_by_both(SENTENCES + odd, vector_size=4, epochs=1, **options)
     assert vocabulary(ours) == vocabulary(theirs) and str(ours) == str(theirs)
 
 
 @pytest.mark.parametrize("options", [{}, {"sg": 1}, {"sg": 1, "hs": 1, "negative": 0}])
 def test_it_learns_as_gensim_does(options):
-    ours, theirs = (
-        kind(SENTENCES, vector_size=16, sample=0, workers=1, **options) for kind in BOTH
-    )
+    ours, theirs = trained_by_both(SENTENCES, vector_size=16, sample=0, workers=1, **options)
     assert purity(ours) == 1 and ours.wv.vectors.flags.c_contiguous
     lengths = [np.linalg.norm(model.wv.vectors, axis=1).mean() for model in (ours, theirs)]
     assert lengths[0] == pytest.approx(lengths[1], rel=0.1)
@@ -75,7 +85,8 @@ def test_it_learns_as_gensim_does(options):
 
 def test_every_way_of_giving_a_corpus_trains_alike(corpus):
     options = {"vector_size": 8, "workers": 1, "epochs": 2}
-    whole, stepwise = Word2Vec(SENTENCES, **options), Word2Vec(**options)
+    whole = Word2Vec(SENTENCES, **options)
+    stepwise = Word2Vec(**options)
     stepwise.build_vocab(iter(SENTENCES))
     kept, raw = stepwise.train(SENTENCES, total_examples=stepwise.corpus_count, epochs=2)
     others = (
@@ -91,7 +102,7 @@ def test_every_way_of_giving_a_corpus_trains_alike(corpus):
 
 def test_an_update_adds_words_and_keeps_what_was_learned():
     new = [line.split() for line in topic_text(topics=7, seed=1).splitlines()]
-    ours, theirs = (kind(SENTENCES, vector_size=16, sample=0) for kind in BOTH)
+    ours, theirs = trained_by_both(SENTENCES, vector_size=16, sample=0)
     before = ours.wv.vectors.copy()
     for model in ours, theirs:
         model.build_vocab(new, update=True)
@@ -106,11 +117,10 @@ def test_callbacks_see_every_epoch_and_change_nothing():
             seen.append((model.get_latest_training_loss(), model.wv.most_similar("t0w0")))
             model.save(f"epoch{len(seen)}")
 
-    seen, options = [], {"vector_size": 8, "workers": 1, "sg": 1, "compute_loss": True, "sample": 0}
-    watched, alone = (
-        Word2Vec(SENTENCES, callbacks=[Watcher()], **options),
-        Word2Vec(SENTENCES, **options),
-    )
+    seen = []
+    options = {"vector_size": 8, "workers": 1, "sg": 1, "compute_loss": True, "sample": 0}
+    watched = Word2Vec(SENTENCES, callbacks=[Watcher()], **options)
+    alone = Word2Vec(SENTENCES, **options)
     assert np.array_equal(watched.wv.vectors, alone.wv.vectors) and seen[0][1] != seen[1][1]
     assert Word2Vec.load("epoch2").wv.most_similar("t0w0")[0][0] == seen[1][1][0][0]
     theirs = gensim.models.Word2Vec(SENTENCES, **options).get_latest_training_loss()
@@ -130,11 +140,13 @@ def test_a_saved_model_trains_on_as_the_one_in_memory(options):
 
 def test_a_model_of_the_command_loads_and_predicts_as_gensim_would(fw2v, corpus):
     fw2v("train -train corpus.txt -size 8 -window 3 -save-model model")
-    ours, theirs = Word2Vec.load("model"), gensim.models.Word2Vec(vector_size=8)
+    ours = Word2Vec.load("model")
+    theirs = gensim.models.Word2Vec(vector_size=8)
     theirs.wv.add_vectors(ours.wv.index_to_key[1:], ours.wv.vectors[1:])
     theirs.syn1neg = ours.syn1neg[1:]
-    found = [dict(m.predict_output_word(["t0w0", "x", "t0w1"])) for m in (ours, theirs)]
-    assert found[0] == pytest.approx(found[1], rel=1e-4) and (ours.sg, ours.window) == (1, 3)
+    predicted = [dict(m.predict_output_word(["t0w0", "x", "t0w1"])) for m in (ours, theirs)]
+    assert predicted[0] == pytest.approx(predicted[1], rel=1e-4)
+    assert (ours.sg, ours.window) == (1, 3)
     assert ours.predict_output_word(["x"]) is None
 
 
@@ -168,9 +180,10 @@ def test_what_cannot_be_honoured_is_named(name):
 def test_sentences_score_as_in_gensim(sg):
     theirs = gensim.models.Word2Vec(SENTENCES, vector_size=8, hs=1, negative=0, sg=sg, epochs=1)
     theirs.save("model")
-    given = [SENTENCES[0], ["t0w1", "unknown", "t3w2", "t5w9"], []]
+    sentences = [SENTENCES[0], ["t0w1", "unknown", "t3w2", "t5w9"], []]
     ours = Word2Vec.load("model")
-    assert np.allclose(ours.score(given), theirs.score(given, 3), rtol=0.04)  # its table is coarse
+    # gensim's table of logarithms is coarse.
+    assert np.allclose(ours.score(sentences), theirs.score(sentences, 3), rtol=0.04)
     ours.train(SENTENCES, epochs=1, start_alpha=1e-3)
     ours.save("again")
     assert Word2Vec.load("again").score(SENTENCES).mean() > theirs.score(SENTENCES).mean()
@@ -180,10 +193,8 @@ def test_sentences_score_as_in_gensim(sg):
 
 
 def test_a_borrowed_vocabulary_trains_as_its_own_would():
-    first, second = (
-        Word2Vec(SENTENCES, vector_size=8, workers=1),
-        Word2Vec(vector_size=8, workers=1),
-    )
+    first = Word2Vec(SENTENCES, vector_size=8, workers=1)
+    second = Word2Vec(vector_size=8, workers=1)
     second.reset_from(first)
     second.train(SENTENCES, total_examples=second.corpus_count, epochs=5)
     assert np.array_equal(first.wv.vectors, second.wv.vectors)
@@ -209,7 +220,9 @@ def test_a_subclass_that_counts_on_gensim_s_private_steps_is_refused():
 
 def test_a_vocabulary_that_was_cut_down_by_hand_is_saved_with_its_own_counts():
     model = Word2Vec(SENTENCES, vector_size=4, epochs=1)
-    rows, counts, outputs = [50, 3, 9], model.wv.expandos["count"], model.syn1neg
+    rows = [50, 3, 9]
+    counts = model.wv.expandos["count"]
+    outputs = model.syn1neg
     model.wv.vectors = model.wv.vectors[rows]
     model.wv.index_to_key = [model.wv.index_to_key[row] for row in rows]
     model.wv.key_to_index = {key: row for row, key in enumerate(model.wv.index_to_key)}

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any
 
@@ -17,22 +18,40 @@ from fw2v.errors import Fw2vError, SettingError
 from fw2v.formats.model import write_model
 from fw2v.settings.classifier import LABEL_PREFIX, Selection
 from fw2v.settings.text import TextSettings
-from fw2v.sources.examples import ExampleSource
+from fw2v.sources.examples import Example, ExampleSource
 from fw2v.system.outputs import open_output
 from fw2v.tokens.text_rules import TextRules
 from fw2v.types import SENTENCE_END, Floats
 from fw2v.vectors import cosines
 from fw2v.vectors.word_vectors import WordVectors
 
-BOW, EOW, EOS = "<", ">", SENTENCE_END
+BOW = "<"
+EOW = ">"
+EOS = SENTENCE_END
 FilePath = str | os.PathLike[str]
 
 _TOKEN = re.compile(r"[^ \t\n\r\v\f\0]+|\n")
-_ATTRIBUTES = {"dim": "size", "epoch": "iter", "minCount": "min-count", "ws": "window"}
-_ATTRIBUTES |= {"wordNgrams": "word-ngrams", "minn": "minn", "maxn": "maxn", "bucket": "bucket"}
+# These are the flags that a model has as attributes, by fastText's names for them.
+_ATTRIBUTES = {
+    "dim": "size",
+    "epoch": "iter",
+    "minCount": "min-count",
+    "ws": "window",
+    "wordNgrams": "word-ngrams",
+    "minn": "minn",
+    "maxn": "maxn",
+    "bucket": "bucket",
+}
+# These are the scores of a label, by fastText's names for them.
+_SCORE_NAMES = {"precision": "precision", "recall": "recall", "f1score": "f1"}
+_ALL_LABELS = -1
 
 
 def tokenize(text: str) -> list[str]:
+    """Split a text at ASCII white space and NUL. A line end becomes the token `EOS`.
+
+    :param text: The text.
+    """
     return [EOS if token == "\n" else token for token in _TOKEN.findall(text)]
 
 
@@ -43,24 +62,54 @@ def _one_line(text: str) -> bytes:
     return text.encode(errors="surrogatepass").replace(b"\0", b" ") + b"\0"
 
 
+def _mean_of_rows(classifier: Classifier, word: str) -> Floats:
+    """Return the mean of the rows that a classifier has for a word and for its n-grams."""
+    listing = word.replace("\n", " ").encode(errors="surrogatepass") + b"\n"
+    rows = token_table(classifier.features, listing).rows
+    words = len(classifier)  # The rows of n-grams are numbered after those of words.
+    word_rows = classifier.parts.word_rows[rows[(rows != NO_ROW) & (rows < words)]]
+    ngram_rows = classifier.parts.ngram_rows[rows[rows >= words] - words]
+    vectors = np.concatenate([word_rows, ngram_rows])
+    return vectors.sum(axis=0) / np.float32(max(len(vectors), 1))
+
+
+def _with_known_labels(examples: Iterable[Example], known: set[bytes]) -> Iterator[Example]:
+    """Yield the examples with only their known labels, and leave out those that have none."""
+    for labels, text in examples:
+        known_labels = [label for label in labels if label in known]
+        if known_labels:
+            yield known_labels, text
+
+
 class _FastText:
     """A classifier or word vectors."""
 
     def __init__(self, model_path: FilePath) -> None:
+        """Open a model.
+
+        :param model_path: A file of fastText's, or any other that `fw2v.load` opens.
+        """
         try:
             self._hold(api.load(model_path))
         except Fw2vError as error:
-            raise SettingError(str(error)) from None  # a ValueError, as in fastText
+            raise SettingError(str(error)) from None  # It is a ValueError, as in fastText.
 
     @classmethod
     def of(cls, vectors: WordVectors) -> "_FastText":
-        made = cls.__new__(cls)
-        made._hold(vectors)
-        return made
+        """Return fastText's API on a model that is in memory.
+
+        :param vectors: A classifier or word vectors of fw2v's.
+        """
+        model = cls.__new__(cls)
+        model._hold(vectors)
+        return model
 
     def _hold(self, vectors: WordVectors) -> None:
-        self._vectors, flags = vectors, vectors.record.settings | {"size": vectors.size}
-        vars(self).update({name: flags[x] for name, x in _ATTRIBUTES.items() if x in flags})
+        self._vectors = vectors
+        flags = vectors.record.settings | {"size": vectors.size}
+        for attribute, flag in _ATTRIBUTES.items():
+            if flag in flags:
+                setattr(self, attribute, flags[flag])
 
     @cached_property
     def _classifier(self) -> Classifier:
@@ -70,32 +119,55 @@ class _FastText:
 
     @property
     def words(self) -> list[str]:
+        """The vocabulary, in the order of its rows."""
         return self._vectors.words
 
     @cached_property
     def labels(self) -> list[str]:
-        parts = self._vectors.record.classifier
-        return [parts.prefix + label for label in parts.labels] if parts else self.words
+        """A classifier's labels with their prefix. For word vectors, they are the words."""
+        if not isinstance(self._vectors, Classifier):
+            return self.words
+        parts = self._vectors.parts
+        return [parts.prefix + label for label in parts.labels]
 
     @cached_property
     def _rows(self) -> dict[str, int]:
         return {word: row for row, word in enumerate(self.words)}
 
     def get_words(self, include_freq: bool = False, on_unicode_error: str = "strict") -> Any:
+        """Return the vocabulary.
+
+        :param include_freq: Return a pair of the words and their counts.
+        :param on_unicode_error: It has no effect, as invalid bytes are always escaped.
+        """
         return (self.words, self._vectors.counts) if include_freq else self.words
 
     def get_labels(self, include_freq: bool = False, on_unicode_error: str = "strict") -> Any:
-        if not (parts := self._vectors.record.classifier):
+        """Return `labels`.
+
+        :param include_freq: Return a pair of the labels and their counts.
+        :param on_unicode_error: It has no effect, as invalid bytes are always escaped.
+        """
+        if not isinstance(self._vectors, Classifier):
             return self.get_words(include_freq)
-        return (self.labels, parts.label_counts) if include_freq else self.labels
+        return (self.labels, self._vectors.parts.label_counts) if include_freq else self.labels
 
     def get_word_id(self, word: str) -> int:
+        """Return a word's position in `words`, or -1.
+
+        :param word: The word.
+        """
         return self._rows.get(word, -1)
 
     def get_label_id(self, label: str) -> int:
+        """Return a label's position in `labels`, or -1.
+
+        :param label: The label, with its prefix.
+        """
         return self.labels.index(label) if label in self.labels else -1
 
     def get_dimension(self) -> int:
+        """Return the dimension of the vectors."""
         return self._vectors.size
 
     def __contains__(self, word: str) -> bool:
@@ -105,15 +177,16 @@ class _FastText:
         return self.get_word_vector(word)
 
     def _ranking(self, answers: Answers, number: int) -> tuple[tuple[str, ...], Any]:
+        """Return the labels and the probabilities of the text with this `number` in a batch."""
         labels = answers.labels[number].tolist()
         count = labels.index(NO_LABEL) if labels[-1] == NO_LABEL else len(labels)
         names = tuple(map(self.labels.__getitem__, labels[:count]))
         return names, answers.probabilities[number, :count]
 
     def _top(self, k: int) -> int:
-        if k < 1 and k != -1:
+        if k < 1 and k != _ALL_LABELS:
             raise ValueError("k needs to be 1 or higher!")
-        return len(self.labels) if k == -1 else k
+        return len(self.labels) if k == _ALL_LABELS else k
 
     def predict(
         self,
@@ -122,95 +195,144 @@ class _FastText:
         threshold: float = 0.0,
         on_unicode_error: str = "strict",
     ) -> tuple[Any, Any]:
-        """Return the labels of a text and their probabilities, or of a list, a list of each."""
-        classifier, top = self._classifier, self._top(k)
+        """Classify one text or several.
+
+        :param text: A text without line ends, or a list of such texts.
+        :param k: The most labels to predict for a text; -1 is no limit.
+        :param threshold: The least probability of a predicted label.
+        :param on_unicode_error: It has no effect, as invalid bytes are always escaped.
+        :return: The labels, best first, and their probabilities. For a list, it is a list of each.
+        """
+        classifier = self._classifier
+        top = self._top(k)
+        threshold = max(threshold, 0)
         if isinstance(text, str):
-            answers = classifier.answers(_one_line(text), top, max(threshold, 0))
-            return self._ranking(answers, 0)
-        found = []
+            return self._ranking(classifier.answers(_one_line(text), top, threshold), number=0)
+        all_labels = []
+        all_probabilities = []
         for batch in classifier.batches([b"".join(map(_one_line, text))], top):
-            answers = classifier.answers(batch, top, max(threshold, 0))
-            found += [self._ranking(answers, number) for number in range(len(answers.labels))]
-        return [list(labels) for labels, _ in found], [own.astype(np.float32) for _, own in found]
+            answers = classifier.answers(batch, top, threshold)
+            for number in range(len(answers.labels)):
+                labels, probabilities = self._ranking(answers, number)
+                all_labels.append(list(labels))
+                all_probabilities.append(probabilities.astype(np.float32))
+        return all_labels, all_probabilities
 
     def _scores(self, path: FilePath, k: int, threshold: float) -> dict[str, Any]:
-        classifier, settings = self._classifier, TextSettings()
+        classifier = self._classifier
+        settings = TextSettings()
         prefix = classifier.parts.prefix or LABEL_PREFIX
         examples = ExampleSource([os.fspath(path)], "path", TextRules(), prefix).examples(settings)
-        asked = Selection(top=self._top(k), threshold=threshold)
+        selection = Selection(top=self._top(k), threshold=threshold)
         # Unlike `fw2v test`, fastText passes over the labels that its model lacks.
         known = {label.encode() for label in classifier.labels}
-        kept = (([x for x in labels if x in known], text) for labels, text in examples)
-        return evaluate(classifier, (x for x in kept if x[0]), asked, settings.threads)
+        kept = _with_known_labels(examples, known)
+        return evaluate(classifier, kept, selection, settings.threads)
 
     def test(self, path: FilePath, k: int = 1, threshold: float = 0.0) -> tuple[int, float, float]:
-        """Return the number of examples, the precision and the recall."""
+        """Score the classifier on labelled texts.
+
+        :param path: A file with the labels and the text of an example on each line. Labels that
+            the model lacks are passed over.
+        :param k: The most labels to predict for a text; -1 is no limit.
+        :param threshold: The least probability of a predicted label.
+        :return: The number of examples, the precision and the recall.
+        """
         scores = self._scores(path, k, threshold)
         return scores["examples"], scores["precision"], scores["recall"]
 
     def test_label(
         self, path: FilePath, k: int = 1, threshold: float = 0.0
     ) -> dict[str, dict[str, float]]:
-        found = {own["label"]: own for own in self._scores(path, k, threshold)["labels"]}
-        keys = {"precision": "precision", "recall": "recall", "f1score": "f1"}
-        return {
-            label: {key: found.get(name, {}).get(ours, 0.0) for key, ours in keys.items()}
-            for label, name in zip(self.labels, self._classifier.labels, strict=True)
-        }
+        """Score the classifier on labelled texts, label by label.
+
+        :param path: A file with the labels and the text of an example on each line. Labels that
+            the model lacks are passed over.
+        :param k: The most labels to predict for a text; -1 is no limit.
+        :param threshold: The least probability of a predicted label.
+        :return: The "precision", "recall" and "f1score" of each label. An undefined one is 0.
+        """
+        by_name = {scores["label"]: scores for scores in self._scores(path, k, threshold)["labels"]}
+        results = {}
+        for label, name in zip(self.labels, self._classifier.labels, strict=True):
+            scores = by_name.get(name, {})
+            results[label] = {key: scores.get(ours, 0.0) for key, ours in _SCORE_NAMES.items()}
+        return results
 
     def get_word_vector(self, word: str) -> Floats:
-        """Return the mean of the word's rows, or zeros if it has none."""
-        vectors, row = self._vectors, self.get_word_id(word)
+        """Return the mean of the rows of a word and its n-grams, or zeros if it has none.
+
+        :param word: Any word.
+        """
+        vectors = self._vectors
         if isinstance(vectors, Classifier):
-            listing = word.replace("\n", " ").encode(errors="surrogatepass") + b"\n"
-            parts, rows = vectors.parts, token_table(vectors.features, listing).rows
-            of_words, of_ngrams = (
-                rows[(rows != NO_ROW) & (rows < len(vectors))],
-                rows - len(vectors),
-            )
-            own = np.concatenate(
-                [parts.word_rows[of_words], parts.ngram_rows[of_ngrams[of_ngrams >= 0]]]
-            )
-            return own.sum(axis=0) / np.float32(max(len(own), 1))
-        if row >= 0:
-            return vectors.stored.vectors[[row]][0]
+            return _mean_of_rows(vectors, word)
+        if word in self:
+            return vectors.stored.vectors[[self._rows[word]]][0]
         subwords = vectors.record.subwords
         return subwords.compose([word])[0] if subwords else np.zeros(vectors.size, np.float32)
 
     def get_sentence_vector(self, text: str) -> Floats:
-        """Return a classifier's hidden vector, or else the mean of the words' unit vectors."""
-        line, size = _one_line(text), self._vectors.size
-        if isinstance(self._vectors, Classifier):
-            return self._vectors.answers(line, 0).hidden[0, :size]
-        vectors = [cosines.units(x) for x in map(self.get_word_vector, tokenize(text)) if x.any()]
-        return sum(vectors, np.zeros(size, np.float32)) / np.float32(max(len(vectors), 1))
+        """Return a classifier's hidden vector, or else the mean of the words' unit vectors.
 
-    def _nearest(self, query: Floats, k: int, given: list[str]) -> list[tuple[float, str]]:
+        :param text: A text without line ends.
+        """
+        line = _one_line(text)  # It refuses a line end, for word vectors too.
+        size = self._vectors.size
+        if isinstance(self._vectors, Classifier):
+            return self._vectors.answers(line, top=0).hidden[0, :size]
+        vectors = map(self.get_word_vector, tokenize(text))
+        units = [cosines.units(vector) for vector in vectors if vector.any()]
+        return sum(units, np.zeros(size, np.float32)) / np.float32(max(len(units), 1))
+
+    def _nearest(self, query: Floats, k: int, query_words: list[str]) -> list[tuple[float, str]]:
         scores = self._vectors.cosines(cosines.units(query), 0, len(self.words))
-        without = [
-            self._rows[word] for word in given if word in self
-        ] + self._vectors.untrained_rows
-        return [
-            (float(scores[row]), self.words[row]) for row in cosines.best_rows(scores, k, without)
-        ]
+        query_rows = [self._rows[word] for word in query_words if word in self]
+        best = cosines.best_rows(scores, k, without=query_rows + self._vectors.untrained_rows)
+        return [(float(scores[row]), self.words[row]) for row in best]
 
     def get_nearest_neighbors(
         self, word: str, k: int = 10, on_unicode_error: str = "strict"
     ) -> list[tuple[float, str]]:
+        """Return a word's nearest neighbours, as (cosine, word) pairs.
+
+        :param word: Any word.
+        :param k: The number of neighbours.
+        :param on_unicode_error: It has no effect, as invalid bytes are always escaped.
+        """
         return self._nearest(self.get_word_vector(word), k, [word])
 
     def get_analogies(
         self, wordA: str, wordB: str, wordC: str, k: int = 10, on_unicode_error: str = "strict"
     ) -> list[tuple[float, str]]:
-        a, b, c = (cosines.units(self.get_word_vector(word)) for word in (wordA, wordB, wordC))
+        """Return the words nearest to A - B + C, as (cosine, word) pairs.
+
+        :param wordA: The word A.
+        :param wordB: The word B, which is subtracted.
+        :param wordC: The word C.
+        :param k: The number of answers.
+        :param on_unicode_error: It has no effect, as invalid bytes are always escaped.
+        """
+        a = cosines.units(self.get_word_vector(wordA))
+        b = cosines.units(self.get_word_vector(wordB))
+        c = cosines.units(self.get_word_vector(wordC))
         return self._nearest(a - b + c, k, [wordA, wordB, wordC])
 
     def quantize(self, *args: Any, **kwargs: Any) -> None:
+        """Raise an error, as fw2v does not quantize.
+
+        :param args: They have no effect.
+        :param kwargs: Nor have these.
+        """
         raise SettingError("fw2v does not quantize. Save the model, and let fastText quantize it.")
 
     def save_model(self, path: FilePath) -> None:
-        """Write fastText's format, or fw2v's if the name ends in .fw2v."""
-        vectors, path = self._vectors, os.fspath(path)
+        """Write the model in fastText's format, or in fw2v's.
+
+        :param path: The file. A name that ends in .fw2v chooses fw2v's format.
+        """
+        vectors = self._vectors
+        path = os.fspath(path)
         if path.endswith(".fw2v") or not isinstance(vectors, Classifier):
             return vectors.save(
                 path, output_format="model" if path.endswith(".fw2v") else "fasttext"
@@ -223,8 +345,16 @@ class _FastText:
 
 
 def load_model(path: FilePath) -> _FastText:
+    """Open a classifier or word vectors.
+
+    :param path: A file of fastText's, or any other that `fw2v.load` opens.
+    """
     return _FastText(path)
 
 
 def eprint(*args: Any, **kwargs: Any) -> None:
-    """Do nothing. Scripts replace this function, to silence a warning of fastText's."""
+    """Do nothing. Scripts replace this function, to silence a warning of fastText's.
+
+    :param args: They have no effect.
+    :param kwargs: Nor have these.
+    """

@@ -8,6 +8,7 @@ from fw2v.compat.fasttext.FastText import _FastText
 from fw2v.errors import SettingError
 from fw2v.settings.classifier import ONE_VS_ALL, SOFTMAX
 
+# These are the parameters of both functions, in the order in which they may be given by position.
 _IN_ORDER = """lr dim ws epoch minCount minCountLabel minn maxn neg wordNgrams loss bucket thread
     lrUpdateRate t label verbose pretrainedVectors seed autotuneValidationFile autotuneMetric
     autotunePredictions autotuneDuration autotuneModelSize"""
@@ -18,6 +19,7 @@ _OLDER_NAMES = {
     "label_prefix": "label",
     "pretrained_vectors": "pretrainedVectors",
 }
+# These are fw2v's settings, by fastText's names for them.
 _SHARED = {
     "dim": "size",
     "epoch": "iter",
@@ -41,47 +43,116 @@ _VECTOR_DEFAULTS = {"lr": 0.05, "epoch": 5, "maxn": 6, "t": 1e-4}
 _LOSSES = "ns", "hs", SOFTMAX, ONE_VS_ALL
 
 
-def _by_name(leading: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
+def _by_name(leading: list[str], args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
     """Return the arguments that were given. The `leading` ones come before those of _IN_ORDER."""
-    kind, names = inspect.Parameter.POSITIONAL_OR_KEYWORD, f"{leading} {_IN_ORDER}".split()
-    signature = inspect.Signature([inspect.Parameter(name, kind) for name in names])
+    parameters = [
+        inspect.Parameter(name, inspect.Parameter.POSITIONAL_OR_KEYWORD)
+        for name in leading + _IN_ORDER.split()
+    ]
     renamed = {_OLDER_NAMES.get(name, name): value for name, value in kwargs.items()}
-    given = {k: v for k, v in signature.bind_partial(*args, **renamed).arguments.items() if v != ""}
-    if "input" not in given:
+    bound = inspect.Signature(parameters).bind_partial(*args, **renamed)
+    # In fastText, an empty string is the same as leaving an argument out.
+    arguments = {name: value for name, value in bound.arguments.items() if value != ""}
+    if "input" not in arguments:
         raise TypeError("missing a required argument: 'input'")
-    if given.get("loss", SOFTMAX) not in _LOSSES:
+    if arguments.get("loss", SOFTMAX) not in _LOSSES:
         raise SettingError(f"loss must be one of {', '.join(_LOSSES)}.")
-    if "autotuneModelSize" in given:
+    if "autotuneModelSize" in arguments:
         raise SettingError("fw2v does not quantize. Drop autotuneModelSize, and raise minCount.")
-    return given
+    return arguments
 
 
-def _flags(given: dict[str, Any], names: dict[str, str]) -> dict[str, Any]:
-    flags = {flag: given[name] for name, flag in names.items() if name in given}
-    if flags.get("threads", 1) < 1:  # as the cores less one are, on a small machine
+def _flags(arguments: dict[str, Any], flag_names: dict[str, str]) -> dict[str, Any]:
+    """Return fw2v's settings for those `arguments` that `flag_names` lists."""
+    flags = {flag: arguments[name] for name, flag in flag_names.items() if name in arguments}
+    if flags.get("threads", 1) < 1:  # Scripts give the cores less one, which can be 0.
         del flags["threads"]
-    if flags.get("bucket") == 0:
+    if flags.get("bucket") == 0:  # Without buckets, there are no n-grams of either kind.
         del flags["bucket"]
-        flags |= {"maxn": 0} | ({"word_ngrams": 1} if "wordNgrams" in names else {})
+        flags["maxn"] = 0
+        if "wordNgrams" in flag_names:
+            flags["word_ngrams"] = 1
     return flags
 
 
 def train_supervised(*args: Any, **kwargs: Any) -> _FastText:
-    """Train a classifier. fw2v chooses the settings that are not given."""
-    given = _by_name("input", args, kwargs)
-    flags = _flags(given, _OF_CLASSIFIERS)
-    if "loss" in given:  # hs and ns only approximate the softmax
-        flags["loss"] = ONE_VS_ALL if given["loss"] == ONE_VS_ALL else SOFTMAX
-    return _FastText.of(api.supervised(given["input"], **flags))
+    """Train a classifier. fw2v chooses the settings that are not given.
+
+    The parameters are listed in their order. Five also have their older names: `min_count`,
+    `word_ngrams`, `lr_update_rate`, `label_prefix` and `pretrained_vectors`.
+
+    :param input: A file with the labels and the text of an example on each line.
+    :param lr: It has no effect, as the rates adapt to each row.
+    :param dim: The dimension of the vectors.
+    :param ws: It has no effect.
+    :param epoch: The number of passes over the file.
+    :param minCount: Words that occur fewer times are left out.
+    :param minCountLabel: Labels that occur fewer times are left out.
+    :param minn: The number of characters in the shortest n-gram.
+    :param maxn: That in the longest. With 0, words have no n-grams.
+    :param neg: It has no effect.
+    :param wordNgrams: The most words in a run that is a feature.
+    :param loss: "ova" judges each label apart. "softmax", "hs" and "ns" are all the exact softmax.
+    :param bucket: The number of rows that n-grams are hashed to; 0 turns both kinds off.
+    :param thread: The number of threads; 0 or less uses all cores.
+    :param lrUpdateRate: It has no effect.
+    :param t: It has no effect.
+    :param label: The prefix that marks a label.
+    :param verbose: It has no effect.
+    :param pretrainedVectors: A file of vectors to start from.
+    :param seed: With one thread, the same seed gives the same model.
+    :param autotuneValidationFile: Examples to score the model on, as `-valid`. Nothing is searched.
+    :param autotuneMetric: It has no effect.
+    :param autotunePredictions: It has no effect.
+    :param autotuneDuration: It has no effect.
+    :param autotuneModelSize: It is refused, as fw2v does not quantize.
+    """
+    arguments = _by_name(["input"], args, kwargs)
+    flags = _flags(arguments, _OF_CLASSIFIERS)
+    if "loss" in arguments:  # The losses hs and ns only approximate the softmax.
+        flags["loss"] = ONE_VS_ALL if arguments["loss"] == ONE_VS_ALL else SOFTMAX
+    return _FastText.of(api.supervised(arguments["input"], **flags))
 
 
 def train_unsupervised(*args: Any, **kwargs: Any) -> _FastText:
-    """Train word vectors with subwords, at fastText's defaults."""
-    given: dict[str, Any] = _VECTOR_DEFAULTS | _by_name("input model", args, kwargs)
-    model, loss = given.get("model", "skipgram"), given.get("loss", "ns")
+    """Train word vectors with subwords, at fastText's defaults.
+
+    The parameters are listed in their order, and have the older names of `train_supervised` too.
+
+    :param input: A text file, whose tokens are split at white space.
+    :param model: "skipgram" or "cbow".
+    :param lr: The first learning rate.
+    :param dim: The dimension of the vectors.
+    :param ws: The greatest distance between a word and its context.
+    :param epoch: The number of passes over the file.
+    :param minCount: Words that occur fewer times are left out.
+    :param minCountLabel: It has no effect.
+    :param minn: The number of characters in the shortest n-gram.
+    :param maxn: That in the longest. With 0, words have no n-grams.
+    :param neg: The noise words for each prediction, under the loss "ns".
+    :param wordNgrams: It has no effect.
+    :param loss: "ns" is negative sampling, and "hs" the hierarchical softmax.
+    :param bucket: The number of rows that n-grams are hashed to; 0 turns n-grams off.
+    :param thread: The number of threads; 0 or less uses all cores.
+    :param lrUpdateRate: It has no effect.
+    :param t: Words with a larger share of the tokens are subsampled; 0 keeps all.
+    :param label: It has no effect.
+    :param verbose: It has no effect.
+    :param pretrainedVectors: A file of vectors to start from.
+    :param seed: With one thread, the same seed gives the same vectors.
+    :param autotuneValidationFile: It has no effect.
+    :param autotuneMetric: It has no effect.
+    :param autotunePredictions: It has no effect.
+    :param autotuneDuration: It has no effect.
+    :param autotuneModelSize: It is refused, as fw2v does not quantize.
+    """
+    arguments: dict[str, Any] = _VECTOR_DEFAULTS | _by_name(["input", "model"], args, kwargs)
+    model = arguments.get("model", "skipgram")
+    loss = arguments.get("loss", "ns")
     if model not in ("skipgram", "cbow") or loss not in ("ns", "hs"):
         raise SettingError("Word vectors take the model skipgram or cbow, and the loss ns or hs.")
-    flags = _flags(given, _OF_VECTORS)
-    flags |= {"hs": True, "negative": 0} if loss == "hs" else {}
+    flags = _flags(arguments, _OF_VECTORS)
+    if loss == "hs":
+        flags |= {"hs": True, "negative": 0}
     flags |= {"cbow": model == "cbow", "tokenize": "none", "score_shift": 0}
-    return _FastText.of(api.train(given["input"], **flags))
+    return _FastText.of(api.train(arguments["input"], **flags))

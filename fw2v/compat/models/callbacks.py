@@ -1,17 +1,31 @@
+"""The base class for code that runs during training."""
+
 from typing import Any
 
 
 class CallbackAny2Vec:
-    """A base for callbacks, which each receive the model."""
+    """A callback that does nothing. A subclass replaces the methods that it needs."""
 
     def on_train_begin(self, model: Any) -> None:
-        pass
+        """Run once, before the first epoch.
+
+        :param model: The model that is being trained.
+        """
 
     def on_epoch_begin(self, model: Any) -> None:
-        pass
+        """Run before each epoch.
+
+        :param model: The model that is being trained.
+        """
 
     def on_epoch_end(self, model: Any) -> None:
-        pass
+        """Run after each epoch.
+
+        :param model: The model that is being trained.
+        """
 
     def on_train_end(self, model: Any) -> None:
-        pass
+        """Run once, after the last epoch.
+
+        :param model: The model that is being trained.
+        """

@@ -7,29 +7,48 @@ from collections.abc import Iterable
 
 import snowballstemmer
 
-_STEMMER, _LOCK = snowballstemmer.stemmer("porter"), threading.Lock()  # it holds its word
-
+_STEMMER = snowballstemmer.stemmer("porter")
+_LOCK = threading.Lock()  # The stemmer holds its word while it works, so threads must take turns.
 _LATER_ENDING = re.compile(".*[aeiouy][^aeiou].*(logi|bli)")
+_SHORTEST_STEMMED = 3
+_CACHED_STEMS = 1 << 17
 
 
-@functools.lru_cache(1 << 17)
+@functools.lru_cache(_CACHED_STEMS)
 def _stem(word: str) -> str:
-    if len(word) < 3:
+    if len(word) < _SHORTEST_STEMMED:
         return word
     with _LOCK:
         stem = _STEMMER.stemWord(word)
         # Porter's own later versions, which gensim follows, have two more rules.
-        if not (ending := _LATER_ENDING.fullmatch(stem)):
+        ending = _LATER_ENDING.fullmatch(stem)
+        if not ending:
             return stem
-        return stem[:-1] if ending[1] == "logi" else _STEMMER.stemWord(f"{stem[:-1]}e")
+        if ending[1] == "logi":
+            return stem[:-1]
+        return _STEMMER.stemWord(f"{stem[:-1]}e")  # "bli" becomes "ble", which is stemmed again.
 
 
 class PorterStemmer:
+    """A stemmer of English words."""
+
     def stem(self, w: str) -> str:
+        """Return a word's stem, in lower case.
+
+        :param w: The word.
+        """
         return _stem(w.lower())
 
     def stem_sentence(self, txt: str) -> str:
+        """Return the stems of a text's words, with a space between them.
+
+        :param txt: The text, which is split at white space.
+        """
         return " ".join(map(self.stem, txt.split()))
 
     def stem_documents(self, docs: Iterable[str]) -> list[str]:
+        """Return each of several texts as `stem_sentence` gives it.
+
+        :param docs: The texts.
+        """
         return list(map(self.stem_sentence, docs))
