@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import IO, Any
 
 from fw2v import io
-from fw2v.compat.arguments import only
+from fw2v.compat.arguments import check_supported
 from fw2v.errors import Fw2vError
 from fw2v.formats.model import Stored, write_model
 from fw2v.system.streams import STANDARD
@@ -17,26 +17,36 @@ FilePath = str | os.PathLike[str]
 
 
 class MissingFileError(Fw2vError, FileNotFoundError):
-    pass
+    """A file that was to be read does not exist."""
 
 
 class UndecodableError(Fw2vError, UnicodeDecodeError):
-    pass
+    """A word of a file is not valid in the encoding that was asked for."""
 
 
 class WrongKindError(Fw2vError, AttributeError):
     """A file holds something else than the class that was to load it."""
 
 
-def existing(given: FilePath) -> str:
-    if (path := os.fsdecode(given)) != STANDARD and not os.path.exists(path):
+def existing(file: FilePath) -> str:
+    """Return a path as a string, or refuse it if nothing is there.
+
+    :param file: The path, or the name of standard input.
+    """
+    path = os.fsdecode(file)
+    if path != STANDARD and not os.path.exists(path):
         raise MissingFileError(errno.ENOENT, os.strerror(errno.ENOENT), path)
     return path
 
 
 @contextlib.contextmanager
 def decoding(path: FilePath, encoding: str, errors: str) -> Iterator[Decode]:
-    """Give the function that decodes the words of a file, and explain its failure."""
+    """Give the function that decodes the words of a file, and explain its failure.
+
+    :param path: The file, for the message.
+    :param encoding: The encoding of its words.
+    :param errors: What to do with invalid bytes, as in `bytes.decode`.
+    """
     try:
         yield lambda word: word.decode(encoding, errors)
     except UnicodeDecodeError as error:
@@ -46,11 +56,21 @@ def decoding(path: FilePath, encoding: str, errors: str) -> Iterator[Decode]:
 
 
 def read_model(path: FilePath, mmap: str | None) -> Stored:
-    only(mmap=(mmap, "r", None))
+    """Return the content of any file of vectors or any model.
+
+    :param path: The file.
+    :param mmap: The argument of `load`, which is only checked here.
+    """
+    check_supported("mmap", mmap, ["r", None])
     return io.read_vectors(existing(path))
 
 
 def save_model(target: FilePath | IO[bytes], stored: Stored) -> None:
+    """Write a model file of fw2v's.
+
+    :param target: A path, or a file that is open for writing bytes.
+    :param stored: The content.
+    """
     if isinstance(target, str | bytes | os.PathLike):
         io.export(os.fsdecode(target), stored, "model")
     else:

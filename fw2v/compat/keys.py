@@ -1,12 +1,14 @@
 """A corpus whose tokens are a program's own keys, which may be numbers or hold spaces."""
 
+import contextlib
 import itertools
-from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from fw2v.compat.files import FilePath, existing
 from fw2v.corpus.vocabulary import valid_words
 from fw2v.errors import brief
 from fw2v.progress import ignore, log
@@ -16,61 +18,82 @@ from fw2v.tokens.counting import count_corpus
 from fw2v.tokens.spool import Spool
 from fw2v.types import LINE_END, Longs
 
+Key = Any
+Sentences = Iterable[Iterable[Key]]
+
+KEY_TYPES = (str, int, np.integer)  # These tell one key from a sequence of keys.
 _TOKENS_AT_ONCE = 1 << 18
 
 
 class KeyedCorpus(NamedTuple):
     """A spooled corpus whose ids are positions in `keys`, which are in order of first use."""
 
-    keys: list[Any]
+    keys: list[Key]
     counts: Longs
     sentences: int
     spool: Spool
 
+    @property
+    def tokens(self) -> int:
+        """The number of tokens in the corpus."""
+        return int(self.counts.sum())
 
-def spool_sentences(sentences: Iterable[Iterable[Hashable]], spool: Spool) -> KeyedCorpus:
-    end, waiting, number, warned = object(), list[Hashable](), 0, False
-    ids: dict[Hashable, int] = defaultdict(itertools.count().__next__, {end: LINE_END})
+
+def spool_sentences(sentences: Sentences, spool: Spool) -> KeyedCorpus:
+    """Number the keys of a corpus, and write it to a spool as those numbers.
+
+    :param sentences: Iterables of keys, which are read once.
+    :param spool: An empty spool.
+    """
+    sentence_end = object()  # No key of a program's can equal it.
+    ids: dict[Hashable, int] = defaultdict(itertools.count().__next__, {sentence_end: LINE_END})
+    pending: list[Hashable] = []
+    sentence_count = 0
+    has_warned = False
 
     def flush() -> None:
-        found = np.fromiter(map(ids.__getitem__, waiting), np.int32, len(waiting))
-        spool.append(found)
-        waiting.clear()
+        spool.append(np.fromiter(map(ids.__getitem__, pending), np.int32, len(pending)))
+        pending.clear()
 
     for sentence in sentences:
-        if isinstance(sentence, str) and not warned:
+        if isinstance(sentence, str) and not has_warned:
             log.warning(f"The sentence {brief(sentence)} is a string, so its words are letters.")
-            warned = True
-        waiting.extend(sentence.tolist() if isinstance(sentence, np.ndarray) else sentence)
-        waiting.append(end)
-        number += 1
-        if len(waiting) >= _TOKENS_AT_ONCE:
+            has_warned = True
+        pending.extend(sentence.tolist() if isinstance(sentence, np.ndarray) else sentence)
+        pending.append(sentence_end)
+        sentence_count += 1
+        if len(pending) >= _TOKENS_AT_ONCE:
             flush()
     flush()
-    return KeyedCorpus(list(ids)[1:], spool.counts(len(ids) - 1), number, spool)
+    keys = list(ids)[1:]  # The first is the sentence end.
+    return KeyedCorpus(keys, spool.counts(len(keys)), sentences=sentence_count, spool=spool)
 
 
-def spool_file(path: str, spool: Spool, settings: TextSettings) -> KeyedCorpus:
+def _spool_file(path: str, spool: Spool, threads: int | None) -> KeyedCorpus:
+    # A loaded model's rules for text do not apply. A file must give the keys that its lines would
+    # give as lists of tokens.
+    settings = TextSettings(threads=threads)  # type: ignore[arg-type]  # None means all cores.
     source = Source([path], "corpus_file=")
     counted = count_corpus(source.chunks(settings), spool, source.rules, settings, ignore)
     counted.leave_out(np.flatnonzero(~valid_words(counted)), spool)
-    keys = list(map(bytes.decode, counted.words(np.arange(len(counted)))))
-    return KeyedCorpus(keys, counted.counts, counted.lines, spool)
+    keys = [word.decode() for word in counted.words(np.arange(len(counted)))]
+    return KeyedCorpus(keys, counted.counts, sentences=counted.lines, spool=spool)
 
 
-def pruned_counts(
-    corpus: KeyedCorpus, limit: int, keeps: Callable[[Any, int, int], bool]
-) -> dict[Any, int]:
-    """Return the counts that are left if no more than `limit` keys are held after a sentence.
+@contextlib.contextmanager
+def read_corpus(
+    sentences: Sentences | None, path: FilePath | None, threads: int | None
+) -> Iterator[KeyedCorpus]:
+    """Spool a corpus for the length of a `with` block.
 
-    As in C, each pruning has a minimum count that is 1 higher. `keeps` gets a key, its count so far
-    and that minimum.
+    :param sentences: Iterables of keys, or None if there is a path.
+    :param path: A text file with a sentence on each line, or None if there are sentences.
+    :param threads: The threads that read a file. None uses all cores.
     """
-    counts, least = Counter[int](), 1
-    for piece in corpus.spool.pieces(0, corpus.spool.length):
-        for ids in np.split(piece, 1 + np.flatnonzero(piece == LINE_END)):
-            counts.update(ids.tolist())
-            if counts.pop(LINE_END, 0) and len(counts) > limit:
-                kept = {at: n for at, n in counts.items() if keeps(corpus.keys[at], n, least)}
-                counts, least = Counter(kept), least + 1
-    return {corpus.keys[at]: count for at, count in counts.items()}
+    if (sentences is None) == (path is None) or isinstance(sentences, str):
+        raise TypeError("Give either lists of tokens, or a path as corpus_file.")
+    with Spool() as spool:
+        if sentences is not None:
+            yield spool_sentences(sentences, spool)
+        elif path is not None:
+            yield _spool_file(existing(path), spool, threads)

@@ -1,23 +1,104 @@
 """Choosing a vocabulary from counts, by gensim's rules."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping
 
-from fw2v.compat.keyed import Key
+import numpy as np
+
+from fw2v.compat.keys import Key, KeyedCorpus
+from fw2v.types import LINE_END, Longs
 
 TrimRule = Callable[[Key, int, int], int | None]
 
-RULE_DEFAULT, RULE_DISCARD, RULE_KEEP = 0, 1, 2  # what a trim rule may answer
+# These are the answers that a trim rule may give.
+RULE_DEFAULT = 0
+RULE_DISCARD = 1
+RULE_KEEP = 2
 
 
 def keep_vocab_item(
     word: Key, count: int, min_count: int, trim_rule: TrimRule | None = None
 ) -> bool:
-    verdict = trim_rule and trim_rule(word, count, min_count)
-    return verdict == RULE_KEEP or (verdict != RULE_DISCARD and count >= min_count)
+    """Return whether a word belongs in the vocabulary.
+
+    :param word: The word to judge.
+    :param count: How often it occurs.
+    :param min_count: The count that it needs, unless the rule decides.
+    :param trim_rule: A function of those three values. RULE_KEEP or RULE_DISCARD decides, and any
+        other answer leaves it to the count.
+    """
+    verdict = trim_rule(word, count, min_count) if trim_rule else RULE_DEFAULT
+    if verdict == RULE_KEEP:
+        return True
+    return verdict != RULE_DISCARD and count >= min_count
 
 
-def least_count(found: Mapping[Key, int], min_count: int, most_words: int | None) -> int:
-    """Return the minimum count, raised until it leaves no more than `most_words`."""
-    if most_words is None or most_words >= len(found):
+def least_count(counts: Mapping[Key, int], min_count: int, most_words: int | None) -> int:
+    """Return the minimum count, raised until it leaves few enough words.
+
+    :param counts: Each word's count.
+    :param min_count: The minimum to start from.
+    :param most_words: How many words may be left. None is no limit.
+    """
+    if most_words is None or most_words >= len(counts):
         return min_count
-    return max(min_count, 1 + sorted(found.values(), reverse=True)[most_words])
+    descending = sorted(counts.values(), reverse=True)
+    return max(min_count, 1 + descending[most_words])
+
+
+def raw_counts(
+    corpus: KeyedCorpus, limit: int | None, trim_rule: TrimRule | None
+) -> dict[Key, int]:
+    """Return the count of each key of a corpus, pruned as gensim prunes while it counts.
+
+    As in the C tool, each pruning has a minimum count that is 1 higher than the last.
+
+    :param corpus: The corpus to count.
+    :param limit: A sentence that ends with more keys than this starts a pruning. None is no limit.
+    :param trim_rule: The rule that may overrule a pruning's minimum count.
+    """
+    if not limit or len(corpus.keys) <= limit:
+        return dict(zip(corpus.keys, corpus.counts.tolist(), strict=True))
+    counts = Counter[int]()
+    min_count = 1
+    for piece in corpus.spool.pieces(0, corpus.spool.length):
+        for ids in np.split(piece, 1 + np.flatnonzero(piece == LINE_END)):
+            counts.update(ids.tolist())
+            ends_sentence = counts.pop(LINE_END, 0) > 0
+            if ends_sentence and len(counts) > limit:
+                kept = {
+                    key_id: count
+                    for key_id, count in counts.items()
+                    if keep_vocab_item(corpus.keys[key_id], count, min_count, trim_rule)
+                }
+                counts = Counter(kept)
+                min_count += 1
+    return {corpus.keys[key_id]: count for key_id, count in counts.items()}
+
+
+def descending_order(counts: Longs) -> Longs:
+    """Return the rows from the most frequent down. As in gensim, later rows win a tie.
+
+    :param counts: Each row's count.
+    """
+    return np.argsort(counts, kind="stable")[::-1]
+
+
+def merged_counts(
+    known: Mapping[Key, int], added: Mapping[Key, int], sort: bool
+) -> tuple[list[Key], Longs]:
+    """Return the keys of a vocabulary in the order of their rows, and their counts.
+
+    :param known: The counts so far, whose keys come first.
+    :param added: The counts to add to them.
+    :param sort: Put all keys in descending order of count instead.
+    """
+    totals = dict(known)
+    for key, count in added.items():
+        totals[key] = totals.get(key, 0) + count
+    keys = list(totals)
+    counts = np.array(list(totals.values()), np.int64)
+    if not sort:
+        return keys, counts
+    order = descending_order(counts)
+    return [keys[row] for row in order], counts[order]

@@ -193,16 +193,7 @@ def test_the_words_of_init_stay_in_place(corpus, start, preset):
     assert (tuned.report["settings"]["score-shift"] == 2) == (start == "model")
 
 
-def test_gensim_s_api_keeps_its_own_defaults_and_a_model_s_shift(corpus):
-    api.train(corpus, size=8, score_shift=2, save_model="model")
-    for model, shift in (
-        (Word2Vec(corpus_file=corpus, vector_size=8), 0),
-        (Word2Vec.load("model"), 2),
-    ):
-        model.save("saved")
-        settings = api.load("saved").report["settings"]
-        assert [settings[x] for x in ("score-shift", "alpha-count", "tokenize")] == [
-            shift,
-            0,
-            "none",
-        ]
+def test_gensim_s_api_keeps_its_own_defaults(corpus):
+    Word2Vec(corpus_file=corpus, vector_size=8).save("saved")
+    settings = api.load("saved").report["settings"]
+    assert [settings[flag] for flag in ("score-shift", "alpha-count", "tokenize")] == [0, 0, "none"]

@@ -1,99 +1,703 @@
-"""`KeyedVectors`, with its files and its scores."""
+"""`KeyedVectors`: vectors by key, with their similarities, files and scores."""
 
+import itertools
 import os
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import IO, Any, ClassVar
 
 import numpy as np
-from numpy.typing import DTypeLike
+from numpy.typing import DTypeLike, NDArray
 from typing_extensions import Self
 
-from fw2v import api, io
+from fw2v import io
 from fw2v.compat.absent import missing_attribute
-from fw2v.compat.arguments import only
+from fw2v.compat.arguments import UTF8, check_supported
 from fw2v.compat.files import FilePath, decoding, existing, read_model, save_model
-from fw2v.compat.keyed import Key
-from fw2v.compat.queries import Similarities
-from fw2v.errors import SettingError, brief
-from fw2v.evaluation.similarity import correlations
+from fw2v.compat.keys import KEY_TYPES, Key
+from fw2v.compat.queries import cosmul_scores, listed_terms, weighted_terms
+from fw2v.compat.rows import GrowingArray, rows_among
+from fw2v.compat.scoring import ANALOGY_METHODS, score_analogies, score_pairs
+from fw2v.compat.transport import movers_distance
+from fw2v.compat.vocabulary import descending_order
+from fw2v.errors import SettingError, UnknownWordError, brief
 from fw2v.formats.gensim import LOCKS
 from fw2v.formats.model import ModelRecord, Stored
-from fw2v.formats.pairs import read_pairs
-from fw2v.settings.analysis import SimilaritySettings
+from fw2v.progress import log
 from fw2v.subwords.table import Subwords
 from fw2v.system.failures import Failures
+from fw2v.types import Floats, Longs
+from fw2v.vectors import cosines
+from fw2v.vectors.index import nearest_spellings
 from fw2v.vectors.word_vectors import WordVectors
 
 REAL = np.float32
-UTF8 = "utf8", "utf-8", "UTF-8"
-_METHODS = {"most_similar": "add", "most_similar_cosmul": "mul"}
 
 
 def pseudorandom_weak_vector(size: int, seed_string: str | None = None, hashfxn: Any = hash) -> Any:
-    """Return a vector of small random numbers, which are the same for the same `seed_string`."""
+    """Return a vector of small random numbers.
+
+    :param size: Its dimension.
+    :param seed_string: The same string gives the same vector. None gives a new one each time.
+    :param hashfxn: The function that makes a number of the string.
+    """
     seed = None if seed_string is None else hashfxn(seed_string) & 0xFFFFFFFF
-    return (np.random.Generator(np.random.SFC64(seed)).random(size).astype(REAL) - 0.5) / size
+    uniform = np.random.Generator(np.random.SFC64(seed)).random(size).astype(REAL)
+    return (uniform - 0.5) / size
 
 
-class KeyedVectors(Similarities):
-    vectors_lockf: Any = np.ones(1, np.float32)  # each row's learning-rate multiplier
+def _counts_keeping_order(rows: int) -> Longs:
+    """Return stand-ins for unknown counts, by which a sort leaves the rows where they are."""
+    return np.arange(rows, 0, -1)
+
+
+class KeyedVectors:
+    """Vectors that are looked up by key, which is a string or a whole number.
+
+    All the state is in gensim's attributes, as scripts and libraries assign to those directly.
+    """
+
+    vectors_lockf: Any = np.ones(1, np.float32)  # Each row's learning rate is multiplied by it.
     subwords: Subwords | None = None
-    kind_with_subwords: "ClassVar[type[KeyedVectors]]"  # set by the module that defines it
+    unlisted: Sequence[Key] = ()  # These are never ranked, such as a file's untrained </s>.
+    kind_with_subwords: "ClassVar[type[KeyedVectors]]"  # The module that defines it sets this.
+    _held: Sequence[Key] = ()  # It is `index_to_key`, unless a program has replaced that list.
+
+    def __init__(
+        self,
+        vector_size: int,
+        count: int = 0,
+        dtype: DTypeLike = np.float32,
+        mapfile_path: str | None = None,
+    ) -> None:
+        """Start with no keys.
+
+        :param vector_size: The dimension of the vectors.
+        :param count: The number of rows to reserve for `add_vector`.
+        :param dtype: The type of the vectors' numbers.
+        :param mapfile_path: It has no effect, in gensim either.
+        """
+        self.vector_size = vector_size
+        self.next_index = 0
+        self.index_to_key: list[Key] = [None] * count
+        self.key_to_index: dict[Key, int] = {}
+        self.vectors: NDArray[Any] = np.zeros((count, vector_size), dtype)
+        self.norms: Floats | None = None
+        self.expandos: dict[str, NDArray[Any]] = {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_buffers"}
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}<vector_size={self.vector_size}, {len(self)} keys>"
+
+    # Looking up
+
+    def __len__(self) -> int:
+        return len(self.index_to_key)
+
+    def __contains__(self, key: Key) -> bool:
+        return self.has_index_for(key)
+
+    def __getitem__(self, key_or_keys: Any) -> NDArray[Any]:
+        """Return the vector of one key, or a matrix of those of several.
+
+        :param key_or_keys: A key, or an iterable of keys.
+        """
+        if isinstance(key_or_keys, KEY_TYPES):
+            return self.get_vector(key_or_keys)
+        return np.vstack([self.get_vector(key) for key in key_or_keys])
+
+    def get_index(self, key: Key, default: int | None = None) -> int:
+        """Return a key's row.
+
+        :param key: A key. An integer that is not a key is read as a row.
+        :param default: The answer for an unknown key. With None, that raises KeyError.
+        """
+        if (row := self.key_to_index.get(key)) is not None:
+            return row
+        if isinstance(key, int | np.integer) and 0 <= key < len(self):
+            return int(key)
+        if default is None:
+            raise UnknownWordError(key, lambda: nearest_spellings(str(key), self.index_to_key))
+        return default
+
+    def has_index_for(self, key: Key) -> bool:
+        """Return whether a key has a row.
+
+        :param key: A key, or the number of a row.
+        """
+        return self.get_index(key, default=-1) >= 0
+
+    def get_vector(self, key: Key, norm: bool = False) -> NDArray[Any]:
+        """Return a key's vector, which is read-only.
+
+        :param key: A key, or the number of a row.
+        :param norm: Scale the vector to length 1.
+        """
+        vector = self.vectors[self.get_index(key)]
+        if norm:
+            vector = cosines.units(vector)
+        vector.flags.writeable = False
+        return vector
+
+    def word_vec(self, key: Key, norm: bool = False) -> NDArray[Any]:
+        """Return a key's vector. This is the older name of `get_vector`.
+
+        :param key: A key, or the number of a row.
+        :param norm: Scale the vector to length 1.
+        """
+        return self.get_vector(key, norm)
+
+    def get_vecattr(self, key: Key, attr: str) -> Any:
+        """Return a value that is kept beside a key's vector.
+
+        :param key: The key.
+        :param attr: The value's name, such as "count".
+        """
+        return self.expandos[attr][self.get_index(key)]
+
+    def get_normed_vectors(self) -> Floats:
+        """Return a copy of all vectors, each scaled to length 1."""
+        return cosines.units(self.vectors)
+
+    def vectors_for_all(
+        self, keys: Iterable[Key], allow_inference: bool = True, copy_vecattrs: bool = False
+    ) -> "KeyedVectors":
+        """Return new `KeyedVectors` for some keys, in their order.
+
+        :param keys: The keys. Repeats, and those without a vector, are left out.
+        :param allow_inference: Include the keys whose vectors can only be composed of n-grams.
+        :param copy_vecattrs: Copy the values of `get_vecattr` too.
+        """
+        known = self if allow_inference else self.key_to_index
+        kept = [key for key in dict.fromkeys(keys) if key in known]
+        subset = KeyedVectors(self.vector_size)
+        subset.add_vectors(kept, [self[key] for key in kept])
+        subset.expandos["count"] = _counts_keeping_order(len(kept))
+        if copy_vecattrs:
+            for name in self.expandos:
+                for key in filter(self.has_index_for, kept):
+                    subset.set_vecattr(key, name, self.get_vecattr(key, name))
+        return subset
+
+    # Changing
+
+    def __setitem__(self, keys: Any, weights: Any) -> None:
+        """Add vectors, or replace them.
+
+        :param keys: A key, or a list of keys.
+        :param weights: Its vector, or theirs.
+        """
+        self.add_vectors(keys if isinstance(keys, list) else [keys], weights, replace=True)
+
+    def set_vecattr(self, key: Key, attr: str, val: Any) -> None:
+        """Keep a value beside a key's vector.
+
+        :param key: The key.
+        :param attr: The value's name. Under a new name, all other keys have 0.
+        :param val: The value. The first under a name fixes the type of all.
+        """
+        if attr not in self.expandos:
+            dtype = object if isinstance(val, str) else type(val)
+            self.expandos[attr] = np.zeros(len(self), dtype)
+        self.expandos[attr][self.get_index(key)] = val
+
+    def add_vector(self, key: Key, vector: Any) -> int:
+        """Store a vector in the next row that `count` reserved, or else append it.
+
+        :param key: Its key.
+        :param vector: The vector.
+        :return: The key's row.
+        """
+        row = self.next_index
+        if row < len(self) and self.index_to_key[row] is None:
+            self.index_to_key[row] = key
+            self.key_to_index[key] = row
+            self.vectors[row] = vector
+            self.next_index = row + 1
+            self.norms = None
+        else:
+            self.add_vectors([key], [vector])
+        return self.key_to_index[key]
+
+    def add_vectors(
+        self,
+        keys: Sequence[Key] | Key,
+        weights: Any,
+        extras: dict[str, Any] | None = None,
+        replace: bool = False,
+    ) -> None:
+        """Append vectors.
+
+        :param keys: A key, or several.
+        :param weights: A vector for each key.
+        :param extras: Values for `set_vecattr`, as a sequence in the keys' order under each name.
+        :param replace: Overwrite the keys that are already there, which are otherwise left alone.
+        """
+        keys = [keys] if isinstance(keys, KEY_TYPES) else list(keys)
+        weights = np.asarray(weights).reshape(len(keys), self.vector_size)
+        written = [at for at, key in enumerate(keys) if replace or key not in self.key_to_index]
+        new_keys = [key for key in dict.fromkeys(keys) if key not in self.key_to_index]
+        if new_keys:
+            self._append(new_keys)
+        rows = [self.key_to_index[keys[at]] for at in written]
+        self.vectors[rows] = weights[written]
+        self.norms = None
+        for name, values in (extras or {}).items():
+            for at in written:
+                self.set_vecattr(keys[at], name, values[at])
+
+    def _append(self, keys: list[Key]) -> None:
+        """Add new keys, with zeros for their vectors and their other values."""
+        self.key_to_index.update(zip(keys, itertools.count(len(self))))
+        self.index_to_key.extend(keys)
+        # The buffers go by the names of the expandos, and that of the vectors by None.
+        buffers = vars(self).setdefault("_buffers", defaultdict(GrowingArray))
+        self.vectors = buffers[None].extended(self.vectors, len(self))
+        for name, values in self.expandos.items():
+            self.expandos[name] = buffers[name].extended(values, len(self))
+
+    def _hold(self, keys: Iterable[Key], vectors: NDArray[Any]) -> None:
+        """Replace all keys and vectors. The expandos get zeros for any rows that they lack."""
+        self.index_to_key = list(keys)
+        self.key_to_index = {key: row for row, key in enumerate(self.index_to_key)}
+        self.vectors = vectors
+        self.norms = None
+        self._held = self.index_to_key
+        vars(self).pop("_buffers", None)
+        for name, values in self.expandos.items():
+            self.expandos[name] = np.append(values, np.zeros(len(self) - len(values), values.dtype))
+
+    def surviving_rows(self) -> list[int] | None:
+        """Return each key's old row if a program has cut the keys down, but not their counts.
+
+        The usual recipe for aligning two models does that.
+        """
+        if len(self) < len(self._held) == len(self.expandos.get("count", ())):
+            return rows_among(self.index_to_key, self._held)
+        return None
+
+    def fill_norms(self, force: bool = False) -> None:
+        """Set `norms` to the vectors' lengths, if it lacks them.
+
+        :param force: Compute them in any case, as is needed after a program writes to `vectors`.
+        """
+        if self.norms is None or force or len(self.norms) != len(self.vectors):
+            self.norms = cosines.lengths(self.vectors.astype(np.float32, copy=False))
+
+    def unit_normalize_all(self) -> None:
+        """Scale every vector to length 1, for good."""
+        self.vectors = self.get_normed_vectors()
+        self.norms = None
+
+    def init_sims(self, replace: bool = False) -> None:
+        """Compute `norms` anew. Queries do not need this call.
+
+        :param replace: First scale every vector to length 1, for good.
+        """
+        if replace:
+            self.unit_normalize_all()
+        self.fill_norms(force=True)
+
+    def sort_by_descending_frequency(self) -> None:
+        """Reorder the rows, so that the key with the highest count is first."""
+        order = descending_order(self.expandos["count"])
+        self.expandos = {name: values[order] for name, values in self.expandos.items()}
+        self._hold([self.index_to_key[row] for row in order], self.vectors[order])
+
+    def take_trained(self, trained: Subwords) -> None:
+        """Hold the n-grams that training gives.
+
+        :param trained: The n-grams' vectors.
+        """
+        self.subwords = trained
+
+    # Comparing
+
+    def _vector(self, term: Any, norm: bool = False) -> Floats:
+        """Return a key's vector. A term that is already a vector is never scaled."""
+        return term if isinstance(term, np.ndarray) else self.get_vector(term, norm)
+
+    def _cosines(self, unit: Floats, rows: slice = slice(None)) -> Floats:
+        self.fill_norms()
+        assert self.norms is not None
+        return cosines.cosines(unit, self.vectors[rows], cosines.inverses(self.norms[rows]))
+
+    def _ranking(self, scores: Floats, topn: int | None, terms: list[Any], start: int = 0) -> Any:
+        """Return the best keys that are not among the `terms`. The scores begin at row `start`."""
+        if topn is None:
+            return scores
+        excluded_keys = (key for key in (*terms, *self.unlisted) if isinstance(key, KEY_TYPES))
+        excluded = {self.get_index(key, default=-1) - start for key in excluded_keys}
+        best = cosines.best_rows(scores, topn, without=excluded)
+        return [(self.index_to_key[start + row], float(scores[row])) for row in best]
+
+    def get_mean_vector(
+        self,
+        keys: Sequence[Any],
+        weights: Any = None,
+        pre_normalize: bool = True,
+        post_normalize: bool = False,
+        ignore_missing: bool = True,
+    ) -> Floats:
+        """Return the weighted sum of some vectors, divided by the sum of the weights' sizes.
+
+        :param keys: Keys or vectors.
+        :param weights: A weight for each. With None, all weigh 1.
+        :param pre_normalize: Scale the vector of each key to length 1 first.
+        :param post_normalize: Scale the result to length 1.
+        :param ignore_missing: Leave out an unknown key, which otherwise raises KeyError.
+        """
+        if not len(keys):
+            raise ValueError("A mean needs one or more keys.")
+        if weights is None:
+            weights = [1] * len(keys)
+        total = np.zeros(self.vector_size, np.float32)
+        weight_sum = 0.0
+        for key, weight in zip(keys, weights, strict=True):
+            if isinstance(key, np.ndarray) or key in self or not ignore_missing:
+                total += weight * self._vector(key, norm=pre_normalize)
+                weight_sum += abs(float(weight))
+        return cosines.units(total) if post_normalize else total / (weight_sum or 1)
+
+    def most_similar(
+        self,
+        positive: Any = None,
+        negative: Any = None,
+        topn: int | None = 10,
+        clip_start: int = 0,
+        clip_end: int | None = None,
+        restrict_vocab: int | None = None,
+        indexer: Any = None,
+    ) -> Any:
+        """Rank the keys by their cosine with a sum of unit vectors.
+
+        :param positive: The key or vector to add, or a list of them. A (key, weight) pair in the
+            list brings its own weight.
+        :param negative: The same, to subtract.
+        :param topn: The number of answers. None gives an array of the cosines of all searched rows.
+        :param clip_start: The first row to search.
+        :param clip_end: The row before which the search ends. None searches to the last.
+        :param restrict_vocab: Search only this many first rows, whatever the two above say.
+        :param indexer: An index whose `most_similar(vector, topn)` answers instead.
+        :return: (key, cosine) pairs, best first, without the query's keys.
+        """
+        terms, weights = weighted_terms(positive, negative)
+        mean = self.get_mean_vector(terms, weights, post_normalize=True, ignore_missing=False)
+        if indexer is not None and topn is not None:
+            return indexer.most_similar(mean, topn)
+        rows = slice(0, restrict_vocab) if restrict_vocab else slice(clip_start, clip_end or None)
+        return self._ranking(self._cosines(mean, rows), topn, terms, start=rows.start)
+
+    def most_similar_cosmul(
+        self,
+        positive: Any = None,
+        negative: Any = None,
+        topn: int | None = 10,
+        restrict_vocab: int | None = None,
+    ) -> Any:
+        """Rank the keys by 3CosMul (Levy and Goldberg 2014), which multiplies similarities.
+
+        :param positive: The key or vector whose similarity multiplies the score, or a list of them.
+        :param negative: The same, to divide the score.
+        :param topn: The number of answers. None gives an array of the scores of all searched rows.
+        :param restrict_vocab: Search only this many first rows.
+        :return: (key, score) pairs, best first, without the query's keys.
+        """
+        positive = listed_terms(positive)
+        negative = listed_terms(negative)
+        if not positive:
+            raise ValueError("A similarity needs one or more positive keys.")
+        rows = slice(restrict_vocab or None)
+        scores = cosmul_scores(
+            positive=[self._cosines(self._vector(term, norm=True), rows) for term in positive],
+            negative=[self._cosines(self._vector(term, norm=True), rows) for term in negative],
+        )
+        return self._ranking(scores, topn, positive + negative)
+
+    def similar_by_key(self, key: Key, topn: int = 10, restrict_vocab: int | None = None) -> Any:
+        """Return a key's nearest neighbours, as (key, cosine) pairs.
+
+        :param key: The key.
+        :param topn: The number of neighbours.
+        :param restrict_vocab: Search only this many first rows.
+        """
+        return self.most_similar([key], topn=topn, restrict_vocab=restrict_vocab)
+
+    def similar_by_word(self, word: Key, topn: int = 10, restrict_vocab: int | None = None) -> Any:
+        """Return a word's nearest neighbours, as (key, cosine) pairs.
+
+        :param word: The word.
+        :param topn: The number of neighbours.
+        :param restrict_vocab: Search only this many first rows.
+        """
+        return self.similar_by_key(word, topn, restrict_vocab)
+
+    def similar_by_vector(
+        self, vector: Floats, topn: int = 10, restrict_vocab: int | None = None
+    ) -> Any:
+        """Return a vector's nearest neighbours, as (key, cosine) pairs.
+
+        :param vector: The vector, of any length.
+        :param topn: The number of neighbours.
+        :param restrict_vocab: Search only this many first rows.
+        """
+        return self.similar_by_key(np.asarray(vector), topn, restrict_vocab)
+
+    @staticmethod
+    def cosine_similarities(vector_1: Floats, vectors_all: Floats) -> Floats:
+        """Return the cosine of one vector with each row of a matrix.
+
+        :param vector_1: The vector.
+        :param vectors_all: The matrix.
+        """
+        return cosines.units(np.asarray(vectors_all)) @ cosines.units(np.asarray(vector_1))
+
+    def similarity(self, w1: Key, w2: Key) -> Any:
+        """Return the cosine of two keys' vectors.
+
+        :param w1: One key.
+        :param w2: The other.
+        """
+        first = cosines.units(self.get_vector(w1).astype(float))
+        second = cosines.units(self.get_vector(w2).astype(float))
+        return np.float32(first @ second)
+
+    def n_similarity(self, ws1: Sequence[Key], ws2: Sequence[Key]) -> Any:
+        """Return the cosine of the mean vectors of two lists, without their unknown keys.
+
+        :param ws1: One list of keys.
+        :param ws2: The other.
+        """
+        if not (len(ws1) and len(ws2)):
+            raise ZeroDivisionError("Each list needs one or more keys.")
+        first = self.get_mean_vector(ws1, pre_normalize=False, post_normalize=True)
+        second = self.get_mean_vector(ws2, pre_normalize=False, post_normalize=True)
+        return first @ second
+
+    def distance(self, w1: Key, w2: Key) -> Any:
+        """Return 1 minus the cosine of two keys' vectors.
+
+        :param w1: One key.
+        :param w2: The other.
+        """
+        return 1 - self.similarity(w1, w2)
+
+    def distances(self, word_or_vector: Any, other_words: Iterable[Key] = ()) -> Floats:
+        """Return 1 minus the cosine of one vector with each of many.
+
+        :param word_or_vector: The key or vector to measure from.
+        :param other_words: The keys to measure to. With none, they are all the keys.
+        """
+        unit = cosines.units(self._vector(word_or_vector))
+        others = list(other_words)
+        if others:
+            return 1 - cosines.units(self[others]) @ unit
+        return 1 - self._cosines(unit)
+
+    def closer_than(self, key1: Key, key2: Key) -> list[Key]:
+        """Return the keys within a distance of a key, in the order of their rows.
+
+        :param key1: The key to measure from, which is not listed.
+        :param key2: The key whose distance is the limit.
+        """
+        distances = self.distances(key1)
+        start_row = self.get_index(key1)
+        rows = np.flatnonzero(distances < distances[self.get_index(key2)])
+        return [self.index_to_key[row] for row in rows if row != start_row]
+
+    words_closer_than = closer_than
+
+    def rank(self, key1: Key, key2: Key) -> int:
+        """Return a key's place among the neighbours of another. The nearest has place 1.
+
+        :param key1: The key whose neighbours are ranked.
+        :param key2: The neighbour.
+        """
+        return 1 + len(self.closer_than(key1, key2))
+
+    def most_similar_to_given(self, key1: Key, keys_list: Sequence[Key]) -> Key:
+        """Return the nearest of some candidates.
+
+        :param key1: The key to measure from.
+        :param keys_list: The candidates.
+        """
+        return min(keys_list, key=lambda key: self.distance(key1, key))
+
+    def relative_cosine_similarity(self, wa: Key, wb: Key, topn: int = 10) -> float:
+        """Return a cosine, divided by the sum of the first key's cosines with its neighbours.
+
+        :param wa: The first key.
+        :param wb: The second.
+        :param topn: The number of neighbours in the sum.
+        """
+        similarity = float(self.similarity(wa, wb))
+        return similarity / sum(cosine for _, cosine in self.similar_by_key(wa, topn))
+
+    def rank_by_centrality(self, words: Sequence[Key], use_norm: bool = True) -> list[Any]:
+        """Rank some keys by how near they are to their mean.
+
+        :param words: The keys. Unknown ones are left out, with a warning.
+        :param use_norm: Scale their vectors to length 1, so that the scores are cosines.
+        :return: (score, key) pairs, the most central first.
+        """
+        if unknown := [word for word in words if word not in self]:
+            log.warning(f"Left out {unknown}, for want of vectors.")
+        known = [word for word in words if word in self]
+        centre = self.get_mean_vector(known, pre_normalize=use_norm, post_normalize=True)
+        scored = [(self.get_vector(word, norm=use_norm) @ centre, word) for word in known]
+        return sorted(scored, reverse=True)
+
+    def doesnt_match(self, words: Sequence[Key]) -> Key:
+        """Return the odd one out, which is the key furthest from the mean of all.
+
+        :param words: The keys. Unknown ones are left out, with a warning.
+        """
+        _, least_central = self.rank_by_centrality(words)[-1]
+        return least_central
+
+    def wmdistance(
+        self, document1: Iterable[Key], document2: Iterable[Key], norm: bool = True
+    ) -> float:
+        """Return the Word Mover's Distance, which is infinite if a text has no known key.
+
+        :param document1: The tokens of one text.
+        :param document2: Those of the other.
+        :param norm: Scale the vectors to length 1.
+        """
+        first = np.array([self.get_vector(key, norm) for key in document1 if key in self])
+        second = np.array([self.get_vector(key, norm) for key in document2 if key in self])
+        if not (len(first) and len(second)):
+            return float("inf")
+        return movers_distance(first, second)
+
+    # Scoring
 
     def _as_vectors(self) -> WordVectors:
         return WordVectors(list(map(str, self.index_to_key)), self.vectors, ModelRecord())
 
-    def take_trained(self, trained: Subwords) -> None:
-        """Hold the n-grams that training gives."""
-        self.subwords = trained
+    def evaluate_word_analogies(
+        self,
+        analogies: FilePath,
+        restrict_vocab: int = 300_000,
+        case_insensitive: bool = True,
+        dummy4unknown: bool = False,
+        similarity_function: str = "most_similar",
+    ) -> tuple[float, list[dict[str, Any]]]:
+        """Answer a file of analogies, but for those with an unknown word.
 
-    def stored(self, model: ModelRecord) -> Stored:
-        """Return the form to save. Files hold strings, so `notes` lists the integer keys."""
-        keys, extras = self.index_to_key, dict(self.expandos)
-        if odd := [key for key in keys if not isinstance(key, str | int | np.integer)]:
-            raise SettingError(f"Only strings and whole numbers can be saved, not {brief(odd[0])}.")
+        :param analogies: A file with four words on a line, in sections that start with ": name".
+        :param restrict_vocab: Use only this many first keys; 0 uses all.
+        :param case_insensitive: Only True is supported.
+        :param dummy4unknown: Only False is supported.
+        :param similarity_function: "most_similar" or "most_similar_cosmul".
+        :return: The accuracy, and for each section and then for all, a dict with the name as
+            "section" and the questions as "correct" and "incorrect".
+        """
+        check_supported("case_insensitive", case_insensitive, [True])
+        check_supported("dummy4unknown", dummy4unknown, [False])
+        check_supported("similarity_function", similarity_function, list(ANALOGY_METHODS))
+        return score_analogies(
+            self._as_vectors(),
+            analogies,
+            restrict=restrict_vocab or 0,
+            method=ANALOGY_METHODS[similarity_function],
+        )
+
+    def evaluate_word_pairs(
+        self,
+        pairs: FilePath,
+        delimiter: str = "\t",
+        encoding: str = "utf8",
+        restrict_vocab: int = 300_000,
+        case_insensitive: bool = True,
+        dummy4unknown: bool = False,
+    ) -> tuple[Any, Any, float]:
+        """Correlate the cosines of pairs of words with their ratings.
+
+        :param pairs: A file with two words and a rating on a line.
+        :param delimiter: It has no effect, as the delimiter is detected.
+        :param encoding: Only UTF-8 is supported.
+        :param restrict_vocab: Use only this many first keys; 0 uses all.
+        :param case_insensitive: Only True is supported.
+        :param dummy4unknown: Only False is supported.
+        :return: SciPy's Pearson and Spearman results, and the percentage of pairs that were left
+            out for an unknown word.
+        """
+        check_supported("encoding", encoding, UTF8)
+        check_supported("case_insensitive", case_insensitive, [True])
+        check_supported("dummy4unknown", dummy4unknown, [False])
+        return score_pairs(self._as_vectors(), pairs, restrict=restrict_vocab or 0)
+
+    # Files
+
+    def stored(self, model: ModelRecord | None = None) -> Stored:
+        """Return the form to save. Files hold strings, so `notes` lists the integer keys.
+
+        :param model: The rest of the model that these vectors belong to, if any.
+        """
+        for key in self.index_to_key:
+            if not isinstance(key, KEY_TYPES):
+                message = f"Only strings and whole numbers can be saved, not {brief(key)}."
+                raise SettingError(message)
+        extras = dict(self.expandos)
         if (rows := self.surviving_rows()) is not None:
             extras = {name: values[rows] for name, values in extras.items()}
         counts = extras.pop("count", None)
-        notes = model.notes | {
-            "numbers": [row for row, key in enumerate(keys) if not isinstance(key, str)],
+        notes: dict[str, Any] = {
+            "numbers": [at for at, key in enumerate(self.index_to_key) if not isinstance(key, str)],
             "extras": {name: values.tolist() for name, values in extras.items()},
-            **{
-                note: np.asarray(getattr(self, name)).tolist()
-                for name, note in LOCKS.items()
-                if hasattr(self, name)
-            },
         }
-        model = replace(model, counts=counts, subwords=self.subwords, notes=notes)
+        for attribute, note in LOCKS.items():
+            if hasattr(self, attribute):
+                notes[note] = np.asarray(getattr(self, attribute)).tolist()
+        model = model or ModelRecord()
+        model = replace(model, counts=counts, subwords=self.subwords, notes=model.notes | notes)
         return self._as_vectors().stored._replace(record=model)
 
     @classmethod
     def of(cls, stored: Stored, mapped: bool) -> Self:
+        """Return the vectors in a file's content.
+
+        :param stored: The content.
+        :param mapped: Leave the vectors in the file, where they are read-only.
+        """
+        notes = stored.record.notes
         keys: list[Key] = list(stored.words)
-        matrix, model, wv = stored.matrix, stored.record, cls(stored.vectors.shape[1])
-        for row in model.notes.get("numbers", ()):
+        for row in notes.get("numbers", ()):
             keys[row] = int(keys[row])
-        wv._hold(keys, matrix if mapped else np.require(matrix, requirements="W"))
-        extras = model.notes.get("extras", {}).items()
-        wv.expandos = {name: np.array(values, object) for name, values in extras}
-        wv.expandos |= {} if model.counts is None else {"count": model.counts.copy()}
+        wv = cls(stored.vectors.shape[1])
+        wv._hold(keys, stored.matrix if mapped else np.require(stored.matrix, requirements="W"))
+        extras = notes.get("extras", {})
+        wv.expandos = {name: np.array(values, object) for name, values in extras.items()}
+        if stored.record.counts is not None:
+            wv.expandos["count"] = stored.record.counts.copy()
         wv.unlisted = [keys[row] for row in stored.untrained_rows()]
-        for name, note in LOCKS.items():
-            if hasattr(wv, name):
-                setattr(wv, name, np.array(model.notes.get(note, [1]), np.float32))
+        for attribute, note in LOCKS.items():
+            if hasattr(wv, attribute):
+                setattr(wv, attribute, np.array(notes.get(note, [1]), np.float32))
         return wv
 
     def save(self, fname_or_handle: FilePath | IO[bytes], *_: Any, **pickling: Any) -> None:
-        """Write one fw2v model file, ignoring the arguments for pickling."""
-        save_model(fname_or_handle, self.stored(ModelRecord()))
+        """Write one model file of fw2v's, which gensim cannot open.
+
+        :param fname_or_handle: A path, or a file that is open for writing bytes.
+        :param pickling: gensim's other arguments, by name or by position, have no effect.
+        """
+        save_model(fname_or_handle, self.stored())
 
     @classmethod
     def load(cls, fname: FilePath, mmap: str | None = None) -> Self:
-        """Open any model or vectors. Those of a whole model are also their own `wv`."""
+        """Open any model or vectors. Those of a whole model are also their own `wv`.
+
+        :param fname: The file.
+        :param mmap: "r" leaves the vectors in the file, where they are read-only.
+        """
         stored = read_model(fname, mmap)
         kind: Any = cls.kind_with_subwords if stored.record.subwords else cls
-        loaded = kind.of(stored, bool(mmap))
+        loaded = kind.of(stored, mapped=bool(mmap))
         if stored.record.report:
             loaded.wv = loaded
         return loaded
@@ -110,11 +714,22 @@ class KeyedVectors(Similarities):
         datatype: DTypeLike = np.float32,
         no_header: bool = False,
     ) -> Self:
-        """Read vectors, detecting the format whatever `binary` and `no_header` say."""
+        """Read a file of vectors.
+
+        :param fname: The file.
+        :param fvocab: A file with a word and its count on each line.
+        :param binary: It has no effect, as the format is detected.
+        :param encoding: The encoding of the words in both files.
+        :param unicode_errors: What to do with invalid bytes, as in `bytes.decode`.
+        :param limit: Read only this many first vectors.
+        :param datatype: The type to convert the numbers to.
+        :param no_header: It has no effect, as the format is detected.
+        """
         with decoding(fname, encoding, unicode_errors) as decode:
-            wv = cls.of(io.read_vectors(existing(fname), None, limit or None, decode), False)
+            stored = io.read_vectors(existing(fname), limit=limit or None, decode=decode)
+            wv = cls.of(stored, mapped=False)
         wv.vectors = wv.vectors.astype(datatype, copy=False)
-        wv.expandos.setdefault("count", np.arange(len(wv), 0, -1))  # which keeps their order
+        wv.expandos.setdefault("count", _counts_keeping_order(len(wv)))
         if fvocab is not None:
             with decoding(fvocab, encoding, unicode_errors) as decode:
                 counts = io.read_vocabulary(existing(fvocab), decode)
@@ -132,9 +747,21 @@ class KeyedVectors(Similarities):
         append: bool = False,
         sort_attr: str = "count",
     ) -> None:
-        only(total_vec=(total_vec, None, len(self)), append=(append, False))
-        ranks = self.expandos.get(sort_attr, np.zeros(len(self)))
-        order = np.argsort(-ranks, kind="stable")
+        """Write the vectors in the C tool's format, which gensim opens too.
+
+        :param fname: The file to write.
+        :param fvocab: A second file to write, with each key and its value of `sort_attr`.
+        :param binary: Write the numbers as bytes, and not as text.
+        :param total_vec: Only None, or the number of keys, is supported.
+        :param write_header: Start with a line that has the number of keys and the dimension.
+        :param prefix: The text to put before every key.
+        :param append: Only False is supported.
+        :param sort_attr: The value of `get_vecattr` by which keys are written, the highest first.
+        """
+        check_supported("total_vec", total_vec, [None, len(self)])
+        check_supported("append", append, [False])
+        sort_values = self.expandos.get(sort_attr, np.zeros(len(self)))
+        order = np.argsort(-sort_values, kind="stable")
         words = [f"{prefix}{self.index_to_key[row]}" for row in order]
         matrix = self.vectors[order].astype(np.float32, copy=False)
         with Failures() as failures:
@@ -142,7 +769,12 @@ class KeyedVectors(Similarities):
                 with failures.deferring():
                     io.write_numbered(os.fspath(fvocab), words, self.expandos[sort_attr][order])
             io.write_vectors(
-                os.fspath(fname), words, matrix, bool(binary), header=write_header, exact=True
+                os.fspath(fname),
+                words,
+                matrix,
+                binary=bool(binary),
+                header=write_header,
+                exact=True,
             )
 
     def intersect_word2vec_format(
@@ -153,74 +785,23 @@ class KeyedVectors(Similarities):
         encoding: str = "utf8",
         unicode_errors: str = "strict",
     ) -> None:
-        other = KeyedVectors.load_word2vec_format(fname, None, binary, encoding, unicode_errors)
+        """Take a file's vectors for the keys that are already here, and add no key.
+
+        :param fname: The file of vectors.
+        :param lockf: The multiplier of those keys' learning rates; 0 keeps them as they are.
+        :param binary: It has no effect, as the format is detected.
+        :param encoding: The encoding of the file's words.
+        :param unicode_errors: What to do with invalid bytes, as in `bytes.decode`.
+        """
+        other = KeyedVectors.load_word2vec_format(
+            fname, encoding=encoding, unicode_errors=unicode_errors
+        )
         if other.vector_size != self.vector_size:
             raise SettingError(f"{fname} has size {other.vector_size}, not {self.vector_size}.")
         shared = [key for key in other.index_to_key if key in self.key_to_index]
         self[shared] = other.vectors[[other.key_to_index[key] for key in shared]]
         self.vectors_lockf = np.resize(self.vectors_lockf, len(self))
         self.vectors_lockf[[self.key_to_index[key] for key in shared]] = lockf
-
-    def vectors_for_all(
-        self, keys: Iterable[Key], allow_inference: bool = True, copy_vecattrs: bool = False
-    ) -> "KeyedVectors":
-        known = self if allow_inference else self.key_to_index
-        kept, part = [k for k in dict.fromkeys(keys) if k in known], KeyedVectors(self.vector_size)
-        part.add_vectors(kept, [self[key] for key in kept])
-        part.expandos["count"] = np.arange(len(kept), 0, -1)  # which keeps their order
-        for name in self.expandos if copy_vecattrs else ():
-            for key in filter(self.has_index_for, kept):
-                part.set_vecattr(key, name, self.get_vecattr(key, name))
-        return part
-
-    def evaluate_word_analogies(
-        self,
-        analogies: FilePath,
-        restrict_vocab: int = 300_000,
-        case_insensitive: bool = True,
-        dummy4unknown: bool = False,
-        similarity_function: str = "most_similar",
-    ) -> tuple[float, list[dict[str, Any]]]:
-        only(
-            case_insensitive=(case_insensitive, True),
-            dummy4unknown=(dummy4unknown, False),
-            similarity_function=(similarity_function, *_METHODS),
-        )
-        flags: dict[str, Any] = {
-            "restrict": restrict_vocab or 0,
-            "method": _METHODS[similarity_function],
-        }
-        result = api.evaluate_analogies(self._as_vectors(), existing(analogies), **flags)
-        names = [*(section.name for section in result.sections), "Total accuracy"]
-        everything = [outcome for part in result.outcomes for outcome in part]
-        return result.accuracy, [
-            {
-                "section": name,
-                "correct": [words for words, right in part if right],
-                "incorrect": [words for words, right in part if not right],
-            }
-            for name, part in zip(names, [*result.outcomes, everything], strict=True)
-        ]
-
-    def evaluate_word_pairs(
-        self,
-        pairs: FilePath,
-        delimiter: str = "\t",
-        encoding: str = "utf8",
-        restrict_vocab: int = 300_000,
-        case_insensitive: bool = True,
-        dummy4unknown: bool = False,
-    ) -> tuple[Any, Any, float]:
-        """Score rated pairs, detecting the delimiter."""
-        only(
-            encoding=(encoding, *UTF8),
-            case_insensitive=(case_insensitive, True),
-            dummy4unknown=(dummy4unknown, False),
-        )
-        rated = read_pairs(existing(pairs))
-        settings = SimilaritySettings(restrict=restrict_vocab or 0)
-        spearman, pearson, answered = correlations(self._as_vectors(), rated, settings)
-        return pearson, spearman, 100 * (1 - answered / len(rated))
 
 
 Word2VecKeyedVectors = KeyedVectors

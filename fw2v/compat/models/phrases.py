@@ -14,7 +14,7 @@ from typing_extensions import Self
 from fw2v import io
 from fw2v.compat.absent import missing_attribute
 from fw2v.compat.files import FilePath, WrongKindError, existing
-from fw2v.compat.keys import spool_sentences
+from fw2v.compat.keys import KeyedCorpus, spool_sentences
 from fw2v.compat.vocabulary import least_count
 from fw2v.corpus.pairs import pair_counts
 from fw2v.errors import Fw2vError, SettingError, brief
@@ -31,8 +31,9 @@ ENGLISH_CONNECTOR_WORDS = frozenset(
     "a an and at by for from in of on or the to with without".split()  # noqa: SIM905
 )
 NEGATIVE_INFINITY = -math.inf
-_FORMAT, _VERSION = "fw2v phrase model", 1
-_SHARED = "min_count", "threshold", "delimiter"
+_FORMAT = "fw2v phrase model"
+_VERSION = 1
+_SETTINGS = "min_count", "threshold", "delimiter"
 
 
 def original_scorer(
@@ -43,9 +44,19 @@ def original_scorer(
     min_count: int,
     corpus_word_count: int,
 ) -> float:
-    """Score a pair as Mikolov et al. (2013) do, scaled by the number of words and pairs."""
-    apart = worda_count * wordb_count
-    return (bigram_count - min_count) / apart * len_vocab if apart else NEGATIVE_INFINITY
+    """Score a pair as Mikolov et al. (2013) do, scaled by the number of words and pairs.
+
+    :param worda_count: The count of the first word.
+    :param wordb_count: That of the second.
+    :param bigram_count: That of the pair.
+    :param len_vocab: The number of distinct words and pairs.
+    :param min_count: It is subtracted from the pair's count.
+    :param corpus_word_count: It has no effect.
+    """
+    product = worda_count * wordb_count
+    if not product:
+        return NEGATIVE_INFINITY
+    return (bigram_count - min_count) / product * len_vocab
 
 
 def npmi_scorer(
@@ -56,11 +67,21 @@ def npmi_scorer(
     min_count: int,
     corpus_word_count: int,
 ) -> float:
-    """Score a pair by its normalized pointwise mutual information (Bouma 2009)."""
+    """Score a pair by its normalized pointwise mutual information (Bouma 2009).
+
+    :param worda_count: The count of the first word.
+    :param wordb_count: That of the second.
+    :param bigram_count: That of the pair.
+    :param len_vocab: It has no effect.
+    :param min_count: A pair with a lower count scores minus infinity.
+    :param corpus_word_count: The number of tokens in the corpus.
+    """
     if bigram_count < max(min_count, 1) or not worda_count * wordb_count:
         return NEGATIVE_INFINITY
-    first, second, both = (n / corpus_word_count for n in (worda_count, wordb_count, bigram_count))
-    return math.log(both / (first * second)) / -math.log(both)
+    p_first = worda_count / corpus_word_count
+    p_second = wordb_count / corpus_word_count
+    p_pair = bigram_count / corpus_word_count
+    return math.log(p_pair / (p_first * p_second)) / -math.log(p_pair)
 
 
 _SCORERS: dict[str, Callable[..., float]] = {"default": original_scorer, "npmi": npmi_scorer}
@@ -70,7 +91,8 @@ class _Joined:
     """A corpus with its phrases joined, which can be read as often as the corpus itself."""
 
     def __init__(self, phrases: "_PhraseJoiner", corpus: Any) -> None:
-        self.obj, self.corpus = phrases, corpus
+        self.obj = phrases
+        self.corpus = corpus
 
     def __iter__(self) -> Iterator[list[str]]:
         return map(self.obj.join, self.corpus)
@@ -83,6 +105,8 @@ class _Joined:
 
 
 class _PhraseJoiner:
+    """The joining and saving of phrases, for a subclass that can score them."""
+
     min_count: int
     threshold: float
     delimiter: str
@@ -90,74 +114,121 @@ class _PhraseJoiner:
     scoring: Any
 
     def score_candidate(self, word_a: str, word_b: str, in_between: list[str]) -> Any:
-        """Return the phrase and its score if that passes the threshold, or else two Nones."""
+        """Return a phrase and its score if that passes the threshold, or else two Nones.
+
+        :param word_a: Its first word.
+        :param word_b: Its last word.
+        :param in_between: The connector words between those.
+        """
         raise NotImplementedError
 
     def analyze_sentence(self, sentence: Sentence) -> Iterator[Scored]:
-        """Yield the tokens from left to right, each with its score if it is a phrase."""
-        waiting: list[str] = []  # a word, and the connectors after it
+        """Yield the tokens from left to right, each with its score if it is a phrase, or else None.
+
+        :param sentence: The words.
+        """
+        pending: list[str] = []  # It holds a word, and the connectors after it.
         for word in sentence:
-            if word in self.connector_words and waiting:
-                waiting.append(word)
+            is_connector = word in self.connector_words
+            if pending and is_connector:
+                pending.append(word)
                 continue
-            scored = waiting and self.score_candidate(waiting[0], word, waiting[1:])
-            if scored and scored[1] is not None:
-                yield scored[0], scored[1]
-                waiting = []
-                continue
-            for token in waiting:
+            if pending:
+                phrase, score = self.score_candidate(pending[0], word, pending[1:])
+                if score is not None:
+                    yield phrase, score
+                    pending = []
+                    continue
+            for token in pending:
                 yield token, None
-            waiting = [word]
-            if word in self.connector_words:
-                yield waiting.pop(), None
-        for token in waiting:
+            if is_connector:  # It cannot start a phrase.
+                yield word, None
+            else:
+                pending = [word]
+        for token in pending:
             yield token, None
 
     def join(self, sentence: Sentence) -> list[str]:
+        """Return a sentence's tokens, with each phrase as one.
+
+        :param sentence: The words.
+        """
         return [token for token, _ in self.analyze_sentence(sentence)]
 
-    def __getitem__(self, given: Any) -> Any:
-        """Join the phrases of one sentence, or lazily those of a corpus."""
-        rest = iter(given)
-        first = list(itertools.islice(rest, 1))
-        whole = itertools.chain(first, rest)
-        if not first or isinstance(first[0], str):
+    def __getitem__(self, sentence: Any) -> Any:
+        """Join the phrases of one sentence, or lazily those of a corpus.
+
+        :param sentence: The tokens of a sentence, or an iterable of sentences.
+        """
+        iterator = iter(sentence)
+        head = list(itertools.islice(iterator, 1))
+        whole = itertools.chain(head, iterator)
+        if not head or isinstance(head[0], str):
             return self.join(whole)
-        return _Joined(self, whole if rest is given else given)
+        # An iterator has lost its head, while any other corpus can be read again.
+        return _Joined(self, whole if iterator is sentence else sentence)
 
     def find_phrases(self, sentences: Iterable[Sentence]) -> dict[str, float]:
-        found = itertools.chain.from_iterable(map(self.analyze_sentence, sentences))
-        return {phrase: score for phrase, score in found if score is not None}
+        """Return the phrases that occur in a corpus, with their scores.
+
+        :param sentences: Lists of tokens.
+        """
+        tokens = itertools.chain.from_iterable(map(self.analyze_sentence, sentences))
+        return {phrase: score for phrase, score in tokens if score is not None}
 
     def _record(self) -> dict[str, Any]:
-        named = next((name for name, own in _SCORERS.items() if own is self.scoring), None)
-        shared = {name: np.asarray(getattr(self, name)).tolist() for name in _SHARED}
-        return shared | {"connector_words": sorted(self.connector_words), "scoring": named}
+        """Return the state as JSON's types. A scoring function of the user's becomes None."""
+        record = {name: np.asarray(getattr(self, name)).tolist() for name in _SETTINGS}
+        record["connector_words"] = sorted(self.connector_words)
+        names = (name for name, scorer in _SCORERS.items() if scorer is self.scoring)
+        record["scoring"] = next(names, None)
+        return record
 
     def save(self, fname_or_handle: FilePath, *_: Any, **pickling: Any) -> None:
-        """Write one file of JSON, whatever the arguments for pickling say."""
+        """Write one file of JSON, which gensim cannot open.
+
+        :param fname_or_handle: The path. An open file is not supported.
+        :param pickling: gensim's other arguments, by name or by position, have no effect.
+        """
         record = {"format": _FORMAT, "format_version": _VERSION} | self._record()
         with open_output(os.fspath(fname_or_handle)) as stream:
             stream.write(json.dumps(record).encode())
 
     @classmethod
     def load(cls, fname: FilePath, mmap: str | None = None) -> Self:
-        """Open phrases that this layer or gensim 4 saved. They are frozen if they were then."""
-        opened = io.open_vectors(path := existing(fname))
-        if isinstance(opened, tuple) and PICKLE_START.match(opened[0]):
-            return io.read_gensim(path, *opened, lambda saved: _restored(_record_of(saved)))
+        """Open phrases that this layer or gensim 4 saved. They are frozen if they were then.
+
+        :param fname: The file.
+        :param mmap: It has no effect.
+        """
+        path = existing(fname)
+        opened = io.open_vectors(path)
+        refusal = WrongKindError(f"{path} is damaged, or was not saved by Phrases.")
+        if not isinstance(opened, tuple):  # It is a model's archive.
+            raise refusal
+        head, rest = opened
+        if PICKLE_START.match(head):
+            return io.read_gensim(path, head, rest, lambda saved: _restored(_record_of(saved)))
         try:
-            record = (
-                json.loads(b"".join([opened[0], *opened[1]])) if isinstance(opened, tuple) else {}
-            )
+            record = json.loads(b"".join([head, *rest]))
             if record["format"] == _FORMAT and record["format_version"] > _VERSION:
                 raise Fw2vError(f"{path} is of a later format than this fw2v reads. Upgrade fw2v.")
             return _restored(record)
         except (LookupError, TypeError, ValueError, RecursionError):
-            raise WrongKindError(f"{path} is damaged, or was not saved by Phrases.") from None
+            raise refusal from None
+
+
+def _threshold_fits(threshold: float, scoring: Any) -> bool:
+    if scoring == "default":
+        return threshold > 0
+    if scoring == "npmi":
+        return -1 <= threshold <= 1
+    return True
 
 
 class Phrases(_PhraseJoiner):
+    """Counts of words and pairs, by which it joins the pairs that occur together often."""
+
     def __init__(
         self,
         sentences: Iterable[Sentence] | None = None,
@@ -169,19 +240,33 @@ class Phrases(_PhraseJoiner):
         scoring: str | Callable[..., float] = "default",
         connector_words: Iterable[str] = frozenset(),
     ) -> None:
+        """Make a model of phrases, and count a corpus if there is one.
+
+        :param sentences: Lists of tokens, which are read once.
+        :param min_count: The count that the scoring function expects of a phrase.
+        :param threshold: Pairs that score above it are joined. For "npmi" it is from -1 to 1.
+        :param max_vocab_size: After a corpus is counted, the rarest words and pairs are dropped
+            until no more than this are left.
+        :param delimiter: The text that joins the words of a phrase.
+        :param progress_per: It has no effect.
+        :param scoring: "default", "npmi", or a function with the parameters of `original_scorer`.
+        :param connector_words: Words such as "of", which may be inside a phrase but not at its end.
+        """
         self.scoring = _SCORERS.get(scoring) if isinstance(scoring, str) else scoring
         if not callable(self.scoring):
             raise SettingError(
                 f"scoring must be 'default', 'npmi' or a function, not {brief(scoring)}."
             )
-        fits = {"default": threshold > 0, "npmi": -1 <= threshold <= 1}.get(str(scoring), True)
-        if min_count <= 0 or not fits:
+        if min_count <= 0 or not _threshold_fits(threshold, scoring):
             raise SettingError(
                 "min_count must be 1 or more, and threshold above 0, or from -1 to 1 for npmi."
             )
-        self.min_count, self.threshold, self.delimiter = min_count, threshold, delimiter
-        self.connector_words, self.max_vocab_size = frozenset(connector_words), max_vocab_size
-        self.vocab: dict[str, int] = {}  # the counts of words and of phrases
+        self.min_count = min_count
+        self.threshold = threshold
+        self.delimiter = delimiter
+        self.connector_words = frozenset(connector_words)
+        self.max_vocab_size = max_vocab_size
+        self.vocab: dict[str, int] = {}  # It has the counts of words and of phrases.
         self.corpus_word_count = 0
         if sentences is not None:
             self.add_vocab(sentences)
@@ -196,65 +281,91 @@ class Phrases(_PhraseJoiner):
         """Yield `sentences`, and count in `spans` the pairs that have connectors between them."""
         for sentence in map(list, sentences):
             places = [at for at, word in enumerate(sentence) if word not in self.connector_words]
-            apart = ((a, b) for a, b in itertools.pairwise(places) if b > a + 1)
-            spans.update(self.delimiter.join(sentence[a : b + 1]) for a, b in apart)
+            for first, last in itertools.pairwise(places):
+                if last > first + 1:
+                    spans[self.delimiter.join(sentence[first : last + 1])] += 1
             yield sentence
 
+    def _add_counts(self, tokens: Iterable[str], counts: Iterable[int]) -> None:
+        vocab = self.vocab
+        for token, count in zip(tokens, counts, strict=True):
+            vocab[token] = vocab.get(token, 0) + count
+
+    def _add_words_and_pairs(self, corpus: KeyedCorpus) -> None:
+        """Count the words that are not connectors, and the adjacent pairs of those."""
+        keys = corpus.keys
+        eligible = np.array([key not in self.connector_words for key in keys], np.bool_)
+        self._add_counts(itertools.compress(keys, eligible), corpus.counts[eligible].tolist())
+        for pairs, counts in pair_counts(corpus.spool, corpus.counts, eligible):
+            first_ids, second_ids = divmod(pairs, 1 << 32)  # Each pair is two ids of 32 bits.
+            firsts = map(keys.__getitem__, first_ids.tolist())
+            seconds = map(keys.__getitem__, second_ids.tolist())
+            phrases = map(self.delimiter.join, zip(firsts, seconds, strict=True))
+            self._add_counts(phrases, counts.tolist())
+
     def add_vocab(self, sentences: Iterable[Sentence]) -> None:
-        spans, vocab = Counter[str](), self.vocab
+        """Add a corpus's words and candidate phrases to the counts.
 
-        def add(tokens: Iterable[str], counts: Iterable[int]) -> None:
-            for token, count in zip(tokens, counts, strict=True):
-                vocab[token] = vocab.get(token, 0) + count
-
+        :param sentences: Lists of tokens, which are read once.
+        """
+        spans = Counter[str]()
+        if self.connector_words:
+            sentences = self._noting_spans(sentences, spans)
         with Spool() as spool:
-            noted = self._noting_spans(sentences, spans) if self.connector_words else sentences
-            keys, counts, _, _ = spool_sentences(noted, spool)
-            eligible = np.array([key not in self.connector_words for key in keys], np.bool_)
-            add(itertools.compress(keys, eligible), counts[eligible].tolist())
-            for pairs, together in pair_counts(spool, counts, eligible):
-                words = (map(keys.__getitem__, ids.tolist()) for ids in divmod(pairs, 1 << 32))
-                add(map(self.delimiter.join, zip(*words, strict=True)), together.tolist())
-        add(spans, spans.values())
-        self.corpus_word_count += int(counts.sum())
-        if len(vocab) > self.max_vocab_size:
-            least = least_count(vocab, 1, self.max_vocab_size)
-            self.vocab = {token: count for token, count in vocab.items() if count >= least}
+            corpus = spool_sentences(sentences, spool)
+            self._add_words_and_pairs(corpus)
+        self._add_counts(spans, spans.values())
+        self.corpus_word_count += corpus.tokens
+        if len(self.vocab) > self.max_vocab_size:
+            least = least_count(self.vocab, min_count=1, most_words=self.max_vocab_size)
+            self.vocab = {token: count for token, count in self.vocab.items() if count >= least}
 
     def score_candidate(self, word_a: str, word_b: str, in_between: list[str]) -> Any:
-        vocab, phrase = self.vocab, self.delimiter.join([word_a, *in_between, word_b])
-        if (
-            (together := vocab.get(phrase))
-            and (a := vocab.get(word_a))
-            and (b := vocab.get(word_b))
-        ):
-            score = self.scoring(
-                worda_count=a,
-                wordb_count=b,
-                bigram_count=together,
-                len_vocab=len(vocab),
-                min_count=self.min_count,
-                corpus_word_count=self.corpus_word_count,
-            )
-            if score > self.threshold:
-                return phrase, score
-        return None, None
+        """Return a phrase and its score if that passes the threshold, or else two Nones.
+
+        :param word_a: Its first word.
+        :param word_b: Its last word.
+        :param in_between: The connector words between those.
+        """
+        vocab = self.vocab
+        phrase = self.delimiter.join([word_a, *in_between, word_b])
+        if not (vocab.get(phrase) and vocab.get(word_a) and vocab.get(word_b)):
+            return None, None
+        score = self.scoring(
+            worda_count=vocab[word_a],
+            wordb_count=vocab[word_b],
+            bigram_count=vocab[phrase],
+            len_vocab=len(vocab),
+            min_count=self.min_count,
+            corpus_word_count=self.corpus_word_count,
+        )
+        return (phrase, score) if score > self.threshold else (None, None)
 
     def export_phrases(self) -> dict[str, float]:
-        # Neither of the usual scores passes a phrase of fewer uses.
+        """Return every counted phrase that passes the threshold, with its score."""
+        # Neither of the usual scores passes a phrase below `min_count`, so those can be skipped.
         is_usual = self.scoring is npmi_scorer or (
             self.scoring is original_scorer and self.threshold >= 0
         )
         least = self.min_count if is_usual else 0
-        split = (token.split(self.delimiter) for token, n in self.vocab.items() if n >= least)
-        scored = (self.score_candidate(x[0], x[-1], x[1:-1]) for x in split if len(x) > 1)
-        return {phrase: score for phrase, score in scored if score is not None}
+        scores = {}
+        for token, count in self.vocab.items():
+            if count < least:
+                continue
+            words = token.split(self.delimiter)
+            if len(words) > 1:
+                phrase, score = self.score_candidate(words[0], words[-1], words[1:-1])
+                if score is not None:
+                    scores[phrase] = score
+        return scores
 
     def freeze(self) -> "FrozenPhrases":
+        """Return the phrases without the counts, which takes less memory and is faster."""
         return FrozenPhrases(self)
 
     def _record(self) -> dict[str, Any]:
-        if (record := super()._record())["scoring"] is None:
+        record = super()._record()
+        if record["scoring"] is None:
             raise SettingError("A file cannot hold a scoring function. Save freeze() instead.")
         sizes = {name: int(getattr(self, name)) for name in ("corpus_word_count", "max_vocab_size")}
         return record | sizes | {"vocab": self.vocab}
@@ -264,8 +375,15 @@ class FrozenPhrases(_PhraseJoiner):
     """The phrases that passed, without the counts."""
 
     def __init__(self, phrases_model: Phrases) -> None:
-        for name in *_SHARED, "scoring", "connector_words":
-            setattr(self, name, getattr(phrases_model, name))
+        """Take the phrases that a model has now.
+
+        :param phrases_model: The model.
+        """
+        self.min_count = phrases_model.min_count
+        self.threshold = phrases_model.threshold
+        self.delimiter = phrases_model.delimiter
+        self.scoring = phrases_model.scoring
+        self.connector_words = phrases_model.connector_words
         self.phrasegrams = phrases_model.export_phrases()
 
     def __str__(self) -> str:
@@ -273,33 +391,47 @@ class FrozenPhrases(_PhraseJoiner):
         return f"FrozenPhrases<{len(self.phrasegrams)} phrases, {settings}>"
 
     def score_candidate(self, word_a: str, word_b: str, in_between: list[str]) -> Any:
+        """Return a phrase and its score if that passes the threshold, or else two Nones.
+
+        :param word_a: Its first word.
+        :param word_b: Its last word.
+        :param in_between: The connector words between those.
+        """
         phrase = self.delimiter.join([word_a, *in_between, word_b])
         score = self.phrasegrams.get(phrase, NEGATIVE_INFINITY)
         return (phrase, score) if score > self.threshold else (None, None)
 
     def _record(self) -> dict[str, Any]:
-        return super()._record() | {
-            "phrasegrams": {k: float(v) for k, v in self.phrasegrams.items()}
-        }
+        scores = {phrase: float(score) for phrase, score in self.phrasegrams.items()}
+        return super()._record() | {"phrasegrams": scores}
 
 
 def _record_of(saved: Saved) -> dict[str, Any]:
+    """Return the state in a pickle of gensim's, in the form of our own files."""
     if "Phrase" not in saved.kind:
         raise Unreadable(f"it holds gensim's {saved.kind}, and no phrases")
-    named = {f"gensim.models.phrases.{own.__name__}": name for name, own in _SCORERS.items()}
-    return saved.state | {"scoring": named[saved.plain["scoring"]]}
+    names = {f"gensim.models.phrases.{scorer.__name__}": name for name, scorer in _SCORERS.items()}
+    return saved.state | {"scoring": names[saved.plain["scoring"]]}
 
 
 def _restored(record: dict[str, Any]) -> Any:
-    is_frozen = "phrasegrams" in record
-    made: Any = object.__new__(FrozenPhrases if is_frozen else Phrases)
-    own = ["phrasegrams"] if is_frozen else ["vocab", "corpus_word_count", "max_vocab_size"]
-    vars(made).update({name: record[name] for name in (*_SHARED, *own)})
-    made.scoring = _SCORERS.get(record["scoring"])
-    made.connector_words = frozenset(record["connector_words"])
-    if not all(isinstance(token, str) for token in (made.delimiter, *dict.keys(record[own[0]]))):
+    """Return the `Phrases` or `FrozenPhrases` that has this state."""
+    phrases: Any
+    if "phrasegrams" in record:
+        phrases = object.__new__(FrozenPhrases)
+        phrases.phrasegrams = table = record["phrasegrams"]
+    else:
+        phrases = object.__new__(Phrases)
+        phrases.vocab = table = record["vocab"]
+        phrases.corpus_word_count = record["corpus_word_count"]
+        phrases.max_vocab_size = record["max_vocab_size"]
+    vars(phrases).update({name: record[name] for name in _SETTINGS})
+    phrases.scoring = _SCORERS.get(record["scoring"])
+    phrases.connector_words = frozenset(record["connector_words"])
+    # `dict.keys` raises TypeError for a table that is not a dict.
+    if not all(isinstance(token, str) for token in (phrases.delimiter, *dict.keys(table))):
         raise ValueError
-    return made
+    return phrases
 
 
 Phraser = FrozenPhrases

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 from typing_extensions import Self
 
-from fw2v.compat.keyed import Key
+from fw2v.compat.keys import Key
 from fw2v.compat.models.fasttext_inner import spellings_of
 from fw2v.compat.models.keyedvectors import KeyedVectors
 from fw2v.errors import SettingError, brief
@@ -42,20 +42,40 @@ class FastTextKeyedVectors(KeyedVectors):
         count: int = 0,
         dtype: DTypeLike = np.float32,
     ) -> None:
+        """Start with no keys.
+
+        :param vector_size: The dimension of the vectors.
+        :param min_n: The number of characters in the shortest n-gram.
+        :param max_n: That in the longest. Below `min_n`, words have no n-grams.
+        :param bucket: The number of rows that n-grams are hashed to; 0 turns n-grams off.
+        :param count: The number of rows to reserve for `add_vector`.
+        :param dtype: The type of the vectors' numbers.
+        """
         super().__init__(vector_size, count, dtype)
-        self.min_n, self.max_n, self.bucket = min_n, max_n, bucket * (max_n >= max(min_n, 1))
-        self.vectors_vocab_lockf, self.vectors_ngrams_lockf = np.ones((2, 1), np.float32)
+        self.min_n = min_n
+        self.max_n = max_n
+        self.bucket = bucket if max_n >= max(min_n, 1) else 0
+        self.vectors_vocab_lockf = np.ones(1, np.float32)
+        self.vectors_ngrams_lockf = np.ones(1, np.float32)
 
     @classmethod
     def of(cls, stored: Stored, mapped: bool) -> Self:
-        words, vectors, model = stored
+        """Return the vectors and n-grams in a file's content.
+
+        :param stored: The content.
+        :param mapped: Leave the rows in the file, where they are read-only.
+        """
+        subwords = stored.record.subwords
         word_rows = None
-        if model.subwords and isinstance(vectors, ComposedRows):
-            word_rows = vectors.word_rows if mapped else np.array(vectors.word_rows)
-            stored = stored._replace(vectors=model.subwords.means(spellings_of(words), word_rows))
+        if subwords and isinstance(stored.vectors, ComposedRows):
+            word_rows = stored.vectors.word_rows if mapped else np.array(stored.vectors.word_rows)
+            stored = stored._replace(vectors=subwords.means(spellings_of(stored.words), word_rows))
         wv = super().of(stored, mapped)
-        if subwords := model.subwords:
-            wv.subwords, (wv.min_n, wv.max_n, wv.bucket, _) = subwords, subwords.scheme
+        if subwords:
+            wv.subwords = subwords
+            wv.min_n = subwords.scheme.minn
+            wv.max_n = subwords.scheme.maxn
+            wv.bucket = subwords.scheme.bucket
         wv._word_rows = word_rows
         return wv
 
@@ -63,6 +83,11 @@ class FastTextKeyedVectors(KeyedVectors):
         return self.bucket > 0 or key in self.key_to_index
 
     def get_vector(self, key: Key, norm: bool = False) -> Any:
+        """Return a key's vector. That of an unknown string is the mean of its n-grams' rows.
+
+        :param key: A key, any string, or the number of a row.
+        :param norm: Scale the vector to length 1.
+        """
         if not (self.bucket and isinstance(key, str)) or key in self.key_to_index:
             return super().get_vector(key, norm)
         (vector,) = self._table().means(spellings_of([key]))
@@ -71,6 +96,10 @@ class FastTextKeyedVectors(KeyedVectors):
         return cosines.units(vector) if norm else vector
 
     def get_sentence_vector(self, sentence: Sequence[Key]) -> Any:
+        """Return the mean of the unit vectors of a sentence's words.
+
+        :param sentence: The words, known or not.
+        """
         return self.get_mean_vector(sentence)
 
     def _spellings(self) -> Spellings:
@@ -78,9 +107,11 @@ class FastTextKeyedVectors(KeyedVectors):
 
     def _table(self) -> Subwords:
         """Return the n-grams' vectors, which are all zero before training."""
-        scheme = Scheme(max(self.min_n, 1), self.max_n, self.bucket, 0)
-        blank = np.zeros((0, self.vector_size), np.float32)
-        return self.subwords or Subwords(scheme, blank, np.zeros(0, np.int64), [])
+        scheme = Scheme(
+            minn=max(self.min_n, 1), maxn=self.max_n, bucket=self.bucket, floret_hashes=0
+        )
+        no_rows = np.zeros((0, self.vector_size), np.float32)
+        return self.subwords or Subwords(scheme, no_rows, buckets=np.zeros(0, np.int64), known=[])
 
     def _hold(self, keys: Any, vectors: Any) -> None:
         super()._hold(keys, vectors)
@@ -92,6 +123,7 @@ class FastTextKeyedVectors(KeyedVectors):
 
     @property
     def vectors_vocab(self) -> Floats:
+        """Each word's own row. Its vector is the mean of that row and those of its n-grams."""
         if not self.bucket or not len(self):
             return self.vectors
         if self._word_rows is None or not self._has_word_rows:
@@ -102,13 +134,16 @@ class FastTextKeyedVectors(KeyedVectors):
     @vectors_vocab.setter
     def vectors_vocab(self, rows: Floats) -> None:
         self._word_rows = self._checked(rows, len(self))
-        self.vectors = self.vectors if self.bucket else self._word_rows
+        if not self.bucket:
+            self.vectors = self._word_rows
 
     @property
     def vectors_ngrams(self) -> Floats:
+        """The row of every bucket, which is zero if no trained n-gram falls in it."""
         if not self.bucket:
             return np.zeros((0, self.vector_size), np.float32)
-        self.vectors_vocab  # noqa: B018  (they are derived before the n-grams can change)
+        # The word rows must be derived now, before a program can change the n-grams.
+        self.vectors_vocab  # noqa: B018
         self.subwords = self._table().in_every_bucket()
         return self.subwords.matrix
 
@@ -132,10 +167,14 @@ class FastTextKeyedVectors(KeyedVectors):
     def adjust_vectors(self) -> None:
         """Compose the vectors anew, if a program may have changed their parts."""
         if self.bucket and self._has_word_rows:
-            self.vectors, self.norms = self._table().means(self._spellings(), self._word_rows), None
+            self.vectors = self._table().means(self._spellings(), self._word_rows)
+            self.norms = None
 
     def take_trained(self, trained: Subwords) -> None:
-        """Hold the n-grams that training gives. A full table keeps its other rows."""
+        """Hold the n-grams that training gives. A full table keeps its other rows.
+
+        :param trained: The n-grams' vectors.
+        """
         if self.subwords and self.subwords.buckets is None and trained.buckets is not None:
             self.subwords = self.subwords.in_every_bucket()
             self.subwords.matrix[trained.buckets] = trained.matrix
@@ -144,7 +183,10 @@ class FastTextKeyedVectors(KeyedVectors):
         self._word_rows = None
 
     def with_word_rows(self, stored: Stored) -> Stored:
-        """Return `stored` in the form for Facebook's file, which holds the word rows."""
+        """Return a model in the form for Facebook's file, which holds the word rows.
+
+        :param stored: The form for fw2v's file, of the model that these vectors belong to.
+        """
         if not self.bucket:
             return stored
         vectors = ComposedRows(self._table(), Spellings.of(stored.words), self.vectors_vocab)

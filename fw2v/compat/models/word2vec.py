@@ -1,32 +1,37 @@
 """`Word2Vec`: gensim's arguments and attributes, as fw2v's settings and matrices."""
 
+import contextlib
 import itertools
 import time
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Mapping, Sequence
 from typing import IO, Any, ClassVar
 
 import numpy as np
 from typing_extensions import Self
 
 from fw2v.compat.absent import missing_attribute
-from fw2v.compat.arguments import only
-from fw2v.compat.continuing import Continuation, continuation
+from fw2v.compat.arguments import check_supported
+from fw2v.compat.attributes import SAVED_ATTRIBUTES, attributes_of, laid_over, settings_in
+from fw2v.compat.continuing import Continuation, continuation, fitted_to_keys, grown
+from fw2v.compat.file_parts import FileParts
 from fw2v.compat.files import FilePath, WrongKindError, read_model, save_model
-from fw2v.compat.keyed import Key
-from fw2v.compat.keys import KeyedCorpus
+from fw2v.compat.keys import Key, KeyedCorpus, Sentences, read_corpus
 from fw2v.compat.likelihood import log_likelihood
 from fw2v.compat.models.keyedvectors import KeyedVectors
-from fw2v.compat.models.word2vec_state import FLAGS, Sentences, Word2VecState
 from fw2v.compat.sentences import MAX_WORDS_IN_BATCH, LineSentence, PathLineSentences, Text8Corpus
-from fw2v.compat.vocabulary import TrimRule
+from fw2v.compat.vocabulary import (
+    TrimRule,
+    keep_vocab_item,
+    least_count,
+    merged_counts,
+    raw_counts,
+)
 from fw2v.errors import Fw2vError
-from fw2v.formats.model import FASTTEXT, ModelRecord, Stored
+from fw2v.formats.model import FASTTEXT, Stored
 from fw2v.items.prediction import Contexts, Predictor, softmax
 from fw2v.progress import log
 from fw2v.settings.models import TrainSettings
-from fw2v.settings.rules import by_flag
-from fw2v.sgd.huffman import huffman_paths
+from fw2v.sgd.huffman import Paths, huffman_paths
 from fw2v.types import Floats
 from fw2v.vectors.cosines import best_rows
 
@@ -39,27 +44,45 @@ __all__ = [
     "Word2Vec",
 ]
 
-
-FAST_VERSION = 1  # which scripts check, to know that training is compiled
-_PRIVATE_STEPS = """_do_train_job _do_train_epoch _train_epoch _train_epoch_corpusfile _worker_loop
-    _worker_loop_corpusfile _job_producer _get_next_alpha _scan_vocab create_binary_tree
-    make_cum_table init_weights"""
-_SAVED = (
-    *FLAGS,
-    *("sg", "min_alpha", "workers", "max_final_vocab", "sorted_vocab", "comment", "compute_loss"),
-    *("corpus_count", "corpus_total_words", "train_count", "total_train_time"),
-    *("running_training_loss", "cbow_mean", "max_vocab_size", "effective_min_count"),
+FAST_VERSION = 1  # Scripts check it, to know that training is compiled.
+_PRIVATE_STEPS = (
+    "_do_train_job",
+    "_do_train_epoch",
+    "_train_epoch",
+    "_train_epoch_corpusfile",
+    "_worker_loop",
+    "_worker_loop_corpusfile",
+    "_job_producer",
+    "_get_next_alpha",
+    "_scan_vocab",
+    "create_binary_tree",
+    "make_cum_table",
+    "init_weights",
 )
+_MATRIX_ATTRIBUTES = {"outputs": "syn1neg", "tree": "syn1"}
+# These are gensim's estimates of the bytes that a word of the vocabulary takes.
+_WORD_BYTES = 500
+_WORD_BYTES_WITH_TREE = 700
 
 
 def _check_cbow_mean(cbow_mean: int, sg: int) -> None:
     """Refuse the sum of the contexts in CBOW. Skip-gram takes neither it nor their mean."""
     if not sg:
-        only(cbow_mean=(cbow_mean, 1))
+        check_supported("cbow_mean", cbow_mean, [1])
 
 
-class Word2Vec(Word2VecState):
-    kind_with_subwords: "ClassVar[type[Word2Vec]]"  # set by the module that defines it
+def _load_on_instance(*_: Any, **__: Any) -> None:
+    raise AttributeError("load returns a new model. Call it on the class: Word2Vec.load(path).")
+
+
+class Word2Vec:
+    """A word2vec model, whose vectors are `wv`, and whose settings are its attributes."""
+
+    kind_with_subwords: "ClassVar[type[Word2Vec]]"  # The module that defines it sets this.
+    syn1neg: Floats  # These are the output vectors, once there is a vocabulary.
+    syn1: Floats  # These are the vectors of the tree's nodes.
+    # These are the paths in a model that gensim saved, until the vocabulary changes.
+    _tree: dict[str, list[int]] | None = None
 
     def __init__(
         self,
@@ -91,26 +114,86 @@ class Word2Vec(Word2VecState):
         max_final_vocab: int | None = None,
         shrink_windows: bool = True,
     ) -> None:
+        """Make a model, and train it if there is a corpus.
+
+        :param sentences: A corpus to train on at once, as lists of keys. It is read once.
+        :param corpus_file: The same as a path to a text file, with a sentence on each line.
+        :param vector_size: The dimension of the vectors.
+        :param alpha: The first learning rate.
+        :param window: The greatest distance between a word and its context.
+        :param min_count: Words that occur fewer times are left out.
+        :param max_vocab_size: Prune rare words whenever counting has met more keys than this. It
+            gives gensim's vocabulary, but saves no memory.
+        :param sample: Words with a larger share of the tokens are subsampled; 0 keeps all. From 1
+            on, it is a count and not a share.
+        :param seed: With one worker, the same seed gives the same vectors. None draws one.
+        :param workers: The number of threads; 0 or less uses all cores.
+        :param min_alpha: The last learning rate.
+        :param sg: 1 trains skip-gram, and 0 CBOW.
+        :param hs: 1 trains a hierarchical softmax, beside any negative sampling.
+        :param negative: The noise words for each prediction; 0 turns negative sampling off.
+        :param ns_exponent: Noise words are drawn by their count to this power.
+        :param cbow_mean: CBOW supports only 1, the mean of the context. Skip-gram ignores it.
+        :param hashfxn: It has no effect.
+        :param epochs: The number of passes over the corpus.
+        :param null_word: Only 0 is supported.
+        :param trim_rule: A function of a word, its count and `min_count`, which may answer
+            `utils.RULE_KEEP` or `utils.RULE_DISCARD`. It applies only to a corpus given here.
+        :param sorted_vocab: 1 puts the most frequent words first, and 0 keeps the corpus's order.
+        :param batch_words: It has no effect.
+        :param compute_loss: Sum the loss, for `get_latest_training_loss`.
+        :param callbacks: `CallbackAny2Vec` objects, which see only training on a corpus given here.
+        :param comment: A note of yours, which is saved with the model.
+        :param max_final_vocab: Raise `min_count` until no more words than this are left.
+        :param shrink_windows: Draw each window's radius from 1 to `window`; False keeps it fixed.
+        """
         _check_cbow_mean(cbow_mean, sg)
-        only(null_word=(null_word, 0))
+        check_supported("null_word", null_word, [0])
         vars(self)["load"] = _load_on_instance
-        self.null_word, self.effective_min_count, self.raw_vocab = 0, min_count, dict[Key, int]()
-        self.vector_size = self.layer1_size = int(vector_size)
-        self.alpha, self.min_alpha, self.epochs = float(alpha), float(min_alpha), epochs
-        self.window, self.shrink_windows = int(window), bool(shrink_windows)
-        self.sg, self.hs, self.negative, self.cbow_mean = int(sg), int(hs), int(negative), cbow_mean
-        self.min_count, self.max_final_vocab = min_count, max_final_vocab
-        self.sample, self.ns_exponent, self.sorted_vocab = sample, ns_exponent, sorted_vocab
-        self.seed, self.workers, self.comment = seed, int(workers), comment
-        self.max_vocab_size, self.batch_words, self.hashfxn = max_vocab_size, batch_words, hashfxn
-        self.compute_loss, self.running_training_loss = bool(compute_loss), 0.0
-        self.corpus_count = self.corpus_total_words = self.train_count = 0
-        self.total_train_time, self.min_alpha_yet_reached = 0.0, self.alpha
-        self.wv, self._origin = self._new_vectors(), ModelRecord()
+
+        self.vector_size = int(vector_size)
+        self.layer1_size = self.vector_size
+        self.window = int(window)
+        self.shrink_windows = bool(shrink_windows)
+        self.sg = int(sg)
+        self.hs = int(hs)
+        self.negative = int(negative)
+        self.ns_exponent = ns_exponent
+        self.cbow_mean = cbow_mean
+
+        self.alpha = float(alpha)
+        self.min_alpha = float(min_alpha)
+        self.epochs = epochs
+        self.sample = sample
+        self.seed = seed
+        self.workers = int(workers)
+        self.compute_loss = bool(compute_loss)
+
+        self.min_count = min_count
+        self.effective_min_count = min_count
+        self.max_vocab_size = max_vocab_size
+        self.max_final_vocab = max_final_vocab
+        self.sorted_vocab = sorted_vocab
+        self.raw_vocab: dict[Key, int] = {}
+
+        self.null_word = 0
+        self.batch_words = batch_words
+        self.hashfxn = hashfxn
+        self.comment = comment
+
+        self.corpus_count = 0
+        self.corpus_total_words = 0
+        self.train_count = 0
+        self.total_train_time = 0.0
+        self.running_training_loss = 0.0
+        self.min_alpha_yet_reached = self.alpha
+
+        self.wv = self._new_vectors()
+        self._origin = FileParts()
         if sentences is not None or corpus_file is not None:
-            self._settings()
+            self._settings()  # A bad value is refused before the corpus is read.
             with self._reading(sentences, corpus_file) as corpus:
-                self._build(corpus, trim_rule, False, False)
+                self._build(corpus, trim_rule, update=False, keep_raw_vocab=False)
                 self._train(corpus, callbacks)
         elif callbacks or trim_rule:
             log.warning("Without a corpus, give callbacks to train and trim_rule to build_vocab.")
@@ -118,9 +201,264 @@ class Word2Vec(Word2VecState):
     def _new_vectors(self) -> KeyedVectors:
         return KeyedVectors(self.vector_size)
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        # In a pickle of release 0.3.0, `_origin` is a file's whole record, without its items.
+        if "_origin" in state and not isinstance(state["_origin"], FileParts):
+            self._origin = FileParts.of(state["_origin"], keys=())
+
     def __repr__(self) -> str:
         facts = f"vocab={len(self.wv)}, vector_size={self.vector_size}, alpha={self.alpha}"
         return f"{type(self).__name__}<{facts}>"
+
+    # Settings and matrices
+
+    def _subword_settings(self) -> dict[str, Any]:
+        return {"maxn": 0}
+
+    def _settings(self) -> TrainSettings:
+        """Return the stored settings, if the model was loaded, under those of its attributes."""
+        counts = self.wv.expandos.get("count", np.zeros(0))
+        return laid_over(
+            stored={**self._origin.settings, **self._origin.rules.splitting},
+            decided=settings_in(self, tokens=int(np.sum(counts))) | self._subword_settings(),
+            words=int(np.count_nonzero(counts)),
+        )
+
+    def _paths(self) -> Paths | None:
+        """Return the paths that `syn1` was trained on, or None if they are fw2v's own."""
+        if not (self.hs and self._tree):
+            return None
+        paths = Paths.checked(self._tree["lengths"], self._tree["turns"], self.wv.expandos["count"])
+        if not paths:
+            raise Fw2vError(
+                "The tree that gensim saved does not fit the vocabulary. For a new one, call "
+                "build_vocab(corpus, update=True)."
+            )
+        return paths
+
+    def _matrices(self) -> dict[str, Floats]:
+        """Return the matrices by name, for the keys that `wv` now has."""
+        matrices = {"inputs": self.wv.vectors}
+        surviving_rows = self.wv.surviving_rows()
+        for name, attribute in _MATRIX_ATTRIBUTES.items():
+            if hasattr(self, attribute):
+                matrix = getattr(self, attribute)
+                matrices[name] = fitted_to_keys(name, matrix, len(self.wv.vectors), surviving_rows)
+        return matrices
+
+    def _adopt(self, matrices: Mapping[str, Floats]) -> None:
+        """Put matrices, which go by fw2v's names, into gensim's attributes."""
+        self.wv.vectors = matrices["inputs"]
+        self.wv.norms = None
+        for name, attribute in _MATRIX_ATTRIBUTES.items():
+            if name in matrices:
+                setattr(self, attribute, matrices[name])
+
+    def _inputs(self) -> Floats:
+        """Return the vectors that go with `syn1neg`. Those of `wv` may be centred or summed."""
+        trained = self._origin.inputs
+        if trained is None:
+            return self.wv.vectors
+        return np.vstack([trained, self.wv.vectors[len(trained) :]])
+
+    def _prepare_to_change(self) -> None:
+        """Undo `-center 1` and `-add-context 1`, which gensim lacks, before the vectors change."""
+        if self._origin.inputs is not None:
+            log.warning("The vectors lose their -center 1 or -add-context 1, to be trained on.")
+            self._adopt({"inputs": self._inputs()})
+            if self.wv.subwords:
+                self.wv.subwords.centre = None
+        self._origin = self._origin.before_change()
+
+    def estimate_memory(
+        self, vocab_size: int | None = None, report: dict[str, int] | None = None
+    ) -> dict[str, int]:
+        """Return the bytes that each part of a model needs, and their total, as gensim reckons.
+
+        :param vocab_size: The number of words to reckon with. None takes the model's.
+        :param report: Further parts to list and to add to the total.
+        """
+        words = vocab_size or len(self.wv)
+        matrix_bytes = np.float32().itemsize * words * self.vector_size
+        sizes = dict(report or {})
+        sizes["vocab"] = words * (_WORD_BYTES_WITH_TREE if self.hs else _WORD_BYTES)
+        sizes["vectors"] = matrix_bytes
+        if self.hs:
+            sizes["syn1"] = matrix_bytes
+        if self.negative:
+            sizes["syn1neg"] = matrix_bytes
+        return sizes | {"total": sum(sizes.values())}
+
+    @property
+    def cum_table(self) -> Any:
+        """The cumulative distribution of the noise, scaled to the largest 32-bit integer."""
+        totals = np.cumsum(self.wv.expandos["count"] ** float(self.ns_exponent))
+        return np.rint(totals / totals[-1] * (2**31 - 1)).astype(np.uint32)
+
+    # The vocabulary
+
+    def _reading(
+        self, sentences: Sentences | None, path: FilePath | None
+    ) -> contextlib.AbstractContextManager[KeyedCorpus]:
+        return read_corpus(sentences, path, threads=self.workers if self.workers > 0 else None)
+
+    def _build(
+        self, corpus: KeyedCorpus, trim_rule: TrimRule | None, update: bool, keep_raw_vocab: bool
+    ) -> None:
+        self.raw_vocab = raw_counts(corpus, self.max_vocab_size, trim_rule)
+        self.prepare_vocab(update=update, keep_raw_vocab=keep_raw_vocab, trim_rule=trim_rule)
+        self.corpus_total_words = corpus.tokens
+        self.corpus_count = corpus.sentences
+
+    def _grow(self, keys: list[Key], update: bool) -> None:
+        """Give the model these keys. An update keeps the trained rows, which are the first."""
+        self._tree = None
+        matrices = grown(self._matrices() if update else {}, len(keys), self._settings())
+        self.wv._hold(keys, matrices["inputs"])
+        self._adopt(matrices)
+
+    def scan_vocab(
+        self,
+        corpus_iterable: Sentences | None = None,
+        corpus_file: FilePath | None = None,
+        progress_per: int = 10_000,
+        workers: int | None = None,
+        trim_rule: TrimRule | None = None,
+    ) -> tuple[int, int]:
+        """Count a corpus's words into `raw_vocab`.
+
+        :param corpus_iterable: The corpus, as lists of keys.
+        :param corpus_file: The corpus as a path instead, with a sentence on each line.
+        :param progress_per: It has no effect.
+        :param workers: It has no effect, as the model's `workers` read a file.
+        :param trim_rule: The rule, as in the constructor, for the prunings of `max_vocab_size`.
+        :return: The numbers of tokens and of sentences.
+        """
+        with self._reading(corpus_iterable, corpus_file) as corpus:
+            self.raw_vocab = raw_counts(corpus, self.max_vocab_size, trim_rule)
+            return corpus.tokens, corpus.sentences
+
+    def build_vocab(
+        self,
+        corpus_iterable: Sentences | None = None,
+        corpus_file: FilePath | None = None,
+        update: bool = False,
+        progress_per: int = 10_000,
+        keep_raw_vocab: bool = False,
+        trim_rule: TrimRule | None = None,
+        min_count: int | None = None,
+        sample: float | None = None,
+    ) -> None:
+        """Choose the vocabulary from a corpus, and give its words untrained rows.
+
+        :param corpus_iterable: The corpus, as lists of keys.
+        :param corpus_file: The corpus as a path instead, with a sentence on each line.
+        :param update: Add to the vocabulary and its counts, and keep the trained rows.
+        :param progress_per: It has no effect.
+        :param keep_raw_vocab: Leave the counts of all words in `raw_vocab`.
+        :param trim_rule: A rule that keeps or discards words, as in the constructor.
+        :param min_count: A new value for the model's `min_count`.
+        :param sample: A new value for the model's `sample`.
+        """
+        self.min_count = min_count or self.min_count
+        self.sample = sample or self.sample
+        with self._reading(corpus_iterable, corpus_file) as corpus:
+            self._build(corpus, trim_rule, update=update, keep_raw_vocab=keep_raw_vocab)
+
+    def build_vocab_from_freq(
+        self,
+        word_freq: Mapping[Key, int],
+        keep_raw_vocab: bool = False,
+        corpus_count: int | None = None,
+        trim_rule: TrimRule | None = None,
+        update: bool = False,
+    ) -> None:
+        """Choose the vocabulary from counts, and give its words untrained rows.
+
+        :param word_freq: Each word's count.
+        :param keep_raw_vocab: Leave those counts in `raw_vocab`.
+        :param corpus_count: The number of sentences that were counted.
+        :param trim_rule: A rule that keeps or discards words, as in the constructor.
+        :param update: Add to the vocabulary and its counts, and keep the trained rows.
+        """
+        self.raw_vocab = dict(word_freq)
+        self.prepare_vocab(update=update, keep_raw_vocab=keep_raw_vocab, trim_rule=trim_rule)
+        self.corpus_count = corpus_count or 0
+        self.corpus_total_words = sum(word_freq.values())
+
+    def prepare_vocab(
+        self,
+        update: bool = False,
+        keep_raw_vocab: bool = False,
+        trim_rule: TrimRule | None = None,
+        min_count: int | None = None,
+        sample: float | None = None,
+        dry_run: bool = False,
+    ) -> dict[str, int]:
+        """Choose the vocabulary from `raw_vocab`, and give its words untrained rows.
+
+        :param update: Add to the vocabulary and its counts, and keep the trained rows.
+        :param keep_raw_vocab: Leave `raw_vocab` as it is, where it is otherwise emptied.
+        :param trim_rule: A rule that keeps or discards words, as in the constructor.
+        :param min_count: A new value for the model's `min_count`.
+        :param sample: A new value for the model's `sample`.
+        :param dry_run: Return the numbers, and change nothing but `effective_min_count`.
+        :return: The words kept as "num_retained_words", their tokens as "retain_total", and the
+            words left out as "drop_unique".
+        """
+        if update and not len(self.wv):
+            raise RuntimeError("There is no vocabulary to update. Build one first.")
+        min_count = min_count or self.min_count
+        self.effective_min_count = least_count(self.raw_vocab, min_count or 0, self.max_final_vocab)
+        known = {}
+        if update:
+            known = {key: self.wv.get_vecattr(key, "count") for key in self.wv.index_to_key}
+        kept = {
+            key: count
+            for key, count in self.raw_vocab.items()
+            if key in known or keep_vocab_item(key, count, self.effective_min_count, trim_rule)
+        }
+        summary = {
+            "num_retained_words": len(kept),
+            "retain_total": sum(kept.values()),
+            "drop_unique": len(self.raw_vocab) - len(kept),
+        }
+        if dry_run:
+            return summary
+
+        self._prepare_to_change()
+        self.min_count = min_count
+        self.sample = sample or self.sample
+        keys, counts = merged_counts(known, kept, sort=bool(self.sorted_vocab) and not update)
+        if not update:
+            self.wv.expandos = {}
+        self._grow(keys, update)
+        self.wv.expandos["count"] = counts
+        if not keep_raw_vocab:
+            self.raw_vocab = {}
+        return summary
+
+    def prepare_weights(self, update: bool = False) -> None:
+        """Make sure that every word has its rows, which `prepare_vocab` has already given it.
+
+        :param update: It has no effect.
+        """
+        self._adopt(self._matrices())
+
+    def reset_from(self, other_model: "Word2Vec") -> None:
+        """Take the vocabulary of another model, with untrained vectors. The settings stay.
+
+        :param other_model: The model whose keys and counts are copied.
+        """
+        self._origin = FileParts(settings=self._origin.before_change().settings)
+        other = other_model.wv
+        self.wv.expandos = {name: values.copy() for name, values in other.expandos.items()}
+        self._grow(list(other.index_to_key), update=False)
+        self.corpus_count = other_model.corpus_count
+        self.corpus_total_words = other_model.corpus_total_words
+
+    # Training
 
     def train(
         self,
@@ -137,66 +475,106 @@ class Word2Vec(Word2VecState):
         compute_loss: bool = False,
         callbacks: Sequence[Any] = (),
     ) -> tuple[int, int]:
-        """Train on a corpus. The schedule follows it as it is read, so it needs neither total."""
-        only(word_count=(word_count, 0))
+        """Train on a corpus. Its words outside the vocabulary are left out.
+
+        :param corpus_iterable: The corpus, as lists of keys. It is read once.
+        :param corpus_file: The corpus as a path instead, with a sentence on each line.
+        :param total_examples: It has no effect, as the corpus is measured when it is read.
+        :param total_words: It has no effect, for the same reason.
+        :param epochs: The number of passes, which must be given.
+        :param start_alpha: A new value for the model's `alpha`.
+        :param end_alpha: A new value for the model's `min_alpha`.
+        :param word_count: Only 0 is supported.
+        :param queue_factor: It has no effect.
+        :param report_delay: It has no effect.
+        :param compute_loss: Sum the loss, for `get_latest_training_loss`.
+        :param callbacks: `CallbackAny2Vec` objects to call around the training and each epoch.
+        :return: The number of tokens that subsampling is expected to keep, and that of all tokens,
+            both over all epochs.
+        """
+        check_supported("word_count", word_count, [0])
         if epochs is None:
             raise ValueError("Give epochs, such as epochs=model.epochs.")
-        self.alpha, self.min_alpha = start_alpha or self.alpha, end_alpha or self.min_alpha
-        self.epochs, self.compute_loss = epochs, compute_loss
+        self.alpha = start_alpha or self.alpha
+        self.min_alpha = end_alpha or self.min_alpha
+        self.epochs = epochs
+        self.compute_loss = compute_loss
         with self._reading(corpus_iterable, corpus_file) as corpus:
             return self._train(corpus, callbacks)
 
+    def _check_trainable(self) -> None:
+        if not len(self.wv):
+            raise RuntimeError("There is no vocabulary. Call build_vocab, or lower min_count.")
+        _check_cbow_mean(self.cbow_mean, self.sg)  # A file may have set it.
+        for step in _PRIVATE_STEPS:
+            if hasattr(self, step):
+                raise Fw2vError(
+                    f"{type(self).__name__} replaces {step}, a private step of gensim's that "
+                    "fw2v never calls. Give train the finished sentences, or keep gensim for it."
+                )
+
     def _lockf(self) -> Any:
+        """Return the multipliers of the words' learning rates, which repeat if they are too few."""
         return self.wv.vectors_lockf
 
     def _continuation(self, corpus: KeyedCorpus) -> Continuation | None:
         lockf = np.asarray(self._lockf(), float)
-        multipliers = np.resize(lockf, len(self.wv) * bool((lockf != 1).any()))
-        rows, settings = {key: at for at, key in enumerate(self.wv.index_to_key)}, self._settings()
-        counts = self.wv.expandos["count"]
         return continuation(
-            self._matrices(), rows, counts, multipliers, corpus, settings, self._paths()
+            matrices=self._matrices(),
+            keys=self.wv.index_to_key,
+            counts=self.wv.expandos["count"],
+            multipliers=np.resize(lockf, len(self.wv)) if (lockf != 1).any() else np.empty(0),
+            corpus=corpus,
+            settings=self._settings(),
+            tree=self._paths(),
         )
 
     def _train(self, corpus: KeyedCorpus, callbacks: Sequence[Any]) -> tuple[int, int]:
-        def tell(event: str) -> None:
+        def notify(event: str) -> None:
             for callback in callbacks or ():
                 getattr(callback, event)(self)
 
-        if not len(self.wv):
-            raise RuntimeError("There is no vocabulary. Call build_vocab, or lower min_count.")
-        _check_cbow_mean(self.cbow_mean, self.sg)  # as a file may say
-        if overridden := [name for name in _PRIVATE_STEPS.split() if hasattr(self, name)]:
-            raise Fw2vError(
-                f"{type(self).__name__} replaces {overridden[0]}, a private step of gensim's that "
-                "fw2v never calls. Give train the finished sentences, or keep gensim for it."
-            )
-        self._restore_inputs()
-        began, self.running_training_loss, epochs = time.perf_counter(), 0.0, self.epochs
-        tell("on_train_begin")
+        self._check_trainable()
+        self._prepare_to_change()
+        start_time = time.perf_counter()
+        self.running_training_loss = 0.0
+        epochs = self.epochs
+        notify("on_train_begin")
         run = self._continuation(corpus)
-        try:
-            for done in range(1, epochs + 1) if callbacks else [epochs]:
-                tell("on_epoch_begin")
-                if run:
-                    self._run(run, done)
-                tell("on_epoch_end")
-        finally:
-            self._adopt({name: np.ascontiguousarray(m) for name, m in self._matrices().items()})
+        with run.trainer if run else contextlib.nullcontext():
+            try:
+                # Without callbacks, nothing needs to see the model between epochs.
+                for last_epoch in range(1, epochs + 1) if callbacks else [epochs]:
+                    notify("on_epoch_begin")
+                    if run:
+                        self._run(run, last_epoch)
+                    notify("on_epoch_end")
+            finally:
+                # The trainer's matrices are views that skip the padding of its rows.
+                matrices = self._matrices()
+                self._adopt({name: np.ascontiguousarray(matrices[name]) for name in matrices})
+            tokens_kept = run.trainer.tokens_kept() if run else 0
         self.train_count += 1
-        self.total_train_time += time.perf_counter() - began
-        tell("on_train_end")
-        return epochs * (run[1].tokens_kept() if run else 0), epochs * int(corpus.counts.sum())
+        self.total_train_time += time.perf_counter() - start_time
+        notify("on_train_end")
+        return epochs * tokens_kept, epochs * corpus.tokens
 
-    def _run(self, run: Continuation, epochs: int) -> None:
+    def _run(self, run: Continuation, last_epoch: int) -> None:
+        """Train until so many epochs are done, and take over the result."""
         pipeline, trainer = run
-        trainer.fill(self._matrices(), self.wv.subwords)  # a callback may have replaced them
-        pipeline.fit(trainer, epochs)
+        trainer.fill(self._matrices(), self.wv.subwords)  # A callback may have replaced them.
+        pipeline.fit(trainer, last_epoch)
         self._adopt(trainer.extra_matrices() | {"inputs": trainer.input_vectors()})
         if subwords := trainer.subwords():
             self.wv.take_trained(subwords)
         self.running_training_loss = trainer.total_loss if self.compute_loss else 0.0
-        self.min_alpha_yet_reached = trainer.schedule.rate(epochs * trainer.schedule.blocks)
+        self.min_alpha_yet_reached = trainer.schedule.rate(last_epoch * trainer.schedule.blocks)
+
+    def get_latest_training_loss(self) -> float:
+        """Return the summed loss of the latest training so far, or 0 without `compute_loss`."""
+        return self.running_training_loss
+
+    # Queries
 
     def score(
         self,
@@ -206,88 +584,127 @@ class Word2Vec(Word2VecState):
         queue_factor: int = 2,
         report_delay: float = 1,
     ) -> Floats:
-        """Return each sentence's log-likelihood. Words outside the vocabulary are left out."""
+        """Return each sentence's log-likelihood, under a model that was trained with hs=1.
+
+        :param sentences: Lists of keys. Those outside the vocabulary are left out.
+        :param total_sentences: Score no more than this many first sentences.
+        :param chunksize: It has no effect.
+        :param queue_factor: It has no effect.
+        :param report_delay: It has no effect.
+        """
         if not (self.hs and len(self.wv)):
             raise RuntimeError("Scoring needs a model that was trained with hs=1.")
         _check_cbow_mean(self.cbow_mean, self.sg)
-        if self._origin.kind is FASTTEXT:
+        if self._origin.kind == FASTTEXT:
             raise Fw2vError(
                 "A file of fastText's does not say which path each word has in its tree."
             )
         paths = self._paths() or huffman_paths(self.wv.expandos["count"])
+        inputs = np.require(self._inputs(), np.float32, ["C", "W"])
+        tree = np.require(self.syn1, np.float32, ["C", "W"])
+        mean = np.empty(self.vector_size, np.float32)
         rows = self.wv.key_to_index
-        inputs, tree = (np.require(m, np.float32, ["C", "W"]) for m in (self._inputs(), self.syn1))
-        rest = paths, int(self.window), not self.sg, np.empty(self.vector_size, np.float32)
-        known = (
-            np.array([rows[key] for key in sentence if key in rows], np.int32)
+        scores = [
+            log_likelihood(
+                sentence=np.array([rows[key] for key in sentence if key in rows], np.int32),
+                inputs=inputs,
+                tree=tree,
+                paths=paths,
+                window=int(self.window),
+                cbow=not self.sg,
+                mean=mean,
+            )
             for sentence in itertools.islice(sentences, int(total_sentences))
-        )
-        return np.array([log_likelihood(ids, inputs, tree, *rest) for ids in known], np.float32)
-
-    def get_latest_training_loss(self) -> float:
-        return self.running_training_loss
-
-    def init_sims(self, replace: bool = False) -> None:
-        self.wv.init_sims(replace)
+        ]
+        return np.array(scores, np.float32)
 
     def predict_output_word(self, context_words_list: Iterable[Key], topn: int = 10) -> Any:
+        """Return the likeliest words in a context, under a model with negative sampling.
+
+        :param context_words_list: The context. Its unknown words are left out.
+        :param topn: The number of answers.
+        :return: (key, probability) pairs, best first, or None if no word of the context is known.
+        """
         if not self.negative or not hasattr(self, "syn1neg"):
             raise RuntimeError("Predicting needs a model that was trained with negative above 0.")
         rows = [self.wv.get_index(key) for key in context_words_list if self.wv.has_index_for(key)]
         if not rows:
             log.warning("No word of the context is in the vocabulary.")
             return None
-        chances = softmax(
-            Predictor(self.syn1neg).logits(Contexts.single(rows, self._inputs()[rows]))[0]
-        )
-        return [(self.wv.index_to_key[row], chances[row]) for row in best_rows(chances, topn)]
+        context = Contexts.single(rows, self._inputs()[rows])
+        probabilities = softmax(Predictor(self.syn1neg).logits(context)[0])
+        best = best_rows(probabilities, topn)
+        return [(self.wv.index_to_key[row], probabilities[row]) for row in best]
+
+    def init_sims(self, replace: bool = False) -> None:
+        """Compute the lengths of the vectors anew. Queries do not need this call.
+
+        :param replace: First scale every vector to length 1, for good.
+        """
+        self.wv.init_sims(replace)
+
+    # Files
 
     def stored(self) -> Stored:
-        kept = by_flag(self._origin.rules.splitting)
-        if self._origin.matrices:
-            kept |= {name: self._origin.settings.get(name, 0) for name in ("center", "add-context")}
-        report = {"model": TrainSettings.model, "settings": self._settings().as_flags() | kept}
-        attributes = {name: np.asarray(getattr(self, name)).tolist() for name in _SAVED}
-        matrices = {name: m for name, m in self._matrices().items() if name != "inputs"}
-        matrices |= {"inputs": self._inputs()} if self._origin.matrices else {}
-        model = replace(self._origin, report=report, matrices=matrices)
-        notes = {"gensim": attributes} | ({"tree": self._tree} if self._tree else {})
-        return self.wv.stored(replace(model, notes=notes))
+        """Return the form to save."""
+        matrices = self._matrices()
+        del matrices["inputs"]
+        if self._origin.inputs is not None:
+            matrices["inputs"] = self._inputs()
+        attributes = {name: np.asarray(getattr(self, name)).tolist() for name in SAVED_ATTRIBUTES}
+        notes: dict[str, Any] = {"gensim": attributes}
+        if self._tree:
+            notes["tree"] = self._tree
+        record = self._origin.record(self.wv.index_to_key, self._settings(), matrices, notes)
+        return self.wv.stored(record)
+
+    @classmethod
+    def of(cls, stored: Stored, name: FilePath, mapped: bool) -> Self:
+        """Return the model in a file's content, as a `FastText` if it has n-grams.
+
+        :param stored: The content.
+        :param name: The file's name, for messages.
+        :param mapped: Leave the matrices in the file, where they are read-only.
+        """
+        record = stored.record
+        if record.report.get("model") != TrainSettings.model or record.counts is None:
+            raise WrongKindError(f"{name} is not a whole word2vec model. Use KeyedVectors.load.")
+        needs_subclass = record.subwords and not issubclass(cls, cls.kind_with_subwords)
+        model: Any = cls.kind_with_subwords() if needs_subclass else cls()
+        model.wv = type(model.wv).of(stored, mapped)
+        model._origin = FileParts.of(record, model.wv.index_to_key)
+        model._tree = record.notes.get("tree")
+        vars(model).update(attributes_of(model._origin.settings, record.notes.get("gensim", {})))
+        model.vector_size = model.layer1_size = model.wv.vector_size
+
+        matrices = {"inputs": model.wv.vectors}
+        for matrix_name, is_trained in ("outputs", model.negative), ("tree", model.hs):
+            if matrix_name in record.matrices:
+                matrix = record.matrices[matrix_name]
+                matrices[matrix_name] = matrix if mapped else matrix.copy()
+            elif is_trained:
+                matrices[matrix_name] = np.zeros(model.wv.vectors.shape, np.float32)
+        model._adopt(matrices)
+        return model
 
     def save(self, fname_or_handle: FilePath | IO[bytes], *_: Any, **pickling: Any) -> None:
-        """Write one model file of fw2v's, whatever the arguments for pickling say."""
+        """Write one model file of fw2v's, which gensim cannot open.
+
+        :param fname_or_handle: A path, or a file that is open for writing bytes.
+        :param pickling: gensim's other arguments, by name or by position, have no effect.
+        """
         save_model(fname_or_handle, self.stored())
 
     @classmethod
     def load(cls, fname: FilePath, mmap: str | None = None) -> Self:
-        """Open any model or checkpoint of word2vec: ours, gensim's or fastText's."""
-        return cls.of(read_model(fname, mmap), fname, bool(mmap))
+        """Open any model or checkpoint of word2vec: ours, gensim's or fastText's.
 
-    @classmethod
-    def of(cls, stored: Stored, name: FilePath, mapped: bool) -> Self:
-        model = stored.record
-        if model.report.get("model") != TrainSettings.model or model.counts is None:
-            raise WrongKindError(f"{name} is not a whole word2vec model. Use KeyedVectors.load.")
-        is_plain = not issubclass(cls, cls.kind_with_subwords)
-        made: Any = cls.kind_with_subwords() if model.subwords and is_plain else cls()
-        flags = TrainSettings().as_flags() | model.settings
-        vars(made).update({name: flags[flag.replace("_", "-")] for name, flag in FLAGS.items()})
-        vars(made).update({"sg": 1 - flags["cbow"]})
-        saved = model.notes.get("gensim", {})
-        vars(made).update({name: saved[name] for name in _SAVED if name in saved})
-        made.wv, made._tree = type(made.wv).of(stored, mapped), model.notes.get("tree")
-        made.vector_size = made.layer1_size = made.wv.vector_size
-        trained = {name: m for name, m in model.matrices.items() if name == "inputs"}
-        made._origin = replace(model, matrices=trained, subwords=None, items=None)
-        held = {name: m if mapped else m.copy() for name, m in model.matrices.items()}
-        blank = [name for name, on in (("outputs", made.negative), ("tree", made.hs)) if on]
-        zeros = {name: np.zeros(made.wv.vectors.shape, np.float32) for name in blank}
-        made._adopt(zeros | held | {"inputs": made.wv.vectors})
-        return made
+        The model keeps the file's settings that gensim has no attribute for, such as `-sigma2`.
 
-
-def _load_on_instance(*_: Any, **__: Any) -> None:
-    raise AttributeError("load returns a new model. Call it on the class: Word2Vec.load(path).")
+        :param fname: The file.
+        :param mmap: "r" leaves the matrices in the file, where they are read-only.
+        """
+        return cls.of(read_model(fname, mmap), fname, mapped=bool(mmap))
 
 
 __getattr__ = missing_attribute(__name__)

@@ -1,0 +1,97 @@
+"""The parts of a loaded word2vec model that gensim has no attribute for."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from fw2v.compat.keys import Key
+from fw2v.formats.archive import Format
+from fw2v.formats.items import Items
+from fw2v.formats.model import ModelRecord
+from fw2v.progress import log
+from fw2v.settings.models import TrainSettings
+from fw2v.tokens.text_rules import TextRules
+from fw2v.types import Floats, Longs
+
+# These settings say what was done to the vectors after training.
+_OF_FINISHING = {"center", "add_context"}
+# These describe the run that wrote the file, and are untrue of the model once it has changed.
+_OF_LAST_RUN = {"plain", "freeze", "init_rate"}
+
+
+def _without(settings: Mapping[str, Any], names: set[str]) -> dict[str, Any]:
+    return {name: value for name, value in settings.items() if name not in names}
+
+
+@dataclass(frozen=True, eq=False)
+class FileParts:
+    """What a model's file held beside gensim's attributes. A new model has the defaults."""
+
+    kind: Format | None = None
+    settings: Mapping[str, Any] = field(default_factory=dict)  # They are named as in Python.
+    rules: TextRules = field(default_factory=TextRules)
+    inputs: Floats | None = None  # These are the trained rows, if the vectors are not.
+    centre: Floats | None = None
+    rare: Longs | None = None
+    items: Items | None = None
+    features: Floats | None = None  # These are the vectors of the catalog's features.
+    catalog_keys: Sequence[Key] = ()  # The catalog describes these keys, in this order.
+
+    @classmethod
+    def of(cls, record: ModelRecord, keys: Sequence[Key]) -> "FileParts":
+        """Return the parts in a file's record.
+
+        :param record: The record of a word2vec model.
+        :param keys: The model's keys, in the order of their rows.
+        """
+        settings = {flag.replace("-", "_"): value for flag, value in record.settings.items()}
+        inputs = record.matrices.get("inputs")
+        if inputs is None:
+            settings = _without(settings, _OF_FINISHING)
+        return cls(
+            kind=record.kind,
+            settings=settings,
+            rules=record.rules,
+            inputs=inputs,
+            centre=record.centre,
+            rare=record.rare,
+            items=record.items,
+            features=record.matrices.get("features"),
+            catalog_keys=list(keys) if record.catalog else (),
+        )
+
+    def before_change(self) -> "FileParts":
+        """Return the parts that still hold once the trained rows are the vectors, and may move."""
+        settings = _without(self.settings, _OF_FINISHING | _OF_LAST_RUN)
+        return replace(self, settings=settings, inputs=None, centre=None)
+
+    def record(
+        self,
+        keys: Sequence[Key],
+        settings: TrainSettings,
+        matrices: Mapping[str, Floats],
+        notes: dict[str, Any],
+    ) -> ModelRecord:
+        """Return the record to save, but for the counts and n-grams, which the vectors add.
+
+        :param keys: The keys that the model has now.
+        :param settings: The settings that it has now.
+        :param matrices: Its output rows and tree, and its trained rows if the vectors are not.
+        :param notes: The values that only this layer reads.
+        """
+        items = self.items
+        if items and items.catalog and list(keys) != self.catalog_keys:
+            log.warning("The keys have changed, so the items' names and features are not saved.")
+            items = replace(items, catalog=None)
+        elif self.features is not None:
+            matrices = {**matrices, "features": self.features}
+        return ModelRecord(
+            kind=self.kind,
+            report={"model": TrainSettings.model, "settings": settings.as_flags()},
+            rules=self.rules,
+            matrices=matrices,
+            notes=notes,
+            centre=self.centre,
+            items=items,
+            rare=self.rare,
+        )
