@@ -13,78 +13,116 @@ from fw2v.system.streams import STANDARD, input_name, is_stream, matching, read_
 
 TABLE_NAME = re.compile(r"\.(csv|tsv|parquet|(nd)?jsonl?)(\.\w{2,3})?$", re.IGNORECASE)
 _LONGEST_NAME_SHOWN = 200
-_HIDDEN = ".", "desktop.ini", "Thumbs.db"  # the last two by Windows
+# A file is hidden if its name starts with one of these. Windows writes the last two.
+_HIDDEN = ".", "desktop.ini", "Thumbs.db"
+# Spark, Hadoop and Delta Lake write these beside the shards of a table.
 _BESIDE_SHARDS = re.compile(
     r"_(SUCCESS|temporary|logs|delta_log|(common_|spark_)?metadata|(committed|started)_(vacuum)?\d+)"
 )
 REPORT_START = re.compile(rb'\{\s+"format_version": \d+,\s+"model"')
 _OUR_OUTPUT = re.compile(
-    rb"\d+ \d+\n(</s> |\S+ -?\d+\.\d{6} (\n|-?\d+\.\d{6} ))"  # vectors
-    rb"|</s> \d+\n|# fw2v phrases, version "  # a vocabulary or classes, and phrases
-    rb"|(?s:PK\x03\x04.{26}record\.json)|" + REPORT_START.pattern
+    rb"\d+ \d+\n(</s> |\S+ -?\d+\.\d{6} (\n|-?\d+\.\d{6} ))"  # Vectors.
+    rb"|</s> \d+\n"  # A vocabulary, or classes.
+    rb"|# fw2v phrases, version "
+    rb"|(?s:PK\x03\x04.{26}record\.json)"  # A model, which is a zip file.
+    rb"|" + REPORT_START.pattern
 )
+_START_BYTES = 256
 
 
 def starts_like(path: str, pattern: re.Pattern[bytes]) -> bool:
-    """Whether `path` is a plain file that can be read, and whose content starts with `pattern`."""
-    if os.path.isfile(path):
-        with contextlib.suppress(Fw2vError), contextlib.closing(read_pieces(path, 256)) as pieces:
-            return bool(pattern.match(next(pieces, b"")))
-    return False
+    """Return whether `path` is a plain, readable file whose content starts with `pattern`."""
+    if not os.path.isfile(path):
+        return False
+    try:
+        with contextlib.closing(read_pieces(path, _START_BYTES)) as pieces:
+            start = next(pieces, b"")
+    except Fw2vError:
+        return False
+    return bool(pattern.match(start))
 
 
 def _check_delta_log(folder: str) -> None:
     """Refuse a Delta table that still has the files of rows which were changed or deleted."""
     for entry in Path(folder, "_delta_log").glob("[0-9]*"):
-        if entry.suffix == ".parquet" or (entry.is_file() and b'"remove"' in entry.read_bytes()):
+        is_checkpoint = entry.suffix == ".parquet"
+        if is_checkpoint or (entry.is_file() and b'"remove"' in entry.read_bytes()):
             raise Fw2vError(
                 f"{folder} is a Delta table whose files may hold deleted rows. Export it as plain "
                 "Parquet, or name the files."
             )
 
 
+def _looks_like_data(name: str, shard_endings: set[str]) -> bool:
+    """Return whether `name` is that of a partition's folder, or ends as the other shards do."""
+    if "=" in name:
+        return True
+    if shard_endings:
+        return Path(name).suffix in shard_endings
+    return bool(TABLE_NAME.search(name))
+
+
 def _members(folder: str, are_tables: bool) -> Iterator[str]:
-    """Give the paths in `folder` that belong to its corpus, in sorted order."""
+    """Yield the paths in `folder` that belong to its corpus, in sorted order."""
     if are_tables:
         _check_delta_log(folder)
     names = sorted(os.listdir(folder))
-    endings = {Path(name).suffix for name in names if name[0] != "_" and TABLE_NAME.search(name)}
+    shard_endings = {
+        Path(name).suffix for name in names if not name.startswith("_") and TABLE_NAME.search(name)
+    }
     for name in names:
-        path, ending = os.path.join(folder, name), Path(name).suffix
-        is_like_data = "=" in name or (ending in endings if endings else TABLE_NAME.search(name))
         if name.startswith(_HIDDEN) or (are_tables and _BESIDE_SHARDS.fullmatch(name)):
             continue
+        path = os.path.join(folder, name)
         if starts_like(path, _OUR_OUTPUT):
             log.info(f"Passing over {path}, which is an output of fw2v.")
-        elif are_tables and name[0] == "_" and not is_like_data:
+        elif are_tables and name.startswith("_") and not _looks_like_data(name, shard_endings):
             log.warning(f"Skipped {path}, as its name starts with _. If it is data, name it too.")
         else:
             yield path
 
 
+def _check_readable(path: str, flag: str) -> None:
+    if not os.path.exists(path):
+        name = path if len(path) <= _LONGEST_NAME_SHOWN else brief(path)
+        raise Fw2vError(f"The corpus {name} does not exist. Check the path after {flag}.")
+    if not os.access(path, os.R_OK):
+        raise Fw2vError(f"Cannot read {path}: Permission denied.")
+
+
+def _sort_key(path: str) -> bytes:
+    """Return a key by which paths sort alike on every system."""
+    return os.fsencode(path.replace(os.sep, "/"))
+
+
 def list_files(paths: Sequence[str], flag: str, are_tables: bool = False) -> list[str]:
-    """Return the files that `paths` name or hold, in sorted order."""
-    paths = [found for path in paths for found in matching(path) or [path]]
-    for path in filter(STANDARD.__ne__, paths):
-        if not os.path.exists(path):
-            name = path if len(path) <= _LONGEST_NAME_SHOWN else brief(path)
-            raise Fw2vError(f"The corpus {name} does not exist. Check the path after {flag}.")
-        if not os.access(path, os.R_OK):
-            raise Fw2vError(f"Cannot read {path}: Permission denied.")
+    """Return the files that `paths` name or hold, in sorted order unless one is a pipe.
+
+    :param paths: Files, folders, patterns, or `-` for standard input.
+    :param flag: The flag or argument that gave them, for a message.
+    :param are_tables: Leave out what the writers of tables put beside their shards.
+    """
+    expanded_paths = []
+    for path in paths:
+        expanded_paths += matching(path) or [path]
+    for path in expanded_paths:
+        if path != STANDARD:
+            _check_readable(path, flag)
     # The names of pipes say nothing, and their writer may fill them in the order given.
-    piped = any(map(is_stream, paths))
+    if not any(map(is_stream, expanded_paths)):
+        expanded_paths.sort(key=_sort_key)
     files = []
-    for path in (
-        paths if piped else sorted(paths, key=lambda p: os.fsencode(p.replace(os.sep, "/")))
-    ):
+    for path in expanded_paths:
         if path != STANDARD and os.path.isdir(path):
-            files += list_files(list(_members(path, are_tables)), flag, are_tables)
+            members = list(_members(path, are_tables))
+            files += list_files(members, flag, are_tables)
         else:
             files.append(path)
     return files
 
 
 def as_utf8(pieces: Iterable[bytes], path: str, encoding: str) -> Iterator[bytes]:
+    """Convert `pieces` from `encoding` to UTF-8. A refusal names the file at `path`."""
     if encoding == "utf-8":
         yield from pieces
         return
@@ -100,6 +138,7 @@ def as_utf8(pieces: Iterable[bytes], path: str, encoding: str) -> Iterator[bytes
 
 
 def without_nul(pieces: Iterable[bytes], path: str) -> Iterator[bytes]:
+    """Pass `pieces` on, but refuse the file at `path` if one holds a NUL, as no text does."""
     for piece in pieces:
         if b"\0" in piece:
             raise Fw2vError(

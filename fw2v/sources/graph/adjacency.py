@@ -1,4 +1,7 @@
-"""A graph in memory, as each node's sorted list of neighbours."""
+"""A graph in memory, as each node's sorted list of neighbours.
+
+The searches index with unsigned numbers, which spares Numba's test for a negative index.
+"""
 
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
@@ -13,8 +16,11 @@ from fw2v.system.scratch import Scratch
 from fw2v.tokens.counting import WordCounts
 from fw2v.types import Doubles, Ids, Longs
 
-_AT_ONCE = 1 << 17  # edges or arcs
+_AT_ONCE = 1 << 17  # This many edges or arcs are handled in one step.
 _NO_WEIGHTS = np.empty(0)
+# An arc is sorted by one number, which has its target in the low bits and its source above them.
+_TARGET_BITS = 32
+_TARGET_MASK = (1 << _TARGET_BITS) - 1
 
 
 class Adjacency(NamedTuple):
@@ -22,12 +28,13 @@ class Adjacency(NamedTuple):
 
     starts: Longs
     targets: Ids
-    # These are empty if all weights are equal.
-    cumulative: Doubles  # each arc's weight, plus those of its node's earlier arcs
-    heaviest: Doubles  # each node's greatest weight
+    # These two are empty if all weights are equal.
+    cumulative: Doubles  # Each arc's weight, plus those of its node's earlier arcs.
+    heaviest: Doubles  # Each node's greatest weight.
 
     @property
     def nodes(self) -> int:
+        """The number of nodes."""
         return len(self.starts) - 1
 
 
@@ -37,6 +44,7 @@ def search(ascending: Ids | Doubles, first: int, stop: int, value: float) -> int
     length = stop - first
     while length > 1:
         half = length >> 1
+        # This is a product and not a branch, because the CPU cannot predict the comparison.
         first += half * (ascending[np.uint64(first + half - 1)] <= value)
         length -= half
     return first + (length > 0 and ascending[np.uint64(first)] <= value)
@@ -52,6 +60,7 @@ def find_arc(graph: Adjacency, source: int, target: int) -> int:
 
 @helper
 def degree(graph: Adjacency, node: int) -> int:
+    """Return the number of arcs that leave `node`."""
     return int(graph.starts[node + 1] - graph.starts[node])
 
 
@@ -60,7 +69,8 @@ def _gallop(targets: Ids, arc: int, stop: int, node: int) -> int:
     """Return the first arc after `arc` whose target is `node` or later, or else `stop`."""
     stride = 1
     while arc + stride < stop and targets[np.uint64(arc + stride)] < node:
-        arc, stride = arc + stride, 2 * stride
+        arc += stride
+        stride *= 2
     return search(targets, arc + 1, min(arc + stride, stop), node - 1)
 
 
@@ -68,102 +78,166 @@ def _gallop(targets: Ids, arc: int, stop: int, node: int) -> int:
 def next_common(
     graph: Adjacency, arc: int, stop: int, other: int, other_stop: int
 ) -> tuple[int, int]:
-    """Return the next two arcs with one target, in two nodes' ranges of arcs.
+    """Find the next neighbour that two nodes have in common.
 
-    If there are none, the first is `stop`.
+    :param graph: The graph.
+    :param arc, stop: The range of the first node's arcs that is left to search.
+    :param other, other_stop: That range of the other node's arcs.
+    :return: An arc of each range, both with one target. If there are none, the first is `stop`.
     """
     while arc < stop and other < other_stop:
-        ours, theirs = graph.targets[np.uint64(arc)], graph.targets[np.uint64(other)]
-        if ours == theirs:
+        target = graph.targets[np.uint64(arc)]
+        other_target = graph.targets[np.uint64(other)]
+        if target == other_target:
             return arc, other
-        if ours < theirs:
-            arc = _gallop(graph.targets, arc, stop, theirs)
+        if target < other_target:
+            arc = _gallop(graph.targets, arc, stop, other_target)
         else:
-            other = _gallop(graph.targets, other, other_stop, ours)
+            other = _gallop(graph.targets, other, other_stop, target)
     return stop, other
 
 
 @kernel
-def _place_arcs(arcs: Ids, weights: Doubles, filled: Longs, targets: Ids, placed: Doubles) -> None:
+def _place_arcs(
+    arcs: Ids, arc_weights: Doubles, next_free: Longs, targets: Ids, weights: Doubles
+) -> None:
+    """Put each arc into `targets` and `weights`, at the next free place of its source."""
     for arc in range(len(arcs)):
-        at = filled[arcs[arc, 0]]
-        filled[arcs[arc, 0]], targets[at] = at + 1, arcs[arc, 1]
-        if len(weights):
-            placed[at] = weights[arc]
+        source = arcs[arc, 0]
+        place = next_free[source]
+        next_free[source] = place + 1
+        targets[place] = arcs[arc, 1]
+        if len(arc_weights):
+            weights[place] = arc_weights[arc]
 
 
 @kernel
 def _accumulate(starts: Longs, weights: Doubles, heaviest: Doubles) -> None:
+    """Turn each node's `weights` into their running sums, and put the greatest in `heaviest`."""
     for node in range(len(heaviest)):
         total = 0.0
         for arc in range(starts[node], starts[node + 1]):
-            heaviest[node], total = max(heaviest[node], weights[arc]), total + weights[arc]
+            heaviest[node] = max(heaviest[node], weights[arc])
+            total += weights[arc]
             weights[arc] = total
 
 
 def _arcs(ends: Scratch, weights: Scratch, directed: bool) -> Iterator[tuple[Ids, Doubles]]:
-    """Yield the arcs that can be walked, as pairs of nodes. An undirected loop is one arc."""
-    for start in range(0, ends.length // 2, _AT_ONCE):
-        stop = min(start + _AT_ONCE, ends.length // 2)
-        pairs, own = ends.read(2 * start, 2 * stop).reshape(-1, 2), _NO_WEIGHTS
+    """Yield batches of the arcs that can be walked, as pairs of nodes, with any weights.
+
+    An undirected edge is an arc each way, except that a loop is only one.
+    """
+    edge_count = ends.length // 2
+    for start in range(0, edge_count, _AT_ONCE):
+        stop = min(start + _AT_ONCE, edge_count)
+        arcs = ends.read(2 * start, 2 * stop).reshape(-1, 2)
+        arc_weights = _NO_WEIGHTS
         if weights.length:
-            own = weights.read(start, stop)
-            pairs, own = pairs[own > 0], own[own > 0]
-        yield pairs, own
+            arc_weights = weights.read(start, stop)
+            can_be_walked = arc_weights > 0
+            arcs = arcs[can_be_walked]
+            arc_weights = arc_weights[can_be_walked]
+        yield arcs, arc_weights
         if not directed:
-            is_link = pairs[:, 0] != pairs[:, 1]
-            yield np.ascontiguousarray(pairs[is_link, ::-1]), own[is_link] if len(own) else own
+            is_no_loop = arcs[:, 0] != arcs[:, 1]
+            reversed_arcs = np.ascontiguousarray(arcs[is_no_loop, ::-1])
+            yield reversed_arcs, arc_weights[is_no_loop] if weights.length else _NO_WEIGHTS
 
 
-def _merged(starts: Longs, targets: Ids, weights: Doubles) -> Adjacency:
-    """Sort each node's arcs and add up those that are repeated, in place and in blocks of nodes."""
-    cuts = np.unique([*np.searchsorted(starts, range(0, starts[-1], _AT_ONCE)), 0, len(starts) - 1])
-    degrees, filled, is_weighted = np.diff(starts), 0, len(weights) > 0
-    for first, stop in pairwise(cuts):
+def _starts_of(degrees: Longs) -> Longs:
+    return np.append(0, np.cumsum(degrees))
+
+
+def _by_source(
+    ends: Scratch, edge_weights: Scratch, node_count: int, directed: bool
+) -> tuple[Longs, Ids, Doubles]:
+    """Group the arcs by their source, with a counting sort.
+
+    :return: Where each node's arcs start, their targets, and their weights if the edges have any.
+    """
+    degrees = np.zeros(node_count, np.int64)
+    for arcs, _ in _arcs(ends, edge_weights, directed):
+        np.add.at(degrees, arcs[:, 0], 1)
+    starts = _starts_of(degrees)
+    arc_count = starts[-1]
+    targets = np.empty(arc_count, np.int32)
+    weights = np.empty(arc_count if edge_weights.length else 0)
+    next_free = starts.copy()
+    for arcs, arc_weights in _arcs(ends, edge_weights, directed):
+        _place_arcs(arcs, arc_weights, next_free=next_free, targets=targets, weights=weights)
+    return starts, targets, weights
+
+
+def _node_blocks(starts: Longs) -> Iterator[tuple[int, int]]:
+    """Return ranges that cover all the nodes, each with about _AT_ONCE arcs."""
+    node_count = len(starts) - 1
+    cuts = np.searchsorted(starts, range(0, starts[-1], _AT_ONCE))
+    return pairwise(np.unique([0, *cuts, node_count]))
+
+
+def _merge_repeats(starts: Longs, targets: Ids, weights: Doubles) -> tuple[Longs, Ids, Doubles]:
+    """Sort each node's arcs and add up those that are repeated, in place and in blocks of nodes.
+
+    :return: What is left of the three arrays. If the arcs had no weights but some were repeated,
+        each now weighs the number of times that it occurred.
+    """
+    degrees = np.diff(starts)
+    had_weights = len(weights) > 0
+    kept_count = 0
+    for first, stop in _node_blocks(starts):
         arcs = slice(starts[first], starts[stop])
-        keys = np.repeat(np.arange(stop - first), degrees[first:stop]) << 32 | targets[arcs]
-        if is_weighted:
+        sources = np.repeat(np.arange(stop - first), degrees[first:stop])
+        keys = sources << _TARGET_BITS | targets[arcs]
+        if had_weights:
             keys, places = np.unique(keys, return_inverse=True)
             sums = np.bincount(places, weights[arcs])
         else:
             keys, sums = np.unique(keys, return_counts=True)
             if not len(weights) and sums.max(initial=1) > 1:
                 weights = np.ones(len(targets))
-        targets[filled : filled + len(keys)] = keys & 0xFFFFFFFF
+        kept = slice(kept_count, kept_count + len(keys))
+        targets[kept] = keys & _TARGET_MASK
         if len(weights):
-            weights[filled : filled + len(keys)] = sums
-        degrees[first:stop] = np.bincount(keys >> 32, minlength=stop - first)
-        filled += len(keys)
-    starts, weights = np.append(0, np.cumsum(degrees)), weights[:filled]
-    if len(weights) and weights.min() < weights.max():
-        _accumulate(starts, weights, heaviest := np.zeros(len(degrees)))
-        return Adjacency(starts, targets[:filled], weights, heaviest)
-    return Adjacency(starts, targets[:filled], _NO_WEIGHTS, _NO_WEIGHTS)
+            weights[kept] = sums
+        degrees[first:stop] = np.bincount(keys >> _TARGET_BITS, minlength=stop - first)
+        kept_count += len(keys)
+    return _starts_of(degrees), targets[:kept_count], weights[:kept_count]
+
+
+def _adjacency(starts: Longs, targets: Ids, weights: Doubles) -> Adjacency:
+    """Return the graph of these sorted arcs. It takes over `weights`, unless all are equal."""
+    if not len(weights) or weights.min() == weights.max():
+        return Adjacency(starts, targets, cumulative=_NO_WEIGHTS, heaviest=_NO_WEIGHTS)
+    heaviest = np.zeros(len(starts) - 1)
+    _accumulate(starts, weights, heaviest)
+    return Adjacency(starts, targets, cumulative=weights, heaviest=heaviest)
 
 
 def build_adjacency(
     batches: Iterable[Edges], nodes: WordCounts, directed: bool
 ) -> tuple[Adjacency, int]:
-    """Return the graph and the number of its edges. Its `nodes` are numbered as they come."""
+    """Build a graph from its edges, which wait in temporary files until all have been counted.
+
+    :param batches: The edges.
+    :param nodes: The id of each node is added to this, and so numbered, as it first occurs.
+    :param directed: Whether an edge can be walked only from its source to its target.
+    :return: The graph, and the number of edges that were read.
+    """
     content = "the graph's edges"
-    with Scratch(np.int32, content, "node") as ends, Scratch(float, content, "weight") as weights:
+    with (
+        Scratch(np.int32, content, unit="node") as ends,
+        Scratch(float, content, unit="weight") as edge_weights,
+    ):
+        edge_count = 0
         for edges in batches:
             ends.write(ends.length, nodes.insert(edges.nodes))
+            edge_count = ends.length // 2
             if edges.weights is not None:
-                weights.write(weights.length, edges.weights)
-            if weights.length not in (0, ends.length // 2):
+                edge_weights.write(edge_weights.length, edges.weights)
+            if edge_weights.length not in (0, edge_count):
                 raise Fw2vError(
                     "Some edges have a weight, and others none. Give one to all or none."
                 )
-        degrees = np.zeros(len(nodes), np.int64)
-        for arcs, _ in _arcs(ends, weights, directed):
-            np.add.at(degrees, arcs[:, 0], 1)
-        starts = np.append(0, np.cumsum(degrees))
-        targets, placed = (
-            np.empty(starts[-1], np.int32),
-            np.empty(starts[-1] * bool(weights.length)),
-        )
-        filled = starts.copy()
-        for arcs, own in _arcs(ends, weights, directed):
-            _place_arcs(arcs, own, filled, targets, placed)
-        return _merged(starts, targets, placed), ends.length // 2
+        starts, targets, weights = _by_source(ends, edge_weights, len(nodes), directed)
+    starts, targets, weights = _merge_repeats(starts, targets, weights)
+    return _adjacency(starts, targets, weights), edge_count

@@ -11,29 +11,31 @@ from fw2v.errors import Fw2vError, SettingError, brief
 from fw2v.sources.rows import as_token_lines
 from fw2v.types import SENTENCE_END, Doubles, Longs
 
-EDGES_AT_ONCE = 50_000
+_EDGES_AT_ONCE = 50_000
 _MAX_WEIGHT = 1e100
+_FAULTS_OF_IDS = {"": "lacks a node", SENTENCE_END: f"has the node {SENTENCE_END}"}
 
 
 class Places(NamedTuple):
     """Where the edges of a batch are, for a message."""
 
-    unit: str
-    numbers: Longs
-    origin: str
+    unit: str  # What is counted, such as "Line".
+    numbers: Longs  # The number of each edge in that count.
+    origin: str  # What holds the edges, such as the name of a file.
 
     def name(self, at: int) -> str:
+        """Return the place of one edge of the batch, as in "Line 7 of edges.txt"."""
         return f"{self.unit} {self.numbers[at]:,} of {self.origin}"
 
 
 class Edges(NamedTuple):
-    """Some edges: a line for the source and then the target of each, and any weights."""
+    """A batch of edges."""
 
-    nodes: bytes
+    nodes: bytes  # For each edge, a line with its source and then a line with its target.
     weights: Doubles | None
 
 
-def _as_number(cell: Any) -> float:
+def _number_or_nan(cell: Any) -> float:
     try:
         return float(cell)
     except (TypeError, ValueError, OverflowError):
@@ -45,61 +47,72 @@ def checked_weights(cells: Sequence[Any], places: Places) -> Doubles:
     try:
         weights = np.fromiter(map(float, cells), float, len(cells))
     except (TypeError, ValueError, OverflowError):
-        weights = np.fromiter(map(_as_number, cells), float, len(cells))
+        # This slower pass finds which cell is at fault.
+        weights = np.fromiter(map(_number_or_nan, cells), float, len(cells))
     is_valid = (weights >= 0) & (weights <= _MAX_WEIGHT)
     if not is_valid.all():
         at = int(is_valid.argmin())
-        cell = cells[at].decode(errors="replace") if isinstance(cells[at], bytes) else cells[at]
-        found = "no weight" if cell in (None, "") else f"the weight {brief(cell)}"
+        cell = cells[at]
+        if isinstance(cell, bytes):
+            cell = cell.decode(errors="replace")
+        fault = "no weight" if cell in (None, "") else f"the weight {brief(cell)}"
         raise Fw2vError(
-            f"{places.name(at)} has {found}. Every edge needs a number from 0 to "
+            f"{places.name(at)} has {fault}. Every edge needs a number from 0 to "
             f"{_MAX_WEIGHT:g}, or none may have one."
         )
     return weights
 
 
 def edges_of_cells(nodes: Sequence[str], weights: Sequence[Any] | None, places: Places) -> Edges:
-    """Return the edges whose sources and targets alternate in `nodes`."""
-    stripped = list(map(str.strip, nodes))
-    for fault, cell in ("lacks a node", ""), (f"has the node {SENTENCE_END}", SENTENCE_END):
-        if cell in stripped:
-            raise Fw2vError(f"{places.name(stripped.index(cell) // 2)} {fault}. Mend or remove it.")
+    """Return the edges whose sources and targets alternate in `nodes`, or refuse a faulty one."""
+    ids = list(map(str.strip, nodes))
+    for faulty_id, fault in _FAULTS_OF_IDS.items():
+        if faulty_id in ids:
+            edge = ids.index(faulty_id) // 2
+            raise Fw2vError(f"{places.name(edge)} {fault}. Mend or remove it.")
     return Edges(
-        as_token_lines(stripped), None if weights is None else checked_weights(weights, places)
+        nodes=as_token_lines(ids),
+        weights=None if weights is None else checked_weights(weights, places),
     )
 
 
 def _as_id(node: Any) -> str:
+    """Return a program's node as text, which is empty if the node is missing."""
     if isinstance(node, str):
         return node
     if node is None or (isinstance(node, float) and np.isnan(node)):
         return ""
+    # An array that also holds weights has 7.0 for the id 7.
     is_whole = isinstance(node, numbers.Real) and not isinstance(node, int) and node % 1 == 0
-    return str(int(node) if is_whole else node)  # an array with weights has 7.0 for the id 7
+    return str(int(node) if is_whole else node)
 
 
 def _cells_of(edge: Any, number: int) -> tuple[Any, ...]:
-    is_listed = isinstance(edge, Iterable) and not isinstance(edge, str | bytes | Mapping)
-    cells = tuple(edge) if is_listed else ()
+    """Return the source, the target and any weight of a program's edge."""
+    is_sequence = isinstance(edge, Iterable) and not isinstance(edge, str | bytes | Mapping)
+    cells = tuple(edge) if is_sequence else ()
     if len(cells) not in (2, 3):
         raise SettingError(
             f"Item {number:,} of the edges is {brief(edge)}, and not (source, target) or (source, "
             "target, weight)."
         )
-    if len(cells) == 3 and isinstance(cells[2], Mapping):  # NetworkX's attributes
-        return (*cells[:2], cells[2]["weight"]) if "weight" in cells[2] else cells[:2]
+    if len(cells) == 3 and isinstance(cells[2], Mapping):
+        source, target, attributes = cells  # NetworkX gives its edges in this form.
+        if "weight" in attributes:
+            return source, target, attributes["weight"]
+        return source, target
     return cells
 
 
 def edges_of_program(given: Iterable[Any]) -> Iterator[Edges]:
-    """Yield the edges of pairs, or of triples with a weight."""
+    """Yield batches of the edges that a program has `given` as pairs, or triples with a weight."""
     rows = map(_cells_of, given, itertools.count())
-    for first in itertools.count(0, EDGES_AT_ONCE):
-        if not (batch := list(itertools.islice(rows, EDGES_AT_ONCE))):
-            return
+    edges_done = 0
+    while batch := list(itertools.islice(rows, _EDGES_AT_ONCE)):
         nodes = [_as_id(node) for cells in batch for node in cells[:2]]
-        is_weighted = any(len(cells) == 3 for cells in batch)
-        weights = [(*cells, None)[2] for cells in batch] if is_weighted else None
-        yield edges_of_cells(
-            nodes, weights, Places("Item", first + np.arange(len(batch)), "the edges")
-        )
+        weights = None
+        if any(len(cells) == 3 for cells in batch):
+            weights = [cells[2] if len(cells) == 3 else None for cells in batch]
+        places = Places(unit="Item", numbers=edges_done + np.arange(len(batch)), origin="the edges")
+        yield edges_of_cells(nodes, weights, places)
+        edges_done += len(batch)

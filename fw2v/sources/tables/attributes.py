@@ -17,23 +17,30 @@ from fw2v.tokens.text_rules import Columns, TextRules
 def read_attributes(
     path: str, fields: Sequence[str], wanted: Sequence[str], settings: TextSettings
 ) -> tuple[str, list[tuple[str, ...]]]:
-    """Return the name of the key's column, and each row's key and `wanted` cells.
+    """Read the key and the wanted cells of every row of a table.
 
-    The key is the first of `fields` that the table has, or else its first column. A list has
-    BETWEEN_TOKENS between its items.
+    :param path: The table, which may be a pipe.
+    :param fields: The key is the first of these columns that the table has, or else its first.
+    :param wanted: The names of the other columns to read.
+    :param settings: They give the encoding and the number of threads.
+    :return: The name of the key's column, and each row's key followed by its wanted cells. A
+        cell that is a list has BETWEEN_TOKENS between its items.
     """
     name = input_name(path)
     with contextlib.ExitStack() as stack:
         if is_stream(path):
+            # The table is opened twice: for its names, and for its rows.
             path = stack.enter_context(readable_copy(read_pieces(path), name))
         database = stack.enter_context(connected(settings.threads))
-        if not (names := column_names(database, path, settings.encoding)):
+        names = column_names(database, path, settings.encoding)
+        if not names:
             raise Fw2vError(f"The table {name} is empty.")
         key = next((field for field in fields if matches(field, names)), names[0])
-        distinct = tuple(dict.fromkeys([key, *wanted]))
-        rules = TextRules(columns=Columns(labels=distinct))
+        columns = [key, *wanted]
+        distinct_columns = tuple(dict.fromkeys(columns))
+        rules = TextRules(columns=Columns(labels=distinct_columns))
         table = stack.enter_context(opened(database, path, rules, settings.encoding))
         assert table
-        cells = (f"coalesce(trim({field_value(distinct.index(x))}), '')" for x in (key, *wanted))
-        query = f"SELECT {', '.join(cells)} FROM ({table.query})"
-        return key, database.execute(query, table.parameters).fetchall()
+        values = (field_value(distinct_columns.index(column)) for column in columns)
+        cells = [f"coalesce(trim({value}), '')" for value in values]
+        return key, database.execute(table.select(cells), table.parameters).fetchall()

@@ -16,9 +16,13 @@ Database = duckdb.DuckDBPyConnection
 
 MAX_ROW_BYTES = 16 << 20
 _ROWS_AT_ONCE = 512
-_MOST_THREADS = 4  # one Python thread takes all the rows
-_MEMORY_PER_THREAD = 1 << 29  # bytes of the machine's, as each has buffers for the longest row
+# More threads would only wait, because one Python thread takes all the rows.
+_MOST_THREADS = 4
+# Each thread has buffers for the longest row, so it needs this much of the machine's memory.
+_MEMORY_PER_THREAD = 1 << 29
 _MEMORY_BEFORE_SPILLING = 1 << 30
+
+# These are patterns of DuckDB's messages, each with our wording, which the pattern's groups fill.
 _CAUSES = {
     "unterminated quote": "a quoted value is not closed, or has more after its closing quote",
     # DuckDB 1, the last for Python 3.10, trips over its own index as it reports such a cell.
@@ -30,26 +34,34 @@ _CAUSES = {
     r"Malformed JSON.*?: ([^.]*)": "it is not valid JSON ({})",
     "Out of Memory": "there is not enough memory. Lower -threads, or save smaller row groups",
 }
+_ERROR_KIND_OR_PATH = r"""^.*?Error: | ?["'](/|\w:\\|\\\\)[^"']*["']"""
+_LONGEST_CAUSE = 300  # Characters.
+
+
+def _configuration(threads: int, spill_folder: str) -> dict[str, Any]:
+    memory = machine.usable_memory()
+    memory_limit = min(_MEMORY_BEFORE_SPILLING, memory // 3) if spill_folder else memory * 3 // 4
+    return {
+        "autoinstall_known_extensions": False,
+        "autoload_known_extensions": False,
+        "python_enable_replacements": False,
+        # This cache would fill the memory limit with rows that have been read.
+        "enable_external_file_cache": False,
+        "threads": max(1, min(threads, _MOST_THREADS, memory // _MEMORY_PER_THREAD)),
+        "memory_limit": f"{memory_limit}B",
+        "temp_directory": spill_folder,
+    }
 
 
 @contextlib.contextmanager
 def connected(threads: int, spill_folder: str = "") -> Iterator[Database]:
     """Open a database that can load no extension, and so reaches no network.
 
-    Without a `spill_folder`, it may take most of the memory, as long documents in Parquet need.
+    :param threads: The most threads that it may use.
+    :param spill_folder: Where it puts what does not fit in memory. Without one it may take most
+        of the memory, as long documents in Parquet need.
     """
-    memory = machine.usable_memory()
-    limit = min(_MEMORY_BEFORE_SPILLING, memory // 3) if spill_folder else memory * 3 // 4
-    config: dict[str, Any] = {
-        "autoinstall_known_extensions": False,
-        "autoload_known_extensions": False,
-        "python_enable_replacements": False,
-        "enable_external_file_cache": False,  # it would fill the limit with rows that were read
-        "threads": max(1, min(threads, _MOST_THREADS, memory // _MEMORY_PER_THREAD)),
-        "memory_limit": f"{limit}B",
-        "temp_directory": spill_folder,
-    }
-    with duckdb.connect(config=config) as database:
+    with duckdb.connect(config=_configuration(threads, spill_folder)) as database:
         database.execute("SET TimeZone = 'UTC'")
         # A notebook without ipywidgets has no bar, and even turning it off is an error there.
         with contextlib.suppress(duckdb.InvalidInputException):
@@ -57,7 +69,7 @@ def connected(threads: int, spill_folder: str = "") -> Iterator[Database]:
         try:
             yield database
         except RuntimeError as error:
-            # That is what DuckDB makes of a signal, and its threads would finish the query.
+            # DuckDB turns a signal into this error, and its threads would still finish the query.
             if str(error) != "Query interrupted":
                 raise
             database.interrupt()
@@ -65,17 +77,35 @@ def connected(threads: int, spill_folder: str = "") -> Iterator[Database]:
 
 
 def fetched(result: Database) -> Iterator[Any]:
-    return itertools.chain.from_iterable(iter(lambda: result.fetchmany(_ROWS_AT_ONCE), []))
+    """Return the rows of a query's `result`, which are fetched a batch at a time."""
+    batches = iter(lambda: result.fetchmany(_ROWS_AT_ONCE), [])
+    return itertools.chain.from_iterable(batches)
+
+
+def only_row(result: Database) -> tuple[Any, ...]:
+    """Return the row of a query that always has exactly one, as an aggregate does."""
+    return result.fetchall()[0]
+
+
+def _cause(message: str) -> str:
+    """Return our wording of DuckDB's `message`, or else its first line without any path."""
+    for pattern, wording in _CAUSES.items():
+        if match := re.search(pattern, message):
+            return wording.format(*match.groups())
+    first_line = message.partition("\n")[0]
+    return re.sub(_ERROR_KIND_OR_PATH, "", first_line)[:_LONGEST_CAUSE]
 
 
 def refusal(error: duckdb.Error, subject: str, line: int | None = None) -> Fw2vError:
-    """Reword DuckDB's error, which quotes whole rows and advises options that users lack."""
-    said = str(error)
-    head, _, rest = said.partition("\n")
-    causes = (c.format(*m.groups()) for p, c in _CAUSES.items() if (m := re.search(p, said)))
-    without_paths = re.sub(r"""^.*?Error: | ?["'](/|\w:\\|\\\\)[^"']*["']""", "", head)
-    cause = next(causes, without_paths[:300])
+    """Reword DuckDB's error, which quotes whole rows and advises options that users lack.
+
+    :param error: What DuckDB raised.
+    :param subject: What could not be read, such as the name of a file.
+    :param line: The line of the user's file at which the error arose, if it is known.
+    """
+    message = str(error)
     place = f", near line {line:,}" if line else ""
-    row = re.match("Original Line: (.*)", rest)
-    shown = f". It starts {examples([row[1]])}" if row else ""
-    return Fw2vError(f"Cannot read {subject}{place}: {cause}{shown}.")
+    details = message.partition("\n")[2]
+    row = re.match("Original Line: (.*)", details)
+    row_start = f". It starts {examples([row[1]])}" if row else ""
+    return Fw2vError(f"Cannot read {subject}{place}: {_cause(message)}{row_start}.")

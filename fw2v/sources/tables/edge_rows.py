@@ -7,24 +7,30 @@ from fw2v.sources.tables.opening import column_names, opened
 from fw2v.tokens.text_rules import Columns, TextRules
 
 _ROWS_AT_ONCE = 50_000
-_NO_LIST = "error('a cell holds a list, and an edge has one source and one target')"
+_LIST_ERROR = "error('a cell holds a list, and an edge has one source and one target')"
 
 
 def read_cells(
     path: str, choose: Callable[[Sequence[str]], list[int]], threads: int
 ) -> Iterator[list[tuple[str, ...]]]:
-    """Yield the columns that `choose` picks by position among the table's names, as text."""
+    """Yield batches of rows, each with its chosen cells as text.
+
+    :param path: A table that can be opened twice. Any text in it is UTF-8.
+    :param choose: It is given the names of the columns, and returns the positions to read.
+    :param threads: The most threads to read with.
+    """
     with connected(threads) as database:
-        if not (names := column_names(database, path)):
+        names = column_names(database, path)
+        if not names:
             return
         wanted = tuple(names[at] for at in choose(names))
-        with opened(database, path, TextRules(columns=Columns(labels=wanted)), "utf-8") as table:
+        rules = TextRules(columns=Columns(labels=wanted))
+        with opened(database, path, rules, encoding="utf-8") as table:
             assert table
-            cells = (
-                f"CASE WHEN tokens{at} IS NULL THEN coalesce(text{at}, '') ELSE {_NO_LIST} END"
+            cells = [
+                f"CASE WHEN tokens{at} IS NULL THEN coalesce(text{at}, '') ELSE {_LIST_ERROR} END"
                 for at in range(len(wanted))
-            )
-            query = f"SELECT {', '.join(cells)} FROM ({table.query})"
-            rows = database.execute(query, table.parameters)
+            ]
+            rows = database.execute(table.select(cells), table.parameters)
             while batch := rows.fetchmany(_ROWS_AT_ONCE):
                 yield batch

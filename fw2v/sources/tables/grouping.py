@@ -1,4 +1,8 @@
-"""Making baskets or sessions of an event log, on disk where they do not fit in memory."""
+"""Making baskets or sessions of an event log, on disk where they do not fit in memory.
+
+The log is loaded into the table `events`. It has the column `item`, then `key0` and so on for
+`-group-by`, and `order0` and so on for `-order-by`. A `rowid` is a row's place in the files.
+"""
 
 import itertools
 from collections.abc import Iterator, Sequence
@@ -8,78 +12,91 @@ import duckdb
 
 from fw2v.progress import log
 from fw2v.settings.text import TextSettings
-from fw2v.sources.tables.database import Database, connected, fetched, refusal
+from fw2v.sources.tables.database import Database, connected, fetched, only_row, refusal
 from fw2v.sources.tables.opening import opened
-from fw2v.sources.tables.ordering import order_of
+from fw2v.sources.tables.ordering import Order, order_of
 from fw2v.sources.tables.reading import field_value, warn_of_empty
 from fw2v.system.scratch import scratch_folder
 from fw2v.system.streams import examples
-from fw2v.tokens.text_rules import TextRules
+from fw2v.tokens.text_rules import Columns, TextRules
 from fw2v.types import BETWEEN_TOKENS
 
 Keys = list[tuple[str, ...]]
 
 
-def _load(
-    database: Database,
-    paths: Sequence[str],
-    rules: TextRules,
-    names: Sequence[str],
-    settings: TextSettings,
-) -> None:
-    """Fill the table `events` with `item` and `names`. A `rowid` is a row's place in the files."""
-    database.execute(f"CREATE TABLE events (item VARCHAR, {' VARCHAR, '.join(names)} VARCHAR)")
-    fields = len(rules.columns.fields)
-    items = [f"nullif(trim({field_value(at)}), '')" for at in range(fields)]
-    item = items[0] if fields == 1 else f"nullif(concat_ws(chr(0), {', '.join(items)}), '')"
-    others = (f"nullif(trim(text{fields + at}), '')" for at in range(len(names)))
-    selection = ", ".join([item, *others])
-    for path in paths:
-        with opened(database, path, rules, settings.encoding) as table:
-            if table:
-                query = f"INSERT INTO events SELECT {selection} FROM ({table.query})"
-                database.execute(query, table.parameters)
+def _item_sql(field_count: int) -> str:
+    """Return the SQL for the items of all the fields of a row, which is NULL if it has none."""
+    items = [f"nullif(trim({field_value(at)}), '')" for at in range(field_count)]
+    if field_count == 1:
+        return items[0]
+    return f"nullif(concat_ws(chr(0), {', '.join(items)}), '')"
 
 
-def _count(database: Database, condition: str) -> int:
-    return int(database.execute(f"SELECT count(*) FROM events WHERE {condition}").fetchall()[0][0])
+class _Events:
+    """The table `events`, for the `columns` that the user named."""
 
+    def __init__(self, database: Database, columns: Columns) -> None:
+        self._database = database
+        self._columns = columns
+        self._key_columns = [f"key{at}" for at in range(len(columns.keys))]
+        self._order_columns = [f"order{at}" for at in range(len(columns.orders))]
+        self._key = ", ".join(self._key_columns)
+        required = ["item", *self._key_columns]
+        self._is_usable = " AND ".join(f"{column} IS NOT NULL" for column in required)
 
-def _grouped(
-    database: Database,
-    paths: Sequence[str],
-    rules: TextRules,
-    settings: TextSettings,
-    found: Keys | None,
-) -> Iterator[str]:
-    columns = rules.columns
-    keys = [f"key{at}" for at in range(len(columns.keys))]
-    orders = {f"order{at}": name for at, name in enumerate(columns.orders)}
-    _load(database, paths, rules, [*keys, *orders], settings)
-    usable = " AND ".join(f"{column} IS NOT NULL" for column in ("item", *keys))
-    warn_of_empty(_count(database, f"NOT ({usable})"), [*columns.fields, *columns.keys])
-    sort_keys, joins = ["first"], []
-    for column, name in orders.items():
-        order = order_of(database, column, name, columns.date_order)
-        sort_keys.append(order.key)
-        joins.append(order.join)
-        if unplaced := _count(database, f"{usable} AND {column} IS NULL"):
-            log.warning(
-                f"{unplaced:,} row(s) have nothing in {examples([name])}, and come last in their "
-                "groups."
-            )
-    key = ", ".join(keys)
-    if found is not None:
-        found += database.execute(
-            f"SELECT {key} FROM events GROUP BY {key} HAVING bool_or({usable}) ORDER BY min(rowid)"
-        ).fetchall()
-    rows = database.execute(
-        "SELECT first, item FROM events "
-        f"JOIN (SELECT {key}, min(rowid) AS first FROM events GROUP BY {key}) USING ({key}) "
-        f"{' '.join(joins)} WHERE item IS NOT NULL ORDER BY {', '.join(sort_keys)}, events.rowid"
-    )
-    for _, group in itertools.groupby(fetched(rows), itemgetter(0)):
-        yield BETWEEN_TOKENS.join(map(itemgetter(1), group))
+    def load(self, paths: Sequence[str], rules: TextRules, encoding: str) -> None:
+        """Create the table from the files, and warn of the rows without an item or a key."""
+        other_columns = self._key_columns + self._order_columns
+        definitions = ", ".join(f"{column} VARCHAR" for column in ["item", *other_columns])
+        self._database.execute(f"CREATE TABLE events ({definitions})")
+        field_count = len(self._columns.fields)
+        values = [_item_sql(field_count)]
+        values += [f"nullif(trim(text{field_count + at}), '')" for at in range(len(other_columns))]
+        for path in paths:
+            with opened(self._database, path, rules, encoding) as table:
+                if table:
+                    insert = f"INSERT INTO events {table.select(values)}"
+                    self._database.execute(insert, table.parameters)
+        unusable_count = self._count(f"NOT ({self._is_usable})")
+        warn_of_empty(unusable_count, [*self._columns.fields, *self._columns.keys])
+
+    def _count(self, condition: str) -> int:
+        query = f"SELECT count(*) FROM events WHERE {condition}"
+        return int(only_row(self._database.execute(query))[0])
+
+    def orders(self) -> list[Order]:
+        """Work out how each column of `-order-by` sorts, and warn of the rows that lack it."""
+        orders = []
+        for column, name in zip(self._order_columns, self._columns.orders, strict=True):
+            orders.append(order_of(self._database, column, name, self._columns.date_order))
+            unplaced_count = self._count(f"{self._is_usable} AND {column} IS NULL")
+            if unplaced_count:
+                log.warning(
+                    f"{unplaced_count:,} row(s) have nothing in {examples([name])}, and come last "
+                    "in their groups."
+                )
+        return orders
+
+    def group_keys(self) -> Keys:
+        """Return the key of each group that `groups` yields, in the same order."""
+        query = (
+            f"SELECT {self._key} FROM events GROUP BY {self._key} "
+            f"HAVING bool_or({self._is_usable}) ORDER BY min(rowid)"
+        )
+        return self._database.execute(query).fetchall()
+
+    def groups(self, orders: Sequence[Order]) -> Iterator[str]:
+        """Yield the items of each group, sorted by `orders` and then by their place."""
+        # The place of a group's first row both identifies the group and orders it.
+        first_rows = f"SELECT {self._key}, min(rowid) AS first FROM events GROUP BY {self._key}"
+        joins = " ".join(order.join for order in orders)
+        sort_keys = ", ".join(["first", *(order.key for order in orders), "events.rowid"])
+        rows = self._database.execute(
+            f"SELECT first, item FROM events JOIN ({first_rows}) USING ({self._key}) {joins} "
+            f"WHERE item IS NOT NULL ORDER BY {sort_keys}"
+        )
+        for _, group in itertools.groupby(fetched(rows), key=itemgetter(0)):
+            yield BETWEEN_TOKENS.join(map(itemgetter(1), group))
 
 
 def read_groups(
@@ -87,10 +104,19 @@ def read_groups(
 ) -> Iterator[str]:
     """Yield each group's items, in the order of the groups' first rows. Ties keep their order.
 
-    The groups' `keys` are added to that list, if one is given.
+    :param paths: The files of the log.
+    :param rules: They name the columns of the items, the keys and the orders.
+    :param settings: They give the encoding and the number of threads.
+    :param keys: If it is a list, the key of every group is added to it.
+    :return: For each group, its items with BETWEEN_TOKENS between them.
     """
-    with scratch_folder() as folder, connected(settings.threads, folder) as database:
+    with scratch_folder() as folder, connected(settings.threads, spill_folder=folder) as database:
+        events = _Events(database, rules.columns)
         try:
-            yield from _grouped(database, paths, rules, settings, keys)
+            events.load(paths, rules, settings.encoding)
+            orders = events.orders()
+            if keys is not None:
+                keys.extend(events.group_keys())
+            yield from events.groups(orders)
         except duckdb.Error as error:
             raise refusal(error, "the groups") from None

@@ -1,7 +1,7 @@
 """The top-level keys of JSON Lines, or of one array of objects, as columns."""
 
 import json
-import re
+import math
 from collections.abc import Sequence
 
 import duckdb
@@ -14,10 +14,26 @@ from fw2v.system.handles import opener
 
 _ROWS_FOR_NAMES = 1000
 _FIRST_ROW_BYTES = 100_000
-_NESTED = "error('-field holds an object or a nested list, and not text or a list of tokens')"
+_NESTED_ERROR = "error('-field holds an object or a nested list, and not text or a list of tokens')"
+
+
+def _json_pointer(key: str) -> str:
+    """Return the pointer to a top-level `key`, escaped as RFC 6901 says."""
+    return "/" + key.replace("~", "~0").replace("/", "~1")
+
+
+def _is_missing(value: object) -> bool:
+    return value is None or (isinstance(value, float) and math.isnan(value))
 
 
 class JsonScan(Scan):
+    """A file of JSON objects. The SQL calls each object `json`.
+
+    :param wanted: The keys that will be asked for.
+    :param head: The start of the file.
+    :param survey: What was noted while the file was copied to `path`.
+    """
+
     def __init__(
         self,
         database: Database,
@@ -28,7 +44,9 @@ class JsonScan(Scan):
         survey: Survey,
     ) -> None:
         super().__init__(database, path, name)
-        self._wanted, self._has_nan, self._head = wanted, survey.has_nan, head
+        self._wanted = wanted
+        self._head = head
+        self._has_nan = survey.has_nan
         self._is_array = head.lstrip().startswith(b"[")
         layout = "array" if self._is_array else "newline_delimited"
         self.origin = (
@@ -37,50 +55,62 @@ class JsonScan(Scan):
         )
 
     def open(self) -> None:
-        for limit in (f"LIMIT {_ROWS_FOR_NAMES}", ""):  # a key may be absent from the first rows
-            rows = f"SELECT json {self.origin} {limit}"
-            query = f"SELECT DISTINCT unnest(json_keys(json)) FROM ({rows})"
-            keys = self.database.execute(query, self.parameters)
-            self.names = sorted(name for (name,) in keys.fetchall())
-            if all(matches(name, self.names) for name in self._wanted):
-                break
+        self.names = self._keys(limit=f"LIMIT {_ROWS_FOR_NAMES}")
+        # A key may be absent from the first rows.
+        if not all(matches(name, self.names) for name in self._wanted):
+            self.names = self._keys(limit="")
+
+    def _keys(self, limit: str) -> list[str]:
+        """Return the sorted keys of the rows within a `limit` clause."""
+        query = f"SELECT DISTINCT unnest(json_keys(json)) FROM (SELECT json {self.origin} {limit})"
+        return sorted(key for (key,) in self.database.execute(query, self.parameters).fetchall())
 
     def column(self, position: int, role: Role, alias: str) -> ColumnSql:
-        pointer = self.bind("/" + self.names[position].replace("~", "~0").replace("/", "~1"))
-        source, tokens = f"json -> {pointer}", f"{alias}::VARCHAR[]"
-        if self._has_nan:  # as Python writes a missing value; the string has quotation marks
-            source = f"nullif(({source})::VARCHAR, 'NaN')::JSON"
+        pointer = self.bind(_json_pointer(self.names[position]))
+        if self._has_nan:
+            # Python writes a missing value as NaN. The string "NaN" stays, as it has its quotes.
+            source = f"nullif((json -> {pointer})::VARCHAR, 'NaN')::JSON"
             tokens = f"[x ->> '$' FOR x IN ({alias}::JSON[]) IF x::VARCHAR != 'NaN']"
+        else:
+            source = f"json -> {pointer}"
+            tokens = f"{alias}::VARCHAR[]"
         if not role.takes_lists:
             if self._has_nan:
-                return ColumnSql(source, f"{alias} ->> '$'")
-            return ColumnSql(f"json ->> {pointer}", alias)
+                return ColumnSql(source=source, text=f"{alias} ->> '$'")
+            return ColumnSql(source=f"json ->> {pointer}", text=alias)
         return ColumnSql(
-            source,
-            f"CASE json_type({alias}) WHEN 'ARRAY' THEN NULL "
-            f"WHEN 'OBJECT' THEN {_NESTED} ELSE {alias} ->> '$' END",
-            f"CASE WHEN json_type({alias}) != 'ARRAY' THEN {NO_TOKENS} "
-            f"WHEN json_type({alias}, '/0') IN ('OBJECT', 'ARRAY') THEN {_NESTED} "
-            f"ELSE {tokens} END",
+            source=source,
+            text=(
+                f"CASE json_type({alias}) WHEN 'ARRAY' THEN NULL "
+                f"WHEN 'OBJECT' THEN {_NESTED_ERROR} ELSE {alias} ->> '$' END"
+            ),
+            tokens=(
+                f"CASE WHEN json_type({alias}) != 'ARRAY' THEN {NO_TOKENS} "
+                f"WHEN json_type({alias}, '/0') IN ('OBJECT', 'ARRAY') THEN {_NESTED_ERROR} "
+                f"ELSE {tokens} END"
+            ),
         )
 
     def first_values(self, position: int) -> list[str]:
         text = self._head[:_FIRST_ROW_BYTES].decode(errors="replace").lstrip("[ \t\n")
         try:
-            value = json.JSONDecoder().raw_decode(text)[0].get(self.names[position])
+            first_row, _ = json.JSONDecoder().raw_decode(text)
         except (ValueError, RecursionError):
             return []
-        values = value if isinstance(value, list) else [value]
-        return [str(x) for x in values if x is not None and x == x]
+        cell = first_row.get(self.names[position])
+        values = cell if isinstance(cell, list) else [cell]
+        return [str(value) for value in values if not _is_missing(value)]
 
     def faulty_line(self, error: duckdb.Error) -> int | None:
         """Find the line afresh, as DuckDB's count leaves out blank ones and may be one too high."""
-        if self._is_array or not re.search("Malformed JSON", str(error)):
+        if self._is_array or "Malformed JSON" not in str(error):
             return None
         with open(self.path, "rb", opener=opener) as lines:
             for number, line in enumerate(lines, 1):
+                if not line.strip():
+                    continue
                 try:
-                    json.loads(line.decode() if line.strip() else "null")
+                    json.loads(line.decode())
                 except (ValueError, RecursionError):
                     return number
         return None

@@ -13,7 +13,7 @@ import duckdb
 from fw2v.errors import Fw2vError
 from fw2v.sources.files import as_utf8, without_nul
 from fw2v.sources.tables.cleaning import Survey, plain_lines, without_half_characters
-from fw2v.sources.tables.database import Database, refusal
+from fw2v.sources.tables.database import Database, only_row, refusal
 from fw2v.sources.tables.delimited import DelimitedScan, with_sentinel
 from fw2v.sources.tables.header import JSON_START, PARQUET_START, find_header, matches, position
 from fw2v.sources.tables.json_rows import JsonScan
@@ -24,9 +24,9 @@ from fw2v.system.scratch import readable_copy
 from fw2v.system.streams import input_name, is_stream, read_pieces
 from fw2v.tokens.text_rules import Columns, TextRules
 
-_HEAD_BYTES = 500_000  # in which a header must end
+_HEAD_BYTES = 500_000  # A header must end within this many bytes.
 _NULL_PARTITIONS = "__HIVE_DEFAULT_PARTITION__", "NULL"
-_POINT_ZERO = r"\s*(-?\d+\.0)?\s*"
+_POINT_ZERO = r"\s*(-?\d+\.0)?\s*"  # A whole number that is written like 7.0, or nothing.
 _ROWS_SAMPLED = 100
 
 
@@ -36,137 +36,196 @@ class Table(NamedTuple):
     query: str
     parameters: dict[str, Any]
 
+    def select(self, expressions: Iterable[str]) -> str:
+        """Return a query for these `expressions` over its rows. It takes the same parameters."""
+        return f"SELECT {', '.join(expressions)} FROM ({self.query})"
+
 
 def _partitions(path: str) -> dict[str, str | None]:
     """Return the columns that Spark and others keep only in folder names, as in day=2024-03-01."""
-    folders = os.path.dirname(path).replace(os.sep, "/").split("/")
-    pairs = (map(urllib.parse.unquote, name.split("=", 1)) for name in folders if "=" in name[1:])
-    return {name: None if value in _NULL_PARTITIONS else value for name, value in pairs}
+    partitions = {}
+    for folder in os.path.dirname(path).replace(os.sep, "/").split("/"):
+        if "=" in folder[1:]:
+            name, value = map(urllib.parse.unquote, folder.split("=", 1))
+            partitions[name] = None if value in _NULL_PARTITIONS else value
+    return partitions
 
 
-def _head(pieces: Iterator[bytes]) -> bytes:
+def _take_head(pieces: Iterator[bytes]) -> bytes:
+    """Take whole pieces until they have _HEAD_BYTES, or there are no more."""
     head = b""
-    while len(head) < _HEAD_BYTES and (piece := next(pieces, None)) is not None:
+    for piece in pieces:
         head += piece
+        if len(head) >= _HEAD_BYTES:
+            break
     return head
 
 
 @contextlib.contextmanager
+def _parquet_scan(database: Database, path: str, content: Iterable[bytes]) -> Iterator[Scan]:
+    """Give a scan of the file itself, or of a copy of its `content` if it is piped or packed."""
+    name = input_name(path)
+    if not is_stream(path):
+        with open(path, "rb", opener=opener) as file:
+            if file.read(len(PARQUET_START)) == PARQUET_START:
+                yield ParquetScan(database, path_of(file), name)
+                return
+    with readable_copy(content, name) as copy:
+        yield ParquetScan(database, copy, name)
+
+
+@contextlib.contextmanager
+def _text_scan(
+    database: Database, name: str, text: Iterator[bytes], wanted: Sequence[str]
+) -> Iterator[Scan | None]:
+    """Give a scan of a temporary copy of JSON or delimited `text`, or None if that is empty."""
+    head = _take_head(text)
+    is_whole_text = len(head) < _HEAD_BYTES
+    if is_whole_text and not head.strip():
+        yield None
+        return
+    survey = Survey()
+    if JSON_START.match(head):
+        content = survey.of_json(without_half_characters(itertools.chain([head], text)))
+        with readable_copy(content, name) as copy:
+            yield JsonScan(database, copy, name, wanted=wanted, head=head, survey=survey)
+        return
+    header = find_header(head, wanted, name)
+    if not is_whole_text and head.count(b"\n") < max(header.last_line, 1):
+        raise Fw2vError(f"The header of {name} is longer than {_HEAD_BYTES:,} bytes.")
+    below_header = head.split(b"\n", header.last_line)[header.last_line :]
+    content = with_sentinel(itertools.chain(below_header, text), header, survey)
+    with readable_copy(content, name) as copy:
+        yield DelimitedScan(database, copy, name, header=header, survey=survey)
+
+
 def _scan_of(
     database: Database, path: str, wanted: Sequence[str], encoding: str
-) -> Iterator[Scan | None]:
-    """Give None for an empty file. All but plain Parquet is first copied to a temporary file."""
-    name, pieces = input_name(path), read_pieces(path)
-    head = next(pieces, b"")
-    whole = itertools.chain([head], pieces)
-    with contextlib.ExitStack() as stack:
-
-        def copied(content: Iterable[bytes]) -> str:
-            return stack.enter_context(readable_copy(content, name))
-
-        if head.startswith(PARQUET_START):
-            plain = None
-            if not is_stream(path):
-                plain = stack.enter_context(open(path, "rb", opener=opener))
-            unpacked = plain and plain.read(len(PARQUET_START)) == PARQUET_START
-            file = path_of(plain) if plain and unpacked else copied(whole)
-            yield ParquetScan(database, file, name)
-            return
-        text, survey = plain_lines(without_nul(as_utf8(whole, path, encoding), path)), Survey()
-        head = _head(text)
-        if not head.strip() and len(head) < _HEAD_BYTES:
-            yield None
-        elif JSON_START.match(head):
-            file = copied(survey.of_json(without_half_characters(itertools.chain([head], text))))
-            yield JsonScan(database, file, name, wanted, head, survey)
-        else:
-            header = find_header(head, wanted, name)
-            if len(head) >= _HEAD_BYTES and head.count(b"\n") < max(header.last_line, 1):
-                raise Fw2vError(f"The header of {name} is longer than {_HEAD_BYTES:,} bytes.")
-            below = b"".join(head.split(b"\n", header.last_line)[header.last_line :])
-            file = copied(with_sentinel(itertools.chain([below], text), header, survey))
-            yield DelimitedScan(database, file, name, header, survey)
+) -> contextlib.AbstractContextManager[Scan | None]:
+    """Return a context that gives the right kind of scan for a file, or None if it is empty."""
+    pieces = read_pieces(path)
+    start = next(pieces, b"")
+    content = itertools.chain([start], pieces)
+    if start.startswith(PARQUET_START):
+        return _parquet_scan(database, path, content)
+    text = plain_lines(without_nul(as_utf8(content, path, encoding), path))
+    return _text_scan(database, input_name(path), text, wanted)
 
 
 @contextlib.contextmanager
 def _explained(scan: Scan) -> Iterator[None]:
+    """Turn DuckDB's errors into refusals of the file that `scan` reads."""
     try:
         yield
     except duckdb.Error as error:
-        raise refusal(error, scan.name, scan.faulty_line(error)) from None
+        raise refusal(error, subject=scan.name, line=scan.faulty_line(error)) from None
+
+
+def _alias(at: int) -> str:
+    return f"source{at}"
 
 
 def _table(scan: Scan, columns: Sequence[ColumnSql]) -> Table:
-    sources = (f"{column.source} AS source{at}" for at, column in enumerate(columns))
-    values = (f"{c.text} AS text{at}, {c.tokens} AS tokens{at}" for at, c in enumerate(columns))
-    inner = f"SELECT {', '.join(sources)} {scan.origin}"
-    return Table(f"SELECT {', '.join(values)} FROM ({inner})", scan.parameters)
+    sources = []
+    values = []
+    for at, column in enumerate(columns):
+        sources.append(f"{column.source} AS {_alias(at)}")
+        values.append(f"{column.text} AS text{at}, {column.tokens} AS tokens{at}")
+    rows = f"SELECT {', '.join(sources)} {scan.origin}"
+    return Table(query=f"SELECT {', '.join(values)} FROM ({rows})", parameters=scan.parameters)
 
 
-def _written_as_floats(database: Database, table: Table, among: Iterable[int]) -> list[int]:
-    """Return those of the columns `among` in which every value is written like 7.0."""
-    found = list(among)
+def _may_be_written_as_floats(scan: Scan, place: int) -> bool:
+    """Return whether the file has no types, and the column's first values are all like 7.0."""
+    values = scan.first_values(place)
+    return values is not None and all(re.fullmatch(_POINT_ZERO, value) for value in values)
+
+
+def _written_as_floats(database: Database, table: Table, candidates: list[int]) -> list[int]:
+    """Return those of the columns `candidates` in which every value is written like 7.0."""
+    # The first rows rule out most columns, which spares a pass over the whole file.
     for limit in (f"LIMIT {_ROWS_SAMPLED}", ""):
+        if not candidates:
+            break
         tests = (
             f"bool_and(regexp_full_match(coalesce(text{at}, ''), '{_POINT_ZERO}') AND "
             f"len([x FOR x IN coalesce(tokens{at}, []) "
             f"IF NOT regexp_full_match(x, '{_POINT_ZERO}')]) = 0)"
-            for at in found
+            for at in candidates
         )
-        if found:
-            query = f"SELECT {', '.join(tests)} FROM ({table.query} {limit})"
-            verdicts = database.execute(query, table.parameters).fetchall()[0]
-            found = list(itertools.compress(found, verdicts))
-    return found
+        query = f"SELECT {', '.join(tests)} FROM ({table.query} {limit})"
+        verdicts = only_row(database.execute(query, table.parameters))
+        candidates = list(itertools.compress(candidates, verdicts))
+    return candidates
 
 
 def _as_whole_numbers(column: ColumnSql) -> ColumnSql:
-    tokens = f"[replace(id, '.0', '') FOR id IN {column.tokens}]"
-    tokens = NO_TOKENS if column.tokens == NO_TOKENS else tokens
-    return ColumnSql(column.source, f"replace({column.text}, '.0', '')", tokens)
+    """Return the SQL that reads 7 where `column` reads 7.0."""
+    column = column._replace(text=f"replace({column.text}, '.0', '')")
+    if column.tokens == NO_TOKENS:
+        return column
+    return column._replace(tokens=f"[replace(id, '.0', '') FOR id IN {column.tokens}]")
 
 
-def _columns(
-    scan: Scan, columns: Columns, partitions: Mapping[str, str | None], text_rules: int
+def _roles(columns: Columns) -> list[Role]:
+    """Return the role of each of `columns.names`."""
+    field_role = Role.ITEM if columns.keys else Role.TEXT
+    return (
+        [field_role] * len(columns.fields)
+        + [Role.KEY] * len(columns.keys)
+        + [Role.ORDER] * len(columns.orders)
+        + [Role.ITEM] * len(columns.labels)
+    )
+
+
+def _wanted_columns(
+    scan: Scan, rules: TextRules, partitions: Mapping[str, str | None]
 ) -> list[ColumnSql]:
-    roles = [Role.ITEM if columns.keys else Role.TEXT] * len(columns.fields)
-    roles += [Role.KEY] * len(columns.keys) + [Role.ORDER] * len(columns.orders)
-    roles += [Role.ITEM] * len(columns.labels)
+    """Return the SQL for each column that `rules` name, from the file or from its folders."""
     names = [*scan.names, *(name for name in partitions if not matches(name, scan.names))]
-    found, like_floats = [], []
-    for at, (name, role) in enumerate(zip(columns.names, roles, strict=True)):
-        place, alias = position(name, names, scan.name, scan.advice), f"source{at}"
-        if place >= len(scan.names):
-            found.append(ColumnSql(f"{scan.bind(partitions[names[place]])}::VARCHAR", alias))
+    # pandas writes the id 7 as 7.0 in any shard whose column has a gap. The first version of the
+    # text rules left it so.
+    mends_floats = rules.version > 1
+    columns = []
+    float_candidates = []
+    for at, (name, role) in enumerate(zip(rules.columns.names, _roles(rules.columns), strict=True)):
+        place = position(name, names, table=scan.name, advice=scan.advice)
+        is_partition = place >= len(scan.names)
+        if is_partition:
+            value = scan.bind(partitions[names[place]])
+            columns.append(ColumnSql(source=f"{value}::VARCHAR", text=_alias(at)))
             continue
-        found.append(scan.column(place, role, alias))
-        values = scan.first_values(place) if role is not Role.ORDER and text_rules > 1 else None
-        if values is not None and all(re.fullmatch(_POINT_ZERO, value) for value in values):
-            like_floats.append(at)
-    # pandas writes the id 7 as 7.0 in any shard whose column has a gap.
-    for at in _written_as_floats(scan.database, _table(scan, found), like_floats):
-        found[at] = _as_whole_numbers(found[at])
-    return found
+        columns.append(scan.column(place, role, _alias(at)))
+        if mends_floats and role is not Role.ORDER and _may_be_written_as_floats(scan, place):
+            float_candidates.append(at)
+    for at in _written_as_floats(scan.database, _table(scan, columns), float_candidates):
+        columns[at] = _as_whole_numbers(columns[at])
+    return columns
 
 
 @contextlib.contextmanager
 def opened(
     database: Database, path: str, rules: TextRules, encoding: str
 ) -> Iterator[Table | None]:
-    """Give the query for the columns of `rules`, or None if empty."""
-    columns, partitions = rules.columns, _partitions(path)
-    in_file = [name for name in columns.names if not matches(name, list(partitions))]
-    with _scan_of(database, path, in_file or columns.names, encoding) as scan:
+    """Give the query for the columns that `rules` name, or None if the file is empty.
+
+    Within the context, DuckDB's errors become refusals that name the file.
+    """
+    partitions = _partitions(path)
+    names = rules.columns.names
+    names_in_file = [name for name in names if not matches(name, list(partitions))]
+    with _scan_of(database, path, wanted=names_in_file or names, encoding=encoding) as scan:
         if scan is None:
             yield None
             return
         with _explained(scan):
             scan.open()
-            yield _table(scan, _columns(scan, columns, partitions, rules.version))
+            yield _table(scan, _wanted_columns(scan, rules, partitions))
 
 
 def column_names(database: Database, path: str, encoding: str = "utf-8") -> list[str]:
-    with _scan_of(database, path, [], encoding) as scan:
+    """Return the distinct names of a table's columns, with those that its folders' names give."""
+    with _scan_of(database, path, wanted=[], encoding=encoding) as scan:
         if scan is None:
             return []
         with _explained(scan):

@@ -6,53 +6,71 @@ from fw2v.errors import Fw2vError
 from fw2v.sources.tables.scan import NO_TEXT, ColumnSql, Role, Scan
 from fw2v.system.streams import examples
 
-_NESTED = re.compile(r"^(STRUCT|MAP|UNION)|\]$")
+_NESTED_TYPE = re.compile(r"^(STRUCT|MAP|UNION)|\]$")
+_NUMBERED_NAME = re.compile(r"[_:]\d+$")
+_CONTROL_CHARACTER = r"[\x00-\x08\x0e-\x1f]"
 
 
-def _as_id(value: str, kind: str) -> str:
+def _as_text(value: str, sql_type: str) -> str:
     """Return the SQL for `value` as text. Raw bytes that are no text become hexadecimal."""
-    if kind == "BLOB":
+    if sql_type == "BLOB":
         text = f"try(decode({value}))"
-        control = r"'[\x00-\x08\x0e-\x1f]'"
-        return f"CASE WHEN NOT regexp_matches({text}, {control}) THEN {text} ELSE hex({value}) END"
-    if kind in ("FLOAT", "DOUBLE"):  # pandas makes 7.0 of the id 7 if its column has a gap
+        is_text = f"NOT regexp_matches({text}, '{_CONTROL_CHARACTER}')"
+        return f"CASE WHEN {is_text} THEN {text} ELSE hex({value}) END"
+    if sql_type in ("FLOAT", "DOUBLE"):
+        # pandas makes 7.0 of the id 7 if its column has a gap.
         return rf"nullif(regexp_replace({value}::VARCHAR, '\.0$', ''), 'nan')"
-    return f"epoch_ns({value})::VARCHAR" if kind == "TIMESTAMP_NS" else f"{value}::VARCHAR"
+    if sql_type == "TIMESTAMP_NS":
+        return f"epoch_ns({value})::VARCHAR"
+    return f"{value}::VARCHAR"
 
 
 class ParquetScan(Scan):
+    """A Parquet file. The SQL refers to its columns by their numbers."""
+
     origin = "FROM read_parquet($file, hive_partitioning = false)"
 
     def open(self) -> None:
-        described = self.database.execute(f"DESCRIBE SELECT * {self.origin}", self.parameters)
-        columns = described.fetchall()
-        self.names, self._kinds = [row[0] for row in columns], [row[1] for row in columns]
-        if any(re.search(r"[_:]\d+$", name) for name in self.names):
+        description = self.database.execute(f"DESCRIBE SELECT * {self.origin}", self.parameters)
+        columns = description.fetchall()
+        self.names = [name for name, *_ in columns]
+        self._types = [sql_type for _, sql_type, *_ in columns]
+        # DuckDB adds numbers to names that differ only in case.
+        if any(map(_NUMBERED_NAME.search, self.names)):
             self.names = self._names_as_saved()
 
     def _names_as_saved(self) -> list[str]:
-        """Return the names in the schema. DuckDB numbers those that differ only in case."""
+        """Return the top-level names in the schema, which lists its tree depth first."""
         query = "SELECT name, coalesce(num_children, 0) FROM parquet_schema($file)"
-        names, descendants = [], 0
-        for name, children in self.database.execute(query, self.parameters).fetchall()[1:]:
-            names += [] if descendants else [name]
-            descendants = max(descendants - 1, 0) + children
+        _root, *nodes = self.database.execute(query, self.parameters).fetchall()
+        names = []
+        descendants_left = 0
+        for name, child_count in nodes:
+            if descendants_left:
+                descendants_left -= 1
+            else:
+                names.append(name)
+            descendants_left += child_count
         return names
 
     def column(self, position: int, role: Role, alias: str) -> ColumnSql:
-        source, kind = f"#{position + 1}", self._kinds[position]
-        shown = examples([self.names[position]])
-        element = kind.removesuffix("[]") if role.takes_lists else kind
-        if _NESTED.search(element):
+        source = f"#{position + 1}"
+        quoted_name = examples([self.names[position]])
+        column_type = self._types[position]
+        is_list = role.takes_lists and column_type.endswith("[]")
+        value_type = column_type.removesuffix("[]") if is_list else column_type
+        if _NESTED_TYPE.search(value_type):
             raise Fw2vError(
-                f"The column {shown} of {self.name} is nested. It should hold text or ids, or for "
-                "-field a list of them."
+                f"The column {quoted_name} of {self.name} is nested. It should hold text or ids, "
+                "or for -field a list of them."
             )
-        if element != kind:
-            converted = f"[{_as_id('token', element)} FOR token IN {alias}]"
-            return ColumnSql(source, NO_TEXT, alias if element == "VARCHAR" else converted)
-        if kind == "BLOB" and role is Role.TEXT:
-            fault = self.bind(f"its column {shown} holds bytes that are not UTF-8 text")
-            decoded = f"coalesce(try(decode({alias})), error({fault}))"
-            return ColumnSql(source, f"CASE WHEN {alias} IS NOT NULL THEN {decoded} END")
-        return ColumnSql(source, _as_id(alias, kind))
+        if is_list and value_type == "VARCHAR":
+            return ColumnSql(source=source, text=NO_TEXT, tokens=alias)
+        if is_list:
+            tokens = f"[{_as_text('token', value_type)} FOR token IN {alias}]"
+            return ColumnSql(source=source, text=NO_TEXT, tokens=tokens)
+        if value_type == "BLOB" and role is Role.TEXT:
+            fault = self.bind(f"its column {quoted_name} holds bytes that are not UTF-8 text")
+            text = f"coalesce(try(decode({alias})), error({fault}))"
+            return ColumnSql(source=source, text=f"CASE WHEN {alias} IS NOT NULL THEN {text} END")
+        return ColumnSql(source=source, text=_as_text(alias, value_type))

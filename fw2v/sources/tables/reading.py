@@ -1,4 +1,7 @@
-"""The values of the columns that `-field` names, a row at a time."""
+"""The values of the columns that `-field` names, a row at a time.
+
+In the SQL, `chr(0)` is BETWEEN_TOKENS.
+"""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -8,11 +11,12 @@ from fw2v.settings.text import TextSettings
 from fw2v.sources.tables.database import connected, fetched
 from fw2v.sources.tables.opening import opened
 from fw2v.system.streams import examples
-from fw2v.tokens.text_rules import TextRules
+from fw2v.tokens.text_rules import Columns, TextRules
 
-Value = tuple[str, int, bool]  # with the number of its file, and whether it was a list
+# A row's text, the number of its file, and whether it was a list of tokens.
+Value = tuple[str, int, bool]
 
-_MIXED = "error('some columns of -field hold text, and others lists of tokens')"
+_MIXED_ERROR = "error('some columns of -field hold text, and others lists of tokens')"
 
 
 def field_value(at: int) -> str:
@@ -21,21 +25,31 @@ def field_value(at: int) -> str:
     return f"CASE WHEN tokens{at} IS NULL THEN replace(text{at}, chr(0), ' ') ELSE {tokens} END"
 
 
-def _joined_fields(fields: int) -> tuple[str, str]:
-    """Return the SQL for all the fields of a row as one value, and for whether they are lists."""
-    are_lists = " OR ".join(f"tokens{at} IS NOT NULL" for at in range(fields))
-    if fields == 1:
-        return field_value(0), are_lists
-    have_text = " OR ".join(f"text{at} != ''" for at in range(fields))
-    values = ", ".join(f"nullif({field_value(at)}, '')" for at in range(fields))
+def _fields_are_lists(columns: Columns) -> str:
+    """Return the SQL for whether any field of a row is a list of tokens."""
+    return " OR ".join(f"tokens{at} IS NOT NULL" for at in range(len(columns.fields)))
+
+
+def _joined_fields(columns: Columns) -> str:
+    """Return the SQL for all the fields of a row as one value."""
+    positions = range(len(columns.fields))
+    if len(positions) == 1:
+        return field_value(0)
+    have_text = " OR ".join(f"text{at} != ''" for at in positions)
+    values = ", ".join(f"nullif({field_value(at)}, '')" for at in positions)
     return (
-        f"CASE WHEN NOT ({are_lists}) THEN concat_ws(' ', {values}) "
-        f"WHEN {have_text} THEN {_MIXED} ELSE concat_ws(chr(0), {values}) END",
-        are_lists,
+        f"CASE WHEN NOT ({_fields_are_lists(columns)}) THEN concat_ws(' ', {values}) "
+        f"WHEN {have_text} THEN {_MIXED_ERROR} ELSE concat_ws(chr(0), {values}) END"
     )
 
 
+def _label_values(columns: Columns) -> list[str]:
+    """Return the SQL for each of the columns that follow the fields."""
+    return [field_value(at) for at in range(len(columns.fields), len(columns.names))]
+
+
 def warn_of_empty(rows: int, columns: Sequence[str]) -> None:
+    """Warn that this many `rows` were skipped for having nothing in one of `columns`, if any."""
     if rows:
         names = " or ".join(examples([name]) for name in columns)
         log.warning(f"Skipped {rows:,} row(s) with nothing in {names}.")
@@ -44,37 +58,43 @@ def warn_of_empty(rows: int, columns: Sequence[str]) -> None:
 def read_fields(
     paths: Sequence[str], rules: TextRules, settings: TextSettings, keep_empty: bool
 ) -> Iterator[Value]:
-    columns, empty = rules.columns, 0
-    value, are_lists = _joined_fields(len(columns.fields))
+    """Yield the fields of each row as one value.
+
+    :param paths: The tables.
+    :param rules: They name the fields.
+    :param settings: They give the encoding and the number of threads.
+    :param keep_empty: Give "" for a row without text. Otherwise it is skipped, with a warning.
+    :return: Each row's text, the number of its file, and whether it was a list of tokens.
+    """
+    value = _joined_fields(rules.columns)
+    are_lists = _fields_are_lists(rules.columns)
+    empty_count = 0
     with connected(settings.threads) as database:
-        for number, path in enumerate(paths):
+        for file_number, path in enumerate(paths):
             with opened(database, path, rules, settings.encoding) as table:
-                if table:
-                    query = f"SELECT {value}, {number}, {are_lists} FROM ({table.query})"
-                    for row in fetched(database.execute(query, table.parameters)):
-                        if row[0]:
-                            yield row
-                        elif keep_empty:
-                            yield "", row[1], row[2]
-                        else:
-                            empty += 1
-    warn_of_empty(empty, columns.fields)
-
-
-def _label_values(rules: TextRules) -> list[str]:
-    return list(map(field_value, range(len(rules.columns.fields), len(rules.columns.names))))
+                if not table:
+                    continue
+                query = table.select([value, str(file_number), are_lists])
+                for row in fetched(database.execute(query, table.parameters)):
+                    if row[0]:
+                        yield row
+                    elif keep_empty:
+                        yield "", file_number, row[2]
+                    else:
+                        empty_count += 1
+    warn_of_empty(empty_count, rules.columns.fields)
 
 
 def _texts_with(
     cells: Sequence[str], paths: Sequence[str], rules: TextRules, settings: TextSettings
 ) -> Iterator[Any]:
     """Yield each row's text, and then the value of each SQL expression of `cells`."""
-    text = f"coalesce({_joined_fields(len(rules.columns.fields))[0]}, '')"
+    text = f"coalesce({_joined_fields(rules.columns)}, '')"
     with connected(settings.threads) as database:
         for path in paths:
             with opened(database, path, rules, settings.encoding) as table:
                 if table:
-                    query = f"SELECT {text}, {', '.join(cells)} FROM ({table.query})"
+                    query = table.select([text, *cells])
                     yield from fetched(database.execute(query, table.parameters))
 
 
@@ -82,7 +102,7 @@ def read_labelled(
     paths: Sequence[str], rules: TextRules, settings: TextSettings
 ) -> Iterator[tuple[str, str]]:
     """Yield each row's text and its labels. Lists have BETWEEN_TOKENS between their items."""
-    labels = f"concat_ws(chr(0), {', '.join(_label_values(rules))})"
+    labels = f"concat_ws(chr(0), {', '.join(_label_values(rules.columns))})"
     return _texts_with([labels], paths, rules, settings)
 
 
@@ -90,6 +110,5 @@ def read_annotated(
     paths: Sequence[str], rules: TextRules, settings: TextSettings
 ) -> Iterator[tuple[Any, ...]]:
     """Yield each row's text, whether it is a list, and the cell of each label column of `rules`."""
-    cells = [f"coalesce(trim({value}), '')" for value in _label_values(rules)]
-    are_lists = _joined_fields(len(rules.columns.fields))[1]
-    return _texts_with([are_lists, *cells], paths, rules, settings)
+    labels = [f"coalesce(trim({value}), '')" for value in _label_values(rules.columns)]
+    return _texts_with([_fields_are_lists(rules.columns), *labels], paths, rules, settings)

@@ -13,7 +13,8 @@ import duckdb
 
 from fw2v.sources.tables.database import Database
 
-NO_TEXT, NO_TOKENS = "NULL::VARCHAR", "NULL::VARCHAR[]"
+NO_TEXT = "NULL::VARCHAR"
+NO_TOKENS = "NULL::VARCHAR[]"
 
 
 class Role(enum.Enum):
@@ -26,13 +27,14 @@ class Role(enum.Enum):
 
     @property
     def takes_lists(self) -> bool:
+        """Whether a cell of such a column may be a list of tokens."""
         return self in (Role.TEXT, Role.ITEM)
 
 
 class ColumnSql(NamedTuple):
     """The SQL for one column. In each row, at most one of `text` and `tokens` is not NULL."""
 
-    source: str  # over the file; the other two refer to it by an alias
+    source: str  # This reads the file. The other two refer to its value by an alias.
     text: str
     tokens: str = NO_TOKENS
 
@@ -41,11 +43,13 @@ class Scan(abc.ABC):
     """One table file, which lies unpacked at `path`. Messages call it `name`."""
 
     names: list[str]
-    origin: str  # the FROM clause
-    advice = ""  # for a user who asks for a column that is not among `names`
+    origin: str  # The FROM clause that gives the rows.
+    advice = ""  # This is for a user who asks for a column that is not among `names`.
 
     def __init__(self, database: Database, path: str, name: str) -> None:
-        self.database, self.path, self.name = database, path, name
+        self.database = database
+        self.path = path
+        self.name = name
         self.parameters: dict[str, Any] = {"file": glob.escape(path)}
 
     def bind(self, value: object) -> str:
@@ -60,10 +64,15 @@ class Scan(abc.ABC):
 
     @abc.abstractmethod
     def column(self, position: int, role: Role, alias: str) -> ColumnSql:
-        """Return the SQL that reads the column `names[position]`."""
+        """Return the SQL that reads one column.
+
+        :param position: The column's place among `names`.
+        :param role: What it is read for.
+        :param alias: The name that the query will give to the value of the result's `source`.
+        """
 
     def first_values(self, position: int) -> list[str] | None:
-        """Return any values that are at hand, as they are written, or None for a typed file."""
+        """Return any first values of a column as they are written, or None for a typed file."""
         return None
 
     def faulty_line(self, error: duckdb.Error) -> int | None:

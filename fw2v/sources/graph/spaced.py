@@ -1,0 +1,96 @@
+"""Reading edges whose cells lie between white space, a large piece of text at a time."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from fw2v.errors import Fw2vError
+from fw2v.progress import log
+from fw2v.sources.graph.edges import Edges, Places, checked_weights
+from fw2v.system.streams import examples
+from fw2v.types import Longs
+
+_REMARK = re.compile(rb"(?m)^[ \t]*[#%].*|[ \t][#%][ \t].*")
+# NetworkX ends a line with a dictionary, such as {'weight': np.float64(0.5), 'color': 'red'}.
+_ATTRIBUTES = re.compile(rb"(?m)([ \t])\{(?:.*?'weight': (?:np\.\w+\()?([^,)}]*))?.*\}[ \t]*$")
+_SPACES_IN_A_CELL = re.compile(rb"(?<=[^\s]) +(?=[^\s])")
+_IS_SPACE = np.isin(np.arange(256), list(b" \t\n\r\v\f"))
+
+
+def without_remarks(text: bytes) -> bytes:
+    """Blank the remarks, and keep only the weight of NetworkX's attributes. All lines remain."""
+    if b"#" in text or b"%" in text:
+        text = _REMARK.sub(b"", text)
+    if b"{" in text:
+        text = _ATTRIBUTES.sub(rb"\1\2", text)
+    return text
+
+
+def _cell_counts(text: bytes) -> Longs:
+    """Return the number of cells on each line of `text`."""
+    octets = np.frombuffer(text, np.uint8)
+    is_space = _IS_SPACE[octets]
+    cell_ends = np.flatnonzero(is_space[1:] > is_space[:-1])
+    line_ends = np.flatnonzero(octets == ord("\n"))
+    return np.diff(np.searchsorted(cell_ends, line_ends), prepend=0)
+
+
+def _node_lines(cells: list[bytes], width: int, source_column: int, target_column: int) -> bytes:
+    """Return a line for the source and one for the target of each row of `width` cells."""
+    edge_count = len(cells) // width
+    # The last item stays empty, so that the last target gets its line end.
+    nodes = [b""] * (2 * edge_count + 1)
+    nodes[:-1:2] = cells[source_column::width]
+    nodes[1::2] = cells[target_column::width]
+    return b"\n".join(nodes)
+
+
+def _may_hide_edges(piece: bytes, node_lines: bytes) -> bool:
+    """Return whether some ids start as remarks do, and some remarks look like such ids."""
+    return bool(re.search(rb"\n[#%]", node_lines) and re.search(rb"(?m)^[#%]\w", piece))
+
+
+def spaced_edges(
+    pieces: Iterable[bytes], name: str, width: int, columns: list[int], has_tabs: bool
+) -> Iterator[Edges]:
+    """Yield a batch of edges for each piece of text that has any.
+
+    :param pieces: The text, cut after line ends. Any header has been blanked.
+    :param name: What messages call the file.
+    :param width: The number of cells that every line must have, unless it is blank.
+    :param columns: The positions of the source, the target and any weight.
+    :param has_tabs: Whether only tabs part the cells. Spaces inside an id then become `_`.
+    """
+    lines_done = 0
+    has_warned = False
+    for piece in pieces:
+        text = without_remarks(piece)
+        if has_tabs and b" " in text:
+            text = _SPACES_IN_A_CELL.sub(b"_", text)
+        cell_counts = _cell_counts(text)
+        is_faulty = (cell_counts != width) & (cell_counts > 0)
+        if is_faulty.any():
+            at = int(is_faulty.argmax())
+            line = piece.split(b"\n")[at].decode(errors="replace")
+            raise Fw2vError(
+                f"Line {lines_done + at + 1:,} of {name}, {examples([line])}, has "
+                f"{cell_counts[at]} cell(s) and not {width}. Each line needs a source, a target, "
+                "and a weight if any line has one."
+            )
+        cells = text.split()
+        nodes = _node_lines(cells, width, source_column=columns[0], target_column=columns[1])
+        if not has_warned and _may_hide_edges(piece, nodes):
+            log.warning(
+                f"Some ids of {name} start with # or %, but a line that does is a remark. "
+                "Save the edges as CSV with a header."
+            )
+            has_warned = True
+        weights = None
+        if len(columns) > 2:
+            line_numbers = lines_done + 1 + np.flatnonzero(cell_counts)
+            places = Places(unit="Line", numbers=line_numbers, origin=name)
+            weights = checked_weights(cells[columns[2] :: width], places)
+        lines_done += len(cell_counts)
+        if cells:
+            yield Edges(nodes, weights)
