@@ -1,5 +1,6 @@
 import csv
 import io
+import re
 from pathlib import Path
 
 import pytest
@@ -76,12 +77,52 @@ def test_whatever_a_csv_writer_saves_is_read_back(pairs, delimiter, quoting, hea
     assert read(saved.getvalue()) == pairs
 
 
+NO_PAIRS = "There are no rated pairs in pairs. Each is two words and a number."
+WHICH_COLUMN = "Which column of pairs holds the score? Give -column one of: "
+
+
+def refusal_of(content):
+    Path("pairs").write_bytes(content)
+    with pytest.raises(Fw2vError) as refusal:
+        read_pairs("pairs")
+    return str(refusal.value)
+
+
+@given(
+    st.lists(st.tuples(words, words, st.floats(-10, 10)), min_size=1, max_size=6),
+    st.sampled_from("\t;, "),
+    st.data(),
+)
+def test_pairs_load_and_each_damage_is_refused_for_its_cause(pairs, delimiter, data):
+    def saved(rows):
+        text = io.StringIO()
+        csv.writer(text, delimiter=delimiter).writerows(rows)
+        return text.getvalue().encode()
+
+    assert read(saved(pairs).decode()) == pairs
+
+    without_scores = [(first, second, "n/a") for first, second, _ in pairs]
+    assert refusal_of(saved(without_scores)) == NO_PAIRS
+
+    without_second_words = [(first, score) for first, _, score in pairs]
+    assert refusal_of(saved(without_second_words)) == NO_PAIRS
+
+    with_two_scores = [(*pair, 5) for pair in pairs]
+    assert refusal_of(saved(with_two_scores)) == f"{WHICH_COLUMN}3, 4."
+
+    at = data.draw(st.integers(0, len(pairs) - 1))
+    with_a_stray_byte = saved(pairs[:at]) + b"\xff" + saved(pairs[at:])
+    assert refusal_of(with_a_stray_byte).startswith(f"pairs, line {at + 1}: not valid UTF-8.")
+
+
 @given(st.text('a1.,;\t "#\n', max_size=40))
-def test_any_text_gives_pairs_or_a_message(text):
+def test_any_text_gives_pairs_or_lacks_them_or_has_an_unclear_score(text):
     try:
         assert read(text)
     except Fw2vError as refusal:
-        assert "pairs" in str(refusal)
+        two_or_more_columns = r"\d+( \(.*\))?(, \d+( \(.*\))?)+\."
+        is_unclear = re.fullmatch(re.escape(WHICH_COLUMN) + two_or_more_columns, str(refusal))
+        assert is_unclear or str(refusal) == NO_PAIRS
 
 
 def test_a_title_is_no_pair_in_a_very_short_file(caplog):
