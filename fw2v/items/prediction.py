@@ -19,10 +19,12 @@ class Contexts(NamedTuple):
 
     @classmethod
     def single(cls, rows: Sequence[int], vectors: Floats) -> "Contexts":
-        return cls(np.array(rows, np.int64), vectors, np.array([0, len(rows)]))
+        """Return one context, of the words with these `rows` and input `vectors`."""
+        return cls(rows=np.array(rows, np.int64), vectors=vectors, starts=np.array([0, len(rows)]))
 
     @property
     def lengths(self) -> Longs:
+        """The number of words in each context."""
         return np.diff(self.starts)
 
     @property
@@ -31,26 +33,27 @@ class Contexts(NamedTuple):
         return np.repeat(np.arange(len(self.starts) - 1), self.lengths)
 
     def sums(self, weights: Doubles) -> Floats:
-        """Return each context's weighted sum of vectors."""
+        """Return each context's sum of vectors, under `weights` with one for each word."""
         weighted = self.vectors * weights.astype(np.float32)[:, np.newaxis]
-        sums, filled = (
-            np.zeros((len(self.lengths), weighted.shape[1]), np.float32),
-            self.lengths > 0,
-        )
-        if filled.any():
-            sums[filled] = np.add.reduceat(weighted, self.starts[:-1][filled])
+        has_words = self.lengths > 0
+        sums = np.zeros((len(has_words), weighted.shape[1]), np.float32)
+        # For an empty range, reduceat would give the next vector and not zero.
+        if has_words.any():
+            sums[has_words] = np.add.reduceat(weighted, self.starts[:-1][has_words])
         return sums
 
     def exclude_from(self, scores: Floats) -> None:
         """Give each context's own words a score of -inf."""
-        scores[self.owners[self.rows >= 0], self.rows[self.rows >= 0]] = -np.inf
+        has_row = self.rows >= 0
+        scores[self.owners[has_row], self.rows[has_row]] = -np.inf
 
 
 def log_sums(scores: Floats) -> Doubles:
     """Return the logarithm of the softmax's denominator for each row."""
     highest = scores.max(axis=1, initial=np.finfo(np.float32).min)
     sums = np.exp(scores - highest[:, np.newaxis]).sum(axis=1, dtype=float)
-    return highest + np.log(sums.clip(1))
+    # The highest score adds 1, so a sum is less only where all scores are -inf.
+    return highest + np.log(sums.clip(min=1))
 
 
 class Predictor:
@@ -62,6 +65,7 @@ class Predictor:
         self._untrained = np.flatnonzero(~outputs.any(axis=1))
 
     def _products(self, hidden: Floats, out: Floats | None) -> Floats:
+        """Return the dot products of `hidden` with the outputs, or -inf for untrained ones."""
         scores: Floats = np.matmul(hidden, self._outputs.T, out=out)
         scores[:, self._untrained] = -np.inf
         return scores
@@ -69,16 +73,19 @@ class Predictor:
     def logits(self, contexts: Contexts, out: Floats | None = None) -> Floats:
         """Return every word's score for each context, the context's own words included."""
         lengths = contexts.lengths
-        scores = self._products(contexts.sums(1 / np.repeat(lengths, lengths)), out)
+        means = contexts.sums(weights=1 / np.repeat(lengths, lengths))
+        scores = self._products(means, out)
         scores[lengths == 0] = -np.inf
         return scores
 
     def scores(
         self, contexts: Contexts, log_sums_of: LogSums = log_sums, out: Floats | None = None
     ) -> tuple[Floats, Doubles]:
-        """Return a row of scores for each context, and what to subtract for log probabilities.
+        """Score every word for each context. A word that cannot be an answer has -inf.
 
-        A word that cannot be an answer has -inf. The scores go to `out`, if it is given.
+        :param log_sums_of: Computes what `log_sums` does, so that a caller can bring a kernel.
+        :param out: Receives the scores, if it is given.
+        :return: A row of scores for each context, and what to subtract for log probabilities.
         """
         scores = self.logits(contexts, out)
         normalizers = log_sums_of(scores)
@@ -87,5 +94,6 @@ class Predictor:
 
 
 def softmax(scores: Floats) -> Floats:
+    """Return the probabilities of `scores`, along their last axis."""
     exps: Floats = np.exp(scores - scores.max(axis=-1, keepdims=True))
     return exps / exps.sum(axis=-1, keepdims=True)

@@ -13,16 +13,20 @@ from fw2v.compute.tiles import load, zeros
 from fw2v.types import Doubles, Floats, Ids
 
 NO_WORD = -1
-_LOWEST = np.float32(-3e38)
-_LARGEST_POWER = np.float32(100)  # of 2; anything lower adds nothing to a sum of 1 or more
-_LANES_PER_SUM = 64 * LANES  # then the sum is carried on in double precision
+_LOWEST = np.float32(-3e38)  # It is finite, as -inf less -inf would be NaN.
+# A power of 2 below the negative of this adds nothing to a sum of 1 or more.
+_LARGEST_POWER = np.float32(100)
+_TERMS_PER_SUM = 64 * LANES  # After so many terms, a sum is carried on in double precision.
 
 
 @helper
 def _highest(scores: Floats) -> np.float32:
-    highest, row, whole = _LOWEST, address(scores, 0), len(scores) // LANES * LANES
+    """Return the highest score. Only a register that holds a higher one is read lane by lane."""
+    highest = _LOWEST
+    row = address(scores, 0)
+    tail_start = len(scores) // LANES * LANES
     for start in range(0, len(scores), LANES):
-        if start == whole or any_above(load(row, start, LANES), highest):
+        if start == tail_start or any_above(load(row, start, LANES), highest):
             for at in range(start, min(start + LANES, len(scores))):
                 highest = max(highest, scores[at])
     return highest
@@ -30,22 +34,25 @@ def _highest(scores: Floats) -> np.float32:
 
 @kernel
 def _fill_log_sums(scores: Floats, sums: Doubles) -> None:
-    whole = scores.shape[1] // LANES * LANES
+    tail_start = scores.shape[1] // LANES * LANES
     for number in range(len(scores)):
-        highest, row, total = _highest(scores[number]), address(scores, number), 0.0
-        for first in range(0, whole, _LANES_PER_SUM):
-            part = zeros(1, LANES)
-            for start in range(first, min(first + _LANES_PER_SUM, whole), LANES):
+        highest = _highest(scores[number])
+        row = address(scores, number)
+        total = 0.0
+        for first in range(0, tail_start, _TERMS_PER_SUM):
+            partial_sums = zeros(1, LANES)
+            for start in range(first, min(first + _TERMS_PER_SUM, tail_start), LANES):
                 powers = (load(row, start, LANES) - highest) * np.float32(LOG2_E)
-                part += exp2(clip(powers, _LARGEST_POWER))
-            total += lane_sum(part)
-        for at in range(whole, scores.shape[1]):
+                partial_sums += exp2(clip(powers, _LARGEST_POWER))
+            total += lane_sum(partial_sums)
+        for at in range(tail_start, scores.shape[1]):
             total += math.exp(scores[number, at] - highest)
+        # The highest score adds 1, so the total is less only where all scores are -inf.
         sums[number] = highest + math.log(max(total, 1.0))
 
 
 def log_sums(scores: Floats) -> Doubles:
-    """Return what `prediction.log_sums` does, with SIMD."""
+    """Return the logarithm of each row's softmax denominator: `prediction.log_sums` in SIMD."""
     sums = np.empty(len(scores))
     _fill_log_sums(scores, sums)
     return sums
@@ -53,22 +60,33 @@ def log_sums(scores: Floats) -> Doubles:
 
 @kernel
 def select_best(scores: Floats, words: Ids, best: Floats) -> None:
-    """Fill each row of `words` and `best`, highest first. Ties go to the earlier word.
+    """Find the highest scores of each row, highest first. Ties go to the earlier word.
 
-    Where too few scores are above -inf, the rest of the row is NO_WORD.
+    :param scores: A row for each context, and a column for each word.
+    :param words: Receives each row's best words, and then NO_WORD if too few are above -inf.
+    :param best: Receives their scores.
     """
-    count, last = scores.shape[1], words.shape[1] - 1
+    word_count = scores.shape[1]
+    last = words.shape[1] - 1
     for number in range(len(scores)):
-        row, listed, highest = address(scores, number), words[number], best[number]
+        row = address(scores, number)
+        top_words = words[number]
+        top_scores = best[number]
         for place in range(last + 1):
-            listed[place], highest[place] = NO_WORD, -math.inf
-        for start in range(0, count, LANES):
-            if start + LANES <= count and not any_above(load(row, start, LANES), highest[last]):
+            top_words[place] = NO_WORD
+            top_scores[place] = -math.inf
+        for start in range(0, word_count, LANES):
+            # One comparison rules out a whole register of words.
+            is_whole = start + LANES <= word_count
+            if is_whole and not any_above(load(row, start, LANES), top_scores[last]):
                 continue
-            for word in range(start, min(start + LANES, count)):
-                score, place = scores[number, word], last
-                if score > highest[last]:
-                    while place and highest[place - 1] < score:
-                        listed[place], highest[place] = listed[place - 1], highest[place - 1]
+            for word in range(start, min(start + LANES, word_count)):
+                score = scores[number, word]
+                if score > top_scores[last]:
+                    place = last
+                    while place and top_scores[place - 1] < score:
+                        top_words[place] = top_words[place - 1]
+                        top_scores[place] = top_scores[place - 1]
                         place -= 1
-                    listed[place], highest[place] = word, score
+                    top_words[place] = word
+                    top_scores[place] = score

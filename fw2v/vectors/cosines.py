@@ -8,6 +8,7 @@ from fw2v.types import Floats, Longs
 
 
 def lengths(matrix: Floats) -> Floats:
+    """Return the Euclidean length of each row, or inf where it overflows."""
     with np.errstate(over="ignore"):
         return np.sqrt(np.einsum("...j,...j->...", matrix, matrix))
 
@@ -23,20 +24,27 @@ def units(vectors: Floats) -> Floats:
 
 
 def cosines(units: Floats, matrix: Floats, inverse_lengths: Floats) -> Floats:
-    """Return the cosines of unit vectors with every row; 0 for a zero or non-finite row."""
+    """Return the cosines of unit vectors with every row. A zero or non-finite row gets 0.
+
+    :param inverse_lengths: The `inverses` of the `lengths` of the rows of `matrix`.
+    """
     with np.errstate(invalid="ignore", over="ignore"):
-        found: Floats = units @ matrix.T
-        found *= inverse_lengths
-    found[..., inverse_lengths == 0] = 0
-    return found
+        scores: Floats = units @ matrix.T
+        scores *= inverse_lengths
+    scores[..., inverse_lengths == 0] = 0
+    return scores
 
 
 def best_rows(scores: Floats, top: int, without: Collection[int] = ()) -> Longs:
-    """Return the `top` rows by score, skipping -inf. Ties go to the earlier row."""
-    k = min(top + len(without), len(scores))
-    if top < 1 or k < 1:
+    """Return the `top` rows by score, best first, skipping -inf. Ties go to the earlier row.
+
+    :param without: Rows that may not be among them.
+    """
+    candidate_count = min(top + len(without), len(scores))
+    if top < 1 or candidate_count < 1:
         return np.empty(0, np.int64)
-    cutoff = np.partition(scores, -k)[-k]
+    # A partition may order ties in any way, so it gives only the cutoff for a stable sort.
+    cutoff = np.partition(scores, -candidate_count)[-candidate_count]
     rows = np.flatnonzero((scores >= cutoff) & (scores > -np.inf))
     rows = rows[~np.isin(rows, list(without))]
     return rows[np.argsort(-scores[rows], kind="stable")[:top]]
