@@ -14,8 +14,14 @@ from fw2v.formats.classifier import ClassifierParts
 from fw2v.settings.classifier import SOFTMAX
 from fw2v.types import Doubles, Floats
 
-_LOWEST, _HIGHEST = (0.02, -np.inf), (50, np.inf)  # of the factor and the shift
-_MAX_TRIALS, _TOLERANCE, _MAX_SCORE = 60, 3e-3, 30
+# A point of the search is an array of the factor and the shift, and stays within these bounds.
+_LOWEST = (0.02, -np.inf)
+_HIGHEST = (50, np.inf)
+_MAX_TRIALS = 60
+_TOLERANCE = 3e-3  # A shorter step ends the search.
+_BACKTRACKING = 4  # A step that does not lower the loss is divided by this.
+_DAMPING = 1e-9  # It is added to the Hessian's diagonal, so that there is always an inverse.
+_MAX_SCORE = 30  # Within this, no sigmoid rounds to 0 or 1.
 # People leave out tags that apply, so even the surest of several labels is often not given.
 _CEILINGS = 1, 0.97, 0.93, 0.88, 0.82
 
@@ -28,64 +34,97 @@ class _Fit(NamedTuple):
     hessian: Doubles
 
 
-def _softmax_fit(products: Doubles, targets: Doubles, at: Doubles) -> _Fit:
-    scores = at[0] * (products - products.max(axis=1, keepdims=True))
-    logs = scores - np.log(np.exp(scores).sum(axis=1, keepdims=True))
-    centred = products - (np.exp(logs) * products).sum(axis=1, keepdims=True)
-    gradient, variance = -(targets * centred).sum(), (np.exp(logs) * centred**2).sum()
-    return _Fit(-(targets * logs).sum(), np.array([gradient, 0]), np.diag([variance, 1]))
-
-
-def _logistic_fit(products: Doubles, targets: Doubles, ceiling: float, at: Doubles) -> _Fit:
-    """Under a `ceiling` below 1, the Fisher information stands in for the Hessian."""
-    sigmoids = 1 / (1 + np.exp((at[1] - at[0] * products).clip(-_MAX_SCORE, _MAX_SCORE)))
-    probabilities = ceiling * sigmoids
-    ratios = (1 - sigmoids) / (1 - probabilities)
-    errors, slopes = (probabilities - targets) * ratios, probabilities * (1 - sigmoids) * ratios
-    mixed = -(slopes * products).sum()
+def _softmax_fit(products: Doubles, targets: Doubles, point: Doubles) -> _Fit:
+    """Measure the cross-entropy of a softmax, on which the shift has no effect."""
+    factor = point[0]
+    scores = factor * (products - products.max(axis=1, keepdims=True))
+    log_probabilities = scores - np.log(np.exp(scores).sum(axis=1, keepdims=True))
+    probabilities = np.exp(log_probabilities)
+    centred = products - (probabilities * products).sum(axis=1, keepdims=True)
+    slope = -(targets * centred).sum()
+    variance = (probabilities * centred**2).sum()
     return _Fit(
-        -(targets * np.log(probabilities) + (1 - targets) * np.log1p(-probabilities)).sum(),
-        np.array([(errors * products).sum(), -errors.sum()]),
-        np.array([[(slopes * products**2).sum(), mixed], [mixed, slopes.sum()]]),
+        loss=-(targets * log_probabilities).sum(),
+        gradient=np.array([slope, 0]),
+        hessian=np.diag([variance, 1]),
     )
 
 
-def _minimized(fit_at: Callable[[Doubles], _Fit], best: Doubles) -> tuple[float, Doubles]:
+def _logistic_fit(products: Doubles, targets: Doubles, ceiling: float, point: Doubles) -> _Fit:
+    """Measure the cross-entropy of a sigmoid for each label, which rises only to `ceiling`.
+
+    Under a ceiling below 1, the Fisher information stands in for the Hessian.
+    """
+    factor, shift = point
+    negated_scores = (shift - factor * products).clip(-_MAX_SCORE, _MAX_SCORE)
+    sigmoids = 1 / (1 + np.exp(negated_scores))
+    probabilities = ceiling * sigmoids
+    log_likelihoods = targets * np.log(probabilities) + (1 - targets) * np.log1p(-probabilities)
+
+    # The slopes and the curvatures are the loss's first two derivatives by each score.
+    ratios = (1 - sigmoids) / (1 - probabilities)
+    slopes = (probabilities - targets) * ratios
+    curvatures = probabilities * (1 - sigmoids) * ratios
+    mixed = -(curvatures * products).sum()
+    return _Fit(
+        loss=-log_likelihoods.sum(),
+        gradient=np.array([(slopes * products).sum(), -slopes.sum()]),
+        hessian=np.array([[(curvatures * products**2).sum(), mixed], [mixed, curvatures.sum()]]),
+    )
+
+
+def _minimized(fit_at: Callable[[Doubles], _Fit], start: Doubles) -> tuple[float, Doubles]:
     """Return the least loss, with its factor and shift."""
-    fit, length = fit_at(best), 1.0
+    point = start
+    fit = fit_at(point)
+    step_length = 1.0
     for _ in range(_MAX_TRIALS):
-        step = np.linalg.solve(fit.hessian + 1e-9 * np.eye(2), fit.gradient)
-        trial = np.clip(best - length * step, _LOWEST, _HIGHEST)
-        if np.abs(trial - best).max() < _TOLERANCE:
+        step = np.linalg.solve(fit.hessian + _DAMPING * np.eye(2), fit.gradient)
+        trial = np.clip(point - step_length * step, _LOWEST, _HIGHEST)
+        if np.abs(trial - point).max() < _TOLERANCE:
             break
-        if (found := fit_at(trial)).loss < fit.loss:
-            best, fit, length = trial, found, 1.0
+        trial_fit = fit_at(trial)
+        if trial_fit.loss < fit.loss:
+            point = trial
+            fit = trial_fit
+            step_length = 1.0
         else:
-            length /= 4
-    return fit.loss, best
+            step_length /= _BACKTRACKING
+    return fit.loss, point
 
 
 def calibrate(parts: ClassifierParts, scores: Floats, targets: Floats) -> None:
-    """Scale the outputs of `parts`, and set their link, to give the `targets` the least loss.
+    """Scale the outputs of a classifier, and set its link, to give some texts the least loss.
 
-    Both arguments have a row for each text: its dot products, and 1 for each of its labels.
+    :param parts: The classifier, which is changed in place.
+    :param scores: A row for each text, with its dot product with each label's output.
+    :param targets: A row for each text, with 1 for each of its labels. A row of zeros is ignored.
     """
-    labelled, is_softmax = targets.any(axis=1), parts.loss == SOFTMAX
-    products, wanted = scores[labelled].astype(float), targets[labelled].astype(float)
-    if not len(wanted):
+    is_labelled = targets.any(axis=1)
+    if not is_labelled.any():
         return
-    if is_softmax:
-        wanted /= wanted.sum(axis=1, keepdims=True)
+    products = scores[is_labelled].astype(float)
+    soft_targets = targets[is_labelled].astype(float)
+    if parts.loss == SOFTMAX:
+        soft_targets /= soft_targets.sum(axis=1, keepdims=True)
     # As Platt does, allow for one more error, so that a test without any gives no certainty.
-    wanted += (wanted.mean() - wanted) * 2 / (len(wanted) + 2)
+    soft_targets += (soft_targets.mean() - soft_targets) * 2 / (len(soft_targets) + 2)
 
-    least, best = np.inf, np.array([1, parts.link[0]])
-    if is_softmax:
-        best = _minimized(functools.partial(_softmax_fit, products, wanted), best)[1]
-    for ceiling in () if is_softmax else _CEILINGS:
-        loss, found = _minimized(functools.partial(_logistic_fit, products, wanted, ceiling), best)
-        if loss >= least:
-            break
-        least, best, parts.link[1] = loss, found, ceiling
-    parts.outputs[:] *= np.float32(best[0])
-    parts.link[0] = best[1]
+    best_point = np.array([1, parts.link[0]])
+    if parts.loss == SOFTMAX:
+        fit_at = functools.partial(_softmax_fit, products, soft_targets)
+        _, best_point = _minimized(fit_at, start=best_point)
+    else:
+        # The ceiling is lowered for as long as that lowers the loss.
+        least_loss = np.inf
+        for ceiling in _CEILINGS:
+            fit_at = functools.partial(_logistic_fit, products, soft_targets, ceiling)
+            loss, point = _minimized(fit_at, start=best_point)
+            if loss >= least_loss:
+                break
+            least_loss = loss
+            best_point = point
+            parts.link[1] = ceiling
+    factor, shift = best_point
+    parts.outputs[:] *= np.float32(factor)
+    parts.link[0] = shift

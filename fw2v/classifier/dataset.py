@@ -28,21 +28,45 @@ from fw2v.tokens.folding import NO_FOLDING, folding_table, words_within
 from fw2v.tokens.spool import Spool
 from fw2v.types import LINE_END, SENTENCE_END, Doubles, Flags, Floats, Ids, Longs
 
-# The weights of features, beside a word's: a token that also has words, a word n-gram, a character
-# n-gram, and a feature without a row.
-_VARIANT, _WORD_NGRAM, _CHARACTER_NGRAM, _UNKNOWN = 0.35, 0.7, 0.5, 0.5
-_BURSTINESS = 0.4  # the power by which a feature that repeats within texts counts for less
-_MANY_NGRAMS = 200_000  # buckets in use, past which those that occur once are not worth a row
-_FEWEST_BLOCKS, _LONGEST_BLOCK = 64, 1 << 15  # the second in items
-_BLOCK_WORK = 100_000_000  # multiply-adds of the output layer
-_HASHES_KEPT = 1 << 14
+# Each kind of feature has a weight, relative to a word's.
+_VARIANT_WEIGHT = 0.35  # A variant is a token, such as `Great!`, that also has words within it.
+_WORD_NGRAM_WEIGHT = 0.7
+_CHARACTER_NGRAM_WEIGHT = 0.5
+_UNKNOWN_WEIGHT = 0.5  # This is for a feature without a row.
+_BURSTINESS = 0.4  # A feature that repeats within texts counts for less, by this power.
+_MANY_NGRAMS = 200_000  # With more buckets in use, those that occur once are not worth a row.
+
+_FEWEST_BLOCKS = 64
+_MOST_BLOCK_ITEMS = 1 << 15
+_BLOCK_WORK = 100_000_000  # A block takes at most so many multiply-adds in the output layer.
+_HASHES_KEPT = 1 << 14  # The texts to hold out are chosen from so many.
+
+# While they are summed, a key is packed above its count in one integer.
+_COUNT_BITS = 32
+_COUNT_MASK = (1 << _COUNT_BITS) - 1
+_MAX_COUNT = 1 << 31
+_FEWEST_MERGED = 1 << 21
+
+# These are the columns of a table of uses, which has a row for each feature.
+_OCCURRENCES = 0
+_TEXTS = 1
+_LAST_RECORD = 2  # This numbers, from 1, the last record that had the feature.
+
+
+def _lines_of(listing: bytes) -> list[str]:
+    return listing.decode().split("\n")[:-1]
 
 
 def list_tokens(counted: WordCounts, spool: Spool) -> Vocabulary:
     """Return every token and label, as even the rarest token has n-grams and words within it."""
     counted.leave_out(np.flatnonzero(~valid_words(counted)), spool)
-    tokens = b"".join(listing for _, listing in counted.listings()).decode().split("\n")[:-1]
-    return Vocabulary(tokens, counted.counts, counted.lines, counted.tokens, len(counted))
+    return Vocabulary(
+        words=_lines_of(b"".join(listing for _, listing in counted.listings())),
+        counts=counted.counts,
+        lines=counted.lines,
+        tokens=counted.tokens,
+        distinct=len(counted),
+    )
 
 
 class Labels(NamedTuple):
@@ -55,59 +79,147 @@ class Labels(NamedTuple):
 
     @classmethod
     def of(cls, vocabulary: Vocabulary, min_count: int) -> "Labels":
+        """Find the labels that occur `min_count` times, or raise an error if they are too few."""
         is_label = np.array([token[0] == LABEL_MARK for token in vocabulary.words], np.bool_)
         ids = np.flatnonzero(is_label & (vocabulary.counts >= min_count)).tolist()
-        ids.sort(key=lambda at: (-vocabulary.counts[at], vocabulary.words[at]))
-        names = [label_of(vocabulary.words[at]) for at in ids]
+        ids.sort(key=lambda label: (-vocabulary.counts[label], vocabulary.words[label]))
+        names = [label_of(vocabulary.words[label]) for label in ids]
         if len(names) < 2:
-            rare = " as often as -min-count-label asks" * (min_count > 1)
-            found = f"only {examples(names)}" if names else "none"
-            raise Fw2vError(f"A classifier needs two labels or more, and {found} occurs{rare}.")
+            which = f"only {examples(names)}" if names else "none"
+            how_often = " as often as -min-count-label asks" if min_count > 1 else ""
+            raise Fw2vError(
+                f"A classifier needs two labels or more, and {which} occurs{how_often}."
+            )
         if is_label.all():
             raise Fw2vError(
                 "There are labels but no text. Check -field, or the spaces after labels."
             )
-        return cls(names, vocabulary.counts[ids], np.array(ids), is_label)
+        return cls(names=names, counts=vocabulary.counts[ids], ids=np.array(ids), is_label=is_label)
 
 
-def _summed(parts: Iterable[tuple[Ids, Longs]]) -> tuple[Longs, Longs]:
-    """Return the distinct keys of `parts` in order, each with the sum of its counts."""
-    packed, pending = np.empty(0, np.int64), list[Longs]()
+def _packed(keys: Ids | Longs, counts: Longs) -> Longs:
+    return (keys.astype(np.int64) << _COUNT_BITS) | counts.clip(max=_MAX_COUNT)
 
-    def merged() -> Longs:
-        pairs = np.sort(np.concatenate([packed, *pending]))
-        firsts = np.flatnonzero(np.diff(pairs >> 32, prepend=-1))
-        sums = np.add.reduceat(pairs & 0xFFFFFFFF, firsts) if len(pairs) else pairs
-        return pairs[firsts] >> 32 << 32 | sums.clip(max=2**31)
 
-    for keys, counts in parts:
-        pending.append(keys.astype(np.int64) << 32 | counts.clip(max=2**31))
-        if sum(map(len, pending)) > max(len(packed), 1 << 21):
-            packed, pending = merged(), []
-    packed = merged()
-    return packed >> 32, packed & 0xFFFFFFFF
+def _merged(packed_runs: list[Longs]) -> Longs:
+    """Return one packed entry for each distinct key, in order, with the sum of its counts."""
+    entries = np.sort(np.concatenate(packed_runs))
+    if not len(entries):
+        return entries
+    firsts = np.flatnonzero(np.diff(entries >> _COUNT_BITS, prepend=-1))
+    sums = np.add.reduceat(entries & _COUNT_MASK, firsts)
+    return _packed(entries[firsts] >> _COUNT_BITS, sums)
+
+
+def _summed(runs: Iterable[tuple[Ids | Longs, Longs]]) -> tuple[Longs, Longs]:
+    """Return the distinct keys in `runs` of keys and counts, in order, and each one's total."""
+    totals = np.empty(0, np.int64)
+    pending: list[Longs] = []
+    for keys, counts in runs:
+        pending.append(_packed(keys, counts))
+        # A merge sorts the totals again, so it waits until there are as many new entries.
+        if sum(map(len, pending)) > max(len(totals), _FEWEST_MERGED):
+            totals = _merged([totals, *pending])
+            pending = []
+    totals = _merged([totals, *pending])
+    return totals >> _COUNT_BITS, totals & _COUNT_MASK
 
 
 @helper
 def _count_use(row: int, record: int, uses: Longs) -> None:
-    uses[row, 0] += 1
-    uses[row, 1] += uses[row, 2] != record
-    uses[row, 2] = record
+    uses[row, _OCCURRENCES] += 1
+    uses[row, _TEXTS] += uses[row, _LAST_RECORD] != record
+    uses[row, _LAST_RECORD] = record
 
 
 @kernel
 def _count_uses(records: Ids, record: int, table: TokenTable, uses: Longs) -> int:
-    """Count each row's uses and its texts, beside the last `record` that had it."""
-    tokens, at = len(table.hashes), 1
+    """Add `records`, whose first has the number `record`, to `uses`. Return the next number."""
+    token_count = len(table.hashes)
+    at = 1  # A record starts with a hash, which is no item.
     while at < len(records):
         item = records[at]
-        if item >= tokens:
-            _count_use(item - tokens, record, uses)
+        at += 1
+        if item >= token_count:
+            _count_use(item - token_count, record, uses)
         elif item >= 0:
             for row in table.rows[table.starts[item] : table.starts[item + 1]]:
                 _count_use(row, record, uses)
-        record, at = record + (item == LINE_END), at + 1 + (item == LINE_END)
+        elif item == LINE_END:
+            record += 1
+            at += 1
     return record
+
+
+def _items_by_id(labels: Labels) -> Ids:
+    """Return, for each id of the spool, the item that stands for it in a record."""
+    token_ids = np.flatnonzero(~labels.is_label)
+    items = np.full(len(labels.is_label), LEFT_OUT, np.int32)
+    items[token_ids] = np.arange(len(token_ids))
+    items[labels.ids] = FIRST_LABEL - np.arange(len(labels.ids))
+    return items
+
+
+def _text_tokens(vocabulary: Vocabulary, labels: Labels) -> tuple[bytes, Longs]:
+    """Return the listing and the counts of the tokens that are no labels, and of SENTENCE_END."""
+    token_ids = np.flatnonzero(~labels.is_label)
+    tokens = [vocabulary.words[token] for token in token_ids.tolist()]
+    listing = "\n".join([*tokens, SENTENCE_END, ""]).encode()
+    return listing, np.append(vocabulary.counts[token_ids], vocabulary.lines)
+
+
+class _Words(NamedTuple):
+    """The words that get a row, in the order of those rows."""
+
+    listing: bytes
+    counts: Longs
+    weights: Doubles
+
+
+def _choose_words(
+    listing: bytes, token_counts: Longs, settings: SupervisedSettings, inherited: Sequence[str]
+) -> _Words:
+    """Choose among the tokens of `listing`, the words within them, and the `inherited` words."""
+    counted = WordCounts()
+    counted.insert(listing)
+    counted.counts[:] = token_counts
+    sentence_end = len(token_counts) - 1
+    variants = np.empty(0, np.int64)
+    if settings.tokenize == AUTO:
+        inner_words, words_per_token = words_within(
+            listing.removesuffix(f"{SENTENCE_END}\n".encode())
+        )
+        inner_ids = counted.insert(inner_words)
+        inner_counts = np.repeat(token_counts[:sentence_end], words_per_token)
+        np.add.at(counted.counts, inner_ids, inner_counts)
+        variants = np.flatnonzero(words_per_token)
+    # A word with white space in it can never be a token.
+    inherited_ids = counted.ids_of(word.encode() for word in inherited if word.split() == [word])
+    is_variant = np.zeros(len(counted), np.bool_)
+    is_variant[variants] = True
+
+    # A variant must occur twice, as its words can stand in for it.
+    min_counts = np.maximum(settings.min_count, np.where(is_variant, 2, 1))
+    counts = counted.counts
+    ids = np.flatnonzero(counts >= min_counts)
+    ids = ids[np.argsort(-counts[ids], kind="stable")][: settings.max_vocab]
+    required_ids = [sentence_end, *inherited_ids.tolist()]
+    ids = np.append(ids, np.setdiff1d(required_ids, ids))
+    return _Words(
+        listing=b"\n".join([*counted.words(ids), b""]),
+        counts=counts[ids],
+        weights=np.where(is_variant[ids], _VARIANT_WEIGHT, 1),
+    )
+
+
+def _scheme_of(settings: SupervisedSettings) -> Scheme:
+    has_ngrams = settings.maxn > 0 or settings.word_ngrams > 1
+    return Scheme(
+        minn=max(settings.minn, 1),
+        maxn=settings.maxn,
+        bucket=settings.bucket if has_ngrams else 0,
+        floret_hashes=0,
+    )
 
 
 class Dataset:
@@ -117,6 +229,19 @@ class Dataset:
     `inherited` words get a row even if no example has them.
     """
 
+    labels: Labels
+    words: list[str]
+    counts: Longs  # by word
+    scheme: Scheme
+    buckets: Longs  # of the n-grams that have a row, ascending
+    unknown: int  # the last row
+    table: TokenTable  # the rows of every token
+    blocks: Blocks
+    examples: int  # the number of records
+    lowest_hashes: Ids  # of the distinct texts, ascending
+    squares: Floats  # the squared weight of each row
+    mean_scale: float  # what turns the mean of a typical text's rows into its hidden vector
+
     def __init__(
         self,
         spool: Spool,
@@ -124,105 +249,119 @@ class Dataset:
         settings: SupervisedSettings,
         inherited: Sequence[str] = (),
     ) -> None:
-        self._settings, self._spool = settings, spool
-        self.labels = labels = Labels.of(vocabulary, settings.min_count_label)
-        ids = np.flatnonzero(~labels.is_label)
-        self._items = np.full(len(labels.is_label), LEFT_OUT, np.int32)
-        self._items[ids] = np.arange(len(ids))
-        self._items[labels.ids] = FIRST_LABEL - np.arange(len(labels.ids))
-        tokens = [*map(vocabulary.words.__getitem__, ids.tolist()), SENTENCE_END]
-        listing = "\n".join([*tokens, ""]).encode()
-        counts = np.append(vocabulary.counts[ids], vocabulary.lines)
+        self._settings = settings
+        self._spool = spool
+        self.labels = Labels.of(vocabulary, settings.min_count_label)
+        self._items = _items_by_id(self.labels)
+        listing, token_counts = _text_tokens(vocabulary, self.labels)
 
-        word_listing, word_weights = self._choose_words(listing, counts, inherited)
-        has_ngrams = settings.maxn > 0 or settings.word_ngrams > 1
-        self.scheme = Scheme(max(settings.minn, 1), settings.maxn, settings.bucket * has_ngrams, 0)
-        ngram_weights = self._choose_buckets(listing, counts)
+        words = _choose_words(listing, token_counts, settings, inherited)
+        self.words = _lines_of(words.listing)
+        self.counts = words.counts
+        self.scheme = _scheme_of(settings)
+        self.buckets, ngram_weights = self._choose_buckets(listing, token_counts)
+        self.unknown = len(self.words) + len(self.buckets)
         if self.examples < spool.lines:
             left_out = spool.lines - self.examples
             log.info(f"Skipped {left_out:,} example(s) without text, or with only rare labels.")
 
-        folding = folding_table() if settings.tokenize == AUTO else NO_FOLDING
         features = Features.of(
-            word_listing, folding, self.scheme, settings.word_ngrams, self.buckets
+            listing=words.listing,
+            folding=folding_table() if settings.tokenize == AUTO else NO_FOLDING,
+            scheme=self.scheme,
+            word_ngrams=settings.word_ngrams,
+            buckets=self.buckets,
         )
-        self.table, self.unknown = (
-            token_table(features, listing),
-            len(self.words) + len(self.buckets),
-        )
+        self.table = token_table(features, listing)
         self.table.rows[self.table.rows == NO_ROW] = self.unknown
-        runs = encoded(spool, self._items, self.table.hashes, features, self.unknown)
-        self.blocks = Blocks(shuffled_runs(runs, self._length, settings.seed), self._block_length())
-        self._weigh(np.concatenate([word_weights, ngram_weights, [_UNKNOWN]]))
+        self.blocks = self._shuffled_blocks(features)
+        self._weigh(np.concatenate([words.weights, ngram_weights, [_UNKNOWN_WEIGHT]]))
 
-    def _choose_words(
-        self, listing: bytes, token_counts: Longs, inherited: Sequence[str]
-    ) -> tuple[bytes, Doubles]:
-        """Set the `words` and their `counts`, and return their listing and their weights."""
-        settings, counted = self._settings, WordCounts()
-        counted.insert(listing)
-        counted.counts[:] = token_counts
-        is_variant = np.zeros(len(counted), np.bool_)
-        if settings.tokenize == AUTO:
-            within, numbers = words_within(listing.removesuffix(f"{SENTENCE_END}\n".encode()))
-            word_ids = counted.insert(within)
-            np.add.at(counted.counts, word_ids, np.repeat(token_counts[:-1], numbers))
-            is_variant[:-1] = numbers > 0
-        given = counted.ids_of(w.encode() for w in inherited if w.split() == [w])
-        is_variant, counts = np.pad(is_variant, (0, len(counted) - len(is_variant))), counted.counts
-        ids = np.flatnonzero(counts >= np.maximum(settings.min_count, 1 + is_variant))
-        ids = ids[np.argsort(-counts[ids], kind="stable")][: settings.max_vocab]
-        ids = np.append(ids, np.setdiff1d([len(token_counts) - 1, *given.tolist()], ids))
-        word_listing = b"\n".join([*counted.words(ids), b""])
-        self.words, self.counts = word_listing.decode().split("\n")[:-1], counts[ids]
-        return word_listing, np.where(is_variant[ids], _VARIANT, 1)
+    @property
+    def labels_per_text(self) -> float:
+        """The mean number of labels of an example."""
+        return float(self.labels.counts.sum() / self.examples)
 
-    def _word_ngrams(self, features: Features, hashes: Ids) -> Iterator[tuple[Ids, Longs]]:
-        """Yield the buckets of all word n-grams, and meanwhile count the records."""
-        self.examples = self._length = 0
-        self.lowest_hashes = np.empty(0, np.int32)  # of the distinct texts
-        for records in encoded(self._spool, self._items, hashes, features, 0):
-            firsts = record_edges(records)[:-1]
-            self.examples, self._length = self.examples + len(firsts), self._length + len(records)
-            hashed = np.sort(np.append(self.lowest_hashes, records[firsts]))
-            self.lowest_hashes = hashed[np.diff(hashed, prepend=-1) > 0][:_HASHES_KEPT]
-            records[firsts] = LINE_END
-            buckets, counts = np.unique(records[records >= len(hashes)], return_counts=True)
-            yield buckets - len(hashes), counts
+    def _word_ngrams(self, features: Features, token_hashes: Ids) -> Iterator[tuple[Ids, Longs]]:
+        """Yield the buckets of all word n-grams with their counts, a run of records at a time.
+
+        This is the first pass over the records, so it also sets `examples`, `_item_count` and
+        `lowest_hashes`.
+        """
+        self.examples = 0
+        self._item_count = 0
+        self.lowest_hashes = np.empty(0, np.int32)
+        token_count = len(token_hashes)
+        for records in encoded(self._spool, self._items, token_hashes, features, unknown=0):
+            starts = record_edges(records)[:-1]
+            self.examples += len(starts)
+            self._item_count += len(records)
+            text_hashes = np.sort(np.append(self.lowest_hashes, records[starts]))
+            is_first = np.diff(text_hashes, prepend=-1) > 0
+            self.lowest_hashes = text_hashes[is_first][:_HASHES_KEPT]
+            records[starts] = LINE_END  # The hashes would otherwise pass for n-grams.
+            ngram_items, counts = np.unique(records[records >= token_count], return_counts=True)
+            yield ngram_items - token_count, counts
         if not self.examples:
             raise Fw2vError("No example has both a text and a label that is common enough.")
 
-    def _choose_buckets(self, listing: bytes, token_counts: Longs) -> Doubles:
-        """Set the `buckets` that get a row, and return their weights."""
-        settings = self._settings
+    def _choose_buckets(self, listing: bytes, token_counts: Longs) -> tuple[Longs, Doubles]:
+        """Return the buckets that get a row, and their weights."""
         # With no words and no index, an n-gram's row is its bucket.
-        features = Features.of(b"", NO_FOLDING, self.scheme, settings.word_ngrams, None)
+        features = Features.of(
+            listing=b"",
+            folding=NO_FOLDING,
+            scheme=self.scheme,
+            word_ngrams=self._settings.word_ngrams,
+            buckets=None,
+        )
         table = token_table(features, listing)
-        uses, is_ngram = np.repeat(token_counts, np.diff(table.starts)), table.rows != NO_ROW
-        of_characters = _summed([(table.rows[is_ngram], uses[is_ngram])])
-        of_words = _summed(self._word_ngrams(features, table.hashes))
-        buckets, counts = _summed((x.astype(np.int32), n) for x, n in (of_characters, of_words))
-        self.buckets = buckets[counts >= max(settings.min_count, 1 + (len(buckets) > _MANY_NGRAMS))]
-        return np.where(
-            np.isin(self.buckets, of_characters[0], assume_unique=True),
-            _CHARACTER_NGRAM,
-            _WORD_NGRAM,
+        occurrences = np.repeat(token_counts, np.diff(table.starts))
+        is_ngram = table.rows != NO_ROW
+        character_buckets, character_counts = _summed(
+            [(table.rows[is_ngram], occurrences[is_ngram])]
+        )
+        word_buckets, word_counts = _summed(self._word_ngrams(features, table.hashes))
+        buckets, counts = _summed(
+            [(character_buckets, character_counts), (word_buckets, word_counts)]
         )
 
-    def _block_length(self) -> int:
-        work = len(self.labels.names) * self._settings.size
-        affordable = _BLOCK_WORK // work * self._length // self.examples
-        return max(min(_LONGEST_BLOCK, affordable, self._length // _FEWEST_BLOCKS), 1)
+        fewest_uses = 2 if len(buckets) > _MANY_NGRAMS else 1
+        buckets = buckets[counts >= max(self._settings.min_count, fewest_uses)]
+        is_character_ngram = np.isin(buckets, character_buckets, assume_unique=True)
+        return buckets, np.where(is_character_ngram, _CHARACTER_NGRAM_WEIGHT, _WORD_NGRAM_WEIGHT)
 
-    def _weigh(self, by_kind: Doubles) -> None:
-        """Set the rows' squared weights, which are mainly their inverse document frequencies."""
-        uses, record = np.zeros((len(by_kind), 3), np.int64), 1
+    def _shuffled_blocks(self, features: Features) -> Blocks:
+        runs = encoded(self._spool, self._items, self.table.hashes, features, unknown=self.unknown)
+        shuffled = shuffled_runs(runs, length=self._item_count, seed=self._settings.seed)
+        return Blocks(shuffled, self._block_length())
+
+    def _block_length(self) -> int:
+        """Return the number of items in a block."""
+        work_per_text = len(self.labels.names) * self._settings.size
+        affordable_texts = _BLOCK_WORK // work_per_text
+        affordable_items = affordable_texts * self._item_count // self.examples
+        length = min(_MOST_BLOCK_ITEMS, affordable_items, self._item_count // _FEWEST_BLOCKS)
+        return max(length, 1)
+
+    def _weigh(self, kind_weights: Doubles) -> None:
+        """Set `squares` and `mean_scale`, given the weight of each row's kind of feature.
+
+        A row's weight is mainly its inverse document frequency.
+        """
+        uses = np.zeros((len(kind_weights), 3), np.int64)
+        record = 1
         for records in self.blocks:
             record = _count_uses(records, record, self.table, uses)
-        counts, texts = uses[:, 0], uses[:, 1]
-        weights = 1 + np.log((1 + self.examples) / (1 + texts))
-        weights *= (texts.clip(1) / counts.clip(1)) ** _BURSTINESS
+        occurrences = uses[:, _OCCURRENCES]
+        text_counts = uses[:, _TEXTS]
+
+        weights = 1 + np.log((1 + self.examples) / (1 + text_counts))
+        weights *= (text_counts.clip(min=1) / occurrences.clip(min=1)) ** _BURSTINESS
+        # An unknown feature weighs as one that a single text has.
         weights[self.unknown] = 1 + np.log((1 + self.examples) / 2)
-        self.squares: Floats = ((by_kind * weights) ** 2).astype(np.float32)
-        norm = np.sqrt((counts * self.squares).sum() / self.examples)
-        self.mean_scale = float(counts.sum() / self.examples / norm)
+        self.squares = ((kind_weights * weights) ** 2).astype(np.float32)
+
+        rows_per_text = occurrences.sum() / self.examples
+        typical_norm = np.sqrt((occurrences * self.squares).sum() / self.examples)
+        self.mean_scale = float(rows_per_text / typical_norm)

@@ -15,11 +15,18 @@ from fw2v.formats.classifier import TREE, ClassifierParts
 from fw2v.settings.classifier import SOFTMAX
 from fw2v.types import Doubles, Floats, Ids, Longs
 
-_SOFTMAX, _SIGMOID, _TABULATED_SIGMOID, _TREE = range(4)
-# fastText's sigmoid is a table of so many steps for each unit, up to a limit. Its tree adds a
-# little to each branch, and lists no label that is less likely than that.
-_STEPS, _LIMIT, _SMOOTHING = 32, 8, 1e-5
-UNLISTED = -1.0  # the probability of such a label
+# These are the kinds of output layer.
+_SOFTMAX = 0
+_SIGMOID = 1
+_TABULATED_SIGMOID = 2
+_TREE = 3
+
+# fastText's sigmoid is a table of so many steps for each unit of score, up to a limit either way.
+_TABLE_STEPS = 32
+_TABLE_LIMIT = 8
+# fastText's tree adds this to each branch, and lists no label that is less likely than this.
+_SMOOTHING = 1e-5
+UNLISTED = -1.0  # This stands for the probability of such a label.
 
 
 def _huffman_children(counts: Longs) -> Ids:
@@ -27,8 +34,12 @@ def _huffman_children(counts: Longs) -> Ids:
 
     Unlike word2vec's tree in `sgd/huffman.py`, it takes an inner node before an equal leaf.
     """
-    weights, children = counts.tolist(), list[int]()
-    leaf, node = len(counts) - 1, len(counts)
+    weights = counts.tolist()
+    children: list[int] = []
+    # The counts descend, and inner nodes arise in ascending order. So the lightest node without a
+    # parent is always one of these two.
+    leaf = len(counts) - 1
+    node = len(counts)
     while len(children) < 2 * (len(counts) - 1):
         if leaf >= 0 and (node == len(weights) or weights[leaf] < weights[node]):
             children.append(leaf)
@@ -41,26 +52,44 @@ def _huffman_children(counts: Longs) -> Ids:
     return np.array(children, np.int32).reshape(-1, 2)
 
 
+def _kind_of(parts: ClassifierParts) -> int:
+    if parts.loss == SOFTMAX:
+        return _SOFTMAX
+    if parts.loss == TREE:
+        return _TREE
+    is_fasttext = parts.squares is None
+    return _TABULATED_SIGMOID if is_fasttext else _SIGMOID
+
+
 class OutputLayer(NamedTuple):
     """The output rows, with the way in which their scores become probabilities."""
 
     rows: Floats  # padded with zeros
-    width: int
+    width: int  # the columns in use, padding included
     kind: int
-    shift: float
-    ceiling: float
-
-    children: Ids
+    shift: float  # what is subtracted from every score
+    ceiling: float  # what multiplies a sigmoid
+    children: Ids  # by inner node of the tree; empty for the other kinds
 
     @classmethod
     def of(cls, parts: ClassifierParts) -> "OutputLayer":
-        (labels, size), (shift, ceiling) = parts.outputs.shape, parts.link.tolist()
-        rows = aligned_zeros(labels, size)
+        """Copy the outputs of `parts` into the layout that the kernels need."""
+        label_count, size = parts.outputs.shape
+        shift, ceiling = parts.link.tolist()
+        rows = aligned_zeros(label_count, size)
         rows[:, :size] = parts.outputs
-        sigmoid = _TABULATED_SIGMOID if parts.squares is None else _SIGMOID
-        kind = {SOFTMAX: _SOFTMAX, TREE: _TREE}.get(parts.loss, sigmoid)
-        children = _huffman_children(parts.label_counts[: labels if kind == _TREE else 0])
-        return cls(rows, padded_width(size), kind, shift, ceiling, children)
+        kind = _kind_of(parts)
+        children = np.empty((0, 2), np.int32)
+        if kind == _TREE:
+            children = _huffman_children(parts.label_counts)
+        return cls(
+            rows=rows,
+            width=padded_width(size),
+            kind=kind,
+            shift=shift,
+            ceiling=ceiling,
+            children=children,
+        )
 
 
 @helper
@@ -74,15 +103,17 @@ def dot(first: int, second: int, width: int) -> float:
 
 @helper
 def sigmoid(score: float) -> float:
+    """Return the logistic function of `score`."""
     return 1 / (1 + math.exp(-score))
 
 
 @helper
 def softmax(scores: Doubles) -> None:
     """Replace scores with probabilities."""
-    highest, total = -math.inf, 0.0
+    highest = -math.inf
     for score in scores:
         highest = max(highest, score)
+    total = 0.0
     for label in range(len(scores)):
         scores[label] = math.exp(scores[label] - highest)
         total += scores[label]
@@ -92,33 +123,49 @@ def softmax(scores: Doubles) -> None:
 
 @helper
 def _tabulated_sigmoid(score: float) -> float:
-    if not abs(score) <= _LIMIT:
+    """Return what fastText would read from its table."""
+    if not abs(score) <= _TABLE_LIMIT:  # The negation lets NaN take this branch too.
         return 1.0 if score > 0 else 0.0
-    return sigmoid(int(np.float32(score + _LIMIT) * _STEPS) / _STEPS - _LIMIT)
+    step = int(np.float32(score + _TABLE_LIMIT) * _TABLE_STEPS)
+    return sigmoid(step / _TABLE_STEPS - _TABLE_LIMIT)
+
+
+@helper
+def _descend_tree(layer: OutputLayer, hidden: int, probabilities: Doubles) -> None:
+    """Find the probability of reaching each node, from the root down to the labels."""
+    label_count = len(layer.rows)
+    root = 2 * label_count - 2
+    probabilities[root] = 1
+    for node in range(label_count - 2, -1, -1):
+        reached = probabilities[label_count + node]
+        left = UNLISTED
+        right = UNLISTED
+        if reached > 0:
+            turns_right = sigmoid(dot(address(layer.rows, node), hidden, layer.width))
+            left = reached * (1 - turns_right + _SMOOTHING)
+            right = reached * (turns_right + _SMOOTHING)
+        probabilities[layer.children[node, 0]] = left if left >= _SMOOTHING else UNLISTED
+        probabilities[layer.children[node, 1]] = right if right >= _SMOOTHING else UNLISTED
 
 
 @kernel
-def find_probabilities(layer: OutputLayer, hidden: int, found: Doubles) -> None:
-    """Put each label's probability first in `found`, which has room for twice the labels.
+def find_probabilities(layer: OutputLayer, hidden: int, probabilities: Doubles) -> None:
+    """Find the probability of each label for one text.
 
-    `hidden` is the address of the text's vector.
+    :param hidden: The address of the text's hidden vector.
+    :param probabilities: Receives them at its start. It is twice as long, for a tree's inner nodes.
     """
-    labels = len(layer.rows)
     if layer.kind == _TREE:
-        found[2 * labels - 2] = 1
-        for node in range(labels - 2, -1, -1):
-            reached, left, right = found[labels + node], UNLISTED, UNLISTED
-            if reached > 0:
-                turn = sigmoid(dot(address(layer.rows, node), hidden, layer.width))
-                left, right = reached * (1 - turn + _SMOOTHING), reached * (turn + _SMOOTHING)
-            found[layer.children[node, 0]] = left if left >= _SMOOTHING else UNLISTED
-            found[layer.children[node, 1]] = right if right >= _SMOOTHING else UNLISTED
+        _descend_tree(layer, hidden, probabilities)
         return
-    for label in range(labels):
-        found[label] = dot(address(layer.rows, label), hidden, layer.width) - layer.shift
+    label_count = len(layer.rows)
+    for label in range(label_count):
+        score = dot(address(layer.rows, label), hidden, layer.width) - layer.shift
         if layer.kind == _SIGMOID:
-            found[label] = layer.ceiling * sigmoid(found[label])
+            probabilities[label] = layer.ceiling * sigmoid(score)
         elif layer.kind == _TABULATED_SIGMOID:
-            found[label] = _tabulated_sigmoid(found[label])
+            probabilities[label] = _tabulated_sigmoid(score)
+        else:
+            probabilities[label] = score
     if layer.kind == _SOFTMAX:
-        softmax(found[:labels])
+        softmax(probabilities[:label_count])

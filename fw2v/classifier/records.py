@@ -4,6 +4,7 @@ A record is a hash of its text, its items and LINE_END. An item is a label, code
 less its number; a token's id; or the number of tokens plus the row of a word n-gram.
 """
 
+import math
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
@@ -16,13 +17,16 @@ from fw2v.system.scratch import Scratch
 from fw2v.tokens.spool import Spool
 from fw2v.types import LINE_END, Ids, Longs
 
-FIRST_LABEL, LEFT_OUT = -3, -2
-HASHES = 1 << 31
-_MIXER = np.uint64(0x9E3779B97F4A7C15)
-_BUFFER = 1 << 22  # items that are shuffled in memory
+FIRST_LABEL = -3
+LEFT_OUT = -2  # This item stands for a label that is too rare to learn. No record holds it.
+_HASH_BITS = 31  # The hash of a text is never negative, so that it cannot be LINE_END.
+HASHES = 1 << _HASH_BITS
+_GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)  # This is the multiplier of Fibonacci hashing.
+_BUFFER = 1 << 22  # So many items are shuffled in memory at once.
 
 
 def _whole_lines(spool: Spool) -> Iterator[Ids]:
+    """Yield the ids of `spool`, in arrays that each end with a LINE_END."""
     pending: list[Ids] = []
     for ids in spool.pieces(0, spool.length):
         cut = 1 + np.flatnonzero(ids == LINE_END).max(initial=-1)
@@ -39,37 +43,70 @@ def _encode(
     items: Ids,
     token_hashes: Ids,
     unknown: int,
-    hashes: Ids,
+    line_hashes: Ids,
     records: Ids,
 ) -> int:
-    """Write a record for each line of `ids` that has a label and a token, and return their end."""
-    tokens, first, filled, count, has_label, mixed = len(token_hashes), 0, 1, 0, False, _MIXER
+    """Write a record for each line of `ids` that has a label and a token, and return their end.
+
+    `line_hashes` is scratch space for the hashes of one line's tokens.
+    """
+    token_count = len(token_hashes)
+    sentence_end = token_count - 1
+    record_start = 0
+    filled = 1  # The first place of a record is kept for its hash.
+    line_tokens = 0
+    has_label = False
+    text_hash = _GOLDEN_RATIO
     for word in ids:
-        item = tokens - 1 if word == LINE_END else items[word]  # the last token ends a text
+        item = sentence_end if word == LINE_END else items[word]
         if item != LEFT_OUT:
-            records[filled], filled, has_label = item, filled + 1, has_label or item < 0
+            records[filled] = item
+            filled += 1
+            has_label = has_label or item < 0
         if item >= 0:
-            hashes[count], count = token_hashes[item], count + 1
-            mixed = (mixed ^ np.uint64(np.uint32(token_hashes[item]))) * _MIXER
+            line_hashes[line_tokens] = token_hashes[item]
+            line_tokens += 1
+            text_hash = (text_hash ^ np.uint64(np.uint32(token_hashes[item]))) * _GOLDEN_RATIO
         if word != LINE_END:
             continue
-        if has_label and count > 1:
-            stop = filled + word_ngram_rows(features, hashes[:count], records[filled:])
+
+        # Even a line without text has one token, which is its end.
+        if has_label and line_tokens > 1:
+            stop = filled + word_ngram_rows(features, line_hashes[:line_tokens], records[filled:])
             for at in range(filled, stop):
-                records[at] = tokens + (unknown if records[at] == NO_ROW else records[at])
-            records[first], records[stop], first = mixed >> np.uint64(33), LINE_END, stop + 1
-        filled, count, has_label, mixed = first + 1, 0, False, _MIXER
-    return first
+                row = unknown if records[at] == NO_ROW else records[at]
+                records[at] = token_count + row
+            records[record_start] = text_hash >> np.uint64(64 - _HASH_BITS)
+            records[stop] = LINE_END
+            record_start = stop + 1
+        filled = record_start + 1
+        line_tokens = 0
+        has_label = False
+        text_hash = _GOLDEN_RATIO
+    return record_start
 
 
 def encoded(
     spool: Spool, items: Ids, token_hashes: Ids, features: Features, unknown: int
 ) -> Iterator[Ids]:
-    """Yield runs of records. `items` maps the spool's ids, and `unknown` stands for NO_ROW."""
+    """Yield the examples of `spool` as runs of whole records.
+
+    :param items: The item for each id of the spool, or LEFT_OUT.
+    :param token_hashes: The `token_hash` of each token. The last token is SENTENCE_END.
+    :param unknown: The row for a word n-gram that has none of its own.
+    """
     for ids in _whole_lines(spool):
-        hashes = np.empty(len(ids), np.int32)
         records = np.empty(len(ids) * (features.word_ngrams + 1) + 2, np.int32)
-        if length := _encode(features, ids, items, token_hashes, unknown, hashes, records):
+        length = _encode(
+            features=features,
+            ids=ids,
+            items=items,
+            token_hashes=token_hashes,
+            unknown=unknown,
+            line_hashes=np.empty(len(ids), np.int32),
+            records=records,
+        )
+        if length:
             yield records[:length]
 
 
@@ -83,24 +120,31 @@ def _copy_in_order(records: Ids, edges: Longs, order: Longs, copy: Ids) -> None:
     filled = 0
     for record in order:
         for at in range(edges[record], edges[record + 1]):
-            copy[np.uint64(filled)], filled = records[np.uint64(at)], filled + 1
+            copy[np.uint64(filled)] = records[np.uint64(at)]
+            filled += 1
 
 
 def _shuffled(records: Ids, key: int) -> tuple[Ids, Longs]:
     """Return the records in random order, with their edges."""
-    edges, copy = record_edges(records), np.empty_like(records)
+    edges = record_edges(records)
     order = shuffled(len(edges) - 1, key)
+    copy = np.empty_like(records)
     _copy_in_order(records, edges, order, copy)
-    return copy, np.append(0, np.diff(edges)[order].cumsum())
+    lengths = np.diff(edges)[order]
+    return copy, np.append(0, lengths.cumsum())
 
 
 def _buffers(runs: Iterable[Ids]) -> Iterator[Ids]:
-    pending, length = [], 0
+    """Join `runs` into arrays of at least _BUFFER items, and a last one of the rest."""
+    pending = []
+    length = 0
     for run in runs:
         pending.append(run)
-        if (length := length + len(run)) >= _BUFFER:
+        length += len(run)
+        if length >= _BUFFER:
             yield np.concatenate(pending)
-            pending, length = [], 0
+            pending = []
+            length = 0
     if pending:
         yield np.concatenate(pending)
 
@@ -111,15 +155,21 @@ def shuffled_runs(runs: Iterable[Ids], length: int, seed: int) -> Iterator[tuple
     Each buffer is shuffled and dealt into piles on disk, and then each pile is shuffled. So a file
     that is sorted by label is mixed through, in bounded memory.
     """
-    piles, cuts = 1 + length // _BUFFER, []
-    with Scratch(np.int32, "the examples", "feature") as dealt:
+    pile_count = 1 + length // _BUFFER
+    cuts_by_buffer = []  # the offsets in the file between each buffer's shares of the piles
+    with Scratch(np.int32, content="the examples", unit="feature") as dealt:
         for number, buffer in enumerate(_buffers(runs)):
             records, edges = _shuffled(buffer, random_key(seed, "deal", number))
-            shares = (np.arange(piles + 1) * (len(edges) - 1) + number % piles) // piles
-            cuts.append(dealt.length + edges[shares])
+            record_count = len(edges) - 1
+            # The rounding differs from buffer to buffer, so that the piles take turns at the rest.
+            rounding = number % pile_count
+            first_records = (np.arange(pile_count + 1) * record_count + rounding) // pile_count
+            cuts_by_buffer.append(dealt.length + edges[first_records])
             dealt.write(dealt.length, records)
-        for pile in range(piles):
-            records = np.concatenate([dealt.read(own[pile], own[pile + 1]) for own in cuts])
+        for pile in range(pile_count):
+            records = np.concatenate(
+                [dealt.read(cuts[pile], cuts[pile + 1]) for cuts in cuts_by_buffer]
+            )
             yield _shuffled(records, random_key(seed, "pile", pile))
 
 
@@ -127,12 +177,14 @@ class Blocks(Scratch):
     """The shuffled records, cut into blocks of about `block_length` items."""
 
     def __init__(self, runs: Iterable[tuple[Ids, Longs]], block_length: int) -> None:
-        super().__init__(np.int32, "the examples", "feature")
-        self.edges = [0]
+        super().__init__(np.int32, content="the examples", unit="feature")
+        self.edges = [0]  # where each block starts, and where the last one stops
         for records, edges in runs:
-            count = -(-len(records) // block_length)
-            cuts = edges[np.searchsorted(edges, np.linspace(0, len(records), count + 1))]
-            self.edges += (self.length + np.unique(cuts)[1:]).tolist()
+            block_count = math.ceil(len(records) / block_length)
+            even_cuts = np.linspace(0, len(records), block_count + 1)
+            # Each cut moves on to the edge of a record, where several may meet.
+            cuts = np.unique(edges[np.searchsorted(edges, even_cuts)])
+            self.edges += (self.length + cuts[1:]).tolist()
             self.write(self.length, records)
 
     def __iter__(self) -> Iterator[Ids]:

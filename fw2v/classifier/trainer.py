@@ -8,7 +8,7 @@ import numpy as np
 from fw2v.classifier.calibration import calibrate
 from fw2v.classifier.dataset import Dataset
 from fw2v.classifier.records import HASHES
-from fw2v.classifier.update import HeldOut, Parameters, Scratch, train_records
+from fw2v.classifier.update import CalibrationSet, Parameters, Scratch, train_records
 from fw2v.compute.memory import aligned_zeros, check_memory, padded_width
 from fw2v.compute.random import fill_uniform, random_key
 from fw2v.corpus.vocabulary import Vocabulary
@@ -23,26 +23,109 @@ from fw2v.tokens.spool import Spool
 from fw2v.types import Floats
 from fw2v.vectors.pretrained import Pretrained
 
-_MARGIN, _MARGIN_OVA = 4.0, 2.0
-_OUTPUT_RATE = 0.08  # times -alpha
-_INIT_LENGTH = 8.0  # of the vectors of -init, which at length 1 would hardly count
-# So many texts are held out for the first epochs, to fit the sharpness of the probabilities.
-_HELD_OUT_SHARE, _FEWEST_HELD_OUT, _MOST_HELD_OUT = 0.08, 20, 2000
-_HELD_OUT_SCORES, _HELD_OUT_EPOCHS = 800_000, 0.6  # the second is a share of all epochs
+_SOFTMAX_MARGIN = 4.0
+_ONE_VS_ALL_MARGIN = 2.0
+_OUTPUT_RATE = 0.08  # The outputs learn at this multiple of -alpha.
+_INIT_LENGTH = 8.0  # The vectors of -init get this length, as at length 1 they would hardly count.
+_MEMORY_FACTOR = 1.1  # The model is taken to need this multiple of its input matrix.
+
+# Some texts are held out for the first epochs, to fit the sharpness of the probabilities.
+_HELD_OUT_SHARE = 0.08  # of the texts
+_HELD_OUT_EPOCH_SHARE = 0.6
+_FEWEST_HELD_OUT = 20
+_MOST_HELD_OUT = 2000
+# With many labels, fewer texts are held out, to keep to so many scores. That lowers the most texts
+# no further than to the second figure.
+_HELD_OUT_SCORES = 800_000
+_MOST_HELD_OUT_FLOOR = 200
+_SLOTS_PER_HELD_OUT = 4  # A text finds its slot by its hash, and is lost if another has taken it.
 
 
-def _held_out(dataset: Dataset) -> HeldOut:
-    labels, hashes = len(dataset.labels.names), dataset.lowest_hashes
-    most = np.clip(_HELD_OUT_SCORES // labels, 10 * _FEWEST_HELD_OUT, _MOST_HELD_OUT)
+def _empty_calibration_set(dataset: Dataset) -> CalibrationSet:
+    """Hold out the texts with the lowest hashes, so that all copies of a text go together."""
+    label_count = len(dataset.labels.names)
+    hashes = dataset.lowest_hashes
+    most = np.clip(_HELD_OUT_SCORES // label_count, _MOST_HELD_OUT_FLOOR, _MOST_HELD_OUT)
     count = min(np.count_nonzero(hashes < _HELD_OUT_SHARE * HASHES), most)
-    count *= count >= _FEWEST_HELD_OUT
-    scores, targets = np.zeros((2, 4 * count, labels), np.float32)
-    return HeldOut(int(hashes[count - 1]) + 1 if count else 0, scores, targets)
+    if count < _FEWEST_HELD_OUT:
+        count = 0  # These are too few texts to calibrate on.
+    shape = (_SLOTS_PER_HELD_OUT * count, label_count)
+    return CalibrationSet(
+        limit=int(hashes[count - 1]) + 1 if count else 0,
+        scores=np.zeros(shape, np.float32),
+        targets=np.zeros(shape, np.float32),
+    )
+
+
+def _start_from(init: Pretrained, dataset: Dataset, word_rows: Floats, outputs: Floats) -> None:
+    """Set the `word_rows` that `init` has vectors for, and choose `outputs` that suit them."""
+    is_known = init.copy_known(dataset.words, word_rows)
+    seen_count = np.count_nonzero(dataset.counts[is_known])
+    if seen_count <= 1:  # A single word may be only SENTENCE_END.
+        raise Fw2vError("-init has no word of the texts. Check it, and -lowercase.")
+    log.info(f"-init has vectors for {seen_count:,} of the texts' words.")
+    vectors = word_rows[is_known] - word_rows[is_known].mean(axis=0)
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True).clip(min=1e-9)
+    label_count, size = outputs.shape
+    if 2 * label_count <= size:
+        # Where the vectors vary least, the outputs give them hardly any score to unlearn.
+        _, eigenvectors = np.linalg.eigh(vectors.T @ vectors)
+        outputs[:] = eigenvectors.T[:label_count]
+    weights = np.sqrt(dataset.squares[: len(is_known)][is_known, np.newaxis])
+    word_rows[is_known] = _INIT_LENGTH * weights * vectors
+
+
+def _initial_parameters(
+    dataset: Dataset, settings: SupervisedSettings, init: Pretrained | None
+) -> Parameters:
+    size = settings.size
+    row_count = len(dataset.squares)
+    label_count = len(dataset.labels.names)
+    check_memory(row_count, size, matrices=_MEMORY_FACTOR)
+    # An input row ends with its squared weight, and with AdaGrad's sum of squared gradients.
+    inputs = aligned_zeros(row_count, size + 2)
+    inputs[:, size] = dataset.squares
+    inputs[:, size + 1] = 1
+
+    outputs = aligned_zeros(label_count, size + 2)
+    # With a dimension for each label, the model is a plain linear one, whose loss is convex.
+    is_linear = size >= label_count and not init
+    if is_linear:
+        outputs[:, :label_count] = np.eye(label_count)
+    else:
+        # This bound gives a row an expected squared length of 1.
+        bound = math.sqrt(3 / size)
+        fill_uniform(outputs, size, bound, key=random_key(settings.seed, "start"))
+    if init:
+        word_rows = inputs[: len(dataset.words), :size]
+        _start_from(init, dataset, word_rows=word_rows, outputs=outputs[:, :size])
+
+    is_softmax = settings.loss == SOFTMAX
+    if is_softmax:
+        margin = _SOFTMAX_MARGIN
+        shift = 0.0
+    else:
+        margin = _ONE_VS_ALL_MARGIN
+        # The shift is the log odds against an average label, so that a score of 0 gives its prior.
+        shift = math.log(max(label_count / dataset.labels_per_text - 1, 1))
+    return Parameters(
+        inputs=inputs,
+        outputs=outputs,
+        output_squares=np.ones((label_count, 1), np.float32),
+        size=size,
+        width=padded_width(size + 2),
+        is_softmax=is_softmax,
+        margin=margin,
+        shift=shift,
+        output_rate=0.0 if is_linear else _OUTPUT_RATE,
+    )
 
 
 class ClassifierTrainer(Trainer):
+    """Trains a classifier on the labelled lines of a spool. `init` may give it word vectors."""
+
     settings: SupervisedSettings
-    starts_trained = True  # as the margin keeps the loss high for a while
+    starts_trained = True  # The margin keeps the loss high for a while, even in a sound run.
 
     def __init__(
         self,
@@ -51,103 +134,94 @@ class ClassifierTrainer(Trainer):
         settings: SupervisedSettings,
         init: Pretrained | None = None,
     ) -> None:
-        self.settings, size = settings, settings.size
-        self.dataset = dataset = Dataset(spool, vocabulary, settings, init.words if init else ())
-        labels, is_softmax = len(dataset.labels.names), settings.loss == SOFTMAX
+        self.settings = settings
+        dataset = Dataset(spool, vocabulary, settings, inherited=init.words if init else ())
+        self.dataset = dataset
+        label_count = len(dataset.labels.names)
         log.info(
-            f"Read {dataset.examples:,} examples of {labels:,} labels; the model has "
+            f"Read {dataset.examples:,} examples of {label_count:,} labels; the model has "
             f"{len(dataset.words):,} words and {len(dataset.buckets):,} n-grams."
         )
-        check_memory(len(dataset.squares), size, 1.1)
-        inputs, outputs = (aligned_zeros(rows, size + 2) for rows in (len(dataset.squares), labels))
-        inputs[:, size], inputs[:, size + 1] = dataset.squares, 1
-        # With a dimension for each label, the model is a plain linear one, whose loss is convex.
-        is_linear = size >= labels and not init
-        if is_linear:
-            outputs[:, :labels] = np.eye(labels)
-        else:
-            fill_uniform(outputs, size, math.sqrt(3 / size), random_key(settings.seed, "start"))
-        if init:
-            self._start_from(init, inputs[: len(dataset.words), :size], outputs[:, :size])
-        per_text = dataset.labels.counts.sum() / dataset.examples
-        shift = 0.0 if is_softmax else math.log(max(labels / per_text - 1, 1))
-        margin = _MARGIN if is_softmax else _MARGIN_OVA
-        loss = is_softmax, margin, shift, 0.0 if is_linear else _OUTPUT_RATE
-        squares = np.ones((labels, 1), np.float32)
-        self.parameters = Parameters(inputs, outputs, squares, size, padded_width(size + 2), *loss)
-        self.held_out = _held_out(dataset)
-        blocks = len(dataset.blocks.edges) - 1
-        schedule = Schedule(blocks, 1, settings.iter, settings.alpha, settings.seed)
-        super().__init__(spool, schedule, per_text * (math.log(labels) + margin + 1))
-
-    def _start_from(self, init: Pretrained, word_rows: Floats, outputs: Floats) -> None:
-        known = init.copy_known(self.dataset.words, word_rows)
-        seen = np.count_nonzero(self.dataset.counts[known])
-        if seen <= 1:  # which may be the end of a text
-            raise Fw2vError("-init has no word of the texts. Check it, and -lowercase.")
-        log.info(f"-init has vectors for {seen:,} of the texts' words.")
-        vectors = word_rows[known] - word_rows[known].mean(axis=0)
-        vectors /= np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-9)
-        if 2 * len(outputs) <= outputs.shape[1]:
-            # Where the vectors vary least, the outputs give them hardly any score to unlearn.
-            outputs[:] = np.linalg.eigh(vectors.T @ vectors)[1].T[: len(outputs)]
-        weights = np.sqrt(self.dataset.squares[: len(known)][known, np.newaxis])
-        word_rows[known] = _INIT_LENGTH * weights * vectors
+        self.parameters = _initial_parameters(dataset, settings, init)
+        self.held_out = _empty_calibration_set(dataset)
+        # The dataset has cut its own blocks, so the schedule counts in those and not in ids.
+        schedule = Schedule(
+            length=len(dataset.blocks.edges) - 1,
+            block_length=1,
+            epochs=settings.iter,
+            alpha=settings.alpha,
+            seed=settings.seed,
+        )
+        loss_per_label = math.log(label_count) + self.parameters.margin + 1
+        super().__init__(spool, schedule, untrained_loss=dataset.labels_per_text * loss_per_label)
 
     def __exit__(self, *_: object) -> None:
         self.dataset.blocks.close()
 
     @property
     def matrices(self) -> dict[str, Floats]:
-        model, held_out = self.parameters, self.held_out
+        """The arrays that training changes, by their names in a checkpoint."""
+        model = self.parameters
         return {
             "inputs": model.inputs[:, : model.size + 2],
             "outputs": model.outputs[:, : model.size],
             "output_squares": model.output_squares,
-            "held_out_scores": held_out.scores,
-            "held_out_targets": held_out.targets,
+            "held_out_scores": self.held_out.scores,
+            "held_out_targets": self.held_out.targets,
         }
 
     def _train_block(self, vectors: Floats, block: Block) -> tuple[float, int]:
-        dataset, table = self.dataset, self.dataset.table
-        records = dataset.blocks.read(
-            *(dataset.blocks.edges[at] for at in (block.start, block.stop))
-        )
+        blocks = self.dataset.blocks
+        table = self.dataset.table
+        records = blocks.read(blocks.edges[block.start], blocks.edges[block.stop])
+        # No text has more features than the whole block has.
         tokens = records[(records >= 0) & (records < len(table.hashes))]
-        capacity = len(records) + int((table.starts[tokens + 1] - table.starts[tokens]).sum())
+        rows_of_tokens = int((table.starts[tokens + 1] - table.starts[tokens]).sum())
         space = Scratch(
-            vectors, np.empty(len(self.parameters.outputs)), np.empty(capacity, np.int32)
+            vectors=vectors,
+            errors=np.empty(len(self.parameters.outputs)),
+            rows=np.empty(len(records) + rows_of_tokens, np.int32),
         )
-        rate = (block.first_rate + block.last_rate) / 2
-        is_holding = block.epoch < int(_HELD_OUT_EPOCHS * self.schedule.epochs)
         return train_records(
-            self.parameters, table, records, rate, self.held_out, is_holding, space
+            model=self.parameters,
+            table=table,
+            records=records,
+            rate=(block.first_rate + block.last_rate) / 2,
+            held_out=self.held_out,
+            is_holding=block.epoch < int(_HELD_OUT_EPOCH_SHARE * self.schedule.epochs),
+            space=space,
         )
 
     def _new_worker(self, threads: int) -> BlockTrainer:
-        return functools.partial(self._train_block, aligned_zeros(2, self.parameters.width))
+        hidden_and_gradient = aligned_zeros(2, self.parameters.width)
+        return functools.partial(self._train_block, hidden_and_gradient)
 
     def _workers(self) -> int:
         return 1 if self.settings.repeatable else super()._workers()
 
     def parts(self, prefix: str) -> ClassifierParts:
-        """Return the trained model, with probabilities that suit the held-out texts."""
-        dataset, model, words = self.dataset, self.parameters, len(self.dataset.words)
+        """Return the trained model, with probabilities that suit the held-out texts.
+
+        :param prefix: What marked the labels in the training texts.
+        """
+        dataset = self.dataset
+        model = self.parameters
+        word_count = len(dataset.words)
         parts = ClassifierParts(
-            dataset.labels.names,
-            dataset.labels.counts,
-            prefix,
-            self.settings.loss,
-            self.settings.word_ngrams,
-            dataset.scheme,
-            model.inputs[:words, : model.size],
-            model.inputs[words:-1, : model.size],
-            dataset.buckets,
-            model.outputs[:, : model.size].copy(),
-            np.array([model.shift, 1]),
-            dataset.squares,
-            dataset.examples,
-            dataset.mean_scale,
+            labels=dataset.labels.names,
+            label_counts=dataset.labels.counts,
+            prefix=prefix,
+            loss=self.settings.loss,
+            word_ngrams=self.settings.word_ngrams,
+            scheme=dataset.scheme,
+            word_rows=model.inputs[:word_count, : model.size],
+            ngram_rows=model.inputs[word_count : dataset.unknown, : model.size],
+            buckets=dataset.buckets,
+            outputs=model.outputs[:, : model.size].copy(),
+            link=np.array([model.shift, 1]),
+            squares=dataset.squares,
+            examples=dataset.examples,
+            mean_scale=dataset.mean_scale,
         )
-        calibrate(parts, self.held_out.scores, self.held_out.targets)
+        calibrate(parts, scores=self.held_out.scores, targets=self.held_out.targets)
         return parts

@@ -22,9 +22,11 @@ from fw2v.compute.jit import helper, kernel
 from fw2v.sgd.update import add_scaled, clear
 from fw2v.types import LINE_END, Doubles, Floats, Ids
 
-_LEAST_ERROR = 1e-3  # a label with less causes no step, which spares most of many labels
-_LEAST_PROBABILITY = 1e-30
-_HELD_OUT_STEP = 2.0  # times the others', to make up for the epochs that those texts missed
+# A label with a smaller error causes no step, which spares most of many labels.
+_LEAST_ERROR = 1e-3
+_LEAST_PROBABILITY = 1e-30  # This keeps the loss finite.
+# A held-out text takes a step so many times as long, to make up for the epochs that it missed.
+_HELD_OUT_STEP = 2.0
 _PREFETCH_ROWS = 8
 
 
@@ -35,17 +37,17 @@ class Parameters(NamedTuple):
     outputs: Floats  # padded alike, with zeros
     output_squares: Floats  # a column with the sum of each output row's squared gradients
     size: int
-    width: int  # columns in use, padding included
+    width: int  # the columns in use, padding included
     is_softmax: bool
     margin: float
-    shift: float
-    output_rate: float  # times the inputs'
+    shift: float  # what is subtracted from a score before its sigmoid
+    output_rate: float  # as a multiple of the inputs' rate; 0 keeps the outputs fixed
 
 
-class HeldOut(NamedTuple):
-    """The texts whose hashes are below `limit`, which are scored before they are first trained."""
+class CalibrationSet(NamedTuple):
+    """The held-out texts, which are scored before they are first trained on."""
 
-    limit: int
+    limit: int  # a text is held out if its hash is below this
     scores: Floats  # a row for each range of hashes
     targets: Floats  # 1 for each label of that row's text
 
@@ -60,13 +62,17 @@ class Scratch(NamedTuple):
 
 @helper
 def _list_rows(table: TokenTable, items: Ids, rows: Ids) -> int:
-    count, tokens = 0, len(table.hashes)
+    """Fill `rows` with the features of a record's `items`, and count them."""
+    count = 0
+    token_count = len(table.hashes)
     for item in items:
-        if item >= tokens:
-            rows[np.uint64(count)], count = item - tokens, count + 1
+        if item >= token_count:
+            rows[np.uint64(count)] = item - token_count
+            count += 1
         elif item >= 0:
             for at in range(table.starts[np.uint64(item)], table.starts[np.uint64(item + 1)]):
-                rows[np.uint64(count)], count = table.rows[np.uint64(at)], count + 1
+                rows[np.uint64(count)] = table.rows[np.uint64(at)]
+                count += 1
     return count
 
 
@@ -76,12 +82,15 @@ def _forward(model: Parameters, rows: Ids, space: Scratch) -> float:
     hidden = space.vectors[0]
     clear(address(hidden, 0), model.width)
     for at, row in enumerate(rows):
-        upcoming = address(model.inputs, rows[np.uint64(min(at + _PREFETCH_ROWS, len(rows) - 1))])
+        upcoming_row = rows[np.uint64(min(at + _PREFETCH_ROWS, len(rows) - 1))]
+        upcoming = address(model.inputs, upcoming_row)
         for column in range(0, model.width, CACHE_LINE):
             prefetch(upcoming, column)
         add_scaled(address(hidden, 0), address(model.inputs, row), np.float32(1), model.width)
-    scale = 1 / math.sqrt(hidden[model.size])
+    squared_weights = hidden[model.size]
+    scale = 1 / math.sqrt(squared_weights)
     for column in range(model.width):
+        # The condition zeroes the two extra columns, without a branch.
         hidden[column] *= scale * (column < model.size)
     for label in range(len(space.errors)):
         space.errors[label] = dot(address(model.outputs, label), address(hidden, 0), model.width)
@@ -90,23 +99,26 @@ def _forward(model: Parameters, rows: Ids, space: Scratch) -> float:
 
 @helper
 def _find_errors(model: Parameters, items: Ids, errors: Doubles) -> float:
-    """Replace the scores with the errors, and return the loss."""
-    labels, loss = 0, 0.0
+    """Replace the scores in `errors` with target - probability, and return the loss."""
+    true_labels = 0
     for item in items:
         if item <= FIRST_LABEL:
             errors[FIRST_LABEL - item] -= model.margin
-            labels += 1
+            true_labels += 1
     if model.is_softmax:
         softmax(errors)
     else:
         for label in range(len(errors)):
             errors[label] = sigmoid(errors[label] - model.shift)
-    target = 1 / labels if model.is_softmax else 1.0
+
+    loss = 0.0
+    target = 1 / true_labels if model.is_softmax else 1.0
     for item in items:
         if item <= FIRST_LABEL:
             loss -= target * math.log(max(errors[FIRST_LABEL - item], _LEAST_PROBABILITY))
             errors[FIRST_LABEL - item] -= target
     for label in range(len(errors)):
+        # Under sigmoids a false label has a loss too, and by now only those are above zero.
         if errors[label] > _LEAST_ERROR and not model.is_softmax:
             loss -= math.log(max(1 - errors[label], _LEAST_PROBABILITY))
         errors[label] = -errors[label]
@@ -114,9 +126,12 @@ def _find_errors(model: Parameters, items: Ids, errors: Doubles) -> float:
 
 
 @helper
-def _backward(model: Parameters, rows: Ids, space: Scratch, scale: float, rate: float) -> None:
-    hidden, gradient = address(space.vectors, 0), address(space.vectors, 1)
-    size, width, squared_length = model.size, model.width, dot(hidden, hidden, model.width)
+def _update_outputs(model: Parameters, space: Scratch, rate: float) -> None:
+    """Find the hidden vector's gradient, and meanwhile take the step of each output row."""
+    hidden = address(space.vectors, 0)
+    gradient = address(space.vectors, 1)
+    width = model.width
+    squared_length = dot(hidden, hidden, width)
     clear(gradient, width)
     for label, error in enumerate(space.errors):
         if abs(error) > _LEAST_ERROR:
@@ -125,20 +140,35 @@ def _backward(model: Parameters, rows: Ids, space: Scratch, scale: float, rate: 
                 model.output_squares[label, 0] += error * error * squared_length
                 step = rate * model.output_rate * error / math.sqrt(model.output_squares[label, 0])
                 add_scaled(address(model.outputs, label), hidden, np.float32(step), width)
-    squared, step = np.float32(dot(gradient, gradient, width) * scale**2), np.float32(rate * scale)
-    for row in rows if squared else rows[:0]:
-        if row != len(model.inputs) - 1:
+
+
+@helper
+def _update_inputs(model: Parameters, rows: Ids, space: Scratch, scale: float, rate: float) -> None:
+    """Take the step of each of a text's input `rows`. `scale` is what `_forward` returned."""
+    gradient = address(space.vectors, 1)
+    size = model.size
+    width = model.width
+    squared_gradient = np.float32(dot(gradient, gradient, width) * scale**2)
+    if not squared_gradient:
+        return
+    step = np.float32(rate * scale)
+    unknown_row = len(model.inputs) - 1
+    for row in rows:
+        if row != unknown_row:
             values = model.inputs[np.uint64(row)]
-            weight = values[np.uint64(size)]
-            squares = values[np.uint64(size + 1)] + squared * weight
-            add_scaled(address(values, 0), gradient, step * weight / np.sqrt(squares), width)
+            squared_weight = values[np.uint64(size)]
+            squares = values[np.uint64(size + 1)] + squared_gradient * squared_weight
+            row_step = step * squared_weight / np.sqrt(squares)
+            add_scaled(address(values, 0), gradient, row_step, width)
             values[np.uint64(size + 1)] = squares
 
 
 @helper
-def _record_scores(held_out: HeldOut, hashed: int, items: Ids, scores: Doubles) -> None:
-    slot = hashed * len(held_out.scores) // held_out.limit
-    if not held_out.targets[slot].any():  # a copy of a text is no longer held out
+def _record_scores(held_out: CalibrationSet, text_hash: int, items: Ids, scores: Doubles) -> None:
+    """Keep the scores and the labels of a held-out text, if its slot is free."""
+    slot = text_hash * len(held_out.scores) // held_out.limit
+    # A slot is filled only once, as the model has trained on a text by the time it comes again.
+    if not held_out.targets[slot].any():
         for label, score in enumerate(scores):
             held_out.scores[slot, label] = score
         for item in items:
@@ -152,23 +182,37 @@ def train_records(
     table: TokenTable,
     records: Ids,
     rate: float,
-    held_out: HeldOut,
+    held_out: CalibrationSet,
     is_holding: bool,
     space: Scratch,
 ) -> tuple[float, int]:
-    """Take a step for each record, and return their total loss and their number."""
-    loss, texts, start = 0.0, 0, 0
+    """Take a step for each record.
+
+    :param table: The features of the tokens that the records name.
+    :param is_holding: Whether the held-out texts are still skipped.
+    :return: The total loss, and the number of texts that were trained on.
+    """
+    loss = 0.0
+    text_count = 0
+    start = 0
     for stop in range(len(records)):
         if records[stop] != LINE_END:
             continue
-        hashed, items, start = records[start], records[start + 1 : stop], stop + 1
-        is_held = hashed < held_out.limit
-        if is_held and is_holding:
+        text_hash = records[start]
+        items = records[start + 1 : stop]
+        start = stop + 1
+        is_held_out = text_hash < held_out.limit
+        if is_held_out and is_holding:
             continue
-        rows = space.rows[: _list_rows(table, items, space.rows)]
+
+        row_count = _list_rows(table, items, space.rows)
+        rows = space.rows[:row_count]
         scale = _forward(model, rows, space)
-        if is_held:
-            _record_scores(held_out, hashed, items, space.errors)
-        loss, texts = loss + _find_errors(model, items, space.errors), texts + 1
-        _backward(model, rows, space, scale, rate * (_HELD_OUT_STEP if is_held else 1.0))
-    return loss, texts
+        if is_held_out:
+            _record_scores(held_out, text_hash, items, scores=space.errors)
+        loss += _find_errors(model, items, space.errors)
+        text_count += 1
+        text_rate = rate * (_HELD_OUT_STEP if is_held_out else 1.0)
+        _update_outputs(model, space, text_rate)
+        _update_inputs(model, rows, space, scale=scale, rate=text_rate)
+    return loss, text_count
