@@ -5,21 +5,36 @@ from typing import NamedTuple
 import numpy as np
 
 from fw2v.comparing.permutations import Sample
+from fw2v.comparing.results import Estimate, t_95
 from fw2v.types import Doubles, Flags
-
-Position = tuple[float, float, float]  # with the ends of its 95% interval
 
 
 class Course(NamedTuple):
+    """A word's course through three or more groups, or through periods."""
+
     group: int  # the first period after the turn, or the group that is furthest from the others
-    positions: dict[int, Position]  # of each group that has the word
+    positions: dict[int, Estimate]  # of each group that has the word
 
 
-def _between(sample: Sample, later: Flags) -> float:
+def _squares_between(sample: Sample, later: Flags) -> float:
     """Return the sum of squares between two sides, without any document's product with itself."""
-    signs = sample.weights * (later - (share := np.average(later, weights=sample.weights)))
-    own = signs**2 @ np.einsum("ij,ij->i", sample.means, sample.means)
-    return float((np.sum((signs @ sample.means) ** 2) - own) / (share * (1 - share)))
+    later_share = np.average(later, weights=sample.weights)
+    contrasts = sample.weights * (later - later_share)
+    all_products = np.sum((contrasts @ sample.means) ** 2)
+    self_products = contrasts**2 @ np.einsum("ij,ij->i", sample.means, sample.means)
+    return float((all_products - self_products) / (later_share * (1 - later_share)))
+
+
+def _centres(sample: Sample, side: Flags) -> tuple[Doubles, Doubles]:
+    """Return the mean context of one side, and for each document that mean without it."""
+    means = sample.means.astype(float)
+    weights = (sample.weights * side).astype(float)
+    centre = weights @ means / weights.sum()
+    if side.sum() <= 1:  # Without its only document, the side would have no mean.
+        return centre, np.tile(centre, (len(means), 1))
+    sums_of_others = weights @ means - weights[:, np.newaxis] * means
+    weights_of_others = (weights.sum() - weights)[:, np.newaxis]
+    return centre, sums_of_others / weights_of_others
 
 
 def _along(sample: Sample, later: Flags) -> Doubles:
@@ -27,38 +42,45 @@ def _along(sample: Sample, later: Flags) -> Doubles:
 
     A document takes no part in the line on which it is measured, or noise would look like a step.
     """
-    means, centres, held_out = sample.means.astype(float), [], []
-    for side in ~later, later:
-        weights = (sample.weights * side).astype(float)
-        centres.append(weights @ means / weights.sum())
-        rest = (weights.sum() - weights)[:, np.newaxis]
-        others = weights @ means - weights[:, np.newaxis] * means
-        held_out.append(others / rest if side.sum() > 1 else np.tile(centres[-1], (len(means), 1)))
-    length = np.linalg.norm(centres[1] - centres[0]) + 1e-30
-    along = np.einsum("ij,ij->i", means - held_out[0], held_out[1] - held_out[0]) / length
+    earlier_centre, line_starts = _centres(sample, ~later)
+    later_centre, line_ends = _centres(sample, later)
+    length = np.linalg.norm(later_centre - earlier_centre) + 1e-30
+    offsets = sample.means.astype(float) - line_starts
+    along = np.einsum("ij,ij->i", offsets, line_ends - line_starts) / length
     return along - np.average(along[~later], weights=sample.weights[~later])
 
 
-def course_of(sample: Sample, are_periods: bool, fewest: int) -> Course | None:
-    """Divide the groups in two by least squares, with `fewest` documents or more on each side.
-
-    Periods are divided at a cut, and other groups into one and the rest.
-    """
-    from scipy.stats import t
-
-    groups, weights = sample.groups, sample.weights.astype(float)
-    present, indices = np.unique(groups, return_inverse=True)
-    sides = {own: groups >= own if are_periods else groups == own for own in present.tolist()}
-    allowed = [own for own, later in sides.items() if min(later.sum(), (~later).sum()) >= fewest]
-    if not allowed:
-        return None
-    best = max(allowed, key=lambda own: _between(sample, sides[own]))
-    along, totals = _along(sample, sides[best]), np.bincount(indices, weights)
-    centres, freedom = np.bincount(indices, weights * along) / totals, len(groups) - len(present)
+def _positions(sample: Sample, along: Doubles) -> dict[int, Estimate]:
+    """Return each group's weighted mean of `along`, with its interval."""
+    groups, indices = np.unique(sample.groups, return_inverse=True)
+    weights = sample.weights.astype(float)
+    totals = np.bincount(indices, weights)
+    centres = np.bincount(indices, weights * along) / totals
     # The variance is pooled, so that a period of one document has an interval too.
-    variance = weights @ (along - centres[indices]) ** 2 / max(freedom, 1)
-    margins = t.ppf(0.975, max(freedom, 1)) * np.sqrt(variance / totals)
-    ends = zip(
-        centres.tolist(), (centres - margins).tolist(), (centres + margins).tolist(), strict=True
-    )
-    return Course(best, dict(zip(present.tolist(), ends, strict=True)))
+    freedom = max(len(sample.groups) - len(groups), 1)
+    variance = weights @ (along - centres[indices]) ** 2 / freedom
+    margins = t_95(freedom) * np.sqrt(variance / totals)
+    return {
+        int(group): Estimate(
+            value=float(centre), low=float(centre - margin), high=float(centre + margin)
+        )
+        for group, centre, margin in zip(groups, centres, margins, strict=True)
+    }
+
+
+def course_of(sample: Sample, are_periods: bool, fewest: int) -> Course | None:
+    """Divide the groups in two by least squares, and place each on the line between the sides.
+
+    :param are_periods: Whether to divide them at a cut, rather than into one and the rest.
+    :param fewest: The number of documents that each side must have.
+    :return: The course, or None if no division leaves enough documents on each side.
+    """
+    divisions = {}
+    for group in np.unique(sample.groups).tolist():
+        later = sample.groups >= group if are_periods else sample.groups == group
+        if min(later.sum(), (~later).sum()) >= fewest:
+            divisions[group] = later
+    if not divisions:
+        return None
+    best = max(divisions, key=lambda group: _squares_between(sample, divisions[group]))
+    return Course(group=best, positions=_positions(sample, _along(sample, divisions[best])))

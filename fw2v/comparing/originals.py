@@ -7,7 +7,7 @@ import numpy as np
 
 from fw2v.system.scratch import Scratch
 
-_PIECE = 1 << 20  # bytes
+_PIECE = 1 << 20  # bytes that are read at a time
 
 
 class Original(NamedTuple):
@@ -20,13 +20,17 @@ class Original(NamedTuple):
 
 
 class Originals(Scratch):
+    """The temporary file. Texts are appended to it, and read back by their places."""
+
     def __init__(self) -> None:
         super().__init__(np.uint8, "a copy of the corpus", "byte of it")
 
     def append(self, text: bytes) -> None:
+        """Add `text` at the end, which is at `length`."""
         self.write(self.length, np.frombuffer(text, np.uint8))
 
     def pieces(self, originals: Iterable[Original]) -> Iterator[bytes]:
-        for _, _, start, stop in originals:
-            for at in range(start, stop, _PIECE):
-                yield self.read(at, min(at + _PIECE, stop)).tobytes()
+        """Yield the texts at these places in turn, in pieces of bounded size."""
+        for original in originals:
+            for start in range(original.start, original.stop, _PIECE):
+                yield self.read(start, min(start + _PIECE, original.stop)).tobytes()

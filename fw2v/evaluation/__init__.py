@@ -1,1 +1,1 @@
-"""Scores for trained vectors: analogies, word similarity and the hit rate."""
+"""Scores for trained vectors: analogies, word similarity, the hit rate and link prediction."""

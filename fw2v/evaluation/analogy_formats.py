@@ -7,10 +7,12 @@ import numpy as np
 from fw2v.evaluation.analogy import AnalogyResult, Score
 from fw2v.formats.tables import aligned, versioned_json
 
-_C_SEMANTIC_SECTIONS = 5
+_C_SEMANTIC_SECTIONS = 5  # The C tool counts the first five as semantic, whatever their names.
 
 
 def as_table(result: AnalogyResult) -> str:
+    """Return a row for each section and each sum, with the coverage and the settings below."""
+
     def cells(score: Score) -> list[str]:
         accuracy = f"{score.correct / score.answered:.2%}" if score.answered else "-"
         return [score.name, str(score.correct), str(score.answered), accuracy]
@@ -28,6 +30,7 @@ def as_table(result: AnalogyResult) -> str:
 
 
 def as_json(result: AnalogyResult) -> str:
+    """Return the counts, in total and by section, with the settings."""
     semantic, syntactic, _ = result.summary()
     record = {
         "correct": result.correct,
@@ -45,27 +48,34 @@ def as_json(result: AnalogyResult) -> str:
 
 def _c_percent(part: int, whole: int) -> str:
     """Format a percentage as C does: in single precision, with x86 glibc's -nan for 0 / 0."""
-    return f"{np.float32(part) / np.float32(whole) * np.float32(100):.2f} %" if whole else "-nan %"
+    if not whole:
+        return "-nan %"
+    return f"{np.float32(part) / np.float32(whole) * np.float32(100):.2f} %"
+
+
+def _c_running_totals(sections: list[Score]) -> str:
+    """Return the line of the C tool that sums up the `sections` so far."""
+    sums = [
+        Score.sum("Total", sections),
+        Score.sum("Semantic", sections[:_C_SEMANTIC_SECTIONS]),
+        Score.sum("Syntactic", sections[_C_SEMANTIC_SECTIONS:]),
+    ]
+    cells = [f"{each.name} accuracy: {_c_percent(each.correct, each.answered)}" for each in sums]
+    return "   ".join(cells) + " "
 
 
 def as_word2vec(result: AnalogyResult) -> str:
+    """Return the lines that the C tool's compute-accuracy prints, down to their spaces."""
     lines = []
-    for stop, score in enumerate(result.sections, 1):
-        so_far, answered = result.sections[:stop], max(score.answered, 1)
-        groups = {
-            "Total": so_far,
-            "Semantic": so_far[:_C_SEMANTIC_SECTIONS],
-            "Syntactic": so_far[_C_SEMANTIC_SECTIONS:],
-        }
-        sums = [Score.sum(name, scores) for name, scores in groups.items()]
-        running = [f"{s.name} accuracy: {_c_percent(s.correct, s.answered)}" for s in sums]
+    for number, score in enumerate(result.sections, 1):
+        answered = max(score.answered, 1)  # The C tool prints 0 / 1 for a section without answers.
         lines += [
             f"{score.name}:",
             f"ACCURACY TOP1: {_c_percent(score.correct, answered)}  ({score.correct} / {answered})",
-            "   ".join(running) + " ",
+            _c_running_totals(result.sections[:number]),
         ]
-    seen, total = result.answered, result.total
-    lines.append(f"Questions seen / total: {seen} {total}   {_c_percent(seen, total)} ")
+    coverage = _c_percent(result.answered, result.total)
+    lines.append(f"Questions seen / total: {result.answered} {result.total}   {coverage} ")
     return "\n".join(lines)
 
 

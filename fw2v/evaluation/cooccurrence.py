@@ -5,82 +5,116 @@ nearby. Ties go to the commoner word.
 """
 
 import functools
+import math
 from typing import Any
 
 import numpy as np
 
 from fw2v.corpus.vocabulary import Vocabulary
-from fw2v.evaluation.hits import WHOLE_BASKET, Trial, left_out
+from fw2v.evaluation.hits import WHOLE_BASKET, Trial, frequency_ranks, is_hit, left_out
 from fw2v.items.recommender import recency_weights
 from fw2v.settings.models import BASKETS, SESSIONS
 from fw2v.tokens.spool import Spool
 from fw2v.types import LINE_END, Doubles, Ids
 
 # These limits bound the time and the memory on any corpus.
-_MAX_TOKENS, _PIECE = 20_000_000, 100_000
+_MAX_TOKENS = 20_000_000
+_PIECE = 100_000  # A larger corpus is sampled in pieces of this many tokens.
 _MAX_PAIRS = 500_000  # of a word, from evenly spaced occurrences
 _MAX_PARTNERS = 2000  # of a word, the commonest
+
+_TIE_BREAK = 1e-9  # The commonest word gets this much, which is less than any share.
 
 
 def _sample(spool: Spool) -> Ids:
     """Return the corpus, or evenly spaced pieces of a large one."""
-    step, end = _PIECE * -(-spool.length // _MAX_TOKENS), np.array([LINE_END], np.int32)
-    if step == _PIECE:
+    if spool.length <= _MAX_TOKENS:
         return spool.read(0, spool.length)
-    pieces = (spool.read(at, min(at + _PIECE, spool.length)) for at in range(0, spool.length, step))
-    return np.concatenate([part for piece in pieces for part in (piece, end)])
+    step = _PIECE * math.ceil(spool.length / _MAX_TOKENS)
+    line_end = np.array([LINE_END], np.int32)
+    pieces = []
+    for start in range(0, spool.length, step):
+        pieces.append(spool.read(start, min(start + _PIECE, spool.length)))
+        pieces.append(line_end)
+    return np.concatenate(pieces)
 
 
 class _Partners:
     """Counts, on demand, the words within `radius` of a word in its lines."""
 
-    def __init__(self, ids: Ids, words: int, radius: int) -> None:
+    def __init__(self, ids: Ids, vocabulary_size: int, radius: int) -> None:
         from scipy import sparse
 
-        self._ids, self._radius = ids, radius
-        # A row for each word lists its places, by a counting sort. The first row is the line ends'.
-        cells = np.ones(len(ids), np.bool_), ids - LINE_END, np.arange(len(ids) + 1, dtype=np.int32)
-        by_word = sparse.csc_array(cells, (words + 1, len(ids))).tocsr()
-        self._places, self._starts = by_word.indices, by_word.indptr[1:]
-        self._ends = np.append(-1, self._places[: self._starts[0]]).astype(self._places.dtype)
-        self._mean_length = len(ids) / len(self._ends)
+        self._ids = ids
+        self._radius = radius
+        # This matrix has a column for each place, with one entry in the row of its word. Turning it
+        # into rows is a counting sort, which lists each word's places. Row 0 is for the line ends.
+        entries = np.ones(len(ids), np.bool_)
+        rows = ids - LINE_END
+        column_starts = np.arange(len(ids) + 1, dtype=np.int32)
+        shape = (vocabulary_size + 1, len(ids))
+        by_word = sparse.csc_array((entries, rows, column_starts), shape=shape).tocsr()
+        self._places = by_word.indices
+        self._word_starts = by_word.indptr[1:]
+        line_ends = self._places[: self._word_starts[0]]
+        # The first line starts after an imaginary end at -1.
+        self._line_ends = np.append(-1, line_ends).astype(self._places.dtype)
+        self._mean_line_length = len(ids) / len(self._line_ends)
+
+    def _sampled_places(self, word: int) -> Ids:
+        """Return the places of `word`, thinned out to give about `_MAX_PAIRS` pairs at most."""
+        places = self._places[self._word_starts[word] : self._word_starts[word + 1]]
+        pair_count = len(places) * min(2 * self._radius + 1, self._mean_line_length)
+        step = 1 + int(pair_count / _MAX_PAIRS)
+        return places[::step]
 
     def shares(self, word: int) -> tuple[Ids, Doubles]:
         """Return the words near `word`, itself included, and the share of its places with each."""
-        places = self._places[self._starts[word] : self._starts[word + 1]]
-        pairs = len(places) * min(2 * self._radius + 1, self._mean_length)
-        places = places[:: 1 + int(pairs / _MAX_PAIRS)]
-        lines = np.searchsorted(self._ends, places)
-        firsts = np.maximum(self._ends[lines - 1] + 1, places - self._radius)
-        lengths = np.minimum(self._ends[lines], places + self._radius + 1) - firsts
-        nearby = np.arange(lengths.sum()) + np.repeat(
-            firsts - np.cumsum(lengths) + lengths, lengths
-        )
+        places = self._sampled_places(word)
+        lines = np.searchsorted(self._line_ends, places)
+        starts = np.maximum(self._line_ends[lines - 1] + 1, places - self._radius)
+        stops = np.minimum(self._line_ends[lines], places + self._radius + 1)
+        # List the places of all the windows, one window after another, without a loop.
+        lengths = stops - starts
+        starts_in_list = np.cumsum(lengths) - lengths
+        nearby = np.arange(lengths.sum()) + np.repeat(starts - starts_in_list, lengths)
         partners, counts = np.unique(self._ids[nearby], return_counts=True)
         if len(counts) > _MAX_PARTNERS:
             kept = np.argsort(-counts, kind="stable")[:_MAX_PARTNERS]
-            partners, counts = partners[kept], counts[kept]
+            partners = partners[kept]
+            counts = counts[kept]
         return partners, counts / max(len(places), 1)
 
 
 def cooccurrence_hit_rate(
     corpus: Spool, vocabulary: Vocabulary, trials: list[Trial], window: int, top: int
 ) -> dict[str, Any]:
-    """Return the baseline's entry in the report. In a session, recent items weigh more."""
-    items, words, hits = vocabulary.items, len(vocabulary.words), 0
-    lines = items and items.lines
-    partners = _Partners(_sample(corpus), words, WHOLE_BASKET if lines == BASKETS else window)
-    shares_of, recency = functools.cache(partners.shares), recency_weights(window, None)[:-1]
-    tie_breaks = 1e-9 / (1 + np.argsort(np.argsort(-vocabulary.totals, kind="stable")))
-    for trial in (trial for trial in trials if trial.hidden < words):
-        weighted = [(word, 1.0) for word in sorted(set(trial.context))]
-        if lines == SESSIONS:
-            weighted = list(zip(reversed(trial.context), recency, strict=False))
+    """Return the baseline's entry in the report. In a session, recent items weigh more.
+
+    :param corpus: The text that was trained on, in which the words are counted.
+    :param window: How far apart two words may be, except in a basket, where all count.
+    :param top: The number of guesses in each trial.
+    """
+    items = vocabulary.items
+    vocabulary_size = len(vocabulary.words)
+    kind_of_lines = items.lines if items else None
+    radius = WHOLE_BASKET if kind_of_lines == BASKETS else window
+    shares_of = functools.cache(_Partners(_sample(corpus), vocabulary_size, radius).shares)
+    recency = recency_weights(window, sigma2=None)[:window]
+    tie_breaks = _TIE_BREAK / (1 + frequency_ranks(vocabulary.totals))
+    hits = 0
+    for trial in trials:
+        if trial.hidden >= vocabulary_size:
+            continue
+        if kind_of_lines == SESSIONS:
+            weighted_context = list(zip(reversed(trial.context), recency, strict=False))
+        else:
+            weighted_context = [(word, 1.0) for word in sorted(set(trial.context))]
         scores = tie_breaks.copy()
-        for word, weight in weighted:
-            near, shares = shares_of(word)
-            np.add.at(scores, near, weight * shares)
-        scores[left_out(trial, items)] = -1
-        own = scores[trial.hidden]
-        hits += int(own >= 0 and np.count_nonzero(scores >= own) <= top)
+        for word, weight in weighted_context:
+            partners, shares = shares_of(word)
+            np.add.at(scores, partners, weight * shares)
+        scores[left_out(trial, items)] = -np.inf
+        if is_hit(scores, trial.hidden, top):
+            hits += 1
     return {"cooccurrence_hit_rate": hits / len(trials)}

@@ -16,126 +16,173 @@ from fw2v.types import Doubles, Flags, Ids, Longs
 from fw2v.vectors.word_vectors import WordVectors
 from fw2v.weights import score_corrections
 
-_MAX_EDGES = 50_000  # a standard error of about 0.1 points
-_DRAWS_PER_PAIR = 20  # enough unless nearly all pairs are edges
+_MAX_EDGES = 50_000  # This gives a standard error of about 0.1 points.
+# This many random pairs are drawn for each one without an edge that is wanted. That is enough
+# unless nearly all pairs are edges.
+_DRAWS_PER_PAIR = 20
+_FEWEST_DRAWS = 100 * _DRAWS_PER_PAIR
 _PAIRS_AT_ONCE = 8192
 
 
 @kernel
-def _fill_pairs(pairs: Ids, nodes: int, key: int) -> None:
+def _fill_random_pairs(pairs: Ids, node_count: int, key: int) -> None:
     for at in range(len(pairs)):
         first, second = random_halves(key, at)
-        pairs[at, 0], pairs[at, 1] = first * nodes >> 32, second * nodes >> 32
+        # The shift scales a 32-bit draw to a node without a division.
+        pairs[at, 0] = (first * node_count) >> 32
+        pairs[at, 1] = (second * node_count) >> 32
 
 
 @kernel
-def _find_edges(graph: Adjacency, pairs: Ids, found: Flags) -> None:
+def _find_edges(graph: Adjacency, pairs: Ids, is_edge: Flags) -> None:
     for at in range(len(pairs)):
-        found[at] = find_arc(graph, pairs[at, 0], pairs[at, 1]) >= 0
+        is_edge[at] = find_arc(graph, pairs[at, 0], pairs[at, 1]) >= 0
 
 
 @kernel
-def _count_common(graph: Adjacency, pairs: Ids, counts: Doubles) -> None:
+def _count_common_neighbours(graph: Adjacency, pairs: Ids, counts: Doubles) -> None:
     for at in range(len(pairs)):
-        arc, stop = graph.starts[pairs[at, 0]], graph.starts[pairs[at, 0] + 1]
-        other, other_stop = graph.starts[pairs[at, 1]], graph.starts[pairs[at, 1] + 1]
+        node = pairs[at, 0]
+        other_node = pairs[at, 1]
+        arc = graph.starts[node]
+        stop = graph.starts[node + 1]
+        other_arc = graph.starts[other_node]
+        other_stop = graph.starts[other_node + 1]
         while arc < stop:
-            arc, other = next_common(graph, arc, stop, other, other_stop)
-            counts[at], arc = counts[at] + (arc < stop), arc + 1
+            arc, other_arc = next_common(graph, arc, stop, other_arc, other_stop)
+            if arc < stop:
+                counts[at] += 1
+            arc += 1
 
 
 def _are_new(graph: Adjacency, pairs: Ids) -> Flags:
     """Return which pairs are of two nodes that the graph does not link."""
-    found = np.empty(len(pairs), np.bool_)
-    _find_edges(graph, pairs, found)
-    return ~found & (pairs[:, 0] != pairs[:, 1])
+    is_edge = np.empty(len(pairs), np.bool_)
+    _find_edges(graph, pairs, is_edge)
+    return ~is_edge & (pairs[:, 0] != pairs[:, 1])
 
 
 def _keys(pairs: Ids, directed: bool) -> Longs:
-    ordered = (pairs if directed else np.sort(pairs, axis=1)).astype(np.int64)
-    return ordered[:, 0] << 32 | ordered[:, 1]
+    """Pack each pair into one number, which is equal for pairs that are the same edge."""
+    ordered = pairs if directed else np.sort(pairs, axis=1)
+    sources, targets = ordered.astype(np.int64).T
+    return (sources << 32) | targets
+
+
+def _read_edges(graph: Graph, held_out: GraphSource, settings: WalkSettings) -> tuple[Ids, int]:
+    """Return the held-out edges among the graph's nodes, and the number of the others."""
+    held_out_nodes = WordCounts()
+    batches = [np.empty((0, 2), np.int32)]
+    for nodes, weights in held_out.edges(settings):
+        pairs = held_out_nodes.insert(nodes).reshape(-1, 2)
+        batches.append(pairs if weights is None else pairs[weights > 0])
+    edges = held_out_nodes.positions_among(graph.nodes)[np.concatenate(batches)]
+    is_known = (edges >= 0).all(axis=1)
+    return edges[is_known], int(np.count_nonzero(~is_known))
+
+
+def _edges_to_predict(graph: Adjacency, held_out: Ids, directed: bool) -> Ids:
+    """Return up to `_MAX_EDGES` distinct held-out edges that the graph lacks, in random order."""
+    _, first_copies = np.unique(_keys(held_out, directed), return_index=True)
+    edges = held_out[first_copies]
+    is_new = _are_new(graph, edges)
+    if not is_new.any():
+        raise Fw2vError(
+            "No edge of -valid joins two nodes of the graph that it does not already link, so "
+            "nothing can be predicted. Hold those edges out of -train."
+        )
+    is_loop = edges[:, 0] == edges[:, 1]
+    trained_count = np.count_nonzero(~is_new & ~is_loop)
+    if trained_count:
+        log.warning(f"Left out {trained_count:,} edge(s) of -valid that are also in the graph.")
+    new_edges = edges[is_new]
+    return new_edges[shuffled(len(new_edges), random_key("edges"))[:_MAX_EDGES]]
+
+
+def _unlinked_pairs(graph: Adjacency, held_out: Ids, directed: bool, count: int) -> Ids:
+    """Return up to `count` random pairs that neither the graph nor a held-out edge links."""
+    drawn = np.empty((max(_DRAWS_PER_PAIR * count, _FEWEST_DRAWS), 2), np.int32)
+    _fill_random_pairs(drawn, graph.nodes, random_key("pairs"))
+    is_held_out = np.isin(_keys(drawn, directed), _keys(held_out, directed))
+    unlinked = drawn[_are_new(graph, drawn) & ~is_held_out]
+    if not len(unlinked):
+        raise Fw2vError(
+            "With the edges of -valid, nearly all nodes are linked, so no AUC can be found."
+        )
+    return unlinked[:count]
 
 
 def area_under_curve(positive: Doubles, negative: Doubles) -> float:
     """Return the chance that a `positive` score is above a `negative` one. A tie counts half."""
     ascending = np.sort(negative)
-    below, up_to = (
-        np.searchsorted(ascending, positive),
-        np.searchsorted(ascending, positive, "right"),
-    )
-    return float((below + up_to).mean() / 2 / len(negative))
+    below = np.searchsorted(ascending, positive, "left")
+    below_or_equal = np.searchsorted(ascending, positive, "right")
+    return float((below + below_or_equal).mean() / 2 / len(negative))
 
 
 def _pair_scores(vectors: WordVectors, rows: Longs, directed: bool) -> tuple[Doubles, Doubles]:
-    """Return each pair's cosine, and the log of how often the model expects it in a window."""
+    """Return each pair's cosine, and the log of how often the model expects it in a window.
+
+    A model without output vectors has only the cosine for both.
+    """
     assert vectors.counts is not None
     sources, targets = rows.T
-    units = (vectors.unit_vectors(own.tolist()) for own in (sources, targets))
-    cosines = np.einsum("ij,ij->i", *units, dtype=float)
-    if (outputs := vectors.record.matrices.get("outputs")) is None:
+    source_units = vectors.unit_vectors(sources.tolist())
+    target_units = vectors.unit_vectors(targets.tolist())
+    cosines = np.einsum("ij,ij->i", source_units, target_units, dtype=float)
+    outputs = vectors.record.matrices.get("outputs")
+    if outputs is None:
         return cosines, cosines
     popularity = np.log(vectors.counts.clip(1))
     bias = score_corrections(vectors.counts, vectors.record.settings)
-    ways = [(sources, targets)] if directed else [(sources, targets), (targets, sources)]
-    scores = (
-        np.einsum("ij,ij->i", vectors.inputs[a], outputs[b]) + popularity[a] + bias[b]
-        for a, b in ways
-    )
-    return cosines, np.sum(list(scores), axis=0)
+
+    def log_expected(centres: Longs, neighbours: Longs) -> Doubles:
+        products = np.einsum("ij,ij->i", vectors.inputs[centres], outputs[neighbours])
+        return products + popularity[centres] + bias[neighbours]
+
+    if directed:
+        return cosines, log_expected(sources, targets)
+    return cosines, log_expected(sources, targets) + log_expected(targets, sources)
 
 
 class LinkTest:
-    """Held-out edges, and as many pairs of nodes without an edge. Every model gets the same."""
+    """Held-out edges, and as many pairs of nodes without an edge. Every model gets the same.
+
+    :param graph: The graph that is trained on.
+    :param held_out: The edges of `-valid`.
+    """
 
     def __init__(self, graph: Graph, held_out: GraphSource, settings: WalkSettings) -> None:
-        self._nodes, self._directed, adjacency = graph.nodes, settings.directed, graph.adjacency
-        edges, self._unknown = self._read(held_out, settings)
-        edges = edges[np.unique(keys := _keys(edges, self._directed), return_index=True)[1]]
-        is_new = _are_new(adjacency, edges)
-        if not is_new.any():
-            raise Fw2vError(
-                "No edge of -valid joins two nodes of the graph that it does not already link, so "
-                "nothing can be predicted. Hold those edges out of -train."
-            )
-        if trained := np.count_nonzero(~is_new & (edges[:, 0] != edges[:, 1])):
-            log.warning(f"Left out {trained:,} edge(s) of -valid that are also in the graph.")
-        edges = edges[is_new][shuffled(int(is_new.sum()), random_key("edges"))[:_MAX_EDGES]]
-        drawn = np.empty((_DRAWS_PER_PAIR * max(len(edges), 100), 2), np.int32)
-        _fill_pairs(drawn, adjacency.nodes, random_key("pairs"))
-        others = drawn[_are_new(adjacency, drawn) & ~np.isin(_keys(drawn, self._directed), keys)]
-        if not len(others):
-            raise Fw2vError(
-                "With the edges of -valid, nearly all nodes are linked, so no AUC can be found."
-            )
-        self._edges, self._pairs = len(edges), np.concatenate([edges, others[: len(edges)]])
-        common = np.zeros(len(self._pairs))
-        _count_common(adjacency, self._pairs, common)
-        self._baseline = self._auc(common)
-
-    def _read(self, held_out: GraphSource, settings: WalkSettings) -> tuple[Ids, int]:
-        """Return the edges among the graph's nodes, and the number of the others."""
-        listed, batches = WordCounts(), [np.empty((0, 2), np.int32)]
-        for nodes, weights in held_out.edges(settings):
-            pairs = listed.insert(nodes).reshape(-1, 2)
-            batches.append(pairs if weights is None else pairs[weights > 0])
-        edges = listed.positions_among(self._nodes)[np.concatenate(batches)]
-        is_known = (edges >= 0).all(axis=1)
-        return edges[is_known], int(np.count_nonzero(~is_known))
+        self._nodes = graph.nodes
+        self._directed = settings.directed
+        known_edges, self._unknown_count = _read_edges(graph, held_out, settings)
+        edges = _edges_to_predict(graph.adjacency, known_edges, self._directed)
+        unlinked = _unlinked_pairs(graph.adjacency, known_edges, self._directed, count=len(edges))
+        self._edge_count = len(edges)
+        self._pairs = np.concatenate([edges, unlinked])
+        common_neighbours = np.zeros(len(self._pairs))
+        _count_common_neighbours(graph.adjacency, self._pairs, common_neighbours)
+        self._common_neighbours_auc = self._auc(common_neighbours)
 
     def _auc(self, scores: Doubles) -> float:
-        return area_under_curve(scores[: self._edges], scores[self._edges :])
+        """Return the AUC of a score for each of the pairs, of which the edges come first."""
+        return area_under_curve(
+            positive=scores[: self._edge_count], negative=scores[self._edge_count :]
+        )
 
     def score(self, vectors: WordVectors) -> dict[str, Any]:
         """Return the entry of the report. A pair with a node that lacks a vector ranks last."""
         rows = self._nodes.positions_in(vectors.words).astype(np.int64)[self._pairs]
-        parts = np.split(rows.clip(0), range(_PAIRS_AT_ONCE, len(rows), _PAIRS_AT_ONCE))
-        scores = np.hstack([_pair_scores(vectors, part, self._directed) for part in parts])
-        scores[:, (rows < 0).any(axis=1)] = -np.inf
+        lacks_vector = (rows < 0).any(axis=1)
+        batches = np.split(rows.clip(0), range(_PAIRS_AT_ONCE, len(rows), _PAIRS_AT_ONCE))
+        scores = np.hstack([_pair_scores(vectors, batch, self._directed) for batch in batches])
+        scores[:, lacks_vector] = -np.inf
+        cosines, model_scores = scores
         return {
-            "auc": self._auc(scores[1]),
-            "cosine_auc": self._auc(scores[0]),
-            "common_neighbors_auc": self._baseline,
-            "edges": self._edges,
-            "unknown": self._unknown,
+            "auc": self._auc(model_scores),
+            "cosine_auc": self._auc(cosines),
+            "common_neighbors_auc": self._common_neighbours_auc,
+            "edges": self._edge_count,
+            "unknown": self._unknown_count,
             "scored_by": "input times output" if "outputs" in vectors.record.matrices else "cosine",
         }

@@ -7,7 +7,8 @@ from collections.abc import Callable, Sequence
 from fw2v.progress import log
 from fw2v.system.streams import examples
 
-# Once decomposed and folded: the dot of İ, white space, and characters without width.
+# In a word that is decomposed and case-folded, this matches the dot of İ, white space, and the
+# characters that have no width.
 _INVISIBLE = re.compile(r"(?<=i)\u0307|[\s\xad\u200b-\u200f\u2060\ufeff]")
 
 
@@ -19,16 +20,23 @@ def _appearance(word: str) -> str:
 
 
 class Lookup:
-    """A case-folded index of the first `restrict` words, or all for 0. The first match wins."""
+    """A case-folded index of words, which remembers what it was asked so as to explain misses.
+
+    :param restrict: Index only this many first words, or all for 0.
+    :param fold: Removes the case from a word. Of the words that it makes equal, the first is found.
+    """
 
     def __init__(
         self, words: Sequence[str], restrict: int, fold: Callable[[str], str] = str.upper
     ) -> None:
-        self._words, self._fold = words[: restrict or None], fold
+        self._words = words[: restrict or None]
+        self._fold = fold
         self.folded = list(map(fold, self._words))  # by row
+        # Going backwards lets the first row of a word overwrite the later ones.
         self._rows = {word: row for row, word in reversed(list(enumerate(self.folded)))}
         self._asked: dict[str, int] = {}  # each word's row, or -1
-        self._items = self._found_items = 0
+        self._item_count = 0  # of the questions or pairs that were asked for
+        self._complete_item_count = 0  # of those that had all their words
 
     def __len__(self) -> int:
         return len(self.folded)
@@ -39,42 +47,61 @@ class Lookup:
 
     def rows(self, words: Sequence[str]) -> list[int] | None:
         """Return the rows of a question's or a pair's words, or None if any is absent."""
-        found = list(map(self.row, words))
-        self._asked.update(zip(words, found, strict=True))
-        self._items += 1
-        self._found_items += -1 not in found
-        return None if -1 in found else found
+        rows = list(map(self.row, words))
+        self._asked.update(zip(words, rows, strict=True))
+        self._item_count += 1
+        if -1 in rows:
+            return None
+        self._complete_item_count += 1
+        return rows
 
     @property
     def missing(self) -> list[str]:
+        """The words that `rows` was asked for, and did not find."""
         return [word for word, row in self._asked.items() if row < 0]
 
     def describe_missing(self) -> str:
+        """Return a sentence with examples of any missing words, to be appended to a message."""
         if not self.missing:
             return ""
         return f" Missing are {examples(self.missing)}; the vectors have {examples(self._words)}."
 
     def warn_of_mismatches(self, items: str) -> None:
-        """Warn where matching words as gensim and C do gives a misleading score."""
-        if 2 * self._found_items < self._items:
+        """Warn where matching words as gensim and C do gives a misleading score.
+
+        :param items: What was looked up: "questions" or "pairs".
+        """
+        if 2 * self._complete_item_count < self._item_count:
             log.warning(
-                f"Only {self._found_items:,} of the {self._items:,} {items} have all their words."
-                + self.describe_missing()
+                f"Only {self._complete_item_count:,} of the {self._item_count:,} {items} have all "
+                f"their words.{self.describe_missing()}"
             )
-        if missing := {_appearance(word): word for word in self.missing}:
-            alike = [word for word in self._words if _appearance(word) in missing]
-            if alike:
-                log.warning(
-                    f"{len(alike):,} word(s) of the vectors go unmatched, only for the way an "
-                    f"accent, a capital or a space is written: {alike[0]!a:.60} is not "
-                    f"{missing[_appearance(alike[0])]!a:.60}. Write both files alike."
-                )
-        asked = set(self._asked.values())
-        for word, key in zip(self._words, self.folded, strict=True):
-            row = self._rows[key]
-            if row in asked and word.lower() != self._words[row].lower():
+        self._warn_of_lookalikes()
+        self._warn_of_merged_words()
+
+    def _warn_of_lookalikes(self) -> None:
+        """Warn of words of the vectors that look the same as a missing word."""
+        missing_by_appearance = {_appearance(word): word for word in self.missing}
+        if not missing_by_appearance:
+            return
+        lookalikes = [word for word in self._words if _appearance(word) in missing_by_appearance]
+        if lookalikes:
+            lookalike = lookalikes[0]
+            missing = missing_by_appearance[_appearance(lookalike)]
+            log.warning(
+                f"{len(lookalikes):,} word(s) of the vectors go unmatched, only for the way an "
+                f"accent, a capital or a space is written: {lookalike!a:.60} is not "
+                f"{missing!a:.60}. Write both files alike."
+            )
+
+    def _warn_of_merged_words(self) -> None:
+        """Warn once if folding merges an asked word with one that differs in more than case."""
+        asked_rows = set(self._asked.values())
+        for word, folded_word in zip(self._words, self.folded, strict=True):
+            row = self._rows[folded_word]
+            if row in asked_rows and word.lower() != self._words[row].lower():
                 log.warning(
                     f"Ignoring case makes one word of {examples([self._words[row], word])}, as in "
                     "gensim, so the first stands for both. There may be more such pairs."
                 )
-                break
+                return

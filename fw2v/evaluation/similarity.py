@@ -17,10 +17,59 @@ from fw2v.vectors.word_vectors import WordVectors
 
 @dataclass(frozen=True)
 class SimilarityResult:
+    """How well the cosines of some vectors agree with the ratings of word pairs.
+
+    :param spearman: Spearman's rank correlation, from -1 to 1, over the answered pairs.
+    :param pearson: Pearson's correlation over the same pairs.
+    :param answered: The number of pairs whose words both have vectors.
+    :param total: The number of pairs, answered or not.
+    """
+
     spearman: float
     pearson: float
-    answered: int  # pairs whose words both have vectors
+    answered: int
     total: int
+
+
+def _as_in_vectors(word: str, vectors: WordVectors, lookup: Lookup, compose: bool) -> str | None:
+    """Return the spelling under which `word` has a vector, if it has one or may `compose` one."""
+    row = lookup.row(word)
+    if row >= 0:
+        return vectors.words[row]
+    if compose and vectors.record.subwords and vectors.has_vector(word):
+        return word
+    return None
+
+
+def _answerable(
+    vectors: WordVectors, pairs: Sequence[RatedPair], settings: SimilaritySettings
+) -> list[RatedPair]:
+    """Return the two or more pairs whose words both have vectors, as the vectors spell them."""
+    lookup = Lookup(vectors.words, settings.restrict)
+    if settings.compose and vectors.record.subwords is None:
+        log.warning("These vectors have no subwords, so -compose 1 changes nothing.")
+    answerable = []
+    composed_count = 0
+    for pair in pairs:
+        is_in_vocabulary = lookup.rows([pair.first, pair.second]) is not None
+        first = _as_in_vectors(pair.first, vectors, lookup, settings.compose)
+        second = _as_in_vectors(pair.second, vectors, lookup, settings.compose)
+        if first is None or second is None:
+            continue
+        answerable.append(RatedPair(first=first, second=second, score=pair.score))
+        if not is_in_vocabulary:
+            composed_count += 1
+    if len(answerable) < 2:
+        raise Fw2vError(
+            f"Only {len(answerable)} of the {len(pairs):,} pairs has both words among the "
+            f"{len(lookup):,} words of the vectors, and a correlation needs two."
+            + lookup.describe_missing()
+        )
+    if composed_count:
+        log.info(f"{composed_count:,} pair(s) have a word that was composed from n-grams.")
+    else:
+        lookup.warn_of_mismatches("pairs")
+    return answerable
 
 
 def correlations(
@@ -32,39 +81,27 @@ def correlations(
     """
     from scipy import stats
 
-    lookup = Lookup(vectors.words, settings.restrict)
-    if settings.compose and vectors.record.subwords is None:
-        log.warning("These vectors have no subwords, so -compose 1 changes nothing.")
-
-    def resolve(word: str) -> str | None:
-        if (row := lookup.row(word)) >= 0:
-            return vectors.words[row]
-        is_composed = settings.compose and vectors.record.subwords and vectors.has_vector(word)
-        return word if is_composed else None
-
-    found = [(list(map(resolve, pair[:2])), pair) for pair in pairs]
-    plain = [(words, pair.score) for words, pair in found if lookup.rows(pair[:2])]
-    known = [(w, pair.score) for w, pair in found if None not in w] if settings.compose else plain
-    if len(known) < 2:
-        raise Fw2vError(
-            f"Only {len(known)} of the {len(pairs):,} pairs has both words among the "
-            f"{len(lookup):,} words of the vectors, and a correlation needs two."
-            + lookup.describe_missing()
-        )
-    if len(known) > len(plain):
-        log.info(f"{len(known) - len(plain):,} pair(s) have a word that was composed from n-grams.")
-    else:
-        lookup.warn_of_mismatches("pairs")
-    firsts, seconds = (units(vectors[[str(words[k]) for words, _ in known]]) for k in (0, 1))
-    cosines, scores = (firsts * seconds).sum(axis=1, dtype=float), [score for _, score in known]
+    answered = _answerable(vectors, pairs, settings)
+    firsts = units(vectors[[pair.first for pair in answered]])
+    seconds = units(vectors[[pair.second for pair in answered]])
+    cosines = (firsts * seconds).sum(axis=1, dtype=float)
+    scores = [pair.score for pair in answered]
     for name, values in (("cosines", cosines), ("scores", scores)):
         if np.ptp(values) == 0:
-            raise Fw2vError(f"The {name} of all {len(known):,} pairs are equal, so none correlate.")
-    return stats.spearmanr(scores, cosines), stats.pearsonr(scores, cosines), len(known)
+            raise Fw2vError(
+                f"The {name} of all {len(answered):,} pairs are equal, so none correlate."
+            )
+    return stats.spearmanr(scores, cosines), stats.pearsonr(scores, cosines), len(answered)
 
 
 def evaluate_similarity(
     vectors: WordVectors, pairs: Sequence[RatedPair], settings: SimilaritySettings
 ) -> SimilarityResult:
+    """Correlate the cosines of the pairs with their ratings."""
     spearman, pearson, answered = correlations(vectors, pairs, settings)
-    return SimilarityResult(float(spearman[0]), float(pearson[0]), answered, len(pairs))
+    return SimilarityResult(
+        spearman=float(spearman.statistic),
+        pearson=float(pearson.statistic),
+        answered=answered,
+        total=len(pairs),
+    )

@@ -15,7 +15,9 @@ def _asset(name: str) -> str:
 
 
 def _digest(code: str) -> str:
-    return f"'sha256-{base64.b64encode(hashlib.sha256(code.encode()).digest()).decode()}'"
+    """Return the hash by which a Content Security Policy allows this inline script or style."""
+    digest = hashlib.sha256(code.encode()).digest()
+    return f"'sha256-{base64.b64encode(digest).decode()}'"
 
 
 def page(title: str, body: str, scripts: Sequence[str], data: Mapping[str, Any]) -> str:
@@ -24,13 +26,14 @@ def page(title: str, body: str, scripts: Sequence[str], data: Mapping[str, Any])
     Users' text reaches the page only as JSON, which the scripts show only as text. Its policy lets
     no other script run, and lets nothing be fetched.
     """
-    style, script = _asset("page.css"), "\n".join(map(_asset, ["common.js", *scripts]))
+    style = _asset("page.css")
+    script = "\n".join(map(_asset, ["common.js", *scripts]))
     as_json = json.dumps(data, ensure_ascii=False, separators=(",", ":"), allow_nan=False)
     return string.Template(_asset("page.html")).substitute(
         policy=f"default-src 'none'; style-src {_digest(style)}; script-src {_digest(script)}",
         title=html.escape(title),
         style=style,
         body=_asset(body),
-        data=as_json.replace("<", r"\u003c"),  # so that no word can end the element
+        data=as_json.replace("<", r"\u003c"),  # No word must be able to end the element.
         script=script,
     )

@@ -1,7 +1,9 @@
 """Figures, drawn by Matplotlib, which comes with the `plot` extra."""
 
 import contextlib
+import math
 import os
+import textwrap
 import warnings
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
@@ -18,19 +20,37 @@ from fw2v.weights import weight_at
 
 _FORMATS = ("png", "svg", "pdf")
 _MAX_LABEL_LENGTH = 40
-_MAX_LABELLED = 7  # the widest window whose weights fit beside their points
+_MAX_LABELLED_WINDOW = 7  # the widest window whose weights fit beside their points
+PAGE_WIDTH = 7.0  # of a printed page's text, in inches
+PRINT_DPI = 300
 COLOURS = ("#1f5fa8", "#c8402b", "#2a8636", "#8447a8", "#b56d00", "#0c8088", "#c23a8a", "#555555")
 
 Result = TypeVar("Result")
 
 
 def label_of(word: str) -> str:
-    return "".join(c if c.isprintable() else " " for c in word[:_MAX_LABEL_LENGTH])
+    """Return `word` cut to a length that can be drawn, with spaces for what cannot be printed."""
+    shortened = word[:_MAX_LABEL_LENGTH]
+    return "".join(character if character.isprintable() else " " for character in shortened)
+
+
+def spaced_cuts(period_count: int, most: int) -> range:
+    """Choose up to `most` evenly spaced cuts to label, as the indices of the periods they start."""
+    return range(1, period_count, math.ceil((period_count - 1) / most))
+
+
+def add_footnote(figure: Any, note: str, line_length: int) -> None:
+    """Write a note in small grey type below a figure, wrapped at `line_length` characters."""
+    figure.supxlabel(textwrap.fill(note, line_length), x=0.01, ha="left", size=7, color="0.35")
 
 
 @contextlib.contextmanager
 def drawing(path: str, inches: tuple[float, float], flag: str = "-output") -> Iterator[Any]:
-    """Check that a figure can be saved to `path`, yield its axes, and then save it."""
+    """Check that a figure can be saved to `path`, yield its axes, and then save it.
+
+    :param inches: The figure's width and height.
+    :param flag: The flag that gave `path`, for messages.
+    """
     kind = "png" if path == STANDARD else os.path.splitext(path)[1][1:].lower()
     if kind not in _FORMATS:
         raise SettingError(f"{flag} must end in .png, .svg or .pdf, not {path!r}.")
@@ -62,29 +82,37 @@ def with_figure(
     A failure to draw is returned, so that the result is not lost.
     """
     failures = Failures()
+    if not path:
+        return work(), failures
     with contextlib.ExitStack() as figure:
-        axes = figure.enter_context(drawing(path, (1, 1), "-plot")) if path else None
+        axes = figure.enter_context(drawing(path, inches=(1, 1), flag="-plot"))  # `draw` sizes it.
         result = work()
-        if path:
-            with failures.deferring(), figure.pop_all():
-                draw(axes, result)
+        # The figure is saved when its context ends, so that has to move inside `deferring`.
+        with failures.deferring(), figure.pop_all():
+            draw(axes, result)
     return result, failures
 
 
 def draw_weights(path: str, settings: WeightSettings) -> None:
     """Plot the weight of each window position, as in the paper's Figure 5."""
-    window, sigma2 = settings.window, settings.sigma2
-    positions = np.array([at for at in range(-window, window + 1) if at])
+    window = settings.window
+    sigma2 = settings.sigma2
+    positions = np.array([position for position in range(-window, window + 1) if position != 0])
     weights = weight_at(positions, settings)
     curve = np.linspace(-window, window, 801)
-    with drawing(path, (7, 4)) as axes:
+    with drawing(path, inches=(PAGE_WIDTH, 4)) as axes:
         axes.plot(curve, weight_at(curve, settings), color="0.6", linewidth=1)
         axes.plot(positions, weights, "o", markersize=6 if window <= 30 else 2)
-        if window <= _MAX_LABELLED:
+        if window <= _MAX_LABELLED_WINDOW:
             axes.set_xticks(range(-window, window + 1))
-            for at, weight in zip(positions, weights, strict=True):
-                offset = {"xytext": (7 * np.sign(at), 7), "textcoords": "offset points"}
-                axes.annotate(f"{weight:.2f}", (at, weight), ha="center", **offset)
+            for position, weight in zip(positions, weights, strict=True):
+                axes.annotate(
+                    f"{weight:.2f}",
+                    xy=(position, weight),
+                    xytext=(7 * np.sign(position), 7),
+                    textcoords="offset points",
+                    ha="center",
+                )
         axes.set(
             xlabel="Position d, from the centre word",
             ylabel="Weight G(d)",

@@ -23,39 +23,51 @@ FORMAT_VERSION = 1
 # Raise this whenever the same flags and seed come to train another model.
 ENGINE = 2
 
-RunResult = dict[str, Any]
+RunResult = dict[str, Any]  # one line of results.jsonl
 Settings = TypeVar("Settings", bound=FitSettings)
 
 
 class Scale(NamedTuple):
     """The score of one measure, from 0 to 100, with its labels."""
 
-    keys: set[str]  # that such a run has
-    row: str
-    axis: str
+    keys: set[str]  # that a run of this measure has
+    row: str  # the label in a table
+    axis: str  # the label in a figure
     score: Callable[[RunResult], float]
 
 
+_ANALOGY_SCALE = Scale(
+    keys={"correct", "sections"},
+    row="accuracy %",
+    axis="Analogy accuracy, %",
+    score=lambda run: 100 * run["correct"] / run["answered"],
+)
 _SCALES = (
+    _ANALOGY_SCALE,
     Scale(
-        {"correct", "sections"},
-        "accuracy %",
-        "Analogy accuracy, %",
-        lambda run: 100 * run["correct"] / run["answered"],
+        keys={"spearman"},
+        row="Spearman %",
+        axis="Spearman correlation, %",
+        score=lambda run: 100 * run["spearman"],
     ),
-    Scale({"spearman"}, "Spearman %", "Spearman correlation, %", lambda run: 100 * run["spearman"]),
     Scale(
-        {"hit_rate", "commonest_hit_rate"},
-        "hit rate %",
-        "Hit rate, %",
-        lambda run: 100 * run["hit_rate"],
+        keys={"hit_rate", "commonest_hit_rate"},
+        row="hit rate %",
+        axis="Hit rate, %",
+        score=lambda run: 100 * run["hit_rate"],
     ),
-    Scale({"auc"}, "AUC %", "AUC of link prediction, %", lambda run: 100 * run["auc"]),
+    Scale(
+        keys={"auc"},
+        row="AUC %",
+        axis="AUC of link prediction, %",
+        score=lambda run: 100 * run["auc"],
+    ),
 )
 
 
 def scale_of(run: RunResult) -> Scale:
-    return next((scale for scale in _SCALES if run.keys() >= scale.keys), _SCALES[0])
+    """Return the scale on which `run` was scored, or that of analogies if it has no score."""
+    return next((scale for scale in _SCALES if run.keys() >= scale.keys), _ANALOGY_SCALE)
 
 
 def deciding_flags(flags: dict[str, Any], run: RunResult) -> dict[str, Any]:
@@ -64,27 +76,36 @@ def deciding_flags(flags: dict[str, Any], run: RunResult) -> dict[str, Any]:
     The machine's defaults are not among them, so that a sweep can move to another. Nor is a cap
     on distinct tokens that prunes nothing.
     """
-    deciding, cap = MODELS[flags["model"]].affecting(flags), flags["max-distinct"]
+    deciding = MODELS[flags["model"]].affecting(flags)
+    cap = flags["max-distinct"]
     # A run that does not say needed at most one place for each token.
     needed = run.get("distinct_needed", run.get("tokens", 0))
-    fits = needed <= min(cap, run["settings"]["max-distinct"])
-    return deciding | {"max-distinct": None if fits else cap}
+    prunes_nothing = needed <= min(cap, run["settings"]["max-distinct"])
+    return deciding | {"max-distinct": None if prunes_nothing else cap}
 
 
 def matching_run(
     cell: FitSettings, runs: Iterable[RunResult], any_threads: bool
 ) -> RunResult | None:
-    flags, undecided = cell.described(), {flag(name)[1:] for name in cell.undecided()}
+    """Return the first of `runs` that was trained as `cell` would be, if there is one.
+
+    A flag that `cell` leaves to be chosen from the corpus matches only a run that chose it too.
+
+    :param any_threads: Whether a run with another number of threads matches.
+    """
+    flags = cell.described()
+    undecided = {flag(name).removeprefix("-") for name in cell.undecided()}
     for run in runs:
+        run_flags = run["settings"]
         chosen = dict(run.get("chosen", {})) if undecided else {}
         if chosen.keys() != undecided:
             continue
-        # Only a plan leaves -tokenize open, as it reads no text.
-        chosen |= {"tokenize": run["settings"]["tokenize"]} if cell.tokenize == AUTO else {}
-        wanted, had = (deciding_flags(each, run) for each in (flags | chosen, run["settings"]))
-        if wanted.items() <= had.items() and (
-            any_threads or cell.threads == run["settings"]["threads"]
-        ):
+        if cell.tokenize == AUTO:  # Only a plan leaves -tokenize open, as it reads no text.
+            chosen["tokenize"] = run_flags["tokenize"]
+        wanted = deciding_flags(flags | chosen, run)
+        actual = deciding_flags(run_flags, run)
+        threads_match = any_threads or cell.threads == run_flags["threads"]
+        if threads_match and wanted.items() <= actual.items():
             return run
     return None
 
@@ -92,11 +113,18 @@ def matching_run(
 def runs_of(
     cells: Sequence[FitSettings], runs: list[RunResult], any_threads: bool
 ) -> list[RunResult | None]:
-    """Return each cell's run or None: of the latest engine that has all, or else of ENGINE."""
+    """Return each cell's run, or None where it has none, without mixing engines.
+
+    They are the runs of the latest engine that has one for every cell, or else of the latest.
+    """
+
+    def matches_of(engine: int) -> list[RunResult | None]:
+        engine_runs = [run for run in runs if run["engine"] == engine]
+        return [matching_run(cell, engine_runs, any_threads) for cell in cells]
+
     engines = sorted({ENGINE, *(run["engine"] for run in runs)}, reverse=True)
-    groups = ([run for run in runs if run["engine"] == engine] for engine in engines)
-    by_engine = [[matching_run(cell, own, any_threads) for cell in cells] for own in groups]
-    return next(filter(all, by_engine), by_engine[0])
+    by_engine = [matches_of(engine) for engine in engines]
+    return next((matches for matches in by_engine if all(matches)), by_engine[0])
 
 
 def with_text_rules_of(runs: Sequence[RunResult], cells: Iterable[Settings]) -> list[Settings]:
@@ -105,35 +133,58 @@ def with_text_rules_of(runs: Sequence[RunResult], cells: Iterable[Settings]) -> 
     return [cell.defaulting_to(stored) for cell in cells]
 
 
+def _read_records(path: str) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Yield each record of a file of JSON lines, if it exists, after its place for messages."""
+    if not os.path.exists(path):
+        return
+    for number, line in read_text_lines(path):
+        place = f"{path}, line {number}"
+        try:
+            record = json.loads(line)
+            is_newer = record["format_version"] > FORMAT_VERSION
+        except (ValueError, LookupError, TypeError):
+            raise Fw2vError(f"{place} is damaged. Mend it, or remove that line.") from None
+        if is_newer:
+            raise Fw2vError(f"{place} has a newer format than this fw2v reads. Upgrade fw2v.")
+        yield place, record
+
+
+def _write_records(path: str, records: Iterable[dict[str, Any]]) -> None:
+    with open_output(path) as stream:
+        for record in records:
+            line = json.dumps({"format_version": FORMAT_VERSION} | record)
+            stream.write(line.encode() + b"\n")
+
+
+def _is_complete(run: RunResult) -> bool:
+    """Tell whether a record has its settings, and either an error or all of a score."""
+    has_score = run.keys() >= {"answered", "seconds", *scale_of(run).keys}
+    return isinstance(run.get("settings"), dict) and ("error" in run or has_score)
+
+
 class SweepFolder:
+    """The folder of a sweep, which need not exist yet.
+
+    A sweep's subject is what all its runs share: the inputs, and how they are read and scored.
+    """
+
     def __init__(self, path: str) -> None:
         self.path = path
         self._subject_file = os.path.join(path, "sweep.json")
         self._results_file = os.path.join(path, "results.jsonl")
 
-    def _read(self, path: str) -> Iterator[tuple[str, dict[str, Any]]]:
-        for number, line in read_text_lines(path) if os.path.exists(path) else ():
-            place = f"{path}, line {number}"
-            try:
-                record = json.loads(line)
-                newer = record["format_version"] > FORMAT_VERSION
-            except (ValueError, LookupError, TypeError):
-                raise Fw2vError(f"{place} is damaged. Mend it, or remove that line.") from None
-            if newer:
-                raise Fw2vError(f"{place} has a newer format than this fw2v reads. Upgrade fw2v.")
-            yield place, record
-
     def runs(self) -> list[RunResult]:
         """Return the runs with all their settings. A flag newer than a run had its default then."""
-        runs, defaults = [], {name: kind().described() for name, kind in MODELS.items()}
-        for place, run in self._read(self._results_file):
+        defaults = {name: kind().described() for name, kind in MODELS.items()}
+        runs = []
+        for place, run in _read_records(self._results_file):
             model = str(run.get("model", TrainSettings.model))
-            complete = "error" in run or run.keys() >= {"answered", "seconds", *scale_of(run).keys}
-            if not (complete and model in defaults and isinstance(run.get("settings"), dict)):
+            if model not in defaults or not _is_complete(run):
                 raise Fw2vError(f"{place} is not a run. Mend it, or remove that line.")
             settings = defaults[model] | UNRECORDED | run["settings"]
             if model == TrainSettings.model and "alpha-count" not in run["settings"]:
-                settings["preset"] = settings["preset"] or CLASSIC  # the default of those releases
+                # The releases that had no -alpha-count had this preset as their default.
+                settings["preset"] = settings["preset"] or CLASSIC
             runs.append({"engine": 1} | run | {"settings": settings})
         return runs
 
@@ -150,21 +201,16 @@ class SweepFolder:
         """Refuse to mix results that do not come from the same corpus, start and scoring."""
         if not self.runs():
             return
-        earlier = next(self._read(self._subject_file), ("", {}))[1]
-        if other := [name for name, now in subject.items() if earlier.get(name) != now]:
+        earlier = next((record for _, record in _read_records(self._subject_file)), {})
+        differing = [name for name, value in subject.items() if earlier.get(name) != value]
+        if differing:
             raise Fw2vError(
-                f"Results in {self.path} differ from this sweep in their {' and '.join(other)}. "
-                "Name another -dir."
+                f"Results in {self.path} differ from this sweep in their "
+                f"{' and '.join(differing)}. Name another -dir."
             )
 
     def add(self, subject: dict[str, Any], run: RunResult) -> None:
         """Add a run. Both files are replaced whole, so a kill never leaves half a line."""
-        earlier = [record for _, record in self._read(self._results_file)]
-        for path, records in (
-            (self._subject_file, [subject]),
-            (self._results_file, [*earlier, run]),
-        ):
-            with open_output(path) as stream:
-                for record in records:
-                    line = json.dumps({"format_version": FORMAT_VERSION} | record)
-                    stream.write(line.encode() + b"\n")
+        earlier = [record for _, record in _read_records(self._results_file)]
+        _write_records(self._subject_file, [subject])
+        _write_records(self._results_file, [*earlier, run])

@@ -1,7 +1,7 @@
 """A sweep's runs in the paper's layout: a row a section, and a column a setting."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from statistics import mean, stdev
 from typing import Any
@@ -13,6 +13,15 @@ from fw2v.settings.rules import typed
 from fw2v.sweep.folder import RunResult, Scale, deciding_flags, scale_of
 from fw2v.sweep.grid import varying_flags
 
+# The label of each baseline's row, by its key in a run, from the top of the table down.
+_BASELINE_ROWS = {
+    "common_neighbors_auc": "common neighbours %",
+    "commonest_hit_rate": "commonest %",
+    "cooccurrence_hit_rate": "co-occurrence %",
+}
+
+Row = list[str]  # a label, a cell for each column, and nMAX: the number of questions answered
+
 
 @dataclass(frozen=True)
 class Column:
@@ -23,6 +32,7 @@ class Column:
 
     @property
     def scored(self) -> list[RunResult]:
+        """The runs that did not fail."""
         return [run for run in self.runs if "error" not in run]
 
     @property
@@ -31,12 +41,18 @@ class Column:
         return {run["settings"]["seed"]: scale_of(run).score(run) for run in self.scored}
 
 
+def _all_scored(columns: Sequence[Column]) -> list[RunResult]:
+    return [run for column in columns for run in column.scored]
+
+
 def scale_of_all(columns: Sequence[Column]) -> Scale:
-    return scale_of(next((run for column in columns for run in column.scored), {}))
+    """Return the scale that the runs of one sweep share."""
+    scored = _all_scored(columns)
+    return scale_of(scored[0] if scored else {})
 
 
 def margin(values: Sequence[float]) -> float | None:
-    """Half the width of the mean's 95% interval, by Student's t."""
+    """Return half the width of the mean's 95% interval by Student's t, given two or more values."""
     if len(values) < 2:
         return None
     from scipy import stats
@@ -46,117 +62,165 @@ def margin(values: Sequence[float]) -> float | None:
 
 def differences(column: Column, baseline: Column) -> list[float]:
     """Return the gain for each seed, whose runs start alike and draw the same noise."""
-    theirs = baseline.scores
-    return [ours - theirs[seed] for seed, ours in column.scores.items() if seed in theirs]
+    base_scores = baseline.scores
+    return [
+        score - base_scores[seed] for seed, score in column.scores.items() if seed in base_scores
+    ]
 
 
-def _rank(value: Any) -> tuple[bool, bool, Any]:
-    """Sorts the plainest choice first."""
+def _plainest_first(value: Any) -> tuple[bool, bool, Any]:
+    """Return a sort key that puts None first, and then the default -fuzzy-update or -model."""
     return value is not None, value not in ("input", TrainSettings.model), value
 
 
 def columns_of(runs: Sequence[RunResult]) -> list[Column]:
+    """Gather the runs that differ only in their seed, in the order of their flags' values."""
     deciding = [deciding_flags(run["settings"], run) for run in runs]
     settings = [run["settings"] | flags for run, flags in zip(runs, deciding, strict=True)]
     names = [name for name in varying_flags(deciding) if name != "seed"]
-    if len({tuple(map(flags.get, (*names, "seed"))) for flags in settings}) < len(runs):
-        names.append("threads")  # else the sweep only moved to another machine
-    grouped: dict[tuple[Any, ...], Column] = {}
-    for run, own in zip(runs, settings, strict=True):
-        flags = {name: own[name] for name in names if name in own}
-        grouped.setdefault(tuple(map(flags.get, names)), Column(flags, [])).runs.append(run)
-    return [grouped[key] for key in sorted(grouped, key=lambda key: list(map(_rank, key)))]
+    # Threads tell columns apart only if nothing else does. Otherwise they differ because the sweep
+    # moved to another machine.
+    distinct_runs = {tuple(flags.get(name) for name in [*names, "seed"]) for flags in settings}
+    if len(distinct_runs) < len(runs):
+        names.append("threads")
+
+    by_values: dict[tuple[Any, ...], Column] = {}
+    for run, run_settings in zip(runs, settings, strict=True):
+        flags = {name: run_settings[name] for name in names if name in run_settings}
+        values = tuple(flags.get(name) for name in names)
+        by_values.setdefault(values, Column(flags=flags, runs=[])).runs.append(run)
+    in_order = sorted(by_values, key=lambda values: list(map(_plainest_first, values)))
+    return [by_values[values] for values in in_order]
 
 
 def flag_names(columns: Sequence[Column]) -> list[str]:
+    """Return the flags that tell the columns apart."""
     return list(dict.fromkeys(name for column in columns for name in column.flags))
 
 
 def baselines(columns: Sequence[Column], chosen: int | None) -> list[int]:
-    """Return each column's baseline: the `chosen`, else its unweighted twin, else the first."""
+    """Return the index of each column's baseline.
+
+    That is the column numbered `chosen`, from 1. Without one, it is the column of the same flags
+    but no fuzzy weights, or else the first.
+    """
     if chosen is not None:
         if chosen > len(columns):
             raise SettingError(f"-baseline is {chosen}, but there are {len(columns)} column(s).")
         return [chosen - 1] * len(columns)
-    settings = [column.flags for column in columns]
-    unweighted = (flags | {"sigma2": None} for flags in settings)
-    plain = ([flags, flags | {"fuzzy-update": "input"}] for flags in unweighted)
-    return [next((settings.index(f) for f in twins if f in settings), 0) for twins in plain]
+    all_flags = [column.flags for column in columns]
+
+    def baseline_of(flags: dict[str, Any]) -> int:
+        unweighted = flags | {"sigma2": None}
+        for twin in unweighted, unweighted | {"fuzzy-update": "input"}:
+            if twin in all_flags:
+                return all_flags.index(twin)
+        return 0
+
+    return [baseline_of(flags) for flags in all_flags]
 
 
-def _mean_of(values: Sequence[float], style: str) -> str:
+def _row(label: str, cells: Iterable[object], answered: str = "") -> Row:
+    return [label, *map(str, cells), answered]
+
+
+def _mean_cell(values: Collection[float], style: str) -> str:
     return format(mean(values), style) if values else "-"
 
 
-def _span(counts: Sequence[int]) -> str:
-    return str(counts[0]) if len(set(counts)) == 1 else f"{min(counts)} to {max(counts)}"
+def _answered_cell(scores: Sequence[dict[str, Any]]) -> str:
+    """Return how many questions some runs, or their sections, answered: a number or a range."""
+    counts = {score["answered"] for score in scores}
+    if len(counts) > 1:
+        return f"{min(counts)} to {max(counts)}"
+    return str(counts.pop()) if counts else ""
 
 
-def _count_rows(columns: Sequence[Column]) -> list[list[str]]:
-    scored = [run for column in columns for run in column.scored]
+def _correct_rows(columns: Sequence[Column]) -> list[Row]:
+    """Return the numbers of analogies that were answered correctly, by section and in total."""
     style = ".1f" if any(len(column.scored) > 1 for column in columns) else ".0f"
-    names = [section["name"] for section in scored[0]["sections"]] if scored else []
 
-    def row(name: str, place: int | None) -> list[str]:
-        def counts(runs: list[RunResult], key: str) -> list[int]:
-            return [(run if place is None else run["sections"][place])[key] for run in runs]
+    def correct_row(label: str, by_column: list[list[dict[str, Any]]]) -> Row:
+        cells = [_mean_cell([score["correct"] for score in scores], style) for scores in by_column]
+        all_scores = [score for scores in by_column for score in scores]
+        return _row(label, cells, answered=_answered_cell(all_scores))
 
-        cells = [_mean_of(counts(column.scored, "correct"), style) for column in columns]
-        return [name, *cells, _span(counts(scored, "answered")) if scored else ""]
-
-    return [*(row(name, place) for place, name in enumerate(names)), row("total", None)]
-
-
-_BASELINE_ROWS = {
-    "cooccurrence_hit_rate": "co-occurrence %",
-    "commonest_hit_rate": "commonest %",
-    "common_neighbors_auc": "common neighbours %",
-}
-
-
-def _score_rows(columns: Sequence[Column]) -> list[list[str]]:
-    scored, scale = [run for column in columns for run in column.scored], scale_of_all(columns)
-    scores = [scale.row, *(_mean_of(list(c.scores.values()), ".2f") for c in columns)]
-    if "sections" in scale.keys:
-        return [*_count_rows(columns), [*scores, ""]]
-    rows = [[*scores, _span([run["answered"] for run in scored])]]
-    for key, row in _BASELINE_ROWS.items():
-        if scored and all(key in run for run in scored):
-            shares = ([100 * run[key] for run in c.scored] for c in columns)
-            rows.insert(0, [row, *(_mean_of(each, ".2f") for each in shares), ""])
+    scored = _all_scored(columns)
+    sections = scored[0]["sections"] if scored else []
+    rows = []
+    for index, section in enumerate(sections):
+        by_column = [[run["sections"][index] for run in column.scored] for column in columns]
+        rows.append(correct_row(section["name"], by_column))
+    rows.append(correct_row("total", [column.scored for column in columns]))
     return rows
 
 
-def _difference_rows(columns: Sequence[Column], bases: Sequence[int]) -> list[list[str]]:
-    rows = [["baseline column"], ["difference"], ["95% from"], ["95% to"]]
-    for place, (column, base) in enumerate(zip(columns, bases, strict=True)):
-        cells, gaps = ["", "", "", ""], differences(column, columns[base])
-        if base != place and gaps:
-            cells[:2] = str(base + 1), f"{mean(gaps):+.2f}"
-            if (half := margin(gaps)) is not None:
-                cells[2:] = f"{mean(gaps) - half:+.2f}", f"{mean(gaps) + half:+.2f}"
-        for row, cell in zip(rows, cells, strict=True):
-            row.append(cell)
-    return [[*row, ""] for row in rows if any(row[1:])]
+def _score_rows(columns: Sequence[Column]) -> list[Row]:
+    """Return the row of the score, below those of its sections or of its simple baselines."""
+    scale = scale_of_all(columns)
+    score_cells = [_mean_cell(column.scores.values(), ".2f") for column in columns]
+    if "sections" in scale.keys:
+        return [*_correct_rows(columns), _row(scale.row, score_cells)]
+    scored = _all_scored(columns)
+    rows = []
+    for key, label in _BASELINE_ROWS.items():
+        if all(key in run for run in scored):
+            by_column = [[100 * run[key] for run in column.scored] for column in columns]
+            rows.append(_row(label, [_mean_cell(percents, ".2f") for percents in by_column]))
+    rows.append(_row(scale.row, score_cells, answered=_answered_cell(scored)))
+    return rows
 
 
-def compare(columns: Sequence[Column], baseline: int | None = None) -> Table:
-    rows = [["column", *(str(place + 1) for place in range(len(columns))), "nMAX"]]
-    for name in flag_names(columns):
-        rows.append([name, *(typed(name, c.flags.get(name, "-")) for c in columns), ""])
-    rows += _score_rows(columns)
-    rows += _difference_rows(columns, baselines(columns, baseline))
-    seconds = (_mean_of([run["seconds"] for run in c.scored], ".1f") for c in columns)
-    rows.append(["seconds", *seconds, ""])
-    rows.append(["seeds", *(str(len(column.scored)) for column in columns), ""])
+def _difference_rows(columns: Sequence[Column], bases: Sequence[int]) -> list[Row]:
+    """Return each column's gain over its baseline, without the rows that would be empty."""
+    labels = ["baseline column", "difference", "95% from", "95% to"]
+    cells = {label: [""] * len(columns) for label in labels}
+    for index, base in enumerate(bases):
+        gains = differences(columns[index], columns[base])
+        if base == index or not gains:
+            continue
+        cells["baseline column"][index] = str(base + 1)
+        cells["difference"][index] = f"{mean(gains):+.2f}"
+        half_width = margin(gains)
+        if half_width is not None:
+            cells["95% from"][index] = f"{mean(gains) - half_width:+.2f}"
+            cells["95% to"][index] = f"{mean(gains) + half_width:+.2f}"
+    return [_row(label, cells[label]) for label in labels if any(cells[label])]
+
+
+def _failures(columns: Sequence[Column]) -> list[int]:
+    return [len(column.runs) - len(column.scored) for column in columns]
+
+
+def _notes(columns: Sequence[Column]) -> list[str]:
     notes = []
-    if any(len(column.scored) < len(column.runs) for column in columns):
-        rows.append(["failed", *(str(len(c.runs) - len(c.scored)) for c in columns), ""])
+    if any(_failures(columns)):
         notes.append("Failed runs diverged, and are left out of the means.")
-    if poor := [k + 1 for k, c in enumerate(columns) if any(r.get("undertrained") for r in c.runs)]:
-        notes.append(f"Undertrained runs are in column(s) {', '.join(map(str, poor))}.")
-    if len({run.get("answered_digest") for column in columns for run in column.scored}) > 1:
+    undertrained = [
+        str(number)
+        for number, column in enumerate(columns, 1)
+        if any(run.get("undertrained") for run in column.runs)
+    ]
+    if undertrained:
+        notes.append(f"Undertrained runs are in column(s) {', '.join(undertrained)}.")
+    if len({run.get("answered_digest") for run in _all_scored(columns)}) > 1:
         notes.append(
             "The columns answer different sets of questions, so they do not compare directly."
         )
-    return Table(rows, notes)
+    return notes
+
+
+def compare(columns: Sequence[Column], baseline: int | None = None) -> Table:
+    """Return the table of a sweep. `baseline` is the number of a column, as for `baselines`."""
+    rows = [_row("column", range(1, len(columns) + 1), answered="nMAX")]
+    for name in flag_names(columns):
+        rows.append(_row(name, [typed(name, column.flags.get(name, "-")) for column in columns]))
+    rows += _score_rows(columns)
+    rows += _difference_rows(columns, baselines(columns, baseline))
+    seconds = [_mean_cell([run["seconds"] for run in column.scored], ".1f") for column in columns]
+    rows.append(_row("seconds", seconds))
+    rows.append(_row("seeds", [len(column.scored) for column in columns]))
+    failures = _failures(columns)
+    if any(failures):
+        rows.append(_row("failed", failures))
+    return Table(rows=rows, notes=_notes(columns))

@@ -1,61 +1,84 @@
 """A sweep's conclusions, in words."""
 
 from collections.abc import Sequence
+from enum import Enum
 from statistics import mean
 
 from fw2v.sweep.grid import named_flags
 from fw2v.sweep.table import Column, baselines, differences, margin, scale_of_all
 
 
-def _outcome(gaps: list[float]) -> str | None:
-    if (width := margin(gaps)) is None:
+class _Outcome(Enum):
+    """How one column compares with another, at 95%."""
+
+    BETTER = "Better than the baseline"
+    WORSE = "Worse than the baseline"
+    UNCLEAR = "No clear difference from the baseline"
+
+
+def _outcome(column: Column, other: Column) -> _Outcome | None:
+    """Compare two columns seed by seed. Return None if they share fewer than two seeds."""
+    gains = differences(column, other)
+    noise = margin(gains)
+    if noise is None:
         return None
-    return "better" if mean(gaps) > width else "worse" if mean(gaps) < -width else "same"
+    if mean(gains) > noise:
+        return _Outcome.BETTER
+    if mean(gains) < -noise:
+        return _Outcome.WORSE
+    return _Outcome.UNCLEAR
 
 
-def _listed(numbers: list[int]) -> str:
-    *others, last = map(str, numbers)
+def _named(indices: list[int]) -> str:
+    """Name columns by their numbers, which start at 1."""
+    *others, last = [str(index + 1) for index in indices]
     return f"columns {', '.join(others)} and {last}" if others else f"column {last}"
 
 
+def _against_baselines(scored: dict[int, Column], bases: Sequence[int]) -> list[str]:
+    outcomes = {
+        index: _outcome(column, scored[bases[index]])
+        for index, column in scored.items()
+        if bases[index] != index and bases[index] in scored
+    }
+    lines = []
+    for outcome in _Outcome:
+        indices = [index for index in outcomes if outcomes[index] is outcome]
+        if indices:
+            lines.append(f"{outcome.value}, at 95%: {_named(indices)}.")
+    return lines
+
+
+def _against_others(scored: dict[int, Column], best: int, bases: Sequence[int]) -> list[str]:
+    """Say how sure the lead of the `best` column is, and how each compares with its baseline."""
+    leads = {index: _outcome(scored[best], scored[index]) for index in scored if index != best}
+    if all(outcome is None for outcome in leads.values()):
+        return ["One seed cannot tell a gain from noise. Add -seeds 3."]
+    close = [index for index, outcome in leads.items() if outcome is not _Outcome.BETTER]
+    if close:
+        lead = f"Its lead over {_named(close)} cannot be told from the noise of seeds."
+    else:
+        lead = "It beats every other column by more than the noise of seeds."
+    return [lead, *_against_baselines(scored, bases)]
+
+
 def verdict(columns: Sequence[Column], baseline: int | None = None) -> str:
-    scored = {k: column for k, column in enumerate(columns) if column.scored}
+    """Say which column is best. `baseline` is the number of a column, as for `baselines`."""
+    scored = {index: column for index, column in enumerate(columns) if column.scored}
     if not scored:
         return "Verdict: every run diverged."
-    means = {k: mean(column.scores.values()) for k, column in scored.items()}
-    best, name = max(means, key=means.__getitem__), scale_of_all(columns).row.removesuffix(" %")
+    means = {index: mean(column.scores.values()) for index, column in scored.items()}
+    best = max(means, key=lambda index: means[index])
+    measure = scale_of_all(columns).row.removesuffix(" %")
     if len(scored) == 1:
-        lines = [f"Verdict: the {name} is {means[best]:.2f}%, with nothing to compare it with."]
+        lines = [f"Verdict: the {measure} is {means[best]:.2f}%, with nothing to compare it with."]
     else:
-        flags = named_flags(columns[best].flags, columns[best].flags)
-        lines = [f"Verdict: column {best + 1} ({flags}) has the best {name}, {means[best]:.2f}%."]
+        flags = named_flags(columns[best].flags, names=columns[best].flags)
+        lines = [
+            f"Verdict: column {best + 1} ({flags}) has the best {measure}, {means[best]:.2f}%."
+        ]
         lines += _against_others(scored, best, baselines(columns, baseline))
     commonest = [run.get("commonest_hit_rate", 0) for run in columns[best].scored]
     if any(commonest) and 100 * mean(commonest) >= means[best]:
         lines.append("Always naming the commonest words does at least as well.")
     return "\n".join(lines)
-
-
-def _against_others(scored: dict[int, Column], best: int, bases: Sequence[int]) -> list[str]:
-    leads = {p + 1: _outcome(differences(scored[best], c)) for p, c in scored.items() if p != best}
-    if not any(leads.values()):
-        return ["One seed cannot tell a gain from noise. Add -seeds 3."]
-    close = [number for number, outcome in leads.items() if outcome != "better"]
-    lines = [
-        f"Its lead over {_listed(close)} cannot be told from the noise of seeds."
-        if close
-        else "It beats every other column by more than the noise of seeds."
-    ]
-    outcomes = {
-        k + 1: _outcome(differences(column, scored[bases[k]]))
-        for k, column in scored.items()
-        if bases[k] != k and bases[k] in scored
-    }
-    for outcome, label in (
-        ("better", "Better than the baseline"),
-        ("worse", "Worse than the baseline"),
-        ("same", "No clear difference from the baseline"),
-    ):
-        if numbers := [number for number, found in outcomes.items() if found == outcome]:
-            lines.append(f"{label}, at 95%: {_listed(numbers)}.")
-    return lines

@@ -9,7 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import fw2v as api
-from fw2v.comparing.axis import placed, pole_rows, resamples
+from fw2v.comparing.axis import placed, resamples
+from fw2v.comparing.poles import pole_rows
 
 LINE = "axis -train posts.csv -field text -size 16 -sample 0 -iter 3 -threads 1"
 POLES = "-poles t0w0:t1w0 t0w1:t1w1 t0w2:t1w2"
