@@ -7,7 +7,10 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 _REPR = reprlib.Repr()
-_REPR.maxlevel, _REPR.maxlist, _REPR.maxtuple, _REPR.maxstring = 1, 3, 3, 160
+_REPR.maxlevel = 1
+_REPR.maxlist = 3
+_REPR.maxtuple = 3
+_REPR.maxstring = 160
 
 
 def brief(value: object) -> str:
@@ -41,8 +44,14 @@ class UnknownWordError(Fw2vError, KeyError):
     """A word has no vector. `suggestions` lists similarly spelled words that do."""
 
     def __init__(self, word: str, suggestions: list[str] | Callable[[], list[str]]) -> None:
+        """Report that `word` is unknown.
+
+        :param word: The word that was asked for.
+        :param suggestions: Known words of similar spelling, or a function that finds them.
+        """
         super().__init__(word)
-        self.word, self._suggestions = word, suggestions
+        self.word = word
+        self._suggestions = suggestions
 
     @functools.cached_property
     def suggestions(self) -> list[str]:
@@ -50,16 +59,23 @@ class UnknownWordError(Fw2vError, KeyError):
         return self._suggestions() if callable(self._suggestions) else self._suggestions
 
     def __reduce__(self) -> tuple[type, tuple[str, list[str]]]:
+        """Pickle the suggestions themselves, and not the function that finds them."""
         return type(self), (self.word, self.suggestions)
 
     def __str__(self) -> str:
-        hint = f" The nearest spellings: {', '.join(self.suggestions)}" if self.suggestions else ""
-        return f"{self.word} is not in the vocabulary.{hint}"
+        message = f"{self.word} is not in the vocabulary."
+        if self.suggestions:
+            message += f" The nearest spellings: {', '.join(self.suggestions)}"
+        return message
 
 
 @contextlib.contextmanager
 def needing_extra(extra: str, purpose: str) -> Iterator[None]:
-    """Turn a failed import of an optional dependency into a message that names its extra."""
+    """Turn a failed import of an optional dependency into a message that names its extra.
+
+    :param extra: The extra that installs the dependency.
+    :param purpose: What needs it, as the subject of the message's first sentence.
+    """
     try:
         yield
     except ImportError as error:

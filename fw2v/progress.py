@@ -11,10 +11,18 @@ log = logging.getLogger("fw2v")
 
 @dataclass(frozen=True)
 class Progress:
+    """How far a job has come.
+
+    :param phase: What the job is doing, such as "Reading" or "Training".
+    :param words: The number of words done in this phase.
+    :param total: The number that it will do, or None while the corpus is first read.
+    :param figures: Current measurements by name, such as the loss.
+    """
+
     phase: str
     words: int
-    total: int | None = None  # unknown while the corpus is first read
-    figures: dict[str, float] = field(default_factory=dict)  # such as the loss
+    total: int | None = None
+    figures: dict[str, float] = field(default_factory=dict)
 
 
 Listener = Callable[[Progress], None]
@@ -32,6 +40,7 @@ class Stopwatch:
 
     @contextlib.contextmanager
     def phase(self, name: str) -> Iterator[None]:
+        """Add the time that the block takes to the phase `name`."""
         began = time.perf_counter()
         yield
         self.seconds[name] = self.seconds.get(name, 0) + time.perf_counter() - began

@@ -14,7 +14,7 @@ Longs = NDArray[np.int64]
 Records = NDArray[np.void]
 Thresholds = NDArray[np.uint32]
 
-Decode = Callable[[bytes], str]  # of a word in a file
+Decode = Callable[[bytes], str]  # turns a word's bytes in a file into text
 
 SENTENCE_END = "</s>"
 UNKNOWN_WORD = "<unk>"  # special only to the language model

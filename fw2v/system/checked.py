@@ -1,5 +1,6 @@
 """Memory-mapped matrices whose checksums are verified lazily, as rows are read."""
 
+import math
 import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NoReturn
@@ -12,7 +13,7 @@ from fw2v.types import Flags, Floats
 
 
 class CheckedRows:
-    """A matrix with a CRC-32 for each block of `block_rows` rows. `refuse` reports damage."""
+    """A matrix with a CRC-32 for each block of rows, which is verified on the block's first use."""
 
     def __init__(
         self,
@@ -23,55 +24,83 @@ class CheckedRows:
         rows: int | None = None,
         unchecked: Flags | None = None,
     ) -> None:
-        self._matrix, self._block_rows, self._checksums = matrix, block_rows, checksums
-        self._refuse, self._visible = refuse, matrix[:rows]
+        """Wrap `matrix`, without reading any of it.
+
+        :param matrix: All the rows that the checksums cover.
+        :param block_rows: The number of rows in a block.
+        :param checksums: The CRC-32 of each block.
+        :param refuse: Raises the error that reports a damaged block.
+        :param rows: Show only this many first rows; None shows all.
+        :param unchecked: Whether each block has yet to be verified. The views of one matrix share
+            this array, so that none repeats the work of another.
+        """
+        self._matrix = matrix
+        self._block_rows = block_rows
+        self._checksums = checksums
+        self._refuse = refuse
+        self._visible = matrix[:rows]
         self._unchecked = np.ones(len(checksums), np.bool_) if unchecked is None else unchecked
         self.shape = self._visible.shape
 
     def __reduce__(self) -> tuple[Any, ...]:
+        """Pickle the rows as a plain array, which does not depend on the mapped file."""
         return np.asarray, (self.whole,)
 
     def __len__(self) -> int:
         return len(self._visible)
 
-    def first(self, rows: int) -> "CheckedRows":
-        blocks = self._matrix, self._block_rows, self._checksums
-        return CheckedRows(*blocks, self._refuse, min(rows, len(self)), self._unchecked)
-
-    def _check(self, block: int) -> None:
-        rows = self._matrix[block * self._block_rows : (block + 1) * self._block_rows]
-        if zlib.crc32(rows.data) != self._checksums[block]:
-            self._refuse()
-        self._unchecked[block] = False
-
-    def _check_all(self, wanted: Flags) -> None:
-        if blocks := np.flatnonzero(self._unchecked[: len(wanted)] & wanted).tolist():
-            list(map_in_order(self._check, blocks, machine.usable_cores()))
-
-    def verified_at(self, rows: Any) -> Floats:
-        if self._unchecked.any():
-            wanted = np.zeros_like(self._unchecked)
-            wanted[np.asarray(rows, np.int64) // self._block_rows] = True
-            self._check_all(wanted)
-        return self._visible
-
     def __getitem__(self, rows: Any) -> Floats:
         return self.verified_at(rows)[rows]
 
+    def first(self, rows: int) -> "CheckedRows":
+        """Return a view of the first so many `rows`, without verifying them."""
+        return CheckedRows(
+            matrix=self._matrix,
+            block_rows=self._block_rows,
+            checksums=self._checksums,
+            refuse=self._refuse,
+            rows=min(rows, len(self)),
+            unchecked=self._unchecked,
+        )
+
+    def verified_at(self, rows: Any) -> Floats:
+        """Verify the blocks that hold the row numbers `rows`, and return the whole matrix."""
+        if self._unchecked.any():
+            is_wanted = np.zeros_like(self._unchecked)
+            is_wanted[np.asarray(rows, np.int64) // self._block_rows] = True
+            self._check_blocks(is_wanted)
+        return self._visible
+
     @property
     def whole(self) -> Floats:
-        self._check_all(np.ones(-(-len(self) // self._block_rows), np.bool_))
+        """The matrix, with every row verified."""
+        block_count = math.ceil(len(self) / self._block_rows)
+        self._check_blocks(np.ones(block_count, np.bool_))
         return self._visible
+
+    def _check_blocks(self, is_wanted: Flags) -> None:
+        blocks = np.flatnonzero(self._unchecked[: len(is_wanted)] & is_wanted).tolist()
+        if blocks:
+            list(map_in_order(self._check_block, blocks, threads=machine.usable_cores()))
+
+    def _check_block(self, block: int) -> None:
+        start = block * self._block_rows
+        rows = self._matrix[start : start + self._block_rows]
+        if zlib.crc32(rows.data) != self._checksums[block]:
+            self._refuse()
+        self._unchecked[block] = False
 
 
 LazyRows = Floats | CheckedRows
 
 
 def whole(rows: LazyRows) -> Floats:
+    """Return `rows` as an array, all verified."""
     return rows if isinstance(rows, np.ndarray) else rows.whole
 
 
 def first(rows: LazyRows, count: int) -> LazyRows:
+    """Return the first `count` of `rows`, without verifying them."""
     return rows[:count] if isinstance(rows, np.ndarray) else rows.first(count)
 
 
@@ -90,6 +119,7 @@ class Matrices(Mapping[str, Floats]):
         return whole(self.unverified[name])
 
     def __contains__(self, name: object) -> bool:
+        # Mapping's own method would fetch the matrix, and so verify all of it.
         return name in self.unverified
 
     def __iter__(self) -> Iterator[str]:

@@ -31,9 +31,11 @@ class Failures:
 
     @property
     def messages(self) -> list[str]:
+        """The message of each error so far."""
         return list(map(str, self._errors))
 
     def raise_any(self) -> None:
+        """Raise the one error as it is, or several as one error with all their messages."""
         if len(self._errors) > 1:
             raise Fw2vError(" ".join(self.messages))
         if self._errors:

@@ -13,34 +13,64 @@ if sys.platform == "win32":
     import msvcrt
     from ctypes import wintypes
 
-    _READ, _WRITE, _SHARE_ALL, _NORMAL = 1 << 31, 1 << 30, 7, 0x80
-    _CREATE_NEW, _OPEN_EXISTING, _OPEN_ALWAYS = 1, 3, 4
-    _LOCKED_BYTE = 2**31 - 2  # nobody can read a locked byte, so it lies past most files' ends
+    # These constants have the names and values that they have in the Windows API.
+    _GENERIC_READ = 1 << 31
+    _GENERIC_WRITE = 1 << 30
+    _FILE_SHARE_READ = 1
+    _FILE_SHARE_WRITE = 2
+    _FILE_SHARE_DELETE = 4
+    _CREATE_NEW = 1
+    _OPEN_EXISTING = 3
+    _OPEN_ALWAYS = 4
+    _FILE_ATTRIBUTE_NORMAL = 0x80
+    _INVALID_HANDLE_VALUE = -1
+
+    # Nobody can read a locked byte, so the one that stands for a file lies past most files' ends.
+    _LOCKED_BYTE = 2**31 - 2
 
     _create_file = ctypes.WinDLL("kernel32", use_last_error=True).CreateFileW
     _create_file.restype = ctypes.c_ssize_t
     _create_file.argtypes = [
-        *(wintypes.LPCWSTR, wintypes.DWORD, wintypes.DWORD, wintypes.LPVOID),
-        *(wintypes.DWORD, wintypes.DWORD, wintypes.HANDLE),
+        wintypes.LPCWSTR,  # lpFileName
+        wintypes.DWORD,  # dwDesiredAccess
+        wintypes.DWORD,  # dwShareMode
+        wintypes.LPVOID,  # lpSecurityAttributes
+        wintypes.DWORD,  # dwCreationDisposition
+        wintypes.DWORD,  # dwFlagsAndAttributes
+        wintypes.HANDLE,  # hTemplateFile
     ]
+
+    def _creation_disposition(flags: int) -> int:
+        if flags & os.O_EXCL:
+            return _CREATE_NEW
+        if flags & os.O_CREAT:
+            return _OPEN_ALWAYS
+        return _OPEN_EXISTING
 
     def opener(path: str, flags: int) -> int:
         """Open a file as `open` would, but leave it renamable and never truncate it."""
-        access = _READ | _WRITE if flags & (os.O_WRONLY | os.O_RDWR) else _READ
-        creation = _OPEN_ALWAYS if flags & os.O_CREAT else _OPEN_EXISTING
-        creation = _CREATE_NEW if flags & os.O_EXCL else creation
-        handle = _create_file(os.fspath(path), access, _SHARE_ALL, None, creation, _NORMAL, None)
-        if handle == -1:
+        access = _GENERIC_READ
+        if flags & (os.O_WRONLY | os.O_RDWR):
+            access |= _GENERIC_WRITE
+        sharing = _FILE_SHARE_READ | _FILE_SHARE_WRITE | _FILE_SHARE_DELETE
+        creation = _creation_disposition(flags)
+        handle = _create_file(
+            os.fspath(path), access, sharing, None, creation, _FILE_ATTRIBUTE_NORMAL, None
+        )
+        if handle == _INVALID_HANDLE_VALUE:
             code = ctypes.get_last_error()
             raise OSError(None, ctypes.FormatError(code).rstrip("."), path, code)
-        return msvcrt.open_osfhandle(handle, flags & os.O_APPEND | os.O_NOINHERIT)
+        return msvcrt.open_osfhandle(handle, (flags & os.O_APPEND) | os.O_NOINHERIT)
 
     def try_lock(file: IO[bytes], default: bool = True) -> bool:
+        """Return whether the lock was acquired, or `default` if the file system has no locks."""
         os.lseek(file.fileno(), _LOCKED_BYTE, os.SEEK_SET)
         try:
             msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
-        except OSError as error:
-            return default and not isinstance(error, PermissionError)
+        except PermissionError:
+            return False
+        except OSError:
+            return default
         finally:
             os.lseek(file.fileno(), 0, os.SEEK_SET)
         return True
@@ -50,7 +80,8 @@ if sys.platform == "win32":
         try:
             os.replace(source, destination)
         except PermissionError:
-            aside = f"{source}.part"  # so that it is cleared away later, if it cannot be now
+            # With this name, a later run clears the file away if it cannot be removed now.
+            aside = f"{source}.part"
             os.rename(destination, aside)
             try:
                 os.rename(source, destination)
@@ -66,29 +97,33 @@ if sys.platform == "win32":
             os.rename(path, path)
 
     def widen_pipe(file: IO[bytes], size: int) -> None:
-        pass
+        """Do nothing, as only Linux can resize a pipe."""
 
 else:
     import fcntl
 
     def opener(path: str, flags: int) -> int:
+        """Open a file as `open` would."""
         return os.open(path, flags, 0o666)
 
     def try_lock(file: IO[bytes], default: bool = True) -> bool:
         """Return whether the lock was acquired, or `default` if the file system has no locks."""
         try:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except OSError as error:
-            return default and not isinstance(error, BlockingIOError)
+        except BlockingIOError:
+            return False
+        except OSError:
+            return default
         return True
 
     replace = os.replace
 
     def check_replaceable(path: str) -> None:
-        pass
+        """Do nothing, as a file can be replaced here even while it is open."""
 
     def widen_pipe(file: IO[bytes], size: int) -> None:
-        with contextlib.suppress(AttributeError, OSError):  # only for a pipe, on Linux
+        """Give `file` a buffer of `size` bytes, if it is a pipe and the system is Linux."""
+        with contextlib.suppress(AttributeError, OSError):
             fcntl.fcntl(file, fcntl.F_SETPIPE_SZ, size)
 
 

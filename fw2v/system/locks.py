@@ -3,9 +3,14 @@
 import contextlib
 import os
 from collections.abc import Iterator
+from typing import IO
 
 from fw2v.errors import Fw2vError
 from fw2v.system.handles import opener, try_lock
+
+
+def _is_still_at(path: str, file: IO[bytes]) -> bool:
+    return os.path.exists(path) and os.path.samestat(os.stat(path), os.fstat(file.fileno()))
 
 
 @contextlib.contextmanager
@@ -15,11 +20,11 @@ def exclusive(path: str, refusal: str) -> Iterator[None]:
         with open(path, "ab", opener=opener) as lock:
             if not try_lock(lock):
                 raise Fw2vError(refusal)
-            # Its last holder may have removed it since it was opened.
-            if os.path.exists(path) and os.path.samestat(os.stat(path), os.fstat(lock.fileno())):
-                try:
-                    yield
-                finally:
-                    with contextlib.suppress(OSError):
-                        os.unlink(path)
-                return
+            if not _is_still_at(path, lock):
+                continue  # Its last holder has removed it since it was opened here.
+            try:
+                yield
+            finally:
+                with contextlib.suppress(OSError):
+                    os.unlink(path)
+            return

@@ -8,7 +8,7 @@ from typing import TypeVar
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-MAX_THREADS = 16  # the one thread that takes the results cannot keep up with more
+MAX_THREADS = 16  # The one thread that takes the results cannot keep up with more.
 
 
 def map_in_order(

@@ -22,7 +22,8 @@ from fw2v.system.streams import input_name, is_stream
 @functools.cache
 def _folder() -> str:
     """Return the temporary folder, and warn if TMPDIR is unusable: /tmp may be small or in RAM."""
-    wanted, used = os.environ.get("TMPDIR"), tempfile.gettempdir()
+    wanted = os.environ.get("TMPDIR")
+    used = tempfile.gettempdir()
     if wanted and os.path.abspath(wanted) != used:
         log.warning(
             f"TMPDIR is {wanted}, which is not a folder that can be written. "
@@ -38,8 +39,13 @@ def scratch_folder() -> tempfile.TemporaryDirectory[str]:
 
 @contextlib.contextmanager
 def readable_copy(pieces: Iterable[bytes], content: str) -> Iterator[str]:
-    """Copy `pieces` to a temporary file, and yield its path."""
-    with Scratch(np.uint8, f"a copy of {content}", "byte of it", not REOPENS_DESCRIPTORS) as copy:
+    """Copy `pieces` to a temporary file, and yield its path. Messages call it `content`."""
+    with Scratch(
+        dtype=np.uint8,
+        content=f"a copy of {content}",
+        unit="byte of it",
+        named=not REOPENS_DESCRIPTORS,
+    ) as copy:
         for piece in pieces:
             copy.write(copy.length, np.frombuffer(piece, np.uint8))
         yield path_of(copy.file)
@@ -47,11 +53,16 @@ def readable_copy(pieces: Iterable[bytes], content: str) -> Iterator[str]:
 
 @contextlib.contextmanager
 def plain_file(path: str, head: bytes, rest: Iterable[bytes]) -> Iterator[str]:
-    """Yield `path` if it is an uncompressed file, or else a copy of `head` and `rest`."""
+    """Yield `path` if it is an uncompressed file, or else the path of a temporary copy.
+
+    :param path: A file or a stream, which the caller has begun to read.
+    :param head: The decompressed bytes that the caller has read.
+    :param rest: The remaining decompressed bytes, which are read only to make a copy.
+    """
     if not is_stream(path):
         with open(path, "rb", opener=opener) as stream:
-            unpacked = stream.read(len(head)) == head
-        if unpacked:
+            is_uncompressed = stream.read(len(head)) == head
+        if is_uncompressed:
             yield path
             return
     with readable_copy(itertools.chain([head], rest), input_name(path)) as copy:
@@ -59,14 +70,24 @@ def plain_file(path: str, head: bytes, rest: Iterable[bytes]) -> Iterator[str]:
 
 
 class Scratch:
-    """A thread-safe array on disk. Messages call it `content`, and an item a `unit`."""
+    """A thread-safe array on disk, with `length` items."""
 
     def __init__(self, dtype: DTypeLike, content: str, unit: str, named: bool = False) -> None:
-        make: Any = tempfile.NamedTemporaryFile if named else tempfile.TemporaryFile
-        self.file = make(buffering=0, prefix="fw2v-", dir=_folder())
-        self._lock = threading.Lock()  # to seek and then read or write, as Windows has no pread
-        self._dtype, self._content, self._unit = np.dtype(dtype), content, unit
+        """Create an empty array.
+
+        :param dtype: The type of an item.
+        :param content: What messages call the array, such as "the examples".
+        :param unit: What messages call an item, such as "feature".
+        :param named: Give the file a name, by which it can be opened again.
+        """
+        create_file: Any = tempfile.NamedTemporaryFile if named else tempfile.TemporaryFile
+        self.file = create_file(buffering=0, prefix="fw2v-", dir=_folder())
         self.length = 0
+        self._dtype = np.dtype(dtype)
+        self._content = content
+        self._unit = unit
+        # Windows has no pread, so a seek and the read or write after it must not be parted.
+        self._lock = threading.Lock()
 
     def __enter__(self) -> Self:
         return self
@@ -75,15 +96,18 @@ class Scratch:
         self.close()
 
     def close(self) -> None:
+        """Close the file, which removes it."""
         self.file.close()
 
     def write(self, start: int, items: NDArray[Any]) -> None:
+        """Write `items` from the index `start` on, extending the array if need be."""
         unwritten = np.ascontiguousarray(items).view(np.uint8)
         try:
             with self._lock:
                 self.file.seek(int(start) * items.itemsize)
                 while len(unwritten):
-                    unwritten = unwritten[self.file.write(unwritten.data) :]
+                    byte_count = self.file.write(unwritten.data)
+                    unwritten = unwritten[byte_count:]
         except OSError as error:
             raise Fw2vError(
                 f"Cannot write {self._content} in {_folder()}: {error.strerror}. "

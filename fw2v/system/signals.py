@@ -10,11 +10,15 @@ from typing import Any, ClassVar
 
 # Open MPI follows SIGTERM at once with SIGKILL, but passes SIGUSR1 on and waits. SIGBREAK is
 # Windows' Ctrl-Break.
-_STOPPING = [s for s in signal.Signals if s.name in ("SIGINT", "SIGTERM", "SIGUSR1", "SIGBREAK")]
-_received: list[int] = []
+_STOPPING_NAMES = ("SIGINT", "SIGTERM", "SIGUSR1", "SIGBREAK")
+_STOPPING = [number for number in signal.Signals if number.name in _STOPPING_NAMES]
+_SECONDS_BEFORE_REPEAT = 0.02  # Raised at once, a signal would be swallowed again.
+_received: list[int] = []  # the signals that are being deferred
 
 
 class Interrupted(KeyboardInterrupt):
+    """The process was told to stop. `latest` is the last signal that did so, if any has."""
+
     latest: ClassVar[signal.Signals | None] = None
 
 
@@ -26,18 +30,21 @@ def _interrupt(number: int, _: FrameType | None) -> None:
 def _repeat_if_lost(unraisable: Any) -> None:
     """Raise a signal again if a destructor or a C callback, as in Numba, swallowed it."""
     if isinstance(unraisable.exc_value, Interrupted):
-        threading.Timer(0.02, signal.raise_signal, [Interrupted.latest]).start()
+        timer = threading.Timer(_SECONDS_BEFORE_REPEAT, signal.raise_signal, [Interrupted.latest])
+        timer.start()
     elif not Interrupted.latest:
         sys.__unraisablehook__(unraisable)
 
 
 def install() -> None:
+    """Make each of the termination signals raise `Interrupted`."""
     sys.unraisablehook = _repeat_if_lost
     for number in _STOPPING:
         signal.signal(number, _interrupt)
 
 
 def ignore() -> None:
+    """Ignore the termination signals from now on."""
     for number in _STOPPING:
         signal.signal(number, signal.SIG_IGN)
 
@@ -52,17 +59,18 @@ def deferred() -> Iterator[list[int]]:
     if threading.current_thread() is not threading.main_thread():
         yield []
         return
-    handlers = {
-        number: signal.signal(number, _record)
-        for number in _STOPPING
-        if signal.getsignal(number) not in (None, signal.SIG_IGN, _record)
-    }
+    earlier_handlers = {}
+    for number in _STOPPING:
+        # None is a handler from outside Python, which could not be restored, and `_record` is
+        # that of an outer block.
+        if signal.getsignal(number) not in (None, signal.SIG_IGN, _record):
+            earlier_handlers[number] = signal.signal(number, _record)
     try:
         yield _received
     finally:
-        for number, handler in handlers.items():
+        for number, handler in earlier_handlers.items():
             signal.signal(number, handler)
-        if handlers and _received:
+        if earlier_handlers and _received:
             first = _received[0]
             _received.clear()
             signal.raise_signal(first)

@@ -11,22 +11,27 @@ import re
 import stat
 import sys
 from collections.abc import Generator, Iterable, Iterator, Sequence
-from typing import BinaryIO, Literal
+from typing import BinaryIO
 
 from fw2v.errors import Fw2vError
 from fw2v.progress import log
 from fw2v.system import multistream
 from fw2v.system.handles import opener, widen_pipe
 
-STANDARD = "-"
-_PIPE_BYTES = 1 << 20  # so that the pipe's writer need not wait for us
+STANDARD = "-"  # the path of standard input or output
+STDIN_DESCRIPTOR = 0
 PIECE_BYTES = 1 << 20
-_TOKENS_PER_INVALID = 1000
-_PZSTD = b"\x50\x2a\x4d\x18"  # a skippable frame, with which its files start
+_PIPE_BYTES = 1 << 20  # With a buffer this large, a pipe's writer need not wait for its reader.
+_TOKENS_PER_INVALID = 1000  # Text with more than one invalid token in so many is not UTF-8.
+_LINES_LISTED = 10
+_CHARACTERS_QUOTED = 40
+_PZSTD_START = b"\x50\x2a\x4d\x18"  # pzstd starts its files with this skippable frame.
+# These are the C0 controls but for tab and newline, DEL, and the C1 controls in UTF-8.
 _CONTROL = re.compile(rb"[\x00-\x08\x0b-\x1f\x7f]|\xc2[\x80-\x9f]")
 
 
 def input_name(path: str) -> str:
+    """Return what a message calls the input at `path`."""
     return "standard input" if path == STANDARD else path
 
 
@@ -48,17 +53,18 @@ def open_unpacked(path: str) -> Iterator[BinaryIO]:
     """Open a file or pipe, decompressing it if need be."""
     from xopen import xopen
 
-    if os.path.isdir(path) and path != STANDARD:  # for which Windows only denies access
+    # Of a folder, Windows would say only that access is denied.
+    if os.path.isdir(path) and path != STANDARD:
         raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR), path)
-    descriptor = os.dup(0) if path == STANDARD else opener(path, os.O_RDONLY)
+    descriptor = os.dup(STDIN_DESCRIPTOR) if path == STANDARD else opener(path, os.O_RDONLY)
     with open(descriptor, "rb") as packed:
         widen_pipe(packed, _PIPE_BYTES)
         if codec := multistream.decompressor_for(packed.peek()):
             yield io.BufferedReader(multistream.Reader(packed, codec))
         else:
-            # Given a descriptor, xopen goes by the content. It misses pzstd's.
-            named: Literal["zst"] | None = "zst" if packed.peek().startswith(_PZSTD) else None
-            with xopen(packed, "rb", threads=0, format=named) as stream:
+            # Given a descriptor, xopen tells the format from the content, but it misses pzstd's.
+            is_pzstd = packed.peek().startswith(_PZSTD_START)
+            with xopen(packed, "rb", threads=0, format="zst" if is_pzstd else None) as stream:
                 yield stream
 
 
@@ -70,7 +76,7 @@ def read_pieces(path: str, size: int = PIECE_BYTES) -> Generator[bytes, None, No
                 yield piece
     except MemoryError:
         raise
-    except Exception as error:  # each decompressor has errors of its own
+    except Exception as error:  # Each decompressor has errors of its own.
         cause = getattr(error, "strerror", None) or f"the archive is damaged or cut short ({error})"
         raise Fw2vError(f"Cannot read {input_name(path)}: {cause}.") from error
 
@@ -82,8 +88,9 @@ def read_lines(path: str) -> Iterator[tuple[int, bytes]]:
         raise Fw2vError(
             f"{input_name(path)} holds NUL bytes, so it is UTF-16 or not text. Save it as UTF-8."
         )
-    for number, marked in enumerate(content.splitlines(), 1):
-        if (line := marked.removeprefix(codecs.BOM_UTF8)).strip():
+    for number, raw_line in enumerate(content.splitlines(), start=1):
+        line = raw_line.removeprefix(codecs.BOM_UTF8)
+        if line.strip():
             yield number, line
 
 
@@ -98,13 +105,23 @@ def read_text_lines(path: str) -> Iterator[tuple[int, str]]:
 
 
 def warn_of_skipped(path: str, lines: Sequence[int], lacking: str) -> None:
-    if lines:
-        numbers = ", ".join(map(str, lines[:10])) + (", ..." if len(lines) > 10 else "")
-        name = input_name(path)
-        log.warning(f"Skipped {len(lines):,} line(s) of {name} without {lacking}: line {numbers}")
+    """Warn of the lines that a reader skipped, if there are any.
+
+    :param path: The file that was read.
+    :param lines: The numbers of the skipped lines.
+    :param lacking: What they should have held, such as "a question of four words".
+    """
+    if not lines:
+        return
+    numbers = ", ".join(map(str, lines[:_LINES_LISTED]))
+    if len(lines) > _LINES_LISTED:
+        numbers += ", ..."
+    name = input_name(path)
+    log.warning(f"Skipped {len(lines):,} line(s) of {name} without {lacking}: line {numbers}")
 
 
 def is_utf8(text: bytes) -> bool:
+    """Return whether `text` is valid UTF-8."""
     try:
         text.decode()
     except UnicodeDecodeError:
@@ -123,12 +140,13 @@ def printable(text: bytes) -> bytes:
 
 
 def printable_text(text: str) -> str:
+    """Do as `printable` does for a string, and escape any lone surrogates in it."""
     return printable(text.encode(errors="backslashreplace")).decode()
 
 
 def examples(words: Iterable[str], most: int = 5) -> str:
     """Quote a few words for a message, so that spaces and odd characters show."""
-    return ", ".join(repr(word[:40]) for word in itertools.islice(words, most))
+    return ", ".join(repr(word[:_CHARACTERS_QUOTED]) for word in itertools.islice(words, most))
 
 
 def decode_argument(argument: str) -> str:

@@ -8,7 +8,7 @@ from fw2v.errors import Fw2vError
 from fw2v.progress import log
 
 
-class _Warnings(logging.Handler):
+class _WarningCollector(logging.Handler):
     def __init__(self) -> None:
         super().__init__(logging.WARNING)
         self.messages: list[str] = []
@@ -18,23 +18,35 @@ class _Warnings(logging.Handler):
 
 
 @contextlib.contextmanager
+def _collecting_warnings() -> Iterator[list[str]]:
+    """Yield a list that receives the message of each warning that the block logs."""
+    collector = _WarningCollector()
+    earlier_level = log.level
+    earlier_propagate = log.propagate
+    if not log.isEnabledFor(logging.WARNING):
+        # A program that hides warnings has still asked to fail on them. So they are logged, but
+        # are not passed on to its handlers.
+        log.setLevel(logging.WARNING)
+        log.propagate = False
+    log.addHandler(collector)
+    try:
+        yield collector.messages
+    finally:
+        log.removeHandler(collector)
+        log.setLevel(earlier_level)
+        log.propagate = earlier_propagate
+
+
+@contextlib.contextmanager
 def failing_on_warnings(strict: bool) -> Iterator[None]:
+    """If `strict`, raise an error at the end of a block that logged any warning."""
     if not strict:
         yield
         return
-    warnings, level, propagate = _Warnings(), log.level, log.propagate
-    if not log.isEnabledFor(logging.WARNING):  # a program that hides warnings still asked to fail
-        log.setLevel(logging.WARNING)
-        log.propagate = False
-    log.addHandler(warnings)
-    try:
+    with _collecting_warnings() as messages:
         yield
-    finally:
-        log.removeHandler(warnings)
-        log.setLevel(level)
-        log.propagate = propagate
-    if distinct := list(dict.fromkeys(warnings.messages)):
+    if messages:
         raise Fw2vError(
-            f"-strict 1 allows no warning, and there were {len(distinct):,}. "
-            f"The first: {distinct[0]}"
+            f"-strict 1 allows no warning, and there were {len(set(messages)):,}. "
+            f"The first: {messages[0]}"
         )
