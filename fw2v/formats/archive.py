@@ -9,12 +9,13 @@ of a matrix's rows, so that reading a few rows need not check them all.
 import contextlib
 import functools
 import json
+import math
 import re
 import struct
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, BinaryIO, NamedTuple, NoReturn
+from collections.abc import Iterator, Mapping, Sequence
+from typing import IO, Any, BinaryIO, NamedTuple, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,23 +27,33 @@ from fw2v.system.handles import opener
 from fw2v.system.pages import mapped
 from fw2v.types import Floats, Longs
 
+# An archive starts with zip's local header for its first member, which is always the record.
 SIGNATURE = re.compile(rb"(?s)PK\x03\x04.{26}record\.json")
-_NUMBERS_AT_ONCE = 1 << 18
+
+_RECORD = "record.json"
+_WORDS = "words.json"
 _CHECKSUMS = "checksums.json"
-_ALIGNMENT = 64
-_UNIX = 3
-_LOCAL_HEADER = struct.Struct("<26x2H")  # it ends in the lengths of the name and the extra fields
-_PADDING = struct.Struct("<2H")
-_PADDING_ID, _ZIP64_FIELD_BYTES = 0x6677, 20
+_NUMBERS_AT_ONCE = 1 << 18
+_FLOAT_BYTES = 4
+_ALIGNMENT = 64  # Each array starts at a multiple of so many bytes, so it can be used in place.
+
+_UNIX = 3  # zip's code for the system that made an entry
+_LOCAL_HEADER = struct.Struct("<26x2H")  # It ends in the lengths of the name and the extra fields.
+_EXTRA_FIELD_HEADER = struct.Struct("<2H")  # It holds the field's id and its length.
+_PADDING_FIELD_ID = 0x6677  # "fw" in ASCII
+_ZIP64_FIELD_BYTES = 20
 
 
 class Format(NamedTuple):
-    noun: str
-    version: int
+    """A kind of archive, such as a model or a checkpoint."""
+
+    noun: str  # what messages call it
+    version: int  # the one that is written, and the latest that can be read
     remedy: str  # for a file that is not of this format
 
     @property
     def name(self) -> str:
+        """The name by which an archive's record states its format."""
         return f"fw2v {self.noun}"
 
 
@@ -60,12 +71,16 @@ class _Unseekable:
     """A stream without `seek`, so that files, pipes and compressors all get the same bytes."""
 
     def __init__(self, stream: BinaryIO) -> None:
-        self._stream, self.flush, self.written = stream, stream.flush, 0
+        self._stream = stream
+        self.position = 0
 
     def write(self, content: bytes) -> int:
         self._stream.write(content)
-        self.written += len(content)
+        self.position += len(content)
         return len(content)
+
+    def flush(self) -> None:
+        self._stream.flush()
 
     def close(self) -> None:
         pass
@@ -78,6 +93,25 @@ def _entry(name: str) -> zipfile.ZipInfo:
     return entry
 
 
+def _aligned_entry(name: str, position: int) -> zipfile.ZipInfo:
+    """Return a zip64 entry to write at `position`, padded so that its content is aligned."""
+    header_bytes = _LOCAL_HEADER.size + len(name) + _EXTRA_FIELD_HEADER.size + _ZIP64_FIELD_BYTES
+    padding = -(position + header_bytes) % _ALIGNMENT
+    entry = _entry(name)
+    entry.extra = _EXTRA_FIELD_HEADER.pack(_PADDING_FIELD_ID, padding) + bytes(padding)
+    return entry
+
+
+def _write_matrix(member: IO[bytes], matrix: Floats) -> list[int]:
+    """Write `matrix`, and return the checksum of each block of its rows."""
+    checksums = []
+    for rows in row_slices(matrix):
+        content = rows.astype("<f4").tobytes()
+        checksums.append(zlib.crc32(content))
+        member.write(content)
+    return checksums
+
+
 def write_archive(
     stream: BinaryIO,
     kind: Format,
@@ -86,70 +120,93 @@ def write_archive(
     matrices: Mapping[str, Floats],
     numbers: Mapping[str, Longs],
 ) -> None:
-    versions = {"format": kind.name, "format_version": kind.version, "fw2v": __version__}
-    shapes = {name: matrix.shape for name, matrix in matrices.items()}
+    """Write an archive.
+
+    :param stream: Where it goes, which need not be able to seek.
+    :param kind: Its format.
+    :param record: The values for `record.json`, to which the versions and the shapes are added.
+    :param words: The vocabulary.
+    :param matrices: The matrices of floats, by name.
+    :param numbers: The arrays of integers, by name.
+    """
+    full_record = {
+        "format": kind.name,
+        "format_version": kind.version,
+        "fw2v": __version__,
+        **record,
+        "shapes": {name: matrix.shape for name, matrix in matrices.items()},
+    }
     unseekable = _Unseekable(stream)
-    blocks: dict[str, dict[str, Any]] = {}
-
-    def checksummed(name: str, matrix: Floats) -> Iterator[bytes]:
-        blocks[name] = {"rows": _block_rows(matrix), "crc32": []}
-        for rows in row_slices(matrix):
-            content = rows.astype("<f4").tobytes()
-            blocks[name]["crc32"].append(zlib.crc32(content))
-            yield content
-
-    def write_aligned(name: str, pieces: Iterable[bytes]) -> None:
-        entry = _entry(name)
-        header = _LOCAL_HEADER.size + len(name) + _PADDING.size + _ZIP64_FIELD_BYTES
-        gap = -(unseekable.written + header) % _ALIGNMENT
-        entry.extra = _PADDING.pack(_PADDING_ID, gap) + bytes(gap)
-        with archive.open(entry, "w", force_zip64=True) as member:
-            member.writelines(pieces)
-
     with zipfile.ZipFile(unseekable, "w") as archive:
-        described = json.dumps({**versions, **record, "shapes": shapes})
-        archive.writestr(_entry("record.json"), described)
-        archive.writestr(_entry("words.json"), json.dumps(list(words)))
+
+        def open_aligned(name: str) -> IO[bytes]:
+            return archive.open(_aligned_entry(name, unseekable.position), "w", force_zip64=True)
+
+        archive.writestr(_entry(_RECORD), json.dumps(full_record))
+        archive.writestr(_entry(_WORDS), json.dumps(list(words)))
         for name, values in numbers.items():
-            write_aligned(f"{name}.i64", [values.astype("<i8").tobytes()])
+            with open_aligned(f"{name}.i64") as member:
+                member.write(values.astype("<i8").tobytes())
+        blocks = {}
         for name, matrix in matrices.items():
-            write_aligned(f"{name}.f32", checksummed(name, matrix))
+            with open_aligned(f"{name}.f32") as member:
+                checksums = _write_matrix(member, matrix)
+            blocks[name] = {"rows": _block_rows(matrix), "crc32": checksums}
         archive.writestr(_entry(_CHECKSUMS), json.dumps(blocks))
 
 
+class _Member(NamedTuple):
+    content: memoryview
+    checksum: int
+
+
+def _locate_members(archive: zipfile.ZipFile, content: memoryview) -> dict[str, _Member]:
+    """Return each member of `archive` as a view of `content`, which is the whole file."""
+    members = {}
+    for entry in archive.infolist():
+        archive.open(entry).close()  # This checks the entry's header against the directory.
+        name_bytes, extra_bytes = _LOCAL_HEADER.unpack_from(content, entry.header_offset)
+        start = entry.header_offset + _LOCAL_HEADER.size + name_bytes + extra_bytes
+        members[entry.filename] = _Member(content[start : start + entry.file_size], entry.CRC)
+    return members
+
+
 class Archive:
-    """An open archive of one of `kinds`, with all its members. Messages call it `name`."""
+    """An open archive. Its arrays are memory-mapped, and are verified when they are used."""
 
     def __init__(self, path: str, name: str, *kinds: Format) -> None:
-        self.name, self.kind = name, kinds[0]
+        """Open an archive, and read its `record`, its `words` and the `shapes` of its matrices.
+
+        :param path: An uncompressed file.
+        :param name: What messages call it.
+        :param kinds: The formats that it may have. The one that it has becomes `kind`.
+        """
+        self.name = name
+        self.kind = kinds[0]  # Messages name this one until the record has been read.
+        self._verified: set[str] = set()
         with (
             open(path, "rb", opener=opener) as stream,
             self.reporting_damage(),
             zipfile.ZipFile(stream) as archive,
         ):
-            self.record: dict[str, Any] = json.loads(archive.read("record.json"))
+            self.record: dict[str, Any] = json.loads(archive.read(_RECORD))
             self._identify(kinds)
-            self.words: list[str] = json.loads(archive.read("words.json"))
+            self.words: list[str] = json.loads(archive.read(_WORDS))
             self.shapes: dict[str, list[int]] = self.record["shapes"]
             content = memoryview(mapped(stream)).toreadonly()
             self.length = len(content)
-            self._members: dict[str, tuple[memoryview, int]] = {}
-            for entry in archive.infolist():
-                archive.open(entry).close()  # checks its header against the directory
-                start = entry.header_offset + _LOCAL_HEADER.size
-                start += sum(_LOCAL_HEADER.unpack_from(content, entry.header_offset))
-                self._members[entry.filename] = content[start : start + entry.file_size], entry.CRC
-            for matrix, (rows, size) in self.shapes.items():
-                if len(self._members[f"{matrix}.f32"][0]) != 4 * rows * size:
-                    raise ValueError(f"{matrix}.f32 has the wrong length")
+            self._members = _locate_members(archive, content)
+            self._check_lengths()
             has_blocks = _CHECKSUMS in self._members
             self._blocks = json.loads(archive.read(_CHECKSUMS)) if has_blocks else {}
-            self._verified: set[str] = set()
 
     def _identify(self, kinds: Sequence[Format]) -> None:
-        name, version = self.record["format"], self.record["format_version"]
-        if not (matching := [kind for kind in kinds if kind.name == name]):
-            raise ValueError(f"its format is {name!r:.40}")
+        """Set `kind` to the format that the record states, and refuse too new a version of it."""
+        format_name = self.record["format"]
+        version = self.record["format_version"]
+        matching = [kind for kind in kinds if kind.name == format_name]
+        if not matching:
+            raise ValueError(f"its format is {format_name!r:.40}")
         self.kind = matching[0]
         if version > self.kind.version:
             raise Fw2vError(
@@ -157,19 +214,27 @@ class Archive:
                 f"and this fw2v reads up to {self.kind.version}. Upgrade fw2v."
             )
 
+    def _check_lengths(self) -> None:
+        for name, (rows, size) in self.shapes.items():
+            member = f"{name}.f32"
+            if len(self._members[member].content) != _FLOAT_BYTES * rows * size:
+                raise ValueError(f"{member} has the wrong length")
+
     @contextlib.contextmanager
     def reporting_damage(self) -> Iterator[None]:
+        """Report any unexpected error in the block as damage to the archive."""
         try:
             yield
         except (Fw2vError, MemoryError):
             raise
-        except Exception as error:  # damage can make zipfile raise anything
+        except Exception as error:  # Damage can make zipfile raise anything.
             cause = str(error).replace("File is not a zip file", "it may have been cut short")
             raise self._damage_error(cause) from error
 
     def _damage_error(self, cause: str) -> Fw2vError:
-        noun, remedy = self.kind.noun, self.kind.remedy
-        return Fw2vError(f"{self.name} is damaged, or is not a {noun} ({cause}). {remedy}")
+        return Fw2vError(
+            f"{self.name} is damaged, or is not a {self.kind.noun} ({cause}). {self.kind.remedy}"
+        )
 
     def _refuse(self, member: str) -> NoReturn:
         raise self._damage_error(f"{member} fails its checksum")
@@ -181,31 +246,41 @@ class Archive:
         self._verified.add(member)
 
     def verify(self) -> None:
+        """Verify every member now."""
         for member in self._members:
             self._check(member)
 
     def _array(self, member: str, dtype: str) -> NDArray[Any]:
         """Return a read-only view of a member, or a copy if it is unaligned, as in early files."""
-        return np.require(np.frombuffer(self._members[member][0], dtype), requirements="A")
+        view = np.frombuffer(self._members[member].content, dtype)
+        return np.require(view, requirements=["ALIGNED"])
 
     def rows(self, name: str) -> LazyRows:
-        """Return a matrix whose rows are verified on first use."""
+        """Return the matrix `name`, whose rows are verified on first use."""
         member = f"{name}.f32"
         matrix = self._array(member, "<f4").reshape(self.shapes[name])
         if member in self._verified or not len(matrix):
             return matrix
-        # Older files have one checksum for the whole member.
-        blocks = self._blocks.get(name, {"rows": len(matrix), "crc32": [self._members[member][1]]})
+        if name in self._blocks:
+            block_rows = self._blocks[name]["rows"]
+            checksums = self._blocks[name]["crc32"]
+        else:
+            # Older files have one checksum for the whole member.
+            block_rows = len(matrix)
+            checksums = [self._members[member].checksum]
+        if len(checksums) != math.ceil(len(matrix) / block_rows):
+            self._refuse(member)
         refuse = functools.partial(self._refuse, member)
-        if len(blocks["crc32"]) != -(-len(matrix) // blocks["rows"]):
-            refuse()
-        return CheckedRows(matrix, blocks["rows"], blocks["crc32"], refuse)
+        return CheckedRows(matrix, block_rows=block_rows, checksums=checksums, refuse=refuse)
 
     def matrix(self, name: str) -> Floats:
+        """Return the matrix `name`, all verified."""
         return whole(self.rows(name))
 
     def numbers(self, name: str) -> Longs | None:
-        if (member := f"{name}.i64") not in self._members:
+        """Return the verified array of integers `name`, or None if the archive has none."""
+        member = f"{name}.i64"
+        if member not in self._members:
             return None
         self._check(member)
         return self._array(member, "<i8")

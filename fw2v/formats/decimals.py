@@ -1,41 +1,77 @@
-"""Kernels for rows of numbers as text: printing them as C's `%f ` does, and parsing them."""
+"""Kernels for rows of numbers as text: printing them as C's `%f ` does, and parsing them.
+
+The inner loops index with `np.uint64`, which spares them Numba's test for a negative index. Signs
+are stepped over by adding a flag to the position, as a branch on them could not be predicted.
+"""
+
+import itertools
 
 import numpy as np
 
 from fw2v.compute.jit import helper, kernel
 from fw2v.types import Bytes, Doubles, Floats, Longs
 
-_MAX_VALUE = 1e9  # beyond this, millionths could overflow; no trained vector comes near
-_MAX_BYTES = len("-1000000000.000000 ")
-_MINUS, _PLUS, _POINT, _ZERO, _NINE, _SMALL_E, _SPACE, _TAB, _NEWLINE, _RETURN = b"-+.09e \t\n\r"
-_MAX_MANTISSA = 10**17  # more digits cannot change a float32
+_MINUS = ord("-")
+_PLUS = ord("+")
+_POINT = ord(".")
+_ZERO = ord("0")
+_NINE = ord("9")
+_SMALL_E = ord("e")
+_SPACE = ord(" ")
+_TAB = ord("\t")
+_NEWLINE = ord("\n")
+_RETURN = ord("\r")
+_LOWER_CASE_BIT = 0x20
+
+_DECIMALS = 6
+_MAX_VALUE = 1e9  # Beyond this, millionths could overflow. No trained vector comes near it.
+_MAX_NUMBER_BYTES = len("-1000000000.000000 ")
+
+_MAX_MANTISSA = 10**17  # More digits cannot change a float32.
+_MAX_EXPONENT = 1000  # Reading stops at a larger exponent, before it can overflow.
 _POWERS_OF_TEN = np.array([float(10**power) for power in range(80)])
+
+
+@helper
+def _print_digits(number: np.uint64, digits: int, text: Bytes, at: int) -> int:
+    """Print `number` at `at`, padded with zeros to so many `digits`, and return its end."""
+    ten = np.uint64(10)
+    for place in range(digits):
+        text[np.uint64(at + digits - 1 - place)] = _ZERO + np.int64(number % ten)
+        number //= ten
+    return at + digits
+
+
+@helper
+def _count_digits(number: np.uint64) -> int:
+    ten = np.uint64(10)
+    digits = 1
+    power = ten
+    while power <= number:
+        digits += 1
+        power *= ten
+    return digits
 
 
 @kernel
 def _print_rows(rows: Floats, text: Bytes, ends: Longs) -> None:
-    at, ten, million = 0, np.uint64(10), np.uint64(1_000_000)
+    """Print a line for each row into `text`, and note in `ends` where each line ends."""
+    million = np.uint64(1_000_000)
+    at = 0
     for row in range(rows.shape[0]):
         for column in range(rows.shape[1]):
             value = np.float64(rows[row, column])
-            text[np.uint64(at)] = _MINUS
+            text[np.uint64(at)] = _MINUS  # The first digit overwrites it unless it is needed.
             at += np.signbit(value)
             # A float32 times a million is exact in float64, so this rounds as printf does.
             millionths = np.uint64(np.rint(abs(value) * 1e6))
-            whole, fraction = millionths // million, millionths % million
-            digits, power = 1, ten
-            while power <= whole:
-                digits, power = digits + 1, power * ten
-            for place in range(digits):
-                text[np.uint64(at + digits - 1 - place)] = _ZERO + np.int64(whole % ten)
-                whole //= ten
-            at += digits
+            whole = millionths // million
+            fraction = millionths % million
+            at = _print_digits(whole, _count_digits(whole), text, at)
             text[np.uint64(at)] = _POINT
-            for place in range(6):
-                text[np.uint64(at + 6 - place)] = _ZERO + np.int64(fraction % ten)
-                fraction //= ten
-            text[np.uint64(at + 7)] = _SPACE
-            at += 8
+            at = _print_digits(fraction, _DECIMALS, text, at + 1)
+            text[np.uint64(at)] = _SPACE
+            at += 1
         text[at] = _NEWLINE
         at += 1
         ends[row] = at
@@ -43,12 +79,30 @@ def _print_rows(rows: Floats, text: Bytes, ends: Longs) -> None:
 
 def format_rows(rows: Floats) -> list[bytes]:
     """Return a line for each row, with six decimals and a space after each number."""
-    if not np.abs(rows).max() < _MAX_VALUE:
-        return [b"%f " * len(row) % tuple(row) + b"\n" for row in rows.tolist()]
-    text, ends = np.empty(rows.size * _MAX_BYTES + len(rows), np.uint8), np.empty(len(rows), int)
+    fits_kernel = np.abs(rows).max() < _MAX_VALUE  # A NaN fails this test too.
+    if not fits_kernel:
+        line_format = b"%f " * rows.shape[1] + b"\n"
+        return [line_format % tuple(row) for row in rows.tolist()]
+    text = np.empty(rows.size * _MAX_NUMBER_BYTES + len(rows), np.uint8)
+    ends = np.empty(len(rows), int)
     _print_rows(np.array(rows, np.float32, order="C"), text, ends)
-    view, stops = text.data, ends.tolist()
-    return [bytes(view[start:stop]) for start, stop in zip([0, *stops], stops, strict=False)]
+    view = text.data
+    return [bytes(view[start:end]) for start, end in itertools.pairwise([0, *ends.tolist()])]
+
+
+@helper
+def _parse_exponent(text: Bytes, at: int) -> tuple[int, int]:
+    """Return the signed integer that starts at `at` and its end, which is 0 if there is none."""
+    sign = -1 if text[at] == _MINUS else 1
+    if text[at] in (_MINUS, _PLUS):
+        at += 1
+    if not _ZERO <= text[at] <= _NINE:
+        return 0, 0
+    exponent = 0
+    while _ZERO <= text[at] <= _NINE and exponent < _MAX_EXPONENT:
+        exponent = 10 * exponent + text[at] - _ZERO
+        at += 1
+    return sign * exponent, at
 
 
 @helper
@@ -56,27 +110,30 @@ def _parse_number(text: Bytes, at: int, powers: Doubles) -> tuple[float, int]:
     """Return the decimal that starts at `at` and its end, which is 0 if there is none."""
     negative = text[np.uint64(at)] == _MINUS
     at += negative
-    digits = mantissa = power = in_fraction = 0
+    # The number is mantissa * 10**power.
+    mantissa = 0
+    power = 0
+    digits = 0
+    in_fraction = 0  # This becomes 1 after the point.
     while True:
         byte = text[np.uint64(at)]
         if _ZERO <= byte <= _NINE:
             digits += 1
             if mantissa < _MAX_MANTISSA:
-                mantissa, power = 10 * mantissa + byte - _ZERO, power - in_fraction
+                mantissa = 10 * mantissa + byte - _ZERO
+                power -= in_fraction
             else:
-                power += 1 - in_fraction
+                power += 1 - in_fraction  # A dropped digit still counts if it is before the point.
         elif byte == _POINT and not in_fraction:
             in_fraction = 1
         else:
             break
         at += 1
-    if byte | 0x20 == _SMALL_E:
-        sign = -1 if text[at + 1] == _MINUS else 1
-        at += 1 + (text[at + 1] in (_MINUS, _PLUS))
-        exponent, digits = 0, digits * (_ZERO <= text[at] <= _NINE)
-        while _ZERO <= text[at] <= _NINE and exponent < 1000:
-            exponent, at = 10 * exponent + text[at] - _ZERO, at + 1
-        power += sign * exponent
+    if (byte | _LOWER_CASE_BIT) == _SMALL_E:
+        exponent, at = _parse_exponent(text, at + 1)
+        if not at:
+            return 0.0, 0
+        power += exponent
     if not digits or text[np.uint64(at)] > _SPACE or abs(power) >= len(powers):
         return 0.0, 0
     value = mantissa * powers[power] if power > 0 else mantissa / powers[np.uint64(-power)]
@@ -91,20 +148,29 @@ def _skip_spaces(text: Bytes, at: int) -> int:
 
 
 @kernel
-def _parse_rows(text: Bytes, powers: Doubles, rows: Floats, spans: Longs) -> int:
+def _parse_rows(text: Bytes, powers: Doubles, rows: Floats, word_spans: Longs) -> int:
+    """Parse a line into each of `rows`, and note in `word_spans` where its word starts and ends.
+
+    Return the end of the last line, or 0 if any is not a word followed by a row's decimals.
+    """
     at = 0
     for row in range(len(rows)):
-        spans[row, 0] = at
+        word_start = at
         while text[np.uint64(at)] > _SPACE:
             at += 1
-        spans[row, 1] = at
+        if at == word_start:
+            return 0
+        word_spans[row, 0] = word_start
+        word_spans[row, 1] = at
         for column in range(rows.shape[1]):
-            rows[row, column], at = _parse_number(text, _skip_spaces(text, at), powers)
+            value, at = _parse_number(text, _skip_spaces(text, at), powers)
             if not at:
                 return 0
+            rows[row, column] = value
         at = _skip_spaces(text, at)
-        at += text[at] == _RETURN
-        if text[at] != _NEWLINE or spans[row, 0] == spans[row, 1]:
+        if text[at] == _RETURN:
+            at += 1
+        if text[at] != _NEWLINE:
             return 0
         at += 1
     return at
@@ -112,10 +178,13 @@ def _parse_rows(text: Bytes, powers: Doubles, rows: Floats, spans: Longs) -> int
 
 def parse_rows(text: bytes, size: int) -> tuple[list[bytes], Floats] | None:
     """Parse whole lines into words and vectors; return None unless all have `size` decimals."""
-    lines = text.count(b"\n")
-    if not 0 < 2 * lines * size < len(text):
+    line_count = text.count(b"\n")
+    # Each number takes a space and a digit at least, so a false size cannot claim much memory.
+    if not 0 < 2 * line_count * size < len(text):
         return None
-    rows, spans = np.empty((lines, size), np.float32), np.empty((lines, 2), np.int64)
-    if _parse_rows(np.frombuffer(text, np.uint8), _POWERS_OF_TEN, rows, spans) != len(text):
+    rows = np.empty((line_count, size), np.float32)
+    word_spans = np.empty((line_count, 2), np.int64)
+    end = _parse_rows(np.frombuffer(text, np.uint8), _POWERS_OF_TEN, rows, word_spans)
+    if end != len(text):
         return None
-    return [text[start:stop] for start, stop in spans.tolist()], rows
+    return [text[start:stop] for start, stop in word_spans.tolist()], rows

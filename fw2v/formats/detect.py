@@ -14,14 +14,22 @@ FASTTEXT_MAGIC = b"\xba\x16\x4f\x2f"
 # The earliest files have no magic number, but small integers for the size, loss and model.
 FASTTEXT_START = re.compile(rb"(?s)%b|..\0\0.{20}[\1-\4]\0\0\0[\1-\3]\0\0\0" % FASTTEXT_MAGIC)
 
-_MAX_HEADER_SIZE = 1 << 20
+FLOAT_BYTES = 4  # of each number in a binary row
+
+_MAX_HEADER_SIZE = 1 << 20  # the most numbers that a header may give each vector
 _BINARY_ROWS_SAMPLED = 30
-_BINARY_WORD = re.compile(rb"\n?([^\x00- ]{1,1000}) ")
 _LINES_SAMPLED = 50
+_BYTES_SEARCHED_FOR_DECIMALS = 10_000
+_CHARACTERS_QUOTED = 60
+_REPLACEMENT_CHARACTER = "\ufffd"
+
+_BINARY_WORD = re.compile(rb"\n?([^\x00- ]{1,1000}) ")
 _HEADER = re.compile(rb"\s*(\d{1,18})[ \t]+(\d{1,18})[ \t]*(?:\r\n|\n|\r|\Z)")
 _LINE = re.compile(rb"[^\r\n]*(?:\r\n|\n|\r|\Z)")
-_COMMA = re.compile(rb"\d, ?-?\d")
+_DECIMAL = re.compile(rb"\d\.\d")
+_COMMA_BETWEEN_DIGITS = re.compile(rb"\d, ?-?\d")
 _CONTROL_BYTE = re.compile(rb"[\x00-\x08\x0e-\x1f]")
+# The signatures of files that are mistaken for vectors, with what a refusal says of each.
 _FOREIGN = {
     rb"(\d+ ){6}< >\s": "a floret table, which has no words. Give the model that it came from",
     rb"\x80[\x02-\x05]": "a Python pickle, and not of a model of gensim's",
@@ -42,11 +50,20 @@ class CutShort(Unreadable):
 
 
 class Layout(NamedTuple):
+    """How a file of vectors is laid out."""
+
     binary: bool
     rows: int | None  # None without a header
     size: int
     header: bytes  # all that comes before the first row
     skipped: Sequence[int] = ()  # the lines of `header` that were not understood
+
+
+class _Line(NamedTuple):
+    number: int
+    start: int  # its offset in the file
+    text: bytes
+    size: int  # how many numbers end it
 
 
 def _is_number(field: bytes) -> bool:
@@ -59,46 +76,55 @@ def _is_number(field: bytes) -> bool:
 
 def trailing_numbers(line: bytes) -> int:
     """Count the numbers that end a line. The first field is always a word."""
-    return len(list(itertools.takewhile(_is_number, line.split()[:0:-1])))
-
-
-def _looks_like_text(head: bytes) -> bool:
-    text = head.decode(errors="replace")
-    return not _CONTROL_BYTE.search(head) and "\ufffd" not in text[:-1]
-
-
-def _fits_binary(head: bytes, size: int, whole: bool) -> bool:
-    at = 0
-    for row in range(_BINARY_ROWS_SAMPLED):
-        if whole and row > 1 and len(head) - at in (0, head.endswith(b"\n")):
-            break
-        if not (word := _BINARY_WORD.match(head, at)) or "\ufffd" in word[1].decode(
-            errors="replace"
-        ):
-            return False
-        at = word.end() + 4 * size
-    return True
+    after_word = line.split()[1:]
+    return len(list(itertools.takewhile(_is_number, reversed(after_word))))
 
 
 def quote_line(line: bytes) -> str:
     """Quote the start of a faulty line for a message, with a likely cause."""
-    comma = " (commas can neither separate numbers nor mark decimals)" * bool(_COMMA.search(line))
-    return f"{line.strip().decode(errors='replace')[:60]!r}{comma}"
+    quoted = repr(line.strip().decode(errors="replace")[:_CHARACTERS_QUOTED])
+    if _COMMA_BETWEEN_DIGITS.search(line):
+        return f"{quoted} (commas can neither separate numbers nor mark decimals)"
+    return quoted
 
 
-class _Line(NamedTuple):
-    number: int
-    start: int
-    text: bytes
-    size: int  # how many numbers end it
+def _looks_like_text(head: bytes) -> bool:
+    # The last character is left out, as the head may end in the middle of it.
+    text = head.decode(errors="replace")[:-1]
+    return not _CONTROL_BYTE.search(head) and _REPLACEMENT_CHARACTER not in text
 
 
-def _first_lines(head: bytes, start: int, whole: bool) -> list[_Line]:
-    found = enumerate(_LINE.finditer(head, start), 1 + len(head[:start].splitlines()))
-    # Unless the head is the whole file, its last line may be cut short.
-    filled = ((k, m) for k, m in found if m[0].strip() and (whole or m.end() < len(head)))
-    sample = itertools.islice(filled, _LINES_SAMPLED)
-    return [_Line(k, match.start(), match[0], trailing_numbers(match[0])) for k, match in sample]
+def _is_end(head: bytes, at: int) -> bool:
+    """Return whether nothing but a last newline is left of `head` at `at`."""
+    return at == len(head) or (at == len(head) - 1 and head.endswith(b"\n"))
+
+
+def _fits_binary(head: bytes, size: int, whole: bool) -> bool:
+    """Return whether a word comes after every `size` floats, as in binary rows of that size."""
+    at = 0
+    for row in range(_BINARY_ROWS_SAMPLED):
+        if whole and row > 1 and _is_end(head, at):
+            break
+        word = _BINARY_WORD.match(head, at)
+        if not word or _REPLACEMENT_CHARACTER in word[1].decode(errors="replace"):
+            return False
+        at = word.end() + FLOAT_BYTES * size
+    return True
+
+
+def _sample_lines(head: bytes, start: int, whole: bool) -> list[_Line]:
+    """Return the first few lines that are not blank, from the offset `start` on."""
+    lines: list[_Line] = []
+    first_number = 1 + len(head[:start].splitlines())
+    for number, match in enumerate(_LINE.finditer(head, start), first_number):
+        text = match[0]
+        may_be_cut_short = not whole and match.end() == len(head)
+        if may_be_cut_short or not text.strip():
+            continue
+        lines.append(_Line(number, start=match.start(), text=text, size=trailing_numbers(text)))
+        if len(lines) == _LINES_SAMPLED:
+            break
+    return lines
 
 
 def _majority_size(lines: list[_Line]) -> int:
@@ -107,80 +133,127 @@ def _majority_size(lines: list[_Line]) -> int:
     return min((size for size in sizes if size and 2 * sizes.count(size) >= len(sizes)), default=0)
 
 
-def _is_index_heading(line: _Line, last: _Line) -> bool:
-    """Return whether `line` is a heading like pandas's 0 1 2, above rows of decimals."""
-    fields = line.text.split()[-last.size :]
-    counting = ([b"%d" % k for k in range(first, first + last.size)] for first in (0, 1))
-    return last.size > 2 and fields in counting and b"." in last.text
+def _is_index_heading(line: _Line, row: _Line) -> bool:
+    """Return whether `line` is a heading like pandas's 0 1 2, above a `row` of decimals."""
+    if row.size <= 2 or b"." not in row.text:
+        return False
+    counting = [b"%d" % column for column in range(row.size + 1)]
+    from_zero = counting[:-1]
+    from_one = counting[1:]
+    return line.text.split()[-row.size :] in (from_zero, from_one)
 
 
 def _lacks_words(rows: list[_Line]) -> bool:
     """Return whether the first column has fractions, which are coordinates and not ids."""
-    firsts = [row.text.split()[0] for row in rows]
-    return all(map(_is_number, firsts)) and any(-1 < float(x) < 1 and float(x) for x in firsts)
+    first_column = [row.text.split()[0] for row in rows]
+    if not all(map(_is_number, first_column)):
+        return False
+    return any(0 < abs(float(field)) < 1 for field in first_column)
+
+
+def _count_titles(lines: list[_Line], size: int) -> int:
+    """Count the lines above the first row of `size` numbers."""
+    last = max(index for index, line in enumerate(lines) if line.size == size)
+    for index, line in enumerate(lines[:last]):
+        if line.size >= size and not _is_index_heading(line, row=lines[last]):
+            return index
+    return last
 
 
 def _headerless_text(head: bytes, lines: list[_Line], size: int) -> Layout:
     """Return the layout of text without a header, skipping any title above the first row."""
-    last = next(line for line in reversed(lines) if line.size == size)
-    first = next(
-        line
-        for line in lines
-        if line is last or (line.size >= size and not _is_index_heading(line, last))
-    )
-    above = lines.index(first)
-    if _lacks_words(lines[above:]):
+    title_count = _count_titles(lines, size)
+    titles = lines[:title_count]
+    rows = lines[title_count:]
+    if _lacks_words(rows):
         raise Unreadable(
-            f"line {first.number:,} starts with a number and not a word, as do those after it. "
+            f"line {rows[0].number:,} starts with a number and not a word, as do those after it. "
             "Put each word before its numbers; if these are words, add a first line ROWS SIZE"
         )
-    return Layout(False, None, size, head[: first.start], [line.number for line in lines[:above]])
+    return Layout(
+        binary=False,
+        rows=None,
+        size=size,
+        header=head[: rows[0].start],
+        skipped=[title.number for title in titles],
+    )
+
+
+def _may_be_binary(head: bytes, input_format: str | None) -> bool:
+    if input_format:
+        return input_format == "binary"
+    return not _looks_like_text(head)
 
 
 def _recognise_headerless(head: bytes, input_format: str | None, whole: bool) -> Layout:
-    if not (lines := _first_lines(head, 0, whole)):
+    lines = _sample_lines(head, start=0, whole=whole)
+    if not lines:
         raise Unreadable("it holds no vectors")
-    if (size := _majority_size(lines)) and input_format != "binary":
-        return _headerless_text(head, lines, size)
-    if input_format == "binary" or not (input_format or _looks_like_text(head)):
+    text_size = _majority_size(lines)
+    if text_size and input_format != "binary":
+        return _headerless_text(head, lines, text_size)
+    if _may_be_binary(head, input_format):
         for size in range(1, MAX_SIZE + 1):
             if _fits_binary(head, size, whole):
-                return Layout(True, None, size, b"")
+                return Layout(binary=True, rows=None, size=size, header=b"")
     raise Unreadable(
         "it is not a word2vec or GloVe file, as its lines do not end in one count of numbers; "
         f"line {lines[0].number:,} is {quote_line(lines[0].text)}"
     )
 
 
+def _check_promised_size(lines: list[_Line], size: int) -> None:
+    """Refuse a header's `size` if the lines of text below it all agree on another."""
+    sizes = {line.size for line in lines}
+    if len(lines) > 1 and len(sizes) == 1 and lines[0].size not in (0, size):
+        raise Unreadable(
+            f"its header promises {size:,} numbers a row, but it has {lines[0].size:,} "
+            f"after the word; line {lines[0].number:,} is {quote_line(lines[0].text)}"
+        )
+
+
 def looks_like_vectors(head: bytes, whole: bool) -> bool:
-    """Return whether a file of unknown kind should go to the vector reader, even to be refused."""
+    """Return whether a file of unknown kind should go to the vector reader, even to be refused.
+
+    :param head: The file's first bytes.
+    :param whole: Whether they are all of it.
+    """
     if _HEADER.match(head) or any(re.match(signature, head) for signature in _FOREIGN):
         return True
     try:
-        layout = _recognise_headerless(head, None, whole)
+        layout = _recognise_headerless(head, input_format=None, whole=whole)
     except Unreadable:
         return False
+    if layout.binary:
+        return True
     # Rows of integers may well be a corpus of ids.
-    return layout.binary or bool(layout.size > 1 and re.search(rb"\d\.\d", head[:10_000]))
+    return layout.size > 1 and bool(_DECIMAL.search(head[:_BYTES_SEARCHED_FOR_DECIMALS]))
 
 
 def recognise(head: bytes, input_format: str | None, whole: bool) -> Layout:
-    """Return the layout of the file that starts with `head`, or is all of it if `whole`."""
-    for signature, what in _FOREIGN.items():
+    """Return the layout of a file of vectors, or raise `Unreadable`.
+
+    :param head: The file's first bytes.
+    :param input_format: "text", "binary" or "glove" if the user has said which, or else None.
+    :param whole: Whether `head` is all of the file.
+    """
+    for signature, description in _FOREIGN.items():
         if re.match(signature, head):
-            raise Unreadable(f"it is not a word2vec file but {what}")
-    if input_format == "glove" or not (header := _HEADER.match(head)):
+            raise Unreadable(f"it is not a word2vec file but {description}")
+    header = _HEADER.match(head)
+    if not header or input_format == "glove":
         return _recognise_headerless(head, input_format, whole)
-    rows, size = int(header[1]), int(header[2])
+
+    rows = int(header[1])
+    size = int(header[2])
     if not 0 < size <= _MAX_HEADER_SIZE:
         raise Unreadable(f"its header gives each vector {size:,} numbers")
-    lines = _first_lines(head, header.end(), whole)
-    parses = 2 * sum(line.size >= size for line in lines) > len(lines)
-    binary = input_format == "binary" or not (input_format or parses or _looks_like_text(head))
-    found = _majority_size(lines)
-    if not binary and len(lines) > 1 and {line.size for line in lines} == {found} - {0, size}:
-        raise Unreadable(
-            f"its header promises {size:,} numbers a row, but it has {found:,} "
-            f"after the word; line {lines[0].number:,} is {quote_line(lines[0].text)}"
-        )
-    return Layout(binary, rows, size, header[0])
+    lines = _sample_lines(head, start=header.end(), whole=whole)
+    if input_format:
+        binary = input_format == "binary"
+    else:
+        most_lines_are_rows = 2 * sum(line.size >= size for line in lines) > len(lines)
+        binary = not (most_lines_are_rows or _looks_like_text(head))
+    if not binary:
+        _check_promised_size(lines, size)
+    return Layout(binary=binary, rows=rows, size=size, header=header[0])

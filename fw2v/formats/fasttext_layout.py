@@ -4,6 +4,7 @@ After the header come the dictionary, the input matrix (word rows, then bucket r
 output matrix. In a `.ftz`, the matrices are product-quantized, and buckets may have been pruned.
 """
 
+import math
 import mmap
 import struct
 from typing import Any, NamedTuple
@@ -18,18 +19,29 @@ from fw2v.formats.detect import Unreadable
 from fw2v.settings.classifier import ONE_VS_ALL, SOFTMAX
 from fw2v.types import Bytes, Floats, Longs
 
-ARGUMENTS, SIZES, SHAPE = (struct.Struct(form) for form in ("<12id", "<3iq", "<2q"))
+ARGUMENTS = struct.Struct("<12id")  # the fields of `Arguments`
+SIZES = struct.Struct("<3iq")  # the numbers of entries, words, labels and tokens
+SHAPE = struct.Struct("<2q")  # the numbers of rows and columns
 AFTER_WORD = struct.Struct("<xqb")  # a NUL, the count, and whether it is a label
-LOSSES = {TREE: 1, NEGATIVES: 2, SOFTMAX: 3, ONE_VS_ALL: 4}
-CBOW, SKIP_GRAM, SUPERVISED = 1, 2, 3
 
-_FLAG, _QUANTIZED_SHAPE, _QUANTIZER = (struct.Struct(form) for form in ("?", "<?2qi", "<4i"))
-_ENTRY_BYTES = AFTER_WORD.size
+# These are fastText's codes for `Arguments.loss` and `Arguments.model`.
+LOSSES = {TREE: 1, NEGATIVES: 2, SOFTMAX: 3, ONE_VS_ALL: 4}
+CBOW = 1
+SKIP_GRAM = 2
+SUPERVISED = 3
+
+_FLAG = struct.Struct("?")
+_QUANTIZED_SHAPE = struct.Struct("<?2qi")  # whether it has norms; its rows, columns and codes
+_QUANTIZER = struct.Struct("<4i")  # its columns and slices; the width of a slice, and of the last
+_AFTER_WORD_BYTES = AFTER_WORD.size
+_COUNT_BYTES = 8
 _MAX_WORD_BYTES = 100_000
 _CENTROIDS = 256  # for each slice of the columns
 
 
 class Arguments(NamedTuple):
+    """The settings in a file's header, in fastText's order and under its names."""
+
     dim: int
     ws: int
     epoch: int
@@ -46,96 +58,125 @@ class Arguments(NamedTuple):
 
 
 @kernel
-def _scan(content: Bytes, at: int, listing: Bytes, counts: Longs) -> tuple[int, int]:
-    """Read every entry's count, and its text unless `listing` is empty.
+def _scan_entries(content: Bytes, at: int, listing: Bytes, counts: Longs) -> tuple[int, int]:
+    """Read every entry's count into `counts`, and its text into `listing` unless that is empty.
 
     Return the dictionary's end, or 0 if it is damaged, and the length of that text.
     """
-    filled = 0
+    text_length = 0
     for entry in range(len(counts)):
-        start = at
+        word_start = at
         while at < len(content) and content[at]:
             at += 1
-        if at + _ENTRY_BYTES > len(content) or at - start > _MAX_WORD_BYTES:
+        if at + _AFTER_WORD_BYTES > len(content) or at - word_start > _MAX_WORD_BYTES:
             return 0, 0
-        for place in range(start, at + 1):
+        count_start = at + 1
+        for place in range(word_start, count_start):
             if len(listing):
-                listing[filled] = content[place]
-            filled += 1
+                listing[text_length] = content[place]
+            text_length += 1
+        # The count is little-endian, and need not be aligned.
         counts[entry] = 0
-        for place in range(8):
-            counts[entry] |= np.int64(content[at + 1 + place]) << 8 * place
-        at += _ENTRY_BYTES
-    return at, filled
+        for place in range(_COUNT_BYTES):
+            counts[entry] |= np.int64(content[count_start + place]) << (8 * place)
+        at += _AFTER_WORD_BYTES
+    return at, text_length
 
 
 class Cursor:
+    """A reader of a file's parts in order, which is now at the offset `at`.
+
+    Each method raises `Unreadable` if the file lacks what is asked for. Its `part` is what the
+    message calls that.
+    """
+
     def __init__(self, content: mmap.mmap) -> None:
-        self._content, self.at = content, 0
+        self._content = content
+        self.at = 0
 
     def require(self, length: int, part: str) -> None:
-        if (left := len(self._content) - self.at) < length:
+        """Refuse the file unless `length` bytes are left."""
+        left = len(self._content) - self.at
+        if left < length:
             raise Unreadable(
                 f"it is a fastText model that was cut short, or whose header promises too much: "
                 f"its {part} should take {length:,} bytes, and {left:,} are left"
             )
 
+    def _advance(self, length: int, part: str) -> int:
+        """Move past `length` bytes, and return where they start."""
+        self.require(length, part)
+        start = self.at
+        self.at += length
+        return start
+
     def unpack(self, form: struct.Struct, part: str = "header") -> tuple[int, ...]:
-        self.require(form.size, part)
-        self.at += form.size
-        return form.unpack_from(self._content, self.at - form.size)
+        """Read the fields of `form`."""
+        return form.unpack_from(self._content, self._advance(form.size, part))
 
     def has_sizes(self, offset: int) -> bool:
+        """Return whether consistent `SIZES` lie `offset` bytes ahead, without moving."""
         self.require(offset + SIZES.size, "header")
         entries, words, labels, _ = SIZES.unpack_from(self._content, self.at + offset)
         return bool(entries == words + labels and words > 0 and labels >= 0)
 
     def array(self, dtype: str, count: int, part: str) -> NDArray[Any]:
-        self.require(length := count * np.dtype(dtype).itemsize, part)
-        self.at += length
-        return np.frombuffer(self._content, dtype, count, self.at - length)
+        """Read `count` numbers, as a view of the file."""
+        start = self._advance(count * np.dtype(dtype).itemsize, part)
+        return np.frombuffer(self._content, dtype, count=count, offset=start)
 
     def flag(self, part: str) -> bool:
+        """Read one byte as a truth value."""
         return bool(self.unpack(_FLAG, part)[0])
 
     def dictionary(self, entries: int) -> tuple[bytes, Longs]:
         """Return the text of so many `entries`, with a NUL after each, and their counts."""
-        self.require(entries * _ENTRY_BYTES, "dictionary")
-        content, counts = np.frombuffer(self._content, np.uint8), np.empty(entries, np.int64)
-        end, length = _scan(content, self.at, np.empty(0, np.uint8), counts)
+        self.require(entries * _AFTER_WORD_BYTES, "dictionary")
+        content = np.frombuffer(self._content, np.uint8)
+        counts = np.empty(entries, np.int64)
+        # A kernel cannot allocate, so a first pass measures the text and a second copies it.
+        end, text_length = _scan_entries(content, self.at, np.empty(0, np.uint8), counts)
         if not end:
             raise Unreadable("it is a fastText model whose dictionary is cut short or damaged")
-        listing = np.empty(length, np.uint8)
-        self.at, _ = _scan(content, self.at, listing, counts)
+        listing = np.empty(text_length, np.uint8)
+        _scan_entries(content, self.at, listing, counts)
+        self.at = end
         return listing.tobytes(), counts.clip(0)
 
     def matrix(self, size: int, is_quantized: bool, part: str) -> Floats:
         """Return a matrix of `size` columns, which is memory-mapped unless it `is_quantized`."""
-        if not is_quantized:
-            rows, columns = self.unpack(SHAPE, part)
-            check_fit(columns == size and rows >= 0, part)
-            return self.array("<f4", rows * size, part).reshape(rows, size)
-        has_norms, rows, columns, length = self.unpack(_QUANTIZED_SHAPE, part)
-        check_fit(columns == size and 0 <= rows <= length, part)
-        matrix = self._decoded(self.array("u1", length, part), rows, size, part)
+        if is_quantized:
+            return self._quantized_matrix(size, part)
+        rows, columns = self.unpack(SHAPE, part)
+        check_fit(columns == size and rows >= 0, part)
+        return self.array("<f4", rows * size, part).reshape(rows, size)
+
+    def _quantized_matrix(self, size: int, part: str) -> Floats:
+        has_norms, rows, columns, code_count = self.unpack(_QUANTIZED_SHAPE, part)
+        check_fit(columns == size and 0 <= rows <= code_count, part)
+        codes = self.array("u1", code_count, part)
+        matrix = self._decoded(codes, rows=rows, size=size, part=part)
         if has_norms:
-            matrix *= self._decoded(self.array("u1", rows, part), rows, 1, part)
+            norm_codes = self.array("u1", rows, part)
+            matrix *= self._decoded(norm_codes, rows=rows, size=1, part=part)
         return matrix
 
     def _decoded(self, codes: Bytes, rows: int, size: int, part: str) -> Floats:
         """Read a quantizer, and return the rows whose slices are the centroids of `codes`."""
-        columns, slices, step, _ = self.unpack(_QUANTIZER, part)
-        check_fit(columns == size and step > 0 and slices == -(-size // step), part)
-        check_fit(len(codes) == rows * slices, part)
+        columns, slice_count, width, _ = self.unpack(_QUANTIZER, part)
+        check_fit(columns == size and width > 0 and slice_count == math.ceil(size / width), part)
+        check_fit(len(codes) == rows * slice_count, part)
         centroids = self.array("<f4", _CENTROIDS * size, part)
-        check_memory(rows, size, 1)
+        check_memory(rows, size, matrices=1)
         matrix = np.empty((rows, size), np.float32)
-        for number, start in enumerate(range(0, size, step)):
-            own = centroids[_CENTROIDS * start : _CENTROIDS * (start + step)]
-            matrix[:, start : start + step] = own.reshape(_CENTROIDS, -1)[codes[number::slices]]
+        for number, start in enumerate(range(0, size, width)):
+            stop = start + width
+            codebook = centroids[_CENTROIDS * start : _CENTROIDS * stop].reshape(_CENTROIDS, -1)
+            matrix[:, start:stop] = codebook[codes[number::slice_count]]
         return matrix
 
 
 def check_fit(fits: bool, part: str) -> None:
+    """Refuse the file unless this `part` of it `fits` its header."""
     if not fits:
         raise Unreadable(f"it is a fastText model whose {part} does not fit its header")

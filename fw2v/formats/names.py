@@ -23,12 +23,16 @@ _KNOWN_EXTENSIONS = {
 
 
 def format_by_name(path: str, formats: Mapping[str, str], default: str, remedy: str = "") -> str:
-    """Return the format in `formats` for the extension of `path`, or else `default`.
+    """Return the format that the extension of `path` implies, and refuse one not in `formats`.
 
-    An extension that implies any other format is refused.
+    :param path: An output's name. An extension that only compresses it is passed over.
+    :param formats: The formats that can be written, by extension.
+    :param default: The format for an extension that implies none.
+    :param remedy: A clause to end the refusal's advice with, such as ", or add -binary 0".
     """
     stem, suffix = os.path.splitext(path.lower())
-    suffix = os.path.splitext(stem)[1] if suffix in COMPRESSED else suffix
+    if suffix in COMPRESSED:
+        _, suffix = os.path.splitext(stem)
     if suffix in _KNOWN_EXTENSIONS and suffix not in formats:
         raise SettingError(
             f"{path} cannot be written as {suffix}. End its name in {', '.join(formats)}{remedy}."
@@ -37,10 +41,13 @@ def format_by_name(path: str, formats: Mapping[str, str], default: str, remedy: 
 
 
 def vector_format(path: str, named: str | None, default: str = "text") -> str:
-    """Return the format `named` by a flag, or else the extension's."""
-    return named or format_by_name(path, _VECTOR_FORMATS, default, ", or add -binary 0 for text")
+    """Return the format `named` by a flag, or else the extension's, or else `default`."""
+    if named:
+        return named
+    return format_by_name(path, _VECTOR_FORMATS, default, remedy=", or add -binary 0 for text")
 
 
 def check_text_name(path: str | None) -> None:
     """Refuse a name for plain text whose extension implies another format."""
-    format_by_name(path or "", {".txt": "text"}, "text")
+    if path:
+        format_by_name(path, {".txt": "text"}, default="text")

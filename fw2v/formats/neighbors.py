@@ -3,36 +3,51 @@
 import json
 import re
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from fw2v.formats.tables import on_one_line, tsv_cell
 
-Near = Sequence[tuple[str, float]]
+Near = Sequence[tuple[str, float]]  # each neighbour with its cosine, the nearest first
 Names = Callable[[str], str | None] | None  # gives an item's name, if the model has names
 
+# Solr gives a meaning to a backslash, a comma, the arrow => and a # that starts a line.
 _SOLR_SPECIAL = re.compile(r"[\\,]|=(?=>)|^#")
 
 
 def as_tsv(word: str, near: Near, names: Names = None) -> str:
-    first = tsv_cell(word)
-    if names:
-        cells = ((tsv_cell(other), tsv_cell(names(other) or ""), cosine) for other, cosine in near)
-        return "".join([f"{first}\t{other}\t{name}\t{cosine:f}\n" for other, name, cosine in cells])
-    return "".join([f"{first}\t{tsv_cell(other)}\t{cosine:f}\n" for other, cosine in near])
+    """Return a line for each neighbour: the word, the neighbour, any name, and the cosine."""
+    word_cell = tsv_cell(word)
+    lines = []
+    for neighbor, cosine in near:
+        neighbor_cells = tsv_cell(neighbor)
+        if names:
+            neighbor_cells += "\t" + tsv_cell(names(neighbor) or "")
+        lines.append(f"{word_cell}\t{neighbor_cells}\t{cosine:f}\n")
+    return "".join(lines)
 
 
 def as_json(word: str, near: Near, names: Names = None) -> str:
-    listed = [{"word": other, "cosine": round(cosine, 6)} for other, cosine in near]
-    if names:
-        listed = [
-            own | {"name": names(other)} for own, (other, _) in zip(listed, near, strict=True)
-        ]
-    return json.dumps({"word": word, "neighbors": listed}, ensure_ascii=False) + "\n"
+    """Return one line of JSON, with the word and a list of its neighbours."""
+    entries = []
+    for neighbor, cosine in near:
+        entry: dict[str, Any] = {"word": neighbor, "cosine": round(cosine, 6)}
+        if names:
+            entry["name"] = names(neighbor)
+        entries.append(entry)
+    return json.dumps({"word": word, "neighbors": entries}, ensure_ascii=False) + "\n"
+
+
+def _solr_term(word: str) -> str:
+    return _SOLR_SPECIAL.sub(r"\\\g<0>", on_one_line(word))
 
 
 def as_solr(word: str, near: Near, names: Names = None) -> str:
     """Return a one-way synonym rule. It maps the word to itself too, or Solr would lose it."""
-    terms = [_SOLR_SPECIAL.sub(r"\\\g<0>", on_one_line(w)) for w in (word, *(w for w, _ in near))]
-    return f"{terms[0]} => {', '.join(terms)}\n" if near else ""
+    if not near:
+        return ""
+    term = _solr_term(word)
+    synonyms = ", ".join([_solr_term(neighbor) for neighbor, _ in near])
+    return f"{term} => {term}, {synonyms}\n"
 
 
 NEIGHBOR_FORMATS = {"tsv": as_tsv, "jsonl": as_json, "solr": as_solr}

@@ -9,35 +9,64 @@ from fw2v.system.streams import examples, input_name, read_text_lines, warn_of_s
 _WORD = re.compile(r"\S+", re.ASCII)
 _HEADING = re.compile(r"word_?[1-4]", re.IGNORECASE)
 _UNNAMED = "questions"
-_MAX_TITLES = 2  # lines above the first section; more are a section without a name
+_QUESTION_WORDS = 4
+_MAX_TITLES = 2  # More lines than this above the first section are a section without a name.
 
 
 class Section(NamedTuple):
+    """A named group of questions."""
+
     name: str
     questions: list[list[str]]  # a is to b as c is to d
 
 
+class _Line(NamedTuple):
+    number: int
+    words: list[str]
+
+
 def _starts_section(words: list[str]) -> bool:
-    return words[0] == ":" or (words[0].startswith(":") and len(words) != 4)
+    # Of four words, the first may itself start with a colon.
+    return words[0] == ":" or (words[0].startswith(":") and len(words) != _QUESTION_WORDS)
+
+
+def _is_question(words: list[str]) -> bool:
+    is_comment = words[0] == "#"
+    is_heading = all(map(_HEADING.fullmatch, words))
+    return len(words) == _QUESTION_WORDS and not is_comment and not is_heading
+
+
+def _count_titles(lines: list[_Line]) -> int:
+    """Count the lines above the first section, if they are few enough to be a title."""
+    for index, line in enumerate(lines[: _MAX_TITLES + 1]):
+        if _starts_section(line.words):
+            return index
+    return 0
+
+
+def _no_questions_error(path: str, lines: list[_Line]) -> Fw2vError:
+    advice = "Each is four words with spaces between"
+    if lines:
+        last_line = " ".join(lines[-1].words)
+        advice += f", unlike {examples([last_line])}"
+    return Fw2vError(f"There are no questions in {input_name(path)}. {advice}.")
 
 
 def read_questions(path: str) -> list[Section]:
-    sections, skipped, name = [Section(_UNNAMED, [])], [], input_name(path)
-    lines = [(number, _WORD.findall(line)) for number, line in read_text_lines(path)]
-    first_section = next((k for k, (_, words) in enumerate(lines) if _starts_section(words)), 0)
-    titles = first_section if first_section <= _MAX_TITLES else 0
-    for index, (number, words) in enumerate(lines):
-        comment = index < titles or words[0] == "#" or all(map(_HEADING.fullmatch, words))
+    """Read a file's sections, with a warning of any lines that are not questions."""
+    lines = [_Line(number, _WORD.findall(text)) for number, text in read_text_lines(path)]
+    title_count = _count_titles(lines)
+    skipped = [title.number for title in lines[:title_count]]
+    sections = [Section(_UNNAMED, questions=[])]
+    for number, words in lines[title_count:]:
         if _starts_section(words):
-            sections.append(Section(" ".join(words)[1:].strip(" ") or _UNNAMED, []))
-        elif len(words) == 4 and not comment:
+            name = " ".join(words).removeprefix(":").strip(" ")
+            sections.append(Section(name or _UNNAMED, questions=[]))
+        elif _is_question(words):
             sections[-1].questions.append(words)
         else:
             skipped.append(number)
-    warn_of_skipped(path, skipped, "a question of four words")
+    warn_of_skipped(path, skipped, lacking="a question of four words")
     if not any(section.questions for section in sections):
-        found = f", unlike {examples([' '.join(lines[-1][1])])}" if lines else ""
-        raise Fw2vError(
-            f"There are no questions in {name}. Each is four words with spaces between{found}."
-        )
+        raise _no_questions_error(path, lines)
     return sections if sections[0].questions else sections[1:]

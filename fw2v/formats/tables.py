@@ -11,6 +11,8 @@ from typing import Any, NamedTuple
 # and @user, which calls nothing.
 _FORMULA = re.compile(r"(?s)=|@.*[(|!]|[-+](?![\d.,]+([eE][-+]?\d+)?%?\Z).*\w(?!.*[-+*/^&=<>]\Z)")
 _TO_SPACES = str.maketrans("\t\n\r", "   ")
+_CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+_MARKDOWN_SPECIAL = re.compile(r"[\\`*_\[\]<>|&~$]")
 _LATEX_NAMES = {
     "\\": "textbackslash",
     "~": "textasciitilde",
@@ -19,20 +21,24 @@ _LATEX_NAMES = {
     ">": "textgreater",
     "|": "textbar",
 }
-_LATEX = {
+_LATEX_ESCAPES = {
     **{ord(special): rf"\{special}" for special in "&%$#_{}"},
     **{ord(special): rf"\{name}{{}}" for special, name in _LATEX_NAMES.items()},
-    **{ord(special): f"{{{special}}}" for special in "[*"},  # after \\ they would be its options
+    # Without braces, these would be read as options of the \\ that ends the row before.
+    **{ord(special): f"{{{special}}}" for special in "[*"},
 }
 
 
 class Table(NamedTuple):
-    rows: list[list[str]]  # the first is the header
+    """Rows of cells, of which the first is the header, and notes to print below them."""
+
+    rows: list[list[str]]
     notes: list[str]
 
 
 def printable_cell(cell: str) -> str:
-    return re.sub(r"[\x00-\x1f\x7f-\x9f]", "?", cell)
+    """Replace every control character, even a tab or a line end, with `?`."""
+    return _CONTROL_CHARACTER.sub("?", cell)
 
 
 def on_one_line(word: str) -> str:
@@ -46,43 +52,70 @@ def _escape_formula(cell: str) -> str:
 
 def tsv_cell(word: str) -> str:
     """Escape `word` so that spreadsheets and CSV readers see one cell of text."""
-    if word.isalnum():
+    if word.isalnum():  # Most words need no escape, and this test is quick.
         return word
     cell = _escape_formula(on_one_line(word))
-    return '"' + cell.replace('"', '""') + '"' if '"' in cell else cell
+    if '"' not in cell:
+        return cell
+    return '"' + cell.replace('"', '""') + '"'
 
 
 def aligned(rows: Sequence[Sequence[str]]) -> str:
     """Align columns for a terminal: the first flush left, the others flush right."""
     rows = [list(map(printable_cell, row)) for row in rows]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    padded = ([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])] for row in rows)
-    return "\n".join("  ".join(cells).rstrip() for cells in padded)
+    lines = []
+    for row in rows:
+        label = row[0].ljust(widths[0])
+        values = map(str.rjust, row[1:], widths[1:])
+        lines.append("  ".join([label, *values]).rstrip())
+    return "\n".join(lines)
 
 
 def _as_text(table: Table) -> str:
     return "\n\n".join([aligned(table.rows), *table.notes])
 
 
+def _markdown_row(row: list[str]) -> str:
+    cells = [_MARKDOWN_SPECIAL.sub(r"\\\g<0>", cell) for cell in row]
+    return f"| {' | '.join(cells)} |"
+
+
 def _as_markdown(table: Table) -> str:
-    rows = [[re.sub(r"[\\`*_\[\]<>|&~$]", r"\\\g<0>", cell) for cell in row] for row in table.rows]
-    rows.insert(1, ["---", *["--:"] * (len(rows[0]) - 1)])
-    return "\n\n".join(["\n".join(f"| {' | '.join(row)} |" for row in rows), *table.notes])
+    header, *body = table.rows
+    alignments = ["---"] + ["--:"] * (len(header) - 1)
+    lines = map(_markdown_row, [header, alignments, *body])
+    return "\n\n".join(["\n".join(lines), *table.notes])
 
 
 def _as_csv(table: Table) -> str:
-    rows = table.rows + [[note, *[""] * (len(table.rows[0]) - 1)] for note in table.notes]
+    padding = [""] * (len(table.rows[0]) - 1)
+    note_rows = [[note, *padding] for note in table.notes]
     text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(map(_escape_formula, row) for row in rows)
+    writer = csv.writer(text, lineterminator="\n")
+    for row in table.rows + note_rows:
+        writer.writerow(map(_escape_formula, row))
     return text.getvalue().removesuffix("\n")
 
 
+def _latex_row(row: list[str]) -> str:
+    return " & ".join(cell.translate(_LATEX_ESCAPES) for cell in row) + r" \\"
+
+
 def _as_latex(table: Table) -> str:
-    escaped = ([cell.translate(_LATEX) for cell in row] for row in table.rows)
-    head, *body = (" & ".join(row) + r" \\" for row in escaped)
-    begin = rf"\begin{{tabular}}{{l{'r' * (len(table.rows[0]) - 1)}}}"
-    lines = [begin, r"\hline", head, r"\hline", *body, r"\hline", r"\end{tabular}"]
-    return "\n\n".join(["\n".join(lines), *(note.translate(_LATEX) for note in table.notes)])
+    header, *body = table.rows
+    alignments = "l" + "r" * (len(header) - 1)
+    lines = [
+        rf"\begin{{tabular}}{{{alignments}}}",
+        r"\hline",
+        _latex_row(header),
+        r"\hline",
+        *map(_latex_row, body),
+        r"\hline",
+        r"\end{tabular}",
+    ]
+    notes = [note.translate(_LATEX_ESCAPES) for note in table.notes]
+    return "\n\n".join(["\n".join(lines), *notes])
 
 
 TABLE_FORMATS = {"table": _as_text, "markdown": _as_markdown, "csv": _as_csv, "latex": _as_latex}

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from fw2v.formats.detect import (
+    FLOAT_BYTES,
     CutShort,
     Layout,
     Unreadable,
@@ -22,27 +23,37 @@ from fw2v.system.streams import read_pieces
 from fw2v.types import UNKNOWN_WORD, Decode, Floats
 
 _PIECE_BYTES = 1 << 22
-_MAX_ROW_BYTES = 1 << 22
-_MIN_KERNEL_BYTES = 1 << 21
-_MAX_NUMBERS_IN_WORD = 3
+_MAX_ROW_BYTES = 1 << 22  # A file's head is this long too, so that it holds a whole row.
+_MIN_KERNEL_BYTES = 1 << 21  # Python parses less text than this sooner than Numba is imported.
+_MAX_NUMBERS_IN_WORD = 3  # A word with spaces may end in numbers, as "route 66" does.
 _BINARY_WORD = re.compile(rb"[\r\n]*([^ ]*) ")
 
 
 class RowCollector:
-    """The first `limit` distinct words with their vectors, and a count of all rows."""
+    """The distinct words of a file with their vectors, and what was odd about its rows."""
 
     def __init__(self, limit: int | None, decode: Decode | None = None) -> None:
-        self.limit, self.seen, self._decode = limit, 0, decode
-        self.words: dict[str, None] = {}
-        self.numbers = bytearray()  # grows in place, and only as far as the file really goes
+        """Start with no rows.
+
+        :param limit: Keep only this many first words, though all rows are counted. None keeps all.
+        :param decode: Turns a word's bytes into text. Without it, words are UTF-8, and any invalid
+            bytes in them are escaped.
+        """
+        self.limit = limit
+        self._decode = decode
+        self.words: dict[str, None] = {}  # an ordered set
+        self.numbers = bytearray()  # This grows in place, and only as far as the file really goes.
+        self.row_count = 0
+        self.last_word = b""
         self.repeated: list[str] = []
         self.not_utf8: list[str] = []
-        self.last = b""
-        self.skipped: list[int] = []  # line numbers
-        self.overlong: list[int] = []  # lines with more numbers than the size, as in: route 66
+        self.skipped: list[int] = []  # the lines that are not rows
+        self.overlong: list[int] = []  # the lines that end in more numbers than the size
 
     def add(self, raw_word: bytes, numbers: bytes | memoryview) -> None:
-        self.seen, self.last = self.seen + 1, raw_word
+        """Count a row, and keep it unless its word is repeated or past the limit."""
+        self.row_count += 1
+        self.last_word = raw_word
         if len(self.words) == self.limit:
             return
         try:
@@ -59,113 +70,157 @@ class RowCollector:
             self.numbers += numbers
 
 
+def _cut_short(layout: Layout, whole_rows: int) -> CutShort:
+    fault = f"it ends in the middle of a row, after {whole_rows:,} whole ones"
+    if layout.rows is None:
+        return CutShort(fault)
+    return CutShort(f"its header promises {layout.rows:,} rows, but {fault}")
+
+
 def _read_binary(pieces: Iterable[bytes], layout: Layout, rows: RowCollector) -> None:
-    pending, row_bytes = b"", 4 * layout.size
-    for piece in pieces:
-        pending += piece
-        at, view = 0, memoryview(pending)
-        while (word := _BINARY_WORD.match(pending, at)) and word.end() + row_bytes <= len(view):
-            if b"\n" in word[1] or b"\0" in word[1]:
-                raise Unreadable(f"row {rows.seen + 1:,} does not start with a word")
-            at = word.end() + row_bytes
-            rows.add(word[1], view[word.end() : at])
-        pending = pending[at:]
-        if len(pending) > 2 * _MAX_ROW_BYTES:
-            break
-    if pending.strip():
-        raise CutShort(_cut_short(layout, rows.seen))
-
-
-def _cut_short(layout: Layout, whole_rows: int) -> str:
-    promise = "" if layout.rows is None else f"its header promises {layout.rows:,} rows, but "
-    return f"{promise}it ends in the middle of a row, after {whole_rows:,} whole ones"
-
-
-def _whole_lines(pieces: Iterable[bytes]) -> Iterator[bytes]:
+    vector_bytes = FLOAT_BYTES * layout.size
     pending = b""
     for piece in pieces:
         pending += piece
-        cut = 1 + pending.rfind(b"\n") or 1 + pending.rfind(b"\r", 0, -1)
-        yield pending[:cut]
-        pending = pending[cut:]
+        view = memoryview(pending)
+        at = 0
+        while match := _BINARY_WORD.match(pending, at):
+            start = match.end()
+            stop = start + vector_bytes
+            if stop > len(pending):
+                break
+            word = match[1]
+            if b"\n" in word or b"\0" in word:
+                raise Unreadable(f"row {rows.row_count + 1:,} does not start with a word")
+            rows.add(word, view[start:stop])
+            at = stop
+        pending = pending[at:]
+        if len(pending) > 2 * _MAX_ROW_BYTES:
+            break  # No row is this long, so reading on would only fill the memory.
+    if pending.strip():
+        raise _cut_short(layout, rows.row_count)
+
+
+def _whole_lines(pieces: Iterable[bytes]) -> Iterator[bytes]:
+    """Yield the same text, in pieces that end where a line does."""
+    pending = b""
+    for piece in pieces:
+        pending += piece
+        line_end = pending.rfind(b"\n")
+        if line_end < 0:
+            # Lines may end in CR alone. One in the last byte does not count, as LF may follow it.
+            line_end = pending.rfind(b"\r", 0, -1)
+        yield pending[: line_end + 1]
+        pending = pending[line_end + 1 :]
         if len(pending) > _MAX_ROW_BYTES:
             raise Unreadable(f"it has a line of more than {_MAX_ROW_BYTES:,} bytes")
     yield pending
 
 
-def _add_row_by_row(
-    lines: list[bytes], first_number: int, layout: Layout, rows: RowCollector
-) -> None:
-    for number, line in enumerate(lines, first_number):
-        fields = line.split()
-        if not fields:
-            continue
-        found = trailing_numbers(line)
-        if line[:1].isspace() and len(fields) == layout.size == trailing_numbers(b"word" + line):
-            rows.seen += 1  # its word is empty, or white space
-            rows.skipped.append(number)
-            continue
-        if not layout.size <= found <= layout.size + _MAX_NUMBERS_IN_WORD:
-            if found < layout.size and not line.endswith((b"\n", b"\r")):
-                raise CutShort(_cut_short(layout, rows.seen))
-            raise Unreadable(
-                f"line {number:,} should end in {layout.size:,} numbers, but has {found:,}: "
-                + quote_line(line)
-            )
-        if found > layout.size:
-            rows.overlong.append(number)
-        vector = np.array(list(map(float, fields[-layout.size :])), "<f4")
-        rows.add(b" ".join(fields[: -layout.size]), vector.tobytes())
+def _has_blank_word(line: bytes, size: int) -> bool:
+    """Return whether `line` is a row whose word is empty, or is white space."""
+    if not line[:1].isspace():
+        return False
+    return len(line.split()) == size and trailing_numbers(b"word" + line) == size
+
+
+def _add_line(line: bytes, line_number: int, layout: Layout, rows: RowCollector) -> None:
+    """Parse one line in Python, which copes with odd rows and can say what is wrong with one."""
+    size = layout.size
+    fields = line.split()
+    if not fields:
+        return
+    if _has_blank_word(line, size):
+        rows.row_count += 1  # The header counts it.
+        rows.skipped.append(line_number)
+        return
+    number_count = trailing_numbers(line)
+    if number_count < size and not line.endswith((b"\n", b"\r")):
+        raise _cut_short(layout, rows.row_count)
+    if not size <= number_count <= size + _MAX_NUMBERS_IN_WORD:
+        raise Unreadable(
+            f"line {line_number:,} should end in {size:,} numbers, but has {number_count:,}: "
+            + quote_line(line)
+        )
+    if number_count > size:
+        rows.overlong.append(line_number)
+    word = b" ".join(fields[:-size])
+    vector = np.array(list(map(float, fields[-size:])), "<f4")
+    rows.add(word, vector.tobytes())
 
 
 def _parse_compiled(text: bytes, size: int) -> tuple[bytes, tuple[list[bytes], Floats] | None]:
+    """Return `text` with its words and vectors, or with None if it is left to `_add_line`."""
     if len(text) < _MIN_KERNEL_BYTES:
         return text, None
-    from fw2v.formats.decimals import parse_rows  # Numba's import outlasts a small file
+    from fw2v.formats.decimals import parse_rows  # Numba is slow to import.
 
     return text, parse_rows(text, size)
 
 
 def _read_text(pieces: Iterable[bytes], layout: Layout, rows: RowCollector) -> None:
-    number = 1 + len(layout.header.splitlines())
+    line_number = 1 + len(layout.header.splitlines())
     parse = functools.partial(_parse_compiled, size=layout.size)
-    for text, parsed in map_in_order(parse, _whole_lines(pieces), machine.usable_cores()):
+    for text, parsed in map_in_order(parse, _whole_lines(pieces), threads=machine.usable_cores()):
         if parsed:
-            for word, vector in zip(*parsed, strict=True):
+            words, vectors = parsed
+            for word, vector in zip(words, vectors, strict=True):
                 rows.add(word, vector.data)
-            number += len(parsed[0])
+            line_number += len(words)
         else:
-            lines = text.splitlines(keepends=True)
-            _add_row_by_row(lines, number, layout, rows)
-            number += len(lines)
+            for line in text.splitlines(keepends=True):
+                _add_line(line, line_number, layout, rows)
+                line_number += 1
+
+
+def _check_row_count(promised: int, rows: RowCollector) -> None:
+    if rows.row_count == promised:
+        return
+    # Stanford's GloVe leaves its last row, for unknown words, out of the header's count.
+    if rows.row_count == promised + 1 and rows.last_word == UNKNOWN_WORD.encode():
+        return
+    fault = CutShort if rows.row_count < promised else Unreadable
+    raise fault(f"its header promises {promised:,} rows, but it has {rows.row_count:,}")
 
 
 def head_and_rest(path: str) -> tuple[bytes, Iterator[bytes]]:
-    rest = read_pieces(path, _PIECE_BYTES)
-    return b"".join(itertools.islice(rest, _MAX_ROW_BYTES // _PIECE_BYTES)), rest
+    """Start to read a file or pipe: return its first bytes, and an iterator over the others."""
+    pieces = read_pieces(path, _PIECE_BYTES)
+    head = b"".join(itertools.islice(pieces, _MAX_ROW_BYTES // _PIECE_BYTES))
+    return head, pieces
 
 
 def is_whole(head: bytes) -> bool:
+    """Return whether a head from `head_and_rest` is surely all of its file."""
     return len(head) < _MAX_ROW_BYTES
 
 
 def read_rows(
     head: bytes, rest: Iterable[bytes], input_format: str | None, rows: RowCollector
 ) -> Layout:
-    whole, head = is_whole(head), head.removeprefix(codecs.BOM_UTF8)
+    """Read a file of vectors and return its layout, or raise `Unreadable`.
+
+    :param head, rest: The file, as `head_and_rest` gives it.
+    :param input_format: "text", "binary" or "glove"; None recognises it.
+    :param rows: Receives the words and their vectors.
+    """
+    whole = is_whole(head)
+    head = head.removeprefix(codecs.BOM_UTF8)
     layout = recognise(head, input_format, whole)
     rows.skipped += layout.skipped
     pieces = itertools.chain([head[len(layout.header) :]], rest)
-    with np.errstate(over="ignore"):
-        (_read_binary if layout.binary else _read_text)(pieces, layout, rows)
-    if 2 * len(rows.overlong) > rows.seen:
+    if layout.binary:
+        _read_binary(pieces, layout, rows)
+    else:
+        with np.errstate(over="ignore"):  # A number too large for float32 becomes infinity.
+            _read_text(pieces, layout, rows)
+
+    if 2 * len(rows.overlong) > rows.row_count:
         raise Unreadable(
             f"most rows end in more than {layout.size:,} numbers, from line {rows.overlong[0]:,} on"
         )
-    # Stanford's GloVe leaves its last row out of the header's count.
-    if layout.rows not in (None, rows.seen, rows.seen - (rows.last == UNKNOWN_WORD.encode())):
-        fault = CutShort if rows.seen < (layout.rows or 0) else Unreadable
-        raise fault(f"its header promises {layout.rows:,} rows, but it has {rows.seen:,}")
+    if layout.rows is not None:
+        _check_row_count(layout.rows, rows)
     if not rows.words:
         raise Unreadable("it holds no vectors")
     return layout
