@@ -1,10 +1,11 @@
 """gensim's saved models, and files that only pretend to be."""
 
 import collections
-import contextlib
 import io
 import os
 import pickle
+import pickletools
+import re
 import struct
 import sys
 import zipfile
@@ -180,17 +181,70 @@ def test_a_side_file_must_be_the_array_that_the_model_needs(content, message, zi
     assert message in refusal()
 
 
+SAMPLE = "compatible-hash-true.model"
+# What a few wrong bytes can do to a model.
+CAUSES = [
+    r"it is a damaged pickle, or not of a model that gensim 4 opens",
+    r"it is a pickle that names .+, and fw2v runs no code from a file\. .+",
+    r"it is a pickle with the opcode .+, which no model needs",
+    r"it is a pickle, but not of a model of gensim's",
+    r"it is cut short, or gives a false size",
+    r"an array in it claims [\d,]+ bytes, but has [\d,]+",
+    r"its vectors\w* have the shape \(.*\), which does not fit it",
+    r"its n-grams have the hash of gensim 3\.6, which gensim 4 refuses too",
+    r"it has repeated keys",
+]
+START_BYTES = 3  # Without these, the file is not taken for a pickle at all.
+
+
+def sample():
+    return Path(datapath(SAMPLE)).read_bytes()
+
+
+@needs_gensim
+def test_the_undamaged_model_opens_as_in_gensim():
+    Path("model").write_bytes(sample())
+    ours = api.load("model")
+    theirs = gensim.models.FastText.load(datapath(SAMPLE)).wv
+    assert ours.words == theirs.index_to_key
+    assert np.allclose(ours.matrix, [theirs[word] for word in ours.words], atol=1e-6)
+
+
 @needs_gensim
 @settings(max_examples=400)
 @given(st.lists(st.tuples(st.floats(0, 0.999), st.integers(0, 255)), min_size=1, max_size=3))
-def test_a_damaged_model_opens_or_is_refused(edits):
-    content = bytearray(Path(datapath("compatible-hash-true.record")).read_bytes())
+def test_a_damaged_model_opens_or_is_refused_with_a_cause(edits):
+    content = bytearray(sample())
     for place, byte in edits:
-        content[int(place * len(content))] = byte
+        content[max(int(place * len(content)), START_BYTES)] = byte
     Path("model").write_bytes(content)
-    with contextlib.suppress(api.Fw2vError):
+    try:
         vectors = api.load("model")
+    except api.Fw2vError as error:
+        assert content != sample()
+        assert re.fullmatch(rf"Cannot read model: ({'|'.join(CAUSES)})\.", str(error))
+    else:
         assert vectors.matrix.shape == (len(vectors), 5)
+
+
+@needs_gensim
+@given(st.data())
+def test_a_model_cut_anywhere_is_refused_as_cut_short(data):
+    content = sample()
+    opcode_starts = [start for _, _, start in pickletools.genops(content)]
+    length = data.draw(
+        st.integers(START_BYTES, len(content) - 1) | st.sampled_from(opcode_starts[2:])
+    )
+    assert refusal(content[:length]) == "Cannot read model: it is cut short, or gives a false size."
+
+
+@needs_gensim
+@given(st.data())
+def test_an_unknown_opcode_anywhere_is_named(data):
+    content = bytearray(sample())
+    opcode_starts = [start for _, _, start in pickletools.genops(sample())]
+    content[data.draw(st.sampled_from(opcode_starts[2:]))] = 0xFF
+    assert r"it is a pickle with the opcode b'\xff'" in refusal(content)
 
 
 KEYS = st.text(max_size=300) | st.integers(-(2**70), 2**70)

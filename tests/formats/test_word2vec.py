@@ -1,4 +1,5 @@
 import io
+import re
 import tarfile
 import zipfile
 from pathlib import Path
@@ -6,11 +7,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 from data.sample_data import datapath
-from hypothesis import given
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from peer import KeyedVectors
 
-from fw2v.errors import Fw2vError
+from fw2v.errors import CutShortError, Fw2vError
 from fw2v.formats import word2vec
 from fw2v.io import write_vectors
 from fw2v.vectors.word_vectors import load_vectors
@@ -25,6 +26,7 @@ BINARY_ROWS = [
 ]
 TEXT = b"6 4\n" + b"\n".join(TEXT_ROWS) + b"\n"
 BINARY = b"6 4\n" + b"\n".join(BINARY_ROWS) + b"\n"
+HEADER_BYTES = len(b"6 4\n")
 
 spellings = st.text(st.characters(codec="utf-8", min_codepoint=33), min_size=1, max_size=8)
 
@@ -214,13 +216,89 @@ def test_what_is_written_is_read_back_wherever_pieces_end(words, size, binary):
     assert np.allclose(vectors.matrix, matrix, rtol=0, atol=0 if binary else 1e-6)
 
 
+def cause_of(refusal):
+    """The part of a refusal between the file's name and the remedy."""
+    remedy = r"If its format was mistaken, set -input-format to text, binary or glove\."
+    match = re.fullmatch(rf"(?s)Cannot read file: (.*)\. {remedy}", str(refusal))
+    assert match, refusal
+    return match[1]
+
+
+def whole_rows_before(rows, at):
+    """How many of `rows`, each with its newline, end by the offset `at` of their file."""
+    ends = HEADER_BYTES + np.cumsum([len(row) + 1 for row in rows])
+    return int(np.count_nonzero(ends <= at))
+
+
+@settings(max_examples=300)
 @given(
-    st.sampled_from([TEXT, BINARY]), st.integers(0, 120), st.integers(0, 9), st.binary(max_size=6)
+    st.sampled_from([TEXT_ROWS, BINARY_ROWS]),
+    st.integers(HEADER_BYTES, len(TEXT)),
+    st.integers(0, 9),
+    st.binary(max_size=6),
 )
-def test_a_damaged_file_loads_or_is_refused_but_never_crashes(content, at, lost, inserted):
+@example(TEXT_ROWS, HEADER_BYTES, 0, b"")
+@example(BINARY_ROWS, HEADER_BYTES, 0, b"")
+def test_damage_spares_the_rows_before_it_and_is_never_blamed_on_them(rows, at, lost, inserted):
+    content = TEXT if rows == TEXT_ROWS else BINARY
+    damaged = content[:at] + inserted + content[at + lost :]
+    intact = len(rows) if damaged == content else whole_rows_before(rows, at)
     try:
-        vectors = read(content[:at] + inserted + content[at + lost :])
+        vectors = read(damaged, "text" if rows == TEXT_ROWS else "binary")
     except Fw2vError as refusal:
-        assert "file" in str(refusal)
+        assert damaged != content
+        # Each cause gives a number, which cannot be less than this if the intact rows were read.
+        causes = {
+            r"line (\d+) should end in 4 numbers, but has (?!4)\d+: .+": intact + 2,
+            r"row (\d+) does not start with a word": intact + 1,
+            r"its header promises 6 rows, but it has (?!6)(\d+)": intact,
+            r"its header promises 6 rows, but it ends in the middle .+ (\d+) whole ones": intact,
+        }
+        cause = cause_of(refusal)
+        matches = [(re.fullmatch(pattern, cause), least) for pattern, least in causes.items()]
+        assert any(match and int(match[1]) >= least for match, least in matches), cause
+    else:
+        assert len(vectors.words) == len(vectors.matrix) >= max(intact, 1)
+        assert vectors.words[:intact] == WORDS[:intact]
+        assert np.array_equal(vectors.matrix[:intact], MATRIX[:intact])
+
+
+@given(st.sampled_from([TEXT, BINARY]), st.integers(0, 120), st.binary(min_size=1, max_size=6))
+def test_damage_that_hides_the_format_is_refused_with_a_cause(content, at, inserted):
+    try:
+        vectors = read(content[:at] + inserted + content[at + len(inserted) :])
+    except Fw2vError as refusal:
+        causes = [
+            r"it is not a word2vec or GloVe file, as its lines do not end in one count of numbers",
+            r"its header promises \d+ (rows|numbers a row), but it (has \d+|ends in the middle)",
+            r"line \d+ should end in \d+ numbers, but has \d+",
+            r"row \d+ does not start with a word",
+        ]
+        assert re.match("|".join(causes), cause_of(refusal))
     else:
         assert len(vectors.words) == len(vectors.matrix) > 0
+
+
+def test_a_binary_file_cut_anywhere_says_how_many_rows_are_whole():
+    for length in range(HEADER_BYTES, len(BINARY) - 1):
+        whole = whole_rows_before(BINARY_ROWS, length + 1)  # A last row needs no newline.
+        is_between_rows = (
+            whole > whole_rows_before(BINARY_ROWS, length - 1) or length == HEADER_BYTES
+        )
+        fault = f"has {whole}"
+        if not is_between_rows:
+            fault = f"ends in the middle of a row, after {whole} whole ones"
+        with pytest.raises(CutShortError) as refusal:
+            read(BINARY[:length], "binary")
+        assert cause_of(refusal.value) == f"its header promises 6 rows, but it {fault}"
+
+
+@given(st.integers(0, 5), st.integers(1, 4), st.sampled_from([b"x", b"1.2.3", b"--1", b"1e"]))
+def test_a_spoilt_number_is_refused_with_its_line(row, column, spoilt):
+    fields = TEXT_ROWS[row].split()
+    fields[column] = spoilt
+    line = b" ".join(fields)
+    with pytest.raises(Fw2vError) as refusal:
+        read(TEXT.replace(TEXT_ROWS[row], line))
+    expected = f"line {row + 2} should end in 4 numbers, but has {4 - column}: {line.decode()!r}"
+    assert cause_of(refusal.value) == expected
