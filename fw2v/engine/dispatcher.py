@@ -11,13 +11,15 @@ from typing import NamedTuple
 from fw2v.engine.schedule import Block
 from fw2v.system import signals
 
-# Trains a block, and returns its total loss and the number of its predictions.
+# A function that trains a block, and returns its total loss and the number of its predictions.
 BlockTrainer = Callable[[Block], tuple[float, int]]
 
 
 class Outcome(NamedTuple):
+    """The result of training one block."""
+
     block: Block
-    loss: float
+    loss: float  # the sum over all its predictions
     predictions: int
     seconds: float
 
@@ -34,7 +36,8 @@ class Dispatcher:
         self._idle: queue.SimpleQueue[BlockTrainer] = queue.SimpleQueue()
         for worker in workers:
             self._idle.put(worker)
-        self._lock, self._pausing = threading.Lock(), False
+        self._lock = threading.Lock()
+        self._pausing = False
 
     def __enter__(self) -> "Dispatcher":
         self._opened = contextlib.ExitStack()
@@ -60,17 +63,21 @@ class Dispatcher:
         return [self._pool.submit(self._work, blocks, done, deadline) for _ in range(self.threads)]
 
     def _take(self, blocks: Iterator[Block]) -> Block | None:
+        """Return the next block, or None if there is none or the dispatcher is pausing."""
         with self._lock:
             return None if self._pausing else next(blocks, None)
 
     def _work(
         self, blocks: Iterator[Block], done: Callable[[Outcome], None], deadline: float
     ) -> None:
+        """Borrow an idle worker, and train blocks with it on this thread."""
         worker = self._idle.get()
         try:
             while block := self._take(blocks):
                 began = time.monotonic()
-                done(Outcome(block, *worker(block), time.monotonic() - began))
+                loss, predictions = worker(block)
+                seconds = time.monotonic() - began
+                done(Outcome(block, loss, predictions, seconds))
                 if time.monotonic() >= deadline:
                     return
         finally:

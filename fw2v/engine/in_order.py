@@ -14,16 +14,20 @@ class InOrder(Strategy):
     """A strategy that records blocks in step order, and lets one wait for those before it."""
 
     def __init__(self) -> None:
-        self.abandoned = np.zeros(1, np.int64)  # kernels read it too
-        self._changed, self._early = threading.Condition(), dict[int, Outcome]()
+        # This becomes 1 once no more blocks will end. It is an array, so that kernels can read it.
+        self.abandoned = np.zeros(1, np.int64)
+        self._changed = threading.Condition()
+        self._early: dict[int, Outcome] = {}  # by step: blocks that ended before an earlier one
 
     def dispatch(
         self, trainer: Trainer, dispatcher: Dispatcher, watch: Callable[[], None], deadline: float
     ) -> None:
-        self.abandoned[0], self._early = 0, {}
+        self.abandoned[0] = 0
+        self._early = {}
         try:
             super().dispatch(trainer, dispatcher, watch, deadline)
-        finally:  # after a failure, threads may be waiting for a block that will never end
+        finally:
+            # After a failure, threads may be waiting for a block that will never end.
             with self._changed:
                 self.abandoned[0] = 1
                 self._changed.notify_all()
@@ -37,6 +41,7 @@ class InOrder(Strategy):
             self._changed.notify_all()
 
     def wait_for(self, trainer: Trainer, steps: int) -> None:
+        """Wait until `trainer` has done so many `steps`. Raise CancelledError if it never will."""
         with self._changed:
             while trainer.steps_done < steps:
                 if self.abandoned[0]:

@@ -10,17 +10,24 @@ from fw2v.system import machine
 
 Item = TypeVar("Item")
 
-_LAUNCHED = ("PMI_SIZE", "OMPI_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS")
+# MPICH, Open MPI and Slurm each give the number of processes in one of these variables.
+_SIZE_VARIABLES = ("PMI_SIZE", "OMPI_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS")
 
 
 def launched_processes() -> int:
     """Return how many processes `mpiexec` or `srun` started."""
-    sizes = (os.environ.get(name, "") for name in _LAUNCHED)
-    return next((int(size) for size in sizes if size.isdecimal()), 1)
+    for name in _SIZE_VARIABLES:
+        size = os.environ.get(name, "")
+        if size.isdecimal():
+            return int(size)
+    return 1
 
 
 class ProcessGroup:
-    rank, size = 0, 1
+    """A group of one process. `cluster.Cluster` extends it to the ranks of an MPI job."""
+
+    rank = 0
+    size = 1
 
     @property
     def is_root(self) -> bool:
@@ -32,23 +39,31 @@ class ProcessGroup:
         return [item]
 
     def cores_per_rank(self) -> int:
+        """Return the number of cores that this process may fill with threads."""
         return machine.usable_cores()
 
     def warn_if_bound(self) -> None:
         """Warn if Open MPI has bound the job to some of the cores, as it does by default."""
         host = platform.node()
-        cores = self.gather((host, machine.allowed_cores()))
-        used = set[int]().union(*(allowed for at, allowed in cores if at == host))
-        if "OMPI_COMM_WORLD_SIZE" in os.environ and len(used) < (usable := machine.cores_unbound()):
+        used: set[int] = set()
+        for their_host, their_cores in self.gather((host, machine.allowed_cores())):
+            if their_host == host:
+                used.update(their_cores)
+        if "OMPI_COMM_WORLD_SIZE" not in os.environ:
+            return
+        usable = machine.cores_unbound()
+        if len(used) < usable:
             log.warning(
                 f"Open MPI has bound this job to {len(used)} of the {usable} cores of {host}, so "
                 "its threads cannot use the rest. Add --bind-to none to mpiexec."
             )
 
     def check_agreement(self, terms: dict[str, Any]) -> None:
+        """Raise an error unless every rank has the same `terms`, whose keys the error names."""
         first, *others = self.gather(terms)
         for rank, other in enumerate(others, 1):
-            if differing := [name for name in first if first[name] != other.get(name)]:
+            differing = [name for name in first if first[name] != other.get(name)]
+            if differing:
                 raise Fw2vError(
                     f"Ranks 0 and {rank} differ in {' and '.join(differing)}. "
                     "Give every rank the same command and the same files."
@@ -56,9 +71,11 @@ class ProcessGroup:
 
     def stopping(self, received: list[int]) -> bool:
         """Return whether any rank has a deferred signal, and if so add it to `received`."""
-        signals = [number for numbers in self.gather(received[:1]) for number in numbers]
-        received.extend(signals[:1])
-        return bool(signals)
+        for signals in self.gather(received[:1]):
+            if signals:
+                received.extend(signals)
+                return True
+        return False
 
 
 SINGLE_PROCESS = ProcessGroup()

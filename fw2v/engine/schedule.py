@@ -10,12 +10,14 @@ from typing import NamedTuple
 
 from fw2v.compute.random import random_key, shuffled
 
-NO_STEP = -1
+NO_STEP = -1  # the step of a block that is no part of a schedule
 
 
 class Block(NamedTuple):
+    """A range of the spool in one epoch, with the learning rates at its two ends."""
+
     epoch: int
-    start: int  # in the spool
+    start: int
     stop: int
     first_rate: float
     last_rate: float
@@ -24,37 +26,56 @@ class Block(NamedTuple):
 
 @dataclass(frozen=True)
 class Schedule:
+    """The blocks of every epoch, their order, and a learning rate that falls linearly."""
+
     length: int  # of the spool
     block_length: int
     epochs: int
-    alpha: float
+    alpha: float  # the starting learning rate
     seed: int
     warm_up: int = 0  # epochs before the rate starts to decay
     floor: float = 1e-4  # the last rate, as a fraction of the first
 
     @property
     def blocks(self) -> int:
+        """The number of blocks in an epoch."""
         return -(-self.length // self.block_length)
 
     @property
     def steps(self) -> int:
+        """The number of blocks in all epochs."""
         return self.epochs * self.blocks
 
     def order(self, epoch: int) -> list[int]:
+        """Return the numbers of the blocks, in the order in which `epoch` trains them."""
         order: list[int] = shuffled(self.blocks, random_key(self.seed, "order", epoch)).tolist()
         return order
 
     def blocks_from(self, first_step: int, epochs: int | None = None) -> Iterator[Block]:
+        """Yield the blocks from `first_step` until so many `epochs`, or else all, are done."""
         order: list[int] = []
         for step in range(first_step, (epochs or self.epochs) * self.blocks):
             epoch, index = divmod(step, self.blocks)
             if index == 0 or not order:
                 order = self.order(epoch)
-            yield Block(epoch, *self.span(order[index]), self.rate(step), self.rate(step + 1), step)
+            start, stop = self.span(order[index])
+            yield Block(
+                epoch=epoch,
+                start=start,
+                stop=stop,
+                first_rate=self.rate(step),
+                last_rate=self.rate(step + 1),
+                step=step,
+            )
 
     def span(self, number: int) -> tuple[int, int]:
-        return number * self.block_length, min((number + 1) * self.block_length, self.length)
+        """Return where block `number` starts and stops."""
+        start = number * self.block_length
+        return start, min(start + self.block_length, self.length)
 
     def rate(self, step: int) -> float:
-        warm = self.warm_up * self.blocks
-        return self.alpha * (1 - (1 - self.floor) * max(step - warm, 0) / (self.steps - warm))
+        """Return the learning rate at the start of `step`."""
+        warm_up_steps = self.warm_up * self.blocks
+        decayed_steps = max(step - warm_up_steps, 0)
+        decay = (1 - self.floor) * decayed_steps / (self.steps - warm_up_steps)
+        return self.alpha * (1 - decay)

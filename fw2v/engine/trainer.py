@@ -24,9 +24,11 @@ from fw2v.tokens.spool import Spool
 from fw2v.types import Floats
 
 _WATCH_SECONDS = 0.1
-_THREADS_PER_CORE = 8  # more would gain nothing, and each must end its block before a stop
-_DIVERGED, _DIVERGED_IF_TRAINED = 1.5, 5  # times the untrained loss
-_MIN_PREDICTIONS = 10_000  # so that chance alone never looks like divergence
+_THREADS_PER_CORE = 8  # More would gain nothing, and each must end its block before a stop.
+# A run has diverged once its mean loss is so many times that of an untrained model.
+_DIVERGED = 1.5
+_DIVERGED_IF_TRAINED = 5
+_MIN_PREDICTIONS = 10_000  # With fewer, chance alone could look like divergence.
 
 
 class Strategy:
@@ -39,14 +41,15 @@ class Strategy:
         done = functools.partial(self.on_done, trainer)
         running = set(dispatcher.submit(trainer.remaining_blocks(), done, deadline))
         while running:
-            finished, running = wait(running, _WATCH_SECONDS, FIRST_EXCEPTION)
+            finished, running = wait(running, timeout=_WATCH_SECONDS, return_when=FIRST_EXCEPTION)
             if dispatcher.signalled:
                 dispatcher.pause()
             for future in finished:
-                future.result()
+                future.result()  # This raises the failure of its thread, if any.
             watch()
 
     def on_done(self, trainer: "Trainer", outcome: Outcome) -> None:
+        """Record a block that has ended. This runs on the thread that trained it."""
         trainer.tally(outcome)
 
     def report_entries(self) -> dict[str, Any]:
@@ -55,22 +58,37 @@ class Strategy:
 
 
 class Trainer(abc.ABC):
-    """A model, and how far its training has come."""
+    """A model, and how far its training has come.
+
+    A subclass names its `matrices`, and trains one block in the function that `_new_worker`
+    returns. It must set `settings` before it calls this constructor.
+    """
 
     settings: FitSettings
     start_length = 0.0  # a random initial vector's norm; 0 if growth is no sign of learning
-    starts_trained = False  # such a model may have a high loss on new text
+    starts_trained = False  # Such a model may have a high loss on new text without diverging.
     subsampling_warning: str | None = None  # if subsampling leaves too little to learn from
 
     def __init__(self, spool: Spool, schedule: Schedule, untrained_loss: float) -> None:
-        self.spool, self._untrained_loss = spool, untrained_loss
-        self.schedule, self.steps_done, self.strategy = schedule, 0, Strategy()
+        """Begin at step 0.
+
+        :param untrained_loss: A random model's loss per prediction, by which divergence is judged.
+        """
+        self.spool = spool
+        self.schedule = schedule
+        self.strategy = Strategy()
+        self.steps_done = 0
+        self._untrained_loss = untrained_loss
         self._losses = np.zeros(schedule.epochs)  # totals, by epoch
         self._predictions = np.zeros(schedule.epochs, np.int64)
-        self._lock, self._last_epoch = threading.Lock(), schedule.epochs
-        # Kernels read it as they run, so it has cache lines to itself.
+        self._lock = threading.Lock()
+        self._last_epoch = schedule.epochs
+        # Kernels read entry 0 as they run, so it has padding on both sides, which keeps all other
+        # data out of its cache line.
         self._current_rate = np.full(32, math.inf)[16:]
-        self._latest = Block(0, 0, 0, self.settings.alpha, self.settings.alpha)
+        alpha = self.settings.alpha
+        # Of the blocks that have ended, this is the furthest into the schedule.
+        self._latest = Block(epoch=0, start=0, stop=0, first_rate=alpha, last_rate=alpha)
 
     @property
     @abc.abstractmethod
@@ -82,9 +100,11 @@ class Trainer(abc.ABC):
         """Return a block trainer, with its buffers, for one of `threads` threads."""
 
     def input_vectors(self) -> Floats:
+        """Return each word's input vector."""
         return self.matrices["inputs"]
 
     def vectors(self) -> Floats:
+        """Return the word vectors that are the result of the run."""
         return self.input_vectors()
 
     def mean_vector(self) -> Floats | None:
@@ -92,6 +112,7 @@ class Trainer(abc.ABC):
         return None
 
     def subwords(self) -> Subwords | None:
+        """Return the table of n-gram vectors, if the model has one."""
         return None
 
     def extra_matrices(self) -> dict[str, Floats]:
@@ -109,19 +130,23 @@ class Trainer(abc.ABC):
 
     @property
     def finished(self) -> bool:
+        """Whether every step of the schedule is done."""
         return self.steps_done == self.schedule.steps
 
     @property
     def fraction_done(self) -> float:
+        """The share of the schedule's steps that are done."""
         return self.steps_done / self.schedule.steps
 
     def mean_losses(self) -> list[float | None]:
         """Return the mean loss per prediction in each epoch of `-iter`."""
         totals = zip(self._losses.tolist(), self._predictions.tolist(), strict=True)
-        return [loss / count if count else None for loss, count in totals][-self.settings.iter :]
+        means = [loss / count if count else None for loss, count in totals]
+        return means[-self.settings.iter :]  # This leaves out an epoch of warming up.
 
     @property
     def total_loss(self) -> float:
+        """The sum of the losses of all predictions so far."""
         return float(self._losses.sum())
 
     def progress(self) -> dict[str, Any]:
@@ -134,9 +159,11 @@ class Trainer(abc.ABC):
         }
 
     def restore(self, progress: dict[str, Any]) -> None:
+        """Continue from the state that `progress` returned."""
         self.schedule = dataclasses.replace(self.schedule, block_length=progress["block_length"])
         self.steps_done = progress["step"]
-        self._losses[:], self._predictions[:] = progress["losses"], progress["predictions"]
+        self._losses[:] = progress["losses"]
+        self._predictions[:] = progress["predictions"]
 
     def _usable_threads(self) -> int:
         return min(self.settings.threads, _THREADS_PER_CORE * machine.usable_cores())
@@ -146,9 +173,11 @@ class Trainer(abc.ABC):
         return min(self._usable_threads(), self.schedule.blocks)
 
     def remaining_blocks(self) -> Iterator[Block]:
+        """Yield the blocks that the current call of `run` has yet to train."""
         return self.schedule.blocks_from(self.steps_done, self._last_epoch)
 
     def tally(self, outcome: Outcome) -> None:
+        """Count a block as done, and add its loss. Any thread may call this."""
         block = outcome.block
         with self._lock:
             self._losses[block.epoch] += outcome.loss
@@ -161,36 +190,58 @@ class Trainer(abc.ABC):
         remedy = f"Try a lower -alpha than {self.settings.alpha:g}."
         return DivergedError(f"Training diverged, so no vectors were written. {remedy}")
 
+    def _check_loss(self, total_loss: float, predictions: int) -> float:
+        """Return the mean loss of so many `predictions`, unless it shows that the run diverged."""
+        mean_loss = float(total_loss / max(predictions, 1))
+        factor = _DIVERGED_IF_TRAINED if self.starts_trained else _DIVERGED
+        is_reliable = predictions >= _MIN_PREDICTIONS or self.finished
+        is_too_high = is_reliable and mean_loss > factor * self._untrained_loss
+        if is_too_high or not math.isfinite(mean_loss):
+            raise self._diverged()
+        return mean_loss
+
+    def _check_finite(self) -> None:
+        """Raise an error if any matrix holds a NaN or an infinity."""
+        for matrix in self.matrices.values():
+            # Either would show in an extreme, and finding those needs no copy of the matrix.
+            if len(matrix) and not np.isfinite([matrix.min(), matrix.max()]).all():
+                raise self._diverged()
+
     def _watch(self, listener: Listener) -> None:
+        """Check the loss for divergence, and report the progress to `listener`."""
         with self._lock:
             block = self._latest
-            latest = self._losses[block.epoch], self._predictions[block.epoch]
-            overall = self._losses.sum(), self._predictions.sum()
-        # AdaGrad can bring the loss down again, but the vectors keep the damage.
-        for summed, predictions in (overall, latest):
-            loss = float(summed / max(predictions, 1))
-            enough = predictions >= _MIN_PREDICTIONS or self.finished
-            factor = _DIVERGED_IF_TRAINED if self.starts_trained else _DIVERGED
-            if (enough and loss > factor * self._untrained_loss) or not math.isfinite(loss):
-                raise self._diverged()
-        total = self.spool.tokens * self.schedule.epochs
-        figures = {"loss": loss, "alpha": block.last_rate}
-        listener(Progress("Training", int(total * self.fraction_done), total, figures))
+            epoch_loss = self._losses[block.epoch]
+            epoch_predictions = self._predictions[block.epoch]
+            run_loss = self._losses.sum()
+            run_predictions = self._predictions.sum()
+        # AdaGrad can bring the loss down again, but the vectors keep the damage. So the whole run
+        # is checked, as well as its latest epoch.
+        self._check_loss(run_loss, run_predictions)
+        mean_loss = self._check_loss(epoch_loss, epoch_predictions)
+        tokens = self.spool.tokens * self.schedule.epochs
+        figures = {"loss": mean_loss, "alpha": block.last_rate}
+        listener(Progress("Training", int(tokens * self.fraction_done), tokens, figures))
 
     def compile(self) -> None:
         """Train an empty block on this thread, where a signal can interrupt the compiler."""
-        self._new_worker(1)(self._latest._replace(start=0, stop=0, step=NO_STEP))
+        train_block = self._new_worker(1)
+        train_block(self._latest._replace(start=0, stop=0, step=NO_STEP))
 
     def run(self, listener: Listener, seconds: float = math.inf, epochs: int | None = None) -> None:
-        """Train to the end, for about `seconds`, or until so many `epochs` are done in total."""
+        """Train to the end, or to one of the two limits. A later call goes on from there.
+
+        :param listener: It is told the progress several times a second.
+        :param seconds: Stop after about this long.
+        :param epochs: Stop once so many epochs are done in total.
+        """
         self._last_epoch = epochs or self.schedule.epochs
         self.compile()
-        self._watch(listener)
+        watch = functools.partial(self._watch, listener)
+        watch()
         threads = self._workers()
         with Dispatcher([self._new_worker(threads) for _ in range(threads)]) as dispatcher:
-            deadline = time.monotonic() + seconds
-            self.strategy.dispatch(self, dispatcher, lambda: self._watch(listener), deadline)
-        if not all(np.isfinite([m.min(), m.max()]).all() for m in self.matrices.values() if len(m)):
-            raise self._diverged()
+            self.strategy.dispatch(self, dispatcher, watch, deadline=time.monotonic() + seconds)
+        self._check_finite()
         if self.finished:
             self.finish()

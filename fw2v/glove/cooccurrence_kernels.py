@@ -14,8 +14,9 @@ from fw2v.compute.jit import helper, kernel
 from fw2v.types import LINE_END, Ids, Longs, Records
 
 UNIT = 2.0**-24
+# An entry of the matrix while it is being summed, with its count in multiples of UNIT.
 PARTIAL = np.dtype([("word", np.int32), ("context", np.int32), ("units", np.int64)])
-_AHEAD = 8  # occurrences
+_AHEAD = 8  # The text is prefetched so many occurrences of a word ahead.
 
 
 class Index(NamedTuple):
@@ -27,12 +28,15 @@ class Index(NamedTuple):
 
 
 class Row(NamedTuple):
+    """The row of the matrix that is being summed."""
+
     units: Longs  # by context; all zero between rows
     seen: Ids  # the nonzero contexts, in corpus order
 
     @classmethod
     def allocate(cls, words: int) -> "Row":
-        return cls(np.zeros(words, np.int64), np.empty(words + 1, np.int32))
+        """Allocate a row of so many `words`, with the spare entry that `_add` overwrites."""
+        return cls(units=np.zeros(words, np.int64), seen=np.empty(words + 1, np.int32))
 
 
 @kernel
@@ -46,79 +50,105 @@ def index_positions(ids: Ids, start: int, stop: int, cursors: Longs, positions: 
 
 
 @helper
-def _add(row: Row, seen: int, context: int, units: int) -> int:
-    """Add to a count with no branch, as none is predictable, and return the new `seen`."""
+def _add(row: Row, seen_count: int, context: int, units: int) -> int:
+    """Add to a context's count, and return the new number of contexts in `row.seen`.
+
+    No branch here would be predictable. So the context is always listed, but the list grows only if
+    it is new. The indices are unsigned, as Numba checks a signed one for being negative.
+    """
     before = row.units[np.uint64(context)]
-    row.seen[np.uint64(seen)] = context
+    row.seen[np.uint64(seen_count)] = context
     row.units[np.uint64(context)] = before + units
-    return seen + int((before == 0) & (units != 0))
+    return seen_count + int((before == 0) & (units != 0))
 
 
 @helper
-def _emit(row: Row, seen: int, word: int, partials: Records, filled: int) -> int:
-    for k in range(seen):
-        context, partial = row.seen[k], partials[filled + k]
-        partial["word"], partial["context"], partial["units"] = word, context, row.units[context]
+def _emit(row: Row, seen_count: int, word: int, partials: Records, filled: int) -> int:
+    """Move the row's entries to `partials` from index `filled` on, and return the next index."""
+    for k in range(seen_count):
+        context = row.seen[k]
+        partial = partials[filled + k]
+        partial["word"] = word
+        partial["context"] = context
+        partial["units"] = row.units[context]
         row.units[context] = 0
-    return filled + seen
+    return filled + seen_count
 
 
 @kernel
 def count_rows(
     index: Index, weights: Longs, first: int, stop: int, row: Row, partials: Records
 ) -> int:
-    """Write rows `first` to `stop` to `partials`, and return the number of entries."""
+    """Write rows `first` to `stop` to `partials`, and return the number of entries.
+
+    :param weights: The weight of each distance, in multiples of UNIT.
+    :param row: Scratch space.
+    """
     ids, starts, positions = index
-    filled, window = 0, len(weights) - 1
+    window = len(weights) - 1
+    filled = 0
     for word in range(first, stop):
-        seen = 0
+        seen_count = 0
         for k in range(starts[word], starts[word + 1]):
-            ahead = address(ids, positions[min(k + _AHEAD, len(positions) - 1)])
+            upcoming = address(ids, positions[min(k + _AHEAD, len(positions) - 1)])
             for offset in (-CACHE_LINE, 0, CACHE_LINE):
-                prefetch(ahead, offset)
+                prefetch(upcoming, offset)
             at = positions[k]
-            for side, limit in ((-1, at + 0), (1, len(ids) - 1 - at)):
-                for d in range(1, min(window, limit) + 1):
-                    context = ids[np.uint64(at + side * d)]
+            # Numba loops only over a tuple of one type, so both lengths must have 64 bits.
+            ids_before = np.int64(at)
+            ids_after = len(ids) - 1 - ids_before
+            for direction, room in ((-1, ids_before), (1, ids_after)):
+                for distance in range(1, min(window, int(room)) + 1):
+                    context = ids[np.uint64(at + direction * distance)]
                     if context == LINE_END:
                         break
-                    seen = _add(row, seen, context, weights[np.uint64(d)] * (context <= word))
-        filled = _emit(row, seen, word, partials, filled)
+                    # A context above the diagonal adds 0, as a branch would be unpredictable.
+                    units = weights[np.uint64(distance)] * (context <= word)
+                    seen_count = _add(row, seen_count, context, units)
+        filled = _emit(row, seen_count, word, partials, filled)
     return filled
 
 
 @kernel
 def merge_rows(
-    parts: Records, cursors: Longs, ends: Longs, first: int, stop: int, row: Row, partials: Records
+    partials: Records, cursors: Longs, ends: Longs, first: int, stop: int, row: Row, sums: Records
 ) -> int:
-    """Sum the outputs of `count_rows`, of which the kth is `parts[cursors[k] : ends[k]]`."""
+    """Sum several outputs of `count_rows` into `sums`, and return the number of entries.
+
+    :param partials, cursors, ends: Output k is `partials[cursors[k] : ends[k]]`.
+    :param first, stop: The range of rows that they cover.
+    :param row: Scratch space.
+    """
     filled = 0
     for word in range(first, stop):
-        seen = 0
+        seen_count = 0
         for k in range(len(ends)):
             at = cursors[k]
-            while at < ends[k] and parts[at]["word"] == word:
-                seen = _add(row, seen, parts[at]["context"], parts[at]["units"])
+            while at < ends[k] and partials[at]["word"] == word:
+                seen_count = _add(row, seen_count, partials[at]["context"], partials[at]["units"])
                 at += 1
             cursors[k] = at
-        filled = _emit(row, seen, word, partials, filled)
+        filled = _emit(row, seen_count, word, sums, filled)
     return filled
 
 
 @helper
 def _tile(word: int, context: int, groups: int) -> int:
     """Return a pair's tile. Grouping by id modulo `groups` keeps tiles alike in size."""
-    divisor = np.uint32(groups)
-    return int(np.int64(np.uint32(word) % divisor) * groups + np.uint32(context) % divisor)
+    divisor = np.uint32(groups)  # An unsigned 32-bit division is the fastest kind.
+    word_group = np.uint32(word) % divisor
+    context_group = np.uint32(context) % divisor
+    return int(np.int64(word_group) * groups + context_group)
 
 
 @kernel
 def measure_tiles(pairs: Records, groups: int, sizes: Longs) -> None:
     """Add to `sizes` how many pairs `scatter_pairs` would write to each tile."""
     for at in range(len(pairs)):
-        word, context = pairs[at]["word"], pairs[at]["context"]
+        word = pairs[at]["word"]
+        context = pairs[at]["context"]
         sizes[_tile(word, context, groups)] += 1
-        sizes[_tile(context, word, groups)] += word != context
+        sizes[_tile(context, word, groups)] += word != context  # its mirror image, if it has one
 
 
 @helper
@@ -127,7 +157,9 @@ def _put(
 ) -> None:
     tile = _tile(word, context, groups)
     pair = tiled[cursors[tile]]
-    pair["word"], pair["context"], pair["count"] = word, context, count
+    pair["word"] = word
+    pair["context"] = context
+    pair["count"] = count
     cursors[tile] += 1
 
 
@@ -135,7 +167,9 @@ def _put(
 def scatter_pairs(pairs: Records, groups: int, cursors: Longs, tiled: Records) -> None:
     """Write each pair, and its mirror image if that differs, at its tile's cursor."""
     for at in range(len(pairs)):
-        word, context, count = pairs[at]["word"], pairs[at]["context"], pairs[at]["count"]
-        _put(tiled, cursors, groups, word, context, count)
+        word = pairs[at]["word"]
+        context = pairs[at]["context"]
+        count = pairs[at]["count"]
+        _put(tiled, cursors, groups, word=word, context=context, count=count)
         if word != context:
-            _put(tiled, cursors, groups, context, word, count)
+            _put(tiled, cursors, groups, word=context, context=word, count=count)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from fw2v.compute.random import random_key, shuffled
 from fw2v.engine.schedule import Block, Schedule
 
-MIN_GROUPS = 17  # for 16 threads
+MIN_GROUPS = 17  # One tile fewer than there are groups can train at once, so 16 threads have work.
 
 
 @dataclass(frozen=True)
@@ -24,18 +24,17 @@ class Diagonals(Schedule):
 
     @property
     def groups(self) -> int:
+        """The number of groups into which both words and contexts are divided."""
         return math.isqrt(self.blocks)
 
     def order(self, epoch: int) -> list[int]:
         groups = self.groups
-        words, contexts = (
-            shuffled(groups, random_key(self.seed, side, epoch)).tolist()
-            for side in ("words", "contexts")
-        )
+        word_groups = shuffled(groups, random_key(self.seed, "words", epoch)).tolist()
+        context_groups = shuffled(groups, random_key(self.seed, "contexts", epoch)).tolist()
         return [
-            word * groups + contexts[(k + diagonal) % groups]
+            word_group * groups + context_groups[(k + diagonal) % groups]
             for diagonal in range(groups)
-            for k, word in enumerate(words)
+            for k, word_group in enumerate(word_groups)
         ]
 
     def span(self, number: int) -> tuple[int, int]:
@@ -43,4 +42,6 @@ class Diagonals(Schedule):
 
     def needed_by(self, block: Block) -> int:
         """Return how many steps must be done before `block` may begin."""
-        return max(block.step - (self.groups - 2), block.epoch * self.blocks)
+        may_overlap = self.groups - 2  # So many steps just before it share no row with it.
+        epoch_start = block.epoch * self.blocks  # Each epoch shuffles the groups anew.
+        return max(block.step - may_overlap, epoch_start)

@@ -21,11 +21,12 @@ from fw2v.compute.reductions import lane_sum
 from fw2v.compute.tiles import load, store, zeros
 from fw2v.types import Floats, Ids, Records
 
-_AHEAD = 4  # pairs
+_AHEAD = 4  # Rows are prefetched so many pairs ahead.
 
 
 @helper
 def _step_vector(row: int, column: int, width: int, values: Any, gradient: Any) -> None:
+    """Step one register of a vector, whose `values` are at `column` of the address `row`."""
     squares = load(row, width + column, LANES) + gradient * gradient
     store(row, width + column, squares)
     store(row, column, values - gradient * inverse_root(squares + 1))
@@ -33,6 +34,7 @@ def _step_vector(row: int, column: int, width: int, values: Any, gradient: Any) 
 
 @helper
 def _step_bias(rows: Floats, word: int, bias: int, gradient: np.float32) -> None:
+    """Step a word's bias, which is in column `bias`."""
     squares = rows[word, bias + 1] + gradient * gradient
     rows[word, bias + 1] = squares
     rows[word, bias] -= gradient / np.sqrt(squares + np.float32(1))
@@ -49,8 +51,15 @@ def train_pairs(
     order: Ids,
     rate: float,
 ) -> float:
-    """Train `pairs` in `order`, given each one's log X and f(X), and return the total loss."""
-    loss, bias = 0.0, 2 * width
+    """Take a step for each of `pairs`, and return the total loss.
+
+    :param inputs, outputs: The rows of the words, and those of the contexts.
+    :param width: The length of a vector, with its padding.
+    :param logs, weights: Each pair's log X and f(X).
+    :param order: The indices of the pairs, in the order in which to train them.
+    """
+    loss = 0.0
+    bias = 2 * width  # the column of the biases
     for k in range(len(order)):
         ahead = pairs[order[min(k + _AHEAD, len(order) - 1)]]
         upcoming = (address(inputs, ahead["word"]), address(outputs, ahead["context"]))
@@ -58,8 +67,10 @@ def train_pairs(
             prefetch_to_write(upcoming, column)
 
         at = order[k]
-        word, context = pairs[at]["word"], pairs[at]["context"]
-        word_row, context_row = address(inputs, word), address(outputs, context)
+        word = pairs[at]["word"]
+        context = pairs[at]["context"]
+        word_row = address(inputs, word)
+        context_row = address(outputs, context)
         products = zeros(1, LANES)
         for column in range(0, width, LANES):
             products += load(word_row, column, LANES) * load(context_row, column, LANES)
@@ -69,9 +80,10 @@ def train_pairs(
 
         scale = error * np.float32(rate)
         for column in range(0, width, LANES):
-            w, c = load(word_row, column, LANES), load(context_row, column, LANES)
-            _step_vector(word_row, column, width, w, c * scale)
-            _step_vector(context_row, column, width, c, w * scale)
+            word_values = load(word_row, column, LANES)
+            context_values = load(context_row, column, LANES)
+            _step_vector(word_row, column, width, word_values, gradient=context_values * scale)
+            _step_vector(context_row, column, width, context_values, gradient=word_values * scale)
         _step_bias(inputs, word, bias, error)
         _step_bias(outputs, context, bias, error)
     return loss / 2

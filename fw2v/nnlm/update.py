@@ -9,8 +9,9 @@ from fw2v.compute.jit import kernel
 from fw2v.compute.tiles import load, store
 from fw2v.types import Floats, Ids
 
-_MAX_EXPONENT = 80.0  # keeps the softmax's sum finite; only a diverged model gets there
-_FIRST_SQUARES = 0.1  # keeps the first steps, which have no history, from being the largest
+_MAX_EXPONENT = 80.0  # This keeps the softmax's sum finite. Only a diverged model gets there.
+# Each Σ g² starts from this, or else the first steps, which have no history, would be the largest.
+_FIRST_SQUARES = 0.1
 
 
 @kernel
@@ -18,14 +19,20 @@ def exponentiate(scores: Floats, count: int) -> None:
     """Exponentiate in place the first `count` scores, rounded up to a whole register."""
     start = address(scores, 0)
     for at in range(0, count, LANES):
-        store(start, at, exp2(clip(load(start, at, LANES) * LOG2_E, _MAX_EXPONENT)))
+        exponents = clip(load(start, at, LANES) * LOG2_E, _MAX_EXPONENT)
+        store(start, at, exp2(exponents))
 
 
 @kernel
 def adagrad(matrix: Floats, squares: Floats, rows: Ids, gradients: Floats, rate: float) -> None:
-    """Update each of `rows` in turn by its row of `gradients` (Duchi, Hazan and Singer 2011)."""
+    """Update each of `rows` in turn by its row of `gradients` (Duchi, Hazan and Singer 2011).
+
+    :param squares: For each number of `matrix`, the sum of its squared gradients so far.
+    """
     for k in range(len(rows)):
-        values, sums, gradient = matrix[rows[k]], squares[rows[k]], gradients[k]
+        values = matrix[rows[k]]
+        sums = squares[rows[k]]
+        gradient = gradients[k]
         for column in range(len(values)):
             total = sums[column] + gradient[column] * gradient[column]
             sums[column] = total

@@ -17,14 +17,16 @@ from fw2v.system.checked import LazyRows, verified_at, whole
 from fw2v.system.parallel import map_in_order
 from fw2v.types import SENTENCE_END, Flags, Floats, Ids, Longs
 
-NO_ROW = -1
+NO_ROW = -1  # the row of a bucket whose vector is zero, and is not stored
 _LONGEST_WORD = 1000  # bytes, as in a corpus
+_BRACKETS = 2  # the bytes of the `<` and `>` around a word
 _PREFETCH_ROWS = 4
 _NUMBERS_AT_ONCE = 1 << 18
 
 
 @kernel
 def _add_rows(numbers: Floats, stride: int, rows: Ids, starts: Longs, sums: Floats) -> None:
+    """Add each word's rows to its row of `sums`. Row r starts at `numbers[r * stride]`."""
     size = sums.shape[1]
     for word in range(len(sums)):
         total = sums[word]
@@ -33,7 +35,8 @@ def _add_rows(numbers: Floats, stride: int, rows: Ids, starts: Longs, sums: Floa
             for column in range(0, size, CACHE_LINE):
                 prefetch(address(numbers, upcoming * stride), column)
             if rows[at] != NO_ROW:
-                vector = numbers[rows[at] * stride : rows[at] * stride + size]
+                offset = rows[at] * stride
+                vector = numbers[offset : offset + size]
                 for column in range(size):
                     total[column] += vector[column]
 
@@ -42,16 +45,13 @@ def row_sums(matrix: Floats, rows: Ids, starts: Longs) -> Floats:
     """Return, for each word w, the sum of the rows `rows[starts[w] : starts[w + 1]]`."""
     sums = np.zeros((len(starts) - 1, matrix.shape[1]), np.float32)
     if len(matrix):
-        _add_rows(*flat_view(matrix), rows, starts, sums)
+        numbers, stride = flat_view(matrix)
+        _add_rows(numbers, stride, rows=rows, starts=starts, sums=sums)
     return sums
 
 
 class Subwords:
-    """A table of n-gram vectors, by hash bucket.
-
-    Row i of `matrix` belongs to bucket `buckets[i]`, or to bucket i if `buckets` is None. Any other
-    bucket is zero. `centre` is subtracted from the vector of every bucket, and so of every word.
-    """
+    """A table of n-gram vectors, by hash bucket."""
 
     def __init__(
         self,
@@ -61,19 +61,40 @@ class Subwords:
         known: Sequence[str] | Spellings,
         centre: Floats | None = None,
     ) -> None:
-        self.scheme, self._rows, self.buckets, self._known = scheme, matrix, buckets, known
-        self.centre, self.size = centre, matrix.shape[1]
+        """Wrap the rows of a table.
+
+        :param scheme: How words are cut into n-grams and hashed.
+        :param matrix: The stored vectors.
+        :param buckets: The bucket of each row of `matrix`, in rising order; any other bucket is
+            zero. If None, row i belongs to bucket i.
+        :param known: The vocabulary on which the table was trained.
+        :param centre: A vector to subtract from that of every bucket, and so of every word.
+        """
+        # Users' pickles hold these attributes by name.
+        self.scheme = scheme
+        self._rows = matrix
+        self.buckets = buckets
+        self._known = known
+        self.centre = centre
+        self.size = matrix.shape[1]
 
     @property
     def matrix(self) -> Floats:
+        """All the stored vectors, with `centre` not yet subtracted."""
         return whole(self._rows)
 
     def rotated(self, rotation: Floats) -> "Subwords":
-        centre = None if self.centre is None else self.centre @ rotation
-        return Subwords(self.scheme, self.matrix @ rotation, self.buckets, self._known, centre)
+        """Return a copy of the table in which every vector is multiplied by `rotation`."""
+        return Subwords(
+            self.scheme,
+            self.matrix @ rotation,
+            buckets=self.buckets,
+            known=self._known,
+            centre=None if self.centre is None else self.centre @ rotation,
+        )
 
     def rows_of(self, buckets: Any) -> Ids:
-        """Return each bucket's row of `matrix`, or NO_ROW if it has none."""
+        """Return the row of `matrix` for each of an array of `buckets`, or NO_ROW for none."""
         if self.buckets is None:
             return buckets.astype(np.int32)
         rows = np.searchsorted(self.buckets, buckets)
@@ -83,20 +104,24 @@ class Subwords:
 
     def every_bucket(self) -> Iterator[Floats]:
         """Yield the vectors of all buckets in order, a few rows at a time."""
-        step, size = 1 + _NUMBERS_AT_ONCE // self.size, self.size
+        step = 1 + _NUMBERS_AT_ONCE // self.size
         for start in range(0, self.scheme.bucket, step):
             rows = self.rows_of(np.arange(start, min(start + step, self.scheme.bucket)))
-            piece = np.zeros((len(rows), size), np.float32)
-            piece[rows != NO_ROW] = self.matrix[rows[rows != NO_ROW]]
-            yield piece if self.centre is None else piece - self.centre
+            stored = rows != NO_ROW
+            vectors = np.zeros((len(rows), self.size), np.float32)
+            vectors[stored] = self.matrix[rows[stored]]
+            yield vectors if self.centre is None else vectors - self.centre
 
     def sums(self, spellings: Spellings) -> tuple[Floats, Floats]:
         """Return the sum of each word's n-gram vectors, and a column with their number."""
         hashes, starts = hashes_of(spellings, self.scheme)
         rows = self.rows_of(hashes % np.uint32(self.scheme.bucket))
-        sums = row_sums(verified_at(self._rows, rows[rows != NO_ROW]), rows, starts)
+        matrix = verified_at(self._rows, rows[rows != NO_ROW])
+        sums = row_sums(matrix, rows, starts)
         counts = np.diff(starts).astype(np.float32)[:, np.newaxis]
-        return sums if self.centre is None else sums - counts * self.centre, counts
+        if self.centre is not None:
+            sums = sums - counts * self.centre
+        return sums, counts
 
     def means(self, spellings: Spellings, word_rows: Floats | None = None) -> Floats:
         """Return the mean of each word's n-gram vectors and, if given, its row of `word_rows`."""
@@ -106,56 +131,66 @@ class Subwords:
             sums, counts = self.sums(spellings.part(words))
             if word_rows is not None:
                 sums += word_rows[words]
-            np.divide(sums, np.maximum(counts + (word_rows is not None), 1), out=means[words])
+                counts += 1
+            np.divide(sums, np.maximum(counts, 1), out=means[words])
 
         _on_all_cores(fill, spellings)
         return means
 
     def word_rows(self, spellings: Spellings, vectors: Floats) -> Iterator[Floats]:
         """Yield, a few at a time, the word rows whose `means` are `vectors`."""
-        for part in spellings.slices():
-            sums, counts = self.sums(spellings.part(part))
-            yield vectors[part] * (counts + 1) - sums
+        for words in spellings.slices():
+            sums, counts = self.sums(spellings.part(words))
+            yield vectors[words] * (counts + 1) - sums
 
     def in_every_bucket(self) -> "Subwords":
         """Return the same table with a writable row for each bucket, and nothing to subtract."""
         if self.buckets is None and self.centre is None and self.matrix.flags.writeable:
             return self
-        matrix, filled = np.empty((self.scheme.bucket, self.size), np.float32), 0
-        for rows in self.every_bucket():
-            matrix[filled : filled + len(rows)], filled = rows, filled + len(rows)
-        return Subwords(self.scheme, matrix, None, self._known)
+        matrix = np.empty((self.scheme.bucket, self.size), np.float32)
+        filled = 0
+        for vectors in self.every_bucket():
+            matrix[filled : filled + len(vectors)] = vectors
+            filled += len(vectors)
+        return Subwords(self.scheme, matrix, buckets=None, known=self._known)
 
     @cached_property
     def _known_hashes(self) -> Any:
-        """Return the sorted hashes of the vocabulary's n-grams; buckets collide too often."""
+        """The sorted hashes of the vocabulary's n-grams. Their buckets would collide too often."""
         known = self._known if isinstance(self._known, Spellings) else Spellings.of(self._known)
-        plain = self.scheme._replace(floret_hashes=0)
-        parts = _on_all_cores(lambda words: hashes_of(known.part(words), plain).values, known)
-        hashes = np.concatenate([*parts, np.array([2**32 - 1], np.uint32)])
+        one_hash = self.scheme._replace(floret_hashes=0)
+        by_slice = _on_all_cores(lambda words: hashes_of(known.part(words), one_hash).values, known)
+        # The highest possible hash ends the array, so that no search falls beyond it.
+        sentinel = np.array([2**32 - 1], np.uint32)
+        hashes = np.concatenate([*by_slice, sentinel])
         hashes.sort()
         return hashes
 
     def can_compose(self, words: Sequence[str]) -> Flags:
-        """Return whether each word shares an n-gram with the vocabulary.
+        """Return whether each of `words` shares an n-gram with the vocabulary, and is not too long.
 
         The composed vector of a word that shares none would be noise.
         """
-        spellings, found = Spellings.of(words), np.zeros(len(words), np.bool_)
-        for part in spellings.slices():
-            chunk = spellings.part(part)
-            hashes, starts = hashes_of(chunk, self.scheme._replace(floret_hashes=0), _LONGEST_WORD)
+        spellings = Spellings.of(words)
+        one_hash = self.scheme._replace(floret_hashes=0)
+        composable = np.zeros(len(words), np.bool_)
+        for span in spellings.slices():
+            chunk = spellings.part(span)
+            hashes, starts = hashes_of(chunk, one_hash, max_starts=_LONGEST_WORD)
             is_known = self._known_hashes[self._known_hashes.searchsorted(hashes)] == hashes
-            hits = np.append(0, np.cumsum(is_known))
-            found[part] = (np.diff(hits[starts]) > 0) & (np.diff(chunk.starts) <= _LONGEST_WORD + 2)
-        return found
+            known_before = np.append(0, np.cumsum(is_known))
+            has_known_ngram = np.diff(known_before[starts]) > 0
+            is_short_enough = np.diff(chunk.starts) <= _LONGEST_WORD + _BRACKETS
+            composable[span] = has_known_ngram & is_short_enough
+        return composable
 
     def compose(self, words: Sequence[str]) -> Floats:
-        """Return vectors made from n-grams alone, as for words outside the vocabulary."""
+        """Return vectors for `words` from n-grams alone, as for words outside the vocabulary."""
         return self.means(Spellings.of(words))
 
 
 def _on_all_cores(function: Callable[[slice], Any], spellings: Spellings) -> list[Any]:
+    """Call `function` on each slice of the words in parallel, and return the results in order."""
     return list(map_in_order(function, spellings.slices(), machine.usable_cores()))
 
 
@@ -163,7 +198,16 @@ class ComposedRows:
     """The vectors of a vocabulary, each composed only when it is asked for."""
 
     def __init__(self, subwords: Subwords, spellings: Spellings, word_rows: Floats) -> None:
-        self._subwords, self._spellings, self.word_rows = subwords, spellings, word_rows
+        """Hold what the vectors are composed from.
+
+        :param subwords: The table of n-gram vectors.
+        :param spellings: The words of the vocabulary.
+        :param word_rows: The row of each word that joins its n-grams in the mean.
+        """
+        # Users' pickles hold these attributes by name.
+        self._subwords = subwords
+        self._spellings = spellings
+        self.word_rows = word_rows
         self.shape = word_rows.shape
 
     def __len__(self) -> int:
@@ -172,20 +216,25 @@ class ComposedRows:
     @property
     def are_as_in_fasttext(self) -> bool:
         """Whether today's fastText, whose sentence end has no n-grams, gives the same vectors."""
-        text, _, end_is_word = self._spellings
-        return not (end_is_word and f"<{SENTENCE_END}>".encode() in text.tobytes())
+        if not self._spellings.end_is_word:
+            return True
+        return f"<{SENTENCE_END}>".encode() not in self._spellings.text.tobytes()
 
     def first(self, words: int) -> "ComposedRows":
+        """Return a view of so many first `words`."""
         spellings = self._spellings.part(slice(0, words))
         return ComposedRows(self._subwords, spellings, self.word_rows[:words])
 
     def __getitem__(self, rows: Any) -> Floats:
-        if "whole" in vars(self):
+        """Return the vectors of a sequence of `rows`."""
+        if "whole" in vars(self):  # All the vectors have been composed already.
             return self.whole[rows]
         text, starts, end_is_word = self._spellings
-        listing = b"".join(text[starts[r] + 1 : starts[r + 1] - 1].tobytes() + b"\0" for r in rows)
+        unbracketed = (text[starts[row] + 1 : starts[row + 1] - 1] for row in rows)
+        listing = b"".join(word.tobytes() + b"\0" for word in unbracketed)
         return self._subwords.means(Spellings.parse(listing, end_is_word), self.word_rows[rows])
 
     @cached_property
     def whole(self) -> Floats:
+        """The matrix of all the vectors, which is composed on first use."""
         return self._subwords.means(self._spellings, self.word_rows)

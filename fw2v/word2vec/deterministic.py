@@ -8,14 +8,17 @@ import numpy as np
 from fw2v.compute.cpu import CACHE_LINE
 from fw2v.compute.random import random_key, shuffled
 from fw2v.kernels import Segment, longest_piece
+from fw2v.sgd.architectures import Architecture
 from fw2v.sgd.hot_rows import MAX_MERGE_NORM, SHARDS, ThreadRows
 from fw2v.sgd.targets import LogisticLoss, Targets
 from fw2v.sgd.windows import Windows
-from fw2v.sgd.working_set import WorkingSet
+from fw2v.sgd.working_set import SubwordRows, WorkingSet
 from fw2v.types import Longs
 from fw2v.word2vec.deterministic_kernels import (
+    CEILING,
     COUNTERS,
     JOB,
+    RATES,
     TURN,
     PoolState,
     Workspace,
@@ -25,69 +28,126 @@ from fw2v.word2vec.parameters import Word2vecParameters
 from fw2v.word2vec.shards import Copies
 from fw2v.word2vec.worker import RateMultipliers
 
-_MAX_BATCHES = 16  # per window group, that get fresh noise
+_MAX_BATCHES = 16  # At most so many batches of a window group get fresh noise.
 # What a word overshoots would pass to all words that share its n-grams.
 _SUBWORD_MERGE_NORM = MAX_MERGE_NORM / 4
 
 
+def _in_random_order(subword_rows: SubwordRows) -> SubwordRows:
+    """Shuffle the order in which words are composed, which is otherwise alphabetical.
+
+    A word's forms must fall in different slices, to see each other's changes.
+    """
+    order = shuffled(len(subword_rows.order), random_key("waves")).astype(np.int32)
+    return subword_rows._replace(order=order, ranks=np.argsort(order).astype(np.int32))
+
+
+def _batches_per_group(architecture: Architecture, window_span: int, rate: float) -> int:
+    """Return the number of batches in a window group for which a shard draws fresh noise."""
+    if architecture.cbow:
+        return 1
+    batch_size = max(min(architecture.batch_limit, architecture.max_batch_rate / rate), 1)
+    return min(math.ceil(window_span / batch_size), _MAX_BATCHES)
+
+
 class DeterministicPool:
-    """The shared state of up to SHARDS threads, whose blocks span at most so many `tokens`."""
+    """The shared state of up to SHARDS threads, which train each block together."""
 
     def __init__(
         self, parameters: Word2vecParameters, tokens: int, rate: float, abandoned: Longs
     ) -> None:
-        architecture, logistic = parameters.architecture, parameters.loss
+        """Allocate the pool.
+
+        :param parameters: The model, whose loss must be logistic.
+        :param tokens: The most tokens that a block spans, with its margins.
+        :param rate: The highest learning rate of the run.
+        :param abandoned: One number, which becomes 1 if a block will never come.
+        """
+        architecture = parameters.architecture
+        logistic = parameters.loss
         assert isinstance(logistic, LogisticLoss)
-        self._parameters, self._threads = parameters, itertools.cycle(range(SHARDS))
-        self._parts = self._space = None
-        length, window_span = parameters.plan.round_length, 2 * parameters.window
+        self._parameters = parameters
+        self._thread_numbers = itertools.cycle(range(SHARDS))
+        longest_round = longest_piece(parameters.plan.round_length)
+        window_span = 2 * parameters.window
+
+        self._subword_rows: SubwordRows | None = None
+        self._working_set: WorkingSet | None = None
+        input_norm: float = MAX_MERGE_NORM
+        inputs_field = "words"
         if parameters.composition:
-            parts = parameters.composition.parts
-            # A word's forms must fall in different slices, to see each other's changes.
-            order = shuffled(len(parts.order), random_key("waves")).astype(np.int32)
-            self._parts = parts._replace(order=order, ranks=np.argsort(order).astype(np.int32))
-            self._space = WorkingSet.allocate(parts, longest_piece(length) + window_span)
-            architecture = architecture._replace(inputs=ThreadRows.of(self._space.live))
-        batch_size = max(min(architecture.batch_limit, architecture.max_batch_rate / rate), 1)
-        batches = 1 if architecture.cbow else min(math.ceil(window_span / batch_size), _MAX_BATCHES)
-        centres, noise = min(longest_piece(length), tokens) // SHARDS + 1, logistic.noise
-        drawn = centres * batches * noise.stride + noise.draws * noise.lag
-        input_norm = _SUBWORD_MERGE_NORM if self._parts else MAX_MERGE_NORM
+            # Shards then train the composed vectors of a round, which are numbered by slot.
+            subword_rows = parameters.composition.parts
+            self._subword_rows = _in_random_order(subword_rows)
+            self._working_set = WorkingSet.allocate(subword_rows, longest_round + window_span)
+            architecture = architecture._replace(inputs=ThreadRows.of(self._working_set.live))
+            input_norm = _SUBWORD_MERGE_NORM
+            inputs_field = "inputs"
+
+        # A shard needs space to copy as many rows as it can meet in one round.
+        centres = min(longest_round, tokens) // SHARDS + 1
+        batches = _batches_per_group(architecture, window_span, rate)
+        noise = logistic.noise
+        noise_words = centres * batches * noise.stride + noise.draws * noise.lag
         copies = (
-            Copies.allocate(architecture.inputs.shared, centres + window_span, input_norm),
-            Copies.allocate(logistic.outputs.shared, centres + drawn),
-            Copies.allocate(logistic.tree.shared, centres * logistic.paths.depth),
+            Copies.allocate(
+                architecture.inputs.shared, max_rows=centres + window_span, max_norm=input_norm
+            ),
+            Copies.allocate(logistic.outputs.shared, max_rows=centres + noise_words),
+            Copies.allocate(logistic.tree.shared, max_rows=centres * logistic.paths.depth),
         )
-        self._pool = PoolState(
-            architecture,
-            logistic,
-            copies,
-            length,
-            batches,
-            np.zeros((len(COUNTERS), CACHE_LINE), np.int64),
-            abandoned,
-            np.zeros(len(JOB), np.int64),
-            np.full(3, math.inf),
-            np.zeros((SHARDS, len(Windows._fields), tokens + 1), np.int32),
-            3 * bool(self._parts),
-            np.zeros(SHARDS),
-            np.zeros(SHARDS, np.int64),
+        self._state = PoolState(
+            architecture=architecture,
+            logistic=logistic,
+            copies=copies,
+            round_length=parameters.plan.round_length,
+            batches_per_group=batches,
+            counters=np.zeros((len(COUNTERS), CACHE_LINE), np.int64),
+            abandoned=abandoned,
+            job=np.zeros(len(JOB), np.int64),
+            rates=np.full(len(RATES), math.inf),
+            windows=np.zeros((SHARDS, len(Windows._fields), tokens + 1), np.int32),
+            inputs_at=Windows._fields.index(inputs_field),
+            losses=np.zeros(SHARDS),
+            predictions=np.zeros(SHARDS, np.int64),
         )
 
     def join(self, first_step: int) -> tuple[Workspace, Windows]:
-        """Add a thread, and return its workspace and its windows. No thread may be training."""
-        pool, thread = self._pool, next(self._threads)
-        pool.counters[TURN], arrays = first_step, pool.windows[thread]
-        workspace = Workspace(thread, self._parameters.new_batch(), Targets.allocate(pool.logistic))
-        return workspace, Windows(arrays[0], arrays[1], arrays[2], arrays[pool.inputs_at])
+        """Add a thread, and return its workspace and its windows. No thread may be training.
+
+        :param first_step: The step whose turn comes first.
+        """
+        state = self._state
+        state.counters[TURN] = first_step
+        thread = next(self._thread_numbers)
+        workspace = Workspace(
+            thread=thread,
+            batch=self._parameters.new_batch(),
+            targets=Targets.allocate(state.logistic),
+        )
+        arrays = state.windows[thread]
+        windows = Windows(
+            words=arrays[0], firsts=arrays[1], lasts=arrays[2], inputs=arrays[state.inputs_at]
+        )
+        return workspace, windows
 
     def train(
         self, workspace: Workspace, step: int, segment: Segment, multipliers: RateMultipliers
     ) -> tuple[float, int]:
         """Train block `step` in the pool, and return its loss and number of predictions."""
-        parts = self._parts and self._parts._replace(multipliers=multipliers.ngrams)
-        of_inputs = self._space.multipliers if self._space else multipliers.words
-        architecture = self._pool.architecture._replace(multipliers=of_inputs)
-        pool = self._pool._replace(architecture=architecture)
-        segment = segment._replace(ceiling=pool.rates[2:])
-        return train_together(pool, workspace, parts, self._space, multipliers.words, step, segment)
+        subword_rows = None
+        input_multipliers = multipliers.words
+        if self._subword_rows and self._working_set:
+            subword_rows = self._subword_rows._replace(multipliers=multipliers.ngrams)
+            input_multipliers = self._working_set.multipliers
+        architecture = self._state.architecture._replace(multipliers=input_multipliers)
+        return train_together(
+            pool=self._state._replace(architecture=architecture),
+            workspace=workspace,
+            subword_rows=subword_rows,
+            working_set=self._working_set,
+            multipliers=multipliers.words,
+            step=step,
+            # The usual ceiling falls as other threads finish, so it would depend on timing.
+            segment=segment._replace(ceiling=self._state.rates[CEILING:]),
+        )

@@ -3,6 +3,9 @@
 The thread that took a block leads it, once the block before has ended. It cuts the block into
 rounds, and opens each phase of a round as SHARDS tasks. No task reads what another of its phase
 writes, so any thread may run any. Threads that wait for their own block's turn run them too.
+
+Without subwords, `subword_rows` and `working_set` are None. Numba then compiles a kernel that has
+none of the branches which use them.
 """
 
 from typing import NamedTuple
@@ -11,24 +14,52 @@ from fw2v.compute.addresses import address
 from fw2v.compute.atomics import atomic_add, atomic_load, compare_and_increment, yield_thread
 from fw2v.compute.jit import helper, kernel
 from fw2v.kernels import Segment, count_pieces, piece_of, train_logistic
-from fw2v.sgd import working_set
 from fw2v.sgd.architectures import Architecture
 from fw2v.sgd.hot_rows import SHARDS
 from fw2v.sgd.targets import ENDLESS, LogisticLoss, Noise, Targets
 from fw2v.sgd.update import Batch
 from fw2v.sgd.windows import Windows, span
-from fw2v.sgd.working_set import SubwordRows, WorkingSet
+from fw2v.sgd.working_set import (
+    SubwordRows,
+    WorkingSet,
+    gather_words,
+    list_words,
+    spread_by_owner,
+    weigh_change,
+)
 from fw2v.types import Doubles, Ids, Longs
 from fw2v.word2vec import shards
 from fw2v.word2vec.shards import Copies
 
-# The rows of `PoolState.counters`: the step whose turn it is, and counts of tasks.
-COUNTERS = TURN, _OPENED, _CLAIMED, _FINISHED = range(4)
+# The rows of `PoolState.counters`.
+COUNTERS = range(4)
+TURN = 0  # the step whose turn it is
+_OPENED = 1  # the number of tasks that leaders have opened so far
+_CLAIMED = 2  # how many of those a thread has begun
+_FINISHED = 3  # how many of those have ended
+
 # The entries of `PoolState.job`, in which the leader describes the round to the other threads.
-JOB = _THREAD, _START, _STOP, _KEY, _PHASE, _WORDS = range(6)
+JOB = range(6)
+_THREAD = 0  # the leader, whose windows the round uses
+_START = 1  # the first centre
+_STOP = 2
+_KEY = 3  # the seed of the negative samples
+_PHASE = 4
+_WORDS = 5  # the number of words in the working set
+
+# The entries of `PoolState.rates`.
+RATES = range(3)
+_FIRST_RATE = 0
+_LAST_RATE = 1
+CEILING = 2  # always infinite
+
+# The phases of a round.
+_MARK = 0
+_TRAIN = 1
+_MERGE = 2
 # With subwords, two more phases follow for each slice of the words: to weigh, and to spread.
-_MARK, _TRAIN, _MERGE, _FIRST_SLICE = range(4)
-_SLICES = 32  # the words of a slice do not see each other's changes, so fewer cost accuracy
+_FIRST_SLICE = 3
+_SLICES = 32  # The words of a slice do not see each other's changes, so fewer slices cost accuracy.
 
 
 class PoolState(NamedTuple):
@@ -39,14 +70,14 @@ class PoolState(NamedTuple):
     copies: tuple[Copies, Copies, Copies]  # of the inputs, the outputs and the tree
     round_length: int  # in centres, approximately
     batches_per_group: int  # for which a shard has noise; any more reuse it
-    counters: Longs
+    counters: Longs  # a row each, so that no two share a cache line
     abandoned: Longs  # holds 1 if a block will never come
     job: Longs
-    rates: Doubles  # the round's first and last learning rate, then an infinite ceiling
+    rates: Doubles  # the learning rates of the current round
     windows: Ids  # by thread: the four arrays of its block's `Windows`
     inputs_at: int  # which of those arrays is `Windows.inputs`
     losses: Doubles  # by shard
-    predictions: Longs
+    predictions: Longs  # by shard
 
 
 class Workspace(NamedTuple):
@@ -60,20 +91,42 @@ class Workspace(NamedTuple):
 @helper
 def _shard_segment(pool: PoolState, shard: int) -> tuple[Segment, Noise]:
     """Return a shard's part of the current round, and its noise stream."""
-    job, rates, noise = pool.job, pool.rates, pool.logistic.noise
+    job = pool.job
     arrays = pool.windows[job[_THREAD]]
-    windows = Windows(arrays[0], arrays[1], arrays[2], arrays[pool.inputs_at])
-    whole = Segment(windows, job[_START], job[_STOP], rates[0], rates[1], job[_KEY], rates[2:])
-    part = piece_of(whole, shard, SHARDS)
-    period = -(-(part.stop - part.start) // pool.logistic.group) * pool.batches_per_group
-    return part, Noise(noise.table, noise.negatives, noise.draws, noise.stride, noise.lag, period)
+    windows = Windows(
+        words=arrays[0], firsts=arrays[1], lasts=arrays[2], inputs=arrays[pool.inputs_at]
+    )
+    whole_round = Segment(
+        windows=windows,
+        start=job[_START],
+        stop=job[_STOP],
+        first_rate=pool.rates[_FIRST_RATE],
+        last_rate=pool.rates[_LAST_RATE],
+        key=job[_KEY],
+        ceiling=pool.rates[CEILING:],
+    )
+    segment = piece_of(whole_round, shard, SHARDS)
+    window_groups = -(-(segment.stop - segment.start) // pool.logistic.group)
+    # The stream repeats, so that a shard can mark every word of it before it trains.
+    endless = pool.logistic.noise
+    noise = Noise(
+        table=endless.table,
+        negatives=endless.negatives,
+        draws=endless.draws,
+        stride=endless.stride,
+        lag=endless.lag,
+        period=window_groups * pool.batches_per_group,
+    )
+    return segment, noise
 
 
 @helper
 def _mark(pool: PoolState, workspace: Workspace, shard: int) -> None:
+    """Mark every row that the shard may touch in this round."""
     for copies in pool.copies:
         shards.clear_marks(copies, shard)
-    (inputs, outputs, tree), (segment, noise) = pool.copies, _shard_segment(pool, shard)
+    inputs, outputs, tree = pool.copies
+    segment, noise = _shard_segment(pool, shard)
     first, stop = span(segment.windows, segment.start, segment.stop)
     centres = segment.windows.words[segment.start : segment.stop]
     shards.mark_rows(inputs, shard, segment.windows.inputs[first:stop])
@@ -81,72 +134,93 @@ def _mark(pool: PoolState, workspace: Workspace, shard: int) -> None:
         shards.mark_paths(tree, shard, pool.logistic.paths, centres)
     if noise.draws and len(centres):
         shards.mark_rows(outputs, shard, centres)
-        shards.mark_noise(outputs, shard, noise, segment.key, workspace.targets.draws)
+        shards.mark_noise(outputs, shard, noise, key=segment.key, draws=workspace.targets.draws)
 
 
 @helper
 def _train(pool: PoolState, workspace: Workspace, shard: int) -> None:
+    """Train the shard's part of the round, on its copies of the contested rows."""
     for copies in pool.copies:
         shards.copy_contested(copies, shard)
-    (inputs, outputs, tree), (segment, noise) = pool.copies, _shard_segment(pool, shard)
+    inputs, outputs, tree = pool.copies
+    segment, noise = _shard_segment(pool, shard)
 
+    # Numba has no `_replace`, so these give the leading fields anew and copy the rest.
     architecture = Architecture(shards.rows_of(inputs, shard), *pool.architecture[1:])
-    outputs_seen, tree_seen = shards.rows_of(outputs, shard), shards.rows_of(tree, shard)
-    logistic = LogisticLoss(outputs_seen, noise, tree_seen, *pool.logistic[3:])
-    pool.losses[shard], pool.predictions[shard] = train_logistic(
-        architecture, logistic, workspace.batch, workspace.targets, ENDLESS, segment
+    logistic = LogisticLoss(
+        shards.rows_of(outputs, shard), noise, shards.rows_of(tree, shard), *pool.logistic[3:]
     )
+    loss, predictions = train_logistic(
+        architecture,
+        logistic,
+        batch=workspace.batch,
+        targets=workspace.targets,
+        merge_interval=ENDLESS,
+        segment=segment,
+    )
+    pool.losses[shard] = loss
+    pool.predictions[shard] = predictions
+
+
+@helper
+def _share_of(count: int, index: int, shares: int) -> tuple[int, int]:
+    """Return the range of share number `index`, when `count` things are divided evenly."""
+    return count * index // shares, count * (index + 1) // shares
 
 
 @helper
 def _compose(
-    pool: PoolState, batch: Batch, parts: SubwordRows, space: WorkingSet, task: int
+    pool: PoolState, batch: Batch, subword_rows: SubwordRows, working_set: WorkingSet, task: int
 ) -> None:
     """Do one task's part of gathering a round's subword vectors, or of scattering their changes."""
-    phase, words = pool.job[_PHASE], pool.job[_WORDS]
+    phase = pool.job[_PHASE]
+    word_count = pool.job[_WORDS]
     if phase == _MARK:
-        working_set.gather_words(
-            space, words * task // SHARDS, words * (task + 1) // SHARDS, batch.width
-        )
+        first, stop = _share_of(word_count, task, SHARDS)
+        gather_words(working_set, first, stop, batch.width)
     elif phase >= _FIRST_SLICE:
-        index, spreading = divmod(phase - _FIRST_SLICE, 2)
-        first, stop = words * index // _SLICES, words * (index + 1) // _SLICES
-        if spreading:
-            for slot in range(first, stop):
-                working_set.spread_by_owner(parts, space, slot, task, SHARDS, batch.width)
-        else:
-            spare, words = address(batch.hidden, 0), stop - first
-            for slot in range(words * task // SHARDS, words * (task + 1) // SHARDS):
-                working_set.weigh_change(
-                    parts, space, first + slot, pool.rates[0], spare, batch.width
+        slice_number, is_spreading = divmod(phase - _FIRST_SLICE, 2)
+        slice_start, slice_stop = _share_of(word_count, slice_number, _SLICES)
+        if is_spreading:
+            # Words share rows, so the tasks divide the rows among them, and each visits all words.
+            for slot in range(slice_start, slice_stop):
+                spread_by_owner(
+                    subword_rows, working_set, slot, owner=task, owners=SHARDS, width=batch.width
                 )
+        else:
+            rate = pool.rates[_FIRST_RATE]
+            scratch_row = address(batch.hidden, 0)
+            first, stop = _share_of(slice_stop - slice_start, task, SHARDS)
+            for slot in range(slice_start + first, slice_start + stop):
+                weigh_change(subword_rows, working_set, slot, rate, scratch_row, batch.width)
 
 
 @kernel
 def _do_task(
     pool: PoolState,
     workspace: Workspace,
-    parts: SubwordRows | None,
-    space: WorkingSet | None,
+    subword_rows: SubwordRows | None,
+    working_set: WorkingSet | None,
     task: int,
 ) -> None:
+    """Run one of the SHARDS tasks of the current phase."""
     if pool.job[_PHASE] == _MARK:
         _mark(pool, workspace, task)
     elif pool.job[_PHASE] == _TRAIN:
         _train(pool, workspace, task)
     elif pool.job[_PHASE] == _MERGE:
         for copies in pool.copies:
-            shards.merge_copies(copies, task, pool.rates[0])
-    if parts is not None and space is not None:
-        _compose(pool, workspace.batch, parts, space, task)
+            shards.merge_copies(copies, task, pool.rates[_FIRST_RATE])
+    if subword_rows is not None and working_set is not None:
+        _compose(pool, workspace.batch, subword_rows, working_set, task)
 
 
 @kernel
 def _help_until(
     pool: PoolState,
     workspace: Workspace,
-    parts: SubwordRows | None,
-    space: WorkingSet | None,
+    subword_rows: SubwordRows | None,
+    working_set: WorkingSet | None,
     counter: int,
     count: int,
 ) -> None:
@@ -159,40 +233,58 @@ def _help_until(
         if task >= atomic_load(address(counters, _OPENED)):
             yield_thread()
         elif compare_and_increment(address(counters, _CLAIMED), task):
-            _do_task(pool, workspace, parts, space, task % SHARDS)
+            _do_task(pool, workspace, subword_rows, working_set, task % SHARDS)
             atomic_add(address(counters, _FINISHED), 1)
+
+
+@helper
+def _describe_round(pool: PoolState, leader: int, piece: Segment) -> None:
+    """Write the next round where `_shard_segment` will read it."""
+    pool.job[_THREAD] = leader
+    pool.job[_START] = piece.start
+    pool.job[_STOP] = piece.stop
+    pool.job[_KEY] = piece.key
+    pool.rates[_FIRST_RATE] = piece.first_rate
+    pool.rates[_LAST_RATE] = piece.last_rate
 
 
 @kernel
 def train_together(
     pool: PoolState,
     workspace: Workspace,
-    parts: SubwordRows | None,
-    space: WorkingSet | None,
+    subword_rows: SubwordRows | None,
+    working_set: WorkingSet | None,
     multipliers: Doubles,
     step: int,
     segment: Segment,
 ) -> tuple[float, int]:
     """Wait for the turn of block `step`, lead it, and return its loss and number of predictions.
 
-    The windows of `segment` must be this thread's entry in `pool.windows`.
+    :param multipliers: The learning-rate multipliers of the first words, for the working set.
+    :param segment: The block. Its windows must be this thread's entry in `pool.windows`.
     """
-    _help_until(pool, workspace, parts, space, TURN, step)
+    _help_until(pool, workspace, subword_rows, working_set, counter=TURN, count=step)
     if atomic_load(address(pool.counters, TURN)) != step:
-        return 0.0, 0
-    job, loss, predictions, rounds = pool.job, 0.0, 0, count_pieces(segment, pool.round_length)
+        return 0.0, 0  # The run was abandoned, or this is the empty block that only compiles.
+    loss = 0.0
+    predictions = 0
+    rounds = count_pieces(segment, pool.round_length)
     for number in range(rounds):
-        windows, start, stop, first_rate, last_rate, key, _ = piece_of(segment, number, rounds)
-        job[_THREAD], job[_START], job[_STOP], job[_KEY] = workspace.thread, start, stop, key
-        pool.rates[0], pool.rates[1], phases = first_rate, last_rate, _FIRST_SLICE
-        if parts is not None and space is not None:
-            job[_WORDS] = working_set.list_words(parts, space, windows, start, stop, multipliers)
+        piece = piece_of(segment, number, rounds)
+        _describe_round(pool, workspace.thread, piece)
+        phases = _FIRST_SLICE
+        if subword_rows is not None and working_set is not None:
+            pool.job[_WORDS] = list_words(
+                subword_rows, working_set, piece.windows, piece.start, piece.stop, multipliers
+            )
             phases += 2 * _SLICES
         for phase in range(phases):
-            job[_PHASE] = phase
+            pool.job[_PHASE] = phase
             atomic_add(address(pool.counters, _OPENED), SHARDS)
-            _help_until(pool, workspace, parts, space, _FINISHED, pool.counters[_OPENED, 0])
+            opened = pool.counters[_OPENED, 0]
+            _help_until(pool, workspace, subword_rows, working_set, counter=_FINISHED, count=opened)
         for shard in range(SHARDS):
-            loss, predictions = loss + pool.losses[shard], predictions + pool.predictions[shard]
+            loss += pool.losses[shard]
+            predictions += pool.predictions[shard]
     atomic_add(address(pool.counters, TURN), 1)
     return loss, predictions

@@ -27,55 +27,72 @@ from fw2v.word2vec.composition import Composition, NgramComposition
 from fw2v.word2vec.plan import MAX_ROUND, UpdatePlan, choose_plan
 from fw2v.word2vec.row_rates import feature_multipliers, row_multipliers
 
-_SMALLEST_WEIGHT = 1e-12  # anything less changes no vector, and soon slows the CPU as a denormal
-_EPSILON = 1e-30
-_UNBATCHED_COST = 4  # of a lone prediction, relative to one of a batch
-# As in C. No noise pushes back in a tree, so a run of one token would lengthen its path for ever.
+_SMALLEST_WEIGHT = 1e-12  # Anything less changes no vector, and soon slows the CPU as a denormal.
+_EPSILON = 1e-30  # This keeps CBOW's mean from dividing by a total weight of 0.
+_UNBATCHED_COST = 4  # the cost of a lone prediction, relative to one of a batch
+_MIN_COSTED_SIZE = 64  # A shorter vector counts as this long in an estimate of the work.
+# The C tool also takes no step past a score of 6. No noise pushes back in a tree, so without that
+# limit a run of one token would lengthen the vectors on its path for ever.
 _MIN_TREE_ODDS = np.float32(math.exp(-6))
-_USUAL_LENGTHS = 1.0, 4.0  # of trained vectors, for which the usual rates were chosen
+# The usual learning rates were chosen for trained vectors between these two lengths.
+_MIN_USUAL_LENGTH = 1.0
+_MAX_USUAL_LENGTH = 4.0
 
 
 def _architecture(inputs: Floats, settings: TrainSettings, plan: UpdatePlan) -> Architecture:
+    """Return the input side of the model, with its weights by distance."""
     fuzzy_weights = distance_weights(settings, _SMALLEST_WEIGHT).astype(np.float32)
-    both = settings.fuzzy_update == "both"
-    if both and settings.cbow:
+    weighs_both = settings.fuzzy_update == "both"
+    if weighs_both and settings.cbow:
         log.warning("-fuzzy-update both changes nothing in CBOW, whose mean is already weighted.")
     ones = np.ones_like(fuzzy_weights)
-    output_weights = fuzzy_weights if both or settings.cbow else ones
+    output_weights = fuzzy_weights if weighs_both or settings.cbow else ones
     by_distance = np.column_stack([ones, output_weights, fuzzy_weights])
-    by_distance[0] = 0
-    limits = plan.batch_limit, plan.max_batch_rate or math.inf, plan.max_summed_rate
-    prior, weight = np.float32(mean_prior(settings.lines) or _EPSILON), np.float32(1)
-    return Architecture(ThreadRows.of(inputs), settings.cbow, by_distance, prior, weight, *limits)
-
-
-def _logistic_loss(
-    padded: dict[str, Floats],
-    counts: Longs,
-    totals: Longs,
-    settings: TrainSettings,
-    plan: UpdatePlan,
-    multipliers: Doubles,
-    tree: Paths | None,
-) -> LogisticLoss:
-    table, unused = noise_table(totals, settings.ns_exponent), aligned_zeros(1, 1)
-    batches_apart = 1 + 2 * settings.window // plan.group_size
-    return LogisticLoss(
-        ThreadRows.of(padded.get("outputs", unused)),
-        Noise.shared(table, settings.negative, plan.negatives_drawn, batches_apart)
-        if plan.shares_noise
-        else Noise.fresh(table, settings.negative),
-        ThreadRows.of(padded.get("tree", unused)[: np.count_nonzero(counts) - 1]),
-        (tree or huffman_paths(counts)) if settings.hs else Paths.none(len(counts)),
-        plan.group_size,
-        multipliers.astype(np.float32),
-        np.float32(settings.score_shift),
+    by_distance[0] = 0  # The centre is not its own context.
+    return Architecture(
+        inputs=ThreadRows.of(inputs),
+        cbow=settings.cbow,
+        weights=by_distance,
+        mean_prior=np.float32(mean_prior(settings.lines) or _EPSILON),
+        mean_weight=np.float32(1),
+        batch_limit=plan.batch_limit,
+        max_batch_rate=plan.max_batch_rate or math.inf,
+        max_summed_rate=plan.max_summed_rate,
     )
 
 
+def _noise(totals: Longs, settings: TrainSettings, plan: UpdatePlan) -> Noise:
+    """Return the stream of negative samples."""
+    table = noise_table(totals, settings.ns_exponent)
+    if not plan.shares_noise:
+        return Noise.fresh(table, settings.negative)
+    # Batches this far apart have no token in common.
+    batches_apart = 1 + 2 * settings.window // plan.group_size
+    return Noise.shared(table, settings.negative, draws=plan.negatives_drawn, lag=batches_apart)
+
+
+def _composition(
+    settings: TrainSettings, spellings: Sequence[str], catalog: Catalog | None
+) -> Composition | None:
+    """Return the table of each word's n-grams or features, if its vector is composed of any."""
+    if settings.maxn:
+        return NgramComposition(spellings, Scheme.of(settings), settings.text_rules)
+    if catalog and catalog.features:
+        return Composition(
+            spellings, rows=catalog.rows, starts=catalog.starts, shared_count=len(catalog.features)
+        )
+    return None
+
+
 def init_uniform(inputs: Floats, settings: TrainSettings) -> None:
-    key = random_key(settings.seed, "start")
-    fill_uniform(inputs, settings.size, 1 / settings.size, key, settings.threads)
+    """Fill `inputs` with the seed's starting vectors, which are uniform within ±1 / `-size`."""
+    fill_uniform(
+        inputs,
+        settings.size,
+        bound=1 / settings.size,
+        key=random_key(settings.seed, "start"),
+        threads=settings.threads,
+    )
 
 
 class Word2vecParameters:
@@ -92,61 +109,111 @@ class Word2vecParameters:
         catalog: Catalog | None = None,
         tree: Paths | None = None,
     ) -> None:
-        """Allocate the model for a run that starts at `rate`, or else at `-alpha`.
+        """Allocate the model, and fill it with its starting values.
 
-        Only subwords and the features of a `catalog` need the words' `spellings`. The matrix
-        "inputs" then has their own rows. Noise, subsampling and rates follow `totals`, the counts
-        of all that the model has seen. The `tree` is the Huffman tree of `counts`, unless given.
+        :param counts: Each word's tokens in this corpus.
+        :param spellings: The words. Only subwords and the features of a `catalog` need them, and
+            the matrix "inputs" then holds the word rows, which are only a part of each vector.
+        :param rate: The starting learning rate, if it is not `-alpha`.
+        :param stored_plan: The `UpdatePlan` that a checkpoint has recorded.
+        :param totals: Each word's tokens in all that the model has seen, if not `counts`. Noise,
+            subsampling and the rates of rows follow these.
+        :param catalog: The items' features, if they have any.
+        :param tree: The tree of `-hs`, if it is not the Huffman tree of `counts`.
         """
-        totals = counts if totals is None else totals
-        self._settings, self._counts, self.size = settings, counts, settings.size
+        if totals is None:
+            totals = counts
+        self._settings = settings
+        self._counts = counts
+        self.size = settings.size
         self.window = settings.window
-        words, size = int(np.count_nonzero(counts)), settings.size
-        if settings.softmax and words > MAX_SOFTMAX_WORDS:
+        self._words_in_corpus = int(np.count_nonzero(counts))
+        if settings.softmax and self._words_in_corpus > MAX_SOFTMAX_WORDS:
             raise Fw2vError(
                 f"The full softmax takes at most {MAX_SOFTMAX_WORDS:,} words, and the vocabulary "
-                f"has {words:,}. Add -max-vocab 10000, say."
+                f"has {self._words_in_corpus:,}. Add -max-vocab 10000, say."
             )
-        names = ["inputs"] + ["outputs"] * settings.has_outputs + ["tree"] * settings.hs
-        self.composition: Composition | None = None
-        if settings.maxn:
-            self.composition = NgramComposition(spellings, Scheme.of(settings), settings.text_rules)
-        elif catalog and catalog.features:
-            table = catalog.rows, catalog.starts, len(catalog.features)
-            self.composition = Composition(spellings, *table)
-        self.rows = len(counts) * len(names)  # of all matrices
-        self.rows += self.composition.shared if self.composition else 0
-        copies = bool(self.composition) + settings.center  # of the vectors, at the end
-        check_memory(len(counts), size, self.rows / len(counts) + copies)
-        self.padded = {name: aligned_zeros(len(counts), size) for name in names}
-        init_uniform(self.padded["inputs"], settings)
-        if self.composition:
-            trained = len(counts) if settings.maxn else int(np.count_nonzero(totals))
-            shared = self.composition.allocate(self.padded["inputs"], size, trained)
-            self.padded[self.composition.name] = shared
-            if settings.maxn and settings.hash == "floret":
-                init_uniform(self.padded["ngrams"], settings)
+        self.composition = _composition(settings, spellings, catalog)
+        self._allocate_matrices(totals)
+
         self.keep_thresholds = keep_thresholds(totals, settings.sample)
-        self.subsampled_counts = counts * (self.keep_thresholds / CERTAIN)  # in one epoch
-        kept = totals * (self.keep_thresholds / CERTAIN)
-        longest_round = self.composition.parts.segment_length if self.composition else MAX_ROUND
-        self.plan = choose_plan(settings, kept, rate or settings.alpha, longest_round, stored_plan)
+        keep_probabilities = self.keep_thresholds / CERTAIN
+        self.subsampled_counts = counts * keep_probabilities  # in one epoch
+        kept = totals * keep_probabilities
+        self.plan = choose_plan(
+            settings,
+            kept,
+            rate=rate or settings.alpha,
+            longest_round=self.composition.parts.segment_length if self.composition else MAX_ROUND,
+            stored=stored_plan,
+        )
         self.architecture = _architecture(self.padded["inputs"], settings, self.plan)
-        self.input_multipliers, of_outputs = row_multipliers(kept, settings, self.plan.rate)
+
+        self.input_multipliers, output_multipliers = row_multipliers(kept, settings, self.plan.rate)
         self.feature_multipliers = np.empty(0, np.float32)
         if self.composition and not settings.maxn:
             self.feature_multipliers = feature_multipliers(self.composition.uses(kept > 0))
+
         self.loss: Softmax | LogisticLoss
         if settings.softmax:
             self.loss = Softmax.build(self.padded["outputs"], counts)
-            self._targets, self.untrained_loss = words, math.log(words)
+            self._targets_per_prediction = self._words_in_corpus
+            self.untrained_loss = math.log(self._words_in_corpus)
         else:
-            self.loss = _logistic_loss(
-                self.padded, counts, totals, settings, self.plan, of_outputs, tree
+            self.loss = self._logistic_loss(totals, output_multipliers, tree)
+            self._targets_per_prediction = self.loss.paths.depth
+            if settings.negative:
+                self._targets_per_prediction += 1 + settings.negative
+            # Each target costs log 2 at a score of 0. A shift adds about its own size to the loss
+            # of each positive pair, until the rows have grown.
+            self.untrained_loss = self._targets_per_prediction * math.log(2) + settings.score_shift
+
+    def _allocate_matrices(self, totals: Longs) -> None:
+        """Check that the model fits in memory, and set `padded` to its starting matrices."""
+        settings = self._settings
+        composition = self.composition
+        word_count = len(self._counts)
+        names = ["inputs"] + ["outputs"] * settings.has_outputs + ["tree"] * settings.hs
+        self.total_rows = word_count * len(names)  # of all matrices
+        final_copies = 0  # Composing and centring each make a copy of the vectors at the end.
+        if composition:
+            self.total_rows += composition.shared_count
+            final_copies += 1
+        if settings.center:
+            final_copies += 1
+        check_memory(word_count, self.size, matrices=self.total_rows / word_count + final_copies)
+
+        self.padded = {name: aligned_zeros(word_count, self.size) for name in names}
+        init_uniform(self.padded["inputs"], settings)
+        if composition:
+            trained_words = word_count if settings.maxn else int(np.count_nonzero(totals))
+            self.padded[composition.name] = composition.allocate(
+                self.padded["inputs"], self.size, trained_words
             )
-            self._targets = self.loss.paths.depth + settings.negative + (settings.negative > 0)
-            # A shift alone costs each positive pair about as much, until the rows have grown.
-            self.untrained_loss = self._targets * math.log(2) + settings.score_shift
+        if settings.maxn and settings.hash == "floret":
+            # floret has no word rows, so the n-grams must hold the random start.
+            init_uniform(self.padded["ngrams"], settings)
+
+    def _logistic_loss(
+        self, totals: Longs, multipliers: Doubles, tree: Paths | None
+    ) -> LogisticLoss:
+        """Return the output side of negative sampling, of hierarchical softmax, or of both."""
+        settings = self._settings
+        if settings.hs:
+            paths = tree or huffman_paths(self._counts)
+        else:
+            paths = Paths.none(len(self._counts))
+        unused = aligned_zeros(1, 1)  # The kernel takes both matrices, even if it reads only one.
+        inner_nodes = self._words_in_corpus - 1
+        return LogisticLoss(
+            outputs=ThreadRows.of(self.padded.get("outputs", unused)),
+            noise=_noise(totals, settings, self.plan),
+            tree=ThreadRows.of(self.padded.get("tree", unused)[:inner_nodes]),
+            paths=paths,
+            group=self.plan.group_size,
+            multipliers=multipliers.astype(np.float32),
+            shift=np.float32(settings.score_shift),
+        )
 
     @property
     def matrices(self) -> dict[str, Floats]:
@@ -155,51 +222,68 @@ class Word2vecParameters:
 
     def scale_output_rates(self, multipliers: Doubles) -> None:
         """Multiply the learning rate of each word's output row, unless the loss is the softmax."""
-        if isinstance(self.loss, LogisticLoss):
-            own = self.loss.multipliers if len(self.loss.multipliers) else 1
-            self.loss = self.loss._replace(multipliers=(own * multipliers).astype(np.float32))
+        if not isinstance(self.loss, LogisticLoss):
+            return
+        if len(self.loss.multipliers):
+            multipliers = self.loss.multipliers * multipliers
+        self.loss = self.loss._replace(multipliers=multipliers.astype(np.float32))
 
     def new_batch(self) -> Batch:
-        min_odds, has_noise = (
-            _MIN_TREE_ODDS if self._settings.hs else None,
-            self._settings.negative > 0,
+        """Allocate the batch of one thread."""
+        return Batch.allocate(
+            width=padded_width(self.size),
+            window=self.window,
+            min_odds=_MIN_TREE_ODDS if self._settings.hs else None,
+            has_noise=self._settings.negative > 0,
         )
-        return Batch.allocate(padded_width(self.size), self.window, min_odds, has_noise)
 
     def rescale_for_pretrained(self, inherited: int) -> None:
         """Train as if the first `inherited` input vectors had been scaled to a usual length.
 
-        Dividing x by s and multiplying o by s changes no score. The steps of that model are those
-        of this one, with x's times s² and o's over s².
+        Dividing an input x by s and multiplying an output o by s changes no score. The steps of
+        that model are those of this one, with x's times s² and o's over s².
         """
-        rows, uses = self.padded["inputs"][:inherited], self.subsampled_counts[:inherited]
-        squares = np.einsum("ij,ij->i", rows, rows, dtype=np.float64) @ uses
-        if squares:
-            length = math.sqrt(squares / uses.sum())
-            scale = length / np.clip(length, *_USUAL_LENGTHS)
-            self.padded["inputs"][inherited:] *= scale
-            # CBOW's mean has the targets' step to itself.
-            factors = (1, 1, scale**4) if self._settings.cbow else (1, scale**-2, scale**2)
-            self.architecture = self.architecture._replace(
-                weights=self.architecture.weights * np.array(factors, np.float32),
-                mean_weight=np.float32(scale**-2),
-            )
+        rows = self.padded["inputs"][:inherited]
+        uses = self.subsampled_counts[:inherited]
+        sum_of_squares = np.einsum("ij,ij->i", rows, rows, dtype=np.float64) @ uses
+        if not sum_of_squares:
+            return
+        length = math.sqrt(sum_of_squares / uses.sum())
+        scale = length / np.clip(length, _MIN_USUAL_LENGTH, _MAX_USUAL_LENGTH)
+        self.padded["inputs"][inherited:] *= scale
+        if self._settings.cbow:
+            # In CBOW, mean_weight divides both steps by scale**2. The input step
+            # must grow by scale**2 instead, so its weight needs scale**4.
+            output_factor = 1
+            input_factor = scale**4
+        else:
+            output_factor = scale**-2
+            input_factor = scale**2
+        column_factors = np.array([1, output_factor, input_factor], np.float32)
+        self.architecture = self.architecture._replace(
+            weights=self.architecture.weights * column_factors,
+            mean_weight=np.float32(scale**-2),
+        )
 
     def work_per_token(self, longest_line: int) -> int:
         """Return a bound in multiply-adds. It sets the blocks' length, and so what a seed gives."""
         settings = self._settings
-        contexts, targets = min(2 * settings.window, longest_line), self._targets + TILE - 1
+        contexts = min(2 * settings.window, longest_line)
+        targets = self._targets_per_prediction + TILE - 1  # They are padded to whole tiles.
         if settings.cbow:
             rows = contexts + _UNBATCHED_COST * targets
+        elif settings.share_negatives:
+            rows = contexts * targets
         else:
-            rows = contexts * targets * (1 if settings.share_negatives else _UNBATCHED_COST)
-        rows += round(self.composition.mean_rows * _UNBATCHED_COST) if self.composition else 0
-        return rows * max(settings.size, 64)
+            rows = contexts * targets * _UNBATCHED_COST
+        if self.composition:
+            rows += round(self.composition.mean_rows * _UNBATCHED_COST)
+        return rows * max(settings.size, _MIN_COSTED_SIZE)
 
     def rows_by_use(self, name: str) -> Ids:
-        """Return the rows of a matrix that training can change, the busiest first."""
+        """Return the rows of matrix `name` that training can change, the busiest first."""
         if name == "tree":
-            return np.arange(np.count_nonzero(self._counts) - 1, dtype=np.int32)[::-1]
+            return np.arange(self._words_in_corpus - 1, dtype=np.int32)[::-1]
         uses: Longs | Doubles = self._counts
         if self.composition and name == self.composition.name:
             uses = self.composition.uses(self.subsampled_counts)

@@ -10,7 +10,6 @@
 | softmax | `-softmax 1` | Every prediction scores every word |
 """
 
-import functools
 import math
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
@@ -23,13 +22,27 @@ from fw2v.sgd.update import MAX_BATCH, MAX_GROUP, TILE
 from fw2v.types import Doubles
 
 # Among fewer words, the same rows meet so often that what batches share shows as noise.
-_MANY_WORDS, _MANY_NODES = 10_000, 2000  # visits to nodes are far more even than counts of words
-_MAX_SUMMED_RATE, _ALWAYS_SEQUENTIAL = 0.5, 0.0
+_MANY_WORDS = 10_000
+_MANY_NODES = 2000  # Visits to a graph's nodes are far more even than the counts of words.
+
+# The values of `UpdatePlan.max_batch_rate`.
+_MAX_BATCH_RATE = 1.0
+_MAX_SUBWORD_BATCH_RATE = 0.5
+_MAX_SMALL_BATCH_RATE = 0.25
+
+# The values of `UpdatePlan.max_summed_rate`.
+_MAX_SUMMED_RATE = 0.5
+_ALWAYS_SEQUENTIAL = 0.0
+
 # A group's noise is coarser, and skip-gram needs small steps and several epochs to average it out.
-_MAX_GROUP_RATE = 0.15  # the rate times the window, of at least 5
-_MIN_GROUP_EPOCHS, _MIN_GROUP_EPOCHS_BY_ROW = 5, 3  # the second with a rate for each row
-_MIN_ROUND = 512  # centres; below that, one thread is faster than shards
-MAX_ROUND = 32_768
+_MAX_GROUP_RATE = 0.15  # the learning rate times the window
+_MIN_GROUP_WINDOW = 5  # A narrower window counts as this wide in that product.
+_MIN_GROUP_EPOCHS = 5
+_MIN_GROUP_EPOCHS_BY_ROW = 3  # if each row has a rate of its own
+
+_MIN_ROUND = 512  # With fewer centres in a round, one thread is faster than shards.
+MAX_ROUND = 32_768  # centres
+_MAX_ROUND_PER_PERPLEXITY = 8  # centres
 
 
 @dataclass(frozen=True)
@@ -47,6 +60,7 @@ class UpdatePlan:
     round_length: int = 0  # centres that the shards of -repeatable 1 train between merges, or 0
 
     def record(self) -> dict[str, Any]:
+        """Return the plan as reports and checkpoints store it."""
         return asdict(self)
 
 
@@ -55,36 +69,69 @@ def _exceeds(value: float, limit: float) -> bool:
     return value > limit and not math.isclose(value, limit)
 
 
-def _batched(settings: TrainSettings, words: int, rate: float) -> UpdatePlan:
-    negatives = settings.negative
-    if settings.plain or not settings.share_negatives:
-        return UpdatePlan("plain" if settings.plain else "pairwise", rate, negatives)
-    batches = functools.partial(replace, UpdatePlan("batches", rate, negatives, MAX_BATCH))
-    if words < (_MANY_NODES if settings.lines == WALKS else _MANY_WORDS):
-        return batches(
-            algorithm="small batches", max_batch_rate=0.25, max_summed_rate=_ALWAYS_SEQUENTIAL
+def _batch_plan(settings: TrainSettings, words: int, rate: float) -> UpdatePlan:
+    """Return the plan for single windows, in a vocabulary of so many `words`."""
+    if settings.plain:
+        return UpdatePlan("plain", rate, negatives_drawn=settings.negative)
+    if not settings.share_negatives:
+        return UpdatePlan("pairwise", rate, negatives_drawn=settings.negative)
+
+    plan = UpdatePlan("batches", rate, negatives_drawn=settings.negative, batch_limit=MAX_BATCH)
+    many_words = _MANY_NODES if settings.lines == WALKS else _MANY_WORDS
+    if words < many_words:
+        return replace(
+            plan,
+            algorithm="small batches",
+            max_batch_rate=_MAX_SMALL_BATCH_RATE,
+            max_summed_rate=_ALWAYS_SEQUENTIAL,
         )
     if settings.maxn and not settings.cbow:
         # Sequential steps draw a window's words together, which shared n-grams make diverge.
-        return batches(max_batch_rate=0.5, shares_noise=True)
+        return replace(plan, max_batch_rate=_MAX_SUBWORD_BATCH_RATE, shares_noise=True)
+
+    plan = replace(plan, max_batch_rate=_MAX_BATCH_RATE, shares_noise=True)
     # At low rates a summed step gets more analogies right than a sequential one, except with -hs.
     limit = _ALWAYS_SEQUENTIAL if settings.hs else _MAX_SUMMED_RATE
-    may_pass_limit = not settings.cbow and _exceeds(2 * settings.window * rate, limit)
-    summed = limit if may_pass_limit else None
-    return batches(max_batch_rate=1.0, max_summed_rate=summed, shares_noise=True)
+    # A run that cannot reach the limit gets none, so that its kernel has only the summed step.
+    if not settings.cbow and _exceeds(2 * settings.window * rate, limit):
+        return replace(plan, max_summed_rate=limit)
+    return plan
 
 
 def highest_group_rate(window: int) -> float:
     """Return the highest learning rate at which skip-gram's windows may be grouped."""
-    return _MAX_GROUP_RATE / max(window, 5)
+    return _MAX_GROUP_RATE / max(window, _MIN_GROUP_WINDOW)
 
 
 def _group_size(settings: TrainSettings, rate: float) -> int:
-    small_steps = not _exceeds(rate, highest_group_rate(settings.window))
-    epochs = _MIN_GROUP_EPOCHS_BY_ROW if settings.alpha_count else _MIN_GROUP_EPOCHS
+    """Return the number of windows that may share a batch."""
+    if settings.hs or settings.maxn:
+        return 1
+    if settings.cbow:
+        return MAX_GROUP
+    has_small_steps = not _exceeds(rate, highest_group_rate(settings.window))
+    min_epochs = _MIN_GROUP_EPOCHS_BY_ROW if settings.alpha_count else _MIN_GROUP_EPOCHS
     # One epoch of walks already has each pair many times.
-    gentle = settings.cbow or (small_steps and (settings.iter >= epochs or settings.lines == WALKS))
-    return MAX_GROUP if gentle and not (settings.hs or settings.maxn) else 1
+    has_enough_epochs = settings.iter >= min_epochs or settings.lines == WALKS
+    return MAX_GROUP if has_small_steps and has_enough_epochs else 1
+
+
+def _with_window_groups(plan: UpdatePlan, settings: TrainSettings) -> UpdatePlan:
+    """Return `plan` with its windows in groups, or unchanged if the run would not bear that."""
+    group_size = _group_size(settings, plan.rate)
+    if not plan.shares_noise or group_size == 1:
+        return plan
+    # The negatives fill the group's tiles. Skip-gram drops one rather than begin another tile.
+    targets = group_size + settings.negative
+    if not settings.cbow:
+        targets -= 1
+    tiles = math.ceil(targets / TILE)
+    return replace(
+        plan,
+        algorithm="window groups",
+        group_size=group_size,
+        negatives_drawn=tiles * TILE - group_size,
+    )
 
 
 def _round_length(kept: Doubles, longest: int) -> int:
@@ -92,9 +139,10 @@ def _round_length(kept: Doubles, longest: int) -> int:
 
     A long round copies less. But shards do not see each other, so it must hold few words.
     """
-    chances = kept[kept > 0] / kept.sum()
-    perplexity = math.exp(-(chances * np.log(chances)).sum())  # low if a few words fill the text
-    length = min(len(chances) // 2, round(8 * perplexity), longest)
+    probabilities = kept[kept > 0] / kept.sum()
+    # The perplexity is low if a few words fill the text.
+    perplexity = math.exp(-(probabilities * np.log(probabilities)).sum())
+    length = min(len(probabilities) // 2, round(_MAX_ROUND_PER_PERPLEXITY * perplexity), longest)
     return length if length >= _MIN_ROUND else 0
 
 
@@ -105,20 +153,20 @@ def choose_plan(
     longest_round: int = MAX_ROUND,
     stored: Mapping[str, Any] | None = None,
 ) -> UpdatePlan:
-    """Return the plan for words with so many `kept` tokens an epoch, at the true `rate`.
+    """Return the plan of a run.
 
-    A checkpoint's `stored` plan holds, unless another number of ranks has changed the rate.
+    :param kept: Each word's tokens in an epoch, after subsampling.
+    :param rate: The true starting learning rate, which MPI raises above `-alpha`.
+    :param longest_round: The most centres that a round of `-repeatable 1` may have.
+    :param stored: A checkpoint's plan, which holds unless the number of ranks has changed the rate.
     """
     if stored and stored["rate"] == rate:
         return UpdatePlan(**stored)
-    plan = _batched(settings, int(np.count_nonzero(kept)), rate)
-    if settings.softmax:  # every prediction changes every row, so it cannot be sharded
+    plan = _batch_plan(settings, int(np.count_nonzero(kept)), rate)
+    if settings.softmax:
+        # Every prediction changes every row, so the softmax has no rounds of shards either.
         return replace(plan, algorithm="softmax", negatives_drawn=0, shares_noise=False)
-    if plan.shares_noise and (size := _group_size(settings, rate)) > 1:
-        # The negatives fill the group's tiles. Skip-gram drops one rather than begin another tile.
-        targets = size + settings.negative - (not settings.cbow)
-        drawn = -(-targets // TILE) * TILE - size
-        plan = replace(plan, algorithm="window groups", group_size=size, negatives_drawn=drawn)
+    plan = _with_window_groups(plan, settings)
     if settings.repeatable and not settings.plain:
         plan = replace(plan, round_length=_round_length(kept, longest_round))
     return plan

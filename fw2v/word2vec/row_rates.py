@@ -11,12 +11,16 @@ import numpy as np
 from fw2v.settings.models import TrainSettings
 from fw2v.types import Doubles, Floats, Longs
 
-POWER = 0.4  # AdaGrad's 0.5 gets as many analogies right, but rates pairs of words worse
-# A shop's habits change by the day, and a language's do not, so items learn from less.
-_TEXT_SHARE_AT_INIT_RATE, _ITEM_SHARE_AT_INIT_RATE = 0.05, 0.01
-_ITEMS_AT_FULL_RATE = 10
-_LEAST, _MOST = 0.1, 4.0  # times -alpha
-_OUTPUT_COUNTS = 4  # times -alpha-count, as output rows gain from longer steps than input rows
+POWER = 0.4  # AdaGrad's 0.5 gets as many analogies right, but rates pairs of words worse.
+# A word that has this share of its tokens in the new corpus learns at -init-rate. A shop's habits
+# change by the day, and a language's do not, so items learn from less.
+_TEXT_SHARE_AT_INIT_RATE = 0.05
+_ITEM_SHARE_AT_INIT_RATE = 0.01
+_ITEMS_AT_FULL_RATE = 10  # A feature of exactly so many items gets a multiplier of 1.
+_MIN_MULTIPLIER = 0.1
+_MAX_MULTIPLIER = 4.0  # times -alpha
+# Output rows gain from longer steps than input rows, so their -alpha-count is so many times higher.
+_OUTPUT_COUNTS = 4
 
 
 def update_multipliers(counts: Longs, totals: Longs, init_rate: float, are_items: bool) -> Doubles:
@@ -27,7 +31,8 @@ def update_multipliers(counts: Longs, totals: Longs, init_rate: float, are_items
     """
     share = _ITEM_SHARE_AT_INIT_RATE if are_items else _TEXT_SHARE_AT_INIT_RATE
     power = math.log(init_rate) / math.log(share)
-    return np.where(counts > 0, (counts / np.maximum(totals, counts).clip(1)) ** power, 0)
+    new_shares = counts / np.maximum(totals, counts).clip(1)
+    return np.where(counts > 0, new_shares**power, 0)
 
 
 def feature_multipliers(items: Doubles) -> Floats:
@@ -46,5 +51,7 @@ def row_multipliers(kept: Doubles, settings: TrainSettings, rate: float) -> tupl
     if not settings.alpha_count:
         return np.empty(0), np.empty(0)
     ratios = settings.alpha_count / np.maximum(kept * settings.iter, 1)
-    limits = _LEAST, _MOST * settings.alpha / rate
-    return np.clip(ratios**POWER, *limits), np.clip((_OUTPUT_COUNTS * ratios) ** POWER, *limits)
+    highest = _MAX_MULTIPLIER * settings.alpha / rate
+    input_multipliers = np.clip(ratios**POWER, _MIN_MULTIPLIER, highest)
+    output_multipliers = np.clip((_OUTPUT_COUNTS * ratios) ** POWER, _MIN_MULTIPLIER, highest)
+    return input_multipliers, output_multipliers

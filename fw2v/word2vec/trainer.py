@@ -25,7 +25,7 @@ from fw2v.sgd.windows import Windows, draw_windows, shuffle_within_lines
 from fw2v.subwords.scheme import Scheme
 from fw2v.subwords.table import Subwords
 from fw2v.tokens.spool import Spool
-from fw2v.types import Doubles, Floats, Longs
+from fw2v.types import Doubles, Flags, Floats, Longs
 from fw2v.vectors.pretrained import Pretrained
 from fw2v.word2vec.composition import NgramComposition
 from fw2v.word2vec.deterministic import DeterministicPool
@@ -34,12 +34,16 @@ from fw2v.word2vec.parameters import Word2vecParameters
 from fw2v.word2vec.row_rates import update_multipliers
 from fw2v.word2vec.worker import RateMultipliers, Word2vecWorker
 
-_LONGEST_BLOCK = 32_768
-_BLOCK_WORK = 1_500_000_000  # columns of dot products; a fifth of a second at most
-_FEWEST_BLOCKS = 64  # so that a small corpus is still shuffled, and shared among threads
-_MARGIN_WINDOWS = 8  # subsampling spreads a window over more of the text
+_LONGEST_BLOCK = 32_768  # tokens
+_BLOCK_WORK = 1_500_000_000  # So many multiply-adds take a fifth of a second at most.
+# A small corpus gets shorter blocks, so that it is still shuffled and shared among threads.
+_FEWEST_BLOCKS = 64
+_SHORTEST_BLOCK_OF_SMALL_CORPUS = 256  # tokens
+# A block's margin is this many times -window, as subsampling spreads a window over more text.
+_MARGIN_WINDOWS = 8
 # Subsampling that keeps less than this share does harm, unless all epochs still add up to enough.
-_THIN_SHARE, _ENOUGH_TOKENS = 0.15, 2_000_000
+_THIN_SHARE = 0.15
+_ENOUGH_TOKENS = 2_000_000
 # Both sides of a session's window teach which items go together. The last epochs see only the
 # earlier side, to learn which comes next.
 _SHARE_OF_TWO_SIDED_EPOCHS = 0.7
@@ -48,10 +52,12 @@ _SHARE_OF_TWO_SIDED_EPOCHS = 0.7
 def _block_length(spool: Spool, parameters: Word2vecParameters) -> int:
     """Return a length that lets a run stop promptly, whatever the machine and the threads."""
     affordable = _BLOCK_WORK // parameters.work_per_token(spool.longest_line)
-    return max(1, min(_LONGEST_BLOCK, affordable, max(spool.length // _FEWEST_BLOCKS, 256)))
+    shareable = max(spool.length // _FEWEST_BLOCKS, _SHORTEST_BLOCK_OF_SMALL_CORPUS)
+    return max(1, min(_LONGEST_BLOCK, affordable, shareable))
 
 
 def _subwords_of(init: Pretrained, settings: TrainSettings) -> Subwords | None:
+    """Return the n-grams of `init`, if they are cut and hashed as this run's are."""
     if init.subwords and init.subwords.scheme == Scheme.of(settings):
         return init.subwords
     if settings.hash == "floret":
@@ -75,70 +81,111 @@ class Word2vecTrainer(Trainer):
         rate: float | None = None,
         stored_plan: Mapping[str, Any] | None = None,
     ) -> None:
-        """Prepare a run that starts at `rate`, or else at `-alpha`."""
-        words, counts = vocabulary.words, vocabulary.counts
-        totals = vocabulary.totals if init and init.is_whole_model else counts
-        self._catalog = vocabulary.items.catalog if vocabulary.items else None
+        """Build the model and its schedule.
+
+        :param spool: The corpus, as the ids of `vocabulary`.
+        :param init: The vectors or the whole model to start from.
+        :param rate: The starting learning rate, if it is not `-alpha`.
+        :param stored_plan: The `UpdatePlan` that a checkpoint has recorded.
+        """
+        counts = vocabulary.counts
         spool.check_trainable(counts)
-        self.settings, self._words, self._totals = settings, words, totals
-        self._given_centre = init.centre if init else None
-        self._centres: dict[int, Floats] = {}  # the latest, by its step
+        self.settings = settings
+        self._words = vocabulary.words
+        self._totals = vocabulary.totals if init and init.is_whole_model else counts
+        self._catalog = vocabulary.items.catalog if vocabulary.items else None
+        self._inherited_centre = init.centre if init else None
+        self._centre_by_step: dict[int, Floats] = {}  # It holds only the latest.
         self.parameters = Word2vecParameters(
-            counts, settings, words, rate, stored_plan, totals, self._catalog, vocabulary.tree
+            counts,
+            settings,
+            spellings=self._words,
+            rate=rate,
+            stored_plan=stored_plan,
+            totals=self._totals,
+            catalog=self._catalog,
+            tree=vocabulary.tree,
         )
         self.plan = self.parameters.plan
         if settings.shuffle_lines:
             spool = with_shuffled_lines(spool, settings.seed)
-        self._frozen = self._multipliers = self._multipliers_for(np.empty(0))
+
+        self._multipliers = self._multipliers_for(np.empty(0))
+        self._warm_up_multipliers = self._multipliers
         self._frozen_outputs: Floats | None = None
         if init:
-            self._take_over(init, counts, bool(vocabulary.items))
-        elif composition := self.parameters.composition:
-            composition.start(0)
-        self._unseen = np.zeros(len(words), np.bool_)  # the items that only their features describe
-        if self._catalog and settings.has_outputs:
-            has_features = np.diff(self._catalog.starts) > 0
-            self._unseen = has_features & (totals == 0) & ~self.matrices["outputs"].any(axis=1)
-        # Output rows that start from zero would drag the given vectors anywhere, so they get an
-        # epoch to catch up while those stay fixed.
-        warm_up = int(init is not None and (settings.hs or not init.has_outputs))
-        length, epochs = _block_length(spool, self.parameters), warm_up + settings.iter
-        schedule = Schedule(spool.length, length, epochs, self.plan.rate, settings.seed, warm_up)
-        if settings.min_alpha is not None:
-            schedule = dataclasses.replace(schedule, floor=settings.min_alpha / settings.alpha)
-        super().__init__(spool, schedule, self.parameters.untrained_loss)
+            self._take_over(init, counts, are_items=bool(vocabulary.items))
+        else:
+            self._start_composition(exact=0, subwords=None)
+        self._unseen = self._unseen_items()
+
+        super().__init__(spool, self._new_schedule(spool, init), self.parameters.untrained_loss)
         self._is_sharded = self.plan.round_length > 0
         if self._is_sharded:
-            self.strategy = self._in_order = InOrder()
+            self._in_order = InOrder()
+            self.strategy = self._in_order
         self.starts_trained = init is not None and init.has_outputs
         self._margin = _MARGIN_WINDOWS * settings.window
+        # Each of a random vector's numbers has a variance of 1 / (3 size²).
         self.start_length = 0.0 if init else (3 * settings.size) ** -0.5
         self._warn_if_thinned(float(self.parameters.subsampled_counts.sum() / counts.sum()))
 
+    def _new_schedule(self, spool: Spool, init: Pretrained | None) -> Schedule:
+        settings = self.settings
+        warm_up = 0
+        if init is not None and (settings.hs or not init.has_outputs):
+            # Output rows that start from zero would drag the given vectors anywhere, so they get an
+            # epoch to catch up while those stay fixed.
+            warm_up = 1
+        schedule = Schedule(
+            length=spool.length,
+            block_length=_block_length(spool, self.parameters),
+            epochs=warm_up + settings.iter,
+            alpha=self.plan.rate,
+            seed=settings.seed,
+            warm_up=warm_up,
+        )
+        if settings.min_alpha is None:
+            return schedule
+        return dataclasses.replace(schedule, floor=settings.min_alpha / settings.alpha)
+
+    def _unseen_items(self) -> Flags:
+        """Return which words are items that only their features describe."""
+        if not (self._catalog and self.settings.has_outputs):
+            return np.zeros(len(self._words), np.bool_)
+        has_features = np.diff(self._catalog.starts) > 0
+        has_output = self.matrices["outputs"].any(axis=1)
+        return has_features & (self._totals == 0) & ~has_output
+
     def _take_over(self, init: Pretrained, counts: Longs, are_items: bool) -> None:
         """Copy the rows of `init`, and hold back their learning rates."""
-        settings, inherited = self.settings, len(init.words)
+        settings = self.settings
+        inherited = len(init.words)
         init.copy_into(self.matrices)
         if init.is_whole_model:
             multipliers = update_multipliers(counts, self._totals, settings.init_rate, are_items)
         else:
             multipliers = np.where(counts[:inherited] > 0, settings.init_rate, 0.0)
             self.parameters.rescale_for_pretrained(inherited)
-        if settings.maxn and settings.hash == "floret":  # whose every row some absent word uses
+        if settings.maxn and settings.hash == "floret":
+            # Some absent word uses every row of floret's small table, and its 0 would freeze it.
             multipliers[multipliers == 0] = settings.init_rate
         if settings.freeze:
             multipliers[:inherited] = 0
             if not counts[inherited:].any():
                 log.warning("The corpus has no new words, so -freeze 1 leaves nothing to learn.")
-            if settings.softmax and init.has_outputs:  # it has no rates by row
+            if settings.softmax and init.has_outputs:
+                # The softmax has no rates by row, so `finish` puts these rows back instead.
                 self._frozen_outputs = self.matrices["outputs"][:inherited].copy()
         if init.is_whole_model:
             self.parameters.scale_output_rates(multipliers)
-        self._frozen = self._multipliers_for(np.zeros(inherited))
+        self._warm_up_multipliers = self._multipliers_for(np.zeros(inherited))
         self.set_rate_multipliers(multipliers[:inherited])
-        self._start_composition(inherited, _subwords_of(init, settings) if settings.maxn else None)
+        subwords = _subwords_of(init, settings) if settings.maxn else None
+        self._start_composition(exact=inherited, subwords=subwords)
 
     def _start_composition(self, exact: int, subwords: Subwords | None) -> None:
+        """Copy any `subwords`, and make the first `exact` words' means equal their input rows."""
         composition = self.parameters.composition
         if subwords and isinstance(composition, NgramComposition):
             composition.copy_from(subwords)
@@ -151,18 +198,20 @@ class Word2vecTrainer(Trainer):
         if self._catalog and self._unseen.any():
             fill_unseen_outputs(self.matrices["outputs"], self._totals, self._catalog, self._unseen)
 
-    def _warn_if_thinned(self, share: float) -> None:
+    def _warn_if_thinned(self, kept_share: float) -> None:
+        """Warn if subsampling, which keeps `kept_share` of the tokens, leaves too few."""
         settings = self.settings
-        if share < _THIN_SHARE and share * self.spool.tokens * settings.iter < _ENOUGH_TOKENS:
+        trained_tokens = kept_share * self.spool.tokens * settings.iter
+        if kept_share < _THIN_SHARE and trained_tokens < _ENOUGH_TOKENS:
             self.subsampling_warning = (
-                f"-sample {settings.sample:g} keeps only {share:.1%} of the tokens, as every word "
-                "of a small vocabulary is a frequent one. Use -sample 0."
+                f"-sample {settings.sample:g} keeps only {kept_share:.1%} of the tokens, as every "
+                "word of a small vocabulary is a frequent one. Use -sample 0."
             )
             log.warning(self.subsampling_warning)
 
     def __exit__(self, *_: object) -> None:
         if self.settings.shuffle_lines:
-            self.spool.close()
+            self.spool.close()  # It is this trainer's shuffled copy.
 
     def progress(self) -> dict[str, Any]:
         return super().progress() | {"update": self.plan.record()}
@@ -171,21 +220,39 @@ class Word2vecTrainer(Trainer):
     def matrices(self) -> dict[str, Floats]:
         return self.parameters.matrices
 
-    def _multipliers_for(self, words: Doubles) -> RateMultipliers:
-        composition, by_count = self.parameters.composition, self.parameters.input_multipliers
-        shared = composition.row_multipliers(words) if composition else np.empty(0, np.float32)
-        if len(of_features := self.parameters.feature_multipliers):
-            shared = of_features * (shared if len(shared) else np.float32(1))
-        if len(by_count):
-            words = by_count * np.pad(words, (0, len(by_count) - len(words)), constant_values=1)
-        return RateMultipliers(words, shared)
+    def _shared_multipliers(self, word_multipliers: Doubles) -> Floats:
+        """Return the rate multipliers of the n-grams or features, or none if all are 1."""
+        composition = self.parameters.composition
+        if not composition:
+            return np.empty(0, np.float32)
+        from_words = composition.row_multipliers(word_multipliers)
+        from_counts = self.parameters.feature_multipliers
+        if not len(from_counts):
+            return from_words
+        if not len(from_words):
+            return from_counts
+        return from_counts * from_words
+
+    def _multipliers_for(self, word_multipliers: Doubles) -> RateMultipliers:
+        """Combine the multipliers of the first words with those that follow from counts."""
+        shared_multipliers = self._shared_multipliers(word_multipliers)
+        from_counts = self.parameters.input_multipliers
+        if len(from_counts):
+            missing = len(from_counts) - len(word_multipliers)
+            padded = np.pad(word_multipliers, (0, missing), constant_values=1)
+            word_multipliers = from_counts * padded
+        return RateMultipliers(words=word_multipliers, ngrams=shared_multipliers)
 
     def set_rate_multipliers(self, multipliers: Doubles) -> None:
         """Multiply the learning rates of the first words by `multipliers`; 0 freezes a word."""
         self._multipliers = self._multipliers_for(multipliers)
 
     def set_row_multipliers(self, of_word_rows: Doubles, by_bucket: Doubles) -> None:
-        """Multiply the rates of the word rows and of the n-grams apart. Each array repeats."""
+        """Multiply the learning rates of the word rows and of the n-grams separately.
+
+        :param of_word_rows: A multiplier for each word. The array repeats if it is too short.
+        :param by_bucket: A multiplier for each hash bucket. This array repeats too.
+        """
         composition = self.parameters.composition
         assert isinstance(composition, NgramComposition)
         of_ngrams = by_bucket[composition.buckets % len(by_bucket)].astype(np.float32)
@@ -196,104 +263,134 @@ class Word2vecTrainer(Trainer):
         """Load the state that `input_vectors`, `extra_matrices` and `subwords` once returned."""
         for name in self.matrices.keys() - {"ngrams"}:
             self.matrices[name][:] = matrices[name]
-        self._start_composition(len(matrices["inputs"]), subwords)
+        self._start_composition(exact=len(matrices["inputs"]), subwords=subwords)
 
     def input_vectors(self) -> Floats:
         composition = self.parameters.composition
         return composition.vectors() if composition else self.matrices["inputs"]
 
-    def _summed(self) -> Floats:
-        inputs = self.input_vectors()
-        return inputs + self.matrices["outputs"] if self.settings.add_context else inputs
+    def _uncentred_vectors(self) -> Floats:
+        if self.settings.add_context:
+            return self.input_vectors() + self.matrices["outputs"]
+        return self.input_vectors()
 
     def mean_vector(self) -> Floats | None:
         """Return the mean that `-center 1` subtracts. Under `-init` it is the earlier model's."""
         if not self.settings.center:
             return None
-        if self._given_centre is not None:
-            return self._given_centre
-        if self.steps_done not in self._centres:
+        if self._inherited_centre is not None:
+            return self._inherited_centre
+        if self.steps_done not in self._centre_by_step:
             # Equal weights would give the mean of rare words, and counts that of a few stop words.
             weights = np.sqrt(self._totals, dtype=np.float32)
-            mean = np.einsum("i,ij->j", weights / weights.sum(), self._summed())
-            self._centres = {self.steps_done: mean}
-        return self._centres[self.steps_done]
+            mean = np.einsum("i,ij->j", weights / weights.sum(), self._uncentred_vectors())
+            self._centre_by_step = {self.steps_done: mean}
+        return self._centre_by_step[self.steps_done]
 
     def vectors(self) -> Floats:
-        return centred(self._words, self._summed(), self.mean_vector())
+        return centred(self._words, self._uncentred_vectors(), self.mean_vector())
 
     def subwords(self) -> Subwords | None:
         composition = self.parameters.composition
-        return (
-            composition.subwords(self.mean_vector())
-            if isinstance(composition, NgramComposition)
-            else None
-        )
+        if isinstance(composition, NgramComposition):
+            return composition.subwords(centre=self.mean_vector())
+        return None
 
     def tokens_kept(self) -> int:
         """Return how many tokens survive the subsampling of an epoch, on average."""
-        keep = self.parameters.keep_thresholds
-        return round(float(self.spool.counts(len(keep)) @ (keep / CERTAIN)))
+        keep_probabilities = self.parameters.keep_thresholds / CERTAIN
+        return round(float(self.spool.counts(len(keep_probabilities)) @ keep_probabilities))
 
     def extra_matrices(self) -> dict[str, Floats]:
-        beside = {name: m for name, m in self.matrices.items() if name not in ("inputs", "ngrams")}
-        changed = self.settings.add_context or self.settings.center
-        return beside | ({"inputs": self.input_vectors()} if changed else {})
+        extra = {
+            name: matrix
+            for name, matrix in self.matrices.items()
+            if name not in ("inputs", "ngrams")
+        }
+        if self.settings.add_context or self.settings.center:
+            extra["inputs"] = self.input_vectors()  # They then differ from `vectors`.
+        return extra
 
     def _segment(self, windows: Windows, block: Block) -> Segment:
+        """Read and subsample a block, fill `windows` from it, and return its centres."""
         settings = self.settings
         # The margins give the words at a block's edges their whole windows.
         offset = max(block.start - self._margin, 0)
         ids = self.spool.read(offset, min(block.stop + self._margin, self.spool.length))
         if settings.lines == BASKETS:
-            shuffle_within_lines(
-                ids, random_key(settings.seed, "baskets", block.epoch, block.start)
-            )
-        span = block.start - offset, block.stop - offset, offset
-        rule = self.parameters.keep_thresholds, settings.window, settings.shrink_window
-        key = random_key(settings.seed, "windows", block.epoch)
-        start, stop = draw_windows(ids, *span, *rule, key, windows)
+            basket_key = random_key(settings.seed, "baskets", block.epoch, block.start)
+            shuffle_within_lines(ids, basket_key)
+        start, stop = draw_windows(
+            ids,
+            block_start=block.start - offset,
+            block_stop=block.stop - offset,
+            offset=offset,
+            keep=self.parameters.keep_thresholds,
+            window=settings.window,
+            shrink=settings.shrink_window,
+            key=random_key(settings.seed, "windows", block.epoch),
+            windows=windows,
+        )
         is_late = block.epoch >= int(_SHARE_OF_TWO_SIDED_EPOCHS * self.schedule.epochs)
         if settings.lines == SESSIONS and settings.cbow and is_late:
-            windows.lasts[start:stop] = np.arange(start, stop)
-        key = random_key(settings.seed, "noise", block.epoch, block.start)
-        rates = block.first_rate, block.last_rate
-        return Segment(windows, start, stop, *rates, key, self._current_rate)
+            windows.lasts[start:stop] = np.arange(start, stop)  # Each window ends at its centre.
+        return Segment(
+            windows=windows,
+            start=start,
+            stop=stop,
+            first_rate=block.first_rate,
+            last_rate=block.last_rate,
+            key=random_key(settings.seed, "noise", block.epoch, block.start),
+            ceiling=self._current_rate,
+        )
 
     def _multipliers_in(self, block: Block) -> RateMultipliers:
-        return self._frozen if block.epoch < self.schedule.warm_up else self._multipliers
+        if block.epoch < self.schedule.warm_up:
+            return self._warm_up_multipliers
+        return self._multipliers
 
     def _train_block(
         self, worker: Word2vecWorker, windows: Windows, block: Block
     ) -> tuple[float, int]:
+        """Train a block on this thread alone."""
         epochs_done = self.fraction_done * self.schedule.epochs
         return worker.train(self._segment(windows, block), epochs_done, self._multipliers_in(block))
 
     def _train_in_shards(
         self, workspace: Workspace, windows: Windows, block: Block
     ) -> tuple[float, int]:
+        """Train a block together with the other threads of a repeatable run."""
         segment = self._segment(windows, block)
         # A thread helps earlier blocks with its own multipliers, which may change by the epoch.
-        self._in_order.wait_for(self, block.epoch * self.schedule.blocks)
+        # So it waits until the blocks of all earlier epochs are done.
+        self._in_order.wait_for(self, steps=block.epoch * self.schedule.blocks)
         return self._pool.train(workspace, block.step, segment, self._multipliers_in(block))
 
     @property
     def _block_tokens(self) -> int:
+        """The most tokens that a block spans, with its margins."""
         return self.schedule.block_length + 2 * self._margin
 
     @functools.cached_property
     def _pool(self) -> DeterministicPool:
-        rate, abandoned = self.settings.alpha, self._in_order.abandoned
-        return DeterministicPool(self.parameters, self._block_tokens, rate, abandoned)
+        return DeterministicPool(
+            self.parameters,
+            tokens=self._block_tokens,
+            rate=self.settings.alpha,
+            abandoned=self._in_order.abandoned,
+        )
 
     def _workers(self) -> int:
-        if self.settings.repeatable:
-            return min(super()._workers(), SHARDS if self._is_sharded else 1)
-        return super()._workers()
+        if not self.settings.repeatable:
+            return super()._workers()
+        # Without shards, only a lone thread gives the same result every time.
+        return min(super()._workers(), SHARDS if self._is_sharded else 1)
 
     def _new_worker(self, threads: int) -> BlockTrainer:
         if self._is_sharded:
-            return functools.partial(self._train_in_shards, *self._pool.join(self.steps_done))
-        windows = Windows.allocate(self._block_tokens, bool(self.parameters.composition))
+            workspace, windows = self._pool.join(first_step=self.steps_done)
+            return functools.partial(self._train_in_shards, workspace, windows)
+        is_composed = self.parameters.composition is not None
+        windows = Windows.allocate(self._block_tokens, separate_inputs=is_composed)
         worker = Word2vecWorker(self.parameters, threads, self.schedule.block_length)
         return functools.partial(self._train_block, worker, windows)

@@ -21,12 +21,15 @@ def pack_changed(live: Floats, synced: Floats, rows: Ids, packets: Floats) -> in
     """Fill `packets` with those of `rows` that differ from `synced`, and return their number."""
     packed = 0
     for row in rows:
-        values, before, packet, changed = live[row], synced[row], packets[packed], False
+        values = live[row]
+        before = synced[row]
+        packet = packets[packed]
+        changed = False
         for column in range(packets.shape[1] - 1):
             packet[column] = values[column]
             changed |= values[column] != before[column]
         packet[-1] = np.int32(row).view(np.float32)
-        packed += changed
+        packed += changed  # The packet of an unchanged row is overwritten by the next.
     return packed
 
 
@@ -34,12 +37,19 @@ def pack_changed(live: Floats, synced: Floats, rows: Ids, packets: Floats) -> in
 def combine(packets: Floats, order: Longs, synced: Floats, merged: Floats, max_norm: float) -> int:
     """Fill `merged` with one packet for each row, and return their number.
 
-    `order` sorts `packets` by row.
+    :param packets: The rows as the ranks have changed them, several of which may be the same row.
+    :param order: The indices that sort `packets` by row.
+    :param max_norm: The length below which no sum of changes is scaled, as in `merge_factor`.
     """
-    size, count, at = packets.shape[1] - 1, 0, 0
+    size = packets.shape[1] - 1
+    count = 0
+    at = 0
     while at < len(order):
-        row, merged[count, -1] = _row_of(packets[order[at]]), packets[order[at], -1]
-        before, total, sum_of_squares = synced[row], merged[count], np.float32(0)
+        row = _row_of(packets[order[at]])
+        before = synced[row]
+        total = merged[count]  # It holds the sum of the changes, and then the new values.
+        total[-1] = packets[order[at], -1]
+        sum_of_squares = np.float32(0)
         for column in range(size):
             total[column] = 0
         while at < len(order) and _row_of(packets[order[at]]) == row:
@@ -74,7 +84,9 @@ def adopt(live: Floats, synced: Floats, packets: Floats) -> None:
     """Set rows to the values of `packets`, plus what threads have learned since the packing."""
     for index in range(len(packets)):
         packet = packets[index]
-        values, before = live[_row_of(packet)], synced[_row_of(packet)]
+        row = _row_of(packet)
+        values = live[row]
+        before = synced[row]
         for column in range(packets.shape[1] - 1):
             values[column] = packet[column] + (values[column] - before[column])
             before[column] = packet[column]
