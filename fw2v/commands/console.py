@@ -17,10 +17,14 @@ if TYPE_CHECKING:
     from fw2v.vectors.word_vectors import WordVectors
 
 
-_LEVELS = (logging.WARNING, logging.INFO, logging.DEBUG)
+_LEVELS = (logging.WARNING, logging.INFO, logging.DEBUG)  # for -debug 0, 1, and 2 or more
+_STDIN = 0
+_STDOUT = 1
 
 
 class _Display(logging.Handler):
+    """A handler that prints messages to stderr between the updates of the progress meter."""
+
     def __init__(self) -> None:
         super().__init__()
         self.warnings: set[str] = set()
@@ -29,8 +33,8 @@ class _Display(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         message = record.getMessage()
         if record.levelno >= logging.WARNING:
-            if message in self.warnings:  # as in each run of a sweep
-                return
+            if message in self.warnings:
+                return  # Each run of a sweep would repeat it.
             self.warnings.add(message)
             message = f"Warning: {message}"
         self.meter.end_phase()
@@ -41,6 +45,7 @@ _display = _Display()
 
 
 def show_progress(progress: Progress) -> None:
+    """Update the progress meter, unless `-debug` hides it."""
     if log.isEnabledFor(logging.DEBUG):
         _display.meter.show(progress)
 
@@ -48,8 +53,8 @@ def show_progress(progress: Progress) -> None:
 @contextlib.contextmanager
 def showing(debug: int) -> Iterator[None]:
     """Show log messages and progress at the level of `-debug` while a command runs."""
-    level = log.level
-    log.setLevel(_LEVELS[min(debug, 2)])
+    earlier_level = log.level
+    log.setLevel(_LEVELS[min(debug, len(_LEVELS) - 1)])
     log.addHandler(_display)
     try:
         yield
@@ -57,7 +62,7 @@ def showing(debug: int) -> Iterator[None]:
         _display.meter.end_phase()
         _display.warnings.clear()
         log.removeHandler(_display)
-        log.setLevel(level)
+        log.setLevel(earlier_level)
 
 
 def print_result(text: str) -> None:
@@ -67,31 +72,37 @@ def print_result(text: str) -> None:
 
 
 def check_plot_is_file(path: str | None) -> None:
+    """Refuse `-plot -` in a command that prints its results."""
     if path == STANDARD:
         raise SettingError("The results go to standard output. Name a file for -plot.")
 
 
 def note_composed(vectors: "WordVectors", words: Iterable[str]) -> None:
+    """Name, once each, those of `words` whose vectors come only from their n-grams."""
     for word in filter(vectors.is_composed, dict.fromkeys(words)):
         log.info(f"{word} is not in the vocabulary, and was composed from its n-grams.")
 
 
+def _prompted_lines(prompt: str) -> Iterator[bytes]:
+    """Yield each line that is typed at a terminal, until the end of input."""
+    with contextlib.suppress(ImportError):
+        import readline  # noqa: F401  (it gives `input` its history and line editing)
+    with contextlib.suppress(EOFError):
+        while True:
+            if os.isatty(_STDOUT):
+                line = input(prompt)
+            else:
+                # `input` would write the prompt to stdout, among the redirected results.
+                print(prompt, end="", file=sys.stderr, flush=True)
+                line = input()
+            yield os.fsencode(line)
+
+
 def read_queries(prompt: str) -> Iterator[list[str]]:
-    """Yield the words of each line of input, up to EXIT."""
-
-    def prompted() -> Iterator[bytes]:
-        with contextlib.suppress(ImportError):
-            import readline  # noqa: F401  (it gives `input` its history and line editing)
-        with contextlib.suppress(EOFError):
-            while True:
-                if os.isatty(1):
-                    yield os.fsencode(input(prompt))
-                else:
-                    print(prompt, end="", file=sys.stderr, flush=True)
-                    yield os.fsencode(input())
-
-    for received in prompted() if os.isatty(0) else sys.stdin.buffer:
-        for line in received.splitlines():
+    """Yield the words of each line of input, up to EXIT. Only a terminal is prompted."""
+    received_lines = _prompted_lines(prompt) if os.isatty(_STDIN) else sys.stdin.buffer
+    for received in received_lines:
+        for line in received.splitlines():  # A lone carriage return also ends a line.
             words = [word.decode("utf-8-sig", "backslashreplace") for word in line.split()]
             if words == ["EXIT"]:
                 return

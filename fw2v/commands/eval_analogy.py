@@ -1,3 +1,5 @@
+"""The commands `eval-analogy` and `compute-accuracy`, which score vectors on analogies."""
+
 import os
 
 import click
@@ -12,11 +14,11 @@ from fw2v.system.outputs import check_outputs
 from fw2v.system.streams import STANDARD
 
 
-class QuestionSource(Declared):
+class _Questions(Declared):
     questions: str = setting(STANDARD, FILE, "Lines of four words: a b c d.", "standard input")
 
 
-class _Options(QuestionSource):
+class _Options(_Questions):
     format: str = setting(
         "table",
         choice("table", "json", "word2vec"),
@@ -24,26 +26,33 @@ class _Options(QuestionSource):
     )
 
 
-def _score(
-    vectors: str, source: VectorInput, questions: str, settings: AnalogySettings, layout: str
+def _print_scores(
+    path: str,
+    *,
+    input_format: str | None,
+    questions: str,
+    settings: AnalogySettings,
+    output_format: str,
 ) -> None:
+    """Score the vectors at `path` on the file `questions`, and print the result."""
     from fw2v.evaluation.analogy import evaluate_analogies
     from fw2v.evaluation.analogy_formats import FORMATS
     from fw2v.formats.questions import read_questions
     from fw2v.vectors.word_vectors import load_vectors
 
-    check_outputs({}, [vectors, questions])
+    check_outputs(outputs={}, inputs=[path, questions])
     if questions == STANDARD and os.isatty(0):
         raise SettingError("There are no questions. Give -questions FILE, or pipe them in.")
     sections = read_questions(questions)
-    candidates = load_vectors(vectors, source.input_format, settings.restrict or None)
-    print_result(FORMATS[layout](evaluate_analogies(candidates, sections, settings)))
+    vectors = load_vectors(path, input_format, limit=settings.restrict or None)
+    scores = evaluate_analogies(vectors, sections, settings)
+    print_result(FORMATS[output_format](scores))
 
 
 @subcommand("eval-analogy", _Options, AnalogySettings, VectorInput)
-@path_argument("vectors")
+@path_argument("path", metavar="VECTORS")
 def eval_analogy(
-    options: _Options, settings: AnalogySettings, files: VectorInput, vectors: str
+    options: _Options, settings: AnalogySettings, source: VectorInput, path: str
 ) -> None:
     """Score vectors on analogy questions: a is to b as c is to d.
 
@@ -51,20 +60,29 @@ def eval_analogy(
     Example:
       fw2v eval-analogy vectors.txt -questions questions-words.txt
     """
-    _score(vectors, files, options.questions, settings, options.format)
+    _print_scores(
+        path,
+        input_format=source.input_format,
+        questions=options.questions,
+        settings=settings,
+        output_format=options.format,
+    )
 
 
-@subcommand("compute-accuracy", QuestionSource, VectorInput)
-@path_argument("vectors")
+@subcommand("compute-accuracy", _Questions, VectorInput)
+@path_argument("path", metavar="VECTORS")
 @click.argument("restrict", metavar="[N]", type=click.IntRange(0), default=0)
-def compute_accuracy(
-    options: QuestionSource, source: VectorInput, vectors: str, restrict: int
-) -> None:
+def compute_accuracy(options: _Questions, source: VectorInput, path: str, restrict: int) -> None:
     """Score analogies as the C tool of this name does, over the first N words or all.
 
     \b
     Example:
       fw2v compute-accuracy vectors.bin 30000 < questions-words.txt
     """
-    settings = AnalogySettings(restrict=restrict, protocol="word2vec")
-    _score(vectors, source, options.questions, settings, "word2vec")
+    _print_scores(
+        path,
+        input_format=source.input_format,
+        questions=options.questions,
+        settings=AnalogySettings(restrict=restrict, protocol="word2vec"),
+        output_format="word2vec",
+    )

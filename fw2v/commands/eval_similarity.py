@@ -1,3 +1,5 @@
+"""The command `eval-similarity`, which scores vectors on rated pairs of words."""
+
 import dataclasses
 from dataclasses import MISSING
 
@@ -16,9 +18,9 @@ class _Options(Declared):
 
 
 @subcommand("eval-similarity", _Options, SimilaritySettings, VectorInput)
-@path_argument("vectors")
+@path_argument("path", metavar="VECTORS")
 def command(
-    options: _Options, settings: SimilaritySettings, source: VectorInput, vectors: str
+    options: _Options, settings: SimilaritySettings, source: VectorInput, path: str
 ) -> None:
     """Correlate the cosines of word pairs with people's ratings.
 
@@ -30,12 +32,17 @@ def command(
     from fw2v.formats.pairs import read_pairs
     from fw2v.vectors.word_vectors import load_vectors
 
-    check_outputs({}, [vectors, options.pairs])
+    check_outputs(outputs={}, inputs=[path, options.pairs])
     pairs = read_pairs(options.pairs, settings.column)
-    known = load_vectors(vectors, source.input_format, settings.restrict or None)
-    result = evaluate_similarity(known, pairs, settings)
+    vectors = load_vectors(path, source.input_format, limit=settings.restrict or None)
+    result = evaluate_similarity(vectors, pairs, settings)
     if options.format == "json":
         print_result(versioned_json(dataclasses.asdict(result)))
-    else:
-        cells = [f"{result.spearman:.4f}", f"{result.pearson:.4f}", result.answered, result.total]
-        print_result(aligned([["spearman", "pearson", "answered", "total"], list(map(str, cells))]))
+        return
+    cells = {
+        "spearman": f"{result.spearman:.4f}",
+        "pearson": f"{result.pearson:.4f}",
+        "answered": str(result.answered),
+        "total": str(result.total),
+    }
+    print_result(aligned([list(cells), list(cells.values())]))

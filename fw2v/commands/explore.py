@@ -1,3 +1,5 @@
+"""The command `explore`, which writes a page for browsing vectors."""
+
 import os
 
 from fw2v.commands.console import show_progress
@@ -27,11 +29,11 @@ def command(options: _Options, settings: ExploreSettings, path: str) -> None:
     from fw2v.pages.explorer import explorer_page
     from fw2v.vectors.word_vectors import load_vectors
 
-    format_by_name(options.output, {".html": "html"}, "html")
-    check_outputs({"-output": options.output}, [path])
+    format_by_name(options.output, {".html": "html"}, "html")  # It refuses another format's ending.
+    check_outputs(outputs={"-output": options.output}, inputs=[path])
     vectors = load_vectors(path, options.input_format)
     title = decode_argument(os.path.basename(input_name(path)))
-    text, words = explorer_page(vectors, title, settings, show_progress)
+    page, word_count = explorer_page(vectors, title, settings, show_progress)
     with open_output(options.output) as stream:
-        stream.write(text.encode(errors="backslashreplace"))
-    log.info(f"Wrote {words:,} words to {options.output}. Open it in a browser.")
+        stream.write(page.encode(errors="backslashreplace"))
+    log.info(f"Wrote {word_count:,} words to {options.output}. Open it in a browser.")

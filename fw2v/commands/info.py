@@ -1,4 +1,5 @@
-from collections.abc import Iterator
+"""The command `info`, which prints the description of a file."""
+
 from typing import Any
 
 from fw2v.commands.console import print_result
@@ -13,26 +14,43 @@ class _Options(VectorInput):
     verify: bool = setting(True, SWITCH, "Read all of a model, and hold it to its checksums.")
 
 
-def _format(name: str, value: Any) -> str:
-    if name in ("settings", "reading") and isinstance(value, dict):
-        listed = {flag: item if isinstance(item, list) else [item] for flag, item in value.items()}
-        return " ".join(f"-{flag} {typed(flag, x)}" for flag, item in listed.items() for x in item)
+def _as_flags(settings: dict[str, Any]) -> str:
+    """Return `settings` as on a command line, where a flag is repeated for each of a list."""
+    flags = []
+    for name, value in settings.items():
+        values = value if isinstance(value, list) else [value]
+        flags += [f"-{name} {typed(name, item)}" for item in values]
+    return " ".join(flags)
+
+
+def _as_text(name: str, value: Any) -> str:
+    """Return the value of the fact `name` on one line, for a person to read."""
     if isinstance(value, dict):
-        return "; ".join(f"{key} {_format(key, item)}" for key, item in value.items() if item != {})
+        if name in ("settings", "reading"):
+            return _as_flags(value)
+        entries = (f"{key} {_as_text(key, item)}" for key, item in value.items() if item != {})
+        return "; ".join(entries)
     if isinstance(value, list):
-        separator = " x " if value and isinstance(value[0], int) else ", "
-        return separator.join(_format("", item) for item in value)
+        is_shape = bool(value) and isinstance(value[0], int)
+        separator = " x " if is_shape else ", "
+        return separator.join(_as_text("", item) for item in value)
     if isinstance(value, bool):
         return "yes" if value else "no"
-    style = "," if isinstance(value, int) else ".4g" if isinstance(value, float) else ""
-    return format(value, style)
+    if isinstance(value, int):
+        return f"{value:,}"
+    if isinstance(value, float):
+        return f"{value:.4g}"
+    return str(value)
 
 
-def _lines(facts: dict[str, Any]) -> Iterator[str]:
+def _as_table(facts: dict[str, Any]) -> str:
+    """Return a line for each fact that has a value."""
     width = max(map(len, facts))
-    for name, value in facts.items():
-        if value not in (None, {}, []):
-            yield f"{name.replace('_', ' '):{width}}  {_format(name, value)}"
+    return "\n".join(
+        f"{name.replace('_', ' '):{width}}  {_as_text(name, value)}"
+        for name, value in facts.items()
+        if value not in (None, {}, [])
+    )
 
 
 @subcommand("info", _Options)
@@ -48,4 +66,4 @@ def command(options: _Options, path: str) -> None:
     from fw2v.commands.describe import describe
 
     facts = describe(path, options.input_format, options.verify)
-    print_result(versioned_json(facts) if options.format == "json" else "\n".join(_lines(facts)))
+    print_result(versioned_json(facts) if options.format == "json" else _as_table(facts))

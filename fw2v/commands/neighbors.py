@@ -1,3 +1,5 @@
+"""The command `neighbors`, which lists the nearest words of every word."""
+
 from fw2v.commands.console import show_progress
 from fw2v.commands.options import path_argument, subcommand
 from fw2v.formats.names import format_by_name
@@ -35,19 +37,28 @@ def command(settings: NeighborSettings, options: _Options, path: str) -> None:
     from fw2v.vectors.synonyms import as_search_terms, sure_synonyms
     from fw2v.vectors.word_vectors import load_vectors
 
-    kind = options.format or format_by_name(options.output, _FORMATS, "tsv", ", or add -format")
-    check_outputs({"-output": options.output}, [path])
-    vectors = load_vectors(path, options.input_format, settings.restrict or None)
-    vectors = as_search_terms(vectors) if kind == "solr" else vectors
-    is_filtered = kind == "solr" and settings.min_similarity is None
-    listed = sure_synonyms if is_filtered else neighbors_of_all
-    as_lines, found, words = NEIGHBOR_FORMATS[kind], 0, 0
-    names = vectors.name if vectors.record.item_names else None
+    output_format = options.format or format_by_name(
+        options.output, _FORMATS, "tsv", ", or add -format"
+    )
+    check_outputs(outputs={"-output": options.output}, inputs=[path])
+    vectors = load_vectors(path, options.input_format, limit=settings.restrict or None)
+    if output_format == "solr":
+        vectors = as_search_terms(vectors)
+    only_sure_pairs = output_format == "solr" and settings.min_similarity is None
+    list_neighbors = sure_synonyms if only_sure_pairs else neighbors_of_all
+
+    as_lines = NEIGHBOR_FORMATS[output_format]
+    name_of = vectors.name if vectors.record.item_names else None
+    neighbor_count = 0
+    word_count = 0
     with open_output(options.output) as stream:
+        # On a terminal, the progress meter would be mixed up with the list.
         listener = ignore if stream.isatty() else show_progress
-        for word, near in listed(vectors, settings, listener):
-            stream.write(as_lines(word, near, names).encode())
-            found, words = found + len(near), words + bool(near)
-    log.info(f"Listed {found:,} neighbours of {words:,} words.")
-    if not found:
+        for word, neighbors in list_neighbors(vectors, settings, listener):
+            stream.write(as_lines(word, neighbors, name_of).encode())
+            if neighbors:
+                neighbor_count += len(neighbors)
+                word_count += 1
+    log.info(f"Listed {neighbor_count:,} neighbours of {word_count:,} words.")
+    if not neighbor_count:
         log.warning("No word has a neighbour. Give a low -min-similarity, or raise -restrict.")

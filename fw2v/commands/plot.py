@@ -1,3 +1,5 @@
+"""The command `plot`, which draws a map of words."""
+
 from dataclasses import MISSING
 
 from fw2v.commands.options import path_argument, subcommand
@@ -12,8 +14,8 @@ class _Options(VectorInput):
 
 
 @subcommand("plot", _Options, MapSettings)
-@path_argument("vectors")
-def command(options: _Options, settings: MapSettings, vectors: str) -> None:
+@path_argument("path", metavar="VECTORS")
+def command(options: _Options, settings: MapSettings, path: str) -> None:
     """Draw a 2-D map of chosen words with their neighbours, or of the most frequent words.
 
     \b
@@ -23,5 +25,5 @@ def command(options: _Options, settings: MapSettings, vectors: str) -> None:
     from fw2v.plots.maps import draw_map
     from fw2v.vectors.word_vectors import load_vectors
 
-    check_outputs({"-output": options.output}, [vectors])
-    draw_map(options.output, lambda: load_vectors(vectors, options.input_format), settings)
+    check_outputs(outputs={"-output": options.output}, inputs=[path])
+    draw_map(options.output, lambda: load_vectors(path, options.input_format), settings)

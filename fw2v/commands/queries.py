@@ -1,7 +1,7 @@
 """The commands `distance` and `word-analogy`, which differ only in their query."""
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import click
 
@@ -33,59 +33,79 @@ class _Query(VectorInput):
     )
 
 
-def _as_c_output(vectors: "WordVectors", words: list[str], near: "Ranking", heading: str) -> str:
-    rows = [f"{word:>50}\t\t{cosine:f}" for word, cosine in near]
-    if vectors.record.item_names:
-        names = (on_one_line(vectors.name(word) or "") for word, _ in near)
-        rows = [f"{row}\t{name}" for row, name in zip(rows, names, strict=True)]
-    places = [
-        f"\nWord: {word}  Not in the vocabulary: composed from its n-grams"
-        if vectors.is_composed(word)
-        else f"\nWord: {word}  Position in vocabulary: {vectors.row(word)}"
-        for word in words
-    ]
-    return "\n".join([*places, f"\n{'Word':>50}{heading:>22}", "-" * 72, *rows])
+class _Answer(NamedTuple):
+    words: list[str]  # the query's words, as the vectors spell them
+    ranking: "Ranking"
 
 
-def _answer(
+def _as_c_output(vectors: "WordVectors", answer: _Answer, heading: str) -> str:
+    """Lay out an answer as the C tool does, with `heading` above the cosines."""
+    lines = []
+    for word in answer.words:
+        if vectors.is_composed(word):
+            lines.append(f"\nWord: {word}  Not in the vocabulary: composed from its n-grams")
+        else:
+            lines.append(f"\nWord: {word}  Position in vocabulary: {vectors.row(word)}")
+    lines.append(f"\n{'Word':>50}{heading:>22}")
+    lines.append("-" * 72)
+    for word, cosine in answer.ranking:
+        line = f"{word:>50}\t\t{cosine:f}"
+        if vectors.record.item_names:
+            line += "\t" + on_one_line(vectors.name(word) or "")
+        lines.append(line)
+    return "\n".join(lines)
+
+
+def _answer_queries(
     query: _Query,
     path: str,
-    given: Sequence[str],
+    arguments: Sequence[str],
+    *,
     prompt: str,
     heading: str,
-    ask: Callable[["WordVectors", list[str]], tuple[list[str], "Ranking"]],
+    ask: Callable[["WordVectors", list[str]], _Answer],
 ) -> None:
-    """Answer the query `given`, or those on stdin. `ask` returns its words and their ranking."""
+    """Answer the query on the command line, or else each one on stdin.
+
+    :param query: The flags of the command.
+    :param path: The file of the vectors.
+    :param arguments: The words on the command line, if any.
+    :param prompt: What a terminal shows before each query.
+    :param heading: The title of the cosines in the C tool's layout.
+    :param ask: A function that answers one query, given the vectors and the terms as typed.
+    """
     from fw2v.formats.neighbors import as_json, as_tsv
     from fw2v.vectors.word_vectors import load_vectors
 
-    check_outputs({}, [path, None if given else STANDARD])
+    check_outputs(outputs={}, inputs=[path, None if arguments else STANDARD])
     vectors = load_vectors(path, query.input_format)
 
-    def print_answer(parts: list[str]) -> None:
-        words, near = ask(vectors, parts)
+    def print_answer(terms: list[str]) -> None:
+        answer = ask(vectors, terms)
         if query.format == "word2vec":
-            print_result(_as_c_output(vectors, words, near, heading))
+            print_result(_as_c_output(vectors, answer, heading))
             return
-        note_composed(vectors, words)
-        names = vectors.name if vectors.record.item_names else None
-        if lines := (as_tsv if query.format == "tsv" else as_json)(" ".join(parts), near, names):
+        note_composed(vectors, answer.words)
+        name_of = vectors.name if vectors.record.item_names else None
+        as_lines = as_tsv if query.format == "tsv" else as_json
+        lines = as_lines(" ".join(terms), answer.ranking, name_of)
+        if lines:
             print_result(lines.removesuffix("\n"))
 
-    if given:
-        print_answer([decode_argument(word) for word in given])
+    if arguments:
+        print_answer([decode_argument(argument) for argument in arguments])
         return
-    for words in read_queries(prompt):
+    for terms in read_queries(prompt):
         try:
-            print_answer(words)
+            print_answer(terms)
         except (UnknownWordError, SettingError) as fault:
             log.warning(str(fault))
 
 
 @subcommand("distance", _Query)
-@path_argument("vectors")
+@path_argument("path", metavar="VECTORS")
 @click.argument("words", nargs=-1)
-def distance(query: _Query, vectors: str, words: tuple[str, ...]) -> None:
+def distance(query: _Query, path: str, words: tuple[str, ...]) -> None:
     """List the words nearest to a word, or to the sum or difference of several.
 
     With no word, it answers each line of standard input, or prompts.
@@ -96,21 +116,27 @@ def distance(query: _Query, vectors: str, words: tuple[str, ...]) -> None:
       fw2v distance vectors.bin "king - man + woman"
     """
 
-    def ask(known: "WordVectors", parts: list[str]) -> tuple[list[str], "Ranking"]:
-        added, minus = known.terms_in(parts)
-        if minus:
-            log.info(f"Subtracting {' and '.join(minus)}.")
-        limits = {"top": query.top, "restrict": query.restrict}
-        return added + minus, known.nearest(*added, minus=minus, discount=query.discount, **limits)
+    def ask(vectors: "WordVectors", terms: list[str]) -> _Answer:
+        added, subtracted = vectors.terms_in(terms)
+        if subtracted:
+            log.info(f"Subtracting {' and '.join(subtracted)}.")
+        ranking = vectors.nearest(
+            *added,
+            minus=subtracted,
+            top=query.top,
+            restrict=query.restrict,
+            discount=query.discount,
+        )
+        return _Answer(added + subtracted, ranking)
 
     prompt = "Enter word or sentence (EXIT to break): "
-    _answer(query, vectors, words, prompt, "Cosine distance", ask)
+    _answer_queries(query, path, words, prompt=prompt, heading="Cosine distance", ask=ask)
 
 
 @subcommand("word-analogy", _Query)
-@path_argument("vectors")
+@path_argument("path", metavar="VECTORS")
 @click.argument("words", nargs=-1, metavar="[A B C]")
-def word_analogy(query: _Query, vectors: str, words: tuple[str, ...]) -> None:
+def word_analogy(query: _Query, path: str, words: tuple[str, ...]) -> None:
     """A is to B as C is to what?
 
     With no words, it answers each line of standard input, or prompts.
@@ -120,12 +146,18 @@ def word_analogy(query: _Query, vectors: str, words: tuple[str, ...]) -> None:
       fw2v word-analogy vectors.bin man king woman
     """
 
-    def ask(known: "WordVectors", parts: list[str]) -> tuple[list[str], "Ranking"]:
-        if len(three := parts if len(parts) == 3 else known.words_in(parts)) != 3:
+    def ask(vectors: "WordVectors", terms: list[str]) -> _Answer:
+        if len(terms) != 3:
+            terms = vectors.words_in(terms)  # The model's rules may join some into a phrase.
+        if len(terms) != 3:
             raise SettingError(_THREE_WORDS)
-        a, b, c = three
-        return three, known.analogy(a, b, c, query.top, query.restrict, query.discount)
+        a, b, c = terms
+        ranking = vectors.analogy(
+            a, b, c, top=query.top, restrict=query.restrict, discount=query.discount
+        )
+        return _Answer(terms, ranking)
 
-    if len(words) not in (0, 3):
+    if words and len(words) != 3:
         raise SettingError(_THREE_WORDS)
-    _answer(query, vectors, words, "Enter three words (EXIT to break): ", "Distance", ask)
+    prompt = "Enter three words (EXIT to break): "
+    _answer_queries(query, path, words, prompt=prompt, heading="Distance", ask=ask)

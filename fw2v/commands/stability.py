@@ -1,3 +1,5 @@
+"""The command `stability`, which says which neighbours recur from run to run."""
+
 from fw2v.commands.console import print_result, show_progress
 from fw2v.commands.options import subcommand
 from fw2v.settings.analysis import Printing, StabilitySettings
@@ -17,5 +19,5 @@ def command(
     """
     from fw2v.comparing.stability import find_stability
 
-    found = find_stability(files.train, files, options, settings, show_progress)
-    print_result(found.formatted(printing.format))
+    stability = find_stability(files.train, files, options, settings, show_progress)
+    print_result(stability.formatted(printing.format))

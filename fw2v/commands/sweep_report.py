@@ -1,3 +1,5 @@
+"""The command `sweep-report`, which shows the results that a sweep has kept."""
+
 import textwrap
 
 from fw2v.commands.console import print_result
@@ -6,7 +8,7 @@ from fw2v.errors import Fw2vError, SettingError
 from fw2v.formats.tables import TABLE_FORMATS, Table
 from fw2v.progress import log
 from fw2v.settings.rules import FILE, NAME, Declared, choice, optional, setting, whole
-from fw2v.sweep.folder import SweepFolder
+from fw2v.sweep.folder import RunResult, SweepFolder
 from fw2v.sweep.table import baselines, columns_of, compare
 from fw2v.sweep.verdict import verdict
 from fw2v.system.failures import Failures
@@ -38,13 +40,32 @@ class _Layout(Declared):
     )
 
 
-def _print(table: Table, ending: str, table_format: str) -> None:
-    if table_format == "csv":  # a program reads it
-        print_result(TABLE_FORMATS["csv"](table))
-        log.info(ending)
-    else:
-        remark = "% " * (table_format == "latex")  # as the table may be part of a paper
-        print_result(f"{TABLE_FORMATS[table_format](table)}\n\n{textwrap.indent(ending, remark)}")
+def _runs_of_one_engine(folder: str, engine: int | None) -> list[RunResult]:
+    """Return the runs in `folder` of this version of the algorithms, or else of the latest."""
+    runs = SweepFolder(folder).runs()
+    if not runs:
+        raise Fw2vError(f"There are no results in {folder}. Name the -dir of a sweep.")
+    engines = sorted({run["engine"] for run in runs})
+    listed = " and ".join(map(str, engines))
+    shown = engine or engines[-1]
+    if shown not in engines:
+        raise SettingError(f"{folder} has no runs of -engine {shown}, only of {listed}.")
+    if len(engines) > 1 and not engine:
+        log.warning(f"{folder} has runs of engines {listed}. This shows those of -engine {shown}.")
+    return [run for run in runs if run["engine"] == shown]
+
+
+def _print_table(table: Table, conclusion: str, table_format: str) -> None:
+    text = TABLE_FORMATS[table_format](table)
+    if table_format == "csv":
+        # A program reads this format, so the prose goes to stderr.
+        print_result(text)
+        log.info(conclusion)
+        return
+    if table_format == "latex":
+        # The table may become part of a paper, so the prose is a comment.
+        conclusion = textwrap.indent(conclusion, "% ")
+    print_result(f"{text}\n\n{conclusion}")
 
 
 @subcommand("sweep-report", _Layout)
@@ -57,23 +78,17 @@ def command(layout: _Layout, folder: str) -> None:
       fw2v sweep-report runs -format latex -output accuracy.pdf -against sigma2
       fw2v sweep-report runs -output gain.png -figure difference
     """
-    if not (runs := SweepFolder(folder).runs()):
-        raise Fw2vError(f"There are no results in {folder}. Name the -dir of a sweep.")
-    engines = sorted({run["engine"] for run in runs})
-    shown, listed = layout.engine or engines[-1], " and ".join(map(str, engines))
-    if shown not in engines:
-        raise SettingError(f"{folder} has no runs of -engine {shown}, only of {listed}.")
-    if len(engines) > 1 and not layout.engine:
-        log.warning(f"{folder} has runs of engines {listed}. This shows those of -engine {shown}.")
-    columns = columns_of([run for run in runs if run["engine"] == shown])
+    columns = columns_of(_runs_of_one_engine(folder, layout.engine))
     table = compare(columns, layout.baseline)
     failures = Failures()
     if layout.output:
         from fw2v.sweep.figure import draw_scores
 
-        bases = baselines(columns, layout.baseline) if layout.figure == "difference" else None
-        with failures.deferring():
-            draw_scores(layout.output, columns, layout.against, table.notes, bases)
+        baseline_columns = None
+        if layout.figure == "difference":
+            baseline_columns = baselines(columns, layout.baseline)
+        with failures.deferring():  # The table is printed even if the figure fails.
+            draw_scores(layout.output, columns, layout.against, table.notes, baseline_columns)
     if layout.output != STANDARD:
-        _print(table, verdict(columns, layout.baseline), layout.format)
+        _print_table(table, verdict(columns, layout.baseline), layout.format)
     failures.raise_any()

@@ -1,3 +1,5 @@
+"""The command `tokenize`, which writes a corpus as training would see it."""
+
 from fw2v.commands.console import show_progress
 from fw2v.commands.options import subcommand
 from fw2v.settings.files import TokenizeFiles

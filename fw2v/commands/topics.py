@@ -1,5 +1,6 @@
 """The headings under which a long `--help` groups the flags that commands share."""
 
+# By heading, these are the names of its flags, in the order in which they are listed.
 TOPICS = {
     "Reading": "train encoding tokenize lowercase text-rules unit field group-by order-by "
     "date-order label label-field stopwords phrases",
@@ -15,4 +16,4 @@ TOPICS = {
     "Starting from earlier vectors": "init input-format init-rate freeze",
     "Running": "threads memory mpi checkpoint checkpoint-every resume strict debug h",
 }
-FEWEST_GROUPED = 20  # flags
+FEWEST_GROUPED = 20  # A command with fewer flags than this lists them under one heading.

@@ -1,3 +1,5 @@
+"""The command `weights`, which shows the weight of each position in a window."""
+
 from fw2v.commands.console import print_result
 from fw2v.commands.options import subcommand
 from fw2v.formats.tables import aligned
@@ -24,11 +26,11 @@ def command(settings: WeightSettings, options: _Options) -> None:
 
     failures = Failures()
     if options.output:
-        with failures.deferring():
+        with failures.deferring():  # The table is printed even if the figure fails.
             draw_weights(options.output, settings)
     if options.output != STANDARD:
         weights = distance_weights(settings)
-        positions = [at for at in range(-settings.window, settings.window + 1) if at]
-        rows = [[f"{at:+}", f"{weights[abs(at)]:.2f}"] for at in positions]
+        offsets = [offset for offset in range(-settings.window, settings.window + 1) if offset != 0]
+        rows = [[f"{offset:+}", f"{weights[abs(offset)]:.2f}"] for offset in offsets]
         print_result(aligned([["position", "weight"], *rows]))
     failures.raise_any()

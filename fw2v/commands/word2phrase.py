@@ -1,3 +1,5 @@
+"""The command `word2phrase`, which finds and joins collocations."""
+
 from fw2v.commands.console import show_progress
 from fw2v.commands.options import subcommand
 from fw2v.settings.files import PhraseFiles
