@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 import pytest
-from bench.measuring import last_wins
 from corpora import topic_text
 from hypothesis import settings
 
@@ -40,12 +39,16 @@ def _in_a_folder_of_its_own(tmp_path, monkeypatch):
 
 @pytest.fixture
 def fw2v(capfd):
-    """Run a command line, given as one string, in this process. A later flag overrides."""
+    """Run a command line, given as one string, in this process.
 
-    def run(line, *more, status=None):
+    It must end with `status`, or with one of them if that is a tuple.
+    """
+
+    def run(line, *more, status=0):
         capfd.readouterr()
-        outcome = Outcome(cli.run(last_wins([*line.split(), *more])), *capfd.readouterr())
-        assert status is None or outcome.status in status, outcome.err
+        outcome = Outcome(cli.run([*line.split(), *map(str, more)]), *capfd.readouterr())
+        expected = status if isinstance(status, tuple) else (status,)
+        assert outcome.status in expected, outcome.err
         return outcome
 
     return run
@@ -63,8 +66,7 @@ def trained(fw2v, tmp_path):
     """Train briefly on one thread, and return the bytes of the vectors."""
 
     def run(flags):
-        outcome = fw2v(f"train -size 16 -iter 2 -threads 1 -output result.txt {flags}")
-        assert outcome.status == 0, outcome.err
+        fw2v(f"train -size 16 -iter 2 -threads 1 -output result.txt {flags}")
         return (tmp_path / "result.txt").read_bytes()
 
     return run
@@ -76,7 +78,6 @@ def tokenized(fw2v):
 
     def run(flags, *more, warned=None):
         outcome = fw2v(f"tokenize -debug 0 {flags}", *more)
-        assert outcome.status == 0, outcome.err
         assert warned in outcome.err if warned else not outcome.err
         return outcome.out.split("\n")[:-1]
 
@@ -113,7 +114,7 @@ def raw_model(fw2v):
     rules = "-tokenize words -lowercase 1 -stopwords stop -phrases phrases"
     line = f"train -train raw.txt {rules} -size 6 -sample 0 -threads 1 -save-model model"
     line += " -output vectors.txt"
-    assert fw2v(line, "-checkpoint", "run").status == 0
+    fw2v(line, "-checkpoint", "run")
     for name in ("stop", "phrases"):
         os.remove(name)
     return load_vectors("model")

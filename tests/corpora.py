@@ -5,7 +5,6 @@ import subprocess
 import sys
 
 import numpy as np
-from bench.measuring import last_wins
 
 from fw2v.sgd.huffman import huffman_paths
 from fw2v.tokens.spool import Spool
@@ -52,15 +51,13 @@ def spooled(lines):
 def run_process(line, env=None, **options):
     """Run a command line as a process of its own."""
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "timeout": 200, **options}
-    return subprocess.run(
-        [*COMMAND, *last_wins(line.split())], env={**os.environ, **(env or {})}, **options
-    )
+    return subprocess.run([*COMMAND, *line.split()], env={**os.environ, **(env or {})}, **options)
 
 
 def start_process(line, said, env=None):
     """A running command, once it has said `said`."""
     process = subprocess.Popen(
-        [*COMMAND, *last_wins(line.split())],
+        [*COMMAND, *line.split()],
         stderr=subprocess.PIPE,
         env={**os.environ, **(env or {})},
     )

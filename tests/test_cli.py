@@ -8,7 +8,6 @@ import pytest
 from corpora import run_process
 from systems import open_terminal
 
-from fw2v import cli
 from fw2v.commands.program import fw2v as group
 
 
@@ -36,8 +35,8 @@ from fw2v.commands.program import fw2v as group
     ],
 )
 def test_wrong_usage_is_named(fw2v, corpus, line, message):
-    outcome = fw2v(line)
-    assert outcome.status == 2 and message in outcome.err
+    outcome = fw2v(line, status=2)
+    assert message in outcome.err
     assert os.listdir() == ["corpus.txt"]
 
 
@@ -48,7 +47,7 @@ def test_two_dashes_work_too(trained, corpus):
 @pytest.mark.parametrize("command", group.commands)
 def test_help_has_an_example_and_debug(fw2v, command):
     outcome = fw2v(f"{command} --help")
-    assert outcome.status == 0 and f"fw2v {command} " in outcome.out.split("Example")[1]
+    assert f"fw2v {command} " in outcome.out.split("Example")[1]
     assert "-debug" in outcome.out and "[default:" in outcome.out
 
 
@@ -116,15 +115,7 @@ def test_the_shell_is_offered_completions(fw2v, monkeypatch, typed, offered):
     monkeypatch.setenv("COMP_WORDS", typed)
     monkeypatch.setenv("COMP_CWORD", str(typed.count(" ")))
     outcome = fw2v("")
-    assert outcome.status == 0 and outcome.out.split() == offered
-
-
-def test_a_flag_that_is_given_twice_must_have_one_value(corpus, capfd):
-    line = ["tokenize", "-train", "corpus.txt", "-threads", "1", "--threads"]
-    assert cli.run([*line, "01"]) == 0
-    assert cli.run([*line, "2"]) == 2 and "-threads is given twice" in capfd.readouterr().err
-    sweep = "sweep -train corpus.txt -questions q -dir d -plan 1 -size 4 -size 5,6"
-    assert cli.run(sweep.split()) == 0 and capfd.readouterr().out.count("new") == 3
+    assert outcome.out.split() == offered
 
 
 def test_numba_s_switch_for_debugging_is_named(corpus):

@@ -22,8 +22,8 @@ from fw2v.word2vec.worker import Word2vecWorker
 
 @pytest.mark.parametrize("flag", ["-size 10001", "-window 10001", "-negative 1001"])
 def test_a_setting_past_its_limit_is_refused_with_the_limit(fw2v, flag):
-    outcome = fw2v(f"train -train anything {flag}")
-    assert outcome.status == 2 and f"to {int(flag.split()[1]) - 1:,}" in outcome.err
+    outcome = fw2v(f"train -train anything {flag}", status=2)
+    assert f"to {int(flag.split()[1]) - 1:,}" in outcome.err
 
 
 @pytest.mark.parametrize(
@@ -36,8 +36,8 @@ def test_a_setting_at_its_limit_trains(trained, corpus, flags):
 def test_matrices_that_cannot_fit_are_refused_with_their_size(fw2v, monkeypatch):
     monkeypatch.setattr(machine, "usable_memory", lambda: 10**9)
     Path("text").write_text(" ".join(map(str, range(50_000))))
-    outcome = fw2v("train -train text -min-count 1 -size 10000")
-    assert outcome.status == 1 and "need 4.0 GB" in outcome.err
+    outcome = fw2v("train -train text -min-count 1 -size 10000", status=1)
+    assert "need 4.0 GB" in outcome.err
 
 
 def test_counts_offsets_and_the_schedule_pass_2_to_the_31():

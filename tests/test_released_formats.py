@@ -97,7 +97,7 @@ def test_a_version_1_checkpoint_resumes_with_no_block_lost(fw2v):
 
 def test_a_version_1_checkpoint_gives_its_vectors_to_init(fw2v):
     write_corpus()
-    assert fw2v(f"{RUN} -freeze 1 -binary 1 -init", RELEASED / "checkpoint-1").status == 0
+    fw2v(f"{RUN} -freeze 1 -binary 1 -init", RELEASED / "checkpoint-1")
     stored = np.load(RELEASED / "checkpoint-1")["inputs.f32"]
     assert load_vectors("vectors.bin").matrix.tobytes() == stored
 
@@ -123,7 +123,7 @@ def test_a_version_1_language_model_predicts_as_it_did(fw2v):
 
 def test_a_version_1_sweep_folder_is_reported(fw2v):
     outcome = fw2v("sweep-report -format csv", RELEASED / "sweep-folder-1")
-    assert outcome.status == 0 and "40.81" in outcome.out
+    assert "40.81" in outcome.out
 
 
 @pytest.mark.parametrize("name", ["checkpoint-1", "checkpoint-1-nnlm", "language-model-1"])
@@ -161,7 +161,7 @@ def test_a_checkpoint_goes_on_reading_by_version_1_of_the_text_rules(fw2v):
     write_wrapped()
     shutil.copy(RELEASED / "checkpoint-1-text-rules-1", "run")
     line = f"{WRAPPED} -checkpoint run -resume 1"
-    assert "-text-rules was 1" in fw2v(f"{line} -text-rules 2").err
+    assert "-text-rules was 1" in fw2v(f"{line} -text-rules 2", status=1).err
     assert "Resuming" in fw2v(line).err
     resumed = load_vectors("run")
     assert {"i\u0307zmir", "exam-", "the"} <= set(resumed.words) and resumed.find("İzmir")
@@ -223,7 +223,7 @@ def test_a_run_from_a_model_on_baskets_resumes_with_the_settings_that_it_had(fw2
     shutil.copy(RELEASED / "checkpoint-1-baskets", "run")
     line = "train -train log.csv -field item -group-by basket -threads 1 -checkpoint run -resume 1"
     outcome = fw2v(line, "-init", str(RELEASED / "model-1-baskets"), "-save-model", "model")
-    assert outcome.status == 0 and "Resuming" in outcome.err
+    assert "Resuming" in outcome.err
     settings = load_vectors("model").report["settings"]
     assert (settings["window"], settings["cbow"], settings["lines"]) == (5, 0, "text")
 

@@ -8,18 +8,23 @@ import click
 from click.shell_completion import shell_complete
 
 from fw2v import __version__
-from fw2v.commands.options import CONTEXT, Group, Subcommand
+from fw2v.commands.parsing import Group, Subcommand
 from fw2v.engine.process_group import launched_processes
 from fw2v.errors import Fw2vError, RankError
 from fw2v.system.streams import printable_text
 
+# These are the modules of `fw2v.commands` that define subcommands.
 _MODULES = """align axis convert drift embed eval_analogy eval_similarity explore info neighbors
     plot predict queries stability sweep sweep_report testing tokenize train weights word2phrase"""
-_COMPLETING = "_FW2V_COMPLETE"
-_CLOSED_PIPE = 141  # what a shell reports for a program that SIGPIPE killed
+_CONTEXT = {"help_option_names": ["-h", "-help", "--help"], "max_content_width": 100}
+_COMPLETION_VARIABLE = "_FW2V_COMPLETE"  # The shell sets it to ask for completions.
+
+_SUCCESS = 0
+_FAILURE = 1
+_CLOSED_PIPE = 141  # A shell reports this status for a program that SIGPIPE killed.
 
 
-@click.group(cls=Group, context_settings=CONTEXT)
+@click.group(cls=Group, context_settings=_CONTEXT)
 @click.version_option(__version__, "-version", "--version", message="fw2v %(version)s")
 def fw2v() -> None:
     """Train word and item vectors, fast, and answer questions with them.
@@ -31,23 +36,35 @@ def fw2v() -> None:
     """
 
 
-for module in _MODULES.split():
-    for member in vars(importlib.import_module(f"fw2v.commands.{module}")).values():
-        if isinstance(member, Subcommand):
-            fw2v.add_command(member)
+def _add_subcommands() -> None:
+    for name in _MODULES.split():
+        module = importlib.import_module(f"fw2v.commands.{name}")
+        for member in vars(module).values():
+            if isinstance(member, Subcommand):
+                fw2v.add_command(member)
+
+
+_add_subcommands()
 
 
 def _fail(message: str, status: int) -> int:
+    """Print `message` to stderr, and return `status`."""
     click.echo(printable_text(message), err=True)
     return status
 
 
+def _asks_for_mpi(arguments: list[str]) -> bool:
+    """Return whether a command line, which could not be parsed, has `-mpi 1`."""
+    return re.search(r"-mpi[ =]1( |$)", " ".join(arguments)) is not None
+
+
 def _invoke(arguments: list[str]) -> None:
+    """Parse and run a command line. In an MPI job, only rank 0 reports wrong usage."""
     try:
         with fw2v.make_context("fw2v", list(arguments)) as context:
             fw2v.invoke(context)
     except click.UsageError as error:
-        if launched_processes() > 1 and re.search(r"-mpi[ =]1( |$)", " ".join(arguments)):
+        if launched_processes() > 1 and _asks_for_mpi(arguments):
             from fw2v.engine.cluster import leave_to_root
 
             leave_to_root(error.format_message())
@@ -55,12 +72,19 @@ def _invoke(arguments: list[str]) -> None:
 
 
 def run_line(arguments: list[str]) -> int:
-    if instruction := os.environ.get(_COMPLETING):
-        return shell_complete(fw2v, {}, "fw2v", _COMPLETING, instruction)
+    """Run a command line, print any expected failure, and return the exit status."""
+    if instruction := os.environ.get(_COMPLETION_VARIABLE):
+        return shell_complete(
+            fw2v,
+            ctx_args={},
+            prog_name="fw2v",
+            complete_var=_COMPLETION_VARIABLE,
+            instruction=instruction,
+        )
     try:
         _invoke(arguments)
-    except click.exceptions.Exit as done:
-        return done.exit_code
+    except click.exceptions.Exit as early_exit:  # as after --help
+        return early_exit.exit_code
     except click.exceptions.NoArgsIsHelpError as error:
         return _fail(error.format_message(), error.exit_code)
     except click.UsageError as error:
@@ -69,9 +93,10 @@ def run_line(arguments: list[str]) -> int:
     except BrokenPipeError:
         return _CLOSED_PIPE
     except RankError:
-        return 0  # launchers combine the statuses, and rank 0's is to be the job's
+        # Launchers combine the statuses of all ranks, and that of rank 0 is to be the job's.
+        return _SUCCESS
     except (Fw2vError, OSError) as error:
-        return _fail(f"Error: {error}", 1)
+        return _fail(f"Error: {error}", _FAILURE)
     except MemoryError as error:
-        return _fail(f"Error: Out of memory. {error}", 1)
-    return 0
+        return _fail(f"Error: Out of memory. {error}", _FAILURE)
+    return _SUCCESS

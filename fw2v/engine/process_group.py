@@ -12,6 +12,8 @@ Item = TypeVar("Item")
 
 # MPICH, Open MPI and Slurm each give the number of processes in one of these variables.
 _SIZE_VARIABLES = ("PMI_SIZE", "OMPI_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS")
+# These give the rank, in the same order.
+_RANK_VARIABLES = ("PMI_RANK", "OMPI_COMM_WORLD_RANK", "SLURM_PROCID")
 
 
 def launched_processes() -> int:
@@ -21,6 +23,11 @@ def launched_processes() -> int:
         if size.isdecimal():
             return int(size)
     return 1
+
+
+def launched_rank() -> str:
+    """Return the rank that `mpiexec` or `srun` gave this process, which is empty without them."""
+    return next((os.environ[name] for name in _RANK_VARIABLES if name in os.environ), "")
 
 
 class ProcessGroup:

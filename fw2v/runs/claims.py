@@ -9,19 +9,18 @@ import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from fw2v.engine.process_group import launched_processes
+from fw2v.engine.process_group import launched_processes, launched_rank
 from fw2v.errors import Fw2vError
 from fw2v.system.locks import exclusive
 from fw2v.system.outputs import hidden_prefix
 from fw2v.system.streams import is_stream
 
-_RANKS = "PMI_RANK", "OMPI_COMM_WORLD_RANK", "SLURM_PROCID"
 _JOBS = "SLURM_JOB_ID", "SLURM_STEP_ID", "PMIX_NAMESPACE", "OMPI_MCA_ess_base_jobid"
 
 
 @contextlib.contextmanager
 def _claimed(flag: str, path: str) -> Iterator[None]:
-    rank = next((os.environ[name] for name in _RANKS if name in os.environ), "")
+    rank = launched_rank()
     job = "/".join(os.environ[name] for name in _JOBS if name in os.environ)
     record = Path(hidden_prefix(os.path.realpath(path)) + "rank")
     refusal = (

@@ -1,5 +1,6 @@
 """The cores and memory that this process may use."""
 
+import contextlib
 import math
 import os
 import platform
@@ -9,10 +10,21 @@ from pathlib import Path
 
 _CGROUPS = Path("/sys/fs/cgroup")
 _MEMBERSHIP = Path("/proc/self/cgroup")
-_CORES_IN_A_MASK = 64  # on Windows, where a larger machine has several
+# On Windows an affinity mask covers at most this many cores, and a larger machine has several.
+_CORES_IN_A_MASK = 64
+# BLAS and OpenMP libraries read their number of threads from these when they are loaded.
+_THREAD_VARIABLES = (
+    "OPENBLAS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS",
+    "OMP_NUM_THREADS",
+)
+
+_thread_cap: int | None = None  # It is set only within `capped_threads`.
 
 
 def _read(path: Path) -> str:
+    """Return the text of a file of the system, or nothing if this system lacks it."""
     try:
         return path.read_text()
     except OSError:
@@ -23,29 +35,70 @@ def _cgroup_limits(controller: str, *names: str) -> Iterator[list[int]]:
     """Yield the numbers in the named files of each enclosing cgroup that sets a limit."""
     for line in _read(_MEMBERSHIP).splitlines():
         _, controllers, group = line.split(":", 2)
-        if not controllers or controller in controllers.split(","):
-            leaf = Path(group.lstrip("/"))
-            for folder in (leaf, *leaf.parents):
-                texts = [_read(_CGROUPS / controllers / folder / name) for name in names]
-                fields = " ".join(texts).split()
-                if fields and all(field.isdigit() for field in fields):
-                    yield [int(field) for field in fields]
+        # Version 1 of cgroups has a line for each set of controllers. Version 2 has one for all,
+        # which names none.
+        if controllers and controller not in controllers.split(","):
+            continue
+        leaf = Path(group.lstrip("/"))
+        for folder in (leaf, *leaf.parents):
+            texts = [_read(_CGROUPS / controllers / folder / name) for name in names]
+            fields = " ".join(texts).split()
+            if fields and all(field.isdigit() for field in fields):  # "max" and -1 set no limit.
+                yield [int(field) for field in fields]
 
 
 def allowed_cores() -> set[int]:
+    """Return the numbers of the cores on which this process may run."""
     if hasattr(os, "sched_getaffinity"):
         return os.sched_getaffinity(0)
     if sys.platform == "win32" and (os.cpu_count() or 1) <= _CORES_IN_A_MASK:
         import psutil
 
         return set(psutil.Process().cpu_affinity())
-    return set(range(os.cpu_count() or 1))  # macOS binds no process to cores
+    return set(range(os.cpu_count() or 1))  # macOS binds no process to cores.
 
 
 def usable_cores() -> int:
-    """Return the number of allowed cores, or the container's CPU quota if that is less."""
-    quotas = _cgroup_limits("cpu", "cpu.max", "cpu.cfs_quota_us", "cpu.cfs_period_us")
-    return min([len(allowed_cores()), *(math.ceil(quota / period) for quota, period in quotas)])
+    """Return the number of allowed cores, or the container's quota or the thread cap if less."""
+    limits = [len(allowed_cores())]
+    for quota, period in _cgroup_limits("cpu", "cpu.max", "cpu.cfs_quota_us", "cpu.cfs_period_us"):
+        limits.append(math.ceil(quota / period))
+    if _thread_cap is not None:
+        limits.append(_thread_cap)
+    return min(limits)
+
+
+@contextlib.contextmanager
+def _environment_with(variables: dict[str, str]) -> Iterator[None]:
+    earlier = {name: os.environ[name] for name in variables if name in os.environ}
+    os.environ.update(variables)
+    try:
+        yield
+    finally:
+        for name in variables:
+            del os.environ[name]
+        os.environ.update(earlier)
+
+
+@contextlib.contextmanager
+def capped_threads(threads: int | None) -> Iterator[None]:
+    """Hold `usable_cores`, BLAS and OpenMP to at most `threads`. None changes nothing."""
+    global _thread_cap
+    if threads is None:
+        yield
+        return
+    from threadpoolctl import threadpool_limits
+
+    cap = min(threads, usable_cores())
+    earlier_cap = _thread_cap
+    _thread_cap = cap
+    try:
+        # threadpoolctl reaches only the libraries that are loaded by now. A command imports NumPy
+        # and SciPy late, and each brings a BLAS that takes its limit from the environment.
+        with threadpool_limits(cap), _environment_with(dict.fromkeys(_THREAD_VARIABLES, str(cap))):
+            yield
+    finally:
+        _thread_cap = earlier_cap
 
 
 def cores_unbound() -> int:
@@ -53,7 +106,8 @@ def cores_unbound() -> int:
     if not hasattr(os, "sched_setaffinity"):
         return usable_cores()
     bound = allowed_cores()
-    os.sched_setaffinity(0, range(os.cpu_count() or 1))  # the system clips it to the job's cores
+    # The system clips this request for all cores to those of the job.
+    os.sched_setaffinity(0, range(os.cpu_count() or 1))
     try:
         return usable_cores()
     finally:
@@ -64,15 +118,19 @@ def usable_memory() -> int:
     """Return the bytes of physical memory, capped by the container and by `ulimit -v`."""
     import psutil
 
-    limits = [limit for (limit,) in _cgroup_limits("memory", "memory.max", "memory.limit_in_bytes")]
+    limits = [psutil.virtual_memory().total]
+    for (limit,) in _cgroup_limits("memory", "memory.max", "memory.limit_in_bytes"):
+        limits.append(limit)
     if sys.platform != "win32":
         import resource
 
-        limits.append(resource.getrlimit(resource.RLIMIT_AS)[0])
-    return min(n for n in (psutil.virtual_memory().total, *limits) if n > 0)
+        soft_limit, _ = resource.getrlimit(resource.RLIMIT_AS)
+        limits.append(soft_limit)
+    return min(limit for limit in limits if limit > 0)  # Linux gives -1 for no `ulimit`.
 
 
 def cpu_model() -> str:
+    """Return the name of the processor, or at least of its architecture."""
     for line in _read(Path("/proc/cpuinfo")).splitlines():
         if line.startswith("model name"):
             return line.partition(":")[2].strip()

@@ -16,11 +16,13 @@ TRAIN = [*FW2V, "train", *CLASSIC]
 GENSIM = [sys.executable, Path(__file__).parents[1] / "peers" / "gensim_train.py"]
 MPIEXEC = shutil.which("mpiexec", path=sysconfig.get_path("scripts")) or "mpiexec"
 MAIN_JOB = ["-size", "200", "-window", "5", "-negative", "5", "-iter", "5"]
-_REPEATABLE = {"-", "--", "-train", "-before", "-after", "-input", "-words"}
-_REPEATABLE |= {"-field", "-group-by", "-order-by"}
+
+_LARGE_VOCABULARY = 20_000  # words
 
 
 class Cost(NamedTuple):
+    """What it took to run a process."""
+
     seconds: float
     megabytes: float  # peak resident memory
 
@@ -31,23 +33,10 @@ def _cost_of_child(command: list[str]) -> Cost:
     began = time.perf_counter()
     if subprocess.run(command, stdout=subprocess.DEVNULL, check=False).returncode:
         sys.exit(f"This failed: {' '.join(command)}")
-    seconds, peak = time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN)
-    return Cost(seconds, peak.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6)
-
-
-def last_wins(arguments: Sequence[object]) -> list[str]:
-    """Return the `arguments` of fw2v with only the last value of each flag that takes one.
-
-    A job's own flags can then follow those that it shares with others, which fw2v would refuse.
-    """
-    words, kept = list(map(str, arguments)), []
-    while words:
-        word = words.pop(0)
-        if word.startswith("-") and word not in _REPEATABLE and word in words[1:]:
-            words.pop(0)
-        else:
-            kept.append(word)
-    return kept
+    seconds = time.perf_counter() - began
+    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
+    peak_bytes = peak if sys.platform == "darwin" else 1024 * peak  # Linux counts in KiB.
+    return Cost(seconds=seconds, megabytes=peak_bytes / 1e6)
 
 
 def measure(command: Sequence[object], stdin: IO[bytes] | None = None) -> Cost:
@@ -55,16 +44,15 @@ def measure(command: Sequence[object], stdin: IO[bytes] | None = None) -> Cost:
 
     It runs under a small launcher, because a child's peak memory starts from its parent's.
     """
-    if list(command[: len(FW2V)]) == FW2V:
-        command = last_wins(command)
     launcher = [sys.executable, __file__, *map(str, command)]
-    ended = subprocess.run(launcher, stdin=stdin, stdout=subprocess.PIPE, check=False)
-    if ended.returncode:
-        sys.exit(1)
-    return Cost(*json.loads(ended.stdout))
+    launched = subprocess.run(launcher, stdin=stdin, stdout=subprocess.PIPE, check=False)
+    if launched.returncode:
+        sys.exit(1)  # The launcher has named the command that failed.
+    return Cost(*json.loads(launched.stdout))
 
 
 def train(corpus: Path, output: Path, *flags: object, command: str = "train") -> Cost:
+    """Run a training `command` quietly, and return its cost. `train` has the classic preset."""
     start = TRAIN if command == "train" else [*FW2V, command]
     return measure([*start, "-train", corpus, "-output", output, "-debug", 0, *flags])
 
@@ -72,19 +60,25 @@ def train(corpus: Path, output: Path, *flags: object, command: str = "train") ->
 def compile_kernels(folder: Path, *flags: object, command: str = "train") -> None:
     """Train on made-up text, so that the runs that are timed find their code cached."""
     corpus = folder / "warm-up.txt"
-    whole = ["-sample", 0] if command == "train" else []
-    # Except in the full softmax, a large vocabulary uses other kernels than a small one.
-    for words in (4, 20_000) if command == "train" and "-softmax" not in flags else (4,):
-        lines = (f"w{n} w{n + 1} w{n + 2} w{n + 3}\n" for n in range(0, words, 4))
+    vocabulary_sizes = [4]
+    if command == "train":
+        flags = ("-sample", 0, *flags)  # Subsampling would leave little of so few words.
+        # Except in the full softmax, a large vocabulary uses other kernels than a small one.
+        if "-softmax" not in flags:
+            vocabulary_sizes.append(_LARGE_VOCABULARY)
+    for vocabulary_size in vocabulary_sizes:
+        lines = (f"w{n} w{n + 1} w{n + 2} w{n + 3}\n" for n in range(0, vocabulary_size, 4))
         corpus.write_text("".join(lines) * 50)
-        train(corpus, folder / "warm-up-vectors.txt", *whole, *flags, command=command)
+        train(corpus, folder / "warm-up-vectors.txt", *flags, command=command)
 
 
 def accuracy(vectors: Path, questions: Path) -> float:
-    """Return the percentage of correct analogies over the top 30,000 words."""
+    """Return the percentage of correct analogies over the top 30,000 words, or NaN."""
     command = [*FW2V, "eval-analogy", str(vectors), "-questions", str(questions), "-format", "json"]
     scored = subprocess.run(command, stdout=subprocess.PIPE, check=False)
-    return 100 * json.loads(scored.stdout)["accuracy"] if scored.returncode == 0 else float("nan")
+    if scored.returncode:
+        return float("nan")
+    return 100 * json.loads(scored.stdout)["accuracy"]
 
 
 if __name__ == "__main__":

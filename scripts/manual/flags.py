@@ -8,7 +8,7 @@ import click
 from fw2v.commands.program import fw2v
 from fw2v.commands.topics import TOPICS
 
-_EVERYWHERE = "-debug", "-strict", "-input-format"  # described once, above the tables
+_EVERYWHERE = "-threads", "-debug", "-strict", "-input-format"  # described once, above the tables
 _FEWEST_SHARED = 3  # fewer of another command's flags are described again
 _LIKE = {"axis": "drift", "stability": "drift", "align": "convert"}  # any other is like train
 

@@ -93,15 +93,15 @@ def test_converting_keeps_the_classifier(fw2v, form):
     opened(reference)
     assert "fastText classifier" in fw2v("info model.bin").out
     for target in ("copy.bin", "model.fw2v"):
-        assert fw2v(f"convert model.bin {target}").status == 0
+        fw2v(f"convert model.bin {target}")
         check(api.load(target), reference, TEXTS)
     if form:
-        assert "pruned" in fw2v("convert model.fw2v again.bin").err
+        assert "pruned" in fw2v("convert model.fw2v again.bin", status=1).err
     else:
         fw2v("convert model.fw2v again.bin")
         check(api.load("again.bin"), reference, TEXTS)
     assert "not its labels" in fw2v("convert model.bin vectors.txt").err
-    assert "Drop -restrict" in fw2v("convert model.bin few.bin -restrict 3").err
+    assert "Drop -restrict" in fw2v("convert model.bin few.bin -restrict 3", status=2).err
 
 
 def test_a_damaged_file_is_refused_or_answers():
@@ -128,7 +128,7 @@ def test_each_line_of_input_gets_one_of_output(fw2v, ending):
     line = "predict model.bin -input texts -top 2 -threshold 0.1"
     rows = ["\t".join(f"{label}\t{p:.6f}" for label, p in ranking) for ranking in wanted]
     assert fw2v(line).out.split("\n") == [*rows, ""]
-    assert fw2v(f"{line} -output out.jsonl").status == 0
+    fw2v(f"{line} -output out.jsonl")
     records = map(json.loads, Path("out.jsonl").read_text().splitlines())
     for record, ranking in zip(records, wanted, strict=True):
         found = dict(zip(record["labels"], record["probabilities"], strict=True))
@@ -145,6 +145,6 @@ def test_a_long_input_stays_in_order_on_threads(fw2v):
 
 def test_what_is_no_classifier_or_lacks_its_input_is_said(fw2v):
     Path("vectors").write_text("1 2\na 0.5 0.5\n")
-    assert "takes output vectors" in fw2v("predict vectors -input vectors").err
-    assert "is no classifier" in fw2v("test vectors -input vectors").err
-    assert "-format needs -input" in fw2v("predict vectors a -format tsv").err
+    assert "takes output vectors" in fw2v("predict vectors -input vectors", status=1).err
+    assert "is no classifier" in fw2v("test vectors -input vectors", status=1).err
+    assert "-format needs -input" in fw2v("predict vectors a -format tsv", status=2).err

@@ -135,8 +135,12 @@ def test_a_repeatable_run_gives_the_same_bytes_at_any_threads_and_after_resuming
     first = Path("model").read_bytes()
     Path("model").unlink()
     assert stopped(f"{line} -threads 3 -checkpoint run", 250) >= 250
-    assert "repeat the command" in fw2v("predict run a").err and fw2v("info run").status == 0
-    assert "-word-ngrams was 2" in fw2v(f"{line} -checkpoint run -resume 1 -word-ngrams 3").err
+    assert "repeat the command" in fw2v("predict run a", status=1).err
+    fw2v("info run")
+    assert (
+        "-word-ngrams was 2"
+        in fw2v(f"{line} -checkpoint run -resume 1 -word-ngrams 3", status=1).err
+    )
     assert "Resuming" in fw2v(f"{line} -threads 3 -checkpoint run -resume 1").err
     assert Path("model").read_bytes() == first
     fw2v(f"{line} -seed 2")
@@ -150,7 +154,7 @@ def test_fasttext_s_form_gives_the_same_labels(fw2v, shape):
 
     Path("train").write_text("".join(raw(labelled_lines(2000, **shape))))
     fw2v(f"{TRAIN} -minn 2 -maxn 3 -bucket 5000")
-    assert fw2v("convert model model.bin -output-format fasttext -strict 1").status == 0
+    fw2v("convert model model.bin -output-format fasttext -strict 1")
     tests = raw(labelled_lines(300, seed=1, **shape))
     ours, theirs = (api.load(name).classify(tests, top=0) for name in ("model", "model.bin"))
     assert api.load("model.bin").parts.squares is None

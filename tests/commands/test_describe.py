@@ -60,5 +60,5 @@ def test_what_a_run_writes(fw2v, described, raw_model):
 
 def test_a_faulty_file_is_an_error_and_not_a_corpus(fw2v):
     Path("cut").write_text("3 2\na 1.0 2.0\n")
-    assert "promises 3 rows" in fw2v("info cut").err
+    assert "promises 3 rows" in fw2v("info cut", status=1).err
     assert "gensim model" in fw2v("info", datapath("word2vec_3.3")).out

@@ -37,8 +37,8 @@ def test_answers_equal_gensims(fw2v, theirs):
 
 def test_an_unknown_word_gets_the_nearest_spellings(fw2v):
     for typed in ("goverment", "GOVERNMENT"):
-        outcome = fw2v("distance", MODEL, typed)
-        assert outcome.status == 1 and "spellings: government" in outcome.err and not outcome.out
+        outcome = fw2v("distance", MODEL, typed, status=1)
+        assert "spellings: government" in outcome.err and not outcome.out
 
 
 def test_a_pipe_is_answered_line_by_line_until_exit(theirs):
@@ -85,7 +85,7 @@ def test_no_second_copy_of_the_matrix_is_made(fw2v, monkeypatch, line, binary):
     Path("questions").write_text("w1 w2 w3 w4")
     fw2v(line)
     tracemalloc.start()
-    assert fw2v(line).status == 0
+    fw2v(line)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert matrix.nbytes < peak < 1.4 * matrix.nbytes
@@ -96,6 +96,4 @@ def test_compute_accuracy_is_eval_analogy_with_c_s_defaults(fw2v):
     for cut in ([], ["1000"]):
         flags = f"-protocol word2vec -format word2vec -restrict {cut[0] if cut else 0}"
         expected = fw2v(f"eval-analogy {flags}", MODEL, *questions)
-        assert (
-            fw2v("compute-accuracy", MODEL, *cut, *questions) == expected and expected.status == 0
-        )
+        assert fw2v("compute-accuracy", MODEL, *cut, *questions) == expected

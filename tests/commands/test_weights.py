@@ -19,7 +19,7 @@ def test_table_1(fw2v):
 def test_figure_5(fw2v, monkeypatch, kind, start):
     saved, save = [], Figure.savefig
     monkeypatch.setattr(Figure, "savefig", lambda f, *a, **k: saved.append(f) or save(f, *a, **k))
-    assert fw2v(f"weights -sigma2 10 -output figure.{kind}").status == 0
+    fw2v(f"weights -sigma2 10 -output figure.{kind}")
     assert Path(f"figure.{kind}").read_bytes().startswith(start)
     ((axes,),) = [figure.axes for figure in saved]
     curve, dots = (line.get_xydata().T for line in axes.lines)
@@ -29,12 +29,12 @@ def test_figure_5(fw2v, monkeypatch, kind, start):
 
 
 def test_a_figure_of_unknown_kind_is_refused(fw2v):
-    outcome = fw2v("weights -output figure.doc")
-    assert outcome.status == 2 and ".png" in outcome.err
+    outcome = fw2v("weights -output figure.doc", status=2)
+    assert ".png" in outcome.err
 
 
 def test_without_matplotlib_the_extra_is_named(fw2v, monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib", None)
-    outcome = fw2v("weights -output figure.png")
-    assert outcome.status == 1 and "[plot]" in outcome.err
-    assert fw2v("weights").status == 0
+    outcome = fw2v("weights -output figure.png", status=1)
+    assert "[plot]" in outcome.err
+    fw2v("weights")

@@ -62,18 +62,18 @@ def test_pairs_that_disagree_are_named(fw2v, posts, pair, message):
 
 
 @pytest.mark.parametrize(
-    ("flags", "message"),
+    ("flags", "status", "message"),
     [
-        ("-poles t0w0 -words golf", "pairs like poor:rich"),
-        ("-poles t0w0:t1w00 -words golf", "t1w00 is not in the vocabulary"),
-        ("-poles t0w0:t0w0 -words golf", "the same word"),
-        (f"{POLES} -words gold", "gold is not in the vocabulary"),
-        (f"golf {POLES}", "Put -poles or -words before golf"),
+        ("-poles t0w0 -words golf", 2, "pairs like poor:rich"),
+        ("-poles t0w0:t1w00 -words golf", 1, "t1w00 is not in the vocabulary"),
+        ("-poles t0w0:t0w0 -words golf", 2, "the same word"),
+        (f"{POLES} -words gold", 1, "gold is not in the vocabulary"),
+        (f"golf {POLES}", 2, "Put -poles or -words before golf"),
     ],
 )
-def test_refusals_come_before_training(fw2v, posts, flags, message):
-    outcome = fw2v(f"{LINE} {flags}")
-    assert outcome.status and message in outcome.err and "Training" not in outcome.err
+def test_refusals_come_before_training(fw2v, posts, flags, status, message):
+    outcome = fw2v(f"{LINE} {flags}", status=status)
+    assert message in outcome.err and "Training" not in outcome.err
 
 
 @given(st.lists(st.permutations(range(5)), min_size=1, max_size=4), st.sampled_from(" ,"))

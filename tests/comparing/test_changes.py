@@ -87,8 +87,9 @@ def test_another_mix_of_topics_and_another_size_are_no_change():
 def test_refusals_come_before_training(fw2v, sides, flags, status, message):
     Path("tiny").write_text(topic_text(100))
     Path("empty").touch()
-    outcome = fw2v(f"drift -before old -plot x.png {flags}")
-    assert outcome.status == status and message in outcome.err and "Training" not in outcome.err
+    plot = "" if "-plot" in flags else "-plot x.png"
+    outcome = fw2v(f"drift -before old {plot} {flags}", status=status)
+    assert message in outcome.err and "Training" not in outcome.err
     assert sorted(os.listdir()) == ["empty", "new", "old", "tiny"]
 
 

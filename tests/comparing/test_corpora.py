@@ -57,22 +57,22 @@ def test_with_too_few_blocks_words_are_only_ranked(fw2v, speeches):
 
 
 @pytest.mark.parametrize(
-    ("flags", "message"),
+    ("flags", "status", "message"),
     [
-        ("-by name", "has 48 value(s): '00', '01', "),
-        ("-by party -groups Red,Blue", "'Green', 'Red'. Name 2 to 30"),
-        ("-by party -groups Red", "two or more"),
-        ("-by party -cuts 5", "are not all numbers or all dates, as 'Red' shows"),
-        ("-by speaker -cuts 50", "in one period, as speaker runs from 0 to 11"),
-        ("-by speaker -cuts 7,3", "rising order"),
-        ("-by speaker -cuts 3,3", "empty or repeated"),
-        ("-by colour", "no column 'colour'"),
-        ("-by party -train metadata.csv", "1 file(s) have no row"),
-        ("-by party -before texts", "Give -before and -after, or else"),
+        ("-by name", 2, "has 48 value(s): '00', '01', "),
+        ("-by party -groups Red,Blue", 2, "'Green', 'Red'. Name 2 to 30"),
+        ("-by party -groups Red", 2, "two or more"),
+        ("-by party -cuts 5", 1, "are not all numbers or all dates, as 'Red' shows"),
+        ("-by speaker -cuts 50", 2, "in one period, as speaker runs from 0 to 11"),
+        ("-by speaker -cuts 7,3", 2, "rising order"),
+        ("-by speaker -cuts 3,3", 2, "empty or repeated"),
+        ("-by colour", 1, "no column 'colour'"),
+        ("-by party -train metadata.csv", 0, "1 file(s) have no row"),
+        ("-by party -before texts", 2, "Give -before and -after, or else"),
     ],
 )
-def test_groups_that_are_not_there_are_named(fw2v, speeches, flags, message):
-    assert message in fw2v(f"{FILES} {flags}").err
+def test_groups_that_are_not_there_are_named(fw2v, speeches, flags, status, message):
+    assert message in fw2v(f"{FILES} {flags}", status=status).err
 
 
 def test_copies_count_once_even_when_edited():
@@ -117,7 +117,10 @@ def test_a_group_too_small_to_judge_is_left_out_unless_it_was_named(fw2v, speech
     outcome = fw2v(f"{FILES} -by party")
     assert "fewer than 5,000 tokens of the vocabulary: 'Blue'" in outcome.err
     assert [own["name"] for own in json.loads(outcome.out)["groups"]] == ["Green", "Red"]
-    assert "The group Blue is too small" in fw2v(f"{FILES} -by party -groups Red,Green,Blue").err
+    assert (
+        "The group Blue is too small"
+        in fw2v(f"{FILES} -by party -groups Red,Green,Blue", status=1).err
+    )
 
 
 def test_short_rows_are_read_by_group_and_their_copies_count_once(monkeypatch):

@@ -63,12 +63,12 @@ def test_the_flags_of_train_apply(fw2v, text, flags):
 
 
 def test_refusals(fw2v, text):
-    for flags, message in (
-        ("-words nowhere", "anywhere"),
-        ("-words , ", "no word"),
-        ("", "-words"),
+    for flags, status, message in (
+        ("-words nowhere", 1, "anywhere"),
+        ("-words , ", 2, "no word"),
+        ("", 2, "-words"),
     ):
-        outcome = fw2v(f"{LINE} {flags}")
-        assert outcome.status and message in outcome.err and "Run 1" not in outcome.err
+        outcome = fw2v(f"{LINE} {flags}", status=status)
+        assert message in outcome.err and "Run 1" not in outcome.err
     with pytest.raises(api.Fw2vError, match="too small"):
         api.stability(texts=text[:100], words=["t0w0"])

@@ -60,12 +60,12 @@ def test_no_word_is_ever_lost_to_pruning_or_to_its_encoding(fw2v):
     Path("in").write_bytes(
         b"caf\xe9 " + b" ".join(b"%d" % number for number in range(2000)) + b"\n"
     )
-    outcome = fw2v("word2phrase -train in -output out -max-distinct 100")
-    assert outcome.status == 1 and "-max-distinct" in outcome.err and not Path("out").exists()
+    outcome = fw2v("word2phrase -train in -output out -max-distinct 100", status=1)
+    assert "-max-distinct" in outcome.err and not Path("out").exists()
     assert "not valid UTF-8" in fw2v("word2phrase -train in -output out").err
     assert Path("out").read_bytes() == Path("in").read_bytes()
 
 
 def test_an_empty_corpus_is_an_error(fw2v):
     Path("in").write_text("\n\n")
-    assert "is empty" in fw2v("word2phrase -train in -output out").err
+    assert "is empty" in fw2v("word2phrase -train in -output out", status=1).err

@@ -35,7 +35,7 @@ def test_any_number_of_stops_ends_in_the_same_bytes(fw2v, stopped, corpus, flags
     assert not Path("vectors.txt").exists()
     for _ in range(2):  # the second finds the run finished
         outcome = fw2v(line)
-        assert outcome.status == 0 and "Resuming" in outcome.err and results() == unbroken
+        assert "Resuming" in outcome.err and results() == unbroken
 
 
 def test_kills_at_random_moments(corpus, tmp_path):
@@ -85,14 +85,14 @@ def test_another_run_does_not_touch_the_checkpoint(fw2v, stopped, corpus, flags,
     Path("earlier").write_text("word" + " 0.5" * 20)
     stopped(RUN, 3)
     before = Path("run").read_bytes()
-    outcome = fw2v(f"{RUN} {flags}")
-    assert outcome.status == 1 and message in outcome.err and Path("run").read_bytes() == before
+    outcome = fw2v(f"{RUN} {flags}", status=1)
+    assert message in outcome.err and Path("run").read_bytes() == before
 
 
 def test_the_same_words_in_another_order_are_another_corpus(fw2v, stopped, corpus):
     stopped(RUN, 3)
     corpus.write_text("".join(reversed(topic_text().splitlines(keepends=True))))
-    assert "the corpus or its vocabulary differs" in fw2v(f"{RUN} -resume 1").err
+    assert "the corpus or its vocabulary differs" in fw2v(f"{RUN} -resume 1", status=1).err
 
 
 @pytest.mark.parametrize("resume", [0, 1])
@@ -102,8 +102,8 @@ def test_a_damaged_checkpoint_is_refused_by_name_and_kept(fw2v, corpus, resume):
     flipped = whole[:9000] + bytes([whole[9000] ^ 1]) + whole[9001:]
     for content in (whole[:-30], flipped, b"notes of my own", *[b""] * resume):
         Path("run").write_bytes(content)
-        outcome = fw2v(f"{RUN} -resume {resume}")
-        assert outcome.status == 1 and "run is damaged" in outcome.err
+        outcome = fw2v(f"{RUN} -resume {resume}", status=1)
+        assert "run is damaged" in outcome.err
         assert Path("run").read_bytes() == content
 
 
@@ -130,14 +130,14 @@ def test_a_changed_byte_is_refused_or_harmless(tiny_checkpoint, place, change):
 def test_a_later_format_asks_for_an_upgrade(fw2v, corpus):
     with zipfile.ZipFile("run", "w") as archive:
         archive.writestr("record.json", '{"format": "fw2v checkpoint", "format_version": 99}')
-    assert "Upgrade fw2v" in fw2v(f"{RUN} -resume 1").err
+    assert "Upgrade fw2v" in fw2v(f"{RUN} -resume 1", status=1).err
 
 
 @pytest.mark.parametrize(
     "flags", ["-resume 1", "-freeze 1", "-checkpoint -", f"-checkpoint {os.devnull}"]
 )
 def test_flags_that_cannot_work_are_usage_errors(fw2v, corpus, flags):
-    assert fw2v(f"train -train corpus.txt {flags}").status == 2
+    fw2v(f"train -train corpus.txt {flags}", status=2)
 
 
 def test_the_vectors_are_written_though_the_last_checkpoint_does_not_fit(fw2v, corpus):
@@ -153,8 +153,10 @@ def test_two_live_runs_cannot_share_a_checkpoint(fw2v, corpus):
     first = start_process(f"{RUN} -iter 1000000", b"Read")
     if not WINDOWS:
         os.symlink("run", "alias")
-    second = fw2v(f"{RUN} -checkpoint {'RUN' if WINDOWS else 'alias'}")
-    first.kill()
-    first.communicate()
-    assert second.status == 1 and "Another run is using the checkpoint" in second.err
-    assert fw2v(RUN).status == 0
+    try:
+        second = fw2v(f"{RUN} -checkpoint {'RUN' if WINDOWS else 'alias'}", status=1)
+    finally:
+        first.kill()
+        first.communicate()
+    assert "Another run is using the checkpoint" in second.err
+    fw2v(RUN)

@@ -68,8 +68,7 @@ def delays(monkeypatch):
 @pytest.fixture
 def result(fw2v):
     def run(line):
-        outcome = fw2v(line)
-        assert outcome.status == 0, outcome.err
+        fw2v(line)
         return Path("vectors.bin").read_bytes(), json.loads(Path("report").read_text())[
             "loss_per_epoch"
         ]
@@ -107,8 +106,8 @@ def test_a_block_that_fails_ends_the_threads_that_wait_for_it(fw2v, corpus, monk
         return block
 
     monkeypatch.setattr(dispatcher.Dispatcher, "_take", lose_a_block)
-    outcome = fw2v(f"{command} -train {corpus} -size 20 -repeatable 1 -threads 4")
-    assert outcome.status == 1 and "The disk failed." in outcome.err
+    outcome = fw2v(f"{command} -train {corpus} -size 20 -repeatable 1 -threads 4", status=1)
+    assert "The disk failed." in outcome.err
 
 
 def test_tiles_that_may_be_trained_at_once_share_no_group():

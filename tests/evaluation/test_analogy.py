@@ -52,11 +52,11 @@ def test_counts_equal_gensims(fw2v, cased_model, monkeypatch, restrict, at_once)
     model = KeyedVectors.load_word2vec_format("model.bin", binary=True)
     _, sections = model.evaluate_word_analogies("questions.txt", restrict_vocab=restrict or 10**6)
     expected = [(len(s["correct"]), len(s["correct"]) + len(s["incorrect"])) for s in sections[:-1]]
-    outcome = fw2v(f"{EVALUATE} -format json -restrict {restrict}")
+    line = f"{EVALUATE} -format json -restrict {restrict}"
     if any(answered for _, answered in expected):
-        assert counts(outcome) == expected
+        assert counts(fw2v(line)) == expected
     else:
-        assert outcome.status == 1 and "Raise -restrict" in outcome.err
+        assert "Raise -restrict" in fw2v(line, status=1).err
 
 
 @pytest.mark.parametrize("method", ["add", "mul"])
@@ -130,8 +130,8 @@ def test_a_short_line_is_reported_and_a_section_line_is_optional(fw2v, royal_mod
 )
 def test_useless_questions_get_a_reason(fw2v, royal_model, content, message):
     Path("questions.txt").write_bytes(content)
-    outcome = fw2v(EVALUATE)
-    assert outcome.status == 1 and message in outcome.err
+    outcome = fw2v(EVALUATE, status=1)
+    assert message in outcome.err
 
 
 def test_a_syntactic_section_is_known_in_any_case():

@@ -18,8 +18,9 @@ def test_predict_is_the_softmax_of_input_times_output(fw2v, corpus):
     outcome = fw2v("predict model t1w0 unheard t1w3 -top 999")
     listed = {word: float(p) for word, p in map(str.split, outcome.out.splitlines())}
     assert listed == pytest.approx(chances, abs=2e-6) and "unheard is not" in outcome.err
-    assert next(iter(listed)).startswith("t1") and fw2v("predict model unheard").status == 1
-    assert "-save-model" in fw2v("predict vectors.bin t1w0").err
+    assert next(iter(listed)).startswith("t1")
+    fw2v("predict model unheard", status=1)
+    assert "-save-model" in fw2v("predict vectors.bin t1w0", status=1).err
 
 
 def test_trials_hide_a_token_of_each_line_and_more_of_a_long_one():
@@ -55,5 +56,5 @@ def test_the_hit_rate_is_that_of_asking_for_each_line(fw2v, corpus, flags):
 
 def test_text_that_can_test_nothing_is_refused_before_training(fw2v, corpus):
     Path("valid").write_text("t0w0\nother words\n")
-    outcome = fw2v("train -train corpus.txt -valid valid")
-    assert outcome.status == 1 and "-valid" in outcome.err and "Training" not in outcome.err
+    outcome = fw2v("train -train corpus.txt -valid valid", status=1)
+    assert "-valid" in outcome.err and "Training" not in outcome.err

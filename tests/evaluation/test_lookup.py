@@ -12,31 +12,32 @@ def _vectors():
 
 
 @pytest.mark.parametrize(
-    ("pairs", "shown"),
+    ("pairs", "status", "shown"),
     [
-        (PAIRS.replace(",", "-n,"), "Missing are 'oak-n', 'élm-n'"),
+        (PAIRS.replace(",", "-n,"), 1, "Missing are 'oak-n', 'élm-n'"),
         (
             PAIRS.replace("oak", "oaks"),
+            0,
             "Only 2 of the 5 pairs have all their words. Missing are 'oaks'",
         ),
-        (PAIRS.replace("é", "e\u0301"), r"'\xe9lm' is not 'e\u0301lm'"),
-        (PAIRS.replace("lm", "lm\u00a0"), r"is not '\xe9lm\xa0'"),
-        (PAIRS.replace("italya", "İtalya"), r"'italya' is not '\u0130talya'"),
-        (PAIRS.replace("italya", "masse"), "one word of 'maße', 'masse'"),
+        (PAIRS.replace("é", "e\u0301"), 0, r"'\xe9lm' is not 'e\u0301lm'"),
+        (PAIRS.replace("lm", "lm\u00a0"), 0, r"is not '\xe9lm\xa0'"),
+        (PAIRS.replace("italya", "İtalya"), 0, r"'italya' is not '\u0130talya'"),
+        (PAIRS.replace("italya", "masse"), 0, "one word of 'maße', 'masse'"),
     ],
 )
-def test_words_that_miss_or_merge_are_shown(fw2v, pairs, shown):
+def test_words_that_miss_or_merge_are_shown(fw2v, pairs, status, shown):
     Path("pairs").write_text(pairs, "utf-8")
-    assert shown in fw2v("eval-similarity vectors -pairs pairs").err
+    assert shown in fw2v("eval-similarity vectors -pairs pairs", status=status).err
 
 
 def test_a_few_missing_words_are_no_cause_for_a_warning(fw2v):
     Path("pairs").write_text(PAIRS.upper() + "yew,oak,3\n", "utf-8")
     outcome = fw2v("eval-similarity vectors -pairs pairs")
-    assert outcome.status == 0 and "Warning" not in outcome.err
+    assert "Warning" not in outcome.err
 
 
 def test_questions_show_their_words_as_they_were_read(fw2v):
     Path("questions").write_text('"oak" "fir" "ash" "italya"\n')
-    outcome = fw2v("eval-analogy vectors -questions questions")
-    assert outcome.status == 1 and """Missing are '"oak"', """ in outcome.err
+    outcome = fw2v("eval-analogy vectors -questions questions", status=1)
+    assert """Missing are '"oak"', """ in outcome.err

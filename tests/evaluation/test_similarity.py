@@ -25,5 +25,5 @@ def test_scores_equal_gensims(fw2v, pairs, model):
 def test_useless_pairs_get_a_reason(fw2v, text, message):
     Path("model").write_text("a 1 0\nb 0 1\nc 1 1\n")
     Path("pairs").write_text(text)
-    outcome = fw2v("eval-similarity model -pairs pairs")
-    assert outcome.status == 1 and message in outcome.err
+    outcome = fw2v("eval-similarity model -pairs pairs", status=1)
+    assert message in outcome.err

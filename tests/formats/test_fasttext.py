@@ -49,7 +49,7 @@ def test_it_serves_queries_and_further_training(fw2v):
     assert np.allclose(
         theirs.embed(["goverment the"])[0], theirs[["goverment", "the"]].mean(axis=0)
     )
-    assert fw2v("predict model.gz the").status == 0
+    fw2v("predict model.gz the")
     Path("new.txt").write_text("the goverments of the nights\n" * 200)
     frozen = api.train("new.txt", init="model.gz", freeze=True, sample=0)
     assert np.allclose(frozen.matrix[: len(theirs)], theirs.matrix, atol=1e-5)
@@ -92,8 +92,8 @@ def _input_matrix():
 )
 def test_what_cannot_be_read_is_named(fw2v, content, message):
     Path("file").write_bytes(content())
-    outcome = fw2v("distance file the")
-    assert outcome.status == 1 and message in outcome.err
+    outcome = fw2v("distance file the", status=1)
+    assert message in outcome.err
 
 
 DAMAGING = """
@@ -129,6 +129,6 @@ def test_the_file_predicts_as_its_model_does_or_not_at_all(fw2v, corpus, flags):
     assert np.allclose(exported.matrix, model.matrix, atol=1e-5)
     assert "</s>" not in dict(exported.nearest("t1w1", top=999))
     if flags:
-        assert "takes output vectors" in fw2v("predict model.bin t1w1").err
+        assert "takes output vectors" in fw2v("predict model.bin t1w1", status=1).err
     else:
         assert dict(exported.predict("t1w1")) == pytest.approx(dict(model.predict("t1w1")), 1e-3)

@@ -23,9 +23,9 @@ RUN = "-train corpus.txt -size 7 -iter 2 -threads 1 -binary 1"
     ["train", "train -add-context 1", "train -hs 1 -negative 0", "glove", "nnlm -hidden 4"],
 )
 def test_a_model_and_a_checkpoint_hold_the_vectors_and_the_counts(fw2v, corpus, line):
-    outcome = fw2v(f"{line} {RUN} -save-model model -checkpoint run -save-vocab vocab")
+    fw2v(f"{line} {RUN} -save-model model -checkpoint run -save-vocab vocab")
     written, counts = api.load("vectors.bin"), io.read_vocabulary("vocab")
-    assert outcome.status == 0 and written.counts is None and written.report is None
+    assert written.counts is None and written.report is None
     for vectors in map(api.load, ("model", "run")):
         assert vectors.words == written.words and np.array_equal(vectors.matrix, written.matrix)
         assert vectors.counts[1:].tolist() == list(counts.values())[1:]
@@ -96,7 +96,7 @@ def test_a_large_model_is_checked_where_it_is_read(fw2v, corpus, large):
     assert api.load("damaged", limit=50).nearest(first) == api.load("model", limit=50).nearest(
         first
     )
-    assert fw2v("info damaged -verify 0").status == 0
+    fw2v("info damaged -verify 0")
     for read in (
         lambda: opened[last],
         lambda: opened.embed([last]),
@@ -107,7 +107,7 @@ def test_a_large_model_is_checked_where_it_is_read(fw2v, corpus, large):
         with pytest.raises(api.Fw2vError, match=r"vectors\.f32 fails its checksum"):
             read()
     for line in ("info damaged", "convert damaged out", "train -train corpus.txt -init damaged"):
-        assert "vectors.f32 fails its checksum" in fw2v(line).err
+        assert "vectors.f32 fails its checksum" in fw2v(line, status=1).err
 
 
 @pytest.mark.parametrize("flags", ["", "-maxn 3 -center 1"])
@@ -157,14 +157,13 @@ def test_a_model_holds_no_text_that_was_too_rare_for_its_vocabulary(fw2v):
 def test_a_later_version_asks_for_an_upgrade(fw2v):
     with zipfile.ZipFile("later", "w") as members:
         members.writestr("record.json", '{"format": "fw2v model", "format_version": 99}')
-    assert "Upgrade fw2v" in fw2v("distance later a").err
+    assert "Upgrade fw2v" in fw2v("distance later a", status=1).err
 
 
 @pytest.mark.parametrize("file", ["model", "run"])
 def test_queries_are_read_as_the_corpus_was(fw2v, raw_model, file):
     def answers(command, *words):
         outcome = fw2v(f"{command} {file}", *words)
-        assert outcome.status == 0, outcome.err
         return [line.split()[-2:] for line in outcome.out.splitlines()[-3:]]
 
     for command in ("distance", "predict"):
@@ -172,7 +171,7 @@ def test_queries_are_read_as_the_corpus_was(fw2v, raw_model, file):
         assert answers(command, "New York", "Cafe\u0301") == answers(command, "new_york", "café")
     spelt = answers("word-analogy", "New York", "TEA", "Isn’t")
     assert spelt == answers("word-analogy", "new_york", "tea", "isn't")
-    assert "the is not in the vocabulary" in fw2v(f"distance {file} the").err
+    assert "the is not in the vocabulary" in fw2v(f"distance {file} the", status=1).err
 
 
 def test_a_language_model_keeps_its_lists_too(fw2v):
@@ -184,7 +183,7 @@ def test_a_language_model_keeps_its_lists_too(fw2v):
 
 def test_init_follows_the_rules_and_the_size_of_a_model(fw2v, raw_model):
     Path("more.txt").write_text("The NEW YORK bagel, of course.\n" * 50)
-    assert fw2v("train -train more.txt -init model -sample 0 -save-model more").status == 0
+    fw2v("train -train more.txt -init model -sample 0 -save-model more")
     more = api.load("more")
     assert more.words == [*raw_model.words, "bagel"] and more.size == 6
     assert more.counts[more.row("New York")] == 60 + 50

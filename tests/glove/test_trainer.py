@@ -118,7 +118,7 @@ def test_a_step_is_adagrad_on_the_numerical_gradient(size, repeats):
 @pytest.mark.parametrize("flags", ["-threads 3", "-sigma2 20 -binary 1"])
 def test_it_learns_topics_and_gensim_reads_them(fw2v, corpus, flags):
     corpus.write_text(topic_text(lines=4000, strays=0.2))  # GloVe learns nothing from a count of 0
-    assert fw2v(f"{RUN} -iter 25 -output out -report report {flags}").status == 0
+    fw2v(f"{RUN} -iter 25 -output out -report report {flags}")
     assert topic_purity(load_vectors("out")) == 1
     assert len(KeyedVectors.load_word2vec_format("out", binary="binary" in flags)) == 121
     report = json.loads(Path("report").read_text())
@@ -132,8 +132,10 @@ def test_stops_end_in_the_same_bytes_at_another_memory(fw2v, stopped, corpus):
     unbroken = Path("vectors.txt").read_bytes()
     line = f"{RUN} -checkpoint run -resume 1"
     assert [stopped(line, count) for count in (1, 70)] == [1, 71]
-    assert "it trains glove" in fw2v("train -train corpus.txt -checkpoint run -resume 1").err
-    assert "-x-max was 10" in fw2v(f"{line} -x-max 20").err
+    assert (
+        "it trains glove" in fw2v("train -train corpus.txt -checkpoint run -resume 1", status=1).err
+    )
+    assert "-x-max was 10" in fw2v(f"{line} -x-max 20", status=1).err
     assert "Resuming" in fw2v(f"{line} -memory 0.001").err
     assert Path("vectors.txt").read_bytes() == unbroken
 
@@ -146,4 +148,5 @@ def test_many_spills_need_few_open_files():
 
 @pytest.mark.parametrize("flags", ["-memory 0", "-x-max 0", "-sigma2 0", "-sigma2 1e-9", "-hs 1"])
 def test_settings_that_cannot_work(fw2v, corpus, flags):
-    assert fw2v(f"{RUN} {flags}").status == 2 and not os.path.exists("vectors.txt")
+    fw2v(f"{RUN} {flags}", status=2)
+    assert not os.path.exists("vectors.txt")

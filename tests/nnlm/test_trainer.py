@@ -114,34 +114,35 @@ def test_threads_and_stops_change_no_byte(fw2v, stopped):
 @pytest.mark.parametrize("freeze", [0, 1])
 def test_init_gives_its_vectors_to_the_words_that_have_one(fw2v, corpus, freeze):
     fw2v("train -train corpus.txt -size 12 -max-vocab 50 -binary 1 -output given")
-    assert fw2v(f"{RUN} -init given -freeze {freeze} -binary 1").status == 0
+    fw2v(f"{RUN} -init given -freeze {freeze} -binary 1")
     given, trained = load_vectors("given"), load_vectors("vectors.bin")
     assert len(trained) == 122
     assert all(np.array_equal(given[w], trained[w]) for w in given.words[1:]) == freeze
-    assert "Use -size 12" in fw2v(f"{RUN} -init given -size 13").err
+    assert "Use -size 12" in fw2v(f"{RUN} -init given -size 13", status=1).err
 
 
 @pytest.mark.parametrize(
-    ("flags", "message"),
+    ("flags", "status", "message"),
     [
-        ("-freeze 1", "needs -init"),
-        ("-valid missing", "missing"),
-        ("-valid empty", "holds no words"),
-        ("-valid corpus.txt -save-model corpus.txt", "corpus.txt"),
-        ("-init strangers", "no word of the vocabulary"),
+        ("-freeze 1", 2, "needs -init"),
+        ("-valid missing", 1, "missing"),
+        ("-valid empty", 1, "holds no words"),
+        ("-valid corpus.txt -save-model corpus.txt", 1, "corpus.txt"),
+        ("-init strangers", 1, "no word of the vocabulary"),
     ],
 )
-def test_refusals_come_before_training(fw2v, corpus, flags, message):
+def test_refusals_come_before_training(fw2v, corpus, flags, status, message):
     Path("empty").write_text("\n")
     Path("strangers").write_text("word" + " 0.5" * 12)
-    outcome = fw2v(f"{RUN} {flags}")
-    assert outcome.status and message in outcome.err and "Training" not in outcome.err
+    line = RUN.replace("-save-model model", "") if "-save-model" in flags else RUN
+    outcome = fw2v(f"{line} {flags}", status=status)
+    assert message in outcome.err and "Training" not in outcome.err
 
 
 @pytest.fixture
 def model(fw2v):
     Path("corpus.txt").write_text("École is open today\nthe shop is shut today\n" * 2000, "utf-8")
-    assert fw2v(f"{RUN} -lowercase 1 -iter 3").status == 0
+    fw2v(f"{RUN} -lowercase 1 -iter 3")
     return read_language_model(open_vectors("model"))
 
 
@@ -182,8 +183,8 @@ def test_other_files_are_not_models(fw2v, model):
         ("run", "-save-model"),
         ("later", "Upgr"),
     ):
-        outcome = fw2v(f"predict {path} the")
-        assert outcome.status == 1 and message in outcome.err
+        outcome = fw2v(f"predict {path} the", status=1)
+        assert message in outcome.err
 
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=200)

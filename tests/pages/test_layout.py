@@ -23,10 +23,10 @@ def test_clusters_stay_together_and_a_seed_fixes_the_layout():
 def test_the_smallest_and_dullest_vectors_get_a_page(fw2v, matrix):
     api.WordVectors(list("abcde")[: len(matrix)], matrix).save("vectors.txt")
     outcome = fw2v("explore vectors.txt")
-    assert outcome.status == 0 and "explore.html" in outcome.err
+    assert "explore.html" in outcome.err
 
 
 def test_what_cannot_be_a_page_is_refused(fw2v):
     api.WordVectors(["a"], [[1, 2]]).save("vectors.txt")
-    assert "two or more words" in fw2v("explore vectors.txt").err
-    assert "End its name in .html" in fw2v("explore vectors.txt -output vectors.txt").err
+    assert "two or more words" in fw2v("explore vectors.txt", status=1).err
+    assert "End its name in .html" in fw2v("explore vectors.txt -output vectors.txt", status=2).err

@@ -24,8 +24,7 @@ def labels(fw2v, monkeypatch):
         monkeypatch.setattr(
             maps, "_place_labels", lambda *given: placed.extend(given[1]) or place(*given)
         )
-        outcome = fw2v("plot", *arguments)
-        assert outcome.status == 0, outcome.err
+        fw2v("plot", *arguments)
         return {label.get_text(): label for label in placed}
 
     return draw
@@ -52,18 +51,22 @@ def test_any_word_is_shown_as_text(fw2v):
     Path("model").write_text("".join(f"{w} {k} 1 {k * k}\n" for k, w in enumerate(words)), "utf-8")
 
     with matplotlib.rc_context({"svg.fonttype": "none"}):
-        assert fw2v("plot model -output map.svg").status == 0
+        fw2v("plot model -output map.svg")
     page = Path("map.svg").read_text("utf-8")
     assert [html.unescape(text) for text in re.findall(r">([^<]*)</text>", page)] == words
 
 
 @pytest.mark.parametrize(
-    ("flags", "message"),
-    [("-words goverment", "government"), ("-top 1", "two or more"), ("-top 2001", "to 2,000")],
+    ("flags", "status", "message"),
+    [
+        ("-words goverment", 1, "government"),
+        ("-top 1", 1, "two or more"),
+        ("-top 2001", 2, "to 2,000"),
+    ],
 )
-def test_a_map_that_cannot_be_drawn(fw2v, flags, message):
-    outcome = fw2v(f"plot -output map.png {flags}", MODEL)
-    assert outcome.status and message in outcome.err and not Path("map.png").exists()
+def test_a_map_that_cannot_be_drawn(fw2v, flags, status, message):
+    outcome = fw2v(f"plot -output map.png {flags}", MODEL, status=status)
+    assert message in outcome.err and not Path("map.png").exists()
 
 
 def test_the_projection_runs_on_one_thread(labels, monkeypatch):

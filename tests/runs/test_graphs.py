@@ -83,13 +83,14 @@ def test_every_node_gets_a_vector():
 
 @pytest.mark.parametrize("command", ["glove", "nnlm -hidden 8 -iter 4", "train -cbow 1 -hs 1"])
 def test_every_model_takes_a_graph(fw2v, command):
-    assert fw2v(f"{command} {GRAPH}").status == 0 and purity(api.load("vectors.txt")) > 0.8
+    fw2v(f"{command} {GRAPH}")
+    assert purity(api.load("vectors.txt")) > 0.8
 
 
 def test_a_run_resumes_and_a_model_goes_on_with_more_edges(fw2v, stopped, trained):
     line = f"train {GRAPH} -iter 2 -threads 1 -p 2 -output result.txt -checkpoint run"
     stopped(line, 20)
-    assert "-p was 2 and is now 3" in fw2v(f"{line} -resume 1 -p 3").err
+    assert "-p was 2 and is now 3" in fw2v(f"{line} -resume 1 -p 3", status=1).err
     assert trained(f"{GRAPH} -p 2 -checkpoint run -resume 1") == trained(f"{GRAPH} -p 2")
     write("more.txt", [("new", n) for n in range(0, 50, 5)])
     updated = api.train("more.txt", init="run")
@@ -103,20 +104,20 @@ def test_a_sweep_draws_each_run_its_own_walks(fw2v):
         fw2v(f"train {GRAPH} -threads 1 -valid held-out.txt -q {q} -report report")
         assert run["auc"] == json.loads(Path("report").read_text())["validation"]["auc"]
     write("edges.txt", EDGES[1:])
-    assert "differ from this sweep in their corpus" in fw2v(line).err
+    assert "differ from this sweep in their corpus" in fw2v(line, status=1).err
 
 
 @pytest.mark.parametrize(
-    ("line", "message"),
+    ("line", "status", "message"),
     [
-        ("train -train edges.txt -p 2", "-p needs -graph 1"),
-        ("train -train edges.txt -weight-field w", "-weight-field needs -graph 1"),
-        (f"train {GRAPH} -unit file", "-unit does not go with -graph 1"),
-        (f"train {GRAPH} -field a", "give -field twice"),
-        (f"train {GRAPH} -valid edges.txt", "Hold those edges out"),
-        (f"stability {GRAPH} -words 1", "-graph 1 does not go here"),
+        ("train -train edges.txt -p 2", 2, "-p needs -graph 1"),
+        ("train -train edges.txt -weight-field w", 2, "-weight-field needs -graph 1"),
+        (f"train {GRAPH} -unit file", 2, "-unit does not go with -graph 1"),
+        (f"train {GRAPH} -field a", 2, "give -field twice"),
+        (f"train {GRAPH} -valid edges.txt", 1, "Hold those edges out"),
+        (f"stability {GRAPH} -words 1", 2, "-graph 1 does not go here"),
     ],
 )
-def test_what_does_not_go_together_is_refused(fw2v, line, message):
-    outcome = fw2v(line)
-    assert outcome.status and message in outcome.err
+def test_what_does_not_go_together_is_refused(fw2v, line, status, message):
+    outcome = fw2v(line, status=status)
+    assert message in outcome.err

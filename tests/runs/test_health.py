@@ -15,7 +15,7 @@ def health(fw2v):
         Path("text").write_text(text, "utf-8")
         outcome = fw2v(f"{command} -train text -threads 1 -binary 1 -report report {flags}")
         found = json.loads(Path("report").read_text())["health"]
-        assert outcome.status == 0 and outcome.err.count("Warning") == len(found["warnings"])
+        assert outcome.err.count("Warning") == len(found["warnings"])
         assert all(warning in outcome.err for warning in found["warnings"].values())
         return found
 

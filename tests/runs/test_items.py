@@ -59,8 +59,7 @@ def _shop():
 @pytest.fixture
 def model(fw2v):
     def train(flags=""):
-        outcome = fw2v(f"{SHOP} {flags}")
-        assert outcome.status == 0, outcome.err
+        fw2v(f"{SHOP} {flags}")
         return api.load("shop.fw2v")
 
     return train
@@ -177,13 +176,13 @@ def test_every_line_is_answered_and_an_unknown_basket_gets_the_best_sellers(mode
     lines = fw2v("predict shop.fw2v -input carts.txt -top 1").out.splitlines()
     assert [line.split()[0] for line in lines] == [shop.predict("a0i0")[0][0], *[shop.words[1]] * 2]
     Path("carts.txt").write_text("new\n")
-    assert "knows no word" in fw2v("predict shop.fw2v -input carts.txt").err
+    assert "knows no word" in fw2v("predict shop.fw2v -input carts.txt", status=1).err
 
 
 def test_an_export_does_not_predict_otherwise(model, fw2v):
     model("-iter 1")
-    assert fw2v("convert shop.fw2v shop.bin -output-format fasttext").status == 0
-    assert "takes output vectors" in fw2v("predict shop.bin a0i0").err
+    fw2v("convert shop.fw2v shop.bin -output-format fasttext")
+    assert "takes output vectors" in fw2v("predict shop.bin a0i0", status=1).err
 
 
 @pytest.mark.parametrize("flags", ["", "-repeatable 1 -threads 2", "-window 3", "-center 1"])
@@ -207,7 +206,7 @@ def test_names_are_shown_and_accepted(model, fw2v):
     assert fw2v("predict shop.fw2v -top 1", "Item 1, 2%").out.startswith("a1i0\tItem 1, 0%\t0.")
     assert "\tItem 1, " in fw2v("distance shop.fw2v a1i2 -top 1").out
     assert '"name": "Item 1, ' in fw2v("neighbors shop.fw2v -format jsonl").out
-    assert "2 items are named Twin" in fw2v("predict shop.fw2v a1i0 Twin").err
+    assert "2 items are named Twin" in fw2v("predict shop.fw2v a1i0 Twin", status=2).err
     write_log("carts.csv", [["Item 1, 2%"]])
     assert fw2v("predict shop.fw2v -input carts.csv -top 1").out.startswith(
         "b0\ta1i0\tItem 1, 0%\t"
@@ -216,27 +215,29 @@ def test_names_are_shown_and_accepted(model, fw2v):
 
 
 @pytest.mark.parametrize(
-    ("flags", "message"),
+    ("flags", "status", "message"),
     [
-        ("-items items.csv", "-items needs -item-features"),
-        ("-item-name title", "-item-name needs -items"),
-        ("-items items.csv -item-features colour", "colour"),
-        ("-items others.csv -item-name item2", "No item of the corpus is in -items"),
-        (f"{ITEMS} -maxn 4", "-item-features does not go with -maxn"),
-        ("-valid-top 5", "-valid-top needs -valid"),
+        ("-items items.csv", 2, "-items needs -item-features"),
+        ("-item-name title", 2, "-item-name needs -items"),
+        ("-items items.csv -item-features colour", 1, "colour"),
+        ("-items others.csv -item-name item2", 1, "No item of the corpus is in -items"),
+        (f"{ITEMS} -maxn 4", 2, "-item-features does not go with -maxn"),
+        ("-valid-top 5", 2, "-valid-top needs -valid"),
     ],
 )
-def test_attributes_that_cannot_serve_are_refused(fw2v, flags, message):
+def test_attributes_that_cannot_serve_are_refused(fw2v, flags, status, message):
     write("others.csv", ["sku", "item2"], [(1, "a0i0")])
-    outcome = fw2v(f"{SHOP} {flags}")
-    assert outcome.status and message in outcome.err
+    outcome = fw2v(f"{SHOP} {flags}", status=status)
+    assert message in outcome.err
 
 
 def test_a_run_with_features_resumes_and_a_sweep_takes_them(model, fw2v, stopped):
     whole = model(f"{ITEMS} -iter 3")
     expected = whole.predict("a0i10", top=99)
     stopped(f"{SHOP} {ITEMS} -iter 3 -checkpoint run", 20)
-    other = fw2v(f"{SHOP} {ITEMS.replace(',brand', '')} -iter 3 -checkpoint run -resume 1")
+    other = fw2v(
+        f"{SHOP} {ITEMS.replace(',brand', '')} -iter 3 -checkpoint run -resume 1", status=1
+    )
     assert "Cannot resume" in other.err
     assert model(f"{ITEMS} -iter 3 -checkpoint run -resume 1").predict("a0i10", top=99) == expected
     table = fw2v(f"sweep {LOG} {ITEMS} -iter 1,2 -valid later.csv -valid-top 3 -dir runs").out
@@ -250,9 +251,7 @@ def test_a_nightly_job_needs_only_the_model_and_the_day(model, fw2v):
     with open("items.csv", "a") as stream:
         stream.write("Novelty,n1,aisle 4,0\n")
     for flags in ("-items items.csv", ""):
-        assert (
-            fw2v(f"train -train day.csv -init shop.fw2v -save-model shop.fw2v {flags}").status == 0
-        )
+        fw2v(f"train -train day.csv -init shop.fw2v -save-model shop.fw2v {flags}")
     after = api.load("shop.fw2v")
     assert after.report["settings"] == before.report["settings"]
     assert after.counts[after.row("a0i10")] == 12 and after.predict("Novelty")[0][0][:2] == "a4"

@@ -34,14 +34,14 @@ def test_a_messy_pipe_gives_the_bytes_of_the_clean_file(fw2v, corpus, command):
 def test_failures_are_named_and_write_nothing(fw2v, corpus, command, text, flags, message):
     if text is not None:
         corpus.write_text(text)
-    outcome = fw2v(f"{command} -train corpus.txt {flags}")
-    assert outcome.status == 1 and message in outcome.err and os.listdir() == ["corpus.txt"]
+    outcome = fw2v(f"{command} -train corpus.txt {flags}", status=1)
+    assert message in outcome.err and os.listdir() == ["corpus.txt"]
 
 
 @either
 def test_a_vocabulary_alone_can_be_saved_and_read_back(fw2v, corpus, command):
     line = f"{command} -train corpus.txt {SMALL}"
-    assert fw2v(f"{line} -max-vocab 70 -save-vocab words").status == 0
+    fw2v(f"{line} -max-vocab 70 -save-vocab words")
     assert not os.path.exists("vectors.txt")
     fw2v(f"{line} -max-vocab 70 -output counted")
     fw2v(f"{line} -read-vocab words")
@@ -53,7 +53,7 @@ def test_one_sweep_runs_all_models_as_their_lone_commands(fw2v, corpus):
     sweep = f"sweep -train corpus.txt -questions questions -dir runs {SMALL} -max-vocab 100"
     for memory in (1, 2):
         flags = f"-model nnlm,glove,word2vec -sigma2 off,9 -hidden 7 -memory {memory}"
-        assert fw2v(f"{sweep} {flags}").status == 0
+        fw2v(f"{sweep} {flags}")
     runs = list(map(json.loads, Path("runs/results.jsonl").read_text().splitlines()))
     assert [run["model"] for run in runs] == ["nnlm", "glove", "glove", "word2vec", "word2vec"]
     for run in runs[:3]:
@@ -67,4 +67,4 @@ def test_one_sweep_runs_all_models_as_their_lone_commands(fw2v, corpus):
     assert rows["model"] == ["word2vec", "word2vec", "glove", "glove", "nnlm"]
     assert rows["sigma2"] == ["off", "9", "off", "9", "-"]
     assert rows["baseline column"] == ["", "1", "", "3", "1"]
-    assert "-x-max needs -model glove" in fw2v(f"{sweep} -x-max 5").err
+    assert "-x-max needs -model glove" in fw2v(f"{sweep} -x-max 5", status=2).err

@@ -21,7 +21,7 @@ def test_a_seed_gives_the_same_bytes_and_another_seed_others(trained, corpus):
 def test_gensim_loads_both_formats_with_equal_values(fw2v, corpus, size):
     for binary in (0, 1):
         flags = f"-size {size} -binary {binary} -save-context context{binary}"
-        assert fw2v(f"train -train corpus.txt -threads 1 {flags}").status == 0
+        fw2v(f"train -train corpus.txt -threads 1 {flags}")
     for text_file, binary_file in (("vectors.txt", "vectors.bin"), ("context0", "context1")):
         text = KeyedVectors.load_word2vec_format(text_file)
         binary = KeyedVectors.load_word2vec_format(binary_file, binary=True)
@@ -32,7 +32,7 @@ def test_gensim_loads_both_formats_with_equal_values(fw2v, corpus, size):
 
 
 def test_the_vocabulary_alone_is_counted_and_ordered(fw2v, corpus):
-    assert fw2v("train -train corpus.txt -save-vocab vocab.txt -min-count 60").status == 0
+    fw2v("train -train corpus.txt -save-vocab vocab.txt -min-count 60")
     counts = Counter(corpus.read_text().split())
     ranked = sorted((-count, word) for word, count in counts.items() if count >= 60)
     expected = ["</s> 1500", *(f"{word} {-negated}" for negated, word in ranked)]
@@ -70,6 +70,6 @@ def test_the_report(trained, corpus):
 def test_a_useless_corpus_is_named_for_what_it_is(fw2v, text, message):
     if text is not None:
         Path("corpus.txt").write_text(text)
-    outcome = fw2v("train -train corpus.txt")
-    assert outcome.status == 1 and message in outcome.err
+    outcome = fw2v("train -train corpus.txt", status=1)
+    assert message in outcome.err
     assert set(os.listdir()) <= {"corpus.txt"}

@@ -33,7 +33,7 @@ def test_every_kind_of_model_gives_its_settings(fw2v, init):
 @pytest.mark.parametrize("flags", ["-hs 1", "-softmax 1", "-alpha 0.01", "-cbow 1", "-preset auto"])
 def test_a_flag_overrides_the_settings_that_depend_on_it(fw2v, flags):
     fw2v(FIRST)
-    assert fw2v(f"{UPDATE} {flags}").status == 0
+    fw2v(f"{UPDATE} {flags}")
     assert api.load("model.fw2v").report["settings"]["alpha-count"] == 0
 
 
@@ -42,7 +42,7 @@ def test_counts_add_up_and_a_rare_token_is_not_held_as_text(fw2v):
     start = api.load("model.fw2v")
     count = start.counts[start.row("t0w0")]
     for night in range(1, 5):
-        assert fw2v(UPDATE).status == 0
+        fw2v(UPDATE)
         model = api.load("model.fw2v")
         assert model.counts[model.row("t0w0")] == count + 40 * night
         assert (b"0123456789" in Path("model.fw2v").read_bytes()) == (night >= 3)
@@ -78,10 +78,11 @@ def test_only_a_model_may_be_replaced_by_its_update(fw2v):
         "-init vectors.txt -save-model vectors.txt",
         "-init model.fw2v -output model.fw2v",
     ):
-        assert "is also an input" in fw2v(f"train -train day.txt {flags}").err
+        assert "is also an input" in fw2v(f"train -train day.txt {flags}", status=1).err
     kept = Path("model.fw2v").read_bytes()
     Path("day.txt").write_text("t0w0\n")
-    assert fw2v(UPDATE).status == 1 and Path("model.fw2v").read_bytes() == kept
+    fw2v(UPDATE, status=1)
+    assert Path("model.fw2v").read_bytes() == kept
 
 
 def test_a_full_table_of_rare_tokens_keeps_the_highest_and_latest(monkeypatch):

@@ -7,7 +7,7 @@ from corpora import topic_questions, topic_text
 
 def test_compare_scores_every_method_on_the_same_questions(fw2v, corpus, capfd, monkeypatch):
     def train(corpus, output, *flags, command):
-        assert fw2v(f"{command} -train {corpus} -output {output}", *flags).status == 0
+        fw2v(f"{command} -train {corpus} -output {output}", *flags)
         return compare.Cost(1, 2)
 
     monkeypatch.setattr(compare, "train", train)

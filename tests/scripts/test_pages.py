@@ -81,7 +81,8 @@ def test_every_kept_result_is_in_the_manual():
 def test_the_table_of_flags_names_just_those_that_the_command_takes(command):
     def declared(name):
         options = {option.opts[0] for option in fw2v.commands[name].params}
-        return {flag for flag in options if flag[0] == "-"} - {"-debug", "-strict", "-input-format"}
+        everywhere = {"-threads", "-debug", "-strict", "-input-format"}
+        return {flag for flag in options if flag[0] == "-"} - everywhere
 
     table, *others = re.split(r"Of `(\w+)`'s flags, it takes", flag_tables(command))
     named = set(re.findall(r"^\| `(-[\w-]+)", table, re.MULTILINE))

@@ -15,5 +15,5 @@ def test_add_context_writes_the_sum_of_both_matrices(trained, corpus):
 
 @pytest.mark.parametrize("flags", ["-hs 1 -negative 0", "-freeze 1 -init corpus.txt"])
 def test_add_context_is_refused_where_it_cannot_work(fw2v, corpus, flags):
-    outcome = fw2v(f"train -train corpus.txt -add-context 1 {flags}")
-    assert outcome.status == 2 and "-add-context 0" in outcome.err
+    outcome = fw2v(f"train -train corpus.txt -add-context 1 {flags}", status=2)
+    assert "-add-context 0" in outcome.err

@@ -74,7 +74,7 @@ def test_so_do_tables_iterables_and_another_prefix(clean):
 def test_a_table_is_tested_and_answered_by_the_model_s_columns(fw2v):
     Path("t.csv").write_text("text,stars\n" + 'fine film,5.0\n"dull, long",1.0\n' * 20)
     Path("new.csv").write_text("id,text\n1,dull\n2,\n3,fine\n")
-    assert fw2v(f"{TRAIN} t.csv -field text -label-field stars -valid t.csv").status == 0
+    fw2v(f"{TRAIN} t.csv -field text -label-field stars -valid t.csv")
     assert json.loads(fw2v("test model -input t.csv -format json").out)["precision"] == 1
     answers = fw2v("predict model -input new.csv").out.splitlines()
     assert [answers[0][:2], answers[1][2:], answers[2][:2]] == ["1\t", "0.500000", "5\t"]
@@ -135,8 +135,8 @@ def test_paragraphs_without_spaces_are_not_dropped():
 def test_faults_are_named(fw2v, content, flags, status, message):
     Path("train").write_bytes(content.encode(errors="surrogateescape"))
     Path("valid").write_text("__label__other a\n")
-    outcome = fw2v(f"{TRAIN} train {flags}")
-    assert (outcome.status, Path("model").exists()) == (status, not status)
+    outcome = fw2v(f"{TRAIN} train {flags}", status=status)
+    assert Path("model").exists() == (status == 0)
     assert message in outcome.err
 
 

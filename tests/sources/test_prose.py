@@ -136,23 +136,23 @@ TABLES = {
 def test_a_table_without_field_is_refused_with_its_columns(fw2v, name, saved, ending):
     Path(name).write_bytes(saved.format(TABLES[name]).replace("\n", ending).encode())
     for command in "train", "train -tokenize words", "tokenize":
-        outcome = fw2v(f"{command} -train {name}")
-        assert outcome.status == 2 and "-field" in outcome.err and "'id', 'text'" in outcome.err
-    assert fw2v(f"tokenize -train {name} -unit line").status == 0
+        outcome = fw2v(f"{command} -train {name}", status=2)
+        assert "-field" in outcome.err and "'id', 'text'" in outcome.err
+    fw2v(f"tokenize -train {name} -unit line")
 
 
 def test_a_table_among_texts_is_refused(fw2v):
     Path("texts").mkdir()
     Path("texts/a.txt").write_text(NEWS, "utf-8")
     Path("texts/b.csv").write_text(TABLES["a.csv"], "utf-8")
-    assert "b.csv is a table" in fw2v("train -train texts").err
+    assert "b.csv is a table" in fw2v("train -train texts", status=2).err
 
 
 @pytest.mark.parametrize("name", ["corpus.txt", "corpus.tsv"])
 @pytest.mark.parametrize("item", [word, number, lambda: f"w{number(2)}"])
 def test_tokens_between_tabs_are_a_corpus(fw2v, name, item):
     Path(name).write_text("".join(f"{item()}\t{item()}\t{item()}\n" for _ in range(200)))
-    assert fw2v(f"tokenize -train {name}").status == 0
+    fw2v(f"tokenize -train {name}")
 
 
 @pytest.mark.parametrize(

@@ -46,7 +46,6 @@ def counted(fw2v):
     def count(content, flags=""):
         Path("text").write_bytes(content)
         outcome = fw2v(f"train -train text -save-vocab vocab -min-count 1 {flags}")
-        assert outcome.status == 0, outcome.err
         entries = [line.decode().split(" ") for line in Path("vocab").read_bytes().splitlines()]
         return {word: int(count) for word, count in entries[1:]}, outcome.err
 
@@ -84,8 +83,8 @@ def test_an_archive_is_the_same_and_a_damaged_one_an_error(fw2v, trained, expect
     assert trained("-train archive") == expected
     for damaged in (packed[:-3], packed[: len(packed) // 2], packed[:8] + bytes(99) + packed[8:]):
         Path("archive").write_bytes(damaged)
-        outcome = fw2v("train -train archive")
-        assert outcome.status == 1 and "archive is damaged or cut short" in outcome.err
+        outcome = fw2v("train -train archive", status=1)
+        assert "archive is damaged or cut short" in outcome.err
     assert not Path("vectors.txt").exists()
 
 
@@ -130,23 +129,23 @@ def test_several_corpora_are_read_in_sorted_order(trained, expected):
 
 
 @pytest.mark.parametrize(
-    ("content", "flags", "message"),
+    ("content", "flags", "status", "message"),
     [
-        (TEXT.encode("utf-16"), "", "-encoding utf-16"),
-        (TEXT.encode("utf-16"), "-encoding cp1252", "NUL bytes"),
-        (TEXT.encode("utf-16")[:-1], "-encoding utf-16", "is not utf-16 text"),
-        (bytes(range(256)), "", "binary file"),
-        ("это не юникод 1\n".encode("cp1251") * 9, "", "27 of the text's 36 tokens"),
-        (b"caf\xe9 " + b"au lait\n" * 499, "", "1 of the text's 999 tokens"),
-        (CLEAN, "-encoding klingon", "-encoding must be"),
-        (CLEAN, "-encoding base64", "-encoding must be"),
+        (TEXT.encode("utf-16"), "", 1, "-encoding utf-16"),
+        (TEXT.encode("utf-16"), "-encoding cp1252", 1, "NUL bytes"),
+        (TEXT.encode("utf-16")[:-1], "-encoding utf-16", 1, "is not utf-16 text"),
+        (bytes(range(256)), "", 1, "binary file"),
+        ("это не юникод 1\n".encode("cp1251") * 9, "", 1, "27 of the text's 36 tokens"),
+        (b"caf\xe9 " + b"au lait\n" * 499, "", 1, "1 of the text's 999 tokens"),
+        (CLEAN, "-encoding klingon", 2, "-encoding must be"),
+        (CLEAN, "-encoding base64", 2, "-encoding must be"),
     ],
     ids=range(8),
 )
-def test_the_wrong_encoding_is_named(fw2v, content, flags, message):
+def test_the_wrong_encoding_is_named(fw2v, content, flags, status, message):
     Path("text").write_bytes(content)
-    outcome = fw2v(f"train -train text {flags}")
-    assert outcome.status and message in outcome.err and os.listdir() == ["text"]
+    outcome = fw2v(f"train -train text {flags}", status=status)
+    assert message in outcome.err and os.listdir() == ["text"]
 
 
 def test_odd_words_are_ordinary_words_to_gensim_too(fw2v):

@@ -24,19 +24,24 @@ def test_runs_on_held_out_text_equal_lone_ones(fw2v):
         fw2v(f"train {RUN} -valid valid -max-vocab {most} -report report")
         assert run.items() >= json.loads(Path("report").read_text())["validation"].items()
         assert f"{100 * run['hit_rate']:.2f}" in table
-    assert "commonest %" in table and "differ" in fw2v(f"sweep {RUN} -pairs pairs -dir runs").err
+    assert (
+        "commonest %" in table
+        and "differ" in fw2v(f"sweep {RUN} -pairs pairs -dir runs", status=1).err
+    )
 
 
 def test_runs_from_init_and_a_vocabulary_equal_lone_ones(fw2v):
     fw2v("train -train valid -size 8 -min-count 9 -save-model model -save-vocab vocab")
     start = "-init model -read-vocab vocab"
-    assert fw2v(f"sweep {RUN} {start} -pairs pairs -dir runs -init-rate 0.1,1").status == 0
+    fw2v(f"sweep {RUN} {start} -pairs pairs -dir runs -init-rate 0.1,1")
     for run, rate in zip(SweepFolder("runs").runs(), (0.1, 1), strict=True):
         fw2v(f"train {RUN} {start} -init-rate {rate} -binary 1")
         lone = json.loads(fw2v("eval-similarity vectors.bin -pairs pairs -format json").out)
         assert run["pearson"] == lone["pearson"]
-    assert "their -read-vocab and -init" in fw2v(f"sweep {RUN} -pairs pairs -dir runs").err
-    assert fw2v("sweep-report runs -figure difference -output gain.svg").status == 0
+    assert (
+        "their -read-vocab and -init" in fw2v(f"sweep {RUN} -pairs pairs -dir runs", status=1).err
+    )
+    fw2v("sweep-report runs -figure difference -output gain.svg")
     assert "Spearman correlation, gain in points" in Path("gain.svg").read_text()
     for kind, last in ("markdown", "One seed"), ("latex", "% One seed"), ("csv", "seeds,"):
         assert fw2v(f"sweep-report runs -format {kind}").out.splitlines()[-1].startswith(last)
@@ -53,8 +58,8 @@ def test_runs_from_init_and_a_vocabulary_equal_lone_ones(fw2v):
     ],
 )
 def test_what_cannot_go_together_is_named(fw2v, flags, message):
-    outcome = fw2v(f"sweep {RUN} -dir runs {flags}")
-    assert outcome.status == 2 and message in outcome.err
+    outcome = fw2v(f"sweep {RUN} -dir runs {flags}", status=2)
+    assert message in outcome.err
 
 
 def test_the_verdict_follows_the_paired_intervals():
@@ -89,8 +94,8 @@ def test_a_run_composes_words_by_its_own_rules_as_a_lone_model_does(fw2v):
 @pytest.mark.parametrize("plan", [0, 1])
 @pytest.mark.parametrize("idle", ["-bucket 1000,2000", "-init-rate 0.1,0.5", "-freeze 0,1"])
 def test_a_sweep_refuses_what_train_refuses(fw2v, idle, plan):
-    outcome = fw2v(f"sweep {RUN} -pairs pairs -dir runs {idle} -plan {plan}")
-    assert outcome.status == 2 and f"{idle.split()[0]} needs" in outcome.err
+    outcome = fw2v(f"sweep {RUN} -pairs pairs -dir runs {idle} -plan {plan}", status=2)
+    assert f"{idle.split()[0]} needs" in outcome.err
 
 
 def test_runs_of_an_earlier_engine_stay_but_are_never_compared_with_new_ones(fw2v):

@@ -45,7 +45,6 @@ def results():
 
 def report(fw2v, flags=""):
     outcome = fw2v(f"sweep-report runs -format csv {flags}")
-    assert outcome.status == 0, outcome.err
     return {row[0]: row[1:] for row in csv.reader(outcome.out.splitlines())}
 
 
@@ -79,7 +78,7 @@ def test_only_what_is_missing_is_run(fw2v, trainers, monkeypatch):
     assert plan[-1].endswith("-window 3 -seed 2")
     for flags, total in (("2,3 -seeds 2", 4), ("3,2 -seeds 2", 4), ("2,3,4 -seeds 3", 9)):
         outcome = fw2v(f"{SWEEP} -window {flags}")
-        assert outcome.status == 0 and len(trainers) == len(results()) == total
+        assert len(trainers) == len(results()) == total
     assert "Run 5 of 5" in outcome.err and "left." in outcome.err
     assert report(fw2v)["seeds"] == ["3", "3", "3", ""]
 
@@ -98,21 +97,21 @@ def test_results_of_another_subject_are_never_reused(fw2v, changed, flags, messa
     before = results()
     with open(changed, "a") as file:
         file.write("t0w0 t0w1 t1w0 t1w1\n")
-    outcome = fw2v(f"{SWEEP} {flags}")
-    assert outcome.status == 1 and message in outcome.err and results() == before
+    outcome = fw2v(f"{SWEEP} {flags}", status=1)
+    assert message in outcome.err and results() == before
 
 
 def test_a_run_that_diverges_is_recorded_and_the_rest_go_on(fw2v, trainers):
     for _ in range(2):
-        assert fw2v(f"{SWEEP} -alpha 50,0.025 -negative 0,5").status == 0
+        fw2v(f"{SWEEP} -alpha 50,0.025 -negative 0,5")
     assert ["error" in run for run in results()] == [True, False] and len(trainers) == 2
     assert report(fw2v)["failed"] == ["0", "1", ""]
-    assert fw2v("sweep-report runs -output figure.png").status == 0
+    fw2v("sweep-report runs -output figure.png")
 
 
 def test_two_sweeps_do_not_share_a_folder_at_once(fw2v):
     with SweepFolder("runs").locked():
-        assert "Another sweep" in fw2v(SWEEP).err
+        assert "Another sweep" in fw2v(SWEEP, status=1).err
 
 
 @pytest.mark.parametrize(
@@ -126,7 +125,8 @@ def test_two_sweeps_do_not_share_a_folder_at_once(fw2v):
     ],
 )
 def test_a_grid_that_makes_no_sense(fw2v, flags):
-    assert fw2v(f"{SWEEP} {flags}").status == 2 and not os.path.exists("runs")
+    fw2v(f"{SWEEP} {flags}", status=2)
+    assert not os.path.exists("runs")
 
 
 def write_results(scores, name="family"):
@@ -151,8 +151,10 @@ def test_means_and_intervals_are_scipy_s(fw2v):
     assert [rows["95% from"][3], rows["95% to"][3]] == [f"{low / 10:+.2f}", f"{high / 10:+.2f}"]
     assert rows["95% from"][1] == "" and rows["seconds"][0] == "2.0"
     assert report(fw2v, "-baseline 1")["difference"][2] == "+10.17"
-    assert fw2v("sweep-report runs -output figure.svg -against window").status == 0
-    assert "window, sigma2" in fw2v("sweep-report runs -output figure.svg -against size").err
+    fw2v("sweep-report runs -output figure.svg -against window")
+    assert (
+        "window, sigma2" in fw2v("sweep-report runs -output figure.svg -against size", status=2).err
+    )
 
 
 @pytest.mark.parametrize(
@@ -184,12 +186,12 @@ def test_a_line_cut_anywhere_is_named(kept):
 def test_a_folder_inside_a_corpus_directory_is_refused(fw2v, corpus):
     os.renames("corpus.txt", "shards/0")
     for folder in ("shards", "shards/runs"):
-        outcome = fw2v(f"sweep -train shards -questions questions -dir {folder}")
-        assert outcome.status == 2 and "lies in a -train directory" in outcome.err
+        outcome = fw2v(f"sweep -train shards -questions questions -dir {folder}", status=2)
+        assert "lies in a -train directory" in outcome.err
 
 
 def test_max_distinct_tells_runs_apart_only_if_it_prunes(fw2v):
     for cap, runs in [("auto", 1), (5000, 1), (100, 2), (110, 3), (100, 3)]:
-        assert fw2v(f"{SWEEP} -threads 1 -max-distinct {cap}").status == 0
+        fw2v(f"{SWEEP} -threads 1 -max-distinct {cap}")
         assert len(results()) == runs
     assert report(fw2v)["max-distinct"][:3] == ["none", "100", "110"]

@@ -26,8 +26,8 @@ from fw2v.system import outputs, pages
 def test_a_hopeless_output_is_refused_before_reading(fw2v, corpus, flag, path, message):
     link("corpus.txt", "link")
     before = corpus.read_bytes()
-    outcome = fw2v(f"train -train corpus.txt {flag} {path}")
-    assert outcome.status == 1 and message in outcome.err and "tokens" not in outcome.err
+    outcome = fw2v(f"train -train corpus.txt {flag} {path}", status=1)
+    assert message in outcome.err and "tokens" not in outcome.err
     assert corpus.read_bytes() == before and sorted(os.listdir()) == ["corpus.txt", "link"]
 
 
@@ -46,14 +46,14 @@ def test_links_pipes_and_devices_are_written_through(fw2v, trained, corpus):
     expected = trained("-train corpus.txt")
     line = "train -train corpus.txt -size 16 -iter 2 -threads 1 -output"
     os.symlink("target", "link")
-    assert fw2v(line, "link").status == 0
+    fw2v(line, "link")
     assert os.path.islink("link") and Path("target").read_bytes() == expected
 
     os.mkfifo("pipe")
     received = []
     reader = threading.Thread(target=lambda: received.append(Path("pipe").read_bytes()))
     reader.start()
-    assert fw2v(line, "pipe").status == 0
+    fw2v(line, "pipe")
     reader.join()
     assert received == [expected] and stat.S_ISFIFO(os.stat("pipe").st_mode)
 
@@ -61,9 +61,8 @@ def test_links_pipes_and_devices_are_written_through(fw2v, trained, corpus):
 
 
 def test_the_null_device_is_written_through(fw2v, corpus):
-    assert fw2v("train -train corpus.txt -size 4 -output", os.devnull).status == 0 and stat.S_ISCHR(
-        os.stat(os.devnull).st_mode
-    )
+    fw2v("train -train corpus.txt -size 4 -output", os.devnull)
+    assert stat.S_ISCHR(os.stat(os.devnull).st_mode)
 
 
 @pytest.mark.parametrize("copied", [0, 1 << 28])
@@ -73,7 +72,7 @@ def test_a_model_that_is_open_can_be_replaced_and_stays_whole(fw2v, corpus, monk
     fw2v(line, 1)
     held = api.load("model")
     before = held.matrix.copy()
-    assert fw2v(line, 2).status == 0
+    fw2v(line, 2)
     assert np.array_equal(held.matrix, before) != np.array_equal(api.load("model").matrix, before)
     held.save("model", output_format="model")
     assert np.array_equal(api.load("model").matrix, before)
@@ -82,8 +81,8 @@ def test_a_model_that_is_open_can_be_replaced_and_stays_whole(fw2v, corpus, monk
 @pytest.mark.skipif(not WINDOWS, reason="only Windows locks a file by opening it")
 def test_a_file_that_another_program_holds_is_refused_before_reading(fw2v, corpus):
     with open("held", "wb"):
-        outcome = fw2v("train -train corpus.txt -output held")
-    assert outcome.status == 1 and "Cannot write held" in outcome.err and "Read" not in outcome.err
+        outcome = fw2v("train -train corpus.txt -output held", status=1)
+    assert "Cannot write held" in outcome.err and "Read" not in outcome.err
 
 
 @not_on_windows("such permissions")

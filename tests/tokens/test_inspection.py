@@ -20,31 +20,31 @@ def han(item):
 
 @pytest.fixture
 def said(fw2v):
-    def count(text, flags=""):
+    def count(text, flags="", status=0):
         Path("text").write_text(text, "utf-8")
-        return fw2v(f"train -train text -save-vocab vocab -debug 0 {flags}").err
+        return fw2v(f"train -train text -save-vocab vocab -debug 0 {flags}", status=status).err
 
     return count
 
 
 @pytest.mark.parametrize(
-    ("text", "cause"),
+    ("text", "status", "cause"),  # The status is 1 where no token is frequent enough to be kept.
     [
-        (PROSE, r"such as '\w+[,.]'.* punctuation attached"),
-        (baskets(han, "".join), "word segmenter"),
-        (baskets(lambda item: chr(0xE01 + item % 40) * 4, "".join), "word segmenter"),
-        *[(baskets("item{}".format, mark.join), "joined by commas") for mark in ",;|"],
-        (baskets(str, ",".join), "joined by commas"),
-        (baskets("item{}".format, json.dumps), "JSON"),
-        (baskets("item{}".format, lambda items: json.dumps({"text": " ".join(items)})), "JSON"),
-        (baskets("item{}".format, lambda items: str(" ".join(items).encode())), "literals"),
+        (PROSE, 0, r"such as '\w+[,.]'.* punctuation attached"),
+        (baskets(han, "".join), 1, "word segmenter"),
+        (baskets(lambda item: chr(0xE01 + item % 40) * 4, "".join), 1, "word segmenter"),
+        *[(baskets("item{}".format, mark.join), 1, "joined by commas") for mark in ",;|"],
+        (baskets(str, ",".join), 1, "joined by commas"),
+        (baskets("item{}".format, json.dumps), 0, "JSON"),
+        (baskets("item{}".format, lambda items: json.dumps({"text": " ".join(items)})), 0, "JSON"),
+        (baskets("item{}".format, lambda items: str(" ".join(items).encode())), 0, "literals"),
     ],
     ids=range(10),
 )
-def test_text_that_was_never_split_is_named(said, text, cause):
+def test_text_that_was_never_split_is_named(said, text, status, cause):
     as_tokens = "-tokenize none -unit line"
-    assert re.search(f"does not look tokenized.*{cause}", said(text, as_tokens))
-    assert "Lower -min-count" not in said(text, f"{as_tokens} -min-count 99999")
+    assert re.search(f"does not look tokenized.*{cause}", said(text, as_tokens, status=status))
+    assert "Lower -min-count" not in said(text, f"{as_tokens} -min-count 99999", status=1)
 
 
 @pytest.mark.parametrize(

@@ -58,7 +58,7 @@ def test_a_list_of_two_passes_joins_what_two_runs_of_word2phrase_do(fw2v, tokeni
     fw2v(f"tokenize {RAW} -output plain")
     fw2v("word2phrase -train plain -output once -threshold 50")
     fw2v("word2phrase -train once -output twice -threshold 20")
-    assert fw2v(f"word2phrase {RAW} -save-phrases list -threshold 50").status == 0
+    fw2v(f"word2phrase {RAW} -save-phrases list -threshold 50")
     fw2v(f"word2phrase {RAW} -phrases list -save-phrases list -threshold 20 -output again")
     listed, twice = Path("list").read_text().splitlines(), Path("twice").read_text()
     assert listed[:2] == ["# fw2v phrases, version 1", "# pass 1"]
@@ -107,7 +107,8 @@ def test_a_newer_list_is_refused_and_no_list_is_overwritten(fw2v, corpus):
     for command in ("train", "tokenize", "word2phrase"):
         for flag in ("-phrases", "-stopwords"):
             assert (
-                "also an input" in fw2v(f"{command} -train corpus.txt {flag} list -output list").err
+                "also an input"
+                in fw2v(f"{command} -train corpus.txt {flag} list -output list", status=1).err
             )
     Path("list").write_text("# fw2v phrases, version 2\n")
-    assert "Upgrade" in fw2v("tokenize -train corpus.txt -phrases list").err
+    assert "Upgrade" in fw2v("tokenize -train corpus.txt -phrases list", status=1).err

@@ -76,10 +76,7 @@ def test_so_does_each_form_in_python(trained):
 def test_a_language_model_reads_held_out_text_and_queries_by_its_rules(fw2v):
     line = "nnlm -iter 1 -size 8 -hidden 8"
     raw = fw2v(f"{line} {FORMS[2]} -valid reviews -save-model raw")
-    assert (
-        raw.status == 0
-        and raw.out == fw2v(f"{line} -train plain -valid plain -save-model model").out
-    )
+    assert raw.out == fw2v(f"{line} -train plain -valid plain -save-model model").out
     assert fw2v("predict raw T1W0, “T1W2").out == fw2v("predict model t1w0 t1w2").out
 
 
@@ -96,14 +93,21 @@ def test_a_language_model_reads_held_out_text_and_queries_by_its_rules(fw2v):
 def test_resuming_and_sweeps_notice_any_change_in_the_reading(fw2v, change, named):
     Path("other").write_text("the\nnever occurs\n")
     Path("questions").write_text(topic_questions())
-    resume = f"train {FORMS[2]} -iter 1 -checkpoint run -resume 1"
-    sweep = f"sweep {FORMS[2]} -iter 1 -questions questions -dir runs"
-    assert fw2v(resume).status == fw2v(sweep).status == 0
-    assert named in fw2v(f"{resume} {change}").err
-    assert "1 of 1 run(s) are already done" not in fw2v(f"{sweep} {change}").err
+    resume = "train -iter 1 -checkpoint run -resume 1"
+    sweep = "sweep -iter 1 -questions questions -dir runs"
+    fw2v(f"{resume} {FORMS[2]}")
+    fw2v(f"{sweep} {FORMS[2]}")
+    changed = f"{FORMS[2]} {change}"
+    if change.startswith("-tokenize"):  # A sweep would try both values.
+        changed = changed.replace("-tokenize words", "")
+    if change.startswith("-stopwords"):
+        changed = changed.replace("-stopwords stop", "")
+    assert named in fw2v(f"{resume} {changed}", status=1).err
+    assert "1 of 1 run(s) are already done" not in fw2v(f"{sweep} {changed}", status=1).err
     Path("moved").write_text("# articles\r\nthe\r\n")
-    assert "Resuming" in fw2v(f"{resume} -stopwords moved").err
-    assert "1 of 1 run(s) are already done" in fw2v(f"{sweep} -stopwords moved").err
+    moved = FORMS[2].replace("-stopwords stop", "-stopwords moved")
+    assert "Resuming" in fw2v(f"{resume} {moved}").err
+    assert "1 of 1 run(s) are already done" in fw2v(f"{sweep} {moved}").err
 
 
 @needs_mpi

@@ -52,7 +52,7 @@ def test_a_model_stays_whole(fw2v, corpus, suffix):
         other.similarity(known, unknown), 1e-4
     )
     assert dict(aligned.predict(unknown)) == pytest.approx(dict(other.predict(unknown)), abs=1e-4)
-    assert fw2v("align other base -output text").status == 0
+    fw2v("align other base -output text")
     assert Path("text").read_text().startswith(f"{len(base)} 8\n")
 
 
@@ -67,5 +67,5 @@ def test_a_model_stays_whole(fw2v, corpus, suffix):
 def test_refusals(fw2v, words, size, flags, said):
     api.WordVectors(WORDS, normal(1)).save("base")
     api.WordVectors(words, normal(2, size=size)).save("other")
-    outcome = fw2v(f"align base other -output aligned {flags}")
-    assert outcome.status == 1 and said in outcome.err and not Path("aligned").exists()
+    outcome = fw2v(f"align base other -output aligned {flags}", status=1)
+    assert said in outcome.err and not Path("aligned").exists()

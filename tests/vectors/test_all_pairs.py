@@ -78,14 +78,14 @@ def test_a_discount_weighs_each_neighbour_by_its_count(fw2v, monkeypatch):
         assert fw2v(f"{line} -top 1 -discount 5 -format tsv").out.split()[-2] == listed[7][1]
     assert vectors.nearest("w7", top=1, discount=5)[0][1] == pytest.approx(scores[7].max(), 1e-5)
     vectors.save("bare")
-    assert "use -restrict" in fw2v("distance bare w7 -discount 5").err
+    assert "use -restrict" in fw2v("distance bare w7 -discount 5", status=2).err
 
 
 def test_the_untrained_sentence_end_is_nobody_s_neighbour(fw2v, raw_model):
     for name in ("model", "vectors.txt"):
         for line in ("neighbors {}", "distance {} tea", "word-analogy {} old new tea"):
             outcome = fw2v(line.format(name), "-top", 99)
-            assert outcome.status == 0 and "</s>" not in outcome.out
+            assert "</s>" not in outcome.out
         assert "</s>" not in dict(KeyedVectors.load(name).most_similar("tea", topn=99))
     fw2v("nnlm -train raw.txt -size 4 -hidden 4 -save-model trained")
     assert "</s>" in fw2v("distance trained tea").out

@@ -32,8 +32,8 @@ def test_a_phrase_is_subtracted_whole_and_a_hyphen_is_no_minus(raw_model):
     ],
 )
 def test_a_minus_that_cannot_be_honoured_is_refused(fw2v, raw_model, line):
-    outcome = fw2v(line)
-    assert outcome.status == 2 and "subtract" in outcome.err
+    outcome = fw2v(line, status=2)
+    assert "subtract" in outcome.err
 
 
 def test_words_of_the_vocabulary_keep_their_dashes():

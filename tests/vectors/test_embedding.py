@@ -25,7 +25,7 @@ def means(vectors, lines):
 def embedded(fw2v):
     def run(flags, warned=""):
         outcome = fw2v(f"embed {flags} -output out.npy")
-        assert outcome.status == 0 and warned in outcome.err, outcome.err
+        assert warned in outcome.err, outcome.err
         return np.load("out.npy")
 
     return run
@@ -53,7 +53,7 @@ def test_each_row_of_a_table_gets_one_even_if_it_is_empty(fw2v, embedded, raw_mo
     assert np.allclose(
         embedded("model -input in.jsonl -field x -tokenize none"), expected, atol=1e-6
     )
-    assert "-field" in fw2v("embed model -input in.csv -output out.npy").err
+    assert "-field" in fw2v("embed model -input in.csv -output out.npy", status=2).err
 
 
 def test_a_table_is_read_by_the_model_s_columns(fw2v, embedded):
@@ -147,6 +147,6 @@ def test_what_may_be_a_table_is_refused_until_a_flag_settles_it(
     fw2v, embedded, table_model, content
 ):
     Path("in").write_text(content)
-    outcome = fw2v("embed model -input in -output out.npy")
-    assert outcome.status == 2 and "-field" in outcome.err and "-unit line" in outcome.err
+    outcome = fw2v("embed model -input in -output out.npy", status=2)
+    assert "-field" in outcome.err and "-unit line" in outcome.err
     assert len(embedded("model -input in -unit line")) == 3

@@ -56,7 +56,7 @@ def test_real_text_gets_the_vectors_of_embed(fw2v, source):
     fw2v(f"word2phrase {reading} -threshold 30 -save-phrases phrases")
     fw2v(f"word2phrase {reading} -threshold 30 -phrases phrases -save-phrases phrases")
     fw2v(f"train {reading} -phrases phrases -size 8 -iter 1 -save-model model -output vectors.txt")
-    assert fw2v(f"convert {source} static -output-format model2vec").status == 0
+    fw2v(f"convert {source} static -output-format model2vec")
     texts = Path(corpus).read_text("utf-8").splitlines()
     texts += ["", "zzz qqq", "Prime Minister John Howard", " ".join(texts[:20])]
     ours = api.load(source)
@@ -68,4 +68,4 @@ def test_real_text_gets_the_vectors_of_embed(fw2v, source):
 def test_what_cannot_be_carried_over_is_said(fw2v, corpus):
     fw2v("train -train corpus.txt -size 4 -iter 1 -maxn 4 -save-model model")
     assert "no n-grams" in fw2v("convert model static -output-format model2vec").err
-    assert "several files" in fw2v("convert model - -output-format model2vec").err
+    assert "several files" in fw2v("convert model - -output-format model2vec", status=2).err

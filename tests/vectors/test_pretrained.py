@@ -21,7 +21,7 @@ def earlier(fw2v, corpus):
 @pytest.mark.parametrize("source", ["earlier", "run"])
 @pytest.mark.parametrize("freeze", [0, 1])
 def test_old_words_come_first_and_new_ones_are_learned(fw2v, earlier, source, freeze):
-    assert fw2v(f"{TUNE} -init {source} -freeze {freeze}").status == 0
+    fw2v(f"{TUNE} -init {source} -freeze {freeze}")
     tuned, text = load_vectors("tuned"), Path("new.txt").read_text().split()
     new = sorted(("t0wnew", "t1wnew", "t2wnew"), key=lambda word: -text.count(word))
     assert tuned.words == earlier.words + new
@@ -55,19 +55,20 @@ def test_glove_vectors_with_spaces_in_a_word_give_a_file_that_gensim_loads(fw2v,
     assert "with _ for a space" in fw2v(f"{TUNE} -init glove -save-vocab vocab").err
     tuned = KeyedVectors.load_word2vec_format("tuned", binary=True)
     assert tuned.index_to_key[:4] == ["new_york_", "t0w0", "new_york", "</s>"]
-    assert fw2v("train -train new.txt -read-vocab vocab").status == 0
+    fw2v("train -train new.txt -read-vocab vocab")
 
 
 @pytest.mark.parametrize("source", ["earlier", "run"])
 def test_another_size_is_an_error_with_both_numbers(fw2v, earlier, source):
-    outcome = fw2v(f"{TUNE} -init {source} -size 30")
-    assert outcome.status == 1 and "size 20, but -size is 30" in outcome.err
+    outcome = fw2v(f"{TUNE} -init {source} -size 30", status=1)
+    assert "size 20, but -size is 30" in outcome.err
 
 
 def test_nan_is_refused_by_word_and_the_source_is_never_overwritten(fw2v, earlier):
     Path("bad").write_text("fine 1 2\nbroken nan 1\n")
-    assert "The vector of broken" in fw2v(f"{TUNE} -init bad -size 2").err
-    assert "also an input" in fw2v(f"{TUNE} -init earlier -output earlier").err
+    assert "The vector of broken" in fw2v(f"{TUNE} -init bad -size 2", status=1).err
+    overwriting = TUNE.replace("-output tuned", "-output earlier")
+    assert "also an input" in fw2v(f"{overwriting} -init earlier", status=1).err
 
 
 def test_the_saved_vocabulary_has_a_line_for_every_row(fw2v, earlier):
@@ -87,7 +88,7 @@ def test_past_the_usual_lengths_the_scale_of_the_vectors_changes_nothing(
     units, results = earlier.unit_vectors(range(len(earlier))), []
     for length in lengths:
         WordVectors(earlier.words, length * units).save("scaled", binary=True)
-        assert fw2v(f"{TUNE} -init scaled -train corpus.txt -iter 1 {model}").status == 0
+        fw2v(f"{TUNE} -init scaled -train corpus.txt -iter 1 {model}")
         results.append(load_vectors("tuned"))
         assert topic_purity(results[-1]) == 1
     first, second = (v.matrix[:121] / length for v, length in zip(results, lengths, strict=True))

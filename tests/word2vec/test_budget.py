@@ -111,21 +111,21 @@ def test_a_run_resumes_with_its_own_choices_whatever_the_rule_is_now(
     stopped(f"{line} -checkpoint run", 3)
     monkeypatch.setattr(budget, "choose", lambda *_: {"iter": 1})
     resumed = f"{line} -checkpoint run -resume 1 -output resumed"
-    assert "-iter was" in fw2v(f"{resumed} -iter 2").err
-    assert fw2v(resumed).status == 0
+    assert "-iter was" in fw2v(f"{resumed} -iter 2", status=1).err
+    fw2v(resumed)
     assert Path("resumed").read_bytes() == Path("whole").read_bytes()
 
 
 def test_it_does_not_adopt_the_checkpoint_of_another_preset(fw2v, corpus, stopped):
     stopped(f"{RUN} -checkpoint run", 2)
-    outcome = fw2v(f"{RUN} -checkpoint run -resume 1 -preset auto")
-    assert outcome.status == 1 and "-preset was none and is now auto" in outcome.err
+    outcome = fw2v(f"{RUN} -checkpoint run -resume 1 -preset auto", status=1)
+    assert "-preset was none and is now auto" in outcome.err
 
 
 def test_a_sweep_records_its_choices_and_finds_them_again(fw2v, corpus):
     Path("questions").write_text(topic_questions())
     line = "sweep -train corpus.txt -questions questions -dir runs -size 8 -preset classic,none"
-    assert fw2v(line).status == 0
+    fw2v(line)
     classic, chosen = map(json.loads, Path("runs/results.jsonl").read_text().splitlines())
     assert chosen["settings"]["iter"] == chosen["chosen"]["iter"] == len(chosen["loss_per_epoch"])
     assert classic["settings"]["iter"] == 5 and "chosen" not in classic

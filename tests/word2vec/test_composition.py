@@ -22,7 +22,7 @@ RUN = "train -train corpus.txt -size 12 -maxn 4 -sample 0 -binary 1"
     ["-sigma2 9", "-cbow 1", "-hs 1 -negative 0", "-hash floret -bucket 300", "-threads 16"],
 )
 def test_every_model_learns_and_composes_unknown_words(fw2v, corpus, flags):
-    assert fw2v(f"{RUN} {flags} -save-model model -checkpoint run").status == 0
+    fw2v(f"{RUN} {flags} -save-model model -checkpoint run")
     written, model, checkpoint = map(api.load, ("vectors.bin", "model", "run"))
     assert np.array_equal(written.matrix, model.matrix) and topic_purity(model) == 1
     assert all(word.startswith("t3") for word, _ in model.nearest("t3w77", top=5))
@@ -68,7 +68,7 @@ def test_a_word_with_no_known_n_gram_has_no_vector_even_where_buckets_collide(fw
 def test_a_run_that_was_stopped_resumes_to_the_same_bytes(fw2v, stopped, corpus):
     fw2v(f"{RUN} -threads 1 -iter 1 -save-model whole")
     line = f"{RUN} -threads 1 -iter 1 -save-model resumed -checkpoint run -resume 1"
-    assert stopped(line, 5) == 5 and "-maxn was 4" in fw2v(f"{line} -maxn 5").err
+    assert stopped(line, 5) == 5 and "-maxn was 4" in fw2v(f"{line} -maxn 5", status=1).err
     fw2v(line)
     assert Path("resumed").read_bytes() == Path("whole").read_bytes()
 
@@ -77,7 +77,7 @@ def test_a_run_that_was_stopped_resumes_to_the_same_bytes(fw2v, stopped, corpus)
 def test_frozen_words_stay_while_new_ones_learn(fw2v, corpus, first):
     fw2v(f"{RUN} {first} -save-model model")
     Path("corpus.txt").write_text(topic_text(topics=7, seed=1))
-    assert fw2v(f"{RUN} -init model -freeze 1").status == 0
+    fw2v(f"{RUN} -init model -freeze 1")
     before, after = api.load("model"), api.load("vectors.bin")
     assert np.allclose(after.matrix[1:121], before.matrix[1:], atol=1e-5)
     assert topic_purity(after) > 0.95
@@ -85,20 +85,20 @@ def test_frozen_words_stay_while_new_ones_learn(fw2v, corpus, first):
 
 def test_a_floret_table_gives_the_vectors_by_spacy_s_rule(fw2v, corpus):
     fw2v(f"{RUN} -hash floret -bucket 500 -minn 1 -hash-count 3 -save-model model")
-    assert fw2v("convert model table -output-format floret").status == 0
+    fw2v("convert model table -output-format floret")
     assert Path("table").read_text().startswith("500 12 1 4 3 2166136261 < >\n0 ")
     table, model = np.loadtxt("table", skiprows=1)[:, 1:], api.load("model")
     for word in ("t0w1", "t0wé"):
         hashes = hashes_of(Spellings.of([word]), Scheme(1, 4, 500, 3)).values
         assert len(hashes) == 3 * (1 + 2 + len(reference.ngrams(word, 1, 4)))
         assert np.allclose(table[hashes % 500].mean(axis=0), model[word], atol=1e-6)
-    assert fw2v("convert model out -output-format fasttext").status == 2
-    assert fw2v("convert vectors.bin out -output-format floret").status == 2
+    fw2v("convert model out -output-format fasttext", status=2)
+    fw2v("convert vectors.bin out -output-format floret", status=2)
 
 
 def test_a_sweep_takes_lists_of_them(fw2v, corpus):
     outcome = fw2v("sweep -train corpus.txt -valid corpus.txt -dir runs -size 8 -iter 1 -maxn 0,4")
-    assert outcome.status == 0 and "maxn" in outcome.out
+    assert "maxn" in outcome.out
 
 
 @pytest.mark.parametrize(
@@ -111,8 +111,8 @@ def test_a_sweep_takes_lists_of_them(fw2v, corpus):
     ],
 )
 def test_what_cannot_go_together_is_named(fw2v, corpus, flags, message):
-    outcome = fw2v(f"train -train corpus.txt {flags}")
-    assert outcome.status == 2 and message in outcome.err
+    outcome = fw2v(f"train -train corpus.txt {flags}", status=2)
+    assert message in outcome.err
 
 
 def test_the_whole_of_a_long_token_is_trained():

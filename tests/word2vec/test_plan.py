@@ -45,4 +45,4 @@ def test_a_checkpoint_resumes_with_its_own_plan(fw2v, stopped, corpus, monkeypat
 
 @pytest.mark.parametrize("other", ["-cbow 1", "-hs 1", "-maxn 4", "-init corpus.txt"])
 def test_the_plain_kernel_refuses_what_it_would_ignore(fw2v, corpus, other):
-    assert "-plain 1 trains only" in fw2v(f"train -train corpus.txt -plain 1 {other}").err
+    assert "-plain 1 trains only" in fw2v(f"train -train corpus.txt -plain 1 {other}", status=2).err

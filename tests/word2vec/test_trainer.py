@@ -44,7 +44,9 @@ def test_it_learns_resumes_and_fine_tunes(fw2v, trained, stopped, corpus, model)
 
 @pytest.mark.parametrize("model", MODELS)
 def test_it_notices_divergence(fw2v, corpus, model):
-    assert "lower -alpha" in fw2v(f"train -train corpus.txt -alpha 50 -sample 0 {model}").err
+    assert (
+        "lower -alpha" in fw2v(f"train -train corpus.txt -alpha 50 -sample 0 {model}", status=1).err
+    )
 
 
 def test_cbow_has_c_s_learning_rate():
@@ -53,15 +55,15 @@ def test_cbow_has_c_s_learning_rate():
 
 @pytest.mark.parametrize("flags", ["-softmax 1 -hs 1", "-hs 1 -negative 0 -save-context context"])
 def test_combinations_that_mean_nothing(fw2v, corpus, flags):
-    assert fw2v(f"train -train corpus.txt {flags}").status == 2
+    fw2v(f"train -train corpus.txt {flags}", status=2)
 
 
 def test_the_full_softmax_refuses_a_large_vocabulary(fw2v):
     Path("text").write_text(" ".join(map(str, range(30_001))))
     line = "train -train text -min-count 1 -softmax 1 -size 4"
-    outcome = fw2v(line)
-    assert outcome.status == 1 and "30,000" in outcome.err and "-max-vocab" in outcome.err
-    assert fw2v(f"{line} -max-vocab 100").status == 0
+    outcome = fw2v(line, status=1)
+    assert "30,000" in outcome.err and "-max-vocab" in outcome.err
+    fw2v(f"{line} -max-vocab 100")
 
 
 @pytest.mark.parametrize("threads", [1, 4])
@@ -100,7 +102,7 @@ def losses():
     ],
 )
 def test_topics_are_learned(fw2v, corpus, flags):
-    assert fw2v(f"train -train corpus.txt -sample 0 -report report.json {flags}").status == 0
+    fw2v(f"train -train corpus.txt -sample 0 -report report.json {flags}")
     assert topic_purity(load_vectors("vectors.txt")) == 1
     assert losses()[-1] < losses()[0]
 

@@ -116,8 +116,8 @@ def test_text_and_gaps_are_ordered_with_a_warning(tokenized, times, warning):
 )
 def test_an_order_that_is_in_doubt_is_refused(fw2v, times, message):
     log_of(*times)
-    outcome = fw2v(f"tokenize {GROUP} -order-by when")
-    assert outcome.status == 1 and message in outcome.err
+    outcome = fw2v(f"tokenize {GROUP} -order-by when", status=1)
+    assert message in outcome.err
 
 
 @pytest.mark.parametrize(
@@ -126,7 +126,7 @@ def test_an_order_that_is_in_doubt_is_refused(fw2v, times, message):
 )
 def test_flags_that_make_no_sense_together(fw2v, flags):
     log_of(1)
-    assert fw2v(f"tokenize -train log {flags}").status == 2
+    fw2v(f"tokenize -train log {flags}", status=2)
 
 
 @pytest.mark.parametrize(("order", "items"), [("dmy", "2 1 0"), ("mdy", "1 2 0"), ("ymd", "0 1 2")])
@@ -190,8 +190,8 @@ def test_a_partition_column_is_read_from_the_names_of_the_folders(tokenized, kin
 )
 def test_times_whose_order_is_not_certain_are_refused(fw2v, times):
     log_of(*times)
-    outcome = fw2v(f"tokenize {GROUP} -order-by when")
-    assert outcome.status == 1 and "Write them as" in outcome.err
+    outcome = fw2v(f"tokenize {GROUP} -order-by when", status=1)
+    assert "Write them as" in outcome.err
 
 
 def test_names_of_one_length_and_a_given_order_of_dates(tokenized):

@@ -185,26 +185,25 @@ def test_names_are_only_names(tokenized, name, file):
 )
 def test_a_faulty_table_is_refused_with_its_fault(fw2v, content, message):
     Path("table").write_bytes(content.encode(errors="surrogateescape"))
-    outcome = fw2v("train -train table -field text")
-    assert (
-        outcome.status == 1
-        and message in outcome.err
-        and not re.search("/dev/fd|fw2v-", outcome.err)
-    )
+    outcome = fw2v("train -train table -field text", status=1)
+    assert message in outcome.err and not re.search("/dev/fd|fw2v-", outcome.err)
 
 
 def test_lists_are_not_split_again_and_nested_columns_are_refused(fw2v):
     parquet("table", "SELECT ['a'] AS tokens, {'a': 1} AS nested")
-    assert "already lines of tokens" in fw2v("train -train table -field tokens -tokenize words").err
-    assert "is nested" in fw2v("train -train table -field nested").err
-    assert "-field for Parquet" in fw2v("train -train table").err
+    assert (
+        "already lines of tokens"
+        in fw2v("train -train table -field tokens -tokenize words", status=2).err
+    )
+    assert "is nested" in fw2v("train -train table -field nested", status=1).err
+    assert "-field for Parquet" in fw2v("train -train table", status=1).err
 
 
 def test_without_the_extra(fw2v, corpus, monkeypatch):
     for name in [name for name in sys.modules if name.startswith("fw2v.sources.tables")]:
         monkeypatch.delitem(sys.modules, name)
     monkeypatch.setitem(sys.modules, "duckdb", None)
-    assert 'pip install ".[tables]"' in fw2v("train -train corpus.txt -field text").err
+    assert 'pip install ".[tables]"' in fw2v("train -train corpus.txt -field text", status=1).err
 
 
 def test_ctrl_c_stops_a_query():
@@ -237,7 +236,7 @@ def test_line_breaks_in_quotes_past_a_buffer_and_a_cut_inside_them(fw2v, tokeniz
     Path("table").write_text(content)
     assert tokenized("-train table -field id") == list(map(str, range(1500)))
     Path("table").write_text(content[:-9])
-    assert "is not closed" in fw2v("tokenize -train table -field id").err
+    assert "is not closed" in fw2v("tokenize -train table -field id", status=1).err
 
 
 def test_a_small_container_reads_json(tokenized, monkeypatch):
@@ -259,7 +258,7 @@ def test_repeated_fields_are_joined(fw2v, tokenized):
     assert tokenized("-train table -field body -field title") == ["with beef red wine", "alone"]
     Path("table").write_text('{"a": ["x y"], "b": ["z"], "c": "text"}')
     assert tokenized("-train table -field a -field b") == ["x_y z"]
-    assert "others lists" in fw2v("tokenize -train table -field a -field c").err
+    assert "others lists" in fw2v("tokenize -train table -field a -field c", status=1).err
 
 
 def test_nan_in_json_is_an_empty_value_and_the_string_is_not(tokenized):
@@ -273,7 +272,7 @@ def test_binary_values_of_parquet(fw2v, tokenized):
     )
     assert tokenized("-train table -field tokens -field f") == ["café 7"]
     assert tokenized("-train table -field id -group-by id") == ["FF01"]
-    assert "column 'id' holds bytes" in fw2v("tokenize -train table -field id").err
+    assert "column 'id' holds bytes" in fw2v("tokenize -train table -field id", status=1).err
 
 
 def test_of_a_folder_s_names_with_an_underscore_only_markers_are_skipped_in_silence(
@@ -286,7 +285,7 @@ def test_of_a_folder_s_names_with_an_underscore_only_markers_are_skipped_in_sile
     Path("shards/_notes").write_text("text\nnotes\n")
     assert len(tokenized("-train shards -field text", warned="_notes")) == 2
     Path("shards/_delta_log/1.json").write_text('{"remove": {"path": "a.csv"}}')
-    assert "deleted rows" in fw2v("tokenize -train shards -field text").err
+    assert "deleted rows" in fw2v("tokenize -train shards -field text", status=1).err
 
 
 @given(st.text("a ,\r\n", max_size=30), st.integers(1, 9))
@@ -333,7 +332,7 @@ def test_a_value_whose_lines_are_unlike_rows_stays_whole(fw2v, content, last):
 )
 def test_a_value_whose_lines_are_like_rows_is_refused(fw2v, content):
     Path("table").write_text(content)
-    assert "could be a row of its own" in fw2v("tokenize -train table -field text").err
+    assert "could be a row of its own" in fw2v("tokenize -train table -field text", status=1).err
 
 
 @pytest.mark.parametrize(
@@ -346,7 +345,7 @@ def test_a_value_whose_lines_are_like_rows_is_refused(fw2v, content):
 )
 def test_a_data_row_that_stands_out_is_no_header(fw2v, rows):
     Path("table").write_text("id,type,size\n" + rows)
-    assert "no column 'text'" in fw2v("tokenize -train table -field text").err
+    assert "no column 'text'" in fw2v("tokenize -train table -field text", status=1).err
 
 
 def test_a_folder_is_read_whole_and_its_name_replaces_no_column(tokenized):

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from bench.measuring import MPIEXEC, last_wins
+from bench.measuring import MPIEXEC
 from corpora import COMMAND, run_process, topic_purity, topic_text
 from systems import linux_only, needs_mpi
 
@@ -26,7 +26,7 @@ RUN = "train -train corpus.txt -size 20 -sample 0 -mpi 1 -report report"
 
 def launch(*groups):
     """Each group is a number of ranks and their command line."""
-    parts = [[":", "-n", str(ranks), *COMMAND, *last_wins(line.split())] for ranks, line in groups]
+    parts = [[":", "-n", str(ranks), *COMMAND, *line.split()] for ranks, line in groups]
     command = [MPIEXEC, *[word for part in parts for word in part][1:]]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "stdin": subprocess.DEVNULL}
     return subprocess.Popen(command, text=True, **pipes)
@@ -87,7 +87,7 @@ def test_what_only_another_rank_learned_reaches_the_output(fw2v):
 @linux_only
 def test_a_signal_to_one_rank_saves_a_checkpoint_for_any_number(fw2v, corpus):
     line = f"{RUN} -iter 60 -checkpoint run -resume 1"
-    fw2v(f"{line} -mpi 0 -checkpoint alone")
+    fw2v(f"{RUN} -iter 60 -mpi 0 -checkpoint alone")
     job = launch((2, f"{line} -checkpoint-every 0"))
     os.kill(rank_process(job, 1), signal.SIGTERM)
     status, said = finish(job)
@@ -141,6 +141,12 @@ def test_ranks_without_the_flag_are_refused_only_if_they_share_a_file(corpus):
 
 
 @needs_mpi
+def test_a_job_notes_an_overridden_setting_once(corpus):
+    status, said = finish(launch((2, f"{RUN} -iter 1 -size 8")))
+    assert status == 0 and said.count("-size is given more than once") == 1, said
+
+
+@needs_mpi
 def test_a_launcher_of_another_mpi_is_refused(corpus):
     done = run_process(RUN, {"SLURM_STEP_NUM_TASKS": "4"})
     assert done.returncode == 1 and b"cannot find each other" in done.stderr
@@ -148,8 +154,8 @@ def test_a_launcher_of_another_mpi_is_refused(corpus):
 
 def test_without_the_extra(fw2v, corpus, monkeypatch):
     monkeypatch.setitem(sys.modules, "mpi4py", None)
-    outcome = fw2v(RUN)
-    assert outcome.status == 1 and 'pip install ".[mpi]"' in outcome.err
+    outcome = fw2v(RUN, status=1)
+    assert 'pip install ".[mpi]"' in outcome.err
 
 
 @pytest.mark.parametrize(
