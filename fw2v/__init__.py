@@ -33,11 +33,24 @@ __all__ = [
     "drift",
     "evaluate_analogies",
     "evaluate_similarity",
+    "from_bytes",
     "load",
     "stability",
     "supervised",
     "train",
 ]
+
+
+def from_bytes(content: bytes) -> "WordVectors":
+    """Open a model from the bytes of its file.
+
+    Every pickle of a model names this function, so it is defined here, where it can never move.
+
+    :param content: All the bytes of a file that `save` wrote under a name in .fw2v.
+    """
+    from fw2v import api
+
+    return api.from_bytes(content)
 
 
 def __getattr__(name: str) -> Any:

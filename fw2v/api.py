@@ -8,11 +8,13 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
+from fw2v import io
 from fw2v.errors import Fw2vError, SettingError, brief
 from fw2v.evaluation import analogy, similarity
 from fw2v.formats.pairs import read_pairs
 from fw2v.formats.questions import read_questions
 from fw2v.progress import Listener, ignore
+from fw2v.runs.kinds import load_model, model_of
 from fw2v.settings import analysis
 from fw2v.settings.classifier import SupervisedFiles, SupervisedSettings
 from fw2v.settings.files import (
@@ -23,7 +25,7 @@ from fw2v.settings.files import (
     TrainFiles,
     VectorInput,
 )
-from fw2v.settings.models import FitSettings, TrainSettings
+from fw2v.settings.models import ComparisonSettings, FitSettings, TrainSettings
 from fw2v.settings.rules import Declared, Strictness
 from fw2v.sources.iterables import NAMING_TEXTS, IterableCorpus, check_texts
 from fw2v.system.failures import Failures
@@ -31,7 +33,7 @@ from fw2v.system.meter import ProgressDisplay, in_notebook
 from fw2v.system.streams import matching
 from fw2v.system.strict import failing_on_warnings
 from fw2v.vectors import alignment
-from fw2v.vectors.word_vectors import WordVectors, load_vectors
+from fw2v.vectors.word_vectors import WordVectors
 
 if TYPE_CHECKING:
     from fw2v.classifier.model import Classifier
@@ -225,13 +227,13 @@ def drift(
     """Find the words that corpora, groups or periods use differently, as `fw2v drift` does."""
     from fw2v.comparing.changes import find_drift
 
-    _check_names(flags, DriftFiles, analysis.DriftSettings, TrainSettings)
+    _check_names(flags, DriftFiles, analysis.DriftSettings, ComparisonSettings)
     if texts is not None and not (isinstance(texts, tuple | list) and len(texts) == 2):
         raise SettingError("Give both sides, as texts=(before, after).")
     is_divided = "by" in flags and after is None and texts is None
     names = ["train"] if is_divided else ["before", "after"]
     files = _taken(DriftFiles, flags, **{name: f"<{name}>" for name in names})
-    asked, settings = _taken(analysis.DriftSettings, flags), TrainSettings.declare(flags)
+    asked, settings = _taken(analysis.DriftSettings, flags), ComparisonSettings.declare(flags)
     corpora = zip(names, (before, after), texts or (None, None), strict=False)
     sides = {f"-{name}": _corpus(corpus, own) for name, corpus, own in corpora}
     work = functools.partial(find_drift, sides, files, asked, settings)
@@ -251,12 +253,12 @@ def axis(
     """Place `words` between the pairs of opposites in `poles`, as `fw2v axis` does."""
     from fw2v.comparing.axis import find_axis
 
-    _check_names(flags, AxisFiles, analysis.AxisSettings, TrainSettings)
+    _check_names(flags, AxisFiles, analysis.AxisSettings, ComparisonSettings)
     if not isinstance(poles, str):
         poles = [":".join(map(str, x)) if isinstance(x, tuple | list) else x for x in poles]
     files = _taken(AxisFiles, flags, train="<train>")
     asked = _taken(analysis.AxisSettings, flags, poles=poles, words=words)
-    settings = TrainSettings.declare(flags)
+    settings = ComparisonSettings.declare(flags)
     work = functools.partial(find_axis, _corpus(corpus, texts), files, asked, settings)
     return _completed(work, progress, strict)
 
@@ -273,12 +275,12 @@ def stability(
     """Find which neighbours of `words` survive resampling, as `fw2v stability` does."""
     from fw2v.comparing.stability import find_stability
 
-    _check_names(flags, SeriesFiles, analysis.StabilitySettings, TrainSettings)
+    _check_names(flags, SeriesFiles, analysis.StabilitySettings, ComparisonSettings)
     files, asked = (
         _taken(SeriesFiles, flags),
         _taken(analysis.StabilitySettings, flags, words=words),
     )
-    settings = TrainSettings.declare(flags)
+    settings = ComparisonSettings.declare(flags)
     work = functools.partial(find_stability, _corpus(corpus, texts), files, asked, settings)
     return _completed(lambda listener: (work(listener), Failures()), progress, strict)
 
@@ -295,12 +297,12 @@ def load(
         raise SettingError(f"limit must be 1 or more, not {limit}.")
     source = VectorInput(input_format=input_format)
     with _strictly(strict):
-        vectors = load_vectors(os.fspath(path), source.input_format, limit)
-    if not vectors.record.classifier:
-        return vectors
-    from fw2v.classifier.model import Classifier
+        return load_model(os.fspath(path), source.input_format, limit)
 
-    return Classifier(*vectors.stored)
+
+def from_bytes(content: bytes) -> WordVectors:
+    """Open the model whose file has this `content`. `fw2v.from_bytes` has the public docstring."""
+    return model_of(io.read_model_bytes(content))
 
 
 def align(

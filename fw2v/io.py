@@ -12,8 +12,9 @@ from fw2v.errors import CutShortError, Fw2vError, SettingError
 from fw2v.formats import exports, gensim
 from fw2v.formats.archive import SIGNATURE, Archive, row_slices
 from fw2v.formats.detect import FASTTEXT_START, CutShort, Unreadable
-from fw2v.formats.model import KINDS, ModelRecord, Stored, read_model, write_model
+from fw2v.formats.model import read_model, write_model
 from fw2v.formats.pickles import PICKLE_START
+from fw2v.formats.records import ARCHIVE_FORMATS, ModelRecord, Stored
 from fw2v.formats.word2vec import RowCollector, head_and_rest, read_rows
 from fw2v.progress import log
 from fw2v.settings.rules import MAX_COUNT
@@ -111,8 +112,6 @@ def export(
         with open_output(path, backup=backup) as stream:
             return write_model(stream, stored)
     words, matrix, subwords = stored.words, stored.matrix, stored.record.subwords
-    if stored.record.classifier:
-        log.warning(f"{path} gets only the classifier's word vectors, and not its labels.")
     if output_format in ("text", "binary", "glove"):
         binary, header = output_format == "binary", output_format != "glove"
         write_vectors(path, words, matrix, binary, threads, header, backup)
@@ -148,10 +147,17 @@ def open_vectors(path: str) -> Opened:
     if not SIGNATURE.match(head):
         return head, rest
     with plain_file(path, head, rest) as plain:
-        archive = Archive(plain, input_name(path), *KINDS)
+        archive = Archive(plain, input_name(path), *ARCHIVE_FORMATS)
     if archive.length <= _ALWAYS_VERIFIED:
         archive.verify()
     return archive
+
+
+def read_model_bytes(content: bytes) -> Stored:
+    """Return the model whose file has this `content`, which its arrays then share."""
+    archive = Archive(content, "The model", *ARCHIVE_FORMATS)
+    archive.verify()
+    return read_model(archive)
 
 
 def _refusal(path: str, fault: Unreadable, remedy: str = "") -> Fw2vError:

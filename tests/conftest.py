@@ -11,7 +11,7 @@ from hypothesis import settings
 from fw2v import cli
 from fw2v.engine import resuming
 from fw2v.engine.checkpoint import Checkpoint
-from fw2v.vectors.word_vectors import load_vectors
+from fw2v.runs.kinds import load_model
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -117,4 +117,4 @@ def raw_model(fw2v):
     fw2v(line, "-checkpoint", "run")
     for name in ("stop", "phrases"):
         os.remove(name)
-    return load_vectors("model")
+    return load_model("model")

@@ -14,8 +14,6 @@ from corpora import labelled_lines, topic_questions, topic_text
 import fw2v as package
 from fw2v import cli
 
-pytestmark = pytest.mark.xfail(reason="Some of these pairs are still wrong.", strict=False)
-
 TEXT = "-train corpus.txt -size 4 -iter 1 -threads 1"
 EXAMPLES = "-train examples.txt -size 4 -bucket 100 -threads 1"
 # By kind: the command that makes its file, and what a refusal calls it.

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from fw2v.engine.checkpoint import Checkpoint
+from fw2v.runs.kinds import load_model
 from fw2v.sgd.huffman import Paths, huffman_paths
-from fw2v.vectors.word_vectors import load_vectors
 from fw2v.word2vec import parameters
 
 RELEASED = Path(__file__).with_name("released")
@@ -99,7 +99,7 @@ def test_a_version_1_checkpoint_gives_its_vectors_to_init(fw2v):
     write_corpus()
     fw2v(f"{RUN} -freeze 1 -binary 1 -init", RELEASED / "checkpoint-1")
     stored = np.load(RELEASED / "checkpoint-1")["inputs.f32"]
-    assert load_vectors("vectors.bin").matrix.tobytes() == stored
+    assert load_model("vectors.bin").matrix.tobytes() == stored
 
 
 @pytest.mark.parametrize(("model", "flags"), [("glove", ""), ("nnlm", "-hidden 4")])
@@ -109,9 +109,7 @@ def test_a_version_1_checkpoint_of_another_model_resumes(fw2v, model, flags):
     line = f"{model} {OTHER} {flags}"
     assert "Resuming" in fw2v(f"{line} -checkpoint run -resume 1 -output resumed").err
     fw2v(line)
-    assert np.allclose(
-        load_vectors("resumed").matrix, load_vectors("vectors.txt").matrix, atol=1e-3
-    )
+    assert np.allclose(load_model("resumed").matrix, load_model("vectors.txt").matrix, atol=1e-3)
 
 
 def test_a_version_1_language_model_predicts_as_it_did(fw2v):
@@ -129,13 +127,12 @@ def test_a_version_1_sweep_folder_is_reported(fw2v):
 @pytest.mark.parametrize("name", ["checkpoint-1", "checkpoint-1-nnlm", "language-model-1"])
 def test_a_version_1_archive_opens_as_vectors(name):
     assert (
-        load_vectors(str(RELEASED / name)).matrix.tobytes()
-        == np.load(RELEASED / name)["inputs.f32"]
+        load_model(str(RELEASED / name)).matrix.tobytes() == np.load(RELEASED / name)["inputs.f32"]
     )
 
 
 def test_a_version_1_model_answers_as_it_did(fw2v):
-    model, then = load_vectors(str(RELEASED / "model-1")), np.load(RELEASED / "model-1-answers.npz")
+    model, then = load_model(str(RELEASED / "model-1")), np.load(RELEASED / "model-1-answers.npz")
     texts = ["The New York CAFÉ", "of tea, old tea"]
     assert np.allclose(model.embed(texts), then["mean"])
     assert np.allclose(model.embed(texts, "sif"), then["sif"])
@@ -145,15 +142,15 @@ def test_a_version_1_model_answers_as_it_did(fw2v):
 @pytest.mark.parametrize("name", ["model-1-subwords", "model-1-floret", "checkpoint-1-subwords"])
 def test_version_1_subwords_compose_as_they_did(name):
     then = np.load(RELEASED / "subword-answers.npz")[name]
-    assert then.all() and np.allclose(load_vectors(str(RELEASED / name))[["t1w2", "t1w2é"]], then)
+    assert then.all() and np.allclose(load_model(str(RELEASED / name))[["t1w2", "t1w2é"]], then)
 
 
 def test_a_version_1_checkpoint_with_subwords_goes_on_from_its_vectors(fw2v):
     write_topics()
     shutil.copy(RELEASED / "checkpoint-1-subwords", "run")
-    stored = load_vectors(str(RELEASED / "checkpoint-1-subwords"))
+    stored = load_model(str(RELEASED / "checkpoint-1-subwords"))
     assert "Resuming" in fw2v(f"{SUBWORDS} -checkpoint run -resume 1").err
-    resumed = load_vectors("vectors.txt")
+    resumed = load_model("vectors.txt")
     assert min(resumed.similarity(word, stored[word]) for word in stored.words[1:]) > 0.95
 
 
@@ -163,19 +160,19 @@ def test_a_checkpoint_goes_on_reading_by_version_1_of_the_text_rules(fw2v):
     line = f"{WRAPPED} -checkpoint run -resume 1"
     assert "-text-rules was 1" in fw2v(f"{line} -text-rules 2", status=1).err
     assert "Resuming" in fw2v(line).err
-    resumed = load_vectors("run")
+    resumed = load_model("run")
     assert {"i\u0307zmir", "exam-", "the"} <= set(resumed.words) and resumed.find("İzmir")
 
 
 def test_a_model_goes_on_reading_by_the_text_rules_that_it_has(fw2v):
     text = 'İzmir צה"ל the'
-    old, new = (load_vectors(str(RELEASED / f"model-1-text-rules-{n}")) for n in (1, 2))
+    old, new = (load_model(str(RELEASED / f"model-1-text-rules-{n}")) for n in (1, 2))
     for model, words in (old, ["i\u0307zmir", "צה", "ל", "the"]), (new, ["izmir", "צה״ל"]):
         assert model.words_in([text]) == words
         assert np.allclose(model.embed([text])[0], model[words].mean(axis=0))
     Path("more.txt").write_text(f"{text}\n" * 9, "utf-8")
     fw2v("train -train more.txt -save-model tuned -init", RELEASED / "model-1-text-rules-1")
-    assert load_vectors("tuned").words == old.words
+    assert load_model("tuned").words == old.words
 
 
 def test_a_sweep_folder_goes_on_with_the_text_rules_of_its_runs(fw2v):
@@ -224,18 +221,48 @@ def test_a_run_from_a_model_on_baskets_resumes_with_the_settings_that_it_had(fw2
     line = "train -train log.csv -field item -group-by basket -threads 1 -checkpoint run -resume 1"
     outcome = fw2v(line, "-init", str(RELEASED / "model-1-baskets"), "-save-model", "model")
     assert "Resuming" in outcome.err
-    settings = load_vectors("model").report["settings"]
+    settings = load_model("model").report["settings"]
     assert (settings["window"], settings["cbow"], settings["lines"]) == (5, 0, "text")
 
 
 def test_a_model_of_baskets_is_known_for_one():
-    model = load_vectors(str(RELEASED / "model-1-baskets"))
+    model = load_model(str(RELEASED / "model-1-baskets"))
     assert model.record.items.lines == "baskets" and model.record.items.mean_length == 4
     assert all(word.startswith("t2") for word, _ in model.predict("t2w0", top=3))
 
 
 def test_a_model_of_sessions_keeps_its_features_names_and_repeats():
-    model = load_vectors(str(RELEASED / "model-1-sessions"))
+    model = load_model(str(RELEASED / "model-1-sessions"))
     assert model.record.catalog.features[0] == "topic\t0" and model.name("t1w7") == "Item 1 7"
     then = json.loads((RELEASED / "model-1-sessions.json").read_text())
     assert dict(model.predict("t1w0", "Item 1 7", "t1w1")) == pytest.approx(then, rel=1e-4)
+
+
+def test_a_model_of_version_2_goes_on_without_the_rules_of_version_3(fw2v):
+    model = str(RELEASED / "model-1-text-rules-2-turkish")
+    Path("text").write_text("Irmak kıyısı ılık pre-\nand post-war\n\n" * 9, "utf-8")
+    old = load_model(model)
+    assert old.reader.tokens("Irmak") == ["irmak"]
+    fw2v("embed -input text -unit paragraph -output e.npy", model)
+    assert np.allclose(np.load("e.npy"), old[old.words[1:]].mean(axis=0))
+    fw2v("train -train text -unit paragraph -save-model updated -init", model)
+    assert load_model("updated").words == old.words
+
+
+def test_a_run_that_items_alone_made_one_of_baskets_resumes_as_one(fw2v):
+    Path("lines.txt").write_text(
+        "".join(f"p{k % 7} p{k % 7 + 1} p{k % 7 + 2}\n" for k in range(300))
+    )
+    Path("items.csv").write_text("id,title\n" + "".join(f"p{n},Product {n}\n" for n in range(9)))
+    shutil.copy(RELEASED / "checkpoint-1-named", "run")
+    line = "train -train lines.txt -items items.csv -item-name title -size 2 -threads 1"
+    assert "Resuming" in fw2v(f"{line} -checkpoint run -resume 1 -save-model model").err
+    model = load_model("model")
+    assert model.record.items.lines == "baskets" and model.name("p3") == "Product 3"
+
+
+def test_a_language_model_that_lost_its_layers_opens_as_vectors_and_says_so(fw2v):
+    path = RELEASED / "model-1-of-language-model"
+    whole = load_model(str(RELEASED / "language-model-1"))
+    assert np.array_equal(load_model(str(path)).matrix, whole.matrix)
+    assert "only the word vectors of a language model" in fw2v("info", path).out

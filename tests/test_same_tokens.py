@@ -3,6 +3,7 @@
 Each is held to `tokens_of`, which states the rules with none of the package's code.
 """
 
+import json
 import re
 from collections import Counter
 from pathlib import Path
@@ -12,8 +13,6 @@ import numpy as np
 import pytest
 
 import fw2v as package
-
-pytestmark = pytest.mark.xfail(reason="Some of these pairs are still wrong.", strict=False)
 
 TEXTS = [
     "__label__city The New York café, of course!",
@@ -192,8 +191,34 @@ def test_supervised(fw2v, rules, model, tokens):
     of_raw = package.load("of-raw")
     of_tokens = package.load("of-tokens")
     assert counts_in(of_raw) == expected_counts(tokens)
-    assert of_raw.classify(TEXTS, top=0) == of_tokens.classify(tokens, top=0)
-    assert np.array_equal(of_raw.embed(TEXTS), of_tokens.embed(tokens))
-    answers = fw2v("predict of-tokens -input split -top 0").out
-    assert fw2v("predict of-raw -input raw -top 0").out == answers
+    # The two sum their rows in different orders, so they agree only to within rounding.
+    wanted = [pytest.approx(dict(pairs), abs=1e-5) for pairs in of_tokens.classify(tokens, top=0)]
+    assert list(map(dict, of_raw.classify(TEXTS, top=0))) == wanted
+    lines = fw2v("predict of-raw -input texts -top 0 -format jsonl").out.splitlines()
+    answers = map(json.loads, lines)
+    assert [dict(zip(a["labels"], a["probabilities"], strict=True)) for a in answers] == wanted
+    assert np.allclose(of_raw.embed(TEXTS), of_tokens.embed(tokens), atol=1e-4)
     assert fw2v("test of-raw -input raw").out == fw2v("test of-tokens -input split-examples").out
+
+
+def test_a_classifier_splits_text_as_the_model_whose_lists_it_has(fw2v, rules, model, tokens):
+    fw2v("supervised -train raw -init model -threads 1 -save-model classifier")
+    reader = package.load("classifier").reader
+    as_given = Rules("none", lowercase=False, has_lists=False)
+    wanted = tokens if rules.has_lists else [tokens_of(text, as_given) for text in TEXTS]
+    assert list(map(reader.tokens, TEXTS)) == wanted
+
+
+def test_a_classifier_s_own_prefix_marks_the_labels_that_embed_leaves_out(fw2v):
+    write_lines("examples", ["#sport goal sport", "#money bank money"] * COPIES)
+    fw2v("supervised -train examples -label # -tokenize words -save-model classifier")
+    labelled, plain = package.load("classifier").embed(["#sport bank", "bank"])
+    assert plain.any()
+    assert np.array_equal(labelled, plain)
+
+
+def test_no_chunk_ends_inside_a_label(fw2v, monkeypatch):
+    write_lines("raw", ["__label__old-town/east tea"] * COPIES)
+    for chunk_bytes in range(5, 30):
+        monkeypatch.setattr("fw2v.sources.source.CHUNK_BYTES", chunk_bytes)
+        assert set(fw2v("tokenize -train raw -tokenize words").out.split()) == {"tea"}

@@ -19,12 +19,12 @@ from fw2v.corpus.vocabulary import Vocabulary, valid_words
 from fw2v.errors import Fw2vError
 from fw2v.progress import log
 from fw2v.settings.classifier import SupervisedSettings
-from fw2v.settings.text import AUTO
-from fw2v.sources.examples import LABEL_MARK, label_of
+from fw2v.settings.rules import AUTO
 from fw2v.subwords.scheme import Scheme
 from fw2v.system.streams import examples
 from fw2v.tokens.counting import WordCounts
 from fw2v.tokens.folding import NO_FOLDING, folding_table, words_within
+from fw2v.tokens.labels import LABEL_MARK, label_of
 from fw2v.tokens.spool import Spool
 from fw2v.types import LINE_END, SENTENCE_END, Doubles, Flags, Floats, Ids, Longs
 

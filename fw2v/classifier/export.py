@@ -17,7 +17,8 @@ from fw2v.formats.archive import row_slices
 from fw2v.formats.classifier import ClassifierParts
 from fw2v.formats.fasttext_layout import LOSSES, SUPERVISED, Arguments
 from fw2v.formats.fasttext_writing import write_parts
-from fw2v.formats.model import Stored
+from fw2v.formats.model import write_model
+from fw2v.formats.records import ClassifierRecord, Stored
 from fw2v.progress import log
 from fw2v.settings.classifier import LABEL_PREFIX
 from fw2v.subwords.table import Subwords, row_sums
@@ -65,7 +66,13 @@ def _labels(parts: ClassifierParts) -> list[tuple[bytes, int]]:
 
 
 def _warn_of_rules(rules: TextRules) -> None:
-    flags = ["-tokenize words"] * (rules.tokenize == "words") + ["-lowercase 1"] * rules.lowercase
+    steps = {
+        "-tokenize words": rules.tokenize == "words",
+        "-lowercase 1": rules.lowercase,
+        "-stopwords": rules.stopwords,
+        "-phrases": rules.phrases,
+    }
+    flags = [flag for flag, is_taken in steps.items() if is_taken]
     if flags:
         log.warning(
             f"fastText does not do what {' '.join(flags)} did, so give it only text that "
@@ -76,8 +83,17 @@ def _warn_of_rules(rules: TextRules) -> None:
 def write_for_fasttext(
     stream: BinaryIO, stored: Stored, features: Features, listing: bytes
 ) -> None:
-    model, parts = stored.record, stored.record.classifier
-    assert parts and model.counts is not None
+    """Write a classifier as fastText's `.bin`. One that fw2v trained is followed by its own file.
+
+    fastText reads no further than its own part. From the rest, fw2v gets back the text rules and
+    the very same probabilities.
+
+    :param features: The classifier's index of words and n-grams.
+    :param listing: The bytes of its words, a line each.
+    """
+    model = stored.record
+    assert isinstance(model, ClassifierRecord) and model.counts is not None
+    parts = model.parts
     if parts.original:
         stream.write(parts.original)
         return
@@ -110,3 +126,5 @@ def write_for_fasttext(
     )
     words = list(zip(listing.split(b"\n")[:-1], counts, strict=True))
     write_parts(stream, arguments, words, _labels(parts), inputs, outputs)
+    if parts.squares is not None:
+        write_model(stream, stored)

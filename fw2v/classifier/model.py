@@ -2,56 +2,57 @@
 
 import functools
 import itertools
-import os
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
+from typing_extensions import Self
 
 from fw2v.classifier.export import write_for_fasttext
 from fw2v.classifier.features import Features
 from fw2v.classifier.losses import OutputLayer
 from fw2v.classifier.scoring import NO_LABEL, Answers, InputLayer, Workspace, classify_texts
 from fw2v.compute.jit import specialized
-from fw2v.errors import Fw2vError
+from fw2v.errors import SettingError
+from fw2v.formats.answers import AnswerTemplate
 from fw2v.formats.classifier import ClassifierParts
-from fw2v.formats.model import Stored
-from fw2v.formats.names import vector_format
+from fw2v.formats.records import ClassifierRecord, stored_classifier
+from fw2v.progress import log
 from fw2v.settings.classifier import SOFTMAX, Selection
-from fw2v.settings.text import AUTO
+from fw2v.settings.rules import AUTO
 from fw2v.sources import rows
 from fw2v.sources.iterables import check_texts, texts_in_place
-from fw2v.sources.line_preserving import LINE_MARK
+from fw2v.sources.line_preserving import whole_texts
 from fw2v.system import machine
 from fw2v.system.outputs import open_output
 from fw2v.system.parallel import map_in_order
-from fw2v.system.streams import input_name
 from fw2v.tokens.folding import NO_FOLDING, folding_table
-from fw2v.tokens.labels import split_labels, with_plain_spelling
-from fw2v.tokens.words import lowercased, normalized, split_words
+from fw2v.tokens.reader import LINE_MARK
+from fw2v.tokens.text_rules import Columns
+from fw2v.types import Floats
+from fw2v.vectors.requests import PredictionRequest
 from fw2v.vectors.word_vectors import Ranking, WordVectors
 
 _NUMBERS_AT_ONCE = 1 << 20  # in the answers to a batch
+_FORMATS_WITH_LABELS = "model", "fasttext"
 _SHORT_CALL = 64  # texts, for which threads do not pay
 
 
 class Classifier(WordVectors):
     """Gives labels to texts. Its word vectors are those that it learned for that."""
 
-    @classmethod
-    def of(cls, stored: Stored, path: str) -> "Classifier":
-        if not stored.record.classifier:
-            raise Fw2vError(
-                f"{input_name(path)} is no classifier. Give a model of fw2v supervised, or a "
-                "supervised one of fastText's."
-            )
-        return cls(*stored)
+    _record_type = ClassifierRecord
+
+    @property
+    def record(self) -> ClassifierRecord:
+        return cast(ClassifierRecord, self.stored.record)
 
     @cached_property
     def parts(self) -> ClassifierParts:
-        assert self.record.classifier
-        return self.record.classifier
+        """The labels, and the rows that score them."""
+        return self.record.parts
 
     @property
     def labels(self) -> list[str]:
@@ -95,17 +96,6 @@ class Classifier(WordVectors):
         """Workspaces that no thread is using. Each keeps its cache from call to call."""
         return []
 
-    def _as_in_training(self, texts: bytes) -> bytes:
-        rules = self.record.rules
-        texts = with_plain_spelling(texts) if rules.tokenize == AUTO else texts
-        if rules.tokenize != "words" and not rules.lowercase:
-            return texts
-        prefix = self.parts.prefix.encode(errors="surrogateescape")
-        texts = split_labels(texts.replace(LINE_MARK, b" %b " % LINE_MARK), prefix)[1]
-        if rules.tokenize == "words":
-            return normalized(split_words(texts, rules.version).tobytes(), rules)
-        return lowercased(texts, rules.version)
-
     @cached_property
     def _kernel(self) -> Callable[..., None]:
         space, no_text = self._new_workspace(), np.frombuffer(b"", np.uint8)
@@ -122,7 +112,7 @@ class Classifier(WordVectors):
         """Return the `top` labels, and the hidden vectors, of texts that end in LINE_MARK."""
         labels, size = self.parts.outputs.shape
         found = Answers.allocate(texts.count(LINE_MARK), min(top, labels), size)
-        texts, kernel = self._as_in_training(texts), self._kernel
+        texts, kernel = self.reader.rewrite(texts), self._kernel
         try:
             space = self._idle.pop()
         except IndexError:
@@ -170,20 +160,55 @@ class Classifier(WordVectors):
                 rankings.append([(names[label], p) for label, p in pairs if label != NO_LABEL])
         return rankings
 
-    def save(
-        self,
-        path: str | os.PathLike[str],
-        binary: bool | None = None,
-        output_format: str | None = None,
-    ) -> None:
-        """Write the classifier, in fastText's format if the name ends in .bin.
+    def check_predicts(self) -> None:
+        pass
 
-        Any format of vectors gets only the words' vectors.
-        """
-        if binary is None and not output_format:
-            named = vector_format(os.fspath(path), None, "model")
-            output_format = "fasttext" if named == "binary" else named
-        if output_format != "fasttext":
-            return super().save(path, binary, output_format)
-        with open_output(os.fspath(path)) as stream:
-            write_for_fasttext(stream, self.stored, self.features, self.listing)
+    def _likeliest(self, parts: list[str], top: int, skips_unknown: bool) -> Ranking:
+        return self.classify([" ".join(parts)], top)[0]
+
+    @property
+    def input_columns(self) -> Columns:
+        return Columns(fields=self.record.rules.columns.fields)
+
+    def answer_lines(self, request: PredictionRequest) -> Iterator[bytes]:
+        if request.source.rules.columns.keys:
+            raise SettingError("-group-by is for a model of train, and this is a classifier.")
+        selection = request.selection(usual_top=1)
+        top = selection.top or len(self.labels)
+        template = AnswerTemplate(self.labels, request.as_json, "labels")
+
+        def answer(batch: bytes) -> bytes:
+            answers = self.answers(batch, top, selection.threshold)
+            return template.lines(answers.labels, answers.probabilities)
+
+        texts = whole_texts(request.source.pieces(request.settings))
+        return map_in_order(answer, self.batches(texts, top), request.settings.threads)
+
+    def rotated(self, rotation: Floats) -> Self:
+        parts = replace(
+            self.parts,
+            word_rows=self.parts.word_rows @ rotation,
+            ngram_rows=self.parts.ngram_rows @ rotation,
+            outputs=self.parts.outputs @ rotation,
+            original=None,
+        )
+        return type(self)(*stored_classifier(self.words, parts, self.record))
+
+    def format_by_name(self, path: str, default: str | None = None) -> str:
+        # word2vec's binary format has no room for labels, so here .bin is fastText's.
+        by_name = super().format_by_name(path, default or "model")
+        return "fasttext" if by_name == "binary" else by_name
+
+    def write(self, path: str, output_format: str, threads: int = 1) -> None:
+        if output_format == "fasttext":
+            with open_output(path) as stream:
+                write_for_fasttext(stream, self.stored, self.features, self.listing)
+            return
+        if output_format not in _FORMATS_WITH_LABELS:
+            log.warning(f"{path} gets only the classifier's word vectors, and not its labels.")
+        super().write(path, output_format, threads)
+
+    def summary_of(self, output_format: str) -> str:
+        if output_format in _FORMATS_WITH_LABELS:
+            return f"the classifier of {len(self.labels):,} labels"
+        return super().summary_of(output_format)

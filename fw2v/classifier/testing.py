@@ -12,9 +12,9 @@ from fw2v.errors import Fw2vError
 from fw2v.progress import log
 from fw2v.settings.classifier import Selection
 from fw2v.sources.examples import Example, in_batches
-from fw2v.sources.line_preserving import LINE_MARK
 from fw2v.system.parallel import map_in_order
 from fw2v.system.streams import examples as listed
+from fw2v.tokens.reader import LINE_MARK
 
 _EXAMPLES_AT_ONCE = 512
 

@@ -24,15 +24,16 @@ def command(settings: AlignSettings, options: _Options, base: str, other: str) -
     Example:
       fw2v align 1900.fw2v 2000.fw2v -output 2000-aligned.fw2v
     """
+    from fw2v.runs.kinds import load_model
     from fw2v.vectors.alignment import align
-    from fw2v.vectors.word_vectors import load_vectors
 
     check_target("-output", options.output, options, [base, other])
-    fixed, moving = (load_vectors(path, options.input_format) for path in (base, other))
+    fixed, moving = (load_model(path, options.input_format) for path in (base, other))
     found = align(fixed, moving, settings)
     log.info(
         f"{len(found.anchors):,} words anchor the rotation, with a mean cosine of "
         f"{found.cosine:.3f}, or {found.held_out_cosine:.3f} when they are held out."
     )
-    output_format = options.format_of(options.output, "model" if moving.record.kind else "text")
-    write_export(options.output, found.vectors.stored, output_format)
+    default = "model" if moving.record.file_format else "text"
+    output_format = options.format_of(found.vectors, options.output, default)
+    write_export(options.output, found.vectors, output_format)

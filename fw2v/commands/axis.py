@@ -2,12 +2,12 @@ from fw2v.commands.console import check_plot_is_file, print_result, show_progres
 from fw2v.commands.options import subcommand
 from fw2v.settings.analysis import AxisSettings, Printing
 from fw2v.settings.files import AxisFiles
-from fw2v.settings.models import TrainSettings
+from fw2v.settings.models import ComparisonSettings
 
 
-@subcommand("axis", AxisFiles, AxisSettings, Printing, TrainSettings)
+@subcommand("axis", AxisFiles, AxisSettings, Printing, ComparisonSettings)
 def command(
-    files: AxisFiles, options: AxisSettings, printing: Printing, settings: TrainSettings
+    files: AxisFiles, options: AxisSettings, printing: Printing, settings: ComparisonSettings
 ) -> None:
     """Place words on an axis between opposites, with intervals, and by group if asked.
 

@@ -1,21 +1,26 @@
+from typing import TYPE_CHECKING
+
 from fw2v.commands.exporting import Export, check_target, write_export
 from fw2v.commands.options import path_argument, subcommand
 from fw2v.errors import SettingError
-from fw2v.progress import log
+from fw2v.formats.names import vector_format
 from fw2v.settings.analysis import restrict_flag
 from fw2v.settings.classifier import SupervisedSettings
+
+if TYPE_CHECKING:
+    from fw2v.formats.records import ModelRecord
 
 
 class _Options(Export):
     restrict: int = restrict_flag(0)
 
 
-def _format_with_labels(options: Export, target: str) -> str | None:
-    """Return the format of `target` if it is one that can hold a classifier."""
-    kind = options.format_of(target)
-    if kind == "binary" and not options.given().keys() & {"binary", "output_format"}:
-        return "fasttext"
-    return kind if kind in ("model", "fasttext") else None
+def _refuse_whole_model(cut: "ModelRecord", options: Export, target: str) -> None:
+    """Refuse a format in which the kind of model that `-restrict` has `cut` would be whole."""
+    output_format = vector_format(target, options.named_format)
+    is_bin = output_format == "fasttext" or (output_format == "binary" and not options.named_format)
+    if output_format == "model" or (is_bin and cut.report["model"] == SupervisedSettings.model):
+        raise SettingError(f"To stay {cut.lost_kind}, it needs all its words. Drop -restrict.")
 
 
 @subcommand("convert", _Options)
@@ -32,18 +37,10 @@ def command(options: _Options, source: str, target: str) -> None:
       fw2v convert topics.fw2v topics.bin -output-format fasttext
       fw2v convert model.fw2v projector -output-format projector -restrict 10000
     """
-    from fw2v import io
+    from fw2v.runs.kinds import load_model
 
     check_target("OUT", target, options, [source])
-    stored = io.read_vectors(source, options.input_format, options.restrict or None)
-    is_classifier = stored.record.report.get("model") == SupervisedSettings.model
-    if not (is_classifier and (kind := _format_with_labels(options, target))):
-        return write_export(target, stored, options.format_of(target))
-    from fw2v.classifier.model import Classifier
-
-    if not stored.record.classifier:
-        raise SettingError("A classifier needs all its words. Drop -restrict.")
-    Classifier(*stored).save(target, output_format=kind)
-    log.info(
-        f"Wrote the classifier of {len(stored.record.classifier.labels):,} labels to {target}."
-    )
+    model = load_model(source, options.input_format, options.restrict or None)
+    if options.restrict and model.record.lost_kind:
+        _refuse_whole_model(model.record, options, target)
+    write_export(target, model, options.format_of(model, target, default="text"))

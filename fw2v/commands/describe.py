@@ -11,19 +11,20 @@ from fw2v import io
 from fw2v.errors import Fw2vError, needing_extra
 from fw2v.formats.archive import Archive
 from fw2v.formats.detect import FASTTEXT_START, looks_like_vectors, recognise
-from fw2v.formats.model import CHECKPOINT, Stored, read_model
+from fw2v.formats.model import read_model
 from fw2v.formats.pairs import read_pairs
 from fw2v.formats.pickles import PICKLE_START
 from fw2v.formats.questions import read_questions
+from fw2v.formats.records import CHECKPOINT, ClassifierRecord, Stored
 from fw2v.formats.word2vec import is_whole
-from fw2v.progress import ignore
 from fw2v.settings.classifier import SupervisedSettings
 from fw2v.settings.text import TextSettings
 from fw2v.sweep.folder import SweepFolder
 from fw2v.sweep.table import columns_of, flag_names
 from fw2v.system.scratch import readable_copy
 from fw2v.system.streams import input_name, is_stream, read_pieces
-from fw2v.tokens.text_rules import TextRules, WordList
+from fw2v.tokens.reader import TextReader
+from fw2v.tokens.text_rules import AS_WRITTEN, TextRules, WordList
 
 Facts = dict[str, Any]
 
@@ -37,8 +38,9 @@ _FIRST_WORDS = 5
 def _summary(stored: Stored) -> Facts:
     words, vectors, model = stored
     facts = {"words": len(words), "size": vectors.shape[1], "first_words": words[:_FIRST_WORDS]}
-    if parts := model.classifier:
-        return {"labels": len(parts.labels), "first_labels": parts.labels[:_FIRST_WORDS]} | facts
+    if isinstance(model, ClassifierRecord):
+        labels = model.parts.labels
+        return {"labels": len(labels), "first_labels": labels[:_FIRST_WORDS]} | facts
     return facts
 
 
@@ -59,6 +61,7 @@ def _of_archive(archive: Archive, verify: bool) -> Facts:
         reading |= {name: own for name, own in columns.items() if own}
     return {
         "kind": archive.kind.noun,
+        "holds": stored.record.kind,
         "version": record["format_version"],
         "written_by": f"fw2v {record.get('fw2v')}",
         "bytes": archive.length,
@@ -74,8 +77,8 @@ def _of_archive(archive: Archive, verify: bool) -> Facts:
 
 def _of_vectors(path: str, head: bytes, rest: Iterator[bytes], input_format: str | None) -> Facts:
     stored = io.read_opened(path, (head, rest), input_format)
-    if kind := stored.record.kind:
-        noun = "fastText classifier" if stored.record.classifier else kind.noun
+    if kind := stored.record.file_format:
+        noun = "fastText classifier" if isinstance(stored.record, ClassifierRecord) else kind.noun
         return {"kind": noun, **_summary(stored), "settings": stored.record.settings}
     layout = recognise(head.removeprefix(codecs.BOM_UTF8), input_format, is_whole(head))
     name = "binary" if layout.binary else "glove" if layout.rows is None else "text"
@@ -123,13 +126,14 @@ def _of_table(path: str) -> Facts:
 
 def _of_text(path: str) -> Facts:
     from fw2v.sources.source import Source
-    from fw2v.tokens.counting import count_corpus
     from fw2v.tokens.inspection import warn_if_not_split
     from fw2v.tokens.spool import Spool
 
     source, settings = Source([path], "info"), TextSettings()
     with Spool() as spool:
-        counted = count_corpus(source.chunks(settings), spool, source.rules, settings, ignore)
+        counted = TextReader(AS_WRITTEN).read(
+            source.chunks(settings), spool, settings, may_prune=True
+        )
     warn_if_not_split(counted, settings)
     sizes = {"files": len(source.files), "lines": counted.lines, "tokens": counted.tokens}
     return {"kind": "text", **sizes, "distinct_tokens": len(counted)}
@@ -144,7 +148,7 @@ def _of_folder(path: str) -> Facts:
 
 
 def _of_file(path: str, input_format: str | None, verify: bool) -> Facts:
-    from fw2v.sources.files import REPORT_START, TABLE_NAME
+    from fw2v.sources.files import REPORT_START
 
     if isinstance(opened := io.open_vectors(path), Archive):
         return _of_archive(opened, verify)
@@ -172,8 +176,9 @@ def _of_file(path: str, input_format: str | None, verify: bool) -> Facts:
         return _of_pairs(path)
     if looks_like_vectors(head, is_whole(opened[0])):
         return _of_vectors(path, *opened, None)
-    is_table = TABLE_NAME.search(path) or head.lstrip().startswith(b"{")
-    return _of_table(path) if is_table else _of_text(path)
+    from fw2v.sources.opening import may_be_table  # Numba is slow to import.
+
+    return _of_table(path) if may_be_table(path, head) else _of_text(path)
 
 
 def describe(path: str, input_format: str | None, verify: bool) -> Facts:

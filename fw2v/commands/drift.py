@@ -2,12 +2,13 @@ from fw2v.commands.console import check_plot_is_file, print_result, show_progres
 from fw2v.commands.options import subcommand
 from fw2v.settings.analysis import DriftPrinting, DriftSettings
 from fw2v.settings.files import DriftFiles
-from fw2v.settings.models import TrainSettings
+from fw2v.settings.models import ComparisonSettings
+from fw2v.settings.rules import Origin
 
 
-@subcommand("drift", DriftFiles, DriftSettings, DriftPrinting, TrainSettings)
+@subcommand("drift", DriftFiles, DriftSettings, DriftPrinting, ComparisonSettings)
 def command(
-    files: DriftFiles, options: DriftSettings, printing: DriftPrinting, settings: TrainSettings
+    files: DriftFiles, options: DriftSettings, printing: DriftPrinting, settings: ComparisonSettings
 ) -> None:
     """List the words that corpora, groups or periods use differently, the large changes first.
 
@@ -24,7 +25,7 @@ def command(
 
     check_plot_is_file(files.plot)
     if printing.format == "html":
-        options = options.defaulting_to({"passages": 2})
+        options = options.filled({"passages": 2}, Origin.CHOSEN)
     sides = (
         {"-train": files.train} if files.by else {"-before": files.before, "-after": files.after}
     )

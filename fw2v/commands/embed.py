@@ -5,9 +5,7 @@ from fw2v.progress import log
 from fw2v.settings.analysis import EmbedSettings
 from fw2v.settings.files import EmbedFiles
 from fw2v.settings.rules import FILE
-from fw2v.settings.text import AUTO
 from fw2v.system.outputs import check_outputs, open_output
-from fw2v.tokens.text_rules import TextRules
 
 
 @subcommand("embed", EmbedFiles, EmbedSettings)
@@ -15,26 +13,22 @@ from fw2v.tokens.text_rules import TextRules
 def command(files: EmbedFiles, settings: EmbedSettings, path: str) -> None:
     """Write one vector for each line or row of some text, in order.
 
-    A model reads the text as it read its corpus. For bare vectors, give the reading flags again.
+    A model reads the text as it read its corpus. Bare vectors read it as their words are spelt.
 
     \b
     Example:
       fw2v embed model.fw2v -input queries.txt -output queries.npy
       fw2v embed model.fw2v -input reviews.csv -field text -pool sif -output reviews.npy
     """
+    from fw2v.commands.texts import open_texts
     from fw2v.formats.exports import write_npy
-    from fw2v.sources.line_preserving import LinePreservingSource
-    from fw2v.sources.recognising import with_columns_settled
-    from fw2v.vectors.word_vectors import load_vectors
+    from fw2v.runs.kinds import load_model
 
     format_by_name(files.output, {".npy": "npy"}, "npy")
-    source = LinePreservingSource(files.input, "-input", TextRules.of(files, settings))
-    check_outputs({"-output": files.output}, [path, *source.files, *files.named(FILE).values()])
-    vectors = load_vectors(path, files.input_format)
-    of_model = vectors.record.rules.columns
-    settings = settings.defaulting_to(vectors.record.rules.splitting | {"tokenize": AUTO})
+    check_outputs({"-output": files.output}, [path, *files.input, *files.named(FILE).values()])
+    vectors = load_model(path, files.input_format)
     with (
-        with_columns_settled(source, of_model, settings.encoding, "unit" in files.given()),
+        open_texts(vectors, files, settings) as source,
         vectors.embedder.embedding(source, settings, show_progress, 1) as (shape, pieces),
         open_output(files.output) as stream,
     ):

@@ -38,13 +38,13 @@ def _print_scores(
     from fw2v.evaluation.analogy import evaluate_analogies
     from fw2v.evaluation.analogy_formats import FORMATS
     from fw2v.formats.questions import read_questions
-    from fw2v.vectors.word_vectors import load_vectors
+    from fw2v.runs.kinds import load_model
 
     check_outputs(outputs={}, inputs=[path, questions])
     if questions == STANDARD and os.isatty(0):
         raise SettingError("There are no questions. Give -questions FILE, or pipe them in.")
     sections = read_questions(questions)
-    vectors = load_vectors(path, input_format, limit=settings.restrict or None)
+    vectors = load_model(path, input_format, limit=settings.restrict or None)
     scores = evaluate_analogies(vectors, sections, settings)
     print_result(FORMATS[output_format](scores))
 

@@ -30,11 +30,11 @@ def command(
     """
     from fw2v.evaluation.similarity import evaluate_similarity
     from fw2v.formats.pairs import read_pairs
-    from fw2v.vectors.word_vectors import load_vectors
+    from fw2v.runs.kinds import load_model
 
     check_outputs(outputs={}, inputs=[path, options.pairs])
     pairs = read_pairs(options.pairs, settings.column)
-    vectors = load_vectors(path, source.input_format, limit=settings.restrict or None)
+    vectors = load_model(path, source.input_format, limit=settings.restrict or None)
     result = evaluate_similarity(vectors, pairs, settings)
     if options.format == "json":
         print_result(versioned_json(dataclasses.asdict(result)))

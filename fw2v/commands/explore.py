@@ -27,11 +27,11 @@ def command(options: _Options, settings: ExploreSettings, path: str) -> None:
       fw2v explore vectors.bin -output page.html
     """
     from fw2v.pages.explorer import explorer_page
-    from fw2v.vectors.word_vectors import load_vectors
+    from fw2v.runs.kinds import load_model
 
     format_by_name(options.output, {".html": "html"}, "html")  # It refuses another format's ending.
     check_outputs(outputs={"-output": options.output}, inputs=[path])
-    vectors = load_vectors(path, options.input_format)
+    vectors = load_model(path, options.input_format)
     title = decode_argument(os.path.basename(input_name(path)))
     page, word_count = explorer_page(vectors, title, settings, show_progress)
     with open_output(options.output) as stream:

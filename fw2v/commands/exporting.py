@@ -12,7 +12,7 @@ from fw2v.system import machine
 from fw2v.system.outputs import check_outputs
 
 if TYPE_CHECKING:
-    from fw2v.formats.model import Stored
+    from fw2v.vectors.word_vectors import WordVectors
 
 
 class Export(VectorInput):
@@ -38,28 +38,32 @@ class Export(VectorInput):
     def _implied(self) -> str:
         return "binary" if self.binary else "text" if self.header else "glove"
 
-    def format_of(self, target: str, default: str = "text") -> str:
-        """Return the format that the flags or the extension choose, or else `default`."""
+    @property
+    def named_format(self) -> str | None:
+        """The format that the flags choose, whatever the name of the file."""
         is_implied = self._implied != "text" or "binary" in self.given()
-        named = self.output_format or (self._implied if is_implied else None)
-        return vector_format(target, named, "text" if "header" in self.given() else default)
+        return self.output_format or (self._implied if is_implied else None)
+
+    def format_of(self, model: "WordVectors", target: str, default: str) -> str:
+        """Return the format of `target` by the flags, or else by its name, or else `default`."""
+        if "header" in self.given():
+            default = "text"
+        return self.named_format or model.format_by_name(target, default)
 
 
 def check_target(name: str, target: str, export: Export, sources: list[str]) -> None:
     from fw2v import io
 
-    paths = io.paths_written(target, export.format_of(target))
+    paths = io.paths_written(target, vector_format(target, export.named_format))
     if export.output_format not in io.FOLDERS or os.path.exists(target):
         names = name, "The second file", "The third file", "The fourth file"
         check_outputs(dict(zip(names, paths, strict=False)), sources)
 
 
-def write_export(target: str, stored: "Stored", output_format: str) -> None:
+def write_export(target: str, model: "WordVectors", output_format: str) -> None:
+    """Write `model`, and say what went where."""
     from fw2v import io
-    from fw2v.vectors.exporting import export
 
-    rows, size = stored.vectors.shape
-    export(target, stored, output_format, machine.usable_cores())
-    paths = " and ".join(io.paths_written(target, output_format))
-    paths = target if output_format in io.FOLDERS else paths
-    log.info(f"Wrote {rows:,} vectors of size {size} to {paths}.")
+    model.write(target, output_format, machine.usable_cores())
+    paths = [target] if output_format in io.FOLDERS else io.paths_written(target, output_format)
+    log.info(f"Wrote {model.summary_of(output_format)} to {' and '.join(paths)}.")

@@ -33,15 +33,15 @@ def command(settings: NeighborSettings, options: _Options, path: str) -> None:
       fw2v neighbors model.fw2v -format solr -output synonyms.txt
     """
     from fw2v.formats.neighbors import NEIGHBOR_FORMATS
+    from fw2v.runs.kinds import load_model
     from fw2v.vectors.neighbors import neighbors_of_all
     from fw2v.vectors.synonyms import as_search_terms, sure_synonyms
-    from fw2v.vectors.word_vectors import load_vectors
 
     output_format = options.format or format_by_name(
         options.output, _FORMATS, "tsv", ", or add -format"
     )
     check_outputs(outputs={"-output": options.output}, inputs=[path])
-    vectors = load_vectors(path, options.input_format, limit=settings.restrict or None)
+    vectors = load_model(path, options.input_format, limit=settings.restrict or None)
     if output_format == "solr":
         vectors = as_search_terms(vectors)
     only_sure_pairs = output_format == "solr" and settings.min_similarity is None

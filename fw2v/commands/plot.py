@@ -23,7 +23,7 @@ def command(options: _Options, settings: MapSettings, path: str) -> None:
       fw2v plot vectors.bin -output map.png -words france guitar physics
     """
     from fw2v.plots.maps import draw_map
-    from fw2v.vectors.word_vectors import load_vectors
+    from fw2v.runs.kinds import load_model
 
     check_outputs(outputs={"-output": options.output}, inputs=[path])
-    draw_map(options.output, lambda: load_vectors(path, options.input_format), settings)
+    draw_map(options.output, lambda: load_model(path, options.input_format), settings)

@@ -75,10 +75,10 @@ def _answer_queries(
     :param ask: A function that answers one query, given the vectors and the terms as typed.
     """
     from fw2v.formats.neighbors import as_json, as_tsv
-    from fw2v.vectors.word_vectors import load_vectors
+    from fw2v.runs.kinds import load_model
 
     check_outputs(outputs={}, inputs=[path, None if arguments else STANDARD])
-    vectors = load_vectors(path, query.input_format)
+    vectors = load_model(path, query.input_format)
 
     def print_answer(terms: list[str]) -> None:
         answer = ask(vectors, terms)

@@ -4,12 +4,15 @@ from fw2v.commands.console import print_result, show_progress
 from fw2v.commands.options import subcommand
 from fw2v.settings.analysis import Printing, StabilitySettings
 from fw2v.settings.files import StabilityFiles
-from fw2v.settings.models import TrainSettings
+from fw2v.settings.models import ComparisonSettings
 
 
-@subcommand("stability", StabilityFiles, StabilitySettings, Printing, TrainSettings)
+@subcommand("stability", StabilityFiles, StabilitySettings, Printing, ComparisonSettings)
 def command(
-    files: StabilityFiles, options: StabilitySettings, printing: Printing, settings: TrainSettings
+    files: StabilityFiles,
+    options: StabilitySettings,
+    printing: Printing,
+    settings: ComparisonSettings,
 ) -> None:
     """Train on several samples of a corpus, and say which neighbours recur.
 

@@ -5,7 +5,7 @@ import os
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,7 +17,6 @@ from fw2v.settings.files import GroupFiles
 from fw2v.settings.text import TextSettings
 from fw2v.sources.source import Source
 from fw2v.system.streams import decode_argument, examples, input_name
-from fw2v.tokens.text_rules import TextRules
 
 _FILE_COLUMNS = "file", "filename", "file_name", "path"
 
@@ -70,35 +69,45 @@ def _cells_of_files(
     return [cells or ("",) * len(columns) for cells in found]
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
 class AnnotatedSource(Source):
-    """A corpus whose documents each have a group and a block. Reading it fills its attributes.
+    """A corpus whose documents each have a group and a block.
 
-    Without `-by`, all are in the group `name`. A table is copied to `originals`, to sort it.
+    Reading it fills `parts`, `starts` and `duplicates`, which its copies share.
+
+    :param division: The flags that name the columns. Without `-by`, all documents are in one group,
+        which is named after the source's flag.
+    :param originals: Where a table is copied to, in order to sort it.
+    :param starts: Each group's start, as in `Grouping`.
+    :param duplicates: By group, the rows that were left out as exact copies.
     """
 
-    def __init__(
-        self,
-        paths: Sequence[str],
-        name: str,
-        rules: TextRules,
-        files: GroupFiles,
-        originals: Originals,
-    ) -> None:
-        super().__init__(paths, f"-{name}", rules)
-        if bool(files.metadata) == bool(rules.columns) or rules.columns.keys:
+    division: GroupFiles
+    originals: Originals
+    parts: list[Part] = field(default_factory=list)
+    starts: dict[str, str | None] = field(default_factory=dict)
+    duplicates: Counter[str] = field(default_factory=Counter)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        columns = self.rules.columns
+        if bool(self.division.metadata) == bool(columns) or columns.keys:
             raise SettingError(
                 "-by and -block name columns: of -metadata TABLE for a corpus of files, or of the "
                 "corpus's own table, with -field and without -group-by."
             )
-        self._name, self._flags, self._originals = name, files, originals
-        self._columns = [decode_argument(own) for own in (files.by, files.block) if own]
-        self.parts: list[Part] = []
-        self.starts: dict[str, str | None] = {}  # as in `Grouping`
-        self.duplicates = Counter[str]()  # by group: the rows that were left out as exact copies
+
+    @property
+    def _name(self) -> str:
+        return self.flag.removeprefix("-")
+
+    @property
+    def _columns(self) -> list[str]:
+        return [decode_argument(name) for name in (self.division.by, self.division.block) if name]
 
     def _labels(self, cells: Sequence[Cells]) -> Iterator[tuple[str, str | None] | None]:
         """Yield each document's group and block, or None if it is left out."""
-        by, block = self._flags.by, self._flags.block
+        by, block = self.division.by, self.division.block
         if not cells:
             raise Fw2vError(f"The table of -{self._name} has no rows with text.")
         if lacking := sum(not all(own) for own in cells):
@@ -107,7 +116,7 @@ class AnnotatedSource(Source):
             )
         grouping = Grouping({self._name: None}, {})
         if by:
-            grouping = grouping_of([own[0] for own in cells], self._flags)
+            grouping = grouping_of([own[0] for own in cells], self.division)
         self.starts.update(grouping.starts)
         for own in cells:
             group = grouping.group_of.get(own[0]) if by else self._name
@@ -139,8 +148,8 @@ class AnnotatedSource(Source):
                     if is_list
                     else self._from_texts([value])
                 )
-                start = self._originals.length
-                self._originals.append(text)
+                start = self.originals.length
+                self.originals.append(text)
                 is_long = len(text) >= _SHORTEST_DUPLICATE and not is_list
                 yield (
                     Original(name, number, start, start + len(text)),
@@ -154,7 +163,7 @@ class AnnotatedSource(Source):
         if not self._columns:  # one part, as any other reading of a table gives
             self.starts[self._name] = None
             self.parts.append(Part(self._name, None, [row for row, _, _ in rows]))
-            yield self._originals.pieces(self.parts[0].originals)
+            yield self.originals.pieces(self.parts[0].originals)
             return
         alike = defaultdict[tuple[str, str | None], list[Original]](list)
         labels = self._labels([cells for _, cells, _ in rows])
@@ -164,16 +173,16 @@ class AnnotatedSource(Source):
             elif label:
                 alike[label].append(row)
                 seen.update([(label[0], digest)] if digest else [])
-        least = self._originals.length // _MOST_PARTS
+        least = self.originals.length // _MOST_PARTS
         for label, own in alike.items():
             first = size = 0
             for stop, row in enumerate(own, 1):
                 size += row.stop - row.start
                 if size >= least or stop == len(own):
                     self.parts.append(Part(*label, own[first:stop]))
-                    yield self._originals.pieces(own[first:stop])
+                    yield self.originals.pieces(own[first:stop])
                     first, size = stop, 0
 
     def _parts(self, settings: TextSettings) -> Iterator[Iterator[bytes]]:
-        metadata = self._flags.metadata
+        metadata = self.division.metadata
         return self._file_parts(metadata, settings) if metadata else self._table_parts(settings)

@@ -25,7 +25,7 @@ from fw2v.comparing.parts import Given, read_parts, sources_of
 from fw2v.comparing.results import Group
 from fw2v.corpus.vocabulary import Vocabulary
 from fw2v.errors import SettingError
-from fw2v.formats.model import MODEL, ModelRecord
+from fw2v.formats.records import ModelRecord
 from fw2v.progress import Listener, log
 from fw2v.runs.health import check_health
 from fw2v.runs.pipeline import Pipeline
@@ -69,7 +69,7 @@ class Corpora(NamedTuple):
     def lexicon(self) -> WordVectors:
         """Return the vocabulary without vectors, to find words as the corpus would spell them."""
         words, rules = self.vocabulary.words, self.series.rules(self.settings)
-        model = ModelRecord(MODEL, {"settings": self.settings.as_flags()}, rules)
+        model = ModelRecord(rules=rules, knows_rules=True)
         return WordVectors(words, np.zeros((len(words), 1), np.float32), model)
 
     def rows_of(self, given: Sequence[str]) -> list[int]:
@@ -86,7 +86,7 @@ class Corpora(NamedTuple):
     def _train_on(self, spool: Spool, counts: Longs, run: int, phase: str) -> WordVectors:
         """Return a model of `spool`, the text or a sample of it. Each `run` has its own seed."""
         vocabulary = dataclasses.replace(self.vocabulary, counts=counts)
-        settings = self.settings.amended({"seed": (self.settings.seed + run) % 2**63})
+        settings = dataclasses.replace(self.settings, seed=(self.settings.seed + run) % 2**63)
         pipeline = self.series.pipeline(settings, spool, vocabulary, phase)
         vectors, trainer = self.series.fit(pipeline)
         if run == 0:
@@ -101,7 +101,7 @@ class Corpora(NamedTuple):
                     sample.append(ids)
                 sample.append(np.array([LINE_END], np.int32))
             counts = sample.counts(len(self.vocabulary.words))
-            if self.series.given is None:
+            if self.series.given_counts is None:
                 counts[counts < self.settings.min_count] = 0
             kept = np.where(counts, np.arange(len(counts)), UNKNOWN).astype(np.int32)
             sample.rewrite(kept, sample)
@@ -178,7 +178,7 @@ def read_corpora(
         settings = series.resolved(settings)
         if settings.graph:
             raise SettingError(
-                "-graph 1 does not go here, as walks are no sample of independent texts."
+                "The model of -init is of a graph, whose walks are no sample of independent texts."
             )
         annotated = [source for source in sources if isinstance(source, AnnotatedSource)]
         with Spool() as read:
@@ -190,7 +190,7 @@ def read_corpora(
             }
         copied = copied if division.groups else _without_small(copied)
         documents, groups = zip(*_divided(spool, copied, division, annotated), strict=True)
-        if spool.tokens < read.tokens and series.given is None:
+        if spool.tokens < read.tokens and series.given_counts is None:
             tokens = vocabulary.tokens * spool.tokens // read.tokens
             counts = spool.counts(len(vocabulary.words))
             vocabulary = dataclasses.replace(

@@ -35,11 +35,15 @@ def sources_of(
     quotes_rows = keeps_text and rules.columns and not (rules.columns.keys or has_rows)
     if files.by or files.block or quotes_rows:
         return [
-            AnnotatedSource(cast(Sequence[str], own), flag[1:], rules, files, originals)
+            AnnotatedSource(
+                cast(Sequence[str], own), flag, rules, division=files, originals=originals
+            )
             for flag, own in given.items()
         ]
     return [
-        RowSource(own, rules) if isinstance(own, IterableCorpus) else Source(own, flag, rules)
+        RowSource(given=own, rules=rules)
+        if isinstance(own, IterableCorpus)
+        else Source(own, flag, rules)
         for flag, own in given.items()
     ]
 

@@ -1,6 +1,7 @@
 """Quoting the sentences in which a group uses a word most typically."""
 
 import codecs
+import itertools
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -12,10 +13,9 @@ from fw2v.comparing.contexts import ContextSpace
 from fw2v.comparing.corpora import Corpora
 from fw2v.comparing.drift_results import Passage
 from fw2v.comparing.originals import Original, Originals
-from fw2v.progress import ignore
-from fw2v.sources.line_preserving import LINE_MARK
+from fw2v.sources.rows import batches_by_length
 from fw2v.system.streams import printable_text
-from fw2v.tokens.reader import Reader
+from fw2v.tokens.reader import LINE_MARK, TextReader
 from fw2v.tokens.spool import Spool
 from fw2v.tokens.tokenizer import UNKNOWN
 from fw2v.types import LINE_END, Floats, Ids, Longs
@@ -73,25 +73,23 @@ class Quoter:
     ) -> None:
         self._corpora, self._contexts, self._top = corpora, contexts, top
         self._rules = corpora.series.rules(corpora.settings)
-        self._reader = Reader(self._rules, corpora.settings)
+        self._reader = TextReader(self._rules)
         self._slots = np.full(len(corpora.vocabulary.words) + 1, -1, np.int32)  # last, LINE_END's
         self._slots[list(rows)] = np.arange(len(rows))
 
     def _batches(self, group: int) -> Iterator[list[_Quotation]]:
-        batch, size = [], 0
-        for original in self._corpora.written[group]:
-            for own in _quotations(self._corpora.originals, original, self._rules.unit == "line"):
-                batch.append(own)
-                if (size := size + len(own.text)) >= _BATCH:
-                    yield batch
-                    batch, size = [], 0
-        yield batch
+        counts_blank = self._rules.unit == "line"
+        quotations = itertools.chain.from_iterable(
+            _quotations(self._corpora.originals, original, counts_blank)
+            for original in self._corpora.written[group]
+        )
+        return batches_by_length(quotations, _BATCH, lambda quotation: len(quotation.text))
 
     def _encoded(self, batch: list[_Quotation]) -> Ids:
         """Return the rows of the quotations' words, with exactly one LINE_END after each."""
         text = b"".join(b"%b %b " % (own.text.encode(), LINE_MARK) for own in batch)
         with Spool() as spool:
-            counted = self._reader.read([text + b"\n"], spool, ignore, may_prune=False)
+            counted = self._reader.read([text + b"\n"], spool, self._corpora.settings)
             ids = spool.read(0, spool.length)
         mark = counted.ids_of([LINE_MARK])[0]
         rows = counted.positions_in(self._corpora.vocabulary.words)

@@ -31,11 +31,7 @@ def grown(matrices: Mapping[str, Floats], words: int, settings: TrainSettings) -
     :param words: The number of rows to return.
     :param settings: They say which matrices there are, and how the inputs start.
     """
-    names = ["inputs"]
-    if settings.has_outputs:
-        names.append("outputs")
-    if settings.hs:
-        names.append("tree")
+    names = settings.matrix_names
     larger = {name: np.zeros((words, settings.size), np.float32) for name in names}
     init_uniform(larger["inputs"], settings)
     for name in names:

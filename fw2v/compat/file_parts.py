@@ -6,10 +6,11 @@ from typing import Any
 
 from fw2v.compat.keys import Key
 from fw2v.formats.archive import Format
-from fw2v.formats.items import Items
-from fw2v.formats.model import ModelRecord
+from fw2v.formats.items import Catalog, Items
+from fw2v.formats.records import Word2vecRecord
 from fw2v.progress import log
 from fw2v.settings.models import TrainSettings
+from fw2v.settings.rules import by_name
 from fw2v.tokens.text_rules import TextRules
 from fw2v.types import Floats, Longs
 
@@ -27,35 +28,39 @@ def _without(settings: Mapping[str, Any], names: set[str]) -> dict[str, Any]:
 class FileParts:
     """What a model's file held beside gensim's attributes. A new model has the defaults."""
 
-    kind: Format | None = None
+    file_format: Format | None = None
     settings: Mapping[str, Any] = field(default_factory=dict)  # They are named as in Python.
     rules: TextRules = field(default_factory=TextRules)
+    knows_rules: bool = False
     inputs: Floats | None = None  # These are the trained rows, if the vectors are not.
     centre: Floats | None = None
     rare: Longs | None = None
     items: Items | None = None
+    catalog: Catalog | None = None
     features: Floats | None = None  # These are the vectors of the catalog's features.
     catalog_keys: Sequence[Key] = ()  # The catalog describes these keys, in this order.
 
     @classmethod
-    def of(cls, record: ModelRecord, keys: Sequence[Key]) -> "FileParts":
+    def of(cls, record: Word2vecRecord, keys: Sequence[Key]) -> "FileParts":
         """Return the parts in a file's record.
 
         :param record: The record of a word2vec model.
         :param keys: The model's keys, in the order of their rows.
         """
-        settings = {flag.replace("-", "_"): value for flag, value in record.settings.items()}
+        settings = by_name(record.settings)
         inputs = record.matrices.get("inputs")
         if inputs is None:
             settings = _without(settings, _OF_FINISHING)
         return cls(
-            kind=record.kind,
+            file_format=record.file_format,
             settings=settings,
             rules=record.rules,
+            knows_rules=record.knows_rules,
             inputs=inputs,
             centre=record.centre,
             rare=record.rare,
             items=record.items,
+            catalog=record.catalog,
             features=record.matrices.get("features"),
             catalog_keys=list(keys) if record.catalog else (),
         )
@@ -71,7 +76,7 @@ class FileParts:
         settings: TrainSettings,
         matrices: Mapping[str, Floats],
         notes: dict[str, Any],
-    ) -> ModelRecord:
+    ) -> Word2vecRecord:
         """Return the record to save, but for the counts and n-grams, which the vectors add.
 
         :param keys: The keys that the model has now.
@@ -79,19 +84,21 @@ class FileParts:
         :param matrices: Its output rows and tree, and its trained rows if the vectors are not.
         :param notes: The values that only this layer reads.
         """
-        items = self.items
-        if items and items.catalog and list(keys) != self.catalog_keys:
+        catalog = self.catalog
+        if catalog and list(keys) != self.catalog_keys:
             log.warning("The keys have changed, so the items' names and features are not saved.")
-            items = replace(items, catalog=None)
+            catalog = None
         elif self.features is not None:
             matrices = {**matrices, "features": self.features}
-        return ModelRecord(
-            kind=self.kind,
+        return Word2vecRecord(
+            file_format=self.file_format,
             report={"model": TrainSettings.model, "settings": settings.as_flags()},
             rules=self.rules,
+            knows_rules=self.knows_rules,
             matrices=matrices,
             notes=notes,
             centre=self.centre,
-            items=items,
+            items=self.items,
+            catalog=catalog,
             rare=self.rare,
         )

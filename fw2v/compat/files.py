@@ -9,7 +9,8 @@ from typing import IO, Any
 from fw2v import io
 from fw2v.compat.arguments import check_supported
 from fw2v.errors import Fw2vError
-from fw2v.formats.model import Stored, write_model
+from fw2v.formats.model import write_model
+from fw2v.formats.records import Stored
 from fw2v.system.streams import STANDARD
 from fw2v.types import Decode
 

@@ -11,11 +11,12 @@ import numpy as np
 from fw2v.compat.files import FilePath, existing
 from fw2v.corpus.vocabulary import valid_words
 from fw2v.errors import brief
-from fw2v.progress import ignore, log
+from fw2v.progress import log
 from fw2v.settings.text import TextSettings
 from fw2v.sources.source import Source
-from fw2v.tokens.counting import count_corpus
+from fw2v.tokens.reader import TextReader
 from fw2v.tokens.spool import Spool
+from fw2v.tokens.text_rules import AS_WRITTEN
 from fw2v.types import LINE_END, Longs
 
 Key = Any
@@ -74,7 +75,7 @@ def _spool_file(path: str, spool: Spool, threads: int | None) -> KeyedCorpus:
     # give as lists of tokens.
     settings = TextSettings(threads=threads)  # type: ignore[arg-type]  # None means all cores.
     source = Source([path], "corpus_file=")
-    counted = count_corpus(source.chunks(settings), spool, source.rules, settings, ignore)
+    counted = TextReader(AS_WRITTEN).read(source.chunks(settings), spool, settings, may_prune=True)
     counted.leave_out(np.flatnonzero(~valid_words(counted)), spool)
     keys = [word.decode() for word in counted.words(np.arange(len(counted)))]
     return KeyedCorpus(keys, counted.counts, sentences=counted.lines, spool=spool)

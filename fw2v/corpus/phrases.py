@@ -12,16 +12,17 @@ from fw2v.progress import Listener, Progress, ignore, log
 from fw2v.settings.files import PhraseFiles
 from fw2v.settings.rules import OUTPUT
 from fw2v.settings.text import PhraseSettings
-from fw2v.sources.line_preserving import LINE_MARK, with_line_marks
-from fw2v.sources.recognising import with_tokenize_settled
+from fw2v.sources.line_preserving import with_line_marks
+from fw2v.sources.recognising import recognised
 from fw2v.sources.source import Source
 from fw2v.system.failures import Failures
 from fw2v.system.outputs import check_outputs, open_output
 from fw2v.system.streams import is_utf8
+from fw2v.tokens.counting import WordCounts
 from fw2v.tokens.inspection import warn_if_not_split
 from fw2v.tokens.joining import join_listed
 from fw2v.tokens.lists import write_phrases
-from fw2v.tokens.reader import Reader
+from fw2v.tokens.reader import LINE_MARK, TextReader
 from fw2v.tokens.spelling import write_lines
 from fw2v.tokens.spool import Spool
 from fw2v.types import LINE_END, Ids, Longs
@@ -54,6 +55,15 @@ def _find_pairs(spool: Spool, counts: Longs, settings: PhraseSettings, listener:
     return np.concatenate(winners)[np.argsort(-np.concatenate(their_counts), kind="stable")]
 
 
+def _label_ids(counted: WordCounts, prefix: bytes) -> list[int]:
+    ids = []
+    for first, listing in counted.listings():
+        if prefix and prefix in listing:
+            numbered = enumerate(listing.split(b"\n"), first)
+            ids += [number for number, word in numbered if word.startswith(prefix)]
+    return ids
+
+
 def join_phrases(files: PhraseFiles, settings: PhraseSettings, listener: Listener = ignore) -> None:
     """List a corpus's phrases, or copy it line for line with `_` for the space inside each."""
     source, outputs = Source.of(files, settings), files.named(OUTPUT)
@@ -61,13 +71,16 @@ def join_phrases(files: PhraseFiles, settings: PhraseSettings, listener: Listene
     # A list may grow in place, since it is kept whole in the new one.
     check_outputs(outputs, [*source.files, files.stopwords])
     check_outputs({"-output": files.output}, [*source.files, files.phrases])
-    settings = with_tokenize_settled([source], files, settings)
+    source = recognised(source, files, settings)
+    reader = TextReader(source.rules)
     with Failures() as failures, Spool() as spool:
-        with Reader(source.rules, settings) as reader:
+        with reader.reporting():
             chunks = with_line_marks(source.chunks(settings))
-            counted = reader.read(chunks, spool, listener, may_prune=False)
+            counted = reader.read(chunks, spool, settings, listener, keeps_labels=True)
+        # Line ends and labels are copied, but with a count of 0 they are in no phrase.
         newline = int(counted.ids_of([LINE_MARK])[0])
         counted.counts[newline] = 0
+        counted.counts[_label_ids(counted, source.rules.label_prefix)] = 0
         if not (tokens := counted.counts.sum()):
             raise Fw2vError(EMPTY_CORPUS)
         warn_if_not_split(counted, settings)

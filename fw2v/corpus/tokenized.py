@@ -8,17 +8,16 @@ import numpy as np
 from fw2v.corpus.vocabulary import EMPTY_CORPUS, check_encoding, valid_words
 from fw2v.errors import Fw2vError
 from fw2v.formats.names import check_text_name
-from fw2v.progress import Listener, Progress, ignore, log
+from fw2v.progress import Listener, Progress, log
 from fw2v.settings.files import TokenizeFiles
 from fw2v.settings.graph import WalkSettings
 from fw2v.settings.rules import FILE
 from fw2v.sources.graph.source import as_corpus
-from fw2v.sources.recognising import with_tokenize_settled
+from fw2v.sources.recognising import recognised
 from fw2v.sources.source import Source
 from fw2v.system.outputs import check_outputs, open_output
 from fw2v.tokens.inspection import warn_if_not_split
-from fw2v.tokens.labels import without_labels
-from fw2v.tokens.reader import Reader
+from fw2v.tokens.reader import TextReader
 from fw2v.tokens.spelling import write_lines
 from fw2v.tokens.spool import Spool
 
@@ -45,26 +44,30 @@ def _in_parts(chunks: Iterator[bytes]) -> Iterator[Iterator[bytes]]:
 
 def write_tokenized(files: TokenizeFiles, settings: WalkSettings, listener: Listener) -> None:
     """Write the lines that training would see, before it leaves out rare words."""
-    source, tokens, lines, invalid = as_corpus(Source.of(files, settings), settings), 0, 0, 0
+    source = as_corpus(Source.of(files, settings), settings)
     check_text_name(files.output)
     check_outputs({"-output": files.output}, [*source.files, *files.named(FILE).values()])
-    settings = with_tokenize_settled([source], files, settings)
     if settings.graph:
         with open_output(files.output) as stream:
             return stream.writelines(source.pieces(settings))
-    with Reader(source.rules, settings) as reader, open_output(files.output) as stream:
-        for part in _in_parts(without_labels(source.chunks(settings), settings.text_rules)):
+    source = recognised(source, files, settings)
+    reader = TextReader(source.rules)
+    token_count = line_count = invalid_count = 0
+    with reader.reporting(), open_output(files.output) as stream:
+        for part in _in_parts(source.chunks(settings)):
             with Spool() as spool:
-                counted = reader.read(part, spool, ignore, may_prune=False)
-                if not tokens:
+                counted = reader.read(part, spool, settings)
+                if not token_count:
                     warn_if_not_split(counted, settings)
-                valid = valid_words(counted, may_refuse=False)  # only the whole text can tell
-                invalid += counted.leave_out(np.flatnonzero(~valid), spool)
+                # Only the whole text can tell whether too many tokens are invalid.
+                is_valid = valid_words(counted, may_refuse=False)
+                invalid_count += counted.leave_out(np.flatnonzero(~is_valid), spool)
                 write_lines(stream, spool.pieces(0, spool.length), counted)
-                tokens, lines = tokens + spool.tokens, lines + spool.lines
+                token_count += spool.tokens
+                line_count += spool.lines
             if not stream.isatty():
-                listener(Progress("Reading", tokens))
-        check_encoding(invalid, tokens + invalid)
-        if not tokens:
+                listener(Progress("Reading", token_count))
+        check_encoding(invalid_count, token_count + invalid_count)
+        if not token_count:
             raise Fw2vError(EMPTY_CORPUS)
-    log.info(f"Wrote {tokens:,} tokens in {lines:,} lines.")
+    log.info(f"Wrote {token_count:,} tokens in {line_count:,} lines.")

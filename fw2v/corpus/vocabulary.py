@@ -12,18 +12,19 @@ import numpy as np
 
 from fw2v.corpus import rare_counts
 from fw2v.errors import Fw2vError
-from fw2v.formats.items import Items
+from fw2v.formats.items import Catalog, Items
 from fw2v.progress import Listener, log
 from fw2v.settings.rules import MAX_COUNT
 from fw2v.settings.text import CorpusSettings
 from fw2v.sgd.huffman import Paths
 from fw2v.sources.source import Source
 from fw2v.system.streams import examples, input_name, is_wrong_encoding
-from fw2v.tokens.case import lower_case
+from fw2v.tokens.case import cased
 from fw2v.tokens.counting import WordCounts
 from fw2v.tokens.inspection import warn_if_not_split
-from fw2v.tokens.reader import Reader
+from fw2v.tokens.reader import TextReader
 from fw2v.tokens.spool import Spool
+from fw2v.tokens.text_rules import TextRules
 from fw2v.tokens.tokenizer import UNKNOWN
 from fw2v.types import SENTENCE_END, UNKNOWN_WORD, Flags, Longs
 
@@ -42,7 +43,8 @@ class Vocabulary:
     unsplit: str | None = None  # the warning, if the text does not look tokenized
     accumulated: Longs | None = None  # the counts, with those of the model of -init
     rare: Longs | None = None  # the table of `rare_counts`, for the tokens that were left out
-    items: Items | None = None
+    items: Items | None = None  # What a recommender counts, if the model is to be one.
+    catalog: Catalog | None = None  # The names and features of `-items`.
     tree: Paths | None = None  # that of a model by another program, which breaks ties otherwise
 
     @property
@@ -71,7 +73,7 @@ _NOTHING = Inherited()
 def describe_corpus(spool: Spool, vocabulary: Vocabulary) -> dict[str, Any]:
     """Return a summary that is equal for two readings of a corpus only if they train alike."""
     digest = hashlib.sha256(json.dumps([vocabulary.words, vocabulary.counts.tolist()]).encode())
-    if catalog := vocabulary.items and vocabulary.items.catalog:
+    if catalog := vocabulary.catalog:
         digest.update(catalog.rows.astype("<i4").tobytes() + catalog.starts.astype("<i8").tobytes())
     for ids in spool.pieces(0, spool.length):
         digest.update(ids.astype("<i4", copy=False).data)
@@ -108,11 +110,12 @@ def _own_entries(counted: WordCounts, totals: Longs, among: Flags) -> Iterable[t
     return zip(map(bytes.decode, counted.words(ids)), totals[ids].tolist(), strict=True)
 
 
-def _given_entries(given: dict[str, int], settings: CorpusSettings) -> Iterable[tuple[str, int]]:
+def in_case_of(given: dict[str, int], rules: TextRules) -> dict[str, int]:
+    """Return the counts of `-read-vocab`, with their words in the case that `rules` give them."""
     merged: Counter[str] = Counter()
     for word, count in given.items():
-        merged[lower_case(word, settings.text_rules) if settings.lowercase else word] += count
-    return ((word, min(count, MAX_COUNT)) for word, count in merged.items())
+        merged[cased(word, rules)] += count
+    return {word: min(count, MAX_COUNT) for word, count in merged.items()}
 
 
 def _rank(entries: Iterable[tuple[str, int]], settings: CorpusSettings) -> dict[str, int]:
@@ -159,7 +162,7 @@ def encode_counted(
         entries = _own_entries(counted, totals, valid & (totals >= settings.min_count))
         ranked = _rank(entries, settings)
     else:
-        ranked = _rank(_given_entries(given, settings), settings)
+        ranked = _rank(given.items(), settings)
     words = list(dict.fromkeys([*inherited.words, SENTENCE_END, *ranked, *listed]))
     mapping = counted.positions_in(words)
     known = mapping != UNKNOWN
@@ -218,8 +221,7 @@ class HeldOut(NamedTuple):
 def count_held_out(
     source: Source, spool: Spool, settings: CorpusSettings, listener: Listener
 ) -> WordCounts:
-    reader = Reader(source.rules, settings)
-    counted = reader.read(source.chunks(settings), spool, listener, may_prune=False)
+    counted = TextReader(source.rules).read(source.chunks(settings), spool, settings, listener)
     valid_words(counted, "Took for unknown")
     if not spool.tokens:
         raise Fw2vError(f"The -valid text {input_name(source.paths[0])} holds no words.")

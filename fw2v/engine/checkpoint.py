@@ -5,8 +5,11 @@ from typing import Any
 
 from fw2v.corpus.vocabulary import Vocabulary
 from fw2v.engine.trainer import Trainer
-from fw2v.formats.archive import Archive, write_archive
-from fw2v.formats.model import CHECKPOINT, counted_members, subword_members
+from fw2v.formats.archive import Archive
+from fw2v.formats.items import item_members
+from fw2v.formats.members import Members
+from fw2v.formats.model import count_members, subword_members
+from fw2v.formats.records import CHECKPOINT
 from fw2v.settings.models import TrainSettings
 from fw2v.system.outputs import open_output
 
@@ -15,13 +18,16 @@ def write_checkpoint(
     path: str, record: Mapping[str, Any], vocabulary: Vocabulary, trainer: Trainer
 ) -> None:
     """Write a checkpoint, with any composed subword vectors so that it opens as a model."""
-    more, ngrams, numbers = subword_members(trainer.subwords(), trainer.mean_vector())
-    is_composed = ngrams or "features" in trainer.matrices
-    matrices = trainer.matrices | ({"composed": trainer.input_vectors()} if is_composed else {})
-    of_items, counted = counted_members(vocabulary.totals, vocabulary.rare, vocabulary.items)
-    record = {**record, **more, **of_items}
+    subwords = trainer.subwords()
+    members = Members(dict(record), dict(trainer.matrices))
+    if subwords or "features" in trainer.matrices:
+        members.matrices["composed"] = trainer.input_vectors()
+    members |= subword_members(subwords, trainer.mean_vector())
+    if isinstance(trainer.settings, TrainSettings):
+        members |= item_members(vocabulary.items, vocabulary.catalog)
+    members |= count_members(vocabulary.totals, vocabulary.rare)
     with open_output(path, compress=False) as stream:
-        write_archive(stream, CHECKPOINT, record, vocabulary.words, matrices, numbers | counted)
+        members.write(stream, CHECKPOINT, vocabulary.words)
 
 
 class Checkpoint(Archive):

@@ -11,8 +11,8 @@ from fw2v.engine.trainer import Trainer
 from fw2v.errors import Fw2vError, SettingError
 from fw2v.progress import Listener, Stopwatch, log
 from fw2v.settings.files import RunFiles
-from fw2v.settings.models import TEXT, FitSettings, TrainSettings
-from fw2v.settings.rules import Effect, flag, typed
+from fw2v.settings.models import FitSettings
+from fw2v.settings.rules import Effect, Origin, flag, typed
 from fw2v.settings.text import UNRECORDED
 from fw2v.system import signals
 from fw2v.system.locks import exclusive
@@ -65,25 +65,13 @@ class Checkpointer:
         self._replaced: Checkpoint | None = None  # a finished one, which this run starts over
         self._earlier: Checkpoint | None = None
         # The earlier run's own choices hold, as another release may have made them otherwise.
-        self.defaults: dict[str, Any] = {}  # of settings
-        self.chosen: dict[str, Any] = {}  # from the counts
+        self.chosen: dict[str, Any] = {}
         self.plan: dict[str, Any] | None = None
         if not (os.path.exists(self.path) and (files.resume or os.path.getsize(self.path))):
             return
         earlier = Checkpoint(self.path)
         if files.resume:
             self._earlier, self.plan = earlier, earlier.record["progress"].get("update")
-            stored = UNRECORDED | earlier.record["settings"]
-            self.defaults = {
-                "text_rules": stored["text-rules"],
-                "tokenize": stored["tokenize"],
-            }
-            if "lines" not in stored:  # then -group-by chose no model, and -init no settings
-                self.defaults["lines"] = TEXT
-                if earlier.record["init"] is not None and earlier.model == TrainSettings.model:
-                    self.defaults |= TrainSettings().carried_on(stored)
-            if stored.get("preset") == "auto":  # which chose to centre in release 0.2
-                self.defaults["center"] = stored.get("center", 0)
         elif earlier.record["finished"]:
             self._replaced = earlier
         else:
@@ -95,6 +83,11 @@ class Checkpointer:
     @property
     def resumes(self) -> bool:
         return self._earlier is not None
+
+    @property
+    def resumed_record(self) -> dict[str, Any] | None:
+        """The JSON record of the checkpoint that this run goes on from, if there is one."""
+        return self._earlier.record if self._earlier else None
 
     def check_run(self, settings: FitSettings, rules: TextRules, init: int | None) -> None:
         """Refuse to resume a run of other settings or rules, or another checksum of `-init`."""
@@ -124,7 +117,7 @@ class Checkpointer:
                 then, now = typed("preset", was["preset"]), typed("preset", preset)
                 return [f"-preset was {then} and is now {now}"]
             self.chosen = {name: was[flag(name)[1:]] for name in undecided}
-            settings = settings.amended(self.chosen)
+            settings = settings.filled(self.chosen, Origin.CHOSEN)
         differences = [
             f"-{name} was {typed(name, was[name])} and is now {typed(name, now)}"
             for name, now in kind.affecting(settings.as_flags(), Effect.DIRECT).items()

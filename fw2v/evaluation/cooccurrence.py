@@ -13,7 +13,7 @@ import numpy as np
 from fw2v.corpus.vocabulary import Vocabulary
 from fw2v.evaluation.hits import WHOLE_BASKET, Trial, frequency_ranks, is_hit, left_out
 from fw2v.items.recommender import recency_weights
-from fw2v.settings.models import BASKETS, SESSIONS
+from fw2v.settings.models import BASKETS, SESSIONS, WeightSettings
 from fw2v.tokens.spool import Spool
 from fw2v.types import LINE_END, Doubles, Ids
 
@@ -100,7 +100,7 @@ def cooccurrence_hit_rate(
     kind_of_lines = items.lines if items else None
     radius = WHOLE_BASKET if kind_of_lines == BASKETS else window
     shares_of = functools.cache(_Partners(_sample(corpus), vocabulary_size, radius).shares)
-    recency = recency_weights(window, sigma2=None)[:window]
+    recency = recency_weights(WeightSettings(window=window))[:window]
     tie_breaks = _TIE_BREAK / (1 + frequency_ranks(vocabulary.totals))
     hits = 0
     for trial in trials:

@@ -167,13 +167,16 @@ def _commonest_hits(counts: Longs, trials: list[Trial], items: Items | None, top
     return hits
 
 
-def hit_rates(vectors: WordVectors, trials: list[Trial], top: int = VALID_TOP) -> dict[str, Any]:
+def hit_rates(
+    vectors: WordVectors, trials: list[Trial], top: int = VALID_TOP, items: Items | None = None
+) -> dict[str, Any]:
     """Return the hit rates of the model and of the commonest words, each with `top` guesses.
 
     An unknown token is a miss, so that vocabularies compare.
+
+    :param items: The record of the recommender, if the model is one.
     """
     assert vectors.counts is not None
-    items = vectors.record.items
     known = [trial for trial in trials if trial.hidden < len(vectors)]
     guesses_without_context = bool(items and vectors.predictor)
     answerable = [trial for trial in known if trial.context or guesses_without_context]

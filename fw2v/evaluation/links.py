@@ -130,7 +130,7 @@ def _pair_scores(vectors: WordVectors, rows: Longs, directed: bool) -> tuple[Dou
     source_units = vectors.unit_vectors(sources.tolist())
     target_units = vectors.unit_vectors(targets.tolist())
     cosines = np.einsum("ij,ij->i", source_units, target_units, dtype=float)
-    outputs = vectors.record.matrices.get("outputs")
+    outputs = vectors.trained_matrices.get("outputs")
     if outputs is None:
         return cosines, cosines
     popularity = np.log(vectors.counts.clip(1))
@@ -184,5 +184,7 @@ class LinkTest:
             "common_neighbors_auc": self._common_neighbours_auc,
             "edges": self._edge_count,
             "unknown": self._unknown_count,
-            "scored_by": "input times output" if "outputs" in vectors.record.matrices else "cosine",
+            "scored_by": "input times output"
+            if "outputs" in vectors.trained_matrices
+            else "cosine",
         }

@@ -8,6 +8,7 @@ of a matrix's rows, so that reading a few rows need not check them all.
 
 import contextlib
 import functools
+import io
 import json
 import math
 import re
@@ -171,29 +172,30 @@ def _locate_members(archive: zipfile.ZipFile, content: memoryview) -> dict[str, 
     return members
 
 
+def _opened(file: str | bytes) -> io.BytesIO | io.BufferedReader:
+    return io.BytesIO(file) if isinstance(file, bytes) else open(file, "rb", opener=opener)
+
+
 class Archive:
     """An open archive. Its arrays are memory-mapped, and are verified when they are used."""
 
-    def __init__(self, path: str, name: str, *kinds: Format) -> None:
+    def __init__(self, file: str | bytes, name: str, *kinds: Format) -> None:
         """Open an archive, and read its `record`, its `words` and the `shapes` of its matrices.
 
-        :param path: An uncompressed file.
+        :param file: The path of an uncompressed file, or its content.
         :param name: What messages call it.
         :param kinds: The formats that it may have. The one that it has becomes `kind`.
         """
         self.name = name
         self.kind = kinds[0]  # Messages name this one until the record has been read.
         self._verified: set[str] = set()
-        with (
-            open(path, "rb", opener=opener) as stream,
-            self.reporting_damage(),
-            zipfile.ZipFile(stream) as archive,
-        ):
+        with _opened(file) as stream, self.reporting_damage(), zipfile.ZipFile(stream) as archive:
             self.record: dict[str, Any] = json.loads(archive.read(_RECORD))
             self._identify(kinds)
             self.words: list[str] = json.loads(archive.read(_WORDS))
             self.shapes: dict[str, list[int]] = self.record["shapes"]
-            content = memoryview(mapped(stream)).toreadonly()
+            whole_file = stream.getvalue() if isinstance(stream, io.BytesIO) else mapped(stream)
+            content = memoryview(whole_file).toreadonly()
             self.length = len(content)
             self._members = _locate_members(archive, content)
             self._check_lengths()

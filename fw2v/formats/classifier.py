@@ -1,11 +1,11 @@
 """What a text classifier holds besides its words, and its members in an archive."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
 from fw2v.formats.archive import Archive
+from fw2v.formats.members import Members
 from fw2v.settings.classifier import ONE_VS_ALL, SOFTMAX
 from fw2v.settings.models import MAX_NGRAM
 from fw2v.subwords.scheme import Scheme
@@ -41,9 +41,6 @@ class ClassifierParts:
     spellings: bytes | None = None  # of the words, with a NUL after each, if not all are UTF-8
     original: memoryview | None = None  # the file of fastText's that it was read from
 
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"original": None}
-
     def check(self, words: int) -> None:
         """Raise ValueError unless the parts fit, as kernels check no bounds."""
         size, ngrams, buckets = self.outputs.shape[1], len(self.ngram_rows), self.buckets
@@ -62,15 +59,20 @@ class ClassifierParts:
         ):
             raise ValueError("its parts do not fit")
 
-    def members(self) -> tuple[dict[str, Any], dict[str, Floats], dict[str, Longs]]:
-        """Return an archive's record of these parts, its matrices and its integers."""
+    def members(self) -> Members:
+        """Return what these parts add to an archive."""
         record = {name: getattr(self, name) for name in _IN_RECORD}
-        record |= {"scheme": self.scheme._asdict(), "link": self.link.tolist()}
-        record |= {"spellings": self.spellings.hex()} if self.spellings else {}
+        record["scheme"] = self.scheme._asdict()
+        record["link"] = self.link.tolist()
+        if self.spellings:
+            record["spellings"] = self.spellings.hex()
         matrices = {"inputs": self.word_rows, "ngrams": self.ngram_rows, "labels": self.outputs}
-        matrices |= {} if self.squares is None else {"squares": self.squares[:, np.newaxis]}
-        buckets = {} if self.buckets is None else {"buckets": self.buckets}
-        return record, matrices, {"label_counts": self.label_counts, **buckets}
+        if self.squares is not None:
+            matrices["squares"] = self.squares[:, np.newaxis]
+        numbers = {"label_counts": self.label_counts}
+        if self.buckets is not None:
+            numbers["buckets"] = self.buckets
+        return Members({"classifier": record}, matrices, numbers)
 
     @classmethod
     def read(cls, archive: Archive) -> "ClassifierParts":

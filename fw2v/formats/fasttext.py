@@ -20,12 +20,13 @@ from fw2v.formats.fasttext_layout import (
     Cursor,
     check_fit,
 )
-from fw2v.formats.model import (
+from fw2v.formats.model import read_model
+from fw2v.formats.records import (
     CLASSIFIER,
     FASTTEXT,
     ModelRecord,
     Stored,
-    read_model,
+    Word2vecRecord,
     stored_classifier,
 )
 from fw2v.settings.classifier import LABEL_PREFIX, SupervisedSettings
@@ -36,7 +37,6 @@ from fw2v.subwords.table import ComposedRows, Subwords
 from fw2v.system.handles import opener
 from fw2v.system.pages import mapped
 from fw2v.system.streams import is_utf8
-from fw2v.tokens.text_rules import TextRules
 from fw2v.types import Decode, Floats, Ids, Longs
 
 _FLORET_BYTES = 8  # by which floret's header is longer
@@ -108,7 +108,7 @@ def read_fasttext(path: str, decode: Decode | None = None) -> tuple[Stored, list
     inputs = cursor.matrix(args.dim, is_quantized, "input matrix")
     both_quantized = has_magic and cursor.flag("output matrix") and is_quantized
     outputs = cursor.matrix(args.dim, both_quantized, "output matrix")
-    if SIGNATURE.match(content[cursor.at : cursor.at + 64]):  # as fw2v.compat.fasttext appends
+    if SIGNATURE.match(content[cursor.at : cursor.at + 64]):  # fw2v appends its own file.
         return read_model(Archive(path, path, CLASSIFIER)), []
 
     is_classifier = args.model == SUPERVISED
@@ -124,6 +124,8 @@ def read_fasttext(path: str, decode: Decode | None = None) -> tuple[Stored, list
         invalid = [words[at] for at, raw in enumerate(listing.split(b"\0")) if not is_utf8(raw)]
     name = SupervisedSettings.model if is_classifier else TrainSettings.model
     report = {"model": name, "settings": _settings(args, scheme)}
+    # fastText only splits at white space, which is what the plainest rules do.
+    common = ModelRecord(file_format=FASTTEXT, report=report, knows_rules=True, counts=counts)
 
     if is_classifier:
         labels = _decoded(label_listing)
@@ -147,8 +149,7 @@ def read_fasttext(path: str, decode: Decode | None = None) -> tuple[Stored, list
             parts.check(count)
         except ValueError as error:
             raise Unreadable(f"it is a fastText classifier, but {error}") from None
-        model = ModelRecord(FASTTEXT, report, TextRules(), counts, classifier=parts)
-        return stored_classifier(words, model), []
+        return stored_classifier(words, parts, common), []
 
     # The commonest words come first, so if their rows are zero, all are.
     has_outputs = len(outputs) == count and outputs[:1000].any()
@@ -159,5 +160,5 @@ def read_fasttext(path: str, decode: Decode | None = None) -> tuple[Stored, list
         spellings = Spellings.parse(listing, not has_magic)
         subwords = Subwords(scheme, ngram_rows, None, spellings)
         vectors = ComposedRows(subwords, spellings, word_rows)
-    model = ModelRecord(FASTTEXT, report, TextRules(), counts, matrices, subwords)
-    return Stored(words, vectors, model), invalid
+    record = Word2vecRecord.extending(common, subwords=subwords, matrices=matrices)
+    return Stored(words, vectors, record), invalid

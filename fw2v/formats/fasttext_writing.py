@@ -20,7 +20,7 @@ from fw2v.formats.fasttext_layout import (
     SKIP_GRAM,
     Arguments,
 )
-from fw2v.formats.model import FASTTEXT, ModelRecord, Stored
+from fw2v.formats.records import FASTTEXT, ModelRecord, Stored, Word2vecRecord
 from fw2v.progress import log
 from fw2v.settings.models import TrainSettings
 from fw2v.subwords.hashing import Spellings
@@ -61,23 +61,26 @@ def _word_rows(words: list[str], stored: Stored) -> Iterator[Floats]:
     return subwords.word_rows(Spellings.of(words), stored.matrix)
 
 
-def _output_matrix(model: ModelRecord, is_tree: bool, shape: tuple[int, ...]) -> Floats:
-    """Return the model's output vectors or tree, or zeros if a reader would misuse them."""
-    name = "tree" if is_tree else "outputs"
-    if "inputs" in model.matrices:
+def _output_matrix(record: ModelRecord, is_tree: bool) -> Floats | None:
+    """Return the model's output vectors or tree, unless it has none that a reader could use."""
+    if not isinstance(record, Word2vecRecord):
+        return None
+    if "inputs" in record.matrices:
         log.info(
             "The file has no output vectors, as they do not fit the vectors of -center 1 or "
             "-add-context 1. To predict, keep the model."
         )
-    elif model.items:
+        return None
+    if record.items:
         log.info(
             "The file has no output vectors, as a reader would not rank items as the model does. "
             "To predict or to update, keep the model."
         )
-    # A reader builds the tree from the counts, and would give a leaf to a word that had none.
-    elif name in model.matrices and not (is_tree and not np.all(model.counts)):
-        return model.matrices[name]
-    return np.broadcast_to(np.float32(0), shape)
+        return None
+    if is_tree and (record.counts is None or not record.counts.all()):
+        # A reader builds the tree from the counts, and would give a leaf to a word that had none.
+        return None
+    return record.matrices.get("tree" if is_tree else "outputs")
 
 
 def write_fasttext(stream: BinaryIO, words: list[str], stored: Stored) -> None:
@@ -96,5 +99,7 @@ def write_fasttext(stream: BinaryIO, words: list[str], stored: Stored) -> None:
     entries = list(zip(map(str.encode, words), counts.tolist(), strict=True))
     ngram_rows = subwords.every_bucket() if subwords else ()
     inputs = itertools.chain(_word_rows(words, stored), ngram_rows)
-    outputs = row_slices(_output_matrix(model, is_tree, vectors.shape))
-    write_parts(stream, arguments, entries, [], inputs, outputs)
+    outputs = _output_matrix(model, is_tree)
+    if outputs is None:
+        outputs = np.broadcast_to(np.float32(0), vectors.shape)
+    write_parts(stream, arguments, entries, [], inputs, row_slices(outputs))

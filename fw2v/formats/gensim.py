@@ -14,14 +14,13 @@ from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from fw2v.formats.detect import Unreadable
-from fw2v.formats.model import GENSIM, ModelRecord, Stored
 from fw2v.formats.pickles import DAMAGE, Name, Record, array_of, as_array, read_pickle
+from fw2v.formats.records import GENSIM, ModelRecord, Stored, Word2vecRecord
 from fw2v.settings.models import MAX_NGRAM, MAX_SIZE, TrainSettings
 from fw2v.subwords.scheme import Scheme
 from fw2v.system import machine
 from fw2v.system.handles import opener
 from fw2v.system.pages import mapped
-from fw2v.tokens.text_rules import TextRules
 from fw2v.types import Floats, Longs
 
 # A pickle may name these classes and functions of gensim's, by module. Those that hold the
@@ -365,6 +364,9 @@ def stored_of(saved: Saved) -> Stored:
                 matrices[name] = np.pad(matrix, ((0, missing), (0, 0))) if missing else matrix
         if "tree" in matrices:
             notes["tree"] = _tree_of(wv, keys)
-    return Stored(
-        words, vectors, ModelRecord(GENSIM, report, TextRules(), counts, matrices, subwords, notes)
+    record = ModelRecord(
+        file_format=GENSIM, report=report, counts=counts, subwords=subwords, notes=notes
     )
+    if wv is not saved:
+        record = Word2vecRecord.extending(record, matrices=matrices)
+    return Stored(words, vectors, record)

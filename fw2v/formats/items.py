@@ -1,4 +1,4 @@
-"""What a model of baskets or sessions holds besides its vectors and counts."""
+"""What a recommender holds besides its vectors and counts, and the attributes of items."""
 
 import unicodedata
 from collections.abc import Mapping
@@ -9,21 +9,37 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fw2v.formats.archive import Archive
+from fw2v.formats.members import Members
 from fw2v.settings.models import BASKETS, SESSIONS, TEXT, WALKS
 from fw2v.tokens.text_rules import Columns
 from fw2v.types import Doubles, Ids, Longs
 
-_WHOLE_LINE = 100  # a fixed window from this width on is meant to span a basket
+_WHOLE_LINE = 100  # A fixed window from this width on was meant to span a basket.
+_CATALOG_RECORD = "feature_columns", "name_column", "names", "features"
 
 
-def kind_of_lines(flags: Mapping[str, Any], columns: Columns) -> str:
-    """Return whether these flags and columns make a model of text, baskets or sessions."""
-    if (lines := flags.get("lines", TEXT)) != TEXT:
-        return TEXT if lines == WALKS else str(lines)
+def kind_of_lines(lines: str, columns: Columns) -> str:
+    """Return whether a model predicts for text, baskets or sessions.
+
+    Only `-lines` and `-group-by` make a recommender. A group is a basket or a session even if other
+    flags had the model trained as one of text.
+
+    :param lines: The setting of `-lines`.
+    """
+    if lines != TEXT:
+        return TEXT if lines == WALKS else lines
     if columns.orders:
         return SESSIONS
-    is_fixed = not flags.get("shrink-window", True) and flags.get("sigma2") is None
-    return BASKETS if columns.keys or (is_fixed and flags["window"] >= _WHOLE_LINE) else TEXT
+    return BASKETS if columns.keys else TEXT
+
+
+def _guessed_lines(flags: Mapping[str, Any], columns: Columns) -> str:
+    """Return the kind of lines of a model whose file does not say, as release 0.3.0 guessed it."""
+    lines = flags.get("lines", TEXT)
+    has_fixed_window = not flags.get("shrink-window", True) and flags.get("sigma2") is None
+    if lines == TEXT and not columns.keys and has_fixed_window and flags["window"] >= _WHOLE_LINE:
+        return BASKETS
+    return kind_of_lines(lines, columns)
 
 
 class Repeats(NamedTuple):
@@ -73,49 +89,60 @@ class Catalog:
         starts = self.starts[: words + 1]
         return replace(self, names=self.names[:words], rows=self.rows[: starts[-1]], starts=starts)
 
-
-_CATALOG_RECORD = "feature_columns", "name_column", "names", "features"
+    @classmethod
+    def read(cls, archive: Archive) -> "Catalog | None":
+        """Return the attributes in an archive, if it has any."""
+        stored = archive.record.get("items", {}).get("catalog")
+        if not stored:
+            return None
+        rows = archive.numbers("feature-rows")
+        starts = archive.numbers("feature-starts")
+        if rows is None or starts is None or len(starts) != len(archive.words) + 1:
+            raise ValueError("its items' attributes do not fit")
+        return cls(**stored, rows=rows.astype(np.int32), starts=starts)
 
 
 @dataclass(frozen=True, eq=False)
 class Items:
-    """The kind of a model's lines, with the repeats of sessions and the table of `-items`."""
+    """The stored record of a `Recommender`.
+
+    :param lines: Whether it predicts for baskets or for sessions.
+    :param mean_length: The mean number of items in the lines that it was first trained on.
+    :param repeats: How often the items of its sessions recurred.
+    """
 
     lines: str
-    mean_length: float  # of the lines that the model was first trained on
+    mean_length: float
     repeats: Repeats | None = None
-    catalog: Catalog | None = None
-
-    def first(self, words: int) -> "Items":
-        return replace(self, catalog=self.catalog and self.catalog.first(words))
-
-    def members(self) -> tuple[dict[str, Any], dict[str, Longs]]:
-        """Return what they add to an archive's record and integers."""
-        record: dict[str, Any] = {"lines": self.lines, "mean_length": self.mean_length}
-        numbers: dict[str, Longs] = {}
-        if self.repeats:
-            record["repeats"] = [counts.tolist() for counts in self.repeats]
-        if catalog := self.catalog:
-            record["catalog"] = {name: getattr(catalog, name) for name in _CATALOG_RECORD}
-            numbers = {"feature-rows": catalog.rows.astype(int), "feature-starts": catalog.starts}
-        return {"items": record}, numbers
 
     @classmethod
     def read(cls, archive: Archive, columns: Columns) -> "Items | None":
-        """Return the items of a word2vec model. Those of a file without any follow its flags."""
-        corpus = {"tokens": _WHOLE_LINE, "lines": 1} | archive.record.get("corpus", {})
-        implied = {
-            "lines": kind_of_lines(archive.record["settings"], columns),
-            "mean_length": corpus["tokens"] / max(corpus["lines"], 1),
-        }
-        record, repeats, catalog = archive.record.get("items", implied), None, None
+        """Return the record of a word2vec model's recommender, or None if it is a model of text."""
+        record = archive.record.get("items")
+        if record is None:
+            corpus = {"tokens": _WHOLE_LINE, "lines": 1} | archive.record.get("corpus", {})
+            record = {
+                "lines": _guessed_lines(archive.record["settings"], columns),
+                "mean_length": corpus["tokens"] / max(corpus["lines"], 1),
+            }
         if record["lines"] == TEXT:
             return None
-        if "repeats" in record:
-            repeats = Repeats(*np.array(record["repeats"], float))
-        if stored := record.get("catalog"):
-            rows, starts = archive.numbers("feature-rows"), archive.numbers("feature-starts")
-            if rows is None or starts is None or len(starts) != len(archive.words) + 1:
-                raise ValueError("its items' attributes do not fit")
-            catalog = Catalog(**stored, rows=rows.astype(np.int32), starts=starts)
-        return cls(record["lines"], record["mean_length"], repeats, catalog)
+        repeats = Repeats(*np.array(record["repeats"], float)) if "repeats" in record else None
+        return cls(record["lines"], record["mean_length"], repeats)
+
+
+def item_members(items: Items | None, catalog: Catalog | None) -> Members:
+    """Return what a recommender and the attributes of items add to an archive.
+
+    A model of text says that it is one, so that no reader need guess.
+    """
+    record: dict[str, Any] = {"lines": TEXT}
+    numbers: dict[str, Longs] = {}
+    if items:
+        record = {"lines": items.lines, "mean_length": items.mean_length}
+        if items.repeats:
+            record["repeats"] = [counts.tolist() for counts in items.repeats]
+    if catalog:
+        record["catalog"] = {name: getattr(catalog, name) for name in _CATALOG_RECORD}
+        numbers = {"feature-rows": catalog.rows.astype(int), "feature-starts": catalog.starts}
+    return Members({"items": record}, numbers=numbers)

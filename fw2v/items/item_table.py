@@ -16,7 +16,7 @@ from fw2v.settings.files import ItemFiles
 from fw2v.settings.text import TextSettings
 from fw2v.sources import rows as row_text
 from fw2v.system.streams import decode_argument, examples, input_name
-from fw2v.tokens.case import lower_case
+from fw2v.tokens.case import cased
 from fw2v.tokens.counting import WordCounts
 from fw2v.tokens.text_rules import TextRules
 from fw2v.tokens.tokenizer import UNKNOWN
@@ -88,13 +88,13 @@ class ItemTable:
     def digest(self) -> str:
         return hashlib.sha256(json.dumps(self.features).encode()).hexdigest()
 
-    def spelt_by(self, settings: TextSettings) -> "ItemTable":
+    def spelt_by(self, rules: TextRules) -> "ItemTable":
         """Return the table with its items in the case that the corpus is read in."""
-        if not settings.lowercase:
+        if not rules.lowercase:
             return self
-        cased = {item: lower_case(item, settings.text_rules) for item in self.features}
-        names = {cased[item]: name for item, name in self.names.items()}
-        features = {cased[item]: own for item, own in self.features.items()}
+        spellings = {item: cased(item, rules) for item in self.features}
+        names = {spellings[item]: name for item, name in self.names.items()}
+        features = {spellings[item]: values for item, values in self.features.items()}
         return replace(self, names=names, features=features)
 
     def check_covers(self, counted: WordCounts) -> None:

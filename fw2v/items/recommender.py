@@ -4,10 +4,12 @@ A score is first corrected for noise and subsampling. A few items say little, so
 towards the logarithm of the item's count, as by a prior that is worth a few items.
 """
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 
 from fw2v.formats.items import Items, Repeats
-from fw2v.formats.model import ModelRecord
 from fw2v.items.prediction import Contexts, LogSums, Predictor, log_sums
 from fw2v.settings.models import SESSIONS, TrainSettings, WeightSettings
 from fw2v.types import Doubles, Flags, Floats, Longs
@@ -21,12 +23,13 @@ _PRIOR_CHANCES = 10  # without a repeat, so that a few sessions do not set the r
 _FEW_REPEATS = 0.01
 
 
-def recency_weights(window: int, sigma2: float | None) -> Doubles:
+def recency_weights(settings: WeightSettings) -> Doubles:
     """Return the weight of an item 1, 2, 3... steps back, with a last 0 for all past the window.
 
     It is the fuzzy weight, times the chance that a shrunken window reaches so far.
     """
-    fuzzy = distance_weights(WeightSettings(window=window, sigma2=sigma2))[1:]
+    window = settings.window
+    fuzzy = distance_weights(settings)[1:]
     return np.append(fuzzy * np.arange(window, 0, -1) / window, 0)
 
 
@@ -66,18 +69,24 @@ def _mix_in_repeats(
     return normalizers
 
 
-class ItemPredictor(Predictor):
-    """Predicts items. A context with no known item gets the most popular ones."""
+class Recommender(Predictor):
+    """Predicts the items of a basket, or the next of a session.
 
-    def __init__(self, outputs: Floats, model: ModelRecord, items: Items) -> None:
+    A context with no known item gets the most popular ones. `items/fitting.py` makes its record.
+    """
+
+    def __init__(
+        self, outputs: Floats, items: Items, counts: Longs, stored_flags: Mapping[str, Any]
+    ) -> None:
+        """Prepare to score with a model's `outputs`, its items' `counts` and its settings."""
         super().__init__(outputs)
-        assert model.counts is not None
-        flags, self._items = TrainSettings().as_flags() | model.settings, items
-        popularity = np.log(model.counts.clip(1))  # an item that was never seen counts once
-        correction = score_corrections(model.counts, flags)
+        flags = TrainSettings().as_flags() | dict(stored_flags)
+        self._items = items
+        popularity = np.log(counts.clip(1))  # An item that was never seen counts once.
+        correction = score_corrections(counts, flags)
         biases = np.column_stack([correction, popularity]).astype(np.float32)
         self._outputs = np.hstack([outputs, biases])
-        self._recency = recency_weights(flags["window"], flags["sigma2"])
+        self._recency = recency_weights(WeightSettings.stored_in(flags))
         # A window has two sides, and one that does not shrink is about twice as heavy. Most items
         # are in the longer lines.
         window_weight = 2 * self._recency.sum() * (1 if flags["shrink-window"] else 2)

@@ -21,7 +21,7 @@ from fw2v.engine.dispatcher import BlockTrainer
 from fw2v.engine.schedule import Block, Schedule
 from fw2v.engine.trainer import Trainer
 from fw2v.errors import Fw2vError
-from fw2v.nnlm.predictor import LanguageModel
+from fw2v.nnlm.network import Network
 from fw2v.nnlm.update import adagrad, exponentiate
 from fw2v.progress import Listener, Progress, log
 from fw2v.settings.models import NnlmSettings
@@ -115,7 +115,7 @@ class _Shard:
         return backward
 
 
-def _new_model(spool: Spool, words: list[str], settings: NnlmSettings) -> LanguageModel:
+def _new_model(spool: Spool, words: list[str], settings: NnlmSettings) -> Network:
     """Return a model that starts as the unigram model."""
     joined_size = settings.context * settings.size  # of a context's vectors, end to end
     # AdaGrad's squares double the memory of every layer.
@@ -129,7 +129,7 @@ def _new_model(spool: Spool, words: list[str], settings: NnlmSettings) -> Langua
     counts = spool.counts(len(words)) + 1  # Adding 1 keeps every logarithm finite.
     counts[_SENTENCE_END_ID] += spool.lines
     outputs[:, -1] = np.log(counts / counts.sum())
-    return LanguageModel(words, inputs, hidden, outputs)
+    return Network(words, inputs, hidden, outputs)
 
 
 class NnlmTrainer(Trainer):

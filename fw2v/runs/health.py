@@ -6,7 +6,7 @@ import numpy as np
 
 from fw2v.corpus.vocabulary import Vocabulary
 from fw2v.engine.trainer import Trainer
-from fw2v.formats.model import ModelRecord
+from fw2v.formats.records import ModelRecord
 from fw2v.progress import log
 from fw2v.settings.models import CLASSIC, FitSettings, TrainSettings
 from fw2v.tokens.inspection import evenly_among_tokens
@@ -36,7 +36,7 @@ def check_health(
     vectors: WordVectors, vocabulary: Vocabulary, trainer: Trainer, settings: FitSettings
 ) -> dict[str, Any]:
     """Warns of undertrained vectors. Returns all the run's doubts, for its report."""
-    if vectors.record.centre is not None:  # centred vectors point apart, whatever they have learned
+    if vectors.centre is not None:  # centred vectors point apart, whatever they have learned
         vectors = WordVectors(vectors.words, vectors.inputs, ModelRecord())
     seen = np.flatnonzero(vocabulary.counts)
     words = seen[:: -(-len(seen) // _SAMPLE)].tolist()

@@ -1,114 +1,161 @@
 """A corpus with the files of `-read-vocab` and `-init`, and the settings that follow from them."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import TypeVar
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, TypeVar
 
 from fw2v import io
-from fw2v.corpus.vocabulary import Vocabulary
+from fw2v.corpus.vocabulary import Vocabulary, in_case_of
 from fw2v.errors import SettingError
 from fw2v.items.item_table import ItemTable
 from fw2v.progress import Listener, log
 from fw2v.runs.items import check_features
+from fw2v.runs.kinds import load_model
 from fw2v.runs.recipe import SideInputs
 from fw2v.runs.registry import recipe_for
 from fw2v.settings.files import InitFiles, ItemFiles, RunFiles, SeriesFiles
 from fw2v.settings.models import FitSettings, TrainSettings
-from fw2v.settings.rules import flag, typed
-from fw2v.settings.text import AUTO
+from fw2v.settings.rules import AUTO, Origin, flag, typed
 from fw2v.sources.graph.source import GraphSource, as_corpus
-from fw2v.sources.recognising import with_tokenize_settled
+from fw2v.sources.opening import refuse_tables
+from fw2v.sources.recognising import Recognition
 from fw2v.sources.source import Source
 from fw2v.system.streams import input_name
 from fw2v.tokens.counting import WordCounts
-from fw2v.tokens.labels import without_labels
-from fw2v.tokens.reader import Reader
+from fw2v.tokens.reader import TextReader
 from fw2v.tokens.spool import Spool
 from fw2v.tokens.text_rules import TextRules
 from fw2v.vectors.pretrained import Pretrained
-from fw2v.vectors.word_vectors import WordVectors, load_vectors
+from fw2v.vectors.word_vectors import WordVectors
 
 Settings = TypeVar("Settings", bound=FitSettings)
 
 
-@dataclass
+def _warn_of_other_spelling(settings: FitSettings, of_init: Mapping[str, Any]) -> None:
+    for name in "tokenize", "lowercase":
+        stored = of_init.get(name, AUTO)
+        if stored not in (AUTO, getattr(settings, name)):
+            log.warning(
+                f"The model of -init was trained with {flag(name)} {typed(name, stored)}, so its "
+                "words may be spelt otherwise than this corpus's."
+            )
+
+
 class Inputs:
-    """The inputs of one model or many. Unless `init` is given, `files` name it."""
+    """The inputs of one model or of many.
 
-    files: RunFiles | SeriesFiles
-    sources: Sequence[Source]  # which all read alike
-    listener: Listener
-    init: WordVectors | None = None
+    :param sources: The corpora, which are all read alike.
+    :param init: The vectors to start from, in place of those that `files` name.
+    """
 
-    def __post_init__(self) -> None:
-        files, self._settled = self.files, dict[str, str]()  # -tokenize, by what was given
-        self.given = io.read_vocabulary(files.read_vocab) if files.read_vocab else None
-        if self.init is None and isinstance(files, InitFiles | SeriesFiles) and files.init:
-            self.init = load_vectors(files.init, files.input_format)
+    def __init__(
+        self,
+        files: RunFiles | SeriesFiles,
+        sources: Sequence[Source],
+        listener: Listener,
+        init: WordVectors | None = None,
+    ) -> None:
+        self.files = files
+        self.sources = sources
+        self.listener = listener
+        self.given_counts = io.read_vocabulary(files.read_vocab) if files.read_vocab else None
+        if init is None and isinstance(files, InitFiles | SeriesFiles) and files.init:
+            init = load_model(files.init, files.input_format)
+        self.init = init
+        # They outlast `init`, which a run drops to free its rows.
+        self._rules_of_init = TextRules() if init is None else init.record.rules
         self.table: ItemTable | None = None
+        self._recognition: Recognition | None = None
 
-    def _read_items(self, settings: TrainSettings) -> None:
-        files, earlier = self.files, None if self.init is None else self.init.record.catalog
-        if isinstance(files, ItemFiles) and files.items and not self.table:
+    def resolved(
+        self,
+        settings: Settings,
+        checkpoint: Mapping[str, Any] | None = None,
+        cores: int | None = None,
+    ) -> Settings:
+        """Check `settings`, and fill them with all that is known before the corpus is counted.
+
+        `Pipeline.choose` fills in the rest. Of two stored values, a checkpoint's comes first.
+
+        :param checkpoint: The JSON record of the checkpoint that the run resumes from, if any.
+        :param cores: The cores that this process has to itself, if it is one of several.
+        """
+        recipe = recipe_for(settings)
+        recipe.check(has_init=self.init is not None)
+        chosen = recipe.settings_for(self.sources[0].rules.columns)
+        if cores:
+            chosen["threads"] = cores
+        if checkpoint:
+            settings = settings.filled(recipe.settings_of_checkpoint(checkpoint), Origin.STORED)
+        of_init = self._settings_of_init(settings)
+        settings = settings.filled(of_init, Origin.STORED).filled(chosen, Origin.CHOSEN)
+
+        self.sources = [as_corpus(source, settings) for source in self.sources]
+        self._read_items(settings)
+        if self._recognition is None:
+            rules = self._rules_of_flags(settings)
+            sources = [source.with_rules(rules) for source in self.sources]
+            self._recognition = Recognition(sources, settings)
+            # A resumed run reads its text as it did before, whatever that looks like.
+            if not (checkpoint or recipe.has_labels):
+                for source in sources:
+                    refuse_tables(source, self.files, settings)
+        if not recipe.has_labels:  # A classifier keeps auto, as it learns tokens and words alike.
+            settings = self._recognition.with_tokenize(settings)
+            _warn_of_other_spelling(settings, of_init)
+        self.rules(settings)  # It may take a sample, which must come before any reading.
+        return settings
+
+    def _settings_of_init(self, settings: FitSettings) -> dict[str, Any]:
+        if self.init is None:
+            return {}
+        of_init = recipe_for(settings).settings_of(self.init)
+        if settings.graph or not self.sources[0].has_text:
+            of_init.pop("tokenize", None)  # Ids and lists of tokens are not split.
+        return of_init
+
+    def _read_items(self, settings: FitSettings) -> None:
+        files = self.files
+        has_table = isinstance(files, ItemFiles) and files.items
+        if not isinstance(settings, TrainSettings):
+            if has_table:
+                raise SettingError(f"-items does not go with -model {settings.model}.")
+            return
+        earlier = None if self.init is None else self.init.record.catalog
+        if isinstance(files, ItemFiles) and has_table and not self.table:
             self.table = ItemTable.read(files, self.sources[0].rules, settings, earlier)
         if latest := self.table or earlier:
             check_features(settings, latest.feature_columns)
 
-    def resolved(self, settings: Settings, resumed: bool = False) -> Settings:
-        """Check `settings`, default them to those of `-init`, and settle `-tokenize auto`.
-
-        A `resumed` run reads its text as it did before, whatever that looks like.
-        """
-        recipe = recipe_for(settings)
-        recipe.check(has_init=self.init is not None)
-        of_init = {} if self.init is None else recipe.settings_of(self.init)
-        if settings.graph or not self.sources[0].has_text:
-            of_init.pop("tokenize", None)
-        has_items = bool(getattr(self.files, "items", None))
-        of_corpus = recipe.defaults_for(self.sources[0].rules.columns, has_items)
-        settings = settings.defaulting_to(of_corpus | of_init)
-        self.sources = [as_corpus(source, settings) for source in self.sources]
-        if isinstance(settings, TrainSettings):
-            self._read_items(settings)
-        elif has_items:
-            raise SettingError(f"-items does not go with -model {settings.model}.")
-        if recipe.has_labels:  # a classifier needs no choice, as it learns tokens and words alike
-            return settings
-        asked = settings.tokenize
-        if asked not in self._settled and (asked == AUTO or not resumed):
-            sources = [source.with_rules(self.rules(settings)) for source in self.sources]
-            self._settled[asked] = with_tokenize_settled(sources, self.files, settings).tokenize
-        if asked == AUTO:
-            settings = settings.amended({"tokenize": self._settled[asked]})
-        for name, was in of_init.items():
-            if name in ("tokenize", "lowercase") and getattr(settings, name) != was:
-                log.warning(
-                    f"The model of -init was trained with {flag(name)} {typed(name, was)}, so its "
-                    "words may be spelt otherwise than this corpus's."
-                )
-        return settings
+    def _rules_of_flags(self, settings: FitSettings) -> TextRules:
+        return self.sources[0].rules.with_splitting(settings).with_lists_of(self._rules_of_init)
 
     def rules(self, settings: FitSettings) -> TextRules:
-        """Return the text rules of resolved `settings`. Their lists default to those of `-init`."""
-        rules = self.sources[0].rules.with_splitting(settings)
-        return rules if self.init is None else rules.with_lists_of(self.init.record.rules)
+        """Return the text rules of `resolved` settings. What no flag gives follows `-init`."""
+        assert self._recognition
+        rules = self._rules_of_flags(settings)
+        if rules.lowercase and self._rules_of_init.lowercase:
+            return replace(rules, is_turkish=self._rules_of_init.is_turkish)
+        return rules if settings.graph else self._recognition.with_case(rules)
 
     def pretrained(self, settings: FitSettings) -> Pretrained | None:
-        name = input_name(getattr(self.files, "init", ""))
-        return None if self.init is None else Pretrained(self.init, name, settings.size)
+        """Return the rows of `-init` for one model, if there is an `-init`."""
+        if self.init is None:
+            return None
+        return Pretrained(self.init, input_name(getattr(self.files, "init", "")), settings.size)
 
     def read(self, tokens: Spool, settings: FitSettings) -> WordCounts:
-        """Spool and count the one corpus."""
+        """Count the one corpus, and fill `tokens` with it."""
         source = self.sources[0].with_rules(self.rules(settings))
         if isinstance(source, GraphSource):
             return source.count(tokens, settings, self.listener)
         return self.count(source.chunks(settings), tokens, settings)
 
     def count(self, chunks: Iterable[bytes], tokens: Spool, settings: FitSettings) -> WordCounts:
-        if not recipe_for(settings).has_labels:
-            chunks = without_labels(chunks, settings.text_rules)
-        with Reader(self.rules(settings), settings) as reader:
-            return reader.read(chunks, tokens, self.listener)
+        """Count the text of `chunks`, which come from the sources, and fill `tokens` with it."""
+        reader = TextReader(self.rules(settings))
+        with reader.reporting():
+            return reader.read(chunks, tokens, settings, self.listener, may_prune=True)
 
     def encode(
         self,
@@ -118,5 +165,12 @@ class Inputs:
         settings: FitSettings,
         resumed: bool = False,
     ) -> Vocabulary:
-        side = SideInputs(self.given, self.init, self.table, self.sources[0].rules.columns)
+        """Choose the vocabulary, and fill `spool` with the `tokens` as its rows."""
+        rules = self.rules(settings)
+        side = SideInputs(
+            given=self.given_counts and in_case_of(self.given_counts, rules),
+            init=self.init,
+            table=self.table,
+            rules=rules,
+        )
         return recipe_for(settings).encode(counted, tokens, spool, side, resumed)

@@ -4,12 +4,12 @@ from dataclasses import replace
 
 from fw2v.corpus.vocabulary import Inherited, Vocabulary, encode_counted
 from fw2v.errors import SettingError
-from fw2v.formats.items import Items, kind_of_lines
-from fw2v.formats.model import ModelRecord
+from fw2v.formats.items import kind_of_lines
+from fw2v.formats.records import ModelRecord, Word2vecRecord
+from fw2v.items.fitting import fit_items
 from fw2v.items.item_table import catalog_of
-from fw2v.items.repeats import count_repeats
 from fw2v.runs.recipe import SideInputs
-from fw2v.settings.models import BASKETS, SESSIONS, TEXT, TrainSettings
+from fw2v.settings.models import TEXT, TrainSettings
 from fw2v.tokens.counting import WordCounts
 from fw2v.tokens.spool import Spool
 
@@ -30,25 +30,33 @@ def encode_with_items(
     resumed: bool,
 ) -> Vocabulary:
     """Choose the vocabulary, and fill `spool` with the `tokens` as its ids."""
-    words, model = ((), ModelRecord()) if side.init is None else (side.init.words, side.init.record)
-    table, listed = side.table and side.table.spelt_by(settings), []
+    record = ModelRecord() if side.init is None else side.init.record
+    inherited = Inherited(() if side.init is None else side.init.words, record.counts, record.rare)
+    table = side.table and side.table.spelt_by(side.rules)
+    items_with_features = []
     if table:
         table.check_covers(counted)
-        listed = [item for item, features in table.features.items() if features]
-    inherited = Inherited(words, model.counts, model.rare)
-    chosen_from = side.given, inherited, resumed, listed
-    vocabulary = encode_counted(counted, tokens, spool, settings, *chosen_from)
+        items_with_features = [item for item, features in table.features.items() if features]
+    vocabulary = encode_counted(
+        counted,
+        tokens,
+        spool,
+        settings,
+        given=side.given,
+        inherited=inherited,
+        resumed=resumed,
+        listed=items_with_features,
+    )
+    vocabulary = replace(vocabulary, catalog=catalog_of(vocabulary.words, table, record.catalog))
 
-    earlier = model.items or Items(BASKETS if table else TEXT, spool.tokens / spool.lines)
-    if (lines := kind_of_lines(settings.as_flags(), side.columns)) == TEXT:
+    earlier = record.items if isinstance(record, Word2vecRecord) else None
+    lines = kind_of_lines(settings.lines, side.rules.columns)
+    if lines == TEXT and earlier:
         lines = earlier.lines
     if lines == TEXT:
         return vocabulary
-    repeats = earlier.repeats
-    if settings.freeze and model.items and model.counts is not None:
-        # The answers depend on the counts, so those must not grow either.
-        vocabulary.totals[: len(words)] = model.counts
-    elif lines == SESSIONS:
-        repeats = count_repeats(spool, vocabulary.totals, repeats)
-    catalog = catalog_of(vocabulary.words, table, earlier.catalog)
-    return replace(vocabulary, items=Items(lines, earlier.mean_length, repeats, catalog))
+    if settings.freeze and earlier and record.counts is not None:
+        # The answers depend on the counts and the repeats, so those must not grow either.
+        vocabulary.totals[: len(inherited.words)] = record.counts
+        return replace(vocabulary, items=replace(earlier, lines=lines))
+    return replace(vocabulary, items=fit_items(lines, spool, vocabulary.totals, earlier))

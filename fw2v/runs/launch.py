@@ -11,8 +11,8 @@ from fw2v.engine.process_group import SINGLE_PROCESS, ProcessGroup
 from fw2v.engine.resuming import Checkpointer, claimed
 from fw2v.errors import SettingError
 from fw2v.formats.archive import Archive
-from fw2v.formats.model import MODEL, ModelRecord
 from fw2v.formats.names import vector_format
+from fw2v.formats.records import MODEL
 from fw2v.progress import Listener, Stopwatch, ignore
 from fw2v.runs.claims import claimed_by_rank
 from fw2v.runs.inputs import Inputs
@@ -23,7 +23,7 @@ from fw2v.settings.files import RunFiles, TrainFiles
 from fw2v.settings.models import FitSettings, TrainSettings
 from fw2v.settings.rules import FILE, OUTPUT
 from fw2v.sources.iterables import IterableCorpus
-from fw2v.sources.recognising import with_columns_settled
+from fw2v.sources.opening import open_source
 from fw2v.sources.source import Source
 from fw2v.system.outputs import backup_of, check_outputs
 from fw2v.tokens.text_rules import TextRules
@@ -60,17 +60,24 @@ def _replaces_its_model(files: RunFiles) -> bool:
     return isinstance(opened, Archive) and opened.kind is MODEL
 
 
-def _columns_settled(
-    source: Source, inputs: Inputs, settings: FitSettings
-) -> contextlib.AbstractContextManager[None]:
-    """Read an update's table by the columns of its model, unless flags name others."""
-    model = ModelRecord() if inputs.init is None else inputs.init.record
-    of_init, is_graph = model.rules.columns, bool(model.settings.get("graph"))
-    is_alike = settings.given().get("graph", is_graph) == is_graph
-    if not (of_init and is_alike and isinstance(settings, TrainSettings) and source.files):
-        return contextlib.nullcontext()
-    unit_is_given, of_init = "unit" in inputs.files.given(), replace(of_init, labels=())
-    return with_columns_settled(source, of_init, settings.encoding, unit_is_given, "-train")
+def _with_columns_of_init(
+    inputs: Inputs, settings: FitSettings
+) -> contextlib.AbstractContextManager[Source]:
+    """Give the corpus. An update reads a table by its model's columns, unless flags name others."""
+    (source,) = inputs.sources
+    if inputs.init is None or not (isinstance(settings, TrainSettings) and source.files):
+        return contextlib.nullcontext(source)
+    record = inputs.init.record
+    was_graph = bool(record.settings.get("graph"))
+    is_same_kind_of_corpus = settings.given().get("graph", was_graph) == was_graph
+    if not (record.rules.columns and is_same_kind_of_corpus):
+        return contextlib.nullcontext(source)
+    return open_source(
+        source,
+        of_model=replace(record.rules.columns, labels=()),
+        encoding=settings.encoding,
+        unit_is_given="unit" in inputs.files.given(),
+    )
 
 
 def _check_paths(files: RunFiles, settings: FitSettings, source: Source) -> None:
@@ -108,15 +115,15 @@ def launched(
             if processes.is_root:
                 _check_paths(files, given, source)
             inputs = Inputs(files, [source], listener if processes.is_root else ignore, init)
-            held.enter_context(_columns_settled(source, inputs, given))
+            inputs.sources = [held.enter_context(_with_columns_of_init(inputs, given))]
             if files.checkpoint:
                 held.enter_context(claimed(files.checkpoint, processes))
                 checkpointer = Checkpointer(files, processes)
-            # Resolve the settings now. Pipeline.choose resolves those that need word counts.
-            settings = given if init is None else given.defaulting_to({"size": init.size})
-            settings = settings.defaulting_to(checkpointer.defaults if checkpointer else {})
-            settings = settings.on_cores(processes.cores_per_rank())
-            settings = inputs.resolved(settings, bool(checkpointer and checkpointer.resumes))
+            settings = inputs.resolved(
+                given,
+                checkpoint=checkpointer.resumed_record if checkpointer else None,
+                cores=processes.cores_per_rank(),
+            )
             recipe_for(settings).check_files(files)  # again, with the settings of -init
             run = Run(files, settings, processes, inputs, checkpointer, clock)
         yield run

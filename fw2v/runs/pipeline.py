@@ -15,7 +15,7 @@ from fw2v.progress import Stopwatch, log
 from fw2v.runs.recipe import AnyRecipe, Ingredients
 from fw2v.runs.registry import recipe_for
 from fw2v.runs.report import make_report
-from fw2v.settings.rules import Effect, as_typed, by_flag
+from fw2v.settings.rules import Effect, Origin, as_typed, by_flag
 from fw2v.tokens.text_rules import TextRules
 from fw2v.vectors.word_vectors import WordVectors
 
@@ -37,7 +37,7 @@ class Pipeline(Ingredients):
             return
         stored = self.checkpointer and self.checkpointer.chosen
         self.chosen = stored or self.recipe.choose(self)
-        self.settings = self.settings.amended(self.chosen)
+        self.settings = self.settings.filled(self.chosen, Origin.CHOSEN)
         if announce:
             log.info(f"For this corpus, chose {as_typed(self.chosen)}")
 

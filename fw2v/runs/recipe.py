@@ -2,7 +2,7 @@
 
 import abc
 import functools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
@@ -20,14 +20,16 @@ from fw2v.engine.trainer import Trainer
 from fw2v.errors import SettingError
 from fw2v.evaluation.cooccurrence import cooccurrence_hit_rate
 from fw2v.evaluation.hits import draw_trials, hit_rates
-from fw2v.formats.model import MODEL, ModelRecord, Stored
 from fw2v.formats.names import vector_format
+from fw2v.formats.records import ARCHIVE_FORMATS, MODEL, ModelRecord, Stored
 from fw2v.items.item_table import ItemTable
 from fw2v.progress import Listener, ignore
 from fw2v.runs.health import check_health
+from fw2v.runs.kinds import model_of
 from fw2v.settings.files import VALID_TOP, RunFiles
 from fw2v.settings.models import FitSettings, GloveSettings, TrainSettings
 from fw2v.settings.rules import flag
+from fw2v.settings.text import UNRECORDED
 from fw2v.sources.iterables import IterableCorpus
 from fw2v.sources.source import RowSource, Source
 from fw2v.tokens.counting import WordCounts
@@ -58,7 +60,7 @@ class SideInputs(NamedTuple):
     given: dict[str, int] | None  # by -read-vocab
     init: WordVectors | None
     table: ItemTable | None
-    columns: Columns
+    rules: TextRules
 
 
 @dataclass
@@ -101,19 +103,27 @@ class Recipe(abc.ABC, Generic[Settings, Files, Built]):
         """Return, by flag, the outputs whose names choose their formats."""
         return {"-output": files.output} if files.output else {}
 
-    def defaults_for(self, columns: Columns, has_items: bool) -> dict[str, Any]:
-        """Return the defaults that follow from the corpus's `columns`, or from `-items`."""
+    def settings_for(self, columns: Columns) -> dict[str, Any]:
+        """Return the settings that are chosen for a corpus with these `columns`."""
         return {}
+
+    def settings_of_checkpoint(self, record: Mapping[str, Any]) -> dict[str, Any]:
+        """Return the settings that a resumed run takes from its checkpoint's JSON `record`.
+
+        They are those for which a later release, given the same command, may decide otherwise.
+        """
+        stored = UNRECORDED | record["settings"]
+        return {"text_rules": stored["text-rules"], "tokenize": stored["tokenize"]}
 
     def settings_of(self, init: WordVectors) -> dict[str, Any]:
         """Return the settings that must stay as they were for the parts of `init` to fit."""
-        model, found = init.record, dict[str, Any]()
-        if model.subwords:
-            found |= model.subwords.scheme.as_settings() | {"size": init.size}
-        if model.kind is MODEL:
-            found |= model.rules.splitting | {"size": init.size, "center": model.centre is not None}
-            found["add_context"] = bool(model.settings.get("add-context"))
-        return found
+        record = init.record
+        settings: dict[str, Any] = {"size": init.size}
+        if record.subwords:
+            settings |= record.subwords.scheme.as_settings()
+        if record.knows_rules and record.file_format in ARCHIVE_FORMATS:
+            settings |= record.rules.splitting
+        return settings
 
     def source(
         self,
@@ -124,7 +134,7 @@ class Recipe(abc.ABC, Generic[Settings, Files, Built]):
         rows: IterableCorpus | None = None,
     ) -> Source:
         """Return the text that `paths` name after `flag`, unless a program gave `rows`."""
-        return RowSource(rows, rules) if rows else Source(paths, flag, rules)
+        return RowSource(given=rows, rules=rules) if rows else Source(paths, flag, rules)
 
     def encode(
         self,
@@ -149,16 +159,21 @@ class Recipe(abc.ABC, Generic[Settings, Files, Built]):
         self, trainer: Built, parts: Ingredients, report: dict[str, Any], rules: TextRules
     ) -> WordVectors:
         """Return what `trainer` has learned, as a model that holds the `report`."""
-        vocabulary, matrices = parts.vocabulary, trainer.extra_matrices()
-        held = (
-            rules_of_model(rules, vocabulary.words),
-            vocabulary.totals,
-            matrices,
-            trainer.subwords(),
+        vocabulary = parts.vocabulary
+        common = ModelRecord(
+            file_format=MODEL,
+            report=report,
+            rules=rules_of_model(rules, vocabulary.words),
+            knows_rules=True,
+            counts=vocabulary.totals,
+            rare=vocabulary.rare,
         )
-        counted: dict[str, Any] = {"items": vocabulary.items, "rare": vocabulary.rare}
-        model = ModelRecord(MODEL, report, *held, centre=trainer.mean_vector(), **counted)
-        return WordVectors(vocabulary.words, trainer.vectors(), model)
+        record = self.record_of(trainer, vocabulary, common)
+        return model_of(Stored(vocabulary.words, trainer.vectors(), record))
+
+    def record_of(self, trainer: Built, vocabulary: Vocabulary, common: ModelRecord) -> ModelRecord:
+        """Return the record of this kind of model, given what it has in `common` with any."""
+        return common
 
     def health(self, trainer: Built, vectors: WordVectors, parts: Ingredients) -> dict[str, Any]:
         """Warn if the model cannot have learned much, and return the run's doubts."""
@@ -172,11 +187,8 @@ class Recipe(abc.ABC, Generic[Settings, Files, Built]):
             holds = f"{len(vectors):,} vectors of size {vectors.size}"
             yield self._export(path, holds, vectors.stored, files, files.output_is_implied)
         for model in filter(None, (path if is_model else None, files.save_model)):
-            write = functools.partial(self.write_model, trainer, vectors, model)
+            write = functools.partial(vectors.write, model, "model")
             yield Output(model, f"the model of {len(vectors):,} words", write, is_model=True)
-
-    def write_model(self, trainer: Built, vectors: WordVectors, path: str) -> None:
-        io.export(path, vectors.stored, "model")
 
     def report_entries(self, trainer: Built) -> dict[str, Any]:
         """Return what this model adds to the report."""
@@ -193,11 +205,10 @@ class Recipe(abc.ABC, Generic[Settings, Files, Built]):
         assert isinstance(self.settings, TrainSettings | GloveSettings)
         held_out = self._held_out(source, spool, parts)
         window, top = self.settings.window, getattr(files, "valid_top", VALID_TOP)
-        trials = draw_trials(
-            held_out.spool, len(parts.vocabulary.words), window, parts.vocabulary.items
-        )
+        items = parts.vocabulary.items
+        trials = draw_trials(held_out.spool, len(parts.vocabulary.words), window, items)
         baseline = cooccurrence_hit_rate(parts.spool, parts.vocabulary, trials, window, top)
-        return lambda trainer, vectors, listener: hit_rates(vectors, trials, top) | baseline
+        return lambda trainer, vectors, listener: hit_rates(vectors, trials, top, items) | baseline
 
     def _export(
         self, path: str, holds: str, stored: Stored, files: Files, backup: bool = False

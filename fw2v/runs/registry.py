@@ -1,31 +1,38 @@
 """The recipe of each model: how it is built, and what it writes."""
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from fw2v import io
 from fw2v.corpus.vocabulary import Vocabulary
 from fw2v.engine.cluster import Cluster
 from fw2v.errors import SettingError
-from fw2v.formats.model import FASTTEXT, ModelRecord, Stored
+from fw2v.formats.items import kind_of_lines
+from fw2v.formats.records import (
+    FASTTEXT,
+    MODEL,
+    GloveRecord,
+    LanguageRecord,
+    ModelRecord,
+    Stored,
+    Word2vecRecord,
+)
 from fw2v.glove.trainer import GloveTrainer
-from fw2v.nnlm.predictor import write_language_model
 from fw2v.nnlm.trainer import NnlmTrainer
 from fw2v.runs.items import encode_with_items
 from fw2v.runs.recipe import AnyRecipe, Ingredients, Output, Recipe, SideInputs, Validation
 from fw2v.runs.supervised import SupervisedRecipe
 from fw2v.settings.files import NnlmFiles, RunFiles, TrainFiles
 from fw2v.settings.models import (
-    BASKETS,
-    SESSIONS,
     TEXT,
     FitSettings,
     GloveSettings,
     NnlmSettings,
     TrainSettings,
 )
-from fw2v.settings.rules import flag
+from fw2v.settings.rules import Origin, flag
+from fw2v.settings.text import UNRECORDED
 from fw2v.sources.source import Source
 from fw2v.tokens.counting import WordCounts
 from fw2v.tokens.spool import Spool
@@ -53,22 +60,41 @@ class _Word2vec(Recipe[TrainSettings, TrainFiles, Word2vecTrainer]):
         if files.save_context and not self.settings.has_outputs:
             raise SettingError("The tree alone gives words no output vectors. Drop -save-context.")
 
-    def settings_of(self, init: WordVectors) -> dict[str, Any]:
-        is_word2vec = init.record.report.get("model") == TrainSettings.model
-        found = super().settings_of(init)
-        if is_word2vec:
-            found = self.settings.carried_on({"lines": TEXT} | init.record.settings) | found
-        if "outputs" in init.record.matrices and self.settings.defaulting_to(found).takes_row_rates:
-            stored = init.record.settings.get("score-shift", 0)
-            found["score_shift"] = estimate_shift(init) if init.record.kind is FASTTEXT else stored
-        return found
-
-    def defaults_for(self, columns: Columns, has_items: bool) -> dict[str, Any]:
-        if self.settings.graph or not (
-            (columns.keys or has_items) and self.settings.leaves_model_open
-        ):
+    def settings_for(self, columns: Columns) -> dict[str, Any]:
+        if self.settings.graph or not self.settings.leaves_model_open:
             return {}
-        return {"lines": SESSIONS if columns.orders else BASKETS}
+        lines = kind_of_lines(TEXT, columns)
+        return {} if lines == TEXT else {"lines": lines}
+
+    def settings_of_checkpoint(self, record: Mapping[str, Any]) -> dict[str, Any]:
+        stored = UNRECORDED | record["settings"]
+        settings = super().settings_of_checkpoint(record)
+        # In release 0.2 -group-by chose no model, and in 0.3 -items chose one too.
+        settings["lines"] = stored.get("lines", TEXT)
+        is_word2vec = record.get("model", TrainSettings.model) == TrainSettings.model
+        if is_word2vec and "lines" not in stored and record["init"] is not None:
+            # In release 0.2 an update took no settings from -init, so none of those may apply.
+            settings |= TrainSettings().carried_on(stored)
+        if stored.get("preset") == "auto":  # In release 0.2 it chose to centre the vectors.
+            settings["center"] = stored.get("center", 0)
+        return settings
+
+    def settings_of(self, init: WordVectors) -> dict[str, Any]:
+        record = init.record
+        settings = super().settings_of(init)
+        if record.file_format is MODEL:
+            settings["center"] = init.centre is not None
+            settings["add_context"] = bool(record.settings.get("add-context"))
+        if not isinstance(record, Word2vecRecord):
+            return settings
+        settings = self.settings.carried_on({"lines": TEXT} | record.settings) | settings
+        updating = self.settings.filled(settings, Origin.STORED)
+        if "outputs" in record.matrices and updating.takes_row_rates:
+            if record.file_format is FASTTEXT:
+                settings["score_shift"] = estimate_shift(init)
+            else:
+                settings["score_shift"] = record.settings.get("score-shift", 0)
+        return settings
 
     def encode(
         self, counted: WordCounts, tokens: Spool, spool: Spool, side: SideInputs, resumed: bool
@@ -87,6 +113,18 @@ class _Word2vec(Recipe[TrainSettings, TrainFiles, Word2vecTrainer]):
         if isinstance(parts.processes, Cluster):
             train_in_rounds(trainer, parts.processes)
         return trainer
+
+    def record_of(
+        self, trainer: Word2vecTrainer, vocabulary: Vocabulary, common: ModelRecord
+    ) -> Word2vecRecord:
+        return Word2vecRecord.extending(
+            common,
+            subwords=trainer.subwords(),
+            catalog=vocabulary.catalog,
+            matrices=trainer.extra_matrices(),
+            centre=trainer.mean_vector(),
+            items=vocabulary.items,
+        )
 
     def report_entries(self, trainer: Word2vecTrainer) -> dict[str, Any]:
         return {"update": trainer.plan.record()}
@@ -121,6 +159,11 @@ class _Glove(Recipe[GloveSettings, RunFiles, GloveTrainer]):
     def build(self, parts: Ingredients) -> GloveTrainer:
         return GloveTrainer(parts.spool, parts.vocabulary.counts, self.settings, parts.listener)
 
+    def record_of(
+        self, trainer: GloveTrainer, vocabulary: Vocabulary, common: ModelRecord
+    ) -> GloveRecord:
+        return GloveRecord.extending(common)
+
     def report_entries(self, trainer: GloveTrainer) -> dict[str, Any]:
         return {"pairs": trainer.schedule.length}
 
@@ -129,8 +172,11 @@ class _Nnlm(Recipe[NnlmSettings, NnlmFiles, NnlmTrainer]):
     def build(self, parts: Ingredients) -> NnlmTrainer:
         return NnlmTrainer(parts.spool, parts.vocabulary, self.settings, parts.init)
 
-    def write_model(self, trainer: NnlmTrainer, vectors: WordVectors, path: str) -> None:
-        write_language_model(path, trainer.model, self.settings, vectors.record)
+    def record_of(
+        self, trainer: NnlmTrainer, vocabulary: Vocabulary, common: ModelRecord
+    ) -> LanguageRecord:
+        network = trainer.model
+        return LanguageRecord.extending(common, hidden=network.hidden, outputs=network.outputs)
 
     def report_entries(self, trainer: NnlmTrainer) -> dict[str, Any]:
         return {"validation": None}

@@ -1,11 +1,12 @@
 """The recipe of a classifier."""
 
+import contextlib
+import functools
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
-from fw2v import io
 from fw2v.classifier import defaults
 from fw2v.classifier.calibration import calibrate
 from fw2v.classifier.dataset import Labels, list_tokens
@@ -13,8 +14,8 @@ from fw2v.classifier.model import Classifier
 from fw2v.classifier.testing import check_labels, evaluate, joined_texts, label_names
 from fw2v.classifier.trainer import ClassifierTrainer
 from fw2v.corpus.vocabulary import Vocabulary
-from fw2v.errors import Fw2vError
-from fw2v.formats.model import CLASSIFIER, ModelRecord, stored_classifier
+from fw2v.errors import Fw2vError, SettingError
+from fw2v.formats.records import CLASSIFIER, ModelRecord, stored_classifier
 from fw2v.progress import Listener, log
 from fw2v.runs.recipe import Ingredients, Output, Recipe, Validation
 from fw2v.settings.classifier import LABEL_PREFIX, Selection, SupervisedFiles, SupervisedSettings
@@ -40,15 +41,30 @@ def _fit_probabilities(classifier: Classifier, examples: list[Example]) -> None:
     calibrate(classifier.parts, np.einsum("ij,kj->ik", hidden, classifier.parts.outputs), targets)
 
 
+def _format_with_labels(classifier: WordVectors, path: str) -> str:
+    """Return the format of `-save-model`, which is ours unless the name asks for fastText's."""
+    with contextlib.suppress(SettingError):  # The ending is that of no format of a classifier.
+        if classifier.format_by_name(path) == "fasttext":
+            return "fasttext"
+    return "model"
+
+
 class SupervisedRecipe(Recipe[SupervisedSettings, SupervisedFiles, ClassifierTrainer]):
     has_labels = True
 
     def settings_of(self, init: WordVectors) -> dict[str, Any]:
-        if init.record.classifier:
+        if isinstance(init, Classifier):
             raise Fw2vError(
                 "-init takes word vectors, and not a classifier. Train on all the examples at once."
             )
-        return {"size": init.size}
+        settings: dict[str, Any] = {"size": init.size}
+        rules = init.record.rules
+        if rules.has_lists:
+            # Its stop words and phrases are found only in text that is split and spelt as its was.
+            settings |= rules.splitting
+            if rules.tokenize == "none":
+                del settings["tokenize"]  # A classifier's auto also splits at white space.
+        return settings
 
     def source(
         self,
@@ -58,7 +74,7 @@ class SupervisedRecipe(Recipe[SupervisedSettings, SupervisedFiles, ClassifierTra
         rules: TextRules,
         rows: IterableCorpus | None = None,
     ) -> Source:
-        return ExampleSource(paths, flag, rules, files.label or LABEL_PREFIX, rows)
+        return ExampleSource(() if rows else paths, flag, rules, given=rows)
 
     def encode(self, counted: WordCounts, tokens: Spool, spool: Spool, *_: Any) -> Vocabulary:
         assert spool is tokens
@@ -86,8 +102,10 @@ class SupervisedRecipe(Recipe[SupervisedSettings, SupervisedFiles, ClassifierTra
             "vocabulary_words": len(dataset.words) - 1,
             "ngrams": len(dataset.buckets),
         }
-        model = ModelRecord(CLASSIFIER, report, rules, dataset.counts, classifier=learned)
-        return Classifier(*stored_classifier(dataset.words, model))
+        common = ModelRecord(
+            file_format=CLASSIFIER, report=report, rules=rules, counts=dataset.counts
+        )
+        return Classifier(*stored_classifier(dataset.words, learned, common))
 
     def health(
         self, trainer: ClassifierTrainer, vectors: WordVectors, parts: Ingredients
@@ -134,7 +152,6 @@ class SupervisedRecipe(Recipe[SupervisedSettings, SupervisedFiles, ClassifierTra
         self, trainer: ClassifierTrainer, vectors: WordVectors, files: SupervisedFiles
     ) -> Iterator[Output]:
         if path := files.save_model:
-            holds = f"the classifier of {len(trainer.dataset.labels.names):,} labels"
-            yield Output(
-                path, holds, lambda: io.export(path, vectors.stored, "model"), is_model=True
-            )
+            output_format = _format_with_labels(vectors, path)
+            write = functools.partial(vectors.write, path, output_format)
+            yield Output(path, vectors.summary_of(output_format), write, is_model=True)

@@ -4,6 +4,7 @@ from dataclasses import MISSING, replace
 from typing import Any
 
 from fw2v.settings.rules import (
+    AUTO,
     MAX_COUNT,
     NAME,
     NOT_NEGATIVE,
@@ -17,7 +18,7 @@ from fw2v.settings.rules import (
     whole,
     with_default,
 )
-from fw2v.settings.text import AUTO, TEXT_RULES, TextSettings
+from fw2v.settings.text import TEXT_RULES, TextSettings
 
 MAX_MAPPED = 2_000
 MAX_FOLLOWED = 1_000  # words of one run of stability or axis
@@ -140,7 +141,7 @@ class EmbedSettings(TextSettings):
     """The settings of `embed`."""
 
     tokenize: str = with_default(TextSettings, "tokenize", AUTO, "the model's, or by its words")
-    lowercase: bool = with_default(TextSettings, "lowercase", False, "the model's")
+    lowercase: bool = with_default(TextSettings, "lowercase", False, "the model's, or by its words")
     text_rules: int = with_default(TextSettings, "text_rules", TEXT_RULES, "the model's")
     pool: str = setting(
         "mean",

@@ -9,6 +9,7 @@ from fw2v.settings.graph import WALK_FLAGS
 from fw2v.settings.models import MAX_NGRAM, FitSettings, TrainSettings
 from fw2v.settings.rules import (
     ANY_PATHS,
+    AUTO,
     COLUMNS,
     FILE,
     MAX_COUNT,
@@ -23,7 +24,7 @@ from fw2v.settings.rules import (
     whole,
     with_default,
 )
-from fw2v.settings.text import AUTO, TextSettings
+from fw2v.settings.text import TextSettings
 
 LABEL_PREFIX = "__label__"
 SOFTMAX, ONE_VS_ALL = "softmax", "ova"
@@ -104,7 +105,7 @@ class SupervisedSettings(FitSettings):
             raise SettingError(f"-maxn {self.maxn} is below -minn {self.minn}. Lower -minn.")
 
     def undecided(self) -> list[str]:
-        return [] if self._given is None else [x for x in _CHOSEN if x not in self._given]
+        return [name for name in _CHOSEN if self.is_open(name)]
 
 
 class Selection(Declared):

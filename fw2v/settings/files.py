@@ -1,6 +1,5 @@
 """The settings that name what a job reads and writes."""
 
-import copy
 from dataclasses import MISSING, fields
 
 from typing_extensions import Self
@@ -17,6 +16,7 @@ from fw2v.settings.rules import (
     PATHS,
     SWITCH,
     Declared,
+    Origin,
     Rule,
     choice,
     flag,
@@ -177,15 +177,16 @@ class RunFiles(EdgeFiles):
 
     def with_usual_output(self) -> Self:
         """Return these files with the implied `-output`, if the vectors would be lost."""
-        files = copy.copy(self)
         # -binary and -classes would do nothing without it.
-        if not self.save_model or self.binary or self.given().get("classes"):
-            files._settle("output", "vectors.bin" if self.binary else "vectors.txt")
-        return files
+        is_needed = not self.save_model or self.binary or self.given().get("classes")
+        if not is_needed:
+            return self
+        usual = "vectors.bin" if self.binary else "vectors.txt"
+        return self.filled({"output": usual}, Origin.CHOSEN)
 
     @property
     def output_is_implied(self) -> bool:
-        return "output" in self._settled
+        return self.origin("output") is Origin.CHOSEN
 
     @property
     def named_format(self) -> str | None:

@@ -23,10 +23,8 @@ class WalkSettings(TextSettings):
     q: float = setting(1.0, _BIAS, "Its in-out parameter: a step further away weighs 1 / X.")
     seed: int = setting(1, whole(0, MAX_COUNT), "The same seed gives the same walks.")
 
-    @classmethod
-    def implied(cls, given: dict[str, Any]) -> dict[str, Any]:
-        of_graph = {"tokenize": "none", "min_count": 1} if given.get("graph") in (1, "1") else {}
-        return {name: own for name, own in of_graph.items() if name in cls.__dataclass_fields__}
+    def _implied_defaults(self) -> dict[str, Any]:
+        return {"tokenize": "none"} if self.graph else {}
 
     def check_walks(self) -> None:
         """Refuse flags that have no effect, with a graph or without one."""

@@ -12,6 +12,8 @@ from fw2v.settings.rules import (
     SWITCH,
     Declared,
     Effect,
+    Origin,
+    by_name,
     choice,
     optional,
     real,
@@ -64,6 +66,11 @@ class WeightSettings(Declared):
         "off",
     )
 
+    @staticmethod
+    def stored_in(flags: Mapping[str, Any]) -> "WeightSettings":
+        """Return the window and the weights among a model's stored `flags`."""
+        return WeightSettings().filled(by_name(flags), Origin.STORED)
+
 
 class FitSettings(WalkSettings, CorpusSettings):
     """The settings that the training of any model takes."""
@@ -79,7 +86,11 @@ class FitSettings(WalkSettings, CorpusSettings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._settle("alpha", type(self).alpha)
+        self._derive("alpha", type(self).alpha)
+
+    def _implied_defaults(self) -> dict[str, Any]:
+        of_graph = {"min_count": 1} if self.graph else {}
+        return super()._implied_defaults() | of_graph
 
     def described(self) -> dict[str, Any]:
         """Return the flags that tell one run from another, with the model's name."""
@@ -204,10 +215,10 @@ class TrainSettings(FitSettings, WeightSettings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._settle("alpha", 0.05 if self.cbow else 0.025)
+        self._derive("alpha", 0.05 if self.cbow else 0.025)
         if (self.min_alpha or 0) > self.alpha:
             raise SettingError("-min-alpha is the last learning rate, and cannot be above -alpha.")
-        self._settle("bucket", _USUAL_BUCKETS[self.hash])
+        self._derive("bucket", _USUAL_BUCKETS[self.hash])
         if 0 < self.maxn < self.minn:
             raise SettingError(f"-maxn {self.maxn} is below -minn {self.minn}. Lower -minn.")
         if self.maxn and self.softmax:
@@ -228,30 +239,36 @@ class TrainSettings(FitSettings, WeightSettings):
             cause = "-freeze 1 keeps vectors as they are" if self.freeze else "a tree has none"
             raise SettingError(f"Output vectors cannot be added, as {cause}. Use -add-context 0.")
 
-    @classmethod
-    def implied(cls, given: dict[str, Any]) -> dict[str, Any]:
-        if of_graph := super().implied(given):
-            return of_graph | {"lines": WALKS}
-        return {"tokenize": "none"} if given.get("preset") == CLASSIC else {}
+    def _implied_defaults(self) -> dict[str, Any]:
+        defaults = super()._implied_defaults()
+        if self.graph:
+            defaults["lines"] = WALKS
+        if self.preset == CLASSIC:
+            defaults["tokenize"] = "none"
+        return defaults
 
     def undecided(self) -> list[str]:
-        if self.preset == CLASSIC or self._given is None:
+        if self.preset == CLASSIC:
             return []
-        given = self._given.keys() - set(self._settled)
-        given |= {"alpha_count"} if "alpha" in given else set()  # as in C, it is every row's rate
-        model = _MODEL * bool(self.preset)
+        names = list(_EFFORT)
         if self.lines in (BASKETS, SESSIONS) or (self.lines == WALKS and self.leaves_model_open):
-            model = [*_MODEL, "cbow"]
-        return [name for name in _EFFORT + model if name not in given]
+            names += [*_MODEL, "cbow"]
+        elif self.preset:
+            names += _MODEL
+        if not self.is_open("alpha"):
+            # As in the C tool, a rate that the user names is the rate of every row.
+            names.remove("alpha_count")
+        return [name for name in names if self.is_open(name)]
 
     @property
     def leaves_model_open(self) -> bool:
-        """Whether no flag that was given says which model to train."""
-        return self.preset != CLASSIC and not _ARCHITECTURE & self.given().keys()
+        """Whether neither the user nor a stored model says which model to train."""
+        is_named = any(self.origin(name) >= Origin.STORED for name in _ARCHITECTURE)
+        return self.preset != CLASSIC and not is_named
 
     def carried_on(self, stored: Mapping[str, Any]) -> dict[str, Any]:
         """Return those of a model's `stored` flags that an update with these settings keeps."""
-        earlier = {name.replace("-", "_"): value for name, value in stored.items()}
+        earlier = by_name(stored)
         dropped = set(_OF_ONE_RUN)
         for name, value in self.given().items():
             if name in ("alpha", "preset") or value != earlier.get(name, 0):
@@ -269,6 +286,25 @@ class TrainSettings(FitSettings, WeightSettings):
     def has_outputs(self) -> bool:
         """Whether words have output vectors, which a tree's nodes are not."""
         return self.softmax or self.negative > 0
+
+    @property
+    def matrix_names(self) -> list[str]:
+        """The names of the model's matrices that have a row for each word."""
+        names = ["inputs"]
+        if self.has_outputs:
+            names.append("outputs")
+        if self.hs:
+            names.append("tree")
+        return names
+
+
+class ComparisonSettings(TrainSettings):
+    """The settings of the models that `drift`, `axis` and `stability` train.
+
+    They take no graph, as its walks are no sample of independent texts.
+    """
+
+    _omitted = WALK_FLAGS
 
 
 class GloveSettings(FitSettings, WeightSettings):
@@ -292,7 +328,7 @@ class GloveSettings(FitSettings, WeightSettings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._settle("memory", min(_USUAL_GB, machine.usable_memory() / 4e9))
+        self._derive("memory", min(_USUAL_GB, machine.usable_memory() / 4e9))
 
 
 class NnlmSettings(FitSettings):

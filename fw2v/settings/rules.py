@@ -10,13 +10,14 @@ import math
 import os
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 from typing_extensions import Self, dataclass_transform
 
 from fw2v.errors import SettingError, brief
 
 MAX_COUNT = 2**63 - 1
+AUTO = "auto"  # The value by which a user leaves a setting to fw2v.
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,10 @@ class Rule:
     expected: str
     parse: Callable[[Any], Any]
     repeatable: bool = False
+
+    def is_auto(self, value: Any) -> bool:
+        """Return whether a parsed `value` stands for the word auto."""
+        return value in (None, AUTO) and AUTO in self.metavar.split("|")
 
 
 def _checked(value: Any, acceptable: bool) -> Any:
@@ -164,21 +169,77 @@ def by_flag(values: Mapping[str, Any]) -> dict[str, Any]:
     return {flag(k)[1:]: int(v) if isinstance(v, bool) else v for k, v in values.items()}
 
 
+def by_name(flags: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the values by the names of their settings, which undoes `by_flag`."""
+    return {name.replace("-", "_"): value for name, value in flags.items()}
+
+
 def as_typed(values: Mapping[str, Any]) -> str:
     return " ".join(f"{flag(name)} {typed(name, value)}" for name, value in values.items())
+
+
+class Origin(enum.IntEnum):
+    """Where the value of a setting came from. Of two values, that of the higher origin wins."""
+
+    DEFAULT = 0  # The declaration has it, or it follows from the other settings.
+    CHOSEN = 1  # fw2v chose it for the corpus or for the machine.
+    STORED = 2  # It is that of a model, a checkpoint or a sweep's folder.
+    GIVEN = 3  # The user gave it, as a flag or a keyword argument.
+
+
+class _Supplied(NamedTuple):
+    """A value that takes the place of a setting's default."""
+
+    value: Any
+    origin: Origin
 
 
 @dataclass_transform(frozen_default=True, kw_only_default=True)
 @dataclass(frozen=True)
 class Declared:
-    """Each subclass is a frozen dataclass, whose fields are all made by `setting`."""
+    """A group of settings, each of which knows the `Origin` of its value.
 
-    _omitted: ClassVar[Collection[str]] = ()  # inherited settings that keep their defaults
-    _settled: ClassVar[Collection[str]] = ()  # the names that `_settle` has filled in
-    _given: ClassVar[dict[str, Any] | None] = None  # to `declare`
+    Each subclass is a frozen dataclass, whose fields are all made by `setting`. The arguments of
+    its constructor count as given. Values of any other origin come in through `filled`.
+    """
+
+    _omitted: ClassVar[Collection[str]] = ()  # Inherited settings that a user cannot give.
+    _supplied: ClassVar[dict[str, _Supplied]]  # Each instance has its own, which is no field.
 
     def __init_subclass__(cls) -> None:
         dataclass(cls, frozen=True, kw_only=True)
+
+    def __new__(cls, **given: Any) -> Self:
+        # A dataclass's __init__ cannot tell an argument from a default, so they are noted here.
+        settings = super().__new__(cls)
+        supplied = {name: _Supplied(value, Origin.GIVEN) for name, value in given.items()}
+        object.__setattr__(settings, "_supplied", supplied)
+        return settings
+
+    def __post_init__(self) -> None:
+        for field in dataclasses.fields(self):
+            rule = field.metadata["rule"]
+            raw = getattr(self, field.name)
+            try:
+                value = rule.parse(raw)
+            except (TypeError, ValueError):
+                message = f"{flag(field.name)} must be {rule.expected}, not {brief(raw)}."
+                raise SettingError(message) from None
+            object.__setattr__(self, field.name, value)
+            if field.name in self._supplied:
+                self._supplied[field.name] = _Supplied(value, Origin.GIVEN)
+        for name, value in self._implied_defaults().items():
+            if name not in self._supplied:
+                object.__setattr__(self, name, value)
+
+    def _implied_defaults(self) -> dict[str, Any]:
+        """Return the defaults that the other settings put in place of the declared ones."""
+        return {}
+
+    def _derive(self, name: str, default: Any) -> None:
+        """In `__post_init__`, give a setting that is None a default that had to be worked out."""
+        if getattr(self, name) is None:
+            object.__setattr__(self, name, default)
 
     @classmethod
     def offered(cls) -> list[dataclasses.Field[Any]]:
@@ -186,48 +247,46 @@ class Declared:
         return [field for field in dataclasses.fields(cls) if field.name not in cls._omitted]
 
     @classmethod
-    def implied(cls, given: dict[str, Any]) -> dict[str, Any]:
-        """Return the values that the `given` ones bring with them."""
-        return {}
-
-    @classmethod
-    def declare(cls, given: dict[str, Any]) -> Self:
-        """Make settings of what a user gave, which wins over anything that it implies."""
+    def declare(cls, given: Mapping[str, Any]) -> Self:
+        """Make settings of what a user gave, and refuse any name that is not offered."""
         if unknown := given.keys() - {field.name for field in cls.offered()}:
             raise SettingError(f"There is no setting {min(unknown)}.")
-        declared = cls(**cls.implied(given) | given)
-        object.__setattr__(declared, "_given", given)
-        return declared
+        return cls(**given)
+
+    def origin(self, name: str) -> Origin:
+        """Return where the value of a setting came from."""
+        return self._supplied[name].origin if name in self._supplied else Origin.DEFAULT
+
+    def is_open(self, name: str) -> bool:
+        """Return whether fw2v may still choose a setting: it has its default, or was left auto."""
+        if name not in self._supplied:
+            return True
+        rule: Rule = self.__dataclass_fields__[name].metadata["rule"]
+        return rule.is_auto(self._supplied[name].value)
 
     def given(self) -> dict[str, Any]:
-        """Return the values that a user chose, as they were parsed."""
-        return {name: getattr(self, name) for name in self._given or ()}
+        """Return the values that the user gave, as they were parsed."""
+        names = [name for name in self._supplied if self.origin(name) is Origin.GIVEN]
+        return {name: getattr(self, name) for name in names}
 
-    def defaulting_to(self, defaults: dict[str, Any]) -> Self:
-        """Return a copy with other defaults for the settings that the user did not give."""
-        own = {name: value for name, value in defaults.items() if name in self.__dataclass_fields__}
-        return self if self._given is None else self.declare(own | self._given)
+    def filled(self, values: Mapping[str, Any], origin: Origin) -> Self:
+        """Return a copy in which each of `values` takes the place of any value of a lower origin.
 
-    def amended(self, values: dict[str, Any]) -> Self:
-        """Return a copy, as if the user had given these `values` too."""
-        if self._given is None:
-            return dataclasses.replace(self, **values)
-        return self.declare(self._given | values)
+        A choice also takes the place of auto, whoever asked for that.
 
-    def __post_init__(self) -> None:
-        for field in dataclasses.fields(self):
-            rule, given = field.metadata["rule"], getattr(self, field.name)
-            try:
-                object.__setattr__(self, field.name, rule.parse(given))
-            except (TypeError, ValueError):
-                message = f"{flag(field.name)} must be {rule.expected}, not {brief(given)}."
-                raise SettingError(message) from None
-
-    def _settle(self, name: str, default: Any) -> None:
-        """While this is being made, fill in a default that depends on the rest or the machine."""
-        if getattr(self, name) is None:
-            object.__setattr__(self, name, default)
-            object.__setattr__(self, "_settled", {name, *self._settled})
+        :param values: Values by name. A name that these settings lack is passed over.
+        :param origin: Where all the `values` came from.
+        """
+        supplied = dict(self._supplied)
+        for name, value in values.items():
+            if name not in self.__dataclass_fields__:
+                continue
+            if origin > self.origin(name) or (origin is Origin.CHOSEN and self.is_open(name)):
+                supplied[name] = _Supplied(value, origin)
+        copy = type(self)(**{name: entry.value for name, entry in supplied.items()})
+        for name, entry in supplied.items():
+            copy._supplied[name] = copy._supplied[name]._replace(origin=entry.origin)
+        return copy
 
     def as_flags(self) -> dict[str, Any]:
         return by_flag({field.name: getattr(self, field.name) for field in self.offered()})

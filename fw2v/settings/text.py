@@ -2,9 +2,8 @@
 
 from typing import Any, ClassVar
 
-from typing_extensions import Self
-
 from fw2v.settings.rules import (
+    AUTO,
     ENCODING,
     MAX_COUNT,
     NOT_NEGATIVE,
@@ -18,8 +17,7 @@ from fw2v.settings.rules import (
 )
 from fw2v.system import machine
 
-AUTO = "auto"
-TEXT_RULES = 2  # the latest version; any change in how text becomes words needs a new one
+TEXT_RULES = 3  # the latest version; any change in how text becomes words needs a new one
 # The settings of a stored run that is older than these flags.
 UNRECORDED: dict[str, Any] = {"text-rules": 1, "tokenize": "none"}
 MAX_DISTINCT = 1_000_000_000  # ids have 31 bits
@@ -47,7 +45,7 @@ class TextSettings(Declared):
     text_rules: int = setting(
         TEXT_RULES,
         whole(1, TEXT_RULES),
-        "The version of the rules that split and spell words; 1 is that of fw2v 0.2.",
+        "The version of the rules that split and spell words; 1 is that of fw2v 0.2, and 2 of 0.3.",
         f"{TEXT_RULES}, or that of a stored model or run",
     )
     encoding: str = setting(
@@ -66,13 +64,9 @@ class TextSettings(Declared):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._settle("threads", machine.usable_cores())
+        self._derive("threads", machine.usable_cores())
         affordable = machine.usable_memory() // _BYTES_PER_DISTINCT
-        self._settle("max_distinct", min(_USUAL_DISTINCT, affordable))
-
-    def on_cores(self, cores: int) -> Self:
-        """Return the settings of a process with `cores` to itself. A given `-threads` wins."""
-        return self.amended({"threads": cores}) if "threads" in self._settled else self
+        self._derive("max_distinct", min(_USUAL_DISTINCT, affordable))
 
 
 class CountSettings(TextSettings):

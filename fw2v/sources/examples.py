@@ -2,30 +2,28 @@
 
 import itertools
 import numbers
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from fw2v.errors import Fw2vError, SettingError, brief, needing_extra
 from fw2v.progress import log
-from fw2v.settings.text import AUTO, TextSettings
+from fw2v.settings.text import TextSettings
 from fw2v.sources import rows
 from fw2v.sources.iterables import IterableCorpus, is_missing, texts_in_place
-from fw2v.sources.line_preserving import LINE_MARK, LinePreservingSource, whole_texts
+from fw2v.sources.line_preserving import LinePreservingSource, whole_texts
 from fw2v.sources.source import Source
 from fw2v.system.streams import input_name
-from fw2v.tokens.labels import split_labels, with_plain_spelling
-from fw2v.tokens.text_rules import TextRules
+from fw2v.tokens.labels import marked, split_labels
+from fw2v.tokens.reader import LINE_MARK
+from fw2v.tokens.splitting import with_plain_spelling
 from fw2v.tokens.tokenizer import MAX_TOKEN_BYTES
 from fw2v.types import BETWEEN_TOKENS, SENTENCE_END
 
 Example = tuple[list[bytes], bytes]  # the labels, and the text on one line
 
-# In the reader a label is a token of this and hexadecimal digits, which no text holds and no rule
-# of splitting or spelling changes.
-LABEL_MARK = "\0"
-_MAX_LABEL_BYTES = (MAX_TOKEN_BYTES - 1) // 2
 _LONGEST_TOKEN = MAX_TOKEN_BYTES * 2 // 3  # lower case may lengthen it by half
 _EXAMPLES_AT_ONCE = 1024
 _ABSENT = object()
@@ -35,26 +33,6 @@ def in_batches(examples: Iterable[Example], length: int) -> Iterator[list[Exampl
     remaining = iter(examples)
     while batch := list(itertools.islice(remaining, length)):
         yield batch
-
-
-def label_of(token: str) -> str:
-    """Return the label for which a token with LABEL_MARK stands."""
-    try:
-        return bytes.fromhex(token[1:]).decode()
-    except UnicodeDecodeError as error:
-        raise Fw2vError(
-            f"The label {brief(error.object)} is not valid UTF-8. "
-            "Name the encoding, as in -encoding cp1252."
-        ) from None
-
-
-def _token_of(label: bytes) -> bytes:
-    if len(label) > _MAX_LABEL_BYTES:
-        raise Fw2vError(
-            f"A label has at most {_MAX_LABEL_BYTES} bytes, unlike {brief(label)}. "
-            "Check which column holds the labels."
-        )
-    return f"{LABEL_MARK}{label.hex()} ".encode()
 
 
 def _with_short_tokens(text: bytes) -> bytes:
@@ -96,27 +74,22 @@ def given_examples(texts: Iterable[Any], labels: Iterable[Any]) -> Iterator[tupl
         yield text, _given_labels(given, number)
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
 class ExampleSource(Source):
-    """Labelled texts. The reader gets a line for each, with a token of LABEL_MARK for a label.
+    """Labelled texts. The reader gets a line for each, which starts with its marked labels.
 
-    `given` holds the pairs of `given_examples`, in place of files.
+    :param given: The pairs of `given_examples`, in place of files.
     """
 
-    def __init__(
-        self,
-        paths: Sequence[str],
-        flag: str,
-        rules: TextRules,
-        prefix: str,
-        given: IterableCorpus | None = None,
-    ) -> None:
-        super().__init__([] if given else paths, flag, rules)
-        self.prefix, self._given = prefix, given
-        self._name = input_name(paths[0]) if len(self.files) == 1 else "the input"
+    given: IterableCorpus | None = None
+
+    @property
+    def _name(self) -> str:
+        return input_name(self.paths[0]) if len(self.files) == 1 else "the input"
 
     def _of_lines(self, settings: TextSettings) -> Iterator[Example]:
-        prefix = self.prefix.encode(errors="surrogateescape")
-        source = LinePreservingSource(self.files, rules=self.rules)
+        prefix = self.rules.label_prefix
+        source = LinePreservingSource(files=self.files, rules=self.rules)
         for piece in whole_texts(source.pieces(settings)):
             for line in piece.split(LINE_MARK)[:-1]:
                 yield split_labels(line, prefix)
@@ -131,7 +104,7 @@ class ExampleSource(Source):
             yield text, labels.split(BETWEEN_TOKENS)
 
     def _of_rows(self, given: Iterable[tuple[str, list[str]]]) -> Iterator[Example]:
-        prefix = self.prefix.encode(errors="surrogateescape")
+        prefix = self.rules.label_prefix
         for text, cells in given:
             labels = []
             for cell in (cell.strip().encode(errors="surrogatepass") for cell in cells):
@@ -139,8 +112,8 @@ class ExampleSource(Source):
             yield labels, b"".join(rows.as_lines([text]))[:-1]
 
     def _all(self, settings: TextSettings) -> Iterator[Example]:
-        if self._given:
-            return self._of_rows(self._given.items)
+        if self.given:
+            return self._of_rows(self.given.items)
         if self.rules.columns:
             return self._of_rows(self._of_tables(settings))
         return self._of_lines(settings)
@@ -154,12 +127,13 @@ class ExampleSource(Source):
                 yield labels, text
             elif text.strip():
                 unlabelled, first = unlabelled + 1, first or number
-        unit = "row" if self._given or self.rules.columns else "line"
+        unit = "row" if self.given or self.rules.columns else "line"
         if not labelled + unlabelled:
             raise Fw2vError(f"There are no examples in {self._name}.")
         if unlabelled > labelled:
+            prefix = self.rules.label_prefix.decode(errors="backslashreplace")
             advice = (
-                f" Each line needs a token such as {self.prefix}sport. Set another prefix with "
+                f" Each line needs a token such as {prefix}sport. Set another prefix with "
                 "-label, or for a table give -field and -label-field."
             )
             raise Fw2vError(
@@ -175,11 +149,9 @@ class ExampleSource(Source):
     def _marked(self, settings: TextSettings) -> Iterator[bytes]:
         end = SENTENCE_END.encode()
         for batch in in_batches(self.examples(settings), _EXAMPLES_AT_ONCE):
-            lines = (b"%b%b\n" % (b"".join(map(_token_of, labels)), text) for labels, text in batch)
+            lines = (b"%b%b\n" % (b"".join(map(marked, labels)), text) for labels, text in batch)
             text = b"".join(lines).replace(end, b" ")
-            yield _with_short_tokens(
-                with_plain_spelling(text) if self.rules.tokenize == AUTO else text
-            )
+            yield _with_short_tokens(with_plain_spelling(text, self.rules))
 
     def _parts(self, settings: TextSettings) -> Iterator[Iterator[bytes]]:
         yield self._marked(settings)

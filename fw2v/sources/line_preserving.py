@@ -4,15 +4,14 @@ import codecs
 import itertools
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 
 from fw2v.errors import SettingError
 from fw2v.settings.text import TextSettings
 from fw2v.sources import rows
 from fw2v.sources.source import Source
-from fw2v.tokens.text_rules import TextRules
+from fw2v.tokens.reader import LINE_MARK
 
-# The tokenizer drops blank lines, so each line end travels as a word that no text can hold.
-LINE_MARK = b"\0"
 _SENTENCE_END_TOKEN = re.compile(r"(?a)(?<![^\0])\s*</s>\s*(?![^\0])")
 
 
@@ -48,10 +47,19 @@ def _without_blank_lines(pieces: Iterable[bytes]) -> Iterator[bytes]:
         yield b"\n".join([*ended, rest])
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
 class LinePreservingSource(Source):
-    """A source with one LINE_MARK after each row of a table, or each unit of a text file."""
+    """A source with one LINE_MARK after each row of a table, or each unit of a text file.
+
+    :param group_keys: If it is a list, reading adds the key of each group of `-group-by` to it.
+    """
+
+    group_keys: list[tuple[str, ...]] | None = None
 
     _keeps_empty_rows = True
+
+    def _group_keys(self) -> list[tuple[str, ...]] | None:
+        return self.group_keys
 
     def _from_texts(self, texts: Iterable[str]) -> Iterator[bytes]:
         if self.rules.unit != "line":
@@ -79,10 +87,11 @@ class LinePreservingSource(Source):
         yield itertools.chain.from_iterable(map(with_line_marks, super()._parts(settings)))
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
 class LinePreservingTexts(Source):
-    def __init__(self, texts: Iterable[str], rules: TextRules) -> None:
-        super().__init__([], rules=rules)
-        self._texts = texts
+    """The strings that a Python program gives, with one LINE_MARK after each."""
+
+    texts: Iterable[str]
 
     def _parts(self, settings: TextSettings) -> Iterator[Iterator[bytes]]:
-        yield with_line_marks(rows.as_lines(self._texts))
+        yield with_line_marks(rows.as_lines(self.texts))

@@ -1,10 +1,13 @@
 """Converting rows, of a table or a Python iterable, to the bytes of a text file."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from typing import TypeVar
 
 from fw2v.sources.units import in_units
 from fw2v.types import BETWEEN_TOKENS
+
+Item = TypeVar("Item")
 
 _BATCH = 1 << 19  # characters
 _MANY_ROWS = 8192  # in a batch
@@ -13,15 +16,24 @@ _HALF_AN_EMOJI = re.compile("[\ud83c-\ud83e][\udc00-\udfff]?")  # where a text w
 _AS_TEXT = bytes.maketrans(b" \0", b"_ ")
 
 
-def _batches(rows: Iterable[str]) -> Iterator[list[str]]:
-    batch, size = [], 0
-    for row in rows:
-        batch.append(row)
-        size += len(row) + 1
-        if size >= _BATCH:
+def batches_by_length(
+    items: Iterable[Item], characters: int, length_of: Callable[[Item], int]
+) -> Iterator[list[Item]]:
+    """Yield the `items` in lists of about so many `characters`. The last list may be empty."""
+    batch = []
+    size = 0
+    for item in items:
+        batch.append(item)
+        size += length_of(item) + 1  # With its line end, so that empty items count too.
+        if size >= characters:
             yield batch
-            batch, size = [], 0
+            batch = []
+            size = 0
     yield batch
+
+
+def _batches(rows: Iterable[str]) -> Iterator[list[str]]:
+    return batches_by_length(rows, _BATCH, len)
 
 
 def _encoded(rows: Iterable[str], ending: str) -> bytes:

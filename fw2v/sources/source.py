@@ -1,11 +1,12 @@
 """The sources of a corpus, which are read as chunks of UTF-8 that end between tokens."""
 
-import copy
 import itertools
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from operator import itemgetter
+from typing import ClassVar
 
 from typing_extensions import Self
 
@@ -23,15 +24,12 @@ from fw2v.tokens.tokenizer import MAX_TOKEN_BYTES
 
 CHUNK_BYTES = 1 << 20  # small enough that a chunk's own word table stays in the cache
 
-_HEAD_BYTES = 1 << 18
+HEAD_BYTES = 1 << 18
 # Up to the last of the commonest marks that end any word, for raw text without spaces. Those of
 # a reference such as &#39; may stand inside a word.
 _TO_LAST_MARK = re.compile(
     b"(?s).*(?:[!$%(-+/:<-@-]|[A-Za-z][.,]|" + "，|。|、|\u00a0|\u200b)".encode()
 )
-
-
-_PLAIN = TextRules()
 
 
 def _chunks(whole: Iterable[bytes], rules: TextRules) -> Iterator[bytes]:
@@ -43,8 +41,12 @@ def _chunks(whole: Iterable[bytes], rules: TextRules) -> Iterator[bytes]:
             continue
         cut = 1 + max(pending.rfind(space) for space in b" \t\n\r\v\f")
         if rules.tokenize == "words":
-            mark = _TO_LAST_MARK.match(pending, max(cut, len(pending) - len(piece)))
-            cut, stop = before_open_tag(pending, mark.end() if mark else cut), len(pending)
+            # What is no longer than a token may be a label, which must not be cut at its marks.
+            if len(pending) - cut > MAX_TOKEN_BYTES:
+                mark = _TO_LAST_MARK.match(pending, max(cut, len(pending) - len(piece)))
+                cut = mark.end() if mark else cut
+            cut = before_open_tag(pending, cut)
+            stop = len(pending)
         else:
             # A token that is far too long already need not be held whole to be dropped.
             stop = cut + 4 * MAX_TOKEN_BYTES + 4
@@ -55,32 +57,51 @@ def _chunks(whole: Iterable[bytes], rules: TextRules) -> Iterator[bytes]:
         yield bytes(pending)
 
 
+@dataclass
+class _Lookahead:
+    """What `Source.head` has begun to read. The copies of a source share it."""
+
+    parts: Iterator[Iterator[bytes]] | None = None  # They start with all that was taken.
+    met_tokens: bool = False  # Whether the source gave lists of tokens, and not text.
+
+
+@dataclass(frozen=True, eq=False)
 class Source:
-    """The files that `paths` name after `flag`, with the rules by which they are read.
+    """Some files of text, with the rules by which they are read. To change either, make a copy.
 
     A file that cannot be opened is refused at once.
+
+    :param paths: The files, folders or patterns that the user named.
+    :param flag: The flag after which they were named, for messages.
+    :param files: The files to read. By default they are all that `paths` name.
     """
 
-    _keeps_empty_rows = False
-    group_keys: list[tuple[str, ...]] | None = None  # if a list, reading adds those of -group-by
+    paths: Sequence[str] = ()
+    flag: str = "-train"
+    rules: TextRules = field(default_factory=TextRules)
+    files: Sequence[str] = ()
+    _lookahead: _Lookahead = field(default_factory=_Lookahead)
 
-    def __init__(
-        self, paths: Sequence[str], flag: str = "-train", rules: TextRules = _PLAIN
-    ) -> None:
-        self.paths, self.rules = paths, rules
-        self.files = list_files(paths, flag, are_tables=bool(rules.columns))
-        self._begun: list[Iterator[Iterator[bytes]]] = []  # by `head`; shared with copies
-        self.gave_tokens = False  # whether `head` met ready tokens, and not text
+    _keeps_empty_rows: ClassVar[bool] = False
+
+    def __post_init__(self) -> None:
+        if not self.files:
+            files = list_files(self.paths, self.flag, are_tables=bool(self.rules.columns))
+            object.__setattr__(self, "files", files)
 
     @classmethod
     def of(cls, files: CorpusFiles, settings: TextSettings) -> "Source":
+        """Return the corpus of `-train`, with the rules that the flags give."""
         return cls(files.train, rules=TextRules.of(files, settings))
 
     def with_rules(self, rules: TextRules) -> Self:
         """Return the same text, to be read by other `rules`."""
-        other = copy.copy(self)
-        other.rules = rules
-        return other
+        return replace(self, rules=rules)
+
+    @property
+    def gave_tokens(self) -> bool:
+        """Whether `head` met lists of tokens, and not text."""
+        return self._lookahead.met_tokens
 
     @property
     def can_be_read_again(self) -> bool:
@@ -101,7 +122,7 @@ class Source:
         return place.startswith(tuple(folders))
 
     def _from_tokens(self, lines: Iterable[str], kind: str) -> Iterator[bytes]:
-        self.gave_tokens = True
+        self._lookahead.met_tokens = True
         if self.rules.tokenize == "words" or self.rules.unit != "line":
             flag = "-tokenize" if self.rules.tokenize == "words" else "-unit"
             raise SettingError(
@@ -109,12 +130,16 @@ class Source:
             )
         return rows.from_tokens(lines)
 
+    def _group_keys(self) -> list[tuple[str, ...]] | None:
+        """Return the list to which reading adds the keys of `-group-by`, if they are wanted."""
+        return None
+
     def _table_pieces(self, settings: TextSettings) -> Iterator[bytes]:
         with needing_extra("tables", "-field"):
             from fw2v.sources.tables import grouping, reading
 
         if self.rules.columns.keys:
-            groups = grouping.read_groups(self.files, self.rules, settings, self.group_keys)
+            groups = grouping.read_groups(self.files, self.rules, settings, self._group_keys())
             yield from self._from_tokens(groups, "the groups of -group-by")
             return
         column = reading.read_fields(self.files, self.rules, settings, self._keeps_empty_rows)
@@ -142,20 +167,23 @@ class Source:
             yield self._file_pieces(path, settings)
 
     def _parts_once(self, settings: TextSettings) -> Iterator[Iterator[bytes]]:
-        return self._begun.pop() if self._begun else self._parts(settings)
+        """Return the parts, going on with the reading that `head` began, if there is one."""
+        begun = self._lookahead.parts
+        self._lookahead.parts = None
+        return begun or self._parts(settings)
 
     def head(self, settings: TextSettings) -> bytes:
         """Return the first bytes of the text. The next reading still gives all of it."""
         parts, size = self._parts_once(settings), 0
         begun, head = list[Iterator[bytes]](), list[bytes]()
-        while size < _HEAD_BYTES and (rest := next(parts, None)) is not None:
+        while size < HEAD_BYTES and (rest := next(parts, None)) is not None:
             first = len(head)
-            while size < _HEAD_BYTES and (piece := next(rest, None)) is not None:
+            while size < HEAD_BYTES and (piece := next(rest, None)) is not None:
                 head.append(piece)
                 size += len(piece)
             begun.append(itertools.chain(head[first:], rest))
-        self._begun.append(itertools.chain(begun, parts))
-        return b"".join(head)[:_HEAD_BYTES]
+        self._lookahead.parts = itertools.chain(begun, parts)
+        return b"".join(head)[:HEAD_BYTES]
 
     def pieces(self, settings: TextSettings) -> Iterator[bytes]:
         """Yield all the text, with a line end after each file. A piece may end anywhere."""
@@ -168,14 +196,15 @@ class Source:
         return (_chunks(pieces, self.rules) for pieces in self._parts_once(settings))
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
 class RowSource(Source):
     """The texts or lists of tokens that a Python program gives."""
 
-    def __init__(self, given: IterableCorpus, rules: TextRules) -> None:
-        if rules.columns:
+    given: IterableCorpus
+
+    def __post_init__(self) -> None:
+        if self.rules.columns:
             raise SettingError("field= is for files. Give the column itself, as texts=frame[name].")
-        super().__init__([], rules=rules)
-        self.given = given
 
     @property
     def can_be_read_again(self) -> bool:

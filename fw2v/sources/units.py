@@ -1,5 +1,6 @@
 """Making one line of each paragraph, or of a whole file."""
 
+import functools
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
@@ -14,6 +15,7 @@ _NEWLINE, _RETURN, _SPACE = b"\n\r "
 UNBROKEN = bytes.maketrans(b"\n\r", b"  ")
 
 # Each hyphen at the end of a line, with the next line's indent. One pattern would search slowly.
+_SOFT_HYPHEN = "\N{SOFT HYPHEN}".encode()
 _BROKEN_WORDS = {
     hyphen[:1]: re.compile(hyphen + rb"[ \t]*(?:\r\n?|\n)[ \t]*")
     for hyphen in map(str.encode, ("-", "\N{SOFT HYPHEN}", "\N{HYPHEN}"))
@@ -22,33 +24,61 @@ _LAST_WHOLE_WORD = re.compile(rb"(?s).*[^\s\-\xad\x90](?=\s)")
 _CONTEXT_BYTES = 8  # on each side of a break, to hold a character
 _MOST_HELD = 4096  # bytes
 
+# A suspended hyphen stands for the second half of a later compound, as in "pre- and post-war".
+# These conjunctions show one, since no word is broken just before their letters.
+_CONJUNCTIONS = "and und oder bzw sowie och eller og és vagy или"
+# These may also end a word, as in "col-or", so they show one only before a hyphenated compound.
+_AMBIGUOUS_CONJUNCTIONS = "or nor to vs versus bis als wie noch en of et ou y e o ed ja tai i и"
+_AFTER_SUSPENDED_HYPHEN = re.compile(
+    rf"(?:{_CONJUNCTIONS.replace(' ', '|')})(?:\.|/\w+)?\s"
+    rf"|(?:{_AMBIGUOUS_CONJUNCTIONS.replace(' ', '|')})\.?\s+\w+[-\N{{HYPHEN}}]\w",
+    re.IGNORECASE,
+)
+_LOOK_AHEAD_BYTES = 128  # These hold a conjunction and the first half of a compound.
 
-def _joined(found: re.Match[bytes]) -> bytes:
-    """Return nothing if the break is inside a word, as it is not in `Anglo-` above `Saxon`."""
-    text, (start, stop) = found.string, found.span()
+
+def _mended(hyphen: re.Match[bytes], following: bytes, text_rules: int) -> bytes:
+    """Return nothing for a `hyphen` that breaks a word, and else the match as it stands.
+
+    No word is broken in `Anglo-` above `Saxon`, or in `pre-` above `and post-war`.
+
+    :param following: The text after the string in which the `hyphen` was found.
+    """
+    text = hyphen.string
+    start, stop = hyphen.span()
     before = text[max(start - _CONTEXT_BYTES, 0) : start].decode(errors="replace")[-1:]
-    after = text[stop : stop + _CONTEXT_BYTES].decode(errors="replace")[:1]
-    in_word = before.isalpha() or (before and unicodedata.category(before).startswith("M"))
-    goes_on = after.isalpha() and (before.isupper() or not after.isupper())
-    return b"" if in_word and goes_on else found[0]
+    ahead = (text[stop : stop + _LOOK_AHEAD_BYTES] + following)[:_LOOK_AHEAD_BYTES]
+    after = ahead.decode(errors="replace")
+    ends_in_letter = before.isalpha() or (before and unicodedata.category(before).startswith("M"))
+    goes_on = after[:1].isalpha() and (before.isupper() or not after[0].isupper())
+    if not (ends_in_letter and goes_on):
+        return hyphen[0]
+    may_be_suspended = text_rules > 2 and not hyphen[0].startswith(_SOFT_HYPHEN)
+    if may_be_suspended and _AFTER_SUSPENDED_HYPHEN.match(after):
+        return hyphen[0]
+    return b""
 
 
-def _without_breaks(text: bytes) -> bytes:
+def _without_breaks(text: bytes, following: bytes, text_rules: int) -> bytes:
+    mended = functools.partial(_mended, following=following, text_rules=text_rules)
     for first_byte, broken_word in _BROKEN_WORDS.items():
-        text = broken_word.sub(_joined, text) if first_byte in text else text
+        if first_byte in text:
+            text = broken_word.sub(mended, text)
     return text
 
 
-def _dehyphenated(pieces: Iterable[bytes]) -> Iterator[bytes]:
+def _dehyphenated(pieces: Iterable[bytes], text_rules: int) -> Iterator[bytes]:
+    """Yield the text with its broken words mended, wherever the `pieces` end."""
     held = b""
     for piece in pieces:
         text = held + piece
-        earliest = max(len(text) - _MOST_HELD, 0)
-        whole = _LAST_WHOLE_WORD.match(text, earliest)
-        cut = whole.end() if whole else earliest
+        latest = max(len(text) - _LOOK_AHEAD_BYTES, 0)
+        earliest = max(latest - _MOST_HELD, 0)
+        last_word = _LAST_WHOLE_WORD.match(text, earliest, latest)
+        cut = last_word.end() if last_word else earliest
         held = text[cut:]
-        yield _without_breaks(text[:cut])
-    yield _without_breaks(held)
+        yield _without_breaks(text[:cut], held[:_LOOK_AHEAD_BYTES], text_rules)
+    yield _without_breaks(held, b"", text_rules)
 
 
 @kernel
@@ -70,7 +100,7 @@ def in_units(pieces: Iterable[bytes], unit: str, text_rules: int) -> Iterator[by
     """Yield the text of one file, with a line end after each unit."""
     ended, state = True, (False, False)
     if unit != "line" and text_rules > 1:
-        pieces = filter(None, _dehyphenated(pieces))
+        pieces = filter(None, _dehyphenated(pieces, text_rules))
     for piece in pieces:
         if unit == "paragraph":
             text = np.frombuffer(piece, np.uint8).copy()

@@ -13,8 +13,8 @@ from typing import Any, NamedTuple, TypeVar
 
 from fw2v.errors import Fw2vError
 from fw2v.settings.models import CLASSIC, MODELS, FitSettings, TrainSettings
-from fw2v.settings.rules import flag
-from fw2v.settings.text import AUTO, UNRECORDED
+from fw2v.settings.rules import AUTO, Origin, flag
+from fw2v.settings.text import UNRECORDED
 from fw2v.system.locks import exclusive
 from fw2v.system.outputs import check_outputs, open_output
 from fw2v.system.streams import read_text_lines
@@ -130,7 +130,7 @@ def runs_of(
 def with_text_rules_of(runs: Sequence[RunResult], cells: Iterable[Settings]) -> list[Settings]:
     """Return `cells` with the version of the text rules by which the earlier `runs` read."""
     stored = {"text_rules": runs[0]["settings"]["text-rules"]} if runs else {}
-    return [cell.defaulting_to(stored) for cell in cells]
+    return [cell.filled(stored, Origin.STORED) for cell in cells]
 
 
 def _read_records(path: str) -> Iterator[tuple[str, dict[str, Any]]]:

@@ -44,7 +44,9 @@ class Measure(abc.ABC):
     def check(self, cell: FitSettings) -> None:  # noqa: B027
         """Refuse a run that cannot be scored."""
 
-    def reading_as(self, cell: FitSettings) -> contextlib.AbstractContextManager[None]:
+    def reading_as(
+        self, cell: FitSettings, rules: TextRules
+    ) -> contextlib.AbstractContextManager[None]:
         """Surrounds the runs that read text as `cell` does."""
         return contextlib.nullcontext()
 
@@ -112,8 +114,8 @@ class _HeldOut(Measure):
             raise SettingError(f"-valid does not go with -model {cell.model}. Use -pairs.")
 
     @contextlib.contextmanager
-    def reading_as(self, cell: FitSettings) -> Iterator[None]:
-        source = self._source.with_rules(self._source.rules.with_splitting(cell))
+    def reading_as(self, cell: FitSettings, rules: TextRules) -> Iterator[None]:
+        source = self._source.with_rules(rules)
         # Runs of one vocabulary and window share their baselines.
         self._baselines: dict[object, RunResult] = {}
         with Spool() as self._tokens:
@@ -129,7 +131,7 @@ class _HeldOut(Measure):
         if (key := (len(vectors), cell.window, items and items.lines)) not in self._baselines:
             counted = run.spool, run.vocabulary
             self._baselines[key] = cooccurrence_hit_rate(*counted, trials, cell.window, self._top)
-        found = hit_rates(vectors, trials, self._top) | self._baselines[key]
+        found = hit_rates(vectors, trials, self._top, items) | self._baselines[key]
         return found | {"answered": found["trials"]}
 
 
@@ -139,9 +141,13 @@ class _HeldOutEdges(Measure):
         self._corpus = corpus
         self._test: LinkTest | None = None
 
-    def reading_as(self, cell: FitSettings) -> contextlib.AbstractContextManager[None]:
+    def reading_as(
+        self, cell: FitSettings, rules: TextRules
+    ) -> contextlib.AbstractContextManager[None]:
         if not self._test:
-            self._test = LinkTest(self._corpus.graph(cell), GraphSource(self._source), cell)
+            self._test = LinkTest(
+                self._corpus.graph(cell), GraphSource.of_edges(self._source), cell
+            )
         return contextlib.nullcontext()
 
     def score(self, vectors: WordVectors, run: Ingredients) -> RunResult:

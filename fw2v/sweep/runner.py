@@ -8,7 +8,6 @@ from typing import Any, TypeVar
 
 from fw2v import __version__
 from fw2v.errors import DivergedError, SettingError
-from fw2v.formats.items import kind_of_lines
 from fw2v.progress import Listener, ignore, log
 from fw2v.runs.health import check_health
 from fw2v.runs.pipeline import Pipeline
@@ -24,7 +23,6 @@ from fw2v.sweep.grid import named_flags, varying_flags
 from fw2v.sweep.measures import SUBJECTS, digest_of, measure_of
 from fw2v.system import machine
 from fw2v.tokens.spool import Spool
-from fw2v.tokens.text_rules import Columns
 
 Item = TypeVar("Item")
 
@@ -38,7 +36,7 @@ def _grouped(items: Iterable[Item], key: Callable[[Item], object]) -> list[list[
 
 def _vocabulary_flags(cell: FitSettings) -> object:
     flags = cell.as_flags()
-    of_items = kind_of_lines(flags, Columns()), flags.get("freeze")
+    of_items = flags.get("lines"), flags.get("freeze")
     return cell.model, cell.min_count, cell.max_vocab, of_items
 
 
@@ -72,7 +70,7 @@ class Sweep:
         self._subject: dict[str, Any] = dict.fromkeys(SUBJECTS) | self._measure.subject
         self._subject |= {
             "reading flags or lists": rules.layout_flags() or None,
-            "-read-vocab": series.given and digest_of(series.given),
+            "-read-vocab": series.given_counts and digest_of(series.given_counts),
             "-items": series.table and series.table.digest,
             "-init": starts[0] and digest_of([starts[0].words, starts[0].checksum]),
         }
@@ -93,7 +91,7 @@ class Sweep:
     def _train_all(self, cells: list[FitSettings]) -> None:
         """Train `cells`, which all read the text alike, from one count of it."""
         series, first = self._series, cells[0]
-        with Spool() as tokens, self._measure.reading_as(first):
+        with Spool() as tokens, self._measure.reading_as(first, series.rules(first)):
             if first.graph:
                 counted = series.read(tokens, first)
             else:

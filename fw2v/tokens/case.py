@@ -1,6 +1,65 @@
-"""The rule of `-lowercase 1`."""
+"""How a word is spelt: the rule of `-lowercase 1`, and Unicode's normal form."""
+
+import re
+import unicodedata
+from collections import Counter
+
+from fw2v.tokens.text_rules import TextRules
+
+# An I before a combining mark is part of another letter, such as İ or Î.
+DOTLESS_CAPITAL_I = "I(?![\u0300-\u036f])"
+_DOTLESS_CAPITAL_I = re.compile(DOTLESS_CAPITAL_I)
+_LETTERS = re.compile(r"[^\W\d_]+")
+_LEAST_TURKISH_SHARE = 0.05  # Of the words, that have ı or İ. In Turkish it is about a third.
 
 
-def lower_case(text: str, text_rules: int) -> str:
-    """Return `text` in lower case. Unicode's own rule gives İ a second, combining dot."""
-    return text.lower().replace("i\u0307", "i") if text_rules > 1 else text.lower()
+def cased(text: str, rules: TextRules) -> str:
+    """Return `text` in the case that `rules` read it in."""
+    if not rules.lowercase:
+        return text
+    if rules.is_turkish:
+        text = _DOTLESS_CAPITAL_I.sub("ı", text)
+    if rules.version == 1:
+        return text.lower()
+    # Unicode's own rule gives İ a second, combining dot.
+    return text.lower().replace("i\u0307", "i")
+
+
+def cased_bytes(text: bytes, rules: TextRules) -> bytes:
+    """Return what `cased` does, for UTF-8. Invalid bytes stay as they are."""
+    if not rules.lowercase:
+        return text
+    if text.isascii() and not rules.is_turkish:
+        return text.lower()
+    return cased(text.decode(errors="surrogateescape"), rules).encode(errors="surrogateescape")
+
+
+def in_normal_form(text: bytes) -> bytes:
+    """Return `text` in NFC. Invalid bytes stay as they are."""
+    composed = unicodedata.normalize("NFC", text.decode(errors="surrogateescape"))
+    return composed.encode(errors="surrogateescape")
+
+
+def normalized(text: bytes, rules: TextRules) -> bytes:
+    """Return the words that `-tokenize words` has found, in their case and in NFC."""
+    return in_normal_form(cased_bytes(text, rules))
+
+
+def has_turkish_case(text: str) -> bool:
+    """Return whether I and ı are one letter in `text`, as they are in Turkish and Azeri.
+
+    Text of several languages may have many an ı, and still use I mostly for i. So each word with an
+    I also counts for the rule under which its lower case is a word of the text.
+    """
+    counts = Counter(_LETTERS.findall(text))
+    turkish_words = sum(count for word, count in counts.items() if "ı" in word or "İ" in word)
+    if turkish_words <= _LEAST_TURKISH_SHARE * counts.total():
+        return False
+    usual_rules = TextRules(lowercase=True)
+    turkish_rules = TextRules(lowercase=True, is_turkish=True)
+    balance = 0
+    for word, count in counts.items():
+        if "I" in word:
+            balance += count * (cased(word, turkish_rules) in counts)
+            balance -= count * (cased(word, usual_rules) in counts)
+    return balance >= 0

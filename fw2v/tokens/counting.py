@@ -12,10 +12,11 @@ from fw2v.system.parallel import map_in_order
 from fw2v.system.streams import is_utf8
 from fw2v.tokens import tokenizer
 from fw2v.tokens.lexicon import NO_LEXICON, Lexicon, lexicon_of, look_up
+from fw2v.tokens.splitting import split_text
 from fw2v.tokens.spool import Spool
 from fw2v.tokens.text_rules import TextRules
 from fw2v.tokens.tokenizer import MAX_TOKEN_BYTES, UNKNOWN, WordTable
-from fw2v.tokens.words import lowercased, split_words
+from fw2v.tokens.words import split_words
 from fw2v.types import LINE_END, Bytes, Flags, Ids, Longs
 
 _WORDS_AT_ONCE = 1 << 18
@@ -30,9 +31,12 @@ class _Chunk(NamedTuple):
 
 
 def _spaced(chunk: bytes, rules: TextRules) -> Bytes:
+    """Return the chunk's tokens with white space between them.
+
+    The words of `-tokenize words` are not yet normalized, as the reader does that once for each.
+    """
     if rules.tokenize != "words":
-        cased = lowercased(chunk, rules.version) if rules.lowercase else chunk
-        return np.frombuffer(cased, np.uint8)
+        return np.frombuffer(split_text(chunk, rules), np.uint8)
     text = split_words(chunk, rules.version)
     text.flags.writeable = False  # as bytes are, so that one compilation serves both
     return text

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from operator import itemgetter
 from typing import Any
 
+from fw2v.tokens.case import DOTLESS_CAPITAL_I
 from fw2v.tokens.lists import phrase_passes, stopwords_of
 from fw2v.tokens.markup import ELEMENTS
 from fw2v.tokens.text_rules import TextRules
@@ -68,10 +69,12 @@ def _finding_words(text_rules: int) -> Iterator[Step]:
     yield _replace(f"{_START}[{_MARK}]+[{_JOINER}]?", " ")
 
 
-def _lowering(text_rules: int) -> Iterator[Step]:
+def _lowering(rules: TextRules) -> Iterator[Step]:
+    if rules.is_turkish:
+        yield _replace(DOTLESS_CAPITAL_I, "ı")
     yield _replace(f"(?<=[{_CASED}])Σ(?![\\p{{M}}'.]*[{_CASED}])", "ς")  # which Lowercase forgets
     yield {"type": "Lowercase"}
-    if text_rules > 1:
+    if rules.version > 1:
         yield _replace(r"i\x{307}", "i")
 
 
@@ -86,10 +89,13 @@ def _joining(phrases: list[list[bytes]]) -> Iterator[Step]:
 
 def _normalizers(rules: TextRules) -> Iterator[Step]:
     yield _replace(r"[\x00\t\n\x0B\f\r]", " ")
+    if prefix := rules.label_prefix.decode(errors="replace"):
+        spaces = r" \x{A0}\x{3000}"
+        yield _replace(f"(?<![^{spaces}]){_escaped(prefix)}[^{spaces}]*", "")
     if rules.tokenize == "words":
         yield from _finding_words(rules.version)
     if rules.lowercase:
-        yield from _lowering(rules.version)
+        yield from _lowering(rules)
     if rules.tokenize == "words":
         yield {"type": "NFC"}
     if stopwords := stopwords_of(rules):

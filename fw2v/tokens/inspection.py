@@ -12,7 +12,6 @@ from fw2v.tokens.counting import WordCounts
 from fw2v.types import Longs
 
 _SAMPLE = 2000  # tokens
-_TURKISH_LIMIT = 0.05  # of tokens with a dotless ı; in Turkish it is about a third
 _HAN_AND_KANA = "\u3040-\u30ff\u3400-\u9fff"
 _SOUTH_EAST_ASIAN = "\u0e00-\u0eff\u0f00-\u109f\u1780-\u17ff"  # Thai to Khmer, and Tibetan
 
@@ -63,12 +62,6 @@ def warn_if_not_split(counted: WordCounts, settings: TextSettings) -> str | None
         return None
     sample = counted.words(evenly_among_tokens(counted.counts, _SAMPLE))
     tokens = [word.decode(errors="replace") for word in sample]
-    dotless = sum("ı" in token for token in tokens)
-    if settings.lowercase and counted.tokens >= _SAMPLE and dotless > _TURKISH_LIMIT * _SAMPLE:
-        log.warning(
-            "-lowercase 1 knows no language, so I becomes i. In Turkish or Azeri text, replace I "
-            "by ı beforehand."
-        )
     for pattern, limit, fault in _SIGNS:
         found = list(filter(re.compile(pattern).search, tokens))
         if len(found) > limit * len(tokens):

@@ -1,4 +1,4 @@
-"""Joining each listed phrase in a spool into one token, by leftmost longest match."""
+"""Joining each listed phrase into one token, by leftmost longest match."""
 
 import itertools
 from collections.abc import Iterator, Sequence
@@ -67,7 +67,7 @@ def _join(ids: Ids, stop: int, trie: _Trie, counts: Longs) -> tuple[int, int, in
     at = filled = phrases = 0
     while at < stop:
         word, length, node = ids[at], 1, int(ids[at])
-        for k in range(at + 1, len(ids) if word != LINE_END else 0):
+        for k in range(at + 1, len(ids) if LINE_END < word < trie.first_inner else 0):
             edge = _edge(trie, node, ids[k])
             if edge == _NONE:
                 break
@@ -103,3 +103,32 @@ def join_listed(phrases: Sequence[Phrase], counted: WordCounts, spool: Spool) ->
     spool.refill(spool, joined_pieces)
     counted.tokens -= length - spool.length
     return total
+
+
+class PhraseJoiner:
+    """Joins the phrases of several passes in a list of tokens, as `join_listed` does in a spool.
+
+    Its tries are built once, so a call costs nothing for the length of the list of phrases.
+    Threads may share it.
+    """
+
+    def __init__(self, passes: Sequence[Sequence[Phrase]]) -> None:
+        listed = WordCounts()
+        for phrases in passes:
+            listed.ids_of(itertools.chain(*phrases, map(b"_".join, phrases)))
+        self._tries = [_Trie.build(phrases, listed) for phrases in passes]
+        self._words = listed.words(np.arange(len(listed)))
+        self._ids = dict(zip(self._words, itertools.count()))
+        self._unused_counts = listed.counts  # The kernel updates them, and nothing reads them.
+
+    def joined(self, tokens: list[bytes]) -> list[bytes]:
+        """Return `tokens` with one token in place of the words of each phrase."""
+        words = self._words
+        # A token that is in no phrase gets an id past the listed ones, which tells its position.
+        unlisted = len(words)
+        numbered = map(self._ids.get, tokens, itertools.count(unlisted))
+        ids = np.fromiter(numbered, np.int32, len(tokens))
+        for trie in self._tries:
+            _, length, _ = _join(ids, len(ids), trie, self._unused_counts)
+            ids = ids[:length]
+        return [words[at] if at < unlisted else tokens[at - unlisted] for at in ids.tolist()]

@@ -1,49 +1,71 @@
-"""The labels of fastText's format, which are tokens that start with a prefix."""
+"""The labels of fastText's format, which are tokens that start with a prefix.
 
+A label is no word, so no rule of splitting or spelling may touch it. Where one has to pass through
+the reader, it travels *marked*: as LABEL_MARK and its bytes in hexadecimal digits.
+"""
+
+import codecs
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable
 
-from fw2v.progress import log
-from fw2v.settings.classifier import LABEL_PREFIX
-from fw2v.tokens.text_rules import TextRules
-from fw2v.tokens.words import normalized
+from fw2v.errors import Fw2vError, brief
+from fw2v.tokens.splitting import WIDE_SPACES
 
-_WIDE_SPACES = "\N{NO-BREAK SPACE}".encode(), "\N{IDEOGRAPHIC SPACE}".encode()
-_AFTER_LABEL = re.compile(rb"\s|%b|%b|\Z" % _WIDE_SPACES)
-
-
-def split_labels(text: bytes, prefix: bytes) -> tuple[list[bytes], bytes]:
-    """Return the labels in `text` without their prefix, and the text that is left."""
-    labels, kept, start, at = [], [], 0, text.find(prefix)
-    while at >= 0:
-        stop = _AFTER_LABEL.search(text, at).start()  # type: ignore[union-attr]
-        if at == 0 or text[at - 1 : at].isspace() or text.endswith(_WIDE_SPACES, 0, at):
-            labels.append(text[at + len(prefix) : stop])
-            kept.append(text[start:at])
-            start = stop
-        at = text.find(prefix, stop)
-    return labels, b"".join([*kept, text[start:]])
+LABEL_MARK = "\0"  # No text holds it.
+_MAX_LABEL_BYTES = 499  # Once marked, such a label is as long as a token may be.
+_AFTER_LABEL = re.compile(rb"\s|%b|%b|\Z" % WIDE_SPACES)
+_MARKED_LABEL = re.compile(rb"\0([0-9a-f]+)")
 
 
-def with_plain_spelling(text: bytes) -> bytes:
-    """Return `text` in NFC and with ordinary spaces, as a classifier reads it by default."""
-    if text.isascii():
-        return text
-    for space in _WIDE_SPACES:
-        text = text.replace(space, b" ")
-    return normalized(text, TextRules())
+def split_labels(
+    text: bytes, prefix: bytes, replace: Callable[[bytes], bytes] | None = None
+) -> tuple[list[bytes], bytes]:
+    """Return the labels in `text` without their prefix, and the text that is left.
+
+    :param prefix: What each label starts with. If it is empty, no token is a label.
+    :param replace: Gives what takes the place of a whole label in the text, instead of nothing.
+    """
+    if not prefix or prefix not in text:
+        return [], text
+    # A file's first label may follow a byte-order mark.
+    text = text.replace(codecs.BOM_UTF8 + prefix, prefix)
+    labels = []
+    pieces = []
+    copied_to = 0
+    start = text.find(prefix)
+    while start >= 0:
+        stop = _AFTER_LABEL.search(text, start).start()  # type: ignore[union-attr]
+        if start == 0 or text[start - 1 : start].isspace() or text.endswith(WIDE_SPACES, 0, start):
+            labels.append(text[start + len(prefix) : stop])
+            pieces.append(text[copied_to:start])
+            if replace:
+                pieces.append(replace(text[start:stop]))
+            copied_to = stop
+        start = text.find(prefix, stop)
+    return labels, b"".join([*pieces, text[copied_to:]])
 
 
-def without_labels(chunks: Iterable[bytes], text_rules: int) -> Iterator[bytes]:
-    """Leave labels out of a corpus for word vectors, as they are no words."""
-    prefix, count = LABEL_PREFIX.encode(), 0
-    for chunk in chunks:
-        if text_rules > 1 and prefix in chunk:
-            labels, chunk = split_labels(chunk.replace(b"\xef\xbb\xbf" + prefix, prefix), prefix)
-            count, chunk = count + len(labels), chunk or b" "  # an empty chunk is a break
-        yield chunk
-    if count:
-        log.warning(
-            f"Left out {count:,} label(s) that start with {LABEL_PREFIX}. "
-            "To train a classifier on them, use fw2v supervised."
+def marked(label: bytes) -> bytes:
+    """Return the token that stands for `label` in the reader, between spaces."""
+    if len(label) > _MAX_LABEL_BYTES:
+        raise Fw2vError(
+            f"A label has at most {_MAX_LABEL_BYTES} bytes, unlike {brief(label)}. "
+            "Check which column holds the labels."
         )
+    return f" {LABEL_MARK}{label.hex()} ".encode()
+
+
+def unmarked(text: bytes) -> bytes:
+    """Return `text` with each marked label as it was written."""
+    return _MARKED_LABEL.sub(lambda match: bytes.fromhex(match[1].decode()), text)
+
+
+def label_of(token: str) -> str:
+    """Return the label for which a marked token stands."""
+    try:
+        return unmarked(token.encode()).decode()
+    except UnicodeDecodeError as error:
+        raise Fw2vError(
+            f"The label {brief(error.object)} is not valid UTF-8. "
+            "Name the encoding, as in -encoding cp1252."
+        ) from None

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from fw2v.system.outputs import open_output
 from fw2v.system.streams import warn_of_skipped
+from fw2v.tokens.splitting import split_lines
 from fw2v.tokens.text_rules import (
     PASS_LINE,
     PHRASES_VERSION,
@@ -14,7 +15,6 @@ from fw2v.tokens.text_rules import (
     TextRules,
     WordList,
 )
-from fw2v.tokens.words import as_in_corpus
 
 # From version 2 of the text rules: a remark after an entry, and Snowball's after a bar.
 _PHRASE_REMARK = re.compile(r"(?<=\S)\s+#\s+\S.*")
@@ -28,7 +28,7 @@ def _entries(
 ) -> Iterator[tuple[int, str, list[bytes]]]:
     """Yield each line's number, its text and its tokens."""
     texts = [remark.sub("", line) if rules.version > 1 else line for _, line in listed.lines]
-    for line, tokens in zip(listed.lines, as_in_corpus(texts, rules), strict=True):
+    for line, tokens in zip(listed.lines, split_lines(texts, rules), strict=True):
         yield *line, tokens
 
 

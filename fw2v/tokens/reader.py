@@ -1,79 +1,178 @@
-"""Turning text into training's tokens: split, normalise, drop stop words and join phrases."""
+"""`TextReader`: the one way from text to tokens, for training, for queries and for prediction.
 
+Its steps are always these, in this order: leave out labels, split the text into words, spell them,
+leave out stop words, and join phrases.
+"""
+
+import contextlib
 import functools
 import itertools
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from fw2v.progress import Listener, ignore, log
 from fw2v.settings.text import TextSettings
 from fw2v.system.streams import examples, input_name
-from fw2v.tokens.counting import WordCounts, count_corpus
-from fw2v.tokens.joining import join_listed
+from fw2v.tokens.case import normalized
+from fw2v.tokens.labels import marked, split_labels, unmarked
 from fw2v.tokens.lists import Phrase, phrase_passes, stopwords_of
-from fw2v.tokens.spool import Spool
-from fw2v.tokens.text_rules import TextRules
-from fw2v.tokens.words import as_in_corpus, normalized
-from fw2v.types import LINE_END
+from fw2v.tokens.splitting import split_text, with_plain_spelling
+from fw2v.tokens.text_rules import TextRules, WordList
+
+# These need Numba, which is slow to import, and which most queries can do without.
+if TYPE_CHECKING:
+    from fw2v.tokens.counting import WordCounts
+    from fw2v.tokens.joining import PhraseJoiner
+    from fw2v.tokens.spool import Spool
+
+# The tokenizer drops blank lines. So where each text must keep its place, it ends in this word,
+# which no text can hold.
+LINE_MARK = b"\0"
 
 
-class Reader:
-    """Applies `rules` to text. After the splitting, it works only on distinct words or on ids.
+def _log_use(word_list: WordList | None, count: int, outcome: str) -> None:
+    """Say what a list of stop words or phrases did, or warn if it did nothing."""
+    if word_list is None:
+        return
+    name = input_name(word_list.path)
+    if count:
+        log.info(f"{outcome} listed in {name}.")
+    else:
+        log.warning(
+            f"Nothing in {name} occurs in the corpus. Put one entry on each line, and "
+            "check -lowercase and -tokenize."
+        )
 
-    As a context manager, it logs what its lists did, unless it is left by an error.
+
+class TextReader:
+    """Applies `rules` to text. Its three methods give the same tokens, each in another form.
+
+    `read` is for a corpus, `tokens` for a query, and `rewrite` for a classifier's kernel.
     """
 
-    def __init__(self, rules: TextRules, settings: TextSettings) -> None:
-        self._rules, self._settings, self._stopped, self._joined = rules, settings, 0, 0
-        self._stopwords, self._passes = stopwords_of(rules), phrase_passes(rules)
-        self._left_out = stopped = set(self._stopwords)
-        if lost := [p for p in self.phrases if not stopped.isdisjoint(p)]:
-            log.warning(
-                f"{len(lost):,} phrase(s) cannot occur, as -stopwords are left out first: "
-                + examples((b" ".join(phrase).decode() for phrase in lost), 3)
-            )
+    def __init__(self, rules: TextRules) -> None:
+        self.rules = rules
+        self._label_prefix = rules.label_prefix
+        self._label_count = 0
+        self._stopword_count = 0
+        self._phrase_count = 0
 
     @property
-    def phrases(self) -> Iterable[Phrase]:
-        return itertools.chain.from_iterable(self._passes)
+    def changes_text(self) -> bool:
+        """Whether the tokens of a text without labels may differ from its parts between spaces."""
+        return self.rules.tokenize != "none" or self.rules.lowercase or self.rules.has_lists
 
-    def __enter__(self) -> "Reader":
-        return self
+    @cached_property
+    def _stopwords(self) -> dict[bytes, None]:
+        return dict.fromkeys(stopwords_of(self.rules))
 
-    def __exit__(self, failure: object, *_: object) -> None:
-        for listed, count, outcome in (
-            (self._rules.stopwords, self._stopped, "Left out {:,} tokens"),
-            (self._rules.phrases, self._joined, "Joined {:,} phrases"),
-        ):
-            if listed and not failure:
-                name = input_name(listed.path)
-                if count:
-                    log.info(f"{outcome.format(count)} listed in {name}.")
-                else:
-                    log.warning(
-                        f"Nothing in {name} occurs in the corpus. Put one entry on each line, and "
-                        "check -lowercase and -tokenize."
-                    )
+    @cached_property
+    def _passes(self) -> list[list[Phrase]]:
+        passes = phrase_passes(self.rules)
+        phrases = itertools.chain.from_iterable(passes)
+        if lost := [words for words in phrases if not self._stopwords.keys().isdisjoint(words)]:
+            log.warning(
+                f"{len(lost):,} phrase(s) cannot occur, as -stopwords are left out first: "
+                + examples((b" ".join(words).decode() for words in lost), 3)
+            )
+        return passes
+
+    @cached_property
+    def _joiner(self) -> "PhraseJoiner":
+        from fw2v.tokens.joining import PhraseJoiner
+
+        return PhraseJoiner(self._passes)
+
+    def phrase_tokens(self) -> set[str]:
+        """Return the tokens that joining the listed phrases can give."""
+        phrases = itertools.chain.from_iterable(self._passes)
+        return {b"_".join(words).decode() for words in phrases}
 
     def read(
-        self, chunks: Iterable[bytes], spool: Spool, listener: Listener, may_prune: bool = True
-    ) -> WordCounts:
-        """Fill `spool` with the ids of the tokens in `chunks`, and return their counts."""
-        counted = count_corpus(chunks, spool, self._rules, self._settings, listener, may_prune)
-        if self._rules.tokenize == "words":
-            counted.respell(functools.partial(normalized, rules=self._rules), spool)
-        if self._stopwords:
-            self._stopped += counted.leave_out(counted.ids_of(self._stopwords), spool)
-        if self._passes:
-            self._joined += sum(join_listed(phrases, counted, spool) for phrases in self._passes)
+        self,
+        chunks: Iterable[bytes],
+        spool: "Spool",
+        settings: TextSettings,
+        listener: Listener = ignore,
+        *,
+        may_prune: bool = False,
+        keeps_labels: bool = False,
+    ) -> "WordCounts":
+        """Fill `spool` with the ids of a corpus's tokens, and return their counts.
+
+        After the splitting, each step works on distinct words or on ids, and so costs little.
+
+        :param chunks: The text, cut between tokens. An empty chunk is a break between parts.
+        :param settings: They give the threads, and the most distinct tokens to count.
+        :param may_prune: Whether too many distinct tokens are pruned. Otherwise they are refused.
+        :param keeps_labels: Whether each label stays as a token, exactly as it was written.
+        """
+        from fw2v.tokens.counting import count_corpus
+        from fw2v.tokens.joining import join_listed
+
+        stopwords = self._stopwords
+        passes = self._passes  # Any fault of the lists is told before the long work.
+        chunks = self._without_labels(chunks, keeps_labels)
+        counted = count_corpus(chunks, spool, self.rules, settings, listener, may_prune)
+        if self.rules.tokenize == "words":
+            counted.respell(functools.partial(normalized, rules=self.rules), spool)
+        if stopwords:
+            self._stopword_count += counted.leave_out(counted.ids_of(stopwords), spool)
+        for phrases in passes:
+            self._phrase_count += join_listed(phrases, counted, spool)
+        if passes:
             counted.forget_unused(spool)
+        if keeps_labels:
+            counted.respell(unmarked, spool)
         return counted
 
-    def tokens_of(self, line: str) -> list[bytes]:
-        """Return the tokens that one short line, such as a query, would give in the corpus."""
-        tokens = [t for t in as_in_corpus([line], self._rules)[0] if t not in self._left_out]
-        if len(tokens) < 2 or not self._passes:
-            return tokens
-        with Spool() as spool:
-            counted = self.read([b" ".join(tokens) + b"\n"], spool, ignore)
-            ids = spool.read(0, spool.length)
-        return counted.words(ids[ids != LINE_END].astype(int))
+    def _without_labels(self, chunks: Iterable[bytes], marks_them: bool) -> Iterator[bytes]:
+        for chunk in chunks:
+            labels, text = split_labels(chunk, self._label_prefix, marked if marks_them else None)
+            if not marks_them:
+                self._label_count += len(labels)
+            # A chunk that held only a label must not become empty, which would be a break.
+            yield b" " if labels and not text else text
+
+    def _tokens_of(self, text: bytes) -> list[bytes]:
+        _, text = split_labels(text, self._label_prefix)
+        tokens = split_text(text, self.rules).split()
+        if self._stopwords:
+            tokens = [token for token in tokens if token not in self._stopwords]
+        if len(tokens) > 1 and self._passes:
+            tokens = self._joiner.joined(tokens)
+        return tokens
+
+    def tokens(self, text: str) -> list[str]:
+        """Return the tokens that a short text, such as a query, would give in a corpus."""
+        line = text.replace("\n", " ").replace("\r", " ").encode(errors="surrogatepass")
+        return [token.decode(errors="backslashreplace") for token in self._tokens_of(line)]
+
+    def rewrite(self, texts: bytes) -> bytes:
+        """Return `texts`, which each end in LINE_MARK, with white space between their tokens.
+
+        Where no rule could make a word of a label, labels stay, and the kernel passes over them.
+        """
+        rules = self.rules
+        if not (rules.tokenize == "words" or rules.lowercase or rules.has_lists):
+            return with_plain_spelling(texts, rules)
+        texts = texts.replace(LINE_MARK, b" %b " % LINE_MARK)
+        if rules.has_lists:
+            return b" ".join(self._tokens_of(texts))
+        _, texts = split_labels(texts, self._label_prefix)
+        return split_text(texts, rules)
+
+    @contextlib.contextmanager
+    def reporting(self) -> Iterator[None]:
+        """Log what was left out and joined by all the reading in a block, unless that fails."""
+        yield
+        if self._label_count:
+            log.warning(
+                f"Left out {self._label_count:,} label(s) that start with "
+                f"{self._label_prefix.decode(errors='backslashreplace')}. "
+                "To train a classifier on them, use fw2v supervised."
+            )
+        stopwords = f"Left out {self._stopword_count:,} tokens"
+        _log_use(self.rules.stopwords, self._stopword_count, stopwords)
+        _log_use(self.rules.phrases, self._phrase_count, f"Joined {self._phrase_count:,} phrases")

@@ -1,4 +1,4 @@
-"""`TextRules`: what decides which tokens a text gives. `Source` and `Model` each hold one."""
+"""`TextRules`: what decides which tokens a text gives. A source and a model each hold one."""
 
 import hashlib
 import re
@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from fw2v.errors import Fw2vError
-from fw2v.settings.classifier import LabelFiles
+from fw2v.settings.classifier import LABEL_PREFIX, LabelFiles
 from fw2v.settings.files import EdgeFiles, LayoutFiles
+from fw2v.settings.rules import AUTO, Origin
 from fw2v.settings.text import TEXT_RULES, UNRECORDED, TextSettings
 from fw2v.system.streams import decode_argument, input_name, read_text_lines
 
@@ -107,9 +108,28 @@ class WordList(NamedTuple):
         return hashlib.sha256("\n".join(kept).encode()).hexdigest()
 
 
+def _stored_list(rules: Mapping[str, Any], name: str) -> WordList | None:
+    if name not in rules:
+        return None
+    return WordList(f"the model's {name}", list(enumerate(rules[name], 1)))
+
+
 @dataclass(frozen=True)
 class TextRules:
-    """The values of the reading flags, with the content of their lists."""
+    """All that decides which tokens a text gives. A `TextReader` applies them.
+
+    :param tokenize: words or none, as for the flag. Only a classifier keeps auto, under which it
+        splits at white space, and reads text in NFC and with ordinary spaces.
+    :param lowercase: Whether the text is read in lower case.
+    :param version: The version of the rules, as for `-text-rules`.
+    :param unit: What makes one line: a line, a paragraph or a file.
+    :param columns: The columns that are read, if the text is in a table.
+    :param stopwords: The words to leave out.
+    :param phrases: The phrases to join, once the stop words are gone.
+    :param is_turkish: Whether the lower case of I is ı, as in Turkish and Azeri.
+    :param labels_start_with: A classifier's own prefix of labels, or "" where no token is a label.
+        None stands for the usual prefix of the `version`.
+    """
 
     tokenize: str = "none"
     lowercase: bool = False
@@ -118,32 +138,58 @@ class TextRules:
     columns: Columns = Columns()
     stopwords: WordList | None = None
     phrases: WordList | None = None
+    is_turkish: bool = False
+    labels_start_with: str | None = None
 
     @classmethod
     def of(cls, files: LayoutFiles, settings: TextSettings) -> "TextRules":
         """Return the rules that the flags give."""
-        stopwords, phrases = map(WordList.read, (files.stopwords, files.phrases))
-        splitting = settings.tokenize, settings.lowercase, settings.text_rules
-        return cls(*splitting, files.unit, Columns.of(files), stopwords, phrases)
+        rules = cls().with_splitting(settings).with_layout(files)
+        if isinstance(files, LabelFiles):
+            return replace(rules, labels_start_with=files.label or LABEL_PREFIX)
+        return rules
 
     @classmethod
     def from_record(cls, record: Mapping[str, Any]) -> "TextRules":
-        """Return the rules in the record of a model or a checkpoint."""
-        rules, flags = record.get("rules", {}), record.get("settings", {})
+        """Return the rules in the JSON record of a model or a checkpoint."""
+        rules = record.get("rules", {})
+        flags = record.get("settings", {})
         version = (UNRECORDED | flags)["text-rules"] if flags else TEXT_RULES
         if version > TEXT_RULES:
             raise Fw2vError("The model reads text by newer rules than this fw2v has. Upgrade fw2v.")
-        listed = rules.keys() & {"stopwords", "phrases"}
-        lists = {x: WordList(f"the model's {x}", list(enumerate(rules[x], 1))) for x in listed}
-        splitting = flags.get("tokenize", "none"), bool(flags.get("lowercase")), version
-        layout = rules.get("unit", "line"), Columns.from_record(rules)
-        return cls(*splitting, *layout, lists.get("stopwords"), lists.get("phrases"))
+        return cls(
+            tokenize=flags.get("tokenize", "none"),
+            lowercase=bool(flags.get("lowercase")),
+            version=version,
+            unit=rules.get("unit", "line"),
+            columns=Columns.from_record(rules),
+            stopwords=_stored_list(rules, "stopwords"),
+            phrases=_stored_list(rules, "phrases"),
+            is_turkish=bool(rules.get("turkish")),
+            labels_start_with="" if flags.get("graph") else None,
+        )
 
     def record(self) -> dict[str, Any]:
-        """Return the `rules` of a stored record. Its `settings` hold the `splitting`."""
-        lists = {"stopwords": self.stopwords, "phrases": self.phrases}
-        lines = {name: [line for _, line in own.lines] for name, own in lists.items() if own}
-        return {"unit": self.unit, **self.columns.record(), **lines}
+        """Return the `rules` of a stored JSON record, whose `settings` hold the `splitting`."""
+        record = {"unit": self.unit, **self.columns.record()}
+        for name, word_list in ("stopwords", self.stopwords), ("phrases", self.phrases):
+            if word_list:
+                record[name] = [line for _, line in word_list.lines]
+        if self.is_turkish:
+            record["turkish"] = True
+        return record
+
+    @property
+    def label_prefix(self) -> bytes:
+        """What a token starts with if it is a label, and so no word. If empty, none is a label."""
+        if self.labels_start_with is not None:
+            return self.labels_start_with.encode(errors="surrogateescape")
+        return LABEL_PREFIX.encode() if self.version > 1 else b""
+
+    @property
+    def has_lists(self) -> bool:
+        """Whether there are stop words or phrases."""
+        return bool(self.stopwords or self.phrases)
 
     @property
     def splitting(self) -> dict[str, Any]:
@@ -151,13 +197,36 @@ class TextRules:
         return {"tokenize": self.tokenize, "lowercase": self.lowercase, "text_rules": self.version}
 
     def with_splitting(self, settings: TextSettings) -> "TextRules":
-        tokenize, lowercase, version = settings.tokenize, settings.lowercase, settings.text_rules
-        return replace(self, tokenize=tokenize, lowercase=lowercase, version=version)
+        """Return these rules with the `splitting` of `settings`."""
+        return replace(
+            self,
+            tokenize=settings.tokenize,
+            lowercase=settings.lowercase,
+            version=settings.text_rules,
+        )
+
+    def with_given_splitting(self, settings: TextSettings) -> "TextRules":
+        """Return a model's rules, changed only where the user gave a flag of their `splitting`."""
+        rules = self.with_splitting(settings.filled(self.splitting, Origin.STORED))
+        return replace(rules, tokenize=self.tokenize) if rules.tokenize == AUTO else rules
+
+    def with_layout(self, files: LayoutFiles) -> "TextRules":
+        """Return these rules with the unit and the columns of `files`, and any lists they name."""
+        return replace(
+            self,
+            unit=files.unit,
+            columns=Columns.of(files),
+            stopwords=WordList.read(files.stopwords) or self.stopwords,
+            phrases=WordList.read(files.phrases) or self.phrases,
+        )
 
     def with_lists_of(self, model: "TextRules") -> "TextRules":
         """Return these rules with the lists of a `model` wherever none was given."""
-        stopwords, phrases = self.stopwords or model.stopwords, self.phrases or model.phrases
-        return replace(self, stopwords=stopwords, phrases=phrases)
+        return replace(
+            self,
+            stopwords=self.stopwords or model.stopwords,
+            phrases=self.phrases or model.phrases,
+        )
 
     def layout_flags(self) -> dict[str, Any]:
         """Return the layout by flag, without defaults, and with a digest in place of each list."""
@@ -165,3 +234,7 @@ class TextRules:
         lists = {"-stopwords": self.stopwords, "-phrases": self.phrases}
         flags |= {name: listed.digest for name, listed in lists.items() if listed}
         return flags if self.unit == "line" else flags | {"-unit": self.unit}
+
+
+# These rules take every token between white space as it stands, even a label.
+AS_WRITTEN = TextRules(labels_start_with="")

@@ -14,9 +14,7 @@ import numpy as np
 
 from fw2v.compute.jit import helper, kernel
 from fw2v.settings.text import TEXT_RULES
-from fw2v.tokens.case import lower_case
 from fw2v.tokens.markup import without_markup
-from fw2v.tokens.text_rules import TextRules
 from fw2v.types import Bytes, Flags
 
 _OTHER, _LETTER, _DIGIT, _MARK, _JOINER, _APOSTROPHE, _POINT, _IGNORED = range(8)
@@ -130,26 +128,3 @@ def split_words(text: bytes, text_rules: int) -> Bytes:
     text = without_markup(text) if text_rules > 1 else text
     words = np.empty(len(text) + 1, np.uint8)
     return words[: _split(np.frombuffer(text, np.uint8), _classes(text_rules), words)]
-
-
-def lowercased(text: bytes, text_rules: int) -> bytes:
-    if text.isascii():
-        return text.lower()
-    lowered = lower_case(text.decode(errors="surrogateescape"), text_rules)
-    return lowered.encode(errors="surrogateescape")
-
-
-def normalized(text: bytes, rules: TextRules) -> bytes:
-    cased = lowercased(text, rules.version) if rules.lowercase else text
-    composed = unicodedata.normalize("NFC", cased.decode(errors="surrogateescape"))
-    return composed.encode(errors="surrogateescape")
-
-
-def as_in_corpus(lines: list[str], rules: TextRules) -> list[list[bytes]]:
-    """Return the tokens that each of a few `lines` would yield in a corpus."""
-    text = "".join(f"{line}\n" for line in lines).encode(errors="surrogatepass")
-    if rules.tokenize == "words":
-        text = normalized(split_words(text, rules.version).tobytes(), rules)
-    elif rules.lowercase:
-        text = lowercased(text, rules.version)
-    return [line.split() for line in text.split(b"\n")[:-1]]

@@ -1,12 +1,10 @@
 """Rotating one set of vectors into the space of another (orthogonal Procrustes)."""
 
-import dataclasses
 from dataclasses import dataclass
 
 import numpy as np
 
 from fw2v.errors import Fw2vError
-from fw2v.formats.model import ModelRecord
 from fw2v.progress import log
 from fw2v.settings.analysis import AlignSettings
 from fw2v.system.streams import examples
@@ -51,17 +49,6 @@ def _held_out_cosine(moving: Floats, fixed: Floats) -> float:
     return float(np.concatenate(found).mean())
 
 
-def _rotated_model(model: ModelRecord, rotation: Floats) -> ModelRecord:
-    """Rotate every matrix alike, so that scores and composed words stay valid."""
-    return dataclasses.replace(
-        model,
-        matrices={name: matrix @ rotation for name, matrix in model.matrices.items()},
-        subwords=model.subwords and model.subwords.rotated(rotation),
-        centre=None if model.centre is None else model.centre @ rotation,
-        classifier=None,
-    )
-
-
 def align(base: WordVectors, other: WordVectors, settings: AlignSettings) -> Alignment:
     if base.size != other.size:
         raise Fw2vError(
@@ -87,7 +74,6 @@ def align(base: WordVectors, other: WordVectors, settings: AlignSettings) -> Ali
             f"The two spaces hardly agree: held-out words get a mean cosine of {held_out:.2f}. "
             "Do not compare their vectors."
         )
-    model = _rotated_model(other.record, rotation)
-    vectors = WordVectors(other.words, other.matrix @ rotation, model)
+    vectors = other.rotated(rotation)
     cosine = float(_cosines(moving, fixed, rotation).mean())
     return Alignment(vectors, rotation, anchors, cosine, held_out)

@@ -1,34 +1,30 @@
 """Computing one vector for each text of a source, in order."""
 
 import contextlib
-import functools
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from fw2v.corpus.vocabulary import valid_words
-from fw2v.formats.model import GENSIM, Stored
+from fw2v.formats.records import Stored
 from fw2v.progress import Listener, log
 from fw2v.settings.analysis import EmbedSettings
-from fw2v.settings.text import AUTO, TextSettings
-from fw2v.sources.line_preserving import LINE_MARK
+from fw2v.settings.text import TextSettings
 from fw2v.sources.source import Source
 from fw2v.subwords.table import ComposedRows
 from fw2v.system.checked import verified_at
 from fw2v.system.streams import examples
 from fw2v.tokens.counting import WordCounts
-from fw2v.tokens.reader import Reader
+from fw2v.tokens.reader import LINE_MARK, TextReader
 from fw2v.tokens.spool import Spool
-from fw2v.tokens.words import split_words
-from fw2v.types import LINE_END, SENTENCE_END, Floats, Ids, Longs
+from fw2v.types import LINE_END, Floats, Ids, Longs
 from fw2v.vectors.cosines import lengths
 from fw2v.vectors.index import Index
 from fw2v.vectors.pooling import COMPOSED, SKIPPED, TEXT_END, Piece, Weighting, pool
 
 _ROWS_AT_ONCE = 4096
 _FEWEST_JUDGED = 100  # tokens
-_SHARE_OF_LETTERS = 0.8  # of a vocabulary of words, and not of ids
 
 
 def _warning_of_zeros(pieces: Iterable[Floats], first_number: int) -> Iterator[Floats]:
@@ -56,8 +52,15 @@ class Texts(NamedTuple):
 
 
 class Embedder:
-    def __init__(self, stored: Stored, index: Index) -> None:
-        self._stored, self._index = stored, index
+    """Reads texts by a model's rules, finds the rows of their words, and pools their vectors."""
+
+    def __init__(
+        self, stored: Stored, index: Index, vectors_of: Callable[[Longs, list[str]], Floats]
+    ) -> None:
+        """Take a model's content, its `index` of words, and its `composed_or_stored`."""
+        self._stored = stored
+        self._index = index
+        self._vectors_of = vectors_of
         self._weightings: dict[str, Weighting] = {}
 
     def _weighting(self, name: str) -> Weighting:
@@ -71,18 +74,6 @@ class Embedder:
             "by Zipf's law. A model from -save-model has the counts."
         )
         return Weighting.smooth_inverse_frequency(matrix, 1e9 / np.arange(1, len(matrix) + 1))
-
-    @functools.cached_property
-    def tokenize(self) -> str:
-        """The model's `-tokenize`. Bare vectors get `words` if that is what all of theirs are."""
-        words, _, model = self._stored
-        has_rules = model.kind not in (None, GENSIM)
-        if has_rules or sum(map(str.isalpha, words)) < _SHARE_OF_LETTERS * len(words):
-            return model.rules.tokenize
-        text = "".join(f"{word}\n" for word in words if word != SENTENCE_END).encode(
-            errors="replace"
-        )
-        return "words" if split_words(text, model.rules.version)[:-1].tobytes() == text else "none"
 
     def _rows(self, counted: WordCounts) -> Longs:
         """Return, by id, each word's row, or else SKIPPED or COMPOSED."""
@@ -111,7 +102,7 @@ class Embedder:
         rows = rows[distinct]
         known, new = np.flatnonzero(rows >= 0), np.flatnonzero(rows == COMPOSED)
         words = list(map(bytes.decode, counted.words(distinct[new].astype(int))))
-        own = np.concatenate([matrix[rows[known]], model.subwords.compose(words)])
+        own = self._vectors_of(rows[np.append(known, new)], words)
         weights = np.append(weighting.weights[rows[known]], np.ones(len(new), np.float32))
         rows[np.append(known, new)] = np.arange(len(own))
         return Piece(places.astype(np.int32), rows, own, weighting._replace(weights=weights))
@@ -120,13 +111,11 @@ class Embedder:
     def reading(
         self, source: Source, settings: TextSettings, listener: Listener
     ) -> Iterator[Texts]:
-        """Give the lines of `source`, as read by the model's rules, with each word's row."""
-        if settings.tokenize == AUTO:
-            settings = settings.amended({"tokenize": self.tokenize if source.has_text else "none"})
+        """Give the lines of `source`, as read by its rules, with each word's row."""
         with Spool() as spool:
-            rules = source.rules.with_splitting(settings).with_lists_of(self._stored.record.rules)
-            chunks = source.with_rules(rules).chunks(settings)
-            counted = Reader(rules, settings).read(chunks, spool, listener, may_prune=False)
+            counted = TextReader(source.rules).read(
+                source.chunks(settings), spool, settings, listener
+            )
             mark = counted.ids_of([LINE_MARK])[0]
             rows = self._rows(counted)
             rows[mark], texts = TEXT_END, int(counted.counts[mark])

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from fw2v.formats.model import ModelRecord
+from fw2v.formats.records import ModelRecord
 from fw2v.progress import Listener, Progress
 from fw2v.settings.analysis import NeighborSettings
 from fw2v.system import machine

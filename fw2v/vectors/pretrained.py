@@ -15,9 +15,9 @@ class Pretrained:
 
     def __init__(self, vectors: WordVectors, name: str, size: int) -> None:
         self.words, self.counts = vectors.words, vectors.record.counts
-        self._matrices = {"inputs": vectors.matrix, **vectors.record.matrices}
+        self._matrices = {"inputs": vectors.matrix, **vectors.trained_matrices}
         self._matrices.pop("tree", None)  # its nodes follow from the counts, which will differ
-        self.subwords, self.centre = vectors.record.subwords, vectors.record.centre
+        self.subwords, self.centre = vectors.record.subwords, vectors.centre
         self.has_outputs = "outputs" in self._matrices
         # Such a model is carried on where it left off. Other vectors are only a start.
         self.is_whole_model = self.has_outputs and self.counts is not None

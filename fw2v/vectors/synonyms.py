@@ -42,7 +42,7 @@ def as_search_terms(vectors: WordVectors) -> WordVectors:
 
     Lucene refuses a whole file for one term with no letter or digit, so those are left out.
     """
-    phrases = vectors.tokenizer.phrases()
+    phrases = vectors.reader.phrase_tokens()
     rows = [row for row, word in enumerate(vectors.words) if _is_searchable(word)]
     terms = restricted(vectors, rows)
     spaced = [word.replace("_", " ") if word in phrases else word for word in terms.words]

@@ -1,44 +1,53 @@
 """Words and their vectors, and the questions that they answer."""
 
-import math
 import os
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from io import BytesIO
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
+from typing_extensions import Self
 
+import fw2v
 from fw2v import io
 from fw2v.errors import Fw2vError, SettingError, UnknownWordError, brief
-from fw2v.formats.model import ModelRecord, Stored
+from fw2v.formats.model import write_model
 from fw2v.formats.names import vector_format
-from fw2v.items.prediction import Contexts, Predictor
-from fw2v.items.recommender import ItemPredictor
+from fw2v.formats.records import ModelRecord, Stored
+from fw2v.items.prediction import Predictor
 from fw2v.progress import ignore
 from fw2v.settings.analysis import EmbedSettings
 from fw2v.settings.files import OUTPUT_FORMATS
-from fw2v.settings.text import AUTO
+from fw2v.settings.rules import MAX_COUNT
 from fw2v.system.checked import LazyRows
 from fw2v.system.streams import examples
-from fw2v.tokens.query_tokenizer import QueryTokenizer
-from fw2v.tokens.text_rules import TextRules
+from fw2v.tokens.reader import TextReader
+from fw2v.tokens.text_rules import Columns, TextRules
 from fw2v.types import Floats, Longs
 from fw2v.vectors import cosines
 from fw2v.vectors.arithmetic import MINUS, Terms, signed_terms
-from fw2v.vectors.exporting import export
 from fw2v.vectors.index import Index, nearest_spellings
 
 if TYPE_CHECKING:
     from fw2v.subwords.table import ComposedRows
     from fw2v.vectors.embedding import Embedder
+    from fw2v.vectors.requests import PredictionRequest
 
 Query = str | Floats  # a word, or a vector
 Ranking = list[tuple[str, float]]
+USUAL_TOP = 10
 
 _UNWRITABLE = re.compile("[\0\n\r\ud800-\udfff]")
+
+
+def _check_is_word(word: object) -> None:
+    if not isinstance(word, str):
+        raise SettingError(f"A word is a string, not {brief(word)}. For an id, use str(id).")
 
 
 def _checked_words(given: Iterable[str]) -> list[str]:
@@ -72,22 +81,45 @@ def _checked_matrix(given: Any, words: int) -> Floats:
 
 
 class WordVectors:
-    """Row i of `matrix` is the vector of `words[i]`. Treat both as read-only."""
+    """Words and their vectors. Row i of `matrix` is that of `words[i]`; treat both as read-only.
+
+    Each kind of model is a subclass, which adds what only that kind can do. What a kind cannot do
+    is refused here, by the name of the kind.
+    """
+
+    _record_type: ClassVar[type[ModelRecord]] = ModelRecord
 
     def __init__(
         self,
         words: Iterable[str],
         matrix: "ArrayLike | LazyRows | ComposedRows",
-        model: ModelRecord | None = None,
+        record: ModelRecord | None = None,
     ) -> None:
-        """Hold a vector for each word. The words are checked, unless they come with a `model`."""
-        listed = words if model and isinstance(words, list) else _checked_words(words)
-        is_lazy = model and model.kind and not isinstance(matrix, np.ndarray)
+        """Hold a vector for each word.
+
+        :param words: Distinct strings, without line breaks.
+        :param matrix: A row of numbers for each word.
+        :param record: What else is known of a model. Only fw2v gives it, with words that are sound.
+        """
+        listed = words if record and isinstance(words, list) else _checked_words(words)
+        is_lazy = record and record.file_format and not isinstance(matrix, np.ndarray)
         rows: Any = matrix if is_lazy else _checked_matrix(matrix, len(listed))
-        self.stored = Stored(listed, rows, model or ModelRecord())
+        self.stored = Stored(listed, rows, record or ModelRecord())
+        if type(self.record) is not self._record_type:
+            # A pickle of release 0.3.0 names this class for a model of word2vec too.
+            from fw2v.runs.kinds import class_of
+
+            self.__class__ = class_of(self.record)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), tuple(self.stored)
+        """Pickle the model's file and name one public function, which no later release moves."""
+        stream = BytesIO()
+        write_model(stream, self.stored)
+        # The file keeps a report without its paths, its times and its machine.
+        return fw2v.from_bytes, (stream.getvalue(),), {"report": self.record.report}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.stored = self.stored._replace(record=replace(self.record, report=state["report"]))
 
     @property
     def words(self) -> list[str]:
@@ -118,17 +150,35 @@ class WordVectors:
     def __getitem__(self, words: str | Iterable[str]) -> Floats:
         if isinstance(words, str) or not isinstance(words, Iterable):
             return self[[words]][0]
-        return self._vectors_of(list(words), self.stored.vectors)
+        return self._vectors_of(list(words))
 
-    def _vectors_of(
-        self, words: list[str], known: "LazyRows | ComposedRows", shift: Floats | None = None
+    def _vectors_of(self, words: list[str]) -> Floats:
+        rows = self._rows_of(words)
+        return self.composed_or_stored(rows, self._tokens_to_compose(words, rows))
+
+    def _rows_of(self, words: list[str]) -> Longs:
+        """Return the row of each word, or -1 for one that is composed from its n-grams."""
+        return np.array([-1 if self.is_composed(word) else self.row(word) for word in words], int)
+
+    def _tokens_to_compose(self, words: list[str], rows: Longs) -> list[str]:
+        return [self._as_token(word) for word, row in zip(words, rows, strict=True) if row < 0]
+
+    def composed_or_stored(
+        self, rows: Longs, new_tokens: Sequence[str], as_trained: bool = False
     ) -> Floats:
-        """Return the vectors of the queries, with `shift` added to those that are composed."""
-        rows = [-1 if self.is_composed(word) else self.row(word) for word in words]
-        vectors = known[[max(row, 0) for row in rows]]
-        if self.record.subwords and (new := [at for at, row in enumerate(rows) if row < 0]):
-            vectors[new] = self.record.subwords.compose([self._as_token(words[at]) for at in new])
-            vectors[new] += 0 if shift is None else shift
+        """Return a vector for each of `rows`, composing from n-grams wherever a row is negative.
+
+        :param new_tokens: The token to compose for each negative row, in turn.
+        :param as_trained: Whether to return the `inputs`, in place of the vectors.
+        """
+        stored = self.inputs if as_trained else self.stored.vectors
+        vectors = stored[np.maximum(rows, 0)]
+        if new_tokens:
+            assert self.record.subwords
+            composed = self.record.subwords.compose(new_tokens)
+            if as_trained and self.centre is not None:
+                composed += self.centre
+            vectors[rows < 0] = composed
         return vectors
 
     @property
@@ -153,33 +203,52 @@ class WordVectors:
         return self.stored.untrained_rows()
 
     @cached_property
-    def tokenizer(self) -> QueryTokenizer:
-        return QueryTokenizer(self.record.rules)
+    def reader(self) -> TextReader:
+        """The reader of queries, by the rules of the model's corpus."""
+        return TextReader(self.record.rules)
+
+    @cached_property
+    def text_rules(self) -> TextRules:
+        """The rules by which new texts are read. Where none are known, the words imply them."""
+        if self.record.knows_rules:
+            return self.record.rules
+        from fw2v.tokens.inferring import inferred_rules  # Numba is slow to import.
+
+        return inferred_rules(self.words, self.record.rules)
 
     @cached_property
     def _inverse_lengths(self) -> Floats:
         return cosines.inverses(cosines.lengths(self.matrix))
 
-    @cached_property
-    def predictor(self) -> Predictor | None:
-        outputs = self.record.matrices.get("outputs")
-        if outputs is not None and self.record.items:
-            return ItemPredictor(outputs, self.record, self.record.items)
-        return None if outputs is None else Predictor(outputs)
-
     @property
     def inputs(self) -> "LazyRows | ComposedRows":
         """The vectors as they were trained, before `-add-context` or `-center`."""
-        return self.record.unread_matrices.get("inputs", self.stored.vectors)
+        return self.stored.vectors
+
+    @property
+    def centre(self) -> Floats | None:
+        """The vector that `-center 1` subtracted from every other, if any."""
+        return self.record.subwords.centre if self.record.subwords else None
+
+    @property
+    def trained_matrices(self) -> Mapping[str, Floats]:
+        """The matrices besides the vectors that training can go on from, such as `outputs`."""
+        return {}
+
+    @property
+    def predictor(self) -> Predictor | None:
+        """What scores every word for a context, if the model has output vectors."""
+        return None
 
     @cached_property
     def embedder(self) -> "Embedder":
-        from fw2v.vectors.embedding import Embedder  # Numba is slow to import
+        """What gives a vector to each text of a source."""
+        from fw2v.vectors.embedding import Embedder  # Numba is slow to import.
 
-        return Embedder(self.stored, self._index)
+        return Embedder(self.stored, self._index, self.composed_or_stored)
 
     def _as_token(self, word: str) -> str:
-        return "_".join(self.tokenizer.tokens(word))
+        return "_".join(self.reader.tokens(word))
 
     def find(self, word: str) -> int | None:
         """Return the row of a word as it is given, as the corpus would spell it, or by its name."""
@@ -211,8 +280,7 @@ class WordVectors:
 
     def row(self, word: str) -> int:
         """Raises UnknownWordError, which names the nearest spellings."""
-        if not isinstance(word, str):
-            raise SettingError(f"A word is a string, not {brief(word)}. For an id, use str(id).")
+        _check_is_word(word)
         if (row := self.find(word)) is None:
             self._refuse_shared_name(word)
             raise UnknownWordError(word, lambda: nearest_spellings(word, self.words))
@@ -261,12 +329,12 @@ class WordVectors:
             self._refuse_shared_name(part)
         if len(parts) == 1 and parts[0] in self:
             return list(parts)
-        if not self.tokenizer.changes_text:
-            split = ([p] if self.find(p) is not None else self.tokenizer.tokens(p) for p in parts)
+        if not self.reader.changes_text:
+            split = ([p] if self.find(p) is not None else self.reader.tokens(p) for p in parts)
             return [word for words in split for word in words] or list(parts)
         whole = (self.find(part) if " " in part else None for part in parts)
         spelt = (p if row is None else self.words[row] for p, row in zip(parts, whole, strict=True))
-        return self.tokenizer.tokens(" ".join(spelt)) or list(parts)
+        return self.reader.tokens(" ".join(spelt)) or list(parts)
 
     def unit_vectors(self, rows: Sequence[int]) -> Floats:
         return cosines.units(self.stored.vectors[rows])
@@ -336,36 +404,100 @@ class WordVectors:
         self._refuse_minus([a, b, c])
         return self.nearest(b, c, minus=[a], top=top, restrict=restrict, discount=discount)
 
-    def predict(self, *words: str | Sequence[str], top: int = 10) -> Ranking:
-        """Return the other words likeliest to occur with `words`, or a session's next items."""
-        if self.predictor is None:
-            raise Fw2vError(
-                "Predicting takes output vectors, which these vectors lack. Give a model from "
-                "train -save-model, trained without -negative 0."
-            )
-        if not (given := _listed(words)):
-            raise SettingError("Give one or more words to predict from.")
-        self._refuse_minus(given)
-        rows = [-1 if self.is_composed(word) else self.row(word) for word in given]
-        inputs = self._vectors_of(given, self.inputs, self.record.centre)
-        (scores,), (normalizer,) = self.predictor.scores(Contexts.single(rows, inputs))
-        best = cosines.best_rows(scores, top, self.untrained_rows)
-        return [(self.words[row], math.exp(float(scores[row]) - normalizer)) for row in best]
+    def check_predicts(self) -> None:
+        """Raise an error that names the kind of model, unless it can predict."""
+        raise Fw2vError(
+            f"Cannot predict from {self.record.kind}. That takes the whole of a model that train, "
+            "nnlm or supervised wrote with -save-model."
+        )
+
+    def _likeliest(self, parts: list[str], top: int, skips_unknown: bool) -> Ranking:
+        """Return at most `top` predictions for a text that came in `parts`."""
+        raise NotImplementedError
+
+    def predict(
+        self, *words: str | Sequence[str], top: int = USUAL_TOP, skip_unknown: bool = False
+    ) -> Ranking:
+        """Return what the model finds likeliest for a text, as the command `predict` does.
+
+        A model of `train` gives the other words that go with these, or a session's next items. A
+        language model gives the next word, and a classifier its labels.
+
+        :param words: The text, whole or word by word. It is read by the rules of the corpus.
+        :param top: The most answers to give; 0 sets no limit.
+        :param skip_unknown: Whether a model of `train` leaves out a word that it has no vector for,
+            with a warning. Otherwise it raises `UnknownWordError`.
+        :return: Pairs of a word or a label and its probability, the likeliest first.
+        """
+        self.check_predicts()
+        parts = _listed(words)
+        for part in parts:
+            _check_is_word(part)
+        return self._likeliest(parts, top or MAX_COUNT, skip_unknown)
+
+    @property
+    def input_columns(self) -> Columns:
+        """The columns by which a table of new texts is read, unless flags name others."""
+        return self.record.rules.columns
+
+    def answer_lines(self, request: "PredictionRequest") -> Iterator[bytes]:
+        """Return a line of answers for each text of a source, as `predict -input` writes them."""
+        raise NotImplementedError
 
     def embed(self, texts: Iterable[Any], pool: str = "mean", **flags: Any) -> Floats:
-        """Return a row for each text or list of tokens, read by the model's rules."""
+        """Return a vector for each text, as the command `embed` does.
+
+        :param texts: Strings or lists of tokens. They are read by the rules of the model's corpus.
+        :param pool: "mean" for the mean of the words' vectors, or "sif" for one in which frequent
+            words count for less.
+        :param flags: Other flags of the command, such as `tokenize` and `lowercase`.
+        :return: A matrix with a row for each text, which is zero if it has no known word.
+        """
         from fw2v.sources.iterables import check_texts, texts_in_place
         from fw2v.sources.line_preserving import LinePreservingTexts
 
         check_texts(texts, "embed")
-        defaults = self.record.rules.splitting | {"tokenize": AUTO, "pool": pool}
-        settings = EmbedSettings.declare(defaults | flags)
-        source = LinePreservingTexts(texts_in_place(texts), TextRules())
-        with self.embedder.embedding(source, settings, ignore, 0) as (shape, pieces):
-            embedded, done = np.empty(shape, np.float32), 0
+        settings = EmbedSettings.declare({"pool": pool} | flags)
+        rules = self.text_rules.with_given_splitting(settings)
+        source = LinePreservingTexts(texts=texts_in_place(texts), rules=rules)
+        with self.embedder.embedding(source, settings, ignore, first_number=0) as (shape, pieces):
+            embedded = np.empty(shape, np.float32)
+            done = 0
             for rows in pieces:
-                embedded[done : done + len(rows)], done = rows, done + len(rows)
+                embedded[done : done + len(rows)] = rows
+                done += len(rows)
         return embedded
+
+    def _rotated_record(self, rotation: Floats) -> ModelRecord:
+        subwords = self.record.subwords
+        return replace(self.record, subwords=subwords and subwords.rotated(rotation))
+
+    def rotated(self, rotation: Floats) -> Self:
+        """Return a model of the same kind that gives the same answers, in a rotated space.
+
+        :param rotation: An orthogonal matrix. The new vectors are `matrix @ rotation`.
+        """
+        return type(self)(self.words, self.matrix @ rotation, self._rotated_record(rotation))
+
+    def format_by_name(self, path: str, default: str | None = None) -> str:
+        """Return the format that this kind of model is written in under the name `path`.
+
+        :param default: The format for an ending that implies none, in place of the kind's own.
+        """
+        return vector_format(path, None, default or "text")
+
+    def write(self, path: str, output_format: str, threads: int = 1) -> None:
+        """Write the model atomically, in one of the OUTPUT_FORMATS."""
+        if output_format == "model2vec":
+            from fw2v.vectors.model2vec import write_model2vec  # Its patterns are slow to import.
+
+            write_model2vec(path, self.stored, self.text_rules)
+        else:
+            io.export(path, self.stored, output_format, threads)
+
+    def summary_of(self, output_format: str) -> str:
+        """Return what a file of this format holds of the model, for a message."""
+        return f"{len(self):,} vectors of size {self.size}"
 
     def save(
         self,
@@ -373,11 +505,20 @@ class WordVectors:
         binary: bool | None = None,
         output_format: str | None = None,
     ) -> None:
-        """Write the format that the name's ending chooses, unless an argument names one."""
-        named = output_format or (None if binary is None else "binary" if binary else "text")
+        """Write the model, or its vectors, atomically.
+
+        :param path: The file. Its ending chooses the format: .fw2v for the whole model, .txt, .npy,
+            or .bin, which is word2vec's binary format, or for a classifier fastText's.
+        :param binary: True for word2vec's binary format and False for its text, whatever the name.
+        :param output_format: Any format of the command `convert`, whatever the name.
+        """
+        named = output_format
+        if named is None and binary is not None:
+            named = "binary" if binary else "text"
         if named not in (None, *OUTPUT_FORMATS) or (binary and named != "binary"):
             raise SettingError(f"Give binary=True, or an output_format among {OUTPUT_FORMATS}.")
-        export(os.fspath(path), self.stored, vector_format(os.fspath(path), named))
+        path = os.fspath(path)
+        self.write(path, named or self.format_by_name(path))
 
 
 def _listed(given: Iterable[Any]) -> list[Any]:
@@ -388,9 +529,3 @@ def _listed(given: Iterable[Any]) -> list[Any]:
         parts = list(item) if several else [item]
         flat += parts if all(isinstance(part, Iterable) for part in parts) else [item]
     return flat
-
-
-def load_vectors(
-    path: str, input_format: str | None = None, limit: int | None = None
-) -> WordVectors:
-    return WordVectors(*io.read_vectors(path, input_format, limit))

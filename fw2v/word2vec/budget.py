@@ -7,6 +7,7 @@ import numpy as np
 
 from fw2v.corpus.vocabulary import Vocabulary
 from fw2v.settings.models import BASKETS, SESSIONS, WALKS, TrainSettings
+from fw2v.settings.rules import Origin
 from fw2v.tokens.spool import Spool
 from fw2v.types import LINE_END
 from fw2v.word2vec.plan import highest_group_rate
@@ -136,7 +137,7 @@ def choose(
     suited = _for_items(settings, vocabulary) if settings.lines in _OF_ITEMS else {}
     suited |= _for_walks(settings, vocabulary, spool) if settings.lines == WALKS else {}
     chosen = {name: value for name, value in suited.items() if name in settings.undecided()}
-    settings = settings.amended(chosen)
+    settings = settings.filled(chosen, Origin.CHOSEN)
     undecided = settings.undecided()
     budget, tokens = BUDGETS[settings.preset], vocabulary.tokens
     words = max(int(np.count_nonzero(vocabulary.counts)), 1)

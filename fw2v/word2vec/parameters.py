@@ -173,7 +173,7 @@ class Word2vecParameters:
         settings = self._settings
         composition = self.composition
         word_count = len(self._counts)
-        names = ["inputs"] + ["outputs"] * settings.has_outputs + ["tree"] * settings.hs
+        names = settings.matrix_names
         self.total_rows = word_count * len(names)  # of all matrices
         final_copies = 0  # Composing and centring each make a copy of the vectors at the end.
         if composition:

@@ -22,7 +22,7 @@ def estimate_shift(vectors: WordVectors) -> float:
         return 0
     inputs = vectors.inputs[evenly_among_tokens(np.sqrt(counts).astype(int), _INPUTS)]
     noise = evenly_among_tokens((counts**0.75).astype(int), _OUTPUTS)
-    scores = (inputs @ vectors.record.matrices["outputs"][noise].T).astype(float)
+    scores = (inputs @ vectors.trained_matrices["outputs"][noise].T).astype(float)
     shift = math.log(negatives) + np.percentile(np.logaddexp.reduce(scores, 1), _PERCENTILE)
     shift -= math.log(_OUTPUTS)
     return round(min(float(shift), 10), 1) if shift >= _LEAST_SHIFT else 0

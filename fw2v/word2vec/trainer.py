@@ -15,7 +15,7 @@ from fw2v.engine.in_order import InOrder
 from fw2v.engine.schedule import Block, Schedule
 from fw2v.engine.trainer import Trainer
 from fw2v.errors import SettingError
-from fw2v.formats.model import centred
+from fw2v.formats.records import centred
 from fw2v.items.unseen_items import fill_unseen_outputs
 from fw2v.kernels import Segment
 from fw2v.progress import log
@@ -93,7 +93,7 @@ class Word2vecTrainer(Trainer):
         self.settings = settings
         self._words = vocabulary.words
         self._totals = vocabulary.totals if init and init.is_whole_model else counts
-        self._catalog = vocabulary.items.catalog if vocabulary.items else None
+        self._catalog = vocabulary.catalog
         self._inherited_centre = init.centre if init else None
         self._centre_by_step: dict[int, Floats] = {}  # It holds only the latest.
         self.parameters = Word2vecParameters(

@@ -14,6 +14,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from statistics import mean, median
 
+from fw2v.formats.items import Items
+from fw2v.word2vec.model import Word2vecModel
+
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 import duckdb
@@ -62,6 +65,11 @@ def validated(folder: Path, *flags: object) -> dict[str, float]:
     return dict(json.loads((folder / "report").read_text())["validation"])
 
 
+def items_of(model: fw2v.WordVectors) -> Items | None:
+    assert isinstance(model, Word2vecModel)
+    return model.record.items
+
+
 def trials_of(held_out: Path, model: fw2v.WordVectors) -> list[Trial]:
     rules = TextRules(columns=Columns(("product_id",), ("basket_id",)))
     with Spool() as spool:
@@ -69,12 +77,14 @@ def trials_of(held_out: Path, model: fw2v.WordVectors) -> list[Trial]:
             Source([str(held_out)], rules=rules), spool, TrainSettings(), ignore
         )
         encode_held_out(counted, spool, spool, model.words, TrainSettings())
-        return draw_trials(spool, len(model), 1, model.record.items)
+        return draw_trials(spool, len(model), 1, items_of(model))
 
 
 def hit_rate(path: Path, held_out: Path) -> float:
     model = fw2v.load(path)
-    return float(100 * hit_rates(model, trials_of(held_out, model))["hit_rate"])
+    return float(
+        100 * hit_rates(model, trials_of(held_out, model), items=items_of(model))["hit_rate"]
+    )
 
 
 def promised(path: Path, held_out: Path) -> float:

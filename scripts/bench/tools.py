@@ -86,7 +86,7 @@ def write_large_fasttext(path: Path) -> None:
     import numpy as np
 
     from fw2v import WordVectors
-    from fw2v.formats.model import ModelRecord
+    from fw2v.formats.records import ModelRecord
     from fw2v.subwords.scheme import Scheme
     from fw2v.subwords.table import Subwords
 

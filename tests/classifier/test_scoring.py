@@ -145,6 +145,6 @@ def test_a_long_input_stays_in_order_on_threads(fw2v):
 
 def test_what_is_no_classifier_or_lacks_its_input_is_said(fw2v):
     Path("vectors").write_text("1 2\na 0.5 0.5\n")
-    assert "takes output vectors" in fw2v("predict vectors -input vectors", status=1).err
+    assert "bare word vectors" in fw2v("predict vectors -input vectors", status=1).err
     assert "is no classifier" in fw2v("test vectors -input vectors", status=1).err
     assert "-format needs -input" in fw2v("predict vectors a -format tsv", status=2).err

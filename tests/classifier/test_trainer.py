@@ -9,6 +9,7 @@ from corpora import labelled_lines
 from data.sample_data import datapath
 
 import fw2v as api
+from fw2v.formats.archive import SIGNATURE
 
 TRAIN = "supervised -train train -save-model model"
 
@@ -28,6 +29,15 @@ def outcomes(classifier, lines):
 
 def precision(classifier, lines):
     return outcomes(classifier, lines)[0].mean()
+
+
+def as_fasttext_reads(path):
+    """The classifier in a .bin, without the file of ours that follows fastText's part."""
+    content = Path(path).read_bytes()
+    Path("cut.bin").write_bytes(content[: SIGNATURE.search(content).start()])
+    classifier = api.load("cut.bin")
+    assert classifier.parts.squares is None
+    return classifier
 
 
 def test_the_floor_on_real_text():
@@ -156,8 +166,9 @@ def test_fasttext_s_form_gives_the_same_labels(fw2v, shape):
     fw2v(f"{TRAIN} -minn 2 -maxn 3 -bucket 5000")
     fw2v("convert model model.bin -output-format fasttext -strict 1")
     tests = raw(labelled_lines(300, seed=1, **shape))
-    ours, theirs = (api.load(name).classify(tests, top=0) for name in ("model", "model.bin"))
-    assert api.load("model.bin").parts.squares is None
+    ours = api.load("model").classify(tests, top=0)
+    assert api.load("model.bin").classify(tests, top=0) == ours
+    theirs = as_fasttext_reads("model.bin").classify(tests, top=0)
     # fastText's table of the sigmoid cannot tell apart two labels that are both sure.
     assert all(dict(a)[b[0][0]] > a[0][1] - 0.01 for a, b in zip(ours, theirs, strict=True))
     gaps = [abs(p - dict(b)[x]) for a, b in zip(ours, theirs, strict=True) for x, p in a]
@@ -198,4 +209,17 @@ def test_labels_that_are_often_left_out_are_never_called_sure():
 
 def test_fasttext_s_form_knows_words_with_punctuation_that_they_never_had():
     api.supervised(texts=["Soup? tea", "Oil? bolt"] * 9, labels=["food", "car"] * 9).save("m.bin")
-    assert [x[0][0] for x in api.load("m.bin").classify(["Tea?", "Bolt?"])] == ["food", "car"]
+    assert [x[0][0] for x in as_fasttext_reads("m.bin").classify(["Tea?", "Bolt?"])] == [
+        "food",
+        "car",
+    ]
+
+
+def test_save_model_goes_by_the_name_as_save_does(fw2v):
+    Path("train").write_text("".join(labelled_lines()))
+    line = "supervised -train train -bucket 50 -threads 1 -save-model"
+    fw2v(f"{line} command.bin")
+    fw2v(f"{line} model.pkl")
+    api.load("model.pkl").save("method.bin")
+    assert Path("command.bin").read_bytes() == Path("method.bin").read_bytes()
+    assert as_fasttext_reads("command.bin").labels == api.load("model.pkl").labels

@@ -10,6 +10,7 @@ from corpora import topic_text
 
 import fw2v as api
 from fw2v.compat import CallbackAny2Vec, Word2Vec
+from fw2v.formats.items import item_members
 
 SENTENCES = [line.split() for line in topic_text(lines=200).splitlines()]
 SMALL = {"size": 8, "iter": 1, "threads": 1, "save_model": "model"}
@@ -99,6 +100,10 @@ def test_a_corpus_file_gives_the_keys_of_its_lines_whatever_the_model_s_rules(co
     assert model.raw_vocab == {"Upper,": 1, "case": 1}
 
 
+def items_record(model):
+    return item_members(model.record.items, model.record.catalog).record
+
+
 def test_a_recommender_keeps_its_catalog_until_its_keys_change(corpus, caplog):
     rows = [f"t{topic}w{n},a{topic},Item {topic} {n}\n" for topic in range(6) for n in range(20)]
     Path("items.csv").write_text("id,aisle,title\n" + "".join(rows))
@@ -108,7 +113,7 @@ def test_a_recommender_keeps_its_catalog_until_its_keys_change(corpus, caplog):
     model = Word2Vec.load("model")
     model.save("copy")
     again = api.load("copy")
-    assert again.record.items.members()[0] == original.record.items.members()[0]
+    assert items_record(again) == items_record(original)
     assert again.predict("Item 1 7", "t1w0") == original.predict("Item 1 7", "t1w0")
     assert np.array_equal(again.record.matrices["features"], original.record.matrices["features"])
 
@@ -121,6 +126,6 @@ def test_a_recommender_keeps_its_catalog_until_its_keys_change(corpus, caplog):
     for changed in grown, model:
         caplog.clear()
         changed.save("copy")
-        items = api.load("copy").record.items
-        assert (items.lines, items.catalog) == ("sessions", None)
+        record = api.load("copy").record
+        assert (record.items.lines, record.catalog) == ("sessions", None)
         assert "keys have changed" in caplog.text

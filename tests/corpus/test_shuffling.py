@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fw2v.corpus import shuffling
+from fw2v.runs.kinds import load_model
 from fw2v.types import LINE_END
-from fw2v.vectors.word_vectors import load_vectors
 
 
 def shuffled_lines(lines, buffer=shuffling._BUFFER, piece=shuffling._PIECE):
@@ -39,7 +39,7 @@ def test_shuffled_lines_learn_and_resume(trained, stopped, corpus):
     corpus.write_text("".join(sorted(topic_text().splitlines(keepends=True))))
     flags = "-train corpus.txt -sample 0 -iter 4 -shuffle-lines 1"
     unbroken = trained(flags)
-    assert topic_purity(load_vectors("result.txt")) == 1
+    assert topic_purity(load_model("result.txt")) == 1
     assert trained(f"{flags} -shuffle-lines 0") != unbroken
     stopped(f"train -size 16 -threads 1 -checkpoint run {flags}", 70)
     assert trained(f"{flags} -checkpoint run -resume 1") == unbroken

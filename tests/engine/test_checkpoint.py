@@ -13,7 +13,7 @@ from systems import WINDOWS, limiting
 
 from fw2v.engine.checkpoint import Checkpoint
 from fw2v.errors import Fw2vError
-from fw2v.vectors.word_vectors import load_vectors
+from fw2v.runs.kinds import load_model
 
 RUN = "train -train corpus.txt -size 20 -iter 2 -sample 0 -checkpoint run -report report"
 
@@ -50,7 +50,7 @@ def test_no_block_is_lost_on_other_threads_and_another_cpu(fw2v, stopped, corpus
     assert 10 <= stopped(f"{RUN} -threads 4", 10) < unbroken["step"]
     assert run_process(f"{RUN} -threads 3 -resume 1", {"FW2V_LANES": "4"}).returncode == 0
     assert Checkpoint("run").record["progress"]["predictions"] == unbroken["predictions"]
-    assert topic_purity(load_vectors("vectors.txt")) == 1
+    assert topic_purity(load_model("vectors.txt")) == 1
     assert zipfile.ZipFile("run").getinfo("inputs.f32").file_size == 121 * 20 * 4
 
 

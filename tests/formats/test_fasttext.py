@@ -129,6 +129,6 @@ def test_the_file_predicts_as_its_model_does_or_not_at_all(fw2v, corpus, flags):
     assert np.allclose(exported.matrix, model.matrix, atol=1e-5)
     assert "</s>" not in dict(exported.nearest("t1w1", top=999))
     if flags:
-        assert "takes output vectors" in fw2v("predict model.bin t1w1", status=1).err
+        assert "without output vectors" in fw2v("predict model.bin t1w1", status=1).err
     else:
         assert dict(exported.predict("t1w1")) == pytest.approx(dict(model.predict("t1w1")), 1e-3)

@@ -14,7 +14,7 @@ from peer import KeyedVectors
 from fw2v.errors import CutShortError, Fw2vError
 from fw2v.formats import word2vec
 from fw2v.io import write_vectors
-from fw2v.vectors.word_vectors import load_vectors
+from fw2v.runs.kinds import load_model
 
 WORDS = ["</s>", "the", "1984", "naïve", "no\u00a0break", "nan"]
 MATRIX = np.random.default_rng(0).integers(-999, 999, (6, 4)).astype(np.float32) / 64
@@ -39,12 +39,12 @@ def read(content, *options):
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(word2vec, "_MIN_KERNEL_BYTES", least)
             try:
-                vectors = load_vectors("file", *options)
+                vectors = load_model("file", *options)
                 outcomes.append((vectors.words, vectors.matrix.tobytes()))
             except Fw2vError as refusal:
                 outcomes.append(str(refusal))
     assert outcomes[0] == outcomes[1]
-    return load_vectors("file", *options)
+    return load_model("file", *options)
 
 
 @pytest.mark.parametrize(
@@ -157,7 +157,7 @@ def test_archives_and_arrays_are_named():
         np.save(stream, MATRIX)
     for name in ("zip archive", "tar archive", "NumPy array"):
         with pytest.raises(Fw2vError, match=f"but a {name}"):
-            load_vectors(name)
+            load_model(name)
 
 
 @pytest.mark.parametrize("size", [1, 7, 300])
@@ -167,7 +167,7 @@ def test_gensims_binary_without_a_header(size):
         [f"w{k}" for k in range(99)], np.random.default_rng(0).normal(size=(99, size))
     )
     theirs.save_word2vec_format("file", binary=True, write_header=False)
-    assert np.array_equal(load_vectors("file").matrix, theirs.vectors)
+    assert np.array_equal(load_model("file").matrix, theirs.vectors)
 
 
 def test_input_format_settles_what_could_be_either():
@@ -211,7 +211,7 @@ def test_what_is_written_is_read_back_wherever_pieces_end(words, size, binary):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(word2vec, "_PIECE_BYTES", 7)
         patch.setattr(word2vec, "_MAX_ROW_BYTES", 7 * 43)
-        vectors = load_vectors("file", "binary" if binary else None)
+        vectors = load_model("file", "binary" if binary else None)
     assert vectors.words == words
     assert np.allclose(vectors.matrix, matrix, rtol=0, atol=0 if binary else 1e-6)
 

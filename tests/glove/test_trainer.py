@@ -17,8 +17,8 @@ from fw2v.engine.schedule import Block
 from fw2v.glove import cooccurrence
 from fw2v.glove.trainer import GloveTrainer
 from fw2v.progress import ignore
+from fw2v.runs.kinds import load_model
 from fw2v.settings.models import GloveSettings
-from fw2v.vectors.word_vectors import load_vectors
 from fw2v.weights import distance_weights
 
 RUN = "glove -train corpus.txt -size 20 -iter 3 -threads 1"
@@ -119,7 +119,7 @@ def test_a_step_is_adagrad_on_the_numerical_gradient(size, repeats):
 def test_it_learns_topics_and_gensim_reads_them(fw2v, corpus, flags):
     corpus.write_text(topic_text(lines=4000, strays=0.2))  # GloVe learns nothing from a count of 0
     fw2v(f"{RUN} -iter 25 -output out -report report {flags}")
-    assert topic_purity(load_vectors("out")) == 1
+    assert topic_purity(load_model("out")) == 1
     assert len(KeyedVectors.load_word2vec_format("out", binary="binary" in flags)) == 121
     report = json.loads(Path("report").read_text())
     lines = [line.split() for line in corpus.read_text().splitlines()]

@@ -15,12 +15,10 @@ from reference import numerical_gradient
 
 from fw2v.corpus.vocabulary import Vocabulary
 from fw2v.errors import Fw2vError
-from fw2v.io import open_vectors
 from fw2v.nnlm import trainer as nnlm
-from fw2v.nnlm.predictor import read_language_model
 from fw2v.progress import ignore
+from fw2v.runs.kinds import load_model
 from fw2v.settings.models import NnlmSettings
-from fw2v.vectors.word_vectors import load_vectors
 
 RUN = "nnlm -train corpus.txt -size 12 -hidden 20 -context 3 -iter 1 -save-model model"
 
@@ -89,9 +87,9 @@ def test_perplexity_is_that_of_a_direct_computation(fw2v, corpus):
     text = topic_text(lines=60, seed=1) + "never seen t0w0\n"
     Path("valid").write_text("\ufeff" + text.replace("\n", "\r\n\r\n"), "utf-8")
     outcome = fw2v(f"{RUN} -iter 3 -max-vocab 100 -valid valid -report report -binary 1")
-    model = read_language_model(open_vectors("model"))
+    model = load_model("model").network
     assert len(model.words) == 102 and model.words[-1] == "<unk>"
-    assert np.array_equal(load_vectors("vectors.bin").matrix, model.inputs)
+    assert np.array_equal(load_model("vectors.bin").matrix, model.inputs)
     rows = {word: row for row, word in enumerate(model.words)}
     lines = [[rows.get(word, 101) for word in line.split()] for line in text.splitlines()]
     losses = [-log_chances(model.matrices, c)[word] for c, word in plain_examples(lines, 3)]
@@ -115,7 +113,7 @@ def test_threads_and_stops_change_no_byte(fw2v, stopped):
 def test_init_gives_its_vectors_to_the_words_that_have_one(fw2v, corpus, freeze):
     fw2v("train -train corpus.txt -size 12 -max-vocab 50 -binary 1 -output given")
     fw2v(f"{RUN} -init given -freeze {freeze} -binary 1")
-    given, trained = load_vectors("given"), load_vectors("vectors.bin")
+    given, trained = load_model("given"), load_model("vectors.bin")
     assert len(trained) == 122
     assert all(np.array_equal(given[w], trained[w]) for w in given.words[1:]) == freeze
     assert "Use -size 12" in fw2v(f"{RUN} -init given -size 13", status=1).err
@@ -143,7 +141,7 @@ def test_refusals_come_before_training(fw2v, corpus, flags, status, message):
 def model(fw2v):
     Path("corpus.txt").write_text("École is open today\nthe shop is shut today\n" * 2000, "utf-8")
     fw2v(f"{RUN} -lowercase 1 -iter 3")
-    return read_language_model(open_vectors("model"))
+    return load_model("model")
 
 
 @pytest.mark.parametrize(
@@ -160,7 +158,7 @@ def test_predict(fw2v, model, words, context, best):
     outcome = fw2v(f"predict model {words}")
     listed = {word: float(p) for word, p in map(str.split, outcome.out.splitlines())}
     rows = list(map(model.words.index, context.split()))
-    chances = dict(zip(model.words, np.exp(log_chances(model.matrices, rows)), strict=True))
+    chances = dict(zip(model.words, np.exp(log_chances(model.network.matrices, rows)), strict=True))
     assert listed == pytest.approx(chances, abs=2e-6)
     assert list(listed.values()) == sorted(listed.values(), reverse=True)
     assert next(iter(listed)) == best if best else "café is not in the vocabulary" in outcome.err
@@ -197,8 +195,8 @@ def test_a_changed_byte_is_refused_or_harmless(model, place, change):
     os.remove("model")  # it is mapped
     Path("model").write_bytes(content)
     try:
-        read = read_language_model(open_vectors("model"))
+        read = load_model("model")
     except Fw2vError as refusal:
         assert "model" in str(refusal)
     else:
-        assert read.likeliest(["the"]) == model.likeliest(["the"])
+        assert read.predict("the") == model.predict("the")

@@ -10,7 +10,7 @@ from sklearn.manifold import TSNE
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from fw2v.plots import maps
-from fw2v.vectors.word_vectors import load_vectors
+from fw2v.runs.kinds import load_model
 
 MODEL = datapath("euclidean_vectors.bin")
 
@@ -35,13 +35,13 @@ def test_chosen_words_come_with_their_neighbours_in_their_colour(labels, words):
     drawn = labels(MODEL, "-output", "map.pdf", "-method", "pca", "-top", 4, "-words", *words)
     assert len(drawn) == 10 and drawn["war"].get_color() != drawn["music"].get_color()
     for word in ("war", "music"):
-        for near, _ in load_vectors(MODEL).nearest(word, top=4):
+        for near, _ in load_model(MODEL).nearest(word, top=4):
             assert drawn[near].get_color() == drawn[word].get_color()
 
 
 def test_the_labels_of_the_top_words_do_not_overlap(labels):
     drawn = labels(MODEL, "-output", "map.png", "-top", 120)
-    assert list(drawn) == load_vectors(MODEL).words[:120]
+    assert list(drawn) == load_model(MODEL).words[:120]
     boxes = [label.get_window_extent() for label in drawn.values()]
     assert not any(a.overlaps(b) for a, b in itertools.combinations(boxes, 2))
 

@@ -115,7 +115,7 @@ def test_a_sweep_draws_each_run_its_own_walks(fw2v):
         (f"train {GRAPH} -unit file", 2, "-unit does not go with -graph 1"),
         (f"train {GRAPH} -field a", 2, "give -field twice"),
         (f"train {GRAPH} -valid edges.txt", 1, "Hold those edges out"),
-        (f"stability {GRAPH} -words 1", 2, "-graph 1 does not go here"),
+        (f"stability {GRAPH} -words 1", 2, "There is no flag -graph"),
     ],
 )
 def test_what_does_not_go_together_is_refused(fw2v, line, status, message):

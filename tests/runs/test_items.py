@@ -159,8 +159,8 @@ def test_the_baseline_is_that_of_counting(model):
 @pytest.mark.parametrize("flags", ["", "-order-by step", "-window 2 -maxn 3 -center 1", ITEMS])
 @pytest.mark.parametrize("top", [3, 0])
 def test_a_table_gets_the_answers_of_each_group_alone(model, fw2v, monkeypatch, flags, top):
-    monkeypatch.setattr("fw2v.vectors.bulk_prediction._LONGEST_SELECTED", 5)
-    monkeypatch.setattr("fw2v.vectors.bulk_prediction._MOST_TEXTS", 16)
+    monkeypatch.setattr("fw2v.word2vec.predicting._LONGEST_SELECTED", 5)
+    monkeypatch.setattr("fw2v.word2vec.predicting._MOST_TEXTS", 16)
     shop, groups = model(f"-iter 3 {flags}"), [*baskets(70, seed=2), ["a1i1", "a1i77", "a1i1"]]
     write_log("carts.csv", groups)
     out = fw2v(f"predict shop.fw2v -input carts.csv -format jsonl -top {top} -threads 2").out
@@ -182,7 +182,7 @@ def test_every_line_is_answered_and_an_unknown_basket_gets_the_best_sellers(mode
 def test_an_export_does_not_predict_otherwise(model, fw2v):
     model("-iter 1")
     fw2v("convert shop.fw2v shop.bin -output-format fasttext")
-    assert "takes output vectors" in fw2v("predict shop.bin a0i0", status=1).err
+    assert "without output vectors" in fw2v("predict shop.bin a0i0", status=1).err
 
 
 @pytest.mark.parametrize("flags", ["", "-repeatable 1 -threads 2", "-window 3", "-center 1"])
@@ -287,3 +287,19 @@ def test_any_table_gives_each_item_its_own_values(rows):
         expected = set(filter(None, own)) if own else {"old"} if row in (1, 2) else set()
         found = catalog.rows[catalog.starts[row] : catalog.starts[row + 1]]
         assert sorted(catalog.features[k][4:] for k in found) == sorted(expected)
+
+
+def test_names_change_neither_the_vectors_nor_the_answers(fw2v, corpus):
+    names = "".join(f"t0w{number},Name {number}\n" for number in range(20))
+    Path("names.csv").write_text(f"id,title\n{names}")
+    flags = {"size": 4, "iter": 1, "threads": 1}
+    plain = api.train(corpus, **flags)
+    api.train(corpus, items="names.csv", item_name="title", save_model="named", **flags)
+    named = api.load("named")
+    assert np.array_equal(named.matrix, plain.matrix)
+    assert named.predict("Name 3") == plain.predict("t0w3")
+
+
+def test_a_wide_fixed_window_makes_no_recommender(corpus):
+    api.train(corpus, size=4, iter=1, window=100, shrink_window=False, save_model="model")
+    assert api.load("model").record.items is None

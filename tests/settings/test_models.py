@@ -3,14 +3,14 @@
 import numpy as np
 import pytest
 
-from fw2v.vectors.word_vectors import load_vectors
+from fw2v.runs.kinds import load_model
 
 
 def test_add_context_writes_the_sum_of_both_matrices(trained, corpus):
     trained("-train corpus.txt -binary 1 -save-context outputs")
-    expected = load_vectors("result.txt").matrix + load_vectors("outputs").matrix
+    expected = load_model("result.txt").matrix + load_model("outputs").matrix
     trained("-train corpus.txt -binary 1 -add-context 1")
-    assert np.array_equal(load_vectors("result.txt").matrix, expected)
+    assert np.array_equal(load_model("result.txt").matrix, expected)
 
 
 @pytest.mark.parametrize("flags", ["-hs 1 -negative 0", "-freeze 1 -init corpus.txt"])

@@ -13,13 +13,12 @@ from fw2v.sources import iterables, rows
 from fw2v.sources.iterables import IterableCorpus
 from fw2v.sources.rows import as_lines
 from fw2v.sources.source import RowSource
-from fw2v.tokens.text_rules import TextRules
 
 LONG = [["word"] * 1000] * 1000
 
 
 def lines_of(items, are_texts=False):
-    source = RowSource(IterableCorpus(items, are_texts, True), TextRules())
+    source = RowSource(given=IterableCorpus(items, are_texts, True))
     text = b"".join(source.chunks(TextSettings())).decode()
     return [line.split() for line in text.split("\n") if line.strip()]
 

@@ -15,8 +15,8 @@ from peer import KeyedVectors
 from systems import WINDOWS, limiting, not_on_windows
 from xopen import xopen
 
+from fw2v.runs.kinds import load_model
 from fw2v.sources import source as sources
-from fw2v.vectors.word_vectors import load_vectors
 
 TEXT = topic_text(lines=400).replace("w1", "wé")
 CLEAN = TEXT.encode()
@@ -156,7 +156,7 @@ def test_odd_words_are_ordinary_words_to_gensim_too(fw2v):
     for binary in (0, 1):
         outcome = fw2v(f"train -train text -sample 0 -output out -binary {binary}")
         theirs = KeyedVectors.load_word2vec_format("out", binary=binary).index_to_key
-        assert theirs == load_vectors("out").words and sorted(theirs[1:]) == sorted(words)
+        assert theirs == load_model("out").words and sorted(theirs[1:]) == sorted(words)
     assert "6 token(s) of more than 1,000 bytes" in outcome.err
     assert "6 token(s) that are not valid UTF-8, such as caf\\xe9" in outcome.err
     assert "-encoding" in outcome.err
@@ -181,7 +181,7 @@ def test_pruning_is_reported_and_spares_frequent_words(counted, trained, monkeyp
     assert "pruned" in said and len(counts) <= cap
     assert all(counts[f"t{topic}w0"] == exact[f"t{topic}w0"] for topic in range(6))
     trained(f"-train text -max-distinct {cap} -sample 0")
-    assert topic_purity(load_vectors("result.txt")) == 1
+    assert topic_purity(load_model("result.txt")) == 1
 
 
 def test_a_glove_vocabulary_starts_with_an_ordinary_word(trained, expected):

@@ -61,9 +61,3 @@ def test_text_that_was_never_split_is_named(said, text, status, cause):
 )
 def test_tokenized_text_and_ids_of_any_spelling_pass(said, text):
     assert not said(text)
-
-
-def test_lower_casing_turkish_is_warned_of(said):
-    text = "Işık ışık İzmir\n" * 1000
-    assert "Turkish" in said(text, "-lowercase 1") and not said(text)
-    assert not said("İzmir izmir\n" * 1000, "-lowercase 1")

@@ -9,10 +9,9 @@ from data.sample_data import datapath
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fw2v.progress import ignore
 from fw2v.settings.text import TextSettings
 from fw2v.tokens import spool as spooling
-from fw2v.tokens.reader import Reader
+from fw2v.tokens.reader import TextReader
 from fw2v.tokens.text_rules import TextRules, WordList
 from fw2v.types import LINE_END
 
@@ -40,11 +39,13 @@ def test_any_list_with_pieces_ending_anywhere(lines, passes, piece):
     text = "".join(" ".join(line) + "\n" for line in lines).encode()
     with pytest.MonkeyPatch.context() as patch, spooling.Spool() as spool:
         patch.setattr(spooling, "_PIECE", piece)
-        reader = Reader(TextRules(phrases=WordList.read("list")), TextSettings())
-        counted = reader.read([text], spool, ignore)
+        reader = TextReader(TextRules(phrases=WordList.read("list")))
+        counted = reader.read([text], spool, TextSettings())
         ids = spool.read(0, spool.length)
+    queries = [reader.tokens(" ".join(line)) for line in lines]
     for listed in passes:
         lines = [list(joined_in_python(line, listed)) for line in lines]
+    assert queries == lines
     found = [word.decode() for word in counted.words(np.arange(len(counted)))]
     assert ["\n" if k == LINE_END else found[k] for k in ids] == [
         w for x in lines for w in (*x, "\n")

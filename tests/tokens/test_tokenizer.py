@@ -44,7 +44,7 @@ def read(shards, chunk_bytes, **settings):
     with pytest.MonkeyPatch.context() as patch, Spool() as spool:
         patch.setattr(sources, "CHUNK_BYTES", chunk_bytes)
         patch.setattr(counting, "_MIN_MISSES", 0)
-        settings = CorpusSettings(**settings)
+        settings = CorpusSettings(tokenize="none", **settings)
         source = sources.Source(names, rules=TextRules().with_splitting(settings))
         counted = count_corpus(source.chunks(settings), spool, source.rules, settings, ignore)
         ids = spool.read(0, spool.length)

@@ -10,13 +10,12 @@ import regex
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fw2v.progress import ignore
 from fw2v.settings.text import TextSettings
 from fw2v.sources import source as sources
-from fw2v.tokens.reader import Reader
+from fw2v.tokens.reader import TextReader
+from fw2v.tokens.splitting import split_lines
 from fw2v.tokens.spool import Spool
 from fw2v.tokens.text_rules import TextRules
-from fw2v.tokens.words import as_in_corpus
 from fw2v.types import LINE_END
 
 RUN = r"[\p{L}\p{Nl}\p{Nd}][\p{L}\p{Nl}\p{Nd}\p{M}\u200c\u200d]*"
@@ -69,7 +68,7 @@ def test_any_text_with_chunks_ending_anywhere(unit, shards, chunk_bytes, lowerca
     source = sources.Source(names, rules=TextRules(unit=unit).with_splitting(settings))
     with pytest.MonkeyPatch.context() as patch, Spool() as spool:
         patch.setattr(sources, "CHUNK_BYTES", chunk_bytes)
-        counted = Reader(source.rules, settings).read(source.chunks(settings), spool, ignore)
+        counted = TextReader(source.rules).read(source.chunks(settings), spool, settings)
         ids = spool.read(0, spool.length)
     words = [word.decode() for _, listing in counted.listings() for word in listing.split()]
     ending = {"line": "\n", "paragraph": "\n[ \t\v\f]*\n", "file": "\0"}[unit]
@@ -87,7 +86,7 @@ def test_every_character_in_every_place():
     everything = filter(known_to_both, map(chr, range(14, sys.maxunicode + 1)))
     unique = (c for c in everything if ord(c) % 7 == 0 or unicodedata.category(c) not in "Lo Co")
     lines = [f"{c}a{c}b 1{c}2 3.{c} ={c}" for c in unique]
-    found = as_in_corpus(lines, TextRules(tokenize="words", lowercase=True))
+    found = split_lines(lines, TextRules(tokenize="words", lowercase=True))
     for line, words in zip(lines, found, strict=True):
         assert [word.decode() for word in words] == words_of(line, True), ascii(line)
 

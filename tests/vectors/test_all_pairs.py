@@ -6,7 +6,7 @@ import pytest
 
 from fw2v import WordVectors
 from fw2v.compat import KeyedVectors
-from fw2v.formats.model import MODEL, ModelRecord
+from fw2v.formats.records import ModelRecord
 from fw2v.vectors import all_pairs as neighbors
 
 
@@ -67,7 +67,7 @@ def test_a_discount_weighs_each_neighbour_by_its_count(fw2v, monkeypatch):
     monkeypatch.setattr(neighbors, "_SIDE", 16)
     rng, words = np.random.default_rng(1), [f"w{k}" for k in range(50)]
     matrix, counts = rng.normal(size=(50, 6)).astype(np.float32), rng.integers(1, 40, 50)
-    vectors = WordVectors(words, matrix, ModelRecord(MODEL, counts=counts))
+    vectors = WordVectors(words, matrix, ModelRecord(counts=counts))
     vectors.save("model", output_format="model")
     units = matrix / np.linalg.norm(matrix, axis=1, keepdims=True)
     scores = units @ units.T * counts / (counts + 5) - 9 * np.eye(50)
@@ -110,7 +110,7 @@ def test_default_synonyms_are_close_frequent_words_that_stand_out(fw2v):
     matrix = np.vstack([centres + rng.normal(0, 0.2, centres.shape), rng.normal(size=(1200, 200))])
     words = pairs + crowd + others
     counts = np.array([{"the": 9000, "a": 9000, "rare": 9, "rarer": 9}.get(w, 60) for w in words])
-    WordVectors(words, matrix, ModelRecord(MODEL, counts=counts)).save("model.fw2v")
+    WordVectors(words, matrix, ModelRecord(counts=counts)).save("model.fw2v")
     assert fw2v("neighbors model.fw2v -format solr").out.splitlines() == [
         "sofa => sofa, couch",
         "couch => couch, sofa",

@@ -104,7 +104,7 @@ def test_sif_follows_its_formula_and_ignores_the_other_texts(raw_model):
 
 def test_doubts_are_said(embedded, raw_model):
     Path("in").write_text("TEA, NEW. old\n" * 50)
-    embedded("vectors.txt -input in", "67% of the tokens have no vector, such as 'TEA,'")
+    embedded("vectors.txt -input in", "67% of the tokens have no vector, such as 'tea,'")
     rows = embedded("vectors.txt -input in -tokenize words -lowercase 1 -pool sif", "Zipf")
     assert rows.any(axis=1).all()
     with pytest.raises(api.SettingError, match="not a str"):

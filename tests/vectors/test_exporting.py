@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 import fw2v as api
 from fw2v.tokens.exported_tokenizer import tokenizer_record
-from fw2v.tokens.query_tokenizer import QueryTokenizer
+from fw2v.tokens.reader import TextReader
 from fw2v.tokens.text_rules import TextRules, WordList
 
 model2vec = pytest.importorskip("model2vec")
@@ -22,25 +22,30 @@ tokenizers = pytest.importorskip("tokenizers")
 PIECES = [
     *"aBé7İΣσ中ᾳ \t\n\xa0.,'’´_·-\"<>&;*\u0301\u200b\u200c\xad",
     *(" a ", " b ", " c ", " of ", "א", "<br />", "<unk>", "<A href='x'>", "&amp;", "&#39;"),
+    *("I", "ı", "__label__", " __label__a "),
 ]
 
 
 @functools.cache
-def both(tokenize, lowercase, version):
+def both(tokenize, lowercase, version, is_turkish=False):
     with tempfile.TemporaryDirectory() as folder:
         lists = {"stopwords": "of\n", "phrases": "a b\nb c\nc a\n# pass 2\na_b c\nb a\n"}
         for name, text in lists.items():
             Path(folder, name).write_text(text)
         read = {name: WordList.read(str(Path(folder, name))) for name in lists}
-    rules = TextRules(tokenize=tokenize, lowercase=lowercase, version=version, **read)
+    rules = TextRules(
+        tokenize=tokenize, lowercase=lowercase, version=version, is_turkish=is_turkish, **read
+    )
     theirs = tokenizers.Tokenizer.from_str(json.dumps(tokenizer_record(rules, ["[UNK]"])))
-    return QueryTokenizer(rules), theirs
+    return TextReader(rules), theirs
 
 
 @settings(max_examples=500)
 @given(
     st.lists(st.sampled_from(PIECES), max_size=14).map("".join),
-    st.sampled_from([("words", True, 2), ("words", False, 1), ("none", False, 2)]),
+    st.sampled_from(
+        [("words", True, 2), ("words", False, 1), ("none", False, 2), ("words", True, 3, True)]
+    ),
 )
 def test_the_tokenizer_gives_the_model_s_tokens(text, rules):
     ours, theirs = both(*rules)

@@ -5,7 +5,8 @@ import pytest
 from corpora import topic_purity, topic_text
 from peer import KeyedVectors
 
-from fw2v.vectors.word_vectors import WordVectors, load_vectors
+from fw2v.runs.kinds import load_model
+from fw2v.vectors.word_vectors import WordVectors
 
 TUNE = "train -train new.txt -size 20 -sample 0 -threads 1 -binary 1 -output tuned"
 
@@ -15,14 +16,14 @@ def earlier(fw2v, corpus):
     """Vectors of six topics; and a new corpus, of three of them, with a new word in each."""
     fw2v("train -train corpus.txt -size 20 -sample 0 -binary 1 -output earlier -checkpoint run")
     Path("new.txt").write_text(topic_text(lines=300, topics=3, seed=1).replace("w3", "wnew"))
-    return load_vectors("earlier")
+    return load_model("earlier")
 
 
 @pytest.mark.parametrize("source", ["earlier", "run"])
 @pytest.mark.parametrize("freeze", [0, 1])
 def test_old_words_come_first_and_new_ones_are_learned(fw2v, earlier, source, freeze):
     fw2v(f"{TUNE} -init {source} -freeze {freeze}")
-    tuned, text = load_vectors("tuned"), Path("new.txt").read_text().split()
+    tuned, text = load_model("tuned"), Path("new.txt").read_text().split()
     new = sorted(("t0wnew", "t1wnew", "t2wnew"), key=lambda word: -text.count(word))
     assert tuned.words == earlier.words + new
     changed = (tuned.matrix[:121] != earlier.matrix).any(axis=1)
@@ -33,7 +34,7 @@ def test_old_words_come_first_and_new_ones_are_learned(fw2v, earlier, source, fr
 def test_a_checkpoint_brings_its_output_matrix(fw2v, earlier):
     fw2v("train -train corpus.txt -size 20 -sample 0 -checkpoint run -resume 1 -save-context old")
     fw2v(f"{TUNE} -init run -alpha 1e-12 -save-context new")
-    assert np.allclose(load_vectors("new").matrix[:121], load_vectors("old").matrix, atol=1e-6)
+    assert np.allclose(load_model("new").matrix[:121], load_model("old").matrix, atol=1e-6)
 
 
 def test_bare_vectors_stay_fixed_until_the_output_matrix_has_caught_up(fw2v, earlier, monkeypatch):
@@ -89,7 +90,7 @@ def test_past_the_usual_lengths_the_scale_of_the_vectors_changes_nothing(
     for length in lengths:
         WordVectors(earlier.words, length * units).save("scaled", binary=True)
         fw2v(f"{TUNE} -init scaled -train corpus.txt -iter 1 {model}")
-        results.append(load_vectors("tuned"))
+        results.append(load_model("tuned"))
         assert topic_purity(results[-1]) == 1
     first, second = (v.matrix[:121] / length for v, length in zip(results, lengths, strict=True))
     assert np.abs(first - second).max() < 0.02 * np.abs(first - units).max()

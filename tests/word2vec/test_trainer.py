@@ -11,11 +11,11 @@ from data.planted import Shape
 import fw2v as api
 from fw2v.corpus.vocabulary import encode_counted
 from fw2v.progress import ignore
+from fw2v.runs.kinds import load_model
 from fw2v.settings.models import TrainSettings
 from fw2v.sources.source import Source
-from fw2v.tokens.reader import Reader
+from fw2v.tokens.reader import TextReader
 from fw2v.tokens.spool import Spool
-from fw2v.vectors.word_vectors import load_vectors
 from fw2v.word2vec.trainer import Word2vecTrainer
 
 LOSSES = ["-negative 5", "-hs 1 -negative 0", "-hs 1", "-softmax 1"]
@@ -26,7 +26,7 @@ MODELS = [f"-cbow {cbow} {loss}" for cbow in (0, 1) for loss in LOSSES]
 def test_it_learns_resumes_and_fine_tunes(fw2v, trained, stopped, corpus, model):
     flags = f"-train corpus.txt -sample 0 -sigma2 10 -iter 4 {model}"
     unbroken = trained(flags)
-    assert topic_purity(load_vectors("result.txt")) == 1
+    assert topic_purity(load_model("result.txt")) == 1
     assert trained(f"{flags} -sigma2 off") != unbroken
     stopped(f"train -size 16 -threads 1 -checkpoint run {flags}", 70)
     assert trained(f"{flags} -checkpoint run -resume 1") == unbroken
@@ -36,7 +36,7 @@ def test_it_learns_resumes_and_fine_tunes(fw2v, trained, stopped, corpus, model)
     for source in ("earlier", "run"):
         tuned = trained(f"-train new.txt -sample 0 -iter 5 {model} -init {source} -freeze 1")
         assert tuned.splitlines()[1:122] == unbroken.splitlines()[1:]
-        vectors = load_vectors("result.txt")
+        vectors = load_model("result.txt")
         assert (abs(vectors.matrix[121:]).max(axis=1) > 0.5 / 16).all()  # past their start
         if "-cbow 0" in model:  # in CBOW, the other words of a window already tell the topic
             assert all(vectors.nearest(new)[0][0][:2] == new[:2] for new in vectors.words[121:])
@@ -78,7 +78,7 @@ def test_every_pair_is_trained_once_an_epoch(threads, lengths, window):
     settings = TrainSettings(size=4, iter=2, **flags)
     with Spool() as spool:
         source = Source(["text"])
-        counted = Reader(source.rules, settings).read(source.chunks(settings), spool, ignore)
+        counted = TextReader(source.rules).read(source.chunks(settings), spool, settings)
         vocabulary = encode_counted(counted, spool, spool, settings)
         trainer = Word2vecTrainer(spool, vocabulary, settings)
         trainer.run(ignore)
@@ -103,7 +103,7 @@ def losses():
 )
 def test_topics_are_learned(fw2v, corpus, flags):
     fw2v(f"train -train corpus.txt -sample 0 -report report.json {flags}")
-    assert topic_purity(load_vectors("vectors.txt")) == 1
+    assert topic_purity(load_model("vectors.txt")) == 1
     assert losses()[-1] < losses()[0]
 
 
@@ -120,7 +120,7 @@ def test_a_window_of_200_is_as_stable_as_pair_by_pair(trained):
     for share in (0, 1):
         flags = "-window 200 -shrink-window 0 -sample 0 -save-context context.txt"
         trained(f"-train long.txt {flags} -share-negatives {share}")
-        inputs, outputs = load_vectors("result.txt"), load_vectors("context.txt")
+        inputs, outputs = load_model("result.txt"), load_model("context.txt")
         assert topic_purity(inputs) == 1
         # The loss while training flatters pair by pair, so score the finished models.
         lines = Path("long.txt").read_text().splitlines()

@@ -9,17 +9,14 @@ from typing import Any
 import numpy as np
 
 from fw2v import api
-from fw2v.classifier.export import write_for_fasttext
 from fw2v.classifier.features import NO_ROW, token_table
 from fw2v.classifier.model import Classifier
 from fw2v.classifier.scoring import NO_LABEL, Answers
 from fw2v.classifier.testing import evaluate
 from fw2v.errors import Fw2vError, SettingError
-from fw2v.formats.model import write_model
 from fw2v.settings.classifier import LABEL_PREFIX, Selection
 from fw2v.settings.text import TextSettings
 from fw2v.sources.examples import Example, ExampleSource
-from fw2v.system.outputs import open_output
 from fw2v.tokens.text_rules import TextRules
 from fw2v.types import SENTENCE_END, Floats
 from fw2v.vectors import cosines
@@ -222,7 +219,8 @@ class _FastText:
         classifier = self._classifier
         settings = TextSettings()
         prefix = classifier.parts.prefix or LABEL_PREFIX
-        examples = ExampleSource([os.fspath(path)], "path", TextRules(), prefix).examples(settings)
+        rules = TextRules(labels_start_with=prefix)
+        examples = ExampleSource([os.fspath(path)], "path", rules).examples(settings)
         selection = Selection(top=self._top(k), threshold=threshold)
         # Unlike `fw2v test`, fastText passes over the labels that its model lacks.
         known = {label.encode() for label in classifier.labels}
@@ -331,17 +329,8 @@ class _FastText:
 
         :param path: The file. A name that ends in .fw2v chooses fw2v's format.
         """
-        vectors = self._vectors
-        path = os.fspath(path)
-        if path.endswith(".fw2v") or not isinstance(vectors, Classifier):
-            return vectors.save(
-                path, output_format="model" if path.endswith(".fw2v") else "fasttext"
-            )
-        with open_output(path) as stream:
-            write_for_fasttext(stream, vectors.stored, vectors.features, vectors.listing)
-            if vectors.parts.squares is not None:
-                # fastText reads no further, and fw2v gets back the very same probabilities.
-                write_model(stream, vectors.stored)
+        is_ours = os.fspath(path).endswith(".fw2v")
+        self._vectors.save(path, output_format="model" if is_ours else "fasttext")
 
 
 def load_model(path: FilePath) -> _FastText:

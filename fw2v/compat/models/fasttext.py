@@ -23,7 +23,7 @@ from fw2v.compat.models.word2vec import Word2Vec
 from fw2v.compat.sentences import MAX_WORDS_IN_BATCH
 from fw2v.compat.vocabulary import TrimRule
 from fw2v.errors import Fw2vError
-from fw2v.formats.model import Stored
+from fw2v.formats.records import ClassifierRecord, Stored
 
 __all__ = [
     "FastText",
@@ -240,7 +240,7 @@ def load_facebook_model(path: FilePath, encoding: str = "utf-8") -> FastText:
     :param encoding: The encoding of its words. Invalid bytes are escaped.
     """
     stored = _read_facebook(path, encoding)
-    if stored.record.classifier:
+    if isinstance(stored.record, ClassifierRecord):
         raise _ClassifierError(
             f"{path} is a classifier. Open it with fw2v.compat.fasttext.load_model, or take its "
             "vectors with load_facebook_vectors."

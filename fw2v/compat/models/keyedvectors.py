@@ -23,7 +23,7 @@ from fw2v.compat.transport import movers_distance
 from fw2v.compat.vocabulary import descending_order
 from fw2v.errors import SettingError, UnknownWordError, brief
 from fw2v.formats.gensim import LOCKS
-from fw2v.formats.model import ModelRecord, Stored
+from fw2v.formats.records import ModelRecord, Stored
 from fw2v.progress import log
 from fw2v.subwords.table import Subwords
 from fw2v.system.failures import Failures

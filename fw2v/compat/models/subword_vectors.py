@@ -12,7 +12,7 @@ from fw2v.compat.keys import Key
 from fw2v.compat.models.fasttext_inner import spellings_of
 from fw2v.compat.models.keyedvectors import KeyedVectors
 from fw2v.errors import SettingError, brief
-from fw2v.formats.model import Stored
+from fw2v.formats.records import Stored
 from fw2v.progress import log
 from fw2v.subwords.hashing import Spellings, hashes_of
 from fw2v.subwords.scheme import Scheme

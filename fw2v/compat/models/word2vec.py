@@ -27,7 +27,7 @@ from fw2v.compat.vocabulary import (
     raw_counts,
 )
 from fw2v.errors import Fw2vError
-from fw2v.formats.model import FASTTEXT, Stored
+from fw2v.formats.records import FASTTEXT, ModelRecord, Stored, Word2vecRecord
 from fw2v.items.prediction import Contexts, Predictor, softmax
 from fw2v.progress import log
 from fw2v.settings.models import TrainSettings
@@ -204,8 +204,11 @@ class Word2Vec:
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
         # In a pickle of release 0.3.0, `_origin` is a file's whole record, without its items.
-        if "_origin" in state and not isinstance(state["_origin"], FileParts):
-            self._origin = FileParts.of(state["_origin"], keys=())
+        origin = state.get("_origin")
+        if isinstance(origin, Word2vecRecord):
+            self._origin = FileParts.of(origin, keys=())
+        elif isinstance(origin, ModelRecord):  # The model came from no file.
+            self._origin = FileParts()
 
     def __repr__(self) -> str:
         facts = f"vocab={len(self.wv)}, vector_size={self.vector_size}, alpha={self.alpha}"
@@ -595,7 +598,7 @@ class Word2Vec:
         if not (self.hs and len(self.wv)):
             raise RuntimeError("Scoring needs a model that was trained with hs=1.")
         _check_cbow_mean(self.cbow_mean, self.sg)
-        if self._origin.kind == FASTTEXT:
+        if self._origin.file_format == FASTTEXT:
             raise Fw2vError(
                 "A file of fastText's does not say which path each word has in its tree."
             )
@@ -667,7 +670,7 @@ class Word2Vec:
         :param mapped: Leave the matrices in the file, where they are read-only.
         """
         record = stored.record
-        if record.report.get("model") != TrainSettings.model or record.counts is None:
+        if not isinstance(record, Word2vecRecord) or record.counts is None:
             raise WrongKindError(f"{name} is not a whole word2vec model. Use KeyedVectors.load.")
         needs_subclass = record.subwords and not issubclass(cls, cls.kind_with_subwords)
         model: Any = cls.kind_with_subwords() if needs_subclass else cls()

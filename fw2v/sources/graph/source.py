@@ -3,6 +3,7 @@
 import hashlib
 import itertools
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -15,14 +16,15 @@ from fw2v.sources.graph.adjacency import Adjacency, build_adjacency
 from fw2v.sources.graph.edges import Edges, edges_of_program
 from fw2v.sources.graph.reading import read_edges
 from fw2v.sources.graph.walks import draw_walks, starts_of_walks
+from fw2v.sources.iterables import IterableCorpus
 from fw2v.sources.source import RowSource, Source
 from fw2v.system.parallel import map_in_order
+from fw2v.tokens.case import cased_bytes
 from fw2v.tokens.counting import WordCounts
 from fw2v.tokens.spelling import Speller
 from fw2v.tokens.spool import Spool
 from fw2v.tokens.text_rules import TextRules
 from fw2v.tokens.tokenizer import MAX_TOKEN_BYTES, UNKNOWN
-from fw2v.tokens.words import lowercased
 from fw2v.types import SENTENCE_END, Ids
 
 Result = TypeVar("Result")
@@ -62,17 +64,22 @@ def _check_nodes(nodes: WordCounts) -> None:
         raise Fw2vError(f"No node may be named {SENTENCE_END}, which ends a walk. Rename it.")
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
 class GraphSource(Source):
-    """The walks on the edges in the files or the rows of another source, which are read once."""
+    """The walks on the edges in some files, or in a program's `rows`. The edges are read once."""
 
-    def __init__(self, listed: Source) -> None:
-        _check_layout(listed.rules)
-        super().__init__([], rules=listed.rules)
-        self.paths, self.files = listed.paths, listed.files
-        self._rows = listed.given if isinstance(listed, RowSource) else None
-        if self._rows and self._rows.are_texts:
+    rows: IterableCorpus | None = None
+    _graphs: list[Graph] = field(default_factory=list)  # One, once it is read. Copies share it.
+
+    @classmethod
+    def of_edges(cls, edges: Source) -> "GraphSource":
+        """Return the walks on the edges that another source lists."""
+        _check_layout(edges.rules)
+        rows = edges.given if isinstance(edges, RowSource) else None
+        if rows and rows.are_texts:
             raise SettingError("With graph=True, give the edges as the first argument.")
-        self._graphs: list[Graph] = []  # once it is read; shared with copies
+        rules = replace(edges.rules, labels_start_with="")  # A node may have any name.
+        return cls(edges.paths, edges.flag, rules, edges.files, rows=rows)
 
     @property
     def can_be_read_again(self) -> bool:
@@ -88,11 +95,10 @@ class GraphSource(Source):
 
     def edges(self, settings: TextSettings) -> Iterator[Edges]:
         of_files = (read_edges(path, self.rules.columns, settings) for path in self.files)
-        found = edges_of_program(self._rows.items) if self._rows else itertools.chain(*of_files)
+        found = edges_of_program(self.rows.items) if self.rows else itertools.chain(*of_files)
+        rules = self.rules.with_splitting(settings)
         for nodes, weights in found:
-            yield Edges(
-                lowercased(nodes, settings.text_rules) if settings.lowercase else nodes, weights
-            )
+            yield Edges(cased_bytes(nodes, rules), weights)
 
     def graph(self, settings: WalkSettings) -> Graph:
         if not self._graphs:
@@ -139,4 +145,6 @@ def as_corpus(source: Source, settings: WalkSettings) -> Source:
     settings.check_walks()
     if source.rules.columns.weight and not settings.graph:
         raise SettingError("-weight-field needs -graph 1.")
-    return GraphSource(source) if settings.graph and not isinstance(source, GraphSource) else source
+    if settings.graph and not isinstance(source, GraphSource):
+        return GraphSource.of_edges(source)
+    return source

@@ -1,7 +1,6 @@
-"""Writing vectors in any format. That of model2vec needs the text rules, which `io` lacks."""
+"""Writing vectors and their text rules as a static model of model2vec."""
 
 import contextlib
-import dataclasses
 import json
 import os
 import struct
@@ -11,12 +10,13 @@ import numpy as np
 
 from fw2v import io
 from fw2v.formats.archive import row_slices
-from fw2v.formats.model import Stored
+from fw2v.formats.records import Stored
 from fw2v.progress import log
 from fw2v.system.outputs import open_output
+from fw2v.tokens.exported_tokenizer import tokenizer_record
+from fw2v.tokens.text_rules import TextRules
 from fw2v.types import SENTENCE_END, Floats
 from fw2v.vectors.cosines import lengths
-from fw2v.vectors.index import Index
 
 _MODULES = [
     {"idx": 0, "name": "0", "path": ".", "type": "sentence_transformers.models.StaticEmbedding"}
@@ -31,16 +31,12 @@ def _write_safetensors(stream: BinaryIO, matrix: Floats) -> None:
     stream.writelines(rows.astype("<f4").tobytes() for rows in row_slices(matrix))
 
 
-def _write_model2vec(folder: str, stored: Stored) -> None:
-    from fw2v.tokens.exported_tokenizer import tokenizer_record  # Numba is slow to import
-    from fw2v.vectors.embedding import Embedder
-
+def write_model2vec(folder: str, stored: Stored, rules: TextRules) -> None:
+    """Write the files of a model that embeds a text as `embed` does under these `rules`."""
     if stored.record.subwords:
         log.warning(
             "model2vec has no n-grams, so it skips the unknown words that embed would compose."
         )
-    if stored.record.classifier:
-        log.warning(f"{folder} gets only the classifier's word vectors, and not its labels.")
     is_finite = np.isfinite(lengths(stored.matrix))
     rows = {word: row for row, word in enumerate(stored.words) if is_finite[row]}
     rows.pop(SENTENCE_END, None)
@@ -49,8 +45,6 @@ def _write_model2vec(folder: str, stored: Stored) -> None:
         unknown += "_"
     matrix = np.zeros((len(rows) + 1, stored.matrix.shape[1]), np.float32)
     np.take(stored.matrix, list(rows.values()), 0, matrix[:-1], "clip")
-    tokenize = Embedder(stored, Index(stored.words)).tokenize
-    rules = dataclasses.replace(stored.record.rules, tokenize=tokenize)
     config = {"model_type": "model2vec", "architectures": ["StaticModel"], "normalize": False}
     config |= {"hidden_dim": matrix.shape[1], "embedding_dtype": "float32", "max_length": None}
     records = config, _MODULES, tokenizer_record(rules, [*rows, unknown])
@@ -63,11 +57,3 @@ def _write_model2vec(folder: str, stored: Stored) -> None:
             stream.write(json.dumps(record, ensure_ascii=False).encode())
         for stream in weights, *others:
             stream.flush()
-
-
-def export(path: str, stored: Stored, output_format: str, threads: int = 1) -> None:
-    """Write any of the OUTPUT_FORMATS."""
-    if output_format == "model2vec":
-        _write_model2vec(path, stored)
-    else:
-        io.export(path, stored, output_format, threads)

@@ -2,6 +2,8 @@
 
 import threading
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -10,6 +12,7 @@ from fw2v.errors import Fw2vError
 from fw2v.formats.answers import AnswerTemplate
 from fw2v.items import top_scores
 from fw2v.items.prediction import Contexts
+from fw2v.items.recommender import Recommender
 from fw2v.progress import log
 from fw2v.settings.classifier import Selection
 from fw2v.system.parallel import map_in_order
@@ -17,15 +20,22 @@ from fw2v.system.streams import examples
 from fw2v.types import LINE_END, Doubles, Floats, Ids, Longs
 from fw2v.vectors.embedding import Texts
 from fw2v.vectors.pooling import COMPOSED, SKIPPED, TEXT_END
-from fw2v.vectors.word_vectors import WordVectors
+from fw2v.vectors.requests import PredictionRequest
+from fw2v.vectors.word_vectors import USUAL_TOP, WordVectors
 
 _SCORES_AT_ONCE, _FEWEST_TEXTS, _MOST_TEXTS = 1 << 23, 16, 512  # for each thread
 _LONGEST_SELECTED = 200  # past this, sorting all the scores is quicker
 
-Batch = tuple[int, Ids, Longs]  # the number of its first text, its ids, and where each text starts
+
+class _TextBatch(NamedTuple):
+    """Some texts in turn. Text t has the ids from `starts[t]` to the next start."""
+
+    first_number: int
+    ids: Ids
+    starts: Longs
 
 
-def _batches(texts: Texts, length: int) -> Iterator[Batch]:
+def _batches(texts: Texts, length: int) -> Iterator[_TextBatch]:
     """Yield `length` texts at a time, without their unknown words."""
     pending, done = np.empty(0, np.int32), 0
     for piece in texts.spool.pieces(0, texts.spool.length):
@@ -36,7 +46,7 @@ def _batches(texts: Texts, length: int) -> Iterator[Batch]:
         starts = np.append(0, ends - np.arange(len(ends)))
         for first in range(0, len(ends), length):
             own = starts[first : first + length + 1]
-            yield done + first, ids[own[0] : own[-1]], own - own[0]
+            yield _TextBatch(done + first, ids[own[0] : own[-1]], own - own[0])
         pending, done = ids[starts[-1] :], done + len(ends)
 
 
@@ -58,12 +68,10 @@ class _Answerer:
         self.length = int(np.clip(_SCORES_AT_ONCE // len(vectors), _FEWEST_TEXTS, _MOST_TEXTS))
 
     def _contexts(self, ids: Ids, starts: Longs) -> Contexts:
-        rows, model = self._texts.rows[ids], self._vectors.record
-        inputs = self._vectors.inputs[rows.clip(0)]
-        if model.subwords and (is_new := rows == COMPOSED).any():
-            words = self._texts.counted.words(ids[is_new].astype(int))
-            inputs[is_new] = model.subwords.compose(list(map(bytes.decode, words)))
-            inputs[is_new] += 0 if model.centre is None else model.centre
+        rows = self._texts.rows[ids]
+        new_words = self._texts.counted.words(ids[rows == COMPOSED].astype(int))
+        new_tokens = list(map(bytes.decode, new_words))
+        inputs = self._vectors.composed_or_stored(rows, new_tokens, as_trained=True)
         return Contexts(rows.clip(-1), inputs, starts)
 
     def answers(self, ids: Ids, starts: Longs) -> tuple[Ids, Doubles]:
@@ -81,7 +89,7 @@ class _Answerer:
         return words, probabilities
 
 
-def answer_lines(
+def _answer_texts(
     vectors: WordVectors,
     texts: Texts,
     keys: Sequence[tuple[str, ...]],
@@ -99,7 +107,7 @@ def answer_lines(
     template = AnswerTemplate(vectors.words, as_json, "words", vectors.record.item_names)
     answerer, empty = _Answerer(vectors, texts, asked), 0
 
-    def answer(batch: Batch) -> tuple[bytes, int]:
+    def answer(batch: _TextBatch) -> tuple[bytes, int]:
         first, ids, starts = batch
         own_keys = keys[first : first + len(starts) - 1]
         lines = template.lines(*answerer.answers(ids, starts), own_keys)
@@ -110,5 +118,22 @@ def answer_lines(
             empty += without_words
             yield lines
     if empty:
-        outcome = "the most popular items" if vectors.record.items else "no answers"
+        outcome = (
+            "the most popular items" if isinstance(vectors.predictor, Recommender) else "no answers"
+        )
         log.info(f"{empty:,} of the {texts.total:,} lines have no known word, and get {outcome}.")
+
+
+def answer_lines(vectors: WordVectors, request: PredictionRequest) -> Iterator[bytes]:
+    """Yield a line of answers for each text or group of a `request`, in order."""
+    keys: list[tuple[str, ...]] = []
+    source = replace(request.source, group_keys=keys)
+    with vectors.embedder.reading(source, request.settings, request.listener) as texts:
+        yield from _answer_texts(
+            vectors,
+            texts,
+            keys,
+            asked=request.selection(USUAL_TOP),
+            as_json=request.as_json,
+            threads=request.settings.threads,
+        )

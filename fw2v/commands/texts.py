@@ -1,0 +1,29 @@
+"""Opening the `-input` of the commands that apply a model to new texts."""
+
+import contextlib
+from collections.abc import Iterator
+from dataclasses import replace
+
+from fw2v.settings.classifier import PredictFiles
+from fw2v.settings.files import EmbedFiles
+from fw2v.settings.text import TextSettings
+from fw2v.sources.line_preserving import LinePreservingSource
+from fw2v.sources.opening import open_source
+from fw2v.system.outputs import check_outputs
+from fw2v.vectors.word_vectors import WordVectors
+
+
+@contextlib.contextmanager
+def open_texts(
+    model: WordVectors, files: EmbedFiles | PredictFiles, settings: TextSettings
+) -> Iterator[LinePreservingSource]:
+    """Give the texts, with the rules of the `model` wherever no flag gives others."""
+    rules = model.text_rules.with_layout(files)
+    source = LinePreservingSource(files.input, "-input", rules)
+    check_outputs({"-output": files.output}, source.files)
+    unit_is_given = "unit" in files.given()
+    with open_source(source, model.input_columns, settings.encoding, unit_is_given) as opened:
+        rules = opened.rules
+        if not opened.has_text:  # The items of a group are tokens already.
+            rules = replace(rules, tokenize="none")
+        yield opened.with_rules(rules.with_given_splitting(settings))

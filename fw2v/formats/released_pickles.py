@@ -1,0 +1,44 @@
+"""The migration of the models that users pickled with release 0.3.0.
+
+Such a pickle names classes by their modules, and restores their attributes as they were then. Its
+record of any model was one class, `fw2v.formats.model.Model`.
+"""
+
+from dataclasses import replace
+from typing import Any
+
+from fw2v.formats.records import GENSIM, ClassifierRecord, ModelRecord, Word2vecRecord
+from fw2v.settings.models import TrainSettings
+
+
+def _migrated(state: dict[str, Any]) -> ModelRecord:
+    items = state["items"]
+    common = ModelRecord(
+        file_format=state["kind"],
+        report=state["report"],
+        rules=state["rules"],
+        knows_rules=state["kind"] not in (None, GENSIM),
+        counts=state["counts"],
+        rare=state["rare"],
+        subwords=state["subwords"],
+        catalog=items and vars(items).pop("catalog"),
+        notes=state["notes"],
+    )
+    if parts := state["classifier"]:
+        rules = replace(common.rules, labels_start_with=parts.prefix)
+        return ClassifierRecord.extending(common, parts=parts, rules=rules)
+    if common.report.get("model") == TrainSettings.model:
+        return Word2vecRecord.extending(
+            common, matrices=state["matrices"], centre=state["centre"], items=items
+        )
+    return common
+
+
+class Model:
+    """Becomes the record of its kind of model as it is unpickled."""
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # The pickle has already put this very object in place, so it cannot be exchanged.
+        record = _migrated(state)
+        vars(self).update(vars(record))
+        self.__class__ = type(record)  # type: ignore[assignment]

@@ -1,0 +1,139 @@
+"""Opening a source, once it is known whether its files are tables.
+
+A table that is read as lines would train its labels as words. In `embed` it would give a vector for
+its header, and shift all the rest.
+"""
+
+import contextlib
+import json
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import TypeVar
+
+from fw2v.errors import SettingError
+from fw2v.progress import log
+from fw2v.settings.files import LayoutFiles
+from fw2v.settings.text import TextSettings
+from fw2v.sources.files import TABLE_NAME, as_utf8, list_files
+from fw2v.sources.source import Source
+from fw2v.sources.tables.cleaning import plain_lines
+from fw2v.sources.tables.header import (
+    COLUMNS_LISTED,
+    JSON_START,
+    PARQUET_START,
+    find_header,
+    matches,
+)
+from fw2v.system.scratch import readable_copy
+from fw2v.system.streams import examples, input_name, is_stream, read_pieces
+from fw2v.tokens.text_rules import Columns
+
+AnySource = TypeVar("AnySource", bound=Source)
+_TABLES_TRIED = 5  # Of the files that are named as tables.
+
+
+def may_be_table(path: str, head: bytes) -> bool:
+    """Return whether a file has the name of a table, or starts as Parquet or JSON does."""
+    return bool(TABLE_NAME.search(path) or head.startswith(PARQUET_START) or JSON_START.match(head))
+
+
+def _start_of(path: str, encoding: str) -> bytes:
+    with contextlib.closing(read_pieces(path)) as pieces:
+        text = plain_lines(as_utf8(pieces, path, encoding))
+        return next(text, b"") + next(text, b"")
+
+
+def _evident_columns(head: bytes, path: str) -> list[str]:
+    """Return the columns of the file that starts with `head`, if it is surely a table."""
+    if JSON_START.match(head):
+        with contextlib.suppress(ValueError, RecursionError):
+            text = head[head.index(b"{") :].decode(errors="replace")
+            return list(json.JSONDecoder().raw_decode(text)[0])
+    header = find_header(head, (), path)
+    return header.names if header.is_evident(bool(TABLE_NAME.search(path))) else []
+
+
+def refuse_tables(source: Source, files: LayoutFiles, settings: TextSettings) -> None:
+    """Refuse a corpus with a file that is surely a table, if no flag says how to read it."""
+    has_layout = source.rules.columns or "unit" in files.given()
+    if has_layout or not (source.files and source.has_text):
+        return
+    first, *rest = source.files
+    heads = {first: b"".join(plain_lines([source.head(settings)]))}
+    named_as_tables = [path for path in rest if TABLE_NAME.search(path) and not is_stream(path)]
+    for path in named_as_tables[:_TABLES_TRIED]:
+        heads[path] = _start_of(path, settings.encoding)
+    for path, head in heads.items():
+        if columns := _evident_columns(head, path):
+            other_remedy = ", move it out of the corpus" if rest else ""
+            raise SettingError(
+                f"{input_name(path)} is a table. Name a column with -field{other_remedy}, or add "
+                "-unit line to read it as text. Its columns are: "
+                f"{examples(columns, COLUMNS_LISTED)}."
+            )
+
+
+def _is_table(path: str, name: str, columns: Columns, encoding: str) -> bool:
+    """Whether the file is a table to read by `columns`. One that may be either is refused."""
+    with contextlib.closing(read_pieces(path)) as pieces:
+        start = next(pieces, b"")
+    if start.startswith(PARQUET_START) and columns:
+        return True
+    head = _start_of(path, encoding)
+    if JSON_START.match(head) and columns:
+        return True
+    header = find_header(head, columns.names, name)
+    names_field = bool(columns and matches(columns.fields[0], header.names))
+    if names_field and (header.fits or (len(header.names) > 1 and not header.padded)):
+        return True
+    is_lone_column = names_field and len(header.names) == 1
+    is_other_table = header.fits and (header.heads_numbers() or (columns and not header.padded))
+    if is_lone_column or (is_other_table and header.first_line == 1 and header.is_uniform):
+        raise SettingError(
+            f"{name} looks like a table. Name its column with -field, or add -unit line to read "
+            "every line."
+        )
+    return False
+
+
+@contextlib.contextmanager
+def open_source(
+    source: AnySource, of_model: Columns, encoding: str, unit_is_given: bool
+) -> Iterator[AnySource]:
+    """Give `source`, or if it is a table for which no column was named, a copy with the model's.
+
+    A pipe is copied to a temporary file, in order to look into it. That lasts as long as the block.
+
+    :param of_model: The columns that the model was trained on, if any.
+    :param unit_is_given: Whether the user gave `-unit`, and so says that the files are text.
+    """
+    named_as_tables = source.named_as_tables
+    if source.rules.columns or (unit_is_given and not named_as_tables):
+        yield source
+        return
+    if named_as_tables and not of_model:
+        raise SettingError(
+            f"{named_as_tables[0]} looks like a table. Name its column with -field, or give it on "
+            "standard input to read its lines."
+        )
+    with contextlib.ExitStack() as copies:
+        is_table = bool(named_as_tables)
+        if is_table:
+            files = list_files(source.paths, source.flag, are_tables=True)
+        else:
+            files = []
+            for path in source.files:
+                name = input_name(path)
+                if not is_stream(path):
+                    files.append(path)
+                elif of_model:
+                    files.append(copies.enter_context(readable_copy(read_pieces(path), name)))
+                else:  # With no columns to look for, a pipe is not worth a copy.
+                    files.append(path)
+                    continue
+                is_table = is_table or _is_table(files[-1], name, of_model, encoding)
+        rules = source.rules
+        if is_table:
+            rules = replace(rules, columns=of_model)
+            log.info(f"Reading {of_model}, as the model did.")
+        yield replace(source, files=files, rules=rules)
