@@ -42,9 +42,9 @@ def test_matrices_that_cannot_fit_are_refused_with_their_size(fw2v, monkeypatch)
 
 def test_counts_offsets_and_the_schedule_pass_2_to_the_31():
     counts, chunk = WordCounts(), _tokenize(np.frombuffer(b"a b\n", np.uint8), NO_LEXICON)
-    chunk.table.counts[:2] = [2**32, 2**22]
+    chunk.new_words.counts[:2] = [2**32, 2**22]
     for _ in range(2):
-        counts.add(chunk.table)
+        counts.add(chunk.new_words)
     assert counts.counts.tolist() == [2**33, 2**23]
     assert keep_thresholds(counts.counts, 1e-3) / 2**32 == pytest.approx([0.03264, 1], rel=1e-3)
     with Spool() as spool:

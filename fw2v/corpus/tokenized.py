@@ -21,25 +21,29 @@ from fw2v.tokens.reader import TextReader
 from fw2v.tokens.spelling import write_lines
 from fw2v.tokens.spool import Spool
 
-_LONGEST_PART = 256  # chunks
+_MOST_CHUNKS = 256  # A part ends at the first line end after so many chunks.
+_GROWTH = 16  # Up to then, each part has so many times the chunks of the one before.
 
 
 def _in_parts(chunks: Iterator[bytes]) -> Iterator[Iterator[bytes]]:
     """Yield ever longer runs of whole lines, so that output starts at once in bounded memory."""
-    waiting: list[bytes] = list(itertools.islice(chunks, 1))
+    # This holds the start of the next part, and is empty once the text has ended.
+    next_start = list(itertools.islice(chunks, 1))
 
-    def part(least: int) -> Iterator[bytes]:
-        for number, chunk in enumerate(itertools.chain([waiting.pop()], chunks), 1):
-            if number >= least and (cut := 1 + max(chunk.rfind(b"\n"), chunk.rfind(b"\r"))):
-                waiting.append(chunk[cut:])
-                yield chunk[:cut]
-                return
+    def part(min_chunks: int) -> Iterator[bytes]:
+        for number, chunk in enumerate(itertools.chain([next_start.pop()], chunks), 1):
+            if number >= min_chunks:
+                cut = 1 + max(chunk.rfind(b"\n"), chunk.rfind(b"\r"))
+                if cut:
+                    next_start.append(chunk[cut:])
+                    yield chunk[:cut]
+                    return
             yield chunk
 
-    least = 1
-    while waiting:
-        yield part(least)
-        least = min(16 * least, _LONGEST_PART)
+    min_chunks = 1
+    while next_start:
+        yield part(min_chunks)
+        min_chunks = min(_GROWTH * min_chunks, _MOST_CHUNKS)
 
 
 def write_tokenized(files: TokenizeFiles, settings: WalkSettings, listener: Listener) -> None:
@@ -49,7 +53,8 @@ def write_tokenized(files: TokenizeFiles, settings: WalkSettings, listener: List
     check_outputs({"-output": files.output}, [*source.files, *files.named(FILE).values()])
     if settings.graph:
         with open_output(files.output) as stream:
-            return stream.writelines(source.pieces(settings))
+            stream.writelines(source.pieces(settings))
+        return
     source = recognised(source, files, settings)
     reader = TextReader(source.rules)
     token_count = line_count = invalid_count = 0

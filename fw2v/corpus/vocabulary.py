@@ -26,26 +26,38 @@ from fw2v.tokens.reader import TextReader
 from fw2v.tokens.spool import Spool
 from fw2v.tokens.text_rules import TextRules
 from fw2v.tokens.tokenizer import UNKNOWN
-from fw2v.types import SENTENCE_END, UNKNOWN_WORD, Flags, Longs
+from fw2v.types import SENTENCE_END, UNKNOWN_WORD, Flags, Ids, Longs
 
 EMPTY_CORPUS = "The corpus is empty: it holds no words."
 
 
 @dataclass(frozen=True)
 class Vocabulary:
-    """The words in the order of their rows, and what the corpus held."""
+    """The words in the order of their rows, and what the corpus held.
+
+    :param counts: Each word's count, with 0 for one that is not in the corpus, as SENTENCE_END.
+    :param lines: The number of lines in the corpus.
+    :param tokens: The number of its tokens, with those that were left out of the vocabulary.
+    :param distinct: The number of its distinct tokens.
+    :param unsplit: The warning, if the text does not look tokenized.
+    :param accumulated: The counts, with those of the model of `-init` added.
+    :param rare: The table of `rare_counts`, for the tokens that were left out.
+    :param items: What a recommender counts, if the model is to be one.
+    :param catalog: The names and features of `-items`.
+    :param tree: The Huffman tree of a model by another program, which breaks ties in another way.
+    """
 
     words: list[str]
-    counts: Longs  # 0 for a row that is no word of the corpus, such as SENTENCE_END
+    counts: Longs
     lines: int
-    tokens: int  # all of them, those left out of the vocabulary too
+    tokens: int
     distinct: int
-    unsplit: str | None = None  # the warning, if the text does not look tokenized
-    accumulated: Longs | None = None  # the counts, with those of the model of -init
-    rare: Longs | None = None  # the table of `rare_counts`, for the tokens that were left out
-    items: Items | None = None  # What a recommender counts, if the model is to be one.
-    catalog: Catalog | None = None  # The names and features of `-items`.
-    tree: Paths | None = None  # that of a model by another program, which breaks ties otherwise
+    unsplit: str | None = None
+    accumulated: Longs | None = None
+    rare: Longs | None = None
+    items: Items | None = None
+    catalog: Catalog | None = None
+    tree: Paths | None = None
 
     @property
     def totals(self) -> Longs:
@@ -54,8 +66,9 @@ class Vocabulary:
 
     def listing(self) -> tuple[list[str], list[int]]:
         """Return the words and counts of a vocabulary file, which has a line for every row."""
-        counts = dict(zip(self.words, self.counts.tolist(), strict=True))
-        counts = {SENTENCE_END: 0} | counts | {SENTENCE_END: self.lines}
+        counts = {SENTENCE_END: 0}  # It comes first, wherever its row is.
+        counts.update(zip(self.words, self.counts.tolist(), strict=True))
+        counts[SENTENCE_END] = self.lines
         return list(counts), list(counts.values())
 
 
@@ -81,7 +94,11 @@ def describe_corpus(spool: Spool, vocabulary: Vocabulary) -> dict[str, Any]:
 
 
 def check_encoding(invalid: int, tokens: int, example: str = "") -> None:
-    """Refuse a text that would lose more than a stray token for not being valid UTF-8."""
+    """Refuse a text that would lose more than a stray token for not being valid UTF-8.
+
+    :param invalid, tokens: The numbers of its invalid tokens, and of all.
+    :param example: A clause for the message, which shows one of them.
+    """
     if is_wrong_encoding(invalid, tokens):
         raise Fw2vError(
             f"{invalid:,} of the text's {tokens:,} tokens are not valid UTF-8{example}. "
@@ -90,12 +107,17 @@ def check_encoding(invalid: int, tokens: int, example: str = "") -> None:
 
 
 def valid_words(counted: WordCounts, fate: str = "Left out", may_refuse: bool = True) -> Flags:
-    """Return which words are valid UTF-8. A few that are not get a warning, and more an error."""
+    """Return which words are valid UTF-8. A few that are not get a warning, and more an error.
+
+    :param fate: The start of the warning, which says what became of them.
+    :param may_refuse: If it is false, any number of them get only the warning.
+    """
     valid = counted.valid_utf8()
     if not valid.all():
         invalid = np.flatnonzero(~valid)
         tokens = int(counted.counts[invalid].sum())
-        example = f", such as {counted.words(invalid[:1])[0].decode(errors='backslashreplace'):.60}"
+        first_word = counted.words(invalid[:1])[0].decode(errors="backslashreplace")
+        example = f", such as {first_word:.60}"
         if may_refuse:
             check_encoding(tokens, counted.tokens, example)
         log.warning(
@@ -105,7 +127,7 @@ def valid_words(counted: WordCounts, fate: str = "Left out", may_refuse: bool = 
     return valid
 
 
-def _own_entries(counted: WordCounts, totals: Longs, among: Flags) -> Iterable[tuple[str, int]]:
+def _corpus_entries(counted: WordCounts, totals: Longs, among: Flags) -> Iterable[tuple[str, int]]:
     ids = np.flatnonzero(among)
     return zip(map(bytes.decode, counted.words(ids)), totals[ids].tolist(), strict=True)
 
@@ -120,17 +142,94 @@ def in_case_of(given: dict[str, int], rules: TextRules) -> dict[str, int]:
 
 def _rank(entries: Iterable[tuple[str, int]], settings: CorpusSettings) -> dict[str, int]:
     """Return the words to keep, by falling count and then by spelling, whatever their order."""
-    least = max(settings.min_count, 1)
-    ranked = [entry for entry in entries if entry[1] >= least and entry[0] != SENTENCE_END]
-    ranked.sort(key=itemgetter(0))  # two sorts by plain keys are faster than one by pairs
+    min_count = max(settings.min_count, 1)
+    ranked = [entry for entry in entries if entry[1] >= min_count and entry[0] != SENTENCE_END]
+    ranked.sort(key=itemgetter(0))  # Two sorts by plain keys are faster than one by pairs.
     ranked.sort(key=itemgetter(1), reverse=True)
     return dict(ranked[: settings.max_vocab])
 
 
 def _commonest(counted: WordCounts, among: Flags) -> str:
+    """Return the most frequent of some words, as examples for a message."""
     ids = np.flatnonzero(among)
     words = counted.words(ids[np.argsort(-counted.counts[ids], kind="stable")[:5]])
     return examples(word.decode(errors="replace") for word in words)
+
+
+class _RareHistory:
+    """What earlier corpora counted of the words that were too rare for the model of `-init`.
+
+    :ivar earlier_counts: That count for each word of this corpus, by its provisional id.
+    """
+
+    def __init__(self, counted: WordCounts, is_valid: Flags, inherited: Inherited) -> None:
+        self._table = rare_counts.EMPTY if inherited.rare is None else inherited.rare
+        self._hashes = rare_counts.token_hashes(counted)
+        # A word that has a row is not in the table, though its hash may be another word's there.
+        self._is_new = is_valid
+        if len(self._table):
+            self._is_new = is_valid & (counted.positions_in(inherited.words) == UNKNOWN)
+        self.earlier_counts = rare_counts.look_up(self._table, self._hashes)
+        self.earlier_counts[~self._is_new] = 0
+
+    def updated_table(self, totals: Longs, is_left_out: Flags) -> Longs:
+        """Return the table for the new model, with the `totals` of the words that got no row."""
+        return rare_counts.updated(
+            self._table,
+            seen=self._hashes[self._is_new],
+            hashes=self._hashes[is_left_out],
+            totals=totals[is_left_out],
+        )
+
+
+def _no_word_error(
+    counted: WordCounts,
+    ranked: dict[str, int],
+    min_count: int,
+    has_given_counts: bool,
+    looks_unsplit: bool,
+) -> Fw2vError:
+    """Return the error for a vocabulary that has no word of the corpus."""
+    if ranked:
+        commonest = _commonest(counted, among=np.ones(len(counted), np.bool_))
+        return Fw2vError(
+            f"No word of the -read-vocab file occurs in the corpus. The file has "
+            f"{examples(ranked)}; the corpus has {commonest}."
+        )
+    origin = "the -read-vocab file" if has_given_counts else "the corpus"
+    advice = (
+        "Split the text into words." if looks_unsplit else "Lower -min-count, or use more text."
+    )
+    return Fw2vError(f"No word in {origin} occurs {min_count:,} times or more. {advice}")
+
+
+def _given_counts(words: list[str], ranked: dict[str, int], corpus_counts: Longs) -> Longs:
+    """Return each row's count by `-read-vocab`, or else by the corpus, and warn of unused words."""
+    counts = np.fromiter(map(ranked.get, words, corpus_counts.tolist()), np.int64, len(words))
+    absent = [words[row] for row in np.flatnonzero((counts > 0) & (corpus_counts == 0))]
+    if absent:
+        log.warning(
+            f"{len(absent):,} word(s) of the -read-vocab file do not occur in the corpus, "
+            f"such as {examples(absent)}."
+        )
+    return counts
+
+
+def _warn_of_low_coverage(counted: WordCounts, has_row: Flags) -> None:
+    """Warn if the words of `-read-vocab` are less than half of the corpus."""
+    covered = counted.counts[has_row].sum()
+    if 2 * covered < counted.tokens:
+        log.warning(
+            f"The -read-vocab file covers only {covered / counted.tokens:.0%} of the "
+            f"corpus. It lacks, or counts below -min-count, {_commonest(counted, ~has_row)}."
+        )
+
+
+def _by_row(counts: Longs, rows: Ids, has_row: Flags, row_count: int) -> Longs:
+    """Return `counts`, which are by provisional id, in the order of the vocabulary's rows."""
+    counts_by_row = np.zeros(row_count, np.int64)
+    counts_by_row[rows[has_row]] = counts[has_row]
+    return counts_by_row
 
 
 def encode_counted(
@@ -143,86 +242,87 @@ def encode_counted(
     resumed: bool = False,
     listed: Sequence[str] = (),
 ) -> Vocabulary:
-    """Choose the vocabulary, and fill `spool` with the ids of `source` as its row numbers.
+    """Choose the vocabulary, and encode the corpus as its row numbers.
 
-    `given` counts replace the corpus's own. `inherited` words take the first rows, and `listed`
-    ones the last, however rare. A `resumed` run goes on with the words that it had, however many
-    were invalid.
+    :param source: The corpus, as the provisional ids of `counted`.
+    :param spool: Receives the row numbers. It may be `source` itself.
+    :param given: The counts of `-read-vocab`, which replace those of the corpus.
+    :param inherited: The words that take the first rows, however rare they are.
+    :param resumed: Whether the run is resumed, and so goes on however many tokens are invalid.
+    :param listed: The words that take the last rows, if they are too rare for others.
     """
     if counted.tokens == 0:
         raise Fw2vError(EMPTY_CORPUS)
     unsplit = warn_if_not_split(counted, settings)
-    valid = valid_words(counted, may_refuse=not resumed)
-    hashes = rare_counts.token_hashes(counted)
-    rare = rare_counts.EMPTY if inherited.rare is None else inherited.rare
-    is_new = valid & (counted.positions_in(inherited.words) == UNKNOWN) if len(rare) else valid
-    before = rare_counts.look_up(rare, hashes) * is_new
-    totals = counted.counts + before
+    is_valid = valid_words(counted, may_refuse=not resumed)
+    history = _RareHistory(counted, is_valid, inherited)
+    totals = counted.counts + history.earlier_counts
+
+    # Choose the words.
     if given is None:
-        entries = _own_entries(counted, totals, valid & (totals >= settings.min_count))
-        ranked = _rank(entries, settings)
+        is_frequent = is_valid & (totals >= settings.min_count)
+        ranked = _rank(_corpus_entries(counted, totals, among=is_frequent), settings)
     else:
         ranked = _rank(given.items(), settings)
     words = list(dict.fromkeys([*inherited.words, SENTENCE_END, *ranked, *listed]))
-    mapping = counted.positions_in(words)
-    known = mapping != UNKNOWN
-    if not known.any():
-        if ranked:
-            raise Fw2vError(
-                f"No word of the -read-vocab file occurs in the corpus. The file has "
-                f"{examples(ranked)}; the corpus has {_commonest(counted, ~known)}."
-            )
-        origin = "the corpus" if given is None else "the -read-vocab file"
-        raise Fw2vError(
-            f"No word in {origin} occurs {settings.min_count:,} times or more. "
-            + ("Split the text into words." if unsplit else "Lower -min-count, or use more text.")
+
+    # Encode the corpus.
+    rows = counted.positions_in(words)
+    has_row = rows != UNKNOWN
+    if not has_row.any():
+        raise _no_word_error(
+            counted,
+            ranked,
+            settings.min_count,
+            has_given_counts=given is not None,
+            looks_unsplit=bool(unsplit),
         )
     if settings.keeps_unknown:
-        words += [] if UNKNOWN_WORD in ranked else [UNKNOWN_WORD]
-        mapping[~known] = words.index(UNKNOWN_WORD)
-    spool.rewrite(mapping, source)
-    found = np.zeros(len(words), np.int64)
-    found[mapping[known]] = counted.counts[known]
-    counts = found
+        if UNKNOWN_WORD not in ranked:
+            words.append(UNKNOWN_WORD)
+        rows[~has_row] = words.index(UNKNOWN_WORD)
+    spool.rewrite(rows, source)
+
+    # Count the rows.
+    counts = _by_row(counted.counts, rows, has_row, len(words))
     if given is not None:
-        counts = np.fromiter(map(ranked.get, words, found.tolist()), np.int64, len(words))
-        if absent := [words[row] for row in np.flatnonzero((counts > 0) & (found == 0))]:
-            log.warning(
-                f"{len(absent):,} word(s) of the -read-vocab file do not occur in the corpus, "
-                f"such as {examples(absent)}."
-            )
-        if 2 * found.sum() < counted.tokens and len(ranked) != settings.max_vocab:
-            log.warning(
-                f"The -read-vocab file covers only {found.sum() / counted.tokens:.0%} of the "
-                f"corpus. It lacks, or counts below -min-count, {_commonest(counted, ~known)}."
-            )
+        counts = _given_counts(words, ranked, corpus_counts=counts)
+        if len(ranked) != settings.max_vocab:  # Otherwise it is -max-vocab that left words out.
+            _warn_of_low_coverage(counted, has_row)
+    accumulated = None
+    if inherited.counts is not None:
+        accumulated = counts + _by_row(history.earlier_counts, rows, has_row, len(words))
+        accumulated[: len(inherited.words)] += inherited.counts
+
     log.info(
         f"Read {counted.tokens:,} tokens in {counted.lines:,} lines; "
         f"the vocabulary has {len(words) - 1:,} words."
     )
-    accumulated = None
-    if inherited.counts is not None:
-        accumulated = counts.copy()
-        accumulated[mapping[known]] += before[known]
-        accumulated[: len(inherited.words)] += inherited.counts
-    left_out = valid & ~known
-    rare = rare_counts.updated(rare, hashes[is_new], hashes[left_out], totals[left_out])
-    corpus = counted.lines, counted.tokens, len(counted), unsplit
-    return Vocabulary(words, counts, *corpus, accumulated, rare)
+    return Vocabulary(
+        words=words,
+        counts=counts,
+        lines=counted.lines,
+        tokens=counted.tokens,
+        distinct=len(counted),
+        unsplit=unsplit,
+        accumulated=accumulated,
+        rare=history.updated_table(totals, is_left_out=is_valid & ~has_row),
+    )
 
 
 class HeldOut(NamedTuple):
     """The text of `-valid`, as rows of the vocabulary."""
 
     spool: Spool
-    unknown: int  # tokens
+    unknown: int  # The number of its tokens that are not in the vocabulary.
 
 
 def count_held_out(
     source: Source, spool: Spool, settings: CorpusSettings, listener: Listener
 ) -> WordCounts:
+    """Read the text of `-valid` into `spool`, and return its counts."""
     counted = TextReader(source.rules).read(source.chunks(settings), spool, settings, listener)
-    valid_words(counted, "Took for unknown")
+    valid_words(counted, fate="Took for unknown")
     if not spool.tokens:
         raise Fw2vError(f"The -valid text {input_name(source.paths[0])} holds no words.")
     return counted
@@ -231,9 +331,12 @@ def count_held_out(
 def encode_held_out(
     counted: WordCounts, source: Spool, spool: Spool, words: list[str], settings: CorpusSettings
 ) -> HeldOut:
-    """Fill `spool` with rows of `words`. Any other gets UNKNOWN_WORD's, or one past the last."""
-    mapping = counted.positions_in(words)
-    unknown = mapping == UNKNOWN
-    mapping[unknown] = words.index(UNKNOWN_WORD) if settings.keeps_unknown else len(words)
-    spool.rewrite(mapping, source)
-    return HeldOut(spool, int(counted.counts[unknown].sum()))
+    """Fill `spool` with the text in `source`, as rows of `words`.
+
+    Any other word gets the row of UNKNOWN_WORD, or if the model has none, one past the last.
+    """
+    rows = counted.positions_in(words)
+    is_unknown = rows == UNKNOWN
+    rows[is_unknown] = words.index(UNKNOWN_WORD) if settings.keeps_unknown else len(words)
+    spool.rewrite(rows, source)
+    return HeldOut(spool=spool, unknown=int(counted.counts[is_unknown].sum()))

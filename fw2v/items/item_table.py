@@ -25,9 +25,8 @@ from fw2v.types import BETWEEN_TOKENS, SENTENCE_END
 
 def _as_tokens(keys: Sequence[str]) -> list[str]:
     """Return the token that each key would be in a log."""
-    return (
-        row_text.as_token_lines(key.replace(SENTENCE_END, "") for key in keys).decode().split("\n")
-    )
+    lines = row_text.as_token_lines(key.replace(SENTENCE_END, "") for key in keys)
+    return lines.decode().split("\n")
 
 
 def _features_in(column: str, cell: str) -> list[str]:
@@ -35,11 +34,23 @@ def _features_in(column: str, cell: str) -> list[str]:
     return [f"{folded(column)}\t{value}" for value in values if value]
 
 
+def _columns_to_read(files: ItemFiles, earlier: Catalog | None) -> tuple[list[str], str | None]:
+    """Return the columns of the features, and that of the names."""
+    feature_columns = list(dict.fromkeys(map(decode_argument, files.item_features)))
+    name_column = files.item_name and decode_argument(files.item_name)
+    if earlier:
+        feature_columns = feature_columns or earlier.feature_columns
+        name_column = name_column or earlier.name_column
+    if not (feature_columns or name_column):
+        raise SettingError("-items needs -item-features A,B or -item-name COLUMN, or both.")
+    return feature_columns, name_column
+
+
 @dataclass(frozen=True)
 class ItemTable:
     """Each item's name and features. A feature is a column and a value, with a tab between them."""
 
-    origin: str  # for messages
+    origin: str  # It says, for messages, where the ids of the items were read.
     feature_columns: list[str]
     name_column: str | None
     names: dict[str, str]
@@ -51,41 +62,46 @@ class ItemTable:
     ) -> "ItemTable":
         """Read the columns that `files` name, or else those that an `earlier` model read."""
         assert files.items
-        columns = list(dict.fromkeys(map(decode_argument, files.item_features)))
-        name_column = files.item_name and decode_argument(files.item_name)
-        if earlier:
-            columns, name_column = (
-                columns or earlier.feature_columns,
-                name_column or earlier.name_column,
-            )
-        if not (columns or name_column):
-            raise SettingError("-items needs -item-features A,B or -item-name COLUMN, or both.")
+        feature_columns, name_column = _columns_to_read(files, earlier)
         with needing_extra("tables", "-items"):
             from fw2v.sources.tables.attributes import read_attributes
 
-        wanted = [*columns, *filter(None, [name_column])]
-        key, rows = read_attributes(files.items, rules.columns.fields, wanted, settings)
-        origin = f"the column {examples([key])} of {input_name(files.items)}"
-        table, renamed = cls(origin, columns, name_column, {}, {}), []
+        columns = [*feature_columns, name_column] if name_column else feature_columns
+        id_column, rows = read_attributes(files.items, rules.columns.fields, columns, settings)
+        table = cls(
+            origin=f"the column {examples([id_column])} of {input_name(files.items)}",
+            feature_columns=feature_columns,
+            name_column=name_column,
+            names={},
+            features={},
+        )
+        table._add(rows)
+        return table
+
+    def _add(self, rows: Sequence[Sequence[str]]) -> None:
+        """Add `rows`, which each hold an id, the cells of its features, and last any name."""
+        items = _as_tokens([row[0] for row in rows])
         features_in = functools.cache(_features_in)
-        for item, (_, *cells) in zip(_as_tokens([row[0] for row in rows]), rows, strict=False):
+        renamed = []
+        for item, (_, *cells) in zip(items, rows, strict=False):
             if not item:
                 continue
-            own = table.features.setdefault(item, [])  # an item may have a row for each value
-            for column, cell in zip(columns, cells, strict=False):
-                own += features_in(column, cell)
-            name = name_column and cells[-1].replace(BETWEEN_TOKENS, " ")
-            if name and table.names.setdefault(item, name) != name:
-                renamed.append(item)
+            features = self.features.setdefault(item, [])  # An item may have a row for each value.
+            for column, cell in zip(self.feature_columns, cells, strict=False):
+                features += features_in(column, cell)
+            if self.name_column:
+                name = cells[-1].replace(BETWEEN_TOKENS, " ")
+                if name and self.names.setdefault(item, name) != name:
+                    renamed.append(item)
         if renamed:
             log.warning(
                 f"{len(renamed):,} row(s) of -items give an item a second name, as for "
                 f"{examples(renamed)}. Each keeps its first."
             )
-        return table
 
     @property
     def digest(self) -> str:
+        """A hash of the items and their features."""
         return hashlib.sha256(json.dumps(self.features).encode()).hexdigest()
 
     def spelt_by(self, rules: TextRules) -> "ItemTable":
@@ -103,17 +119,18 @@ class ItemTable:
         share = counted.counts[is_listed].sum() / max(counted.tokens, 1)
         if share >= 0.5 or not counted.tokens:
             return
-        missing = counted.words(np.argsort(-counted.counts * ~is_listed, kind="stable")[:3])
-        found = (
+        unlisted_counts = np.where(is_listed, 0, counted.counts)
+        missing = counted.words(np.argsort(-unlisted_counts, kind="stable")[:3])
+        details = (
             f"The items are read from {self.origin}, which has {examples(self.features, 3)}, but "
             f"lacks {examples((word.decode(errors='replace') for word in missing), 3)}."
         )
         if not share:
             raise Fw2vError(
-                f"No item of the corpus is in -items. {found} Put the ids in its first column, or "
-                "name their column as -field does."
+                f"No item of the corpus is in -items. {details} Put the ids in its first column, "
+                "or name their column as -field does."
             )
-        log.warning(f"-items covers only {share:.0%} of the corpus's tokens. {found}")
+        log.warning(f"-items covers only {share:.0%} of the corpus's tokens. {details}")
 
 
 def catalog_of(
@@ -123,22 +140,37 @@ def catalog_of(
 
     That model's words and features come first, and keep their rows.
     """
-    if not (latest := table or earlier):
+    latest = table or earlier
+    if not latest:
         return None
-    names, features = [""] * len(words), dict[str, int]()
-    lengths, rows = np.zeros(len(words), np.int64), np.empty(0, np.int32)
+    names = [""] * len(words)
+    row_of_feature: dict[str, int] = {}
+    lengths = np.zeros(len(words), np.int64)  # Each word has so many features.
+    rows = np.empty(0, np.int32)
     if earlier:
-        names[: len(earlier.names)], rows = earlier.names, earlier.rows
-        features = dict(zip(earlier.features, itertools.count()))
+        names[: len(earlier.names)] = earlier.names
+        row_of_feature = dict(zip(earlier.features, itertools.count()))
         lengths[: len(earlier.names)] = np.diff(earlier.starts)
+        rows = earlier.rows
     if table:
         names = list(map(table.names.get, words, names))
         is_listed = np.array([word in table.features for word in words])
-        listed = [dict.fromkeys(table.features[w]) for w in itertools.compress(words, is_listed)]
-        new = [features.setdefault(feature, len(features)) for own in listed for feature in own]
-        kept = rows[~np.repeat(is_listed, lengths)]
-        lengths[is_listed] = list(map(len, listed))
-        rows, is_new = np.empty(lengths.sum(), np.int32), np.repeat(is_listed, lengths)
-        rows[is_new], rows[~is_new] = new, kept
-    starts = np.append(0, np.cumsum(lengths))
-    return Catalog(latest.feature_columns, latest.name_column, names, list(features), rows, starts)
+        kept_rows = rows[~np.repeat(is_listed, lengths)]
+        new_rows = []
+        for index in np.flatnonzero(is_listed).tolist():
+            features = dict.fromkeys(table.features[words[index]])
+            lengths[index] = len(features)
+            for feature in features:
+                new_rows.append(row_of_feature.setdefault(feature, len(row_of_feature)))
+        is_new = np.repeat(is_listed, lengths)
+        rows = np.empty(len(is_new), np.int32)
+        rows[is_new] = new_rows
+        rows[~is_new] = kept_rows
+    return Catalog(
+        feature_columns=latest.feature_columns,
+        name_column=latest.name_column,
+        names=names,
+        features=list(row_of_feature),
+        rows=rows,
+        starts=np.append(0, np.cumsum(lengths)),
+    )

@@ -17,10 +17,12 @@ from fw2v.weights import distance_weights, mean_prior, score_corrections
 
 # A model of -lines baskets or sessions was trained with its prior. In any other CBOW, one vector
 # overstates its case by more the larger the contexts were, so the prior is a share of their weight.
-_PRIOR_SHARE, _MAX_PRIOR = 1 / 7, 2.5
-_MAX_REPEAT_PROBABILITY = 0.95  # in all
-_PRIOR_CHANCES = 10  # without a repeat, so that a few sessions do not set the rate
-_FEW_REPEATS = 0.01
+_PRIOR_SHARE = 1 / 7
+_MAX_PRIOR = 2.5
+_MAX_REPEAT_PROBABILITY = 0.95  # All the repeats of a session together get at most this.
+# So many chances without a repeat are added, so that a few sessions do not set the rate.
+_PRIOR_CHANCES = 10
+_FEW_REPEATS = 0.01  # It is added to both sides of a ratio of repeats, so that neither is 0.
 
 
 def recency_weights(settings: WeightSettings) -> Doubles:
@@ -33,12 +35,13 @@ def recency_weights(settings: WeightSettings) -> Doubles:
     return np.append(fuzzy * np.arange(window, 0, -1) / window, 0)
 
 
-def _latest_copies(contexts: Contexts, words: int) -> Flags:
+def _latest_copies(contexts: Contexts, vocabulary_size: int) -> Flags:
     """Return which of the contexts' words do not occur again later in their context."""
-    keys = contexts.owners * words + contexts.rows
-    is_latest = contexts.rows < 0
-    known = np.flatnonzero(~is_latest)[::-1]
-    is_latest[known[np.unique(keys[known], return_index=True)[1]]] = True
+    keys = contexts.owners * vocabulary_size + contexts.rows
+    is_latest = contexts.rows < 0  # A word without a row is never taken for a copy.
+    backwards = np.flatnonzero(~is_latest)[::-1]
+    _, first_met = np.unique(keys[backwards], return_index=True)
+    is_latest[backwards[first_met]] = True
     return is_latest
 
 
@@ -49,24 +52,46 @@ def _mix_in_repeats(
 
     What recurs more often than by chance is a second part of a mixture. What recurs less often
     has its score lowered in proportion.
+
+    :param scores: The scores, which are changed in place.
+    :param steps: For each of the contexts' items, how many come after it.
+    :return: The logarithm of each row's normalizer.
     """
     is_seen = _latest_copies(contexts, scores.shape[1]) & (contexts.rows >= 0)
-    owners, rows, steps = contexts.owners[is_seen], contexts.rows[is_seen], steps[is_seen]
+    owners = contexts.owners[is_seen]
+    rows = contexts.rows[is_seen]
+    steps = steps[is_seen]
     possible, observed, by_chance = repeats
+
     ratios = (observed + _FEW_REPEATS) / (by_chance + _FEW_REPEATS)
-    longest = max(int(np.count_nonzero(possible)), 1) - 1
-    scores[owners, rows] += np.log(ratios.clip(max=1))[steps.clip(max=longest)]
+    last_counted_step = max(int(np.count_nonzero(possible)), 1) - 1
+    scores[owners, rows] += np.log(ratios.clip(max=1))[steps.clip(max=last_counted_step)]
     normalizers = log_sums_of(scores)
 
-    excess = np.append((observed - by_chance).clip(0) / (possible + _PRIOR_CHANCES), 0)
-    chances = excess[steps.clip(max=len(possible))]
-    totals = np.bincount(owners, chances, len(scores))
-    chances *= _MAX_REPEAT_PROBABILITY / totals.clip(_MAX_REPEAT_PROBABILITY)[owners]
+    # The last 0 is for all the steps past those that were counted.
+    excess_rates = np.append((observed - by_chance).clip(min=0) / (possible + _PRIOR_CHANCES), 0)
+    chances = excess_rates[steps.clip(max=len(possible))]
+    totals = np.bincount(owners, weights=chances, minlength=len(scores))
+    chances *= _MAX_REPEAT_PROBABILITY / totals.clip(min=_MAX_REPEAT_PROBABILITY)[owners]
+    # A larger normalizer takes the repeats' share from all the other scores at once.
     normalizers -= np.log1p(-totals.clip(max=_MAX_REPEAT_PROBABILITY))
     with np.errstate(divide="ignore"):
-        as_scores = np.log(chances) + normalizers[owners]
-    scores[owners, rows] = np.logaddexp(scores[owners, rows], as_scores)
+        repeat_scores = np.log(chances) + normalizers[owners]
+    scores[owners, rows] = np.logaddexp(scores[owners, rows], repeat_scores)
     return normalizers
+
+
+def _prior_weight(flags: Mapping[str, Any], recency: Doubles, mean_length: float) -> float:
+    """Return how many items the prior is worth. Only CBOW has one."""
+    if not flags["cbow"]:
+        return 0.0
+    # A window has two sides, and one that does not shrink is about twice as heavy.
+    window_weight = 2 * recency.sum()
+    if not flags["shrink-window"]:
+        window_weight *= 2
+    # Most items are in the longer lines, so they have more company than the mean length gives.
+    trained_weight: float = min(window_weight, 2 * (mean_length - 1))
+    return mean_prior(flags["lines"]) or min(_PRIOR_SHARE * trained_weight, _MAX_PRIOR)
 
 
 class Recommender(Predictor):
@@ -82,32 +107,34 @@ class Recommender(Predictor):
         super().__init__(outputs)
         flags = TrainSettings().as_flags() | dict(stored_flags)
         self._items = items
-        popularity = np.log(counts.clip(1))  # An item that was never seen counts once.
+        popularity = np.log(counts.clip(min=1))  # An item that was never seen counts once.
         correction = score_corrections(counts, flags)
+        # As two more columns of the outputs, both biases are added by the one matrix product.
         biases = np.column_stack([correction, popularity]).astype(np.float32)
         self._outputs = np.hstack([outputs, biases])
         self._recency = recency_weights(WeightSettings.stored_in(flags))
-        # A window has two sides, and one that does not shrink is about twice as heavy. Most items
-        # are in the longer lines.
-        window_weight = 2 * self._recency.sum() * (1 if flags["shrink-window"] else 2)
-        trained_weight = min(window_weight, 2 * (items.mean_length - 1))
-        prior = mean_prior(flags["lines"]) or min(_PRIOR_SHARE * trained_weight, _MAX_PRIOR)
-        self._prior = prior * flags["cbow"]
+        self._prior = _prior_weight(flags, self._recency, items.mean_length)
 
     def scores(
         self, contexts: Contexts, log_sums_of: LogSums = log_sums, out: Floats | None = None
     ) -> tuple[Floats, Doubles]:
-        owners, count = contexts.owners, len(contexts.lengths)
-        steps = contexts.starts[1:][owners] - 1 - np.arange(len(owners))  # 0 for the last item
-        if self._items.lines == SESSIONS:
+        """Return every item's score for each context, and the logarithms of their normalizers."""
+        owners = contexts.owners
+        is_session = self._items.lines == SESSIONS
+        steps = contexts.starts[1:][owners] - 1 - np.arange(len(owners))  # The last item has 0.
+        if is_session:
             weights = self._recency[steps.clip(max=len(self._recency) - 1)]
         else:
             weights = _latest_copies(contexts, len(self._outputs)).astype(float)
-        evidence = np.bincount(owners, weights, count)
+        evidence = np.bincount(owners, weights=weights, minlength=len(contexts.lengths))
         totals = np.where(evidence > 0, evidence + self._prior, 1)
-        shares = np.column_stack([evidence / totals, 1 - evidence / totals]).astype(np.float32)
-        scores = self._products(np.hstack([contexts.sums(weights / totals[owners]), shares]), out)
-        if self._items.lines == SESSIONS and (repeats := self._items.repeats):
+        means = contexts.sums(weights / totals[owners])
+        # The correction is weighted by the evidence's share, and the popularity by the prior's.
+        evidence_shares = evidence / totals
+        shares = np.column_stack([evidence_shares, 1 - evidence_shares]).astype(np.float32)
+        scores = self._products(np.hstack([means, shares]), out)
+        repeats = self._items.repeats
+        if is_session and repeats:
             return scores, _mix_in_repeats(scores, contexts, steps, repeats, log_sums_of)
         contexts.exclude_from(scores)
         return scores, log_sums_of(scores)

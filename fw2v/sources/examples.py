@@ -16,62 +16,87 @@ from fw2v.sources.iterables import IterableCorpus, is_missing, texts_in_place
 from fw2v.sources.line_preserving import LinePreservingSource, whole_texts
 from fw2v.sources.source import Source
 from fw2v.system.streams import input_name
-from fw2v.tokens.labels import marked, split_labels
+from fw2v.tokens.labels import LABEL_MARK, marked, split_labels
 from fw2v.tokens.reader import LINE_MARK
 from fw2v.tokens.splitting import with_plain_spelling
 from fw2v.tokens.tokenizer import MAX_TOKEN_BYTES
-from fw2v.types import BETWEEN_TOKENS, SENTENCE_END
+from fw2v.types import BETWEEN_TOKENS, SENTENCE_END, Bytes
 
-Example = tuple[list[bytes], bytes]  # the labels, and the text on one line
+Example = tuple[list[bytes], bytes]  # It holds the labels, and the text on one line.
 
-_LONGEST_TOKEN = MAX_TOKEN_BYTES * 2 // 3  # lower case may lengthen it by half
+_LONGEST_TOKEN = MAX_TOKEN_BYTES * 2 // 3  # Lower case may lengthen a token by half.
 _EXAMPLES_AT_ONCE = 1024
 _ABSENT = object()
 
 
 def in_batches(examples: Iterable[Example], length: int) -> Iterator[list[Example]]:
+    """Yield the `examples` in lists of `length`, of which the last may be shorter."""
     remaining = iter(examples)
     while batch := list(itertools.islice(remaining, length)):
         yield batch
 
 
+def _may_have_long_token(codes: Bytes) -> bool:
+    """Return, quickly, whether some text could hold a token of over MAX_TOKEN_BYTES.
+
+    Such a token fills at least one whole block, if the text is cut into blocks of half that size.
+    """
+    block_bytes = MAX_TOKEN_BYTES // 2
+    blocks = codes[: len(codes) // block_bytes * block_bytes].reshape(-1, block_bytes)
+    return bool((blocks.min(axis=1) > ord(" ")).any())
+
+
+def _character_start(codes: Bytes, at: int) -> int:
+    """Return the offset of the first byte of the UTF-8 character that holds the byte `at`."""
+    starts_character = codes[at : at - 4 : -1] & 0xC0 != 0x80
+    return at - int(np.argmax(starts_character))
+
+
 def _with_short_tokens(text: bytes) -> bytes:
     """Cut the tokens that the reader would drop, such as whole paragraphs of Chinese."""
     codes = np.frombuffer(text, np.uint8)
-    half = MAX_TOKEN_BYTES // 2  # such a token fills at least one whole stretch of this length
-    if not (codes[: len(codes) // half * half].reshape(-1, half).min(axis=1) > ord(" ")).any():
+    if not _may_have_long_token(codes):
         return text
-    edges = np.append(-1, np.flatnonzero(codes <= ord(" ")))
-    edges = edges[(edges < 0) | np.isin(codes[edges], list(b" \t\n"))]
-    long = np.flatnonzero(np.diff(edges) > MAX_TOKEN_BYTES - 1)
+    candidates = np.flatnonzero(codes <= ord(" "))
+    spaces = candidates[np.isin(codes[candidates], list(b" \t\n"))]
+    edges = np.append(-1, spaces)
+    long_tokens = np.flatnonzero(np.diff(edges) >= MAX_TOKEN_BYTES)
     cuts = []
-    for start, stop in zip(edges[long] + 1, edges[long + 1], strict=True):
-        for cut in range(start + _LONGEST_TOKEN, stop, _LONGEST_TOKEN) if codes[start] else ():
-            cuts.append(cut - int(np.argmax(codes[cut : cut - 4 : -1] & 0xC0 != 0x80)))
+    for start, stop in zip(edges[long_tokens] + 1, edges[long_tokens + 1], strict=True):
+        if codes[start] == ord(LABEL_MARK):  # A label must stay whole.
+            continue
+        for cut in range(start + _LONGEST_TOKEN, stop, _LONGEST_TOKEN):
+            cuts.append(_character_start(codes, cut))
     return np.insert(codes, cuts, ord(" ")).tobytes() if cuts else text
 
 
-def _given_labels(given: Any, number: int) -> list[str]:
-    several = isinstance(given, Iterable) and not isinstance(given, str | bytes)
-    labels = [label for label in (given if several else [given]) if not is_missing(label)]
-    for at, label in enumerate(labels):
-        if isinstance(label, float) and label.is_integer():  # as in a column with gaps
-            labels[at] = int(label)
+def _as_labels(value: Any, number: int) -> list[str]:
+    """Return the labels in the `value` that a program gave for the text of this `number`."""
+    is_collection = isinstance(value, Iterable) and not isinstance(value, str | bytes)
+    candidates = value if is_collection else [value]
+    labels = []
+    for label in candidates:
+        if is_missing(label):
+            continue
+        # A column of whole numbers holds floats if it has gaps.
+        if isinstance(label, float) and label.is_integer():
+            label = int(label)
         elif not isinstance(label, str | numbers.Integral | np.bool_):
             raise SettingError(
                 f"Label {number:,} is {brief(label)}. A label is a string or a whole number."
             )
-    return list(map(str, labels))
+        labels.append(str(label))
+    return labels
 
 
 def given_examples(texts: Iterable[Any], labels: Iterable[Any]) -> Iterator[tuple[str, list[str]]]:
     """Pair a program's texts with its labels, of which each text has one or a list."""
     pairs = itertools.zip_longest(texts_in_place(texts), labels, fillvalue=_ABSENT)
-    for number, (text, given) in enumerate(pairs):
-        if not isinstance(text, str) or given is _ABSENT:
-            ended = "labels" if given is _ABSENT else "texts"
+    for number, (text, value) in enumerate(pairs):
+        if not isinstance(text, str) or value is _ABSENT:
+            ended = "labels" if value is _ABSENT else "texts"
             raise SettingError(f"Each text needs its labels, but {ended}= ends after {number:,}.")
-        yield text, _given_labels(given, number)
+        yield text, _as_labels(value, number)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -103,13 +128,18 @@ class ExampleSource(Source):
                 text = next(texts_in_place([text.split(BETWEEN_TOKENS)]))
             yield text, labels.split(BETWEEN_TOKENS)
 
-    def _of_rows(self, given: Iterable[tuple[str, list[str]]]) -> Iterator[Example]:
+    def _of_rows(self, labelled_texts: Iterable[tuple[str, list[str]]]) -> Iterator[Example]:
         prefix = self.rules.label_prefix
-        for text, cells in given:
+        for text, cells in labelled_texts:
             labels = []
-            for cell in (cell.strip().encode(errors="surrogatepass") for cell in cells):
-                labels += split_labels(cell, prefix)[0] if cell.startswith(prefix) else [cell]
-            yield labels, b"".join(rows.as_lines([text]))[:-1]
+            for cell in cells:
+                label = cell.strip().encode(errors="surrogatepass")
+                if label.startswith(prefix):  # Such a cell may hold several labels.
+                    labels += split_labels(label, prefix)[0]
+                else:
+                    labels.append(label)
+            line = b"".join(rows.as_lines([text]))
+            yield labels, line[:-1]
 
     def _all(self, settings: TextSettings) -> Iterator[Example]:
         if self.given:
@@ -120,37 +150,45 @@ class ExampleSource(Source):
 
     def examples(self, settings: TextSettings) -> Iterator[Example]:
         """Yield the texts that have labels. A few that have none get a warning."""
-        labelled, unlabelled, first = 0, 0, 0
+        labelled = unlabelled = first_unlabelled = 0
         for number, (labels, text) in enumerate(self._all(settings), 1):
-            if labels := list(dict.fromkeys(filter(None, labels))):
+            distinct_labels = list(dict.fromkeys(filter(None, labels)))
+            if distinct_labels:
                 labelled += 1
-                yield labels, text
+                yield distinct_labels, text
             elif text.strip():
-                unlabelled, first = unlabelled + 1, first or number
+                unlabelled += 1
+                first_unlabelled = first_unlabelled or number
+        self._check_counts(labelled, unlabelled, first_unlabelled)
+
+    def _check_counts(self, labelled: int, unlabelled: int, first_unlabelled: int) -> None:
+        """Refuse an input in which most texts have no label, and warn if a few have none."""
         unit = "row" if self.given or self.rules.columns else "line"
         if not labelled + unlabelled:
             raise Fw2vError(f"There are no examples in {self._name}.")
         if unlabelled > labelled:
-            prefix = self.rules.label_prefix.decode(errors="backslashreplace")
-            advice = (
-                f" Each line needs a token such as {prefix}sport. Set another prefix with "
-                "-label, or for a table give -field and -label-field."
-            )
-            raise Fw2vError(
+            message = (
                 f"Only {labelled:,} of the {labelled + unlabelled:,} {unit}s of {self._name} "
-                f"have a label.{advice * (unit == 'line')}"
+                "have a label."
             )
+            if unit == "line":
+                prefix = self.rules.label_prefix.decode(errors="backslashreplace")
+                message += (
+                    f" Each line needs a token such as {prefix}sport. Set another prefix with "
+                    "-label, or for a table give -field and -label-field."
+                )
+            raise Fw2vError(message)
         if unlabelled:
             log.warning(
                 f"Skipped {unlabelled:,} {unit}(s) of {self._name} without a label, of which the "
-                f"first is {unit} {first:,}."
+                f"first is {unit} {first_unlabelled:,}."
             )
 
     def _marked(self, settings: TextSettings) -> Iterator[bytes]:
-        end = SENTENCE_END.encode()
+        sentence_end = SENTENCE_END.encode()  # It would cut an example off from its labels.
         for batch in in_batches(self.examples(settings), _EXAMPLES_AT_ONCE):
             lines = (b"%b%b\n" % (b"".join(map(marked, labels)), text) for labels, text in batch)
-            text = b"".join(lines).replace(end, b" ")
+            text = b"".join(lines).replace(sentence_end, b" ")
             yield _with_short_tokens(with_plain_spelling(text, self.rules))
 
     def _parts(self, settings: TextSettings) -> Iterator[Iterator[bytes]]:

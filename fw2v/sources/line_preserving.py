@@ -11,7 +11,9 @@ from fw2v.settings.text import TextSettings
 from fw2v.sources import rows
 from fw2v.sources.source import Source
 from fw2v.tokens.reader import LINE_MARK
+from fw2v.types import SENTENCE_END
 
+# This matches a whole token, in a line whose tokens are joined by BETWEEN_TOKENS.
 _SENTENCE_END_TOKEN = re.compile(r"(?a)(?<![^\0])\s*</s>\s*(?![^\0])")
 
 
@@ -21,10 +23,13 @@ def _with_newlines(pieces: Iterable[bytes]) -> Iterator[bytes]:
     for piece in pieces:
         text = piece.removeprefix(b"\n") if after_return else piece
         after_return = piece.endswith(b"\r")
-        yield text.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in text else text
+        if b"\r" in text:
+            text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        yield text
 
 
 def with_line_marks(pieces: Iterable[bytes]) -> Iterator[bytes]:
+    """Yield each piece with the word LINE_MARK in place of every line end."""
     return (text.replace(b"\n", b" %b " % LINE_MARK) for text in _with_newlines(pieces))
 
 
@@ -32,19 +37,30 @@ def whole_texts(pieces: Iterable[bytes]) -> Iterator[bytes]:
     """Regroup marked text so that each piece ends in a LINE_MARK, and drop byte-order marks."""
     pending: list[bytes] = []
     for piece in pieces:
-        if cut := 1 + piece.rfind(LINE_MARK):
+        cut = 1 + piece.rfind(LINE_MARK)
+        if cut:
             yield b"".join([*pending, piece[:cut]]).replace(codecs.BOM_UTF8, b"")
             pending = []
         pending.append(piece[cut:])
 
 
 def _without_blank_lines(pieces: Iterable[bytes]) -> Iterator[bytes]:
-    has_words = False
+    open_line_has_words = False  # This is about the line that the last piece left unfinished.
     for piece in pieces:
         *lines, rest = piece.split(b"\n")
-        ended = [line for k, line in enumerate(lines) if line.strip() or (has_words and not k)]
-        has_words = bool(rest.strip()) or (has_words and not lines)
-        yield b"\n".join([*ended, rest])
+        kept_lines = []
+        for line in lines:
+            if open_line_has_words or line.strip():
+                kept_lines.append(line)
+            open_line_has_words = False
+        if rest.strip():
+            open_line_has_words = True
+        yield b"\n".join([*kept_lines, rest])
+
+
+def _mostly_ends_in_return(text: bytes) -> bool:
+    """Return whether more of the lines in `text` end in a lone CR than in LF."""
+    return text.count(b"\r") - text.count(b"\r\n") > text.count(b"\n")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -67,20 +83,25 @@ class LinePreservingSource(Source):
         return rows.as_lines(texts)
 
     def _from_tokens(self, lines: Iterable[str], kind: str) -> Iterator[bytes]:
-        return rows.from_tokens(_SENTENCE_END_TOKEN.sub("", x) if "</s>" in x else x for x in lines)
+        # A token SENTENCE_END would make two lines of one row.
+        return rows.from_tokens(
+            _SENTENCE_END_TOKEN.sub("", line) if SENTENCE_END in line else line for line in lines
+        )
 
     def _file_pieces(self, path: str, settings: TextSettings) -> Iterator[bytes]:
         pieces = super()._file_pieces(path, settings)
         if self.rules.unit == "paragraph":
             pieces = _without_blank_lines(pieces)
-        last, ends_in_return = b"", None
-        for last in pieces:
-            if ends_in_return is None and (b"\r" in last or b"\n" in last):
-                ends_in_return = last.count(b"\r") - last.count(b"\r\n") > last.count(b"\n")
+        piece = b""
+        return_ends_lines = None  # The first piece with any line end decides it.
+        for piece in pieces:
+            if return_ends_lines is None and (b"\r" in piece or b"\n" in piece):
+                return_ends_lines = _mostly_ends_in_return(piece)
             # Among lines that end in LF, a stray CR would put every later vector out of step.
-            yield last if ends_in_return else last.replace(b"\r", b" ")
-        is_unended = last.endswith(b"\r") and not ends_in_return
-        if is_unended or (not last and self.rules.unit == "file"):
+            yield piece if return_ends_lines else piece.replace(b"\r", b" ")
+        lost_last_line_end = piece.endswith(b"\r") and not return_ends_lines
+        is_empty_unit = not piece and self.rules.unit == "file"
+        if lost_last_line_end or is_empty_unit:
             yield b"\n"
 
     def _parts(self, settings: TextSettings) -> Iterator[Iterator[bytes]]:

@@ -6,7 +6,7 @@ its header, and shift all the rest.
 
 import contextlib
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
@@ -29,7 +29,7 @@ from fw2v.system.streams import examples, input_name, is_stream, read_pieces
 from fw2v.tokens.text_rules import Columns
 
 AnySource = TypeVar("AnySource", bound=Source)
-_TABLES_TRIED = 5  # Of the files that are named as tables.
+_TABLES_TRIED = 5  # Of the later files that are named as tables, so many are looked into.
 
 
 def may_be_table(path: str, head: bytes) -> bool:
@@ -38,6 +38,7 @@ def may_be_table(path: str, head: bytes) -> bool:
 
 
 def _start_of(path: str, encoding: str) -> bytes:
+    """Return the first two pieces of a file's text."""
     with contextlib.closing(read_pieces(path)) as pieces:
         text = plain_lines(as_utf8(pieces, path, encoding))
         return next(text, b"") + next(text, b"")
@@ -48,9 +49,11 @@ def _evident_columns(head: bytes, path: str) -> list[str]:
     if JSON_START.match(head):
         with contextlib.suppress(ValueError, RecursionError):
             text = head[head.index(b"{") :].decode(errors="replace")
-            return list(json.JSONDecoder().raw_decode(text)[0])
+            first_object, _ = json.JSONDecoder().raw_decode(text)
+            return list(first_object)
     header = find_header(head, (), path)
-    return header.names if header.is_evident(bool(TABLE_NAME.search(path))) else []
+    is_named_as_table = bool(TABLE_NAME.search(path))
+    return header.names if header.is_evident(is_named_as_table) else []
 
 
 def refuse_tables(source: Source, files: LayoutFiles, settings: TextSettings) -> None:
@@ -74,7 +77,7 @@ def refuse_tables(source: Source, files: LayoutFiles, settings: TextSettings) ->
 
 
 def _is_table(path: str, name: str, columns: Columns, encoding: str) -> bool:
-    """Whether the file is a table to read by `columns`. One that may be either is refused."""
+    """Return whether a file is a table to read by `columns`. One that may be either is refused."""
     with contextlib.closing(read_pieces(path)) as pieces:
         start = next(pieces, b"")
     if start.startswith(PARQUET_START) and columns:
@@ -94,6 +97,27 @@ def _is_table(path: str, name: str, columns: Columns, encoding: str) -> bool:
             "every line."
         )
     return False
+
+
+def _look_into(
+    paths: Sequence[str], columns: Columns, encoding: str, copies: contextlib.ExitStack
+) -> tuple[list[str], bool]:
+    """Return the files to read in place of `paths`, and whether any is a table with `columns`.
+
+    :param copies: Keeps the temporary copy of each pipe.
+    """
+    files = []
+    has_table = False
+    for path in paths:
+        name = input_name(path)
+        if is_stream(path):
+            if not columns:  # With no columns to look for, a pipe is not worth a copy.
+                files.append(path)
+                continue
+            path = copies.enter_context(readable_copy(read_pieces(path), name))
+        files.append(path)
+        has_table = has_table or _is_table(path, name, columns, encoding)
+    return files, has_table
 
 
 @contextlib.contextmanager
@@ -117,21 +141,11 @@ def open_source(
             "standard input to read its lines."
         )
     with contextlib.ExitStack() as copies:
-        is_table = bool(named_as_tables)
-        if is_table:
+        if named_as_tables:
             files = list_files(source.paths, source.flag, are_tables=True)
+            is_table = True
         else:
-            files = []
-            for path in source.files:
-                name = input_name(path)
-                if not is_stream(path):
-                    files.append(path)
-                elif of_model:
-                    files.append(copies.enter_context(readable_copy(read_pieces(path), name)))
-                else:  # With no columns to look for, a pipe is not worth a copy.
-                    files.append(path)
-                    continue
-                is_table = is_table or _is_table(files[-1], name, of_model, encoding)
+            files, is_table = _look_into(source.files, of_model, encoding, copies)
         rules = source.rules
         if is_table:
             rules = replace(rules, columns=of_model)

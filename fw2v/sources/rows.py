@@ -9,11 +9,11 @@ from fw2v.types import BETWEEN_TOKENS
 
 Item = TypeVar("Item")
 
-_BATCH = 1 << 19  # characters
-_MANY_ROWS = 8192  # in a batch
+_BATCH_CHARACTERS = 1 << 19
+_MANY_ROWS = 8192  # A batch with so many rows has short ones.
 _WHITE_SPACE = b" \t\n\r\v\f"
-_HALF_AN_EMOJI = re.compile("[\ud83c-\ud83e][\udc00-\udfff]?")  # where a text was cut short
-_AS_TEXT = bytes.maketrans(b" \0", b"_ ")
+_HALF_AN_EMOJI = re.compile("[\ud83c-\ud83e][\udc00-\udfff]?")  # A text was cut short there.
+_AS_TEXT = bytes.maketrans(b" \0", b"_ ")  # A space joins a token, and BETWEEN_TOKENS ends one.
 
 
 def batches_by_length(
@@ -33,10 +33,11 @@ def batches_by_length(
 
 
 def _batches(rows: Iterable[str]) -> Iterator[list[str]]:
-    return batches_by_length(rows, _BATCH, len)
+    return batches_by_length(rows, _BATCH_CHARACTERS, length_of=len)
 
 
 def _encoded(rows: Iterable[str], ending: str) -> bytes:
+    """Return the `rows` in UTF-8, with `ending` after each."""
     text = ending.join([*rows, ""])
     try:
         return text.encode()
@@ -45,18 +46,29 @@ def _encoded(rows: Iterable[str], ending: str) -> bytes:
         return _HALF_AN_EMOJI.sub(" ", text).encode(errors="surrogatepass")
 
 
+def _may_have_breaks(batch: list[str]) -> bool:
+    # Among short rows, one search of them all is quicker than a search of each.
+    if len(batch) < _MANY_ROWS:
+        return True
+    text = "".join(batch)
+    return "\n" in text or "\r" in text
+
+
 def as_lines(texts: Iterable[str]) -> Iterator[bytes]:
     """Yield exactly one line for each text, whatever breaks it holds."""
     for batch in _batches(texts):
-        # Among short rows, one search of them all is quicker than a search of each.
-        if len(batch) < _MANY_ROWS or "\n" in (whole := "".join(batch)) or "\r" in whole:
+        if _may_have_breaks(batch):
             batch = [text.replace("\n", " ").replace("\r", " ") for text in batch]
         yield _encoded(batch, "\n").replace(b"\0", b" ")
 
 
 def from_texts(texts: Iterable[str], unit: str, text_rules: int) -> Iterator[bytes]:
-    paragraphs = (_encoded(batch, " \n\n").replace(b"\0", b" ") for batch in _batches(texts))
-    return in_units(as_lines(texts) if unit == "line" else paragraphs, unit, text_rules)
+    """Yield the text of rows, with a line end after each `unit`. No paragraph spans two rows."""
+    if unit == "line":
+        pieces = as_lines(texts)
+    else:
+        pieces = (_encoded(batch, " \n\n").replace(b"\0", b" ") for batch in _batches(texts))
+    return in_units(pieces, unit, text_rules)
 
 
 def from_tokens(lines: Iterable[str]) -> Iterator[bytes]:
@@ -70,5 +82,5 @@ def from_tokens(lines: Iterable[str]) -> Iterator[bytes]:
 
 def as_token_lines(ids: Iterable[str]) -> bytes:
     """Return a line for each of `ids`, with the token that it would be in a log."""
-    text = b"".join(from_tokens(own.replace(BETWEEN_TOKENS, " ") for own in ids))
+    text = b"".join(from_tokens(name.replace(BETWEEN_TOKENS, " ") for name in ids))
     return text.replace(b" ", b"")

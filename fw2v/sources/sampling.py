@@ -31,6 +31,7 @@ def _places(files: Sequence[str], count: int) -> dict[str, list[int]]:
 
 
 def _is_compressed(path: str) -> bool:
+    """Return whether reading a file gives other bytes than it holds."""
     with (
         open(path, "rb", opener=opener) as stream,
         contextlib.closing(read_pieces(path, _BYTES_COMPARED)) as pieces,

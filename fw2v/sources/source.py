@@ -22,39 +22,53 @@ from fw2v.tokens.markup import before_open_tag
 from fw2v.tokens.text_rules import TextRules
 from fw2v.tokens.tokenizer import MAX_TOKEN_BYTES
 
-CHUNK_BYTES = 1 << 20  # small enough that a chunk's own word table stays in the cache
+CHUNK_BYTES = 1 << 20  # This is small enough for a chunk's word table to stay in the cache.
+HEAD_BYTES = 1 << 18  # So much of a text is looked at before it is read.
 
-HEAD_BYTES = 1 << 18
-# Up to the last of the commonest marks that end any word, for raw text without spaces. Those of
-# a reference such as &#39; may stand inside a word.
+# This matches up to the last of the commonest marks that end any word, for raw text without
+# spaces. The marks of a reference such as &#39; are not among them, as it may stand inside a word.
 _TO_LAST_MARK = re.compile(
     b"(?s).*(?:[!$%(-+/:<-@-]|[A-Za-z][.,]|" + "，|。|、|\u00a0|\u200b)".encode()
 )
+# So much of a token is far too long already, and the rest need not be held for it to be dropped.
+_LONGEST_HELD = 4 * (MAX_TOKEN_BYTES + 1)
 
 
-def _chunks(whole: Iterable[bytes], rules: TextRules) -> Iterator[bytes]:
+def _slices(pieces: Iterable[bytes], size: int) -> Iterator[bytes]:
+    """Yield the `pieces`, cut so that none has more than `size` bytes."""
+    for piece in pieces:
+        for start in range(0, len(piece), size):
+            yield piece[start : start + size]
+
+
+def _chunks(pieces: Iterable[bytes], rules: TextRules) -> Iterator[bytes]:
     """Cut text into chunks of about CHUNK_BYTES, none of which is empty or ends inside a token."""
-    pending, size = bytearray(), CHUNK_BYTES
-    for piece in (p[at : at + size] for p in whole for at in range(0, len(p), size)):
+    pending = bytearray()
+    for piece in _slices(pieces, CHUNK_BYTES):
         pending += piece
-        if len(pending) < size:
+        if len(pending) < CHUNK_BYTES:
             continue
         cut = 1 + max(pending.rfind(space) for space in b" \t\n\r\v\f")
         if rules.tokenize == "words":
             # What is no longer than a token may be a label, which must not be cut at its marks.
             if len(pending) - cut > MAX_TOKEN_BYTES:
                 mark = _TO_LAST_MARK.match(pending, max(cut, len(pending) - len(piece)))
-                cut = mark.end() if mark else cut
+                if mark:
+                    cut = mark.end()
             cut = before_open_tag(pending, cut)
-            stop = len(pending)
+            held_to = len(pending)
         else:
-            # A token that is far too long already need not be held whole to be dropped.
-            stop = cut + 4 * MAX_TOKEN_BYTES + 4
+            held_to = cut + _LONGEST_HELD
         if cut:
             yield bytes(memoryview(pending)[:cut])
-        pending = pending[cut:stop]
+        pending = pending[cut:held_to]
     if pending:
         yield bytes(pending)
+
+
+def _as_folder(path: str) -> str:
+    """Return the real path with a separator at its end, which starts the paths of all under it."""
+    return os.path.join(os.path.realpath(path), "")
 
 
 @dataclass
@@ -73,6 +87,7 @@ class Source:
 
     :param paths: The files, folders or patterns that the user named.
     :param flag: The flag after which they were named, for messages.
+    :param rules: The rules by which they are read.
     :param files: The files to read. By default they are all that `paths` name.
     """
 
@@ -105,6 +120,7 @@ class Source:
 
     @property
     def can_be_read_again(self) -> bool:
+        """Whether the text can be read more than once, which that of a pipe cannot."""
         return not any(map(is_stream, self.files))
 
     @property
@@ -114,14 +130,18 @@ class Source:
 
     @property
     def named_as_tables(self) -> list[str]:
+        """The files whose names are those of tables."""
         return list(filter(TABLE_NAME.search, self.files))
 
     def encloses(self, path: str) -> bool:
-        """Whether a file written at or under `path` would become part of the corpus."""
-        place, *folders = (os.path.join(os.path.realpath(p), "") for p in (path, *self.paths))
-        return place.startswith(tuple(folders))
+        """Return whether a file written at or under `path` would become part of the corpus."""
+        return _as_folder(path).startswith(tuple(map(_as_folder, self.paths)))
 
     def _from_tokens(self, lines: Iterable[str], kind: str) -> Iterator[bytes]:
+        """Yield the text of `lines`, whose tokens are joined by BETWEEN_TOKENS.
+
+        :param kind: What the lines are, for a message.
+        """
         self._lookahead.met_tokens = True
         if self.rules.tokenize == "words" or self.rules.unit != "line":
             flag = "-tokenize" if self.rules.tokenize == "words" else "-unit"
@@ -142,7 +162,9 @@ class Source:
             groups = grouping.read_groups(self.files, self.rules, settings, self._group_keys())
             yield from self._from_tokens(groups, "the groups of -group-by")
             return
-        column = reading.read_fields(self.files, self.rules, settings, self._keeps_empty_rows)
+        column = reading.read_fields(
+            self.files, self.rules, settings, keep_empty=self._keeps_empty_rows
+        )
         for (_, are_lists), alike in itertools.groupby(column, itemgetter(1, 2)):
             values = map(itemgetter(0), alike)
             if are_lists:
@@ -174,15 +196,22 @@ class Source:
 
     def head(self, settings: TextSettings) -> bytes:
         """Return the first bytes of the text. The next reading still gives all of it."""
-        parts, size = self._parts_once(settings), 0
-        begun, head = list[Iterator[bytes]](), list[bytes]()
-        while size < HEAD_BYTES and (rest := next(parts, None)) is not None:
-            first = len(head)
-            while size < HEAD_BYTES and (piece := next(rest, None)) is not None:
-                head.append(piece)
+        parts = self._parts_once(settings)
+        begun_parts: list[Iterator[bytes]] = []
+        head: list[bytes] = []
+        size = 0
+        for part in parts:
+            taken = []
+            for piece in part:
+                taken.append(piece)
                 size += len(piece)
-            begun.append(itertools.chain(head[first:], rest))
-        self._lookahead.parts = itertools.chain(begun, parts)
+                if size >= HEAD_BYTES:
+                    break
+            head += taken
+            begun_parts.append(itertools.chain(taken, part))
+            if size >= HEAD_BYTES:
+                break
+        self._lookahead.parts = itertools.chain(begun_parts, parts)
         return b"".join(head)[:HEAD_BYTES]
 
     def pieces(self, settings: TextSettings) -> Iterator[bytes]:
@@ -190,9 +219,11 @@ class Source:
         return itertools.chain.from_iterable(self._parts_once(settings))
 
     def chunks(self, settings: TextSettings) -> Iterator[bytes]:
+        """Yield all the text, in chunks that end between tokens."""
         return _chunks(self.pieces(settings), self.rules)
 
     def chunks_by_part(self, settings: TextSettings) -> Iterator[Iterator[bytes]]:
+        """Yield the `chunks` of each text file in turn, or those of all the tables as one part."""
         return (_chunks(pieces, self.rules) for pieces in self._parts_once(settings))
 
 

@@ -12,17 +12,19 @@ from fw2v.tokens.tokenizer import is_space
 from fw2v.types import Bytes
 
 _NEWLINE, _RETURN, _SPACE = b"\n\r "
-UNBROKEN = bytes.maketrans(b"\n\r", b"  ")
+_LINE_ENDS_TO_SPACES = bytes.maketrans(b"\n\r", b"  ")
 
-# Each hyphen at the end of a line, with the next line's indent. One pattern would search slowly.
 _SOFT_HYPHEN = "\N{SOFT HYPHEN}".encode()
+# Each pattern matches one kind of hyphen at the end of a line, with the next line's indent. They
+# are listed by their first bytes, as a single pattern for all would search slowly.
 _BROKEN_WORDS = {
     hyphen[:1]: re.compile(hyphen + rb"[ \t]*(?:\r\n?|\n)[ \t]*")
     for hyphen in map(str.encode, ("-", "\N{SOFT HYPHEN}", "\N{HYPHEN}"))
 }
+# This matches up to the last word that ends in no hyphen. The two bytes end the wide hyphens.
 _LAST_WHOLE_WORD = re.compile(rb"(?s).*[^\s\-\xad\x90](?=\s)")
-_CONTEXT_BYTES = 8  # on each side of a break, to hold a character
-_MOST_HELD = 4096  # bytes
+_CONTEXT_BYTES = 8  # So many bytes before a hyphen hold a whole character.
+_MOST_HELD_BYTES = 4096
 
 # A suspended hyphen stands for the second half of a later compound, as in "pre- and post-war".
 # These conjunctions show one, since no word is broken just before their letters.
@@ -73,7 +75,7 @@ def _dehyphenated(pieces: Iterable[bytes], text_rules: int) -> Iterator[bytes]:
     for piece in pieces:
         text = held + piece
         latest = max(len(text) - _LOOK_AHEAD_BYTES, 0)
-        earliest = max(latest - _MOST_HELD, 0)
+        earliest = max(latest - _MOST_HELD_BYTES, 0)
         last_word = _LAST_WHOLE_WORD.match(text, earliest, latest)
         cut = last_word.end() if last_word else earliest
         held = text[cut:]
@@ -89,7 +91,8 @@ def _unwrap(text: Bytes, has_words: bool, after_return: bool) -> tuple[bool, boo
         if byte == _NEWLINE and after_return:
             text[at] = _SPACE
         elif byte in (_NEWLINE, _RETURN):
-            text[at], has_words = _SPACE if has_words else _NEWLINE, False
+            text[at] = _SPACE if has_words else _NEWLINE
+            has_words = False
         else:
             has_words |= not is_space(byte)
         after_return = byte == _RETURN
@@ -98,17 +101,19 @@ def _unwrap(text: Bytes, has_words: bool, after_return: bool) -> tuple[bool, boo
 
 def in_units(pieces: Iterable[bytes], unit: str, text_rules: int) -> Iterator[bytes]:
     """Yield the text of one file, with a line end after each unit."""
-    ended, state = True, (False, False)
+    is_ended = True
+    has_words = False
+    after_return = False
     if unit != "line" and text_rules > 1:
         pieces = filter(None, _dehyphenated(pieces, text_rules))
     for piece in pieces:
         if unit == "paragraph":
             text = np.frombuffer(piece, np.uint8).copy()
-            state = _unwrap(text, *state)
+            has_words, after_return = _unwrap(text, has_words, after_return)
             piece = text.tobytes()
         elif unit == "file":
-            piece = piece.translate(UNBROKEN)
-        ended = piece.endswith((b"\n", b"\r"))
+            piece = piece.translate(_LINE_ENDS_TO_SPACES)
+        is_ended = piece.endswith((b"\n", b"\r"))
         yield piece
-    if not ended:
+    if not is_ended:
         yield b"\n"

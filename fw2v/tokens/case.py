@@ -10,7 +10,8 @@ from fw2v.tokens.text_rules import TextRules
 DOTLESS_CAPITAL_I = "I(?![\u0300-\u036f])"
 _DOTLESS_CAPITAL_I = re.compile(DOTLESS_CAPITAL_I)
 _LETTERS = re.compile(r"[^\W\d_]+")
-_LEAST_TURKISH_SHARE = 0.05  # Of the words, that have ı or İ. In Turkish it is about a third.
+# Turkish text has ı or İ in more than this share of its words. It is usually about a third.
+_LEAST_TURKISH_SHARE = 0.05
 
 
 def cased(text: str, rules: TextRules) -> str:
@@ -57,9 +58,12 @@ def has_turkish_case(text: str) -> bool:
         return False
     usual_rules = TextRules(lowercase=True)
     turkish_rules = TextRules(lowercase=True, is_turkish=True)
-    balance = 0
+    turkish_votes = usual_votes = 0
     for word, count in counts.items():
-        if "I" in word:
-            balance += count * (cased(word, turkish_rules) in counts)
-            balance -= count * (cased(word, usual_rules) in counts)
-    return balance >= 0
+        if "I" not in word:
+            continue
+        if cased(word, turkish_rules) in counts:
+            turkish_votes += count
+        if cased(word, usual_rules) in counts:
+            usual_votes += count
+    return turkish_votes >= usual_votes

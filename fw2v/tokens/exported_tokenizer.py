@@ -17,17 +17,21 @@ from fw2v.tokens.text_rules import TextRules
 
 Step = dict[str, Any]
 
-_ALPHANUMERIC, _MARK = r"\p{L}\p{Nl}\p{Nd}", r"\p{M}\x{200C}\x{200D}"
+# These are the insides of character classes, for the classes of `tokens/words.py`.
+_ALPHANUMERIC = r"\p{L}\p{Nl}\p{Nd}"
+_MARK = r"\p{M}\x{200C}\x{200D}"
 _JOINER = r"'_\x{B7}\x{387}\x{5F3}\x{5F4}"
 _CASED = r"\p{Ll}\p{Lu}\p{Lt}"
-_START, _END = "(?<![^ ])", "(?![^ ])"  # of a token
+
+_TOKEN_START = "(?<![^ ])"
+_TOKEN_END = "(?![^ ])"
 _NAME = "[a-z][a-z0-9_:-]{0,40}"
 _TAG = (
     f"(?i)<(?:(?:{ELEMENTS}) ?|/{_NAME} ?|{_NAME} ?/|{_NAME} [^<>]*=[\"'a-z0-9_][^<>]*"
     "|!--[^<>]*--|!doctype [^<>]*)>"
 )
 _APOSTROPHE_REFERENCE = "&(?:apos|[lr]squo|#0*(?:39|146|821[67])|#[xX]0*(?:27|201[89]));"
-_PHRASE_END = "\0"  # which no text has any more
+_PHRASE_END = "\0"  # The first step has taken it out of the text.
 
 
 def _replace(pattern: str, content: str) -> Step:
@@ -66,13 +70,14 @@ def _finding_words(text_rules: int) -> Iterator[Step]:
         f"|(?<![{_ALPHANUMERIC}{_MARK}])[{_JOINER}]|[{_JOINER}](?![{_ALPHANUMERIC}])",
         " ",
     )
-    yield _replace(f"{_START}[{_MARK}]+[{_JOINER}]?", " ")
+    yield _replace(f"{_TOKEN_START}[{_MARK}]+[{_JOINER}]?", " ")
 
 
 def _lowering(rules: TextRules) -> Iterator[Step]:
     if rules.is_turkish:
         yield _replace(DOTLESS_CAPITAL_I, "ı")
-    yield _replace(f"(?<=[{_CASED}])Σ(?![\\p{{M}}'.]*[{_CASED}])", "ς")  # which Lowercase forgets
+    # The Lowercase step does not know that sigma has another form at the end of a word.
+    yield _replace(f"(?<=[{_CASED}])Σ(?![\\p{{M}}'.]*[{_CASED}])", "ς")
     yield {"type": "Lowercase"}
     if rules.version > 1:
         yield _replace(r"i\x{307}", "i")
@@ -82,7 +87,7 @@ def _joining(phrases: list[list[bytes]]) -> Iterator[Step]:
     """Yield the steps of one pass: mark the end of each phrase, and then join its words."""
     for length, alike in itertools.groupby(sorted(phrases, key=len, reverse=True), len):
         listed = _any_of(b" ".join(phrase).decode() for phrase in alike)
-        yield _replace(f"{_START}{listed}\\K ", f"{_PHRASE_END} ")
+        yield _replace(f"{_TOKEN_START}{listed}\\K ", f"{_PHRASE_END} ")
         yield _replace(f" (?=(?:[^ ]+ ){{0,{length - 2}}}[^ ]+\\x00)", "_")
         yield _replace(r"\x00", "")
 
@@ -99,8 +104,10 @@ def _normalizers(rules: TextRules) -> Iterator[Step]:
     if rules.tokenize == "words":
         yield {"type": "NFC"}
     if stopwords := stopwords_of(rules):
-        yield _replace(f"{_START}{_any_of(map(bytes.decode, stopwords))}{_END}", " ")
-    if any(passes := phrase_passes(rules)):
+        yield _replace(f"{_TOKEN_START}{_any_of(map(bytes.decode, stopwords))}{_TOKEN_END}", " ")
+    passes = phrase_passes(rules)
+    if passes:
+        # The patterns of phrases need exactly one space after each token.
         yield _replace(" +", " ")
         yield _replace(r"\z", " ")
         for phrases in passes:
@@ -112,7 +119,10 @@ def tokenizer_record(rules: TextRules, words: Sequence[str]) -> dict[str, Any]:
     split = {"type": "Split", "pattern": {"String": " "}, "behavior": "Removed", "invert": False}
     return {
         "version": "1.0",
-        **dict.fromkeys(["truncation", "padding", "post_processor", "decoder"]),
+        "truncation": None,
+        "padding": None,
+        "post_processor": None,
+        "decoder": None,
         "added_tokens": [],
         "normalizer": {"type": "Sequence", "normalizers": list(_normalizers(rules))},
         "pre_tokenizer": split,

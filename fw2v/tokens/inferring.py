@@ -9,7 +9,7 @@ from fw2v.tokens.words import split_words
 from fw2v.types import SENTENCE_END
 
 _SHARE_OF_LETTERS = 0.8  # In a vocabulary of words, and not of ids, so many hold only letters.
-_WORDS_JUDGED = 20_000  # For their language. They are the most frequent.
+_WORDS_JUDGED = 20_000  # So many of the most frequent words tell the language.
 
 
 def inferred_rules(words: Sequence[str], assumed: TextRules) -> TextRules:

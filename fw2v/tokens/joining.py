@@ -18,35 +18,52 @@ _NONE = -1
 class _Trie(NamedTuple):
     """A trie of phrases. Each first word is a node, and edge e leads to node `first_inner + e`."""
 
-    starts: Longs  # node n's edges are from starts[n] to starts[n + 1]
-    words: Ids  # by edge, and sorted within a node
-    joined: Ids  # by edge: the id of the phrase that it ends, or _NONE
+    starts: Longs  # Node n has the edges from starts[n] to starts[n + 1].
+    words: Ids  # Each edge's word. They are sorted within a node.
+    joined: Ids  # For each edge, the id of the phrase that it ends, or _NONE.
     first_inner: int
-    depth: int
+    depth: int  # The number of words in the longest phrase.
 
     @classmethod
     def build(cls, phrases: Sequence[Phrase], counted: WordCounts) -> "_Trie":
-        ids = counted.ids_of(itertools.chain.from_iterable(phrases))
-        whole = counted.ids_of(map(b"_".join, phrases))
+        """Return the trie of `phrases`, whose words and joined tokens are added to `counted`."""
+        word_ids = counted.ids_of(itertools.chain.from_iterable(phrases))
+        phrase_ids = counted.ids_of(map(b"_".join, phrases))
         lengths = np.array([len(phrase) for phrase in phrases])
-        firsts = np.cumsum(lengths) - lengths
-        nodes, levels, next_node = ids[firsts].astype(np.int64), [], len(counted)
-        for k in range(1, lengths.max()):
-            longer = lengths > k
-            keys = nodes[longer] << 32 | ids[firsts[longer] + k]
-            level, found = np.unique(keys, return_inverse=True)
-            nodes[longer], next_node = next_node + found, next_node + len(level)
+        phrase_starts = np.cumsum(lengths) - lengths
+        depth = int(lengths.max())
+        first_inner = len(counted)
+
+        # All the phrases go down the trie together, a level at a time. An edge is one integer,
+        # with its node in the high 32 bits and its word in the low ones.
+        nodes = word_ids[phrase_starts].astype(np.int64)
+        node_count = first_inner
+        levels = []
+        for position in range(1, depth):
+            goes_on = lengths > position
+            next_edges = nodes[goes_on] << 32 | word_ids[phrase_starts[goes_on] + position]
+            level, places_in_level = np.unique(next_edges, return_inverse=True)
+            nodes[goes_on] = node_count + places_in_level
+            node_count += len(level)
             levels.append(level)
+
         edges = np.concatenate(levels)
         joined = np.full(len(edges), _NONE, np.int32)
-        joined[nodes - len(counted)] = whole
-        starts = np.searchsorted(edges >> 32, np.arange(next_node + 1))
-        return cls(starts, edges.astype(np.int32), joined, len(counted), int(lengths.max()))
+        joined[nodes - first_inner] = phrase_ids
+        return cls(
+            starts=np.searchsorted(edges >> 32, np.arange(node_count + 1)),
+            words=edges.astype(np.int32),
+            joined=joined,
+            first_inner=first_inner,
+            depth=depth,
+        )
 
 
 @helper
 def _edge(trie: _Trie, node: int, word: int) -> int:
-    low, high = trie.starts[node], trie.starts[node + 1]
+    """Return the edge from `node` for `word`, or _NONE, by binary search."""
+    low = trie.starts[node]
+    high = trie.starts[node + 1]
     while low < high:
         middle = (low + high) >> 1
         if trie.words[middle] == word:
@@ -62,46 +79,58 @@ def _edge(trie: _Trie, node: int, word: int) -> int:
 def _join(ids: Ids, stop: int, trie: _Trie, counts: Longs) -> tuple[int, int, int]:
     """Join in place the phrases that start before `stop`, and update `counts`.
 
-    Return the numbers of ids read, ids written and phrases joined.
+    :return: The numbers of ids read, ids written and phrases joined.
     """
-    at = filled = phrases = 0
+    at = filled = phrase_count = 0
     while at < stop:
-        word, length, node = ids[at], 1, int(ids[at])
-        for k in range(at + 1, len(ids) if LINE_END < word < trie.first_inner else 0):
-            edge = _edge(trie, node, ids[k])
+        token = ids[at]
+        length = 1
+        node = int(token)
+        # A line end is no node, and nor is a word that got its id after the trie was built.
+        search_stop = len(ids) if LINE_END < token < trie.first_inner else 0
+        for ahead in range(at + 1, search_stop):
+            edge = _edge(trie, node, ids[ahead])
             if edge == _NONE:
                 break
             node = trie.first_inner + edge
             if trie.joined[edge] != _NONE:
-                word, length = trie.joined[edge], k + 1 - at
+                token = trie.joined[edge]
+                length = ahead + 1 - at
         if length > 1:
-            for part in ids[at : at + length]:
-                counts[part] -= 1
-            counts[word] += 1
-            phrases += 1
-        ids[filled] = word
-        at, filled = at + length, filled + 1
-    return at, filled, phrases
+            for word in ids[at : at + length]:
+                counts[word] -= 1
+            counts[token] += 1
+            phrase_count += 1
+        ids[filled] = token
+        at += length
+        filled += 1
+    return at, filled, phrase_count
 
 
 def join_listed(phrases: Sequence[Phrase], counted: WordCounts, spool: Spool) -> int:
     """Join `phrases` in `spool`, and return how many were found."""
     if not phrases:
         return 0
-    trie, length, total = _Trie.build(phrases, counted), spool.length, 0
+    trie = _Trie.build(phrases, counted)
+    length_before = spool.length
+    total = 0
 
     def joined_pieces(start: int, end: int) -> Iterator[Ids]:
         nonlocal total
-        pending, done = np.empty(0, np.int32), start
+        pending = np.empty(0, np.int32)
+        offset = start
         for piece in spool.pieces(start, end):
-            ids, done = np.concatenate([pending, piece]), done + len(piece)
-            stop = len(ids) - trie.depth * (done < end)  # a phrase may reach the next piece
-            read, filled, found = _join(ids, stop, trie, counted.counts)
-            pending, total = ids[read:], total + found
+            ids = np.concatenate([pending, piece])
+            offset += len(piece)
+            # A phrase that starts near the end of a piece may reach into the next one.
+            stop = len(ids) - trie.depth if offset < end else len(ids)
+            read, filled, phrase_count = _join(ids, stop, trie, counted.counts)
+            pending = ids[read:]
+            total += phrase_count
             yield ids[:filled]
 
     spool.refill(spool, joined_pieces)
-    counted.tokens -= length - spool.length
+    counted.tokens -= length_before - spool.length
     return total
 
 
@@ -114,8 +143,10 @@ class PhraseJoiner:
 
     def __init__(self, passes: Sequence[Sequence[Phrase]]) -> None:
         listed = WordCounts()
+        # Every word gets its id before any trie is built, so that all the tries know the same ids.
         for phrases in passes:
-            listed.ids_of(itertools.chain(*phrases, map(b"_".join, phrases)))
+            listed.ids_of(itertools.chain.from_iterable(phrases))
+            listed.ids_of(map(b"_".join, phrases))
         self._tries = [_Trie.build(phrases, listed) for phrases in passes]
         self._words = listed.words(np.arange(len(listed)))
         self._ids = dict(zip(self._words, itertools.count()))

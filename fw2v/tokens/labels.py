@@ -35,14 +35,18 @@ def split_labels(
     start = text.find(prefix)
     while start >= 0:
         stop = _AFTER_LABEL.search(text, start).start()  # type: ignore[union-attr]
-        if start == 0 or text[start - 1 : start].isspace() or text.endswith(WIDE_SPACES, 0, start):
+        starts_token = (
+            start == 0 or text[start - 1 : start].isspace() or text.endswith(WIDE_SPACES, 0, start)
+        )
+        if starts_token:
             labels.append(text[start + len(prefix) : stop])
             pieces.append(text[copied_to:start])
             if replace:
                 pieces.append(replace(text[start:stop]))
             copied_to = stop
         start = text.find(prefix, stop)
-    return labels, b"".join([*pieces, text[copied_to:]])
+    pieces.append(text[copied_to:])
+    return labels, b"".join(pieces)
 
 
 def marked(label: bytes) -> bytes:

@@ -65,13 +65,15 @@ class TextReader:
 
     @cached_property
     def _stopwords(self) -> dict[bytes, None]:
+        """The stop words, as a set that keeps its order, so that their ids never vary."""
         return dict.fromkeys(stopwords_of(self.rules))
 
     @cached_property
     def _passes(self) -> list[list[Phrase]]:
         passes = phrase_passes(self.rules)
         phrases = itertools.chain.from_iterable(passes)
-        if lost := [words for words in phrases if not self._stopwords.keys().isdisjoint(words)]:
+        lost = [words for words in phrases if not self._stopwords.keys().isdisjoint(words)]
+        if lost:
             log.warning(
                 f"{len(lost):,} phrase(s) cannot occur, as -stopwords are left out first: "
                 + examples((b" ".join(words).decode() for words in lost), 3)
@@ -111,10 +113,11 @@ class TextReader:
         from fw2v.tokens.counting import count_corpus
         from fw2v.tokens.joining import join_listed
 
+        # The lists are parsed now, so that any fault in them is told before the long work.
         stopwords = self._stopwords
-        passes = self._passes  # Any fault of the lists is told before the long work.
-        chunks = self._without_labels(chunks, keeps_labels)
-        counted = count_corpus(chunks, spool, self.rules, settings, listener, may_prune)
+        passes = self._passes
+        chunks = self._without_labels(chunks, marks_them=keeps_labels)
+        counted = count_corpus(chunks, spool, self.rules, settings, listener, may_prune=may_prune)
         if self.rules.tokenize == "words":
             counted.respell(functools.partial(normalized, rules=self.rules), spool)
         if stopwords:
@@ -128,6 +131,7 @@ class TextReader:
         return counted
 
     def _without_labels(self, chunks: Iterable[bytes], marks_them: bool) -> Iterator[bytes]:
+        """Yield `chunks` with their labels left out, or with a marked token for each."""
         for chunk in chunks:
             labels, text = split_labels(chunk, self._label_prefix, marked if marks_them else None)
             if not marks_them:
@@ -173,6 +177,13 @@ class TextReader:
                 f"{self._label_prefix.decode(errors='backslashreplace')}. "
                 "To train a classifier on them, use fw2v supervised."
             )
-        stopwords = f"Left out {self._stopword_count:,} tokens"
-        _log_use(self.rules.stopwords, self._stopword_count, stopwords)
-        _log_use(self.rules.phrases, self._phrase_count, f"Joined {self._phrase_count:,} phrases")
+        _log_use(
+            self.rules.stopwords,
+            count=self._stopword_count,
+            outcome=f"Left out {self._stopword_count:,} tokens",
+        )
+        _log_use(
+            self.rules.phrases,
+            count=self._phrase_count,
+            outcome=f"Joined {self._phrase_count:,} phrases",
+        )

@@ -18,8 +18,6 @@ REMARK_LINE = re.compile(r"#\s")
 VERSION_LINE = re.compile(r"# fw2v phrases, version (\d{1,9})\b")
 PASS_LINE = re.compile(r"# pass \d+\s*", re.IGNORECASE)
 
-_FLAGS = "-field", "-group-by", "-order-by"
-
 OneOrMore = str | Sequence[str]
 
 
@@ -27,60 +25,100 @@ def _several(names: OneOrMore | None) -> tuple[str, ...]:
     return (names,) if isinstance(names, str) else tuple(names or ())
 
 
+def _column_names(arguments: OneOrMore | None) -> tuple[str, ...]:
+    return tuple(map(decode_argument, _several(arguments)))
+
+
 @dataclass(frozen=True)
 class Columns:
-    """The names given to `-field`, `-group-by` and `-order-by`. With none, it is false."""
+    """The columns of a table that are read. If there are no `fields`, it is false.
+
+    :param fields: The names given to `-field`.
+    :param keys: Those given to `-group-by`.
+    :param orders: Those given to `-order-by`.
+    :param date_order: The value of `-date-order`.
+    :param labels: The names given to `-label-field`.
+    :param weight: The name given to `-weight-field`.
+    """
 
     fields: tuple[str, ...] = ()
     keys: tuple[str, ...] = ()
     orders: tuple[str, ...] = ()
     date_order: str | None = None
-    labels: tuple[str, ...] = ()  # of -label-field
-    weight: str | None = None  # of -weight-field
+    labels: tuple[str, ...] = ()
+    weight: str | None = None
 
     @classmethod
     def of(cls, files: LayoutFiles) -> "Columns":
-        labelled = files.label_field if isinstance(files, LabelFiles) else None
-        given = files.field, files.group_by, files.order_by, labelled
-        fields, keys, orders, labels = (tuple(map(decode_argument, _several(x))) for x in given)
+        """Return the columns that the flags name."""
+        labels = files.label_field if isinstance(files, LabelFiles) else None
         weight = files.weight_field if isinstance(files, EdgeFiles) else None
         return cls(
-            fields, keys, orders, files.date_order, labels, weight and decode_argument(weight)
+            fields=_column_names(files.field),
+            keys=_column_names(files.group_by),
+            orders=_column_names(files.order_by),
+            date_order=files.date_order,
+            labels=_column_names(labels),
+            weight=weight and decode_argument(weight),
         )
 
     @classmethod
     def from_record(cls, rules: Mapping[str, Any]) -> "Columns":
         """Return the columns that `record` put into a model's rules."""
-        fields, keys, orders = map(_several, [*rules.get("columns", ()), None, None, None][:3])
-        labels = _several(rules.get("labels"))
-        return cls(fields, keys, orders, rules.get("date_order"), labels, rules.get("weight"))
+        # The record lists the fields, the keys and the orders, but only as many as were given.
+        padded = [*rules.get("columns", ()), None, None, None]
+        fields, keys, orders = padded[:3]
+        return cls(
+            fields=_several(fields),
+            keys=_several(keys),
+            orders=_several(orders),
+            date_order=rules.get("date_order"),
+            labels=_several(rules.get("labels")),
+            weight=rules.get("weight"),
+        )
 
     def __bool__(self) -> bool:
         return bool(self.fields)
 
     @property
     def names(self) -> tuple[str, ...]:
+        """The names of all the columns but that of the weights."""
         return self.fields + self.keys + self.orders + self.labels
 
     def _by_flag(self) -> dict[str, OneOrMore]:
-        given = zip(_FLAGS, (self.fields, self.keys, self.orders), strict=True)
-        return {flag: own[0] if len(own) == 1 else list(own) for flag, own in given if own}
+        names_by_flag = {"-field": self.fields, "-group-by": self.keys, "-order-by": self.orders}
+        return {
+            flag: names[0] if len(names) == 1 else list(names)
+            for flag, names in names_by_flag.items()
+            if names
+        }
 
     def record(self) -> dict[str, Any]:
         """Return their part of a model's rules."""
-        dates = {"date_order": self.date_order} if self.date_order else {}
-        labels = {"labels": list(self.labels)} if self.labels else {}
-        weight = {"weight": self.weight} if self.weight else {}
-        return {"columns": list(self._by_flag().values()), **dates, **labels, **weight}
+        record: dict[str, Any] = {"columns": list(self._by_flag().values())}
+        if self.date_order:
+            record["date_order"] = self.date_order
+        if self.labels:
+            record["labels"] = list(self.labels)
+        if self.weight:
+            record["weight"] = self.weight
+        return record
 
     def flags(self) -> dict[str, OneOrMore]:
         """Return the values by flag, with a list for a flag that is repeated."""
-        flags = self._by_flag() | ({"-date-order": self.date_order} if self.date_order else {})
-        flags |= {"-weight-field": self.weight} if self.weight else {}
-        return flags | ({"-label-field": list(self.labels)} if self.labels else {})
+        flags = self._by_flag()
+        if self.date_order:
+            flags["-date-order"] = self.date_order
+        if self.weight:
+            flags["-weight-field"] = self.weight
+        if self.labels:
+            flags["-label-field"] = list(self.labels)
+        return flags
 
     def __str__(self) -> str:
-        return " ".join(f"{flag} {x}" for flag, own in self.flags().items() for x in _several(own))
+        return " ".join(
+            f"{flag} {value}" for flag, values in self.flags().items() for value in _several(values)
+        )
 
 
 class WordList(NamedTuple):
@@ -91,27 +129,33 @@ class WordList(NamedTuple):
 
     @classmethod
     def read(cls, path: str | None) -> "WordList | None":
+        """Return the list in a file, or None if no file is named."""
         if path is None:
             return None
         lines = list(read_text_lines(path))
-        versions = (int(found[1]) for _, line in lines if (found := VERSION_LINE.match(line)))
-        if max(versions, default=0) > PHRASES_VERSION:
-            name = input_name(path)
-            raise Fw2vError(f"{name} has a newer format than this fw2v reads. Upgrade fw2v.")
+        for _, line in lines:
+            version = VERSION_LINE.match(line)
+            if version and int(version[1]) > PHRASES_VERSION:
+                name = input_name(path)
+                raise Fw2vError(f"{name} has a newer format than this fw2v reads. Upgrade fw2v.")
         return cls(path, lines)
+
+    def without_remarks(self) -> list[str]:
+        """Return the lines that are entries, or that start a pass of phrases."""
+        lines = (line for _, line in self.lines)
+        return [line for line in lines if PASS_LINE.fullmatch(line) or not REMARK_LINE.match(line)]
 
     @property
     def digest(self) -> str:
         """A hash of the entries, which remark lines and line ends do not change."""
-        lines = (line for _, line in self.lines)
-        kept = (x.strip() for x in lines if PASS_LINE.fullmatch(x) or not REMARK_LINE.match(x))
-        return hashlib.sha256("\n".join(kept).encode()).hexdigest()
+        text = "\n".join(line.strip() for line in self.without_remarks())
+        return hashlib.sha256(text.encode()).hexdigest()
 
 
 def _stored_list(rules: Mapping[str, Any], name: str) -> WordList | None:
     if name not in rules:
         return None
-    return WordList(f"the model's {name}", list(enumerate(rules[name], 1)))
+    return WordList(path=f"the model's {name}", lines=list(enumerate(rules[name], 1)))
 
 
 @dataclass(frozen=True)
@@ -208,7 +252,9 @@ class TextRules:
     def with_given_splitting(self, settings: TextSettings) -> "TextRules":
         """Return a model's rules, changed only where the user gave a flag of their `splitting`."""
         rules = self.with_splitting(settings.filled(self.splitting, Origin.STORED))
-        return replace(rules, tokenize=self.tokenize) if rules.tokenize == AUTO else rules
+        if rules.tokenize == AUTO:  # This asks for a choice, which the model has already made.
+            return replace(rules, tokenize=self.tokenize)
+        return rules
 
     def with_layout(self, files: LayoutFiles) -> "TextRules":
         """Return these rules with the unit and the columns of `files`, and any lists they name."""
@@ -233,7 +279,9 @@ class TextRules:
         flags: dict[str, Any] = self.columns.flags()
         lists = {"-stopwords": self.stopwords, "-phrases": self.phrases}
         flags |= {name: listed.digest for name, listed in lists.items() if listed}
-        return flags if self.unit == "line" else flags | {"-unit": self.unit}
+        if self.unit != "line":
+            flags["-unit"] = self.unit
+        return flags
 
 
 # These rules take every token between white space as it stands, even a label.

@@ -17,23 +17,25 @@ from fw2v.settings.text import TEXT_RULES
 from fw2v.tokens.markup import without_markup
 from fw2v.types import Bytes, Flags
 
+# These are the classes of characters. Those from _LETTER to _MARK make up words. A joiner or an
+# apostrophe stays only inside a word, and a point only between digits.
 _OTHER, _LETTER, _DIGIT, _MARK, _JOINER, _APOSTROPHE, _POINT, _IGNORED = range(8)
 _BY_CATEGORY = {
     **dict.fromkeys(["Lu", "Ll", "Lt", "Lm", "Lo", "Nl"], _LETTER),
     **dict.fromkeys(["Mn", "Mc", "Me"], _MARK),
     "Nd": _DIGIT,
     "Cf": _IGNORED,
-    "Cs": _LETTER,  # not valid UTF-8, so its word is left out whole and counted
+    "Cs": _LETTER,  # A surrogate is not valid UTF-8, so its word is left out whole and counted.
 }
 _BY_CHARACTER = {
-    "\0": _LETTER,  # no corpus holds it; word2phrase's line ends travel as that word
-    "\u200b": _OTHER,  # the space without width
-    "\u200c\u200d": _MARK,  # they shape the letters of Persian and of Indic scripts
-    "_\u00b7\u0387\u05f3\u05f4": _JOINER,  # new_york, Catalan's col·legi, Hebrew's acronyms
+    "\0": _LETTER,  # No corpus holds it, so it marks line ends and labels on their way through.
+    "\u200b": _OTHER,  # This is the space without width.
+    "\u200c\u200d": _MARK,  # They shape the letters of Persian and of Indic scripts.
+    "_\u00b7\u0387\u05f3\u05f4": _JOINER,  # As in new_york, col·legi and Hebrew's acronyms.
     "'’": _APOSTROPHE,
     ".,": _POINT,
 }
-_TYPED_APOSTROPHES = "‘´＇"  # from version 2 of the rules
+_TYPED_APOSTROPHES = "‘´＇"  # They are apostrophes from version 2 of the rules.
 # Keyboards have no gershayim, so a quotation mark stands for it between two Hebrew letters.
 _TYPED_GERSHAYIM = re.compile(rb'"(?<=[\xd6\xd7][\x80-\xbf]")(?=\xd7[\x90-\xaa])')
 _PLANES_IN_USE = range(0x40000), range(0xE0000, 0xE1000)
@@ -43,11 +45,12 @@ _LAST_CODE = sys.maxunicode
 
 @functools.cache
 def _classes(text_rules: int) -> Bytes:
+    """Return the class of each code point, under this version of the rules."""
     classes = np.zeros(_LAST_CODE + 1, np.uint8)
     for codes in _PLANES_IN_USE:
         categories = map(unicodedata.category, map(chr, codes))
-        found = bytes(map(_BY_CATEGORY.get, categories, itertools.repeat(_OTHER)))
-        classes[codes.start : codes.stop] = np.frombuffer(found, np.uint8)
+        kinds = bytes(map(_BY_CATEGORY.get, categories, itertools.repeat(_OTHER)))
+        classes[codes.start : codes.stop] = np.frombuffer(kinds, np.uint8)
     for characters, kind in _BY_CHARACTER.items():
         classes[list(map(ord, characters))] = kind
     if text_rules > 1:
@@ -58,16 +61,18 @@ def _classes(text_rules: int) -> Bytes:
 @helper
 def wide_character(text: Bytes, at: int) -> tuple[int, int]:
     """Return the code point and length of the non-ASCII character at `at`, or -1 and 1."""
+    # The indices are unsigned, here and below, so that Numba does not test for negative ones.
     first = np.int64(text[np.uint64(at)])
     length = 2 + (first >= 0xE0) + (first >= 0xF0)
     if not 0xC2 <= first <= 0xF4 or at + length > len(text):
         return -1, 1
     code = first & (0x7F >> length)
     for k in range(at + 1, at + length):
-        if text[np.uint64(k)] & 0xC0 != 0x80:
+        if text[np.uint64(k)] & 0xC0 != 0x80:  # Each later byte must be 10xxxxxx.
             return -1, 1
         code = code << 6 | text[np.uint64(k)] & 0x3F
-    if code > _LAST_CODE or (length > 2 and code < 1 << 5 * length - 4):
+    # UTF-8 forbids a longer form than is needed. Three bytes start at 2**11, and four at 2**16.
+    if code > _LAST_CODE or (length > 2 and code < 1 << (5 * length - 4)):
         return -1, 1
     return int(code), int(length)
 
@@ -90,41 +95,57 @@ def word_characters() -> Flags:
 
 @kernel
 def _split(text: Bytes, classes: Bytes, words: Bytes) -> int:
-    """Write the words to `words`, and return their length. A trailing joiner is taken back."""
+    """Write the words to `words`, and return their length.
+
+    A joiner, an apostrophe or a point is written at once, but `word_end` moves past it only when
+    the word goes on. Otherwise the separator takes its place.
+    """
     at = filled = word_end = 0
-    before = _OTHER
+    previous_kind = _OTHER
     while at < len(text):
         kind, length = _character(text, at, classes)
-        byte, in_word = text[np.uint64(at)], _LETTER <= before <= _MARK
+        byte = text[np.uint64(at)]
+        in_word = _LETTER <= previous_kind <= _MARK
         if kind in (_LETTER, _DIGIT) or (kind == _MARK and in_word):
-            if before == _POINT and kind != _DIGIT:
+            if previous_kind == _POINT and kind != _DIGIT:  # The point was not inside a number.
                 words[np.uint64(filled - 1)] = _SPACE
             word_end = filled + length
         elif kind == _APOSTROPHE and in_word:
-            at, length, byte = at + length - 1, 1, _STRAIGHT_APOSTROPHE
+            # Every apostrophe is written as the straight one, which takes one byte.
+            at += length - 1
+            length = 1
+            byte = _STRAIGHT_APOSTROPHE
         elif kind == _IGNORED:
             at += length
             continue
-        elif not ((kind == _JOINER and in_word) or (kind == _POINT and before == _DIGIT)):
+        elif not ((kind == _JOINER and in_word) or (kind == _POINT and previous_kind == _DIGIT)):
+            # The separator is always written, which saves a branch. It is kept only if it ends a
+            # line or a word.
             ends_line = byte in (_NEWLINE, _RETURN)
             words[np.uint64(word_end)] = _NEWLINE if ends_line else _SPACE
-            filled = word_end = word_end + (ends_line or before != _OTHER)
-            at, before = at + length, _OTHER
+            word_end += ends_line or previous_kind != _OTHER
+            filled = word_end
+            at += length
+            previous_kind = _OTHER
             continue
         words[np.uint64(filled)] = byte
         if length > 1:
             words[np.uint64(filled + 1)] = text[np.uint64(at + 1)]
             for k in range(2, length):
                 words[np.uint64(filled + k)] = text[np.uint64(at + k)]
-        at, filled, before = at + length, filled + length, kind
+        at += length
+        filled += length
+        previous_kind = kind
     words[word_end] = _SPACE
     return word_end + 1
 
 
 def split_words(text: bytes, text_rules: int) -> Bytes:
     """Return the words of `text`, not yet normalized, each followed by a space or a newline."""
-    if text_rules > 1 and b"\xd7" in text:
-        text = _TYPED_GERSHAYIM.sub("״".encode(), text)
-    text = without_markup(text) if text_rules > 1 else text
+    if text_rules > 1:
+        if b"\xd7" in text:  # Every Hebrew letter starts with this byte.
+            text = _TYPED_GERSHAYIM.sub("״".encode(), text)
+        text = without_markup(text)
     words = np.empty(len(text) + 1, np.uint8)
-    return words[: _split(np.frombuffer(text, np.uint8), _classes(text_rules), words)]
+    length = _split(np.frombuffer(text, np.uint8), _classes(text_rules), words)
+    return words[:length]

@@ -27,7 +27,7 @@ def lines_of(items, are_texts=False):
 def test_a_token_is_one_word_whatever_it_holds(sentences, batch):
     expected = [["_".join(t.split()) for t in sentence if t.strip()] for sentence in sentences]
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(rows, "_BATCH", batch)
+        patch.setattr(rows, "_BATCH_CHARACTERS", batch)
         patch.setattr(iterables, "_TOKENS_AT_ONCE", batch)
         assert lines_of(sentences) == list(filter(None, expected))
 

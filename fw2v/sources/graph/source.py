@@ -2,7 +2,7 @@
 
 import hashlib
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, TypeVar
 
@@ -41,20 +41,22 @@ class Graph(NamedTuple):
         """A hash of the nodes and the arcs."""
         starts, text = self.nodes.spellings
         digest = hashlib.sha256(text[: starts[-1]].data)
-        for part in self.adjacency:
-            digest.update(part.data)
+        for array in self.adjacency:
+            digest.update(array.data)
         return digest.hexdigest()
 
 
 def _check_layout(rules: TextRules) -> None:
-    for name in rules.layout_flags().keys() - {"-field", "-weight-field"}:
-        raise SettingError(f"{name} does not go with -graph 1. Drop it.")
+    for flag in rules.layout_flags():
+        if flag not in ("-field", "-weight-field"):
+            raise SettingError(f"{flag} does not go with -graph 1. Drop it.")
     if len(rules.columns.fields) not in (0, 2):
         raise SettingError("Under -graph 1, give -field twice: for the source, and for the target.")
 
 
 def _check_nodes(nodes: WordCounts) -> None:
-    if np.diff(nodes.spellings[0]).max() > MAX_TOKEN_BYTES + 1:
+    starts, _ = nodes.spellings
+    if np.diff(starts).max() > MAX_TOKEN_BYTES + 1:  # Each id has a newline after it.
         raise Fw2vError(f"A node's id has more than {MAX_TOKEN_BYTES:,} bytes. Shorten it.")
     if not nodes.valid_utf8().all():
         raise Fw2vError(
@@ -69,7 +71,8 @@ class GraphSource(Source):
     """The walks on the edges in some files, or in a program's `rows`. The edges are read once."""
 
     rows: IterableCorpus | None = None
-    _graphs: list[Graph] = field(default_factory=list)  # One, once it is read. Copies share it.
+    # This holds the one graph, once it is read. It is a list so that copies of the source share it.
+    _graphs: list[Graph] = field(default_factory=list)
 
     @classmethod
     def of_edges(cls, edges: Source) -> "GraphSource":
@@ -79,7 +82,7 @@ class GraphSource(Source):
         if rows and rows.are_texts:
             raise SettingError("With graph=True, give the edges as the first argument.")
         rules = replace(edges.rules, labels_start_with="")  # A node may have any name.
-        return cls(edges.paths, edges.flag, rules, edges.files, rows=rows)
+        return cls(paths=edges.paths, flag=edges.flag, rules=rules, files=edges.files, rows=rows)
 
     @property
     def can_be_read_again(self) -> bool:
@@ -94,23 +97,30 @@ class GraphSource(Source):
         self._graphs.clear()
 
     def edges(self, settings: TextSettings) -> Iterator[Edges]:
-        of_files = (read_edges(path, self.rules.columns, settings) for path in self.files)
-        found = edges_of_program(self.rows.items) if self.rows else itertools.chain(*of_files)
+        """Yield the edges in batches, with the ids of their nodes in the case of the corpus."""
+        batches: Iterable[Edges]
+        if self.rows:
+            batches = edges_of_program(self.rows.items)
+        else:
+            batches = itertools.chain.from_iterable(
+                read_edges(path, self.rules.columns, settings) for path in self.files
+            )
         rules = self.rules.with_splitting(settings)
-        for nodes, weights in found:
+        for nodes, weights in batches:
             yield Edges(cased_bytes(nodes, rules), weights)
 
     def graph(self, settings: WalkSettings) -> Graph:
+        """Return the graph, which the first call reads."""
         if not self._graphs:
             nodes = WordCounts()
-            adjacency, edges = build_adjacency(self.edges(settings), nodes, settings.directed)
+            adjacency, edge_count = build_adjacency(self.edges(settings), nodes, settings.directed)
             if not len(adjacency.targets):
                 raise Fw2vError(
                     "The graph has no edge with a weight above 0. A line that starts with # or % "
                     "is a remark."
                 )
             _check_nodes(nodes)
-            log.info(f"Read {edges:,} edges among {len(nodes):,} nodes.")
+            log.info(f"Read {edge_count:,} edges among {len(nodes):,} nodes.")
             self._graphs.append(Graph(nodes, adjacency))
         return self._graphs[0]
 
@@ -118,8 +128,9 @@ class GraphSource(Source):
         """Yield what `then` makes of each batch of walks. Both are done on all threads."""
         adjacency = self.graph(settings).adjacency
 
-        def walk(starts: tuple[int, Ids]) -> Result:
-            return then(draw_walks(adjacency, settings, *starts))
+        def walk(batch: tuple[int, Ids]) -> Result:
+            round_, start_nodes = batch
+            return then(draw_walks(adjacency, settings, round_, start_nodes))
 
         return map_in_order(walk, starts_of_walks(adjacency, settings), settings.threads)
 
@@ -131,12 +142,14 @@ class GraphSource(Source):
     def count(self, spool: Spool, settings: WalkSettings, listener: Listener) -> WordCounts:
         """Spool and count the walks, as reading their text would, but without spelling them."""
         nodes = self.graph(settings).nodes
-        visits = np.zeros(len(nodes) + 1, np.int64)  # the last of LINE_END
+        visits = np.zeros(len(nodes) + 1, np.int64)  # As an index, LINE_END is the extra last one.
         for ids in self._walks(settings, np.asarray):
             np.add.at(visits, ids, 1)
             spool.append(ids)
             listener(Progress("Walking", spool.tokens))
-        nodes.counts[:], nodes.tokens, nodes.lines = visits[:-1], spool.tokens, spool.lines
+        nodes.counts[:] = visits[:-1]
+        nodes.tokens = spool.tokens
+        nodes.lines = spool.lines
         return nodes
 
 
