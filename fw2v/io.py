@@ -4,7 +4,7 @@ import contextlib
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import TypeVar
+from typing import BinaryIO, TypeVar
 
 import numpy as np
 
@@ -36,7 +36,11 @@ _NUMBERS_AT_ONCE = 1 << 17
 _ALWAYS_VERIFIED = 1 << 28  # bytes; of a larger model, only what is read is checked
 _SPACE = re.compile(r"[ \t\n\r\v\f]")
 _NOT_UTF8 = "word(s) that are not valid UTF-8"
-_FEW_IDS, _FIRST_IDS = 20, 5  # fewer than 20 ids are expected to start below 5
+# A list of fewer than _FEW_IDS numbers is taken for ids only if it starts below _FIRST_IDS.
+_FEW_IDS = 20
+_FIRST_IDS = 5
+_MAX_COUNT_DIGITS = 19  # as many as a 64-bit count has
+_QUOTED_CHARACTERS = 60  # of a faulty line, in a message
 
 
 def _binary_rows(rows: Floats) -> list[bytes]:
@@ -52,7 +56,8 @@ def _without_spaces(words: Sequence[str]) -> Sequence[str]:
     spaced = [row for row, word in enumerate(words) if _SPACE.search(word) or not word]
     if not spaced:
         return words
-    renamed, taken = list(words), set(words)
+    renamed = list(words)
+    taken = set(words)
     for row in spaced:
         renamed[row] = _SPACE.sub("_", words[row])
         while renamed[row] in taken:
@@ -74,12 +79,20 @@ def write_vectors(
 ) -> None:
     """Write a `ROWS SIZE` header and a row for each word, byte for byte as the C tool does.
 
-    If `exact`, text has all the digits of each number, where C's has six decimals.
+    :param binary: Whether the numbers are float32. Otherwise they are text.
+    :param header: Whether to write the header, which GloVe's format lacks.
+    :param backup: Whether to keep the file that this one replaces.
+    :param exact: Whether text has all the digits of each number, where C's has six decimals.
     """
-    if binary or exact:
-        encode_rows = _binary_rows if binary else _exact_rows
+    encode_rows: Callable[[Floats], list[bytes]]
+    if binary:
+        encode_rows = _binary_rows
+    elif exact:
+        encode_rows = _exact_rows
     else:
-        from fw2v.formats.decimals import format_rows as encode_rows  # Numba is slow to import
+        from fw2v.formats.decimals import format_rows  # Numba is slow to import.
+
+        encode_rows = format_rows
     words = _without_spaces(words)
     step = max(1, _NUMBERS_AT_ONCE // matrix.shape[1])
 
@@ -95,6 +108,7 @@ def write_vectors(
 
 
 def paths_written(path: str, output_format: str) -> list[str]:
+    """Return the files that an output of this name and format consists of."""
     if output_format in ("npy", *FOLDERS) and is_stream(path):
         raise SettingError(
             f"The format {output_format} is several files, so it cannot go to {path}."
@@ -104,20 +118,51 @@ def paths_written(path: str, output_format: str) -> list[str]:
     return [path, f"{path}.words.txt"] if output_format == "npy" else [path]
 
 
+def _write_exported(outputs: Sequence[BinaryIO], stored: Stored, output_format: str) -> None:
+    """Write a format of another program's to `outputs`, which are open on its `paths_written`."""
+    words = stored.words
+    matrix = stored.matrix
+    subwords = stored.record.subwords
+    if output_format == "fasttext":
+        from fw2v.formats.fasttext_writing import write_fasttext  # Numba is slow to import.
+
+        write_fasttext(outputs[0], list(_without_spaces(words)), stored)
+    elif subwords and output_format == "floret":
+        outputs[0].writelines(exports.floret_lines(subwords))
+    elif output_format == "npy":
+        matrix_output, words_output = outputs
+        exports.write_npy(matrix_output, (len(words), matrix.shape[1]), row_slices(matrix))
+        words_output.writelines(exports.word_lines(words))
+    else:
+        matrix_output, words_output = outputs
+        matrix_output.writelines(exports.projector_rows(matrix))
+        words_output.writelines(exports.projector_labels(words))
+
+
 def export(
     path: str, stored: Stored, output_format: str, threads: int = 1, backup: bool = False
 ) -> None:
     """Write any format but model2vec. Neither file of a pair appears before both are written."""
     if output_format == "model":
         with open_output(path, backup=backup) as stream:
-            return write_model(stream, stored)
-    words, matrix, subwords = stored.words, stored.matrix, stored.record.subwords
-    if output_format in ("text", "binary", "glove"):
-        binary, header = output_format == "binary", output_format != "glove"
-        write_vectors(path, words, matrix, binary, threads, header, backup)
+            write_model(stream, stored)
         return
+    matrix = stored.matrix  # A damaged model is refused here, before any folder is made.
+    if output_format in ("text", "binary", "glove"):
+        write_vectors(
+            path,
+            stored.words,
+            matrix,
+            binary=output_format == "binary",
+            threads=threads,
+            header=output_format != "glove",
+            backup=backup,
+        )
+        return
+    subwords = stored.record.subwords
     is_floret = subwords is not None and subwords.scheme.floret_hashes > 0
-    if output_format == ("fasttext" if is_floret else "floret"):
+    impossible_format = "fasttext" if is_floret else "floret"
+    if output_format == impossible_format:
         raise SettingError(
             "Only a model of -hash floret can be written as floret, and never as fasttext."
         )
@@ -125,20 +170,10 @@ def export(
     if output_format == "projector":
         os.makedirs(path, exist_ok=True)
     with contextlib.ExitStack() as stack:
-        first, *second = (stack.enter_context(open_output(each, backup=backup)) for each in paths)
-        if output_format == "fasttext":
-            from fw2v.formats.fasttext_writing import write_fasttext
-
-            write_fasttext(first, list(_without_spaces(words)), stored)
-        elif subwords and output_format == "floret":
-            first.writelines(exports.floret_lines(subwords))
-        elif output_format == "npy":
-            exports.write_npy(first, (len(words), matrix.shape[1]), row_slices(matrix))
-            second[0].writelines(exports.word_lines(words))
-        else:
-            first.writelines(exports.projector_rows(matrix))
-            second[0].writelines(exports.projector_labels(words))
-        first.flush()
+        outputs = [stack.enter_context(open_output(each, backup=backup)) for each in paths]
+        _write_exported(outputs, stored, output_format)
+        # The last file is put in place first, so a failure to write the first must show by then.
+        outputs[0].flush()
 
 
 def open_vectors(path: str) -> Opened:
@@ -161,12 +196,12 @@ def read_model_bytes(content: bytes) -> Stored:
 
 
 def _refusal(path: str, fault: Unreadable, remedy: str = "") -> Fw2vError:
-    kind = CutShortError if isinstance(fault, CutShort) else Fw2vError
-    return kind(f"Cannot read {input_name(path)}: {fault}.{remedy}")
+    error_type = CutShortError if isinstance(fault, CutShort) else Fw2vError
+    return error_type(f"Cannot read {input_name(path)}: {fault}.{remedy}")
 
 
 def _read_fasttext(path: str, head: bytes, rest: Iterator[bytes], decode: Decode | None) -> Stored:
-    from fw2v.formats.fasttext import read_fasttext  # Numba is slow to import
+    from fw2v.formats.fasttext import read_fasttext  # Numba is slow to import.
 
     try:
         with plain_file(path, head, rest) as plain:
@@ -199,11 +234,50 @@ def read_vectors(
     limit: int | None = None,
     decode: Decode | None = None,
 ) -> Stored:
-    """Read the first `limit` words. `input_format` is text, binary or glove; None recognises it.
+    """Read a model or a file of vectors, in any format.
 
-    Without `decode`, words are UTF-8, and any invalid bytes in them are escaped.
+    :param input_format: "text", "binary" or "glove". None recognises the format.
+    :param limit: Read only this many first words. None reads all.
+    :param decode: Turns a word's bytes into a string. Without it, words are UTF-8, and any invalid
+        bytes in them are escaped.
     """
-    return read_opened(path, open_vectors(path), input_format, limit, decode)
+    opened = open_vectors(path)
+    return read_opened(path, opened, input_format=input_format, limit=limit, decode=decode)
+
+
+def _words_not_finite(words: list[str], matrix: Floats) -> list[str]:
+    """Return the words whose vectors hold NaN or infinity."""
+    # Summing each row is quick and copies nothing, but finite numbers can overflow too.
+    with np.errstate(invalid="ignore", over="ignore"):
+        row_sums = matrix @ np.ones(matrix.shape[1], np.float32)
+    suspects = np.flatnonzero(~np.isfinite(row_sums))
+    return [words[row] for row in suspects if not np.isfinite(matrix[row]).all()]
+
+
+def _without_quotation_marks(path: str, words: list[str]) -> list[str]:
+    """Remove the quotation marks around the words, if every word has them."""
+    if len(words) > 1 and all(len(word) > 1 and word[0] == word[-1] == '"' for word in words):
+        log.info(
+            f"Every word of {input_name(path)} is in quotation marks, as R writes them. "
+            "They are dropped."
+        )
+        return [word[1:-1] for word in words]
+    return words
+
+
+def _checked_rows(path: str, rows: RowCollector, size: int) -> Stored:
+    """Return the vectors that a plain file had, and warn of whatever was wrong with them."""
+    words = list(rows.words)
+    matrix = np.frombuffer(rows.numbers, "<f4").reshape(len(words), size)
+    not_finite = _words_not_finite(words, matrix)
+    streams.warn_of_skipped(path, rows.skipped, f"a word and {size:,} numbers")
+    words = _without_quotation_marks(path, words)
+    spaced = [word for word in words if " " in word or not word]
+    _warn_of_words(path, spaced, "empty word(s) or ones with spaces")
+    _warn_of_words(path, rows.repeated, "repeated word(s), of which the first row is kept")
+    _warn_of_words(path, rows.not_utf8, _NOT_UTF8)
+    _warn_of_words(path, not_finite, "vector(s) with NaN or infinity, which count as zero")
+    return Stored(words, matrix, ModelRecord())
 
 
 def read_opened(
@@ -213,35 +287,21 @@ def read_opened(
     limit: int | None = None,
     decode: Decode | None = None,
 ) -> Stored:
+    """Do as `read_vectors` does, with what `open_vectors` has returned for `path`."""
     if isinstance(opened, Archive):
         return read_model(opened).first(limit)
-    if FASTTEXT_START.match(opened[0]):
-        return _read_fasttext(path, *opened, decode).first(limit)
-    if PICKLE_START.match(opened[0]):
-        return read_gensim(path, *opened, gensim.stored_of).first(limit)
-    rows, name = RowCollector(limit, decode), input_name(path)
+    head, rest = opened
+    if FASTTEXT_START.match(head):
+        return _read_fasttext(path, head, rest, decode).first(limit)
+    if PICKLE_START.match(head):
+        return read_gensim(path, head, rest, gensim.stored_of).first(limit)
+    rows = RowCollector(limit, decode)
     try:
-        layout = read_rows(*opened, input_format, rows)
+        layout = read_rows(head, rest, input_format, rows)
     except Unreadable as fault:
         remedy = " If its format was mistaken, set -input-format to text, binary or glove."
         raise _refusal(path, fault, remedy) from None
-    words = list(rows.words)
-    matrix = np.frombuffer(rows.numbers, "<f4").reshape(len(words), layout.size)
-    with np.errstate(invalid="ignore", over="ignore"):
-        suspects = np.flatnonzero(~np.isfinite(matrix @ np.ones(layout.size, np.float32)))
-    not_finite = [words[row] for row in suspects if not np.isfinite(matrix[row]).all()]
-    streams.warn_of_skipped(path, rows.skipped, f"a word and {layout.size:,} numbers")
-    if len(words) > 1 and all(len(word) > 1 and word[0] == word[-1] == '"' for word in words):
-        log.info(f"Every word of {name} is in quotation marks, as R writes them. They are dropped.")
-        words = [word[1:-1] for word in words]
-    for faulty, description in (
-        ([word for word in words if " " in word or not word], "empty word(s) or ones with spaces"),
-        (rows.repeated, "repeated word(s), of which the first row is kept"),
-        (rows.not_utf8, _NOT_UTF8),
-        (not_finite, "vector(s) with NaN or infinity, which count as zero"),
-    ):
-        _warn_of_words(path, faulty, description)
-    return Stored(words, matrix, ModelRecord())
+    return _checked_rows(path, rows, layout.size)
 
 
 def write_numbered(
@@ -263,34 +323,36 @@ def _are_ids(numbers: list[int]) -> bool:
     return span <= 2 * len(numbers) or numbers == sorted(numbers)
 
 
-def read_vocabulary(path: str, decode: Decode | None = None) -> dict[str, int]:
-    """Read `word count` lines. The counts of a repeated word are added."""
-    counts: dict[str, int] = {}
-    invalid: dict[int, int] = {}  # the count of each, by line
-    for number, entry in streams.read_lines(path):
-        count = (fields := entry.split())[-1]
-        if len(fields) != 2 or not count.isdigit() or len(count) > 19 or int(count) > MAX_COUNT:
-            line = b" ".join(fields).decode(errors="replace")
-            raise Fw2vError(
-                f"{input_name(path)}, line {number}: expected a word, a space and a whole "
-                f"count, but found {line[:60]!r}."
-            )
-        try:
-            word = decode(fields[0]) if decode else fields[0].decode()
-        except UnicodeDecodeError:
-            if decode:
-                raise
-            invalid[number] = int(count)
-            continue
-        counts[word] = min(counts.get(word, 0) + int(count), MAX_COUNT)
-    if invalid:
-        fault = (
-            f"{len(invalid):,} word(s) of {input_name(path)} that are not valid UTF-8, "
-            f"the first on line {min(invalid)}. Save the file as UTF-8."
+def _is_count(field: bytes) -> bool:
+    return field.isdigit() and len(field) <= _MAX_COUNT_DIGITS and int(field) <= MAX_COUNT
+
+
+def _word_and_count(path: str, line_number: int, line: bytes) -> tuple[bytes, int]:
+    """Parse one line of a vocabulary."""
+    fields = line.split()
+    if len(fields) != 2 or not _is_count(fields[1]):
+        text = b" ".join(fields).decode(errors="replace")
+        raise Fw2vError(
+            f"{input_name(path)}, line {line_number}: expected a word, a space and a whole "
+            f"count, but found {text[:_QUOTED_CHARACTERS]!r}."
         )
-        if streams.is_wrong_encoding(lost := sum(invalid.values()), lost + sum(counts.values())):
-            raise Fw2vError(f"Too much text would be lost with the {fault}")
-        log.warning(f"Left out {fault}")
+    return fields[0], int(fields[1])
+
+
+def _check_undecodable(path: str, counts_by_line: dict[int, int], kept_tokens: int) -> None:
+    """Warn of the words of a vocabulary that are not UTF-8, or refuse it if they are too common."""
+    fault = (
+        f"{len(counts_by_line):,} word(s) of {input_name(path)} that are not valid UTF-8, "
+        f"the first on line {min(counts_by_line)}. Save the file as UTF-8."
+    )
+    lost_tokens = sum(counts_by_line.values())
+    if streams.is_wrong_encoding(lost_tokens, lost_tokens + kept_tokens):
+        raise Fw2vError(f"Too much text would be lost with the {fault}")
+    log.warning(f"Left out {fault}")
+
+
+def _check_counts(path: str, counts: dict[str, int]) -> None:
+    """Refuse a vocabulary whose numbers cannot be the counts of a corpus."""
     if not counts:
         raise Fw2vError(f"The vocabulary {input_name(path)} is empty.")
     if not any(counts.values()):
@@ -303,4 +365,27 @@ def read_vocabulary(path: str, decode: Decode | None = None) -> dict[str, int]:
             f"The numbers in {input_name(path)} look like ids. Give the words their counts, the "
             "highest first, as -save-vocab does: they set the subsampling and the noise."
         )
+
+
+def read_vocabulary(path: str, decode: Decode | None = None) -> dict[str, int]:
+    """Read `word count` lines. The counts of a repeated word are added.
+
+    :param decode: Turns a word's bytes into a string. Without it, a word that is not UTF-8 is left
+        out with a warning.
+    """
+    counts: dict[str, int] = {}
+    undecodable: dict[int, int] = {}  # the count of each such word, by its line
+    for line_number, line in streams.read_lines(path):
+        spelling, count = _word_and_count(path, line_number, line)
+        try:
+            word = decode(spelling) if decode else spelling.decode()
+        except UnicodeDecodeError:
+            if decode:
+                raise
+            undecodable[line_number] = count
+            continue
+        counts[word] = min(counts.get(word, 0) + count, MAX_COUNT)
+    if undecodable:
+        _check_undecodable(path, undecodable, kept_tokens=sum(counts.values()))
+    _check_counts(path, counts)
     return counts

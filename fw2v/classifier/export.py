@@ -16,7 +16,14 @@ from fw2v.errors import Fw2vError
 from fw2v.formats.archive import row_slices
 from fw2v.formats.classifier import ClassifierParts
 from fw2v.formats.fasttext_layout import LOSSES, SUPERVISED, Arguments
-from fw2v.formats.fasttext_writing import write_parts
+from fw2v.formats.fasttext_writing import (
+    DEFAULT_NEGATIVES,
+    DEFAULT_SAMPLE,
+    DEFAULT_UPDATE_RATE,
+    DEFAULT_WINDOW,
+    MAX_ARGUMENT,
+    write_parts,
+)
 from fw2v.formats.model import write_model
 from fw2v.formats.records import ClassifierRecord, Stored
 from fw2v.progress import log
@@ -27,7 +34,8 @@ from fw2v.types import Floats
 
 _ROWS_AT_ONCE = 8192
 _AROUND_WORD = re.compile(r"(\W*)([^\W_]+)(\W*)")
-_COMMON_PATTERNS, _COMMON_WORDS = 12, 30_000
+_COMMON_PATTERNS = 12
+_COMMON_WORDS = 30_000
 
 
 def _likely_tokens(words: list[str]) -> list[str]:
@@ -35,20 +43,25 @@ def _likely_tokens(words: list[str]) -> list[str]:
 
     They are its commonest words, with the capitals and punctuation that its own tokens often have.
     """
-    found = [match for match in map(_AROUND_WORD.fullmatch, words) if match]
-    patterns = Counter((x[1], x[2].istitle(), x[3]) for x in found).most_common(_COMMON_PATTERNS)
-    plain = [x[0] for x in found if x[0] == x[2].lower()][:_COMMON_WORDS]
+    patterns = Counter[tuple[str, bool, str]]()
+    plain_words = []
+    for match in filter(None, map(_AROUND_WORD.fullmatch, words)):
+        before, word, after = match.groups()
+        patterns[before, word.istitle(), after] += 1
+        if match.group() == word.lower():
+            plain_words.append(word)
     tokens = (
         f"{before}{word.capitalize() if is_title else word}{after}"
-        for (before, is_title, after), _ in patterns
-        for word in plain
+        for (before, is_title, after), _ in patterns.most_common(_COMMON_PATTERNS)
+        for word in plain_words[:_COMMON_WORDS]
     )
     return sorted(set(tokens).difference(words))
 
 
 def _word_rows(parts: ClassifierParts, features: Features, listing: bytes) -> Iterator[Floats]:
     """Yield each token's row plus those of the words within it, as fastText looks up only one."""
-    table = token_table(features._replace(scheme=parts.scheme._replace(maxn=0)), listing)
+    without_ngrams = features._replace(scheme=parts.scheme._replace(maxn=0))
+    table = token_table(without_ngrams, listing)
     for start in range(0, len(table.hashes), _ROWS_AT_ONCE):
         yield row_sums(parts.word_rows, table.rows, table.starts[start : start + _ROWS_AT_ONCE + 1])
 
@@ -80,6 +93,26 @@ def _warn_of_rules(rules: TextRules) -> None:
         )
 
 
+def _arguments(record: ClassifierRecord, size: int) -> Arguments:
+    parts = record.parts
+    scheme = parts.scheme
+    return Arguments(
+        dim=size,
+        ws=DEFAULT_WINDOW,
+        epoch=record.settings["iter"],
+        min_count=min(record.settings["min-count"], MAX_ARGUMENT),
+        neg=DEFAULT_NEGATIVES,
+        word_ngrams=parts.word_ngrams,
+        loss=LOSSES[parts.loss],
+        model=SUPERVISED,
+        bucket=scheme.bucket,
+        minn=scheme.minn if scheme.maxn else 0,
+        maxn=scheme.maxn,
+        lr_update_rate=DEFAULT_UPDATE_RATE,
+        t=DEFAULT_SAMPLE,
+    )
+
+
 def write_for_fasttext(
     stream: BinaryIO, stored: Stored, features: Features, listing: bytes
 ) -> None:
@@ -91,40 +124,36 @@ def write_for_fasttext(
     :param features: The classifier's index of words and n-grams.
     :param listing: The bytes of its words, a line each.
     """
-    model = stored.record
-    assert isinstance(model, ClassifierRecord) and model.counts is not None
-    parts = model.parts
+    record = stored.record
+    assert isinstance(record, ClassifierRecord) and record.counts is not None
+    parts = record.parts
     if parts.original:
         stream.write(parts.original)
         return
     if parts.squares is None and parts.buckets is not None:
         raise Fw2vError("A .bin cannot hold a pruned classifier. Use the .ftz that it came from.")
-    _warn_of_rules(model.rules)
-    added = _likely_tokens(stored.words) if len(features.folding) else []
-    listing += "".join(f"{token}\n" for token in added).encode()
-    counts = model.counts.clip(1).tolist() + [1] * len(added)
-    scheme, size, shift = parts.scheme, parts.outputs.shape[1], float(parts.link[0])
-    ngram_rows = Subwords(scheme, parts.ngram_rows, parts.buckets, []).every_bucket()
-    inputs: Iterable[Floats] = itertools.chain(_word_rows(parts, features, listing), ngram_rows)
+    _warn_of_rules(record.rules)
+    added_tokens = _likely_tokens(stored.words) if len(features.folding) else []
+    listing += "".join(f"{token}\n" for token in added_tokens).encode()
+    counts = record.counts.clip(1).tolist() + [1] * len(added_tokens)
+    subwords = Subwords(parts.scheme, parts.ngram_rows, buckets=parts.buckets, known=[])
+    word_rows = _word_rows(parts, features, listing)
+    inputs: Iterable[Floats] = itertools.chain(word_rows, subwords.every_bucket())
     outputs: Iterable[Floats] = row_slices(parts.outputs * np.float32(parts.mean_scale))
-    if shift:  # the mean of a column of ones is 1, whatever the text
-        inputs, outputs, size = _with_column(inputs, 1), _with_column(outputs, -shift), size + 1
-    arguments = Arguments(
-        dim=size,
-        ws=5,
-        epoch=model.settings["iter"],
-        min_count=min(model.settings["min-count"], 2**31 - 1),
-        neg=5,
-        word_ngrams=parts.word_ngrams,
-        loss=LOSSES[parts.loss],
-        model=SUPERVISED,
-        bucket=scheme.bucket,
-        minn=scheme.minn * bool(scheme.maxn),
-        maxn=scheme.maxn,
-        lr_update_rate=100,
-        t=1e-4,
+    size = parts.outputs.shape[1]
+    shift = float(parts.link[0])
+    if shift:
+        # fastText has no bias, but the mean of a column of ones is 1 whatever the text.
+        inputs = _with_column(inputs, 1)
+        outputs = _with_column(outputs, -shift)
+        size += 1
+    write_parts(
+        stream,
+        _arguments(record, size),
+        words=list(zip(listing.split(b"\n")[:-1], counts, strict=True)),
+        labels=_labels(parts),
+        inputs=inputs,
+        outputs=outputs,
     )
-    words = list(zip(listing.split(b"\n")[:-1], counts, strict=True))
-    write_parts(stream, arguments, words, _labels(parts), inputs, outputs)
     if parts.squares is not None:
         write_model(stream, stored)

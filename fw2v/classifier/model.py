@@ -37,7 +37,7 @@ from fw2v.vectors.word_vectors import Ranking, WordVectors
 
 _NUMBERS_AT_ONCE = 1 << 20  # in the answers to a batch
 _FORMATS_WITH_LABELS = "model", "fasttext"
-_SHORT_CALL = 64  # texts, for which threads do not pay
+_FEWEST_FOR_THREADS = 64  # For fewer texts, threads cost more than they save.
 
 
 class Classifier(WordVectors):
@@ -56,6 +56,7 @@ class Classifier(WordVectors):
 
     @property
     def labels(self) -> list[str]:
+        """The labels without their prefix, the commonest first."""
         return self.parts.labels
 
     def __repr__(self) -> str:
@@ -70,24 +71,32 @@ class Classifier(WordVectors):
 
     @cached_property
     def features(self) -> Features:
+        """The index by which a text's words and n-grams find their rows."""
         parts = self.parts
         folding = folding_table() if self.record.rules.tokenize == AUTO else NO_FOLDING
         return Features.of(self.listing, folding, parts.scheme, parts.word_ngrams, parts.buckets)
 
     @cached_property
     def _layers(self) -> tuple[Features, InputLayer, OutputLayer]:
-        parts, squares, priors = self.parts, np.empty(0, np.float32), np.empty(0)
-        if parts.squares is not None:
+        """The model as the first three arguments of `classify_texts`."""
+        parts = self.parts
+        if parts.squares is None:
+            squares = np.empty(0, np.float32)
+            priors = np.empty(0)
+        else:
             total = parts.label_counts.sum() if parts.loss == SOFTMAX else parts.examples
-            squares, priors = parts.squares.copy(), parts.label_counts / total
+            squares = parts.squares.copy()
+            priors = parts.label_counts / total
         inputs = InputLayer(
-            self.size,
-            len(self),
-            *(parts.word_rows.ctypes.data, parts.word_rows.strides[0]),
-            *(parts.ngram_rows.ctypes.data, parts.ngram_rows.strides[0]),
-            squares,
-            np.frombuffer(parts.prefix.encode(errors="surrogateescape"), np.uint8),
-            priors,
+            size=self.size,
+            words=len(self),
+            word_rows=parts.word_rows.ctypes.data,
+            word_stride=parts.word_rows.strides[0],
+            ngram_rows=parts.ngram_rows.ctypes.data,
+            ngram_stride=parts.ngram_rows.strides[0],
+            squares=squares,
+            prefix=np.frombuffer(parts.prefix.encode(errors="surrogateescape"), np.uint8),
+            priors=priors,
         )
         return self.features, inputs, OutputLayer.of(parts)
 
@@ -98,70 +107,89 @@ class Classifier(WordVectors):
 
     @cached_property
     def _kernel(self) -> Callable[..., None]:
-        space, no_text = self._new_workspace(), np.frombuffer(b"", np.uint8)
-        code = specialized(
-            classify_texts, *self._layers, space, no_text, 0.0, Answers.allocate(2, 2, 2)
+        """`classify_texts` with the model's layers bound, compiled for the types of the rest."""
+        space = self._new_workspace()
+        sample_text = np.frombuffer(b"", np.uint8)
+        sample_threshold = 0.0
+        sample_answers = Answers.allocate(texts=2, top=2, size=2)
+        compiled = specialized(
+            classify_texts, *self._layers, space, sample_text, sample_threshold, sample_answers
         )
         self._idle.append(space)
-        return functools.partial(code, *self._layers)
+        return functools.partial(compiled, *self._layers)
 
     def _new_workspace(self) -> Workspace:
-        return Workspace.allocate(self.features, self.size, len(self.labels))
+        return Workspace.allocate(self.features, size=self.size, labels=len(self.labels))
 
     def answers(self, texts: bytes, top: int, threshold: float = 0) -> Answers:
-        """Return the `top` labels, and the hidden vectors, of texts that end in LINE_MARK."""
-        labels, size = self.parts.outputs.shape
-        found = Answers.allocate(texts.count(LINE_MARK), min(top, labels), size)
-        texts, kernel = self.reader.rewrite(texts), self._kernel
+        """Return arrays of the likeliest labels and the hidden vector of each text.
+
+        :param texts: The texts in UTF-8, with LINE_MARK after each.
+        :param top: The most labels for a text.
+        :param threshold: The least probability of a label.
+        """
+        label_count, size = self.parts.outputs.shape
+        answers = Answers.allocate(texts.count(LINE_MARK), min(top, label_count), size)
+        texts = self.reader.rewrite(texts)
+        kernel = self._kernel  # Its first use leaves a workspace idle, so it comes first.
         try:
             space = self._idle.pop()
         except IndexError:
             space = self._new_workspace()
         space = space.with_room(self.features, len(texts))
-        kernel(space, np.frombuffer(texts, np.uint8), float(threshold), found)
+        kernel(space, np.frombuffer(texts, np.uint8), float(threshold), answers)
         self._idle.append(space)
-        return found
+        return answers
 
     def batches(self, pieces: Iterable[bytes], top: int) -> Iterator[bytes]:
-        """Cut pieces of whole texts where their answers would take too much memory."""
-        most = 1 + _NUMBERS_AT_ONCE // (min(top, len(self.labels)) + self.size)
+        """Cut pieces of whole texts where their answers would take too much memory.
+
+        :param pieces: Texts in UTF-8, with LINE_MARK after each.
+        :param top: The most labels that will be asked for a text.
+        """
+        numbers_per_text = min(top, len(self.labels)) + self.size
+        most_texts = 1 + _NUMBERS_AT_ONCE // numbers_per_text
         for piece in pieces:
-            if piece.count(LINE_MARK) <= most:
+            if piece.count(LINE_MARK) <= most_texts:
                 yield piece
                 continue
-            ends = 1 + np.flatnonzero(np.frombuffer(piece, np.uint8) == 0)
-            edges = [0, *ends[most - 1 : -1 : most].tolist(), len(piece)]
-            yield from (piece[start:stop] for start, stop in itertools.pairwise(edges))
+            text_ends = 1 + np.flatnonzero(np.frombuffer(piece, np.uint8) == 0)
+            cuts = text_ends[most_texts - 1 : -1 : most_texts].tolist()
+            for start, stop in itertools.pairwise([0, *cuts, len(piece)]):
+                yield piece[start:stop]
 
     def _answers_to(self, texts: Iterable[Any], top: int, threshold: float) -> Iterator[Answers]:
         check_texts(texts, "A classifier")
-        pieces = (x.replace(b"\n", LINE_MARK) for x in rows.as_lines(texts_in_place(texts)))
-        is_short = isinstance(texts, list | tuple) and len(texts) < _SHORT_CALL
+        pieces = (lines.replace(b"\n", LINE_MARK) for lines in rows.as_lines(texts_in_place(texts)))
         batches = self.batches(pieces, top)
 
         def answer(batch: bytes) -> Answers:
             return self.answers(batch, top, threshold)
 
-        if is_short:
+        if isinstance(texts, list | tuple) and len(texts) < _FEWEST_FOR_THREADS:
             return map(answer, batches)
         return map_in_order(answer, batches, machine.usable_cores())
 
     def classify(self, texts: Iterable[Any], top: int = 1, threshold: float = 0) -> list[Ranking]:
-        """Return each text's likeliest labels with their probabilities; with `top` 0, all.
+        """Return the likeliest labels of each text.
 
-        A text is a string or a list of tokens.
+        :param texts: Strings or lists of tokens. They are read by the rules of the model's corpus.
+        :param top: The most labels for a text; 0 sets no limit.
+        :param threshold: The least probability of a label.
+        :return: For each text, pairs of a label and its probability, the likeliest first.
         """
-        asked, names, rankings = Selection(top=top, threshold=threshold), self.labels, []
-        for found in self._answers_to(texts, asked.top or len(names), asked.threshold):
-            for labels, probs in zip(
-                found.labels.tolist(), found.probabilities.tolist(), strict=True
-            ):
-                pairs = zip(labels, probs, strict=True)
+        selection = Selection(top=top, threshold=threshold)
+        names = self.labels
+        rankings = []
+        for answers in self._answers_to(texts, selection.top or len(names), selection.threshold):
+            by_text = zip(answers.labels.tolist(), answers.probabilities.tolist(), strict=True)
+            for labels, probabilities in by_text:
+                pairs = zip(labels, probabilities, strict=True)
                 rankings.append([(names[label], p) for label, p in pairs if label != NO_LABEL])
         return rankings
 
     def check_predicts(self) -> None:
-        pass
+        """Do nothing, as a classifier can always predict."""
 
     def _likeliest(self, parts: list[str], top: int, skips_unknown: bool) -> Ranking:
         return self.classify([" ".join(parts)], top)[0]
@@ -175,7 +203,7 @@ class Classifier(WordVectors):
             raise SettingError("-group-by is for a model of train, and this is a classifier.")
         selection = request.selection(usual_top=1)
         top = selection.top or len(self.labels)
-        template = AnswerTemplate(self.labels, request.as_json, "labels")
+        template = AnswerTemplate(self.labels, as_json=request.as_json, noun="labels")
 
         def answer(batch: bytes) -> bytes:
             answers = self.answers(batch, top, selection.threshold)
@@ -192,7 +220,8 @@ class Classifier(WordVectors):
             outputs=self.parts.outputs @ rotation,
             original=None,
         )
-        return type(self)(*stored_classifier(self.words, parts, self.record))
+        stored = stored_classifier(self.words, parts, self.record)
+        return type(self)(stored.words, stored.vectors, stored.record)
 
     def format_by_name(self, path: str, default: str | None = None) -> str:
         # word2vec's binary format has no room for labels, so here .bin is fastText's.

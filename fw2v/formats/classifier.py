@@ -11,7 +11,9 @@ from fw2v.settings.models import MAX_NGRAM
 from fw2v.subwords.scheme import Scheme
 from fw2v.types import Doubles, Floats, Longs
 
-TREE, NEGATIVES = "hs", "ns"  # the losses that only fastText trains
+# Only fastText trains with these two losses.
+TREE = "hs"
+NEGATIVES = "ns"
 _IN_RECORD = "labels", "prefix", "loss", "word_ngrams", "examples", "mean_scale"
 
 
@@ -41,22 +43,33 @@ class ClassifierParts:
     spellings: bytes | None = None  # of the words, with a NUL after each, if not all are UTF-8
     original: memoryview | None = None  # the file of fastText's that it was read from
 
-    def check(self, words: int) -> None:
-        """Raise ValueError unless the parts fit, as kernels check no bounds."""
-        size, ngrams, buckets = self.outputs.shape[1], len(self.ngram_rows), self.buckets
-        needed = self.scheme.bucket if buckets is None else len(buckets)
-        if not (
-            0 < len(self.labels) == len(self.label_counts) == len(self.outputs)
-            and self.loss in (SOFTMAX, ONE_VS_ALL, TREE, NEGATIVES)
-            and self.word_rows.shape == (words, size)
-            and self.ngram_rows.shape == (needed, size)
-            and 1 <= self.word_ngrams <= MAX_NGRAM
+    def _labels_fit(self) -> bool:
+        is_known_loss = self.loss in (SOFTMAX, ONE_VS_ALL, TREE, NEGATIVES)
+        return is_known_loss and 0 < len(self.labels) == len(self.label_counts) == len(self.outputs)
+
+    def _rows_fit(self, words: int) -> bool:
+        size = self.outputs.shape[1]
+        ngrams = self.scheme.bucket if self.buckets is None else len(self.buckets)
+        return (
+            self.word_rows.shape == (words, size)
+            and self.ngram_rows.shape == (ngrams, size)
+            and (self.squares is None or self.squares.shape == (words + ngrams + 1,))
+        )
+
+    def _ngrams_are_possible(self) -> bool:
+        needs_buckets = self.word_ngrams > 1 or self.scheme.maxn > 0
+        buckets_ascend = self.buckets is None or bool(np.all(np.diff(self.buckets, prepend=-1) > 0))
+        return (
+            1 <= self.word_ngrams <= MAX_NGRAM
             and 0 <= self.scheme.maxn <= MAX_NGRAM
             and self.scheme.minn >= 1
-            and (self.scheme.bucket > 0 or (self.word_ngrams == 1 and not self.scheme.maxn))
-            and (buckets is None or bool(np.all(np.diff(buckets, prepend=-1) > 0)))
-            and (self.squares is None or self.squares.shape == (words + ngrams + 1,))
-        ):
+            and (self.scheme.bucket > 0 or not needs_buckets)
+            and buckets_ascend
+        )
+
+    def check(self, words: int) -> None:
+        """Raise ValueError unless the parts fit, as kernels check no bounds."""
+        if not (self._labels_fit() and self._rows_fit(words) and self._ngrams_are_possible()):
             raise ValueError("its parts do not fit")
 
     def members(self) -> Members:
@@ -76,7 +89,9 @@ class ClassifierParts:
 
     @classmethod
     def read(cls, archive: Archive) -> "ClassifierParts":
-        record, counts = archive.record["classifier"], archive.numbers("label_counts")
+        """Return the parts in a classifier's archive, or raise ValueError if they do not fit."""
+        record = archive.record["classifier"]
+        counts = archive.numbers("label_counts")
         if counts is None:
             raise ValueError("it lacks the counts of its labels")
         parts = cls(

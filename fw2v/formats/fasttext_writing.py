@@ -30,6 +30,20 @@ from fw2v.types import Floats
 
 Entries = Sequence[tuple[bytes, int]]  # words or labels, with their counts
 
+MAX_ARGUMENT = 2**31 - 1  # The header's settings are signed 32-bit integers.
+_MAX_TOKENS = 2**63 - 1
+# These are fastText's defaults, for the settings that a model lacks.
+DEFAULT_WINDOW = 5
+DEFAULT_NEGATIVES = 5
+DEFAULT_SAMPLE = 1e-4
+DEFAULT_UPDATE_RATE = 100
+
+
+def _write_matrix(stream: BinaryIO, pieces: Iterable[Floats], rows: int, size: int) -> None:
+    stream.write(b"\0")  # It is not quantized.
+    stream.write(SHAPE.pack(rows, size))
+    stream.writelines(piece.astype("<f4").tobytes() for piece in pieces)
+
 
 def write_parts(
     stream: BinaryIO,
@@ -41,19 +55,19 @@ def write_parts(
 ) -> None:
     """Write a file whose two matrices come a few rows at a time."""
     stream.write(FASTTEXT_MAGIC + struct.pack("<i", FASTTEXT.version) + ARGUMENTS.pack(*arguments))
-    tokens = min(sum(count for _, count in itertools.chain(words, labels)), 2**63 - 1)
+    tokens = min(sum(count for _, count in itertools.chain(words, labels)), _MAX_TOKENS)
     stream.write(SIZES.pack(len(words) + len(labels), len(words), len(labels), tokens))
-    stream.write(struct.pack("<q", -1))  # nothing is pruned
+    stream.write(struct.pack("<q", -1))  # Nothing is pruned.
     for is_label, entries in enumerate((words, labels)):
         stream.writelines(text + AFTER_WORD.pack(count, is_label) for text, count in entries)
-    for rows, pieces in (len(words) + arguments.bucket, inputs), (len(labels or words), outputs):
-        stream.write(b"\0" + SHAPE.pack(rows, arguments.dim))
-        stream.writelines(piece.astype("<f4").tobytes() for piece in pieces)
+    _write_matrix(stream, inputs, rows=len(words) + arguments.bucket, size=arguments.dim)
+    _write_matrix(stream, outputs, rows=len(labels or words), size=arguments.dim)
 
 
 def _word_rows(words: list[str], stored: Stored) -> Iterator[Floats]:
     """Yield word rows whose mean with their n-grams, as fastText takes it, is the vectors."""
-    vectors, subwords = stored.vectors, stored.record.subwords
+    vectors = stored.vectors
+    subwords = stored.record.subwords
     if isinstance(vectors, ComposedRows) and words == stored.words and vectors.are_as_in_fasttext:
         return row_slices(vectors.word_rows)
     if subwords is None:
@@ -83,23 +97,45 @@ def _output_matrix(record: ModelRecord, is_tree: bool) -> Floats | None:
     return record.matrices.get("tree" if is_tree else "outputs")
 
 
+def _arguments(record: ModelRecord, size: int) -> Arguments:
+    """Return the header for word vectors, with the defaults of `train` for what is unknown."""
+    flags = TrainSettings().as_flags() | record.settings
+    if record.subwords:
+        scheme = record.subwords.scheme
+    else:
+        scheme = Scheme(minn=0, maxn=0, bucket=0, floret_hashes=0)
+    # The file stores only one loss, so a model with both keeps negative sampling.
+    is_tree = flags["hs"] and not flags["negative"]
+    return Arguments(
+        dim=size,
+        ws=flags["window"],
+        epoch=flags["iter"],
+        min_count=min(flags["min-count"], MAX_ARGUMENT),
+        neg=0 if is_tree else (flags["negative"] or DEFAULT_NEGATIVES),
+        word_ngrams=1,
+        loss=LOSSES[TREE if is_tree else NEGATIVES],
+        model=CBOW if flags["cbow"] else SKIP_GRAM,
+        bucket=scheme.bucket,
+        minn=scheme.minn,
+        maxn=scheme.maxn,
+        lr_update_rate=DEFAULT_UPDATE_RATE,
+        t=flags["sample"],
+    )
+
+
 def write_fasttext(stream: BinaryIO, words: list[str], stored: Stored) -> None:
     """Write a model under these `words`, which are its own without white space."""
-    _, vectors, model = stored
-    flags, subwords = TrainSettings().as_flags() | model.settings, model.subwords
-    (count, size), scheme = vectors.shape, subwords.scheme if subwords else Scheme(0, 0, 0, 0)
-    is_tree = bool(flags["hs"] and not flags["negative"])  # the file stores only one loss
-    negatives, loss = (0, TREE) if is_tree else (flags["negative"] or 5, NEGATIVES)
-    arguments = Arguments(
-        *(size, flags["window"], flags["iter"], min(flags["min-count"], 2**31 - 1)),
-        *(negatives, 1, LOSSES[loss], CBOW if flags["cbow"] else SKIP_GRAM),
-        *(scheme.bucket, scheme.minn, scheme.maxn, 100, flags["sample"]),
-    )
-    counts = np.arange(count, 0, -1) if model.counts is None else model.counts.clip(1)
+    record = stored.record
+    word_count, size = stored.vectors.shape
+    arguments = _arguments(record, size)
+    # Without counts, descending ones keep the words in their order.
+    counts = np.arange(word_count, 0, -1) if record.counts is None else record.counts.clip(1)
     entries = list(zip(map(str.encode, words), counts.tolist(), strict=True))
-    ngram_rows = subwords.every_bucket() if subwords else ()
+    ngram_rows = record.subwords.every_bucket() if record.subwords else ()
     inputs = itertools.chain(_word_rows(words, stored), ngram_rows)
-    outputs = _output_matrix(model, is_tree)
+    outputs = _output_matrix(record, is_tree=arguments.loss == LOSSES[TREE])
     if outputs is None:
-        outputs = np.broadcast_to(np.float32(0), vectors.shape)
-    write_parts(stream, arguments, entries, [], inputs, row_slices(outputs))
+        outputs = np.broadcast_to(np.float32(0), (word_count, size))
+    write_parts(
+        stream, arguments, words=entries, labels=[], inputs=inputs, outputs=row_slices(outputs)
+    )

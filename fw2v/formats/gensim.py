@@ -326,6 +326,52 @@ def _settings(attributes: dict[str, Any], size: int) -> dict[str, Any]:
     return flags
 
 
+def _notes_on_keys(wv: Saved, keys: list[Any], extras: Any) -> dict[str, Any]:
+    """Return which keys are numbers, their further attributes, and any locks on their rows."""
+    numbers = [row for row, key in enumerate(keys) if not isinstance(key, str)]
+    notes: dict[str, Any] = {"numbers": numbers, "extras": extras}
+    for attribute, note in LOCKS.items():
+        locks = wv.array(attribute)
+        if locks is not None and locks.ndim == 1 and (locks != 1).any():
+            notes[note] = locks.astype(float).tolist()
+    return notes
+
+
+def _output_matrix(owners: list[Saved], attribute: str, rows: int, size: int) -> Floats | None:
+    """Return the first owner's matrix of this name with a row for each key, if it can fit."""
+    arrays = [owner.array(attribute) for owner in owners]
+    array = next((array for array in arrays if array is not None), None)
+    if array is None or array.shape[1:] != (size,) or len(array) > rows:
+        return None
+    matrix = np.require(array, np.float32, ["C_CONTIGUOUS", "ALIGNED"])
+    missing = rows - len(matrix)  # Keys that were added to the vectors alone have no such rows.
+    return np.pad(matrix, ((0, missing), (0, 0))) if missing else matrix
+
+
+def _trained_record(
+    saved: Saved, wv: Saved, keys: list[Any], size: int, common: ModelRecord
+) -> Word2vecRecord:
+    """Return the record of a whole model, given the `common` one of its keyed vectors."""
+    # Some releases of gensim keep a model's attributes in these two parts of it.
+    owners = [part for part in (saved.part("vocabulary"), saved.part("trainables")) if part]
+    owners.append(saved)
+    attributes = {name: value for owner in owners for name, value in owner.plain.items()}
+    attributes.setdefault("epochs", attributes.get("iter"))
+    notes = common.notes | {"gensim": {"corpus_total_words": None} | attributes}
+    settings = _settings(attributes, size)
+    if common.subwords:
+        settings |= common.subwords.scheme.as_settings()
+    matrices = {}
+    for name, attribute in ("outputs", "syn1neg"), ("tree", "syn1"):
+        matrix = _output_matrix(owners, attribute, rows=len(keys), size=size)
+        if matrix is not None:
+            matrices[name] = matrix
+    if "tree" in matrices:
+        notes["tree"] = _tree_of(wv, keys)
+    report = {"model": TrainSettings.model, "settings": settings}
+    return Word2vecRecord.extending(common, report=report, notes=notes, matrices=matrices)
+
+
 def stored_of(saved: Saved) -> Stored:
     """Return a Word2Vec, a FastText or their keyed vectors. `notes` has what only gensim knows."""
     if "Phrase" in saved.kind:
@@ -333,40 +379,17 @@ def stored_of(saved: Saved) -> Stored:
             "it holds gensim's phrases, and no vectors. Use fw2v.compat's Phrases.load"
         )
     wv = saved.part("wv") or saved
-    keys, subwords = _keys(wv), None
+    keys = _keys(wv)
     words = [str(key).encode(errors="backslashreplace").decode() for key in keys]
+    subwords = None
     if wv.kind == "FastTextKeyedVectors" and wv.state["bucket"] and wv.state["max_n"]:
         vectors, subwords = _with_subwords(wv, words)
     else:
         vectors = wv.matrix(len(keys), None, "vectors", "syn0", "vectors_vocab")
     counts, extras = _attributes_of_keys(wv, keys)
-    numbers = [row for row, key in enumerate(keys) if not isinstance(key, str)]
-    notes: dict[str, Any] = {"numbers": numbers, "extras": extras}
-    for name, note in LOCKS.items():
-        if (locks := wv.array(name)) is not None and locks.ndim == 1 and (locks != 1).any():
-            notes[note] = locks.astype(float).tolist()
-    size, report, matrices = vectors.shape[1], dict[str, Any](), {}
+    notes = _notes_on_keys(wv, keys, extras)
+    size = vectors.shape[1]
+    record = ModelRecord(file_format=GENSIM, counts=counts, subwords=subwords, notes=notes)
     if wv is not saved:
-        owners = [own for own in (saved.part("vocabulary"), saved.part("trainables"), saved) if own]
-        attributes = {name: value for own in owners for name, value in own.plain.items()}
-        attributes.setdefault("epochs", attributes.get("iter"))
-        notes["gensim"] = {"corpus_total_words": None} | attributes
-        report = {"model": TrainSettings.model, "settings": _settings(attributes, size)}
-        report["settings"] |= subwords.scheme.as_settings() if subwords else {}
-        for name, attribute in ("outputs", "syn1neg"), ("tree", "syn1"):
-            held = [own for own in (x.array(attribute) for x in owners) if own is not None]
-            # Keys that were added to the vectors alone have no such rows.
-            if held and held[0].shape[1:] == (size,) and len(held[0]) <= len(keys):
-                matrix, missing = (
-                    np.require(held[0], np.float32, ["C", "A"]),
-                    len(keys) - len(held[0]),
-                )
-                matrices[name] = np.pad(matrix, ((0, missing), (0, 0))) if missing else matrix
-        if "tree" in matrices:
-            notes["tree"] = _tree_of(wv, keys)
-    record = ModelRecord(
-        file_format=GENSIM, report=report, counts=counts, subwords=subwords, notes=notes
-    )
-    if wv is not saved:
-        record = Word2vecRecord.extending(record, matrices=matrices)
+        record = _trained_record(saved, wv, keys, size=size, common=record)
     return Stored(words, vectors, record)

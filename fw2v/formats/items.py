@@ -51,6 +51,7 @@ class Repeats(NamedTuple):
 
     @property
     def are_common(self) -> bool:
+        """Whether items recur more than half as often as they would by chance."""
         return bool(2 * self.observed.sum() > self.by_chance.sum())
 
 
@@ -75,31 +76,32 @@ class Catalog:
 
     @cached_property
     def _rows_by_name(self) -> dict[str, list[int]]:
-        found: dict[str, list[int]] = {}
+        rows_by_name: dict[str, list[int]] = {}
         for row, name in enumerate(self.names):
             if name:
-                found.setdefault(folded(name), []).append(row)
-        return found
+                rows_by_name.setdefault(folded(name), []).append(row)
+        return rows_by_name
 
     def words_named(self, name: str) -> list[int]:
         """Return the rows of the words with this name, in any case and with `_` for spaces."""
         return self._rows_by_name.get(folded(name), [])
 
     def first(self, words: int) -> "Catalog":
+        """Return the attributes of the first `words` words."""
         starts = self.starts[: words + 1]
         return replace(self, names=self.names[:words], rows=self.rows[: starts[-1]], starts=starts)
 
     @classmethod
     def read(cls, archive: Archive) -> "Catalog | None":
         """Return the attributes in an archive, if it has any."""
-        stored = archive.record.get("items", {}).get("catalog")
-        if not stored:
+        record = archive.record.get("items", {}).get("catalog")
+        if not record:
             return None
         rows = archive.numbers("feature-rows")
         starts = archive.numbers("feature-starts")
         if rows is None or starts is None or len(starts) != len(archive.words) + 1:
             raise ValueError("its items' attributes do not fit")
-        return cls(**stored, rows=rows.astype(np.int32), starts=starts)
+        return cls(**record, rows=rows.astype(np.int32), starts=starts)
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,7 +130,7 @@ class Items:
         if record["lines"] == TEXT:
             return None
         repeats = Repeats(*np.array(record["repeats"], float)) if "repeats" in record else None
-        return cls(record["lines"], record["mean_length"], repeats)
+        return cls(lines=record["lines"], mean_length=record["mean_length"], repeats=repeats)
 
 
 def item_members(items: Items | None, catalog: Catalog | None) -> Members:

@@ -25,4 +25,11 @@ class Members:
 
     def write(self, stream: BinaryIO, file_format: Format, words: Sequence[str]) -> None:
         """Write an archive of these members and the model's `words`."""
-        write_archive(stream, file_format, self.record, words, self.matrices, self.numbers)
+        write_archive(
+            stream,
+            file_format,
+            record=self.record,
+            words=words,
+            matrices=self.matrices,
+            numbers=self.numbers,
+        )

@@ -104,6 +104,7 @@ def _layers_fit(words: list[str], size: int, record: LanguageRecord) -> bool:
 
 
 def _parts_fit(stored: Stored) -> bool:
+    """Return whether the shapes of a model's arrays agree with each other and with its words."""
     words, vectors, record = stored
     rows, size = vectors.shape
     if len(words) != rows or (record.counts is not None and len(record.counts) != rows):
@@ -190,12 +191,13 @@ def write_model(stream: BinaryIO, stored: Stored) -> None:
 
 
 def _report_in(archive: Archive) -> dict[str, Any]:
+    """Return as much of a run's report as an archive keeps."""
     record = archive.record
     if archive.kind in (MODEL, CLASSIFIER):
         return {key: record[key] for key in _REPORT_KEYS if key in record}
     # A language model's file does not name its model, and nor do the earliest checkpoints.
-    usual = TrainSettings if archive.kind is CHECKPOINT else NnlmSettings
-    return {"model": record.get("model", usual.model), "settings": record["settings"]}
+    usual_settings = TrainSettings if archive.kind is CHECKPOINT else NnlmSettings
+    return {"model": record.get("model", usual_settings.model), "settings": record["settings"]}
 
 
 def _common_record(archive: Archive) -> ModelRecord:
@@ -223,7 +225,7 @@ def _subwords_in(archive: Archive, ngrams: LazyRows, centre: Floats | None) -> "
     buckets = archive.numbers("buckets")
     if len(ngrams) != (scheme.bucket if buckets is None else len(buckets)):
         raise ValueError("its n-grams do not fit")
-    return Subwords(scheme, ngrams, buckets, archive.words, centre)
+    return Subwords(scheme, matrix=ngrams, buckets=buckets, known=archive.words, centre=centre)
 
 
 def _with_vectors(
@@ -254,16 +256,16 @@ def _read_vectors(archive: Archive, common: ModelRecord) -> Stored:
     vectors = matrices.pop("vectors")
     if "ngrams" in matrices:
         common = replace(common, subwords=_subwords_in(archive, matrices.pop("ngrams"), centre))
-    model = common.report.get("model")
+    model_name = common.report.get("model")
     record = common
-    if model == TrainSettings.model:
+    if model_name == TrainSettings.model:
         items = Items.read(archive, common.rules.columns)
         record = Word2vecRecord.extending(
             common, matrices=Matrices(matrices), centre=centre, items=items
         )
-    elif model == GloveSettings.model:
+    elif model_name == GloveSettings.model:
         record = GloveRecord.extending(common)
-    elif model == NnlmSettings.model and archive.kind is not MODEL:
+    elif model_name == NnlmSettings.model and archive.kind is not MODEL:
         record = LanguageRecord.extending(
             common, hidden=matrices["hidden"], outputs=matrices["outputs"]
         )

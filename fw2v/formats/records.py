@@ -206,8 +206,8 @@ class Stored(NamedTuple):
         if limit is None or limit >= len(self.words):
             return self
         rows = self.vectors
-        rows = rows[:limit] if isinstance(rows, np.ndarray) else rows.first(limit)
-        return Stored(self.words[:limit], rows, self.record.first(limit))
+        first_rows = rows[:limit] if isinstance(rows, np.ndarray) else rows.first(limit)
+        return Stored(self.words[:limit], first_rows, self.record.first(limit))
 
 
 def centred(words: Sequence[str], vectors: Floats, centre: Floats | None) -> Floats:
@@ -233,6 +233,6 @@ def stored_classifier(words: list[str], parts: ClassifierParts, common: ModelRec
     from fw2v.subwords.table import ComposedRows, Subwords
 
     spellings = Spellings.parse(parts.spellings) if parts.spellings else Spellings.of(words)
-    subwords = Subwords(parts.scheme, parts.ngram_rows, parts.buckets, spellings)
+    subwords = Subwords(parts.scheme, parts.ngram_rows, buckets=parts.buckets, known=spellings)
     vectors = ComposedRows(subwords, spellings, parts.word_rows)
     return Stored(words, vectors, replace(record, subwords=subwords))

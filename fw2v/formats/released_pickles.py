@@ -12,7 +12,9 @@ from fw2v.settings.models import TrainSettings
 
 
 def _migrated(state: dict[str, Any]) -> ModelRecord:
+    """Return the record of its kind for the attributes of a `Model` of 0.3.0."""
     items = state["items"]
+    catalog = vars(items).pop("catalog") if items else None  # It was a part of `Items` then.
     common = ModelRecord(
         file_format=state["kind"],
         report=state["report"],
@@ -21,7 +23,7 @@ def _migrated(state: dict[str, Any]) -> ModelRecord:
         counts=state["counts"],
         rare=state["rare"],
         subwords=state["subwords"],
-        catalog=items and vars(items).pop("catalog"),
+        catalog=catalog,
         notes=state["notes"],
     )
     if parts := state["classifier"]:

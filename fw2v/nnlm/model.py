@@ -41,12 +41,14 @@ class LanguageModel(WordVectors):
 
     def _context_of(self, parts: list[str]) -> list[str]:
         """Return the tokens that the model sees, padded on the left with SENTENCE_END."""
-        last_sentence = f" {' '.join(parts)} ".rpartition(f" {SENTENCE_END} ")[2]
+        text = f" {' '.join(parts)} "
+        _, _, last_sentence = text.rpartition(f" {SENTENCE_END} ")
         length = self.network.context
-        return ([SENTENCE_END] * length + self.reader.tokens(last_sentence))[-length:]
+        padded = [SENTENCE_END] * length + self.reader.tokens(last_sentence)
+        return padded[-length:]
 
     def check_predicts(self) -> None:
-        pass
+        """Do nothing, as a language model can always predict."""
 
     def _likeliest(self, parts: list[str], top: int, skips_unknown: bool) -> Ranking:
         context = self._context_of(parts)

@@ -14,6 +14,7 @@ _LAYERS = ("inputs", "hidden", "outputs")
 
 
 def _with_ones(rows: Floats) -> Floats:
+    """Append the column of ones that a layer's bias multiplies."""
     return np.concatenate([rows, np.ones((len(rows), 1), np.float32)], axis=1)
 
 
@@ -28,10 +29,12 @@ class Network:
 
     @property
     def matrices(self) -> dict[str, Floats]:
+        """The three matrices of weights, by name."""
         return {name: getattr(self, name) for name in _LAYERS}
 
     @property
     def context(self) -> int:
+        """The number of previous words that the network sees."""
         return int((self.hidden.shape[1] - 1) // self.inputs.shape[1])
 
     def joined(self, contexts: Ids) -> Floats:
@@ -39,7 +42,9 @@ class Network:
         return _with_ones(self.inputs[contexts].reshape(len(contexts), self.hidden.shape[1] - 1))
 
     def activations(self, joined: Floats) -> Floats:
+        """Return the hidden layer's output for its input, with a 1 last for the next bias."""
         return _with_ones(np.tanh(joined @ self.hidden.T))
 
     def probabilities(self, contexts: Ids) -> Floats:
+        """Return a row for each of `contexts`, with every word's probability of coming next."""
         return softmax(self.activations(self.joined(contexts)) @ self.outputs.T)

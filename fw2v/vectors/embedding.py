@@ -24,22 +24,46 @@ from fw2v.vectors.index import Index
 from fw2v.vectors.pooling import COMPOSED, SKIPPED, TEXT_END, Piece, Weighting, pool
 
 _ROWS_AT_ONCE = 4096
-_FEWEST_JUDGED = 100  # tokens
+_FEWEST_JUDGED = 100  # Fewer tokens than this get no warning that most are unknown.
+_EXAMPLES = 5  # in a warning
+_ZIPF_TOP_COUNT = 1e9  # the count that is assumed for the first word
 
 
 def _warning_of_zeros(pieces: Iterable[Floats], first_number: int) -> Iterator[Floats]:
-    done = count = 0
-    numbers: list[int] = []
+    """Yield the `pieces`, and then warn of any texts among them whose vectors are zero."""
+    text_count = 0
+    zero_count = 0
+    shown: list[str] = []
     for rows in pieces:
-        zeros = np.flatnonzero(~rows.any(axis=1))
-        numbers += (first_number + done + zeros[: 5 - len(numbers)]).tolist()
-        done, count = done + len(rows), count + len(zeros)
+        zero_numbers = first_number + text_count + np.flatnonzero(~rows.any(axis=1))
+        shown += map(str, zero_numbers[: _EXAMPLES - len(shown)].tolist())
+        text_count += len(rows)
+        zero_count += len(zero_numbers)
         yield rows
-    if count:
+    if zero_count > len(shown):
+        shown.append("...")
+    if zero_count:
         log.warning(
-            f"{count:,} of the {done:,} texts have no known word, and get zeros: number "
-            + ", ".join([*map(str, numbers), *["..."] * (count > len(numbers))])
+            f"{zero_count:,} of the {text_count:,} texts have no known word, and get zeros: "
+            f"number {', '.join(shown)}"
         )
+
+
+def _report_unknown_words(counted: WordCounts, rows: Longs, token_count: int) -> None:
+    """Warn if most tokens have no vector, and say how many were composed."""
+    unknown_counts = np.where(rows == SKIPPED, counted.counts, 0)
+    unknown_tokens = unknown_counts.sum()
+    if token_count >= _FEWEST_JUDGED and 2 * unknown_tokens > token_count:
+        shown = min(_EXAMPLES, np.count_nonzero(unknown_counts))
+        commonest = counted.words(np.argsort(-unknown_counts)[:shown])
+        log.warning(
+            f"{unknown_tokens / token_count:.0%} of the tokens have no vector, such as "
+            f"{examples(word.decode(errors='replace') for word in commonest)}. "
+            "Check -tokenize, -lowercase and -field."
+        )
+    composed_tokens = counted.counts.sum(where=rows == COMPOSED)
+    if composed_tokens:
+        log.info(f"Composed {composed_tokens:,} unknown token(s) from their n-grams.")
 
 
 class Texts(NamedTuple):
@@ -48,7 +72,7 @@ class Texts(NamedTuple):
     spool: Spool
     counted: WordCounts
     rows: Longs  # by id: the word's row, or else SKIPPED, COMPOSED or TEXT_END
-    total: int
+    total: int  # the number of texts
 
 
 class Embedder:
@@ -66,46 +90,62 @@ class Embedder:
     def _weighting(self, name: str) -> Weighting:
         if name == "mean":
             return Weighting.even(*self._stored.vectors.shape)
-        matrix, model = self._stored.matrix, self._stored.record
-        if model.counts is not None:
-            return Weighting.smooth_inverse_frequency(matrix, model.counts)
+        matrix = self._stored.matrix
+        counts = self._stored.record.counts
+        if counts is not None:
+            return Weighting.smooth_inverse_frequency(matrix, counts)
         log.warning(
             "These vectors come without counts, so sif takes them to be in order of frequency, "
             "by Zipf's law. A model from -save-model has the counts."
         )
-        return Weighting.smooth_inverse_frequency(matrix, 1e9 / np.arange(1, len(matrix) + 1))
+        ranks = np.arange(1, len(matrix) + 1)
+        return Weighting.smooth_inverse_frequency(matrix, _ZIPF_TOP_COUNT / ranks)
 
     def _rows(self, counted: WordCounts) -> Longs:
         """Return, by id, each word's row, or else SKIPPED or COMPOSED."""
-        rows, matrix = np.empty(len(counted), np.int64), self._stored.vectors
-        valid = valid_words(counted)
-        for first, listing in counted.listings():
+        subwords = self._stored.record.subwords
+        rows = np.empty(len(counted), np.int64)
+        is_valid = valid_words(counted)
+        for first_id, listing in counted.listings():
             words = listing.decode(errors="surrogateescape").split("\n")[:-1]
-            part = slice(first, first + len(words))
-            rows[part] = self._index.find_all(words, SKIPPED)
-            if subwords := self._stored.record.subwords:
-                new = np.flatnonzero((rows[part] == SKIPPED) & valid[part])
-                rows[first + new[subwords.can_compose([words[at] for at in new])]] = COMPOSED
-        known = np.flatnonzero(rows >= 0)
-        for ids in np.split(known, range(_ROWS_AT_ONCE, len(known), _ROWS_AT_ONCE)):
-            rows[ids[~np.isfinite(lengths(matrix[rows[ids]]))]] = SKIPPED
+            ids = slice(first_id, first_id + len(words))
+            rows[ids] = self._index.find_all(words, SKIPPED)
+            if subwords:
+                unknown = np.flatnonzero((rows[ids] == SKIPPED) & is_valid[ids])
+                can_compose = subwords.can_compose([words[at] for at in unknown])
+                rows[first_id + unknown[can_compose]] = COMPOSED
+        self._skip_words_not_finite(rows)
         return rows
 
-    def _piece(self, ids: Ids, rows: Longs, counted: WordCounts, weighting: Weighting) -> Piece:
+    def _skip_words_not_finite(self, rows: Longs) -> None:
+        """Put SKIPPED in place of any of `rows` whose vector has no finite length."""
+        known_ids = np.flatnonzero(rows >= 0)
+        for ids in np.split(known_ids, range(_ROWS_AT_ONCE, len(known_ids), _ROWS_AT_ONCE)):
+            is_finite = np.isfinite(lengths(self._stored.vectors[rows[ids]]))
+            rows[ids[~is_finite]] = SKIPPED
+
+    def _piece(self, ids: Ids, texts: Texts, weighting: Weighting) -> Piece:
         """Pair `ids` with their vectors. With subwords, those are a small matrix of their own."""
-        _, matrix, model = self._stored
-        if model.subwords is None:
+        if self._stored.record.subwords is None:
+            matrix = self._stored.vectors
             assert not isinstance(matrix, ComposedRows)
             # `_rows` has read, and so checked, every row that the text uses.
-            return Piece(ids, rows, verified_at(matrix, []), weighting)
-        distinct, places = np.unique(ids[ids != LINE_END], return_inverse=True)
-        rows = rows[distinct]
-        known, new = np.flatnonzero(rows >= 0), np.flatnonzero(rows == COMPOSED)
-        words = list(map(bytes.decode, counted.words(distinct[new].astype(int))))
-        own = self._vectors_of(rows[np.append(known, new)], words)
-        weights = np.append(weighting.weights[rows[known]], np.ones(len(new), np.float32))
-        rows[np.append(known, new)] = np.arange(len(own))
-        return Piece(places.astype(np.int32), rows, own, weighting._replace(weights=weights))
+            return Piece(ids, rows=texts.rows, matrix=verified_at(matrix, []), weighting=weighting)
+        distinct_ids, places = np.unique(ids[ids != LINE_END], return_inverse=True)
+        rows = texts.rows[distinct_ids]
+        known = np.flatnonzero(rows >= 0)
+        composed = np.flatnonzero(rows == COMPOSED)
+        with_vectors = np.append(known, composed)
+        spellings = texts.counted.words(distinct_ids[composed].astype(int))
+        vectors = self._vectors_of(rows[with_vectors], list(map(bytes.decode, spellings)))
+        weights = np.append(weighting.weights[rows[known]], np.ones(len(composed), np.float32))
+        rows[with_vectors] = np.arange(len(vectors))
+        return Piece(
+            ids=places.astype(np.int32),
+            rows=rows,
+            matrix=vectors,
+            weighting=weighting._replace(weights=weights),
+        )
 
     @contextlib.contextmanager
     def reading(
@@ -113,23 +153,14 @@ class Embedder:
     ) -> Iterator[Texts]:
         """Give the lines of `source`, as read by its rules, with each word's row."""
         with Spool() as spool:
-            counted = TextReader(source.rules).read(
-                source.chunks(settings), spool, settings, listener
-            )
-            mark = counted.ids_of([LINE_MARK])[0]
+            reader = TextReader(source.rules)
+            counted = reader.read(source.chunks(settings), spool, settings, listener)
+            mark_id = counted.ids_of([LINE_MARK])[0]
             rows = self._rows(counted)
-            rows[mark], texts = TEXT_END, int(counted.counts[mark])
-            tokens, unknown = spool.tokens - texts, counted.counts * (rows == SKIPPED)
-            if tokens >= _FEWEST_JUDGED and 2 * unknown.sum() > tokens:
-                commonest = counted.words(np.argsort(-unknown)[: min(5, np.count_nonzero(unknown))])
-                log.warning(
-                    f"{unknown.sum() / tokens:.0%} of the tokens have no vector, such as "
-                    f"{examples(word.decode(errors='replace') for word in commonest)}. "
-                    "Check -tokenize, -lowercase and -field."
-                )
-            if composed := counted.counts.sum(where=rows == COMPOSED):
-                log.info(f"Composed {composed:,} unknown token(s) from their n-grams.")
-            yield Texts(spool, counted, rows, texts)
+            rows[mark_id] = TEXT_END
+            text_count = int(counted.counts[mark_id])
+            _report_unknown_words(counted, rows, token_count=spool.tokens - text_count)
+            yield Texts(spool=spool, counted=counted, rows=rows, total=text_count)
 
     @contextlib.contextmanager
     def embedding(
@@ -138,9 +169,9 @@ class Embedder:
         """Give the shape and the rows of the lines' vectors. Messages count from `first_number`."""
         if settings.pool not in self._weightings:
             self._weightings[settings.pool] = self._weighting(settings.pool)
-        weighting, size = self._weightings[settings.pool], self._stored.vectors.shape[1]
-        with self.reading(source, settings, listener) as (spool, counted, rows, texts):
-            pieces = (
-                self._piece(x, rows, counted, weighting) for x in spool.pieces(0, spool.length)
-            )
-            yield (texts, size), _warning_of_zeros(pool(pieces, size), first_number)
+        weighting = self._weightings[settings.pool]
+        size = self._stored.vectors.shape[1]
+        with self.reading(source, settings, listener) as texts:
+            spool = texts.spool
+            pieces = (self._piece(ids, texts, weighting) for ids in spool.pieces(0, spool.length))
+            yield (texts.total, size), _warning_of_zeros(pool(pieces, size), first_number)

@@ -11,11 +11,13 @@ from fw2v.vectors.word_vectors import Ranking, WordVectors
 
 Listing = tuple[str, Ranking]
 
+_BELOW_ANY_COSINE = -2  # Rounding can take a cosine a little below -1.
+
 
 def restricted(vectors: WordVectors, rows: list[int]) -> WordVectors:
     """Return the words of ascending `rows`, with their counts. A contiguous range is a view."""
-    contiguous = rows and rows[-1] - rows[0] + 1 == len(rows)
-    chosen = slice(rows[0], rows[-1] + 1) if contiguous else rows
+    is_contiguous = rows and rows[-1] - rows[0] + 1 == len(rows)
+    chosen = slice(rows[0], rows[-1] + 1) if is_contiguous else rows
     counts = None if vectors.counts is None else vectors.counts[chosen]
     words = [vectors.words[row] for row in rows]
     return WordVectors(words, vectors.matrix[chosen], ModelRecord(counts=counts))
@@ -38,10 +40,14 @@ def nearest_rows(
 def neighbors_of_all(
     vectors: WordVectors, settings: NeighborSettings, listener: Listener
 ) -> Iterator[Listing]:
-    if untrained := vectors.untrained_rows:
+    """Yield each trained word with its nearest words and their cosines, the nearest first."""
+    untrained = vectors.untrained_rows
+    if untrained:
         vectors = restricted(vectors, [row for row in range(len(vectors)) if row not in untrained])
-    words, floor = vectors.words, settings.min_similarity
-    floor = -2 if floor is None or floor == -1 else floor  # rounding may pass -1
+    words = vectors.words
+    floor = settings.min_similarity
+    if floor is None or floor == -1:
+        floor = _BELOW_ANY_COSINE
     for row, others, cosines in nearest_rows(vectors, settings, listener):
         near = zip(others, cosines, strict=True)
         yield words[row], [(words[other], cosine) for other, cosine in near if cosine >= floor]

@@ -17,6 +17,7 @@ class PredictionRequest:
     :param top: The most answers for a text, 0 for no limit, or None for the model's usual number.
     :param threshold: The least probability of an answer.
     :param as_json: Whether a line is JSON. Otherwise it is TSV.
+    :param listener: What is told of the progress of reading.
     """
 
     source: LinePreservingSource

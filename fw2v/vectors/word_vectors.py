@@ -1,8 +1,6 @@
 """Words and their vectors, and the questions that they answer."""
 
 import os
-import re
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -25,13 +23,14 @@ from fw2v.settings.analysis import EmbedSettings
 from fw2v.settings.files import OUTPUT_FORMATS
 from fw2v.settings.rules import MAX_COUNT
 from fw2v.system.checked import LazyRows
-from fw2v.system.streams import examples
 from fw2v.tokens.reader import TextReader
 from fw2v.tokens.text_rules import Columns, TextRules
 from fw2v.types import Floats, Longs
 from fw2v.vectors import cosines
-from fw2v.vectors.arithmetic import MINUS, Terms, signed_terms
+from fw2v.vectors.arithmetic import Terms
+from fw2v.vectors.checks import check_is_word, checked_matrix, checked_vector, checked_words
 from fw2v.vectors.index import Index, nearest_spellings
+from fw2v.vectors.parsing import QueryParser, flattened
 
 if TYPE_CHECKING:
     from fw2v.subwords.table import ComposedRows
@@ -42,42 +41,7 @@ Query = str | Floats  # a word, or a vector
 Ranking = list[tuple[str, float]]
 USUAL_TOP = 10
 
-_UNWRITABLE = re.compile("[\0\n\r\ud800-\udfff]")
-
-
-def _check_is_word(word: object) -> None:
-    if not isinstance(word, str):
-        raise SettingError(f"A word is a string, not {brief(word)}. For an id, use str(id).")
-
-
-def _checked_words(given: Iterable[str]) -> list[str]:
-    if isinstance(given, str | bytes | set | frozenset) or not isinstance(given, Iterable):
-        raise SettingError(f"The words must be a list of strings, not {brief(given)}.")
-    words = given.tolist() if isinstance(given, np.ndarray) else list(given)
-    for row, word in enumerate(words):
-        if not isinstance(word, str):
-            raise SettingError(f"Word {row:,} is {brief(word)}, which is not a string.")
-        if _UNWRITABLE.search(word):
-            raise SettingError(
-                f"The word {brief(word)} holds a line break, NUL or a lone surrogate, which no "
-                "vector file can."
-            )
-    if len(set(words)) < len(words):
-        raise SettingError(f"The word {brief(Counter(words).most_common(1)[0][0])} is repeated.")
-    return words
-
-
-def _checked_matrix(given: Any, words: int) -> Floats:
-    try:
-        matrix = np.require(given, np.float32, ["A", "E"])
-    except (TypeError, ValueError) as error:
-        raise SettingError(f"The matrix must be rows of numbers ({error}).") from None
-    if matrix.ndim != 2 or len(matrix) != words or not matrix.shape[1]:
-        raise SettingError(
-            f"{words:,} word(s) need a matrix of as many rows, not one of shape {matrix.shape}."
-        )
-    in_rows = matrix.strides[1] == 4 and matrix.strides[0] >= 4 * matrix.shape[1]
-    return matrix if in_rows else np.ascontiguousarray(matrix)
+_WORDS_IN_REPR = 4
 
 
 class WordVectors:
@@ -101,10 +65,12 @@ class WordVectors:
         :param matrix: A row of numbers for each word.
         :param record: What else is known of a model. Only fw2v gives it, with words that are sound.
         """
-        listed = words if record and isinstance(words, list) else _checked_words(words)
+        if record is None or not isinstance(words, list):
+            words = checked_words(words)
+        # Converting the rows of a model's file would read them all, where a query needs a few.
         is_lazy = record and record.file_format and not isinstance(matrix, np.ndarray)
-        rows: Any = matrix if is_lazy else _checked_matrix(matrix, len(listed))
-        self.stored = Stored(listed, rows, record or ModelRecord())
+        rows: Any = matrix if is_lazy else checked_matrix(matrix, len(words))
+        self.stored = Stored(words=words, vectors=rows, record=record or ModelRecord())
         if type(self.record) is not self._record_type:
             # A pickle of release 0.3.0 names this class for a model of word2vec too.
             from fw2v.runs.kinds import class_of
@@ -123,20 +89,25 @@ class WordVectors:
 
     @property
     def words(self) -> list[str]:
+        """The vocabulary, in the order of the rows."""
         return self.stored.words
 
     @property
     def matrix(self) -> Floats:
+        """All the vectors, as float32 with a row for each word."""
         return self.stored.matrix
 
     @property
     def record(self) -> ModelRecord:
+        """What the model holds besides its words and their vectors."""
         return self.stored.record
 
     def __repr__(self) -> str:
         origin = f" from {self.report['model']}" if self.report else ""
-        first = ", ".join([*map(brief, self.words[:4]), *["..."] * (len(self) > 4)])
-        return f"<WordVectors: {len(self):,} words of size {self.size}{origin}: {first}>"
+        shown = [brief(word) for word in self.words[:_WORDS_IN_REPR]]
+        if len(self) > _WORDS_IN_REPR:
+            shown.append("...")
+        return f"<WordVectors: {len(self):,} words of size {self.size}{origin}: {', '.join(shown)}>"
 
     def __len__(self) -> int:
         return len(self.words)
@@ -148,6 +119,10 @@ class WordVectors:
         return isinstance(word, str) and self._index.find(word) is not None
 
     def __getitem__(self, words: str | Iterable[str]) -> Floats:
+        """Return the vector of a word, or a matrix with a row for each of several.
+
+        :param words: A word, or several. One without a vector raises `UnknownWordError`.
+        """
         if isinstance(words, str) or not isinstance(words, Iterable):
             return self[[words]][0]
         return self._vectors_of(list(words))
@@ -161,18 +136,20 @@ class WordVectors:
         return np.array([-1 if self.is_composed(word) else self.row(word) for word in words], int)
 
     def _tokens_to_compose(self, words: list[str], rows: Longs) -> list[str]:
-        return [self._as_token(word) for word, row in zip(words, rows, strict=True) if row < 0]
+        new_words = (word for word, row in zip(words, rows, strict=True) if row < 0)
+        return [self._parser.as_token(word) for word in new_words]
 
     def composed_or_stored(
         self, rows: Longs, new_tokens: Sequence[str], as_trained: bool = False
     ) -> Floats:
         """Return a vector for each of `rows`, composing from n-grams wherever a row is negative.
 
+        :param rows: The row of each word, or a negative number for one outside the vocabulary.
         :param new_tokens: The token to compose for each negative row, in turn.
         :param as_trained: Whether to return the `inputs`, in place of the vectors.
         """
-        stored = self.inputs if as_trained else self.stored.vectors
-        vectors = stored[np.maximum(rows, 0)]
+        matrix = self.inputs if as_trained else self.stored.vectors
+        vectors = matrix[np.maximum(rows, 0)]
         if new_tokens:
             assert self.record.subwords
             composed = self.record.subwords.compose(new_tokens)
@@ -183,19 +160,26 @@ class WordVectors:
 
     @property
     def size(self) -> int:
+        """The number of dimensions of each vector."""
         return int(self.stored.vectors.shape[1])
 
     @property
     def counts(self) -> Longs | None:
+        """How often each word occurred in the corpus, or None if that is unknown."""
         return self.record.counts
 
     @property
     def report(self) -> dict[str, Any] | None:
+        """The report of the run that made the model, as far as it was kept, or None."""
         return self.record.report or None
 
     @cached_property
     def _index(self) -> Index:
         return Index(self.words, self.record.catalog)
+
+    @cached_property
+    def _parser(self) -> QueryParser:
+        return QueryParser(self.words, self._index, self.reader)
 
     @cached_property
     def untrained_rows(self) -> list[int]:
@@ -247,104 +231,91 @@ class WordVectors:
 
         return Embedder(self.stored, self._index, self.composed_or_stored)
 
-    def _as_token(self, word: str) -> str:
-        return "_".join(self.reader.tokens(word))
-
     def find(self, word: str) -> int | None:
-        """Return the row of a word as it is given, as the corpus would spell it, or by its name."""
-        if (row := self._index.find(word)) is None and (token := self._as_token(word)):
-            row = self._index.find(token)
-        if row is None and len(named := self._index.named(word)) == 1:
-            return named[0]
-        return row
+        """Return the row of a word, or None if it is not in the vocabulary.
 
-    def name(self, word: str) -> str | None:
-        """Return an item's name from `-item-name`, or None if it has none."""
-        row, names = self.row(word), self.record.item_names
-        return (names and names[row]) or None
-
-    def _refuse_shared_name(self, name: str) -> None:
-        if len(named := self._index.named(name)) > 1 and self.find(name) is None:
-            ids = examples(self.words[row] for row in named)
-            raise SettingError(f"{len(named):,} items are named {name}. Give an id, such as {ids}.")
-
-    def is_composed(self, word: str) -> bool:
-        """Whether it is outside the vocabulary, but gets a vector from its n-grams."""
-        subwords = self.record.subwords
-        if subwords is None or not isinstance(word, str) or self.find(word) is not None:
-            return False
-        return bool((token := self._as_token(word)) and subwords.can_compose([token])[0])
-
-    def has_vector(self, word: str) -> bool:
-        return self.find(word) is not None or self.is_composed(word)
+        :param word: It is sought as it is, then as the corpus would spell it, then as a name.
+        """
+        return self._parser.find(word)
 
     def row(self, word: str) -> int:
-        """Raises UnknownWordError, which names the nearest spellings."""
-        _check_is_word(word)
-        if (row := self.find(word)) is None:
-            self._refuse_shared_name(word)
+        """Return the row of a word, or raise `UnknownWordError` with the nearest spellings.
+
+        :param word: A word in any form that `find` takes.
+        """
+        check_is_word(word)
+        row = self.find(word)
+        if row is None:
+            self._parser.refuse_shared_name(word)
             raise UnknownWordError(word, lambda: nearest_spellings(word, self.words))
         return row
 
-    def _keeps_dash(self, text: str) -> bool:
-        return bool(MINUS.search(self._as_token(text)))
+    def name(self, word: str) -> str | None:
+        """Return an item's name from `-item-name`, or None if it has none.
 
-    def _is_word_with_dash(self, text: str) -> bool:
-        return text in self or (self._keeps_dash(text) and self.find(text) is not None)
+        :param word: The item, in any form that `find` takes.
+        """
+        row = self.row(word)
+        names = self.record.item_names
+        if not names:
+            return None
+        return names[row] or None
+
+    def is_composed(self, word: str) -> bool:
+        """Return whether a word is outside the vocabulary, but gets a vector from its n-grams.
+
+        :param word: Any string.
+        """
+        subwords = self.record.subwords
+        if subwords is None or not isinstance(word, str) or self.find(word) is not None:
+            return False
+        token = self._parser.as_token(word)
+        return bool(token and subwords.can_compose([token])[0])
+
+    def has_vector(self, word: str) -> bool:
+        """Return whether a word is in the vocabulary, or can be composed from its n-grams.
+
+        :param word: Any string.
+        """
+        return self.find(word) is not None or self.is_composed(word)
 
     def terms_in(self, parts: Sequence[str]) -> Terms:
-        """Return the words that a query adds, and those that it subtracts."""
-        added, subtracted = signed_terms(parts, self._is_word_with_dash)
-        if subtracted and not added:
-            return Terms(self.words_in(parts), [])
-        taken = [self._words_in([term]) for term in subtracted]
-        if several := [words for words in taken if len(words) > 1]:
-            raise SettingError(
-                f"A minus stands before several words: {' '.join(several[0])}. Put one before each "
-                "word to subtract, or leave out a dash that is only punctuation."
-            )
-        return Terms(self._words_in(added), [words[0] for words in taken])
+        """Return the words that a query adds, and those that it subtracts.
 
-    def _refuse_minus(self, queries: Iterable[Query]) -> None:
-        """Refuse a minus that cannot be honoured, and that splitting the query would drop."""
-
-        def is_word(text: str) -> bool:
-            is_one_token = len(text) > 1 and len(text.split()) == 1
-            return self._is_word_with_dash(text) or (is_one_token and self._keeps_dash(text))
-
-        texts = [q for q in queries if isinstance(q, str) and not (MINUS.match(q) and q in self)]
-        if subtracted := signed_terms(texts, is_word).subtracted:
-            raise SettingError(
-                f"Cannot subtract {subtracted[0]} here. Only distance can, from another word."
-            )
+        :param parts: The query, as strings of one or more words, such as `["king - man", "woman"]`.
+        """
+        return self._parser.terms_in(parts)
 
     def words_in(self, parts: Sequence[str]) -> list[str]:
-        """Return the words of a query in which none may be subtracted."""
-        self._refuse_minus(parts)
-        return self._words_in(parts)
+        """Return the words of a query by the rules of the corpus, and refuse any minus.
 
-    def _words_in(self, parts: Sequence[str]) -> list[str]:
-        """Return the words of a query that came in `parts`, by the rules of the corpus."""
-        for part in parts:
-            self._refuse_shared_name(part)
-        if len(parts) == 1 and parts[0] in self:
-            return list(parts)
-        if not self.reader.changes_text:
-            split = ([p] if self.find(p) is not None else self.reader.tokens(p) for p in parts)
-            return [word for words in split for word in words] or list(parts)
-        whole = (self.find(part) if " " in part else None for part in parts)
-        spelt = (p if row is None else self.words[row] for p, row in zip(parts, whole, strict=True))
-        return self.reader.tokens(" ".join(spelt)) or list(parts)
+        :param parts: The query, as strings of one or more words.
+        """
+        return self._parser.words_in(parts)
 
     def unit_vectors(self, rows: Sequence[int]) -> Floats:
+        """Return some of the vectors, scaled to length 1.
+
+        :param rows: The rows of their words.
+        """
         return cosines.units(self.stored.vectors[rows])
 
     def cosines(self, units: Floats, start: int, stop: int) -> Floats:
-        """Return the cosines of `units` with the rows `start` to `stop`; 0 for a zero row."""
+        """Return the cosines of `units` with a range of rows. That with a zero row is 0.
+
+        :param units: A vector of length 1, or a matrix of such rows.
+        :param start: The first row to compare with.
+        :param stop: The row after the last.
+        """
         return cosines.cosines(units, self.matrix[start:stop], self._inverse_lengths[start:stop])
 
     def trust(self, discount: float) -> Floats:
-        """Return n / (n + discount) by word, as few uses put a vector near others by chance."""
+        """Return count / (count + discount) for each word.
+
+        The vector of a word with few uses may lie near others by chance, so it is trusted less.
+
+        :param discount: The count at which a word is trusted by half.
+        """
         if self.counts is None or not discount >= 0:
             raise SettingError(
                 "-discount takes a number of 0 or more, and the counts of a model from "
@@ -353,55 +324,82 @@ class WordVectors:
         uses = self.counts.clip(1)
         return (uses / (uses + discount)).astype(np.float32)
 
-    def _vector(self, query: Query) -> Floats:
+    def _unit_vector(self, query: Query) -> Floats:
         if isinstance(query, str) or not isinstance(query, Iterable):
-            return self[query]
-        vector = np.asarray(query)
-        if vector.dtype.kind not in "fiu" or vector.shape != (self.size,):
-            raise SettingError(
-                f"A query is a word or a vector of {self.size} numbers, not {brief(query)}."
-            )
-        return vector.astype(np.float32)
+            return cosines.units(self[query])
+        return cosines.units(checked_vector(query, self.size))
 
-    def _ranking(self, scores: Floats, top: int, asked: Iterable[Query]) -> Ranking:
-        rows = {self.find(query) for query in asked if isinstance(query, str)}
-        without = [row for row in rows if row is not None] + self.untrained_rows
-        best = cosines.best_rows(scores, top, without)
+    def _ranking(self, scores: Floats, top: int, queries: Iterable[Query]) -> Ranking:
+        """Return the `top` words by their `scores`, but none of those in `queries`."""
+        query_rows = {self.find(query) for query in queries if isinstance(query, str)}
+        excluded = [row for row in query_rows if row is not None] + self.untrained_rows
+        best = cosines.best_rows(scores, top, excluded)
         return [(self.words[row], float(scores[row])) for row in best]
 
     def similarity(self, first: Query, second: Query) -> float:
-        """Return the cosine of two words or vectors."""
-        return float(cosines.units(self._vector(first)) @ cosines.units(self._vector(second)))
+        """Return the cosine of two words or vectors.
+
+        :param first: A word or a vector.
+        :param second: Another.
+        """
+        return float(self._unit_vector(first) @ self._unit_vector(second))
 
     def nearest(
         self,
         *queries: Query | Sequence[Query],
         minus: Query | Sequence[Query] = (),
-        top: int = 10,
+        top: int = USUAL_TOP,
         restrict: int = 0,
         discount: float = 0,
     ) -> Ranking:
-        """Return the other words nearest to the summed unit vectors of `queries` less `minus`."""
-        added, taken = list[Query](), _listed([minus])
-        for query in _listed(queries):
-            is_signed = isinstance(query, str) and signed_terms([query], self._is_word_with_dash)[1]
-            terms = self.terms_in([query]) if is_signed else Terms([query], [])
-            added, taken = added + terms.added, taken + terms.subtracted
-        if not added + taken or restrict < 0:
+        """Return the words nearest to the summed unit vectors of `queries`, less those of `minus`.
+
+        :param queries: Words or vectors, singly or in lists, or text such as "king - man + woman".
+        :param minus: The words or vectors to subtract.
+        :param top: The number of answers.
+        :param restrict: Search only this many first words; 0 searches all.
+        :param discount: Multiply each cosine by count / (count + discount).
+        :return: Pairs of a word and its score, the best first, without the query's words.
+        """
+        added: list[Query] = []
+        subtracted: list[Query] = flattened([minus])
+        for query in flattened(queries):
+            if isinstance(query, str) and self._parser.subtracts(query):
+                terms = self.terms_in([query])
+                added += terms.added
+                subtracted += terms.subtracted
+            else:
+                added.append(query)
+        if not (added or subtracted) or restrict < 0:
             raise SettingError("Give a word or a vector, and no restrict below 0.")
         total = np.zeros(self.size, np.float32)
-        for sign, part in ((1, added), (-1, taken)):
-            total += sign * sum(cosines.units(self._vector(query)) for query in part)
-        found = self.cosines(cosines.units(total), 0, restrict or len(self))
+        total += sum(map(self._unit_vector, added))
+        total -= sum(map(self._unit_vector, subtracted))
+        scores = self.cosines(cosines.units(total), start=0, stop=restrict or len(self))
         if discount:
-            found *= self.trust(discount)[: len(found)]
-        return self._ranking(found, top, added + taken)
+            scores *= self.trust(discount)[: len(scores)]
+        return self._ranking(scores, top, added + subtracted)
 
     def analogy(
-        self, a: Query, b: Query, c: Query, top: int = 10, restrict: int = 0, discount: float = 0
+        self,
+        a: Query,
+        b: Query,
+        c: Query,
+        top: int = USUAL_TOP,
+        restrict: int = 0,
+        discount: float = 0,
     ) -> Ranking:
-        """a is to b as c is to what?"""
-        self._refuse_minus([a, b, c])
+        """Complete the analogy: `a` is to `b` as `c` is to the answer.
+
+        :param a: A word or a vector, such as "man".
+        :param b: What `a` relates to, such as "king".
+        :param c: The word or vector whose counterpart is sought, such as "woman".
+        :param top: The number of answers.
+        :param restrict: Search only this many first words; 0 searches all.
+        :param discount: Multiply each cosine by count / (count + discount).
+        :return: Pairs of a word and its score, the best first, without the query's words.
+        """
+        self._parser.refuse_minus([a, b, c])
         return self.nearest(b, c, minus=[a], top=top, restrict=restrict, discount=discount)
 
     def check_predicts(self) -> None:
@@ -430,10 +428,10 @@ class WordVectors:
         :return: Pairs of a word or a label and its probability, the likeliest first.
         """
         self.check_predicts()
-        parts = _listed(words)
+        parts = flattened(words)
         for part in parts:
-            _check_is_word(part)
-        return self._likeliest(parts, top or MAX_COUNT, skip_unknown)
+            check_is_word(part)
+        return self._likeliest(parts, top=top or MAX_COUNT, skips_unknown=skip_unknown)
 
     @property
     def input_columns(self) -> Columns:
@@ -441,7 +439,12 @@ class WordVectors:
         return self.record.rules.columns
 
     def answer_lines(self, request: "PredictionRequest") -> Iterator[bytes]:
-        """Return a line of answers for each text of a source, as `predict -input` writes them."""
+        """Return a line of answers for each text of a source, as `predict -input` writes them.
+
+        Only a model that passes `check_predicts` can be asked.
+
+        :param request: The texts, and the form of the answers.
+        """
         raise NotImplementedError
 
     def embed(self, texts: Iterable[Any], pool: str = "mean", **flags: Any) -> Floats:
@@ -482,12 +485,18 @@ class WordVectors:
     def format_by_name(self, path: str, default: str | None = None) -> str:
         """Return the format that this kind of model is written in under the name `path`.
 
+        :param path: The name of the file, whose ending may imply a format.
         :param default: The format for an ending that implies none, in place of the kind's own.
         """
-        return vector_format(path, None, default or "text")
+        return vector_format(path, named=None, default=default or "text")
 
     def write(self, path: str, output_format: str, threads: int = 1) -> None:
-        """Write the model atomically, in one of the OUTPUT_FORMATS."""
+        """Write the model atomically, in a format that has been chosen already.
+
+        :param path: The file, or the folder for a format that is one.
+        :param output_format: Any format of the command `convert`.
+        :param threads: The number of threads that turn numbers into text.
+        """
         if output_format == "model2vec":
             from fw2v.vectors.model2vec import write_model2vec  # Its patterns are slow to import.
 
@@ -496,7 +505,10 @@ class WordVectors:
             io.export(path, self.stored, output_format, threads)
 
     def summary_of(self, output_format: str) -> str:
-        """Return what a file of this format holds of the model, for a message."""
+        """Return what a file of this format holds of the model, for a message.
+
+        :param output_format: Any format of the command `convert`.
+        """
         return f"{len(self):,} vectors of size {self.size}"
 
     def save(
@@ -512,20 +524,9 @@ class WordVectors:
         :param binary: True for word2vec's binary format and False for its text, whatever the name.
         :param output_format: Any format of the command `convert`, whatever the name.
         """
-        named = output_format
-        if named is None and binary is not None:
-            named = "binary" if binary else "text"
-        if named not in (None, *OUTPUT_FORMATS) or (binary and named != "binary"):
+        if output_format is None and binary is not None:
+            output_format = "binary" if binary else "text"
+        if output_format not in (None, *OUTPUT_FORMATS) or (binary and output_format != "binary"):
             raise SettingError(f"Give binary=True, or an output_format among {OUTPUT_FORMATS}.")
         path = os.fspath(path)
-        self.write(path, named or self.format_by_name(path))
-
-
-def _listed(given: Iterable[Any]) -> list[Any]:
-    """Return one list of the words and vectors, which may have come singly or in lists."""
-    flat: list[Any] = []
-    for item in given:
-        several = isinstance(item, Iterable) and not isinstance(item, str)
-        parts = list(item) if several else [item]
-        flat += parts if all(isinstance(part, Iterable) for part in parts) else [item]
-    return flat
+        self.write(path, output_format or self.format_by_name(path))

@@ -82,7 +82,8 @@ class Word2vecModel(WordVectors):
         rows = self._rows_of(words)
         new_tokens = self._tokens_to_compose(words, rows)
         inputs = self.composed_or_stored(rows, new_tokens, as_trained=True)
-        (scores,), (normalizer,) = self.predictor.scores(Contexts.single(rows.tolist(), inputs))
+        context = Contexts.single(rows.tolist(), inputs)
+        (scores,), (normalizer,) = self.predictor.scores(context)
         best = best_rows(scores, top, self.untrained_rows)
         return [(self.words[row], math.exp(float(scores[row]) - normalizer)) for row in best]
 
