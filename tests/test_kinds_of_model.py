@@ -113,6 +113,8 @@ def test_the_method_predicts_what_the_command_does(fw2v, kind):
     if kind not in PREDICTING:
         with pytest.raises(package.Fw2vError, match=name_of(kind)):
             model.predict(*QUERY)
+        with pytest.raises(package.Fw2vError, match=name_of(kind)):
+            model.answer_lines(request=None)
         return
     printed = fw2v("predict model", *QUERY).out.splitlines()
     assert [f"{word}\t{probability:.6f}" for word, probability in model.predict(*QUERY)] == printed

@@ -441,10 +441,9 @@ class WordVectors:
     def answer_lines(self, request: "PredictionRequest") -> Iterator[bytes]:
         """Return a line of answers for each text of a source, as `predict -input` writes them.
 
-        Only a model that passes `check_predicts` can be asked.
-
         :param request: The texts, and the form of the answers.
         """
+        self.check_predicts()
         raise NotImplementedError
 
     def embed(self, texts: Iterable[Any], pool: str = "mean", **flags: Any) -> Floats:

@@ -90,6 +90,7 @@ class Word2vecModel(WordVectors):
     def answer_lines(self, request: "PredictionRequest") -> Iterator[bytes]:
         from fw2v.word2vec.predicting import answer_lines  # Numba is slow to import.
 
+        self.check_predicts()
         return answer_lines(self, request)
 
     def _rotated_record(self, rotation: Floats) -> Word2vecRecord:
