@@ -176,6 +176,12 @@ def test_predict(fw2v, rules, tokens, command):
         assert package.load("of-raw").predict(text) == package.load("of-tokens").predict(*line)
 
 
+def test_a_query_loses_its_byte_order_marks_as_a_corpus_does(model, tokens):
+    for text, line in zip(TEXTS, tokens, strict=True):
+        with_marks = " ".join(f"\N{BYTE ORDER MARK}{token}" for token in text.split())
+        assert model.reader.tokens(with_marks) == line
+
+
 def test_predict_input(fw2v, model, tokens):
     fw2v(f"train {SMALL} -sample 0 -train split -tokenize none -save-model of-tokens")
     of_tokens = fw2v("predict of-tokens -input split").out

@@ -4,9 +4,11 @@ Its steps are always these, in this order: leave out labels, split the text into
 leave out stop words, and join phrases.
 """
 
+import codecs
 import contextlib
 import functools
 import itertools
+import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -29,6 +31,9 @@ if TYPE_CHECKING:
 # The tokenizer drops blank lines. So where each text must keep its place, it ends in this word,
 # which no text can hold.
 LINE_MARK = b"\0"
+
+# In a corpus, the tokenizer drops the byte-order marks that start a token.
+_LEADING_BYTE_ORDER_MARKS = re.compile(rb"(?<!\S)(?:%b)+" % codecs.BOM_UTF8)
 
 
 def _log_use(word_list: WordList | None, count: int, outcome: str) -> None:
@@ -141,7 +146,10 @@ class TextReader:
 
     def _tokens_of(self, text: bytes) -> list[bytes]:
         _, text = split_labels(text, self._label_prefix)
-        tokens = split_text(text, self.rules).split()
+        text = split_text(text, self.rules)
+        if codecs.BOM_UTF8 in text:
+            text = _LEADING_BYTE_ORDER_MARKS.sub(b"", text)
+        tokens = text.split()
         if self._stopwords:
             tokens = [token for token in tokens if token not in self._stopwords]
         if len(tokens) > 1 and self._passes:
