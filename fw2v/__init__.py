@@ -47,6 +47,8 @@ def from_bytes(content: bytes) -> "WordVectors":
     Every pickle of a model names this function, so it is defined here, where it can never move.
 
     :param content: All the bytes of a file that `save` wrote under a name in .fw2v.
+    :return: The model, of the same kind as the one that was saved.
+    :raises Fw2vError: If the bytes are not those of a model, or are damaged.
     """
     from fw2v import api
 
@@ -60,3 +62,8 @@ def __getattr__(name: str) -> Any:
     from fw2v import api
 
     return getattr(api, name)
+
+
+def __dir__() -> list[str]:
+    """List the public names that are not imported yet too, for `help` and for completion."""
+    return sorted({*globals(), *__all__})

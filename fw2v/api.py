@@ -46,6 +46,7 @@ Corpus = FilePath | Iterable[FilePath] | Iterable[Iterable[str | int]]
 Settings = TypeVar("Settings", bound=Declared)
 Result = TypeVar("Result")
 
+# What to use in place of the keyword arguments of gensim and fastText.
 _OUR_NAMES = {
     "sentences": "the first argument",
     "corpus_file": "the first argument",
@@ -67,16 +68,19 @@ _OUR_NAMES = {
 }
 
 
-def _check_names(given: Iterable[str], *kinds: type[Declared]) -> None:
+def _check_names(names: Iterable[str], *kinds: type[Declared]) -> None:
+    """Refuse a keyword argument that none of the `kinds` of settings offers, with a hint."""
     known = [field.name for kind in kinds for field in kind.offered()]
-    for name in sorted(set(given) - set(known)):
-        if name in _OUR_NAMES:
-            raise SettingError(
-                f"There is no setting {name}. Use {_OUR_NAMES[name]}, or keep gensim's names "
-                "with fw2v.compat."
-            )
-        hints = [f" Did you mean {near}?" for near in difflib.get_close_matches(name, known, 1)]
-        raise SettingError(f"There is no setting {name}.{''.join(hints)}")
+    unknown = set(names) - set(known)
+    if not unknown:
+        return
+    name = min(unknown)
+    message = f"There is no setting {name}."
+    if name in _OUR_NAMES:
+        message += f" Use {_OUR_NAMES[name]}, or keep gensim's names with fw2v.compat."
+    elif similar := difflib.get_close_matches(name, known, n=1):
+        message += f" Did you mean {similar[0]}?"
+    raise SettingError(message)
 
 
 def _paths_or_rows(corpus: Any) -> list[str] | IterableCorpus:
@@ -89,10 +93,11 @@ def _paths_or_rows(corpus: Any) -> list[str] | IterableCorpus:
         raise SettingError("Give one column of a table, as texts=frame[name] if it holds text.")
     rest = iter(corpus)
     first = list(itertools.islice(rest, 1))
+    items = itertools.chain(first, rest)
     if not (first and isinstance(first[0], str | os.PathLike)):
-        return IterableCorpus(itertools.chain(first, rest), False, rest is not corpus)
+        return IterableCorpus(items, are_texts=False, repeatable=rest is not corpus)
     paths = []
-    for item in itertools.chain(first, rest):
+    for item in items:
         path = os.fspath(item) if isinstance(item, os.PathLike) else item
         if not isinstance(path, str) or not matching(path):
             raise SettingError(f"The corpus {brief(path)} does not exist. {NAMING_TEXTS}")
@@ -101,21 +106,24 @@ def _paths_or_rows(corpus: Any) -> list[str] | IterableCorpus:
 
 
 def _corpus(corpus: Any, texts: Any) -> list[str] | IterableCorpus:
+    """Return the corpus that was given by exactly one of the two arguments."""
     if (corpus is None) == (texts is None):
         raise SettingError("Give either a corpus, as paths or lists of tokens, or texts=.")
     if corpus is not None:
         return _paths_or_rows(corpus)
     check_texts(texts, "texts=")
-    return IterableCorpus(texts, True, not isinstance(texts, Iterator))
+    return IterableCorpus(texts, are_texts=True, repeatable=not isinstance(texts, Iterator))
 
 
-def _taken(kind: type[Settings], flags: dict[str, Any], **more: Any) -> Settings:
-    """Return settings of `kind`, made of the `flags` that are its own, and remove those."""
-    own = [field.name for field in kind.offered() if field.name in flags]
-    return kind.declare({name: flags.pop(name) for name in own} | more)
+def _pop_settings(kind: type[Settings], flags: dict[str, Any], **arguments: Any) -> Settings:
+    """Remove the `flags` that belong to `kind`, and make settings of them and the `arguments`."""
+    names = [field.name for field in kind.offered() if field.name in flags]
+    values = {name: flags.pop(name) for name in names}
+    return kind.declare(values | arguments)
 
 
 def _strictly(strict: Any) -> contextlib.AbstractContextManager[None]:
+    """Check the argument `strict`, and return the context in which it holds."""
     return failing_on_warnings(Strictness(strict=strict).strict)
 
 
@@ -123,10 +131,13 @@ def _completed(
     work: Callable[[Listener], tuple[Result, Failures]], progress: Listener | None, strict: Any
 ) -> Result:
     """Do long `work`. An error that comes after it, as of an output, carries its result."""
-    result, display = None, ProgressDisplay()
+    display = ProgressDisplay()
+    if not progress:
+        progress = display.show if in_notebook() else ignore
+    result = None
     try:
         with _strictly(strict):
-            result, failures = work(progress or (display.show if in_notebook() else ignore))
+            result, failures = work(progress)
             failures.raise_any()
             return result
     except Fw2vError as error:
@@ -139,22 +150,33 @@ def _completed(
 def _trained(
     files_kind: type[RunFiles],
     settings_kind: type[FitSettings],
-    given: list[str] | IterableCorpus,
+    corpus: list[str] | IterableCorpus,
+    *,
     name_of_rows: str,
     flags: dict[str, Any],
     progress: Listener | None,
     strict: bool,
 ) -> WordVectors:
-    from fw2v.runs.launch import launched  # Numba is slow to import
+    """Train one model of any kind.
 
-    init = flags["init"] if isinstance(flags.get("init"), WordVectors) else None
-    flags |= {} if init is None else {"init": "<vectors>"}
-    paths, rows = (given, None) if isinstance(given, list) else (name_of_rows, given)
-    files = _taken(files_kind, flags, train=paths)
+    :param name_of_rows: What messages and the report call a corpus that is not in files.
+    """
+    from fw2v.runs.launch import launched  # Numba is slow to import.
+
+    init = None
+    if isinstance(flags.get("init"), WordVectors):
+        init = flags["init"]
+        flags["init"] = "<vectors>"
+    if isinstance(corpus, IterableCorpus):
+        rows = corpus
+        files = _pop_settings(files_kind, flags, train=name_of_rows)
+    else:
+        rows = None
+        files = _pop_settings(files_kind, flags, train=corpus)
     settings = settings_kind.declare(flags)
 
     def work(listener: Listener) -> tuple[WordVectors, Failures]:
-        with launched(files, settings, listener, rows, init) as run:
+        with launched(files, settings, listener, rows=rows, init=init) as run:
             trained = run.train()
         return trained.vectors, trained.failures
 
@@ -169,19 +191,61 @@ def train(
     strict: bool = False,
     **flags: Any,
 ) -> WordVectors:
-    """Train as `fw2v train` does, on paths, lists of tokens, edges, or the strings of `texts`.
+    """Train word vectors, as `fw2v train` does.
 
-    An iterable is read once. No file is written unless a flag names one.
+    An iterable is read once, so it may be a generator. No file is written unless a flag names one.
+
+        vectors = fw2v.train("corpus.txt", size=300, lowercase=True)
+        vectors.nearest("king")
+
+    These are the commonest flags. The defaults of a corpus of text are in brackets.
+
+        size        The dimension of the vectors (100).
+        window      The greatest distance between the words of a pair (5).
+        sigma2      The variance of the Gaussian that weights a pair by its distance (None).
+        min_count   Leave out words that occur fewer times than this (5).
+        iter        The number of epochs (chosen from the corpus's counts).
+        cbow        Train CBOW instead of skip-gram (False).
+        negative    The number of negative samples for each prediction (5).
+        maxn        The longest character n-gram, such as 6, for subwords (0).
+        preset      "fast", "auto" or "best" chooses more flags, and "classic" none (None).
+        lowercase   Lower-case the corpus (False).
+        field       The column that holds the text, if the corpus is a table.
+        init        The vectors or the model to start from, as a path or as `WordVectors`.
+        save_model  A path for the whole model. `output` is one for the vectors alone.
+        threads     The number of threads (the usable cores).
+        seed        With threads=1 or repeatable=True, a seed always gives the same vectors (1).
+
+    :param corpus: A path, several paths, or an iterable of sentences, each a list of strings or
+        whole numbers. With graph=True, each list is an edge: source, target and any weight.
+    :param texts: Strings, in place of `corpus`. Each is one line, split as `tokenize` says.
+    :param progress: A function that is called about ten times a second, with an object that has
+        `phase`, `words`, `total` and `figures`. Without one, a notebook shows a progress bar.
+    :param strict: Raise `Fw2vError` after any warning, once the work is done.
+    :param flags: The flags that `fw2v train --help` lists, with `_` for `-`.
+        docs/reference/commands.md has them too.
+    :return: The trained model. Its `report` holds the settings, the losses and the times.
+    :raises SettingError: If a flag is unknown, or a value or a combination makes no sense.
+    :raises Fw2vError: For any other expected failure. If it came after the work, from an output
+        or from `strict`, its `result` is what the call would have returned.
     """
     _check_names(flags, TrainFiles, TrainSettings)
     if hasattr(corpus, "edges"):
         raise SettingError(
             "Give graph.edges, or graph.edges(data=True) for weights, and graph=True."
         )
-    if callable(corpus) and flags.get("graph"):  # NetworkX's view, whose triples may end in a key
+    if callable(corpus) and flags.get("graph"):
+        # This is a view of NetworkX's edges. Unless it is called, its triples may end in a key.
         corpus = corpus()
-    name, given = "<texts>" if corpus is None else "<sentences>", _corpus(corpus, texts)
-    return _trained(TrainFiles, TrainSettings, given, name, flags, progress, strict)
+    return _trained(
+        TrainFiles,
+        TrainSettings,
+        _corpus(corpus, texts),
+        name_of_rows="<texts>" if corpus is None else "<sentences>",
+        flags=flags,
+        progress=progress,
+        strict=strict,
+    )
 
 
 def supervised(
@@ -193,26 +257,48 @@ def supervised(
     strict: bool = False,
     **flags: Any,
 ) -> "Classifier":
-    """Train a classifier as `fw2v supervised` does, on files or on `texts` with their `labels`.
+    """Train a text classifier, as `fw2v supervised` does.
 
-    A text is a string or a list of tokens, and has one label or a list. Iterables are read once.
+    An iterable is read once. No file is written unless a flag names one.
+
+    :param examples: One or more paths of labelled texts: lines whose labels start with
+        `__label__`, or tables whose columns `field` and `label_field` name.
+    :param texts: The texts, in place of `examples`. Each is a string or a list of tokens.
+    :param labels: The label of each of `texts`: a string, a whole number, or a list of those.
+    :param progress: A function that is called about ten times a second, with an object that has
+        `phase`, `words`, `total` and `figures`. Without one, a notebook shows a progress bar.
+    :param strict: Raise `Fw2vError` after any warning, once the work is done.
+    :param flags: The flags that `fw2v supervised --help` lists, with `_` for `-`.
+        The commonest are `iter`, `alpha`, `size`, `word_ngrams`, `loss`, `valid` and `save_model`.
+    :return: The classifier, which is `WordVectors` with `labels` and `classify` too.
+    :raises SettingError: If a flag is unknown, or a value or a combination makes no sense.
+    :raises Fw2vError: For any other expected failure. If it came after the work, from an output
+        or from `strict`, its `result` is what the call would have returned.
     """
     from fw2v.sources.examples import given_examples
 
     _check_names(flags, SupervisedFiles, SupervisedSettings)
-    given: list[str] | IterableCorpus
+    corpus: list[str] | IterableCorpus
     if examples is None and texts is not None and labels is not None and "field" not in flags:
         check_texts(texts, "texts=")
         check_texts(labels, "labels=")
-        given = IterableCorpus(given_examples(texts, labels), True, False)
+        corpus = IterableCorpus(given_examples(texts, labels), are_texts=True, repeatable=False)
     elif examples is not None and texts is None and labels is None:
-        given = _paths_or_rows(examples)
-        if isinstance(given, IterableCorpus):
+        corpus = _paths_or_rows(examples)
+        if isinstance(corpus, IterableCorpus):
             raise SettingError("Give lists of tokens as texts=, with their labels=.")
     else:
         raise SettingError("Give either the paths of examples, or both texts= and labels=.")
-    kinds = SupervisedFiles, SupervisedSettings
-    return cast("Classifier", _trained(*kinds, given, "<texts>", flags, progress, strict))
+    classifier = _trained(
+        SupervisedFiles,
+        SupervisedSettings,
+        corpus,
+        name_of_rows="<texts>",
+        flags=flags,
+        progress=progress,
+        strict=strict,
+    )
+    return cast("Classifier", classifier)
 
 
 def drift(
@@ -224,20 +310,45 @@ def drift(
     strict: bool = False,
     **flags: Any,
 ) -> "Drift":
-    """Find the words that corpora, groups or periods use differently, as `fw2v drift` does."""
+    """Find the words that corpora, groups or periods use differently, as `fw2v drift` does.
+
+    :param before: One corpus, as paths or lists of tokens. With `by`, the path of the only one.
+    :param after: The other corpus.
+    :param texts: Both corpora as a pair of iterables of strings, in place of `before` and `after`.
+    :param progress: A function that is called about ten times a second, with an object that has
+        `phase`, `words`, `total` and `figures`. Without one, a notebook shows a progress bar.
+    :param strict: Raise `Fw2vError` after any warning, once the work is done.
+    :param flags: The flags that `fw2v drift --help` lists, with `_` for `-`.
+        The commonest are `words`, `top`, `min_uses`, `by` and `cuts`, and those of `train`.
+    :return: An object with the fields that `fw2v drift -format json` prints.
+    :raises SettingError: If a flag is unknown, or a value or a combination makes no sense.
+    :raises Fw2vError: For any other expected failure. If it came after the work, from an output
+        or from `strict`, its `result` is what the call would have returned.
+    """
     from fw2v.comparing.changes import find_drift
 
     _check_names(flags, DriftFiles, analysis.DriftSettings, ComparisonSettings)
     if texts is not None and not (isinstance(texts, tuple | list) and len(texts) == 2):
         raise SettingError("Give both sides, as texts=(before, after).")
     is_divided = "by" in flags and after is None and texts is None
-    names = ["train"] if is_divided else ["before", "after"]
-    files = _taken(DriftFiles, flags, **{name: f"<{name}>" for name in names})
-    asked, settings = _taken(analysis.DriftSettings, flags), ComparisonSettings.declare(flags)
-    corpora = zip(names, (before, after), texts or (None, None), strict=False)
-    sides = {f"-{name}": _corpus(corpus, own) for name, corpus, own in corpora}
-    work = functools.partial(find_drift, sides, files, asked, settings)
+    texts_before, texts_after = texts or (None, None)
+    if is_divided:
+        files = _pop_settings(DriftFiles, flags, train="<train>")
+    else:
+        files = _pop_settings(DriftFiles, flags, before="<before>", after="<after>")
+    options = _pop_settings(analysis.DriftSettings, flags)
+    settings = ComparisonSettings.declare(flags)
+    if is_divided:
+        sides = {"-train": _corpus(before, texts=None)}
+    else:
+        sides = {"-before": _corpus(before, texts_before), "-after": _corpus(after, texts_after)}
+    work = functools.partial(find_drift, sides, files, options, settings)
     return _completed(work, progress, strict)
+
+
+def _as_typed_pair(pair: Any) -> Any:
+    """Return a pair of poles as LOW:HIGH. Anything but a pair is left for its setting to judge."""
+    return ":".join(map(str, pair)) if isinstance(pair, tuple | list) else pair
 
 
 def axis(
@@ -250,16 +361,31 @@ def axis(
     strict: bool = False,
     **flags: Any,
 ) -> "Axis":
-    """Place `words` between the pairs of opposites in `poles`, as `fw2v axis` does."""
+    """Place words on the axis between pairs of opposites, as `fw2v axis` does.
+
+    :param corpus: Paths or lists of tokens, as for `train`.
+    :param poles: The pairs of opposites, each as ("poor", "rich") or as "poor:rich".
+    :param words: The word or words to place.
+    :param texts: Strings, one for each document, in place of `corpus`.
+    :param progress: A function that is called about ten times a second, with an object that has
+        `phase`, `words`, `total` and `figures`. Without one, a notebook shows a progress bar.
+    :param strict: Raise `Fw2vError` after any warning, once the work is done.
+    :param flags: The flags that `fw2v axis --help` lists, with `_` for `-`.
+        The commonest are `runs`, `by`, `cuts` and `plot`, and those of `train`.
+    :return: An object with the fields that `fw2v axis -format json` prints.
+    :raises SettingError: If a flag is unknown, or a value or a combination makes no sense.
+    :raises Fw2vError: For any other expected failure. If it came after the work, from an output
+        or from `strict`, its `result` is what the call would have returned.
+    """
     from fw2v.comparing.axis import find_axis
 
     _check_names(flags, AxisFiles, analysis.AxisSettings, ComparisonSettings)
     if not isinstance(poles, str):
-        poles = [":".join(map(str, x)) if isinstance(x, tuple | list) else x for x in poles]
-    files = _taken(AxisFiles, flags, train="<train>")
-    asked = _taken(analysis.AxisSettings, flags, poles=poles, words=words)
+        poles = [_as_typed_pair(pair) for pair in poles]
+    files = _pop_settings(AxisFiles, flags, train="<train>")
+    options = _pop_settings(analysis.AxisSettings, flags, poles=poles, words=words)
     settings = ComparisonSettings.declare(flags)
-    work = functools.partial(find_axis, _corpus(corpus, texts), files, asked, settings)
+    work = functools.partial(find_axis, _corpus(corpus, texts), files, options, settings)
     return _completed(work, progress, strict)
 
 
@@ -272,16 +398,28 @@ def stability(
     strict: bool = False,
     **flags: Any,
 ) -> "Stability":
-    """Find which neighbours of `words` survive resampling, as `fw2v stability` does."""
+    """Find which neighbours of some words survive resampling, as `fw2v stability` does.
+
+    :param corpus: Paths or lists of tokens, as for `train`.
+    :param words: The word or words whose neighbours are tested.
+    :param texts: Strings, one for each document, in place of `corpus`.
+    :param progress: A function that is called about ten times a second, with an object that has
+        `phase`, `words`, `total` and `figures`. Without one, a notebook shows a progress bar.
+    :param strict: Raise `Fw2vError` after any warning, once the work is done.
+    :param flags: The flags that `fw2v stability --help` lists, with `_` for `-`.
+        The commonest are `runs`, `top` and `fraction`, and those of `train`.
+    :return: An object with the fields that `fw2v stability -format json` prints.
+    :raises SettingError: If a flag is unknown, or a value or a combination makes no sense.
+    :raises Fw2vError: For any other expected failure. If it came after the work, from an output
+        or from `strict`, its `result` is what the call would have returned.
+    """
     from fw2v.comparing.stability import find_stability
 
     _check_names(flags, SeriesFiles, analysis.StabilitySettings, ComparisonSettings)
-    files, asked = (
-        _taken(SeriesFiles, flags),
-        _taken(analysis.StabilitySettings, flags, words=words),
-    )
+    files = _pop_settings(SeriesFiles, flags)
+    options = _pop_settings(analysis.StabilitySettings, flags, words=words)
     settings = ComparisonSettings.declare(flags)
-    work = functools.partial(find_stability, _corpus(corpus, texts), files, asked, settings)
+    work = functools.partial(find_stability, _corpus(corpus, texts), files, options, settings)
     return _completed(lambda listener: (work(listener), Failures()), progress, strict)
 
 
@@ -292,7 +430,16 @@ def load(
     limit: int | None = None,
     strict: bool = False,
 ) -> WordVectors:
-    """Open a model, a classifier, a checkpoint or vectors, or only the first `limit` words."""
+    """Open a model, a classifier, a checkpoint or a file of vectors.
+
+    :param path: The file, in any format that docs/reference/files.md lists as readable.
+    :param input_format: "text", "binary" or "glove", for vectors whose format is not recognised.
+    :param limit: Keep only this many first words, and so nothing that needs them all, like labels.
+    :param strict: Raise `Fw2vError` after any warning.
+    :return: The vectors, as the kind of model that the file holds.
+    :raises SettingError: If `input_format` is unknown, or `limit` is below 1.
+    :raises Fw2vError: If the file cannot be read, or is damaged.
+    """
     if limit is not None and limit < 1:
         raise SettingError(f"limit must be 1 or more, not {limit}.")
     source = VectorInput(input_format=input_format)
@@ -308,7 +455,18 @@ def from_bytes(content: bytes) -> WordVectors:
 def align(
     base: WordVectors, other: WordVectors, *, strict: bool = False, **flags: Any
 ) -> alignment.Alignment:
-    """Rotate `other` into the space of `base`, as `fw2v align` does."""
+    """Rotate one set of vectors into the space of another, as `fw2v align` does.
+
+    :param base: The vectors whose space is kept.
+    :param other: The vectors to rotate. They are not changed, as the result holds a copy.
+    :param strict: Raise `Fw2vError` after any warning.
+    :param flags: Only `anchors`: fit the rotation to this many of the most frequent shared words
+        (5000), or with 0 to all.
+    :return: An object with the rotated `vectors`, the `rotation`, the words that are its
+        `anchors`, and their `cosine` and `held_out_cosine`.
+    :raises SettingError: If either is not `WordVectors`, or a flag is unknown or makes no sense.
+    :raises Fw2vError: If the two cannot be aligned, as when they share too few words.
+    """
     if not (isinstance(base, WordVectors) and isinstance(other, WordVectors)):
         raise SettingError("Give two WordVectors, as fw2v.load and fw2v.train return them.")
     with _strictly(strict):
@@ -318,7 +476,17 @@ def align(
 def evaluate_analogies(
     vectors: WordVectors, questions: FilePath, *, strict: bool = False, **flags: Any
 ) -> analogy.AnalogyResult:
-    """Score as `fw2v eval-analogy` does."""
+    """Score vectors on analogy questions, as `fw2v eval-analogy` does.
+
+    :param vectors: The vectors to score.
+    :param questions: The path of a file like questions-words.txt, with four words on a line.
+    :param strict: Raise `Fw2vError` after any warning.
+    :param flags: `restrict` uses only so many first words (30000), or with 0 all. `method` is
+        "add" or "mul". `protocol` counts as "gensim" or as "word2vec" does.
+    :return: An object with `correct`, `answered`, `total`, `accuracy` (0 to 1) and `sections`.
+    :raises SettingError: If a flag is unknown, or its value makes no sense.
+    :raises Fw2vError: For any other expected failure, such as a file that cannot be read.
+    """
     settings = analysis.AnalogySettings.declare(flags)
     with _strictly(strict):
         return analogy.evaluate_analogies(vectors, read_questions(os.fspath(questions)), settings)
@@ -327,7 +495,18 @@ def evaluate_analogies(
 def evaluate_similarity(
     vectors: WordVectors, pairs: FilePath, *, strict: bool = False, **flags: Any
 ) -> similarity.SimilarityResult:
-    """Score as `fw2v eval-similarity` does."""
+    """Score vectors on pairs of words that people have rated, as `fw2v eval-similarity` does.
+
+    :param vectors: The vectors to score.
+    :param pairs: The path of a file with two words and their rating on each line.
+    :param strict: Raise `Fw2vError` after any warning.
+    :param flags: `restrict` uses only so many first words (300000), or with 0 all. `column` is
+        the heading, or the number from 1, of the ratings. `compose` also scores unknown words,
+        by a model's subwords.
+    :return: An object with `spearman`, `pearson`, `answered` and `total`.
+    :raises SettingError: If a flag is unknown, or its value makes no sense.
+    :raises Fw2vError: For any other expected failure, such as a file that cannot be read.
+    """
     settings = analysis.SimilaritySettings.declare(flags)
     with _strictly(strict):
         rated = read_pairs(os.fspath(pairs), settings.column)

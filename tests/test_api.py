@@ -1,6 +1,8 @@
 import doctest
+import inspect
 import json
 import os
+import pydoc
 import shutil
 from pathlib import Path
 
@@ -61,3 +63,16 @@ def test_the_manual_s_example_runs_and_names_the_whole_api():
     assert all(
         hasattr(api, name) and f"`{name}" in manual.read_text("utf-8") for name in api.__all__
     )
+
+
+def test_help_shows_every_public_name_and_each_functions_parameters():
+    assert set(api.__all__) <= set(dir(api))
+    manual = pydoc.render_doc(api, renderer=pydoc.plaintext)
+    assert "class WordVectors" in manual
+    for name in api.__all__:
+        function = getattr(api, name)
+        if inspect.isfunction(function):
+            assert f"    {name}(" in manual
+            assert ":return:" in function.__doc__
+            for parameter in inspect.signature(function).parameters:
+                assert f":param {parameter}:" in function.__doc__

@@ -17,9 +17,12 @@ from fw2v.system.outputs import open_output
 def write_checkpoint(
     path: str, record: Mapping[str, Any], vocabulary: Vocabulary, trainer: Trainer
 ) -> None:
-    """Write a checkpoint, with any composed subword vectors so that it opens as a model."""
+    """Write a checkpoint, with any composed subword vectors so that it opens as a model.
+
+    :param record: The run's settings and progress, which are stored as JSON.
+    """
     subwords = trainer.subwords()
-    members = Members(dict(record), dict(trainer.matrices))
+    members = Members(record=dict(record), matrices=dict(trainer.matrices))
     if subwords or "features" in trainer.matrices:
         members.matrices["composed"] = trainer.input_vectors()
     members |= subword_members(subwords, trainer.mean_vector())
@@ -31,7 +34,10 @@ def write_checkpoint(
 
 
 class Checkpoint(Archive):
+    """A checkpoint that is open for reading, and whose checksums have been verified."""
+
     def __init__(self, path: str) -> None:
         super().__init__(path, path, CHECKPOINT)
         self.verify()
+        # A checkpoint that names no model is one of word2vec.
         self.model: str = self.record.get("model", TrainSettings.model)

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+from collections.abc import Sequence
 from typing import Any
 
 from fw2v.corpus.vocabulary import Vocabulary, describe_corpus
@@ -21,6 +22,7 @@ from fw2v.system.streams import is_stream
 from fw2v.tokens.lists import rules_of_model
 from fw2v.tokens.spool import Spool
 from fw2v.tokens.text_rules import TextRules
+from fw2v.types import Longs
 
 
 def claimed(path: str, processes: ProcessGroup) -> contextlib.AbstractContextManager[None]:
@@ -35,43 +37,66 @@ def claimed(path: str, processes: ProcessGroup) -> contextlib.AbstractContextMan
     )
 
 
+def _counted_words(words: Sequence[str], counts: Longs) -> set[tuple[str, int]]:
+    """Return the words that occur, each with its count."""
+    return {(word, count) for word, count in zip(words, counts.tolist(), strict=True) if count}
+
+
+def _change(name: str, then: Any, now: Any) -> str:
+    return f"-{name} was {typed(name, then)} and is now {typed(name, now)}"
+
+
+def _size_in_words(corpus: dict[str, Any]) -> str:
+    """Return the size of a corpus that `describe_corpus` has described, for a message."""
+    return f"{corpus['tokens']:,} tokens of {corpus['words']:,} words"
+
+
 def _are_of_one_corpus(earlier: Checkpoint, text: dict[str, Any], vocabulary: Vocabulary) -> bool:
     """Return whether the texts agree, but for words that only one run's `-min-count` let in."""
     # Release 0.2 stored only "corpus", which describes the text after any shuffling.
     is_shuffled = earlier.record["settings"].get("shuffle-lines")
     stored = earlier.record.get("text", None if is_shuffled else earlier.record["corpus"])
-    if stored and earlier.words == vocabulary.words:  # the counts may be those of -read-vocab
+    if stored and earlier.words == vocabulary.words:
+        # The counts may be those of -read-vocab, so the texts themselves are compared.
         return bool(stored == text)
-    if (counts := earlier.numbers("counts")) is None:  # as in the earliest files
+    counts = earlier.numbers("counts")
+    if counts is None:  # The earliest checkpoints have none.
         return False
-    then, now = (
-        {entry for entry in zip(words, own.tolist(), strict=True) if entry[1]}
-        for words, own in ((earlier.words, counts), (vocabulary.words, vocabulary.totals))
-    )
+    then = _counted_words(earlier.words, counts)
+    now = _counted_words(vocabulary.words, vocabulary.totals)
     fewer, more = sorted((then, now), key=len)
     rarest = min(count for _, count in fewer)
     return fewer <= more and all(count <= rarest for _, count in more - fewer)
 
 
 class Checkpointer:
-    """Reads, checks and writes the file of `-checkpoint`."""
+    """Reads, checks and writes the file of `-checkpoint`.
+
+    A run calls `check_run`, `check_corpus` and `train`, in that order.
+    """
 
     def __init__(self, files: RunFiles, processes: ProcessGroup) -> None:
+        """Open any earlier checkpoint, and refuse to overwrite one that is unfinished."""
         assert files.checkpoint is not None
-        self.path, self._interval = files.checkpoint, files.checkpoint_every
-        self._processes, self._rules = processes, TextRules()
-        self._record: dict[str, Any] = {}
-        self.failure: str | None = None  # why the latest checkpoint could not be written
-        self._replaced: Checkpoint | None = None  # a finished one, which this run starts over
-        self._earlier: Checkpoint | None = None
-        # The earlier run's own choices hold, as another release may have made them otherwise.
+        self.path = files.checkpoint
+        self.failure: str | None = None  # This says why the latest one could not be written.
+        # The earlier run's choices hold, as another release may have made them otherwise.
         self.chosen: dict[str, Any] = {}
         self.plan: dict[str, Any] | None = None
-        if not (os.path.exists(self.path) and (files.resume or os.path.getsize(self.path))):
+        self._interval = files.checkpoint_every
+        self._processes = processes
+        self._rules = TextRules()
+        self._record: dict[str, Any] = {}
+        self._earlier: Checkpoint | None = None  # The run resumes from this one.
+        self._replaced: Checkpoint | None = None  # This one is finished, and the run starts over.
+        if not os.path.exists(self.path):
+            return
+        if not files.resume and os.path.getsize(self.path) == 0:
             return
         earlier = Checkpoint(self.path)
         if files.resume:
-            self._earlier, self.plan = earlier, earlier.record["progress"].get("update")
+            self._earlier = earlier
+            self.plan = earlier.record["progress"].get("update")
         elif earlier.record["finished"]:
             self._replaced = earlier
         else:
@@ -82,6 +107,7 @@ class Checkpointer:
 
     @property
     def resumes(self) -> bool:
+        """Whether this run goes on from a checkpoint."""
         return self._earlier is not None
 
     @property
@@ -98,8 +124,10 @@ class Checkpointer:
 
     def check_corpus(self, spool: Spool, vocabulary: Vocabulary) -> None:
         """Refuse to replace the finished checkpoint of another corpus."""
-        replaced, self._replaced = self._replaced, None
-        text = self._record["text"] = describe_corpus(spool, vocabulary)
+        replaced = self._replaced
+        self._replaced = None
+        text = describe_corpus(spool, vocabulary)
+        self._record["text"] = text
         if replaced and not _are_of_one_corpus(replaced, text, vocabulary):
             raise Fw2vError(
                 f"{self.path} holds the finished run of another corpus, which would be lost. "
@@ -107,25 +135,29 @@ class Checkpointer:
             )
 
     def _other_settings(self, earlier: Checkpoint, settings: FitSettings) -> list[str]:
+        """Take over the earlier choices, and return a phrase for each thing that still differs."""
         kind = type(settings)
         if earlier.model != kind.model:
             return [f"it trains {earlier.model}, not {kind.model}"]
         # A flag that is newer than the checkpoint had its default then.
         was = kind().as_flags() | UNRECORDED | earlier.record["settings"]
         if undecided := settings.undecided():
-            if was.get("preset") != (preset := settings.as_flags().get("preset")):
-                then, now = typed("preset", was["preset"]), typed("preset", preset)
-                return [f"-preset was {then} and is now {now}"]
+            preset = settings.as_flags().get("preset")
+            if was.get("preset") != preset:
+                return [_change("preset", was["preset"], preset)]
             self.chosen = {name: was[flag(name)[1:]] for name in undecided}
             settings = settings.filled(self.chosen, Origin.CHOSEN)
         differences = [
-            f"-{name} was {typed(name, was[name])} and is now {typed(name, now)}"
+            _change(name, was[name], now)
             for name, now in kind.affecting(settings.as_flags(), Effect.DIRECT).items()
             if was[name] != now
         ]
-        old, new = earlier.record.get("reading", {}), self._record["reading"]
-        names = (old | new).keys() - {"-date-order"}  # the corpus's checksum covers the order
-        differences += [f"{x} differs" for x in sorted(names) if old.get(x) != new.get(x)]
+        old_layout = earlier.record.get("reading", {})
+        new_layout = self._record["reading"]
+        # The corpus's checksum covers the order that -date-order gives.
+        for name in sorted((old_layout | new_layout).keys() - {"-date-order"}):
+            if old_layout.get(name) != new_layout.get(name):
+                differences.append(f"{name} differs")
         if earlier.record["init"] != self._record["init"]:
             differences.append("the vectors of -init differ")
         return differences
@@ -138,11 +170,13 @@ class Checkpointer:
             )
 
     def _restore(self, trainer: Trainer, earlier: Checkpoint) -> None:
-        was, now = earlier.record["corpus"], self._record["corpus"]
-        if was != now:
-            then, today = (f"{c['tokens']:,} tokens of {c['words']:,} words" for c in (was, now))
-            today = "as many, but not the same in the same order" if today == then else today
-            self._refuse([f"the corpus or its vocabulary differs (it had {then}, and has {today})"])
+        """Put the earlier matrices and progress into `trainer`, if the corpus is the same."""
+        if earlier.record["corpus"] != self._record["corpus"]:
+            then = _size_in_words(earlier.record["corpus"])
+            now = _size_in_words(self._record["corpus"])
+            if now == then:
+                now = "as many, but not the same in the same order"
+            self._refuse([f"the corpus or its vocabulary differs (it had {then}, and has {now})"])
         for name, matrix in trainer.matrices.items():
             matrix[:] = earlier.matrix(name)
         trainer.restore(earlier.record["progress"])
@@ -160,7 +194,7 @@ class Checkpointer:
                 self._record["corpus"] = describe_corpus(trainer.spool, vocabulary)
             if self._earlier:
                 self._restore(trainer, self._earlier)
-                self._earlier = None  # while mapped, it would keep its room on the disk
+                self._earlier = None  # While it is mapped, it keeps its room on the disk.
             if len(set(self._processes.gather(trainer.fraction_done))) > 1:
                 raise Fw2vError(f"Not every rank sees {self.path}. Put it on a shared disk.")
         with clock.phase("training"):

@@ -62,7 +62,7 @@ class Inputs:
         if init is None and isinstance(files, InitFiles | SeriesFiles) and files.init:
             init = load_model(files.init, files.input_format)
         self.init = init
-        # They outlast `init`, which a run drops to free its rows.
+        # These rules outlast `init`, which a run drops to free its rows.
         self._rules_of_init = TextRules() if init is None else init.record.rules
         self.table: ItemTable | None = None
         self._recognition: Recognition | None = None
@@ -92,19 +92,27 @@ class Inputs:
 
         self.sources = [as_corpus(source, settings) for source in self.sources]
         self._read_items(settings)
+        # A resumed run reads its text as it did before, whatever that looks like.
+        recognition = self._recognise(settings, allows_tables=bool(checkpoint or recipe.has_labels))
+        if not recipe.has_labels:  # A classifier keeps auto, as it learns tokens and words alike.
+            settings = recognition.with_tokenize(settings)
+            _warn_of_other_spelling(settings, of_init)
+        self.rules(settings)  # It may take a sample, which must come before any reading.
+        return settings
+
+    def _recognise(self, settings: FitSettings, allows_tables: bool) -> Recognition:
+        """Return what the sources look like, which is found once for all the models.
+
+        :param allows_tables: Whether text may look like a table for which no columns are named.
+        """
         if self._recognition is None:
             rules = self._rules_of_flags(settings)
             sources = [source.with_rules(rules) for source in self.sources]
             self._recognition = Recognition(sources, settings)
-            # A resumed run reads its text as it did before, whatever that looks like.
-            if not (checkpoint or recipe.has_labels):
+            if not allows_tables:
                 for source in sources:
                     refuse_tables(source, self.files, settings)
-        if not recipe.has_labels:  # A classifier keeps auto, as it learns tokens and words alike.
-            settings = self._recognition.with_tokenize(settings)
-            _warn_of_other_spelling(settings, of_init)
-        self.rules(settings)  # It may take a sample, which must come before any reading.
-        return settings
+        return self._recognition
 
     def _settings_of_init(self, settings: FitSettings) -> dict[str, Any]:
         if self.init is None:
@@ -115,6 +123,7 @@ class Inputs:
         return of_init
 
     def _read_items(self, settings: FitSettings) -> None:
+        """Read the table of `-items` once, and refuse settings that cannot train its features."""
         files = self.files
         has_table = isinstance(files, ItemFiles) and files.items
         if not isinstance(settings, TrainSettings):
@@ -165,12 +174,17 @@ class Inputs:
         settings: FitSettings,
         resumed: bool = False,
     ) -> Vocabulary:
-        """Choose the vocabulary, and fill `spool` with the `tokens` as its rows."""
+        """Choose the vocabulary, and fill `spool` with the `tokens` as its rows.
+
+        :param counted: What `read` or `count` returned for these `tokens`.
+        :param spool: It may be `tokens` itself, which is then rewritten.
+        :param resumed: Whether the run goes on from a checkpoint.
+        """
         rules = self.rules(settings)
-        side = SideInputs(
-            given=self.given_counts and in_case_of(self.given_counts, rules),
+        side_inputs = SideInputs(
+            given_counts=self.given_counts and in_case_of(self.given_counts, rules),
             init=self.init,
             table=self.table,
             rules=rules,
         )
-        return recipe_for(settings).encode(counted, tokens, spool, side, resumed)
+        return recipe_for(settings).encode(counted, tokens, spool, side_inputs, resumed=resumed)

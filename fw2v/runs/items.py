@@ -26,13 +26,18 @@ def encode_with_items(
     tokens: Spool,
     spool: Spool,
     settings: TrainSettings,
-    side: SideInputs,
+    side_inputs: SideInputs,
     resumed: bool,
 ) -> Vocabulary:
     """Choose the vocabulary, and fill `spool` with the `tokens` as its ids."""
-    record = ModelRecord() if side.init is None else side.init.record
-    inherited = Inherited(() if side.init is None else side.init.words, record.counts, record.rare)
-    table = side.table and side.table.spelt_by(side.rules)
+    init = side_inputs.init
+    if init is None:
+        record = ModelRecord()
+        inherited = Inherited()
+    else:
+        record = init.record
+        inherited = Inherited(words=init.words, counts=record.counts, rare=record.rare)
+    table = side_inputs.table and side_inputs.table.spelt_by(side_inputs.rules)
     items_with_features = []
     if table:
         table.check_covers(counted)
@@ -42,7 +47,7 @@ def encode_with_items(
         tokens,
         spool,
         settings,
-        given=side.given,
+        given=side_inputs.given_counts,
         inherited=inherited,
         resumed=resumed,
         listed=items_with_features,
@@ -50,7 +55,7 @@ def encode_with_items(
     vocabulary = replace(vocabulary, catalog=catalog_of(vocabulary.words, table, record.catalog))
 
     earlier = record.items if isinstance(record, Word2vecRecord) else None
-    lines = kind_of_lines(settings.lines, side.rules.columns)
+    lines = kind_of_lines(settings.lines, side_inputs.rules.columns)
     if lines == TEXT and earlier:
         lines = earlier.lines
     if lines == TEXT:

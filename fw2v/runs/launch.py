@@ -35,6 +35,7 @@ from fw2v.word2vec.mpi.rounds import check_inputs, check_subwords
 def _processes(
     files: RunFiles, settings: FitSettings, rows: IterableCorpus | None
 ) -> Iterator[ProcessGroup]:
+    """Join the ranks under `-mpi 1`, and otherwise claim the outputs for this one process."""
     if isinstance(files, TrainFiles) and isinstance(settings, TrainSettings) and files.mpi:
         with joined() as cluster:
             check_subwords(settings, cluster.size)
@@ -54,9 +55,11 @@ def _replaces_its_model(files: RunFiles) -> bool:
     """Return whether `-save-model` names the model of `-init`, which an update may replace."""
     if not (isinstance(files, TrainFiles) and files.init and files.save_model):
         return False
-    paths = files.init, files.save_model
-    is_same = all(map(os.path.isfile, paths)) and os.path.samefile(*paths)
-    opened = is_same and io.open_vectors(files.init)
+    if not (os.path.isfile(files.init) and os.path.isfile(files.save_model)):
+        return False
+    if not os.path.samefile(files.init, files.save_model):
+        return False
+    opened = io.open_vectors(files.init)
     return isinstance(opened, Archive) and opened.kind is MODEL
 
 
@@ -81,10 +84,12 @@ def _with_columns_of_init(
 
 
 def _check_paths(files: RunFiles, settings: FitSettings, source: Source) -> None:
+    """Refuse an output that cannot be written, or would replace an input or another output."""
     outputs = files.named(OUTPUT)
     for flag, path in recipe_for(settings).vector_files(files).items():
-        for second in io.paths_written(path, vector_format(path, files.named_format))[1:]:
-            outputs[f"The words of {flag}"] = second
+        paths = io.paths_written(path, vector_format(path, files.named_format))
+        for path_of_words in paths[1:]:
+            outputs[f"The words of {flag}"] = path_of_words
     if files.output and files.output_is_implied and os.path.isfile(files.output):
         outputs["The backup of -output"] = backup_of(files.output)
     inputs = files.named(FILE)
@@ -97,33 +102,48 @@ def _check_paths(files: RunFiles, settings: FitSettings, source: Source) -> None
 @contextlib.contextmanager
 def launched(
     files: RunFiles,
-    given: FitSettings,
+    settings: FitSettings,
     listener: Listener = ignore,
     rows: IterableCorpus | None = None,
     init: WordVectors | None = None,
 ) -> Iterator[Run]:
-    """Open a run. `rows` may stand for the files of `-train`, and `init` for `-init`."""
-    recipe_for(given).check_files(files)
-    recipe_for(given).check(has_init=bool(getattr(files, "init", None)))
-    with _processes(files, given, rows) as processes, contextlib.ExitStack() as held:
-        held.enter_context(earlier_report_aside(files.report if processes.is_root else None))
+    """Open a run, and hold its files until the block ends.
+
+    :param settings: The settings as the user gave them. The run has them filled in.
+    :param rows: A program's corpus, in place of the files of `-train`.
+    :param init: A program's vectors, in place of the file of `-init`.
+    """
+    recipe = recipe_for(settings)
+    recipe.check_files(files)
+    recipe.check(has_init=bool(getattr(files, "init", None)))
+    with _processes(files, settings, rows) as processes, contextlib.ExitStack() as stack:
+        stack.enter_context(earlier_report_aside(files.report if processes.is_root else None))
         processes.warn_if_bound()
-        clock, checkpointer = Stopwatch(), None
+        clock = Stopwatch()
         with clock.phase("reading"):
-            rules = TextRules.of(files, given)
-            source = recipe_for(given).source(files, "-train", files.train, rules, rows)
+            rules = TextRules.of(files, settings)
+            source = recipe.source(files, "-train", files.train, rules, rows=rows)
             if processes.is_root:
-                _check_paths(files, given, source)
+                _check_paths(files, settings, source)
             inputs = Inputs(files, [source], listener if processes.is_root else ignore, init)
-            inputs.sources = [held.enter_context(_with_columns_of_init(inputs, given))]
+            inputs.sources = [stack.enter_context(_with_columns_of_init(inputs, settings))]
+            checkpointer = None
             if files.checkpoint:
-                held.enter_context(claimed(files.checkpoint, processes))
+                stack.enter_context(claimed(files.checkpoint, processes))
                 checkpointer = Checkpointer(files, processes)
-            settings = inputs.resolved(
-                given,
+            resolved = inputs.resolved(
+                settings,
                 checkpoint=checkpointer.resumed_record if checkpointer else None,
                 cores=processes.cores_per_rank(),
             )
-            recipe_for(settings).check_files(files)  # again, with the settings of -init
-            run = Run(files, settings, processes, inputs, checkpointer, clock)
+            # The files are checked again, as settings of -init may not go with them.
+            recipe_for(resolved).check_files(files)
+            run = Run(
+                files=files,
+                settings=resolved,
+                processes=processes,
+                inputs=inputs,
+                checkpointer=checkpointer,
+                clock=clock,
+            )
         yield run

@@ -22,13 +22,17 @@ from fw2v.vectors.word_vectors import WordVectors
 
 @dataclass
 class Pipeline(Ingredients):
-    """The making of one model."""
+    """The making of one model.
+
+    :param chosen: The settings that `choose` has chosen from the corpus's counts.
+    """
 
     clock: Stopwatch = field(default_factory=Stopwatch)
-    chosen: dict[str, Any] = field(default_factory=dict)  # from the counts
+    chosen: dict[str, Any] = field(default_factory=dict)
 
     @property
     def recipe(self) -> AnyRecipe:
+        """The recipe of this kind of model, with the settings as they now are."""
         return recipe_for(self.settings)
 
     def choose(self, announce: bool = True) -> None:
@@ -43,31 +47,41 @@ class Pipeline(Ingredients):
 
     def build(self) -> Trainer:
         """Return an untrained model. Under MPI, first check that all ranks were given the same."""
-        settings, init, processes = self.settings, self.init, self.processes
         with self.clock.phase(self.recipe.building_phase):
-            if processes.size > 1:
-                flags = settings.affecting(settings.as_flags(), Effect.DIRECT)
-                processes.check_agreement(
-                    {f"-{name}": value for name, value in flags.items()}
-                    | {"their corpus": describe_corpus(self.spool, self.vocabulary)}
-                    | {"-init": init and init.checksum}
-                )
+            if self.processes.size > 1:
+                self.processes.check_agreement(self._shared_by_ranks())
             trainer: Trainer = self.recipe.build(self)
         return trainer
+
+    def _shared_by_ranks(self) -> dict[str, Any]:
+        """Return all that the ranks must agree on, by the names that a message gives it."""
+        flags = self.settings.affecting(self.settings.as_flags(), Effect.DIRECT)
+        shared = {f"-{name}": value for name, value in flags.items()}
+        shared["their corpus"] = describe_corpus(self.spool, self.vocabulary)
+        shared["-init"] = self.init.checksum if self.init else None
+        return shared
 
     def fit(self, trainer: Trainer, epochs: int | None = None) -> None:
         """Train to the end, or until so many `epochs` are done."""
         if self.checkpointer:
-            return self.checkpointer.train(trainer, self.vocabulary, self.listener, self.clock)
-        with self.clock.phase("training"):
-            trainer.run(self.listener, epochs=epochs)
+            self.checkpointer.train(trainer, self.vocabulary, self.listener, self.clock)
+        else:
+            with self.clock.phase("training"):
+                trainer.run(self.listener, epochs=epochs)
 
     def trained_vectors(
         self, trainer: Trainer, rules: TextRules, files: Mapping[str, Any]
     ) -> WordVectors:
         """Return the trained vectors. Their model holds the report, in which `files` are listed."""
-        losses = trainer.mean_losses()
-        report = make_report(files, self.settings, self.vocabulary, self.spool.tokens, losses)
-        report |= trainer.strategy.report_entries() | self.recipe.report_entries(trainer)
-        report |= {"chosen": by_flag(self.chosen)} if self.chosen else {}
+        report = make_report(
+            files,
+            self.settings,
+            self.vocabulary,
+            tokens_in_vocabulary=self.spool.tokens,
+            losses=trainer.mean_losses(),
+        )
+        report |= trainer.strategy.report_entries()
+        report |= self.recipe.report_entries(trainer)
+        if self.chosen:
+            report["chosen"] = by_flag(self.chosen)
         return self.recipe.result(trainer, self, report, rules)

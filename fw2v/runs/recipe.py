@@ -42,22 +42,33 @@ from fw2v.vectors.word_vectors import WordVectors
 Settings = TypeVar("Settings", bound=FitSettings)
 Files = TypeVar("Files", bound=RunFiles)
 Built = TypeVar("Built", bound=Trainer)
+# It scores a trained model on `-valid`, and returns the entry for the report.
 Validation = Callable[[Built, WordVectors, Listener], dict[str, Any]]
 
 
 class Output(NamedTuple):
-    """A file that is written at the end of a run."""
+    """A file that is written at the end of a run.
+
+    :param holds: What the run's last message says is in the file.
+    :param is_model: Whether it is a model, which keeps the run's scores and so must wait for them.
+    """
 
     path: str
-    holds: str  # for the run's last message
+    holds: str
     write: Callable[[], None]
-    is_model: bool = False  # which keeps the run's scores, and so must wait for them
+    is_model: bool = False
 
 
 class SideInputs(NamedTuple):
-    """What a vocabulary depends on besides the corpus's counts."""
+    """What a vocabulary depends on besides the corpus's counts.
 
-    given: dict[str, int] | None  # by -read-vocab
+    :param given_counts: The words and counts of `-read-vocab`.
+    :param init: The vectors of `-init`.
+    :param table: The table of `-items`.
+    :param rules: The rules by which the corpus was read.
+    """
+
+    given_counts: dict[str, int] | None
     init: WordVectors | None
     table: ItemTable | None
     rules: TextRules
@@ -79,8 +90,8 @@ class Ingredients:
 class Recipe(abc.ABC, Generic[Settings, Files, Built]):
     """All that `Pipeline` and `Run` need to know of one kind of model."""
 
-    building_phase: ClassVar[str] = "training"  # in the report's times
-    has_labels: ClassVar[bool] = False  # whether its source gives examples, and not a corpus
+    building_phase: ClassVar[str] = "training"  # The report counts `build` under this phase.
+    has_labels: ClassVar[bool] = False  # If so, its source gives examples, and not a corpus.
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
@@ -89,7 +100,9 @@ class Recipe(abc.ABC, Generic[Settings, Files, Built]):
         """Refuse settings that would have no effect, with or without `-init`."""
         idle = self.settings.given().keys() & {"freeze", "init_rate"}
         defaults = type(self.settings)()
-        if not has_init and any(getattr(self.settings, x) != getattr(defaults, x) for x in idle):
+        if not has_init and any(
+            getattr(self.settings, name) != getattr(defaults, name) for name in idle
+        ):
             raise SettingError(f"{flag(min(idle))} needs -init FILE, the vectors to start from.")
 
     def check_files(self, files: Files) -> None:
@@ -116,7 +129,7 @@ class Recipe(abc.ABC, Generic[Settings, Files, Built]):
         return {"text_rules": stored["text-rules"], "tokenize": stored["tokenize"]}
 
     def settings_of(self, init: WordVectors) -> dict[str, Any]:
-        """Return the settings that must stay as they were for the parts of `init` to fit."""
+        """Return the settings that must stay as they were for the matrices of `init` to fit."""
         record = init.record
         settings: dict[str, Any] = {"size": init.size}
         if record.subwords:
@@ -134,32 +147,36 @@ class Recipe(abc.ABC, Generic[Settings, Files, Built]):
         rows: IterableCorpus | None = None,
     ) -> Source:
         """Return the text that `paths` name after `flag`, unless a program gave `rows`."""
-        return RowSource(given=rows, rules=rules) if rows else Source(paths, flag, rules)
+        if rows:
+            return RowSource(given=rows, rules=rules)
+        return Source(paths=paths, flag=flag, rules=rules)
 
     def encode(
         self,
         counted: WordCounts,
         tokens: Spool,
         spool: Spool,
-        side: SideInputs,
+        side_inputs: SideInputs,
         resumed: bool,
     ) -> Vocabulary:
         """Choose the vocabulary, and fill `spool` with the `tokens` as its ids."""
-        return encode_counted(counted, tokens, spool, self.settings, side.given, resumed=resumed)
+        return encode_counted(
+            counted, tokens, spool, self.settings, given=side_inputs.given_counts, resumed=resumed
+        )
 
-    def choose(self, parts: Ingredients) -> dict[str, Any]:
+    def choose(self, ingredients: Ingredients) -> dict[str, Any]:
         """Return values for the settings that wait for the corpus's counts."""
         return {}
 
     @abc.abstractmethod
-    def build(self, parts: Ingredients) -> Built:
+    def build(self, ingredients: Ingredients) -> Built:
         """Return the trainer of an untrained model."""
 
     def result(
-        self, trainer: Built, parts: Ingredients, report: dict[str, Any], rules: TextRules
+        self, trainer: Built, ingredients: Ingredients, report: dict[str, Any], rules: TextRules
     ) -> WordVectors:
         """Return what `trainer` has learned, as a model that holds the `report`."""
-        vocabulary = parts.vocabulary
+        vocabulary = ingredients.vocabulary
         common = ModelRecord(
             file_format=MODEL,
             report=report,
@@ -175,46 +192,66 @@ class Recipe(abc.ABC, Generic[Settings, Files, Built]):
         """Return the record of this kind of model, given what it has in `common` with any."""
         return common
 
-    def health(self, trainer: Built, vectors: WordVectors, parts: Ingredients) -> dict[str, Any]:
+    def health(
+        self, trainer: Built, vectors: WordVectors, ingredients: Ingredients
+    ) -> dict[str, Any]:
         """Warn if the model cannot have learned much, and return the run's doubts."""
-        return check_health(vectors, parts.vocabulary, trainer, self.settings)
+        return check_health(vectors, ingredients.vocabulary, trainer, self.settings)
 
     def outputs(self, trainer: Built, vectors: WordVectors, files: Files) -> Iterator[Output]:
         """Yield each file that the end of the run writes, apart from the report."""
         path = self.vector_files(files).get("-output")
-        is_model = path and vector_format(path, files.named_format) == "model"
-        if path and not is_model:
+        model_paths = []
+        if path and vector_format(path, files.named_format) == "model":
+            model_paths.append(path)
+        elif path:
             holds = f"{len(vectors):,} vectors of size {vectors.size}"
-            yield self._export(path, holds, vectors.stored, files, files.output_is_implied)
-        for model in filter(None, (path if is_model else None, files.save_model)):
-            write = functools.partial(vectors.write, model, "model")
-            yield Output(model, f"the model of {len(vectors):,} words", write, is_model=True)
+            yield self._export(path, holds, vectors.stored, files, backup=files.output_is_implied)
+        if files.save_model:
+            model_paths.append(files.save_model)
+        for model_path in model_paths:
+            write = functools.partial(vectors.write, model_path, "model")
+            yield Output(model_path, f"the model of {len(vectors):,} words", write, is_model=True)
 
     def report_entries(self, trainer: Built) -> dict[str, Any]:
         """Return what this model adds to the report."""
         return {}
 
-    def _held_out(self, source: Source, spool: Spool, parts: Ingredients) -> HeldOut:
-        counted = count_held_out(source, spool, self.settings, parts.listener)
-        return encode_held_out(counted, spool, spool, parts.vocabulary.words, self.settings)
+    def _held_out(self, source: Source, spool: Spool, ingredients: Ingredients) -> HeldOut:
+        """Read `source` into `spool`, as the ids of the model's vocabulary."""
+        counted = count_held_out(source, spool, self.settings, ingredients.listener)
+        words = ingredients.vocabulary.words
+        return encode_held_out(counted, spool, spool, words=words, settings=self.settings)
 
     def validation(
-        self, source: Source, spool: Spool, parts: Ingredients, files: Files
+        self, source: Source, spool: Spool, ingredients: Ingredients, files: Files
     ) -> Validation[Built]:
         """Return the scoring of `-valid`. Text that cannot be scored is refused before training."""
         assert isinstance(self.settings, TrainSettings | GloveSettings)
-        held_out = self._held_out(source, spool, parts)
-        window, top = self.settings.window, getattr(files, "valid_top", VALID_TOP)
-        items = parts.vocabulary.items
-        trials = draw_trials(held_out.spool, len(parts.vocabulary.words), window, items)
-        baseline = cooccurrence_hit_rate(parts.spool, parts.vocabulary, trials, window, top)
-        return lambda trainer, vectors, listener: hit_rates(vectors, trials, top, items) | baseline
+        held_out = self._held_out(source, spool, ingredients)
+        vocabulary = ingredients.vocabulary
+        window = self.settings.window
+        top = getattr(files, "valid_top", VALID_TOP)
+        trials = draw_trials(held_out.spool, len(vocabulary.words), window, vocabulary.items)
+        baseline = cooccurrence_hit_rate(
+            ingredients.spool, vocabulary, trials, window=window, top=top
+        )
+
+        def validate(trainer: Built, vectors: WordVectors, listener: Listener) -> dict[str, Any]:
+            return hit_rates(vectors, trials, top, vocabulary.items) | baseline
+
+        return validate
 
     def _export(
         self, path: str, holds: str, stored: Stored, files: Files, backup: bool = False
     ) -> Output:
-        kind, threads = vector_format(path, files.named_format), self.settings.threads
-        return Output(path, holds, lambda: io.export(path, stored, kind, threads, backup))
+        """Return the output that writes `stored` in the format that its name or `-binary` asks."""
+        output_format = vector_format(path, files.named_format)
+
+        def write() -> None:
+            io.export(path, stored, output_format, threads=self.settings.threads, backup=backup)
+
+        return Output(path, holds, write)
 
 
 AnyRecipe = Recipe[Any, Any, Any]

@@ -20,6 +20,7 @@ from fw2v.formats.records import (
 )
 from fw2v.glove.trainer import GloveTrainer
 from fw2v.nnlm.trainer import NnlmTrainer
+from fw2v.progress import Listener
 from fw2v.runs.items import encode_with_items
 from fw2v.runs.recipe import AnyRecipe, Ingredients, Output, Recipe, SideInputs, Validation
 from fw2v.runs.supervised import SupervisedRecipe
@@ -46,11 +47,13 @@ from fw2v.word2vec.trainer import Word2vecTrainer
 
 
 class _Word2vec(Recipe[TrainSettings, TrainFiles, Word2vecTrainer]):
+    """The recipe of skip-gram and CBOW, on text, items or walks."""
+
     def check(self, has_init: bool) -> None:
         super().check(has_init)
-        given = self.settings.given().keys()
-        idle = given & {"minn", "bucket", "hash", "hash_count"}
-        if idle and not (has_init or "maxn" in given):
+        given_names = self.settings.given().keys()
+        idle = given_names & {"minn", "bucket", "hash", "hash_count"}
+        if idle and not (has_init or "maxn" in given_names):
             raise SettingError(f"{flag(min(idle))} needs n-grams. Add -maxn 6, say.")
         if self.settings.plain and has_init:
             raise SettingError("-plain 1 trains only from a random start. Drop it, or -init.")
@@ -97,21 +100,37 @@ class _Word2vec(Recipe[TrainSettings, TrainFiles, Word2vecTrainer]):
         return settings
 
     def encode(
-        self, counted: WordCounts, tokens: Spool, spool: Spool, side: SideInputs, resumed: bool
+        self,
+        counted: WordCounts,
+        tokens: Spool,
+        spool: Spool,
+        side_inputs: SideInputs,
+        resumed: bool,
     ) -> Vocabulary:
-        return encode_with_items(counted, tokens, spool, self.settings, side, resumed)
-
-    def choose(self, parts: Ingredients) -> dict[str, Any]:
-        return budget.choose(self.settings, parts.vocabulary, parts.spool, parts.init is not None)
-
-    def build(self, parts: Ingredients) -> Word2vecTrainer:
-        rate = rate_of_ranks(self.settings, parts.processes.size)
-        plan = parts.checkpointer.plan if parts.checkpointer else None
-        trainer = Word2vecTrainer(
-            parts.spool, parts.vocabulary, self.settings, parts.init, rate, plan
+        return encode_with_items(
+            counted, tokens, spool, settings=self.settings, side_inputs=side_inputs, resumed=resumed
         )
-        if isinstance(parts.processes, Cluster):
-            train_in_rounds(trainer, parts.processes)
+
+    def choose(self, ingredients: Ingredients) -> dict[str, Any]:
+        return budget.choose(
+            self.settings,
+            ingredients.vocabulary,
+            ingredients.spool,
+            has_init=ingredients.init is not None,
+        )
+
+    def build(self, ingredients: Ingredients) -> Word2vecTrainer:
+        checkpointer = ingredients.checkpointer
+        trainer = Word2vecTrainer(
+            spool=ingredients.spool,
+            vocabulary=ingredients.vocabulary,
+            settings=self.settings,
+            init=ingredients.init,
+            rate=rate_of_ranks(self.settings, ingredients.processes.size),
+            stored_plan=checkpointer.plan if checkpointer else None,
+        )
+        if isinstance(ingredients.processes, Cluster):
+            train_in_rounds(trainer, ingredients.processes)
         return trainer
 
     def record_of(
@@ -130,15 +149,19 @@ class _Word2vec(Recipe[TrainSettings, TrainFiles, Word2vecTrainer]):
         return {"update": trainer.plan.record()}
 
     def vector_files(self, files: TrainFiles) -> dict[str, str]:
-        paths = {"-output": not files.classes and files.output, "-save-context": files.save_context}
-        return {name: path for name, path in paths.items() if path}
+        paths = {}
+        if files.output and not files.classes:
+            paths["-output"] = files.output
+        if files.save_context:
+            paths["-save-context"] = files.save_context
+        return paths
 
     def outputs(
         self, trainer: Word2vecTrainer, vectors: WordVectors, files: TrainFiles
     ) -> Iterator[Output]:
         def write_classes(path: str) -> None:
             classes = word_classes(vectors.matrix, files.classes).tolist()
-            io.write_numbered(path, vectors.words, classes, files.output_is_implied)
+            io.write_numbered(path, vectors.words, classes, backup=files.output_is_implied)
 
         if files.output and files.classes:
             write = functools.partial(write_classes, files.output)
@@ -150,14 +173,18 @@ class _Word2vec(Recipe[TrainSettings, TrainFiles, Word2vecTrainer]):
 
 
 class _Glove(Recipe[GloveSettings, RunFiles, GloveTrainer]):
+    """The recipe of GloVe, whose building counts the pairs."""
+
     building_phase = "counting"
 
     def check(self, has_init: bool) -> None:
         if has_init:
             raise SettingError("-init does not go with -model glove.")
 
-    def build(self, parts: Ingredients) -> GloveTrainer:
-        return GloveTrainer(parts.spool, parts.vocabulary.counts, self.settings, parts.listener)
+    def build(self, ingredients: Ingredients) -> GloveTrainer:
+        return GloveTrainer(
+            ingredients.spool, ingredients.vocabulary.counts, self.settings, ingredients.listener
+        )
 
     def record_of(
         self, trainer: GloveTrainer, vocabulary: Vocabulary, common: ModelRecord
@@ -169,8 +196,12 @@ class _Glove(Recipe[GloveSettings, RunFiles, GloveTrainer]):
 
 
 class _Nnlm(Recipe[NnlmSettings, NnlmFiles, NnlmTrainer]):
-    def build(self, parts: Ingredients) -> NnlmTrainer:
-        return NnlmTrainer(parts.spool, parts.vocabulary, self.settings, parts.init)
+    """The recipe of the language model."""
+
+    def build(self, ingredients: Ingredients) -> NnlmTrainer:
+        return NnlmTrainer(
+            ingredients.spool, ingredients.vocabulary, self.settings, ingredients.init
+        )
 
     def record_of(
         self, trainer: NnlmTrainer, vocabulary: Vocabulary, common: ModelRecord
@@ -182,14 +213,20 @@ class _Nnlm(Recipe[NnlmSettings, NnlmFiles, NnlmTrainer]):
         return {"validation": None}
 
     def validation(
-        self, source: Source, spool: Spool, parts: Ingredients, files: NnlmFiles
+        self, source: Source, spool: Spool, ingredients: Ingredients, files: NnlmFiles
     ) -> Validation[NnlmTrainer]:
-        held_out = self._held_out(source, spool, parts)
-        return lambda trainer, vectors, listener: {
-            "perplexity": trainer.perplexity(held_out.spool, listener),
-            "predictions": held_out.spool.length,  # each token, and the end of each line
-            "unknown": held_out.unknown,
-        }
+        held_out = self._held_out(source, spool, ingredients)
+
+        def validate(
+            trainer: NnlmTrainer, vectors: WordVectors, listener: Listener
+        ) -> dict[str, Any]:
+            return {
+                "perplexity": trainer.perplexity(held_out.spool, listener),
+                "predictions": held_out.spool.length,  # The end of each line is predicted too.
+                "unknown": held_out.unknown,
+            }
+
+        return validate
 
 
 _RECIPES: dict[str, type[AnyRecipe]] = {
@@ -201,4 +238,5 @@ _RECIPES: dict[str, type[AnyRecipe]] = {
 
 
 def recipe_for(settings: FitSettings) -> AnyRecipe:
+    """Return the recipe of the kind of model that has these `settings`."""
     return _RECIPES[settings.model](settings)

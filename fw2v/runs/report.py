@@ -28,7 +28,12 @@ def make_report(
     tokens_in_vocabulary: int,
     losses: Sequence[float | None],
 ) -> dict[str, Any]:
-    """Return the part of a report that every model has, without the times."""
+    """Return the part of a report that every model has, without the times.
+
+    :param files: The settings that name files, by flag.
+    :param tokens_in_vocabulary: The tokens that remain once rare words are left out.
+    :param losses: The mean loss of each epoch.
+    """
     report = {
         "format_version": FORMAT_VERSION,
         "model": settings.model,
@@ -37,7 +42,8 @@ def make_report(
         "versions": {
             "fw2v": __version__,
             "python": platform.python_version(),
-            **{name: version(name) for name in ("numba", "numpy")},
+            "numba": version("numba"),
+            "numpy": version("numpy"),
         },
         "machine": {
             "cpu": machine.cpu_model(),
@@ -55,10 +61,12 @@ def make_report(
         },
         "loss_per_epoch": losses,
     }
-    return json.loads(json.dumps(report))  # as a reader of the file will see it
+    # Going through JSON gives a program the same types as a reader of the file gets.
+    return json.loads(json.dumps(report))
 
 
 def write_report(path: str, report: dict[str, Any]) -> None:
+    """Write `report` as indented JSON."""
     with open_output(path) as stream:
         stream.write(json.dumps(report, indent=2).encode() + b"\n")
 
@@ -72,8 +80,8 @@ def earlier_report_aside(path: str | None) -> Iterator[None]:
     if not path or is_stream(path) or not starts_like(path, REPORT_START):
         yield
         return
-    aside = os.path.realpath(path) + ".fw2v-earlier"  # NAME.bak may be the user's own
-    with contextlib.suppress(OSError):  # the check of the outputs will say why
+    aside = os.path.realpath(path) + ".fw2v-earlier"  # NAME.bak may be a file of the user's.
+    with contextlib.suppress(OSError):  # The check of the outputs will say why it failed.
         replace(os.path.realpath(path), aside)
     yield
     if os.path.exists(path):

@@ -20,6 +20,7 @@ from fw2v.settings.files import InitFiles, NnlmFiles, RunFiles
 from fw2v.settings.models import FitSettings
 from fw2v.settings.rules import OUTPUT
 from fw2v.sources.graph.source import GraphSource, as_corpus
+from fw2v.sources.source import Source
 from fw2v.system.failures import Failures
 from fw2v.system.outputs import check_outputs
 from fw2v.tokens.spool import Spool
@@ -27,11 +28,16 @@ from fw2v.vectors.word_vectors import WordVectors
 
 
 class Trained(NamedTuple):
-    """The outcome of a run."""
+    """The outcome of a run.
+
+    :param is_root: Whether this is the process that prints.
+    :param failures: The failures of outputs, which the caller has yet to raise.
+    :param checkpoint_failure: Why the last checkpoint could not be written, if it could not.
+    """
 
     vectors: WordVectors
-    is_root: bool  # whether this is the process that prints
-    failures: Failures  # of outputs, which are yet to be raised
+    is_root: bool
+    failures: Failures
     checkpoint_failure: str | None
 
 
@@ -47,58 +53,87 @@ class Run:
     clock: Stopwatch
 
     def __post_init__(self) -> None:
-        self.failures, self.written = Failures(), list[str]()  # what went where
-        self._rules, self._valid = self.inputs.rules(self.settings), None
+        self.failures = Failures()
+        self.written: list[str] = []  # Each phrase says what went to which file.
+        self._rules = self.inputs.rules(self.settings)
+        self._valid = self._source_of_valid()
         self._links: LinkTest | None = None
-        if isinstance(self.files, InitFiles) and self.files.valid:
-            recipe = recipe_for(self.settings)
-            listed = recipe.source(self.files, "-valid", [self.files.valid], self._rules)
-            self._valid = as_corpus(listed, self.settings)
-            if self.settings.graph and isinstance(self.files, NnlmFiles):
-                raise SettingError("-valid with -graph 1 is for train. Drop it.")
-            outputs = self.files.named(OUTPUT) if self.processes.is_root else {}
-            check_outputs(outputs, self._valid.files)
         self._init = self.inputs.pretrained(self.settings)
         if self.checkpointer:
             checksum = self._init.checksum if self._init else None
             self.checkpointer.check_run(self.settings, self._rules, checksum)
+
+    def _source_of_valid(self) -> Source | None:
+        """Return the held-out data of `-valid`, which no output may replace."""
+        if not (isinstance(self.files, InitFiles) and self.files.valid):
+            return None
+        recipe = recipe_for(self.settings)
+        source = recipe.source(self.files, "-valid", [self.files.valid], self._rules)
+        source = as_corpus(source, self.settings)
+        if self.settings.graph and isinstance(self.files, NnlmFiles):
+            raise SettingError("-valid with -graph 1 is for train. Drop it.")
+        outputs = self.files.named(OUTPUT) if self.processes.is_root else {}
+        check_outputs(outputs, source.files)
+        return source
 
     def count(self) -> None:
         """Read the corpus for `-save-vocab`, and train nothing."""
         with Spool() as spool:
             vocabulary = self._read(spool)
         files = self.files.as_flags()
-        self._end_report(make_report(files, self.settings, vocabulary, spool.tokens, []))
+        report = make_report(
+            files, self.settings, vocabulary, tokens_in_vocabulary=spool.tokens, losses=[]
+        )
+        self._end_report(report)
         self.failures.raise_any()
 
     def train(self) -> Trained:
         """Train and write. An output that fails does not stop the others."""
-        files, listener = self.files, self.inputs.listener
-        with Spool() as valid:
+        files = self.files
+        listener = self.inputs.listener
+        with Spool() as valid_spool:
             with Spool() as spool:
-                vocabulary = self._read(spool)
-                context = self._init, listener, self.processes, self.checkpointer, self.clock
-                pipeline = Pipeline(self.settings, spool, vocabulary, *context)
+                pipeline = self._pipeline(spool)
                 pipeline.choose()
-                self.settings, recipe = pipeline.settings, pipeline.recipe
-                validate = self._validation(valid, pipeline)
+                self.settings = pipeline.settings
+                validate = self._validation(valid_spool, pipeline)
                 with pipeline.build() as trainer:
                     pipeline.fit(trainer)
             vectors = pipeline.trained_vectors(trainer, self._rules, files.as_flags())
             report = vectors.record.report
-            outputs = [*recipe.outputs(trainer, vectors, files)] if self.processes.is_root else []
+            outputs: list[Output] = []
+            if self.processes.is_root:
+                outputs.extend(pipeline.recipe.outputs(trainer, vectors, files))
             self._write(output for output in outputs if not output.is_model)
             if validate:
                 with self.clock.phase("validating"), self.failures.deferring():
                     report["validation"] = validate(trainer, vectors, listener)
-        report["health"] = recipe.health(trainer, vectors, pipeline)
+        report["health"] = pipeline.recipe.health(trainer, vectors, pipeline)
         self._write(output for output in outputs if output.is_model)
         self._end_report(report)
         if self.written:
             seconds = sum(self.clock.seconds.values())
             log.info(f"Wrote {', and '.join(self.written)} after {seconds:.1f} s.")
-        failure = self.checkpointer.failure if self.checkpointer else None
-        return Trained(vectors, self.processes.is_root, self.failures, failure)
+        return Trained(
+            vectors=vectors,
+            is_root=self.processes.is_root,
+            failures=self.failures,
+            checkpoint_failure=self.checkpointer.failure if self.checkpointer else None,
+        )
+
+    def _pipeline(self, spool: Spool) -> Pipeline:
+        """Read the corpus into `spool`, and return the pipeline that trains on it."""
+        vocabulary = self._read(spool)
+        return Pipeline(
+            settings=self.settings,
+            spool=spool,
+            vocabulary=vocabulary,
+            init=self._init,
+            listener=self.inputs.listener,
+            processes=self.processes,
+            checkpointer=self.checkpointer,
+            clock=self.clock,
+        )
 
     def _write(self, outputs: Iterable[Output]) -> None:
         for output in outputs:
@@ -107,24 +142,29 @@ class Run:
                 self.written.append(f"{output.holds} to {output.path}")
 
     def _read(self, spool: Spool) -> Vocabulary:
-        inputs, settings = self.inputs, self.settings
+        """Fill `spool` with the corpus as the ids of its vocabulary, and write `-save-vocab`."""
+        inputs = self.inputs
+        settings = self.settings
         resumed = bool(self.checkpointer and self.checkpointer.resumes)
         with self.clock.phase("reading"):
-            counted, corpus = inputs.read(spool, settings), inputs.sources[0]
+            counted = inputs.read(spool, settings)
+            corpus = inputs.sources[0]
             if isinstance(corpus, GraphSource):
                 if isinstance(self._valid, GraphSource):
                     self._links = LinkTest(corpus.graph(settings), self._valid, settings)
                 corpus.release()
-            vocabulary = inputs.encode(counted, spool, spool, settings, resumed)
-        inputs.init = None  # so that its rows are freed once the model has copied them
+            vocabulary = inputs.encode(counted, spool, spool, settings, resumed=resumed)
+        inputs.init = None  # This frees its rows, once the model has copied them.
         if self.checkpointer:
             self.checkpointer.check_corpus(spool, vocabulary)
         if self.files.save_vocab and self.processes.is_root:
             with self.clock.phase("reading"), self.failures.deferring():
-                io.write_numbered(self.files.save_vocab, *vocabulary.listing())
+                words, counts = vocabulary.listing()
+                io.write_numbered(self.files.save_vocab, words, counts)
         return vocabulary
 
     def _validation(self, spool: Spool, pipeline: Pipeline) -> Validation[Any] | None:
+        """Return the scoring of `-valid`, if there is one. Its text is read into `spool`."""
         if not self._valid:
             return None
         if links := self._links:
@@ -133,8 +173,10 @@ class Run:
             return pipeline.recipe.validation(self._valid, spool, pipeline, self.files)
 
     def _end_report(self, report: dict[str, Any]) -> None:
+        """Add the times and any failures to `report`, and write it if `-report` asks."""
         report["seconds"] = {**self.clock.seconds, "total": sum(self.clock.seconds.values())}
-        report |= {"errors": self.failures.messages} if self.failures.messages else {}
+        if self.failures.messages:
+            report["errors"] = self.failures.messages
         if self.files.report and self.processes.is_root:
             with self.failures.deferring():
                 write_report(self.files.report, report)

@@ -33,12 +33,12 @@ class Series(Inputs):
         def show(progress: Progress) -> None:
             self.listener(dataclasses.replace(progress, phase=phase))
 
-        return Pipeline(settings, spool, vocabulary, self.pretrained(settings), show)
+        return Pipeline(settings, spool, vocabulary, init=self.pretrained(settings), listener=show)
 
     def fit(self, pipeline: Pipeline) -> tuple[WordVectors, Trainer]:
         """Build, fit and report, once the pipeline's settings are chosen."""
         with pipeline.build() as trainer:
-            trainer.compile()  # outside the time that a sweep records
+            trainer.compile()  # This keeps compiling out of the time that a sweep records.
             pipeline.fit(trainer)
         rules = self.rules(pipeline.settings)
         return pipeline.trained_vectors(trainer, rules, self.files.as_flags()), trainer

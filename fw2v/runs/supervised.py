@@ -17,7 +17,7 @@ from fw2v.corpus.vocabulary import Vocabulary
 from fw2v.errors import Fw2vError, SettingError
 from fw2v.formats.records import CLASSIFIER, ModelRecord, stored_classifier
 from fw2v.progress import Listener, log
-from fw2v.runs.recipe import Ingredients, Output, Recipe, Validation
+from fw2v.runs.recipe import Ingredients, Output, Recipe, SideInputs, Validation
 from fw2v.settings.classifier import LABEL_PREFIX, Selection, SupervisedFiles, SupervisedSettings
 from fw2v.sources.examples import Example, ExampleSource
 from fw2v.sources.iterables import IterableCorpus
@@ -27,18 +27,23 @@ from fw2v.tokens.spool import Spool
 from fw2v.tokens.text_rules import TextRules
 from fw2v.vectors.word_vectors import WordVectors
 
-_SCORES_FITTED = 2_000_000  # at most, of the texts of -valid
-_FEWEST_JUDGED = 100  # held-out texts
+_MOST_SCORES_FITTED = 2_000_000  # Each text of -valid has a score for each label.
+_FEWEST_JUDGED = 100  # With fewer held-out texts, a classifier's health is not judged.
+# If the commonest label is right more often, a rare label may well be found without a gain.
+_HIGHEST_JUDGED_BASELINE = 0.9
 
 
 def _fit_probabilities(classifier: Classifier, examples: list[Example]) -> None:
+    """Calibrate the classifier in place, on an even sample of the `examples`."""
     rows = {label: row for row, label in enumerate(classifier.labels)}
-    sample = examples[:: 1 + len(examples) * len(rows) // _SCORES_FITTED]
+    stride = 1 + len(examples) * len(rows) // _MOST_SCORES_FITTED
+    sample = examples[::stride]
     targets = np.zeros((len(sample), len(rows)), np.float32)
-    for wanted, example in zip(targets, sample, strict=True):
-        wanted[[rows[label] for label in label_names(example) if label in rows]] = 1
-    hidden = classifier.answers(joined_texts(sample), 0).hidden[:, : classifier.size]
-    calibrate(classifier.parts, np.einsum("ij,kj->ik", hidden, classifier.parts.outputs), targets)
+    for target, example in zip(targets, sample, strict=True):
+        target[[rows[label] for label in label_names(example) if label in rows]] = 1
+    hidden = classifier.answers(joined_texts(sample), top=0).hidden[:, : classifier.size]
+    scores = np.einsum("ij,kj->ik", hidden, classifier.parts.outputs)
+    calibrate(classifier.parts, scores, targets)
 
 
 def _format_with_labels(classifier: WordVectors, path: str) -> str:
@@ -50,6 +55,8 @@ def _format_with_labels(classifier: WordVectors, path: str) -> str:
 
 
 class SupervisedRecipe(Recipe[SupervisedSettings, SupervisedFiles, ClassifierTrainer]):
+    """The recipe of a classifier, whose corpus is labelled examples."""
+
     has_labels = True
 
     def settings_of(self, init: WordVectors) -> dict[str, Any]:
@@ -76,29 +83,40 @@ class SupervisedRecipe(Recipe[SupervisedSettings, SupervisedFiles, ClassifierTra
     ) -> Source:
         return ExampleSource(() if rows else paths, flag, rules, given=rows)
 
-    def encode(self, counted: WordCounts, tokens: Spool, spool: Spool, *_: Any) -> Vocabulary:
+    def encode(
+        self,
+        counted: WordCounts,
+        tokens: Spool,
+        spool: Spool,
+        side_inputs: SideInputs,
+        resumed: bool,
+    ) -> Vocabulary:
         assert spool is tokens
         return list_tokens(counted, spool)
 
-    def choose(self, parts: Ingredients) -> dict[str, Any]:
-        return defaults.choose(self.settings, parts.vocabulary)
+    def choose(self, ingredients: Ingredients) -> dict[str, Any]:
+        return defaults.choose(self.settings, ingredients.vocabulary)
 
-    def build(self, parts: Ingredients) -> ClassifierTrainer:
-        return ClassifierTrainer(parts.spool, parts.vocabulary, self.settings, parts.init)
+    def build(self, ingredients: Ingredients) -> ClassifierTrainer:
+        return ClassifierTrainer(
+            ingredients.spool, ingredients.vocabulary, self.settings, ingredients.init
+        )
 
     def result(
         self,
         trainer: ClassifierTrainer,
-        parts: Ingredients,
+        ingredients: Ingredients,
         report: dict[str, Any],
         rules: TextRules,
     ) -> Classifier:
-        dataset, learned = trainer.dataset, trainer.parts(report["files"]["label"] or LABEL_PREFIX)
-        tokens = parts.vocabulary.tokens - int(parts.vocabulary.counts @ dataset.labels.is_label)
+        dataset = trainer.dataset
+        vocabulary = ingredients.vocabulary
+        learned = trainer.parts(report["files"]["label"] or LABEL_PREFIX)
+        label_tokens = int(vocabulary.counts @ dataset.labels.is_label)
         report["corpus"] = {
             "examples": dataset.examples,
             "labels": len(learned.labels),
-            "tokens": tokens,
+            "tokens": vocabulary.tokens - label_tokens,
             "vocabulary_words": len(dataset.words) - 1,
             "ngrams": len(dataset.buckets),
         }
@@ -108,19 +126,22 @@ class SupervisedRecipe(Recipe[SupervisedSettings, SupervisedFiles, ClassifierTra
         return Classifier(*stored_classifier(dataset.words, learned, common))
 
     def health(
-        self, trainer: ClassifierTrainer, vectors: WordVectors, parts: Ingredients
+        self, trainer: ClassifierTrainer, vectors: WordVectors, ingredients: Ingredients
     ) -> dict[str, Any]:
         """Compare the model with always giving the commonest label, on the held-out texts."""
         _, scores, targets = trainer.held_out
-        scores, targets = scores[targets.any(axis=1)], targets[targets.any(axis=1)]
+        is_labelled = targets.any(axis=1)
+        scores = scores[is_labelled]
+        targets = targets[is_labelled]
         if len(scores) < _FEWEST_JUDGED:
             return {"warnings": {}}
         precision = float(targets[np.arange(len(scores)), scores.argmax(axis=1)].mean())
-        baseline, warnings = float(targets[:, 0].mean()), {}
+        baseline = float(targets[:, 0].mean())  # The commonest label comes first.
         log.info(
             f"Before it trained on them, it got {precision:.0%} of {len(scores):,} texts right."
         )
-        if precision <= baseline < 0.9:  # past that, a rare label may well be found without a gain
+        warnings = {}
+        if precision <= baseline < _HIGHEST_JUDGED_BASELINE:
             warnings["undertrained"] = (
                 f"The classifier is no better than always giving the commonest label, which is "
                 f"right for {baseline:.0%}. Check that the labels belong to their texts."
@@ -129,21 +150,22 @@ class SupervisedRecipe(Recipe[SupervisedSettings, SupervisedFiles, ClassifierTra
         return {"held_out_precision": precision, "warnings": warnings}
 
     def validation(
-        self, source: Source, spool: Spool, parts: Ingredients, files: SupervisedFiles
+        self, source: Source, spool: Spool, ingredients: Ingredients, files: SupervisedFiles
     ) -> Validation[ClassifierTrainer]:
         assert isinstance(source, ExampleSource)
         examples = list(source.examples(self.settings))
-        known = Labels.of(parts.vocabulary, self.settings.min_count_label).names
-        given = dict.fromkeys(name for example in examples for name in label_names(example))
-        if given.keys().isdisjoint(known):
-            check_labels(given, known)
+        known = Labels.of(ingredients.vocabulary, self.settings.min_count_label).names
+        held_out = dict.fromkeys(name for example in examples for name in label_names(example))
+        if held_out.keys().isdisjoint(known):
+            check_labels(held_out, known)
 
-        def validate(_: ClassifierTrainer, vectors: WordVectors, __: Listener) -> dict[str, Any]:
+        def validate(
+            trainer: ClassifierTrainer, vectors: WordVectors, listener: Listener
+        ) -> dict[str, Any]:
             # A classifier copies its outputs when it first answers, so the run's own is not asked.
             _fit_probabilities(Classifier(*vectors.stored), examples)
-            scores = evaluate(
-                Classifier(*vectors.stored), examples, Selection(), self.settings.threads
-            )
+            calibrated = Classifier(*vectors.stored)
+            scores = evaluate(calibrated, examples, Selection(), self.settings.threads)
             return {name: scores[name] for name in ("examples", "precision", "recall")}
 
         return validate

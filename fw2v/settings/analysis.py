@@ -21,15 +21,17 @@ from fw2v.settings.rules import (
 from fw2v.settings.text import TEXT_RULES, TextSettings
 
 MAX_MAPPED = 2_000
-MAX_FOLLOWED = 1_000  # words of one run of stability or axis
+MAX_FOLLOWED = 1_000  # One run of stability or axis takes at most so many words.
 
 
 def restrict_flag(default: int) -> Any:
+    """Return the setting `-restrict`, with this `default`."""
     description = "Use only the first N words of the vectors; 0 uses them all."
     return setting(default, whole(0, MAX_COUNT), description)
 
 
 def discount_flag() -> Any:
+    """Return the setting `-discount`."""
     description = "Multiply the cosine of a word seen n times by n / (n + X). It needs a model."
     return setting(0, NOT_NEGATIVE, description)
 
@@ -61,7 +63,9 @@ class SimilaritySettings(Declared):
 class SweepScoring(AnalogySettings, SimilaritySettings):
     """The settings by which a sweep scores its runs, on questions or on pairs."""
 
-    restrict: int = with_default(AnalogySettings, "restrict", 30_000, "30000; 300000 for -pairs")
+    restrict: int = with_default(
+        AnalogySettings, "restrict", 30_000, shown="30000; 300000 for -pairs"
+    )
 
 
 class NeighborSettings(Declared):
@@ -74,9 +78,9 @@ class NeighborSettings(Declared):
         None,
         optional(real("a number from -1 to 1", lambda value: abs(value) <= 1), "auto"),
         "List no neighbour with a lower cosine.",
-        "-1; for solr, only close pairs of frequent words that stand out",
+        shown="-1; for solr, only close pairs of frequent words that stand out",
     )
-    threads: int | None = with_default(TextSettings, "threads", None, "the usable cores")
+    threads: int | None = with_default(TextSettings, "threads", None, shown="the usable cores")
 
 
 class AlignSettings(Declared):
@@ -96,7 +100,10 @@ class DriftSettings(Declared):
     min_uses: int = setting(20, whole(1, MAX_COUNT), "Test words with so many uses on each side.")
     neighbors: int = setting(10, whole(1, 1000), "Neighbours to list for each word and side.")
     passages: int = setting(
-        0, whole(0, 100), "Typical uses to quote for each word and side.", "0; 2 for -format html"
+        0,
+        whole(0, 100),
+        "Typical uses to quote for each word and side.",
+        shown="0; 2 for -format html",
     )
 
 
@@ -140,9 +147,13 @@ class DriftPrinting(Declared):
 class EmbedSettings(TextSettings):
     """The settings of `embed`."""
 
-    tokenize: str = with_default(TextSettings, "tokenize", AUTO, "the model's, or by its words")
-    lowercase: bool = with_default(TextSettings, "lowercase", False, "the model's, or by its words")
-    text_rules: int = with_default(TextSettings, "text_rules", TEXT_RULES, "the model's")
+    tokenize: str = with_default(
+        TextSettings, "tokenize", AUTO, shown="the model's, or by its words"
+    )
+    lowercase: bool = with_default(
+        TextSettings, "lowercase", False, shown="the model's, or by its words"
+    )
+    text_rules: int = with_default(TextSettings, "text_rules", TEXT_RULES, shown="the model's")
     pool: str = setting(
         "mean",
         choice("mean", "sif"),
@@ -165,7 +176,7 @@ class MapSettings(Declared):
         None,
         optional(whole(0, MAX_MAPPED), "auto"),
         "Neighbours for each of -words; without those, how many frequent words to draw.",
-        "10, or 150",
+        shown="10, or 150",
     )
     method: str = setting("tsne", choice("tsne", "pca"), "How the vectors are flattened.")
     seed: int = setting(1, whole(0, 2**32 - 1), "Another seed gives another t-SNE layout.")

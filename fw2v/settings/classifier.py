@@ -27,18 +27,21 @@ from fw2v.settings.rules import (
 from fw2v.settings.text import TextSettings
 
 LABEL_PREFIX = "__label__"
-SOFTMAX, ONE_VS_ALL = "softmax", "ova"
+SOFTMAX = "softmax"
+ONE_VS_ALL = "ova"
 MAX_WORD_NGRAM = 10
 
+# A classifier has no use for the flags of word vectors and of windows.
 _OF_VECTORS = "output", "binary", "save_vocab", "read_vocab"
 _OF_WINDOWS = "unit", "group_by", "order_by", "date_order", "stopwords", "phrases"
+# These are chosen from the counts of the examples, unless they are given.
 _CHOSEN = "loss", "size", "iter", "alpha", "minn", "maxn"
 
 
-def _prefix(given: Any) -> Any:
-    if given is not None and (not isinstance(given, str) or given.split() != [given]):
+def _prefix(raw: Any) -> Any:
+    if raw is not None and (not isinstance(raw, str) or raw.split() != [raw]):
         raise ValueError
-    return given
+    return raw
 
 
 _PREFIX = Rule("PREFIX", "some characters without a space", _prefix)
@@ -47,7 +50,7 @@ _PREFIX = Rule("PREFIX", "some characters without a space", _prefix)
 class LabelFiles(LayoutFiles):
     """The layout of examples: texts with their labels."""
 
-    label: str | None = setting(None, _PREFIX, "What each label starts with.", LABEL_PREFIX)
+    label: str | None = setting(None, _PREFIX, "What each label starts with.", shown=LABEL_PREFIX)
     label_field: str | tuple[str, ...] | None = setting(
         None, COLUMNS, "The column of a table that holds a label, or a list. May be repeated."
     )
@@ -84,18 +87,20 @@ class SupervisedSettings(FitSettings):
     )
     min_count: int = with_default(FitSettings, "min_count", 1)
     min_count_label: int = setting(1, whole(0, MAX_COUNT), "Leave out rarer labels than this.")
-    size: int = with_default(FitSettings, "size", 100, "chosen")
-    iter: int = with_default(FitSettings, "iter", 5, "chosen")
-    alpha: float = with_default(FitSettings, "alpha", 3.0, "chosen")
+    size: int = with_default(FitSettings, "size", 100, shown="chosen")
+    iter: int = with_default(FitSettings, "iter", 5, shown="chosen")
+    alpha: float = with_default(FitSettings, "alpha", 3.0, shown="chosen")
     loss: str = setting(
         SOFTMAX,
         choice(SOFTMAX, ONE_VS_ALL),
         "softmax's probabilities add up to 1; ova gives each label its own.",
-        "ova if texts often have several labels",
+        shown="ova if texts often have several labels",
     )
     word_ngrams: int = setting(2, whole(1, MAX_WORD_NGRAM), "Tokens in the longest word n-gram.")
-    minn: int = setting(3, whole(0, MAX_NGRAM), "Characters in the shortest n-gram.", "chosen")
-    maxn: int = setting(0, whole(0, MAX_NGRAM), "And in the longest; 0 for none.", "chosen")
+    minn: int = setting(
+        3, whole(0, MAX_NGRAM), "Characters in the shortest n-gram.", shown="chosen"
+    )
+    maxn: int = setting(0, whole(0, MAX_NGRAM), "And in the longest; 0 for none.", shown="chosen")
     bucket: int = setting(2_000_000, whole(1, 10**9), "Rows that n-grams are hashed to.")
     repeatable: bool = with_default(TrainSettings, "repeatable", False)
 
@@ -113,7 +118,9 @@ class Selection(Declared):
 
     top: int = setting(1, whole(0, MAX_COUNT), "The most labels for a text; 0 sets no limit.")
     threshold: float = setting(
-        0, real("a number from 0 to 1", lambda x: 0 <= x <= 1), "The least probability of a label."
+        0,
+        real("a number from 0 to 1", lambda value: 0 <= value <= 1),
+        "The least probability of a label.",
     )
 
 
@@ -131,7 +138,7 @@ class TestFiles(LabelFiles):
     input: tuple[str, ...] = setting(
         MISSING, PATHS, "The examples: a file, a directory or - for stdin. May be repeated."
     )
-    label: str | None = with_default(LabelFiles, "label", None, "the model's")
+    label: str | None = with_default(LabelFiles, "label", None, shown="the model's")
 
 
 class PredictFiles(LayoutFiles):
@@ -150,5 +157,5 @@ class PredictFiles(LayoutFiles):
         None,
         optional(choice("tsv", "jsonl"), "auto"),
         "The form of each line of answers.",
-        "by the name of -output, or else tsv",
+        shown="by the name of -output, or else tsv",
     )

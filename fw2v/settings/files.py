@@ -28,7 +28,7 @@ from fw2v.settings.rules import (
 )
 
 VALID_TOP = 10
-MAX_GROUPS = 30  # of one comparison
+MAX_GROUPS = 30  # One comparison takes at most so many groups or periods.
 DATE_ORDERS = "dmy", "mdy", "ymd"
 OUTPUT_FORMATS = (
     "text",
@@ -73,7 +73,7 @@ class LayoutFiles(Declared):
         None,
         COLUMNS,
         "Order each group by this column's numbers or dates. Repeat to break ties.",
-        "the file's order",
+        shown="the file's order",
     )
     date_order: str | None = setting(
         None,
@@ -122,6 +122,8 @@ class ItemFiles(Declared):
 
 
 class _Corpus(Declared):
+    """The paths of a corpus. As a base class of its own, it comes first among the flags."""
+
     train: tuple[str, ...] = setting(
         MISSING, PATHS, "The corpus: a file, a directory or - for stdin. May be repeated."
     )
@@ -146,10 +148,10 @@ class RunFiles(EdgeFiles):
         None,
         OUTPUT,
         "Where the vectors go: as text, or as the ending .bin, .npy or .fw2v says.",
-        "vectors.txt, or vectors.bin with -binary 1; none with -save-model",
+        shown="vectors.txt, or vectors.bin with -binary 1; none with -save-model",
     )
     binary: bool = setting(
-        False, SWITCH, "Write word2vec's binary format, or with 0 its text.", "by the name"
+        False, SWITCH, "Write word2vec's binary format, or with 0 its text.", shown="by the name"
     )
     save_model: str | None = setting(
         None, OUTPUT, "Write the whole model, with the rules by which its text was read."
@@ -186,12 +188,15 @@ class RunFiles(EdgeFiles):
 
     @property
     def output_is_implied(self) -> bool:
+        """Whether `with_usual_output` named the `-output`, and the user did not."""
         return self.origin("output") is Origin.CHOSEN
 
     @property
     def named_format(self) -> str | None:
         """The format of the vectors, if `-binary` was given to choose it."""
-        return "binary" if self.binary else "text" if "binary" in self.given() else None
+        if self.binary:
+            return "binary"
+        return "text" if "binary" in self.given() else None
 
 
 class InitFiles(VectorInput, RunFiles):
@@ -231,8 +236,8 @@ class EmbedFiles(VectorInput, LayoutFiles):
     unit: str = setting(
         "line", choice("line", "paragraph", "file"), "What gets a vector, if it is not a row."
     )
-    stopwords: str | None = with_default(LayoutFiles, "stopwords", None, "the model's")
-    phrases: str | None = with_default(LayoutFiles, "phrases", None, "the model's")
+    stopwords: str | None = with_default(LayoutFiles, "stopwords", None, shown="the model's")
+    phrases: str | None = with_default(LayoutFiles, "phrases", None, shown="the model's")
 
 
 class TokenizeFiles(EdgeFiles):
@@ -310,8 +315,9 @@ class DriftFiles(GroupFiles):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        sides, divided = (bool(self.before), bool(self.after)), (bool(self.train), bool(self.by))
-        if not ((all(sides) and not any(divided)) or (all(divided) and not any(sides))):
+        has_two_corpora = self.before and self.after and not (self.train or self.by)
+        has_one_divided = self.train and self.by and not (self.before or self.after)
+        if not (has_two_corpora or has_one_divided):
             raise SettingError("Give -before and -after, or else -train and -by COLUMN.")
 
 

@@ -28,9 +28,11 @@ class WalkSettings(TextSettings):
 
     def check_walks(self) -> None:
         """Refuse flags that have no effect, with a graph or without one."""
-        if self.graph and self.tokenize == "words":
-            raise SettingError("-tokenize is for text, and -graph 1 reads ids. Drop it.")
-        for name in () if self.graph else WALK_FLAGS:
+        if self.graph:
+            if self.tokenize == "words":
+                raise SettingError("-tokenize is for text, and -graph 1 reads ids. Drop it.")
+            return
+        for name in WALK_FLAGS:
             if getattr(self, name) != getattr(WalkSettings, name):
                 raise SettingError(f"{flag(name)} needs -graph 1.")
 

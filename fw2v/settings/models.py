@@ -34,13 +34,28 @@ _USUAL_BUCKETS = {"fasttext": 2_000_000, "floret": 50_000}
 
 CLASSIC = "classic"
 PRESETS = "fast", "auto", "best", CLASSIC
+# These say how hard to train. Every preset but classic chooses them.
 _EFFORT = ["iter", "alpha", "alpha_count", "sample", "score_shift", "shuffle_lines"]
+# These are chosen only under fast, auto and best, or for lines that are not text.
 _MODEL = ["window", "sigma2", "negative", "ns_exponent"]
 # Whoever gives one of these has a model in mind, so -group-by chooses none.
 _ARCHITECTURE = {*_MODEL, "cbow", "hs", "softmax", "shrink_window", "fuzzy_update", "plain", "maxn"}
 # An update does not take these over: they describe one run, or come with the n-grams or the rules.
-_OF_ONE_RUN = {"preset", "plain", "repeatable", "freeze", "init_rate", "threads", "max_distinct"}
-_OF_ONE_RUN |= {"encoding", "minn", "maxn", "bucket", "hash", "hash_count"}
+_OF_ONE_RUN = {
+    "preset",
+    "plain",
+    "repeatable",
+    "freeze",
+    "init_rate",
+    "threads",
+    "max_distinct",
+    "encoding",
+    "minn",
+    "maxn",
+    "bucket",
+    "hash",
+    "hash_count",
+}
 # The stored settings that no longer suit an update which changes one of these.
 _DEPENDENT = {
     "alpha": ["alpha_count", "min_alpha"],
@@ -52,7 +67,11 @@ _DEPENDENT = {
     "preset": ["iter", "alpha", "alpha_count", "min_alpha", "sample", "shuffle_lines"],
 }
 
-TEXT, BASKETS, SESSIONS, WALKS = "text", "baskets", "sessions", "walks"
+# These are the values of -lines.
+TEXT = "text"
+BASKETS = "baskets"
+SESSIONS = "sessions"
+WALKS = "walks"
 
 
 class WeightSettings(Declared):
@@ -63,7 +82,7 @@ class WeightSettings(Declared):
         None,
         optional(POSITIVE, "off"),
         "The variance X of the fuzzy weight exp(-d^2 / 2X) at distance d.",
-        "off",
+        shown="off",
     )
 
     @staticmethod
@@ -89,8 +108,10 @@ class FitSettings(WalkSettings, CorpusSettings):
         self._derive("alpha", type(self).alpha)
 
     def _implied_defaults(self) -> dict[str, Any]:
-        of_graph = {"min_count": 1} if self.graph else {}
-        return super()._implied_defaults() | of_graph
+        defaults = super()._implied_defaults()
+        if self.graph:
+            defaults["min_count"] = 1
+        return defaults
 
     def described(self) -> dict[str, Any]:
         """Return the flags that tell one run from another, with the model's name."""
@@ -120,41 +141,42 @@ class TrainSettings(FitSettings, WeightSettings):
         "The budget by which flags that are not given are chosen from the corpus's counts. none "
         "chooses only how hard to train; fast, auto and best also the window, the weights and the "
         "noise. classic chooses nothing, and has the C tool's rates.",
-        "none",
-        Effect.INDIRECT,
+        shown="none",
+        effect=Effect.INDIRECT,
     )
     lines: str = setting(
         TEXT,
         choice(TEXT, BASKETS, SESSIONS, WALKS),
         "What a line holds: text, a basket of items in no order, a session of items in turn, or a "
         "walk on a graph. For all but text, the model is chosen too.",
-        "walks with -graph 1; baskets or sessions with -group-by, unless a flag names a model",
+        shown="walks with -graph 1; baskets or sessions with -group-by, unless a flag names a "
+        "model",
     )
-    iter: int = with_default(FitSettings, "iter", 5, "chosen; classic has 5")
+    iter: int = with_default(FitSettings, "iter", 5, shown="chosen; classic has 5")
     alpha: float = with_default(
-        FitSettings, "alpha", None, "chosen; classic has 0.025, or 0.05 for CBOW"
+        FitSettings, "alpha", None, shown="chosen; classic has 0.025, or 0.05 for CBOW"
     )
     alpha_count: float = setting(
         0,
         NOT_NEGATIVE,
         "A word that is trained X times gets -alpha, a rarer one more and a commoner one less. "
         "With 0, all get -alpha.",
-        "chosen; 0 if -alpha is given, and in classic",
+        shown="chosen; 0 if -alpha is given, and in classic",
     )
     score_shift: float = setting(
         0,
         real("a number from 0 to 10", lambda value: 0 <= value <= 10),
         "Subtract X from each pair's score, so that vectors need no common direction to do it.",
-        "chosen; classic has 0",
+        shown="chosen; classic has 0",
     )
     min_alpha: float | None = setting(
-        None, optional(NOT_NEGATIVE, "auto"), "Last learning rate.", "-alpha / 10,000"
+        None, optional(NOT_NEGATIVE, "auto"), "Last learning rate.", shown="-alpha / 10,000"
     )
     sample: float = setting(
         1e-3,
         real("a number from 0 to 1", lambda value: 0 <= value <= 1),
         "Subsample words that are more frequent than this; 0 keeps them all.",
-        "chosen; classic has 0.001",
+        shown="chosen; classic has 0.001",
     )
     cbow: bool = setting(False, SWITCH, "Predict a word from its context's mean; 0 is skip-gram.")
     negative: int = setting(5, whole(0, MAX_NEGATIVES), "Negative samples for each prediction.")
@@ -182,7 +204,10 @@ class TrainSettings(FitSettings, WeightSettings):
         "Draw noise words by their count to this power.",
     )
     shuffle_lines: bool = setting(
-        False, SWITCH, "Shuffle the lines, and not only blocks of them.", "chosen; classic has 0"
+        False,
+        SWITCH,
+        "Shuffle the lines, and not only blocks of them.",
+        shown="chosen; classic has 0",
     )
     add_context: bool = setting(False, SWITCH, "Add each word's output vector to its input vector.")
     center: bool = setting(
@@ -196,7 +221,7 @@ class TrainSettings(FitSettings, WeightSettings):
         None,
         optional(whole(1, 10**9), "auto"),
         "Rows that n-grams are hashed to. Only those that are used take memory.",
-        "2000000, or 50000 with -hash floret",
+        shown="2000000, or 50000 with -hash floret",
     )
     hash: str = setting(
         "fasttext",
@@ -216,15 +241,21 @@ class TrainSettings(FitSettings, WeightSettings):
     def __post_init__(self) -> None:
         super().__post_init__()
         self._derive("alpha", 0.05 if self.cbow else 0.025)
+        self._derive("bucket", _USUAL_BUCKETS[self.hash])
         if (self.min_alpha or 0) > self.alpha:
             raise SettingError("-min-alpha is the last learning rate, and cannot be above -alpha.")
-        self._derive("bucket", _USUAL_BUCKETS[self.hash])
+        self._check_subwords()
+        self._check_loss()
+
+    def _check_subwords(self) -> None:
         if 0 < self.maxn < self.minn:
             raise SettingError(f"-maxn {self.maxn} is below -minn {self.minn}. Lower -minn.")
         if self.maxn and self.softmax:
             raise SettingError("-maxn does not go with -softmax 1. Use -negative or -hs 1.")
         if self.maxn and self.hash == "floret" and self.add_context:
             raise SettingError("A floret table is all that a word has. Use -add-context 0.")
+
+    def _check_loss(self) -> None:
         if self.plain and (self.cbow or self.hs or self.softmax or self.maxn):
             raise SettingError("-plain 1 trains only skip-gram with -negative, without subwords.")
         if (self.alpha_count or self.score_shift) and not self.takes_row_rates:
@@ -273,7 +304,8 @@ class TrainSettings(FitSettings, WeightSettings):
         for name, value in self.given().items():
             if name in ("alpha", "preset") or value != earlier.get(name, 0):
                 dropped.update(_DEPENDENT.get(name, ()))
-        if earlier.get("negative"):  # only 0 depends on another loss
+        if earlier.get("negative"):
+            # Only -negative 0 depends on another loss, so any other number is kept.
             dropped.discard("negative")
         return {name: value for name, value in earlier.items() if name not in dropped}
 
@@ -313,7 +345,7 @@ class GloveSettings(FitSettings, WeightSettings):
     model = "glove"
 
     window: int = with_default(WeightSettings, "window", 15)
-    sigma2: float | None = with_default(WeightSettings, "sigma2", None, "off, which is 1/d")
+    sigma2: float | None = with_default(WeightSettings, "sigma2", None, shown="off, which is 1/d")
     size: int = with_default(FitSettings, "size", 50)
     iter: int = with_default(FitSettings, "iter", 15)
     x_max: float = setting(10.0, POSITIVE, "Pairs counted fewer times than this matter less.")
@@ -321,7 +353,7 @@ class GloveSettings(FitSettings, WeightSettings):
         None,
         optional(real("a number of GB above 0", lambda value: 0 < value < 1e9), "auto"),
         "GB of memory for counting pairs. It changes no result.",
-        f"{_USUAL_GB}, or a quarter of the memory if that is less",
+        shown=f"{_USUAL_GB}, or a quarter of the memory if that is less",
         effect=Effect.NONE,
     )
     repeatable: bool = _repeatable()

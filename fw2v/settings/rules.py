@@ -22,7 +22,13 @@ AUTO = "auto"  # The value by which a user leaves a setting to fw2v.
 
 @dataclass(frozen=True)
 class Rule:
-    """A kind of value. `parse` takes what a user typed or passed, or raises ValueError."""
+    """A kind of value.
+
+    :param metavar: What stands for the value in `--help`.
+    :param expected: The words that follow "must be" when a value is refused.
+    :param parse: It converts what a user typed or passed, or raises ValueError or TypeError.
+    :param repeatable: Whether each use of the flag adds to the value, and does not replace it.
+    """
 
     metavar: str
     expected: str
@@ -41,23 +47,28 @@ def _checked(value: Any, acceptable: bool) -> Any:
 
 
 def whole(low: int, high: int) -> Rule:
-    def parse(given: Any) -> Any:
-        value = int(str(given))
+    """Return the rule of whole numbers from `low` to `high`, inclusive."""
+
+    def parse(raw: Any) -> Any:
+        value = int(str(raw))
         return _checked(value, low <= value <= high)
 
     return Rule("N", f"a whole number from {low:,} to {high:,}", parse)
 
 
 def real(expected: str, acceptable: Callable[[float], bool]) -> Rule:
-    def parse(given: Any) -> Any:
-        value = float(given)
+    """Return the rule of finite numbers that are `acceptable`, as `expected` says in words."""
+
+    def parse(raw: Any) -> Any:
+        value = float(raw)
         return _checked(value, math.isfinite(value) and acceptable(value))
 
     return Rule("X", expected, parse)
 
 
 def choice(*names: str) -> Rule:
-    return Rule("|".join(names), " or ".join(names), lambda given: _checked(given, given in names))
+    """Return the rule of a value that is one of `names`."""
+    return Rule("|".join(names), " or ".join(names), lambda raw: _checked(raw, raw in names))
 
 
 def optional(rule: Rule, absent: str) -> Rule:
@@ -65,61 +76,67 @@ def optional(rule: Rule, absent: str) -> Rule:
     return Rule(
         f"{rule.metavar}|{absent}",
         f"{rule.expected}, or {absent}",
-        lambda given: None if given in (None, absent) else rule.parse(given),
+        lambda raw: None if raw in (None, absent) else rule.parse(raw),
     )
 
 
 def listed(rule: Rule) -> Rule:
-    """Values of `rule`, with commas between them. A flag that is repeated adds to its list."""
+    """Return the rule of a list of values of `rule`, with commas between them."""
 
-    def parse(given: Any) -> Any:
+    def parse(raw: Any) -> Any:
         values = []
-        for item in [given] if isinstance(given, str) else given:
-            values += [x.strip() for x in item.split(",")] if isinstance(item, str) else [item]
+        items = [raw] if isinstance(raw, str) else raw
+        for item in items:
+            if isinstance(item, str):
+                values += [value.strip() for value in item.split(",")]
+            else:
+                values.append(item)
         return tuple(map(rule.parse, values))
 
     expected = f"a list with commas, each {rule.expected}"
     return Rule(f"{rule.metavar},...", expected, parse, repeatable=True)
 
 
-def _path(given: Any) -> Any:
-    return _checked(os.fspath(given), os.fspath(given) != "")
+def _path(raw: Any) -> Any:
+    return _checked(os.fspath(raw), os.fspath(raw) != "")
 
 
-def _paths(given: Any) -> Any:
-    several = [given] if isinstance(given, str | os.PathLike) else list(given)
+def _paths(raw: Any) -> Any:
+    several = [raw] if isinstance(raw, str | os.PathLike) else list(raw)
     return _checked(tuple(map(_path, several)), len(several) > 0)
 
 
-def _words(given: Any) -> Any:
-    words = (given,) if isinstance(given, str) else tuple(given)
+def _words(raw: Any) -> Any:
+    words = (raw,) if isinstance(raw, str) else tuple(raw)
     return _checked(words, all(isinstance(word, str) for word in words))
 
 
-def _columns(given: Any) -> Any:
+def _columns(raw: Any) -> Any:
     """Return None, one name as a string, or several as a tuple."""
-    if not isinstance(given, list | tuple):
-        return None if given is None else str(given)
-    names = tuple(dict.fromkeys(map(str, given)))
+    if not isinstance(raw, list | tuple):
+        return None if raw is None else str(raw)
+    names = tuple(dict.fromkeys(map(str, raw)))
     return _checked(names[0] if len(names) == 1 else names, len(names) > 0)
 
 
-def _encoding(given: Any) -> Any:
+def _encoding(raw: Any) -> Any:
     try:
-        "text".encode(given).decode(given, "surrogateescape")  # refuses base64, idna and the like
+        # This refuses codecs that are no encodings of text files, such as base64 and idna.
+        "text".encode(raw).decode(raw, "surrogateescape")
     except LookupError:
         raise ValueError from None
-    return codecs.lookup(given).name.removesuffix("-sig")
+    return codecs.lookup(raw).name.removesuffix("-sig")
 
 
 ENCODING = Rule("NAME", "the name of a text encoding, such as utf-16 or cp1252", _encoding)
 POSITIVE = real("a number above 0", lambda value: value > 0)
 NOT_NEGATIVE = real("a number, 0 or more", lambda value: value >= 0)
-SWITCH = Rule("0|1", "0 or 1", lambda given: _checked(given in (1, "1"), given in (0, 1, "0", "1")))
-FILE = Rule("FILE", "a file name", lambda given: None if given is None else _path(given))
-OUTPUT = dataclasses.replace(FILE)  # a file that is written
+SWITCH = Rule("0|1", "0 or 1", lambda raw: _checked(raw in (1, "1"), raw in (0, 1, "0", "1")))
+FILE = Rule("FILE", "a file name", lambda raw: None if raw is None else _path(raw))
+# This is the rule of a file that is written. Only its identity tells it from FILE.
+OUTPUT = dataclasses.replace(FILE)
 PATHS = Rule("PATH", "one or more paths", _paths, repeatable=True)
-ANY_PATHS = dataclasses.replace(PATHS, parse=lambda given: given and _paths(given))
+ANY_PATHS = dataclasses.replace(PATHS, parse=lambda raw: raw and _paths(raw))
 NAME = Rule("NAME", "a name", str)
 COLUMNS = Rule("NAME", "the name of a column", _columns, repeatable=True)
 WORDS = Rule("WORD...", "words", _words, repeatable=True)
@@ -128,15 +145,20 @@ WORDS = Rule("WORD...", "words", _words, repeatable=True)
 class Effect(enum.IntEnum):
     """A setting's effect on the result, which says where two runs may differ in it."""
 
-    NONE = 0  # it only fits the run to a machine
-    INDIRECT = 1  # all that it does shows in other settings, or in the corpus as it was read
+    NONE = 0  # It only fits the run to a machine.
+    INDIRECT = 1  # All that it does shows in other settings, or in the corpus as it was read.
     DIRECT = 2
 
 
 def setting(
     default: Any, rule: Rule, help: str, shown: str | None = None, effect: Effect = Effect.DIRECT
 ) -> Any:
-    """Return a setting's dataclass field. `shown` describes a default that is worked out later."""
+    """Return a setting's dataclass field.
+
+    :param default: Its default, or `dataclasses.MISSING` if it must be given.
+    :param help: Its description in `--help`.
+    :param shown: What `--help` says of a default that is worked out later.
+    """
     metadata = {"rule": rule, "help": help, "shown": shown, "effect": effect}
     return dataclasses.field(default=default, metadata=metadata)
 
@@ -144,29 +166,37 @@ def setting(
 def with_default(kind: type["Declared"], name: str, default: Any, shown: str | None = None) -> Any:
     """Return a setting of `kind` with another default, for a subclass."""
     metadata = kind.__dataclass_fields__[name].metadata
-    return setting(default, metadata["rule"], metadata["help"], shown, metadata["effect"])
+    return setting(
+        default, metadata["rule"], metadata["help"], shown=shown, effect=metadata["effect"]
+    )
 
 
 def shown_default(field: dataclasses.Field[Any]) -> str | None:
+    """Return a setting's default as `--help` shows it, or None if it shows none."""
     if field.metadata["shown"] or field.default in (None, dataclasses.MISSING, ()):
         return field.metadata["shown"]
     return typed(field.name, field.default)
+
+
+def _switch_as_number(value: Any) -> Any:
+    return int(value) if isinstance(value, bool) else value
 
 
 def typed(name: str, value: Any) -> str:
     """Return a setting's value as a user would type it."""
     if value is None:
         return {"sigma2": "off", "min-alpha": "auto"}.get(name, "none")
-    return str(int(value) if isinstance(value, bool) else value).removesuffix(".0")
+    return str(_switch_as_number(value)).removesuffix(".0")
 
 
 def flag(name: str) -> str:
+    """Return the flag of the setting `name`, as -min-count for min_count."""
     return "-" + name.replace("_", "-")
 
 
 def by_flag(values: Mapping[str, Any]) -> dict[str, Any]:
     """Return the values by flag name, with switches as 0 or 1, ready for JSON."""
-    return {flag(k)[1:]: int(v) if isinstance(v, bool) else v for k, v in values.items()}
+    return {flag(name)[1:]: _switch_as_number(value) for name, value in values.items()}
 
 
 def by_name(flags: Mapping[str, Any]) -> dict[str, Any]:
@@ -175,6 +205,7 @@ def by_name(flags: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def as_typed(values: Mapping[str, Any]) -> str:
+    """Return the flags that a user would type to give these `values`."""
     return " ".join(f"{flag(name)} {typed(name, value)}" for name, value in values.items())
 
 
@@ -289,12 +320,17 @@ class Declared:
         return copy
 
     def as_flags(self) -> dict[str, Any]:
+        """Return the offered settings by flag name, as reports and models store them."""
         return by_flag({field.name: getattr(self, field.name) for field in self.offered()})
 
     @classmethod
     def affecting(cls, flags: dict[str, Any], least: Effect = Effect.INDIRECT) -> dict[str, Any]:
         """Return those of `flags` that have at least this effect on the result."""
-        lesser = {flag(f.name)[1:] for f in dataclasses.fields(cls) if f.metadata["effect"] < least}
+        lesser = {
+            flag(field.name)[1:]
+            for field in dataclasses.fields(cls)
+            if field.metadata["effect"] < least
+        }
         return {name: value for name, value in flags.items() if name not in lesser}
 
 

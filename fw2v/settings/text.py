@@ -17,12 +17,13 @@ from fw2v.settings.rules import (
 )
 from fw2v.system import machine
 
-TEXT_RULES = 3  # the latest version; any change in how text becomes words needs a new one
+# This is the latest version. Any change in how text becomes words needs a new one.
+TEXT_RULES = 3
 # The settings of a stored run that is older than these flags.
 UNRECORDED: dict[str, Any] = {"text-rules": 1, "tokenize": "none"}
-MAX_DISTINCT = 1_000_000_000  # ids have 31 bits
+MAX_DISTINCT = 1_000_000_000  # An id has 31 bits.
 _USUAL_DISTINCT = 30_000_000
-_BYTES_PER_DISTINCT = 200  # the table at its largest, while it is rebuilt
+_BYTES_PER_DISTINCT = 200  # The table takes this much at its largest, while it is rebuilt.
 
 
 class TextSettings(Declared):
@@ -32,7 +33,7 @@ class TextSettings(Declared):
         None,
         optional(whole(100, MAX_DISTINCT), "auto"),
         "The most distinct tokens to count; past it, training prunes the rarest.",
-        f"{_USUAL_DISTINCT}, or fewer in under 6 GB of memory",
+        shown=f"{_USUAL_DISTINCT}, or fewer in under 6 GB of memory",
         effect=Effect.INDIRECT,
     )
     tokenize: str = setting(
@@ -46,7 +47,7 @@ class TextSettings(Declared):
         TEXT_RULES,
         whole(1, TEXT_RULES),
         "The version of the rules that split and spell words; 1 is that of fw2v 0.2, and 2 of 0.3.",
-        f"{TEXT_RULES}, or that of a stored model or run",
+        shown=f"{TEXT_RULES}, or that of a stored model or run",
     )
     encoding: str = setting(
         "utf-8",
@@ -58,7 +59,7 @@ class TextSettings(Declared):
         None,
         optional(whole(1, 1024), "auto"),
         "Threads to work on.",
-        "the usable cores",
+        shown="the usable cores",
         effect=Effect.NONE,
     )
 
@@ -78,10 +79,13 @@ class CountSettings(TextSettings):
 class CorpusSettings(CountSettings):
     """The settings that turn text into a vocabulary and word ids."""
 
-    keeps_unknown: ClassVar[bool] = False  # else words outside the vocabulary drop out
+    keeps_unknown: ClassVar[bool] = False  # If not, words outside the vocabulary drop out.
 
     max_vocab: int | None = setting(
-        None, optional(whole(1, MAX_COUNT), "none"), "Keep only the N most frequent words.", "none"
+        None,
+        optional(whole(1, MAX_COUNT), "none"),
+        "Keep only the N most frequent words.",
+        shown="none",
     )
 
 

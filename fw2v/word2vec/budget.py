@@ -15,44 +15,79 @@ from fw2v.word2vec.row_rates import POWER
 
 
 class Budget(NamedTuple):
-    """The work that a preset may spend."""
+    """The work that a preset may spend.
 
-    epochs: float  # times the default's
-    window: int  # in a large corpus
-    negatives: int  # with the two centres of a window group, these fill whole tiles
-    alpha_count: float = 1  # times the default's -alpha-count
-    sample: float = 1  # times the default's -sample
+    :param epochs: The factor on the default's number of epochs.
+    :param window: The window in a large corpus.
+    :param negatives: With the two centres of a window group, these fill whole tiles.
+    :param alpha_count: The factor on the default's `-alpha-count`.
+    :param sample: The factor on the default's `-sample`.
+    """
+
+    epochs: float
+    window: int
+    negatives: int
+    alpha_count: float = 1
+    sample: float = 1
 
     @property
     def is_ample(self) -> bool:
+        """Whether it allows more work than the default."""
         return self.epochs > 1
 
 
+class _ItemModel(NamedTuple):
+    """The usual settings for one kind of lines of items."""
+
+    epochs: int
+    window: int
+    negatives: int
+    sigma2: float | None
+
+
 BUDGETS = {
-    "fast": Budget(0.6, 5, 5, alpha_count=1.5, sample=0.5),
-    None: Budget(1, 5, 5),
-    "auto": Budget(2, 6, 10, alpha_count=0.6),
-    "best": Budget(2.5, 9, 16, alpha_count=0.6),
+    "fast": Budget(epochs=0.6, window=5, negatives=5, alpha_count=1.5, sample=0.5),
+    None: Budget(epochs=1, window=5, negatives=5),
+    "auto": Budget(epochs=2, window=6, negatives=10, alpha_count=0.6),
+    "best": Budget(epochs=2.5, window=9, negatives=16, alpha_count=0.6),
 }
-_LARGE = 20e6  # tokens, for which the classic number of epochs is enough
-_SPARSE = 2.5e6  # tokens, below which a word needs wider windows to meet enough others
-_CLASSIC_EPOCHS, _LEAST_EPOCHS, _MOST_EPOCHS = 5, 3, 25
-_SHARE_AT_ONE_RATE = 0.6  # of the epochs, as one rate for all rows soon overfits a small corpus
-_SAMPLED_COUNT = 1600  # tokens of a word, past which subsampling thins it
-_LEAST_SAMPLE, _CLASSIC_SAMPLE = 1e-4, 1e-3
-_FEW_WORDS = 1000  # among which nearly every pair occurs
-_OF_ITEMS = {BASKETS: (50, 3, 22, None), SESSIONS: (30, 6, 70, 8)}  # epochs, window, negatives, σ²
-_MANY_EVENTS = 1e6  # tokens, past which fewer epochs are enough
-_VISITS, _MOST_WALK_EPOCHS = 800, 5  # of a node in all epochs; 10 walks of 80 give as many
-_LEAST_WALK_SAMPLE = 6e-4  # a hub says more of its neighbours than a stop word does
-_NODES_IN_REACH, _WALK_WINDOWS, _STEPS_SAMPLED = 8000, (3, 10), 200_000
-# Times that of text. The prior in CBOW's mean shortens the steps of items, and walks repeat pairs.
+
+_LARGE = 20e6  # For this many tokens, the classic number of epochs is enough.
+_SPARSE = 2.5e6  # With fewer tokens, a word needs wider windows to meet enough others.
+_CLASSIC_EPOCHS = 5
+_LEAST_EPOCHS = 3
+_MOST_EPOCHS = 25
+# One rate for all rows soon overfits a small corpus, so it gets only this share of the epochs.
+_SHARE_AT_ONE_RATE = 0.6
+_SAMPLED_COUNT = 1600  # Subsampling thins a word that has more tokens than this.
+_LEAST_SAMPLE = 1e-4
+_CLASSIC_SAMPLE = 1e-3
+_FEW_WORDS = 1000  # Among so few words, nearly every pair occurs.
+_NOVEL = 1  # Scores are shifted in a corpus that has at least this novelty.
+_MOST_SHUFFLED_TOKENS = 100e6
+_WIDEST_SHUFFLED_WINDOW = 50
+
+_ITEM_MODELS = {
+    BASKETS: _ItemModel(epochs=50, window=3, negatives=22, sigma2=None),
+    SESSIONS: _ItemModel(epochs=30, window=6, negatives=70, sigma2=8),
+}
+_MANY_EVENTS = 1e6  # With more tokens of items than this, fewer epochs are enough.
+
+_VISITS = 800  # A node is visited so often in all epochs together, as by 10 walks of 80 nodes.
+_MOST_WALK_EPOCHS = 5
+_LEAST_WALK_SAMPLE = 6e-4  # A hub says more of its neighbours than a stop word does.
+_NODES_IN_REACH = 8000
+_LEAST_WALK_WINDOW = 3
+_MOST_WALK_WINDOW = 10
+_STEPS_SAMPLED = 200_000
+
+# These are factors on the -alpha-count of text. The prior in CBOW's mean shortens the steps of
+# items, and walks repeat their pairs.
 _ALPHA_COUNTS = {BASKETS: 2, SESSIONS: 2, WALKS: 0.36}
-_NOVEL = 1  # the novelty from which scores are shifted
-_MOST_SHUFFLED, _WIDEST_SHUFFLED = 100e6, 50  # tokens, and the window
 
 
 def _rounded(value: float) -> float:
+    """Round to two significant digits."""
     return float(f"{value:.2g}")
 
 
@@ -61,13 +96,35 @@ def _novelty(vocabulary: Vocabulary) -> float:
     return float(vocabulary.distinct**1.5 / vocabulary.tokens)
 
 
+def _window(budget: Budget, tokens: int) -> int:
+    """Return the budget's window, which an ample budget widens in a small corpus."""
+    if not budget.is_ample:
+        return budget.window
+    return budget.window + round(10 / (1 + tokens / _SPARSE))
+
+
+def _has_row_rates(settings: TrainSettings, has_init: bool) -> bool:
+    """Return whether each row is to have a learning rate that follows its word's count."""
+    if "alpha_count" not in settings.undecided():
+        return settings.alpha_count > 0
+    if settings.maxn:
+        return False  # N-grams learn from frequent words, so those must keep their rate.
+    if has_init and not settings.score_shift:
+        return False  # Only a model of -init that has a shift was trained by row, and goes on so.
+    return settings.takes_row_rates
+
+
 def _epochs(settings: TrainSettings, vocabulary: Vocabulary, by_row: bool, has_init: bool) -> int:
     """Return the epochs that the budget affords, or fewer if more would only fit noise."""
-    tokens, budget = vocabulary.tokens, BUDGETS[settings.preset]
-    usual = _CLASSIC_EPOCHS * (_LARGE / tokens) ** (0.4 if tokens < _LARGE else 0.2)
-    if has_init:  # whose vectors would drift, the more so the smaller the corpus
-        usual = _CLASSIC_EPOCHS
-    affordable = budget.epochs * min(usual, _MOST_EPOCHS) * (1 if by_row else _SHARE_AT_ONE_RATE)
+    budget = BUDGETS[settings.preset]
+    usual: float = _CLASSIC_EPOCHS
+    # More epochs would make the vectors of -init drift, the more so the smaller the corpus.
+    if not has_init:
+        exponent = 0.4 if vocabulary.tokens < _LARGE else 0.2
+        usual *= (_LARGE / vocabulary.tokens) ** exponent
+    affordable = budget.epochs * min(usual, _MOST_EPOCHS)
+    if not by_row:
+        affordable *= _SHARE_AT_ONE_RATE
     # A text has much to teach. A few items are soon learned.
     useful = _CLASSIC_EPOCHS + 1.6 * _novelty(vocabulary)
     least = _LEAST_EPOCHS if by_row or budget.epochs < 1 else _CLASSIC_EPOCHS
@@ -75,12 +132,58 @@ def _epochs(settings: TrainSettings, vocabulary: Vocabulary, by_row: bool, has_i
 
 
 def _rate(settings: TrainSettings, epochs: int, window: int, by_row: bool, has_init: bool) -> float:
-    rate = settings.alpha  # the classic one
+    """Return `-alpha`. Until it is chosen, `settings` hold the classic rate."""
+    rate = settings.alpha
     if by_row and BUDGETS[settings.preset].is_ample and not settings.cbow:
-        rate = min(rate, math.floor(1000 * highest_group_rate(min(window, 20))) / 1000)
+        highest = highest_group_rate(min(window, 20))
+        rate = min(rate, math.floor(1000 * highest) / 1000)
     elif settings.maxn and not has_init:
         rate = _rounded(rate * np.clip(10 / epochs, 1, 2))
     return max(rate, settings.min_alpha or 0)
+
+
+def _alpha_count(
+    settings: TrainSettings, vocabulary: Vocabulary, epochs: int, window: int, rate: float
+) -> float:
+    """Return `-alpha-count`. More epochs and pairs are more steps, so each can be shorter."""
+    others_in_line = max(vocabulary.tokens / vocabulary.lines - 1, 1)
+    pairs_per_token = min(window + 1, others_in_line)
+    budget = BUDGETS[settings.preset]
+    count = budget.alpha_count * 6 / pairs_per_token / (1 / 1800 + epochs / 12_000)
+    count *= _ALPHA_COUNTS.get(settings.lines, 1)
+    return _rounded(count * (settings.alpha / rate) ** (1 / POWER))
+
+
+def _words_seen(vocabulary: Vocabulary) -> int:
+    return max(int(np.count_nonzero(vocabulary.counts)), 1)
+
+
+def _sample(settings: TrainSettings, vocabulary: Vocabulary, has_init: bool) -> float:
+    """Return `-sample`, the frequency above which words are subsampled."""
+    if has_init:
+        sample = _CLASSIC_SAMPLE
+    else:
+        usual = np.clip(_SAMPLED_COUNT / vocabulary.tokens, _LEAST_SAMPLE, _CLASSIC_SAMPLE)
+        sample = BUDGETS[settings.preset].sample * usual
+        if settings.lines == WALKS:
+            sample = max(sample, _LEAST_WALK_SAMPLE)
+    # Only words far above the mean frequency are thinned, so a small vocabulary stays whole.
+    sample = max(sample, 2 / _words_seen(vocabulary))
+    return _rounded(min(sample, 1))
+
+
+def _score_shift(settings: TrainSettings, vocabulary: Vocabulary, negatives: int) -> float:
+    """Return `-score-shift`, which is about how far below 0 unrelated words would score."""
+    if not settings.takes_row_rates:
+        return 0
+    words = _words_seen(vocabulary)
+    # Items that recur in runs lose by a shift. Part of one is worse than none: near log k, the
+    # random start is a saddle point, which a short run is slow to leave.
+    gains = words >= _FEW_WORDS if settings.lines == WALKS else _novelty(vocabulary) >= _NOVEL
+    if not gains:
+        return 0.0
+    # With k negatives, unrelated words score -log k, and less where most pairs never occur.
+    return _rounded((math.log(max(negatives, 1)) + 1.4) * words / (words + _FEW_WORDS))
 
 
 def _for_items(settings: TrainSettings, vocabulary: Vocabulary) -> dict[str, Any]:
@@ -89,13 +192,13 @@ def _for_items(settings: TrainSettings, vocabulary: Vocabulary) -> dict[str, Any
     Narrow windows over shuffled baskets overfit far less than whole baskets do, and teach the model
     to answer for one item as well as for many. Each epoch draws new ones, so many epochs gain.
     """
-    usual_epochs, window, negatives, sigma2 = _OF_ITEMS[settings.lines]
-    epochs = usual_epochs * min(_MANY_EVENTS / vocabulary.tokens, 1) ** 0.4
+    usual = _ITEM_MODELS[settings.lines]
+    epochs = usual.epochs * min(_MANY_EVENTS / vocabulary.tokens, 1) ** 0.4
     return {
         "cbow": not settings.plain,
-        "window": window,
-        "sigma2": sigma2,
-        "negative": negatives,
+        "window": usual.window,
+        "sigma2": usual.sigma2,
+        "negative": usual.negatives,
         "ns_exponent": 0.75,
         "sample": 0,
         "iter": max(round(BUDGETS[settings.preset].epochs * epochs), _CLASSIC_EPOCHS),
@@ -105,9 +208,14 @@ def _for_items(settings: TrainSettings, vocabulary: Vocabulary) -> dict[str, Any
 def _return_share(spool: Spool) -> float:
     """Return the share of a walk's steps that go straight back: about 1 / the mean degree."""
     ids = spool.read(0, min(spool.length, _STEPS_SAMPLED))
-    before, node, after = ids[:-2], ids[1:-1], ids[2:]
+    before = ids[:-2]
+    node = ids[1:-1]
+    after = ids[2:]
     is_inside = (before != LINE_END) & (node != LINE_END) & (after != LINE_END)
-    return (np.count_nonzero(is_inside & (before == after)) + 1) / (np.count_nonzero(is_inside) + 2)
+    returns = np.count_nonzero(is_inside & (before == after))
+    steps = np.count_nonzero(is_inside)
+    # Smoothing keeps the share off 0 and 1, as the window is divided by its logarithm.
+    return (returns + 1) / (steps + 2)
 
 
 def _for_walks(settings: TrainSettings, vocabulary: Vocabulary, spool: Spool) -> dict[str, Any]:
@@ -121,61 +229,58 @@ def _for_walks(settings: TrainSettings, vocabulary: Vocabulary, spool: Spool) ->
     epochs = BUDGETS[settings.preset].epochs * min(_VISITS / visits, _MOST_WALK_EPOCHS)
     return {
         "cbow": False,
-        "window": int(np.clip(round(window), *_WALK_WINDOWS)),
+        "window": int(np.clip(round(window), _LEAST_WALK_WINDOW, _MOST_WALK_WINDOW)),
         "sigma2": None,
         "negative": 5,
         "ns_exponent": 0.75,
         "iter": max(round(epochs), 1),
-        "shuffle_lines": False,  # walks come in a random order
+        "shuffle_lines": False,  # Walks already come in a random order.
     }
+
+
+def _for_lines(settings: TrainSettings, vocabulary: Vocabulary, spool: Spool) -> dict[str, Any]:
+    """Return the settings that suit what the lines hold, if that is not text."""
+    if settings.lines in _ITEM_MODELS:
+        return _for_items(settings, vocabulary)
+    if settings.lines == WALKS:
+        return _for_walks(settings, vocabulary, spool)
+    return {}
 
 
 def choose(
     settings: TrainSettings, vocabulary: Vocabulary, spool: Spool, has_init: bool
 ) -> dict[str, Any]:
-    """Return values for the undecided `settings`. Each follows any that the user gave."""
-    suited = _for_items(settings, vocabulary) if settings.lines in _OF_ITEMS else {}
-    suited |= _for_walks(settings, vocabulary, spool) if settings.lines == WALKS else {}
+    """Return values for the undecided `settings`. Each follows any that the user gave.
+
+    :param spool: The corpus, as the ids of `vocabulary`.
+    :param has_init: Whether the run starts from the vectors of `-init`.
+    """
+    suited = _for_lines(settings, vocabulary, spool)
     chosen = {name: value for name, value in suited.items() if name in settings.undecided()}
     settings = settings.filled(chosen, Origin.CHOSEN)
     undecided = settings.undecided()
-    budget, tokens = BUDGETS[settings.preset], vocabulary.tokens
-    words = max(int(np.count_nonzero(vocabulary.counts)), 1)
+    budget = BUDGETS[settings.preset]
 
     def decide(name: str, value: Any) -> Any:
+        """Choose `value` if the setting is undecided, and return the value that then holds."""
         if name in undecided:
             chosen[name] = value
         return chosen.get(name, getattr(settings, name))
 
-    window = decide("window", budget.window + round(budget.is_ample * 10 / (1 + tokens / _SPARSE)))
+    window = decide("window", _window(budget, vocabulary.tokens))
     decide("sigma2", _rounded(0.45 * window**2))
     negatives = decide("negative", budget.negatives)
     decide("ns_exponent", 0.5 if budget.is_ample else 0.75)
 
-    # N-grams learn from frequent words, so those must keep their rate.
-    # A model of -init that has a shift was trained by row, and goes on so.
-    has_one_rate = settings.maxn or (has_init and not settings.score_shift)
-    suits_rows = settings.takes_row_rates and not has_one_rate
-    by_row = suits_rows if "alpha_count" in undecided else settings.alpha_count > 0
-    epochs = decide("iter", _epochs(settings, vocabulary, by_row, has_init))
-    rate = decide("alpha", _rate(settings, epochs, window, by_row, has_init))
-    # More epochs, pairs and negatives are more steps, so each can be shorter.
-    pairs = min(window + 1, max(tokens / vocabulary.lines - 1, 1))
-    count = budget.alpha_count * 6 / pairs / (1 / 1800 + epochs / 12_000)
-    count *= _ALPHA_COUNTS.get(settings.lines, 1)
-    decide("alpha_count", _rounded(count * (settings.alpha / rate) ** (1 / POWER)) * by_row)
+    by_row = _has_row_rates(settings, has_init)
+    epochs = decide("iter", _epochs(settings, vocabulary, by_row=by_row, has_init=has_init))
+    rate = decide("alpha", _rate(settings, epochs, window, by_row=by_row, has_init=has_init))
+    alpha_count = _alpha_count(settings, vocabulary, epochs=epochs, window=window, rate=rate)
+    decide("alpha_count", alpha_count if by_row else 0.0)
+    decide("sample", _sample(settings, vocabulary, has_init))
+    decide("score_shift", _score_shift(settings, vocabulary, negatives))
 
-    sample = budget.sample * np.clip(_SAMPLED_COUNT / tokens, _LEAST_SAMPLE, _CLASSIC_SAMPLE)
-    sample = max(sample, _LEAST_WALK_SAMPLE * (settings.lines == WALKS))
-    # Only words far above the mean frequency are thinned, so a small vocabulary stays whole.
-    decide("sample", _rounded(min(max(_CLASSIC_SAMPLE if has_init else sample, 2 / words), 1)))
-    # Unrelated words score -log k, and less where most pairs never occur.
-    shift = (math.log(max(negatives, 1)) + 1.4) * words / (words + _FEW_WORDS)
-    # Items that recur in runs lose by a shift. Part of one is worse than none: near log k, the
-    # random start is a saddle point, which a short run is slow to leave.
-    shift *= words >= _FEW_WORDS if settings.lines == WALKS else _novelty(vocabulary) >= _NOVEL
-    decide("score_shift", _rounded(shift) if settings.takes_row_rates else 0)
     # Shuffling takes time and a second copy on disk, and cuts very long lines.
-    is_cheap = tokens <= _MOST_SHUFFLED and window <= _WIDEST_SHUFFLED
+    is_cheap = vocabulary.tokens <= _MOST_SHUFFLED_TOKENS and window <= _WIDEST_SHUFFLED_WINDOW
     decide("shuffle_lines", is_cheap and budget.epochs >= 1)
     return chosen

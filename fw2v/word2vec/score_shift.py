@@ -7,9 +7,13 @@ import numpy as np
 from fw2v.tokens.inspection import evenly_among_tokens
 from fw2v.vectors.word_vectors import WordVectors
 
-_INPUTS, _OUTPUTS = 200, 4000  # that are sampled
-_LEAST_SHIFT = 1  # less is taken for none
-_PERCENTILE = 10  # of the inputs, as one input alone overstates CBOW's scores
+_SAMPLED_INPUTS = 200
+_SAMPLED_OUTPUTS = 4000
+_NOISE_EXPONENT = 0.75
+_LEAST_SHIFT = 1  # A smaller estimate is taken to mean that the model has no shift.
+_MOST_SHIFT = 10  # -score-shift accepts no more.
+# A low percentile of the inputs is taken, as one input alone overstates CBOW's scores.
+_PERCENTILE = 10
 
 
 def estimate_shift(vectors: WordVectors) -> float:
@@ -17,12 +21,15 @@ def estimate_shift(vectors: WordVectors) -> float:
 
     With k negatives, that sum is k times the mean of exp(score - S) over the noise.
     """
-    counts, negatives = vectors.counts, vectors.record.settings.get("negative")
+    counts = vectors.counts
+    negatives = vectors.record.settings.get("negative")
     if counts is None or not negatives:
         return 0
-    inputs = vectors.inputs[evenly_among_tokens(np.sqrt(counts).astype(int), _INPUTS)]
-    noise = evenly_among_tokens((counts**0.75).astype(int), _OUTPUTS)
-    scores = (inputs @ vectors.trained_matrices["outputs"][noise].T).astype(float)
-    shift = math.log(negatives) + np.percentile(np.logaddexp.reduce(scores, 1), _PERCENTILE)
-    shift -= math.log(_OUTPUTS)
-    return round(min(float(shift), 10), 1) if shift >= _LEAST_SHIFT else 0
+    input_rows = evenly_among_tokens(np.sqrt(counts).astype(int), _SAMPLED_INPUTS)
+    noise_rows = evenly_among_tokens((counts**_NOISE_EXPONENT).astype(int), _SAMPLED_OUTPUTS)
+    inputs = vectors.inputs[input_rows]
+    outputs = vectors.trained_matrices["outputs"][noise_rows]
+    scores = (inputs @ outputs.T).astype(float)
+    log_sums = np.logaddexp.reduce(scores, axis=1)
+    shift = math.log(negatives) + np.percentile(log_sums, _PERCENTILE) - math.log(_SAMPLED_OUTPUTS)
+    return round(min(float(shift), _MOST_SHIFT), 1) if shift >= _LEAST_SHIFT else 0
