@@ -76,3 +76,8 @@ def test_help_shows_every_public_name_and_each_functions_parameters():
             assert ":return:" in function.__doc__
             for parameter in inspect.signature(function).parameters:
                 assert f":param {parameter}:" in function.__doc__
+
+
+def test_the_flag_that_needs_init_is_named_and_not_one_that_has_its_default():
+    with pytest.raises(api.SettingError, match="-init-rate needs -init"):
+        api.train([["a", "b"]], freeze=False, init_rate=0.5)

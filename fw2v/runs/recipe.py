@@ -98,12 +98,13 @@ class Recipe(abc.ABC, Generic[Settings, Files, Built]):
 
     def check(self, has_init: bool) -> None:
         """Refuse settings that would have no effect, with or without `-init`."""
-        idle = self.settings.given().keys() & {"freeze", "init_rate"}
+        if has_init:
+            return
+        given = self.settings.given()
         defaults = type(self.settings)()
-        if not has_init and any(
-            getattr(self.settings, name) != getattr(defaults, name) for name in idle
-        ):
-            raise SettingError(f"{flag(min(idle))} needs -init FILE, the vectors to start from.")
+        for name in "freeze", "init_rate":
+            if name in given and given[name] != getattr(defaults, name):
+                raise SettingError(f"{flag(name)} needs -init FILE, the vectors to start from.")
 
     def check_files(self, files: Files) -> None:
         """Refuse files that do not go with the settings."""
