@@ -9,7 +9,7 @@ from fw2v.settings.models import TrainSettings
 from fw2v.settings.rules import Origin
 
 
-@pytest.mark.parametrize("order", itertools.permutations([Origin.CHOSEN, Origin.STORED]))
+@pytest.mark.parametrize("order", list(itertools.permutations([Origin.CHOSEN, Origin.STORED])))
 def test_the_higher_origin_wins_in_any_order(order):
     settings = TrainSettings(size=7)
     for origin in order:
