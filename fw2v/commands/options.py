@@ -134,6 +134,15 @@ def _outputs_claimed(settings: Iterable[Declared]) -> contextlib.AbstractContext
     return contextlib.nullcontext()
 
 
+def _thread_cap(settings: Iterable[Declared]) -> int | None:
+    """Return the number that `-threads` was given. A sweep's list, like auto, sets no cap."""
+    for group in settings:
+        threads = getattr(group, "threads", None)
+        if isinstance(threads, int) and not group.is_open("threads"):
+            return threads
+    return None
+
+
 def _fields_of(kinds: Sequence[type[Declared]]) -> list[Field]:
     return [field for kind in kinds for field in kind.offered()]
 
@@ -150,7 +159,7 @@ def path_argument(name: str, **attributes: Any) -> Callable[[Command], Command]:
 def subcommand(name: str, *kinds: type[Declared]) -> Callable[[Callable[..., None]], click.Command]:
     """Make a command with a flag for each setting of `kinds`, `-threads`, `-strict` and `-debug`.
 
-    If none of `kinds` has `-threads`, that flag caps the threads of all that the command does.
+    `-threads` caps the threads of all that the command does, whether or not `kinds` declare it.
 
     :param name: What a user types after `fw2v`.
     :param kinds: The classes of the command's settings.
@@ -166,7 +175,8 @@ def subcommand(name: str, *kinds: type[Declared]) -> Callable[[Callable[..., Non
             messages = _declare(_Messages, typed)
             with console.showing(messages.debug), failing_on_warnings(messages.strict):
                 settings = [_declare(kind, typed) for kind in kinds]
-                thread_cap = None if declares_threads else _declare(_ThreadCap, typed).threads
+                thread_settings = settings if declares_threads else [_declare(_ThreadCap, typed)]
+                thread_cap = _thread_cap(thread_settings)
                 _note_overridden(fields, typed)
                 with machine.capped_threads(thread_cap), _outputs_claimed(settings):
                     function(*settings, **arguments)

@@ -135,7 +135,7 @@ class Cluster(ProcessGroup):
             for their_host, their_cores in self.gather((host, cores))
             if their_host == host and cores & their_cores
         )
-        return max(1, machine.usable_cores() // sharing_ranks)
+        return max(1, machine.uncapped_cores() // sharing_ranks)
 
     def _abort(self, error: BaseException) -> NoReturn:
         """Print the cause, and kill every rank."""

@@ -47,7 +47,7 @@ class ProcessGroup:
 
     def cores_per_rank(self) -> int:
         """Return the number of cores that this process may fill with threads."""
-        return machine.usable_cores()
+        return machine.uncapped_cores()
 
     def warn_if_bound(self) -> None:
         """Warn if Open MPI has bound the job to some of the cores, as it does by default."""

@@ -47,7 +47,7 @@ def make_report(
         },
         "machine": {
             "cpu": machine.cpu_model(),
-            "cores": machine.usable_cores(),
+            "cores": machine.uncapped_cores(),
             "lanes": cpu.LANES,
             "memory_bytes": machine.usable_memory(),
             "system": platform.platform(),

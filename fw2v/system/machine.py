@@ -58,14 +58,18 @@ def allowed_cores() -> set[int]:
     return set(range(os.cpu_count() or 1))  # macOS binds no process to cores.
 
 
-def usable_cores() -> int:
-    """Return the number of allowed cores, or the container's quota or the thread cap if less."""
+def uncapped_cores() -> int:
+    """Return the number of allowed cores, or the container's quota if that is less."""
     limits = [len(allowed_cores())]
     for quota, period in _cgroup_limits("cpu", "cpu.max", "cpu.cfs_quota_us", "cpu.cfs_period_us"):
         limits.append(math.ceil(quota / period))
-    if _thread_cap is not None:
-        limits.append(_thread_cap)
     return min(limits)
+
+
+def usable_cores() -> int:
+    """Return how many threads should share a job: `uncapped_cores`, or the thread cap if less."""
+    cores = uncapped_cores()
+    return cores if _thread_cap is None else min(cores, _thread_cap)
 
 
 @contextlib.contextmanager
@@ -104,12 +108,12 @@ def capped_threads(threads: int | None) -> Iterator[None]:
 def cores_unbound() -> int:
     """Return how many cores would be usable had no launcher pinned this process."""
     if not hasattr(os, "sched_setaffinity"):
-        return usable_cores()
+        return uncapped_cores()
     bound = allowed_cores()
     # The system clips this request for all cores to those of the job.
     os.sched_setaffinity(0, range(os.cpu_count() or 1))
     try:
-        return usable_cores()
+        return uncapped_cores()
     finally:
         os.sched_setaffinity(0, bound)
 

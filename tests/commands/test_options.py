@@ -10,9 +10,11 @@ import pytest
 from corpora import labelled_lines, topic_questions, topic_text
 from threadpoolctl import threadpool_info
 
-from fw2v import cli
+from fw2v import cli, io
 from fw2v.commands.options import subcommand
 from fw2v.commands.program import fw2v as group
+from fw2v.engine.process_group import SINGLE_PROCESS
+from fw2v.settings.text import TextSettings
 from fw2v.system import machine
 
 NOTE = "is given more than once"
@@ -128,17 +130,53 @@ def threads_in_use():
     return machine.usable_cores(), pools, os.environ.get("OPENBLAS_NUM_THREADS")
 
 
-def test_threads_caps_a_command_only_while_it_runs(monkeypatch):
+@pytest.fixture
+def eight_cores(monkeypatch):
     monkeypatch.setattr(machine, "allowed_cores", lambda: set(range(8)))
     monkeypatch.setattr(machine, "_MEMBERSHIP", Path("no-cgroups"))
+
+
+@pytest.mark.parametrize("kinds", [[], [TextSettings]], ids=["added", "declared"])
+def test_threads_caps_a_command_only_while_it_runs(eight_cores, kinds):
     seen = []
-    command = subcommand("probe")(lambda: seen.append(threads_in_use()))
+    command = subcommand("probe", *kinds)(lambda *_: seen.append(threads_in_use()))
     before = threads_in_use()
     for flags in "", "-threads auto", "-threads 3", "-threads 100":
         command.main(flags.split(), standalone_mode=False)
         assert threads_in_use() == before
     pool_count = len(before[1])
     assert seen == [before, before, (3, [3] * pool_count, "3"), (8, [8] * pool_count, "8")]
+
+
+@pytest.mark.parametrize(
+    "line", ["neighbors model", "predict model t0w1 t0w2", f"train {TEXT} -init model"]
+)
+def test_threads_caps_the_loading_of_a_model(fw2v, inputs, eight_cores, monkeypatch, line):
+    monkeypatch.chdir(inputs)
+    cores_at_opening = []
+    open_vectors = io.open_vectors
+
+    def noting_cores(*arguments, **keywords):
+        cores_at_opening.append(machine.usable_cores())
+        return open_vectors(*arguments, **keywords)
+
+    monkeypatch.setattr(io, "open_vectors", noting_cores)
+    fw2v(f"{line} -threads 1")
+    assert set(cores_at_opening) == {1}
+
+
+@pytest.mark.parametrize("threads", [1, 12])
+def test_a_report_has_the_given_threads_and_all_the_cores(fw2v, corpus, eight_cores, threads):
+    fw2v(f"train {TEXT} -threads {threads} -report report.json")
+    report = json.loads(Path("report.json").read_text())
+    assert report["settings"]["threads"] == threads
+    assert report["machine"]["cores"] == 8
+
+
+def test_threads_does_not_cap_what_a_launcher_may_use(eight_cores, monkeypatch):
+    monkeypatch.delattr(os, "sched_setaffinity", raising=False)
+    with machine.capped_threads(1):
+        assert machine.cores_unbound() == SINGLE_PROCESS.cores_per_rank() == 8
 
 
 @pytest.mark.skipif(machine.usable_cores() < 2, reason="BLAS has one thread in any case")
