@@ -1,3 +1,5 @@
+"""The command `align`, which rotates one set of vectors into the space of another."""
+
 from dataclasses import MISSING
 
 from fw2v.commands.exporting import Export, check_target, write_export
@@ -10,7 +12,7 @@ from fw2v.settings.rules import OUTPUT, setting, with_default
 class _Options(Export):
     output: str = setting(MISSING, OUTPUT, "Where OTHER goes, once it is rotated.")
     output_format: str | None = with_default(
-        Export, "output_format", None, "by the name's ending, or else model if OTHER is one"
+        Export, "output_format", None, shown="by the name's ending, or else model if OTHER is one"
     )
 
 
@@ -27,13 +29,14 @@ def command(settings: AlignSettings, options: _Options, base: str, other: str) -
     from fw2v.runs.kinds import load_model
     from fw2v.vectors.alignment import align
 
-    check_target("-output", options.output, options, [base, other])
-    fixed, moving = (load_model(path, options.input_format) for path in (base, other))
-    found = align(fixed, moving, settings)
+    check_target("-output", target=options.output, export=options, sources=[base, other])
+    base_model = load_model(base, options.input_format)
+    other_model = load_model(other, options.input_format)
+    alignment = align(base_model, other_model, settings)
     log.info(
-        f"{len(found.anchors):,} words anchor the rotation, with a mean cosine of "
-        f"{found.cosine:.3f}, or {found.held_out_cosine:.3f} when they are held out."
+        f"{len(alignment.anchors):,} words anchor the rotation, with a mean cosine of "
+        f"{alignment.cosine:.3f}, or {alignment.held_out_cosine:.3f} when they are held out."
     )
-    default = "model" if moving.record.file_format else "text"
-    output_format = options.format_of(found.vectors, options.output, default)
-    write_export(options.output, found.vectors, output_format)
+    default_format = "model" if other_model.record.file_format else "text"
+    output_format = options.format_of(alignment.vectors, options.output, default_format)
+    write_export(options.output, alignment.vectors, output_format)

@@ -1,3 +1,5 @@
+"""The command `axis`, which places words between opposites."""
+
 from fw2v.commands.console import check_plot_is_file, print_result, show_progress
 from fw2v.commands.options import subcommand
 from fw2v.settings.analysis import AxisSettings, Printing
@@ -21,6 +23,6 @@ def command(
     from fw2v.comparing.axis import find_axis
 
     check_plot_is_file(files.plot)
-    found, failures = find_axis(files.train, files, options, settings, show_progress)
+    axis, failures = find_axis(files.train, files, options, settings, listener=show_progress)
     with failures, failures.deferring():
-        print_result(found.formatted(printing.format))
+        print_result(axis.formatted(printing.format))

@@ -1,3 +1,5 @@
+"""The command `convert`, which rewrites vectors or a model in another format."""
+
 from typing import TYPE_CHECKING
 
 from fw2v.commands.exporting import Export, check_target, write_export
@@ -15,12 +17,15 @@ class _Options(Export):
     restrict: int = restrict_flag(0)
 
 
-def _refuse_whole_model(cut: "ModelRecord", options: Export, target: str) -> None:
-    """Refuse a format in which the kind of model that `-restrict` has `cut` would be whole."""
+def _refuse_whole_model(record: "ModelRecord", options: Export, target: str) -> None:
+    """Refuse a format that holds a whole model, for a model that `-restrict` has cut short."""
     output_format = vector_format(target, options.named_format)
-    is_bin = output_format == "fasttext" or (output_format == "binary" and not options.named_format)
-    if output_format == "model" or (is_bin and cut.report["model"] == SupervisedSettings.model):
-        raise SettingError(f"To stay {cut.lost_kind}, it needs all its words. Drop -restrict.")
+    # A classifier that is written under a name that ends in .bin takes fastText's format.
+    is_binary_by_name = output_format == "binary" and not options.named_format
+    is_classifier = record.report["model"] == SupervisedSettings.model
+    is_fasttext_classifier = is_classifier and (output_format == "fasttext" or is_binary_by_name)
+    if output_format == "model" or is_fasttext_classifier:
+        raise SettingError(f"To stay {record.lost_kind}, it needs all its words. Drop -restrict.")
 
 
 @subcommand("convert", _Options)
@@ -39,8 +44,9 @@ def command(options: _Options, source: str, target: str) -> None:
     """
     from fw2v.runs.kinds import load_model
 
-    check_target("OUT", target, options, [source])
-    model = load_model(source, options.input_format, options.restrict or None)
+    check_target("OUT", target=target, export=options, sources=[source])
+    model = load_model(source, options.input_format, limit=options.restrict or None)
     if options.restrict and model.record.lost_kind:
         _refuse_whole_model(model.record, options, target)
-    write_export(target, model, options.format_of(model, target, default="text"))
+    output_format = options.format_of(model, target, default="text")
+    write_export(target, model, output_format)

@@ -15,7 +15,7 @@ from fw2v.formats.model import read_model
 from fw2v.formats.pairs import read_pairs
 from fw2v.formats.pickles import PICKLE_START
 from fw2v.formats.questions import read_questions
-from fw2v.formats.records import CHECKPOINT, ClassifierRecord, Stored
+from fw2v.formats.records import CHECKPOINT, ClassifierRecord, ModelRecord, Stored
 from fw2v.formats.word2vec import is_whole
 from fw2v.settings.classifier import SupervisedSettings
 from fw2v.settings.text import TextSettings
@@ -28,61 +28,97 @@ from fw2v.tokens.text_rules import AS_WRITTEN, TextRules, WordList
 
 Facts = dict[str, Any]
 
+# A file's kind is guessed from this many lines that are not blank, within this many bytes.
 _LINES_SAMPLED = 50
+_BYTES_SAMPLED = 100_000
+_FITTING_SHARE = 0.8  # More than this share of those lines must have the form of that kind.
+_MOST_FIELDS = 25  # A line with more is taken for neither a word's count nor a rated pair.
 _VOCABULARY_LINE = re.compile(rb"\s*\S+\s+\d+\s*")
 # Two words, perhaps a part of speech, and then only numbers.
 _PAIR_LINE = re.compile(rb"(?:[^\d\s,;|]+[\t,;| ]){2,3}-?\d[\d\s.,;|-]*")
-_FIRST_WORDS = 5
+_SECTION_LINE = re.compile(rb":\s")  # Such a line heads each section of analogy questions.
+_PHRASES_START = b"# fw2v phrases"
+_PARQUET_START = b"PAR1"
+_FIRST_WORDS = 5  # This many words, and labels, are shown.
 
 
 def _summary(stored: Stored) -> Facts:
-    words, vectors, model = stored
-    facts = {"words": len(words), "size": vectors.shape[1], "first_words": words[:_FIRST_WORDS]}
-    if isinstance(model, ClassifierRecord):
-        labels = model.parts.labels
-        return {"labels": len(labels), "first_labels": labels[:_FIRST_WORDS]} | facts
+    """Return the numbers of words and of any labels, with the first few of each."""
+    words, vectors, record = stored
+    facts: Facts = {}
+    if isinstance(record, ClassifierRecord):
+        facts["labels"] = len(record.parts.labels)
+        facts["first_labels"] = record.parts.labels[:_FIRST_WORDS]
+    facts["words"] = len(words)
+    facts["size"] = vectors.shape[1]
+    facts["first_words"] = words[:_FIRST_WORDS]
     return facts
+
+
+def _reading_flags(record: ModelRecord) -> Facts:
+    """Return the flags, without their dashes, by which a model's corpus and items were read."""
+    flags: Facts = {flag[1:]: names for flag, names in record.rules.columns.flags().items()}
+    if record.catalog and record.catalog.feature_columns:
+        flags["item-features"] = record.catalog.feature_columns
+    if record.catalog and record.catalog.name_column:
+        flags["item-name"] = record.catalog.name_column
+    if record.report:
+        flags["unit"] = record.rules.unit
+    return flags
 
 
 def _of_archive(archive: Archive, verify: bool) -> Facts:
     if verify:
         archive.verify()
-    if archive.kind is CHECKPOINT and archive.record.get("model") == SupervisedSettings.model:
-        return {"kind": "checkpoint"} | {
-            x: archive.record[x] for x in ("model", "finished", "settings")
+    is_checkpoint = archive.kind is CHECKPOINT
+    if is_checkpoint and archive.record.get("model") == SupervisedSettings.model:
+        return {
+            "kind": "checkpoint",
+            "model": archive.record["model"],
+            "finished": archive.record["finished"],
+            "settings": archive.record["settings"],
         }
+
     stored = read_model(archive)
-    report, rules, record = stored.record.report, stored.record.rules, archive.record
-    reading = {flag[1:]: names for flag, names in rules.columns.flags().items()}
-    listed = {"stopwords": rules.stopwords, "phrases": rules.phrases}
-    lists = {f"{name}_lines": len(own.lines) for name, own in listed.items() if own}
-    if catalog := stored.record.catalog:
-        columns = {"item-features": catalog.feature_columns, "item-name": catalog.name_column}
-        reading |= {name: own for name, own in columns.items() if own}
-    return {
+    facts = {
         "kind": archive.kind.noun,
         "holds": stored.record.kind,
-        "version": record["format_version"],
-        "written_by": f"fw2v {record.get('fw2v')}",
+        "version": archive.record["format_version"],
+        "written_by": f"fw2v {archive.record.get('fw2v')}",
         "bytes": archive.length,
         "verified": verify,
         **_summary(stored),
         "matrices": archive.shapes,
-        **({"finished": record.get("finished")} if archive.kind is CHECKPOINT else {}),
-        **report,
-        "reading": reading | ({"unit": rules.unit} if report else {}),
-        **lists,
     }
+    if is_checkpoint:
+        facts["finished"] = archive.record.get("finished")
+    facts.update(stored.record.report)
+    facts["reading"] = _reading_flags(stored.record)
+    rules = stored.record.rules
+    if rules.stopwords:
+        facts["stopwords_lines"] = len(rules.stopwords.lines)
+    if rules.phrases:
+        facts["phrases_lines"] = len(rules.phrases.lines)
+    return facts
 
 
 def _of_vectors(path: str, head: bytes, rest: Iterator[bytes], input_format: str | None) -> Facts:
+    """Describe vectors or another tool's model, of which `head` has been read and `rest` not."""
     stored = io.read_opened(path, (head, rest), input_format)
-    if kind := stored.record.file_format:
-        noun = "fastText classifier" if isinstance(stored.record, ClassifierRecord) else kind.noun
-        return {"kind": noun, **_summary(stored), "settings": stored.record.settings}
-    layout = recognise(head.removeprefix(codecs.BOM_UTF8), input_format, is_whole(head))
-    name = "binary" if layout.binary else "glove" if layout.rows is None else "text"
-    return {"kind": "vectors", "format": name, **_summary(stored)}
+    record = stored.record
+    if record.file_format:
+        is_classifier = isinstance(record, ClassifierRecord)
+        noun = "fastText classifier" if is_classifier else record.file_format.noun
+        return {"kind": noun, **_summary(stored), "settings": record.settings}
+
+    layout = recognise(head.removeprefix(codecs.BOM_UTF8), input_format, whole=is_whole(head))
+    if layout.binary:
+        format_name = "binary"
+    elif layout.rows is None:
+        format_name = "glove"
+    else:
+        format_name = "text"
+    return {"kind": "vectors", "format": format_name, **_summary(stored)}
 
 
 def _of_vocabulary(path: str) -> Facts:
@@ -120,7 +156,7 @@ def _of_table(path: str) -> Facts:
         from fw2v.sources.tables.database import connected
         from fw2v.sources.tables.opening import column_names
 
-    with connected(1) as database:
+    with connected(threads=1) as database:
         return {"kind": "table", "columns": column_names(database, path)}
 
 
@@ -129,59 +165,76 @@ def _of_text(path: str) -> Facts:
     from fw2v.tokens.inspection import warn_if_not_split
     from fw2v.tokens.spool import Spool
 
-    source, settings = Source([path], "info"), TextSettings()
+    source = Source([path], flag="info")
+    settings = TextSettings()
     with Spool() as spool:
         counted = TextReader(AS_WRITTEN).read(
             source.chunks(settings), spool, settings, may_prune=True
         )
     warn_if_not_split(counted, settings)
-    sizes = {"files": len(source.files), "lines": counted.lines, "tokens": counted.tokens}
-    return {"kind": "text", **sizes, "distinct_tokens": len(counted)}
+    return {
+        "kind": "text",
+        "files": len(source.files),
+        "lines": counted.lines,
+        "tokens": counted.tokens,
+        "distinct_tokens": len(counted),
+    }
 
 
 def _of_folder(path: str) -> Facts:
-    if not (runs := SweepFolder(path).runs()):
+    runs = SweepFolder(path).runs()
+    if not runs:
         return _of_text(path)
     columns = columns_of(runs)
     swept = ["-" + name for name in flag_names(columns)]
     return {"kind": "sweep", "runs": len(runs), "combinations": len(columns), "swept": swept}
 
 
+def _mostly_match(lines: list[bytes], pattern: re.Pattern[bytes]) -> bool:
+    fitting = [
+        line for line in lines if pattern.fullmatch(line) and len(line.split()) <= _MOST_FIELDS
+    ]
+    return len(fitting) > _FITTING_SHARE * len(lines)
+
+
 def _of_file(path: str, input_format: str | None, verify: bool) -> Facts:
     from fw2v.sources.files import REPORT_START
 
-    if isinstance(opened := io.open_vectors(path), Archive):
+    opened = io.open_vectors(path)
+    if isinstance(opened, Archive):
         return _of_archive(opened, verify)
-    head = opened[0].removeprefix(codecs.BOM_UTF8)
-    lines = [line for line in head[:100_000].splitlines() if line.strip()][:_LINES_SAMPLED]
-
-    def mostly(pattern: re.Pattern[bytes]) -> bool:
-        fitting = [line for line in lines if pattern.fullmatch(line) and len(line.split()) <= 25]
-        return len(fitting) > 0.8 * len(lines)
-
-    if head.startswith(b"# fw2v phrases"):
+    raw_head, rest = opened
+    head = raw_head.removeprefix(codecs.BOM_UTF8)
+    if head.startswith(_PHRASES_START):
         return _of_phrases(path)
     if REPORT_START.match(head):
         return _of_report(path)
-    if head.startswith(b"PAR1"):
+    if head.startswith(_PARQUET_START):
         return _of_table(path)
     if input_format or FASTTEXT_START.match(head) or PICKLE_START.match(head):
-        return _of_vectors(path, *opened, input_format)
+        return _of_vectors(path, raw_head, rest, input_format)
+
+    lines = [line for line in head[:_BYTES_SAMPLED].splitlines() if line.strip()][:_LINES_SAMPLED]
     # Vocabularies and pairs come first, as they are also valid files of very short vectors.
-    if mostly(_VOCABULARY_LINE) and b"\0" not in head:
+    if _mostly_match(lines, _VOCABULARY_LINE) and b"\0" not in head:
         return _of_vocabulary(path)
-    if any(re.match(rb":\s", line) for line in lines[:3]):
+    if any(_SECTION_LINE.match(line) for line in lines[:3]):
         return _of_questions(path)
-    if mostly(_PAIR_LINE):
+    if _mostly_match(lines, _PAIR_LINE):
         return _of_pairs(path)
-    if looks_like_vectors(head, is_whole(opened[0])):
-        return _of_vectors(path, *opened, None)
+    if looks_like_vectors(head, is_whole(raw_head)):
+        return _of_vectors(path, raw_head, rest, input_format=None)
     from fw2v.sources.opening import may_be_table  # Numba is slow to import.
 
     return _of_table(path) if may_be_table(path, head) else _of_text(path)
 
 
 def describe(path: str, input_format: str | None, verify: bool) -> Facts:
+    """Return the facts about a file, a folder or a stream, by name and ready for JSON.
+
+    :param input_format: The format of a file of vectors, or None to tell it from the content.
+    :param verify: Whether to check all of a model or a checkpoint against its checksums.
+    """
     if os.path.isdir(path):
         return _of_folder(path)
     if is_stream(path):

@@ -1,9 +1,13 @@
+"""The command `drift`, which lists the words that groups of texts use differently."""
+
 from fw2v.commands.console import check_plot_is_file, print_result, show_progress
 from fw2v.commands.options import subcommand
 from fw2v.settings.analysis import DriftPrinting, DriftSettings
 from fw2v.settings.files import DriftFiles
 from fw2v.settings.models import ComparisonSettings
 from fw2v.settings.rules import Origin
+
+_PASSAGES_ON_A_PAGE = 2  # This is the default of -passages under -format html.
 
 
 @subcommand("drift", DriftFiles, DriftSettings, DriftPrinting, ComparisonSettings)
@@ -25,10 +29,11 @@ def command(
 
     check_plot_is_file(files.plot)
     if printing.format == "html":
-        options = options.filled({"passages": 2}, Origin.CHOSEN)
-    sides = (
-        {"-train": files.train} if files.by else {"-before": files.before, "-after": files.after}
-    )
-    found, failures = find_drift(sides, files, options, settings, show_progress)
+        options = options.filled({"passages": _PASSAGES_ON_A_PAGE}, Origin.CHOSEN)
+    if files.by:
+        sides = {"-train": files.train}
+    else:
+        sides = {"-before": files.before, "-after": files.after}
+    drift, failures = find_drift(sides, files, options, settings, listener=show_progress)
     with failures, failures.deferring():
-        print_result(found.formatted(printing.format))
+        print_result(drift.formatted(printing.format))

@@ -1,3 +1,5 @@
+"""The command `embed`, which writes a vector for each text."""
+
 from fw2v.commands.console import show_progress
 from fw2v.commands.options import path_argument, subcommand
 from fw2v.formats.names import format_by_name
@@ -24,13 +26,13 @@ def command(files: EmbedFiles, settings: EmbedSettings, path: str) -> None:
     from fw2v.formats.exports import write_npy
     from fw2v.runs.kinds import load_model
 
-    format_by_name(files.output, {".npy": "npy"}, "npy")
-    check_outputs({"-output": files.output}, [path, *files.input, *files.named(FILE).values()])
+    format_by_name(files.output, {".npy": "npy"}, default="npy")  # This refuses other endings.
+    inputs = [path, *files.input, *files.named(FILE).values()]
+    check_outputs({"-output": files.output}, inputs)
     vectors = load_model(path, files.input_format)
-    with (
-        open_texts(vectors, files, settings) as source,
-        vectors.embedder.embedding(source, settings, show_progress, 1) as (shape, pieces),
-        open_output(files.output) as stream,
-    ):
-        write_npy(stream, shape, pieces)
-    log.info(f"Wrote {shape[0]:,} vectors of size {shape[1]} to {files.output}.")
+    with open_texts(vectors, files, settings) as source:
+        embedding = vectors.embedder.embedding(source, settings, show_progress, first_number=1)
+        with embedding as (shape, pieces), open_output(files.output) as stream:
+            write_npy(stream, shape, pieces)
+    text_count, size = shape
+    log.info(f"Wrote {text_count:,} vectors of size {size} to {files.output}.")

@@ -16,13 +16,17 @@ if TYPE_CHECKING:
 
 
 class Export(VectorInput):
+    """The flags that choose the format of the input and of the output."""
+
     output_format: str | None = setting(
         None,
         optional(choice(*OUTPUT_FORMATS), "auto"),
         "npy also writes OUT.words.txt; projector and model2vec make OUT a folder.",
-        "by the name's ending, or else text",
+        shown="by the name's ending, or else text",
     )
-    binary: bool = setting(False, SWITCH, "1 is -output-format binary, and 0 text.", "by the name")
+    binary: bool = setting(
+        False, SWITCH, "1 is -output-format binary, and 0 text.", shown="by the name"
+    )
     header: bool = setting(True, SWITCH, "0 is the same as -output-format glove.")
 
     def __post_init__(self) -> None:
@@ -31,18 +35,27 @@ class Export(VectorInput):
             raise SettingError(
                 "Other tools cannot read a binary file without its header. Drop -header 0."
             )
-        if self._implied != "text" and self.output_format not in (None, self._implied):
+        if self._implied_format != "text" and self.output_format not in (
+            None,
+            self._implied_format,
+        ):
             raise SettingError("With -output-format, drop -binary and -header.")
 
     @property
-    def _implied(self) -> str:
-        return "binary" if self.binary else "text" if self.header else "glove"
+    def _implied_format(self) -> str:
+        """The format that `-binary` and `-header` stand for."""
+        if self.binary:
+            return "binary"
+        return "text" if self.header else "glove"
 
     @property
     def named_format(self) -> str | None:
         """The format that the flags choose, whatever the name of the file."""
-        is_implied = self._implied != "text" or "binary" in self.given()
-        return self.output_format or (self._implied if is_implied else None)
+        if self.output_format:
+            return self.output_format
+        if self._implied_format != "text" or "binary" in self.given():
+            return self._implied_format
+        return None
 
     def format_of(self, model: "WordVectors", target: str, default: str) -> str:
         """Return the format of `target` by the flags, or else by its name, or else `default`."""
@@ -52,18 +65,23 @@ class Export(VectorInput):
 
 
 def check_target(name: str, target: str, export: Export, sources: list[str]) -> None:
+    """Refuse a `target` that cannot be written, or that would overwrite one of the `sources`.
+
+    :param name: What messages call the target, such as "-output".
+    """
     from fw2v import io
 
     paths = io.paths_written(target, vector_format(target, export.named_format))
-    if export.output_format not in io.FOLDERS or os.path.exists(target):
-        names = name, "The second file", "The third file", "The fourth file"
-        check_outputs(dict(zip(names, paths, strict=False)), sources)
+    is_new_folder = export.output_format in io.FOLDERS and not os.path.exists(target)
+    if not is_new_folder:
+        names = [name, "The second file", "The third file", "The fourth file"]
+        check_outputs(outputs=dict(zip(names, paths, strict=False)), inputs=sources)
 
 
 def write_export(target: str, model: "WordVectors", output_format: str) -> None:
     """Write `model`, and say what went where."""
     from fw2v import io
 
-    model.write(target, output_format, machine.usable_cores())
+    model.write(target, output_format, threads=machine.usable_cores())
     paths = [target] if output_format in io.FOLDERS else io.paths_written(target, output_format)
     log.info(f"Wrote {model.summary_of(output_format)} to {' and '.join(paths)}.")

@@ -27,7 +27,7 @@ class _Options(Selection):
         None,
         optional(whole(0, MAX_COUNT), "auto"),
         "The most words or labels to list; 0 sets no limit.",
-        "10, or 1 for a classifier with -input",
+        shown="10, or 1 for a classifier with -input",
     )
 
 
@@ -43,10 +43,11 @@ def _load_predicting(path: str) -> "WordVectors":
 def _answer_input(
     path: str, options: _Options, files: PredictFiles, settings: InputSettings
 ) -> None:
+    """Write a line of answers for each text or group of `-input`."""
     from fw2v.commands.texts import open_texts
     from fw2v.vectors.requests import PredictionRequest
 
-    output_format = files.format or format_by_name(files.output, _FORMATS, "tsv")
+    output_format = files.format or format_by_name(files.output, _FORMATS, default="tsv")
     check_outputs({"-output": files.output}, [path, *files.input])
     model = _load_predicting(path)
     with open_texts(model, files, settings) as source, open_output(files.output) as stream:
@@ -63,12 +64,16 @@ def _answer_input(
 
 def _answer_rows(model: "WordVectors", words: list[str], options: _Options) -> list[str]:
     """Return a line of TSV for each answer: its word or label, any name, and its probability."""
-    limit = {} if options.top is None else {"top": options.top}
+    # Without -top, each kind of model has its own default.
+    top_keyword = {} if options.top is None else {"top": options.top}
     rows = []
-    for answer, probability in model.predict(words, skip_unknown=True, **limit):
+    for answer, probability in model.predict(words, skip_unknown=True, **top_keyword):
         if probability >= options.threshold:
-            cells = [answer, model.name(answer) or ""] if model.record.item_names else [answer]
-            rows.append("\t".join([*map(tsv_cell, cells), f"{probability:.6f}"]))
+            cells = [tsv_cell(answer)]
+            if model.record.item_names:
+                cells.append(tsv_cell(model.name(answer) or ""))
+            cells.append(f"{probability:.6f}")
+            rows.append("\t".join(cells))
     return rows
 
 
@@ -114,12 +119,17 @@ def command(
     if files.input and words:
         raise SettingError("Give either words or -input. For several files, repeat -input.")
     if files.input:
-        return _answer_input(path, options, files, settings)
-    if idle := (files.given() | settings.given()).keys() - {"threads"}:
-        raise SettingError(f"{flag(min(idle))} needs -input PATH, the texts or baskets to answer.")
-    check_outputs({}, [path, None if words else STANDARD])
+        _answer_input(path, options, files, settings)
+        return
+    needing_input = (files.given() | settings.given()).keys() - {"threads"}
+    if needing_input:
+        raise SettingError(
+            f"{flag(min(needing_input))} needs -input PATH, the texts or baskets to answer."
+        )
+    check_outputs(outputs={}, inputs=[path, None if words else STANDARD])
     model = _load_predicting(path)
     if words:
-        print_result("\n".join(_answer_rows(model, list(map(decode_argument, words)), options)))
+        decoded_words = [decode_argument(word) for word in words]
+        print_result("\n".join(_answer_rows(model, decoded_words, options)))
     else:
         _answer_queries(model, options)

@@ -1,3 +1,5 @@
+"""The command `test`, which scores a classifier on labelled texts."""
+
 from dataclasses import replace
 from typing import Any
 
@@ -11,26 +13,35 @@ from fw2v.system.outputs import check_outputs
 from fw2v.system.streams import input_name
 from fw2v.tokens.text_rules import Columns
 
+_MEASURES = ("precision", "recall", "f1")
+
 
 class _Options(Declared):
     format: str = setting("table", choice("table", "json"), "How the result is printed.")
 
 
+def _row(name: str, scores: dict[str, Any], count: int) -> list[str]:
+    figures = [f"{scores[measure]:.4f}" for measure in _MEASURES]
+    return [name, *figures, str(count)]
+
+
 def _table(scores: dict[str, Any]) -> str:
-    def cells(name: str, own: dict[str, Any], count: int) -> list[str]:
-        return [name, *(f"{own[x]:.4f}" for x in ("precision", "recall", "f1")), str(count)]
+    """Return a table with a row for each label, and a last one for all of them."""
+    rows = [["label", *_MEASURES, "count"]]
+    total_count = 0
+    for label_scores in scores["labels"]:
+        rows.append(_row(label_scores["label"], label_scores, label_scores["count"]))
+        total_count += label_scores["count"]
+    rows.append(_row(f"all, in {scores['examples']:,} examples", scores, total_count))
+    return aligned(rows)
 
-    rows = [cells(own["label"], own, own["count"]) for own in scores["labels"]]
-    total = cells(f"all, in {scores['examples']:,} examples", scores, sum(int(x[-1]) for x in rows))
-    return aligned([["label", "precision", "recall", "f1", "count"], *rows, total])
 
-
-def _columns(given: Columns, of_model: Columns) -> Columns:
-    """Return the `given` columns. If they lack the texts or the labels, take the model's."""
-    if not given.names:
-        return given
+def _columns(of_flags: Columns, of_model: Columns) -> Columns:
+    """Return the columns that the flags name. If they lack texts or labels, take the model's."""
+    if not of_flags.names:
+        return of_flags
     columns = Columns(
-        fields=given.fields or of_model.fields, labels=given.labels or of_model.labels
+        fields=of_flags.fields or of_model.fields, labels=of_flags.labels or of_model.labels
     )
     if not (columns.fields and columns.labels):
         raise SettingError("A table needs both -field for its texts and -label-field.")
@@ -40,7 +51,7 @@ def _columns(given: Columns, of_model: Columns) -> Columns:
 @subcommand("test", TestFiles, Selection, _Options, InputSettings)
 @path_argument("path", metavar="MODEL")
 def command(
-    files: TestFiles, asked: Selection, options: _Options, settings: InputSettings, path: str
+    files: TestFiles, selection: Selection, options: _Options, settings: InputSettings, path: str
 ) -> None:
     """Give a classifier's precision and recall on labelled texts, in all and by label.
 
@@ -58,20 +69,22 @@ def command(
     from fw2v.sources.examples import ExampleSource
     from fw2v.sources.opening import open_source
 
-    check_outputs({}, [path, *files.input])
+    check_outputs(outputs={}, inputs=[path, *files.input])
     classifier = load_model(path)
     if not isinstance(classifier, Classifier):
         raise Fw2vError(
             f"{input_name(path)} is no classifier, as it holds {classifier.record.kind}. Give a "
             "model of fw2v supervised, or a supervised one of fastText's."
         )
-    of_model = classifier.record.rules.columns
+    model_columns = classifier.record.rules.columns
     rules = replace(
         classifier.record.rules,
-        columns=_columns(Columns.of(files), of_model),
+        columns=_columns(of_flags=Columns.of(files), of_model=model_columns),
         labels_start_with=files.label or classifier.parts.prefix or LABEL_PREFIX,
     )
     examples = ExampleSource(files.input, "-input", rules)
-    with open_source(examples, of_model, settings.encoding, unit_is_given=not of_model) as source:
-        scores = evaluate(classifier, source.examples(settings), asked, settings.threads)
+    with open_source(
+        examples, model_columns, settings.encoding, unit_is_given=not model_columns
+    ) as source:
+        scores = evaluate(classifier, source.examples(settings), selection, settings.threads)
     print_result(versioned_json(scores) if options.format == "json" else _table(scores))

@@ -17,7 +17,7 @@ from fw2v.vectors.word_vectors import WordVectors
 def open_texts(
     model: WordVectors, files: EmbedFiles | PredictFiles, settings: TextSettings
 ) -> Iterator[LinePreservingSource]:
-    """Give the texts, with the rules of the `model` wherever no flag gives others."""
+    """Open the texts, with the rules of the `model` wherever no flag gives others."""
     rules = model.text_rules.with_layout(files)
     source = LinePreservingSource(files.input, "-input", rules)
     check_outputs({"-output": files.output}, source.files)

@@ -1,6 +1,7 @@
 """The commands that train a model: `train`, `glove`, `nnlm` and `supervised`."""
 
 import os
+from typing import Any
 
 import click
 
@@ -13,6 +14,7 @@ from fw2v.settings.models import FitSettings, GloveSettings, NnlmSettings, Train
 from fw2v.settings.rules import OUTPUT
 from fw2v.system.streams import is_stream
 
+# These are the templates of the line that gives the figures of -valid.
 _HIT_RATE = (
     "Hit rate at {top}: {hit_rate:.4f} by {scored_by}, against {commonest_hit_rate:.4f} for the "
     "commonest words and {cooccurrence_hit_rate:.4f} for co-occurrence in this corpus, over "
@@ -27,8 +29,6 @@ _PERPLEXITY = (
     "Perplexity: {perplexity:.2f} over {predictions:,} predictions, "
     "of which {unknown:,} are of unknown words."
 )
-
-
 _PRECISION = "Precision at 1: {precision:.4f}, and recall {recall:.4f}, over {examples:,} examples."
 
 
@@ -47,7 +47,7 @@ def train(files: TrainFiles, settings: TrainSettings) -> None:
       fw2v train -train edges.txt -graph 1 -size 128
       mpiexec -n 4 fw2v train -train corpus.txt -size 200 -mpi 1
     """
-    _train(files, settings, _HIT_RATE)
+    _train(files, settings, validation_template=_HIT_RATE)
 
 
 @subcommand("glove", RunFiles, GloveSettings)
@@ -72,7 +72,7 @@ def nnlm(files: NnlmFiles, settings: NnlmSettings) -> None:
       fw2v nnlm -train corpus.txt -valid held-out.txt -save-model model.nnlm
       fw2v predict model.nnlm one of the most
     """
-    _train(files, settings, _PERPLEXITY)
+    _train(files, settings, validation_template=_PERPLEXITY)
 
 
 @subcommand("supervised", SupervisedFiles, SupervisedSettings)
@@ -89,30 +89,36 @@ def supervised(files: SupervisedFiles, settings: SupervisedSettings) -> None:
     """
     if not files.save_model:
         raise SettingError("Give -save-model FILE, where the classifier goes.")
-    _train(files, settings, _PRECISION)
+    _train(files, settings, validation_template=_PRECISION)
 
 
-def _train(files: RunFiles, settings: FitSettings, validation: str = "") -> None:
-    """Train, or only count if a vocabulary is all that was asked for.
+def _print_validation(figures: dict[str, Any], template: str, files: RunFiles) -> None:
+    """Print the figures of `-valid`, on standard error if standard output may carry a file."""
+    if "auc" in figures:
+        template = _LINKS  # Only the run knows whether the corpus was a graph.
+    line = template.format(**figures)
+    outputs = files.named(OUTPUT).values()
+    if any(is_stream(path) and path != os.devnull for path in outputs):
+        click.echo(line, err=True)
+    else:
+        print_result(line)
 
-    `validation` is the template of the line that gives the figures of `-valid`.
-    """
+
+def _train(files: RunFiles, settings: FitSettings, validation_template: str = "") -> None:
+    """Train, or only count if a vocabulary is all that was asked for."""
     from fw2v.runs.launch import launched
 
-    only_counts = files.only_vocabulary
-    with launched(
-        files if only_counts else files.with_usual_output(), settings, show_progress
-    ) as run:
-        if only_counts:
-            return run.count()
+    if files.only_vocabulary:
+        with launched(files, settings, show_progress) as run:
+            run.count()
+        return
+    with launched(files.with_usual_output(), settings, show_progress) as run:
         trained = run.train()
     with trained.failures.deferring():
-        if trained.is_root and (found := trained.vectors.record.report.get("validation")):
-            validation = _LINKS if "auc" in found else validation
-            if any(is_stream(path) and path != os.devnull for path in files.named(OUTPUT).values()):
-                click.echo(validation.format(**found), err=True)  # stdout may be carrying a file
-            else:
-                print_result(validation.format(**found))
+        if trained.is_root:
+            figures = trained.vectors.record.report.get("validation")
+            if figures:
+                _print_validation(figures, validation_template, files)
     with trained.failures.deferring():
         if trained.checkpoint_failure:
             raise Fw2vError(f"The last checkpoint was not written. {trained.checkpoint_failure}")

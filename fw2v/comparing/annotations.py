@@ -18,12 +18,15 @@ from fw2v.settings.text import TextSettings
 from fw2v.sources.source import Source
 from fw2v.system.streams import decode_argument, examples, input_name
 
-_FILE_COLUMNS = "file", "filename", "file_name", "path"
+# These are the usual names of the column of `-metadata` that names the files.
+_FILE_COLUMNS = ("file", "filename", "file_name", "path")
 
-_MOST_PARTS = 10_000  # of a table, whose short rows are read together, as each part has a cost
-_SHORTEST_DUPLICATE = 60  # bytes; shorter rows recur by chance, or as formulas
+# Each part has a cost, so a table's short rows are read together, in about this many parts.
+_MOST_PARTS = 10_000
+_SHORTEST_DUPLICATE = 60  # Rows of fewer bytes than this recur by chance, or as formulas.
+_DIGEST_BYTES = 12
 
-Cells = tuple[str, ...]
+Cells = tuple[str, ...]  # A document's values in the columns of `-by` and `-block`, in that order.
 
 
 class Part(NamedTuple):
@@ -31,42 +34,96 @@ class Part(NamedTuple):
 
     group: str
     block: str | None
-    originals: list[Original]  # its rows; for a file, empty unless its text is kept
+    originals: list[Original]  # These are its rows. A file has none unless its text is kept.
     name: str = ""
+
+
+class _Label(NamedTuple):
+    """Where a document belongs."""
+
+    group: str
+    block: str | None
+
+
+class _Row(NamedTuple):
+    """A row of a table, once its text has been copied."""
+
+    original: Original
+    cells: Cells
+    digest: bytes | None  # Copies are known by it. A row that may recur by chance has none.
 
 
 def _names_of(path: str) -> list[str]:
     """Return the names by which a table may know a file, the most exact first."""
-    parts = Path(path := composed(path)).parts
-    tails = ["/".join(parts[at:]) for at in range(len(parts))]
-    stem = os.path.splitext(parts[-1])[0]
-    return [path, *tails, stem, os.path.splitext(stem)[0]]
+    path = composed(path)
+    components = Path(path).parts
+    tails = ["/".join(components[first:]) for first in range(len(components))]
+    stem = os.path.splitext(components[-1])[0]
+    inner_stem = os.path.splitext(stem)[0]  # A compressed file has two extensions.
+    return [path, *tails, stem, inner_stem]
+
+
+def _read_metadata(
+    metadata: str, columns: Sequence[str], settings: TextSettings
+) -> tuple[str, dict[str, Cells]]:
+    """Return the name of the column that names the files, and the cells for each name in it."""
+    with needing_extra("tables", "-metadata"):
+        from fw2v.sources.tables.attributes import read_attributes
+
+    file_column, rows = read_attributes(metadata, _FILE_COLUMNS, columns, settings)
+    table_name = input_name(metadata)
+    if not rows:
+        raise Fw2vError(f"The table {table_name} has no rows.")
+    cells_by_name: dict[str, Cells] = {}
+    for row in rows:
+        file = composed(row[0]).replace("\\", "/")
+        cells = tuple(map(composed, row[1:]))
+        if file and cells_by_name.setdefault(file, cells) != cells:
+            raise Fw2vError(f"{table_name} has differing rows for {examples([file])}. Keep one.")
+    return file_column, cells_by_name
 
 
 def _cells_of_files(
     files: Sequence[str], metadata: str, columns: Sequence[str], settings: TextSettings
 ) -> list[Cells]:
-    with needing_extra("tables", "-metadata"):
-        from fw2v.sources.tables.attributes import read_attributes
+    """Return the cells of each file. They are empty for a file that has no row in `metadata`."""
+    file_column, cells_by_name = _read_metadata(metadata, columns, settings)
+    empty_cells = ("",) * len(columns)
+    cells_of_files = []
+    missing = []
+    for path in files:
+        name = next((name for name in _names_of(path) if name in cells_by_name), None)
+        if name is None:
+            missing.append(Path(path).name)
+            cells_of_files.append(empty_cells)
+        else:
+            cells_of_files.append(cells_by_name[name])
 
-    key, rows = read_attributes(metadata, _FILE_COLUMNS, columns, settings)
-    table, name = dict[str, Cells](), input_name(metadata)
-    if not rows:
-        raise Fw2vError(f"The table {name} has no rows.")
-    for row in (tuple(map(composed, row)) for row in rows):
-        file, cells = row[0].replace("\\", "/"), row[1:]
-        if file and table.setdefault(file, cells) != cells:
-            raise Fw2vError(f"{name} has differing rows for {examples([file])}. Keep one.")
-    found = [next((table[own] for own in _names_of(path) if own in table), None) for path in files]
-    missing = [Path(path).name for path, cells in zip(files, found, strict=True) if cells is None]
+    table_name = input_name(metadata)
     if len(missing) == len(files):
         raise Fw2vError(
             f"No file of the corpus, such as {examples(missing, 1)}, is in the column "
-            f"{examples([key])} of {name}, which has {examples(table, 3)}. Put the names first."
+            f"{examples([file_column])} of {table_name}, which has {examples(cells_by_name, 3)}. "
+            "Put the names first."
         )
     if missing:
-        log.warning(f"{len(missing):,} file(s) have no row in {name}: {examples(missing)}.")
-    return [cells or ("",) * len(columns) for cells in found]
+        log.warning(f"{len(missing):,} file(s) have no row in {table_name}: {examples(missing)}.")
+    return cells_of_files
+
+
+def _batched(rows: list[Original], least_bytes: int) -> Iterator[list[Original]]:
+    """Yield consecutive rows in lists that, but for the last, have at least `least_bytes`."""
+    batch = []
+    batch_bytes = 0
+    for row in rows:
+        batch.append(row)
+        batch_bytes += row.stop - row.start
+        if batch_bytes >= least_bytes:
+            yield batch
+            batch = []
+            batch_bytes = 0
+    if batch:
+        yield batch
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -105,83 +162,99 @@ class AnnotatedSource(Source):
     def _columns(self) -> list[str]:
         return [decode_argument(name) for name in (self.division.by, self.division.block) if name]
 
-    def _labels(self, cells: Sequence[Cells]) -> Iterator[tuple[str, str | None] | None]:
+    def _labels(self, documents: Sequence[Cells]) -> Iterator[_Label | None]:
         """Yield each document's group and block, or None if it is left out."""
-        by, block = self.division.by, self.division.block
-        if not cells:
+        if not documents:
             raise Fw2vError(f"The table of -{self._name} has no rows with text.")
-        if lacking := sum(not all(own) for own in cells):
+        incomplete_count = sum(not all(cells) for cells in documents)
+        if incomplete_count:
             log.warning(
-                f"Left out {lacking:,} document(s) with nothing in the column of -by or -block."
+                f"Left out {incomplete_count:,} document(s) with nothing in the column of -by or "
+                "-block."
             )
-        grouping = Grouping({self._name: None}, {})
-        if by:
-            grouping = grouping_of([own[0] for own in cells], self.division)
+        if self.division.by:
+            grouping = grouping_of([cells[0] for cells in documents], self.division)
+        else:
+            grouping = Grouping(starts={self._name: None}, group_of={})
         self.starts.update(grouping.starts)
-        for own in cells:
-            group = grouping.group_of.get(own[0]) if by else self._name
-            yield (group, own[-1] if block else None) if group and all(own) else None
+        for cells in documents:
+            group = grouping.group_of.get(cells[0]) if self.division.by else self._name
+            block = cells[-1] if self.division.block else None
+            yield _Label(group, block) if group and all(cells) else None
 
     def _file_parts(self, metadata: str, settings: TextSettings) -> Iterator[Iterator[bytes]]:
+        """Yield the text of each file that `metadata` puts in a group."""
         cells = _cells_of_files(self.files, metadata, self._columns, settings)
         for path, label in zip(self.files, self._labels(cells), strict=True):
             if label:
-                self.parts.append(Part(*label, [], input_name(path)))
+                part = Part(label.group, label.block, originals=[], name=input_name(path))
+                self.parts.append(part)
                 yield self._file_pieces(path, settings)
 
-    def _copy_rows(self, settings: TextSettings) -> Iterator[tuple[Original, Cells, bytes | None]]:
-        """Yield each row's place in the copy, its cells, and a digest by which to know copies."""
+    def _copy_rows(self, settings: TextSettings) -> Iterator[_Row]:
+        """Copy the text of each row that has any to `originals`, and yield the row."""
         with needing_extra("tables", "-field"):
             from fw2v.sources.tables.reading import read_annotated, warn_of_empty
 
-        distinct, empty = tuple(dict.fromkeys(self._columns)), 0
-        rules = replace(self.rules, columns=replace(self.rules.columns, labels=distinct))
-        places = [distinct.index(column) for column in self._columns]
+        # -by and -block may name the same column, which is then read once.
+        distinct_columns = tuple(dict.fromkeys(self._columns))
+        places = [distinct_columns.index(column) for column in self._columns]
+        rules = replace(self.rules, columns=replace(self.rules.columns, labels=distinct_columns))
+        empty_count = 0
         for path in self.files:
-            name, rows = input_name(path), read_annotated([path], rules, settings)
+            name = input_name(path)
+            rows = read_annotated([path], rules, settings)
             for number, (value, is_list, *cells) in enumerate(rows, 1):
                 if not value:
-                    empty += 1
+                    empty_count += 1
                     continue
-                text = b"".join(
-                    self._from_tokens([value], "the lists of -field")
-                    if is_list
-                    else self._from_texts([value])
-                )
+                if is_list:
+                    text = b"".join(self._from_tokens([value], "the lists of -field"))
+                else:
+                    text = b"".join(self._from_texts([value]))
                 start = self.originals.length
                 self.originals.append(text)
-                is_long = len(text) >= _SHORTEST_DUPLICATE and not is_list
-                yield (
-                    Original(name, number, start, start + len(text)),
-                    tuple(sys.intern(composed(cells[at])) for at in places),
-                    hashlib.sha256(text).digest()[:12] if is_long else None,
+                digest = None
+                if len(text) >= _SHORTEST_DUPLICATE and not is_list:
+                    digest = hashlib.sha256(text).digest()[:_DIGEST_BYTES]
+                yield _Row(
+                    original=Original(name=name, row=number, start=start, stop=start + len(text)),
+                    cells=tuple(sys.intern(composed(cells[place])) for place in places),
+                    digest=digest,
                 )
-        warn_of_empty(empty, self.rules.columns.fields)
+        warn_of_empty(empty_count, self.rules.columns.fields)
+
+    def _rows_by_label(self, rows: list[_Row]) -> dict[_Label, list[Original]]:
+        """Sort the rows by label. An exact copy of an earlier row of its group is only counted."""
+        rows_by_label: dict[_Label, list[Original]] = defaultdict(list)
+        seen: set[tuple[str, bytes]] = set()
+        labels = self._labels([row.cells for row in rows])
+        for row, label in zip(rows, labels, strict=True):
+            if label is None:
+                continue
+            if (label.group, row.digest) in seen:
+                self.duplicates[label.group] += 1
+                continue
+            if row.digest:
+                seen.add((label.group, row.digest))
+            rows_by_label[label].append(row.original)
+        return rows_by_label
 
     def _table_parts(self, settings: TextSettings) -> Iterator[Iterator[bytes]]:
-        rows, seen = list(self._copy_rows(settings)), set[tuple[str, bytes]]()
-        if not self._columns:  # one part, as any other reading of a table gives
+        """Yield the text of the table in parts, each of whose rows have one label."""
+        rows = list(self._copy_rows(settings))
+        if not self._columns:
+            # The rows were copied only to be quoted. They are one part, as in any other reading.
+            all_rows = [row.original for row in rows]
             self.starts[self._name] = None
-            self.parts.append(Part(self._name, None, [row for row, _, _ in rows]))
-            yield self.originals.pieces(self.parts[0].originals)
+            self.parts.append(Part(group=self._name, block=None, originals=all_rows))
+            yield self.originals.pieces(all_rows)
             return
-        alike = defaultdict[tuple[str, str | None], list[Original]](list)
-        labels = self._labels([cells for _, cells, _ in rows])
-        for (row, _, digest), label in zip(rows, labels, strict=True):
-            if label and (label[0], digest) in seen:
-                self.duplicates[label[0]] += 1
-            elif label:
-                alike[label].append(row)
-                seen.update([(label[0], digest)] if digest else [])
-        least = self.originals.length // _MOST_PARTS
-        for label, own in alike.items():
-            first = size = 0
-            for stop, row in enumerate(own, 1):
-                size += row.stop - row.start
-                if size >= least or stop == len(own):
-                    self.parts.append(Part(*label, own[first:stop]))
-                    yield self.originals.pieces(own[first:stop])
-                    first, size = stop, 0
+        least_bytes = self.originals.length // _MOST_PARTS
+        for label, labelled_rows in self._rows_by_label(rows).items():
+            for batch in _batched(labelled_rows, least_bytes):
+                self.parts.append(Part(label.group, label.block, originals=batch))
+                yield self.originals.pieces(batch)
 
     def _parts(self, settings: TextSettings) -> Iterator[Iterator[bytes]]:
         metadata = self.division.metadata

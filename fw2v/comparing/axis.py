@@ -13,7 +13,7 @@ from fw2v.comparing.axis_results import Axis, Placement
 from fw2v.comparing.contexts import ContextSpace
 from fw2v.comparing.corpora import Corpora, read_corpora
 from fw2v.comparing.documents import effective_uses
-from fw2v.comparing.parts import Given
+from fw2v.comparing.parts import CorpusInput
 from fw2v.comparing.poles import PoleRows, judge_pairs, pole_rows
 from fw2v.comparing.results import MIN_DOCUMENTS, Z_95, Estimate, t_95
 from fw2v.compute.random import fill_uniform, random_key
@@ -216,7 +216,7 @@ def _place_words(corpora: Corpora, options: AxisSettings, is_divided: bool) -> A
 
 
 def find_axis(
-    corpus: Given,
+    corpus: CorpusInput,
     files: AxisFiles,
     options: AxisSettings,
     settings: TrainSettings,

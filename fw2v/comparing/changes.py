@@ -15,7 +15,7 @@ from fw2v.comparing.corpora import Corpora, read_corpora
 from fw2v.comparing.courses import Course, course_of
 from fw2v.comparing.drift_figures import draw_drift
 from fw2v.comparing.drift_results import Change, Drift, Usage, Uses, is_significant
-from fw2v.comparing.parts import Given
+from fw2v.comparing.parts import CorpusInput
 from fw2v.comparing.permutations import Permutations, Sample, WordTest, q_values
 from fw2v.comparing.results import LEVEL, MIN_DOCUMENTS, are_periods
 from fw2v.comparing.usages import usages_of
@@ -211,7 +211,7 @@ class _Comparison:
 
 
 def find_drift(
-    sides: Mapping[str, Given],
+    sides: Mapping[str, CorpusInput],
     files: DriftFiles,
     options: DriftSettings,
     settings: TrainSettings,

@@ -13,15 +13,15 @@ from fw2v.comparing.annotations import AnnotatedSource, Part
 from fw2v.comparing.documents import (
     ENOUGH_DOCUMENTS,
     MIN_TOKENS,
-    Layout,
     Span,
+    StudyDesign,
     documents_of,
     joined,
     subsample,
 )
 from fw2v.comparing.duplicates import Unique, without_duplicates
 from fw2v.comparing.originals import Original, Originals
-from fw2v.comparing.parts import Given, read_parts, sources_of
+from fw2v.comparing.parts import CorpusInput, read_parts, sources_of
 from fw2v.comparing.results import Group
 from fw2v.corpus.vocabulary import Vocabulary
 from fw2v.errors import SettingError
@@ -40,53 +40,71 @@ from fw2v.types import LINE_END, Longs
 from fw2v.vectors.chosen import chosen_words
 from fw2v.vectors.word_vectors import WordVectors
 
+_SEED_LIMIT = 2**63  # -seed must be less than this.
+
 
 class Corpora(NamedTuple):
+    """The groups that are compared, read into one spool with one vocabulary.
+
+    :param series: What trains models on the spool.
+    :param settings: The settings of training, with those that were chosen for this text.
+    :param documents: Each group's documents, as places in `spool`.
+    :param groups: The description of each group.
+    :param originals: The text as it was written, as far as it was kept.
+    :param written: Each group's places in `originals`, if its text was kept.
+    """
+
     series: Series
     settings: TrainSettings
     spool: Spool
     vocabulary: Vocabulary
-    documents: Sequence[list[Span]]  # of each group
+    documents: Sequence[list[Span]]
     groups: Sequence[Group]
     originals: Originals
-    written: list[list[Original]]  # each group's places in `originals`, if its text was kept
+    written: list[list[Original]]
 
     @property
     def spans(self) -> list[Span]:
         """The documents of all the groups in turn."""
-        return [span for own in self.documents for span in own]
+        return [span for group in self.documents for span in group]
 
     @property
     def sizes(self) -> Longs:
         """The number of documents in each group."""
-        return np.array([len(own) for own in self.documents])
+        return np.array([len(group) for group in self.documents])
 
     def counts(self) -> Longs:
         """Count the words, by group and then by word."""
-        spans = (joined(own, 1)[0] for own in self.documents)
-        return np.array([self.spool.counts(len(self.vocabulary.words), *span) for span in spans])
+        word_count = len(self.vocabulary.words)
+        counts_by_group = []
+        for group in self.documents:
+            start, stop = joined(group, count=1)[0]
+            counts_by_group.append(self.spool.counts(word_count, start, stop))
+        return np.array(counts_by_group)
 
     def lexicon(self) -> WordVectors:
         """Return the vocabulary without vectors, to find words as the corpus would spell them."""
-        words, rules = self.vocabulary.words, self.series.rules(self.settings)
-        model = ModelRecord(rules=rules, knows_rules=True)
-        return WordVectors(words, np.zeros((len(words), 1), np.float32), model)
+        words = self.vocabulary.words
+        record = ModelRecord(rules=self.series.rules(self.settings), knows_rules=True)
+        return WordVectors(words, np.zeros((len(words), 1), np.float32), record)
 
-    def rows_of(self, given: Sequence[str]) -> list[int]:
-        """Return the rows of the words that `-words` has `given`."""
-        known = self.lexicon()
-        rows = list(map(known.row, chosen_words(known, given)))
-        if given and not rows:
+    def rows_of(self, words: Sequence[str]) -> list[int]:
+        """Return the rows of the words that the values of `-words` stand for."""
+        lexicon = self.lexicon()
+        rows = [lexicon.row(word) for word in chosen_words(lexicon, words)]
+        if words and not rows:
             raise SettingError("-words names no word.")
         return rows
 
     def train(self) -> WordVectors:
-        return self._train_on(self.spool, self.vocabulary.counts, 0, "Training")
+        """Return a model of the whole text."""
+        return self._train_on(self.spool, self.vocabulary.counts, run=0, phase="Training")
 
     def _train_on(self, spool: Spool, counts: Longs, run: int, phase: str) -> WordVectors:
         """Return a model of `spool`, the text or a sample of it. Each `run` has its own seed."""
         vocabulary = dataclasses.replace(self.vocabulary, counts=counts)
-        settings = dataclasses.replace(self.settings, seed=(self.settings.seed + run) % 2**63)
+        seed = (self.settings.seed + run) % _SEED_LIMIT
+        settings = dataclasses.replace(self.settings, seed=seed)
         pipeline = self.series.pipeline(settings, spool, vocabulary, phase)
         vectors, trainer = self.series.fit(pipeline)
         if run == 0:
@@ -94,7 +112,12 @@ class Corpora(NamedTuple):
         return vectors
 
     def train_on_sample(self, fraction: float, run: int, phase: str) -> tuple[WordVectors, Longs]:
-        """Return a model of some of the documents, and the counts there of its words."""
+        """Return a model of some of the documents, and the counts there of its words.
+
+        :param fraction: The share of the documents that is drawn.
+        :param run: The number of the sample, from 0, which decides the draw and the seed.
+        :param phase: What the progress meter calls this training.
+        """
         with Spool() as sample:
             for start, stop in subsample(self.spans, fraction, self.settings.seed, run):
                 for ids in self.spool.pieces(start, stop):
@@ -103,103 +126,162 @@ class Corpora(NamedTuple):
             counts = sample.counts(len(self.vocabulary.words))
             if self.series.given_counts is None:
                 counts[counts < self.settings.min_count] = 0
-            kept = np.where(counts, np.arange(len(counts)), UNKNOWN).astype(np.int32)
-            sample.rewrite(kept, sample)
+            # The words that remain keep their rows, so that the models of all samples line up.
+            new_ids = np.where(counts, np.arange(len(counts)), UNKNOWN).astype(np.int32)
+            sample.rewrite(new_ids, sample)
             return self._train_on(sample, counts, run, phase), counts
 
 
-class _Copied(NamedTuple):
+class _CopiedGroup(NamedTuple):
     """A group as it stands in the spool, without its duplicates."""
 
-    bounds: list[int]  # of its parts, or of its blocks
+    bounds: list[int]  # These are of its blocks, or else of its parts.
     unique: Unique
     originals: list[Original]
 
+    @property
+    def length(self) -> int:
+        return self.bounds[-1] - self.bounds[0]
 
-def _copy_group(read: Spool, parts: list[tuple[Part, Span]], spool: Spool) -> _Copied:
-    unique, bounds = without_duplicates(read, [span for _, span in parts]), [spool.length]
-    blocks, originals = defaultdict[object, list[Span]](list), list[Original]()
-    for at, ((part, _), spans) in enumerate(zip(parts, unique.spans, strict=True)):
-        blocks[at if part.block is None else part.block] += spans
-        originals += part.originals if spans else []
-    for spans in blocks.values():
-        for span in spans:
-            for ids in read.pieces(*span):
+    @property
+    def part_count(self) -> int:
+        """The number of its blocks or parts that are not empty."""
+        return len(set(self.bounds)) - 1
+
+
+def _copy_group(as_read: Spool, parts: list[tuple[Part, Span]], spool: Spool) -> _CopiedGroup:
+    """Append a group's `parts` to `spool` block by block, and leave out what is repeated."""
+    unique = without_duplicates(as_read, [span for _, span in parts])
+    spans_by_block: dict[int | str, list[Span]] = defaultdict(list)
+    originals: list[Original] = []
+    for number, ((part, _), spans) in enumerate(zip(parts, unique.spans, strict=True)):
+        block = number if part.block is None else part.block  # Without -block, each part is one.
+        spans_by_block[block] += spans
+        if spans:
+            originals += part.originals
+
+    bounds = [spool.length]
+    for spans in spans_by_block.values():
+        for start, stop in spans:
+            for ids in as_read.pieces(start, stop):
                 spool.append(ids)
         bounds.append(spool.length)
-    return _Copied(bounds, unique, originals)
+    return _CopiedGroup(bounds=bounds, unique=unique, originals=originals)
 
 
-def _without_small(copied: dict[str, _Copied]) -> dict[str, _Copied]:
+def _without_small(copied: dict[str, _CopiedGroup]) -> dict[str, _CopiedGroup]:
     """Leave out the groups that are too small to judge, if two or more are then left."""
-    large = {k: own for k, own in copied.items() if own.bounds[-1] - own.bounds[0] >= MIN_TOKENS}
+    large = {name: group for name, group in copied.items() if group.length >= MIN_TOKENS}
     if len(large) < 2 or len(large) == len(copied):
         return copied
+    small_names = [name for name in copied if name not in large]
     log.warning(
         f"Left out for having fewer than {MIN_TOKENS:,} tokens of the vocabulary: "
-        f"{examples((name for name in copied if name not in large), MAX_GROUPS)}."
+        f"{examples(small_names, MAX_GROUPS)}."
     )
     return large
 
 
 def _divided(
-    spool: Spool, copied: dict[str, _Copied], files: GroupFiles, annotated: list[AnnotatedSource]
+    spool: Spool,
+    copied: dict[str, _CopiedGroup],
+    files: GroupFiles,
+    annotated: list[AnnotatedSource],
 ) -> Iterator[tuple[list[Span], Group]]:
     """Yield the documents and the description of each group."""
-    parts = sum(len(set(own.bounds)) - 1 for own in copied.values())
-    layout = Layout(len(copied), files.block, bool(files.by) and parts >= ENOUGH_DOCUMENTS)
-    for name, (bounds, unique, _) in copied.items():
+    part_count = sum(group.part_count for group in copied.values())
+    design = StudyDesign(
+        groups=len(copied),
+        block=files.block,
+        are_documents=bool(files.by) and part_count >= ENOUGH_DOCUMENTS,
+    )
+    for name, group in copied.items():
         title = f"The group {name}" if files.by else f"The -{name} corpus"
-        spans, unit = documents_of(spool, bounds, title, layout)
-        log.info(f"{title} counts as {len(spans):,} {unit}.")
-        duplicates = unique.documents + sum(source.duplicates[name] for source in annotated)
-        if duplicates or unique.lines:
+        documents, unit = documents_of(spool, group.bounds, name=title, design=design)
+        log.info(f"{title} counts as {len(documents):,} {unit}.")
+
+        duplicate_rows = sum(source.duplicates[name] for source in annotated)
+        duplicates = group.unique.duplicate_documents + duplicate_rows
+        repeated_lines = group.unique.repeated_lines
+        if duplicates or repeated_lines:
             log.info(
-                f"It had {duplicates:,} duplicate document(s) and {unique.lines:,} "
-                f"repeated passage(s), which count once."
+                f"It had {duplicates:,} duplicate document(s) and {repeated_lines:,} "
+                "repeated passage(s), which count once."
             )
-        start = annotated[0].starts[name] if files.cuts else None
-        yield spans, Group(name, unit, len(spans), duplicates, unique.lines, start)
+        description = Group(
+            name=name,
+            unit=unit,
+            units=len(documents),
+            duplicates=duplicates,
+            repeated_passages=repeated_lines,
+            start=annotated[0].starts[name] if files.cuts else None,
+        )
+        yield documents, description
+
+
+def _recounted(vocabulary: Vocabulary, spool: Spool, tokens_read: int) -> Vocabulary:
+    """Return `vocabulary` with the counts of `spool`, which holds fewer than the `tokens_read`."""
+    return dataclasses.replace(
+        vocabulary,
+        counts=spool.counts(len(vocabulary.words)),
+        # The total includes tokens outside the vocabulary, which no spool holds, so it is scaled.
+        tokens=vocabulary.tokens * spool.tokens // tokens_read,
+        lines=spool.lines,
+    )
 
 
 @contextlib.contextmanager
 def read_corpora(
-    given: Mapping[str, Given],
+    corpora: Mapping[str, CorpusInput],
     files: SeriesFiles,
     settings: TrainSettings,
     listener: Listener,
     keeps_text: bool = False,
 ) -> Iterator[Corpora]:
-    """Read each corpus once. The keys of `given` are the flags that name them."""
+    """Read each corpus once, and divide the text into groups and documents.
+
+    :param corpora: The corpora, by the flags that name them.
+    :param keeps_text: Whether to keep the text as it was written, in order to quote it.
+    """
     division = files if isinstance(files, GroupFiles) else GroupFiles()
+    corpus_names = [flag.removeprefix("-") for flag in corpora]
     with Originals() as originals, Spool() as spool:
-        sources = sources_of(given, division, TextRules.of(files, settings), originals, keeps_text)
-        series, names = Series(files, sources, listener), [flag[1:] for flag in given]
+        rules = TextRules.of(files, settings)
+        sources = sources_of(corpora, division, rules, originals, keeps_text=keeps_text)
+        annotated = [source for source in sources if isinstance(source, AnnotatedSource)]
+        series = Series(files, sources, listener)
         settings = series.resolved(settings)
         if settings.graph:
             raise SettingError(
                 "The model of -init is of a graph, whose walks are no sample of independent texts."
             )
-        annotated = [source for source in sources if isinstance(source, AnnotatedSource)]
-        with Spool() as read:
-            kept = originals if keeps_text else None
-            vocabulary, parts = read_parts(series, names, settings, read, kept)
-            copied = {
-                name: _copy_group(read, [own for own in parts if own[0].group == name], spool)
-                for name in (annotated[0].starts if division.by else names)
-            }
-        copied = copied if division.groups else _without_small(copied)
-        documents, groups = zip(*_divided(spool, copied, division, annotated), strict=True)
-        if spool.tokens < read.tokens and series.given_counts is None:
-            tokens = vocabulary.tokens * spool.tokens // read.tokens
-            counts = spool.counts(len(vocabulary.words))
-            vocabulary = dataclasses.replace(
-                vocabulary, counts=counts, tokens=tokens, lines=spool.lines
+
+        with Spool() as as_read:
+            vocabulary, parts = read_parts(
+                series, corpus_names, settings, as_read, originals=originals if keeps_text else None
             )
+            group_names = list(annotated[0].starts) if division.by else corpus_names
+            copied = {}
+            for name in group_names:
+                group_parts = [(part, span) for part, span in parts if part.group == name]
+                copied[name] = _copy_group(as_read, group_parts, spool)
+        if not division.groups:
+            copied = _without_small(copied)
+        documents, groups = zip(*_divided(spool, copied, division, annotated), strict=True)
+        if spool.tokens < as_read.tokens and series.given_counts is None:
+            vocabulary = _recounted(vocabulary, spool, tokens_read=as_read.tokens)
+
         pipeline = Pipeline(settings, spool, vocabulary)
         pipeline.choose()
-        chosen = cast(TrainSettings, pipeline.settings)
-        written = [own.originals for own in copied.values()]
         # BLAS adds in an order that follows its threads, and so the machine's cores.
         with threadpool_limits(1, "blas"):
-            yield Corpora(series, chosen, spool, vocabulary, documents, groups, originals, written)
+            yield Corpora(
+                series=series,
+                settings=cast(TrainSettings, pipeline.settings),
+                spool=spool,
+                vocabulary=vocabulary,
+                documents=documents,
+                groups=groups,
+                originals=originals,
+                written=[group.originals for group in copied.values()],
+            )

@@ -24,15 +24,15 @@ _DOUBTFUL_TOKENS = 2_500  # Pieces that are shorter than this get a warning.
 _CORRELATION = 0.3  # assumed between a word's uses in one document
 
 
-class Layout(NamedTuple):
-    """What is known of the parts of the corpora that are compared."""
+class StudyDesign(NamedTuple):
+    """How many groups are compared, and what is known of their parts."""
 
     groups: int = 2
     block: str | None = None  # the column of which each part is one value
     are_documents: bool = False  # If they are, no part may be cut.
 
 
-_TWO_CORPORA = Layout()
+_TWO_CORPORA = StudyDesign()
 
 
 def _line_end_after(spool: Spool, at: int, limit: int) -> int:
@@ -74,33 +74,33 @@ def _document_bounds(
 
 
 def documents_of(
-    spool: Spool, parts: list[int], name: str, layout: Layout = _TWO_CORPORA
+    spool: Spool, part_bounds: list[int], name: str, design: StudyDesign = _TWO_CORPORA
 ) -> tuple[list[Span], str]:
     """Divide a corpus into documents.
 
-    Short files are joined. A corpus of only a few files is split at line ends, unless the `layout`
+    Short files are joined. A corpus of only a few files is split at line ends, unless the `design`
     has them as documents or blocks.
 
-    :param parts: The bounds in `spool` of the corpus's files, rows or blocks.
+    :param part_bounds: The bounds in `spool` of the corpus's files, rows or blocks.
     :param name: What messages call the corpus.
     :return: The documents, and what they are, such as "whole documents".
     """
-    part_bounds = sorted(set(parts))
+    part_bounds = sorted(set(part_bounds))  # This drops the parts that are empty.
     tokens = part_bounds[-1] - part_bounds[0]
     if tokens < MIN_TOKENS:
         raise Fw2vError(
             f"{name} is too small to judge: it has fewer than {MIN_TOKENS:,} tokens of "
             "the vocabulary. Use more text, and a million tokens if you can."
         )
-    most_per_group = _MOST_DOCUMENTS // layout.groups
-    if layout.block:
+    most_per_group = _MOST_DOCUMENTS // design.groups
+    if design.block:
         blocks = joined(list(pairwise(part_bounds)), most_per_group)
         kind = "blocks" if len(blocks) == len(part_bounds) - 1 else "sets of blocks"
-        return blocks, f"{kind} by {layout.block}"
+        return blocks, f"{kind} by {design.block}"
 
     wanted_length = max(spool.length / _MOST_DOCUMENTS, _LONG_TOKENS)
     count = max(round(tokens / wanted_length), min(ENOUGH_DOCUMENTS, most_per_group))
-    bounds, are_whole = _document_bounds(spool, part_bounds, count, layout.are_documents)
+    bounds, are_whole = _document_bounds(spool, part_bounds, count, design.are_documents)
     documents = list(pairwise(bounds))
     if are_whole:
         kind = "whole documents" if len(bounds) == len(part_bounds) else "sets of whole documents"

@@ -26,8 +26,8 @@ class Unique(NamedTuple):
     """What is left of some documents."""
 
     spans: list[list[Span]]  # of each document; none for a duplicate
-    documents: int  # the number that were duplicates
-    lines: int  # the number of lines, in the other documents, that were
+    duplicate_documents: int
+    repeated_lines: int  # in the documents that are not duplicates
 
 
 class _Shingles(NamedTuple):
@@ -94,7 +94,7 @@ def without_duplicates(spool: Spool, documents: Sequence[Span]) -> Unique:
     """Return the `documents` without those, and those long lines, that repeat earlier ones."""
     bounds = np.cumsum([0, *(stop - start for start, stop in documents)])
     if not bounds[-1]:
-        return Unique(spans=[[] for _ in documents], documents=0, lines=0)
+        return Unique(spans=[[] for _ in documents], duplicate_documents=0, repeated_lines=0)
     shingles, line_stops = _scan(spool, documents)
     is_duplicate = _are_repeated(bounds, shingles)
 
@@ -114,6 +114,6 @@ def without_duplicates(spool: Spool, documents: Sequence[Span]) -> Unique:
     ]
     return Unique(
         spans=spans,
-        documents=int(is_duplicate.sum()),
-        lines=int(np.count_nonzero(~is_duplicate[owners])),
+        duplicate_documents=int(is_duplicate.sum()),
+        repeated_lines=int(np.count_nonzero(~is_duplicate[owners])),
     )

@@ -1,8 +1,7 @@
 """Reading corpora part by part, with the group, the block and the source of each part."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
-from typing import cast
 
 from fw2v.comparing.annotations import AnnotatedSource, Part
 from fw2v.comparing.documents import Span
@@ -18,41 +17,58 @@ from fw2v.system.streams import input_name
 from fw2v.tokens.spool import Spool
 from fw2v.tokens.text_rules import TextRules
 
-Given = Sequence[str] | IterableCorpus
+CorpusInput = Sequence[str] | IterableCorpus  # A corpus is its paths, or a Python iterable.
 
 
 def sources_of(
-    given: Mapping[str, Given],
+    corpora: Mapping[str, CorpusInput],
     files: GroupFiles,
     rules: TextRules,
     originals: Originals,
     keeps_text: bool,
 ) -> list[Source]:
-    """Return a source for each corpus. The keys of `given` are the flags that name them."""
-    has_rows = any(isinstance(own, IterableCorpus) for own in given.values())
-    if (files.by or files.block) and has_rows:
+    """Return a source for each corpus.
+
+    :param corpora: The corpora, by the flags that name them.
+    :param files: The flags that divide the corpora into groups and blocks.
+    :param originals: Where the rows of a table are copied to.
+    :param keeps_text: Whether passages will be quoted, for which each row's place must be known.
+    """
+    is_divided = bool(files.by or files.block)
+    has_iterable = any(isinstance(corpus, IterableCorpus) for corpus in corpora.values())
+    if is_divided and has_iterable:
         raise SettingError("by= and block= are for files and tables.")
-    quotes_rows = keeps_text and rules.columns and not (rules.columns.keys or has_rows)
-    if files.by or files.block or quotes_rows:
-        return [
-            AnnotatedSource(
-                cast(Sequence[str], own), flag, rules, division=files, originals=originals
+    quotes_rows = keeps_text and rules.columns and not rules.columns.keys and not has_iterable
+
+    sources: list[Source] = []
+    for flag, corpus in corpora.items():
+        if isinstance(corpus, IterableCorpus):
+            sources.append(RowSource(given=corpus, rules=rules))
+        elif is_divided or quotes_rows:
+            sources.append(
+                AnnotatedSource(corpus, flag, rules, division=files, originals=originals)
             )
-            for flag, own in given.items()
-        ]
-    return [
-        RowSource(given=own, rules=rules)
-        if isinstance(own, IterableCorpus)
-        else Source(own, flag, rules)
-        for flag, own in given.items()
-    ]
+        else:
+            sources.append(Source(corpus, flag, rules))
+    return sources
 
 
-def _part_of(source: Source, number: int, name: str) -> Part:
+def _part_of(source: Source, number: int, corpus_name: str) -> Part:
+    """Describe the part of `source` with this `number`, which has just been reached."""
     if isinstance(source, AnnotatedSource):
         return source.parts[number]
     is_file = source.files and not source.rules.columns
-    return Part(name, None, [], input_name(source.files[number]) if is_file else name)
+    name = input_name(source.files[number]) if is_file else corpus_name
+    return Part(group=corpus_name, block=None, originals=[], name=name)
+
+
+def _copying(text: Iterable[bytes], part: Part, originals: Originals) -> Iterator[bytes]:
+    """Yield `text`, copy it to `originals`, and note its place there in `part`."""
+    start = originals.length
+    for chunk in text:
+        originals.append(chunk)
+        yield chunk
+    part.originals.append(Original(name=part.name, row=0, start=start, stop=originals.length))
 
 
 def read_parts(
@@ -62,23 +78,27 @@ def read_parts(
     spool: Spool,
     originals: Originals | None,
 ) -> tuple[Vocabulary, list[tuple[Part, Span]]]:
-    """Spool the corpora of `series`, which have these `names`. Keep their text in `originals`."""
+    """Read the corpora of `series` into `spool`.
+
+    :param names: The name of each corpus, which is its group unless a column gives others.
+    :param originals: Where the text is kept as it was written, or None not to keep it.
+    :return: The vocabulary, and each part with its place in `spool`.
+    """
     parts: list[Part] = []
 
     def chunks() -> Iterator[bytes]:
         for name, source in zip(names, series.sources, strict=True):
             texts = source.with_rules(series.rules(settings)).chunks_by_part(settings)
             for number, text in enumerate(texts):
-                parts.append(part := _part_of(source, number, name))
-                if originals is None or part.originals:
+                part = _part_of(source, number, name)
+                parts.append(part)
+                if originals is None or part.originals:  # A table's rows are copied already.
                     yield from text
                 else:
-                    start = originals.length
-                    for chunk in text:
-                        originals.append(chunk)
-                        yield chunk
-                    part.originals.append(Original(part.name, 0, start, originals.length))
-                yield b""
+                    yield from _copying(text, part, originals)
+                yield b""  # An empty chunk puts a break in the spool.
 
-    vocabulary = series.encode(series.count(chunks(), spool, settings), spool, spool, settings)
-    return vocabulary, list(zip(parts, pairwise([0, *spool.breaks]), strict=True))
+    counted = series.count(chunks(), spool, settings)
+    vocabulary = series.encode(counted, spool, spool, settings)
+    spans = pairwise([0, *spool.breaks])
+    return vocabulary, list(zip(parts, spans, strict=True))

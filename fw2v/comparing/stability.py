@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fw2v.comparing.corpora import read_corpora
-from fw2v.comparing.parts import Given
+from fw2v.comparing.parts import CorpusInput
 from fw2v.comparing.results import Result, as_csv_text
 from fw2v.errors import SettingError
 from fw2v.formats.tables import aligned, printable_cell
@@ -135,7 +135,7 @@ class _Tally:
 
 
 def find_stability(
-    corpus: Given,
+    corpus: CorpusInput,
     files: SeriesFiles,
     options: StabilitySettings,
     settings: TrainSettings,

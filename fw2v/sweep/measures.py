@@ -31,15 +31,19 @@ from fw2v.tokens.spool import Spool
 from fw2v.tokens.text_rules import TextRules
 from fw2v.vectors.word_vectors import WordVectors
 
-SUBJECTS = "questions", "pairs", "held-out text"
+# Runs are scored on one of these, which is a key of `Measure.subject`.
+SUBJECTS = ("questions", "pairs", "held-out text")
 
 
 def digest_of(content: object) -> str:
+    """Return the SHA-256 of the JSON of `content`."""
     return hashlib.sha256(json.dumps(content).encode()).hexdigest()
 
 
 class Measure(abc.ABC):
-    subject: dict[str, Any]  # what the runs of one folder must have in common
+    """A way to score the vectors of a run."""
+
+    subject: dict[str, Any]  # The runs of one folder must have all of this in common.
 
     def check(self, cell: FitSettings) -> None:  # noqa: B027
         """Refuse a run that cannot be scored."""
@@ -47,23 +51,31 @@ class Measure(abc.ABC):
     def reading_as(
         self, cell: FitSettings, rules: TextRules
     ) -> contextlib.AbstractContextManager[None]:
-        """Surrounds the runs that read text as `cell` does."""
+        """Return a context for the scoring of the runs that read text as `cell` does."""
         return contextlib.nullcontext()
 
     @abc.abstractmethod
-    def score(self, vectors: WordVectors, run: Ingredients) -> RunResult: ...
+    def score(self, vectors: WordVectors, run: Ingredients) -> RunResult:
+        """Return the figures that are recorded for the `vectors` that `run` has trained."""
 
 
-def _own_flags(scoring: SweepScoring, kind: type[Declared], measure: str) -> dict[str, Any]:
-    given = scoring.given()
-    if others := given.keys() - kind.__dataclass_fields__.keys():
-        raise SettingError(f"{flag(min(others))} does not go with {measure}. Drop it.")
-    return given
+def _scoring_flags(scoring: SweepScoring, kind: type[Declared], measure: str) -> dict[str, Any]:
+    """Return the flags of `scoring` that were given, and refuse any that `kind` lacks.
+
+    :param measure: The flag that chose the measure, such as "-pairs".
+    """
+    flags = scoring.given()
+    foreign = flags.keys() - kind.__dataclass_fields__.keys()
+    if foreign:
+        raise SettingError(f"{flag(min(foreign))} does not go with {measure}. Drop it.")
+    return flags
 
 
 class _Analogies(Measure):
+    """The share of analogy questions that are answered correctly."""
+
     def __init__(self, path: str, scoring: SweepScoring) -> None:
-        self._settings = AnalogySettings(**_own_flags(scoring, AnalogySettings, "-questions"))
+        self._settings = AnalogySettings(**_scoring_flags(scoring, AnalogySettings, "-questions"))
         self._sections = read_questions(path)
         flags = self._settings.as_flags()
         self.subject = {"questions": digest_of(self._sections), "scoring": flags}
@@ -80,8 +92,10 @@ class _Analogies(Measure):
 
 
 class _Pairs(Measure):
+    """The correlation of cosines with people's ratings of pairs of words."""
+
     def __init__(self, path: str, scoring: SweepScoring) -> None:
-        self._settings = SimilaritySettings(**_own_flags(scoring, SimilaritySettings, "-pairs"))
+        self._settings = SimilaritySettings(**_scoring_flags(scoring, SimilaritySettings, "-pairs"))
         self._pairs = read_pairs(path, self._settings.column)
         scoring_flags = {"restrict": self._settings.restrict, "compose": self._settings.compose}
         self.subject = {"pairs": digest_of(self._pairs), "scoring": scoring_flags}
@@ -95,19 +109,24 @@ def _open_held_out(
     path: str, scoring: SweepScoring, rules: TextRules
 ) -> tuple[Source, dict[str, Any]]:
     """Return the source of `-valid`, and its part of a sweep's subject."""
-    _own_flags(scoring, Declared, "-valid")
-    source, digest = Source([path], "-valid", rules), hashlib.sha256()
+    _scoring_flags(scoring, Declared, "-valid")  # This refuses them all, as `Declared` has none.
+    source = Source([path], "-valid", rules)
     if not source.can_be_read_again:
         raise SettingError("A sweep reads -valid more than once, so it cannot be a pipe.")
-    for piece in (piece for file in source.files for piece in read_pieces(file)):
-        digest.update(piece)
+    digest = hashlib.sha256()
+    for file in source.files:
+        for piece in read_pieces(file):
+            digest.update(piece)
     return source, {"held-out text": digest.hexdigest()}
 
 
 class _HeldOut(Measure):
+    """The hit rate on tokens that are hidden in held-out text."""
+
     def __init__(self, path: str, scoring: SweepScoring, rules: TextRules, top: int) -> None:
         self._source, self.subject = _open_held_out(path, scoring, rules)
-        self._top, self.subject["-valid-top"] = top, None if top == VALID_TOP else top
+        self._top = top
+        self.subject["-valid-top"] = None if top == VALID_TOP else top
 
     def check(self, cell: FitSettings) -> None:
         if not isinstance(cell, WeightSettings):
@@ -123,19 +142,28 @@ class _HeldOut(Measure):
             yield
 
     def score(self, vectors: WordVectors, run: Ingredients) -> RunResult:
-        cell, items = run.settings, run.vocabulary.items
+        cell = run.settings
+        items = run.vocabulary.items
         assert isinstance(cell, WeightSettings)
         with Spool() as spool:
             encode_held_out(self._counted, self._tokens, spool, vectors.words, cell)
             trials = draw_trials(spool, len(vectors), cell.window, items)
-        if (key := (len(vectors), cell.window, items and items.lines)) not in self._baselines:
-            counted = run.spool, run.vocabulary
-            self._baselines[key] = cooccurrence_hit_rate(*counted, trials, cell.window, self._top)
-        found = hit_rates(vectors, trials, self._top, items) | self._baselines[key]
-        return found | {"answered": found["trials"]}
+        baseline_key = (len(vectors), cell.window, items and items.lines)
+        if baseline_key not in self._baselines:
+            self._baselines[baseline_key] = cooccurrence_hit_rate(
+                corpus=run.spool,
+                vocabulary=run.vocabulary,
+                trials=trials,
+                window=cell.window,
+                top=self._top,
+            )
+        figures = hit_rates(vectors, trials, self._top, items) | self._baselines[baseline_key]
+        return figures | {"answered": figures["trials"]}
 
 
 class _HeldOutEdges(Measure):
+    """The prediction of a graph's held-out edges."""
+
     def __init__(self, path: str, scoring: SweepScoring, corpus: GraphSource) -> None:
         self._source, self.subject = _open_held_out(path, scoring, corpus.rules)
         self._corpus = corpus
@@ -145,24 +173,25 @@ class _HeldOutEdges(Measure):
         self, cell: FitSettings, rules: TextRules
     ) -> contextlib.AbstractContextManager[None]:
         if not self._test:
-            self._test = LinkTest(
-                self._corpus.graph(cell), GraphSource.of_edges(self._source), cell
-            )
+            graph = self._corpus.graph(cell)
+            held_out_edges = GraphSource.of_edges(self._source)
+            self._test = LinkTest(graph, held_out_edges, cell)
         return contextlib.nullcontext()
 
     def score(self, vectors: WordVectors, run: Ingredients) -> RunResult:
         assert self._test
-        found = self._test.score(vectors)
-        return found | {"answered": found["edges"]}
+        figures = self._test.score(vectors)
+        return figures | {"answered": figures["edges"]}
 
 
 def measure_of(
     files: SweepFiles, scoring: SweepScoring, rules: TextRules, corpus: Source
 ) -> Measure:
+    """Return the measure that `-questions`, `-pairs` or `-valid` asks for."""
     if files.questions:
         return _Analogies(files.questions, scoring)
     if files.pairs:
         return _Pairs(files.pairs, scoring)
     if isinstance(corpus, GraphSource):
         return _HeldOutEdges(str(files.valid), scoring, corpus)
-    return _HeldOut(str(files.valid), scoring, rules, files.valid_top)
+    return _HeldOut(str(files.valid), scoring, rules, top=files.valid_top)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
 from fw2v import __version__
+from fw2v.corpus.vocabulary import Vocabulary
 from fw2v.errors import DivergedError, SettingError
 from fw2v.progress import Listener, ignore, log
 from fw2v.runs.health import check_health
@@ -23,30 +24,45 @@ from fw2v.sweep.grid import named_flags, varying_flags
 from fw2v.sweep.measures import SUBJECTS, digest_of, measure_of
 from fw2v.system import machine
 from fw2v.tokens.spool import Spool
+from fw2v.tokens.text_rules import TextRules
 
 Item = TypeVar("Item")
 
 
 def _grouped(items: Iterable[Item], key: Callable[[Item], object]) -> list[list[Item]]:
+    """Return a list for each distinct `key`, in order of first appearance."""
     groups: dict[object, list[Item]] = {}
     for item in items:
         groups.setdefault(key(item), []).append(item)
     return list(groups.values())
 
 
-def _vocabulary_flags(cell: FitSettings) -> object:
+def _reading_key(cell: FitSettings) -> object:
+    """Return what is equal for cells that can share one reading of the corpus."""
+    return cell.lowercase, cell.tokenize, cell.walk_key
+
+
+def _vocabulary_key(cell: FitSettings) -> object:
+    """Return what is equal for cells of one reading that can also share a vocabulary."""
     flags = cell.as_flags()
-    of_items = flags.get("lines"), flags.get("freeze")
-    return cell.model, cell.min_count, cell.max_vocab, of_items
+    return cell.model, cell.min_count, cell.max_vocab, flags.get("lines"), flags.get("freeze")
 
 
 def _effort(cells: Iterable[FitSettings]) -> float:
     """Return a number roughly in proportion to the time that the `cells` take."""
-    return sum(c.iter * (c.size + 50) * (getattr(c, "window", 0) + 3) for c in cells)
+    # The two constants stand for the work that grows with neither the size nor the window.
+    return sum(cell.iter * (cell.size + 50) * (getattr(cell, "window", 0) + 3) for cell in cells)
 
 
 class Sweep:
-    """The runs of a grid of settings. Creation refuses all that can be without the corpus."""
+    """The runs of a grid of settings. Creation refuses all that can be without the corpus.
+
+    :param files: The corpus, the folder of results, and what the runs are scored on.
+    :param cells: The settings of each run. The attribute `cells` has them as they are resolved
+        against the folder and `-init`.
+    :param scoring: The settings of the measure.
+    :param listener: It is told the progress of each run.
+    """
 
     def __init__(
         self,
@@ -55,28 +71,44 @@ class Sweep:
         scoring: SweepScoring,
         listener: Listener = ignore,
     ) -> None:
-        self._source, self._folder = Source.of(files, cells[0]), SweepFolder(files.dir)
-        if self._source.encloses(files.dir):
+        source = Source.of(files, cells[0])
+        self._folder = SweepFolder(files.dir)
+        if source.encloses(files.dir):
             raise SettingError(f"-dir {files.dir} lies in a -train directory. Name one outside it.")
-        series = self._series = Series(files, [self._source], listener)
-        self.cells = list(map(series.resolved, with_text_rules_of(self._folder.runs(), cells)))
-        self._source, rules = series.sources[0], series.rules(self.cells[0])
-        if isinstance(self._source, GraphSource) and len({c.lowercase for c in self.cells}) > 1:
+        self._series = Series(files, [source], listener)
+        cells = with_text_rules_of(self._folder.runs(), cells)
+        self.cells = [self._series.resolved(cell) for cell in cells]
+        self._source = self._series.sources[0]  # Resolving may have changed its kind.
+        rules = self._series.rules(self.cells[0])
+        is_graph = isinstance(self._source, GraphSource)
+        if is_graph and len({cell.lowercase for cell in self.cells}) > 1:
             raise SettingError("Under -graph 1, -lowercase takes one value.")
         self._measure = measure_of(files, scoring, rules, self._source)
         for cell in self.cells:
             self._measure.check(cell)
-        starts = [series.pretrained(group[0]) for group in _grouped(self.cells, lambda c: c.size)]
-        self._subject: dict[str, Any] = dict.fromkeys(SUBJECTS) | self._measure.subject
-        self._subject |= {
+        self._subject = self._subject_without_corpus(rules)
+
+        self._missing: list[FitSettings] = []  # The folder lacked these when the sweep began.
+        self._done: list[FitSettings] = []
+        # The time left is estimated from the effort and the time of the runs that did not diverge.
+        self._timed_effort = 0.0
+        self._timed_seconds = 0.0
+
+    def _subject_without_corpus(self, rules: TextRules) -> dict[str, Any]:
+        """Return what all the runs of a folder must share, but for the corpus, which is unread."""
+        series = self._series
+        # Each size is tried against -init now, so that one that does not fit is refused early.
+        by_size = _grouped(self.cells, lambda cell: cell.size)
+        initial_models = [series.pretrained(cells[0]) for cells in by_size]
+        initial = initial_models[0]
+        return {
+            **dict.fromkeys(SUBJECTS),
+            **self._measure.subject,
             "reading flags or lists": rules.layout_flags() or None,
             "-read-vocab": series.given_counts and digest_of(series.given_counts),
             "-items": series.table and series.table.digest,
-            "-init": starts[0] and digest_of([starts[0].words, starts[0].checksum]),
+            "-init": initial and digest_of([initial.words, initial.checksum]),
         }
-        self._missing: list[FitSettings] = []
-        self._done: list[FitSettings] = []
-        self._timed_effort = self._timed_seconds = 0.0
 
     def _chunks(self, cell: FitSettings) -> Iterator[bytes]:
         """Yield the text as `cell` reads it, and at its end check that it is the folder's."""
@@ -90,77 +122,106 @@ class Sweep:
 
     def _train_all(self, cells: list[FitSettings]) -> None:
         """Train `cells`, which all read the text alike, from one count of it."""
-        series, first = self._series, cells[0]
+        series = self._series
+        first = cells[0]
         with Spool() as tokens, self._measure.reading_as(first, series.rules(first)):
             if first.graph:
                 counted = series.read(tokens, first)
             else:
                 counted = series.count(self._chunks(first), tokens, first)
-            for group in _grouped(cells, _vocabulary_flags):
+            for group in _grouped(cells, _vocabulary_key):
                 with Spool() as spool:
                     vocabulary = series.encode(counted, tokens, spool, group[0])
                     for cell in group:
-                        phase = f"Run {len(self._done) + 1} of {len(self._missing)}"
-                        pipeline = series.pipeline(cell, spool, vocabulary, phase)
-                        pipeline.choose(announce=False)
-                        outcome = self._train_one(pipeline)
-                        outcome |= {"chosen": by_flag(pipeline.chosen)} if pipeline.chosen else {}
-                        outcome |= {"settings": pipeline.settings.as_flags()}
-                        self._record(cell, outcome | {"distinct_needed": counted.distinct_needed})
+                        outcome = self._train_one(cell, spool, vocabulary)
+                        outcome["distinct_needed"] = counted.distinct_needed
+                        self._record(cell, outcome)
 
-    def _train_one(self, pipeline: Pipeline) -> RunResult:
+    def _train_one(self, cell: FitSettings, spool: Spool, vocabulary: Vocabulary) -> RunResult:
+        """Return the outcome of one run, with the settings that it had in the end."""
+        phase = f"Run {len(self._done) + 1} of {len(self._missing)}"
+        pipeline = self._series.pipeline(cell, spool, vocabulary, phase)
+        pipeline.choose(announce=False)
+        outcome = self._fit_and_score(pipeline)
+        if pipeline.chosen:
+            outcome["chosen"] = by_flag(pipeline.chosen)
+        outcome["settings"] = pipeline.settings.as_flags()
+        return outcome
+
+    def _fit_and_score(self, pipeline: Pipeline) -> RunResult:
+        """Return the figures of a run, or its error if it diverges."""
         cell = pipeline.settings
         try:
             vectors, trainer = self._series.fit(pipeline)
         except DivergedError as error:
             return {"error": str(error)}
-        seconds = sum(pipeline.clock.seconds.values())
-        began = time.perf_counter() - seconds
+        training_seconds = sum(pipeline.clock.seconds.values())
+        scoring_began = time.perf_counter()
         health = check_health(vectors, pipeline.vocabulary, trainer, cell)
-        scored = self._measure.score(vectors, pipeline)
+        figures = self._measure.score(vectors, pipeline)
+        scoring_seconds = time.perf_counter() - scoring_began
         self._timed_effort += _effort([cell])
-        self._timed_seconds += time.perf_counter() - began
-        return scored | {
-            "seconds": round(seconds, 3),
+        self._timed_seconds += training_seconds + scoring_seconds
+        return figures | {
+            "seconds": round(training_seconds, 3),
             "loss_per_epoch": trainer.mean_losses(),
             "tokens": pipeline.vocabulary.tokens,
             "undertrained": "undertrained" in health["warnings"],
         }
 
+    def _time_left(self) -> datetime.timedelta:
+        effort_left = _effort(self._missing) - _effort(self._done)
+        seconds_left = effort_left * self._timed_seconds / self._timed_effort
+        return datetime.timedelta(seconds=round(seconds_left))
+
     def _record(self, cell: FitSettings, outcome: RunResult) -> None:
-        run = {"model": cell.model, "engine": ENGINE} | outcome
-        self._folder.add(self._subject, run | {"fw2v": __version__, "cpu": machine.cpu_model()})
+        """Add a run to the folder, and say how it went."""
+        run = {
+            "model": cell.model,
+            "engine": ENGINE,
+            **outcome,
+            "fw2v": __version__,
+            "cpu": machine.cpu_model(),
+        }
+        self._folder.add(self._subject, run)
         self._done.append(cell)
-        flags = named_flags(cell.described(), varying_flags([c.described() for c in self._missing]))
+
+        varying = varying_flags([missing.described() for missing in self._missing])
+        flags = named_flags(cell.described(), varying)
         name = f"Run {len(self._done)} of {len(self._missing)} {flags}".strip()
         if "error" in outcome:
             log.warning(f"{name} diverged, and is recorded as failed.")
             return
-        to_do = _effort(self._missing) - _effort(self._done)
-        left = datetime.timedelta(seconds=round(to_do * self._timed_seconds / self._timed_effort))
         score = scale_of(outcome).score(outcome)
-        log.info(f"{name}: {score:.2f}% in {outcome['seconds']:.1f} s; about {left} left.")
+        seconds = outcome["seconds"]
+        log.info(f"{name}: {score:.2f}% in {seconds:.1f} s; about {self._time_left()} left.")
 
     def run(self, any_threads: bool) -> list[RunResult]:
-        """Train those of the cells that the folder lacks, and return the runs of all."""
-        cells, folder = self.cells, self._folder
+        """Train those of the cells that the folder lacks, and return the runs of all.
+
+        :param any_threads: Whether an earlier run counts whatever its number of threads.
+        """
+        cells = self.cells
+        folder = self._folder
         with folder.locked():
-            if isinstance(self._source, GraphSource):  # whose walks differ from run to run
+            if isinstance(self._source, GraphSource):
+                # The walks differ from run to run, so it is the graph that must stay the same.
                 self._subject["corpus"] = self._source.graph(cells[0]).digest
-            earlier = zip(cells, runs_of(cells, folder.runs(), any_threads), strict=True)
+            earlier_runs = runs_of(cells, folder.runs(), any_threads)
             folder.check_subject(self._subject)
-            missing = self._missing = [cell for cell, run in earlier if not run]
-            log.info(f"{len(cells) - len(missing):,} of {len(cells):,} run(s) are already done.")
-            readings = _grouped(
-                missing, lambda cell: (cell.lowercase, cell.tokenize, cell.walk_key)
-            )
+            self._missing = [cell for cell, run in zip(cells, earlier_runs, strict=True) if not run]
+            done_count = len(cells) - len(self._missing)
+            log.info(f"{done_count:,} of {len(cells):,} run(s) are already done.")
+
+            readings = _grouped(self._missing, _reading_key)
             if len(readings) > 1 and not self._source.can_be_read_again:
                 raise SettingError(
                     "Each -lowercase or -tokenize reads the corpus anew, so it cannot be a pipe."
                 )
             for reading in readings:
                 self._train_all(reading)
-            if not (missing or cells[0].graph):
+            if not self._missing and not cells[0].graph:
+                # Nothing has read the corpus, and it must still be that of the folder's runs.
                 for _ in self._chunks(cells[0]):
                     pass
-            return list(filter(None, runs_of(cells, folder.runs(), any_threads)))
+            return [run for run in runs_of(cells, folder.runs(), any_threads) if run]

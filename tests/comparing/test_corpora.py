@@ -91,7 +91,7 @@ def test_copies_count_once_even_when_edited():
         [(1220, 1342), (1403, 1525)],
         [],
     ]
-    assert (found.documents, found.lines) == (2, 1)
+    assert (found.duplicate_documents, found.repeated_lines) == (2, 1)
 
 
 def test_of_several_groups_the_one_apart_is_named(fw2v, speeches):
