@@ -12,6 +12,7 @@ _DOTLESS_CAPITAL_I = re.compile(DOTLESS_CAPITAL_I)
 _LETTERS = re.compile(r"[^\W\d_]+")
 # Turkish text has ı or İ in more than this share of its words. It is usually about a third.
 _LEAST_TURKISH_SHARE = 0.05
+_MOSTLY_TURKISH_SHARE = 0.2
 
 
 def cased(text: str, rules: TextRules) -> str:
@@ -49,13 +50,15 @@ def normalized(text: bytes, rules: TextRules) -> bytes:
 def has_turkish_case(text: str) -> bool:
     """Return whether I and ı are one letter in `text`, as they are in Turkish and Azeri.
 
-    Text of several languages may have many an ı, and still use I mostly for i. So each word with an
-    I also counts for the rule under which its lower case is a word of the text.
+    Text that is only partly Turkish may still use I mostly for i. There, each word with an I votes
+    for the rule under which its lower case is a word of the text.
     """
     counts = Counter(_LETTERS.findall(text))
     turkish_words = sum(count for word, count in counts.items() if "ı" in word or "İ" in word)
     if turkish_words <= _LEAST_TURKISH_SHARE * counts.total():
         return False
+    if turkish_words >= _MOSTLY_TURKISH_SHARE * counts.total():
+        return True
     usual_rules = TextRules(lowercase=True)
     turkish_rules = TextRules(lowercase=True, is_turkish=True)
     turkish_votes = usual_votes = 0

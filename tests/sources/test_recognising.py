@@ -78,7 +78,7 @@ def test_a_turkish_classifier_reads_new_texts_by_the_same_rule():
     ("text", "flags"),
     [
         ("İzmir Irmak\n" + "one two three four five six seven\n" * 5, {}),
-        (TURKISH + "It is what it is\nIf it is, if so\nIn it, in time\n", {}),
+        (TURKISH + "It is what it is\nIf it is, if so\nIn it, in time\n" * 2, {}),
         (TURKISH, {"text_rules": 2}),
     ],
     ids=["a few names", "mostly English capitals", "version 2"],
@@ -86,3 +86,8 @@ def test_a_turkish_classifier_reads_new_texts_by_the_same_rule():
 def test_other_text_keeps_unicode_s_lower_case(text, flags):
     model = package.train(texts=text.splitlines() * 50, lowercase=True, **flags, **SMALL)
     assert "irmak" in model
+
+
+def test_a_little_english_does_not_outvote_turkish():
+    texts = [TURKISH] * 3 + ["It is it, If it is if, It is"]
+    assert "irmak" not in package.train(texts=texts * 50, lowercase=True, **SMALL)
