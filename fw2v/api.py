@@ -17,6 +17,7 @@ from fw2v.progress import Listener, ignore
 from fw2v.runs.kinds import load_model, model_of
 from fw2v.settings import analysis
 from fw2v.settings.classifier import SupervisedFiles, SupervisedSettings
+from fw2v.settings.declared import Declared, Strictness
 from fw2v.settings.files import (
     AxisFiles,
     DriftFiles,
@@ -26,7 +27,6 @@ from fw2v.settings.files import (
     VectorInput,
 )
 from fw2v.settings.models import ComparisonSettings, FitSettings, TrainSettings
-from fw2v.settings.rules import Declared, Strictness
 from fw2v.sources.iterables import NAMING_TEXTS, IterableCorpus, check_texts
 from fw2v.system.failures import Failures
 from fw2v.system.meter import ProgressDisplay, in_notebook

@@ -47,7 +47,9 @@ def undocumented_parameters(function):
         return ["the docstring"]
     listed = re.findall(r"\w+", " ".join(re.findall(r":param ([^:]+):", docstring)))
     return [
-        name for name in inspect.signature(function).parameters if name not in [*listed, "self"]
+        name
+        for name in inspect.signature(function).parameters
+        if name not in [*listed, "self", "_"]
     ]
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from fw2v.classifier.calibration import calibrate
 from fw2v.classifier.dataset import Dataset
 from fw2v.classifier.records import HASHES
-from fw2v.classifier.update import CalibrationSet, Parameters, Scratch, train_records
+from fw2v.classifier.update import CalibrationSet, Parameters, UpdateBuffers, train_records
 from fw2v.compute.memory import aligned_zeros, check_memory, padded_width
 from fw2v.compute.random import fill_uniform, random_key
 from fw2v.corpus.vocabulary import Vocabulary
@@ -177,7 +177,7 @@ class ClassifierTrainer(Trainer):
         # No text has more features than the whole block has.
         tokens = records[(records >= 0) & (records < len(table.hashes))]
         rows_of_tokens = int((table.starts[tokens + 1] - table.starts[tokens]).sum())
-        space = Scratch(
+        space = UpdateBuffers(
             vectors=vectors,
             errors=np.empty(len(self.parameters.outputs)),
             rows=np.empty(len(records) + rows_of_tokens, np.int32),

@@ -52,7 +52,7 @@ class CalibrationSet(NamedTuple):
     targets: Floats  # 1 for each label of that row's text
 
 
-class Scratch(NamedTuple):
+class UpdateBuffers(NamedTuple):
     """One thread's working space."""
 
     vectors: Floats  # the hidden vector, and the negated gradient of the loss by it
@@ -77,7 +77,7 @@ def _list_rows(table: TokenTable, items: Ids, rows: Ids) -> int:
 
 
 @helper
-def _forward(model: Parameters, rows: Ids, space: Scratch) -> float:
+def _forward(model: Parameters, rows: Ids, space: UpdateBuffers) -> float:
     """Find the hidden vector and the scores, and return what the sum of rows was multiplied by."""
     hidden = space.vectors[0]
     clear(address(hidden, 0), model.width)
@@ -126,7 +126,7 @@ def _find_errors(model: Parameters, items: Ids, errors: Doubles) -> float:
 
 
 @helper
-def _update_outputs(model: Parameters, space: Scratch, rate: float) -> None:
+def _update_outputs(model: Parameters, space: UpdateBuffers, rate: float) -> None:
     """Find the hidden vector's gradient, and meanwhile take the step of each output row."""
     hidden = address(space.vectors, 0)
     gradient = address(space.vectors, 1)
@@ -143,7 +143,9 @@ def _update_outputs(model: Parameters, space: Scratch, rate: float) -> None:
 
 
 @helper
-def _update_inputs(model: Parameters, rows: Ids, space: Scratch, scale: float, rate: float) -> None:
+def _update_inputs(
+    model: Parameters, rows: Ids, space: UpdateBuffers, scale: float, rate: float
+) -> None:
     """Take the step of each of a text's input `rows`. `scale` is what `_forward` returned."""
     gradient = address(space.vectors, 1)
     size = model.size
@@ -184,7 +186,7 @@ def train_records(
     rate: float,
     held_out: CalibrationSet,
     is_holding: bool,
-    space: Scratch,
+    space: UpdateBuffers,
 ) -> tuple[float, int]:
     """Take a step for each record.
 

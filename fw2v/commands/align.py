@@ -6,7 +6,8 @@ from fw2v.commands.exporting import Export, check_target, write_export
 from fw2v.commands.options import path_argument, subcommand
 from fw2v.progress import log
 from fw2v.settings.analysis import AlignSettings
-from fw2v.settings.rules import OUTPUT, setting, with_default
+from fw2v.settings.declared import setting, with_default
+from fw2v.settings.rules import OUTPUT
 
 
 class _Options(Export):

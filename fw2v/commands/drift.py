@@ -3,9 +3,9 @@
 from fw2v.commands.console import check_plot_is_file, print_result, show_progress
 from fw2v.commands.options import subcommand
 from fw2v.settings.analysis import DriftPrinting, DriftSettings
+from fw2v.settings.declared import Origin
 from fw2v.settings.files import DriftFiles
 from fw2v.settings.models import ComparisonSettings
-from fw2v.settings.rules import Origin
 
 _PASSAGES_ON_A_PAGE = 2  # This is the default of -passages under -format html.
 

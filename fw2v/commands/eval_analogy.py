@@ -8,8 +8,9 @@ from fw2v.commands.console import print_result
 from fw2v.commands.options import path_argument, subcommand
 from fw2v.errors import SettingError
 from fw2v.settings.analysis import AnalogySettings
+from fw2v.settings.declared import Declared, setting
 from fw2v.settings.files import VectorInput
-from fw2v.settings.rules import FILE, Declared, choice, setting
+from fw2v.settings.rules import FILE, choice
 from fw2v.system.outputs import check_outputs
 from fw2v.system.streams import STANDARD
 

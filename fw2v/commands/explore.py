@@ -7,8 +7,9 @@ from fw2v.commands.options import path_argument, subcommand
 from fw2v.formats.names import format_by_name
 from fw2v.progress import log
 from fw2v.settings.analysis import ExploreSettings
+from fw2v.settings.declared import setting
 from fw2v.settings.files import VectorInput
-from fw2v.settings.rules import FILE, setting
+from fw2v.settings.rules import FILE
 from fw2v.system.outputs import check_outputs, open_output
 from fw2v.system.streams import decode_argument, input_name
 

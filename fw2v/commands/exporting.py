@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING
 from fw2v.errors import SettingError
 from fw2v.formats.names import vector_format
 from fw2v.progress import log
+from fw2v.settings.declared import setting
 from fw2v.settings.files import OUTPUT_FORMATS, VectorInput
-from fw2v.settings.rules import SWITCH, choice, optional, setting
+from fw2v.settings.rules import SWITCH, choice, optional
 from fw2v.system import machine
 from fw2v.system.outputs import check_outputs
 

@@ -5,8 +5,9 @@ from typing import Any
 from fw2v.commands.console import print_result
 from fw2v.commands.options import path_argument, subcommand
 from fw2v.formats.tables import versioned_json
+from fw2v.settings.declared import setting, typed
 from fw2v.settings.files import VectorInput
-from fw2v.settings.rules import SWITCH, choice, setting, typed
+from fw2v.settings.rules import SWITCH, choice
 
 
 class _Options(VectorInput):

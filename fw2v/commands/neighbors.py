@@ -5,8 +5,9 @@ from fw2v.commands.options import path_argument, subcommand
 from fw2v.formats.names import format_by_name
 from fw2v.progress import ignore, log
 from fw2v.settings.analysis import NeighborSettings
+from fw2v.settings.declared import setting
 from fw2v.settings.files import VectorInput
-from fw2v.settings.rules import OUTPUT, choice, optional, setting
+from fw2v.settings.rules import OUTPUT, choice, optional
 from fw2v.system.outputs import check_outputs, open_output
 
 _FORMATS = {".tsv": "tsv", ".txt": "tsv", ".jsonl": "jsonl", ".ndjson": "jsonl"}

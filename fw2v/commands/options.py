@@ -14,18 +14,9 @@ from fw2v.commands.parsing import Flag, Subcommand
 from fw2v.engine.process_group import launched_rank
 from fw2v.errors import SettingError, brief
 from fw2v.progress import log
+from fw2v.settings.declared import Declared, Strictness, flag, setting, shown_default, with_default
 from fw2v.settings.files import RunFiles
-from fw2v.settings.rules import (
-    FILE,
-    Declared,
-    Rule,
-    Strictness,
-    flag,
-    setting,
-    shown_default,
-    whole,
-    with_default,
-)
+from fw2v.settings.rules import FILE, Rule, whole
 from fw2v.settings.text import TextSettings
 from fw2v.system import machine
 from fw2v.system.streams import STANDARD

@@ -4,8 +4,9 @@ from dataclasses import MISSING
 
 from fw2v.commands.options import path_argument, subcommand
 from fw2v.settings.analysis import MapSettings
+from fw2v.settings.declared import setting
 from fw2v.settings.files import VectorInput
-from fw2v.settings.rules import FILE, setting
+from fw2v.settings.rules import FILE
 from fw2v.system.outputs import check_outputs
 
 

@@ -12,7 +12,8 @@ from fw2v.formats.names import format_by_name
 from fw2v.formats.tables import tsv_cell
 from fw2v.progress import log
 from fw2v.settings.classifier import InputSettings, PredictFiles, Selection
-from fw2v.settings.rules import MAX_COUNT, flag, optional, setting, whole
+from fw2v.settings.declared import flag, setting
+from fw2v.settings.rules import MAX_COUNT, optional, whole
 from fw2v.system.outputs import check_outputs, open_output
 from fw2v.system.streams import STANDARD, decode_argument
 

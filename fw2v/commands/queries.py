@@ -11,8 +11,9 @@ from fw2v.errors import SettingError, UnknownWordError
 from fw2v.formats.tables import on_one_line
 from fw2v.progress import log
 from fw2v.settings.analysis import discount_flag
+from fw2v.settings.declared import setting
 from fw2v.settings.files import VectorInput
-from fw2v.settings.rules import MAX_COUNT, choice, setting, whole
+from fw2v.settings.rules import MAX_COUNT, choice, whole
 from fw2v.system.outputs import check_outputs
 from fw2v.system.streams import STANDARD, decode_argument
 

@@ -7,9 +7,10 @@ from fw2v.commands.options import subcommand
 from fw2v.errors import Fw2vError
 from fw2v.formats.tables import TABLE_FORMATS
 from fw2v.settings.analysis import SweepScoring
+from fw2v.settings.declared import Declared, setting
 from fw2v.settings.files import SweepFiles
 from fw2v.settings.models import FitSettings
-from fw2v.settings.rules import SWITCH, Declared, optional, setting, whole
+from fw2v.settings.rules import SWITCH, optional, whole
 from fw2v.sweep.folder import SweepFolder, runs_of, with_text_rules_of
 from fw2v.sweep.grid import Grid, expand, named_flags, varying_flags
 from fw2v.sweep.table import columns_of, compare

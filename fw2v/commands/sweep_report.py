@@ -7,7 +7,8 @@ from fw2v.commands.options import path_argument, subcommand
 from fw2v.errors import Fw2vError, SettingError
 from fw2v.formats.tables import TABLE_FORMATS, Table
 from fw2v.progress import log
-from fw2v.settings.rules import FILE, NAME, Declared, choice, optional, setting, whole
+from fw2v.settings.declared import Declared, setting
+from fw2v.settings.rules import FILE, NAME, choice, optional, whole
 from fw2v.sweep.folder import RunResult, SweepFolder
 from fw2v.sweep.table import baselines, columns_of, compare
 from fw2v.sweep.verdict import verdict

@@ -8,7 +8,8 @@ from fw2v.commands.options import path_argument, subcommand
 from fw2v.errors import Fw2vError, SettingError
 from fw2v.formats.tables import aligned, versioned_json
 from fw2v.settings.classifier import LABEL_PREFIX, InputSettings, Selection, TestFiles
-from fw2v.settings.rules import Declared, choice, setting
+from fw2v.settings.declared import Declared, setting
+from fw2v.settings.rules import choice
 from fw2v.system.outputs import check_outputs
 from fw2v.system.streams import input_name
 from fw2v.tokens.text_rules import Columns

@@ -3,8 +3,9 @@
 from fw2v.commands.console import print_result
 from fw2v.commands.options import subcommand
 from fw2v.formats.tables import aligned
+from fw2v.settings.declared import Declared, setting
 from fw2v.settings.models import WeightSettings
-from fw2v.settings.rules import FILE, Declared, setting
+from fw2v.settings.rules import FILE
 from fw2v.system.failures import Failures
 from fw2v.system.streams import STANDARD
 

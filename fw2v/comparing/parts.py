@@ -43,7 +43,7 @@ def sources_of(
     sources: list[Source] = []
     for flag, corpus in corpora.items():
         if isinstance(corpus, IterableCorpus):
-            sources.append(RowSource(given=corpus, rules=rules))
+            sources.append(RowSource(corpus=corpus, rules=rules))
         elif is_divided or quotes_rows:
             sources.append(
                 AnnotatedSource(corpus, flag, rules, division=files, originals=originals)

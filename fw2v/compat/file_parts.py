@@ -9,8 +9,8 @@ from fw2v.formats.archive import Format
 from fw2v.formats.items import Catalog, Items
 from fw2v.formats.records import Word2vecRecord
 from fw2v.progress import log
+from fw2v.settings.declared import by_name
 from fw2v.settings.models import TrainSettings
-from fw2v.settings.rules import by_name
 from fw2v.tokens.text_rules import TextRules
 from fw2v.types import Floats, Longs
 

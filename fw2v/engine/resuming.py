@@ -11,9 +11,9 @@ from fw2v.engine.process_group import ProcessGroup
 from fw2v.engine.trainer import Trainer
 from fw2v.errors import Fw2vError, SettingError
 from fw2v.progress import Listener, Stopwatch, log
+from fw2v.settings.declared import Effect, Origin, flag, typed
 from fw2v.settings.files import RunFiles
 from fw2v.settings.models import FitSettings
-from fw2v.settings.rules import Effect, Origin, flag, typed
 from fw2v.settings.text import UNRECORDED
 from fw2v.system import signals
 from fw2v.system.locks import exclusive

@@ -51,8 +51,8 @@ from fw2v.formats.records import (
 from fw2v.formats.released_pickles import Model as Model  # Pickles of 0.3.0 look for it here.
 from fw2v.progress import log
 from fw2v.settings.classifier import SupervisedSettings
+from fw2v.settings.declared import Effect, by_flag
 from fw2v.settings.models import MODELS, GloveSettings, NnlmSettings, TrainSettings
-from fw2v.settings.rules import Effect, by_flag
 from fw2v.subwords.scheme import Scheme
 from fw2v.system.checked import LazyRows, Matrices, whole
 from fw2v.tokens.text_rules import TextRules

@@ -13,9 +13,10 @@ from fw2v.runs.items import check_features
 from fw2v.runs.kinds import load_model
 from fw2v.runs.recipe import SideInputs
 from fw2v.runs.registry import recipe_for
+from fw2v.settings.declared import Origin, flag, typed
 from fw2v.settings.files import InitFiles, ItemFiles, RunFiles, SeriesFiles
 from fw2v.settings.models import FitSettings, TrainSettings
-from fw2v.settings.rules import AUTO, Origin, flag, typed
+from fw2v.settings.rules import AUTO
 from fw2v.sources.graph.source import GraphSource, as_corpus
 from fw2v.sources.opening import refuse_tables
 from fw2v.sources.recognising import Recognition

@@ -15,7 +15,7 @@ from fw2v.progress import Stopwatch, log
 from fw2v.runs.recipe import AnyRecipe, Ingredients
 from fw2v.runs.registry import recipe_for
 from fw2v.runs.report import make_report
-from fw2v.settings.rules import Effect, Origin, as_typed, by_flag
+from fw2v.settings.declared import Effect, Origin, as_typed, by_flag
 from fw2v.tokens.text_rules import TextRules
 from fw2v.vectors.word_vectors import WordVectors
 

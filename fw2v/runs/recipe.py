@@ -26,9 +26,9 @@ from fw2v.items.item_table import ItemTable
 from fw2v.progress import Listener, ignore
 from fw2v.runs.health import check_health
 from fw2v.runs.kinds import model_of
+from fw2v.settings.declared import flag
 from fw2v.settings.files import VALID_TOP, RunFiles
 from fw2v.settings.models import FitSettings, GloveSettings, TrainSettings
-from fw2v.settings.rules import flag
 from fw2v.settings.text import UNRECORDED
 from fw2v.sources.iterables import IterableCorpus
 from fw2v.sources.source import RowSource, Source
@@ -149,7 +149,7 @@ class Recipe(abc.ABC, Generic[Settings, Files, Built]):
     ) -> Source:
         """Return the text that `paths` name after `flag`, unless a program gave `rows`."""
         if rows:
-            return RowSource(given=rows, rules=rules)
+            return RowSource(corpus=rows, rules=rules)
         return Source(paths=paths, flag=flag, rules=rules)
 
     def encode(

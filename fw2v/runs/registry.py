@@ -24,6 +24,7 @@ from fw2v.progress import Listener
 from fw2v.runs.items import encode_with_items
 from fw2v.runs.recipe import AnyRecipe, Ingredients, Output, Recipe, SideInputs, Validation
 from fw2v.runs.supervised import SupervisedRecipe
+from fw2v.settings.declared import Origin, flag
 from fw2v.settings.files import NnlmFiles, RunFiles, TrainFiles
 from fw2v.settings.models import (
     TEXT,
@@ -32,7 +33,6 @@ from fw2v.settings.models import (
     NnlmSettings,
     TrainSettings,
 )
-from fw2v.settings.rules import Origin, flag
 from fw2v.settings.text import UNRECORDED
 from fw2v.sources.source import Source
 from fw2v.tokens.counting import WordCounts

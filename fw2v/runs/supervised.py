@@ -81,7 +81,7 @@ class SupervisedRecipe(Recipe[SupervisedSettings, SupervisedFiles, ClassifierTra
         rules: TextRules,
         rows: IterableCorpus | None = None,
     ) -> Source:
-        return ExampleSource(() if rows else paths, flag, rules, given=rows)
+        return ExampleSource(() if rows else paths, flag, rules, corpus=rows)
 
     def encode(
         self,

@@ -3,6 +3,7 @@
 from dataclasses import MISSING, replace
 from typing import Any
 
+from fw2v.settings.declared import Declared, setting, with_default
 from fw2v.settings.rules import (
     AUTO,
     MAX_COUNT,
@@ -10,13 +11,10 @@ from fw2v.settings.rules import (
     NOT_NEGATIVE,
     SWITCH,
     WORDS,
-    Declared,
     choice,
     optional,
     real,
-    setting,
     whole,
-    with_default,
 )
 from fw2v.settings.text import TEXT_RULES, TextSettings
 

@@ -4,6 +4,7 @@ from dataclasses import MISSING
 from typing import Any
 
 from fw2v.errors import SettingError
+from fw2v.settings.declared import Declared, setting, with_default
 from fw2v.settings.files import InitFiles, LayoutFiles
 from fw2v.settings.graph import WALK_FLAGS
 from fw2v.settings.models import MAX_NGRAM, FitSettings, TrainSettings
@@ -15,14 +16,11 @@ from fw2v.settings.rules import (
     MAX_COUNT,
     OUTPUT,
     PATHS,
-    Declared,
     Rule,
     choice,
     optional,
     real,
-    setting,
     whole,
-    with_default,
 )
 from fw2v.settings.text import TextSettings
 

@@ -5,6 +5,7 @@ from dataclasses import MISSING, fields
 from typing_extensions import Self
 
 from fw2v.errors import SettingError
+from fw2v.settings.declared import Declared, Origin, flag, setting, with_default
 from fw2v.settings.rules import (
     ANY_PATHS,
     COLUMNS,
@@ -15,16 +16,11 @@ from fw2v.settings.rules import (
     OUTPUT,
     PATHS,
     SWITCH,
-    Declared,
-    Origin,
     Rule,
     choice,
-    flag,
     listed,
     optional,
-    setting,
     whole,
-    with_default,
 )
 
 VALID_TOP = 10

@@ -3,7 +3,8 @@
 from typing import Any
 
 from fw2v.errors import SettingError
-from fw2v.settings.rules import MAX_COUNT, SWITCH, flag, real, setting, whole
+from fw2v.settings.declared import flag, setting
+from fw2v.settings.rules import MAX_COUNT, SWITCH, real, whole
 from fw2v.settings.text import TextSettings
 
 WALK_FLAGS = "graph", "directed", "walks", "walk_length", "p", "q"

@@ -4,22 +4,17 @@ from collections.abc import Mapping
 from typing import Any, ClassVar
 
 from fw2v.errors import SettingError
+from fw2v.settings.declared import Declared, Effect, Origin, by_name, setting, with_default
 from fw2v.settings.graph import WALK_FLAGS, WalkSettings
 from fw2v.settings.rules import (
     MAX_COUNT,
     NOT_NEGATIVE,
     POSITIVE,
     SWITCH,
-    Declared,
-    Effect,
-    Origin,
-    by_name,
     choice,
     optional,
     real,
-    setting,
     whole,
-    with_default,
 )
 from fw2v.settings.text import CorpusSettings
 from fw2v.system import machine

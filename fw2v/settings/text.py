@@ -2,17 +2,15 @@
 
 from typing import Any, ClassVar
 
+from fw2v.settings.declared import Declared, Effect, setting
 from fw2v.settings.rules import (
     AUTO,
     ENCODING,
     MAX_COUNT,
     NOT_NEGATIVE,
     SWITCH,
-    Declared,
-    Effect,
     choice,
     optional,
-    setting,
     whole,
 )
 from fw2v.system import machine

@@ -103,10 +103,10 @@ def given_examples(texts: Iterable[Any], labels: Iterable[Any]) -> Iterator[tupl
 class ExampleSource(Source):
     """Labelled texts. The reader gets a line for each, which starts with its marked labels.
 
-    :param given: The pairs of `given_examples`, in place of files.
+    :param corpus: The pairs of `given_examples`, in place of files.
     """
 
-    given: IterableCorpus | None = None
+    corpus: IterableCorpus | None = None
 
     @property
     def _name(self) -> str:
@@ -142,8 +142,8 @@ class ExampleSource(Source):
             yield labels, line[:-1]
 
     def _all(self, settings: TextSettings) -> Iterator[Example]:
-        if self.given:
-            return self._of_rows(self.given.items)
+        if self.corpus:
+            return self._of_rows(self.corpus.items)
         if self.rules.columns:
             return self._of_rows(self._of_tables(settings))
         return self._of_lines(settings)
@@ -163,7 +163,7 @@ class ExampleSource(Source):
 
     def _check_counts(self, labelled: int, unlabelled: int, first_unlabelled: int) -> None:
         """Refuse an input in which most texts have no label, and warn if a few have none."""
-        unit = "row" if self.given or self.rules.columns else "line"
+        unit = "row" if self.corpus or self.rules.columns else "line"
         if not labelled + unlabelled:
             raise Fw2vError(f"There are no examples in {self._name}.")
         if unlabelled > labelled:

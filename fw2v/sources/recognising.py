@@ -6,8 +6,9 @@ from functools import cached_property
 from typing import TypeVar
 
 from fw2v.progress import log
+from fw2v.settings.declared import Origin
 from fw2v.settings.files import LayoutFiles
-from fw2v.settings.rules import AUTO, Origin
+from fw2v.settings.rules import AUTO
 from fw2v.settings.text import TextSettings
 from fw2v.sources.opening import refuse_tables
 from fw2v.sources.prose import is_prose

@@ -231,7 +231,7 @@ class Source:
 class RowSource(Source):
     """The texts or lists of tokens that a Python program gives."""
 
-    given: IterableCorpus
+    corpus: IterableCorpus
 
     def __post_init__(self) -> None:
         if self.rules.columns:
@@ -239,14 +239,14 @@ class RowSource(Source):
 
     @property
     def can_be_read_again(self) -> bool:
-        return self.given.repeatable
+        return self.corpus.repeatable
 
     @property
     def has_text(self) -> bool:
-        return self.given.are_texts
+        return self.corpus.are_texts
 
     def _parts(self, settings: TextSettings) -> Iterator[Iterator[bytes]]:
-        if self.given.are_texts:
-            yield self._from_texts(checked_texts(self.given.items))
+        if self.corpus.are_texts:
+            yield self._from_texts(checked_texts(self.corpus.items))
         else:
-            yield self._from_tokens(checked_sentences(self.given.items), "sentences")
+            yield self._from_tokens(checked_sentences(self.corpus.items), "sentences")

@@ -7,7 +7,7 @@ from typing import Any
 
 from fw2v.errors import Fw2vError, SettingError
 from fw2v.plots.figures import drawing
-from fw2v.settings.rules import typed
+from fw2v.settings.declared import typed
 from fw2v.sweep.grid import named_flags
 from fw2v.sweep.table import Column, differences, flag_names, margin, scale_of_all
 

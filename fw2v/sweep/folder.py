@@ -12,8 +12,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from fw2v.errors import Fw2vError
+from fw2v.settings.declared import Origin, flag
 from fw2v.settings.models import CLASSIC, MODELS, FitSettings, TrainSettings
-from fw2v.settings.rules import AUTO, Origin, flag
+from fw2v.settings.rules import AUTO
 from fw2v.settings.text import UNRECORDED
 from fw2v.system.locks import exclusive
 from fw2v.system.outputs import check_outputs, open_output

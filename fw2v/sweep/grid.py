@@ -7,8 +7,9 @@ from typing import Any
 
 from fw2v.errors import SettingError
 from fw2v.progress import log
+from fw2v.settings.declared import Declared, as_typed, flag, setting, shown_default
 from fw2v.settings.models import MODELS, FitSettings, TrainSettings
-from fw2v.settings.rules import Declared, as_typed, choice, flag, listed, setting, shown_default
+from fw2v.settings.rules import choice, listed
 
 _MAX_RUNS = 10_000
 _NOT_SWEPT = "encoding", "text_rules", "max_distinct", "memory", "graph", "directed"

@@ -20,9 +20,9 @@ from fw2v.formats.questions import read_questions
 from fw2v.progress import ignore
 from fw2v.runs.recipe import Ingredients
 from fw2v.settings.analysis import AnalogySettings, SimilaritySettings, SweepScoring
+from fw2v.settings.declared import Declared, flag
 from fw2v.settings.files import VALID_TOP, SweepFiles
 from fw2v.settings.models import FitSettings, WeightSettings
-from fw2v.settings.rules import Declared, flag
 from fw2v.sources.graph.source import GraphSource
 from fw2v.sources.source import Source
 from fw2v.sweep.folder import RunResult

@@ -14,9 +14,9 @@ from fw2v.runs.health import check_health
 from fw2v.runs.pipeline import Pipeline
 from fw2v.runs.series import Series
 from fw2v.settings.analysis import SweepScoring
+from fw2v.settings.declared import by_flag
 from fw2v.settings.files import SweepFiles
 from fw2v.settings.models import FitSettings
-from fw2v.settings.rules import by_flag
 from fw2v.sources.graph.source import GraphSource
 from fw2v.sources.source import Source
 from fw2v.sweep.folder import ENGINE, RunResult, SweepFolder, runs_of, scale_of, with_text_rules_of

@@ -8,8 +8,8 @@ from typing import Any
 
 from fw2v.errors import SettingError
 from fw2v.formats.tables import Table
+from fw2v.settings.declared import typed
 from fw2v.settings.models import TrainSettings
-from fw2v.settings.rules import typed
 from fw2v.sweep.folder import RunResult, Scale, deciding_flags, scale_of
 from fw2v.sweep.grid import varying_flags
 

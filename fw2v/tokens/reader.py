@@ -53,7 +53,8 @@ def _log_use(word_list: WordList | None, count: int, outcome: str) -> None:
 class TextReader:
     """Applies `rules` to text. Its three methods give the same tokens, each in another form.
 
-    `read` is for a corpus, `tokens` for a query, and `rewrite` for a classifier's kernel.
+    `read` is for a corpus, `tokens` for a query, and `rewrite` for a classifier's kernel. Only
+    `read` ends a line at the token `</s>`, and drops a token that is too long to be counted.
     """
 
     def __init__(self, rules: TextRules) -> None:

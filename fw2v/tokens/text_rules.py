@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 
 from fw2v.errors import Fw2vError
 from fw2v.settings.classifier import LABEL_PREFIX, LabelFiles
+from fw2v.settings.declared import Origin
 from fw2v.settings.files import EdgeFiles, LayoutFiles
-from fw2v.settings.rules import AUTO, Origin
+from fw2v.settings.rules import AUTO
 from fw2v.settings.text import TEXT_RULES, UNRECORDED, TextSettings
 from fw2v.system.streams import decode_argument, input_name, read_text_lines
 

@@ -431,6 +431,8 @@ class WordVectors:
         parts = flattened(words)
         for part in parts:
             check_is_word(part)
+        if top < 0:
+            raise SettingError(f"top must be 0 or more, not {top}.")
         return self._likeliest(parts, top=top or MAX_COUNT, skips_unknown=skip_unknown)
 
     @property

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fw2v.corpus.vocabulary import Vocabulary
+from fw2v.settings.declared import Origin
 from fw2v.settings.models import BASKETS, SESSIONS, WALKS, TrainSettings
-from fw2v.settings.rules import Origin
 from fw2v.tokens.spool import Spool
 from fw2v.types import LINE_END
 from fw2v.word2vec.plan import highest_group_rate

@@ -23,9 +23,9 @@ from fw2v.commands.console import show_progress, showing
 from fw2v.errors import Fw2vError
 from fw2v.formats.tables import TABLE_FORMATS, Table
 from fw2v.settings.analysis import SweepScoring
+from fw2v.settings.declared import typed
 from fw2v.settings.files import SweepFiles
 from fw2v.settings.models import CLASSIC, TrainSettings, WeightSettings
-from fw2v.settings.rules import typed
 from fw2v.sweep.folder import RunResult, SweepFolder, matching_run, with_text_rules_of
 from fw2v.sweep.runner import Sweep
 from fw2v.sweep.table import Column, differences, margin

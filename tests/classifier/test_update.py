@@ -55,7 +55,7 @@ def test_the_step_is_adagrad_on_the_numerical_gradient(size, is_softmax):
     loss = is_softmax, 0.7, 0.3 * (not is_softmax), 0.5
     model = update.Parameters(inputs, outputs, np.ones((4, 1), "f4"), size, width, *loss)
     nothing = update.CalibrationSet(0, *np.zeros((2, 0, 4), "f4"))
-    space = update.Scratch(aligned_zeros(2, width), np.empty(4), np.empty(9, "i4"))
+    space = update.UpdateBuffers(aligned_zeros(2, width), np.empty(4), np.empty(9, "i4"))
     found, texts = update.train_records(model, TABLE, RECORD, 0.2, nothing, False, space)
 
     assert (found, texts) == (pytest.approx(plain_loss(vectors, labels, is_softmax), rel=1e-5), 1)

@@ -5,8 +5,8 @@ import pickle
 
 import pytest
 
+from fw2v.settings.declared import Origin
 from fw2v.settings.models import TrainSettings
-from fw2v.settings.rules import Origin
 
 
 @pytest.mark.parametrize("order", list(itertools.permutations([Origin.CHOSEN, Origin.STORED])))

@@ -18,7 +18,7 @@ LONG = [["word"] * 1000] * 1000
 
 
 def lines_of(items, are_texts=False):
-    source = RowSource(given=IterableCorpus(items, are_texts, True))
+    source = RowSource(corpus=IterableCorpus(items, are_texts, True))
     text = b"".join(source.chunks(TextSettings())).decode()
     return [line.split() for line in text.split("\n") if line.strip()]
 

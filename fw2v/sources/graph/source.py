@@ -78,7 +78,7 @@ class GraphSource(Source):
     def of_edges(cls, edges: Source) -> "GraphSource":
         """Return the walks on the edges that another source lists."""
         _check_layout(edges.rules)
-        rows = edges.given if isinstance(edges, RowSource) else None
+        rows = edges.corpus if isinstance(edges, RowSource) else None
         if rows and rows.are_texts:
             raise SettingError("With graph=True, give the edges as the first argument.")
         rules = replace(edges.rules, labels_start_with="")  # A node may have any name.
