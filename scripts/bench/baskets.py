@@ -10,12 +10,8 @@ import shutil
 import sys
 import tempfile
 import time
-from collections.abc import Sequence
 from pathlib import Path
 from statistics import mean, median
-
-from fw2v.formats.items import Items
-from fw2v.word2vec.model import Word2vecModel
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
@@ -24,25 +20,31 @@ import numpy as np
 
 import fw2v
 from bench.measuring import FW2V, measure
-from bench.results import save_row
+from bench.results import mean_figures, save_row
 from fw2v.corpus.vocabulary import count_held_out, encode_held_out
 from fw2v.evaluation.hits import Trial, draw_trials, hit_rates
+from fw2v.formats.items import Items
 from fw2v.progress import ignore
 from fw2v.settings.models import TrainSettings
 from fw2v.sources.source import Source
 from fw2v.tokens.spool import Spool
 from fw2v.tokens.text_rules import Columns, TextRules
+from fw2v.word2vec.model import Word2vecModel
 
 COLUMNS = ["-field", "product_id", "-group-by", "basket_id"]
 FEATURES = "manufacturer_id,department,brand,product_category,product_type,package_size"
-SEEDS, SCORED_DAYS, BULK = (1, 2, 3), (1, 7, 14), 100_000
+SEEDS = (1, 2, 3)
+SCORED_DAYS = (1, 7, 14)  # the numbers of daily updates after which the models are scored
+BULK_BASKETS = 100_000
+BULK_ROUNDS = 5
 
 
 class Shop:
     """The log, of which any rows can be written to `folder`."""
 
     def __init__(self, data: Path, folder: Path) -> None:
-        self.products, self.folder = data / "products.parquet", folder
+        self.folder = folder
+        self.feature_flags = ["-items", data / "products.parquet", "-item-features", FEATURES]
         self._database = duckdb.connect()
         self._database.execute(
             "CREATE TABLE log AS SELECT basket_id, product_id, transaction_timestamp::DATE AS day, "
@@ -51,16 +53,19 @@ class Shop:
         )
 
     def rows(self, name: str, condition: str) -> Path:
+        """Write the rows that meet an SQL `condition` to a Parquet file, and return its path."""
         path = self.folder / f"{name}.parquet"
         self._database.sql(f"FROM log WHERE {condition} ORDER BY rowid").write_parquet(str(path))
         return path
 
 
 def run(*flags: object) -> float:
+    """Run a command of fw2v quietly, and return its seconds."""
     return measure([*FW2V, *flags, "-debug", 0]).seconds
 
 
 def validated(folder: Path, *flags: object) -> dict[str, float]:
+    """Train with `flags`, which include -valid, and return the report's validation scores."""
     run("train", *flags, "-save-model", folder / "scored.fw2v", "-report", folder / "report")
     return dict(json.loads((folder / "report").read_text())["validation"])
 
@@ -71,55 +76,73 @@ def items_of(model: fw2v.WordVectors) -> Items | None:
 
 
 def trials_of(held_out: Path, model: fw2v.WordVectors) -> list[Trial]:
-    rules = TextRules(columns=Columns(("product_id",), ("basket_id",)))
+    """Return the trials that -valid would draw from the baskets of `held_out`."""
+    rules = TextRules(columns=Columns(fields=("product_id",), keys=("basket_id",)))
+    source = Source([str(held_out)], rules=rules)
+    settings = TrainSettings()
     with Spool() as spool:
-        counted = count_held_out(
-            Source([str(held_out)], rules=rules), spool, TrainSettings(), ignore
-        )
-        encode_held_out(counted, spool, spool, model.words, TrainSettings())
-        return draw_trials(spool, len(model), 1, items_of(model))
+        counted = count_held_out(source, spool, settings, listener=ignore)
+        encode_held_out(counted, source=spool, spool=spool, words=model.words, settings=settings)
+        return draw_trials(spool, words=len(model), window=1, items=items_of(model))
 
 
 def hit_rate(path: Path, held_out: Path) -> float:
+    """Return the percentage of hidden items that the model at `path` recommends."""
     model = fw2v.load(path)
-    return float(
-        100 * hit_rates(model, trials_of(held_out, model), items=items_of(model))["hit_rate"]
-    )
+    rates = hit_rates(model, trials_of(held_out, model), items=items_of(model))
+    return float(100 * rates["hit_rate"])
 
 
 def promised(path: Path, held_out: Path) -> float:
     """Return the hit rate that the model's own probabilities claim, on every tenth trial."""
     model = fw2v.load(path)
     trials = trials_of(held_out, model)[::10]
-    contexts = ([model.words[row] for row in t.context] for t in trials if t.hidden < len(model))
-    return 100 * sum(p for own in contexts if own for _, p in model.predict(own)) / len(trials)
+    probabilities = []
+    for trial in trials:
+        if trial.context and trial.hidden < len(model):
+            context = [model.words[row] for row in trial.context]
+            probabilities += [probability for _, probability in model.predict(context)]
+    return 100 * sum(probabilities) / len(trials)
 
 
 def baskets(shop: Shop) -> None:
-    train, test = shop.rows("train", "share < 0.8"), shop.rows("test", "share >= 0.9")
-    # Two items of each basket, at random: one is given, and the other hidden.
+    """Score the baselines and fw2v, from the rest of a basket and from one item of it."""
+    train = shop.rows("train", "share < 0.8")
+    test = shop.rows("test", "share >= 0.9")
+    # This keeps two items of each basket, at random: one is given, and the other hidden.
     numbered = "row_number() OVER (PARTITION BY basket_id ORDER BY hash(basket_id, product_id))"
     pairs = shop.rows("pairs", f"share >= 0.9 QUALIFY {numbered} <= 2")
-    model, start = shop.folder / "model.fw2v", ["-train", train, *COLUMNS]
-    whole, single = (validated(shop.folder, *start, "-iter", 1, "-valid", x) for x in (test, pairs))
-    for name, key in ("The commonest items", "commonest"), ("Co-occurrence", "cooccurrence"):
-        hits, one = (100 * found[f"{key}_hit_rate"] for found in (whole, single))
-        save_row("baskets", name, hits=hits, one=one)
-    features = ["-items", shop.products, "-item-features", FEATURES]
-    for name, flags in ("fw2v", []), ("fw2v with six features", features):
-        figures = []
-        for seed in SEEDS:
-            seconds = run("train", *start, *flags, "-seed", seed, "-save-model", model)
-            scores = hit_rate(model, test), hit_rate(model, pairs), promised(model, test)
-            figures.append((seconds, *scores))
-        means = dict(zip(("seconds", "hits", "one", "promised"), np.mean(figures, 0), strict=True))
-        save_row("baskets", name, **means)
+    corpus_flags = ["-train", train, *COLUMNS]
+
+    on_baskets = validated(shop.folder, *corpus_flags, "-iter", 1, "-valid", test)
+    on_pairs = validated(shop.folder, *corpus_flags, "-iter", 1, "-valid", pairs)
+    baselines = {
+        "The commonest items": "commonest_hit_rate",
+        "Co-occurrence": "cooccurrence_hit_rate",
+    }
+    for name, key in baselines.items():
+        save_row("baskets", name, hits=100 * on_baskets[key], one=100 * on_pairs[key])
+
+    model = shop.folder / "model.fw2v"
+    for name, flags in {"fw2v": [], "fw2v with six features": shop.feature_flags}.items():
+        runs = [
+            {
+                "seconds": run("train", *corpus_flags, *flags, "-seed", seed, "-save-model", model),
+                "hits": hit_rate(model, test),
+                "one": hit_rate(model, pairs),
+                "promised": promised(model, test),
+            }
+            for seed in SEEDS
+        ]
+        save_row("baskets", name, **mean_figures(runs))
 
 
 def updates(shop: Shop) -> None:
     """Update on one day after another, and score some of them on the 28 days that follow."""
     first = "(SELECT min(day) FROM log WHERE share >= 0.8)"
-    stale, updated, afresh = (shop.folder / f"{x}.fw2v" for x in ("stale", "updated", "afresh"))
+    stale = shop.folder / "stale.fw2v"
+    updated = shop.folder / "updated.fw2v"
+    afresh = shop.folder / "afresh.fw2v"
     run("train", "-train", shop.rows("past", f"day < {first}"), *COLUMNS, "-save-model", stale)
     shutil.copy(stale, updated)
     for day in range(max(SCORED_DAYS)):
@@ -139,36 +162,44 @@ def updates(shop: Shop) -> None:
 
 def _bare_product(words: int, size: int) -> float:
     """Return the seconds of the product alone, in blocks of the best of a few lengths."""
-    hidden, outputs = (np.ones((rows, size), np.float32) for rows in (BULK, words))
+    hidden = np.ones((BULK_BASKETS, size), np.float32)
+    outputs = np.ones((words, size), np.float32)
     seconds = []
     for length in (500, 2000):
-        scores, began = np.ones((length, words), np.float32), time.perf_counter()
-        for start in range(0, BULK, length):
+        scores = np.ones((length, words), np.float32)
+        began = time.perf_counter()
+        for start in range(0, BULK_BASKETS, length):
             np.matmul(hidden[start : start + length], outputs.T, out=scores)
         seconds.append(time.perf_counter() - began)
     return min(seconds)
 
 
 def bulk(shop: Shop) -> None:
-    model, lists = shop.folder / "model.fw2v", shop.folder / "lists.tsv"
+    """Time `predict -input` on many baskets, beside the matrix product that it needs."""
+    model = shop.folder / "model.fw2v"
+    lists = shop.folder / "lists.tsv"
     run("train", "-train", shop.rows("train", "share < 0.8"), *COLUMNS, "-save-model", model)
-    chosen = f"SELECT DISTINCT basket_id FROM log ORDER BY basket_id LIMIT {BULK}"
-    carts, shape = shop.rows("carts", f"basket_id IN ({chosen})"), fw2v.load(model).matrix.shape
-    rounds = [
-        (run("predict", model, "-input", carts, "-output", lists), _bare_product(*shape))
-        for _ in range(5)
-    ]
-    ours, bare = map(median, zip(*rounds, strict=True))
+    chosen = f"SELECT DISTINCT basket_id FROM log ORDER BY basket_id LIMIT {BULK_BASKETS}"
+    carts = shop.rows("carts", f"basket_id IN ({chosen})")
+    words, size = fw2v.load(model).matrix.shape
+    our_times = []
+    bare_times = []
+    for _ in range(BULK_ROUNDS):
+        our_times.append(run("predict", model, "-input", carts, "-output", lists))
+        bare_times.append(_bare_product(words, size))
+    ours = median(our_times)
+    bare = median(bare_times)
     save_row("bulk-prediction", "The bare product in NumPy", seconds=bare, ratio=1.0)
     save_row("bulk-prediction", "predict -input", seconds=ours, ratio=ours / bare)
 
 
-def sessions(paths: Sequence[Path], folder: Path) -> None:
-    flags = "-train", paths[0], "-lines", "sessions", "-valid", paths[1], "-valid-top", 20
-    found = [validated(folder, *flags, "-seed", seed) for seed in SEEDS]
-    rows = {"The commonest items": "commonest_", "Co-occurrence": "cooccurrence_", "fw2v": ""}
-    for name, key in rows.items():
-        hits = 100 * mean(own[f"{key}hit_rate"] for own in found)
+def sessions(train: Path, test: Path, folder: Path) -> None:
+    """Score the baselines and fw2v on the next item of each session."""
+    flags = ["-train", train, "-lines", "sessions", "-valid", test, "-valid-top", 20]
+    validations = [validated(folder, *flags, "-seed", seed) for seed in SEEDS]
+    prefixes = {"The commonest items": "commonest_", "Co-occurrence": "cooccurrence_", "fw2v": ""}
+    for name, prefix in prefixes.items():
+        hits = 100 * mean(validation[f"{prefix}hit_rate"] for validation in validations)
         save_row("sessions", name, **{"hits at 20": hits})
 
 
@@ -183,13 +214,14 @@ def main() -> None:
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         shop = Shop(options.folder, Path(name))
-        warm_up = "train", "-train", shop.rows("warm-up", "share < 0.2"), *COLUMNS, "-iter", 1
-        for flags in [], ["-items", shop.products, "-item-features", FEATURES]:
+        warm_up = ["train", "-train", shop.rows("warm-up", "share < 0.2"), *COLUMNS, "-iter", 1]
+        for flags in ([], shop.feature_flags):
             run(*warm_up, *flags, "-save-model", shop.folder / "model.fw2v")
         for part in options.parts:
             PARTS[part](shop)
         if options.sessions:
-            sessions(options.sessions, Path(name))
+            train, test = options.sessions
+            sessions(train, test, Path(name))
 
 
 if __name__ == "__main__":

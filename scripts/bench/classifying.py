@@ -16,23 +16,32 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 import numpy as np
 
 from bench.measuring import FW2V, measure
-from bench.results import save_row
+from bench.results import mean_figures, save_row
 from fw2v.classifier.model import Classifier
 from fw2v.io import read_vectors
 from fw2v.system import machine
 
 PEER = Path(__file__).parents[1] / "peers" / "fasttext_classify.py"
-_PREFIX, _BINS = "__label__", 10
+SEEDS = (1, 2, 3)
+_LABEL_PREFIX = "__label__"
+_CALIBRATION_BINS = 10
 
 
 def printed(*command: object) -> str:
+    """Run `command`, and return its standard output."""
     return subprocess.check_output(list(map(str, command)), text=True)
 
 
 def examples(path: Path) -> tuple[list[list[str]], list[str]]:
-    lines = [line.split(" ") for line in path.read_text("utf-8").split("\n")[:-1]]
-    labels = [[x.removeprefix(_PREFIX) for x in line if x.startswith(_PREFIX)] for line in lines]
-    return labels, [" ".join(x for x in line if not x.startswith(_PREFIX)) for line in lines]
+    """Return the labels and the text of each line of a file in fastText's format."""
+    labels = []
+    texts = []
+    for line in path.read_text("utf-8").split("\n")[:-1]:
+        tokens = line.split(" ")
+        marked = [token for token in tokens if token.startswith(_LABEL_PREFIX)]
+        labels.append([token.removeprefix(_LABEL_PREFIX) for token in marked])
+        texts.append(" ".join(token for token in tokens if not token.startswith(_LABEL_PREFIX)))
+    return labels, texts
 
 
 def scores(model: Path, test: Path) -> tuple[float, float]:
@@ -41,82 +50,109 @@ def scores(model: Path, test: Path) -> tuple[float, float]:
     best = [ranking[0] for ranking in Classifier(*read_vectors(str(model))).classify(texts)]
     right = np.array([label in true for (label, _), true in zip(best, labels, strict=True)])
     stated = np.array([probability for _, probability in best])
-    gaps = np.bincount((stated * _BINS).astype(int).clip(max=_BINS - 1), stated - right)
+    bins = (stated * _CALIBRATION_BINS).astype(int).clip(max=_CALIBRATION_BINS - 1)
+    gaps = np.bincount(bins, weights=stated - right)
     return 100 * float(right.mean()), 100 * float(np.abs(gaps).sum()) / len(right)
 
 
 def svm_precision(options: argparse.Namespace) -> float | None:
-    """Return the better precision of words alone, and of pairs too or else of character n-grams."""
+    """Return the better precision of words alone, and of pairs too or else of character n-grams.
+
+    It is None if any example has several labels.
+    """
     from sklearn.feature_extraction.text import TfidfVectorizer
     from sklearn.pipeline import make_pipeline
     from sklearn.svm import LinearSVC
 
-    (labels, texts), (test_labels, test_texts) = map(examples, (options.train, options.test))
+    labels, texts = examples(options.train)
+    test_labels, test_texts = examples(options.test)
     if max(map(len, labels)) > 1:
         return None
-    more = (
-        {"analyzer": "char_wb", "ngram_range": (2, 4)}
-        if options.ngrams
-        else {"ngram_range": (1, 2)}
-    )
-    models = (
-        make_pipeline(TfidfVectorizer(sublinear_tf=True, **x), LinearSVC()) for x in ({}, more)
-    )
-    fitted = (model.fit(texts, np.ravel(labels)) for model in models)
-    return 100 * max(model.score(test_texts, np.ravel(test_labels)) for model in fitted)
+    words_alone = TfidfVectorizer(sublinear_tf=True)
+    if options.ngrams:
+        ngrams = TfidfVectorizer(sublinear_tf=True, analyzer="char_wb", ngram_range=(2, 4))
+    else:
+        ngrams = TfidfVectorizer(sublinear_tf=True, ngram_range=(1, 2))
+    precisions = []
+    for vectorizer in (words_alone, ngrams):
+        model = make_pipeline(vectorizer, LinearSVC()).fit(texts, np.ravel(labels))
+        precisions.append(model.score(test_texts, np.ravel(test_labels)))
+    return 100 * max(precisions)
+
+
+def measure_ours(options: argparse.Namespace, model: Path) -> dict[str, float]:
+    """Train `model` with each seed, and return the mean cost and scores."""
+    command = [*FW2V, "supervised", "-train", options.train, "-save-model", model, "-debug", 0]
+    command += ["-threads", options.threads]
+    measure([*command, "-iter", 1])  # This compiles the kernels.
+    runs = []
+    for seed in SEEDS:
+        cost = measure([*command, "-seed", seed])
+        precision, calibration_error = scores(model, options.test)
+        runs.append(cost._asdict() | {"precision": precision, "calibration": calibration_error})
+    return mean_figures(runs)
 
 
 def compare_training(options: argparse.Namespace, folder: Path) -> None:
-    model, exported, peer = folder / "model", folder / "model.bin", [options.fasttext, PEER]
-    ours = [*FW2V, "supervised", "-train", options.train, "-save-model", model, "-debug", 0]
-    ours += ["-threads", options.threads]
-    measure([*ours, "-iter", 1])  # so that the code is compiled
-    runs = [(*measure([*ours, "-seed", seed]), *scores(model, options.test)) for seed in (1, 2, 3)]
-    seconds, megabytes, precision, error = map(mean, zip(*runs, strict=True))
-    measure([*FW2V, "convert", model, exported, "-debug", 0])
-    in_fasttext = 100 * float(printed(*peer, "test", exported, options.test))
+    model = folder / "model"
+    fasttext_file = folder / "model.bin"
+    peer = [options.fasttext, PEER]
+
+    def precision_in_fasttext() -> float:
+        return 100 * float(printed(*peer, "test", fasttext_file, options.test))
+
+    ours = measure_ours(options, model)
+    measure([*FW2V, "convert", model, fasttext_file, "-debug", 0])
+    exported_precision = precision_in_fasttext()
 
     tuned = {"epoch": 25, "lr": 1, "wordNgrams": 2, "thread": options.threads}
-    tuned |= {"minn": 2, "maxn": 4} if options.ngrams else {}
-    cost = measure([*peer, "train", exported, options.train, "--arguments", json.dumps(tuned)])
+    if options.ngrams:
+        tuned |= {"minn": 2, "maxn": 4}
+    peer_cost = measure(
+        [*peer, "train", fasttext_file, options.train, "--arguments", json.dumps(tuned)]
+    )
     figures = {
-        "seconds": seconds,
-        "peer": cost.seconds,
-        "speed": cost.seconds / seconds,
-        "megabytes": megabytes,
+        "seconds": ours["seconds"],
+        "peer": peer_cost.seconds,
+        "speed": peer_cost.seconds / ours["seconds"],
+        "megabytes": ours["megabytes"],
         "file": model.stat().st_size / 1e6,
-        "precision": precision,
-        "fasttext": 100 * float(printed(*peer, "test", exported, options.test)),
+        "precision": ours["precision"],
+        "fasttext": precision_in_fasttext(),
         "svm": svm_precision(options),
-        "exported": in_fasttext,
-        "calibration": error,
+        "exported": exported_precision,
+        "calibration": ours["calibration"],
     }
     save_row("classifying", options.name, **figures)
     print(options.name, figures, flush=True)
 
 
 def compare_prediction(options: argparse.Namespace) -> None:
-    model, texts = options.model, options.texts
-    line = [*FW2V, "predict", model, "-threads", options.threads, "-input"]
-    measure([*line, __file__])
-    whole = mean(measure([*line, texts]).seconds for _ in range(3))
-    peer = measure([options.fasttext, PEER, "predict", model, texts]).seconds
-    save_row(
-        "predicting",
-        f"{options.name}: the file, seconds",
-        ours=whole,
-        theirs=peer,
-        speed=peer / whole,
+    """Time the prediction of a whole file, and of one text in a call from Python."""
+
+    def record(name: str, ours: float, theirs: float) -> None:
+        save_row(
+            "predicting", f"{options.name}: {name}", ours=ours, theirs=theirs, speed=theirs / ours
+        )
+
+    def call_microseconds(python: str, *flags: str) -> float:
+        return 1e6 * float(printed(python, PEER, "calls", options.model, options.texts, *flags))
+
+    command = [*FW2V, "predict", options.model, "-threads", options.threads, "-input"]
+    measure([*command, __file__])  # Any short text serves to compile the kernels.
+    our_seconds = mean(measure([*command, options.texts]).seconds for _ in range(3))
+    their_seconds = measure(
+        [options.fasttext, PEER, "predict", options.model, options.texts]
+    ).seconds
+    record("the file, seconds", our_seconds, their_seconds)
+
+    our_call = call_microseconds(sys.executable, "--module", "fw2v.compat.fasttext")
+    their_call = call_microseconds(options.fasttext)
+    record("a call, µs", our_call, their_call)
+    print(
+        f"{options.name}: {our_seconds:.1f} s against {their_seconds:.1f}; "
+        f"{our_call:.0f} µs against {their_call:.0f}"
     )
-    call = printed(sys.executable, PEER, "calls", model, texts, "--module", "fw2v.compat.fasttext")
-    ours, theirs = (
-        1e6 * float(call),
-        1e6 * float(printed(options.fasttext, PEER, "calls", model, texts)),
-    )
-    save_row(
-        "predicting", f"{options.name}: a call, µs", ours=ours, theirs=theirs, speed=theirs / ours
-    )
-    print(f"{options.name}: {whole:.1f} s against {peer:.1f}; {ours:.0f} µs against {theirs:.0f}")
 
 
 def main() -> None:

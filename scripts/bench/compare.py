@@ -11,7 +11,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 from data.sample_data import datapath
 
 import fw2v
-from bench.measuring import Cost, compile_kernels, train
+from bench.measuring import Cost, compile_kernels, overall_cost, train
 from bench.results import save_row
 from fw2v.formats.tables import TABLE_FORMATS, Table
 from fw2v.settings.models import NnlmSettings
@@ -45,26 +45,31 @@ def score(path: Path, options: argparse.Namespace) -> tuple[list[float], list[in
 
 
 def compare(options: argparse.Namespace, folder: Path) -> Table:
+    """Train and score each method, save its row, and return the table to print."""
     rows = [["method", "command", "analogy %", *PAIRS, "seconds", "peak MB"]]
-    output, answered = folder / "vectors", set()
+    output = folder / "vectors"
+    answered = set()
     for name, line in METHODS.items():
         command, *flags = line.split()
         flags += f"-size {SIZE} -threads {options.threads} -binary 1".split()
         compile_kernels(folder, *flags, command=command)
-        costs, scores = list[Cost](), []
-        for seed in range(1, 1 + (1 if command == "nnlm" else options.seeds)):
+        costs: list[Cost] = []
+        scores = []
+        seed_count = 1 if command == "nnlm" else options.seeds
+        for seed in range(1, 1 + seed_count):
             print(f"{name}, seed {seed}", file=sys.stderr)
             costs.append(train(options.corpus, output, *flags, "-seed", seed, command=command))
             figures, counts = score(output, options)
             scores.append(figures)
             answered.add(tuple(counts))
-        analogy, *rated = map(mean, zip(*scores, strict=True))
-        seconds, megabytes = mean(c.seconds for c in costs), max(c.megabytes for c in costs)
-        scored = {"analogy": analogy, "wordsim353": rated[0], "SimLex-999": rated[1]}
+        analogy, wordsim, simlex = map(mean, zip(*scores, strict=True))
+        seconds, megabytes = overall_cost(costs)
+        scored = {"analogy": analogy, "wordsim353": wordsim, "SimLex-999": simlex}
         save_row("methods", name, command=line, **scored, seconds=seconds, megabytes=megabytes)
-        cells = [f"{analogy:.1f}", *(f"{r:.3f}" for r in rated), f"{seconds:.1f}"]
+        cells = [f"{analogy:.1f}", f"{wordsim:.3f}", f"{simlex:.3f}", f"{seconds:.1f}"]
         rows.append([name, line, *cells, f"{megabytes:.0f}"])
-    ((questions, *pairs),) = answered
+    (counts_of_all,) = answered  # This fails unless every run answered as many questions.
+    questions, *pairs = counts_of_all
     note = (
         f"Size {SIZE}, {options.threads} thread(s); means of {options.seeds} seed(s), and one for "
         f"the language model. All answer the same {questions:,} analogies, and the same "

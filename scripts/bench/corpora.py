@@ -17,9 +17,11 @@ from bench.results import save_row
 ONE_EPOCH = [*MAIN_JOB, "-sigma2", "100", "-iter", "1"]
 ROUNDS = 4
 FINE_TUNING_FRACTION = 1 / 17
+UPDATES = 20  # into which the last part is cut, to fine-tune in turn
 
 
 def short_lines(lines: Iterable[bytes]) -> Iterator[bytes]:
+    """Cut `lines` into lines of three to eight words."""
     rng = random.Random(1)
     for line in lines:
         words = line.split()
@@ -36,65 +38,76 @@ def write_shapes(corpus: Path, folder: Path) -> None:
     (folder / "short lines").write_bytes(b"".join(short_lines(text.splitlines())))
 
 
-def compare(corpus: Path, folder: Path, cases: dict[str, tuple[str, str]]) -> None:
-    """Time the cases, each a shape and flags, in turn. The best time counts, as noise only adds."""
+def shapes(corpus: Path, _questions: Path, folder: Path) -> None:
+    """Time each shape of the corpus in turn. The best time counts, as noise only adds."""
     write_shapes(corpus, folder)
-    best = dict.fromkeys(["plain", *cases], math.inf)
+    cases = {
+        "plain": (corpus, ""),
+        "one line": (folder / "one line", ""),
+        "gzip": (folder / "gzip", ""),
+        "-threads 16": (corpus, "-threads 16"),
+        "short lines": (folder / "short lines", ""),
+        "short lines, -window 1000 fixed": (
+            folder / "short lines",
+            "-window 1000 -shrink-window 0",
+        ),
+    }
+    best = dict.fromkeys(cases, math.inf)
     for _round in range(ROUNDS):
-        for name in best:
-            shape, flags = cases.get(name, ("", ""))
-            cost = train(
-                folder / shape if shape else corpus, folder / "out", *ONE_EPOCH, *flags.split()
-            )
+        for name, (text, flags) in cases.items():
+            cost = train(text, folder / "out", *ONE_EPOCH, *flags.split())
             best[name] = min(best[name], cost.seconds)
     for name, seconds in best.items():
-        save_row("shapes", name, seconds=seconds, ratio=seconds / best["plain"])
-        print(f"{name:34}{seconds:6.1f} s{seconds / best['plain']:6.2f}x", flush=True)
+        ratio = seconds / best["plain"]
+        save_row("shapes", name, seconds=seconds, ratio=ratio)
+        print(f"{name:34}{seconds:6.1f} s{ratio:6.2f}x", flush=True)
 
 
-def shapes(corpus: Path, _: Path, folder: Path) -> None:
-    cases = {
-        "one line": ("one line", ""),
-        "gzip": ("gzip", ""),
-        "-threads 16": ("", "-threads 16"),
-        "short lines": ("short lines", ""),
-        "short lines, -window 1000 fixed": ("short lines", "-window 1000 -shrink-window 0"),
-    }
-    compare(corpus, folder, cases)
+def split_corpus(corpus: Path, first: Path, last: Path) -> None:
+    """Write the lines for pre-training to `first`, and those for fine-tuning to `last`."""
+    cut = corpus.stat().st_size * (1 - FINE_TUNING_FRACTION)
+    with open(corpus, "rb") as text, open(first, "wb") as head, open(last, "wb") as tail:
+        for line in text:
+            target = head if head.tell() < cut else tail
+            target.write(line)
 
 
 def fine_tuning(corpus: Path, questions: Path, folder: Path) -> None:
     """Train on most of the corpus with the defaults, and update on the rest, at once or in turn."""
-    first, last = folder / "first", folder / "last"
-    with open(corpus, "rb") as text, open(first, "wb") as head, open(last, "wb") as tail:
-        cut = corpus.stat().st_size * (1 - FINE_TUNING_FRACTION)
-        for line in text:
-            (head if head.tell() < cut else tail).write(line)
-    vectors, model, out = folder / "pre-trained.bin", folder / "model.fw2v", folder / "out.fw2v"
-    defaults = "-preset", "none", "-size", 200
+    first = folder / "first"
+    last = folder / "last"
+    vectors = folder / "pre-trained.bin"
+    model = folder / "model.fw2v"
+    tuned = folder / "out.fw2v"
+    defaults = ["-preset", "none", "-size", 200]
+    quiet_train = [*FW2V, "train", "-debug", 0]
 
     def record(name: str, path: Path) -> None:
-        save_row("fine-tuning", name, analogy=(score := accuracy(path, questions)))
+        score = accuracy(path, questions)
+        save_row("fine-tuning", name, analogy=score)
         print(f"{name:44}{score:6.1f}%")
 
+    split_corpus(corpus, first, last)
     train(first, vectors, *defaults, "-save-model", model)
     record("Pre-trained", vectors)
-    for name, flags in (
-        ("The last part alone", []),
-        ("Fine-tuned from the vectors", ["-init", vectors]),
-        ("Fine-tuned from the model", ["-init", model]),
-        ("The same with -init-rate 1", ["-init", model, "-init-rate", 1]),
-    ):
-        preset = defaults if model not in flags else ()
-        measure([*FW2V, "train", "-train", last, *preset, *flags, "-save-model", out, "-debug", 0])
-        record(name, out)
-    lines, piece = last.read_bytes().splitlines(keepends=True), folder / "piece"
-    for start in range(0, len(lines), step := -(-len(lines) // 20)):
-        piece.write_bytes(b"".join(lines[start : start + step]))
-        measure(
-            [*FW2V, "train", "-train", piece, "-init", model, "-save-model", model, "-debug", 0]
-        )
-    record("From the model, in 20 updates", model)
+    # A model brings its settings with it, so the runs that start from one give none.
+    cases: dict[str, list[object]] = {
+        "The last part alone": defaults,
+        "Fine-tuned from the vectors": [*defaults, "-init", vectors],
+        "Fine-tuned from the model": ["-init", model],
+        "The same with -init-rate 1": ["-init", model, "-init-rate", 1],
+    }
+    for name, flags in cases.items():
+        measure([*quiet_train, "-train", last, *flags, "-save-model", tuned])
+        record(name, tuned)
+
+    lines = last.read_bytes().splitlines(keepends=True)
+    lines_per_update = math.ceil(len(lines) / UPDATES)
+    piece = folder / "piece"
+    for start in range(0, len(lines), lines_per_update):
+        piece.write_bytes(b"".join(lines[start : start + lines_per_update]))
+        measure([*quiet_train, "-train", piece, "-init", model, "-save-model", model])
+    record(f"From the model, in {UPDATES} updates", model)
 
 
 PARTS: dict[str, Callable[[Path, Path, Path], None]] = {

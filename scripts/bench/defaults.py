@@ -20,14 +20,16 @@ from data.sample_data import datapath
 
 import fw2v
 from bench.measuring import FW2V, GENSIM, compile_kernels, measure
-from bench.results import save_row
+from bench.results import mean_figures, save_row
 from fw2v.io import read_vocabulary
 from fw2v.system import machine
 
 Scores = dict[str, float]
 
 _GENSIM_DEFAULTS = ["-window", 5, "-negative", 5, "-iter", 5]
-_COMMON, _RARE_COUNT, _NEIGHBOURS = 1000, 10, 10
+_COMMON = 1000  # the number of words whose neighbours are looked at
+_NEIGHBOURS = 10  # of each of those
+_RARE_COUNT = 10  # A word with fewer uses is rare.
 
 
 def rare_neighbours(vectors: fw2v.WordVectors, counts: dict[str, int]) -> float:
@@ -43,20 +45,22 @@ def rare_neighbours(vectors: fw2v.WordVectors, counts: dict[str, int]) -> float:
 def text_scores(output: Path, options: argparse.Namespace, counts: dict[str, int]) -> Scores:
     vectors = fw2v.load(output)
     analogies = fw2v.evaluate_analogies(vectors, options.questions)
-    return {
-        "analogy": 100 * analogies.accuracy,
-        **{Path(p).stem: fw2v.evaluate_similarity(vectors, p).spearman for p in options.pairs},
-        "crowding": rare_neighbours(vectors, counts),
-    }
+    scores = {"analogy": 100 * analogies.accuracy}
+    for pairs in options.pairs:
+        scores[Path(pairs).stem] = fw2v.evaluate_similarity(vectors, pairs).spearman
+    scores["crowding"] = rare_neighbours(vectors, counts)
+    return scores
 
 
 def scorer(options: argparse.Namespace, folder: Path) -> Callable[[], Scores]:
-    output, report = folder / "vectors", folder / "report"
+    """Return a function that scores the latest run in `folder`, in the way that suits the data."""
+    output = folder / "vectors"
+    report = folder / "report"
     if options.valid:
         return lambda: {"hits": 100 * json.loads(report.read_text())["validation"]["hit_rate"]}
     if options.generated:
         rare = range(100, zipf_corpus.BANDS)
-        return lambda: {"rare": 100 * zipf_corpus.recovered(fw2v.load(output), rare, 1000)}
+        return lambda: {"rare": 100 * zipf_corpus.recovered(fw2v.load(output), rare, samples=1000)}
     measure([*FW2V, "train", "-train", options.corpus, "-save-vocab", folder / "counts"])
     counts = read_vocabulary(str(folder / "counts"))
     return lambda: text_scores(output, options, counts)
@@ -68,7 +72,8 @@ def measure_all(options: argparse.Namespace, folder: Path) -> None:
     shared += ["-size", options.size, "-threads", options.threads]
 
     ours = [*FW2V, "train", "-debug", 0, "-report", folder / "report"]
-    ours += ["-valid", options.valid] if options.valid else []
+    if options.valid:
+        ours += ["-valid", options.valid]
     for flags in options.flags:
         compile_kernels(folder, *flags.split(), "-iter", 5, "-size", options.size)
     # The rows take turns, so that a slow spell of the machine falls on all alike.
@@ -77,15 +82,21 @@ def measure_all(options: argparse.Namespace, folder: Path) -> None:
         for seed in range(1, options.seeds + 1)
         for flags in options.flags
     ]
+    if options.gensim:
+        jobs.append(("gensim", [*GENSIM, *_GENSIM_DEFAULTS]))
     rows: dict[str, list[Scores]] = {}
-    for name, line in jobs + [("gensim", [*GENSIM, *_GENSIM_DEFAULTS])] * options.gensim:
-        rows.setdefault(name, []).append({"seconds": measure([*line, *shared]).seconds} | score())
-    first = mean(run["seconds"] for run in rows[jobs[0][0]])
+    for name, command in jobs:
+        cost = measure([*command, *shared])
+        rows.setdefault(name, []).append({"seconds": cost.seconds} | score())
+    first_row = next(iter(rows.values()))
+    baseline_seconds = mean(run["seconds"] for run in first_row)
     for name, runs in rows.items():
-        means = {key: mean(run[key] for run in runs) for key in runs[0]}
-        means["ratio"] = means["seconds"] / first
+        means = mean_figures(runs)
+        means["ratio"] = means["seconds"] / baseline_seconds
         save_row(options.table, f"{options.name}: {name}", **means)
-        print(options.name, name, *(f"{key} {x:.3f}" for key, x in means.items()), flush=True)
+        print(
+            options.name, name, *(f"{key} {value:.3f}" for key, value in means.items()), flush=True
+        )
 
 
 def main() -> None:

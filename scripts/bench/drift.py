@@ -6,11 +6,10 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
-from statistics import mean
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-from data.planted_drift import Case
+from data.planted_drift import Case, read_documents
 
 from bench import results
 from bench.measuring import FW2V
@@ -32,6 +31,7 @@ CURVES = {
 
 
 def _drift(before: Path, after: Path) -> dict[str, float]:
+    """Return the q-value of each word that `fw2v drift` tests."""
     flags = ["-before", before, "-after", after, "-top", 0, "-format", "json", "-debug", 0]
     printed = subprocess.check_output([*FW2V, "drift", *map(str, flags)])
     return {row["word"]: row["q"] for row in json.loads(printed)["words"]}
@@ -43,15 +43,21 @@ def main() -> None:
     parser.add_argument("part", choices=["targets", "curves"])
     parser.add_argument("--seeds", type=int, default=3, help="of the cases with planted words")
     options = parser.parse_args()
-    documents = [d.strip() for d in options.corpus.read_text("utf-8").split("\n\n") if d.strip()]
+    documents = read_documents(options.corpus)
+    cases = TARGETS if options.part == "targets" else CURVES
     with tempfile.TemporaryDirectory() as folder:
-        sides = Path(folder, "before.txt"), Path(folder, "after.txt")
-        for name, case in {"targets": TARGETS, "curves": CURVES}[options.part].items():
-            seeds = range(1, 1 + (options.seeds if case.changed else 1))
-            runs = [case.write(documents, s, *sides).scored(_drift(*sides)) for s in seeds]
+        before = Path(folder, "before.txt")
+        after = Path(folder, "after.txt")
+        for name, case in cases.items():
+            seed_count = options.seeds if case.changed else 1
+            runs = []
+            for seed in range(1, 1 + seed_count):
+                truth = case.write(documents, seed, before, after)
+                runs.append(truth.scored(_drift(before, after)))
             print(name, *runs, sep="\n", flush=True)
-            figures = {key: mean(run[key] for run in runs) for key in runs[0]}
-            results.save_row("drift", name, **figures | {"tested": round(figures["tested"])})
+            figures = results.mean_figures(runs)
+            figures["tested"] = round(figures["tested"])
+            results.save_row("drift", name, **figures)
 
 
 if __name__ == "__main__":

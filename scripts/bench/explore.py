@@ -13,6 +13,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 from bench.measuring import FW2V, measure
 from bench.results import save_row
 
+# This runs in the page, and returns the milliseconds that each of 200 searches takes.
 _SEARCHES = """() => Array.from({ length: 200 }, (_, k) => {
   const began = performance.now();
   search.value = DATA.words[Math.floor((k * DATA.words.length) / 200)];
@@ -27,9 +28,10 @@ _SEARCHES = """() => Array.from({ length: 200 }, (_, k) => {
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("vectors", type=Path)
+    options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         path = Path(folder, "page.html")
-        cost = measure([*FW2V, "explore", parser.parse_args().vectors, "-output", path])
+        cost = measure([*FW2V, "explore", options.vectors, "-output", path])
         browser = shutil.which("chromium") or shutil.which("google-chrome")
         page = playwright.chromium.launch(executable_path=browser).new_page()
         page.goto(path.as_uri())

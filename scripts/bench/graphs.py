@@ -7,6 +7,7 @@ import argparse
 import sys
 import tempfile
 from collections import defaultdict
+from itertools import zip_longest
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
@@ -18,9 +19,13 @@ from threadpoolctl import threadpool_limits
 
 import fw2v
 from bench.measuring import FW2V, Cost, measure
-from bench.results import save_row
+from bench.results import mean_figures, save_row
 
-NAMES, SEEDS, SPLITS, SIZE = ("BlogCatalog", "PPI", "Wikipedia"), (1, 2, 3), 5, 128
+NAMES = ("BlogCatalog", "PPI", "Wikipedia")
+SEEDS = (1, 2, 3)
+SPLITS = 5  # of the nodes, into labelled and hidden halves
+SIZE = 128
+_EDGES_AT_ONCE = 1_000_000
 
 
 def f1_scores(vectors: fw2v.WordVectors, labels: Path) -> tuple[float, float]:
@@ -29,12 +34,13 @@ def f1_scores(vectors: fw2v.WordVectors, labels: Path) -> tuple[float, float]:
     One logistic regression is fitted to each label, and a node gets as many labels as it has.
     """
     pairs = [line.split() for line in labels.read_text().splitlines()]
-    (nodes, rows), (kinds, columns) = (
-        np.unique(x, return_inverse=True) for x in np.transpose(pairs)
-    )
+    node_cells, label_cells = np.transpose(pairs)
+    nodes, rows = np.unique(node_cells, return_inverse=True)
+    kinds, columns = np.unique(label_cells, return_inverse=True)
     truth = np.zeros((len(nodes), len(kinds)), np.bool_)
     truth[rows, columns] = True
-    features, scores = vectors[nodes.tolist()].astype(float), []
+    features = vectors[nodes.tolist()].astype(float)
+    scores = []
     for split in range(SPLITS):
         known, hidden = np.array_split(np.random.default_rng(split).permutation(len(nodes)), 2)
         odds = np.full((len(hidden), len(kinds)), -np.inf)
@@ -42,63 +48,75 @@ def f1_scores(vectors: fw2v.WordVectors, labels: Path) -> tuple[float, float]:
             with threadpool_limits(1):
                 fitted = LogisticRegression(max_iter=500).fit(features[known], truth[known, kind])
             odds[:, kind] = fitted.decision_function(features[hidden])
-        guessed = np.argsort(np.argsort(-odds)) < truth[hidden].sum(axis=1, keepdims=True)
-        averages = "micro", "macro"
-        scores.append(
-            [f1_score(truth[hidden], guessed, average=x, zero_division=0) for x in averages]
-        )
+        ranks = np.argsort(np.argsort(-odds))
+        guessed = ranks < truth[hidden].sum(axis=1, keepdims=True)
+        micro = f1_score(truth[hidden], guessed, average="micro", zero_division=0)
+        macro = f1_score(truth[hidden], guessed, average="macro", zero_division=0)
+        scores.append((micro, macro))
     micro, macro = 100 * np.mean(scores, axis=0)
     return micro, macro
 
 
 def run(command: str, edges: Path, output: Path, *flags: object) -> Cost:
+    """Run a `command` of fw2v quietly on a graph, and return its cost."""
     return measure(
         [*FW2V, command, "-train", edges, "-graph", 1, "-output", output, "-debug", 0, *flags]
     )
 
 
-def beside_pecanpy(folder: Path, program: Path, work: Path) -> None:
+def pecanpy_commands(program: Path, edges: Path, output: Path) -> dict[str, list[object]]:
+    """Return PecanPy's command in its default mode and in its quickest, by the name of its row."""
+    command: list[object] = ["env", "-u", "OPENBLAS_CORETYPE", "-u", "OPENBLAS_L2_SIZE", program]
+    command += ["--input", edges, "--output", output, "--dimensions", SIZE, "--workers", 2]
+    first_edge = edges.read_text().split("\n", 1)[0]
+    is_weighted = len(first_edge.split()) == 3
+    if is_weighted:
+        command.append("--weighted")
+    quickest = "PreCompFirstOrder" if is_weighted else "FirstOrderUnweighted"
+    return {"PecanPy": command, "PecanPy, first-order mode": [*command, "--mode", quickest]}
+
+
+def beside_pecanpy(name: str, folder: Path, program: Path, work: Path) -> None:
+    """Time and score fw2v and PecanPy on the labelled graph `name` of `folder`."""
+    edges = folder / f"{name}.edg"
+    labels = folder / f"{name}.tsv"
     output = work / "vectors.txt"
-    unset = "env", "-u", "OPENBLAS_CORETYPE", "-u", "OPENBLAS_L2_SIZE"
-    for name in NAMES:
-        edges, labels = folder / f"{name}.edg", folder / f"{name}.tsv"
-        weighted = ["--weighted"] * (len(edges.read_text().split("\n", 1)[0].split()) == 3)
-        flags = "--input", edges, "--output", output, "--dimensions", SIZE, "--workers", 2
-        quickest = ["--mode", "PreCompFirstOrder" if weighted else "FirstOrderUnweighted"]
-        run("train", edges, output, "-size", SIZE)  # which compiles
-        figures = defaultdict(list)
-        # The tools take turns, as the machine's speed drifts.
-        for seed, peer in zip(SEEDS, ("PecanPy", "PecanPy, first-order mode", None), strict=True):
-            cost = run("train", edges, output, "-size", SIZE, "-threads", 2, "-seed", seed)
-            figures["fw2v"].append((*cost, *f1_scores(fw2v.load(output), labels)))
-            if peer:
-                cost = measure(
-                    [*unset, program, *flags, *weighted, *quickest * (peer != "PecanPy")]
-                )
-                figures[peer].append((*cost, *f1_scores(fw2v.load(output), labels)))
-        for tool in ("PecanPy", "PecanPy, first-order mode", "fw2v"):
-            keys = "seconds", "megabytes", "micro", "macro"
-            row = dict(zip(keys, np.mean(figures[tool], 0), strict=True))
-            speed = figures["PecanPy"][0][0] / row["seconds"]
-            save_row("graphs", f"{name}: {tool}", **row, speed=speed)
+    peers = pecanpy_commands(program, edges, output)
+    runs = defaultdict(list)
+
+    def record(tool: str, cost: Cost) -> None:
+        micro, macro = f1_scores(fw2v.load(output), labels)
+        runs[tool].append(cost._asdict() | {"micro": micro, "macro": macro})
+
+    run("train", edges, output, "-size", SIZE)  # This compiles the kernels.
+    # The tools take turns, as the machine's speed drifts.
+    for seed, peer in zip_longest(SEEDS, peers):
+        record("fw2v", run("train", edges, output, "-size", SIZE, "-threads", 2, "-seed", seed))
+        if peer:
+            record(peer, measure(peers[peer]))
+    for tool in (*peers, "fw2v"):
+        figures = mean_figures(runs[tool])
+        speed = runs["PecanPy"][0]["seconds"] / figures["seconds"]
+        save_row("graphs", f"{name}: {tool}", **figures, speed=speed)
 
 
 def generate(path: Path, edges: int, nodes: int) -> None:
     """Write a graph whose degrees follow a power law, and whose node 0 links to every other."""
-    rng, step = np.random.default_rng(0), 1_000_000
+    rng = np.random.default_rng(0)
     with open(path, "w", encoding="utf-8") as stream:
-        for start in range(0, edges, step):
-            numbers = np.arange(start, min(start + step, edges))
-            sources = np.where(
-                numbers < nodes, 0, (nodes * rng.random(len(numbers)) ** 3).astype(int)
-            )
-            targets = np.where(numbers < nodes, numbers, rng.integers(nodes, size=len(numbers)))
+        for start in range(0, edges, _EDGES_AT_ONCE):
+            numbers = np.arange(start, min(start + _EDGES_AT_ONCE, edges))
+            is_from_hub = numbers < nodes
+            skewed_nodes = (nodes * rng.random(len(numbers)) ** 3).astype(int)
+            sources = np.where(is_from_hub, 0, skewed_nodes)
+            targets = np.where(is_from_hub, numbers, rng.integers(nodes, size=len(numbers)))
             stream.writelines(map("{} {}\n".format, sources.tolist(), targets.tolist()))
 
 
 def at_scale(work: Path, edges: int, nodes: int) -> None:
     """Take one walk from each node, with and without a bias, and train on such walks."""
-    path, walks = work / "edges.txt", ("-walks", 1, "-walk-length", 20)
+    path = work / "edges.txt"
+    walks = ["-walks", 1, "-walk-length", 20]
     generate(path, edges, nodes)
     for bias in "", "-p 0.25 -q 4":
         cost = run("tokenize", path, Path("/dev/null"), *walks, *bias.split())
@@ -115,9 +133,10 @@ def main() -> None:
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         if options.folder:
-            beside_pecanpy(options.folder, options.pecanpy, Path(name))
+            for graph in NAMES:
+                beside_pecanpy(graph, options.folder, options.pecanpy, work=Path(name))
         if options.edges:
-            at_scale(Path(name), options.edges, options.edges // 20)
+            at_scale(Path(name), edges=options.edges, nodes=options.edges // 20)
 
 
 if __name__ == "__main__":

@@ -31,6 +31,8 @@ _LEAST_NOISE = 1.0  # points, as a few seeds may agree by chance
 
 
 class Cell(NamedTuple):
+    """A case of the grid: a corpus, and the settings with which to train on it."""
+
     shape: Shape
     window: int = 5
     rate: float = 1  # times the model's usual one
@@ -39,7 +41,8 @@ class Cell(NamedTuple):
 
     def flags(self, model: str) -> dict[str, Any]:
         flags = {"window": self.window, "sample": self.sample, "size": 32, "iter": 3}
-        flags |= {"maxn": 6, "bucket": 200_000} if self.subwords else {}
+        if self.subwords:
+            flags |= {"maxn": 6, "bucket": 200_000}
         return MODELS[model] | flags | {"alpha": self.rate * MODELS[model]["alpha"]}
 
 
@@ -54,18 +57,21 @@ CELLS = {
     "no skew": Cell(Shape(skew=0, own=0.2)),
     "skew 1.5": Cell(Shape(skew=1.5, own=0.5)),
     "30% in runs": Cell(Shape(repeats=0.3)),
-    "80% one token, -sample 0": Cell(Shape(words=100, own=0.35, dominant=0.8), 10, sample=0),
+    "80% one token, -sample 0": Cell(Shape(words=100, own=0.35, dominant=0.8), window=10, sample=0),
     "window 1": Cell(Shape(), window=1),
     "window 20": Cell(Shape(own=0.2), window=20),
     "half the rate": Cell(Shape(), rate=0.5),
     "4 times the rate": Cell(Shape(), rate=4),
     "window 20, 4 times the rate": Cell(Shape(own=0.2), window=20, rate=4),
     "runs, window 20, twice the rate": Cell(Shape(words=200, repeats=0.3), window=20, rate=2),
-    "20,000 words, window 20, twice the rate": Cell(Shape(20_000, 1_000_000), window=20, rate=2),
+    "20,000 words, window 20, twice the rate": Cell(
+        Shape(words=20_000, tokens=1_000_000), window=20, rate=2
+    ),
 }
 
 
 def score_of_gensim(cell: Cell, model: str, seed: int, threads: int) -> float:
+    """Return the percentage of right neighbours that gensim reaches in `cell`."""
     from peers.gensim_train import train_gensim  # so that the rest needs no gensim
 
     # With `corpus_file` in place of lists, gensim does far worse on many threads.
@@ -75,8 +81,10 @@ def score_of_gensim(cell: Cell, model: str, seed: int, threads: int) -> float:
 
 
 def score_of_ours(cell: Cell, model: str, seed: int, threads: int) -> float:
+    """Return the percentage of right neighbours that fw2v reaches, or 0 if it diverges."""
     with tempfile.TemporaryDirectory() as folder:
-        (corpus := Path(folder, "corpus.txt")).write_text(cell.shape.text(seed))
+        corpus = Path(folder, "corpus.txt")
+        corpus.write_text(cell.shape.text(seed))
         try:
             vectors = fw2v.train(
                 corpus, preset="classic", **cell.flags(model), threads=threads, seed=seed
@@ -97,21 +105,23 @@ def falls_behind(ours: list[float], peer: list[float]) -> bool:
 
 def bench(cell: Cell, model: str, pool: Executor) -> tuple[str, str]:
     """Return the mean scores of gensim and of fw2v, with a ! where fw2v is behind."""
-    ours: dict[int, list[float]] = {threads: [] for threads in ([16] if cell.subwords else THREADS)}
+    thread_counts = [16] if cell.subwords else list(THREADS)
+    ours: dict[int, list[float]] = {threads: [] for threads in thread_counts}
     peer: dict[int, list[float]] = {THREADS[threads]: [] for threads in ours}
     for seeds in _ROUNDS:
         for threads, scores in peer.items():
             scores += pool.map(partial(score_of_gensim, cell, model, threads=threads), seeds)
         for threads, scores in ours.items():
             scores += [score_of_ours(cell, model, seed, threads) for seed in seeds]
-        if all(mean(peer[THREADS[n]]) - mean(ours[n]) <= _LEAST_NOISE for n in ours):
+        gaps = [mean(peer[THREADS[threads]]) - mean(scores) for threads, scores in ours.items()]
+        if max(gaps) <= _LEAST_NOISE:
             break
-    return (
-        ", ".join(f"{mean(scores):.1f}" for scores in peer.values()),
-        ", ".join(
-            f"{mean(ours[n]):.1f}" + "!" * falls_behind(ours[n], peer[THREADS[n]]) for n in ours
-        ),
-    )
+    peer_means = [f"{mean(scores):.1f}" for scores in peer.values()]
+    our_means = []
+    for threads, scores in ours.items():
+        mark = "!" if falls_behind(scores, peer[THREADS[threads]]) else ""
+        our_means.append(f"{mean(scores):.1f}{mark}")
+    return ", ".join(peer_means), ", ".join(our_means)
 
 
 def main() -> None:
@@ -129,7 +139,8 @@ def main() -> None:
     behind = 0
     with ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn")) as pool:
         for name in names:
-            cell, figures = CELLS[name]._replace(subwords=options.subwords), {}
+            cell = CELLS[name]._replace(subwords=options.subwords)
+            figures = {}
             for model in MODELS:
                 figures[f"{model} of gensim"], figures[model] = bench(cell, model, pool)
                 behind += figures[model].count("!")

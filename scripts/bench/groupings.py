@@ -16,6 +16,18 @@ import fw2v
 from bench.results import save_row
 
 
+def write_grouping(path: Path, speakers: dict[str, str], groups: int, seed: int) -> None:
+    """Write metadata that deals the speakers at random into `groups` of about equal size.
+
+    :param speakers: The speaker of each file.
+    """
+    names = sorted(set(speakers.values()))
+    shuffled = random.Random(seed).sample(names, len(names))
+    group_of = {name: place * groups // len(names) for place, name in enumerate(shuffled)}
+    rows = (f"{file},{speaker},{group_of[speaker]}\n" for file, speaker in speakers.items())
+    path.write_text("".join(["file,speaker,group\n", *rows]), "utf-8")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
@@ -25,14 +37,11 @@ def main() -> None:
     options = parser.parse_args()
     with open(options.folder / "metadata.csv", encoding="utf-8") as stream:
         speakers = {row["fileid"]: row["president_id"] for row in csv.DictReader(stream)}
-    names, found = sorted(set(speakers.values())), []
+    findings = []
     with tempfile.TemporaryDirectory() as folder:
         metadata = Path(folder, "metadata.csv")
         for seed in range(options.groupings):
-            order = random.Random(seed).sample(names, len(names))
-            group = {name: at * options.groups // len(order) for at, name in enumerate(order)}
-            rows = (f"{file},{own},{group[own]}\n" for file, own in speakers.items())
-            metadata.write_text("".join(["file,speaker,group\n", *rows]), "utf-8")
+            write_grouping(metadata, speakers, options.groups, seed)
             result = fw2v.drift(
                 options.folder / "speeches",
                 metadata=metadata,
@@ -42,10 +51,10 @@ def main() -> None:
                 iter=options.iter,
                 seed=seed,
             )
-            found.append(result.changed)
-    print(found)
+            findings.append(result.changed)
+    print(findings)
     name = f"{options.groups} groups of presidents"
-    save_row("groupings", name, groupings=len(found), finding=sum(map(bool, found)))
+    save_row("groupings", name, groupings=len(findings), finding=sum(map(bool, findings)))
 
 
 if __name__ == "__main__":

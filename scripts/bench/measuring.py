@@ -8,6 +8,7 @@ import sysconfig
 import time
 from collections.abc import Sequence
 from pathlib import Path
+from statistics import mean
 from typing import IO, NamedTuple
 
 FW2V = [sys.executable, "-m", "fw2v"]
@@ -25,6 +26,14 @@ class Cost(NamedTuple):
 
     seconds: float
     megabytes: float  # peak resident memory
+
+
+def overall_cost(costs: Sequence[Cost]) -> Cost:
+    """Return the mean time and the highest peak of memory of several runs."""
+    return Cost(
+        seconds=mean(cost.seconds for cost in costs),
+        megabytes=max(cost.megabytes for cost in costs),
+    )
 
 
 def _cost_of_child(command: list[str]) -> Cost:

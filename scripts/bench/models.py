@@ -9,7 +9,16 @@ from statistics import mean
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-from bench.measuring import GENSIM, MAIN_JOB, Cost, accuracy, compile_kernels, measure, train
+from bench.measuring import (
+    GENSIM,
+    MAIN_JOB,
+    Cost,
+    accuracy,
+    compile_kernels,
+    measure,
+    overall_cost,
+    train,
+)
 from bench.results import save_row
 from fw2v.system import machine
 
@@ -24,34 +33,38 @@ MODELS: dict[str, tuple[str, list[str]]] = {
 }
 
 
-def print_row(
-    model: str, name: str, costs: list[Cost], accuracies: list[float], peer: Cost
-) -> None:
-    seconds, megabytes = mean(cost.seconds for cost in costs), max(c.megabytes for c in costs)
-    speed = None if costs == [peer] else peer.seconds / seconds
-    figures = {"seconds": seconds, "megabytes": megabytes, "analogy": mean(accuracies)}
-    save_row("models", f"{model}: {name}".strip(), **figures, speed=speed)
-    each = ", ".join(f"{score:.1f}" for score in accuracies)
-    print(
-        f"  {name:36}{seconds:8.1f}{peer.seconds / seconds:7.1f}x{megabytes:9.0f}"
-        f"{mean(accuracies):9.1f}%" + (f"  ({each})" if len(costs) > 1 else ""),
-        flush=True,
+def record(model: str, name: str, costs: list[Cost], accuracies: list[float], peer: Cost) -> None:
+    """Save and print the row of one trainer, from its runs and the cost of gensim's."""
+    cost = overall_cost(costs)
+    speed = peer.seconds / cost.seconds
+    analogy = mean(accuracies)
+    is_peer = costs == [peer]
+    row_name = f"{model}: {name}".strip()
+    save_row(
+        "models", row_name, **cost._asdict(), analogy=analogy, speed=None if is_peer else speed
     )
+    line = f"  {name:36}{cost.seconds:8.1f}{speed:7.1f}x{cost.megabytes:9.0f}{analogy:9.1f}%"
+    if len(costs) > 1:
+        by_seed = ", ".join(f"{score:.1f}" for score in accuracies)
+        line += f"  ({by_seed})"
+    print(line, flush=True)
 
 
 def bench_model(model: str, options: argparse.Namespace, folder: Path) -> None:
     shared, variants = MODELS[model]
-    flags, output = [*MAIN_JOB, *shared.split(), "-threads", options.threads], folder / "vectors"
+    flags = [*MAIN_JOB, *shared.split(), "-threads", options.threads]
+    output = folder / "vectors"
     print(f"\n{model:38}{'seconds':>8}{'speed':>8}{'peak MB':>9}{'accuracy':>10}", flush=True)
     peer = measure([*GENSIM, "-train", options.corpus, "-output", output, *flags])
-    print_row(model, "gensim", [peer], [accuracy(output, options.questions)], peer)
+    record(model, "gensim", [peer], [accuracy(output, options.questions)], peer)
     for variant in variants:
         compile_kernels(folder, *flags, *variant.split())
-        costs, accuracies = [], []
+        costs = []
+        accuracies = []
         for seed in range(1, options.seeds + 1):
             costs.append(train(options.corpus, output, *flags, *variant.split(), "-seed", seed))
             accuracies.append(accuracy(output, options.questions))
-        print_row(model, f"fw2v {variant}", costs, accuracies, peer)
+        record(model, f"fw2v {variant}", costs, accuracies, peer)
 
 
 def main() -> None:

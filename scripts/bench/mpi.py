@@ -14,8 +14,48 @@ from statistics import mean
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from bench.measuring import MAIN_JOB, MPIEXEC, TRAIN, accuracy, compile_kernels, measure
-from bench.results import save_row
+from bench.results import mean_figures, save_row
 from fw2v.system import machine
+
+
+def measure_jobs(options: argparse.Namespace, folder: Path) -> dict[str, list[dict[str, float]]]:
+    """Return the figures of each job's runs, by a label that starts with its number of workers."""
+    vectors = folder / "vectors"
+    report_path = folder / "report"
+    flags = [*MAIN_JOB, "-threads", 1, "-debug", 0, *options.flags.split()]
+    command = [*TRAIN, "-output", vectors, "-report", report_path, *flags]
+    compile_kernels(folder, *flags, "-mpi", 1)
+    jobs = {f"{threads} thread(s)": [*command, "-threads", threads] for threads in options.threads}
+    for ranks in options.ranks:
+        jobs[f"{ranks} ranks"] = [MPIEXEC, "-n", ranks, *command, "-mpi", 1]
+    runs = defaultdict(list)
+    for seed in range(1, 1 + options.seeds):
+        for label, job in jobs.items():
+            seconds = measure([*job, "-train", options.corpus, "-seed", seed]).seconds
+            report = json.loads(report_path.read_text())
+            score = accuracy(vectors, options.questions)
+            tokens = report["corpus"]["tokens"] * report["settings"]["iter"]
+            exchanged = report.get("mpi", {"bytes": 0, "ranks": 1})
+            figures = {
+                "seconds": seconds,
+                "reading": report["seconds"]["reading"],
+                "analogy": score,
+                "traffic": exchanged["bytes"] / exchanged["ranks"] / tokens,
+            }
+            runs[label].append(figures)
+            print(f"{label}, seed {seed}: {seconds:.1f} s, {score:.1f}%", flush=True)
+    return runs
+
+
+def record(label: str, means: dict[str, float], baseline_seconds: float) -> None:
+    """Save and print a job's row. One with more workers than there are cores gets no speed."""
+    is_oversubscribed = int(label.split()[0]) > machine.usable_cores()
+    speed = None if is_oversubscribed else baseline_seconds / means["seconds"]
+    save_row("mpi", label, speed=speed, analogy=means["analogy"], traffic=means["traffic"] or None)
+    print(
+        f"{label}: {means['seconds']:.1f} s, of which reading {means['reading']:.1f}; "
+        f"{means['analogy']:.2f}%; {means['traffic']:.1f} MB to each rank for a million tokens"
+    )
 
 
 def main() -> None:
@@ -27,33 +67,12 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--flags", default="-sigma2 100", help="as in --flags='-cbow 1'")
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as name:
-        vectors, report = Path(name, "vectors"), Path(name, "report")
-        flags = [*MAIN_JOB, "-threads", 1, "-debug", 0, *options.flags.split()]
-        command = [*TRAIN, "-output", vectors, "-report", report, *flags]
-        compile_kernels(Path(name), *flags, "-mpi", 1)
-        jobs = {f"{n} thread(s)": [*command, "-threads", n] for n in options.threads}
-        jobs |= {f"{n} ranks": [MPIEXEC, "-n", n, *command, "-mpi", 1] for n in options.ranks}
-        results = defaultdict(list)
-        for seed in range(1, 1 + options.seeds):
-            for label, job in jobs.items():
-                seconds = measure([*job, "-train", options.corpus, "-seed", seed]).seconds
-                record, score = json.loads(report.read_text()), accuracy(vectors, options.questions)
-                tokens = record["corpus"]["tokens"] * record["settings"]["iter"]
-                traffic = record.get("mpi", {"bytes": 0, "ranks": 1})
-                each = traffic["bytes"] / traffic["ranks"] / tokens
-                results[label].append((seconds, record["seconds"]["reading"], score, each))
-                print(f"{label}, seed {seed}: {seconds:.1f} s, {score:.1f}%", flush=True)
-    first = mean(row[0] for row in next(iter(results.values())))
-    for label, rows in results.items():
-        seconds, reading, score, each = map(mean, zip(*rows, strict=True))
-        oversubscribed = int(label.split()[0]) > machine.usable_cores()
-        speed = None if oversubscribed else first / seconds
-        save_row("mpi", label, speed=speed, analogy=score, traffic=each or None)
-        print(
-            f"{label}: {seconds:.1f} s, of which reading {reading:.1f}; {score:.2f}%; "
-            f"{each:.1f} MB to each rank for a million tokens"
-        )
+    with tempfile.TemporaryDirectory() as folder:
+        runs_by_job = measure_jobs(options, Path(folder))
+    first_job = next(iter(runs_by_job.values()))
+    baseline_seconds = mean(run["seconds"] for run in first_job)
+    for label, runs in runs_by_job.items():
+        record(label, mean_figures(runs), baseline_seconds)
 
 
 if __name__ == "__main__":

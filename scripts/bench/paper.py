@@ -44,27 +44,37 @@ class Experiments:
     seeds: int | None  # None leaves each table its own number
 
     def columns(self, settings: Sequence[Flags], seeds: int = 1) -> list[Column]:
+        """Return a column for each of `settings`, with a run for each seed."""
         shared = {"preset": CLASSIC, "threads": self.threads}
-        cells = [
-            [
-                TrainSettings.declare(flags | shared | {"seed": 1 + k})
-                for k in range(self.seeds or seeds)
-            ]
+        seed_range = range(1, 1 + (self.seeds or seeds))
+        cells_by_column = [
+            [TrainSettings.declare(flags | shared | {"seed": seed}) for seed in seed_range]
             for flags in settings
         ]
-        ordered = sorted((cell for column in cells for cell in column), key=lambda cell: cell.seed)
-        runs = self.make_runs(ordered)
-        cells = [with_text_rules_of(runs, column) for column in cells]
-        found = ([matching_run(cell, runs, True) for cell in column] for column in cells)
-        return [Column({}, [run for run in column if run]) for column in found]
+        all_cells = [cell for cells in cells_by_column for cell in cells]
+        runs = self.make_runs(sorted(all_cells, key=lambda cell: cell.seed))
+        columns = []
+        for cells in cells_by_column:
+            matches = [
+                matching_run(cell, runs, any_threads=True)
+                for cell in with_text_rules_of(runs, cells)
+            ]
+            columns.append(Column(flags={}, runs=[run for run in matches if run]))
+        return columns
 
 
 def _ours(column: Column, figure: Callable[[Any], float], style: str) -> str:
+    """Return the mean of a `figure` over the column's runs, in the format `style`."""
     return format(mean(map(figure, column.scored)), style) if column.scored else "failed"
 
 
 def _accuracy(run: Any) -> float:
     return 100 * run["correct"] / run["answered"]
+
+
+def _correct(run: Any, place: int) -> float:
+    """Return a run's correct answers in a section. The total comes after the last section."""
+    return [*run["sections"], run][place]["correct"]
 
 
 def _published_accuracy(correct: int) -> str:
@@ -74,30 +84,35 @@ def _published_accuracy(correct: int) -> str:
 def _beside_paper(
     title: str, name: str, columns: Mapping[Any, Column], theirs: Mapping[Any, list[int]]
 ) -> Table:
-    """Return a table with a row for each section, and the paper's counts where sections match."""
+    """Return a table with a row for each section, and the paper's counts where sections match.
+
+    :param name: The setting that varies.
+    :param columns: Our runs, by its value.
+    :param theirs: The paper's correct answers, by its value.
+    """
     scored = [run for column in columns.values() for run in column.scored]
     if not scored:
         raise Fw2vError("Every run diverged.")
-    parts = [*scored[0]["sections"], scored[0] | {"name": "total"}]
-    alike = len(parts) == len(published.ANSWERED)
+    sections = [*scored[0]["sections"], scored[0] | {"name": "total"}]
+    sections_match = len(sections) == len(published.ANSWERED)
+
+    def cell(ours: str, their_counts: list[int] | None, place: int) -> str:
+        return f"{ours} ({their_counts[place]})" if their_counts and sections_match else ours
+
     rows = [[name, *(typed(name, value) for value in columns), "nMAX"]]
-    for place, part in enumerate(parts):
-
-        def correct(run: Any, place: int = place) -> float:
-            return [*run["sections"], run][place]["correct"]
-
-        ours = [*(_ours(column, correct, ".0f") for column in columns.values()), part["answered"]]
-        papers = [*(theirs.get(value) for value in columns), published.ANSWERED]
-        cells = (
-            f"{o} ({p[place]})" if p and alike else str(o)
-            for o, p in zip(ours, papers, strict=True)
-        )
-        rows.append([part["name"], *cells])
-    accuracies = (
-        _ours(column, _accuracy, ".2f")
-        + (f" ({_published_accuracy(theirs[v][-1])})" if v in theirs else "")
-        for v, column in columns.items()
-    )
+    for place, section in enumerate(sections):
+        row = [section["name"]]
+        for value, column in columns.items():
+            correct = _ours(column, partial(_correct, place=place), ".0f")
+            row.append(cell(correct, theirs.get(value), place))
+        row.append(cell(str(section["answered"]), published.ANSWERED, place))
+        rows.append(row)
+    accuracies = []
+    for value, column in columns.items():
+        accuracy = _ours(column, _accuracy, ".2f")
+        if value in theirs:
+            accuracy += f" ({_published_accuracy(theirs[value][-1])})"
+        accuracies.append(accuracy)
     rows.append(["accuracy %", *accuracies, ""])
     return Table(rows, [f"{title} The paper's numbers are in brackets."])
 
@@ -113,9 +128,9 @@ def table1(_: Experiments) -> Table:
 def _by_flag(
     experiments: Experiments, name: str, values: Sequence[Any], **fixed: Any
 ) -> dict[Any, Column]:
-    return dict(
-        zip(values, experiments.columns([fixed | {name: value} for value in values]), strict=True)
-    )
+    """Return a column for each of the `values` of the setting `name`."""
+    columns = experiments.columns([fixed | {name: value} for value in values])
+    return dict(zip(values, columns, strict=True))
 
 
 def table2(experiments: Experiments) -> Table:
@@ -153,15 +168,19 @@ def table6(experiments: Experiments) -> Table:
     pairs = [(sigma2, window) for sigma2, row in published.TABLE_6.items() for window in row]
     settings = [{"sigma2": sigma2, "window": window, "size": 300} for sigma2, window in pairs]
     columns = dict(zip(pairs, experiments.columns(settings), strict=True))
-    rows = [
-        ["sigma2", *(f"w{w} {unit}" for w in published.TABLE_6[None] for unit in ("%", "seconds"))]
-    ]
-    for sigma2, row in published.TABLE_6.items():
-        rows.append([typed("sigma2", sigma2)])
-        for window, (correct, seconds) in row.items():
+    headings = ["sigma2"]
+    for window in published.TABLE_6[None]:
+        headings += [f"w{window} %", f"w{window} seconds"]
+    rows = [headings]
+    for sigma2, by_window in published.TABLE_6.items():
+        row = [typed("sigma2", sigma2)]
+        for window, (their_correct, their_seconds) in by_window.items():
             column = columns[sigma2, window]
-            rows[-1].append(f"{_ours(column, _accuracy, '.2f')} ({_published_accuracy(correct)})")
-            rows[-1].append(f"{_ours(column, lambda run: run['seconds'], '.1f')} ({seconds})")
+            accuracy = _ours(column, _accuracy, ".2f")
+            seconds = _ours(column, lambda run: run["seconds"], ".1f")
+            row.append(f"{accuracy} ({_published_accuracy(their_correct)})")
+            row.append(f"{seconds} ({their_seconds})")
+        rows.append(row)
     return Table(
         rows, ["Table 6: size 300. The paper's numbers, on a billion words, are in brackets."]
     )
@@ -175,28 +194,34 @@ def matched_rate(window: int, sigma2: float) -> float:
     return round(float(TrainSettings().alpha * weight), 5)
 
 
+def _as_typed(flags: Flags) -> str:
+    return " ".join(
+        f"-{name.replace('_', '-')} {typed(name, value)}" for name, value in flags.items()
+    )
+
+
+def _contrast_row(name: str, column: Column, gaps: list[float]) -> list[str]:
+    """Return a column's row, where `gaps` are its differences from the baseline, seed by seed."""
+    difference = f"{mean(gaps):+.2f}" if gaps else ""
+    half_width = margin(gaps)
+    interval = ""
+    if half_width is not None:
+        interval = f"{mean(gaps) - half_width:+.2f} to {mean(gaps) + half_width:+.2f}"
+    return [name, str(len(column.scored)), _ours(column, _accuracy, ".2f"), difference, interval]
+
+
 def _contrasts(
     experiments: Experiments, groups: Sequence[tuple[Flags, list[Flags]]], seeds: int
 ) -> list[list[str]]:
     """Return rows that compare each group's baseline with each of the changes to it."""
     rows = [["settings", "seeds", "accuracy %", "difference", "95% interval"]]
     for base, changes in groups:
-        baseline, *others = experiments.columns(
-            [base, *(base | change for change in changes)], seeds
-        )
-        for flags, column in zip([base, *changes], [baseline, *others], strict=True):
-            name = " ".join(f"-{k.replace('_', '-')} {typed(k, v)}" for k, v in flags.items())
-            gaps = [] if column is baseline else differences(column, baseline)
-            half = margin(gaps)
-            rows.append(
-                [
-                    name if column is baseline else f"… with {name}",
-                    str(len(column.scored)),
-                    _ours(column, _accuracy, ".2f"),
-                    f"{mean(gaps):+.2f}" if gaps else "",
-                    "" if half is None else f"{mean(gaps) - half:+.2f} to {mean(gaps) + half:+.2f}",
-                ]
-            )
+        changed = [base | change for change in changes]
+        baseline, *others = experiments.columns([base, *changed], seeds)
+        rows.append(_contrast_row(_as_typed(base), baseline, gaps=[]))
+        for change, column in zip(changes, others, strict=True):
+            gaps = differences(column, baseline)
+            rows.append(_contrast_row(f"… with {_as_typed(change)}", column, gaps))
     return rows
 
 
@@ -207,7 +232,8 @@ def claim(experiments: Experiments) -> Table:
 
 
 def controls(experiments: Experiments) -> Table:
-    wide, weights = {"window": 15}, {"sigma2": 100}
+    wide = {"window": 15}
+    weights = {"sigma2": 100}
     groups: list[tuple[Flags, list[Flags]]] = [
         (wide, [weights, weights | {"fuzzy_update": "both"}, {"alpha": matched_rate(15, 100)}]),
         (wide | {"shrink_window": 0}, [weights]),
@@ -217,7 +243,10 @@ def controls(experiments: Experiments) -> Table:
     return Table(_contrasts(experiments, groups, seeds=3), [note])
 
 
-TABLES = {t.__name__: t for t in (table1, table2, table3, table4, table5, table6, claim, controls)}
+TABLES = {
+    table.__name__: table
+    for table in (table1, table2, table3, table4, table5, table6, claim, controls)
+}
 
 
 def _run(files: SweepFiles, cells: Sequence[TrainSettings]) -> list[RunResult]:
@@ -225,7 +254,7 @@ def _run(files: SweepFiles, cells: Sequence[TrainSettings]) -> list[RunResult]:
     folder = SweepFolder(files.dir)
     before = len(folder.runs())
     try:
-        return Sweep(files, cells, SweepScoring(), show_progress).run(True)
+        return Sweep(files, cells, SweepScoring(), show_progress).run(any_threads=True)
     finally:
         if len(folder.runs()) > before:
             results.save_row_in(Path(files.dir), "stamps", ", ".join(results.stamp().values()))
@@ -243,7 +272,7 @@ def main(arguments: list[str]) -> None:
     if options.seeds is not None and options.seeds < 1:
         parser.error("--seeds must be 1 or more")
     try:
-        with showing(2):
+        with showing(debug=2):
             files = SweepFiles(train=options.corpus, questions=options.questions, dir=options.dir)
             experiments = Experiments(partial(_run, files), options.threads, options.seeds)
             table = TABLES[options.table](experiments)

@@ -27,18 +27,23 @@ def count(folder: Path, *flags: object) -> tuple[float, Cost]:
 
 
 def bench_raw(raw: Path, folder: Path) -> None:
+    """Time the reading of raw text, beside that of the same text already tokenized."""
     tokenized = folder / "tokenized"
     subprocess.run([*FW2V, "tokenize", "-train", raw, "-output", tokenized, *RAW], check=True)
-    forms: list[list[object]] = [[raw, *RAW], [tokenized]]
-    rounds = [[count(folder, "-train", *form)[0] for form in forms] for _ in range(ROUNDS)]
-    seconds, plain = map(min, zip(*rounds, strict=True))
+    raw_times = []
+    tokenized_times = []
+    for _ in range(ROUNDS):
+        raw_times.append(count(folder, "-train", raw, *RAW)[0])
+        tokenized_times.append(count(folder, "-train", tokenized)[0])
+    seconds = min(raw_times)
+    plain = min(tokenized_times)
     name = f"{raw.stem}, {raw.stat().st_size / 1e6:.0f} MB"
     save_row("raw", name, seconds=seconds, tokenized=plain, ratio=seconds / plain)
     print(f"{name}: {seconds:.2f} s raw, {plain:.2f} s tokenized: {seconds / plain:.2f}")
 
 
 def bench_groups(rows: int, folder: Path) -> None:
-    """Ten events a session on average, in no order, among 100,000 items."""
+    """Time the grouping of a shuffled log, with ten events a session and 100,000 items."""
     events = (
         f"SELECT 's' || hash(k, 1) % {rows // 10} AS session, hash(k * 7) % 100000 AS item, "
         "TIMESTAMP '2024-01-01' + to_seconds((hash(k * 3) % 30000000)::INT) AS time "
@@ -48,7 +53,7 @@ def bench_groups(rows: int, folder: Path) -> None:
         log = folder / f"log.{kind}"
         getattr(duckdb.sql(events), f"write_{kind}")(str(log))
         grouping = ["-field", "item", "-group-by", "session", "-order-by", "time"]
-        cost = count(folder, "-train", log, *grouping)[1]
+        _, cost = count(folder, "-train", log, *grouping)
         save_row("groups", f"{rows:,} rows, {kind}", **cost._asdict())
         print(f"{rows:,} rows, {kind}: {cost.seconds:.1f} s, {cost.megabytes:.0f} MB", flush=True)
         log.unlink()

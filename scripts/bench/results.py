@@ -4,7 +4,9 @@ import functools
 import json
 import os
 import subprocess
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from statistics import mean
 from typing import Any
 
 import fw2v
@@ -24,15 +26,22 @@ def stamp() -> dict[str, str]:
         return subprocess.check_output(command, text=True, stderr=subprocess.DEVNULL).strip()
 
     try:
-        is_edited = bool(git("status", "--porcelain", "."))
-        commit = git("rev-parse", "--short=7", "HEAD") + " with edits" * is_edited
+        commit = git("rev-parse", "--short=7", "HEAD")
+        if git("status", "--porcelain", "."):
+            commit += " with edits"
     except (OSError, subprocess.CalledProcessError):
         commit = fw2v.__version__
     cores = f"{machine.cpu_model()} ({cpu.CPU_NAME}), {machine.usable_cores()} cores"
     return {"commit": commit, "machine": cores}
 
 
+def mean_figures(runs: Sequence[Mapping[str, float]]) -> dict[str, float]:
+    """Return the mean over `runs` of each figure that the first has."""
+    return {key: mean(run[key] for run in runs) for key in runs[0]}
+
+
 def read_rows(folder: Path, table: str) -> dict[str, Row]:
+    """Return the rows of `table` by name. A table without a file has none."""
     path = folder / f"{table}.jsonl"
     lines = path.read_text("utf-8").splitlines() if path.exists() else []
     return {row["row"]: row for row in map(json.loads, lines)}
@@ -44,6 +53,7 @@ def save_row(table: str, name: str, **figures: float | str | None) -> None:
 
 
 def save_row_in(folder: Path, table: str, name: str, **figures: float | str | None) -> None:
+    """Add or replace a row of `table` in `folder`, leaving out any figure that is None."""
     rounded = {
         key: round(value, 3) if isinstance(value, float) else value
         for key, value in figures.items()

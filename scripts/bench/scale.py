@@ -28,10 +28,11 @@ BANDS = {
 
 
 def show(name: str, cost: Cost, path: Path, **figures: float) -> None:
+    """Score the vectors at `path` in each band of frequency, and save and print their row."""
     vectors = fw2v.load(path)
-    found = {band: 100 * zipf_corpus.recovered(vectors, ranks) for band, ranks in BANDS.items()}
-    save_row("scale", name, **cost._asdict(), **figures, **found)
-    percentages = ", ".join(f"{value:.1f}%" for value in found.values())
+    recovered = {band: 100 * zipf_corpus.recovered(vectors, ranks) for band, ranks in BANDS.items()}
+    save_row("scale", name, **cost._asdict(), **figures, **recovered)
+    percentages = ", ".join(f"{value:.1f}%" for value in recovered.values())
     print(
         f"{name}: {cost.seconds:.1f} s, {cost.megabytes:.0f} MB, {len(vectors.words):,} words; "
         f"groups of frequent, middling and rare ones: {percentages}",
@@ -40,7 +41,10 @@ def show(name: str, cost: Cost, path: Path, **figures: float) -> None:
 
 
 def piped(tokens: float, folder: Path, threads: int) -> None:
-    vectors, report, ended = folder / "vectors", folder / "report", threading.Event()
+    """Train on a corpus that comes through a pipe, and watch how much of the disk it takes."""
+    vectors = folder / "vectors"
+    report = folder / "report"
+    ended = threading.Event()
     free = [shutil.disk_usage(folder).free]
 
     def watch_disk() -> None:
@@ -50,7 +54,7 @@ def piped(tokens: float, folder: Path, threads: int) -> None:
     threading.Thread(target=watch_disk, daemon=True).start()
     flags = [*JOB, "-threads", threads, "-output", vectors, "-report", report, "-debug", 0]
     with subprocess.Popen([*GENERATOR, str(tokens)], stdout=subprocess.PIPE) as generator:
-        cost = measure([*TRAIN, "-train", "-", *flags], generator.stdout)
+        cost = measure([*TRAIN, "-train", "-", *flags], stdin=generator.stdout)
     ended.set()
     record = json.loads(report.read_text())
     phases = ", ".join(f"{name} {seconds:.1f} s" for name, seconds in record["seconds"].items())
@@ -62,15 +66,15 @@ def piped(tokens: float, folder: Path, threads: int) -> None:
 
 
 def beside_gensim(tokens: float, folder: Path, threads: int) -> None:
-    corpus, vectors, flags = folder / "corpus", folder / "vectors", [*JOB, "-threads", threads]
+    corpus = folder / "corpus"
+    vectors = folder / "vectors"
+    flags = [*JOB, "-threads", threads]
     with corpus.open("wb") as stream:
         subprocess.run([*GENERATOR, str(tokens)], stdout=stream, check=True)
-    show(f"fw2v, {tokens:,.0f} tokens in a file", train(corpus, vectors, *flags), vectors)
-    show(
-        "gensim, the same",
-        measure([*GENSIM, "-train", corpus, "-output", vectors, *flags]),
-        vectors,
-    )
+    our_cost = train(corpus, vectors, *flags)
+    show(f"fw2v, {tokens:,.0f} tokens in a file", our_cost, vectors)
+    peer_cost = measure([*GENSIM, "-train", corpus, "-output", vectors, *flags])
+    show("gensim, the same", peer_cost, vectors)
 
 
 def main() -> None:

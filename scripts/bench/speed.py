@@ -9,7 +9,6 @@ import shlex
 import sys
 import tempfile
 from pathlib import Path
-from statistics import mean
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
@@ -17,13 +16,17 @@ from data.sample_data import datapath
 
 import fw2v
 from bench.measuring import FW2V, GENSIM, MAIN_JOB, compile_kernels, measure
-from bench.results import save_row
+from bench.results import mean_figures, save_row
 from fw2v.system import machine
 
 _PAIRS = [datapath("wordsim353.tsv"), datapath("simlex999.txt")]
 _ROWS = [
-    *("-preset classic -sigma2 100", "-preset classic -sigma2 100 -repeatable 1"),
-    *("-preset fast", "-preset none", "-preset auto", "-preset best"),
+    "-preset classic -sigma2 100",
+    "-preset classic -sigma2 100 -repeatable 1",
+    "-preset fast",
+    "-preset none",
+    "-preset auto",
+    "-preset best",
 ]
 
 
@@ -40,25 +43,28 @@ def trial(
         files = ["-train", options.corpus, "-output", output]
         cost = measure([*command, *files, "-size", 200, "-threads", options.threads])
         vectors = fw2v.load(output)
-        analogy = 100 * fw2v.evaluate_analogies(vectors, options.questions).accuracy
-        rated = (fw2v.evaluate_similarity(vectors, pairs).spearman for pairs in options.pairs)
-        rows.append([cost.seconds, cost.megabytes, analogy, *rated])
-    names = ["seconds", "megabytes", "analogy", *(Path(pairs).stem for pairs in options.pairs)]
-    means = dict(zip(names, (round(mean(c), 3) for c in zip(*rows, strict=True)), strict=True))
-    save_row("speed", name, **means, speed=peer_seconds and peer_seconds / means["seconds"])
+        figures = cost._asdict()
+        figures["analogy"] = 100 * fw2v.evaluate_analogies(vectors, options.questions).accuracy
+        for pairs in options.pairs:
+            figures[Path(pairs).stem] = fw2v.evaluate_similarity(vectors, pairs).spearman
+        rows.append(figures)
+    means = {key: round(value, 3) for key, value in mean_figures(rows).items()}
+    speed = peer_seconds / means["seconds"] if peer_seconds else None
+    save_row("speed", name, **means, speed=speed)
     print(json.dumps({"row": name} | means), flush=True)
     return means["seconds"]
 
 
 def measure_all(options: argparse.Namespace, folder: Path) -> None:
-    output, seeds = folder / "vectors", range(1, 1 + options.seeds)
+    output = folder / "vectors"
+    seeds = range(1, 1 + options.seeds)
     gensim = trial("gensim", [[*GENSIM, *MAIN_JOB]], options, output)
     for flags in [*_ROWS, *options.also]:
         compile_kernels(folder, *flags.split(), "-size", 200, "-iter", 5)
         runs = [[*FW2V, "train", *flags.split(), "-debug", 0, "-seed", seed] for seed in seeds]
-        trial(f"fw2v {flags}", runs, options, output, gensim)
+        trial(f"fw2v {flags}", runs, options, output, peer_seconds=gensim)
     for peer in map(shlex.split, options.peer):
-        trial(Path(peer[0]).name, [[*peer, *MAIN_JOB]], options, output, gensim)
+        trial(Path(peer[0]).name, [[*peer, *MAIN_JOB]], options, output, peer_seconds=gensim)
 
 
 def main() -> None:

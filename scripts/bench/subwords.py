@@ -7,50 +7,112 @@ import sys
 import tempfile
 from collections import Counter
 from pathlib import Path
-from statistics import mean
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 import numpy as np
 
 import fw2v
-from bench.measuring import Cost, compile_kernels, measure, train
-from bench.results import save_row
+from bench.measuring import Cost, compile_kernels, measure, overall_cost, train
+from bench.results import mean_figures, save_row
 from fw2v.types import Floats
 from fw2v.vectors.cosines import units
 
 PEER = Path(__file__).parents[1] / "peers" / "fasttext_train.py"
 RATES = "-alpha 0.05 -sample 1e-4"
-_MISSPELT, _SHORTEST = 1000, 6
+_MISSPELT = 1000  # words
+_COMMONEST = 20_000  # words, from which those are drawn
+_SHORTEST = 6  # letters of a misspelt word
+_FEWEST_USES = 5  # The trainers leave a rarer word out of their vocabularies.
+
+Scores = dict[str, float]
 
 
 def misspellings(corpus: Path) -> dict[str, str]:
     """Map misspellings to their words. Each has a letter dropped, doubled or swapped."""
     with open(corpus, encoding="utf-8") as lines:
         counts = Counter(word for line in lines for word in line.split())
-    rng, wrong = random.Random(0), dict[str, str]()
     words = [
-        w for w, n in counts.most_common(20_000) if n >= 5 and len(w) >= _SHORTEST and w.isalpha()
+        word
+        for word, count in counts.most_common(_COMMONEST)
+        if count >= _FEWEST_USES and len(word) >= _SHORTEST and word.isalpha()
     ]
+    rng = random.Random(0)
+    corrections = {}
     for word in rng.sample(words, min(_MISSPELT, len(words))):
-        at = rng.randrange(1, len(word) - 1)
-        head, this, that, tail = word[:at], word[at], word[at + 1], word[at + 2 :]
-        typo = head + rng.choice([that, this + this + that, that + this]) + tail
-        wrong |= {} if typo in counts else {typo: word}
-    return wrong
+        place = rng.randrange(1, len(word) - 1)
+        letter = word[place]
+        following = word[place + 1]
+        dropped = following
+        doubled = letter + letter + following
+        swapped = following + letter
+        typo = word[:place] + rng.choice([dropped, doubled, swapped]) + word[place + 2 :]
+        if typo not in counts:
+            corrections[typo] = word
+    return corrections
 
 
-def scores(
-    vectors: fw2v.WordVectors, of_wrong: Floats, right: list[str], options: argparse.Namespace
-) -> dict[str, float]:
-    found = {"misspelt": float((units(of_wrong) * units(vectors[right])).sum(axis=1).mean())}
-    nearest = vectors.cosines(units(of_wrong), 0, len(vectors)).argmax(axis=1)
-    found["corrected"] = 100 * float(np.mean(nearest == list(map(vectors.row, right))))
-    if options.questions:
-        parts = fw2v.evaluate_analogies(vectors, options.questions).summary()
-        names = "semantic", "syntactic", "analogy"
-        found |= {n: 100 * p.correct / p.answered for n, p in zip(names, parts, strict=True)}
-    return found | {p.stem: fw2v.evaluate_similarity(vectors, p).spearman for p in options.pairs}
+class Comparison:
+    """The trainers' runs on one corpus, all scored on the same misspellings and questions."""
+
+    def __init__(self, options: argparse.Namespace, folder: Path) -> None:
+        self._options = options
+        self._folder = folder
+        self._corrections = misspellings(options.corpus)
+        self._shared_flags = f"{options.flags} {RATES}".split()
+        self.baseline_seconds: float | None = None  # Speeds are relative to this, once it is set.
+
+    def run_peer(self, name: str, peer: str, python: str) -> Cost:
+        """Train `peer` once under the interpreter `python`, and record it as the row `name`."""
+        typos = self._folder / "typos"
+        typos.write_text("\n".join(self._corrections), "utf-8")
+        output = self._folder / "out.npz"
+        files = ["-train", self._options.corpus, "-output", output, "-more", typos]
+        cost = measure([python, PEER, peer, *files, *self._shared_flags])
+        with np.load(output) as saved:
+            words = saved["words"].tobytes().decode().split("\n")
+            scores = self._scores(fw2v.WordVectors(words, saved["vectors"]), saved["more"])
+        self._record(name, [cost], [scores])
+        return cost
+
+    def run_ours(self, flags: str) -> None:
+        """Train fw2v with `flags` once for each seed, and record its row."""
+        options = self._options
+        model = self._folder / "model"
+        compile_kernels(self._folder, *f"{options.flags} {flags} -alpha 0.05".split())
+        costs = []
+        runs = []
+        for seed in range(1, options.seeds + 1):
+            run_flags = [*self._shared_flags, *flags.split(), "-seed", seed, "-save-model", model]
+            costs.append(train(options.corpus, self._folder / "vectors.txt", *run_flags))
+            vectors = fw2v.load(model)
+            scores = self._scores(vectors, vectors.embed(list(self._corrections)))
+            runs.append(scores | {"file": model.stat().st_size / 1e6})
+        self._record(f"fw2v {flags}", costs, runs)
+
+    def _scores(self, vectors: fw2v.WordVectors, typo_vectors: Floats) -> Scores:
+        intended = list(self._corrections.values())
+        typo_units = units(typo_vectors)
+        cosines = (typo_units * units(vectors[intended])).sum(axis=1)
+        nearest = vectors.cosines(typo_units, 0, len(vectors)).argmax(axis=1)
+        scores = {
+            "misspelt": float(cosines.mean()),
+            "corrected": 100 * float(np.mean(nearest == list(map(vectors.row, intended)))),
+        }
+        if self._options.questions:
+            totals = fw2v.evaluate_analogies(vectors, self._options.questions).summary()
+            for name, total in zip(("semantic", "syntactic", "analogy"), totals, strict=True):
+                scores[name] = 100 * total.correct / total.answered
+        for pairs in self._options.pairs:
+            scores[pairs.stem] = fw2v.evaluate_similarity(vectors, pairs).spearman
+        return scores
+
+    def _record(self, name: str, costs: list[Cost], runs: list[Scores]) -> None:
+        cost = overall_cost(costs)
+        figures = cost._asdict() | mean_figures(runs)
+        speed = self.baseline_seconds / cost.seconds if self.baseline_seconds else None
+        save_row(self._options.table, self._options.label + name, speed=speed, **figures)
+        print(name, *(f"{key} {value:.3f}" for key, value in figures.items()), flush=True)
 
 
 def main() -> None:
@@ -67,46 +129,15 @@ def main() -> None:
     parser.add_argument("--label", default="", help="put before each row's name")
     options = parser.parse_args()
     logging.disable(logging.WARNING)
-    wrong, shared = misspellings(options.corpus), f"{options.flags} {RATES}".split()
-    right, baseline = list(wrong.values()), None
-
-    def record(name: str, costs: list[Cost], found: list[dict[str, float]]) -> None:
-        seconds = mean(cost.seconds for cost in costs)
-        figures = {"seconds": seconds, "megabytes": max(cost.megabytes for cost in costs)}
-        figures |= {key: mean(row[key] for row in found) for key in found[0]}
-        speed = baseline and baseline / seconds
-        save_row(options.table, options.label + name, speed=speed, **figures)
-        print(name, *(f"{key} {value:.3f}" for key, value in figures.items()), flush=True)
-
-    with tempfile.TemporaryDirectory() as name:
-        more, output, model = (Path(name, file) for file in ("more", "out.npz", "model"))
-        more.write_text("\n".join(wrong), "utf-8")
-
-        def run_peer(peer: str, python: str) -> tuple[list[Cost], list[dict[str, float]]]:
-            files = "-train", options.corpus, "-output", output, "-more", more
-            cost = measure([python, PEER, peer, *files, *shared])
-            with np.load(output) as saved:
-                vectors = fw2v.WordVectors(
-                    saved["words"].tobytes().decode().split("\n"), saved["vectors"]
-                )
-                return [cost], [scores(vectors, saved["more"], right, options)]
-
+    with tempfile.TemporaryDirectory() as folder:
+        comparison = Comparison(options, Path(folder))
         if options.fasttext:
-            costs, found = run_peer("fasttext", options.fasttext)
-            record("fastText", costs, found)
-            baseline = costs[0].seconds
+            cost = comparison.run_peer("fastText", peer="fasttext", python=options.fasttext)
+            comparison.baseline_seconds = cost.seconds
         for flags in options.ours:
-            compile_kernels(Path(name), *f"{options.flags} {flags} -alpha 0.05".split())
-            costs, found = [], []
-            for seed in range(1, options.seeds + 1):
-                line = *shared, *flags.split(), "-seed", seed, "-save-model", model
-                costs.append(train(options.corpus, Path(name, "vectors.txt"), *line))
-                vectors = fw2v.load(model)
-                found.append(scores(vectors, vectors.embed(list(wrong)), right, options))
-                found[-1]["file"] = model.stat().st_size / 1e6
-            record(f"fw2v {flags}", costs, found)
+            comparison.run_ours(flags)
         if options.gensim:
-            record("gensim's FastText", *run_peer("gensim", sys.executable))
+            comparison.run_peer("gensim's FastText", peer="gensim", python=sys.executable)
 
 
 if __name__ == "__main__":

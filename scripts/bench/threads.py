@@ -17,20 +17,22 @@ PHASES = "reading", "training", "writing"
 
 
 def thread_counts(cores: int) -> list[int]:
+    """Return the powers of two up to `cores`, and `cores` itself."""
     return sorted({*(1 << power for power in range(cores.bit_length())), cores})
 
 
-def time_phases(flags: list[object], report: Path, counts: list[int], peer: bool) -> None:
+def time_phases(flags: list[object], report: Path, counts: list[int], with_gensim: bool) -> None:
     ours = [*TRAIN, "-debug", 0, "-sigma2", 100]
-    commands = {"gensim": GENSIM} if peer else {}
-    alone = dict[str, float]()
+    commands = {"gensim": GENSIM} if with_gensim else {}
     commands |= {"fw2v": ours, "fw2v -repeatable 1": [*ours, "-repeatable", 1]}
+    baseline_seconds: dict[str, float] = {}  # of each trainer's training on the first count
     for threads in counts:
         for name, command in commands.items():
             whole = measure([*command, *flags, "-report", report, "-threads", threads]).seconds
             seconds = json.loads(report.read_text())["seconds"]
             phases = {f"phase {phase}": seconds[phase] for phase in PHASES}
-            gain = alone.setdefault(name, seconds["training"]) / seconds["training"]
+            baseline_seconds.setdefault(name, seconds["training"])
+            gain = baseline_seconds[name] / seconds["training"]
             save_row("threads", f"{name}, {threads} thread(s)", seconds=whole, **phases, gain=gain)
             each = ", ".join(f"{phase} {seconds[phase]:.1f}" for phase in PHASES)
             print(f"{name}, {threads} thread(s): {whole:.1f} s; {each}; {gain:.2f}x", flush=True)
@@ -45,11 +47,14 @@ def main() -> None:
     options = parser.parse_args()
     counts = options.threads or thread_counts(machine.usable_cores())
     with tempfile.TemporaryDirectory() as name:
-        vectors, report = Path(name, "vectors"), Path(name, "report")
+        vectors = Path(name, "vectors")
+        report = Path(name, "report")
         flags: list[object] = [*MAIN_JOB, "-train", options.corpus, "-output", vectors]
         for repeatable in (0, 1):
             compile_kernels(Path(name), *MAIN_JOB, "-repeatable", repeatable)
-        time_phases([*flags, "-iter", options.iter], report, counts, not options.no_gensim)
+        time_phases(
+            [*flags, "-iter", options.iter], report, counts, with_gensim=not options.no_gensim
+        )
 
 
 if __name__ == "__main__":

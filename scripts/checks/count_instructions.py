@@ -36,8 +36,10 @@ def main() -> None:
         sample = Path(folder, "sample.txt")
         sample.write_bytes(text.read(SAMPLE_BYTES))
         compile_kernels(Path(folder))
-        off, on = (training_instructions(sample, sigma2) for sigma2 in ("off", "100"))
-    print(f"{off:,} instructions without weights, {on:,} with -sigma2 100: {on / off - 1:+.3%}")
+        plain = training_instructions(sample, sigma2="off")
+        weighted = training_instructions(sample, sigma2="100")
+    added = weighted / plain - 1
+    print(f"{plain:,} instructions without weights, {weighted:,} with -sigma2 100: {added:+.3%}")
 
 
 if __name__ == "__main__":

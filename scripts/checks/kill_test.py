@@ -25,13 +25,19 @@ MOMENTS = ("random", "checkpoint", "vectors")
 
 
 def kill_at(moment: str, command: list[str], folder: Path, delay: float) -> bool:
-    """Run `command`, and return whether it was killed before it could finish."""
-    before, deadline = set(folder.iterdir()), time.monotonic() + delay
+    """Run `command`, and return whether it was killed before it could finish.
+
+    :param moment: "random", or the name of the file in `folder` during whose write to kill it.
+    :param delay: The seconds to wait first, unless the moment is the one write of the vectors.
+    """
+    earlier_files = set(folder.iterdir())
+    deadline = time.monotonic() + delay
     process = subprocess.Popen(command, env={**os.environ, "TMPDIR": str(folder)})
 
     def is_writing() -> bool:
         try:
-            return any(path.stat().st_size for path in set(folder.glob(f".{moment}.*")) - before)
+            temporary_files = set(folder.glob(f".{moment}.*")) - earlier_files
+            return any(path.stat().st_size for path in temporary_files)
         except FileNotFoundError:
             return False
 
@@ -47,19 +53,24 @@ def kill_at(moment: str, command: list[str], folder: Path, delay: float) -> bool
 
 def survive_kills(flags: list[str], folder: Path, kills: int, seed: int) -> Counter[str]:
     """Kill and resume runs, and return the count of kills at each moment and of completed runs."""
-    unbroken, vectors, checkpoint = folder / "unbroken", folder / "vectors", folder / "checkpoint"
+    unbroken = folder / "unbroken"
+    vectors = folder / "vectors"
+    checkpoint = folder / "checkpoint"
     train = [*FW2V, "train", *flags, "-threads", "1", "-debug", "0", "-output"]
     began = time.monotonic()
     subprocess.run([*train, str(unbroken)], check=True)
-    seconds, rng = time.monotonic() - began, random.Random(seed)
+    seconds = time.monotonic() - began
+    rng = random.Random(seed)
     command = [*train, str(vectors), "-checkpoint", str(checkpoint), "-resume", "1"]
     command += ["-checkpoint-every", str(seconds / 30)]
     tally: Counter[str] = Counter()
     while tally.total() - tally["runs"] < kills:
-        for moment in (*rng.sample(MOMENTS[:2] * 2, 4), "vectors", "vectors"):
-            tally[moment] += kill_at(moment, command, folder, rng.uniform(0.1, 0.6) * seconds)
+        during_training = rng.sample(["random", "checkpoint"] * 2, k=4)
+        for moment in (*during_training, "vectors", "vectors"):
+            if kill_at(moment, command, folder, delay=rng.uniform(0.1, 0.6) * seconds):
+                tally[moment] += 1
             if checkpoint.exists():
-                Checkpoint(str(checkpoint))
+                Checkpoint(str(checkpoint))  # This raises an error if the file is damaged.
             assert not vectors.exists() or filecmp.cmp(vectors, unbroken, shallow=False)
         subprocess.run(command, check=True)
         assert filecmp.cmp(vectors, unbroken, shallow=False), "the resumed run differs"

@@ -15,11 +15,13 @@ import numpy as np
 
 from fw2v.compat import fasttext as compat
 
+LOSSES = ("softmax", "ova", "hs", "ns")
 TOLERANCE = 1e-4
 _STEP = 1 / 128  # of fastText's table of the sigmoid, at its steepest
 
 
 def train(examples: str, loss: str, stem: str) -> None:
+    """Train a classifier in fastText, and save it both whole and quantized."""
     flags = {"dim": 15, "wordNgrams": 3, "minn": 1, "maxn": 3, "bucket": 5000, "lr": 0.5}
     # On fewer than ten threads, fastText leaves part of its matrix unset.
     model = fasttext.train_supervised(examples, loss=loss, thread=10, verbose=0, **flags)
@@ -34,14 +36,25 @@ def probabilities(model: Any, text: str) -> dict[str, float]:
     return dict(zip(labels, values, strict=True))
 
 
+def best_labels(model: Any, text: str) -> list[str]:
+    (labels,), _ = model.predict([text])
+    return list(labels)
+
+
 def check(path: Path, texts: list[str]) -> bool:
-    theirs, ours = fasttext.load_model(str(path)), compat.load_model(path)
-    gaps, same = [], 0
+    """Print how fw2v and fastText differ on the model at `path`, and return whether they agree."""
+    theirs = fasttext.load_model(str(path))
+    ours = compat.load_model(path)
+    gaps = []
+    same = 0
     for text in texts:
-        wanted, found = (probabilities(model, text) for model in (theirs, ours))
-        gaps += [abs(wanted.get(x, 0) - found.get(x, 0)) for x in wanted.keys() | found.keys()]
-        same += list(theirs.predict([text])[0][0]) == list(ours.predict([text])[0][0])
-    # A score on the very edge of a step of that table may round to either side.
+        expected = probabilities(theirs, text)
+        actual = probabilities(ours, text)
+        for label in expected.keys() | actual.keys():
+            gaps.append(abs(expected.get(label, 0) - actual.get(label, 0)))
+        if best_labels(theirs, text) == best_labels(ours, text):
+            same += 1
+    # A score on the very edge of a step of fastText's sigmoid table may round to either side.
     beyond = float(np.mean(np.array(gaps) > TOLERANCE))
     print(
         f"{path.name:14} the same label for {same:,} of {len(texts):,} texts; the largest gap is "
@@ -57,14 +70,15 @@ def main() -> None:
     options = parser.parse_args()
     texts = ["", *Path(options.examples).read_text("utf-8").split("\n")[:1000]]
     with tempfile.TemporaryDirectory() as folder:
-        for loss in ("softmax", "ova", "hs", "ns"):
-            job = options.examples, loss, f"{folder}/{loss}"
-            process = multiprocessing.Process(target=train, args=job)
+        for loss in LOSSES:
+            job = {"examples": options.examples, "loss": loss, "stem": f"{folder}/{loss}"}
+            process = multiprocessing.Process(target=train, kwargs=job)
             process.start()
             process.join()
         paths = sorted(Path(folder).iterdir())
         results = [check(path, texts) for path in paths + options.models]
-    sys.exit(not (all(results) and len(paths) == 8))
+    all_were_saved = len(paths) == 2 * len(LOSSES)
+    sys.exit(0 if all(results) and all_were_saved else 1)
 
 
 if __name__ == "__main__":

@@ -29,15 +29,18 @@ ADDRESSES["wiki17m-articles"] = ADDRESSES["wiki17m"]
 WIKI_FILES = [*(f"AA/wiki_{n:02}" for n in range(100)), *(f"AB/wiki_{n:02}" for n in range(4))]
 # This is the finished corpus's checksum. The archives of the other two have checksums of their own.
 WIKI_SHA256 = "50543ad0bade2a24398fb0b73901d8d6fce0cd113739c36fcdd1051126be874a"
-WIKI_TOKENS, FEWEST_WORDS = 17_000_000, 5
+WIKI_TOKENS = 17_000_000
+FEWEST_WORDS = 5  # of a paragraph that is kept
 
 
 def download(address: str, target: Path) -> Path:
+    """Download `address` to `target`, carrying on from any part that is there, and return it."""
     if target.exists():
         return target
     part = target.with_name(target.name + ".part")
     have = part.stat().st_size if part.exists() else 0
-    print(f"Downloading {address}" + f" from byte {have:,}" * bool(have), file=sys.stderr)
+    resuming = f" from byte {have:,}" if have else ""
+    print(f"Downloading {address}{resuming}", file=sys.stderr)
     # Asking for the last byte again keeps the range valid even if the file is whole already.
     start = max(have - 1, 0)
     request = urllib.request.Request(address, headers={"Range": f"bytes={start}-"})
@@ -66,6 +69,7 @@ def prepare_1bw(address: str, downloads: Path, corpus: BinaryIO) -> None:
 
 
 def wiki_paragraphs(text: str) -> Iterator[list[str]]:
+    """Yield the lower-case words of each paragraph, without titles, tags or very short lines."""
     lines = iter(text.split("\n"))
     for line in lines:
         if line.startswith("<doc"):
@@ -78,7 +82,8 @@ def wiki_paragraphs(text: str) -> Iterator[list[str]]:
 
 def prepare_wiki17m(address: str, downloads: Path, corpus: BinaryIO, between: bytes = b"") -> None:
     """Write the tokenized paragraphs, with `between` after each article."""
-    tokens, digest = 0, hashlib.sha256()
+    tokens = 0
+    digest = hashlib.sha256()
     for name in WIKI_FILES:
         page = download(f"{address}/{name}", downloads / name.replace("/", "-")).read_text("utf-8")
         if not page.startswith("<doc"):
@@ -110,7 +115,8 @@ def main(arguments: list[str]) -> None:
     parser.add_argument("target", type=Path, help=f"a path that ends in {', '.join(ADDRESSES)}")
     parser.add_argument("--address", help="a mirror")
     options = parser.parse_args(arguments)
-    name, downloads = options.target.name, Path(f"{options.target}.download")
+    name = options.target.name
+    downloads = Path(f"{options.target}.download")
     if name not in ADDRESSES:
         parser.error(f"there is no corpus {name}")
     prepare = PREPARERS[name]

@@ -1,5 +1,6 @@
 """Corpora of item ids in known groups, in the odd shapes that real ones have."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 import fw2v
 
 _TRIED = 1000  # words, both of the commonest and of all
+_NEIGHBOURS = 4
 
 
 @dataclass(frozen=True)
@@ -27,22 +29,27 @@ class Shape:
         return 10 if self.words > 30 else 5
 
     def text(self, seed: int = 0) -> str:
-        rng, lines = np.random.default_rng(seed), self.tokens // self.line
+        """Return the corpus, in which word k is spelt `wk`."""
+        rng = np.random.default_rng(seed)
+        line_count = self.tokens // self.line
         weights = np.arange(1, self.words + 1) ** -float(self.skew)
 
         def draw(ids: range, shape: tuple[int, ...]) -> np.ndarray:
             return rng.choice(ids, shape, p=weights[ids] / weights[ids].sum())
 
-        ids, groups = draw(range(self.words), (lines, self.line)), np.arange(lines) % self.groups
-        own = rng.random(ids.shape) < self.own
+        ids = draw(range(self.words), (line_count, self.line))
+        line_groups = np.arange(line_count) % self.groups
+        is_from_group = rng.random(ids.shape) < self.own
         for group in range(self.groups):
-            places = own & (groups == group)[:, np.newaxis]
+            places = is_from_group & (line_groups == group)[:, np.newaxis]
             ids[places] = draw(range(group, self.words, self.groups), (places.sum(),))
-        ids[rng.random(ids.shape) < self.dominant] = self.words
+        filler = self.words  # Its id follows those of the words.
+        ids[rng.random(ids.shape) < self.dominant] = filler
+        run_count = round(self.tokens * self.repeats / (1 - self.repeats) / self.run)
+        repeated = rng.integers(self.words, size=(run_count, 1))
+        lines = [*ids, *np.repeat(repeated, self.run, axis=1)]
         names = np.array([*(f"w{k}" for k in range(self.words)), "filler"], object)
-        runs = round(self.tokens * self.repeats / (1 - self.repeats) / self.run)
-        rows = [*ids, *np.repeat(rng.integers(self.words, size=(runs, 1)), self.run, axis=1)]
-        return "".join(" ".join(names[rows[k]]) + "\n" for k in rng.permutation(len(rows)))
+        return "".join(" ".join(names[lines[k]]) + "\n" for k in rng.permutation(len(lines)))
 
     def right_neighbours(self, vectors: fw2v.WordVectors) -> float:
         """Return the percentage of each word's four nearest neighbours that are in its group.
@@ -54,10 +61,11 @@ class Shape:
         units = vectors.unit_vectors([vectors.row(f"w{k}") for k in ids])
 
         def among_first(count: int) -> float:
-            tried = np.arange(0, count, -(-count // _TRIED))
+            tried = np.arange(0, count, math.ceil(count / _TRIED))
             cosines = units[tried] @ units[:count].T
             cosines[np.arange(len(tried)), tried] = -np.inf
-            nearest = np.argpartition(-cosines, 4)[:, :4]
+            nearest = np.argpartition(-cosines, _NEIGHBOURS)[:, :_NEIGHBOURS]
             return float(np.mean((ids[nearest] - ids[tried, np.newaxis]) % self.groups == 0))
 
-        return 50 * (among_first(min(max(len(ids) // 10, 100), len(ids))) + among_first(len(ids)))
+        commonest = min(max(len(ids) // 10, 100), len(ids))
+        return 50 * (among_first(commonest) + among_first(len(ids)))

@@ -19,7 +19,8 @@ from manual.flags import flag_tables
 from manual.speed_figure import draw_speeds
 
 ROOT = Path(__file__).parents[2]
-RESULTS, FIGURES = ROOT / "docs" / "results", ROOT / "docs" / "figures"
+RESULTS = ROOT / "docs" / "results"
+FIGURES = ROOT / "docs" / "figures"
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").rglob("*.md"))]
 _GENERATED = re.compile(r"<!-- make ([\w-]+) -->\n.*?<!-- end -->", re.DOTALL)
 
@@ -99,6 +100,7 @@ _SHOWN = {  # of the tables that would be too wide with all their figures
 
 
 def _recorded() -> Experiments:
+    """Return the experiments of the paper, as the kept runs answer them."""
     runs = SweepFolder(str(RESULTS / "paper")).runs()
     return Experiments(lambda _: runs, threads=1, seeds=None)
 
@@ -113,42 +115,49 @@ def _caption(*tables: str, folder: Path | None = None) -> str:
     rows = [row for name in tables for row in results.read_rows(folder or RESULTS, name).values()]
     stamps = {tuple(map(row.get, results.STAMP)) for row in rows}
     if len(stamps) != 1 or None in next(iter(stamps)):
-        found = "; ".join(sorted(map(str, stamps))) or "none"
-        raise LookupError(f"The results of {', '.join(tables)} need one commit and CPU: {found}.")
+        listed = "; ".join(sorted(map(str, stamps))) or "none"
+        raise LookupError(f"The results of {', '.join(tables)} need one commit and CPU: {listed}.")
     ((commit, machine),) = stamps
     return f"*{machine}; commit {commit}.*"
 
 
 def _measured(name: str) -> Table:
-    rows, caption = results.read_rows(RESULTS, name).values(), _caption(name)
-    shown = (key for key in _SHOWN.get(name, _COLUMNS) if any(key in row for row in rows))
-    columns = {key: _COLUMNS[key] for key in shown}
-    cells = (
-        [row["row"], *(c[1].format(row[key]) if key in row else "" for key, c in columns.items())]
-        for row in rows
-    )
-    return Table([["", *(heading for heading, _ in columns.values())], *cells], [caption])
+    """Return the table of a results file, with the columns for which any row has a figure."""
+    rows = results.read_rows(RESULTS, name).values()
+    keys = [key for key in _SHOWN.get(name, _COLUMNS) if any(key in row for row in rows)]
+
+    def cell(row: results.Row, key: str) -> str:
+        _, style = _COLUMNS[key]
+        return style.format(row[key]) if key in row else ""
+
+    table = [["", *(_COLUMNS[key][0] for key in keys)]]
+    for row in rows:
+        table.append([row["row"], *(cell(row, key) for key in keys)])
+    return Table(table, [_caption(name)])
 
 
 def _of_paper(name: str) -> Table:
     rows, notes = TABLES[name](_recorded())
-    by_section = rows[0][-1] == "nMAX"  # of which the page has only the totals
-    return Table([row[:-1] for row in (rows[0], rows[-1])] if by_section else rows, notes)
+    headings = rows[0]
+    if headings[-1] == "nMAX":
+        # Of a table by section, the page shows only the last row, which has no nMAX.
+        rows = [headings[:-1], rows[-1][:-1]]
+    return Table(rows, notes)
 
 
 def _headline() -> str:
-    rows, subwords = (results.read_rows(RESULTS, name) for name in ("speed", "subwords"))
-    peer, alike = rows["gensim"], rows["fw2v -preset classic -sigma2 100"]
-    fast, default = rows["fw2v -preset fast"], rows["fw2v -preset none"]
-    ngrams, fasttext = subwords["fw2v -maxn 6"], subwords["fastText"]
+    speed = results.read_rows(RESULTS, "speed")
+    peer = speed["gensim"]
+    alike = speed["fw2v -preset classic -sigma2 100"]
+    fast = speed["fw2v -preset fast"]
+    default = speed["fw2v -preset none"]
+    subwords = results.read_rows(RESULTS, "subwords")
     if fast["analogy"] < peer["analogy"]:
         raise LookupError("-preset fast no longer reaches gensim's accuracy.")
 
     def cells(name: str, ours: results.Row, theirs: results.Row) -> list[str]:
-        seconds, accuracy = (
-            f"{ours[key]:.{digits}f} against {theirs[key]:.{digits}f}"
-            for key, digits in (("seconds", 0), ("analogy", 1))
-        )
+        seconds = f"{ours['seconds']:.0f} against {theirs['seconds']:.0f}"
+        accuracy = f"{ours['analogy']:.1f} against {theirs['analogy']:.1f}"
         return [name, f"{ours['speed']:.0f}×", seconds, accuracy]
 
     table = [
@@ -156,21 +165,26 @@ def _headline() -> str:
         cells("Beside gensim, with the same settings", alike, peer),
         cells("Beside gensim, at its accuracy (-preset fast)", fast, peer),
         cells("Beside gensim, with fw2v's defaults", default, peer),
-        cells("Subwords, beside fastText", ngrams, fasttext),
+        cells("Subwords, beside fastText", subwords["fw2v -maxn 6"], subwords["fastText"]),
     ]
     return TABLE_FORMATS["markdown"](Table(table, [_caption("speed", "subwords")]))
+
+
+def _grid_scores(cell: str) -> list[float]:
+    """Return the scores in a cell of the grid, which has one for each number of threads."""
+    return [float(score) for score in cell.replace("!", "").split(",")]
 
 
 def _grid() -> str:
     rows = results.read_rows(RESULTS, "grid").values()
     models = {"skip-gram": "skip-gram", "cbow": "CBOW", "tree": "hierarchical softmax"}
-    behind = [
-        f"- {row['row']}, with {name}: {min(map(float, row[key].replace('!', '').split(',')))} "
-        f"against {max(map(float, row[f'{key} of gensim'].split(',')))} at worst"
-        for row in rows
-        for key, name in models.items()
-        if "!" in row[key]
-    ]
+    behind = []
+    for row in rows:
+        for key, name in models.items():
+            if "!" in row[key]:
+                ours = min(_grid_scores(row[key]))
+                theirs = max(_grid_scores(row[f"{key} of gensim"]))
+                behind.append(f"- {row['row']}, with {name}: {ours} against {theirs} at worst")
     cases = len(rows) * len(models)
     summary = f"fw2v keeps up in {cases - len(behind)} of the {cases} cases. The others are:"
     return "\n\n".join([summary, "\n".join(behind), _caption("grid")])
@@ -199,7 +213,13 @@ def _text_of(name: str) -> str:
 
 
 def fill_tables(page: str) -> str:
-    return _GENERATED.sub(lambda m: f"<!-- make {m[1]} -->\n{_text_of(m[1])}\n<!-- end -->", page)
+    """Return `page` with fresh text between each `<!-- make NAME -->` and its `<!-- end -->`."""
+
+    def filled(block: re.Match[str]) -> str:
+        name = block[1]
+        return f"<!-- make {name} -->\n{_text_of(name)}\n<!-- end -->"
+
+    return _GENERATED.sub(filled, page)
 
 
 def main() -> None:

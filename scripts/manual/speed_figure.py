@@ -8,11 +8,12 @@ from fw2v.plots.figures import drawing
 
 def draw_speeds(path: str, rows: dict[str, Row]) -> None:
     """Draw a point for gensim and for each preset."""
-    points = [
-        row | {"trainer": name.split()[0], "label": "".join(name.split()[2:3])}
-        for name, row in rows.items()
-        if "-repeatable" not in name
-    ]
+    points = []
+    for name, row in rows.items():
+        if "-repeatable" not in name:
+            trainer, *flags = name.split()  # Our rows are named "fw2v -preset NAME ...".
+            preset = flags[1] if len(flags) > 1 else ""
+            points.append(row | {"trainer": trainer, "label": preset})
     trainers = sorted({point["trainer"] for point in points})
     with drawing(path, (8, 4.2)) as axes:
         for trainer, marker in zip(trainers, "os^Dv", strict=False):

@@ -5,6 +5,40 @@ import importlib
 import json
 import time
 from pathlib import Path
+from typing import Any
+
+_BATCH_CHARACTERS = 1 << 20
+_TIMED_BYTES = 10_000_000
+_BYTES_PER_CALL = 1000
+
+
+def print_predictions(model: Any, path: Path) -> None:
+    """Print the best label of each line, and its probability."""
+    with open(path, encoding="utf-8", newline="\n") as lines:
+        while batch := lines.readlines(_BATCH_CHARACTERS):
+            texts = [line[:-1] for line in batch]
+            answers = zip(*model.predict(texts), strict=True)
+            print("\n".join(f"{labels[0]}\t{chances[0]:.6f}" for labels, chances in answers))
+
+
+def precision(model: Any, path: Path) -> float:
+    """Return the precision at 1. fastText's test would skip examples whose labels it lacks."""
+    examples = path.read_text("utf-8").split("\n")[:-1]
+    predicted, _ = model.predict(examples)
+    answers = zip(predicted, examples, strict=True)
+    return sum(labels[0] in line.split() for labels, line in answers) / len(examples)
+
+
+def seconds_per_call(model: Any, path: Path) -> float:
+    """Return the mean time of predicting one short piece of the file."""
+    content = path.read_bytes()[:_TIMED_BYTES].replace(b"\n", b" ")
+    starts = range(0, len(content), _BYTES_PER_CALL)
+    texts = [content[start : start + _BYTES_PER_CALL].decode(errors="ignore") for start in starts]
+    model.predict("a first call")
+    began = time.perf_counter()
+    for text in texts:
+        model.predict(text)
+    return (time.perf_counter() - began) / len(texts)
 
 
 def main() -> None:
@@ -18,26 +52,15 @@ def main() -> None:
     fasttext = importlib.import_module(options.module)
     if options.job == "train":
         model = fasttext.train_supervised(options.input, verbose=0, **options.arguments)
-        return model.save_model(options.model)
+        model.save_model(options.model)
+        return
     model = fasttext.load_model(options.model)
     if options.job == "predict":
-        with open(options.input, encoding="utf-8", newline="\n") as lines:
-            while batch := [line[:-1] for line in lines.readlines(1 << 20)]:
-                answers = zip(*model.predict(batch), strict=True)
-                print("\n".join(f"{labels[0]}\t{found[0]:.6f}" for labels, found in answers))
+        print_predictions(model, Path(options.input))
     elif options.job == "test":
-        # Its own test would leave out the examples whose labels the model lacks.
-        examples = Path(options.input).read_text("utf-8").split("\n")[:-1]
-        answers = zip(model.predict(examples)[0], examples, strict=True)
-        print(sum(labels[0] in line.split() for labels, line in answers) / len(examples))
+        print(precision(model, Path(options.input)))
     else:
-        text = Path(options.input).read_bytes()[:10_000_000].replace(b"\n", b" ")
-        texts = [text[at : at + 1000].decode(errors="ignore") for at in range(0, len(text), 1000)]
-        model.predict("a first call")
-        began = time.perf_counter()
-        for one in texts:
-            model.predict(one)
-        print((time.perf_counter() - began) / len(texts))
+        print(seconds_per_call(model, Path(options.input)))
 
 
 if __name__ == "__main__":

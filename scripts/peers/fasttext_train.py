@@ -7,21 +7,35 @@ from typing import Any
 
 import numpy as np
 
+Trained = tuple[list[str], Callable[[str], Any]]  # the vocabulary, and the vector of any word
 
-def _trained(peer: str, corpus: str, **flags: Any) -> tuple[list[str], Callable[[str], Any]]:
-    size, threads, epochs = flags.pop("size"), flags.pop("threads"), flags.pop("iter")
-    if peer == "gensim":
-        from gensim.models import FastText
 
-        known = FastText(
-            corpus_file=corpus, sg=1, vector_size=size, workers=threads, epochs=epochs, **flags
-        ).wv
-        return known.index_to_key, known.get_vector
+def _train_gensim(options: argparse.Namespace) -> Trained:
+    from gensim.models import FastText
+
+    model = FastText(
+        corpus_file=options.train,
+        sg=1,
+        vector_size=options.size,
+        workers=options.threads,
+        epochs=options.iter,
+        alpha=options.alpha,
+        sample=options.sample,
+    )
+    return model.wv.index_to_key, model.wv.get_vector
+
+
+def _train_fasttext(options: argparse.Namespace) -> Trained:
     import fasttext
 
-    rates = {"lr": flags["alpha"], "t": flags["sample"]}
     model = fasttext.train_unsupervised(
-        corpus, dim=size, thread=threads, epoch=epochs, verbose=0, **rates
+        options.train,
+        dim=options.size,
+        thread=options.threads,
+        epoch=options.iter,
+        lr=options.alpha,
+        t=options.sample,
+        verbose=0,
     )
     return model.get_words(on_unicode_error="replace"), model.get_word_vector
 
@@ -31,22 +45,19 @@ def main() -> None:
     parser.add_argument("peer", choices=("fasttext", "gensim"))
     for flag in ("-train", "-output", "-more"):
         parser.add_argument(flag, required=True)
-    for flag, kind in (
-        ("size", int),
-        ("threads", int),
-        ("iter", int),
-        ("alpha", float),
-        ("sample", float),
-    ):
-        parser.add_argument(f"-{flag}", type=kind, required=True)
-    flags = vars(parser.parse_args())
-    output, more = flags.pop("output"), Path(flags.pop("more")).read_text("utf-8").split()
-    words, vector_of = _trained(flags.pop("peer"), flags.pop("train"), **flags)
+    for flag in ("-size", "-threads", "-iter"):
+        parser.add_argument(flag, type=int, required=True)
+    for flag in ("-alpha", "-sample"):
+        parser.add_argument(flag, type=float, required=True)
+    options = parser.parse_args()
+    more_words = Path(options.more).read_text("utf-8").split()
+    train = _train_gensim if options.peer == "gensim" else _train_fasttext
+    words, vector_of = train(options)
     np.savez(
-        output,
+        options.output,
         words=np.frombuffer("\n".join(words).encode(), np.uint8),
         vectors=list(map(vector_of, words)),
-        more=list(map(vector_of, more)),
+        more=list(map(vector_of, more_words)),
     )
 
 

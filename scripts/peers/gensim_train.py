@@ -14,11 +14,14 @@ _NAMES = {"size": "vector_size", "iter": "epochs", "threads": "workers", "maxn":
 def train_gensim(cbow: int, alpha: float | None, **flags: object) -> KeyedVectors:
     """Train gensim with fw2v's flag names, plus its own `corpus_file` or `sentences`."""
     settings = {_NAMES.get(name, name): value for name, value in flags.items()}
-    rate = alpha or (0.05 if cbow else 0.025)
-    return (FastText if "max_n" in settings else Word2Vec)(sg=1 - cbow, alpha=rate, **settings).wv
+    default_rate = 0.05 if cbow else 0.025
+    trainer = FastText if "max_n" in settings else Word2Vec
+    return trainer(sg=1 - cbow, alpha=alpha or default_rate, **settings).wv
 
 
 class _TrainingStart(CallbackAny2Vec):
+    """A callback that notes when reading ends and training begins."""
+
     def on_train_begin(self, model: object) -> None:
         self.time = time.perf_counter()
 
@@ -36,16 +39,22 @@ def main() -> None:
     parser.add_argument("-ns-exponent", type=float, default=0.75)
     parser.add_argument("-report", type=Path)
     flags = vars(parser.parse_args())
-    corpus, output, binary = (flags.pop(name) for name in ("train", "output", "binary"))
-    report, start, began = flags.pop("report"), _TrainingStart(), time.perf_counter()
+    corpus = flags.pop("train")
+    output = flags.pop("output")
+    binary = flags.pop("binary")
+    report = flags.pop("report")
+    start = _TrainingStart()
+    began = time.perf_counter()
     vectors = train_gensim(corpus_file=corpus, callbacks=[start], **flags)
     trained = time.perf_counter()
     vectors.save_word2vec_format(output, binary=binary)
-    seconds = {"reading": start.time - began, "training": trained - start.time}
+    seconds = {
+        "reading": start.time - began,
+        "training": trained - start.time,
+        "writing": time.perf_counter() - trained,
+    }
     if report:
-        report.write_text(
-            json.dumps({"seconds": seconds | {"writing": time.perf_counter() - trained}})
-        )
+        report.write_text(json.dumps({"seconds": seconds}))
 
 
 if __name__ == "__main__":
