@@ -48,8 +48,9 @@ def undocumented_parameters(function):
     listed = re.findall(r"\w+", " ".join(re.findall(r":param ([^:]+):", docstring)))
     return [
         name
-        for name in inspect.signature(function).parameters
-        if name not in [*listed, "self", "_"]
+        for name, parameter in inspect.signature(function).parameters.items()
+        if parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
+        if name not in [*listed, "self"]
     ]
 
 

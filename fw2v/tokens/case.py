@@ -10,7 +10,8 @@ from fw2v.tokens.text_rules import TextRules
 DOTLESS_CAPITAL_I = "I(?![\u0300-\u036f])"
 _DOTLESS_CAPITAL_I = re.compile(DOTLESS_CAPITAL_I)
 _LETTERS = re.compile(r"[^\W\d_]+")
-# Turkish text has ı or İ in more than this share of its words. It is usually about a third.
+# Turkish has ı or İ in about a third of its words. A text below the first share is not
+# Turkish, and a text that reaches the second is mostly Turkish.
 _LEAST_TURKISH_SHARE = 0.05
 _MOSTLY_TURKISH_SHARE = 0.2
 
