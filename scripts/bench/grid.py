@@ -47,22 +47,24 @@ class Cell(NamedTuple):
 
 
 CELLS = {
-    "30 words": Cell(Shape(words=30, own=0.2)),
-    "64 words": Cell(Shape(words=64, own=0.2)),
+    "30 words": Cell(Shape(words=30, from_group=0.2)),
+    "64 words": Cell(Shape(words=64, from_group=0.2)),
     "1,000 words": Cell(Shape()),
-    "10,000 words": Cell(Shape(words=10_000, tokens=1_000_000, own=0.4)),
-    "100,000 words": Cell(Shape(words=100_000, tokens=2_000_000, own=0.8, skew=0.5)),
-    "lines of 3": Cell(Shape(line=3, own=0.5)),
+    "10,000 words": Cell(Shape(words=10_000, tokens=1_000_000, from_group=0.4)),
+    "100,000 words": Cell(Shape(words=100_000, tokens=2_000_000, from_group=0.8, skew=0.5)),
+    "lines of 3": Cell(Shape(line=3, from_group=0.5)),
     "lines of 2,000": Cell(Shape(line=2000)),
-    "no skew": Cell(Shape(skew=0, own=0.2)),
-    "skew 1.5": Cell(Shape(skew=1.5, own=0.5)),
+    "no skew": Cell(Shape(skew=0, from_group=0.2)),
+    "skew 1.5": Cell(Shape(skew=1.5, from_group=0.5)),
     "30% in runs": Cell(Shape(repeats=0.3)),
-    "80% one token, -sample 0": Cell(Shape(words=100, own=0.35, dominant=0.8), window=10, sample=0),
+    "80% one token, -sample 0": Cell(
+        Shape(words=100, from_group=0.35, dominant=0.8), window=10, sample=0
+    ),
     "window 1": Cell(Shape(), window=1),
-    "window 20": Cell(Shape(own=0.2), window=20),
+    "window 20": Cell(Shape(from_group=0.2), window=20),
     "half the rate": Cell(Shape(), rate=0.5),
     "4 times the rate": Cell(Shape(), rate=4),
-    "window 20, 4 times the rate": Cell(Shape(own=0.2), window=20, rate=4),
+    "window 20, 4 times the rate": Cell(Shape(from_group=0.2), window=20, rate=4),
     "runs, window 20, twice the rate": Cell(Shape(words=200, repeats=0.3), window=20, rate=2),
     "20,000 words, window 20, twice the rate": Cell(
         Shape(words=20_000, tokens=1_000_000), window=20, rate=2

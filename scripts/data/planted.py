@@ -19,7 +19,7 @@ class Shape:
     tokens: int = 400_000
     line: int = 20
     skew: float = 1.0  # a word's frequency is its rank to minus this power
-    own: float = 0.3  # the fraction of a line that is drawn from its group alone
+    from_group: float = 0.3  # the fraction of a line that is drawn from its group alone
     repeats: float = 0.0  # the fraction of the text that is runs of one token
     run: int = 200  # their length
     dominant: float = 0.0  # the fraction of tokens that are one filler word
@@ -39,7 +39,7 @@ class Shape:
 
         ids = draw(range(self.words), (line_count, self.line))
         line_groups = np.arange(line_count) % self.groups
-        is_from_group = rng.random(ids.shape) < self.own
+        is_from_group = rng.random(ids.shape) < self.from_group
         for group in range(self.groups):
             places = is_from_group & (line_groups == group)[:, np.newaxis]
             ids[places] = draw(range(group, self.words, self.groups), (places.sum(),))

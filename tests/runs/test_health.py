@@ -43,7 +43,7 @@ def test_vectors_that_never_left_their_start(health, command):
 
 @pytest.mark.parametrize("flags", ["-sample 1e-4", "-sample 1e-4 -preset classic"])
 def test_a_small_vocabulary_that_is_thinned_away_is_named_and_the_remedy_works(health, flags):
-    shape = Shape(words=30, tokens=18_000, line=6, skew=0, own=1)
+    shape = Shape(words=30, tokens=18_000, line=6, skew=0, from_group=1)
     assert "Use -sample 0" in health(shape.text(), flags)["warnings"]["thinned"]
     assert shape.right_neighbours(api.load("vectors.bin")) < 60
     assert not health(shape.text(), f"{flags} -sample 0")["warnings"]
@@ -56,17 +56,17 @@ def test_a_small_vocabulary_that_is_thinned_away_is_named_and_the_remedy_works(h
     + [("glove", ""), ("nnlm", "-iter 1 -size 8 -hidden 8")],
 )
 def test_healthy_baskets_get_no_warning(health, command, flags):
-    baskets = Shape(words=200, tokens=50_000, line=8, own=0.8).text()
+    baskets = Shape(words=200, tokens=50_000, line=8, from_group=0.8).text()
     assert not health(baskets, flags, command)["warnings"]
 
 
 def test_text_that_is_not_tokenized_is_in_the_report(health):
-    text = Shape(words=200, tokens=50_000, line=8, own=0.8).text().replace(" ", ", ")
+    text = Shape(words=200, tokens=50_000, line=8, from_group=0.8).text().replace(" ", ", ")
     assert "punctuation attached" in health(text)["warnings"]["not_tokenized"]
 
 
 def test_a_collapse_is_reported_whatever_chose_the_settings(health):
-    text = Shape(words=200, tokens=20_000, line=8, own=0).text()
+    text = Shape(words=200, tokens=20_000, line=8, from_group=0).text()
     chosen = health(text, "-preset auto -size 32")
     flags = json.loads(Path("report").read_text())["chosen"]
     given = health(text, "-size 32 " + " ".join(f"-{name} {x}" for name, x in flags.items()))

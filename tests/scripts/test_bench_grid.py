@@ -7,9 +7,11 @@ from bench.grid import Cell, falls_behind, score_of_gensim, score_of_ours
 from data.planted import Shape
 from peer import needs_gensim
 
-FEW_WORDS = Cell(Shape(words=64, tokens=300_000, own=0.3))
-RUNS = Cell(Shape(words=200, tokens=100_000, own=0.5, repeats=0.3), window=20, rate=2)
-ONE_TOKEN = Cell(Shape(words=50, tokens=150_000, own=0.9, dominant=0.8), 10, rate=2, sample=0)
+FEW_WORDS = Cell(Shape(words=64, tokens=300_000, from_group=0.3))
+RUNS = Cell(Shape(words=200, tokens=100_000, from_group=0.5, repeats=0.3), window=20, rate=2)
+ONE_TOKEN = Cell(
+    Shape(words=50, tokens=150_000, from_group=0.9, dominant=0.8), 10, rate=2, sample=0
+)
 SEEDS = (1, 2, 3)
 
 

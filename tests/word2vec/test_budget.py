@@ -156,10 +156,10 @@ def test_it_gains_much_on_a_little_real_text():
 @pytest.mark.parametrize(
     "shape",
     [
-        Shape(words=30, tokens=18_000, line=6, skew=0, own=0.6),
+        Shape(words=30, tokens=18_000, line=6, skew=0, from_group=0.6),
         Shape(words=300, tokens=30_000),
-        Shape(words=500, tokens=100_000, line=2, own=0.6),
-        Shape(skew=0, own=0.2),
+        Shape(words=500, tokens=100_000, line=2, from_group=0.6),
+        Shape(skew=0, from_group=0.2),
         Shape(repeats=0.3),
         Shape(words=10_000, tokens=500_000),
     ],

@@ -31,7 +31,7 @@ def test_every_model_learns_and_composes_unknown_words(fw2v, corpus, flags):
 
 @pytest.mark.parametrize("flags", [{}, {"bucket": 3}, {"alpha": 0.1, "window": 20}])
 def test_ids_that_share_most_n_grams_stay_stable(flags):
-    shape = Shape(words=200, tokens=100_000, own=0.5)
+    shape = Shape(words=200, tokens=100_000, from_group=0.5)
     Path("ids").write_text(shape.text().replace("w", "w" + "0" * 30))
     vectors = api.train("ids", size=16, maxn=6, iter=3, threads=16, **flags)
     losses = vectors.report["loss_per_epoch"]
@@ -40,7 +40,7 @@ def test_ids_that_share_most_n_grams_stay_stable(flags):
 
 @pytest.mark.parametrize(("loss", "floor"), [({}, 90), ({"hs": 1, "negative": 0}, 70)], ids=str)
 def test_many_ids_in_a_wide_window_keep_their_groups(loss, floor):
-    shape = Shape(words=15_000, tokens=600_000, own=0.25)
+    shape = Shape(words=15_000, tokens=600_000, from_group=0.25)
     Path("ids").write_text(shape.text())
     flags = {"size": 32, "iter": 2, "window": 20, "alpha": 0.05, "min_count": 2, "threads": 1}
     assert shape.right_neighbours(api.train("ids", maxn=6, **flags, **loss)) > floor

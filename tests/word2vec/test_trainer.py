@@ -136,7 +136,7 @@ def test_a_window_of_200_is_as_stable_as_pair_by_pair(trained):
 
 @pytest.mark.parametrize("threads", [1, 4])
 def test_the_full_softmax_survives_runs_of_one_token(threads):
-    shape = Shape(words=200, tokens=40_000, own=0.5, repeats=0.3)
+    shape = Shape(words=200, tokens=40_000, from_group=0.5, repeats=0.3)
     Path("text").write_text(shape.text())
     vectors = api.train("text", softmax=1, size=32, iter=2, window=20, alpha=0.05, threads=threads)
     assert shape.right_neighbours(vectors) > 90
