@@ -4,7 +4,8 @@
 `train_logistic`, which approximates it with SIMD, batches and shared negative samples. Its step is
 `update` in `sgd/update.py`, and its equation (9) is the line of `set_errors` there that stores
 `errors * fuzzy_rate`. That rate is the fuzzy weight times the learning rate, from `_list_word` in
-`sgd/architectures.py`. The weight itself, for every kernel, comes from `weights.weight_at`.
+`sgd/architectures.py`. CBOW applies the weight later, in `scatter` there. The weight itself, for
+every kernel, comes from `weights.weight_at`.
 
 The other kernels add subwords and the full softmax, and `word2vec/plan.py` chooses among them. Each
 trains one `Segment`, and returns its total loss and its number of predictions.
@@ -77,8 +78,9 @@ def train_plain(
 ) -> tuple[float, int]:
     """Train fuzzy skip-gram with negative sampling, pair by pair, as He, Lee and Wu state it.
 
-    This runs only under `-plain 1`. To change equation (9) for any other run, edit the line that
-    stores `errors * fuzzy_rate` in `set_errors`, which is part of `update` in `sgd/update.py`.
+    This runs only under `-plain 1`. For any other skip-gram, equation (9) is the line that stores
+    `errors * fuzzy_rate` in `set_errors`, which is part of `update` in `sgd/update.py`. For CBOW
+    it is `scatter` in `sgd/architectures.py`.
 
     The symbols and the numbers of the equations are the paper's.
 

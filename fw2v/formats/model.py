@@ -114,7 +114,7 @@ def _parts_fit(stored: Stored) -> bool:
     if isinstance(record, LanguageRecord):
         return _layers_fit(words, size, record)
     if isinstance(record, Word2vecRecord):
-        matrices = record.unread_matrices
+        matrices = record.unverified_matrices
         shapes = [matrices[name].shape for name in MATRICES_BY_WORD if name in matrices]
         centre_fits = record.centre is None or record.centre.shape == (size,)
         return centre_fits and all(shape == vectors.shape for shape in shapes)

@@ -33,8 +33,9 @@ ARCHIVE_FORMATS = MODEL, CHECKPOINT, LANGUAGE_MODEL, CLASSIFIER
 FASTTEXT = Format("fastText model", 12, "")
 GENSIM = Format("gensim model", 4, "")
 
-MATRICES_BY_WORD = "inputs", "outputs"
-# By the model in a report, the kinds that predict with layers that need the whole vocabulary.
+MATRICES_BY_WORD = "inputs", "outputs"  # These have a row for each word.
+# These kinds predict with layers that need the whole vocabulary. A key is the `model` of a report,
+# and its value is what a message calls that kind.
 _KINDS_WITH_LAYERS = {
     SupervisedSettings.model: "a classifier",
     NnlmSettings.model: "a language model",
@@ -69,7 +70,7 @@ class ModelRecord:
 
     @classmethod
     def extending(cls, common: "ModelRecord", **parts: Any) -> Self:
-        """Return a record of this kind, with what `common` has of any model and further `parts`."""
+        """Return a record of this kind, with `common`'s fields of `ModelRecord` and the `parts`."""
         shared = {part.name: getattr(common, part.name) for part in fields(ModelRecord)}
         return cls(**shared | parts)
 
@@ -125,13 +126,13 @@ class Word2vecRecord(ModelRecord):
         return "a recommender" if self.items else "a word2vec model"
 
     @property
-    def unread_matrices(self) -> Mapping[str, LazyRows]:
-        """The `matrices` unverified, for reading only their shapes or a few rows."""
+    def unverified_matrices(self) -> Mapping[str, LazyRows]:
+        """The `matrices` with no test of their checksums, for reading shapes or a few rows."""
         return self.matrices.unverified if isinstance(self.matrices, Matrices) else self.matrices
 
     def first(self, words: int) -> "Word2vecRecord":
         matrices = {}
-        for name, matrix in self.unread_matrices.items():
+        for name, matrix in self.unverified_matrices.items():
             if name in MATRICES_BY_WORD:
                 matrices[name] = first(matrix, words)
             elif name != "tree":  # Its paths need the whole vocabulary.
@@ -223,7 +224,7 @@ def centred(words: Sequence[str], vectors: Floats, centre: Floats | None) -> Flo
 def stored_classifier(words: list[str], parts: ClassifierParts, common: ModelRecord) -> Stored:
     """Return a classifier with its words' vectors, which are composed as in any subword model.
 
-    :param common: What the classifier has of any model, such as its report and its counts.
+    :param common: The fields that every record has, such as the report and the counts.
     """
     rules = replace(common.rules, labels_start_with=parts.prefix)
     record = ClassifierRecord.extending(common, parts=parts, rules=rules, knows_rules=True)

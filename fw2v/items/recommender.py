@@ -15,14 +15,16 @@ from fw2v.settings.models import SESSIONS, TrainSettings, WeightSettings
 from fw2v.types import Doubles, Flags, Floats, Longs
 from fw2v.weights import distance_weights, mean_prior, score_corrections
 
-# A model of -lines baskets or sessions was trained with its prior. In any other CBOW, one vector
-# overstates its case by more the larger the contexts were, so the prior is a share of their weight.
+# CBOW under -lines baskets or sessions was trained with a prior, `mean_prior`, and keeps it. Any
+# other CBOW was trained on means of many vectors, so a single vector gives too confident a score.
+# Its prior is this share of the weight of a context in training, and at most _MAX_PRIOR items.
 _PRIOR_SHARE = 1 / 7
 _MAX_PRIOR = 2.5
 _MAX_REPEAT_PROBABILITY = 0.95  # All the repeats of a session together get at most this.
-# So many chances without a repeat are added, so that a few sessions do not set the rate.
-_PRIOR_CHANCES = 10
-_FEW_REPEATS = 0.01  # It is added to both sides of a ratio of repeats, so that neither is 0.
+# A rate of repeats is counted as if there had been this many more occasions, all without a repeat,
+# so that a few sessions do not set it.
+_PRIOR_OCCASIONS = 10
+_RATIO_SMOOTHING = 0.01  # It is added to both sides of a ratio of repeats, so that neither is 0.
 
 
 def recency_weights(settings: WeightSettings) -> Doubles:
@@ -46,7 +48,7 @@ def _latest_copies(contexts: Contexts, vocabulary_size: int) -> Flags:
 
 
 def _mix_in_repeats(
-    scores: Floats, contexts: Contexts, steps: Longs, repeats: Repeats, log_sums_of: LogSums
+    scores: Floats, contexts: Contexts, steps_back: Longs, repeats: Repeats, log_sums_of: LogSums
 ) -> Doubles:
     """Let each session's own items recur as often as items did in training, and normalize.
 
@@ -54,23 +56,23 @@ def _mix_in_repeats(
     has its score lowered in proportion.
 
     :param scores: The scores, which are changed in place.
-    :param steps: For each of the contexts' items, how many come after it.
+    :param steps_back: For each of the contexts' items, how many come after it.
     :return: The logarithm of each row's normalizer.
     """
     is_seen = _latest_copies(contexts, scores.shape[1]) & (contexts.rows >= 0)
     owners = contexts.owners[is_seen]
     rows = contexts.rows[is_seen]
-    steps = steps[is_seen]
+    steps_back = steps_back[is_seen]
     possible, observed, by_chance = repeats
 
-    ratios = (observed + _FEW_REPEATS) / (by_chance + _FEW_REPEATS)
+    ratios = (observed + _RATIO_SMOOTHING) / (by_chance + _RATIO_SMOOTHING)
     last_counted_step = max(int(np.count_nonzero(possible)), 1) - 1
-    scores[owners, rows] += np.log(ratios.clip(max=1))[steps.clip(max=last_counted_step)]
+    scores[owners, rows] += np.log(ratios.clip(max=1))[steps_back.clip(max=last_counted_step)]
     normalizers = log_sums_of(scores)
 
     # The last 0 is for all the steps past those that were counted.
-    excess_rates = np.append((observed - by_chance).clip(min=0) / (possible + _PRIOR_CHANCES), 0)
-    chances = excess_rates[steps.clip(max=len(possible))]
+    excess_rates = np.append((observed - by_chance).clip(min=0) / (possible + _PRIOR_OCCASIONS), 0)
+    chances = excess_rates[steps_back.clip(max=len(possible))]
     totals = np.bincount(owners, weights=chances, minlength=len(scores))
     chances *= _MAX_REPEAT_PROBABILITY / totals.clip(min=_MAX_REPEAT_PROBABILITY)[owners]
     # A larger normalizer takes the repeats' share from all the other scores at once.
@@ -97,7 +99,7 @@ def _prior_weight(flags: Mapping[str, Any], recency: Doubles, mean_length: float
 class Recommender(Predictor):
     """Predicts the items of a basket, or the next of a session.
 
-    A context with no known item gets the most popular ones. `items/fitting.py` makes its record.
+    A context with no known item gets the most popular ones. `items/fitting.py` counts its `Items`.
     """
 
     def __init__(
@@ -121,9 +123,10 @@ class Recommender(Predictor):
         """Return every item's score for each context, and the logarithms of their normalizers."""
         owners = contexts.owners
         is_session = self._items.lines == SESSIONS
-        steps = contexts.starts[1:][owners] - 1 - np.arange(len(owners))  # The last item has 0.
+        # For each item, this is how many follow it in its context.
+        steps_back = contexts.starts[1:][owners] - 1 - np.arange(len(owners))
         if is_session:
-            weights = self._recency[steps.clip(max=len(self._recency) - 1)]
+            weights = self._recency[steps_back.clip(max=len(self._recency) - 1)]
         else:
             weights = _latest_copies(contexts, len(self._outputs)).astype(float)
         evidence = np.bincount(owners, weights=weights, minlength=len(contexts.lengths))
@@ -135,6 +138,6 @@ class Recommender(Predictor):
         scores = self._products(np.hstack([means, shares]), out)
         repeats = self._items.repeats
         if is_session and repeats:
-            return scores, _mix_in_repeats(scores, contexts, steps, repeats, log_sums_of)
+            return scores, _mix_in_repeats(scores, contexts, steps_back, repeats, log_sums_of)
         contexts.exclude_from(scores)
         return scores, log_sums_of(scores)

@@ -33,6 +33,7 @@ Settings = TypeVar("Settings", bound=FitSettings)
 
 
 def _warn_of_other_spelling(settings: FitSettings, of_init: Mapping[str, Any]) -> None:
+    """Warn if this run splits or lower-cases its text otherwise than the model of `-init` did."""
     for name in "tokenize", "lowercase":
         stored = of_init.get(name, AUTO)
         if stored not in (AUTO, getattr(settings, name)):
@@ -44,6 +45,9 @@ def _warn_of_other_spelling(settings: FitSettings, of_init: Mapping[str, Any]) -
 
 class Inputs:
     """The inputs of one model or of many.
+
+    Call `resolved` first, as the other methods need the settings that it returns. Then `read` or
+    `count` fills a spool with the id of every token, and `encode` makes those ids the model's rows.
 
     :param sources: The corpora, which are all read alike.
     :param init: The vectors to start from, in place of those that `files` name.
@@ -83,12 +87,12 @@ class Inputs:
         """
         recipe = recipe_for(settings)
         recipe.check(has_init=self.init is not None)
-        chosen = recipe.settings_for(self.sources[0].rules.columns)
+        chosen = recipe.settings_for_columns(self.sources[0].rules.columns)
         if cores:
             chosen["threads"] = cores
         if checkpoint:
             settings = settings.filled(recipe.settings_of_checkpoint(checkpoint), Origin.STORED)
-        of_init = self._settings_of_init(settings)
+        of_init = self._inherited_settings(settings)
         settings = settings.filled(of_init, Origin.STORED).filled(chosen, Origin.CHOSEN)
 
         self.sources = [as_corpus(source, settings) for source in self.sources]
@@ -98,7 +102,9 @@ class Inputs:
         if not recipe.has_labels:  # A classifier keeps auto, as it learns tokens and words alike.
             settings = recognition.with_tokenize(settings)
             _warn_of_other_spelling(settings, of_init)
-        self.rules(settings)  # It may take a sample, which must come before any reading.
+        # The result is not needed yet. But the call may take a sample of the text, to tell whether
+        # it is Turkish, and that must come before any reading.
+        self.rules(settings)
         return settings
 
     def _recognise(self, settings: FitSettings, allows_tables: bool) -> Recognition:
@@ -115,10 +121,11 @@ class Inputs:
                     refuse_tables(source, self.files, settings)
         return self._recognition
 
-    def _settings_of_init(self, settings: FitSettings) -> dict[str, Any]:
+    def _inherited_settings(self, settings: FitSettings) -> dict[str, Any]:
+        """Return the settings that this run takes from the model of `-init`, if there is one."""
         if self.init is None:
             return {}
-        of_init = recipe_for(settings).settings_of(self.init)
+        of_init = recipe_for(settings).settings_of_init(self.init)
         if settings.graph or not self.sources[0].has_text:
             of_init.pop("tokenize", None)  # Ids and lists of tokens are not split.
         return of_init
@@ -131,13 +138,14 @@ class Inputs:
             if has_table:
                 raise SettingError(f"-items does not go with -model {settings.model}.")
             return
-        earlier = None if self.init is None else self.init.record.catalog
+        catalog_of_init = None if self.init is None else self.init.record.catalog
         if isinstance(files, ItemFiles) and has_table and not self.table:
-            self.table = ItemTable.read(files, self.sources[0].rules, settings, earlier)
-        if latest := self.table or earlier:
-            check_features(settings, latest.feature_columns)
+            self.table = ItemTable.read(files, self.sources[0].rules, settings, catalog_of_init)
+        if attributes := self.table or catalog_of_init:
+            check_features(settings, attributes.feature_columns)
 
     def _rules_of_flags(self, settings: FitSettings) -> TextRules:
+        """Return the rules that need no sample: those of the flags, with the lists of `-init`."""
         return self.sources[0].rules.with_splitting(settings).with_lists_of(self._rules_of_init)
 
     def rules(self, settings: FitSettings) -> TextRules:

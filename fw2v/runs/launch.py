@@ -66,7 +66,10 @@ def _replaces_its_model(files: RunFiles) -> bool:
 def _with_columns_of_init(
     inputs: Inputs, settings: FitSettings
 ) -> contextlib.AbstractContextManager[Source]:
-    """Give the corpus. An update reads a table by its model's columns, unless flags name others."""
+    """Return a context manager that gives the corpus.
+
+    With `-init`, a table is read by the columns of that model, unless flags name others.
+    """
     (source,) = inputs.sources
     if inputs.init is None or not (isinstance(settings, TrainSettings) and source.files):
         return contextlib.nullcontext(source)
@@ -77,7 +80,7 @@ def _with_columns_of_init(
         return contextlib.nullcontext(source)
     return open_source(
         source,
-        of_model=replace(record.rules.columns, labels=()),
+        model_columns=replace(record.rules.columns, labels=()),
         encoding=settings.encoding,
         unit_is_given="unit" in inputs.files.given(),
     )
@@ -94,6 +97,7 @@ def _check_paths(files: RunFiles, settings: FitSettings, source: Source) -> None
         outputs["The backup of -output"] = backup_of(files.output)
     inputs = files.named(FILE)
     if _replaces_its_model(files):
+        # Only -save-model may replace the model of -init, so the others are checked against it.
         others = {flag: path for flag, path in outputs.items() if flag != "-save-model"}
         check_outputs(others, [inputs.pop("-init")])
     check_outputs(outputs, [*source.files, *inputs.values()])

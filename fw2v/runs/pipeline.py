@@ -1,8 +1,9 @@
 """The steps by which every model is made: choose, build, fit and report.
 
+`Run` takes these steps once and writes files, `Series` takes them many times on one reading of a
+corpus, and `fw2v.compat` builds and fits matrices that a program holds.
+
 Before the corpus is read, `Recipe.check` has refused settings that would have no effect.
-`Run` takes them once and writes files, `Series` takes them many times on one reading of a corpus,
-and `fw2v.compat` builds and fits matrices that a program holds.
 """
 
 from collections.abc import Mapping
@@ -39,6 +40,7 @@ class Pipeline(Ingredients):
         """Resolve the settings that were left open until the corpus was counted."""
         if not self.settings.undecided():
             return
+        # A resumed run must go on with the choices that it started with.
         stored = self.checkpointer and self.checkpointer.chosen
         self.chosen = stored or self.recipe.choose(self)
         self.settings = self.settings.filled(self.chosen, Origin.CHOSEN)

@@ -76,7 +76,7 @@ class SideInputs(NamedTuple):
 
 @dataclass
 class Ingredients:
-    """The makings of a model, with a corpus that has been counted and encoded into `spool`."""
+    """What a `Recipe` builds a model from, once the corpus is counted and encoded into `spool`."""
 
     settings: FitSettings
     spool: Spool
@@ -117,7 +117,7 @@ class Recipe(abc.ABC, Generic[Settings, Files, Built]):
         """Return, by flag, the outputs whose names choose their formats."""
         return {"-output": files.output} if files.output else {}
 
-    def settings_for(self, columns: Columns) -> dict[str, Any]:
+    def settings_for_columns(self, columns: Columns) -> dict[str, Any]:
         """Return the settings that are chosen for a corpus with these `columns`."""
         return {}
 
@@ -129,7 +129,7 @@ class Recipe(abc.ABC, Generic[Settings, Files, Built]):
         stored = UNRECORDED | record["settings"]
         return {"text_rules": stored["text-rules"], "tokenize": stored["tokenize"]}
 
-    def settings_of(self, init: WordVectors) -> dict[str, Any]:
+    def settings_of_init(self, init: WordVectors) -> dict[str, Any]:
         """Return the settings that must stay as they were for the matrices of `init` to fit."""
         record = init.record
         settings: dict[str, Any] = {"size": init.size}
@@ -190,13 +190,13 @@ class Recipe(abc.ABC, Generic[Settings, Files, Built]):
         return model_of(Stored(vocabulary.words, trainer.vectors(), record))
 
     def record_of(self, trainer: Built, vocabulary: Vocabulary, common: ModelRecord) -> ModelRecord:
-        """Return the record of this kind of model, given what it has in `common` with any."""
+        """Return this kind of model's record. `common` holds the fields that every record has."""
         return common
 
     def health(
         self, trainer: Built, vectors: WordVectors, ingredients: Ingredients
     ) -> dict[str, Any]:
-        """Warn if the model cannot have learned much, and return the run's doubts."""
+        """Warn if the model cannot have learned much, and return the report's entry `health`."""
         return check_health(vectors, ingredients.vocabulary, trainer, self.settings)
 
     def outputs(self, trainer: Built, vectors: WordVectors, files: Files) -> Iterator[Output]:

@@ -63,7 +63,7 @@ class _Word2vec(Recipe[TrainSettings, TrainFiles, Word2vecTrainer]):
         if files.save_context and not self.settings.has_outputs:
             raise SettingError("The tree alone gives words no output vectors. Drop -save-context.")
 
-    def settings_for(self, columns: Columns) -> dict[str, Any]:
+    def settings_for_columns(self, columns: Columns) -> dict[str, Any]:
         if self.settings.graph or not self.settings.leaves_model_open:
             return {}
         lines = kind_of_lines(TEXT, columns)
@@ -82,9 +82,9 @@ class _Word2vec(Recipe[TrainSettings, TrainFiles, Word2vecTrainer]):
             settings["center"] = stored.get("center", 0)
         return settings
 
-    def settings_of(self, init: WordVectors) -> dict[str, Any]:
+    def settings_of_init(self, init: WordVectors) -> dict[str, Any]:
         record = init.record
-        settings = super().settings_of(init)
+        settings = super().settings_of_init(init)
         if record.file_format is MODEL:
             settings["center"] = init.centre is not None
             settings["add_context"] = bool(record.settings.get("add-context"))

@@ -84,7 +84,7 @@ class Run:
         report = make_report(
             files, self.settings, vocabulary, tokens_in_vocabulary=spool.tokens, losses=[]
         )
-        self._end_report(report)
+        self._finish_report(report)
         self.failures.raise_any()
 
     def train(self) -> Trained:
@@ -104,13 +104,14 @@ class Run:
             outputs: list[Output] = []
             if self.processes.is_root:
                 outputs.extend(pipeline.recipe.outputs(trainer, vectors, files))
+            # A model's file holds the report, so it waits for the validation and the health check.
             self._write(output for output in outputs if not output.is_model)
             if validate:
                 with self.clock.phase("validating"), self.failures.deferring():
                     report["validation"] = validate(trainer, vectors, listener)
         report["health"] = pipeline.recipe.health(trainer, vectors, pipeline)
         self._write(output for output in outputs if output.is_model)
-        self._end_report(report)
+        self._finish_report(report)
         if self.written:
             seconds = sum(self.clock.seconds.values())
             log.info(f"Wrote {', and '.join(self.written)} after {seconds:.1f} s.")
@@ -153,8 +154,11 @@ class Run:
                 if isinstance(self._valid, GraphSource):
                     self._links = LinkTest(corpus.graph(settings), self._valid, settings)
                 corpus.release()
-            vocabulary = inputs.encode(counted, spool, spool, settings, resumed=resumed)
-        inputs.init = None  # This frees its rows, once the model has copied them.
+            vocabulary = inputs.encode(
+                counted, tokens=spool, spool=spool, settings=settings, resumed=resumed
+            )
+        # Only `_init` still needs the rows of -init, so they can be freed once they are copied.
+        inputs.init = None
         if self.checkpointer:
             self.checkpointer.check_corpus(spool, vocabulary)
         if self.files.save_vocab and self.processes.is_root:
@@ -172,7 +176,7 @@ class Run:
         with self.clock.phase("reading"):
             return pipeline.recipe.validation(self._valid, spool, pipeline, self.files)
 
-    def _end_report(self, report: dict[str, Any]) -> None:
+    def _finish_report(self, report: dict[str, Any]) -> None:
         """Add the times and any failures to `report`, and write it if `-report` asks."""
         report["seconds"] = {**self.clock.seconds, "total": sum(self.clock.seconds.values())}
         if self.failures.messages:

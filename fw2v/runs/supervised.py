@@ -59,7 +59,7 @@ class SupervisedRecipe(Recipe[SupervisedSettings, SupervisedFiles, ClassifierTra
 
     has_labels = True
 
-    def settings_of(self, init: WordVectors) -> dict[str, Any]:
+    def settings_of_init(self, init: WordVectors) -> dict[str, Any]:
         if isinstance(init, Classifier):
             raise Fw2vError(
                 "-init takes word vectors, and not a classifier. Train on all the examples at once."

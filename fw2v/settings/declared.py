@@ -20,7 +20,7 @@ class Effect(enum.IntEnum):
 
     NONE = 0  # It only fits the run to a machine.
     INDIRECT = 1  # All that it does shows in other settings, or in the corpus as it was read.
-    DIRECT = 2
+    DIRECT = 2  # It changes the result by itself.
 
 
 def setting(
@@ -29,8 +29,10 @@ def setting(
     """Return a setting's dataclass field.
 
     :param default: Its default, or `dataclasses.MISSING` if it must be given.
+    :param rule: What parses and checks its values.
     :param help: Its description in `--help`.
     :param shown: What `--help` says of a default that is worked out later.
+    :param effect: Its effect on the result.
     """
     metadata = {"rule": rule, "help": help, "shown": shown, "effect": effect}
     return dataclasses.field(default=default, metadata=metadata)
@@ -58,6 +60,7 @@ def _switch_as_number(value: Any) -> Any:
 def typed(name: str, value: Any) -> str:
     """Return a setting's value as a user would type it."""
     if value is None:
+        # These two flags have words of their own for None.
         return {"sigma2": "off", "min-alpha": "auto"}.get(name, "none")
     return str(_switch_as_number(value)).removesuffix(".0")
 
@@ -152,7 +155,7 @@ class Declared:
 
     @classmethod
     def declare(cls, given: Mapping[str, Any]) -> Self:
-        """Make settings of what a user gave, and refuse any name that is not offered."""
+        """Return settings with the values that a user gave, and refuse any name not offered."""
         if unknown := given.keys() - {field.name for field in cls.offered()}:
             raise SettingError(f"There is no setting {min(unknown)}.")
         return cls(**given)
@@ -176,7 +179,7 @@ class Declared:
     def filled(self, values: Mapping[str, Any], origin: Origin) -> Self:
         """Return a copy in which each of `values` takes the place of any value of a lower origin.
 
-        A choice also takes the place of auto, whoever asked for that.
+        A value of the origin CHOSEN also takes the place of auto, even if that was given or stored.
 
         :param values: Values by name. A name that these settings lack is passed over.
         :param origin: Where all the `values` came from.
@@ -187,6 +190,8 @@ class Declared:
                 continue
             if origin > self.origin(name) or (origin is Origin.CHOSEN and self.is_open(name)):
                 supplied[name] = _Supplied(value, origin)
+        # The constructor parses the values and works out the defaults anew. It takes every value
+        # for given, so the true origins are then put back.
         copy = type(self)(**{name: entry.value for name, entry in supplied.items()})
         for name, entry in supplied.items():
             copy._supplied[name] = copy._supplied[name]._replace(origin=entry.origin)

@@ -2,7 +2,8 @@
 
 This is the tuned form of the paper's equations (3) to (10). Read `train_plain` in `fw2v/kernels.py`
 first: it is the same step in the paper's symbols, one pair at a time, and runs under `-plain 1`.
-Every other run steps here. `update` is the whole step, and `set_errors` applies the fuzzy weight.
+Every other run steps here. `update` is the whole step, and `set_errors` applies skip-gram's fuzzy
+weight. CBOW's mean steps with G = 1, and `architectures.scatter` then weights each word's share.
 
 An input x is a row of syn0, or CBOW's mean of some. A target o is a row of syn1. With the learning
 rate α, and the fuzzy weight G of equation (8):

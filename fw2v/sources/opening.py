@@ -1,4 +1,7 @@
-"""Opening a source, once it is known whether its files are tables.
+"""Finding the tables among files for which no flag names a column.
+
+`refuse_tables` refuses one in a corpus. `open_source` serves where there is a model already, and
+reads a table by the columns that the model was trained on.
 
 A table that is read as lines would train its labels as words. In `embed` it would give a vector for
 its header, and shift all the rest.
@@ -29,7 +32,8 @@ from fw2v.system.streams import examples, input_name, is_stream, read_pieces
 from fw2v.tokens.text_rules import Columns
 
 AnySource = TypeVar("AnySource", bound=Source)
-_TABLES_TRIED = 5  # Of the later files that are named as tables, so many are looked into.
+# Besides a corpus's first file, at most this many with the names of tables are looked into.
+_TABLES_TRIED = 5
 
 
 def may_be_table(path: str, head: bytes) -> bool:
@@ -38,7 +42,10 @@ def may_be_table(path: str, head: bytes) -> bool:
 
 
 def _start_of(path: str, encoding: str) -> bytes:
-    """Return the first two pieces of a file's text."""
+    """Return the start of a file's text, in UTF-8 and with LF for line ends.
+
+    It takes two pieces, as `plain_lines` holds back the last line of each for the next.
+    """
     with contextlib.closing(read_pieces(path)) as pieces:
         text = plain_lines(as_utf8(pieces, path, encoding))
         return next(text, b"") + next(text, b"")
@@ -86,10 +93,12 @@ def _is_table(path: str, name: str, columns: Columns, encoding: str) -> bool:
     if JSON_START.match(head) and columns:
         return True
     header = find_header(head, columns.names, name)
-    names_field = bool(columns and matches(columns.fields[0], header.names))
-    if names_field and (header.fits or (len(header.names) > 1 and not header.padded)):
+    has_field = bool(columns and matches(columns.fields[0], header.names))
+    if has_field and (header.fits or (len(header.names) > 1 and not header.padded)):
         return True
-    is_lone_column = names_field and len(header.names) == 1
+    # A first line that is only the field's name may be a header, or a text of that one word.
+    is_lone_column = has_field and len(header.names) == 1
+    # This has the shape of a table, but no column of the model's to read it by.
     is_other_table = header.fits and (header.heads_numbers() or (columns and not header.padded))
     if is_lone_column or (is_other_table and header.first_line == 1 and header.is_uniform):
         raise SettingError(
@@ -122,20 +131,20 @@ def _look_into(
 
 @contextlib.contextmanager
 def open_source(
-    source: AnySource, of_model: Columns, encoding: str, unit_is_given: bool
+    source: AnySource, model_columns: Columns, encoding: str, unit_is_given: bool
 ) -> Iterator[AnySource]:
     """Give `source`, or if it is a table for which no column was named, a copy with the model's.
 
     A pipe is copied to a temporary file, in order to look into it. That lasts as long as the block.
 
-    :param of_model: The columns that the model was trained on, if any.
+    :param model_columns: The columns that the model was trained on, if any.
     :param unit_is_given: Whether the user gave `-unit`, and so says that the files are text.
     """
     named_as_tables = source.named_as_tables
     if source.rules.columns or (unit_is_given and not named_as_tables):
         yield source
         return
-    if named_as_tables and not of_model:
+    if named_as_tables and not model_columns:
         raise SettingError(
             f"{named_as_tables[0]} looks like a table. Name its column with -field, or give it on "
             "standard input to read its lines."
@@ -145,9 +154,9 @@ def open_source(
             files = list_files(source.paths, source.flag, are_tables=True)
             is_table = True
         else:
-            files, is_table = _look_into(source.files, of_model, encoding, copies)
+            files, is_table = _look_into(source.files, model_columns, encoding, copies)
         rules = source.rules
         if is_table:
-            rules = replace(rules, columns=of_model)
-            log.info(f"Reading {of_model}, as the model did.")
+            rules = replace(rules, columns=model_columns)
+            log.info(f"Reading {model_columns}, as the model did.")
         yield replace(source, files=files, rules=rules)

@@ -42,6 +42,8 @@ class Recognition:
 
     @cached_property
     def _tokenize(self) -> str:
+        """The choice for `-tokenize auto`: words if every source is plain prose, and else none."""
+        # `gave_tokens` comes last, as a source knows it only once its sample has been taken.
         is_all_prose = (
             all(source.has_text for source in self._sources)
             and all(map(is_prose, self._samples))
@@ -67,7 +69,10 @@ class Recognition:
         return settings.filled({"tokenize": self._tokenize}, Origin.CHOSEN)
 
     def with_case(self, rules: TextRules) -> TextRules:
-        """Return `rules` with the lower case of the text's language, from version 3 on."""
+        """Return `rules`, marked as Turkish if they lower-case a text that seems to be Turkish.
+
+        Versions 1 and 2 of the rules had no Turkish case, so they are left as they are.
+        """
         if rules.lowercase and rules.version > 2 and self._is_turkish:
             return replace(rules, is_turkish=True)
         return rules

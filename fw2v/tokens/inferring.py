@@ -8,7 +8,8 @@ from fw2v.tokens.text_rules import TextRules
 from fw2v.tokens.words import split_words
 from fw2v.types import SENTENCE_END
 
-_SHARE_OF_LETTERS = 0.8  # In a vocabulary of words, and not of ids, so many hold only letters.
+# A vocabulary is taken for words, and not for ids, if at least this share of it holds only letters.
+_SHARE_OF_LETTERS = 0.8
 _WORDS_JUDGED = 20_000  # So many of the most frequent words tell the language.
 
 
@@ -24,6 +25,7 @@ def inferred_rules(words: Sequence[str], assumed: TextRules) -> TextRules:
         rules = replace(rules, lowercase=True, is_turkish=is_turkish)
     if sum(map(str.isalpha, words)) >= _SHARE_OF_LETTERS * len(words):
         text = listing.encode(errors="replace")
+        # The splitter ends its result with one more separator, which the listing lacks.
         if split_words(text, assumed.version)[:-1].tobytes() == text:
             rules = replace(rules, tokenize="words")
     return rules

@@ -51,7 +51,7 @@ def _log_use(word_list: WordList | None, count: int, outcome: str) -> None:
 
 
 class TextReader:
-    """Applies `rules` to text. Its three methods give the same tokens, each in another form.
+    """Applies `rules` to text. Three methods give the same tokens, each in another form.
 
     `read` is for a corpus, `tokens` for a query, and `rewrite` for a classifier's kernel. Only
     `read` ends a line at the token `</s>`, and drops a token that is too long to be counted.
@@ -75,14 +75,15 @@ class TextReader:
         return dict.fromkeys(stopwords_of(self.rules))
 
     @cached_property
-    def _passes(self) -> list[list[Phrase]]:
+    def _phrase_passes(self) -> list[list[Phrase]]:
+        """The listed phrases, in passes that are joined one after another."""
         passes = phrase_passes(self.rules)
         phrases = itertools.chain.from_iterable(passes)
-        lost = [words for words in phrases if not self._stopwords.keys().isdisjoint(words)]
-        if lost:
+        impossible = [words for words in phrases if not self._stopwords.keys().isdisjoint(words)]
+        if impossible:
             log.warning(
-                f"{len(lost):,} phrase(s) cannot occur, as -stopwords are left out first: "
-                + examples((b" ".join(words).decode() for words in lost), 3)
+                f"{len(impossible):,} phrase(s) cannot occur, as -stopwords are left out first: "
+                + examples((b" ".join(words).decode() for words in impossible), 3)
             )
         return passes
 
@@ -90,11 +91,11 @@ class TextReader:
     def _joiner(self) -> "PhraseJoiner":
         from fw2v.tokens.joining import PhraseJoiner
 
-        return PhraseJoiner(self._passes)
+        return PhraseJoiner(self._phrase_passes)
 
     def phrase_tokens(self) -> set[str]:
         """Return the tokens that joining the listed phrases can give."""
-        phrases = itertools.chain.from_iterable(self._passes)
+        phrases = itertools.chain.from_iterable(self._phrase_passes)
         return {b"_".join(words).decode() for words in phrases}
 
     def read(
@@ -113,7 +114,8 @@ class TextReader:
 
         :param chunks: The text, cut between tokens. An empty chunk is a break between parts.
         :param settings: They give the threads, and the most distinct tokens to count.
-        :param may_prune: Whether too many distinct tokens are pruned. Otherwise they are refused.
+        :param may_prune: Whether the rarest tokens are dropped once there are more distinct ones
+            than `-max-distinct`. Otherwise such a corpus is refused.
         :param keeps_labels: Whether each label stays as a token, exactly as it was written.
         """
         from fw2v.tokens.counting import count_corpus
@@ -121,7 +123,7 @@ class TextReader:
 
         # The lists are parsed now, so that any fault in them is told before the long work.
         stopwords = self._stopwords
-        passes = self._passes
+        passes = self._phrase_passes
         chunks = self._without_labels(chunks, marks_them=keeps_labels)
         counted = count_corpus(chunks, spool, self.rules, settings, listener, may_prune=may_prune)
         if self.rules.tokenize == "words":
@@ -146,6 +148,7 @@ class TextReader:
             yield b" " if labels and not text else text
 
     def _tokens_of(self, text: bytes) -> list[bytes]:
+        """Return the tokens of `text`, by the same steps that `read` takes on ids."""
         _, text = split_labels(text, self._label_prefix)
         text = split_text(text, self.rules)
         if codecs.BOM_UTF8 in text:
@@ -153,7 +156,7 @@ class TextReader:
         tokens = text.split()
         if self._stopwords:
             tokens = [token for token in tokens if token not in self._stopwords]
-        if len(tokens) > 1 and self._passes:
+        if len(tokens) > 1 and self._phrase_passes:
             tokens = self._joiner.joined(tokens)
         return tokens
 
@@ -178,7 +181,7 @@ class TextReader:
 
     @contextlib.contextmanager
     def reporting(self) -> Iterator[None]:
-        """Log what was left out and joined by all the reading in a block, unless that fails."""
+        """Log what was left out and joined when the `with` statement ends, unless it fails."""
         yield
         if self._label_count:
             log.warning(

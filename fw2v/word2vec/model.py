@@ -32,7 +32,7 @@ class Word2vecModel(WordVectors):
 
     @property
     def inputs(self) -> "LazyRows | ComposedRows":
-        return self.record.unread_matrices.get("inputs", self.stored.vectors)
+        return self.record.unverified_matrices.get("inputs", self.stored.vectors)
 
     @property
     def centre(self) -> Floats | None:
@@ -61,7 +61,10 @@ class Word2vecModel(WordVectors):
             )
 
     def _known_among(self, words: list[str]) -> list[str]:
-        """Leave out the words that have no vector, unless none has one."""
+        """Return the words that have a vector, and warn of the others.
+
+        If none has one, return them all, so that looking them up raises the usual error.
+        """
         known = [word for word in words if self.has_vector(word)]
         if not known:
             return words
