@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fw2v.corpus import rare_counts
 from fw2v.errors import Fw2vError
 from fw2v.formats.items import Catalog, Items
 from fw2v.progress import Listener, log
@@ -41,7 +40,6 @@ class Vocabulary:
     :param distinct: The number of its distinct tokens.
     :param unsplit: The warning, if the text does not look tokenized.
     :param accumulated: The counts, with those of the model of `-init` added.
-    :param rare: The table of `rare_counts`, for the tokens that were left out.
     :param items: What a recommender counts, if the model is to be one.
     :param catalog: The names and features of `-items`.
     :param tree: The Huffman tree of a model by another program, which breaks ties in another way.
@@ -54,7 +52,6 @@ class Vocabulary:
     distinct: int
     unsplit: str | None = None
     accumulated: Longs | None = None
-    rare: Longs | None = None
     items: Items | None = None
     catalog: Catalog | None = None
     tree: Paths | None = None
@@ -77,7 +74,6 @@ class Inherited(NamedTuple):
 
     words: Sequence[str] = ()
     counts: Longs | None = None
-    rare: Longs | None = None
 
 
 _NOTHING = Inherited()
@@ -127,9 +123,9 @@ def valid_words(counted: WordCounts, fate: str = "Left out", may_refuse: bool = 
     return valid
 
 
-def _corpus_entries(counted: WordCounts, totals: Longs, among: Flags) -> Iterable[tuple[str, int]]:
+def _corpus_entries(counted: WordCounts, among: Flags) -> Iterable[tuple[str, int]]:
     ids = np.flatnonzero(among)
-    return zip(map(bytes.decode, counted.words(ids)), totals[ids].tolist(), strict=True)
+    return zip(map(bytes.decode, counted.words(ids)), counted.counts[ids].tolist(), strict=True)
 
 
 def in_case_of(given: dict[str, int], rules: TextRules) -> dict[str, int]:
@@ -154,32 +150,6 @@ def _commonest(counted: WordCounts, among: Flags) -> str:
     ids = np.flatnonzero(among)
     words = counted.words(ids[np.argsort(-counted.counts[ids], kind="stable")[:5]])
     return examples(word.decode(errors="replace") for word in words)
-
-
-class _RareHistory:
-    """What earlier corpora counted of the words that were too rare for the model of `-init`.
-
-    :ivar earlier_counts: That count for each word of this corpus, by its provisional id.
-    """
-
-    def __init__(self, counted: WordCounts, is_valid: Flags, inherited: Inherited) -> None:
-        self._table = rare_counts.EMPTY if inherited.rare is None else inherited.rare
-        self._hashes = rare_counts.token_hashes(counted)
-        # A word that has a row is not in the table, though its hash may be another word's there.
-        self._is_new = is_valid
-        if len(self._table):
-            self._is_new = is_valid & (counted.positions_in(inherited.words) == UNKNOWN)
-        self.earlier_counts = rare_counts.look_up(self._table, self._hashes)
-        self.earlier_counts[~self._is_new] = 0
-
-    def updated_table(self, totals: Longs, is_left_out: Flags) -> Longs:
-        """Return the table for the new model, with the `totals` of the words that got no row."""
-        return rare_counts.updated(
-            self._table,
-            seen=self._hashes[self._is_new],
-            hashes=self._hashes[is_left_out],
-            totals=totals[is_left_out],
-        )
 
 
 def _no_word_error(
@@ -255,13 +225,11 @@ def encode_counted(
         raise Fw2vError(EMPTY_CORPUS)
     unsplit = warn_if_not_split(counted, settings)
     is_valid = valid_words(counted, may_refuse=not resumed)
-    history = _RareHistory(counted, is_valid, inherited)
-    totals = counted.counts + history.earlier_counts
 
     # Choose the words.
     if given is None:
-        is_frequent = is_valid & (totals >= settings.min_count)
-        ranked = _rank(_corpus_entries(counted, totals, among=is_frequent), settings)
+        is_frequent = is_valid & (counted.counts >= settings.min_count)
+        ranked = _rank(_corpus_entries(counted, among=is_frequent), settings)
     else:
         ranked = _rank(given.items(), settings)
     words = list(dict.fromkeys([*inherited.words, SENTENCE_END, *ranked, *listed]))
@@ -291,7 +259,7 @@ def encode_counted(
             _warn_of_low_coverage(counted, has_row)
     accumulated = None
     if inherited.counts is not None:
-        accumulated = counts + _by_row(history.earlier_counts, rows, has_row, len(words))
+        accumulated = counts.copy()
         accumulated[: len(inherited.words)] += inherited.counts
 
     log.info(
@@ -306,7 +274,6 @@ def encode_counted(
         distinct=len(counted),
         unsplit=unsplit,
         accumulated=accumulated,
-        rare=history.updated_table(totals, is_left_out=is_valid & ~has_row),
     )
 
 

@@ -28,7 +28,7 @@ def write_checkpoint(
     members |= subword_members(subwords, trainer.mean_vector())
     if isinstance(trainer.settings, TrainSettings):
         members |= item_members(vocabulary.items, vocabulary.catalog)
-    members |= count_members(vocabulary.totals, vocabulary.rare)
+    members |= count_members(vocabulary.totals)
     with open_output(path, compress=False) as stream:
         members.write(stream, CHECKPOINT, vocabulary.words)
 

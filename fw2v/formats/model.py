@@ -5,14 +5,14 @@ the columns, stop words and phrases. Version 1 has these members:
 
 | Of | Matrices | Integers | In the record |
 |---|---|---|---|
-| A model | `vectors` | `counts`, `rare` | |
+| A model | `vectors` | `counts` | any `corpora`, the digests of `corpora.py` |
 | Word2vec | `outputs` or `tree`; `inputs` if they are not the vectors | | any `centre` |
 | Subwords | `ngrams`, which are not centred | each one's bucket, as `buckets` | `subwords` |
 | Items | `features` | `feature-rows`, `feature-starts` | `items`, with any `catalog` |
 | A language model | `inputs`; `hidden` and `outputs`, whose rows end in a bias | | |
 | A classifier | Those of `ClassifierParts.members` | The same | `classifier` |
 
-An entry of `rare` has a token's 24-bit FNV-1a hash above its 32-bit count. Settings without
+Release 0.3 also wrote `rare`, with hashes of left-out tokens, which is never read. Settings without
 `text-rules` mean version 1, and without `score-shift` a shift of 0. The `rules` have `turkish` if
 the lower case of I is ı, and `unknown` if the vectors came from a program that does not say.
 
@@ -31,6 +31,7 @@ import numpy as np
 from fw2v.errors import Fw2vError
 from fw2v.formats.archive import Archive
 from fw2v.formats.classifier import ClassifierParts
+from fw2v.formats.corpora import corpora_in, corpus_members
 from fw2v.formats.items import Catalog, Items, item_members
 from fw2v.formats.members import Members
 from fw2v.formats.records import (
@@ -81,13 +82,11 @@ def subword_members(subwords: "Subwords | None", centre: Floats | None) -> Membe
     return members
 
 
-def count_members(counts: Longs | None, rare: Longs | None) -> Members:
-    """Return what the counts of words, and of the tokens that are none, add to an archive."""
+def count_members(counts: Longs | None) -> Members:
+    """Return what the counts of words add to an archive."""
     members = Members()
     if counts is not None:
         members.numbers["counts"] = counts
-    if rare is not None:
-        members.numbers["rare"] = rare
     return members
 
 
@@ -153,7 +152,7 @@ def _language_model_members(stored: Stored, record: LanguageRecord) -> Members:
         "hidden": whole(record.hidden),
         "outputs": whole(record.outputs),
     }
-    return Members(description, layers) | count_members(record.counts, rare=None)
+    return Members(description, layers) | count_members(record.counts)
 
 
 def _vector_members(stored: Stored) -> Members:
@@ -167,7 +166,7 @@ def _vector_members(stored: Stored) -> Members:
         members |= subword_members(record.subwords, centre=None)
         if record.catalog:
             members |= item_members(None, record.catalog)
-    return members | count_members(record.counts, record.rare)
+    return members | count_members(record.counts) | corpus_members(record.corpora)
 
 
 def write_model(stream: BinaryIO, stored: Stored) -> None:
@@ -180,7 +179,7 @@ def write_model(stream: BinaryIO, stored: Stored) -> None:
     if isinstance(record, ClassifierRecord):
         file_format = CLASSIFIER
         members = _description(record) | record.parts.members()
-        members |= count_members(record.counts, record.rare)
+        members |= count_members(record.counts)
     elif isinstance(record, LanguageRecord):
         file_format = LANGUAGE_MODEL
         members = _language_model_members(stored, record)
@@ -212,7 +211,7 @@ def _common_record(archive: Archive) -> ModelRecord:
         rules=TextRules.from_record(record),
         knows_rules=bool(report) and not record.get("rules", {}).get("unknown"),
         counts=archive.numbers("counts"),
-        rare=archive.numbers("rare"),
+        corpora=corpora_in(archive),
         catalog=Catalog.read(archive),
         notes=dict(record.get("notes", {})),
     )

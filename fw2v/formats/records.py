@@ -13,6 +13,7 @@ from typing_extensions import Self
 
 from fw2v.formats.archive import Format
 from fw2v.formats.classifier import ClassifierParts
+from fw2v.formats.corpora import Corpora, within_rows
 from fw2v.formats.items import Catalog, Items
 from fw2v.settings.classifier import SupervisedSettings
 from fw2v.settings.models import NnlmSettings
@@ -52,7 +53,7 @@ class ModelRecord:
     :param rules: The rules by which the corpus was read.
     :param knows_rules: Whether those are known. Otherwise `rules` are only the plainest ones.
     :param counts: How often each word occurred.
-    :param rare: The counts of the tokens outside the vocabulary, by their hashes.
+    :param corpora: The digest of each corpus that is in those counts.
     :param subwords: The n-grams that give a vector to any word.
     :param catalog: The names and features that `-items` gave the words.
     :param notes: What only `fw2v.compat` reads.
@@ -63,6 +64,7 @@ class ModelRecord:
     rules: TextRules = field(default_factory=TextRules)
     knows_rules: bool = False
     counts: Longs | None = None
+    corpora: Corpora = ()
     rare: Longs | None = None
     subwords: "Subwords | None" = None
     catalog: Catalog | None = None
@@ -103,6 +105,7 @@ class ModelRecord:
         return ModelRecord.extending(
             self,
             counts=None if self.counts is None else self.counts[:words],
+            corpora=within_rows(self.corpora, words),
             catalog=self.catalog and self.catalog.first(words),
         )
 

@@ -21,7 +21,6 @@ def _migrated(state: dict[str, Any]) -> ModelRecord:
         rules=state["rules"],
         knows_rules=state["kind"] not in (None, GENSIM),
         counts=state["counts"],
-        rare=state["rare"],
         subwords=state["subwords"],
         catalog=catalog,
         notes=state["notes"],

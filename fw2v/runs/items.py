@@ -36,7 +36,7 @@ def encode_with_items(
         inherited = Inherited()
     else:
         record = init.record
-        inherited = Inherited(words=init.words, counts=record.counts, rare=record.rare)
+        inherited = Inherited(words=init.words, counts=record.counts)
     table = side_inputs.table and side_inputs.table.spelt_by(side_inputs.rules)
     items_with_features = []
     if table:

@@ -184,7 +184,6 @@ class Recipe(abc.ABC, Generic[Settings, Files, Built]):
             rules=rules_of_model(rules, vocabulary.words),
             knows_rules=True,
             counts=vocabulary.totals,
-            rare=vocabulary.rare,
         )
         record = self.record_of(trainer, vocabulary, common)
         return model_of(Stored(vocabulary.words, trainer.vectors(), record))

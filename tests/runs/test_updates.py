@@ -7,7 +7,6 @@ import pytest
 from corpora import topic_purity, topic_text
 
 import fw2v as api
-from fw2v.corpus import rare_counts
 
 FIRST = "train -train corpus.txt -size 8 -threads 1 -save-model model.fw2v"
 UPDATE = "train -train day.txt -threads 1 -init model.fw2v -save-model model.fw2v"
@@ -45,8 +44,7 @@ def test_counts_add_up_and_a_rare_token_is_not_held_as_text(fw2v):
         fw2v(UPDATE)
         model = api.load("model.fw2v")
         assert model.counts[model.row("t0w0")] == count + 40 * night
-        assert (b"0123456789" in Path("model.fw2v").read_bytes()) == (night >= 3)
-    assert model.counts[model.row("0123456789")] == 8 and not len(model.record.rare)
+        assert b"0123456789" not in Path("model.fw2v").read_bytes()
 
 
 @pytest.mark.parametrize("flags", ["", "-cbow 1 -center 1", "-maxn 4", "-hs 1", "-softmax 1"])
@@ -83,13 +81,6 @@ def test_only_a_model_may_be_replaced_by_its_update(fw2v):
     Path("day.txt").write_text("t0w0\n")
     fw2v(UPDATE, status=1)
     assert Path("model.fw2v").read_bytes() == kept
-
-
-def test_a_full_table_of_rare_tokens_keeps_the_highest_and_latest(monkeypatch):
-    monkeypatch.setattr(rare_counts, "_MAX_ENTRIES", 3)
-    table = rare_counts.updated(rare_counts.EMPTY, *[np.array([7, 2, 5])] * 2, np.array([1, 4, 2]))
-    table = rare_counts.updated(table, np.array([5, 9, 3]), np.array([9, 3]), np.array([1, 1]))
-    assert rare_counts.look_up(table, np.array([2, 3, 5, 7, 9, 11])).tolist() == [4, 1, 0, 0, 1, 0]
 
 
 @pytest.mark.parametrize("shift", [0, 3])
