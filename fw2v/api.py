@@ -14,7 +14,7 @@ from fw2v.evaluation import analogy, similarity
 from fw2v.formats.pairs import read_pairs
 from fw2v.formats.questions import read_questions
 from fw2v.progress import Listener, ignore
-from fw2v.runs.kinds import load_model, model_of
+from fw2v.runs.kinds import model_of
 from fw2v.settings import analysis
 from fw2v.settings.classifier import SupervisedFiles, SupervisedSettings
 from fw2v.settings.declared import Declared, Strictness
@@ -428,6 +428,7 @@ def load(
     *,
     input_format: str | None = None,
     limit: int | None = None,
+    mmap: bool = False,
     strict: bool = False,
 ) -> WordVectors:
     """Open a model, a classifier, a checkpoint or a file of vectors.
@@ -435,6 +436,8 @@ def load(
     :param path: The file, in any format that docs/reference/files.md lists as readable.
     :param input_format: "text", "binary" or "glove", for vectors whose format is not recognised.
     :param limit: Keep only this many first words, and so nothing that needs them all, like labels.
+    :param mmap: Map a model's file and read no copy, so that processes share its memory. The file
+        must then not be overwritten in place. One of over 1 GiB is always mapped.
     :param strict: Raise `Fw2vError` after any warning.
     :return: The vectors, as the kind of model that the file holds.
     :raises SettingError: If `input_format` is unknown, or `limit` is below 1.
@@ -444,7 +447,7 @@ def load(
         raise SettingError(f"limit must be 1 or more, not {limit}.")
     source = VectorInput(input_format=input_format)
     with _strictly(strict):
-        return load_model(os.fspath(path), source.input_format, limit)
+        return model_of(io.read_vectors(os.fspath(path), source.input_format, limit, mmap=mmap))
 
 
 def from_bytes(content: bytes) -> WordVectors:

@@ -20,6 +20,7 @@ from fw2v.progress import log
 from fw2v.settings.rules import MAX_COUNT
 from fw2v.system import streams
 from fw2v.system.outputs import open_output
+from fw2v.system.pages import mapping_files
 from fw2v.system.parallel import map_in_order
 from fw2v.system.scratch import plain_file
 from fw2v.system.streams import examples, input_name, is_stream
@@ -233,6 +234,7 @@ def read_vectors(
     input_format: str | None = None,
     limit: int | None = None,
     decode: Decode | None = None,
+    mmap: bool = False,
 ) -> Stored:
     """Read a model or a file of vectors, in any format.
 
@@ -240,9 +242,11 @@ def read_vectors(
     :param limit: Read only this many first words. None reads all.
     :param decode: Turns a word's bytes into a string. Without it, words are UTF-8, and any invalid
         bytes in them are escaped.
+    :param mmap: Leave a model's matrices in its file, whatever its size, and read no copy.
     """
-    opened = open_vectors(path)
-    return read_opened(path, opened, input_format=input_format, limit=limit, decode=decode)
+    with mapping_files(mmap):
+        opened = open_vectors(path)
+        return read_opened(path, opened, input_format=input_format, limit=limit, decode=decode)
 
 
 def _words_not_finite(words: list[str], matrix: Floats) -> list[str]:

@@ -2,8 +2,8 @@
 
 It holds `record.json`, `words.json`, each matrix as `NAME.f32` and each integer array as
 `NAME.i64`, little-endian and unpadded. Nothing in it depends on a CPU, and nothing is pickled.
-Arrays are memory-mapped, so processes share them. `checksums.json` has a checksum for each block
-of a matrix's rows, so that reading a few rows need not check them all.
+Arrays are used in place, in the pages that `system/pages.py` gives. `checksums.json` has a checksum
+for each block of a matrix's rows, so that reading a few rows need not check them all.
 """
 
 import contextlib
@@ -22,7 +22,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fw2v import __version__
-from fw2v.errors import Fw2vError
+from fw2v.errors import Fw2vError, brief
 from fw2v.system.checked import CheckedRows, LazyRows, whole
 from fw2v.system.handles import opener
 from fw2v.system.pages import mapped
@@ -163,8 +163,13 @@ class _Member(NamedTuple):
 
 def _locate_members(archive: zipfile.ZipFile, content: memoryview) -> dict[str, _Member]:
     """Return each member of `archive` as a view of `content`, which is the whole file."""
+    # Members that overlap would make a small file take any amount of time and memory.
+    if sum(entry.compress_size for entry in archive.infolist()) > len(content):
+        raise ValueError("its members are longer than it is")
     members = {}
     for entry in archive.infolist():
+        if entry.compress_type != zipfile.ZIP_STORED or entry.file_size != entry.compress_size:
+            raise ValueError(f"{brief(entry.filename)} is compressed, which fw2v never does")
         archive.open(entry).close()  # This checks the entry's header against the directory.
         name_bytes, extra_bytes = _LOCAL_HEADER.unpack_from(content, entry.header_offset)
         start = entry.header_offset + _LOCAL_HEADER.size + name_bytes + extra_bytes
@@ -177,7 +182,7 @@ def _opened(file: str | bytes) -> io.BytesIO | io.BufferedReader:
 
 
 class Archive:
-    """An open archive. Its arrays are memory-mapped, and are verified when they are used."""
+    """An open archive. Its arrays are views of its content, and are verified when they are used."""
 
     def __init__(self, file: str | bytes, name: str, *kinds: Format) -> None:
         """Open an archive, and read its `record`, its `words` and the `shapes` of its matrices.
@@ -190,17 +195,20 @@ class Archive:
         self.kind = kinds[0]  # Messages name this one until the record has been read.
         self._verified: set[str] = set()
         with _opened(file) as stream, self.reporting_damage(), zipfile.ZipFile(stream) as archive:
-            self.record: dict[str, Any] = json.loads(archive.read(_RECORD))
-            self._identify(kinds)
-            self.words: list[str] = json.loads(archive.read(_WORDS))
-            self.shapes: dict[str, list[int]] = self.record["shapes"]
             whole_file = stream.getvalue() if isinstance(stream, io.BytesIO) else mapped(stream)
             content = memoryview(whole_file).toreadonly()
             self.length = len(content)
             self._members = _locate_members(archive, content)
+            self.record: dict[str, Any] = self._json(_RECORD)
+            self._identify(kinds)
+            self.words: list[str] = self._json(_WORDS)
+            self.shapes: dict[str, list[int]] = self.record["shapes"]
             self._check_lengths()
-            has_blocks = _CHECKSUMS in self._members
-            self._blocks = json.loads(archive.read(_CHECKSUMS)) if has_blocks else {}
+            self._blocks = self._json(_CHECKSUMS) if _CHECKSUMS in self._members else {}
+
+    def _json(self, member: str) -> Any:
+        self._check(member)
+        return json.loads(str(self._members[member].content, "utf-8"))
 
     def _identify(self, kinds: Sequence[Format]) -> None:
         """Set `kind` to the format that the record states, and refuse too new a version of it."""

@@ -1,4 +1,4 @@
-"""Memory-mapped matrices whose checksums are verified lazily, as rows are read."""
+"""Matrices from a file, whose checksums are verified lazily, as rows are read."""
 
 import math
 import zlib
@@ -43,7 +43,7 @@ class CheckedRows:
         self.shape = self._visible.shape
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Pickle the rows as a plain array, which does not depend on the mapped file."""
+        """Pickle the rows as a plain array, which does not depend on the file."""
         return np.asarray, (self.whole,)
 
     def __len__(self) -> int:

@@ -4,10 +4,16 @@ import contextlib
 import mmap
 import os
 import sys
+from collections.abc import Iterator
+from contextvars import ContextVar
 from io import BufferedReader
 
+from fw2v.errors import Fw2vError
+
 HUGE_PAGE = 1 << 21  # bytes
-_MOST_COPIED = 1 << 28  # bytes; on Windows, a file up to this size is copied and not mapped
+_MOST_COPIED = 1 << 30  # bytes; copying a larger file would make a short command slow
+
+_maps_every_file = ContextVar("maps_every_file", default=False)
 
 
 def zero_pages(size: int) -> mmap.mmap:
@@ -20,18 +26,45 @@ def zero_pages(size: int) -> mmap.mmap:
     return pages
 
 
+@contextlib.contextmanager
+def mapping_files(is_wanted: bool) -> Iterator[None]:
+    """If it `is_wanted`, make `mapped` copy no file in the block, so that processes share them."""
+    token = _maps_every_file.set(is_wanted)
+    try:
+        yield
+    finally:
+        _maps_every_file.reset(token)
+
+
+def _copy(file: BufferedReader, before: os.stat_result) -> mmap.mmap:
+    """Read all of `file`, whose status was `before`, into pages of this process's own."""
+    try:
+        copy = zero_pages(before.st_size)
+    except OSError as error:
+        raise MemoryError(f"A copy of {file.name} takes {before.st_size:,} bytes.") from error
+    file.seek(0)
+    length = file.readinto(copy)
+    after = os.fstat(file.fileno())
+    if length != before.st_size or after.st_mtime_ns != before.st_mtime_ns:
+        raise Fw2vError(f"{file.name} changed while it was read. Try again once it is written.")
+    return copy
+
+
 def mapped(file: BufferedReader) -> mmap.mmap:
-    """Map `file`, which may then be closed, or replaced if `handles.opener` opened it."""
-    size = os.fstat(file.fileno()).st_size
-    # A mapped file cannot be removed on Windows, so a small one is read into memory. An empty one
-    # is left to mmap, so that it raises ValueError on every system.
-    if sys.platform == "win32" and 0 < size <= _MOST_COPIED:
-        copy = zero_pages(size)
-        file.seek(0)
-        file.readinto(copy)
+    """Return pages with the content of `file`, which may then be closed.
+
+    They are a copy, which no later write to the file can change. Only a very large file is itself
+    mapped, or any under `mapping_files`. It may then be replaced if `handles.opener` opened it.
+    """
+    status = os.fstat(file.fileno())
+    position = file.tell()
+    # An empty file is left to mmap, so that it raises ValueError on every system.
+    if 0 < status.st_size <= _MOST_COPIED and not _maps_every_file.get():
+        copy = _copy(file, status)
+        file.seek(position)
         return copy
-    position = file.raw.tell()
+    raw_position = file.raw.tell()
     pages = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
     # On Windows, mmap rewinds the file without the knowledge of its buffer.
-    file.raw.seek(position, os.SEEK_SET)
+    file.raw.seek(raw_position, os.SEEK_SET)
     return pages
