@@ -18,7 +18,7 @@ from fw2v.settings.declared import Declared, Strictness, flag, setting, shown_de
 from fw2v.settings.files import RunFiles
 from fw2v.settings.rules import FILE, Rule, whole
 from fw2v.settings.text import TextSettings
-from fw2v.system import machine
+from fw2v.system import exhaustion, machine
 from fw2v.system.streams import STANDARD
 from fw2v.system.strict import failing_on_warnings
 
@@ -169,7 +169,11 @@ def subcommand(name: str, *kinds: type[Declared]) -> Callable[[Callable[..., Non
                 thread_settings = settings if declares_threads else [_declare(_ThreadCap, typed)]
                 thread_cap = _thread_cap(thread_settings)
                 _note_overridden(fields, typed)
-                with machine.capped_threads(thread_cap), _outputs_claimed(settings):
+                with (
+                    machine.capped_threads(thread_cap),
+                    exhaustion.within_limits(),
+                    _outputs_claimed(settings),
+                ):
                     function(*settings, **arguments)
 
         def callback(**parameters: Any) -> None:

@@ -11,6 +11,7 @@ from fw2v import __version__
 from fw2v.commands.parsing import Group, Subcommand
 from fw2v.engine.process_group import launched_processes
 from fw2v.errors import Fw2vError, RankError
+from fw2v.system import exhaustion
 from fw2v.system.streams import printable_text
 
 # These are the modules of `fw2v.commands` that define subcommands.
@@ -95,8 +96,9 @@ def run_line(arguments: list[str]) -> int:
     except RankError:
         # Launchers combine the statuses of all ranks, and that of rank 0 is to be the job's.
         return _SUCCESS
-    except (Fw2vError, OSError) as error:
-        return _fail(f"Error: {error}", _FAILURE)
-    except MemoryError as error:
-        return _fail(f"Error: Out of memory. {error}", _FAILURE)
+    except Exception as error:
+        explanation = exhaustion.explanation(error)
+        if not explanation and not isinstance(error, Fw2vError | OSError):
+            raise
+        return _fail(f"Error: {explanation or error}", _FAILURE)
     return _SUCCESS

@@ -20,7 +20,7 @@ import numpy as np
 from fw2v.engine.process_group import Item, ProcessGroup, launched_processes
 from fw2v.errors import Fw2vError, RankError, needing_extra
 from fw2v.progress import log
-from fw2v.system import machine, signals
+from fw2v.system import exhaustion, machine, signals
 from fw2v.system.streams import printable_text
 from fw2v.types import Floats
 
@@ -44,7 +44,7 @@ def _completes(request: Any, seconds: float) -> bool:
 
 
 def _cause_of(error: BaseException) -> str:
-    return str(error) or type(error).__name__
+    return exhaustion.explanation(error) or str(error) or type(error).__name__
 
 
 def _load_mpi() -> Any:
@@ -144,7 +144,7 @@ class Cluster(ProcessGroup):
             cause = f"Stopped by {stop_signal.name}."
             status = 128 + stop_signal  # This is the status that a shell would report.
         else:
-            if not isinstance(error, Fw2vError | OSError | MemoryError):
+            if not isinstance(error, Fw2vError | OSError) and not exhaustion.explanation(error):
                 traceback.print_exception(error)
             cause = _cause_of(error)
             status = 1

@@ -5,11 +5,12 @@ import queue
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from typing import NamedTuple
 
 from fw2v.engine.schedule import Block
 from fw2v.system import signals
+from fw2v.system.parallel import thread_pool
 
 # A function that trains a block, and returns its total loss and the number of its predictions.
 BlockTrainer = Callable[[Block], tuple[float, int]]
@@ -42,7 +43,7 @@ class Dispatcher:
     def __enter__(self) -> "Dispatcher":
         self._opened = contextlib.ExitStack()
         self.signalled = self._opened.enter_context(signals.deferred())
-        self._pool = self._opened.enter_context(ThreadPoolExecutor(self.threads))
+        self._pool = self._opened.enter_context(thread_pool(self.threads))
         return self
 
     def __exit__(self, *_: object) -> None:

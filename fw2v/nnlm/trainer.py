@@ -7,7 +7,6 @@ vocabulary, and their number does not change the result.
 import itertools
 import math
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -25,6 +24,7 @@ from fw2v.nnlm.network import Network
 from fw2v.nnlm.update import adagrad, exponentiate
 from fw2v.progress import Listener, Progress, log
 from fw2v.settings.models import NnlmSettings
+from fw2v.system.parallel import WORK_BYTES, thread_pool
 from fw2v.tokens.spool import Spool
 from fw2v.types import LINE_END, Floats, Ids
 from fw2v.vectors.pretrained import Pretrained
@@ -174,7 +174,7 @@ class NnlmTrainer(Trainer):
             self._shards[first:stop] for first, stop in _even_spans(shard_count, threads)
         ]
         # The pool is not closed on exit, because `perplexity` needs it after training.
-        self._pool = ThreadPoolExecutor(threads)
+        self._pool = thread_pool(threads, bytes_each=WORK_BYTES)
 
     @property
     def matrices(self) -> dict[str, Floats]:

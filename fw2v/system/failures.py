@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Iterator
 
 from fw2v.errors import Fw2vError
+from fw2v.system import limits
 
 
 class Failures:
@@ -27,7 +28,7 @@ class Failures:
         except (Fw2vError, OSError) as error:
             self._errors.append(error)
         except MemoryError as error:
-            self._errors.append(Fw2vError(f"Out of memory. {error}"))
+            self._errors.append(Fw2vError(limits.out_of_memory(str(error))))
 
     @property
     def messages(self) -> list[str]:

@@ -23,17 +23,17 @@ _THREAD_VARIABLES = (
 _thread_cap: int | None = None  # It is set only within `capped_threads`.
 
 
-def _read(path: Path) -> str:
+def system_text(path: Path) -> str:
     """Return the text of a file of the system, or nothing if this system lacks it."""
     try:
-        return path.read_text()
+        return path.read_text(errors="replace")
     except OSError:
         return ""
 
 
-def _cgroup_limits(controller: str, *names: str) -> Iterator[list[int]]:
+def cgroup_limits(controller: str, *names: str) -> Iterator[list[int]]:
     """Yield the numbers in the named files of each enclosing cgroup that sets a limit."""
-    for line in _read(_MEMBERSHIP).splitlines():
+    for line in system_text(_MEMBERSHIP).splitlines():
         _, controllers, group = line.split(":", 2)
         # Version 1 of cgroups has a line for each set of controllers. Version 2 has one for all,
         # which names none.
@@ -41,7 +41,7 @@ def _cgroup_limits(controller: str, *names: str) -> Iterator[list[int]]:
             continue
         leaf = Path(group.lstrip("/"))
         for folder in (leaf, *leaf.parents):
-            texts = [_read(_CGROUPS / controllers / folder / name) for name in names]
+            texts = [system_text(_CGROUPS / controllers / folder / name) for name in names]
             fields = " ".join(texts).split()
             if fields and all(field.isdigit() for field in fields):  # "max" and -1 set no limit.
                 yield [int(field) for field in fields]
@@ -61,7 +61,7 @@ def allowed_cores() -> set[int]:
 def uncapped_cores() -> int:
     """Return the number of allowed cores, or the container's quota if that is less."""
     limits = [len(allowed_cores())]
-    for quota, period in _cgroup_limits("cpu", "cpu.max", "cpu.cfs_quota_us", "cpu.cfs_period_us"):
+    for quota, period in cgroup_limits("cpu", "cpu.max", "cpu.cfs_quota_us", "cpu.cfs_period_us"):
         limits.append(math.ceil(quota / period))
     return min(limits)
 
@@ -105,6 +105,13 @@ def capped_threads(threads: int | None) -> Iterator[None]:
         _thread_cap = earlier_cap
 
 
+def fewer_library_threads(threads: int) -> contextlib.AbstractContextManager[None]:
+    """Hold each BLAS and OpenMP that is loaded within the block to at most `threads`."""
+    settings = [os.environ.get(name, "") for name in _THREAD_VARIABLES]
+    requested = [int(setting) for setting in settings if setting.isdecimal() and int(setting)]
+    return _environment_with(dict.fromkeys(_THREAD_VARIABLES, str(min([threads, *requested]))))
+
+
 def cores_unbound() -> int:
     """Return how many cores would be usable had no launcher pinned this process."""
     if not hasattr(os, "sched_setaffinity"):
@@ -123,7 +130,7 @@ def usable_memory() -> int:
     import psutil
 
     limits = [psutil.virtual_memory().total]
-    for (limit,) in _cgroup_limits("memory", "memory.max", "memory.limit_in_bytes"):
+    for (limit,) in cgroup_limits("memory", "memory.max", "memory.limit_in_bytes"):
         limits.append(limit)
     if sys.platform != "win32":
         import resource
@@ -135,7 +142,7 @@ def usable_memory() -> int:
 
 def cpu_model() -> str:
     """Return the name of the processor, or at least of its architecture."""
-    for line in _read(Path("/proc/cpuinfo")).splitlines():
+    for line in system_text(Path("/proc/cpuinfo")).splitlines():
         if line.startswith("model name"):
             return line.partition(":")[2].strip()
     return platform.processor() or platform.machine()

@@ -47,10 +47,9 @@ def _ranks(vectors: WordVectors) -> dict[str, int]:
 
 
 def _rotation(moving: Floats, fixed: Floats) -> Floats:
-    from scipy.linalg import orthogonal_procrustes
-
-    rotation, _ = orthogonal_procrustes(moving.astype(float), fixed.astype(float))
-    return rotation.astype(np.float32)
+    """Solve the orthogonal Procrustes problem: the rotation of `moving` nearest to `fixed`."""
+    left, _, right = np.linalg.svd(moving.astype(float).T @ fixed.astype(float))
+    return (left @ right).astype(np.float32)
 
 
 def _cosines(moving: Floats, fixed: Floats, rotation: Floats) -> Floats:

@@ -8,7 +8,6 @@ still in registers, as few beat a heap's worst.
 import math
 import threading
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +18,7 @@ from fw2v.compute.jit import helper, kernel
 from fw2v.compute.memory import aligned_zeros
 from fw2v.compute.reductions import any_above
 from fw2v.compute.tiles import load, load_column, store, zeros
+from fw2v.system.parallel import WORK_BYTES, thread_pool
 from fw2v.types import Floats, Ids
 from fw2v.vectors.cosines import inverses, lengths
 
@@ -238,7 +238,7 @@ def nearest_to_each(
     panel_rows = side * max(1, _HEAP_ENTRIES // top // side)
     # A tiny search compiles the kernels on this thread, where a signal can interrupt that.
     _Panel(matrix[:2], scales, batch_starts=range(1), top=1).search(0)
-    with ThreadPoolExecutor(threads) as pool:
+    with thread_pool(threads, bytes_each=WORK_BYTES) as pool:
         for first in range(0, len(matrix), panel_rows):
             batch_starts = range(first, min(first + panel_rows, len(matrix)), side)
             panel = _Panel(matrix, scales, batch_starts, top)

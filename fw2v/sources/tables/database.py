@@ -9,7 +9,8 @@ from typing import Any
 import duckdb
 
 from fw2v.errors import Fw2vError
-from fw2v.system import machine
+from fw2v.system import limits, machine
+from fw2v.system.parallel import WORK_BYTES
 from fw2v.system.streams import examples
 
 Database = duckdb.DuckDBPyConnection
@@ -18,6 +19,8 @@ MAX_ROW_BYTES = 16 << 20
 _ROWS_AT_ONCE = 512
 # More threads would only wait, because one Python thread takes all the rows.
 _MOST_THREADS = 4
+# From version 2 on, DuckDB also starts these threads, which only wait for files.
+_ASYNC_THREADS_PER_CORE = 4
 # Each thread has buffers for the longest row, so it needs this much of the machine's memory.
 _MEMORY_PER_THREAD = 1 << 29
 _MEMORY_BEFORE_SPILLING = 1 << 30
@@ -41,16 +44,23 @@ _LONGEST_CAUSE = 300  # Characters.
 def _configuration(threads: int, spill_folder: str) -> dict[str, Any]:
     memory = machine.usable_memory()
     memory_limit = min(_MEMORY_BEFORE_SPILLING, memory // 3) if spill_folder else memory * 3 // 4
-    return {
+    threads = max(1, min(threads, _MOST_THREADS, memory // _MEMORY_PER_THREAD))
+    wanted = threads - 1 + _ASYNC_THREADS_PER_CORE * machine.uncapped_cores()
+    configuration = {
         "autoinstall_known_extensions": False,
         "autoload_known_extensions": False,
         "python_enable_replacements": False,
         # This cache would fill the memory limit with rows that have been read.
         "enable_external_file_cache": False,
-        "threads": max(1, min(threads, _MOST_THREADS, memory // _MEMORY_PER_THREAD)),
+        "threads": threads,
         "memory_limit": f"{memory_limit}B",
         "temp_directory": spill_folder,
     }
+    if limits.affordable_threads(wanted, bytes_each=WORK_BYTES) < wanted:
+        configuration["threads"] = 1  # That is the calling thread.
+        if int(duckdb.__version__.partition(".")[0]) >= 2:
+            configuration["async_threads"] = 0
+    return configuration
 
 
 @contextlib.contextmanager
