@@ -11,7 +11,7 @@ from fw2v.comparing.passages import Quoter
 from fw2v.progress import Progress
 from fw2v.settings.analysis import DriftSettings
 from fw2v.types import Longs
-from fw2v.vectors.cosines import best_rows, units
+from fw2v.vectors.cosines import best_rows, lengths, units
 
 _FEWEST_USES = 5  # in a group, for a word to be given neighbours there
 # This much of the other groups' mean context is taken from a group's own, so that a passage is
@@ -28,13 +28,14 @@ def _neighbours(
     sums, uses = contexts.totals(all_rows, corpora.documents[group])
     mean_context = sums.sum(axis=0, dtype=float) / max(uses.sum(), 1)
     vectors = units(sums - np.outer(uses, mean_context).astype(np.float32))
-    is_too_rare = ~np.isin(all_rows, candidates)
+    is_zero = lengths(vectors) == 0
+    is_left_out = is_zero | ~np.isin(all_rows, candidates)
     indices = np.searchsorted(all_rows, rows)
     batch_count = 1 + len(indices) * len(all_rows) // NUMBERS_AT_ONCE
     neighbours = {}
     for batch in np.array_split(indices, batch_count):
         for index, cosines in zip(batch, vectors[batch] @ vectors.T, strict=True):
-            cosines[is_too_rare] = -np.inf
+            cosines[is_left_out | is_zero[index]] = -np.inf
             nearest = all_rows[best_rows(cosines, top, without=[index])]
             neighbours[int(all_rows[index])] = [words[row] for row in nearest]
     return neighbours

@@ -14,7 +14,7 @@ from fw2v.progress import Listener
 from fw2v.settings.analysis import ExploreSettings
 from fw2v.system import machine
 from fw2v.types import SENTENCE_END, Floats
-from fw2v.vectors import cosines
+from fw2v.vectors.neighbors import have_direction
 from fw2v.vectors.word_vectors import WordVectors
 
 _MAX_NUMBERS = 200_000_000  # Their text must fit in one of a browser's strings.
@@ -57,7 +57,8 @@ def explorer_page(
             "Lower -restrict."
         )
     units = vectors.unit_vectors(rows)
-    has_direction = cosines.lengths(units) > 0
+    words = [vectors.words[row] for row in rows]
+    has_direction = have_direction(vectors.stored.vectors[rows], words)
     rows = np.array(rows)[has_direction].tolist()
     units = units[has_direction]
     if len(rows) < 2:
@@ -66,6 +67,7 @@ def explorer_page(
     names = vectors.record.item_names
     data = {
         "words": [vectors.words[row] for row in rows],
+        "zeros": list(itertools.compress(words, ~has_direction)),
         "names": names and [names[row] for row in rows],
         "total": len(vectors) - 1 if SENTENCE_END in vectors else len(vectors),
         "size": vectors.size,

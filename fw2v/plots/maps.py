@@ -1,5 +1,6 @@
 """A 2-D map of words, by scikit-learn's t-SNE or PCA."""
 
+import itertools
 import math
 from collections.abc import Callable
 from typing import Any
@@ -11,9 +12,11 @@ from fw2v.errors import Fw2vError, SettingError, needing_extra
 from fw2v.plots.figures import COLOURS, drawing, label_of
 from fw2v.progress import log
 from fw2v.settings.analysis import MAX_MAPPED, MapSettings
+from fw2v.system.exhaustion import prepare_blas
 from fw2v.types import SENTENCE_END, Doubles, Floats
 from fw2v.vectors import cosines
 from fw2v.vectors.chosen import chosen_words
+from fw2v.vectors.neighbors import have_direction
 from fw2v.vectors.word_vectors import WordVectors
 
 # The defaults of -top, with -words and without.
@@ -56,6 +59,7 @@ def _groups(vectors: WordVectors, settings: MapSettings) -> dict[str, int]:
 
 
 def _project(units: Floats, settings: MapSettings) -> Doubles:
+    from scipy.linalg.blas import dgemm
     from sklearn.decomposition import PCA
     from sklearn.manifold import TSNE
 
@@ -68,6 +72,7 @@ def _project(units: Floats, settings: MapSettings) -> Doubles:
         projection = TSNE(n_components=2, perplexity=perplexity, random_state=settings.seed)
     # On so few points, more threads gain little, and on a busy machine they spin for each other.
     with threadpool_limits(1):
+        prepare_blas(lambda first, second: dgemm(1, first, second))
         return projection.fit_transform(units)
 
 
@@ -135,6 +140,8 @@ def draw_map(path: str, load: Callable[[], WordVectors], settings: MapSettings) 
     with drawing(path, inches=(8, 6)) as axes:
         vectors = load()
         groups = _groups(vectors, settings)
+        has_direction = have_direction(vectors[groups], list(groups))
+        groups = dict(itertools.compress(groups.items(), has_direction))
         dots = _project(cosines.units(vectors[groups]), settings)
         width = max(8, 0.85 * math.sqrt(len(groups)))  # The area grows with the number of words.
         axes.figure.set(size_inches=(width, 0.75 * width), layout_engine="none")

@@ -18,7 +18,7 @@ from fw2v.formats.model import write_model
 from fw2v.formats.names import vector_format
 from fw2v.formats.records import ModelRecord, Stored
 from fw2v.items.prediction import Predictor
-from fw2v.progress import ignore
+from fw2v.progress import ignore, log
 from fw2v.settings.analysis import EmbedSettings
 from fw2v.settings.files import OUTPUT_FORMATS
 from fw2v.settings.rules import MAX_COUNT
@@ -42,6 +42,7 @@ Ranking = list[tuple[str, float]]
 USUAL_TOP = 10
 
 _WORDS_IN_REPR = 4
+_ROUNDING = 1e-6  # Rounding moves a unit vector of float32 by less than this.
 
 
 class WordVectors:
@@ -324,10 +325,32 @@ class WordVectors:
         uses = self.counts.clip(1)
         return (uses / (uses + discount)).astype(np.float32)
 
-    def _unit_vector(self, query: Query) -> Floats:
+    def _vector_of(self, query: Query) -> Floats:
         if isinstance(query, str) or not isinstance(query, Iterable):
-            return cosines.units(self[query])
-        return cosines.units(checked_vector(query, self.size))
+            return self[query]
+        return checked_vector(query, self.size)
+
+    def _unit_vector(self, query: Query) -> Floats:
+        return cosines.units(self._vector_of(query))
+
+    def _direction(self, added: list[Query], subtracted: list[Query]) -> Floats | None:
+        """Return the unit vector of a query, or warn that it has none and return None."""
+        terms = added + subtracted
+        vectors = [self._vector_of(term) for term in terms]
+        units = [cosines.units(vector) for vector in vectors]
+        for term, vector, unit in zip(terms, vectors, units, strict=True):
+            if not unit.any():
+                subject = f"The vector of {term}" if isinstance(term, str) else "A query's vector"
+                fault = "not finite" if cosines.lengths(vector) else "zero"
+                log.warning(f"{subject} is {fault}, so it has no neighbours.")
+                return None
+        total = np.zeros(self.size, np.float32)
+        total += sum(units[: len(added)])
+        total -= sum(units[len(added) :])
+        if cosines.lengths(total) < _ROUNDING * len(terms):
+            log.warning("The query's terms cancel. Its vector is zero, so it has no neighbours.")
+            return None
+        return cosines.units(total)
 
     def _ranking(self, scores: Floats, top: int, queries: Iterable[Query]) -> Ranking:
         """Return the `top` words by their `scores`, but none of those in `queries`."""
@@ -354,6 +377,9 @@ class WordVectors:
     ) -> Ranking:
         """Return the words nearest to the summed unit vectors of `queries`, less those of `minus`.
 
+        A zero vector is never among them. A query with one, or whose terms cancel, gets a warning
+        and an empty list.
+
         :param queries: Words or vectors, singly or in lists, or text such as "king - man + woman".
         :param minus: The words or vectors to subtract.
         :param top: The number of answers.
@@ -372,12 +398,13 @@ class WordVectors:
                 added.append(query)
         if not (added or subtracted) or restrict < 0:
             raise SettingError("Give a word or a vector, and no restrict below 0.")
-        total = np.zeros(self.size, np.float32)
-        total += sum(map(self._unit_vector, added))
-        total -= sum(map(self._unit_vector, subtracted))
-        scores = self.cosines(cosines.units(total), start=0, stop=restrict or len(self))
+        direction = self._direction(added, subtracted)
+        if direction is None:
+            return []
+        scores = self.cosines(direction, start=0, stop=restrict or len(self))
         if discount:
             scores *= self.trust(discount)[: len(scores)]
+        scores[self._inverse_lengths[: len(scores)] == 0] = -np.inf
         return self._ranking(scores, top, added + subtracted)
 
     def analogy(

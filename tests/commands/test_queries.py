@@ -69,7 +69,7 @@ def test_words_are_utf8_in_any_locale_and_no_score_is_nan():
     Path("model").write_text("école 1 0\nzero 0 0\nbad nan 1\n中文 1 1\n", "utf-8")
     env = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
     printed = run_process("distance model école", env).stdout.decode()
-    assert listed(printed) == [("中文", 0.5**0.5), ("zero", 0), ("bad", 0)]
+    assert listed(printed) == [("中文", 0.5**0.5)]
     assert b"nan" not in run_process("distance model zero bad").stdout
 
 

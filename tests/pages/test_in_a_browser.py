@@ -166,3 +166,11 @@ def test_the_page_of_drift_has_the_list_a_course_and_passages(fw2v, opened):
     page.keyboard.press("Enter")
     assert page.inner_text("h2") == "</script>(" and page.locator("script").count() == 2
     assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
+
+
+def test_a_zero_vector_has_no_neighbours(fw2v, opened):
+    Path("v.txt").write_text("horse 1 0\ncart 1 1\nletter 0 1\nlaptop 0 0\n")
+    assert "'laptop'" in fw2v("explore v.txt -output page.html").err
+    page = opened("page.html")
+    page.fill("#search", "laptop")
+    assert not listed(page) and "is zero" in page.inner_text("body")

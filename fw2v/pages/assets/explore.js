@@ -41,11 +41,17 @@ function choose(row, movesMap = true) {
   showNeighbours(row, movesMap);
 }
 
-const absent = (text) => `${quoted(text)} is not among this page’s ${counted(DATA.words.length)} words.`;
+const isZero = (text) => DATA.zeros.includes(text.trim());
+
+function absent(text) {
+  if (isZero(text)) return `The vector of ${quoted(text)} is zero or not finite, so it has no neighbours.`;
+  return `${quoted(text)} is not among this page’s ${counted(DATA.words.length)} words.`;
+}
 
 function answerSearch() {
   const text = search.value;
   if (!text.trim()) return showWords("Type a word, or pick one here or on the map.", vectors.matching("", TOP));
+  if (isZero(text)) return showWords(absent(text), []);
   const row = vectors.find(text);
   if (row >= 0) return showNeighbours(row, true);
   const rows = vectors.matching(text, TOP);
@@ -55,7 +61,7 @@ function answerSearch() {
 function answerAnalogy() {
   const texts = terms.map((input) => input.value);
   const rows = texts.map((text) => vectors.find(text));
-  const unknown = texts.find((text, at) => text.trim() && rows[at] < 0);
+  const unknown = texts.find((text, at) => text.trim() && (rows[at] < 0 || isZero(text)));
   if (unknown) return showWords(absent(unknown), []);
   if (rows.includes(-1)) return showWords("Give three words, such as man, king and woman.", []);
   const [a, b, c] = rows;
@@ -73,7 +79,7 @@ function followAddress() {
 
 search.addEventListener("input", answerSearch);
 search.addEventListener("keydown", ({ key }) => {
-  if (key !== "Enter" || !search.value.trim()) return;
+  if (key !== "Enter" || !search.value.trim() || isZero(search.value)) return;
   const row = [vectors.find(search.value), ...vectors.matching(search.value, 1)].find((x) => x >= 0);
   if (row !== undefined) choose(row);
 });
