@@ -1,47 +1,49 @@
-"""Reading what gensim's `save` writes: a pickle, with its large arrays in files beside it."""
+"""Reading what gensim's `save` writes: a pickle, with its large arrays in files beside it.
+
+A subclass of a script's is known by its attributes, as the pickle does not name its bases.
+"""
 
 import contextlib
-import io
-import math
 import os
-import zipfile
-import zlib
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from numpy.lib import format as npy
-from numpy.typing import NDArray
 
+from fw2v.errors import brief
+from fw2v.formats.allowance import Allowance
 from fw2v.formats.detect import Unreadable
-from fw2v.formats.pickles import DAMAGE, Name, Record, array_of, as_array, read_pickle
+from fw2v.formats.gensim_attributes import OF_MODELS, OF_VECTORS, Additions, checked_attributes
+from fw2v.formats.gensim_keys import KEY_LISTS, Keys, read_counts, read_extras, read_keys, read_tree
+from fw2v.formats.gensim_objects import Saved as Saved
+from fw2v.formats.gensim_objects import as_matrix
+from fw2v.formats.gensim_phrases import holds_phrases
+from fw2v.formats.pickles import DAMAGE, ITEM_BYTES, read_pickle
 from fw2v.formats.records import GENSIM, ModelRecord, Stored, Word2vecRecord
-from fw2v.settings.models import MAX_NGRAM, MAX_SIZE, TrainSettings
+from fw2v.formats.side_files import content_of, side_file_bytes
+from fw2v.settings.models import TrainSettings
 from fw2v.subwords.scheme import Scheme
-from fw2v.system import machine
-from fw2v.system.handles import opener
-from fw2v.system.pages import mapped
+from fw2v.system.streams import is_stream
 from fw2v.types import Floats, Longs
 
-# A pickle may name these classes and functions of gensim's, by module. Those that hold the
-# vocabulary and the trainables are gensim 3's.
-_NAMES_BY_MODULE = {
-    "models.word2vec": ["Word2Vec", "Word2VecTrainables", "Word2VecVocab", "Vocab"],
-    "models.fasttext": ["FastText", "FastTextKeyedVectors", "FastTextTrainables", "FastTextVocab"],
-    "models.keyedvectors": [
+# These are the classes of gensim's that hold vectors of words, by module.
+_CLASSES_BY_MODULE = {
+    "word2vec": ["Word2Vec"],
+    "fasttext": ["FastText", "FastTextKeyedVectors"],
+    "keyedvectors": [
         "KeyedVectors",
         "Word2VecKeyedVectors",
         "EuclideanKeyedVectors",
         "FastTextKeyedVectors",
-        "Vocab",
-        "CompatVocab",
     ],
-    "models.phrases": ["Phrases", "Phraser", "FrozenPhrases", "original_scorer", "npmi_scorer"],
-    "utils": ["call_on_class_only"],
 }
-_ALLOWED = {
-    f"gensim.{module}.{name}" for module, names in _NAMES_BY_MODULE.items() for name in names
+_CLASSES = {
+    f"gensim.models.{module}.{name}"
+    for module, names in _CLASSES_BY_MODULE.items()
+    for name in names
 }
+# Only Doc2Vec has these attributes. In some of its modes, it leaves the words' vectors untrained.
+_OF_DOC2VEC = {"dbow_words", "dm_concat"}
 
 # This maps each of gensim's arrays of lock factors to its key in a model's notes.
 LOCKS = {
@@ -60,123 +62,8 @@ SHARED_FLAGS = {
     "ns_exponent": "ns_exponent",
 }
 
-_DERIVED_ATTRIBUTES = "sample_int", "code", "point"  # gensim computes these from the keys' counts.
-_NPY_HEADER_READERS = {(1, 0): npy.read_array_header_1_0, (2, 0): npy.read_array_header_2_0}
-_MOST_NPY_HEADER_BYTES = 1 << 14
-_NPZ_MEMBER = "val.npy"
-_MOST_COLUMNS = 100 * MAX_SIZE
-_MOST_TREE_DEPTH = 100
-
-
-def _mapped_content(path: str) -> memoryview:
-    with open(path, "rb", opener=opener) as stream:
-        return memoryview(mapped(stream)).toreadonly()
-
-
-def _unzipped_content(path: str) -> memoryview:
-    try:
-        with zipfile.ZipFile(path) as archive:
-            size = archive.getinfo(_NPZ_MEMBER).file_size
-            if size > machine.usable_memory():
-                raise Unreadable(f"its side file {path} claims more bytes than the memory has")
-            with archive.open(_NPZ_MEMBER) as stream:
-                return memoryview(stream.read(size))
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError):
-        raise Unreadable(f"its side file {path} is damaged") from None
-
-
-def _side_file_path(stem: str) -> str:
-    """Return `stem`.npy, or else `stem`.npz, which a compressed model has."""
-    for path in f"{stem}.npy", f"{stem}.npz":
-        if os.path.isfile(path):
-            return path
-    raise Unreadable(f"its side file {stem}.npy is missing. Keep a model's files together")
-
-
-def _read_side_file(stem: str) -> NDArray[Any]:
-    path = _side_file_path(stem)
-    try:
-        content = _unzipped_content(path) if path.endswith(".npz") else _mapped_content(path)
-        header = io.BytesIO(content[:_MOST_NPY_HEADER_BYTES])
-        read_header = _NPY_HEADER_READERS[npy.read_magic(header)]
-        shape, is_fortran, dtype = read_header(header)
-    except (*DAMAGE, SyntaxError, RecursionError):
-        raise Unreadable(f"its side file {path} is not a NumPy array") from None
-    try:
-        return array_of(content[header.tell() :], dtype, shape, is_fortran)
-    except Unreadable as fault:
-        raise Unreadable(f"its side file {path} is damaged, as {fault}") from None
-
-
-def _is_plain(value: Any) -> bool:
-    """Return whether `value` is None, a string or a finite number, all of which JSON can hold."""
-    if isinstance(value, float):
-        return math.isfinite(value)
-    return value is None or isinstance(value, int | str)
-
-
-def _is_matrix(array: NDArray[Any], rows: int, size: int | None) -> bool:
-    if array.ndim != 2 or array.dtype.kind not in "fiu":
-        return False
-    columns = array.shape[1]
-    return len(array) == rows and 0 < columns <= _MOST_COLUMNS and size in (None, columns)
-
-
-class Saved:
-    """One object of gensim's. `kind` is the name of its class, and `state` has its attributes."""
-
-    def __init__(self, record: Any, stem: str) -> None:
-        """Wrap a value from a pickle, and refuse it unless it is an object of gensim's.
-
-        :param record: The value.
-        :param stem: What the paths of the object's side files start with.
-        """
-        if not (isinstance(record, Record) and record.name in _ALLOWED):
-            raise Unreadable("it is a pickle, but not of a model of gensim's")
-        self.kind = record.name.rpartition(".")[2]
-        # Called through its class, `items` raises TypeError for a state that is no dict.
-        self.state: dict[str, Any] = dict(dict.items(record.state))
-        self._stem = stem
-
-    @property
-    def plain(self) -> dict[str, Any]:
-        """The attributes that are numbers, strings or None, and the names of any functions."""
-        attributes = {}
-        for name, value in self.state.items():
-            if isinstance(value, Name):
-                value = value.text
-            if isinstance(name, str) and _is_plain(value):
-                attributes[name] = value
-        return attributes
-
-    def part(self, name: str) -> "Saved | None":
-        """Return the object in the attribute `name`, such as a model's `wv`, if there is one."""
-        record = self.state.get(name)
-        return Saved(record, stem=f"{self._stem}.{name}") if record else None
-
-    def array(self, *names: str) -> NDArray[Any] | None:
-        """Return the first of these attributes that it has. No other name leads to a file."""
-        for name in names:
-            if name in self.state.get("__numpys", ()):  # gensim lists its side files here.
-                return _read_side_file(f"{self._stem}.{name}")
-            array = as_array(self.state.get(name))
-            if isinstance(array, np.ndarray):
-                return array
-        return None
-
-    def matrix(self, rows: int, size: int | None, *names: str) -> Floats | None:
-        """Return an array as a matrix of float32, or None if there is no such array.
-
-        :param rows: The number of rows that it must have.
-        :param size: The number of columns that it must have, or None if any will do.
-        :param names: The attributes that may hold it, in order of preference.
-        """
-        array = self.array(*names)
-        if array is None:
-            return None
-        if not _is_matrix(array, rows, size):
-            raise Unreadable(f"its {names[0]} have the shape {array.shape}, which does not fit it")
-        return np.require(array, np.float32, ["C_CONTIGUOUS", "ALIGNED"])
+_BYTES_PER_NGRAM = 16  # for its hash, its bucket and its row, while a word is composed
+_ADDITIONS_PER_BYTE = 64  # So many additions of numbers count as one byte of the allowance.
 
 
 @contextlib.contextmanager
@@ -185,131 +72,87 @@ def opened(plain_path: str, path: str) -> Iterator[Saved]:
 
     Damage may show only when a value is used, so errors in the block are reported as damage too.
     """
+    plain_bytes = os.path.getsize(plain_path)
+    stored_bytes = plain_bytes if is_stream(path) else os.path.getsize(path)
+    allowance = Allowance(stored_bytes + side_file_bytes(path))
+    allowance.spend(plain_bytes)
     try:
-        yield Saved(read_pickle(_mapped_content(plain_path), _ALLOWED), stem=path)
+        yield Saved(read_pickle(content_of(plain_path), allowance), stem=path, allowance=allowance)
     except DAMAGE:
         raise Unreadable("it is a damaged pickle, or not of a model that gensim 4 opens") from None
 
 
-def _is_from_gensim_4(wv: Saved) -> bool:
-    return "index_to_key" in wv.state
+def _has_keys(saved: Saved) -> bool:
+    return any(name in saved.state for name in KEY_LISTS)
 
 
-def _keys(wv: Saved) -> list[Any]:
-    """Return the keys of the vectors `wv`, in the order of their rows."""
-    keys = wv.state.get("index_to_key" if _is_from_gensim_4(wv) else "index2word")
-    if not isinstance(keys, list):
-        keys = list(np.asarray(as_array(keys)).tolist())
-    if not all(isinstance(key, str | int) for key in keys):
-        raise Unreadable("it has keys that are neither strings nor whole numbers")
-    if not keys:
-        raise Unreadable("it holds no vectors")
-    if len(set(keys)) < len(keys):
-        raise Unreadable("it has repeated keys")
-    return keys
+def _vectors_of(saved: Saved) -> Saved:
+    """Return the keyed vectors of a model, or `saved` itself if it is keyed vectors."""
+    if holds_phrases(saved) and not _has_keys(saved) and "wv" not in saved.state:
+        raise Unreadable(
+            "it holds gensim's phrases, and no vectors. Use fw2v.compat's Phrases.load"
+        )
+    is_bare = _has_keys(saved) and "window" not in saved.state
+    wv = saved if is_bare else saved.part("wv") or saved
+    is_other_class = any(part.is_of_gensim and part.name not in _CLASSES for part in (saved, wv))
+    if is_other_class or not _has_keys(wv) or saved.state.keys() >= _OF_DOC2VEC:
+        raise Unreadable(
+            f"it is a pickle of {saved.name!r}, and not a Word2Vec, FastText or KeyedVectors that "
+            "gensim 4 opens. Load it with its own program, and use save_word2vec_format"
+        )
+    return wv
 
 
-def _plain_expandos(wv: Saved, key_count: int) -> dict[str, list[Any]]:
-    """Return those of gensim 4's attributes of keys that have a plain value for every key."""
-    attributes = {}
-    for name, stored in wv.state.get("expandos", {}).items():
-        if name in _DERIVED_ATTRIBUTES:
-            continue
-        array = as_array(stored)
-        if array is None:
-            continue
-        values = array if isinstance(array, list) else array.tolist()
-        if isinstance(name, str) and len(values) == key_count and all(map(_is_plain, values)):
-            attributes[name] = values
-    return attributes
-
-
-def _attributes_of_keys(wv: Saved, keys: list[Any]) -> tuple[Longs | None, dict[str, list[Any]]]:
-    """Return the counts, and any other values that a program gave to the keys."""
-    if not _is_from_gensim_4(wv):
-        counts = [wv.state["vocab"][key].state["count"] for key in keys]
-        if None in counts:
-            return None, {}
-        return np.fromiter(counts, np.int64), {}
-    attributes = _plain_expandos(wv, len(keys))
-    if "count" not in attributes:
-        return None, attributes
-    counts = attributes.pop("count")
-    return np.fromiter(counts, np.int64).clip(0), attributes
-
-
-def _tree_attribute(wv: Saved, keys: list[Any], name: str) -> list[Any]:
-    """Return each key's pickled `point` or `code`, or an empty list if they were not saved."""
-    if not _is_from_gensim_4(wv):
-        return [wv.state["vocab"][key].state.get(name) for key in keys]
-    values = as_array(wv.state["expandos"].get(name))
-    return values if isinstance(values, list) else []
-
-
-def _path_array(stored: Any) -> NDArray[Any]:
-    return np.asarray(as_array(stored)).ravel()[:_MOST_TREE_DEPTH]
-
-
-def _tree_of(wv: Saved, keys: list[Any]) -> dict[str, list[int]]:
-    """Return the words' paths, which follow from no counts, as gensim breaks ties by chance.
-
-    `lengths` has the length of each path. `turns` has all their steps, each as twice the inner
-    node plus the side that is taken there.
-    """
-    points = _tree_attribute(wv, keys, "point")
-    codes = _tree_attribute(wv, keys, "code")
-    lengths: list[int] = []
-    turns: list[int] = []
-    for point, code in zip(points, codes, strict=False):
-        nodes = _path_array(point)
-        sides = _path_array(code)
-        if nodes.dtype.kind in "iu" and sides.dtype.kind in "iu":
-            lengths.append(len(nodes))
-            turns += (2 * nodes.astype(np.int64) + sides).tolist()
-        else:
-            lengths.append(0)  # This key has no place in the tree.
-    return {"lengths": lengths, "turns": turns}
-
-
-def _ngram_scheme(wv: Saved) -> Scheme:
+def _ngram_scheme(wv: Saved) -> Scheme | None:
+    """Return the scheme of the vectors' n-grams, or None if they have none."""
+    if wv.kind != "FastTextKeyedVectors" and (wv.is_of_gensim or "max_n" not in wv.state):
+        return None
     attributes = wv.plain
-    minn = int(attributes["min_n"])
-    maxn = int(attributes["max_n"])
-    bucket = int(attributes["bucket"])
-    if not wv.state.get("compatible_hash"):
+    if not (attributes["bucket"] and attributes["max_n"]):
+        return None
+    if not attributes.get("compatible_hash"):
         raise Unreadable("its n-grams have the hash of gensim 3.6, which gensim 4 refuses too")
-    if not (minn <= maxn <= MAX_NGRAM and 0 < bucket < 2**31):
-        raise ValueError
-    return Scheme(minn=max(minn, 1), maxn=maxn, bucket=bucket, floret_hashes=0)
+    return Scheme(
+        minn=max(int(attributes["min_n"]), 1),
+        maxn=int(attributes["max_n"]),
+        bucket=int(attributes["bucket"]),
+        floret_hashes=0,
+    )
 
 
-def _required_matrix(wv: Saved, name: str, rows: int, size: int | None) -> Floats:
-    matrix = wv.matrix(rows, size, name)
-    if matrix is None:
-        raise ValueError
-    return matrix
-
-
-def _ngram_rows(wv: Saved, bucket_count: int, size: int) -> tuple[Floats, Longs | None]:
+def _ngram_rows(wv: Saved, scheme: Scheme, size: int) -> tuple[Floats, Longs | None]:
     """Return the n-grams' vectors, and the bucket of each unless every bucket has one."""
-    rows_by_bucket = wv.state.get("hash2index")  # gensim 3.7 kept only the buckets in use.
-    if not rows_by_bucket:
-        return _required_matrix(wv, "vectors_ngrams", rows=bucket_count, size=size), None
-    matrix = _required_matrix(wv, "vectors_ngrams", rows=len(rows_by_bucket), size=size)
-    buckets = sorted(rows_by_bucket)
-    rows = np.fromiter(map(rows_by_bucket.get, buckets), np.int64)
-    return matrix[rows], np.fromiter(buckets, np.int64)
+    # gensim 3.7 kept only the buckets in use.
+    rows_by_bucket = dict.copy(wv.state.get("hash2index") or {})
+    buckets = np.fromiter(sorted(rows_by_bucket), np.int64) if rows_by_bucket else None
+    row_count = len(rows_by_bucket) or scheme.bucket
+    try:
+        scheme.check(rows=row_count, buckets=buckets)
+    except ValueError as fault:
+        raise Unreadable(str(fault)) from None
+    matrix = wv.matrix(row_count, size, "vectors_ngrams")
+    if buckets is None:
+        return matrix, None
+    rows = np.fromiter(map(rows_by_bucket.get, buckets.tolist()), np.int64)
+    if rows.min() < 0 or rows.max() >= row_count:
+        raise Unreadable("its n-grams name a row that it does not have")
+    return matrix[rows], buckets
 
 
-def _with_subwords(wv: Saved, words: list[str]) -> tuple[Any, Any]:
+def _with_subwords(wv: Saved, scheme: Scheme, words: list[str]) -> tuple[Any, Any]:
     """Return the vectors of a FastText model, which it does not store, and its n-grams."""
     from fw2v.subwords.hashing import Spellings  # Numba is slow to import.
     from fw2v.subwords.table import ComposedRows, Subwords
 
-    scheme = _ngram_scheme(wv)
-    word_rows = _required_matrix(wv, "vectors_vocab", rows=len(words), size=None)
-    ngram_rows, buckets = _ngram_rows(wv, bucket_count=scheme.bucket, size=word_rows.shape[1])
+    word_rows = wv.matrix(len(words), None, "vectors_vocab")
+    size = word_rows.shape[1]
+    ngram_rows, buckets = _ngram_rows(wv, scheme, size)
     spellings = Spellings.of(words)._replace(end_is_word=True)
+    # A word's n-grams are all held at once, and composing it adds up a row for each.
+    ngrams_per_byte = max(scheme.maxn - scheme.minn + 1, 0)
+    longest_word = int(np.diff(spellings.starts).max())
+    wv.allowance.spend(longest_word * ngrams_per_byte * _BYTES_PER_NGRAM)
+    wv.allowance.spend(len(spellings.text) * ngrams_per_byte * size // _ADDITIONS_PER_BYTE)
     subwords = Subwords(scheme, ngram_rows, buckets, known=spellings)
     return ComposedRows(subwords, spellings, word_rows), subwords
 
@@ -326,70 +169,90 @@ def _settings(attributes: dict[str, Any], size: int) -> dict[str, Any]:
     return flags
 
 
-def _notes_on_keys(wv: Saved, keys: list[Any], extras: Any) -> dict[str, Any]:
-    """Return which keys are numbers, their further attributes, and any locks on their rows."""
-    numbers = [row for row, key in enumerate(keys) if not isinstance(key, str)]
-    notes: dict[str, Any] = {"numbers": numbers, "extras": extras}
+def _locks(wv: Saved) -> dict[str, list[float]]:
+    """Return the notes on any factors of the rows' learning rates."""
+    notes = {}
     for attribute, note in LOCKS.items():
         locks = wv.array(attribute)
-        if locks is not None and locks.ndim == 1 and (locks != 1).any():
+        if locks is None or locks.ndim != 1:  # gensim too drops the matrices that it once had here.
+            continue
+        if locks.dtype.kind not in "fiub" or not np.isfinite(as_matrix(locks)).all():
+            raise Unreadable(f"its {attribute} are not all finite numbers")
+        if (locks != 1).any():
+            wv.allowance.spend(len(locks) * ITEM_BYTES)
             notes[note] = locks.astype(float).tolist()
     return notes
 
 
 def _output_matrix(owners: list[Saved], attribute: str, rows: int, size: int) -> Floats | None:
     """Return the first owner's matrix of this name with a row for each key, if it can fit."""
-    arrays = [owner.array(attribute) for owner in owners]
+    arrays = (owner.array(attribute) for owner in owners)
     array = next((array for array in arrays if array is not None), None)
     if array is None or array.shape[1:] != (size,) or len(array) > rows:
         return None
-    matrix = np.require(array, np.float32, ["C_CONTIGUOUS", "ALIGNED"])
+    if array.dtype.kind not in "fiu":
+        raise Unreadable(f"its {attribute} is not an array of numbers")
+    matrix = as_matrix(array)
     missing = rows - len(matrix)  # Keys that were added to the vectors alone have no such rows.
     return np.pad(matrix, ((0, missing), (0, 0))) if missing else matrix
 
 
 def _trained_record(
-    saved: Saved, wv: Saved, keys: list[Any], size: int, common: ModelRecord
+    saved: Saved, wv: Saved, keys: Keys, size: int, common: ModelRecord
 ) -> Word2vecRecord:
     """Return the record of a whole model, given the `common` one of its keyed vectors."""
     # Some releases of gensim keep a model's attributes in these two parts of it.
-    owners = [part for part in (saved.part("vocabulary"), saved.part("trainables")) if part]
+    parts = saved.part("vocabulary"), saved.part("trainables")
+    owners = [part for part in parts if part and part.kind.endswith(("Vocab", "Trainables"))]
     owners.append(saved)
-    attributes = {name: value for owner in owners for name, value in owner.plain.items()}
-    attributes.setdefault("epochs", attributes.get("iter"))
+    attributes = checked_attributes(owners)
     notes = common.notes | {"gensim": {"corpus_total_words": None} | attributes}
     settings = _settings(attributes, size)
     if common.subwords:
         settings |= common.subwords.scheme.as_settings()
     matrices = {}
     for name, attribute in ("outputs", "syn1neg"), ("tree", "syn1"):
-        matrix = _output_matrix(owners, attribute, rows=len(keys), size=size)
+        matrix = _output_matrix(owners, attribute, rows=len(keys.words), size=size)
         if matrix is not None:
             matrices[name] = matrix
     if "tree" in matrices:
-        notes["tree"] = _tree_of(wv, keys)
+        notes["tree"] = read_tree(wv, keys)
     report = {"model": TrainSettings.model, "settings": settings}
     return Word2vecRecord.extending(common, report=report, notes=notes, matrices=matrices)
 
 
+def _notes(saved: Saved, wv: Saved, keys: Keys) -> dict[str, Any]:
+    """Return what is known of the keys beside their counts, and what a script added."""
+    extras, unread_extras = read_extras(wv, keys)
+    additions = Additions(saved)
+    if wv is saved:
+        # Before gensim 1, a model was its own keyed vectors.
+        usual = OF_VECTORS | OF_MODELS if "window" in wv.state else OF_VECTORS
+        added = {"wv_attributes": additions.of(wv, usual)}
+    else:
+        added = {
+            "attributes": additions.of(saved, OF_MODELS),
+            "wv_attributes": additions.of(wv, OF_VECTORS, prefix="wv."),
+        }
+    additions.unread += [f"expandos[{brief(name)}]" for name in unread_extras]
+    return {"numbers": keys.numbers, "extras": extras} | _locks(wv) | additions.notes(saved, added)
+
+
 def stored_of(saved: Saved) -> Stored:
     """Return a Word2Vec, a FastText or their keyed vectors. `notes` has what only gensim knows."""
-    if "Phrase" in saved.kind:
-        raise Unreadable(
-            "it holds gensim's phrases, and no vectors. Use fw2v.compat's Phrases.load"
-        )
-    wv = saved.part("wv") or saved
-    keys = _keys(wv)
-    words = [str(key).encode(errors="backslashreplace").decode() for key in keys]
+    wv = _vectors_of(saved)
+    keys = read_keys(wv)
     subwords = None
-    if wv.kind == "FastTextKeyedVectors" and wv.state["bucket"] and wv.state["max_n"]:
-        vectors, subwords = _with_subwords(wv, words)
+    if scheme := _ngram_scheme(wv):
+        vectors, subwords = _with_subwords(wv, scheme, keys.words)
     else:
-        vectors = wv.matrix(len(keys), None, "vectors", "syn0", "vectors_vocab")
-    counts, extras = _attributes_of_keys(wv, keys)
-    notes = _notes_on_keys(wv, keys, extras)
-    size = vectors.shape[1]
-    record = ModelRecord(file_format=GENSIM, counts=counts, subwords=subwords, notes=notes)
-    if wv is not saved:
-        record = _trained_record(saved, wv, keys, size=size, common=record)
-    return Stored(words, vectors, record)
+        vectors = wv.matrix(len(keys.words), None, "vectors", "syn0", "vectors_vocab")
+    record = ModelRecord(
+        file_format=GENSIM,
+        counts=read_counts(wv, keys),
+        subwords=subwords,
+        notes=_notes(saved, wv, keys),
+    )
+    if wv is not saved and "window" in saved.state:
+        record = _trained_record(saved, wv, keys, size=vectors.shape[1], common=record)
+    return Stored(keys.words, vectors, record)

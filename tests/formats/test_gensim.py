@@ -21,6 +21,7 @@ from peer import gensim, needs_gensim
 
 import fw2v as api
 from fw2v import compat
+from fw2v.formats.allowance import Allowance
 from fw2v.formats.pickles import as_array, read_pickle
 
 SENTENCES = [line.split() for line in topic_text().splitlines()]
@@ -104,24 +105,24 @@ def test_the_commands_take_a_model(fw2v, corpus, kind):
 
 
 @pytest.mark.parametrize("protocol", [2, 3, 4, 5])
-@pytest.mark.parametrize(
-    ("planted", "name"),
-    [
-        (Planted(), "mkdir"),
-        (Planted(eval, "__import__('os').mkdir('planted')"), "eval"),
-        (Planted(np.load, "planted"), "numpy.load"),
-        (Planted(getattr, np.ndarray, "tofile"), "getattr"),
-    ],
-)
-def test_code_is_refused_by_name(protocol, planted, name):
-    assert f"{name}'" in refusal(pickle.dumps({"wv": [planted]}, protocol))
+def test_code_in_a_model_is_never_run(protocol):
+    theirs = gensim.models.KeyedVectors(2)
+    theirs.add_vectors(["a", "b"], np.eye(2))
+    theirs.plain = Planted()
+    theirs.source = Planted(eval, "__import__('os').mkdir('planted')")
+    theirs.nested = {Planted(): [Planted(getattr, np.ndarray, "tofile")]}
+    theirs.save("model", pickle_protocol=protocol)
+    ours = api.load("model")
+    assert np.array_equal(ours.matrix, np.eye(2))
+    assert ours.record.notes["unread"] == ["plain", "source", "nested"]
+    assert not os.path.exists("planted")
 
 
 def test_a_name_is_never_imported(monkeypatch):
     Path("marker.py").write_text("import os; os.mkdir('planted')")
     monkeypatch.syspath_prepend(".")
     for name in b"marker\nx", b"gensim.utils\nunpickle", b"numpy\ndtype.__class__":
-        assert name.decode().replace("\n", ".") in refusal(b"\x80\x02c%b\n)R." % name)
+        assert name.decode().replace("\n", ".") in refusal(b"\x80\x02c%b\n)R}b." % name)
     assert "marker" not in sys.modules
 
 
@@ -185,7 +186,7 @@ SAMPLE = "compatible-hash-true.model"
 # What a few wrong bytes can do to a model.
 CAUSES = [
     r"it is a damaged pickle, or not of a model that gensim 4 opens",
-    r"it is a pickle that names .+, and fw2v runs no code from a file\. .+",
+    r"it is a pickle of .+, and not a Word2Vec, FastText or KeyedVectors .+",
     r"it is a pickle with the opcode .+, which no model needs",
     r"it is a pickle, but not of a model of gensim's",
     r"it is cut short, or gives a false size",
@@ -193,6 +194,11 @@ CAUSES = [
     r"its vectors\w* have the shape \(.*\), which does not fit it",
     r"its n-grams have the hash of gensim 3\.6, which gensim 4 refuses too",
     r"it has repeated keys",
+    r"it has a key of the type .+",
+    r"it holds no vectors",
+    r"an array in it has an impossible shape",
+    r"its vectors\w* are missing, or are not an array of numbers",
+    r"its \w+ is .+, and must be .+",
 ]
 START_BYTES = 3  # Without these, the file is not taken for a pickle at all.
 
@@ -258,5 +264,5 @@ VALUES = st.recursive(
 def test_plain_data_is_read_as_python_reads_it(value, protocol):
     array = np.arange(6, dtype=">i2").reshape(2, 3).T
     given = [value, value, collections.defaultdict(int, a=1), np.float32(0.5), array]
-    *plain, stored = read_pickle(memoryview(pickle.dumps(given, protocol)), ())
+    *plain, stored = read_pickle(memoryview(pickle.dumps(given, protocol)), Allowance(0))
     assert plain == given[:-1] and np.array_equal(as_array(stored), array)
