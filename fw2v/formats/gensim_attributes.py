@@ -34,8 +34,8 @@ OF_VECTORS = OF_ANY_OBJECT | _names("""
 """)
 _OF_TRAINING = _names("""
     wv vocabulary trainables syn1 syn1neg syn0_lockf vectors_lockf iter random hashfxn comment load
-    callbacks cum_table table raw_vocab neg_labels model_trimmed_post_training min_n max_n bucket
-    num_ngram_vectors
+    callbacks cum_table raw_vocab neg_labels model_trimmed_post_training min_n max_n bucket
+    num_ngram_vectors compatible_hash load_fasttext_format
 """)
 OF_MODELS = OF_ANY_OBJECT | _NUMBERS | _NUMBERS_OR_NONE | _OF_TRAINING
 
