@@ -62,7 +62,9 @@ def typed(name: str, value: Any) -> str:
     if value is None:
         # These two flags have words of their own for None.
         return {"sigma2": "off", "min-alpha": "auto"}.get(name, "none")
-    return str(_switch_as_number(value)).removesuffix(".0")
+    if isinstance(value, float):
+        return str(value).removesuffix(".0")
+    return str(_switch_as_number(value))
 
 
 def flag(name: str) -> str:

@@ -62,3 +62,11 @@ def test_a_faulty_file_is_an_error_and_not_a_corpus(fw2v):
     Path("cut").write_text("3 2\na 1.0 2.0\n")
     assert "promises 3 rows" in fw2v("info cut", status=1).err
     assert "gensim model" in fw2v("info", datapath("word2vec_3.3")).out
+
+
+def test_only_a_number_loses_its_point_and_zero(fw2v):
+    Path("table.csv").write_text("v1.0\n" + "a b c\n" * 20)
+    fw2v("train -train table.csv -field v1.0 -sigma2 4.0 -size 4 -iter 1 -save-model model")
+    printed = fw2v("info model").out.split()
+    assert printed[printed.index("-field") + 1] == "v1.0"
+    assert printed[printed.index("-sigma2") + 1] == "4"
