@@ -75,3 +75,21 @@ def test_word_vectors_are_gensim_s_reading_of_the_same_file(corpus):
         )
         with pytest.raises(ValueError, match="supervised"):
             model.predict("a")
+
+
+def test_labels_of_any_prefix_are_no_words_and_noise_is_fasttext_s():
+    Path("text").write_bytes(b"#up a good c# film\n#down a dull plot #last\n" * 200 + b"\xff\n")
+    model = fasttext.train_unsupervised("text", label="#", dim=8, thread=1, bucket=99, t=0)
+    assert set(model.words) == {"</s>", "a", "good", "c#", "film", "dull", "plot"}
+    model.save_model("model.fw2v")
+    assert api.load("model.fw2v").report["settings"]["ns-exponent"] == 0.5
+
+
+def test_a_classifier_has_100_dimensions_and_its_lists_are_the_program_s_to_change():
+    Path("train").write_text("".join(labelled_lines(200)))
+    model = fasttext.train_supervised("train", thread=1, bucket=999)
+    assert model.get_sentence_vector("t1w1").shape == (100,)
+    before = model.predict("t1w1", k=-1)[0], model.get_nearest_neighbors("t1w1")
+    for names in model.labels, model.words, model.get_labels(), model.get_words():
+        names.sort(key=str.swapcase, reverse=True)
+    assert (model.predict("t1w1", k=-1)[0], model.get_nearest_neighbors("t1w1")) == before

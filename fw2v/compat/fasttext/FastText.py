@@ -1,5 +1,6 @@
 """fastText's model. The names of this module and of its class are those that pipelines import."""
 
+import copy
 import os
 import re
 from collections.abc import Iterable, Iterator
@@ -114,22 +115,28 @@ class _FastText:
             raise SettingError("Model needs to be supervised for prediction!")
         return self._vectors
 
-    @property
+    # A program may sort or shorten these two lists, as in fastText, so nothing here reads them.
+
+    @cached_property
     def words(self) -> list[str]:
         """The vocabulary, in the order of its rows."""
-        return self._vectors.words
+        return self.get_words()
 
     @cached_property
     def labels(self) -> list[str]:
         """A classifier's labels with their prefix. For word vectors, they are the words."""
+        return self.get_labels()
+
+    @cached_property
+    def _labels(self) -> list[str]:
         if not isinstance(self._vectors, Classifier):
-            return self.words
+            return self._vectors.words
         parts = self._vectors.parts
         return [parts.prefix + label for label in parts.labels]
 
     @cached_property
     def _rows(self) -> dict[str, int]:
-        return {word: row for row, word in enumerate(self.words)}
+        return {word: row for row, word in enumerate(self._vectors.words)}
 
     def get_words(self, include_freq: bool = False, on_unicode_error: str = "strict") -> Any:
         """Return the vocabulary.
@@ -137,7 +144,8 @@ class _FastText:
         :param include_freq: Return a pair of the words and their counts.
         :param on_unicode_error: It has no effect, as invalid bytes are always escaped.
         """
-        return (self.words, self._vectors.counts) if include_freq else self.words
+        words = list(self._vectors.words)
+        return (words, copy.copy(self._vectors.counts)) if include_freq else words
 
     def get_labels(self, include_freq: bool = False, on_unicode_error: str = "strict") -> Any:
         """Return `labels`.
@@ -147,7 +155,8 @@ class _FastText:
         """
         if not isinstance(self._vectors, Classifier):
             return self.get_words(include_freq)
-        return (self.labels, self._vectors.parts.label_counts) if include_freq else self.labels
+        labels = list(self._labels)
+        return (labels, copy.copy(self._vectors.parts.label_counts)) if include_freq else labels
 
     def get_word_id(self, word: str) -> int:
         """Return a word's position in `words`, or -1.
@@ -161,7 +170,7 @@ class _FastText:
 
         :param label: The label, with its prefix.
         """
-        return self.labels.index(label) if label in self.labels else -1
+        return self._labels.index(label) if label in self._labels else -1
 
     def get_dimension(self) -> int:
         """Return the dimension of the vectors."""
@@ -177,13 +186,13 @@ class _FastText:
         """Return the labels and the probabilities of the text with this `number` in a batch."""
         labels = answers.labels[number].tolist()
         count = labels.index(NO_LABEL) if labels[-1] == NO_LABEL else len(labels)
-        names = tuple(map(self.labels.__getitem__, labels[:count]))
+        names = tuple(map(self._labels.__getitem__, labels[:count]))
         return names, answers.probabilities[number, :count]
 
     def _top(self, k: int) -> int:
         if k < 1 and k != _ALL_LABELS:
             raise ValueError("k needs to be 1 or higher!")
-        return len(self.labels) if k == _ALL_LABELS else k
+        return len(self._labels) if k == _ALL_LABELS else k
 
     def predict(
         self,
@@ -252,7 +261,7 @@ class _FastText:
         """
         by_name = {scores["label"]: scores for scores in self._scores(path, k, threshold)["labels"]}
         results = {}
-        for label, name in zip(self.labels, self._classifier.labels, strict=True):
+        for label, name in zip(self._labels, self._classifier.labels, strict=True):
             scores = by_name.get(name, {})
             results[label] = {key: scores.get(ours, 0.0) for key, ours in _SCORE_NAMES.items()}
         return results
@@ -284,10 +293,10 @@ class _FastText:
         return sum(units, np.zeros(size, np.float32)) / np.float32(max(len(units), 1))
 
     def _nearest(self, query: Floats, k: int, query_words: list[str]) -> list[tuple[float, str]]:
-        scores = self._vectors.cosines(cosines.units(query), 0, len(self.words))
+        scores = self._vectors.cosines(cosines.units(query), 0, len(self._vectors.words))
         query_rows = [self._rows[word] for word in query_words if word in self]
         best = cosines.best_rows(scores, k, without=query_rows + self._vectors.untrained_rows)
-        return [(float(scores[row]), self.words[row]) for row in best]
+        return [(float(scores[row]), self._vectors.words[row]) for row in best]
 
     def get_nearest_neighbors(
         self, word: str, k: int = 10, on_unicode_error: str = "strict"
