@@ -4,6 +4,7 @@ import secrets
 from collections.abc import Mapping
 from typing import Any
 
+from fw2v.compute.random import random_key
 from fw2v.engine.schedule import Schedule
 from fw2v.formats.gensim import SHARED_FLAGS
 from fw2v.settings.models import MAX_SOFTMAX_WORDS, MAX_WINDOW, TrainSettings
@@ -24,7 +25,6 @@ SAVED_ATTRIBUTES = (
     "workers",
     "max_final_vocab",
     "sorted_vocab",
-    "comment",
     "compute_loss",
     "corpus_count",
     "corpus_total_words",
@@ -34,7 +34,11 @@ SAVED_ATTRIBUTES = (
     "cbow_mean",
     "max_vocab_size",
     "effective_min_count",
+    "min_alpha_yet_reached",
+    "batch_words",
 )
+# gensim's files, and those of release 0.3.0, have the comment among these.
+_LOADED_ATTRIBUTES = *SAVED_ATTRIBUTES, "comment"
 
 
 def _automatic_min_alpha(alpha: float) -> float:
@@ -59,7 +63,7 @@ def attributes_of(stored: Mapping[str, Any], noted: Mapping[str, Any]) -> dict[s
         attributes["min_alpha"] = stored["min_alpha"]
     elif "min_alpha" in stored:
         attributes["min_alpha"] = _automatic_min_alpha(attributes["alpha"])
-    return attributes | {name: noted[name] for name in SAVED_ATTRIBUTES if name in noted}
+    return attributes | {name: noted[name] for name in _LOADED_ATTRIBUTES if name in noted}
 
 
 def _sample_share(sample: float | None, tokens: int) -> float:
@@ -67,6 +71,20 @@ def _sample_share(sample: float | None, tokens: int) -> float:
     if not sample or sample < 1:
         return sample or 0
     return min(1, int(sample * (3 + 5**0.5) / 2) / max(tokens, 1))
+
+
+def training_seed(seed: int, earlier_trainings: int) -> int:
+    """Return the seed of one call of `train`.
+
+    As in gensim, each call has random numbers of its own. Otherwise a program that trains an epoch
+    at a time would keep the same tokens, and draw the same noise, in every epoch.
+
+    :param seed: The model's seed.
+    :param earlier_trainings: The number of calls before this one.
+    """
+    if not earlier_trainings:
+        return seed
+    return random_key(seed, "training", earlier_trainings) % 2**32
 
 
 def settings_in(model: Any, tokens: int) -> dict[str, Any]:

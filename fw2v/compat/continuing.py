@@ -10,9 +10,9 @@ from fw2v.corpus.vocabulary import Vocabulary
 from fw2v.progress import log
 from fw2v.runs.pipeline import Pipeline
 from fw2v.settings.models import TrainSettings
-from fw2v.sgd.huffman import Paths
+from fw2v.tokens.spool import Spool
 from fw2v.tokens.tokenizer import UNKNOWN
-from fw2v.types import Doubles, Floats, Longs
+from fw2v.types import Floats, Longs
 from fw2v.word2vec.parameters import init_uniform
 from fw2v.word2vec.trainer import Word2vecTrainer
 
@@ -59,24 +59,13 @@ def fitted_to_keys(
     return matrix
 
 
-def continuation(
-    matrices: Mapping[str, Floats],
-    keys: Sequence[Key],
-    counts: Longs,
-    multipliers: Doubles,
-    corpus: KeyedCorpus,
-    settings: TrainSettings,
-    tree: Paths | None,
-) -> Continuation | None:
-    """Prepare to train a model on a corpus, or return None if the corpus has nothing to teach it.
+def spool_rows(corpus: KeyedCorpus, keys: Sequence[Key], counts: Longs) -> Vocabulary | None:
+    """Rewrite a corpus's spool to hold a model's rows.
 
-    :param matrices: The model's matrices, by name.
-    :param keys: Its keys, in the order of their rows.
+    :param corpus: The corpus.
+    :param keys: The model's keys, in the order of their rows.
     :param counts: Each row's count. A key with none is not trained.
-    :param multipliers: The multiplier of each row's learning rate. With none, all are 1.
-    :param corpus: The corpus, whose spool is rewritten to hold rows.
-    :param settings: The settings to train by.
-    :param tree: The words' paths, or None for fw2v's Huffman tree of the counts.
+    :return: The spool's vocabulary, or None if the corpus has nothing to teach the model.
     """
     rows = {key: row for row, key in enumerate(keys)}
     row_of_id = np.array([rows.get(key, UNKNOWN) for key in corpus.keys], np.int32)
@@ -86,16 +75,44 @@ def continuation(
     if spool.longest_line < 2 or np.count_nonzero(counts) < 2:
         log.warning("No sentence has two words of the vocabulary, so nothing was trained.")
         return None
-    vocabulary = Vocabulary(
-        words=list(map(str, rows)),
+    return Vocabulary(
+        words=list(map(str, keys)),
         counts=counts,
         lines=corpus.sentences,
         tokens=corpus.tokens,
         distinct=len(corpus.keys),
-        tree=tree,
     )
+
+
+def continuation(
+    matrices: Mapping[str, Floats],
+    spool: Spool,
+    vocabulary: Vocabulary,
+    settings: TrainSettings,
+    epochs_done: int,
+) -> Continuation:
+    """Prepare to train a model on a corpus.
+
+    :param matrices: The model's matrices, by name.
+    :param spool: The corpus, as the model's rows.
+    :param vocabulary: The model's words and counts, with any tree that is not fw2v's own.
+    :param settings: The settings to train by.
+    :param epochs_done: The number of their epochs to skip, as other settings have trained those.
+    """
     pipeline = Pipeline(settings, spool, vocabulary)
     trainer = cast(Word2vecTrainer, pipeline.build())
-    trainer.set_rate_multipliers(multipliers)
+    trainer.steps_done = epochs_done * trainer.schedule.blocks
     trainer.starts_trained = any(matrices[name].any() for name in matrices.keys() - {"inputs"})
     return Continuation(pipeline, trainer)
+
+
+def written_into(held: Floats | None, trained: Floats) -> Floats:
+    """Return a trained matrix in the array that a program may hold, as gensim trains in place.
+
+    :param held: The matrix before training. Unless it is writable float32, it is not used.
+    :param trained: The trainer's matrix, which is a view that skips the padding of its rows.
+    """
+    if held is None or held.dtype != np.float32 or not held.flags.writeable:
+        return np.array(trained, order="C")
+    held[:] = trained
+    return held

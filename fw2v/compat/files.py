@@ -4,6 +4,7 @@ import contextlib
 import errno
 import os
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import IO, Any
 
 from fw2v import io
@@ -11,6 +12,7 @@ from fw2v.compat.arguments import check_supported
 from fw2v.errors import Fw2vError
 from fw2v.formats.model import write_model
 from fw2v.formats.records import Stored
+from fw2v.system.outputs import open_output
 from fw2v.system.streams import STANDARD
 from fw2v.types import Decode
 
@@ -29,12 +31,20 @@ class WrongKindError(Fw2vError, AttributeError):
     """A file holds something else than the class that was to load it."""
 
 
+def local_path(file: FilePath) -> str:
+    """Return a path as a string. As in gensim, ~ at its start is the home folder.
+
+    :param file: The path.
+    """
+    return os.path.expanduser(os.fsdecode(file))
+
+
 def existing(file: FilePath) -> str:
     """Return a path as a string, or refuse it if nothing is there.
 
     :param file: The path, or the name of standard input.
     """
-    path = os.fsdecode(file)
+    path = local_path(file)
     if path != STANDARD and not os.path.exists(path):
         raise MissingFileError(errno.ENOENT, os.strerror(errno.ENOENT), path)
     return path
@@ -60,20 +70,29 @@ def read_model(path: FilePath, mmap: str | None) -> Stored:
     """Return the content of any file of vectors or any model.
 
     :param path: The file.
-    :param mmap: The argument of `load`, which is only checked here.
+    :param mmap: "r" maps the file, and None reads a copy.
     """
     check_supported("mmap", mmap, ["r", None])
-    return io.read_vectors(existing(path))
+    return io.read_vectors(existing(path), mmap=bool(mmap))
 
 
-def save_model(target: FilePath | IO[bytes], stored: Stored) -> None:
+def opened_for_writing(target: FilePath | IO[bytes]) -> contextlib.AbstractContextManager[Any]:
+    """Return the context in which `save` writes. A path is replaced only if all goes well.
+
+    :param target: A path, or a file that is open for writing bytes, and is left open.
+    """
+    if isinstance(target, str | bytes | os.PathLike):
+        return open_output(local_path(target))
+    return contextlib.nullcontext(target)
+
+
+def save_model(target: FilePath | IO[bytes], stored: Stored, notes: dict[str, Any]) -> None:
     """Write a model file of fw2v's.
 
     :param target: A path, or a file that is open for writing bytes.
     :param stored: The content.
+    :param notes: Values to add to its notes.
     """
-    if isinstance(target, str | bytes | os.PathLike):
-        io.export(os.fsdecode(target), stored, "model")
-    else:
-        stream: Any = target
-        write_model(stream, stored)
+    record = replace(stored.record, notes=stored.record.notes | notes)
+    with opened_for_writing(target) as stream:
+        write_model(stream, stored._replace(record=record))

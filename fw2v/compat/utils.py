@@ -1,7 +1,6 @@
 """The functions of `gensim.utils` that scripts use beside the models."""
 
 import io
-import os
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
@@ -10,7 +9,8 @@ from typing import IO, Any
 from xopen import xopen
 
 from fw2v.compat.absent import missing_attribute
-from fw2v.compat.files import FilePath
+from fw2v.compat.arguments import check_supported
+from fw2v.compat.files import FilePath, local_path
 from fw2v.compat.vocabulary import RULE_DEFAULT, RULE_DISCARD, RULE_KEEP, keep_vocab_item
 from fw2v.system.outputs import open_output
 
@@ -32,6 +32,7 @@ __all__ = [
 ]
 
 _LETTERS = re.compile(r"[^\W\d]+")  # Underscores count as letters.
+_MODES = "r", "rt", "rb", "w", "wt", "wb", "a", "at", "ab"
 
 
 def to_unicode(text: str | bytes, encoding: str = "utf8", errors: str = "strict") -> str:
@@ -123,13 +124,14 @@ def save_as_line_sentence(corpus: Iterable[Iterable[str]], filename: FilePath) -
     :param corpus: Lists of tokens, each of which becomes a line.
     :param filename: The file to write.
     """
-    with open_output(os.fspath(filename)) as stream:
+    with open_output(local_path(filename)) as stream:
         stream.writelines(f"{' '.join(sentence)}\n".encode() for sentence in corpus)
 
 
 def open(
     uri: FilePath,
     mode: str = "r",
+    buffering: int = -1,
     encoding: str | None = None,
     errors: str | None = None,
     newline: str | None = None,
@@ -138,13 +140,17 @@ def open(
 
     :param uri: The path. Addresses on a network are not supported.
     :param mode: "r", "w" or "a", followed by "b" for bytes.
-    :param encoding: The encoding of text, as in Python's `open`.
+    :param buffering: It has no effect.
+    :param encoding: The encoding of text, as in Python's `open`. It makes any mode one of text.
     :param errors: What to do with invalid bytes, likewise.
     :param newline: How to translate line ends, likewise.
     """
+    check_supported("mode", mode, _MODES)
     binary_mode: Any = f"{mode[0]}b"
-    stream = xopen(uri, binary_mode, threads=0)
-    return stream if "b" in mode else io.TextIOWrapper(stream, encoding, errors, newline)
+    stream = xopen(local_path(uri), binary_mode, threads=0)
+    if "b" in mode and encoding is None:
+        return stream
+    return io.TextIOWrapper(stream, encoding, errors, newline)
 
 
 __getattr__ = missing_attribute(__name__)

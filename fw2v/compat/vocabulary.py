@@ -4,8 +4,10 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from fw2v.compat.keys import Key, KeyedCorpus
+from fw2v.errors import SettingError
 from fw2v.types import LINE_END, Longs
 
 TrimRule = Callable[[Key, int, int], int | None]
@@ -84,6 +86,21 @@ def descending_order(counts: Longs) -> Longs:
     return np.argsort(counts, kind="stable")[::-1]
 
 
+def whole_counts(counts: ArrayLike) -> Longs:
+    """Return counts as integers, and refuse any that this would change.
+
+    :param counts: Numbers of any type.
+    """
+    given = np.asarray(counts)
+    with np.errstate(invalid="ignore"):
+        whole = given.astype(np.int64, copy=False)
+    if len(refused := given[(whole != given) | (whole < 0)]):
+        raise SettingError(
+            f"A count must be a whole number from 0 up, and not {refused[0]}. Scale and round them."
+        )
+    return whole
+
+
 def merged_counts(
     known: Mapping[Key, int], added: Mapping[Key, int], sort: bool
 ) -> tuple[list[Key], Longs]:
@@ -97,7 +114,7 @@ def merged_counts(
     for key, count in added.items():
         totals[key] = totals.get(key, 0) + count
     keys = list(totals)
-    counts = np.array(list(totals.values()), np.int64)
+    counts = whole_counts(list(totals.values()))
     if not sort:
         return keys, counts
     order = descending_order(counts)

@@ -96,7 +96,7 @@ def test_a_key_that_was_added_is_saved_and_trains_on(kind):
     model.train(SENTENCES, epochs=1)
     assert np.allclose(model.wv["<UNK>"], 1, atol=0.5)
     model.syn1neg = np.zeros((999, 4), np.float32)
-    with pytest.raises(Fw2vError, match="not saved"):
+    with pytest.raises(Fw2vError, match="syn1neg has the shape"):
         model.save("model")
     assert len(kind.load("model").wv) == 121
 

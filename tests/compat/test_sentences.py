@@ -7,8 +7,9 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from peer import gensim
 
-from fw2v.compat import LineSentence
+from fw2v.compat.models.word2vec import LineSentence, PathLineSentences, Text8Corpus
 
 TEXT = "\ufeffa é\r\n\nb c\rd".encode()
 SENTENCES = [["a", "é"], ["b", "c"], ["d"]]
@@ -40,3 +41,22 @@ def test_an_open_file_is_read_from_its_start():
 def test_a_missing_file_raises_as_in_gensim():
     with pytest.raises(FileNotFoundError):
         list(LineSentence("missing.txt"))
+
+
+@pytest.mark.parametrize("piece", [1, 7, 1000])
+def test_text8_is_cut_as_gensim_cuts_it_whatever_its_lines(piece, monkeypatch):
+    monkeypatch.setattr("fw2v.compat.sentences._CHARACTERS_AT_ONCE", piece)
+    Path("text").write_text("red\ngrün  blue \n" * 9 + "end", "utf-8")
+    wanted = list(gensim.models.word2vec.Text8Corpus("text", 5))
+    assert list(Text8Corpus("text", 5)) == wanted
+    with open("text", "rb") as file:
+        assert list(Text8Corpus(file, 5)) == wanted
+
+
+def test_a_program_may_choose_among_a_folder_s_files():
+    Path("texts").mkdir()
+    for name in "abc":
+        Path("texts", name).write_text(name)
+    sentences = PathLineSentences("texts")
+    sentences.input_files = sentences.input_files[:0:-1]
+    assert list(sentences) == [["c"], ["b"]]

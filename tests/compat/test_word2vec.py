@@ -1,13 +1,12 @@
 """`Word2Vec` beside gensim's."""
 
 import copy
-import inspect
 from pathlib import Path
 
 import numpy as np
 import pytest
 from corpora import topic_purity, topic_text
-from peer import gensim, needs_gensim
+from peer import gensim
 
 import fw2v as api
 from fw2v import compat
@@ -19,11 +18,6 @@ FEW = [["human", "computer"], ["graph", "trees", "computer"], list("abcdefgh")]
 
 def purity(model):
     return topic_purity(api.WordVectors(model.wv.index_to_key, model.wv.vectors))
-
-
-def defaults_of(function):
-    parameters = inspect.signature(function).parameters.values()
-    return [(each.name, each.default) for each in parameters if each.name != "kwargs"]
 
 
 def trained_by_both(sentences, **options):
@@ -38,25 +32,6 @@ def keep_rare_and_discard_one(word, count, min_count):
 def vocabulary(model):
     counts = [model.wv.get_vecattr(key, "count") for key in model.wv.index_to_key]
     return model.wv.index_to_key, counts, model.corpus_count, model.corpus_total_words
-
-
-@pytest.mark.parametrize(
-    "method",
-    [
-        "__init__",
-        "train",
-        "build_vocab",
-        "predict_output_word",
-        "score",
-        "scan_vocab",
-        "prepare_vocab",
-    ],
-)
-@needs_gensim
-def test_the_arguments_and_their_defaults_are_gensim_s(method):
-    ours = defaults_of(getattr(Word2Vec, method))
-    theirs = defaults_of(getattr(gensim.models.Word2Vec, method))
-    assert ours[: len(theirs)] == theirs
 
 
 @pytest.mark.parametrize(

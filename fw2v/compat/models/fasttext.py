@@ -1,6 +1,5 @@
 """`FastText`, and Facebook's files."""
 
-import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,7 +9,7 @@ from fw2v import io
 from fw2v.compat.absent import missing_attribute
 from fw2v.compat.arguments import UTF8, check_supported
 from fw2v.compat.continuing import Continuation
-from fw2v.compat.files import FilePath, decoding, existing
+from fw2v.compat.files import FilePath, decoding, existing, local_path
 from fw2v.compat.keys import Key, Sentences
 from fw2v.compat.models.fasttext_inner import (
     compute_ngrams,
@@ -161,10 +160,11 @@ class FastText(Word2Vec):
 
     def _grow(self, keys: list[Key], update: bool) -> None:
         """Add the new words, each initialized from its n-grams."""
-        self.wv.adjust_vectors()
-        known = len(self.wv)
-        if not update:
+        if update:
+            self.wv.adjust_vectors()
+        else:
             self.wv.subwords = None
+        known = len(self.wv)
         super()._grow(keys, update)
         if self.wv.subwords:
             self.wv.vectors[known:] += self.wv.subwords.compose(list(map(str, keys[known:])))
@@ -266,7 +266,7 @@ def save_facebook_model(
     check_supported("encoding", encoding, UTF8)
     check_supported("lr_update_rate", lr_update_rate, [100])
     check_supported("word_ngrams", word_ngrams, [1])
-    io.export(os.fspath(path), model.wv.with_word_rows(model.stored()), "fasttext")
+    io.export(local_path(path), model.wv.with_word_rows(model.stored()), "fasttext")
 
 
 __getattr__ = missing_attribute(__name__)

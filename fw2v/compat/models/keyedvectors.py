@@ -1,9 +1,8 @@
 """`KeyedVectors`: vectors by key, with their similarities, files and scores."""
 
 import itertools
-import os
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from typing import IO, Any, ClassVar
 
@@ -13,17 +12,28 @@ from typing_extensions import Self
 
 from fw2v import io
 from fw2v.compat.absent import missing_attribute
-from fw2v.compat.arguments import UTF8, check_supported
-from fw2v.compat.files import FilePath, decoding, existing, read_model, save_model
+from fw2v.compat.arguments import UTF8, check_supported, refusal, refused_attribute
+from fw2v.compat.files import FilePath, decoding, existing, local_path, read_model, save_model
 from fw2v.compat.keys import KEY_TYPES, Key
 from fw2v.compat.queries import cosmul_scores, listed_terms, weighted_terms
 from fw2v.compat.rows import GrowingArray, rows_among
+from fw2v.compat.saving import (
+    PICKLE_PROTOCOL,
+    SEP_LIMIT,
+    added_attributes,
+    check_ignorable,
+    encoded,
+    reading_notes,
+    restore_attributes,
+    warn_of_unread,
+)
 from fw2v.compat.scoring import ANALOGY_METHODS, score_analogies, score_pairs
 from fw2v.compat.transport import movers_distance
-from fw2v.compat.vocabulary import descending_order
+from fw2v.compat.vocabulary import descending_order, whole_counts
 from fw2v.errors import SettingError, UnknownWordError, brief
 from fw2v.formats.gensim import LOCKS
 from fw2v.formats.records import ModelRecord, Stored
+from fw2v.formats.values import decode_value, encode_value
 from fw2v.progress import log
 from fw2v.subwords.table import Subwords
 from fw2v.system.failures import Failures
@@ -33,6 +43,33 @@ from fw2v.vectors.index import nearest_spellings
 from fw2v.vectors.word_vectors import WordVectors
 
 REAL = np.float32
+# A file of vectors always has these attributes, some of which only FastText's vectors have.
+REQUIRED_ATTRIBUTES = {
+    "vector_size",
+    "index_to_key",
+    "key_to_index",
+    "vectors",
+    "expandos",
+    "subwords",
+    "min_n",
+    "max_n",
+    "bucket",
+    "vectors_vocab",
+    "vectors_ngrams",
+    *LOCKS,
+}
+# With those that loading derives, these are all the attributes that no program has added.
+_OWN_ATTRIBUTES = REQUIRED_ATTRIBUTES | {
+    "next_index",
+    "norms",
+    "mapfile_path",
+    "unlisted",
+    "wv",
+    "_held",
+    "_buffers",
+    "_word_rows",
+    "_has_lent_parts",
+}
 
 
 def pseudorandom_weak_vector(size: int, seed_string: str | None = None, hashfxn: Any = hash) -> Any:
@@ -58,11 +95,11 @@ class KeyedVectors:
     All the state is in gensim's attributes, as scripts and libraries assign to those directly.
     """
 
-    vectors_lockf: Any = np.ones(1, np.float32)  # Each row's learning rate is multiplied by it.
     subwords: Subwords | None = None
     unlisted: Sequence[Key] = ()  # These are never ranked, such as a file's untrained </s>.
     kind_with_subwords: "ClassVar[type[KeyedVectors]]"  # The module that defines it sets this.
     _held: Sequence[Key] = ()  # It is `index_to_key`, unless a program has replaced that list.
+    vocab = refused_attribute("vocab", "Use key_to_index and get_vecattr, as in gensim 4.")
 
     def __init__(
         self,
@@ -85,6 +122,20 @@ class KeyedVectors:
         self.vectors: NDArray[Any] = np.zeros((count, vector_size), dtype)
         self.norms: Floats | None = None
         self.expandos: dict[str, NDArray[Any]] = {}
+        # Each row's learning rate is multiplied by its entry. Too few entries repeat.
+        self.vectors_lockf: Any = np.ones(1, np.float32)
+        self.mapfile_path = mapfile_path
+
+    def _set_keys(self, keys: list[Key]) -> None:
+        self.index_to_key = keys
+
+    # These are gensim 3's names, which gensim 4 lets a program set, but not read.
+    index2word = property(refusal("index2word", "Use index_to_key."), _set_keys)
+    index2entity = property(refusal("index2entity", "Use index_to_key."), _set_keys)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.vectors_lockf = np.ones(1, np.float32)  # A pickle of release 0.3.0 may lack it.
+        vars(self).update(state)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_buffers"}
@@ -173,7 +224,7 @@ class KeyedVectors:
         """
         known = self if allow_inference else self.key_to_index
         kept = [key for key in dict.fromkeys(keys) if key in known]
-        subset = KeyedVectors(self.vector_size)
+        subset = KeyedVectors(self.vector_size, dtype=self.vectors.dtype)
         subset.add_vectors(kept, [self[key] for key in kept])
         subset.expandos["count"] = _counts_keeping_order(len(kept))
         if copy_vecattrs:
@@ -199,10 +250,16 @@ class KeyedVectors:
         :param attr: The value's name. Under a new name, all other keys have 0.
         :param val: The value. The first under a name fixes the type of all.
         """
-        if attr not in self.expandos:
-            dtype = object if isinstance(val, str) else type(val)
-            self.expandos[attr] = np.zeros(len(self), dtype)
-        self.expandos[attr][self.get_index(key)] = val
+        row = self.get_index(key)
+        is_number = isinstance(val, int | float | np.number | np.bool_)
+        dtype = np.dtype(type(val) if is_number else object)
+        values = self.expandos.get(attr, np.zeros(0, dtype))
+        if not np.can_cast(dtype, values.dtype, "same_kind"):
+            raise TypeError(f"{attr} holds {values.dtype}, which {brief(val)} does not fit.")
+        if len(values) < len(self):
+            values = np.append(values, np.zeros(len(self) - len(values), values.dtype))
+        values[row] = val
+        self.expandos[attr] = values
 
     def add_vector(self, key: Key, vector: Any) -> int:
         """Store a vector in the next row that `count` reserved, or else append it.
@@ -236,6 +293,7 @@ class KeyedVectors:
         :param extras: Values for `set_vecattr`, as a sequence in the keys' order under each name.
         :param replace: Overwrite the keys that are already there, which are otherwise left alone.
         """
+        self._prepare_to_write()
         keys = [keys] if isinstance(keys, KEY_TYPES) else list(keys)
         weights = np.asarray(weights).reshape(len(keys), self.vector_size)
         written = [at for at, key in enumerate(keys) if replace or key not in self.key_to_index]
@@ -248,6 +306,9 @@ class KeyedVectors:
         for name, values in (extras or {}).items():
             for at in written:
                 self.set_vecattr(keys[at], name, values[at])
+
+    def _prepare_to_write(self) -> None:
+        """Run before a method changes `vectors`, for a subclass that composes them."""
 
     def _append(self, keys: list[Key]) -> None:
         """Add new keys, with zeros for their vectors and their other values."""
@@ -279,6 +340,22 @@ class KeyedVectors:
             return rows_among(self.index_to_key, self._held)
         return None
 
+    def check_consistent(self) -> None:
+        """Refuse attributes that a program has left at odds, before they are trained or saved."""
+        shape = len(self), self.vector_size
+        if np.shape(self.vectors) != shape:
+            raise SettingError(
+                f"vectors has the shape {np.shape(self.vectors)}, but index_to_key and "
+                f"vector_size call for {shape}. Set all three."
+            )
+        keys = self.index_to_key
+        for key, row in self.key_to_index.items():
+            if row < len(keys) and keys[row] != key:
+                raise SettingError(
+                    f"key_to_index gives {brief(key)} the row {row}, where index_to_key has "
+                    f"{brief(keys[row])}. Give each key a row of its own, as add_vector does."
+                )
+
     def fill_norms(self, force: bool = False) -> None:
         """Set `norms` to the vectors' lengths, if it lacks them.
 
@@ -289,6 +366,7 @@ class KeyedVectors:
 
     def unit_normalize_all(self) -> None:
         """Scale every vector to length 1, for good."""
+        self._prepare_to_write()
         self.vectors = self.get_normed_vectors()
         self.norms = None
 
@@ -303,6 +381,7 @@ class KeyedVectors:
 
     def sort_by_descending_frequency(self) -> None:
         """Reorder the rows, so that the key with the highest count is first."""
+        self._prepare_to_write()
         order = descending_order(self.expandos["count"])
         self.expandos = {name: values[order] for name, values in self.expandos.items()}
         self._hold([self.index_to_key[row] for row in order], self.vectors[order])
@@ -354,7 +433,7 @@ class KeyedVectors:
             raise ValueError("A mean needs one or more keys.")
         if weights is None:
             weights = [1] * len(keys)
-        total = np.zeros(self.vector_size, np.float32)
+        total: Floats = np.zeros(self.vector_size, np.result_type(self.vectors.dtype, np.float32))
         weight_sum = 0.0
         for key, weight in zip(keys, weights, strict=True):
             if isinstance(key, np.ndarray) or key in self or not ignore_missing:
@@ -508,7 +587,13 @@ class KeyedVectors:
         rows = np.flatnonzero(distances < distances[self.get_index(key2)])
         return [self.index_to_key[row] for row in rows if row != start_row]
 
-    words_closer_than = closer_than
+    def words_closer_than(self, word1: Key, word2: Key) -> list[Key]:
+        """Return the keys within a distance of a key. This is the older name of `closer_than`.
+
+        :param word1: The key to measure from, which is not listed.
+        :param word2: The key whose distance is the limit.
+        """
+        return self.closer_than(word1, word2)
 
     def rank(self, key1: Key, key2: Key) -> int:
         """Return a key's place among the neighbours of another. The nearest has place 1.
@@ -633,6 +718,53 @@ class KeyedVectors:
 
     # Files
 
+    def _saved_expandos(self) -> dict[str, NDArray[Any]]:
+        rows = self.surviving_rows()
+        chosen = slice(None) if rows is None else rows
+        return {name: np.asarray(values)[chosen] for name, values in self.expandos.items()}
+
+    def program_notes(self, ignore: Collection[str]) -> dict[str, Any]:
+        """Return the notes that hold what a program has added, and only `save` keeps.
+
+        :param ignore: The names of attributes to leave out.
+        """
+        check_ignorable(ignore, REQUIRED_ATTRIBUTES)
+        extras = {}
+        extra_types = {}
+        for name, values in self._saved_expandos().items():
+            if name != "count":
+                extras[name] = encoded(
+                    name=f"expandos[{name!r}]",
+                    value=values.tolist(),
+                    remedy="Convert those values, or delete them.",
+                )
+                if values.dtype.kind in "biuf":
+                    extra_types[name] = values.dtype.name
+        notes: dict[str, Any] = {
+            "extras": extras,
+            "extra_types": extra_types,
+            "wv_attributes": added_attributes(self, _OWN_ATTRIBUTES, ignore),
+        }
+        vectors = self.vectors
+        if vectors.dtype != np.float32:  # Every command reads the file's matrix as float32.
+            notes["dtype"] = vectors.dtype.name
+            if not np.array_equal(vectors.astype(np.float32), vectors, equal_nan=True):
+                notes["exact_vectors"] = encode_value(np.asarray(vectors))
+        return notes
+
+    def _restore_type(self, notes: dict[str, Any]) -> None:
+        """Give the vectors the type and the precision that they were saved with."""
+        dtype = np.dtype(str(notes.get("dtype", "float32")))
+        if dtype.kind not in "biuf":
+            raise ValueError
+        if "exact_vectors" not in notes:
+            self.vectors = self.vectors.astype(dtype, copy=False)
+            return
+        exact = decode_value(notes["exact_vectors"])
+        # A command such as `align` may have changed the file's matrix since.
+        if np.array_equal(exact.astype(np.float32), self.vectors, equal_nan=True):
+            self.vectors = exact
+
     def stored(self, model: ModelRecord | None = None) -> Stored:
         """Return the form to save. Files hold strings, so `notes` lists the integer keys.
 
@@ -642,13 +774,14 @@ class KeyedVectors:
             if not isinstance(key, KEY_TYPES):
                 message = f"Only strings and whole numbers can be saved, not {brief(key)}."
                 raise SettingError(message)
-        extras = dict(self.expandos)
-        if (rows := self.surviving_rows()) is not None:
-            extras = {name: values[rows] for name, values in extras.items()}
-        counts = extras.pop("count", None)
+        self.check_consistent()
+        counts = self._saved_expandos().get("count")
+        if counts is not None:
+            counts = whole_counts(counts)
+        elif not len(self):  # A model may be saved before it has a vocabulary.
+            counts = np.zeros(0, np.int64)
         notes: dict[str, Any] = {
-            "numbers": [at for at, key in enumerate(self.index_to_key) if not isinstance(key, str)],
-            "extras": {name: values.tolist() for name, values in extras.items()},
+            "numbers": [at for at, key in enumerate(self.index_to_key) if not isinstance(key, str)]
         }
         for attribute, note in LOCKS.items():
             if hasattr(self, attribute):
@@ -666,27 +799,47 @@ class KeyedVectors:
         """
         notes = stored.record.notes
         keys: list[Key] = list(stored.words)
-        for row in notes.get("numbers", ()):
-            keys[row] = int(keys[row])
         wv = cls(stored.vectors.shape[1])
-        wv._hold(keys, stored.matrix if mapped else np.require(stored.matrix, requirements="W"))
-        extras = notes.get("extras", {})
-        wv.expandos = {name: np.array(values, object) for name, values in extras.items()}
+        matrix = stored.matrix if mapped else np.require(stored.matrix, requirements="W")
+        with reading_notes():
+            for row in notes.get("numbers", ()):
+                keys[row] = int(keys[row])
+            wv._hold(keys, matrix)
+            wv._restore_type(notes)
+            for name, values in notes.get("extras", {}).items():
+                dtype = np.dtype(str(notes.get("extra_types", {}).get(name, "object")))
+                if dtype.kind not in "biufO":
+                    raise ValueError
+                wv.expandos[name] = np.fromiter(decode_value(values), dtype)
+            for attribute, note in LOCKS.items():
+                if hasattr(wv, attribute):
+                    setattr(wv, attribute, np.array(notes.get(note, [1]), np.float32))
+            restore_attributes(wv, _OWN_ATTRIBUTES, notes.get("wv_attributes", {}))
+            warn_of_unread(notes)
         if stored.record.counts is not None:
             wv.expandos["count"] = stored.record.counts.copy()
         wv.unlisted = [keys[row] for row in stored.untrained_rows()]
-        for attribute, note in LOCKS.items():
-            if hasattr(wv, attribute):
-                setattr(wv, attribute, np.array(notes.get(note, [1]), np.float32))
         return wv
 
-    def save(self, fname_or_handle: FilePath | IO[bytes], *_: Any, **pickling: Any) -> None:
+    def save(
+        self,
+        fname_or_handle: FilePath | IO[bytes],
+        separately: Collection[str] | None = None,
+        sep_limit: int = SEP_LIMIT,
+        ignore: Collection[str] = frozenset(),
+        pickle_protocol: int = PICKLE_PROTOCOL,
+    ) -> None:
         """Write one model file of fw2v's, which gensim cannot open.
 
+        Attributes that a program has added are saved too. One that is not plain data is refused.
+
         :param fname_or_handle: A path, or a file that is open for writing bytes.
-        :param pickling: gensim's other arguments, by name or by position, have no effect.
+        :param separately: It has no effect, as there is one file.
+        :param sep_limit: It has no effect, for the same reason.
+        :param ignore: The names of added attributes to leave out, which are None after `load`.
+        :param pickle_protocol: It has no effect, as nothing is pickled.
         """
-        save_model(fname_or_handle, self.stored())
+        save_model(fname_or_handle, self.stored(), self.program_notes(ignore))
 
     @classmethod
     def load(cls, fname: FilePath, mmap: str | None = None) -> Self:
@@ -733,6 +886,8 @@ class KeyedVectors:
         if fvocab is not None:
             with decoding(fvocab, encoding, unicode_errors) as decode:
                 counts = io.read_vocabulary(existing(fvocab), decode)
+            if uncounted := sum(key not in counts for key in wv.index_to_key):
+                log.warning(f"{fvocab} lacks {uncounted:,} of the words, whose count is then 0.")
             wv.expandos["count"] = np.array([counts.get(key, 0) for key in wv.index_to_key])
         return wv
 
@@ -760,16 +915,25 @@ class KeyedVectors:
         """
         check_supported("total_vec", total_vec, [None, len(self)])
         check_supported("append", append, [False])
-        sort_values = self.expandos.get(sort_attr, np.zeros(len(self)))
-        order = np.argsort(-sort_values, kind="stable")
+        self.check_consistent()
+        expandos = self._saved_expandos()
+        if sort_attr not in expandos:
+            if fvocab is not None:
+                raise SettingError(f"fvocab needs {brief(sort_attr)}. Set it with set_vecattr.")
+            if sort_attr != "count":  # Vectors without counts are common.
+                log.warning(f"The keys have no {brief(sort_attr)}, so they are not sorted.")
+        sort_values = expandos.get(sort_attr, np.zeros(len(self)))
+        order = np.argsort(-sort_values.astype(float), kind="stable")
         words = [f"{prefix}{self.index_to_key[row]}" for row in order]
-        matrix = self.vectors[order].astype(np.float32, copy=False)
+        matrix = self.vectors[order]
+        if binary or matrix.dtype != np.float64:  # Text holds all the digits of a float64.
+            matrix = matrix.astype(np.float32, copy=False)
         with Failures() as failures:
             if fvocab is not None:
                 with failures.deferring():
-                    io.write_numbered(os.fspath(fvocab), words, self.expandos[sort_attr][order])
+                    io.write_numbered(local_path(fvocab), words, sort_values[order])
             io.write_vectors(
-                os.fspath(fname),
+                local_path(fname),
                 words,
                 matrix,
                 binary=bool(binary),

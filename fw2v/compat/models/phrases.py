@@ -3,25 +3,32 @@
 import itertools
 import json
 import math
-import os
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from collections.abc import Callable, Collection, Iterable, Iterator
+from typing import IO, Any
 
 import numpy as np
 from typing_extensions import Self
 
 from fw2v import io
 from fw2v.compat.absent import missing_attribute
-from fw2v.compat.files import FilePath, WrongKindError, existing
+from fw2v.compat.files import FilePath, WrongKindError, existing, opened_for_writing
 from fw2v.compat.keys import KeyedCorpus, spool_sentences
+from fw2v.compat.saving import (
+    PICKLE_PROTOCOL,
+    SEP_LIMIT,
+    added_attributes,
+    check_ignorable,
+    reading_notes,
+    restore_attributes,
+    warn_of_unread,
+)
 from fw2v.compat.vocabulary import least_count
 from fw2v.corpus.pairs import pair_counts
 from fw2v.errors import Fw2vError, SettingError, brief
 from fw2v.formats.detect import Unreadable
 from fw2v.formats.gensim import Saved
 from fw2v.formats.pickles import PICKLE_START
-from fw2v.system.outputs import open_output
 from fw2v.tokens.spool import Spool
 
 Sentence = Iterable[str]
@@ -34,6 +41,15 @@ NEGATIVE_INFINITY = -math.inf
 _FORMAT = "fw2v phrase model"
 _VERSION = 1
 _SETTINGS = "min_count", "threshold", "delimiter"
+_OWN_ATTRIBUTES = {
+    *_SETTINGS,
+    "connector_words",
+    "scoring",
+    "phrasegrams",
+    "vocab",
+    "corpus_word_count",
+    "max_vocab_size",
+}
 
 
 def original_scorer(
@@ -184,14 +200,29 @@ class _PhraseJoiner:
         record["scoring"] = next(names, None)
         return record
 
-    def save(self, fname_or_handle: FilePath, *_: Any, **pickling: Any) -> None:
+    def save(
+        self,
+        fname_or_handle: FilePath | IO[bytes],
+        separately: Collection[str] | None = None,
+        sep_limit: int = SEP_LIMIT,
+        ignore: Collection[str] = frozenset(),
+        pickle_protocol: int = PICKLE_PROTOCOL,
+    ) -> None:
         """Write one file of JSON, which gensim cannot open.
 
-        :param fname_or_handle: The path. An open file is not supported.
-        :param pickling: gensim's other arguments, by name or by position, have no effect.
+        Attributes that a program has added are saved too. One that is not plain data is refused.
+
+        :param fname_or_handle: A path, or a file that is open for writing bytes.
+        :param separately: It has no effect, as there is one file.
+        :param sep_limit: It has no effect, for the same reason.
+        :param ignore: The names of added attributes to leave out, which are None after `load`.
+        :param pickle_protocol: It has no effect, as nothing is pickled.
         """
+        check_ignorable(ignore, _OWN_ATTRIBUTES)
         record = {"format": _FORMAT, "format_version": _VERSION} | self._record()
-        with open_output(os.fspath(fname_or_handle)) as stream:
+        if attributes := added_attributes(self, _OWN_ATTRIBUTES, ignore):
+            record["attributes"] = attributes
+        with opened_for_writing(fname_or_handle) as stream:
             stream.write(json.dumps(record).encode())
 
     @classmethod
@@ -431,6 +462,9 @@ def _restored(record: dict[str, Any]) -> Any:
     # `dict.keys` raises TypeError for a table that is not a dict.
     if not all(isinstance(token, str) for token in (phrases.delimiter, *dict.keys(table))):
         raise ValueError
+    with reading_notes():
+        restore_attributes(phrases, _OWN_ATTRIBUTES, record.get("attributes", {}))
+        warn_of_unread(record)
     return phrases
 
 

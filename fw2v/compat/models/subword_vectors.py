@@ -12,7 +12,7 @@ from fw2v.compat.keys import Key
 from fw2v.compat.models.fasttext_inner import spellings_of
 from fw2v.compat.models.keyedvectors import KeyedVectors
 from fw2v.errors import SettingError, brief
-from fw2v.formats.records import Stored
+from fw2v.formats.records import ModelRecord, Stored
 from fw2v.progress import log
 from fw2v.subwords.hashing import Spellings, hashes_of
 from fw2v.subwords.scheme import Scheme
@@ -29,9 +29,8 @@ class FastTextKeyedVectors(KeyedVectors):
     """
 
     compatible_hash = True
-    vectors_vocab_lockf: Any = None
-    vectors_ngrams_lockf: Any = None
     _word_rows: Floats | None = None
+    _has_lent_parts = False  # Whether a program may have changed the word rows or the n-grams.
 
     def __init__(
         self,
@@ -55,8 +54,8 @@ class FastTextKeyedVectors(KeyedVectors):
         self.min_n = min_n
         self.max_n = max_n
         self.bucket = bucket if max_n >= max(min_n, 1) else 0
-        self.vectors_vocab_lockf = np.ones(1, np.float32)
-        self.vectors_ngrams_lockf = np.ones(1, np.float32)
+        self.vectors_vocab_lockf: Any = np.ones(1, np.float32)
+        self.vectors_ngrams_lockf: Any = np.ones(1, np.float32)
 
     @classmethod
     def of(cls, stored: Stored, mapped: bool) -> Self:
@@ -82,17 +81,17 @@ class FastTextKeyedVectors(KeyedVectors):
     def __contains__(self, key: Key) -> bool:
         return self.bucket > 0 or key in self.key_to_index
 
-    def get_vector(self, key: Key, norm: bool = False) -> Any:
+    def get_vector(self, word: Key, norm: bool = False) -> Any:
         """Return a key's vector. That of an unknown string is the mean of its n-grams' rows.
 
-        :param key: A key, any string, or the number of a row.
+        :param word: A key, any string, or the number of a row.
         :param norm: Scale the vector to length 1.
         """
-        if not (self.bucket and isinstance(key, str)) or key in self.key_to_index:
-            return super().get_vector(key, norm)
-        (vector,) = self._table().means(spellings_of([key]))
+        if not (self.bucket and isinstance(word, str)) or word in self.key_to_index:
+            return super().get_vector(word, norm)
+        (vector,) = self._table().means(spellings_of([word]))
         if not vector.any():
-            log.warning(f"{brief(key)} has no trained n-gram, so its vector is zero.")
+            log.warning(f"{brief(word)} has no trained n-gram, so its vector is zero.")
         return cosines.units(vector) if norm else vector
 
     def get_sentence_vector(self, sentence: Sequence[Key]) -> Any:
@@ -105,8 +104,30 @@ class FastTextKeyedVectors(KeyedVectors):
     def _spellings(self) -> Spellings:
         return spellings_of(list(map(str, self.index_to_key)))
 
+    def _check_ngram_attributes(self) -> None:
+        """Refuse a change to how n-grams are cut and hashed, once they have vectors."""
+        if not self.subwords:
+            return
+        scheme = self.subwords.scheme
+        for name, given, trained in (
+            ("min_n", max(self.min_n, 1), max(scheme.minn, 1)),
+            ("max_n", self.max_n, scheme.maxn),
+            ("bucket", self.bucket, scheme.bucket),
+        ):
+            if given != trained:
+                raise SettingError(
+                    f"The n-grams were trained with {name}={trained}, so it cannot become {given}. "
+                    "Make a new model."
+                )
+
+    def check_consistent(self) -> None:
+        """Refuse attributes that a program has left at odds, before they are trained or saved."""
+        super().check_consistent()
+        self._check_ngram_attributes()
+
     def _table(self) -> Subwords:
         """Return the n-grams' vectors, which are all zero before training."""
+        self._check_ngram_attributes()
         scheme = Scheme(
             minn=max(self.min_n, 1), maxn=self.max_n, bucket=self.bucket, floret_hashes=0
         )
@@ -126,6 +147,7 @@ class FastTextKeyedVectors(KeyedVectors):
         """Each word's own row. Its vector is the mean of that row and those of its n-grams."""
         if not self.bucket or not len(self):
             return self.vectors
+        self._has_lent_parts = True
         if self._word_rows is None or not self._has_word_rows:
             derived = self._table().word_rows(self._spellings(), self.vectors)
             self._word_rows = np.concatenate(list(derived))
@@ -134,6 +156,7 @@ class FastTextKeyedVectors(KeyedVectors):
     @vectors_vocab.setter
     def vectors_vocab(self, rows: Floats) -> None:
         self._word_rows = self._checked(rows, len(self))
+        self._has_lent_parts = True
         if not self.bucket:
             self.vectors = self._word_rows
 
@@ -169,6 +192,20 @@ class FastTextKeyedVectors(KeyedVectors):
         if self.bucket and self._has_word_rows:
             self.vectors = self._table().means(self._spellings(), self._word_rows)
             self.norms = None
+
+    def _prepare_to_write(self) -> None:
+        """Make the vectors the whole state again, so that no word row undoes a change to them."""
+        self._word_rows = None
+
+    def stored(self, model: ModelRecord | None = None) -> Stored:
+        """Return the form to save. As in gensim, the word rows decide, if they were asked for.
+
+        :param model: The rest of the model that these vectors belong to, if any.
+        """
+        stored = super().stored(model)
+        if self.bucket and self._has_word_rows and self._has_lent_parts:
+            return stored._replace(vectors=self._table().means(self._spellings(), self._word_rows))
+        return stored
 
     def take_trained(self, trained: Subwords) -> None:
         """Hold the n-grams that training gives. A full table keeps its other rows.

@@ -1,23 +1,46 @@
 """`Word2Vec`: gensim's arguments and attributes, as fw2v's settings and matrices."""
 
 import contextlib
+import copy
 import itertools
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import IO, Any, ClassVar
 
 import numpy as np
 from typing_extensions import Self
 
 from fw2v.compat.absent import missing_attribute
-from fw2v.compat.arguments import check_supported
-from fw2v.compat.attributes import SAVED_ATTRIBUTES, attributes_of, laid_over, settings_in
-from fw2v.compat.continuing import Continuation, continuation, fitted_to_keys, grown
+from fw2v.compat.arguments import check_supported, refused_attribute
+from fw2v.compat.attributes import (
+    SAVED_ATTRIBUTES,
+    attributes_of,
+    laid_over,
+    settings_in,
+    training_seed,
+)
+from fw2v.compat.continuing import (
+    Continuation,
+    continuation,
+    fitted_to_keys,
+    grown,
+    spool_rows,
+    written_into,
+)
 from fw2v.compat.file_parts import FileParts
 from fw2v.compat.files import FilePath, WrongKindError, read_model, save_model
 from fw2v.compat.keys import Key, KeyedCorpus, Sentences, read_corpus
 from fw2v.compat.likelihood import log_likelihood
 from fw2v.compat.models.keyedvectors import KeyedVectors
+from fw2v.compat.saving import (
+    PICKLE_PROTOCOL,
+    SEP_LIMIT,
+    added_attributes,
+    check_ignorable,
+    reading_notes,
+    restore_attributes,
+)
 from fw2v.compat.sentences import MAX_WORDS_IN_BATCH, LineSentence, PathLineSentences, Text8Corpus
 from fw2v.compat.vocabulary import (
     TrimRule,
@@ -25,14 +48,18 @@ from fw2v.compat.vocabulary import (
     least_count,
     merged_counts,
     raw_counts,
+    whole_counts,
 )
-from fw2v.errors import Fw2vError
+from fw2v.corpus.vocabulary import Vocabulary
+from fw2v.errors import Fw2vError, SettingError
+from fw2v.formats.gensim import LOCKS
 from fw2v.formats.records import FASTTEXT, ModelRecord, Stored, Word2vecRecord
 from fw2v.items.prediction import Contexts, Predictor, softmax
 from fw2v.progress import log
 from fw2v.settings.models import TrainSettings
 from fw2v.sgd.huffman import Paths, huffman_paths
-from fw2v.types import Floats
+from fw2v.tokens.spool import Spool
+from fw2v.types import Doubles, Floats, Longs
 from fw2v.vectors.cosines import best_rows
 
 __all__ = [
@@ -58,8 +85,31 @@ _PRIVATE_STEPS = (
     "create_binary_tree",
     "make_cum_table",
     "init_weights",
+    "update_weights",
+    "_get_thread_working_mem",
+    "_clear_post_train",
+    "_log_progress",
+    "_log_epoch_progress",
+    "_log_epoch_end",
+    "_log_train_end",
 )
+# gensim's constructor calls these, so a subclass may replace them.
+_PUBLIC_STEPS = "build_vocab", "scan_vocab", "prepare_vocab", "prepare_weights", "train"
+# gensim trains by these values of each key, where fw2v derives them from the counts.
+_DERIVED_EXPANDOS = "sample_int", "code", "point"
 _MATRIX_ATTRIBUTES = {"outputs": "syn1neg", "tree": "syn1"}
+_REQUIRED_ATTRIBUTES = {*SAVED_ATTRIBUTES, "wv"}
+# All other attributes are saved as they are, such as `comment`, `raw_vocab` and a program's own.
+_OWN_ATTRIBUTES = _REQUIRED_ATTRIBUTES | {
+    *_MATRIX_ATTRIBUTES.values(),
+    "layer1_size",
+    "null_word",
+    "word_ngrams",
+    "hashfxn",
+    "load",
+    "_origin",
+    "_tree",
+}
 # These are gensim's estimates of the bytes that a word of the vocabulary takes.
 _WORD_BYTES = 500
 _WORD_BYTES_WITH_TREE = 700
@@ -83,6 +133,7 @@ class Word2Vec:
     syn1: Floats  # These are the vectors of the tree's nodes.
     # These are the paths in a model that gensim saved, until the vocabulary changes.
     _tree: dict[str, list[int]] | None = None
+    random = refused_attribute("random", "Set seed, which decides all the random numbers.")
 
     def __init__(
         self,
@@ -192,11 +243,41 @@ class Word2Vec:
         self._origin = FileParts()
         if sentences is not None or corpus_file is not None:
             self._settings()  # A bad value is refused before the corpus is read.
-            with self._reading(sentences, corpus_file) as corpus:
-                self._build(corpus, trim_rule, update=False, keep_raw_vocab=False)
-                self._train(corpus, callbacks)
+            self._build_and_train(sentences, corpus_file, trim_rule, callbacks)
         elif callbacks or trim_rule:
             log.warning("Without a corpus, give callbacks to train and trim_rule to build_vocab.")
+
+    def _build_and_train(
+        self,
+        sentences: Sentences | None,
+        corpus_file: FilePath | None,
+        trim_rule: TrimRule | None,
+        callbacks: Sequence[Any],
+    ) -> None:
+        """Train on one reading of a corpus, or on two if a subclass has steps of its own."""
+        kind = type(self)
+        if all(getattr(kind, step) is getattr(Word2Vec, step) for step in _PUBLIC_STEPS):
+            with self._reading(sentences, corpus_file) as corpus:
+                self.raw_vocab = raw_counts(corpus, self.max_vocab_size, trim_rule)
+                self.corpus_total_words = corpus.tokens
+                self.corpus_count = corpus.sentences
+                self.prepare_vocab(trim_rule=trim_rule)
+                self._train(corpus, callbacks)
+            return
+        if isinstance(sentences, Iterator):
+            raise TypeError(f"{kind.__name__} reads its corpus twice, so give it no generator.")
+        self.build_vocab(corpus_iterable=sentences, corpus_file=corpus_file, trim_rule=trim_rule)
+        self.train(
+            corpus_iterable=sentences,
+            corpus_file=corpus_file,
+            total_examples=self.corpus_count,
+            total_words=self.corpus_total_words,
+            epochs=self.epochs,
+            start_alpha=self.alpha,
+            end_alpha=self.min_alpha,
+            compute_loss=self.compute_loss,
+            callbacks=callbacks,
+        )
 
     def _new_vectors(self) -> KeyedVectors:
         return KeyedVectors(self.vector_size)
@@ -219,20 +300,39 @@ class Word2Vec:
     def _subword_settings(self) -> dict[str, Any]:
         return {"maxn": 0}
 
-    def _settings(self) -> TrainSettings:
+    def _settings(self, **overrides: Any) -> TrainSettings:
         """Return the stored settings, if the model was loaded, under those of its attributes."""
+        if self.vector_size != self.wv.vector_size:
+            raise SettingError(
+                f"vector_size is {self.vector_size}, but wv.vector_size is {self.wv.vector_size}. "
+                "Give the size to the constructor."
+            )
         counts = self.wv.expandos.get("count", np.zeros(0))
+        decided = settings_in(self, tokens=int(np.sum(counts))) | self._subword_settings()
         return laid_over(
             stored={**self._origin.settings, **self._origin.rules.splitting},
-            decided=settings_in(self, tokens=int(np.sum(counts))) | self._subword_settings(),
+            decided=decided | overrides,
             words=int(np.count_nonzero(counts)),
         )
+
+    def _counts(self) -> Longs:
+        """Return a copy of the keys' counts."""
+        rows = self.wv.surviving_rows()
+        counts = whole_counts(self.wv.expandos.get("count", ())).copy()
+        if rows is not None:
+            counts = counts[rows]
+        if counts.shape != (len(self.wv),):
+            raise SettingError(
+                f"There are {len(self.wv):,} keys, but {len(counts):,} counts. Set each key's with "
+                "wv.set_vecattr(key, 'count', count)."
+            )
+        return counts
 
     def _paths(self) -> Paths | None:
         """Return the paths that `syn1` was trained on, or None if they are fw2v's own."""
         if not (self.hs and self._tree):
             return None
-        paths = Paths.checked(self._tree["lengths"], self._tree["turns"], self.wv.expandos["count"])
+        paths = Paths.checked(self._tree["lengths"], self._tree["turns"], self._counts())
         if not paths:
             raise Fw2vError(
                 "The tree that gensim saved does not fit the vocabulary. For a new one, call "
@@ -245,9 +345,21 @@ class Word2Vec:
         matrices = {"inputs": self.wv.vectors}
         surviving_rows = self.wv.surviving_rows()
         for name, attribute in _MATRIX_ATTRIBUTES.items():
-            if hasattr(self, attribute):
-                matrix = getattr(self, attribute)
+            matrix = getattr(self, attribute, None)
+            if matrix is not None:
                 matrices[name] = fitted_to_keys(name, matrix, len(self.wv.vectors), surviving_rows)
+        return matrices
+
+    def _checked_matrices(self) -> dict[str, Floats]:
+        """Return the matrices, and refuse any that a program has given another shape."""
+        self.wv.check_consistent()
+        matrices = self._matrices()
+        shape = self.wv.vectors.shape
+        for name, attribute in _MATRIX_ATTRIBUTES.items():
+            if name in matrices and matrices[name].shape != shape:
+                raise SettingError(
+                    f"{attribute} has the shape {matrices[name].shape}, but wv.vectors has {shape}."
+                )
         return matrices
 
     def _adopt(self, matrices: Mapping[str, Floats]) -> None:
@@ -306,18 +418,13 @@ class Word2Vec:
     ) -> contextlib.AbstractContextManager[KeyedCorpus]:
         return read_corpus(sentences, path, threads=self.workers if self.workers > 0 else None)
 
-    def _build(
-        self, corpus: KeyedCorpus, trim_rule: TrimRule | None, update: bool, keep_raw_vocab: bool
-    ) -> None:
-        self.raw_vocab = raw_counts(corpus, self.max_vocab_size, trim_rule)
-        self.prepare_vocab(update=update, keep_raw_vocab=keep_raw_vocab, trim_rule=trim_rule)
-        self.corpus_total_words = corpus.tokens
-        self.corpus_count = corpus.sentences
-
     def _grow(self, keys: list[Key], update: bool) -> None:
         """Give the model these keys. An update keeps the trained rows, which are the first."""
         self._tree = None
-        matrices = grown(self._matrices() if update else {}, len(keys), self._settings())
+        matrices = grown(self._checked_matrices() if update else {}, len(keys), self._settings())
+        if not update:
+            for attribute in _MATRIX_ATTRIBUTES.values():
+                vars(self).pop(attribute, None)  # Its loss may have been turned off since.
         self.wv._hold(keys, matrices["inputs"])
         self._adopt(matrices)
 
@@ -366,8 +473,13 @@ class Word2Vec:
         """
         self.min_count = min_count or self.min_count
         self.sample = sample or self.sample
-        with self._reading(corpus_iterable, corpus_file) as corpus:
-            self._build(corpus, trim_rule, update=update, keep_raw_vocab=keep_raw_vocab)
+        tokens, sentences = self.scan_vocab(
+            corpus_iterable=corpus_iterable, corpus_file=corpus_file, trim_rule=trim_rule
+        )
+        self.corpus_total_words = tokens
+        self.corpus_count = sentences
+        self.prepare_vocab(update=update, keep_raw_vocab=keep_raw_vocab, trim_rule=trim_rule)
+        self.prepare_weights(update=update)
 
     def build_vocab_from_freq(
         self,
@@ -387,6 +499,7 @@ class Word2Vec:
         """
         self.raw_vocab = dict(word_freq)
         self.prepare_vocab(update=update, keep_raw_vocab=keep_raw_vocab, trim_rule=trim_rule)
+        self.prepare_weights(update=update)
         self.corpus_count = corpus_count or 0
         self.corpus_total_words = sum(word_freq.values())
 
@@ -410,6 +523,7 @@ class Word2Vec:
         :return: The words kept as "num_retained_words", their tokens as "retain_total", and the
             words left out as "drop_unique".
         """
+        check_supported("null_word", self.null_word, [0])
         if update and not len(self.wv):
             raise RuntimeError("There is no vocabulary to update. Build one first.")
         min_count = min_count or self.min_count
@@ -445,9 +559,13 @@ class Word2Vec:
     def prepare_weights(self, update: bool = False) -> None:
         """Make sure that every word has its rows, which `prepare_vocab` has already given it.
 
-        :param update: It has no effect.
+        :param update: Keep `syn1neg` and `syn1`, which otherwise go back to zero.
         """
-        self._adopt(self._matrices())
+        matrices = self._checked_matrices()
+        if not update:
+            for name in matrices.keys() - {"inputs"}:
+                matrices[name] = np.zeros(matrices[name].shape, np.float32)
+        self._adopt(matrices)
 
     def reset_from(self, other_model: "Word2Vec") -> None:
         """Take the vocabulary of another model, with untrained vectors. The settings stay.
@@ -456,7 +574,14 @@ class Word2Vec:
         """
         self._origin = FileParts(settings=self._origin.before_change().settings)
         other = other_model.wv
-        self.wv.expandos = {name: values.copy() for name, values in other.expandos.items()}
+        self.wv = copy.copy(self.wv)  # As in gensim, a program may keep the earlier vectors.
+        self.wv.expandos = {
+            name: values.copy()
+            for name, values in other.expandos.items()
+            if name not in _DERIVED_EXPANDOS
+        }
+        for attribute in LOCKS.keys() & vars(self.wv).keys():
+            setattr(self.wv, attribute, np.ones(1, np.float32))
         self._grow(list(other.index_to_key), update=False)
         self.corpus_count = other_model.corpus_count
         self.corpus_total_words = other_model.corpus_total_words
@@ -509,6 +634,12 @@ class Word2Vec:
         if not len(self.wv):
             raise RuntimeError("There is no vocabulary. Call build_vocab, or lower min_count.")
         _check_cbow_mean(self.cbow_mean, self.sg)  # A file may have set it.
+        for name in _DERIVED_EXPANDOS:
+            if name in self.wv.expandos:
+                raise SettingError(
+                    f"fw2v.compat cannot honour the keys' {name}, which it derives from their "
+                    f"counts. Delete wv.expandos[{name!r}], and set count or sample instead."
+                )
         for step in _PRIVATE_STEPS:
             if hasattr(self, step):
                 raise Fw2vError(
@@ -520,18 +651,6 @@ class Word2Vec:
         """Return the multipliers of the words' learning rates, which repeat if they are too few."""
         return self.wv.vectors_lockf
 
-    def _continuation(self, corpus: KeyedCorpus) -> Continuation | None:
-        lockf = np.asarray(self._lockf(), float)
-        return continuation(
-            matrices=self._matrices(),
-            keys=self.wv.index_to_key,
-            counts=self.wv.expandos["count"],
-            multipliers=np.resize(lockf, len(self.wv)) if (lockf != 1).any() else np.empty(0),
-            corpus=corpus,
-            settings=self._settings(),
-            tree=self._paths(),
-        )
-
     def _train(self, corpus: KeyedCorpus, callbacks: Sequence[Any]) -> tuple[int, int]:
         def notify(event: str) -> None:
             for callback in callbacks or ():
@@ -541,36 +660,79 @@ class Word2Vec:
         self._prepare_to_change()
         start_time = time.perf_counter()
         self.running_training_loss = 0.0
-        epochs = self.epochs
         notify("on_train_begin")
-        run = self._continuation(corpus)
-        with run.trainer if run else contextlib.nullcontext():
-            try:
-                # Without callbacks, nothing needs to see the model between epochs.
-                for last_epoch in range(1, epochs + 1) if callbacks else [epochs]:
-                    notify("on_epoch_begin")
-                    if run:
-                        self._run(run, last_epoch)
-                    notify("on_epoch_end")
-            finally:
-                # The trainer's matrices are views that skip the padding of its rows.
-                matrices = self._matrices()
-                self._adopt({name: np.ascontiguousarray(matrices[name]) for name in matrices})
+        epochs = self.epochs
+        seed = training_seed(self._settings().seed, earlier_trainings=self.train_count)
+        keys = list(self.wv.index_to_key)
+        counts = self._counts()
+        vocabulary = spool_rows(corpus, keys, counts)
+        run = None
+        # Without callbacks, nothing needs to see the model between epochs.
+        bounds = range(epochs + 1) if callbacks else [0, epochs]
+        with contextlib.ExitStack() as trainer_stack:
+            for epochs_done, last_epoch in itertools.pairwise(bounds):
+                notify("on_epoch_begin")
+                self._check_unchanged(epochs, keys, counts)
+                settings = self._settings(seed=seed)
+                if vocabulary:
+                    # A callback may have changed any setting.
+                    if run is None or run.pipeline.settings.as_flags() != settings.as_flags():
+                        trainer_stack.close()
+                        run = self._continuation(corpus.spool, vocabulary, settings, epochs_done)
+                        trainer_stack.enter_context(run.trainer)
+                    run.trainer.set_rate_multipliers(self._multipliers())
+                    self._run(run, last_epoch)
+                notify("on_epoch_end")
             tokens_kept = run.trainer.tokens_kept() if run else 0
         self.train_count += 1
         self.total_train_time += time.perf_counter() - start_time
         notify("on_train_end")
         return epochs * tokens_kept, epochs * corpus.tokens
 
+    def _check_unchanged(self, epochs: int, keys: list[Key], counts: Longs) -> None:
+        """Refuse a callback's change to what must hold for all the epochs of one training."""
+        self._check_trainable()
+        if self.epochs != epochs:
+            raise SettingError("A callback cannot change epochs. To stop, raise an exception.")
+        if list(self.wv.index_to_key) != keys or not np.array_equal(self._counts(), counts):
+            raise SettingError(
+                "A callback cannot change the keys or their counts. Do so between calls of train."
+            )
+
+    def _multipliers(self) -> Doubles:
+        """Return the multiplier of each word's learning rate, or none if all are 1."""
+        lockf = np.asarray(self._lockf(), float)
+        return np.resize(lockf, len(self.wv)) if (lockf != 1).any() else np.empty(0)
+
+    def _continuation(
+        self, spool: Spool, vocabulary: Vocabulary, settings: TrainSettings, epochs_done: int
+    ) -> Continuation:
+        matrices = self._checked_matrices()
+        for name in _MATRIX_ATTRIBUTES.keys() & set(settings.matrix_names) - matrices.keys():
+            # A program has turned on this matrix's loss since the vocabulary was built.
+            matrices[name] = np.zeros(self.wv.vectors.shape, np.float32)
+        self._adopt(matrices)
+        return continuation(
+            matrices=matrices,
+            spool=spool,
+            vocabulary=replace(vocabulary, tree=self._paths()),
+            settings=settings,
+            epochs_done=epochs_done,
+        )
+
     def _run(self, run: Continuation, last_epoch: int) -> None:
         """Train until so many epochs are done, and take over the result."""
         pipeline, trainer = run
-        trainer.fill(self._matrices(), self.wv.subwords)  # A callback may have replaced them.
+        held = self._checked_matrices()  # A callback may have replaced them.
+        trainer.fill(held, self.wv.subwords)
+        earlier_loss = trainer.total_loss
         pipeline.fit(trainer, last_epoch)
-        self._adopt(trainer.extra_matrices() | {"inputs": trainer.input_vectors()})
+        trained = trainer.extra_matrices() | {"inputs": trainer.input_vectors()}
+        self._adopt({name: written_into(held.get(name), trained[name]) for name in trained})
         if subwords := trainer.subwords():
             self.wv.take_trained(subwords)
-        self.running_training_loss = trainer.total_loss if self.compute_loss else 0.0
+        if self.compute_loss:  # The loss is added, as callbacks often set it back to 0.
+            self.running_training_loss += trainer.total_loss - earlier_loss
         self.min_alpha_yet_reached = trainer.schedule.rate(last_epoch * trainer.schedule.blocks)
 
     def get_latest_training_loss(self) -> float:
@@ -602,11 +764,14 @@ class Word2Vec:
             raise Fw2vError(
                 "A file of fastText's does not say which path each word has in its tree."
             )
-        paths = self._paths() or huffman_paths(self.wv.expandos["count"])
+        matrices = self._checked_matrices()
+        if "tree" not in matrices:
+            raise RuntimeError("The model has no syn1. Train it with hs=1 first.")
+        paths = self._paths() or huffman_paths(self._counts())
         inputs = np.require(self._inputs(), np.float32, ["C", "W"])
-        tree = np.require(self.syn1, np.float32, ["C", "W"])
-        mean = np.empty(self.vector_size, np.float32)
-        rows = self.wv.key_to_index
+        tree = np.require(matrices["tree"], np.float32, ["C", "W"])
+        mean = np.empty(self.wv.vector_size, np.float32)
+        rows = {key: row for row, key in enumerate(self.wv.index_to_key)}
         scores = [
             log_likelihood(
                 sentence=np.array([rows[key] for key in sentence if key in rows], np.int32),
@@ -628,14 +793,17 @@ class Word2Vec:
         :param topn: The number of answers.
         :return: (key, probability) pairs, best first, or None if no word of the context is known.
         """
-        if not self.negative or not hasattr(self, "syn1neg"):
+        if not self.negative or getattr(self, "syn1neg", None) is None:
             raise RuntimeError("Predicting needs a model that was trained with negative above 0.")
         rows = [self.wv.get_index(key) for key in context_words_list if self.wv.has_index_for(key)]
         if not rows:
             log.warning("No word of the context is in the vocabulary.")
             return None
         context = Contexts.single(rows, self._inputs()[rows])
-        probabilities = softmax(Predictor(self.syn1neg).logits(context)[0])
+        logits = Predictor(self.syn1neg).logits(context)[0]
+        if not self.cbow_mean:
+            logits *= len(rows)  # The context is then the sum of its vectors.
+        probabilities = softmax(logits)
         best = best_rows(probabilities, topn)
         return [(self.wv.index_to_key[row], probabilities[row]) for row in best]
 
@@ -648,10 +816,17 @@ class Word2Vec:
 
     # Files
 
-    def stored(self) -> Stored:
-        """Return the form to save."""
-        matrices = self._matrices()
-        del matrices["inputs"]
+    def stored(self, ignore: Collection[str] = ()) -> Stored:
+        """Return the form to save.
+
+        :param ignore: Names of attributes. Of those, `syn1neg` and `syn1` are left out.
+        """
+        held = self._checked_matrices()
+        matrices = {
+            name: held[name]
+            for name, attribute in _MATRIX_ATTRIBUTES.items()
+            if name in held and attribute not in ignore
+        }
         if self._origin.inputs is not None:
             matrices["inputs"] = self._inputs()
         attributes = {name: np.asarray(getattr(self, name)).tolist() for name in SAVED_ATTRIBUTES}
@@ -677,7 +852,9 @@ class Word2Vec:
         model.wv = type(model.wv).of(stored, mapped)
         model._origin = FileParts.of(record, model.wv.index_to_key)
         model._tree = record.notes.get("tree")
-        vars(model).update(attributes_of(model._origin.settings, record.notes.get("gensim", {})))
+        with reading_notes():
+            noted = record.notes.get("gensim", {})
+            vars(model).update(attributes_of(model._origin.settings, noted))
         model.vector_size = model.layer1_size = model.wv.vector_size
 
         matrices = {"inputs": model.wv.vectors}
@@ -688,15 +865,41 @@ class Word2Vec:
             elif is_trained:
                 matrices[matrix_name] = np.zeros(model.wv.vectors.shape, np.float32)
         model._adopt(matrices)
+        with reading_notes():
+            restore_attributes(model, _OWN_ATTRIBUTES, record.notes.get("attributes", {}))
+            for attribute in _MATRIX_ATTRIBUTES.values():
+                if attribute in record.notes.get("ignored", ()):
+                    setattr(model, attribute, None)
         return model
 
-    def save(self, fname_or_handle: FilePath | IO[bytes], *_: Any, **pickling: Any) -> None:
+    def save(
+        self,
+        fname_or_handle: FilePath | IO[bytes],
+        separately: Collection[str] | None = None,
+        sep_limit: int = SEP_LIMIT,
+        ignore: Collection[str] = frozenset(),
+        pickle_protocol: int = PICKLE_PROTOCOL,
+    ) -> None:
         """Write one model file of fw2v's, which gensim cannot open.
 
+        Attributes that a program has added are saved too. One that is not plain data is refused.
+
         :param fname_or_handle: A path, or a file that is open for writing bytes.
-        :param pickling: gensim's other arguments, by name or by position, have no effect.
+        :param separately: It has no effect, as there is one file.
+        :param sep_limit: It has no effect, for the same reason.
+        :param ignore: The names of attributes to leave out, which are None after `load`. They may
+            be `syn1neg`, `syn1`, `raw_vocab`, `comment`, and any added to the model or to `wv`.
+        :param pickle_protocol: It has no effect, as nothing is pickled.
         """
-        save_model(fname_or_handle, self.stored())
+        check_ignorable(ignore, _REQUIRED_ATTRIBUTES)
+        notes = self.wv.program_notes(ignore)
+        notes["attributes"] = added_attributes(self, _OWN_ATTRIBUTES, ignore)
+        notes["ignored"] = [
+            attribute
+            for attribute in _MATRIX_ATTRIBUTES.values()
+            if attribute in ignore and hasattr(self, attribute)
+        ]
+        save_model(fname_or_handle, self.stored(ignore), notes)
 
     @classmethod
     def load(cls, fname: FilePath, mmap: str | None = None) -> Self:

@@ -1,9 +1,7 @@
 """Converting GloVe's text format to word2vec's."""
 
-import os
-
 from fw2v import io
-from fw2v.compat.files import FilePath, existing
+from fw2v.compat.files import FilePath, existing, local_path
 
 
 def glove2word2vec(glove_input_file: FilePath, word2vec_output_file: FilePath) -> tuple[int, ...]:
@@ -15,6 +13,6 @@ def glove2word2vec(glove_input_file: FilePath, word2vec_output_file: FilePath) -
     """
     stored = io.read_vectors(existing(glove_input_file))
     io.write_vectors(
-        os.fspath(word2vec_output_file), stored.words, stored.matrix, binary=False, exact=True
+        local_path(word2vec_output_file), stored.words, stored.matrix, binary=False, exact=True
     )
     return stored.matrix.shape
