@@ -5,11 +5,16 @@ from pathlib import Path
 
 import pytest
 from checks.fuzzing.harness import FORMATS, fuzz
+from peer import needs_gensim
 from systems import linux_only
+
+NEEDS = {"gensim": needs_gensim}  # to make the samples
 
 
 @pytest.mark.early
-@pytest.mark.parametrize("name", FORMATS)
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=NEEDS.get(name, ())) for name in FORMATS]
+)
 def test_a_changed_file_answers_or_is_refused(name, tmp_path):
     tally = fuzz(FORMATS[name], range(150), tmp_path)
     assert tally.faults == {}

@@ -6,5 +6,6 @@
 - `changed(sample, random, folder)` writes a changed copy of one into the empty `folder`, and
   returns its path. Every choice comes from `random`, so that a seed names a file.
 
-A module may add `more_commands(sample, path)`, which returns command lines for `uses.py` to run.
+A module may add `more_uses(sample, path)`, which returns functions to call besides those of
+`uses.py`, whether or not the file opens.
 """

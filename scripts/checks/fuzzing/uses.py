@@ -1,10 +1,11 @@
 """What a user does with a model, each of which must succeed or be refused with a message."""
 
-import contextlib
 import functools
-from collections.abc import Callable, Iterator, Sequence
+import gc
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from random import Random
+from typing import Any
 
 import click
 
@@ -18,18 +19,18 @@ Use = Callable[[], object]
 _UNSEEN = "unseenwörd"
 _WORDS_USED = 8
 _OUTPUT_FORMATS = "text", "binary", "npy", "fasttext", "floret", "projector"
+# fastText's and floret's formats have a row for every bucket, however few of them a model stores.
+_MOST_BUCKETS_WRITTEN = 100_000
 
 
-@contextlib.contextmanager
-def _allowing_refusal() -> Iterator[list[Exception]]:
-    """Let a message end the block, and put it in the list. Running out of memory is no refusal."""
-    refusals: list[Exception] = []
+def _attempt(use: Use) -> Any:
+    """Return the result of `use`, or None if it is refused. Running out of memory is no refusal."""
     try:
-        yield refusals
+        return use()
     except (Fw2vError, click.UsageError) as error:
         if "Out of memory" in str(error):
             raise
-        refusals.append(error)
+        return None
 
 
 def run_command(*arguments: str | Path) -> None:
@@ -68,29 +69,29 @@ def _commands(model: WordVectors, path: Path, random: Random) -> list[Sequence[s
     output = path.with_name("output")
     quiet = "-threads", "1", "-debug", "0"
     update = "-init", path, "-train", corpus, "-save-model", output.with_suffix(".fw2v")
+    subwords = model.record.subwords
+    output_format = random.choice(_OUTPUT_FORMATS)
+    if subwords and subwords.scheme.bucket > _MOST_BUCKETS_WRITTEN:
+        output_format = "binary"
     return [
-        ("convert", path, output, "-output-format", random.choice(_OUTPUT_FORMATS), *quiet),
+        ("convert", path, output, "-output-format", output_format, *quiet),
         ("predict", path, "-input", corpus, "-output", output.with_suffix(".tsv"), *quiet),
         ("train", *update, "-iter", "1", "-min-count", "1", *quiet),
     ]
 
 
-def opens_and_answers(
-    path: Path, random: Random, more_commands: Sequence[Sequence[str | Path]] = ()
-) -> bool:
+def opens_and_answers(path: Path, random: Random, more_uses: Sequence[Use] = ()) -> bool:
     """Put a file through every use, and return whether it opened. Any exception is a fault.
 
     :param path: The file, in a folder where outputs may be written.
-    :param more_commands: Command lines to run whether or not it opens.
+    :param more_uses: What else to try, whether or not it opens.
     """
-    uses: list[Use] = []
-    commands = list(more_commands)
-    with _allowing_refusal() as refusals:
-        model = fw2v.load(path)
-        uses = _queries(model, path)
-        commands += _commands(model, path, random)
-    uses += [functools.partial(run_command, *command) for command in commands]
+    uses = list(more_uses)
+    model = _attempt(lambda: fw2v.load(path))
+    if model is not None:
+        uses += _queries(model, path)
+        uses += [functools.partial(run_command, *line) for line in _commands(model, path, random)]
     for use in uses:
-        with _allowing_refusal():
-            use()
-    return not refusals
+        _attempt(use)
+        gc.collect()  # The arrays of one use must not count against the memory of the next.
+    return model is not None

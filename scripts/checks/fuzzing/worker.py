@@ -5,6 +5,7 @@ first seed without a line is the one that killed it.
 """
 
 import faulthandler
+import gc
 import importlib
 import json
 import os
@@ -70,7 +71,7 @@ def main() -> None:
 
     job = Job(*json.load(sys.stdin))
     module = importlib.import_module(job.module)
-    more_commands = getattr(module, "more_commands", None)
+    more_uses = getattr(module, "more_uses", None)
     results = os.fdopen(os.dup(_STDOUT_DESCRIPTOR), "w", buffering=1)
     os.dup2(os.open(os.devnull, os.O_WRONLY), _STDOUT_DESCRIPTOR)
     warnings.simplefilter("ignore")
@@ -78,15 +79,17 @@ def main() -> None:
     _cap_memory()
     for seed in job.seeds:
         sample, path = write_changed(module, job.samples, seed, Path(job.folder))
-        commands = more_commands(sample, path) if more_commands else []
+        uses = more_uses(sample, path) if more_uses else []
         faulthandler.dump_traceback_later(job.seconds, exit=True)
         try:
-            has_opened = opens_and_answers(path, Random(seed), commands)
+            has_opened = opens_and_answers(path, Random(seed), uses)
             result = OPENED if has_opened else REFUSED, ""
         except Exception:
             result = FAULT, traceback.format_exc()
         faulthandler.cancel_dump_traceback_later()
         print(json.dumps(result), file=results)
+        gc.collect()
+        gc.freeze()  # Later collections pass over all that is left, and so are quick.
 
 
 if __name__ == "__main__":
