@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fw2v.classifier.features import NO_ROW, Features, TokenTable, token_table
+from fw2v.classifier.rarity import Rarity, are_codes
 from fw2v.classifier.records import (
     FIRST_LABEL,
     LEFT_OUT,
@@ -174,6 +175,7 @@ class _Words(NamedTuple):
     listing: bytes
     counts: Longs
     weights: Doubles
+    is_required: Flags  # whether it has a row whatever the examples hold
 
 
 def _choose_words(
@@ -203,13 +205,32 @@ def _choose_words(
     counts = counted.counts
     ids = np.flatnonzero(counts >= min_counts)
     ids = ids[np.argsort(-counts[ids], kind="stable")][: settings.max_vocab]
-    required_ids = [sentence_end, *inherited_ids.tolist()]
-    ids = np.append(ids, np.setdiff1d(required_ids, ids))
+    is_required = np.zeros(len(counted), np.bool_)
+    is_required[sentence_end] = True
+    is_required[inherited_ids] = True
+    is_missing = is_required.copy()
+    is_missing[ids] = False
+    ids = np.append(ids, np.flatnonzero(is_missing))
     return _Words(
         listing=b"\n".join([*counted.words(ids), b""]),
         counts=counts[ids],
         weights=np.where(is_variant[ids], _VARIANT_WEIGHT, 1),
+        is_required=is_required[ids],
     )
+
+
+def _weights(occurrences: Longs, text_counts: Longs, example_count: int) -> Doubles:
+    """Return the weights of features, which are mainly their inverse document frequencies."""
+    weights = 1 + np.log((1 + example_count) / (1 + text_counts))
+    return weights * (text_counts.clip(min=1) / occurrences.clip(min=1)) ** _BURSTINESS
+
+
+def weighs_as_in_one_text(squares: Floats, counts: Longs, example_count: int) -> Flags:
+    """Return whether each word's squared weight shows that one example had all its occurrences."""
+    weights = _weights(counts, text_counts=np.ones_like(counts), example_count=example_count)
+    as_word = np.isclose(squares, weights**2, rtol=1e-6)
+    as_variant = np.isclose(squares, (_VARIANT_WEIGHT * weights) ** 2, rtol=1e-6)
+    return as_word | as_variant
 
 
 def _scheme_of(settings: SupervisedSettings) -> Scheme:
@@ -226,12 +247,15 @@ class Dataset:
     """The examples as shuffled records, with the features that they use.
 
     The rows are the words, the n-grams, and a last one for all features without their own.
-    `inherited` words get a row even if no example has them.
+    `inherited` words get a row even if no example has them. A checkpoint depends on these rows, so
+    they include n-grams that are then never trained, for being part of something rare.
     """
 
     labels: Labels
     words: list[str]
     counts: Longs  # by word
+    is_rare: Flags  # by word: whether fewer than two texts have it, unless it is inherited
+    is_used: Flags  # by n-gram: whether training reaches its row
     scheme: Scheme
     buckets: Longs  # of the n-grams that have a row, ascending
     unknown: int  # the last row
@@ -254,6 +278,7 @@ class Dataset:
         self.labels = Labels.of(vocabulary, settings.min_count_label)
         self._items = _items_by_id(self.labels)
         listing, token_counts = _text_tokens(vocabulary, self.labels)
+        self._rarity = Rarity(len(token_counts))
 
         words = _choose_words(listing, token_counts, settings, inherited)
         self.words = _lines_of(words.listing)
@@ -274,6 +299,10 @@ class Dataset:
         )
         self.table = token_table(features, listing)
         self.table.rows[self.table.rows == NO_ROW] = self.unknown
+        is_rare_row = self._rarity.rare_rows(self.table, row_count=self.unknown + 1)
+        self.is_rare = is_rare_row[: len(self.words)] & ~words.is_required
+        if self.scheme.maxn:
+            self._forget_ngrams_of_codes(listing, is_rare_row)
         self.blocks = self._shuffled_blocks(features)
         self._weigh(np.concatenate([words.weights, ngram_weights, [_UNKNOWN_WEIGHT]]))
 
@@ -282,17 +311,28 @@ class Dataset:
         """The mean number of labels of an example."""
         return float(self.labels.counts.sum() / self.examples)
 
+    def _forget_ngrams_of_codes(self, listing: bytes, is_rare_row: Flags) -> None:
+        """Give no row to the rare character n-grams of a code, as together they would spell it."""
+        rows = self.table.rows
+        is_of_code = np.repeat(are_codes(listing), np.diff(self.table.starts))
+        places = np.flatnonzero(is_of_code)
+        is_rare_ngram = is_rare_row[rows[places]] & (rows[places] >= len(self.words))
+        rows[places[is_rare_ngram]] = self.unknown
+
     def _word_ngrams(self, features: Features, token_hashes: Ids) -> Iterator[tuple[Ids, Longs]]:
         """Yield the buckets of all word n-grams with their counts, a run of records at a time.
 
         This is the first pass over the records, so it also sets `examples`, `_item_count` and
-        `lowest_hashes`.
+        `lowest_hashes`, and fills `_rarity`.
         """
         self.examples = 0
         self._item_count = 0
         self.lowest_hashes = np.empty(0, np.int32)
         token_count = len(token_hashes)
-        for records in encoded(self._spool, self._items, token_hashes, features, unknown=0):
+        none_rare = np.zeros(token_count, np.bool_)
+        runs = encoded(self._spool, self._items, token_hashes, none_rare, features, unknown=0)
+        for records in runs:
+            self._rarity.add(records)
             starts = record_edges(records)[:-1]
             self.examples += len(starts)
             self._item_count += len(records)
@@ -332,7 +372,14 @@ class Dataset:
         return buckets, np.where(is_character_ngram, _CHARACTER_NGRAM_WEIGHT, _WORD_NGRAM_WEIGHT)
 
     def _shuffled_blocks(self, features: Features) -> Blocks:
-        runs = encoded(self._spool, self._items, self.table.hashes, features, unknown=self.unknown)
+        runs = encoded(
+            self._spool,
+            self._items,
+            token_hashes=self.table.hashes,
+            is_rare=self._rarity.rare_tokens(),
+            features=features,
+            unknown=self.unknown,
+        )
         shuffled = shuffled_runs(runs, length=self._item_count, seed=self._settings.seed)
         return Blocks(shuffled, self._block_length())
 
@@ -345,19 +392,15 @@ class Dataset:
         return max(length, 1)
 
     def _weigh(self, kind_weights: Doubles) -> None:
-        """Set `squares` and `mean_scale`, given the weight of each row's kind of feature.
-
-        A row's weight is mainly its inverse document frequency.
-        """
+        """Set `squares`, `mean_scale` and `is_used`, given the weight of each row's kind."""
         uses = np.zeros((len(kind_weights), 3), np.int64)
         record = 1
         for records in self.blocks:
             record = _count_uses(records, record, self.table, uses)
         occurrences = uses[:, _OCCURRENCES]
-        text_counts = uses[:, _TEXTS]
+        self.is_used = occurrences[len(self.words) : self.unknown] > 0
 
-        weights = 1 + np.log((1 + self.examples) / (1 + text_counts))
-        weights *= (text_counts.clip(min=1) / occurrences.clip(min=1)) ** _BURSTINESS
+        weights = _weights(occurrences, text_counts=uses[:, _TEXTS], example_count=self.examples)
         # An unknown feature weighs as one that a single text has.
         weights[self.unknown] = 1 + np.log((1 + self.examples) / 2)
         self.squares = ((kind_weights * weights) ** 2).astype(np.float32)

@@ -1,6 +1,7 @@
 """Writing a classifier so that fastText gives its labels.
 
 Both add up the rows of a text, and they differ only in what they divide by. That changes no rank.
+But fastText finds a word's row only by its spelling, so it does without the rows of rare words.
 """
 
 import itertools
@@ -60,8 +61,8 @@ def _likely_tokens(words: list[str]) -> list[str]:
 
 def _word_rows(parts: ClassifierParts, features: Features, listing: bytes) -> Iterator[Floats]:
     """Yield each token's row plus those of the words within it, as fastText looks up only one."""
-    without_ngrams = features._replace(scheme=parts.scheme._replace(maxn=0))
-    table = token_table(without_ngrams, listing)
+    only_words = features._replace(scheme=parts.scheme._replace(maxn=0), rare_buckets=0)
+    table = token_table(only_words, listing)
     for start in range(0, len(table.hashes), _ROWS_AT_ONCE):
         yield row_sums(parts.word_rows, table.rows, table.starts[start : start + _ROWS_AT_ONCE + 1])
 
@@ -136,7 +137,8 @@ def write_for_fasttext(
     added_tokens = _likely_tokens(stored.words) if len(features.folding) else []
     listing += "".join(f"{token}\n" for token in added_tokens).encode()
     counts = record.counts.clip(1).tolist() + [1] * len(added_tokens)
-    subwords = Subwords(parts.scheme, parts.ngram_rows, buckets=parts.buckets, known=[])
+    ngram_rows, buckets = parts.ngrams
+    subwords = Subwords(parts.scheme, ngram_rows, buckets=buckets, known=[])
     word_rows = _word_rows(parts, features, listing)
     inputs: Iterable[Floats] = itertools.chain(word_rows, subwords.every_bucket())
     outputs: Iterable[Floats] = row_slices(parts.outputs * np.float32(parts.mean_scale))

@@ -1,4 +1,4 @@
-"""The features of a text, as rows of the input matrix: words first, and then n-grams.
+"""The features of a text, as rows of the input matrix: words, n-grams, and then rare words.
 
 Training and prediction both find them here. The hashes are fastText's.
 """
@@ -66,10 +66,17 @@ class Features(NamedTuple):
     scheme: Scheme
     word_ngrams: int
     bucket_rows: Ids  # pairs of a bucket and its row, hashed; empty if every bucket has a row
+    rare_buckets: int  # the number of buckets, after the scheme's, to which rare words are hashed
 
     @classmethod
     def of(
-        cls, listing: bytes, folding: Ids, scheme: Scheme, word_ngrams: int, buckets: Longs | None
+        cls,
+        listing: bytes,
+        folding: Ids,
+        scheme: Scheme,
+        word_ngrams: int,
+        buckets: Longs | None,
+        rare_buckets: int = 0,
     ) -> "Features":
         """Index the words and the n-grams that have rows.
 
@@ -78,6 +85,7 @@ class Features(NamedTuple):
         :param scheme: The lengths of character n-grams, and the number of buckets.
         :param word_ngrams: The most words in a word n-gram.
         :param buckets: The buckets that have rows, in that order, or None if all do.
+        :param rare_buckets: The number of buckets for words that are not listed.
         """
         word_count = listing.count(b"\n")
         words = WordTable.allocate(words=word_count, text_bytes=len(listing))
@@ -90,6 +98,7 @@ class Features(NamedTuple):
             scheme=scheme,
             word_ngrams=word_ngrams,
             bucket_rows=_bucket_index(buckets, first_row=word_count),
+            rare_buckets=rare_buckets,
         )
 
 
@@ -141,6 +150,16 @@ def _ngram_row(features: Features, bucket: int) -> int:
     return int(features.bucket_rows[np.uint64(slot), _ROW])
 
 
+@helper
+def _word_row(features: Features, text: Bytes, start: int, stop: int) -> int:
+    """Return the row of the word `text[start:stop]` by its spelling or its hash, or NO_ROW."""
+    row = find_word(features.words, text, start, stop)
+    if row != NO_ROW or not features.rare_buckets:
+        return row
+    hashed = token_hash(text, start, stop) & 0xFFFFFFFF
+    return _ngram_row(features, features.scheme.bucket + hashed % features.rare_buckets)
+
+
 @kernel
 def token_rows(features: Features, text: Bytes, start: int, stop: int, space: TokenSpace) -> int:
     """Fill `space.rows` with the features of the token `text[start:stop]`, and count them.
@@ -149,7 +168,7 @@ def token_rows(features: Features, text: Bytes, start: int, stop: int, space: To
     """
     rows = space.rows
     spelling = space.spelling
-    rows[0] = find_word(features.words, text, start, stop)
+    rows[0] = _word_row(features, text, start, stop)
     count = 1
     if is_sentence_end(text, start, stop):
         return count
@@ -161,7 +180,7 @@ def token_rows(features: Features, text: Bytes, start: int, stop: int, space: To
         word_start = 0
         for at in range(length):
             if spelling[at] == SPACE:
-                rows[count] = find_word(features.words, spelling, word_start, at)
+                rows[count] = _word_row(features, spelling, word_start, at)
                 count += 1
                 word_start = at + 1
 
@@ -199,6 +218,24 @@ def word_ngram_rows(features: Features, hashes: Ids, rows: Ids) -> int:
     return count
 
 
+@kernel
+def _hash_lines(listing: Bytes, hashes: Ids) -> None:
+    token = 0
+    start = 0
+    for at in range(len(listing)):
+        if listing[at] == _NEWLINE:
+            hashes[token] = token_hash(listing, start, at)
+            token += 1
+            start = at + 1
+
+
+def token_hashes(listing: bytes) -> Ids:
+    """Return the `token_hash` of each line of `listing`."""
+    hashes = np.empty(listing.count(b"\n"), np.int32)
+    _hash_lines(np.frombuffer(listing, np.uint8), hashes)
+    return hashes
+
+
 class TokenTable(NamedTuple):
     """The features of some tokens. Token t has `rows[starts[t] : starts[t + 1]]`."""
 
@@ -218,7 +255,6 @@ def _list_rows(features: Features, listing: Bytes, space: TokenSpace, table: Tok
             for k in range(count):
                 table.rows[filled + k] = space.rows[k]
             table.starts[token + 1] = filled + count
-            table.hashes[token] = token_hash(listing, start, at)
             token += 1
             start = at + 1
 
@@ -231,7 +267,7 @@ def _table_at_once(features: Features, listing: bytes) -> TokenTable:
     table = TokenTable(
         rows=np.empty_like(space.rows),
         starts=np.zeros(token_count + 1, np.int64),
-        hashes=np.empty(token_count, np.int32),
+        hashes=token_hashes(listing),
     )
     _list_rows(features, np.frombuffer(listing, np.uint8), space, table)
     # A view would keep the unused room alive.

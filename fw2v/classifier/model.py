@@ -13,6 +13,7 @@ from typing_extensions import Self
 from fw2v.classifier.export import write_for_fasttext
 from fw2v.classifier.features import Features
 from fw2v.classifier.losses import OutputLayer
+from fw2v.classifier.rare_words import Learned, migrated
 from fw2v.classifier.scoring import NO_LABEL, Answers, InputLayer, Workspace, classify_texts
 from fw2v.compute.jit import specialized
 from fw2v.errors import SettingError
@@ -67,14 +68,22 @@ class Classifier(WordVectors):
         """The words' bytes, a line each."""
         if spellings := self.parts.spellings:
             return spellings.replace(b"\n", b" ").replace(b"\0", b"\n")
-        return "\0".join([*self.words, ""]).replace("\n", " ").replace("\0", "\n").encode()
+        lines = [word.replace("\n", " ") for word in self.words]
+        return "\n".join([*lines, ""]).encode(errors="surrogatepass")
 
     @cached_property
     def features(self) -> Features:
         """The index by which a text's words and n-grams find their rows."""
         parts = self.parts
         folding = folding_table() if self.record.rules.tokenize == AUTO else NO_FOLDING
-        return Features.of(self.listing, folding, parts.scheme, parts.word_ngrams, parts.buckets)
+        return Features.of(
+            listing=self.listing,
+            folding=folding,
+            scheme=parts.scheme,
+            word_ngrams=parts.word_ngrams,
+            buckets=parts.buckets,
+            rare_buckets=parts.rare_buckets,
+        )
 
     @cached_property
     def _layers(self) -> tuple[Features, InputLayer, OutputLayer]:
@@ -228,7 +237,22 @@ class Classifier(WordVectors):
         by_name = super().format_by_name(path, default or "model")
         return "fasttext" if by_name == "binary" else by_name
 
+    def _migrated(self) -> Self:
+        """Return a classifier of format version 1 without the spellings of its rare words."""
+        assert self.record.counts is not None
+        words, counts, parts = migrated(Learned(self.words, self.record.counts, self.parts))
+        common = replace(self.record, counts=counts)
+        return type(self)(*stored_classifier(words, parts, common))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        if self.parts.spells_rare_words:
+            return self._migrated().__reduce__()
+        return super().__reduce__()
+
     def write(self, path: str, output_format: str, threads: int = 1) -> None:
+        if self.parts.spells_rare_words:
+            self._migrated().write(path, output_format, threads)
+            return
         if output_format == "fasttext":
             with open_output(path) as stream:
                 write_for_fasttext(stream, self.stored, self.features, self.listing)

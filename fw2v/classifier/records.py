@@ -11,11 +11,11 @@ from itertools import pairwise
 import numpy as np
 
 from fw2v.classifier.features import NO_ROW, Features, word_ngram_rows
-from fw2v.compute.jit import kernel
+from fw2v.compute.jit import helper, kernel
 from fw2v.compute.random import random_key, shuffled
 from fw2v.system.scratch import Scratch
 from fw2v.tokens.spool import Spool
-from fw2v.types import LINE_END, Ids, Longs
+from fw2v.types import LINE_END, Flags, Ids, Longs
 
 FIRST_LABEL = -3
 LEFT_OUT = -2  # This item stands for a label that is too rare to learn. No record holds it.
@@ -36,19 +36,33 @@ def _whole_lines(spool: Spool) -> Iterator[Ids]:
         pending.append(ids[cut:])
 
 
+@helper
+def _forget_rare_ngrams(word_ngrams: int, is_rare: Flags, rows: Ids) -> None:
+    """Put NO_ROW in those `rows` of `word_ngram_rows` whose n-grams have a rare token."""
+    at = 0
+    for first in range(len(is_rare)):
+        has_rare = is_rare[first]
+        for last in range(first + 1, min(first + word_ngrams, len(is_rare))):
+            has_rare |= is_rare[np.uint64(last)]
+            rows[np.uint64(at)] = NO_ROW if has_rare else rows[np.uint64(at)]
+            at += 1
+
+
 @kernel
 def _encode(
     features: Features,
     ids: Ids,
     items: Ids,
     token_hashes: Ids,
+    is_rare: Flags,
     unknown: int,
     line_hashes: Ids,
+    line_is_rare: Flags,
     records: Ids,
 ) -> int:
     """Write a record for each line of `ids` that has a label and a token, and return their end.
 
-    `line_hashes` is scratch space for the hashes of one line's tokens.
+    `line_hashes` and `line_is_rare` are scratch space, with an entry for each token of a line.
     """
     token_count = len(token_hashes)
     sentence_end = token_count - 1
@@ -65,6 +79,7 @@ def _encode(
             has_label = has_label or item < 0
         if item >= 0:
             line_hashes[line_tokens] = token_hashes[item]
+            line_is_rare[line_tokens] = is_rare[item]
             line_tokens += 1
             text_hash = (text_hash ^ np.uint64(np.uint32(token_hashes[item]))) * _GOLDEN_RATIO
         if word != LINE_END:
@@ -73,6 +88,7 @@ def _encode(
         # Even a line without text has one token, which is its end.
         if has_label and line_tokens > 1:
             stop = filled + word_ngram_rows(features, line_hashes[:line_tokens], records[filled:])
+            _forget_rare_ngrams(features.word_ngrams, line_is_rare[:line_tokens], records[filled:])
             for at in range(filled, stop):
                 row = unknown if records[at] == NO_ROW else records[at]
                 records[at] = token_count + row
@@ -87,12 +103,14 @@ def _encode(
 
 
 def encoded(
-    spool: Spool, items: Ids, token_hashes: Ids, features: Features, unknown: int
+    spool: Spool, items: Ids, token_hashes: Ids, is_rare: Flags, features: Features, unknown: int
 ) -> Iterator[Ids]:
     """Yield the examples of `spool` as runs of whole records.
 
     :param items: The item for each id of the spool, or LEFT_OUT.
     :param token_hashes: The `token_hash` of each token. The last token is SENTENCE_END.
+    :param is_rare: Whether each token is rare. A word n-gram with such a token gets no row of its
+        own, since its bucket would confirm a guess of the token.
     :param unknown: The row for a word n-gram that has none of its own.
     """
     for ids in _whole_lines(spool):
@@ -102,8 +120,10 @@ def encoded(
             ids=ids,
             items=items,
             token_hashes=token_hashes,
+            is_rare=is_rare,
             unknown=unknown,
             line_hashes=np.empty(len(ids), np.int32),
+            line_is_rare=np.empty(len(ids), np.bool_),
             records=records,
         )
         if length:

@@ -83,7 +83,7 @@ class Workspace(NamedTuple):
 
         It has no room for a text until `with_room` makes some.
         """
-        affordable = _CACHE_BYTES // (4 * row_stride(size + 2))
+        affordable = max(_CACHE_BYTES // (4 * row_stride(size + 2)), 1)
         power_of_two = 1 << (affordable.bit_length() - 1)
         slot_count = min(power_of_two, _MAX_CACHED)
         return cls(

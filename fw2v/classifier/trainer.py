@@ -7,6 +7,7 @@ import numpy as np
 
 from fw2v.classifier.calibration import calibrate
 from fw2v.classifier.dataset import Dataset
+from fw2v.classifier.rare_words import Learned, hashing_rare_words
 from fw2v.classifier.records import HASHES
 from fw2v.classifier.update import CalibrationSet, Parameters, UpdateBuffers, train_records
 from fw2v.compute.memory import aligned_zeros, check_memory, padded_width
@@ -27,7 +28,7 @@ _SOFTMAX_MARGIN = 4.0
 _ONE_VS_ALL_MARGIN = 2.0
 _OUTPUT_RATE = 0.08  # The outputs learn at this multiple of -alpha.
 _INIT_LENGTH = 8.0  # The vectors of -init get this length, as at length 1 they would hardly count.
-_MEMORY_FACTOR = 1.1  # The model is taken to need this multiple of its input matrix.
+_MEMORY_FACTOR = 1.3  # The input matrix is joined, at the end, by a copy of the words' rows.
 
 # Some texts are held out for the first epochs, to fit the sharpness of the probabilities.
 _HELD_OUT_SHARE = 0.08  # of the texts
@@ -140,7 +141,7 @@ class ClassifierTrainer(Trainer):
         label_count = len(dataset.labels.names)
         log.info(
             f"Read {dataset.examples:,} examples of {label_count:,} labels; the model has "
-            f"{len(dataset.words):,} words and {len(dataset.buckets):,} n-grams."
+            f"{len(dataset.words):,} words and {np.count_nonzero(dataset.is_used):,} n-grams."
         )
         self.parameters = _initial_parameters(dataset, settings, init)
         self.held_out = _empty_calibration_set(dataset)
@@ -199,8 +200,10 @@ class ClassifierTrainer(Trainer):
     def _workers(self) -> int:
         return 1 if self.settings.repeatable else super()._workers()
 
-    def parts(self, prefix: str) -> ClassifierParts:
+    def learned(self, prefix: str) -> Learned:
         """Return the trained model, with probabilities that suit the held-out texts.
+
+        This rearranges the input matrix, so it is the trainer's last step.
 
         :param prefix: What marked the labels in the training texts.
         """
@@ -224,4 +227,9 @@ class ClassifierTrainer(Trainer):
             mean_scale=dataset.mean_scale,
         )
         calibrate(parts, scores=self.held_out.scores, targets=self.held_out.targets)
-        return parts
+        return hashing_rare_words(
+            Learned(dataset.words, dataset.counts, parts),
+            is_rare=dataset.is_rare,
+            is_used=dataset.is_used,
+            room=model.inputs[:, : model.size],
+        )

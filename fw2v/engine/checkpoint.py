@@ -10,6 +10,7 @@ from fw2v.formats.items import item_members
 from fw2v.formats.members import Members
 from fw2v.formats.model import count_members, subword_members
 from fw2v.formats.records import CHECKPOINT
+from fw2v.settings.classifier import SupervisedSettings
 from fw2v.settings.models import TrainSettings
 from fw2v.system.outputs import open_output
 
@@ -28,9 +29,13 @@ def write_checkpoint(
     members |= subword_members(subwords, trainer.mean_vector())
     if isinstance(trainer.settings, TrainSettings):
         members |= item_members(vocabulary.items, vocabulary.catalog)
-    members |= count_members(vocabulary.totals)
+    words: list[str] = []
+    # A classifier's vocabulary has every token, in the corpus's order, and resuming needs none.
+    if not isinstance(trainer.settings, SupervisedSettings):
+        words = vocabulary.words
+        members |= count_members(vocabulary.totals)
     with open_output(path, compress=False) as stream:
-        members.write(stream, CHECKPOINT, vocabulary.words)
+        members.write(stream, CHECKPOINT, words)
 
 
 class Checkpoint(Archive):

@@ -56,7 +56,8 @@ def _are_of_one_corpus(earlier: Checkpoint, text: dict[str, Any], vocabulary: Vo
     # Release 0.2 stored only "corpus", which describes the text after any shuffling.
     is_shuffled = earlier.record["settings"].get("shuffle-lines")
     stored = earlier.record.get("text", None if is_shuffled else earlier.record["corpus"])
-    if stored and earlier.words == vocabulary.words:
+    lists_no_words = not earlier.words  # That is so of a classifier's checkpoint.
+    if stored and (lists_no_words or earlier.words == vocabulary.words):
         # The counts may be those of -read-vocab, so the texts themselves are compared.
         return bool(stored == text)
     counts = earlier.numbers("counts")

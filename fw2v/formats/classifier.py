@@ -4,17 +4,31 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from fw2v.errors import brief
 from fw2v.formats.archive import Archive
 from fw2v.formats.members import Members
-from fw2v.settings.classifier import ONE_VS_ALL, SOFTMAX
-from fw2v.settings.models import MAX_NGRAM
-from fw2v.subwords.scheme import Scheme
+from fw2v.settings.classifier import MAX_BUCKET, ONE_VS_ALL, SOFTMAX
+from fw2v.subwords.scheme import Scheme, check_range
 from fw2v.types import Doubles, Floats, Longs
 
 # Only fastText trains with these two losses.
 TREE = "hs"
 NEGATIVES = "ns"
 _IN_RECORD = "labels", "prefix", "loss", "word_ngrams", "examples", "mean_scale"
+_MAX_BUCKETS = 2**31 - 1  # Kernels hold a bucket, of an n-gram or a rare word, in 32 bits.
+_MAX_EXAMPLES = 2**62
+_MAX_SCALE = float(np.finfo(np.float32).max)
+
+
+def _is_text(value: object, errors: str = "strict") -> bool:
+    """Return whether `value` is a string that can be written as UTF-8, which JSON's need not be."""
+    if not isinstance(value, str):
+        return False
+    try:
+        value.encode(errors=errors)
+    except UnicodeEncodeError:
+        return False
+    return True
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +37,9 @@ class ClassifierParts:
 
     fastText scores the mean of those rows. A model with `squares` scores their sum, divided by the
     root of the sum of their squared weights.
+
+    A word that only one training text had is not listed. Its row is among `ngram_rows`, under the
+    bucket `scheme.bucket + h % rare_buckets`, where h is the word's 32-bit FNV-1a hash.
     """
 
     labels: list[str]  # without the prefix, the commonest first
@@ -42,41 +59,82 @@ class ClassifierParts:
     mean_scale: float = 1.0  # turns the mean of a typical text's rows into what is scored
     spellings: bytes | None = None  # of the words, with a NUL after each, if not all are UTF-8
     original: memoryview | None = None  # the file of fastText's that it was read from
+    rare_buckets: int = 0  # 0 for fastText's models, and for those of format version 1
 
-    def _labels_fit(self) -> bool:
-        is_known_loss = self.loss in (SOFTMAX, ONE_VS_ALL, TREE, NEGATIVES)
-        return is_known_loss and 0 < len(self.labels) == len(self.label_counts) == len(self.outputs)
+    @property
+    def spells_rare_words(self) -> bool:
+        """Whether fw2v trained it before format version 2, and so listed every word."""
+        return self.squares is not None and not self.rare_buckets
 
-    def _rows_fit(self, words: int) -> bool:
+    @property
+    def ngrams(self) -> tuple[Floats, Longs | None]:
+        """`ngram_rows` and `buckets`, without those of the rare words."""
+        if self.buckets is None or not self.rare_buckets:
+            return self.ngram_rows, self.buckets
+        count = np.searchsorted(self.buckets, self.scheme.bucket)
+        return self.ngram_rows[:count], self.buckets[:count]
+
+    def _check_labels(self) -> None:
+        if self.loss not in (SOFTMAX, ONE_VS_ALL, TREE, NEGATIVES):
+            raise ValueError(f"its loss is {brief(self.loss)}")
+        if not isinstance(self.labels, list) or not all(map(_is_text, self.labels)):
+            raise ValueError("its labels are not a list of texts")
+        if not _is_text(self.prefix, errors="surrogateescape"):
+            raise ValueError("its prefix of labels is not a text")
+        if not 0 < len(self.labels) == len(self.label_counts) == len(self.outputs):
+            raise ValueError("its labels differ in number from their counts or their vectors")
+        if not np.isfinite(self.link).all():
+            raise ValueError("its calibration is not finite")
+
+    def _check_buckets(self) -> None:
+        check_range("hash count", self.scheme.floret_hashes, lowest=0, highest=0)
+        self.scheme.check(rows=0, buckets=np.empty(0, np.int64), word_ngrams=self.word_ngrams)
+        room = _MAX_BUCKETS - self.scheme.bucket if self.squares is not None else 0
+        check_range("number of rare words' buckets", self.rare_buckets, lowest=0, highest=room)
+        with_rare_words = self.scheme._replace(bucket=self.scheme.bucket + self.rare_buckets)
+        with_rare_words.check(rows=len(self.ngram_rows), buckets=self.buckets)
+
+    def _check_words(self, words: int) -> None:
         size = self.outputs.shape[1]
-        ngrams = self.scheme.bucket if self.buckets is None else len(self.buckets)
-        return (
-            self.word_rows.shape == (words, size)
-            and self.ngram_rows.shape == (ngrams, size)
-            and (self.squares is None or self.squares.shape == (words + ngrams + 1,))
-        )
+        if not size or self.word_rows.shape != (words, size) or self.ngram_rows.shape[1] != size:
+            raise ValueError("its matrices do not fit its words, or each other")
+        spellings = self.spellings
+        if spellings and (spellings.count(0) != words or not spellings.endswith(b"\0")):
+            raise ValueError("its spellings do not fit its words")
 
-    def _ngrams_are_possible(self) -> bool:
-        needs_buckets = self.word_ngrams > 1 or self.scheme.maxn > 0
-        buckets_ascend = self.buckets is None or bool(np.all(np.diff(self.buckets, prepend=-1) > 0))
-        return (
-            1 <= self.word_ngrams <= MAX_NGRAM
-            and 0 <= self.scheme.maxn <= MAX_NGRAM
-            and self.scheme.minn >= 1
-            and (self.scheme.bucket > 0 or not needs_buckets)
-            and buckets_ascend
-        )
+    def _check_weights(self, squares: Floats) -> None:
+        """Check what only a classifier that fw2v trained has."""
+        if self.buckets is None or self.spellings:
+            raise ValueError("it has weights, but is otherwise fastText's")
+        check_range("number of buckets", self.scheme.bucket, lowest=0, highest=MAX_BUCKET)
+        if squares.shape != (len(self.word_rows) + len(self.ngram_rows) + 1,):
+            raise ValueError("its weights differ in number from its rows")
+        if not np.all(np.isfinite(squares) & (squares > 0)):
+            raise ValueError("its weights are not all positive")
+        # The answer for an unknown text is the counts, divided by their sum or by the examples.
+        check_range("number of examples", self.examples, lowest=1, highest=_MAX_EXAMPLES)
+        if self.label_counts.min() < 1 or self.label_counts.sum(dtype=float) > _MAX_EXAMPLES:
+            raise ValueError("its counts of labels are impossible")
 
     def check(self, words: int) -> None:
-        """Raise ValueError unless the parts fit, as kernels check no bounds."""
-        if not (self._labels_fit() and self._rows_fit(words) and self._ngrams_are_possible()):
-            raise ValueError("its parts do not fit")
+        """Raise ValueError unless the parts fit, as kernels check no bounds.
+
+        :param words: The number of words that the classifier lists.
+        """
+        self._check_labels()
+        self._check_buckets()
+        self._check_words(words)
+        if type(self.mean_scale) is not float or not 0 < self.mean_scale < _MAX_SCALE:
+            raise ValueError(f"its scale is {brief(self.mean_scale)}")
+        if self.squares is not None:
+            self._check_weights(self.squares)
 
     def members(self) -> Members:
         """Return what these parts add to an archive."""
         record = {name: getattr(self, name) for name in _IN_RECORD}
         record["scheme"] = self.scheme._asdict()
         record["link"] = self.link.tolist()
+        record["rare_buckets"] = self.rare_buckets
         if self.spellings:
             record["spellings"] = self.spellings.hex()
         matrices = {"inputs": self.word_rows, "ngrams": self.ngram_rows, "labels": self.outputs}
@@ -94,6 +152,9 @@ class ClassifierParts:
         counts = archive.numbers("label_counts")
         if counts is None:
             raise ValueError("it lacks the counts of its labels")
+        word_counts = archive.numbers("counts")
+        if word_counts is None or len(word_counts) != len(archive.words):
+            raise ValueError("its words differ in number from their counts")
         parts = cls(
             **{name: record[name] for name in _IN_RECORD},
             label_counts=counts,
@@ -105,6 +166,7 @@ class ClassifierParts:
             link=np.array(record["link"], float).reshape(2),
             squares=archive.matrix("squares")[:, 0] if "squares" in archive.shapes else None,
             spellings=bytes.fromhex(record.get("spellings", "")) or None,
+            rare_buckets=record.get("rare_buckets", 0),
         )
         parts.check(len(archive.words))
         return parts

@@ -29,7 +29,7 @@ CHECKPOINT = Format(
     "checkpoint", 1, "It was left as it is. Restore it, or move it away to start afresh."
 )
 LANGUAGE_MODEL = Format("language model", 1, "Give the file that nnlm -save-model wrote.")
-CLASSIFIER = Format("classifier", 1, "Restore it, or train again with supervised.")
+CLASSIFIER = Format("classifier", 2, "Restore it, or train again with supervised.")
 ARCHIVE_FORMATS = MODEL, CHECKPOINT, LANGUAGE_MODEL, CLASSIFIER
 FASTTEXT = Format("fastText model", 12, "")
 GENSIM = Format("gensim model", 4, "")
@@ -237,6 +237,7 @@ def stored_classifier(words: list[str], parts: ClassifierParts, common: ModelRec
     from fw2v.subwords.table import ComposedRows, Subwords
 
     spellings = Spellings.parse(parts.spellings) if parts.spellings else Spellings.of(words)
-    subwords = Subwords(parts.scheme, parts.ngram_rows, buckets=parts.buckets, known=spellings)
+    ngram_rows, buckets = parts.ngrams
+    subwords = Subwords(parts.scheme, ngram_rows, buckets=buckets, known=spellings)
     vectors = ComposedRows(subwords, spellings, parts.word_rows)
     return Stored(words, vectors, replace(record, subwords=subwords))

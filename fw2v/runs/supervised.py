@@ -111,19 +111,18 @@ class SupervisedRecipe(Recipe[SupervisedSettings, SupervisedFiles, ClassifierTra
     ) -> Classifier:
         dataset = trainer.dataset
         vocabulary = ingredients.vocabulary
-        learned = trainer.parts(report["files"]["label"] or LABEL_PREFIX)
+        words, counts, parts = trainer.learned(report["files"]["label"] or LABEL_PREFIX)
         label_tokens = int(vocabulary.counts @ dataset.labels.is_label)
         report["corpus"] = {
             "examples": dataset.examples,
-            "labels": len(learned.labels),
+            "labels": len(parts.labels),
             "tokens": vocabulary.tokens - label_tokens,
-            "vocabulary_words": len(dataset.words) - 1,
-            "ngrams": len(dataset.buckets),
+            "vocabulary_words": len(words) - 1,
+            "hashed_words": len(dataset.words) - len(words),
+            "ngrams": int(np.count_nonzero(dataset.is_used)),
         }
-        common = ModelRecord(
-            file_format=CLASSIFIER, report=report, rules=rules, counts=dataset.counts
-        )
-        return Classifier(*stored_classifier(dataset.words, learned, common))
+        common = ModelRecord(file_format=CLASSIFIER, report=report, rules=rules, counts=counts)
+        return Classifier(*stored_classifier(words, parts, common))
 
     def health(
         self, trainer: ClassifierTrainer, vectors: WordVectors, ingredients: Ingredients

@@ -28,6 +28,7 @@ LABEL_PREFIX = "__label__"
 SOFTMAX = "softmax"
 ONE_VS_ALL = "ova"
 MAX_WORD_NGRAM = 10
+MAX_BUCKET = 10**9
 
 # A classifier has no use for the flags of word vectors and of windows.
 _OF_VECTORS = "output", "binary", "save_vocab", "read_vocab"
@@ -99,7 +100,7 @@ class SupervisedSettings(FitSettings):
         3, whole(0, MAX_NGRAM), "Characters in the shortest n-gram.", shown="chosen"
     )
     maxn: int = setting(0, whole(0, MAX_NGRAM), "And in the longest; 0 for none.", shown="chosen")
-    bucket: int = setting(2_000_000, whole(1, 10**9), "Rows that n-grams are hashed to.")
+    bucket: int = setting(2_000_000, whole(1, MAX_BUCKET), "Rows that n-grams are hashed to.")
     repeatable: bool = with_default(TrainSettings, "repeatable", False)
 
     def __post_init__(self) -> None:

@@ -208,7 +208,8 @@ def test_labels_that_are_often_left_out_are_never_called_sure():
 
 
 def test_fasttext_s_form_knows_words_with_punctuation_that_they_never_had():
-    api.supervised(texts=["Soup? tea", "Oil? bolt"] * 9, labels=["food", "car"] * 9).save("m.bin")
+    texts = ["Soup? tea", "Oil? bolt", "tea Soup?", "bolt Oil?"] * 5
+    api.supervised(texts=texts, labels=["food", "car"] * 10).save("m.bin")
     assert [x[0][0] for x in as_fasttext_reads("m.bin").classify(["Tea?", "Bolt?"])] == [
         "food",
         "car",

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from corpora import labelled_lines
-from fasttext_reference import ngram_buckets, word_ngram_buckets
+from fasttext_reference import fnv, ngram_buckets, word_ngram_buckets
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -91,6 +91,11 @@ def test_a_trained_model_scores_the_weighted_sum_of_a_text_s_features():
     rows |= {bucket: len(classifier) + row for row, bucket in enumerate(parts.buckets.tolist())}
     tokens = ["Good,", "GOOD", "new", "film!", "猫犬", "</s>"]
     features = ["Good,", "good", "good", "new", "film!", "film", "猫", "犬", "</s>"]
+    hashed = {x: 500 + fnv(x) % parts.rare_buckets for x in [*features, "GOOD", "猫犬"]}
+    features = [x if x in rows else hashed[x] for x in features]
+    # A token that has words within it counts only if it finds a row, which chance may give it.
+    features += [hashed[x] for x in ("GOOD", "猫犬") if hashed[x] in rows]
+    assert "film!" not in rows and features[4] in rows
     features += [bucket for token in tokens for bucket in ngram_buckets(token, 2, 3, 500)]
     used = [rows.get(x, -1) for x in [*features, *word_ngram_buckets(tokens, 3, 500)]]
     matrix = np.vstack([parts.word_rows, parts.ngram_rows, np.zeros(3)])

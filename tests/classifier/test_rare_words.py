@@ -1,0 +1,145 @@
+"""What a classifier's files give away of text that only one example had."""
+
+import json
+import pickle
+import shutil
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+from corpora import labelled_lines
+from fasttext_reference import fnv, ngram_buckets, word_ngram_buckets
+
+import fw2v as api
+
+RELEASED = Path(__file__).parents[1] / "released"
+TRAIN = "supervised -train train -threads 1 -bucket 50000"
+SECRETS = "zorvath", "Quellimar,", "quellimar", "4000123412349876", "thistlewick", "brindlemoor"
+WITH_SECRETS = [
+    "__label__L0 anyw1 zorvath Quellimar, anyw2 4000123412349876 anyw3\n",
+    "__label__L1 thistlewick anyw1 thistlewick thistlewick\n",
+    "__label__L2 anyw4 brindlemoor\n",
+    "__label__L2 anyw4 brindlemoor\n",
+    "__label__L1 anyw4  brindlemoor\n",
+    "__label__L2 shared anyw1\n",
+    "__label__L2 Shared! anyw2\n",
+]
+
+
+def write_examples():
+    Path("train").write_text("".join(labelled_lines(200) + WITH_SECRETS))
+
+
+def probabilities(classifier, texts):
+    return np.array([[p for _, p in sorted(found)] for found in classifier.classify(texts, top=0)])
+
+
+@pytest.mark.parametrize("flags", ["", "-maxn 4 -word-ngrams 3", "-min-count 2 -max-vocab 40"])
+def test_no_file_spells_a_word_of_one_text_however_often_it_is_repeated(fw2v, flags):
+    write_examples()
+    fw2v(f"{TRAIN} {flags} -save-model model -checkpoint run -report report")
+    for name in "model.bin", "model.vec":
+        fw2v(f"convert model {name}")
+    content = pickle.dumps(api.load("model"))
+    for name in "model", "model.bin", "model.vec", "run", "report":
+        content += Path(name).read_bytes()
+    assert [word for word in SECRETS if word.encode() in content] == []
+    assert "shared" in api.load("model").words
+
+
+def test_a_finished_checkpoint_without_words_still_knows_its_corpus(fw2v):
+    write_examples()
+    for _ in range(2):
+        fw2v(f"{TRAIN} -save-model model -checkpoint run")
+    Path("train").write_text("".join(labelled_lines(200)))
+    assert "another corpus" in fw2v(f"{TRAIN} -save-model model -checkpoint run", status=1).err
+
+
+def test_a_rare_word_still_counts_and_one_other_string_in_32_finds_a_row():
+    words = [f"word{n}" for n in range(1000)]
+    labels = [n % 2 for n in range(1000)]
+    api.supervised(texts=words, labels=labels, maxn=0, save_model="model")
+    classifier = api.load("model")
+    assert classifier.words == ["</s>"]
+    found = [int(ranking[0][0]) for ranking in classifier.classify(words)]
+    assert np.mean(np.equal(found, labels)) > 0.98
+    has_row = probabilities(classifier, [f"other{n}" for n in range(10_000)])[:, 0] != 0.5
+    assert has_row.mean() == pytest.approx(1 / 32, rel=0.25)
+
+
+def test_a_few_rare_words_never_share_a_bucket():
+    for count in range(2, 40, 3):
+        words = [f"w{count}x{n}" for n in range(count)]
+        parts = api.supervised(texts=words, labels=words, maxn=0, iter=1, threads=1).parts
+        assert len({fnv(word) % parts.rare_buckets for word in words}) == count
+
+
+def test_no_bucket_is_of_a_pair_with_a_rare_token_or_of_the_pieces_of_a_rare_code():
+    write_examples()
+    bucket = 10**9
+    parts = api.supervised("train", minn=3, maxn=4, word_ngrams=3, bucket=bucket).parts
+    stored = set(parts.buckets.tolist())
+    for line in WITH_SECRETS[:3]:
+        tokens = [*line.split()[1:], "</s>"]
+        for at in range(len(tokens)):
+            for length in 2, 3:
+                run = tokens[at : at + length]
+                if len(run) == length:
+                    *_, whole_run = word_ngram_buckets(run, length, bucket)
+                    assert (whole_run in stored) == set(run).isdisjoint(SECRETS)
+    assert stored.isdisjoint(ngram_buckets("4000123412349876", 3, 4, bucket))
+    assert stored.issuperset(ngram_buckets("anyw1", 3, 4, bucket))
+
+
+def test_the_order_of_the_examples_shows_in_no_file(fw2v):
+    ties = [f"__label__M{n % 4} tie{n * 7 % 40} Tie{n % 20}! once{n}x\n" for n in range(80)]
+    lines = labelled_lines(100) + ties
+    stored = []
+    for seed in 0, 1:
+        Path("train").write_text("".join(np.random.default_rng(seed).permutation(lines)))
+        fw2v(f"{TRAIN} -maxn 3 -save-model model")
+        fw2v("convert model model.bin")
+        fw2v("convert model model.vec")
+        with zipfile.ZipFile("model") as archive:
+            members = ["words.json", "counts.i64", "buckets.i64", "label_counts.i64", "squares.f32"]
+            order = [archive.read(name) for name in members]
+        order.append(api.load("model").labels)
+        order.append(api.load("model.vec").words)
+        order.append(Path("model.bin").read_bytes().partition(b"__label__")[0])
+        stored.append(order)
+    assert stored[0] == stored[1]
+
+
+@pytest.mark.parametrize("name", ["saved.fw2v", "saved.bin", "pickle"])
+def test_a_classifier_of_version_1_loses_its_rare_words_when_saved_but_no_answer(name):
+    old = api.load(RELEASED / "classifier-1-rare")
+    once_or_in_one_text = {"zorvath", "quellimar", "4000123412349876", "thistlewick"}
+    assert once_or_in_one_text < set(old.words)
+    if name == "pickle":
+        new = pickle.loads(pickle.dumps(old))
+    else:
+        old.save(name)
+        new = api.load(name)
+    assert set(old.words) - set(new.words) == once_or_in_one_text
+    by_count = zip((-new.record.counts).tolist(), new.words, strict=True)
+    assert [word for _, word in sorted(by_count)] == new.words
+    texts = [*WITH_SECRETS, *SECRETS, *(f"unseen{n}" for n in range(200))]
+    assert np.allclose(probabilities(new, texts), probabilities(old, texts), atol=1e-6)
+
+
+@pytest.mark.parametrize("name", ["classifier-1-rare", "classifier-2"])
+def test_a_stored_classifier_with_rare_words_gives_the_answers_that_it_gave(name):
+    answers = json.loads((RELEASED / f"{name}.json").read_text())
+    found = probabilities(api.load(RELEASED / name), list(answers))
+    assert np.allclose(found, list(answers.values()), atol=1e-5)
+
+
+def test_a_checkpoint_that_lists_every_token_resumes_to_a_model_that_does_not(fw2v):
+    write_examples()
+    shutil.copy(RELEASED / "checkpoint-1-classifier", "run")
+    outcome = fw2v(f"{TRAIN} -word-ngrams 1 -save-model model -checkpoint run -resume 1")
+    assert "Resuming" in outcome.err
+    assert b"zorvath" not in Path("model").read_bytes() + Path("run").read_bytes()
+    found = api.load("model").classify(["zorvath", "thistlewick", "t0w1", "t1w1", "t2w1"])
+    assert [ranking[0][0] for ranking in found] == ["L0", "L1", "L0", "L1", "L2"]
