@@ -26,7 +26,9 @@ from fw2v.settings.rules import AUTO
 from fw2v.sources import rows
 from fw2v.sources.iterables import check_texts, texts_in_place
 from fw2v.sources.line_preserving import whole_texts
+from fw2v.subwords.quantized import Quantized, QuantizedRows
 from fw2v.system import machine
+from fw2v.system.checked import whole
 from fw2v.system.outputs import open_output
 from fw2v.system.parallel import map_in_order
 from fw2v.tokens.folding import NO_FOLDING, folding_table
@@ -96,16 +98,24 @@ class Classifier(WordVectors):
             total = parts.label_counts.sum() if parts.loss == SOFTMAX else parts.examples
             squares = parts.squares.copy()
             priors = parts.label_counts / total
+        if isinstance(parts.word_rows, QuantizedRows):
+            quantized = parts.word_rows.quantized  # It has the rows of the n-grams too.
+            word_rows = ngram_rows = np.empty((0, self.size), np.float32)
+        else:
+            quantized = Quantized.none()
+            word_rows = whole(parts.word_rows)
+            ngram_rows = whole(parts.ngram_rows)
         inputs = InputLayer(
             size=self.size,
             words=len(self),
-            word_rows=parts.word_rows.ctypes.data,
-            word_stride=parts.word_rows.strides[0],
-            ngram_rows=parts.ngram_rows.ctypes.data,
-            ngram_stride=parts.ngram_rows.strides[0],
+            word_rows=word_rows.ctypes.data,
+            word_stride=word_rows.strides[0],
+            ngram_rows=ngram_rows.ctypes.data,
+            ngram_stride=ngram_rows.strides[0],
             squares=squares,
             prefix=np.frombuffer(parts.prefix.encode(errors="surrogateescape"), np.uint8),
             priors=priors,
+            quantized=quantized,
         )
         return self.features, inputs, OutputLayer.of(parts)
 
@@ -224,8 +234,8 @@ class Classifier(WordVectors):
     def rotated(self, rotation: Floats) -> Self:
         parts = replace(
             self.parts,
-            word_rows=self.parts.word_rows @ rotation,
-            ngram_rows=self.parts.ngram_rows @ rotation,
+            word_rows=whole(self.parts.word_rows) @ rotation,
+            ngram_rows=whole(self.parts.ngram_rows) @ rotation,
             outputs=self.parts.outputs @ rotation,
             original=None,
         )

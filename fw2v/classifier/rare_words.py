@@ -13,6 +13,7 @@ from fw2v.classifier.dataset import weighs_as_in_one_text
 from fw2v.classifier.features import token_hashes
 from fw2v.formats.classifier import ClassifierParts
 from fw2v.subwords.table import row_sums
+from fw2v.system.checked import whole
 from fw2v.types import SENTENCE_END, Flags, Floats, Longs, Thresholds
 
 # So about one in 32 of all other strings finds a row too. With fewer buckets, that costs accuracy.
@@ -84,19 +85,19 @@ def hashing_rare_words(
     bucket_count = _bucket_count(hashes, fewest_buckets or narrow)
     word_buckets = (hashes % bucket_count).astype(np.int64)
     by_bucket = np.argsort(word_buckets, kind="stable")
-    rare_words = rare_words[by_bucket].astype(np.int32)
+    by_hash = rare_words[by_bucket].astype(np.int32)
     buckets, starts = np.unique(word_buckets[by_bucket], return_index=True)
 
     # The words' rows are copied out first, as the n-grams may then take their place.
     word_rows = parts.word_rows[kept_words]
-    rare_rows = row_sums(parts.word_rows, rows=rare_words, starts=np.append(starts, len(hashes)))
+    rare_rows = row_sums(parts.word_rows, rows=by_hash, starts=np.append(starts, len(hashes)))
     rows = room[: len(kept_ngrams) + len(buckets)]
-    _copy_rows(parts.ngram_rows, kept_ngrams, target=rows)
+    _copy_rows(whole(parts.ngram_rows), kept_ngrams, target=rows)
     rows[len(kept_ngrams) :] = rare_rows
     squares = [
         parts.squares[kept_words],
         parts.squares[len(words) + kept_ngrams],
-        np.maximum.reduceat(parts.squares[rare_words], starts),
+        np.maximum.reduceat(parts.squares[by_hash], starts),
         parts.squares[-1:],
     ]
     hashed = replace(

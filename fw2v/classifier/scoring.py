@@ -24,6 +24,7 @@ from fw2v.compute.jit import helper, kernel
 from fw2v.compute.memory import aligned_zeros, padded_width, row_stride
 from fw2v.compute.tiles import add_to, load
 from fw2v.sgd.update import add_scaled, clear
+from fw2v.subwords.quantized import Quantized, add_decoded
 from fw2v.tokens.tokenizer import find_word, is_space
 from fw2v.types import SENTENCE_END, Bytes, Doubles, Floats, Ids, Longs
 
@@ -62,6 +63,7 @@ class InputLayer(NamedTuple):
     squares: Floats  # of the rows' weights, with one more for NO_ROW; empty for fastText's mean
     prefix: Bytes  # of labels, which are no part of a text
     priors: Doubles  # the probabilities for a text with no known feature; empty for fastText
+    quantized: Quantized  # all the rows of a large .ftz, in place of the addresses; else empty
 
 
 class Workspace(NamedTuple):
@@ -133,6 +135,12 @@ def _row_address(layer: InputLayer, row: int) -> int:
 def _add_rows(layer: InputLayer, rows: Ids, count: int, total: Floats) -> None:
     """Add the first `count` of `rows` to the sum `total`, with its two extra columns."""
     size = layer.size
+    if len(layer.quantized.codes):
+        for at in range(count):
+            if rows[at] != NO_ROW:
+                add_decoded(layer.quantized, rows[at], total)
+                total[size + 1] += 1
+        return
     sink = address(total, 0)
     squares = 0.0
     known_count = 0

@@ -9,6 +9,7 @@ from fw2v.formats.archive import Archive
 from fw2v.formats.members import Members
 from fw2v.settings.classifier import MAX_BUCKET, ONE_VS_ALL, SOFTMAX
 from fw2v.subwords.scheme import Scheme, check_range
+from fw2v.system.checked import LazyRows, whole
 from fw2v.types import Doubles, Floats, Longs
 
 # Only fastText trains with these two losses.
@@ -48,8 +49,8 @@ class ClassifierParts:
     loss: str
     word_ngrams: int
     scheme: Scheme  # of character n-grams; word n-grams share their buckets
-    word_rows: Floats
-    ngram_rows: Floats
+    word_rows: LazyRows  # These two stay quantized in a large .ftz.
+    ngram_rows: LazyRows
     buckets: Longs | None  # of the n-gram rows, ascending; None if every bucket has a row
     outputs: Floats  # by label, or by node of the tree
     # The shift that is subtracted from every score, and the ceiling that multiplies a sigmoid.
@@ -67,7 +68,7 @@ class ClassifierParts:
         return self.squares is not None and not self.rare_buckets
 
     @property
-    def ngrams(self) -> tuple[Floats, Longs | None]:
+    def ngrams(self) -> tuple[LazyRows, Longs | None]:
         """`ngram_rows` and `buckets`, without those of the rare words."""
         if self.buckets is None or not self.rare_buckets:
             return self.ngram_rows, self.buckets
@@ -137,7 +138,11 @@ class ClassifierParts:
         record["rare_buckets"] = self.rare_buckets
         if self.spellings:
             record["spellings"] = self.spellings.hex()
-        matrices = {"inputs": self.word_rows, "ngrams": self.ngram_rows, "labels": self.outputs}
+        matrices = {
+            "inputs": whole(self.word_rows),
+            "ngrams": whole(self.ngram_rows),
+            "labels": self.outputs,
+        }
         if self.squares is not None:
             matrices["squares"] = self.squares[:, np.newaxis]
         numbers = {"label_counts": self.label_counts}

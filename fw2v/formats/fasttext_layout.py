@@ -13,10 +13,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fw2v.compute.jit import kernel
-from fw2v.compute.memory import check_memory
 from fw2v.formats.classifier import NEGATIVES, TREE
 from fw2v.formats.detect import Unreadable
 from fw2v.settings.classifier import ONE_VS_ALL, SOFTMAX
+from fw2v.subwords.quantized import CENTROIDS, Quantized, QuantizedRows
 from fw2v.types import Bytes, Floats, Longs
 
 ARGUMENTS = struct.Struct("<12id")  # the fields of `Arguments`
@@ -36,7 +36,7 @@ _QUANTIZER = struct.Struct("<4i")  # its columns and slices; the width of a slic
 _AFTER_WORD_BYTES = AFTER_WORD.size
 _COUNT_BYTES = 8
 _MAX_WORD_BYTES = 100_000
-_CENTROIDS = 256  # for each slice of the columns
+_MAX_ROWS = 2**31 - 1  # Kernels number the rows with signed 32-bit integers.
 
 
 class Arguments(NamedTuple):
@@ -137,46 +137,62 @@ class Cursor:
         # A kernel cannot allocate, so a first pass measures the text and a second copies it.
         end, text_length = _scan_entries(content, self.at, np.empty(0, np.uint8), counts)
         if not end:
-            raise Unreadable("it is a fastText model whose dictionary is cut short or damaged")
+            raise damaged("its dictionary is cut short, or has an entry without an end")
         listing = np.empty(text_length, np.uint8)
         _scan_entries(content, self.at, listing, counts)
         self.at = end
-        return listing.tobytes(), counts.clip(0)
+        if np.any(counts < 0):
+            raise damaged(f"its dictionary has a count of {counts.min():,}")
+        return listing.tobytes(), counts
 
-    def matrix(self, size: int, is_quantized: bool, part: str) -> Floats:
-        """Return a matrix of `size` columns, which is memory-mapped unless it `is_quantized`."""
+    def matrix(self, size: int, is_quantized: bool, part: str) -> Floats | QuantizedRows:
+        """Return a matrix of `size` columns, as a view of the file unless it `is_quantized`."""
         if is_quantized:
             return self._quantized_matrix(size, part)
         rows, columns = self.unpack(SHAPE, part)
         check_fit(columns == size and rows >= 0, part)
-        return self.array("<f4", rows * size, part).reshape(rows, size)
+        numbers = self.array("<f4", rows * size, part)
+        check_fit(rows <= _MAX_ROWS, part)
+        return numbers.reshape(rows, size)
 
-    def _quantized_matrix(self, size: int, part: str) -> Floats:
+    def _quantized_matrix(self, size: int, part: str) -> QuantizedRows:
         has_norms, rows, columns, code_count = self.unpack(_QUANTIZED_SHAPE, part)
         check_fit(columns == size and 0 <= rows <= code_count, part)
         codes = self.array("u1", code_count, part)
-        matrix = self._decoded(codes, rows=rows, size=size, part=part)
+        centroids, width = self._quantizer(size, part)
+        slice_count = math.ceil(size / width)
+        check_fit(code_count == rows * slice_count, part)
         if has_norms:
             norm_codes = self.array("u1", rows, part)
-            matrix *= self._decoded(norm_codes, rows=rows, size=1, part=part)
-        return matrix
+            norms, _ = self._quantizer(size=1, part=part)
+        else:
+            norm_codes = np.zeros(rows, np.uint8)
+            norms = np.ones((CENTROIDS, 1), np.float32)
+        quantized = Quantized(
+            codes=np.column_stack([codes.reshape(rows, slice_count), norm_codes]),
+            centroids=np.hstack([centroids, norms]),
+            width=width,
+        )
+        return QuantizedRows(quantized, range(rows), file_bytes=len(self._content))
 
-    def _decoded(self, codes: Bytes, rows: int, size: int, part: str) -> Floats:
-        """Read a quantizer, and return the rows whose slices are the centroids of `codes`."""
-        columns, slice_count, width, _ = self.unpack(_QUANTIZER, part)
-        check_fit(columns == size and width > 0 and slice_count == math.ceil(size / width), part)
-        check_fit(len(codes) == rows * slice_count, part)
-        centroids = self.array("<f4", _CENTROIDS * size, part)
-        check_memory(rows, size, matrices=1)
-        matrix = np.empty((rows, size), np.float32)
-        for number, start in enumerate(range(0, size, width)):
-            stop = start + width
-            codebook = centroids[_CENTROIDS * start : _CENTROIDS * stop].reshape(_CENTROIDS, -1)
-            matrix[:, start:stop] = codebook[codes[number::slice_count]]
-        return matrix
+    def _quantizer(self, size: int, part: str) -> tuple[Floats, int]:
+        """Return, by code, the centroids of all slices side by side, and the width of a slice."""
+        columns, slice_count, width, last_width = self.unpack(_QUANTIZER, part)
+        check_fit(columns == size and width > 0, part)
+        starts = range(0, size, width)
+        check_fit(slice_count == len(starts) and last_width == size - starts[-1], part)
+        # The file has all the centroids of one slice, and then those of the next.
+        by_slice = self.array("<f4", CENTROIDS * size, part)
+        codebooks = np.split(by_slice, [CENTROIDS * start for start in starts[1:]])
+        return np.hstack([codebook.reshape(CENTROIDS, -1) for codebook in codebooks]), width
+
+
+def damaged(fault: object) -> Unreadable:
+    """Return the refusal of a file with this `fault`, which starts with "its"."""
+    return Unreadable(f"it is a damaged fastText model, as {fault}. Copy or download it again")
 
 
 def check_fit(fits: bool, part: str) -> None:
     """Refuse the file unless this `part` of it `fits` its header."""
     if not fits:
-        raise Unreadable(f"it is a fastText model whose {part} does not fit its header")
+        raise damaged(f"its {part} does not fit its header")

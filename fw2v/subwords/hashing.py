@@ -205,7 +205,7 @@ def _hash_all(spellings: Spellings, scheme: Scheme, max_starts: int, hashes: Has
         hashes.starts[word + 1] = filled
 
 
-def _most_hashes(spellings: Spellings, scheme: Scheme, max_starts: int) -> int:
+def most_hashes(spellings: Spellings, scheme: Scheme, max_starts: int = NO_LIMIT) -> int:
     """Return a bound on the number of hashes, by counting each byte as a character."""
     lengths = np.diff(spellings.starts)
     ngrams_per_start = np.clip(np.minimum(lengths, scheme.maxn) - scheme.minn + 1, 0, None)
@@ -216,7 +216,7 @@ def _most_hashes(spellings: Spellings, scheme: Scheme, max_starts: int) -> int:
 def hashes_of(spellings: Spellings, scheme: Scheme, max_starts: int = NO_LIMIT) -> Hashes:
     """Hash the n-grams that begin within the first `max_starts` characters of each word."""
     hashes = Hashes(
-        values=np.empty(_most_hashes(spellings, scheme, max_starts), np.uint32),
+        values=np.empty(most_hashes(spellings, scheme, max_starts), np.uint32),
         starts=np.zeros(len(spellings.starts), np.int64),
     )
     _hash_all(spellings, scheme, max_starts, hashes)

@@ -9,11 +9,12 @@ import numpy as np
 from fw2v.compute.addresses import address, prefetch
 from fw2v.compute.cpu import CACHE_LINE
 from fw2v.compute.jit import kernel
-from fw2v.compute.memory import flat_view
+from fw2v.compute.memory import check_memory, flat_view
 from fw2v.subwords.hashing import Spellings, hashes_of
+from fw2v.subwords.quantized import QuantizedRows
 from fw2v.subwords.scheme import Scheme
 from fw2v.system import machine
-from fw2v.system.checked import LazyRows, verified_at, whole
+from fw2v.system.checked import LazyRows, first, whole
 from fw2v.system.parallel import map_in_order
 from fw2v.types import SENTENCE_END, Flags, Floats, Ids, Longs
 
@@ -41,10 +42,14 @@ def _add_rows(numbers: Floats, stride: int, rows: Ids, starts: Longs, sums: Floa
                     total[column] += vector[column]
 
 
-def row_sums(matrix: Floats, rows: Ids, starts: Longs) -> Floats:
+def row_sums(matrix: LazyRows, rows: Ids, starts: Longs) -> Floats:
     """Return, for each word w, the sum of the rows `rows[starts[w] : starts[w + 1]]`."""
+    if isinstance(matrix, QuantizedRows):
+        return matrix.sums(rows, starts)
     sums = np.zeros((len(starts) - 1, matrix.shape[1]), np.float32)
     if len(matrix):
+        if not isinstance(matrix, np.ndarray):
+            matrix = matrix.verified_at(rows[rows != NO_ROW])
         numbers, stride = flat_view(matrix)
         _add_rows(numbers, stride, rows=rows, starts=starts, sums=sums)
     return sums
@@ -83,6 +88,10 @@ class Subwords:
         """All the stored vectors, with `centre` not yet subtracted."""
         return whole(self._rows)
 
+    def stored_at(self, rows: Ids) -> Floats:
+        """Return some `rows` of `matrix`, without verifying or decoding the others."""
+        return self._rows[rows]
+
     def rotated(self, rotation: Floats) -> "Subwords":
         """Return a copy of the table in which every vector is multiplied by `rotation`."""
         return Subwords(
@@ -109,15 +118,14 @@ class Subwords:
             rows = self.rows_of(np.arange(start, min(start + step, self.scheme.bucket)))
             stored = rows != NO_ROW
             vectors = np.zeros((len(rows), self.size), np.float32)
-            vectors[stored] = self.matrix[rows[stored]]
+            vectors[stored] = self.stored_at(rows[stored])
             yield vectors if self.centre is None else vectors - self.centre
 
     def sums(self, spellings: Spellings) -> tuple[Floats, Floats]:
         """Return the sum of each word's n-gram vectors, and a column with their number."""
         hashes, starts = hashes_of(spellings, self.scheme)
         rows = self.rows_of(hashes % np.uint32(self.scheme.bucket))
-        matrix = verified_at(self._rows, rows[rows != NO_ROW])
-        sums = row_sums(matrix, rows, starts)
+        sums = row_sums(self._rows, rows, starts)
         counts = np.diff(starts).astype(np.float32)[:, np.newaxis]
         if self.centre is not None:
             sums = sums - counts * self.centre
@@ -147,6 +155,7 @@ class Subwords:
         """Return the same table with a writable row for each bucket, and nothing to subtract."""
         if self.buckets is None and self.centre is None and self.matrix.flags.writeable:
             return self
+        check_memory(self.scheme.bucket, self.size, matrices=1)
         matrix = np.empty((self.scheme.bucket, self.size), np.float32)
         filled = 0
         for vectors in self.every_bucket():
@@ -191,13 +200,16 @@ class Subwords:
 
 def _on_all_cores(function: Callable[[slice], Any], spellings: Spellings) -> list[Any]:
     """Call `function` on each slice of the words in parallel, and return the results in order."""
-    return list(map_in_order(function, spellings.slices(), machine.usable_cores()))
+    slices = list(spellings.slices())
+    # Counting the cores reads several files, which takes longer than composing a few words.
+    threads = machine.usable_cores() if len(slices) > 1 else 1
+    return list(map_in_order(function, slices, threads))
 
 
 class ComposedRows:
     """The vectors of a vocabulary, each composed only when it is asked for."""
 
-    def __init__(self, subwords: Subwords, spellings: Spellings, word_rows: Floats) -> None:
+    def __init__(self, subwords: Subwords, spellings: Spellings, word_rows: LazyRows) -> None:
         """Hold what the vectors are composed from.
 
         :param subwords: The table of n-gram vectors.
@@ -207,11 +219,21 @@ class ComposedRows:
         # Users' pickles hold these attributes by name.
         self._subwords = subwords
         self._spellings = spellings
-        self.word_rows = word_rows
+        self._word_rows = word_rows
         self.shape = word_rows.shape
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if "word_rows" in state:  # A pickle of release 0.3.0 has the rows under this name.
+            self._word_rows = vars(self).pop("word_rows")
+
     def __len__(self) -> int:
-        return len(self.word_rows)
+        return len(self._word_rows)
+
+    @property
+    def word_rows(self) -> Floats:
+        """The row of every word, which joins its n-grams in the mean."""
+        return whole(self._word_rows)
 
     @property
     def are_as_in_fasttext(self) -> bool:
@@ -223,7 +245,7 @@ class ComposedRows:
     def first(self, words: int) -> "ComposedRows":
         """Return a view of so many first `words`."""
         spellings = self._spellings.part(slice(0, words))
-        return ComposedRows(self._subwords, spellings, self.word_rows[:words])
+        return ComposedRows(self._subwords, spellings, first(self._word_rows, words))
 
     def __getitem__(self, rows: Any) -> Floats:
         """Return the vectors of a sequence of `rows`."""
@@ -232,7 +254,7 @@ class ComposedRows:
         text, starts, end_is_word = self._spellings
         unbracketed = (text[starts[row] + 1 : starts[row + 1] - 1] for row in rows)
         listing = b"".join(word.tobytes() + b"\0" for word in unbracketed)
-        return self._subwords.means(Spellings.parse(listing, end_is_word), self.word_rows[rows])
+        return self._subwords.means(Spellings.parse(listing, end_is_word), self._word_rows[rows])
 
     @cached_property
     def whole(self) -> Floats:

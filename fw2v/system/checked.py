@@ -3,7 +3,7 @@
 import math
 import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, NoReturn
+from typing import Any, NoReturn, Protocol
 
 import numpy as np
 
@@ -91,7 +91,25 @@ class CheckedRows:
         self._unchecked[block] = False
 
 
-LazyRows = Floats | CheckedRows
+class DeferredRows(Protocol):
+    """A matrix whose rows are verified or decoded only as they are used."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+
+    @property
+    def whole(self) -> Floats: ...
+
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, rows: Any) -> Floats: ...
+
+    def first(self, rows: int) -> "DeferredRows": ...
+
+    def verified_at(self, rows: Any) -> Floats: ...
+
+
+LazyRows = Floats | DeferredRows
 
 
 def whole(rows: LazyRows) -> Floats:
