@@ -128,7 +128,8 @@ def _reporting_crashes() -> Iterator[None]:
             _end(limits.out_of_memory())
         earlier_hook(unraisable)
 
-    _reserves.append(mmap.mmap(-1, _RESERVE))
+    if not _reserves:  # An earlier command of this process may have left one.
+        _reserves.append(mmap.mmap(-1, _RESERVE))
     # A handler of the `signal` module would run only after the crashed code had returned.
     handler = ctypes.CFUNCTYPE(None, ctypes.c_int)(_on_crash)
     install = _libc().signal

@@ -22,7 +22,7 @@ OPENED = "opened"
 REFUSED = "refused"
 FAULT = "fault"
 
-_SPARE_MEMORY = 400 << 20  # bytes of address space, beyond what the loaded libraries take
+_SPARE_MEMORY = 400 << 20  # bytes of address space, beyond what the process has before a file
 _STDOUT_DESCRIPTOR = 1
 
 
@@ -54,13 +54,16 @@ def write_changed(
 
 
 def _cap_memory() -> None:
-    """Limit the address space. Only Linux enforces such a limit."""
+    """Limit the address space that the next file may add. Only Linux enforces such a limit."""
     if sys.platform == "linux":
         import resource
 
         pages = int(Path("/proc/self/statm").read_text().split()[0])
         most = pages * resource.getpagesize() + _SPARE_MEMORY
-        resource.setrlimit(resource.RLIMIT_AS, (most, most))
+        _, ceiling = resource.getrlimit(resource.RLIMIT_AS)
+        if ceiling != resource.RLIM_INFINITY:
+            most = min(most, ceiling)
+        resource.setrlimit(resource.RLIMIT_AS, (most, ceiling))
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 
 
@@ -76,8 +79,8 @@ def main() -> None:
     os.dup2(os.open(os.devnull, os.O_WRONLY), _STDOUT_DESCRIPTOR)
     warnings.simplefilter("ignore")
     faulthandler.enable()
-    _cap_memory()
     for seed in job.seeds:
+        _cap_memory()  # What compiling took for earlier files is not held against this one.
         sample, path = write_changed(module, job.samples, seed, Path(job.folder))
         uses = more_uses(sample, path) if more_uses else []
         faulthandler.dump_traceback_later(job.seconds, exit=True)
