@@ -27,6 +27,7 @@ from fw2v.runs.supervised import SupervisedRecipe
 from fw2v.settings.declared import Origin, flag
 from fw2v.settings.files import NnlmFiles, RunFiles, TrainFiles
 from fw2v.settings.models import (
+    CLASSIC,
     TEXT,
     FitSettings,
     GloveSettings,
@@ -44,6 +45,10 @@ from fw2v.word2vec import budget
 from fw2v.word2vec.mpi.rounds import rate_of_ranks, train_in_rounds
 from fw2v.word2vec.score_shift import estimate_shift
 from fw2v.word2vec.trainer import Word2vecTrainer
+
+# These were the defaults of release 0.3, which stored no digests of corpora.
+_EARLIER_MIN_COUNT_OF_ITEMS = 5
+_EARLIER_TEXT_RULES = 2
 
 
 class _Word2vec(Recipe[TrainSettings, TrainFiles, Word2vecTrainer]):
@@ -64,10 +69,17 @@ class _Word2vec(Recipe[TrainSettings, TrainFiles, Word2vecTrainer]):
             raise SettingError("The tree alone gives words no output vectors. Drop -save-context.")
 
     def settings_for_columns(self, columns: Columns) -> dict[str, Any]:
-        if self.settings.graph or not self.settings.leaves_model_open:
-            return {}
+        settings = self.settings
+        chosen: dict[str, Any] = {}
+        if settings.graph:
+            return chosen
+        if kind_of_lines(settings.lines, columns) != TEXT and settings.preset != CLASSIC:
+            # Nothing is stored of a token without a row, so its count could never add up.
+            chosen["min_count"] = 1
         lines = kind_of_lines(TEXT, columns)
-        return {} if lines == TEXT else {"lines": lines}
+        if settings.leaves_model_open and lines != TEXT:
+            chosen["lines"] = lines
+        return chosen
 
     def settings_of_checkpoint(self, record: Mapping[str, Any]) -> dict[str, Any]:
         stored = UNRECORDED | record["settings"]
@@ -80,6 +92,8 @@ class _Word2vec(Recipe[TrainSettings, TrainFiles, Word2vecTrainer]):
             settings |= TrainSettings().carried_on(stored)
         if stored.get("preset") == "auto":  # In release 0.2 it chose to centre the vectors.
             settings["center"] = stored.get("center", 0)
+        if stored.get("min-count") == _EARLIER_MIN_COUNT_OF_ITEMS:
+            settings["min_count"] = _EARLIER_MIN_COUNT_OF_ITEMS
         return settings
 
     def settings_of_init(self, init: WordVectors) -> dict[str, Any]:
@@ -91,6 +105,10 @@ class _Word2vec(Recipe[TrainSettings, TrainFiles, Word2vecTrainer]):
         if not isinstance(record, Word2vecRecord):
             return settings
         settings = self.settings.carried_on({"lines": TEXT} | record.settings) | settings
+        is_earlier = not record.corpora and record.rules.version <= _EARLIER_TEXT_RULES
+        if record.items and is_earlier and settings.get("min_count") == _EARLIER_MIN_COUNT_OF_ITEMS:
+            # Its rare items used to add up from day to day, and would now never get in.
+            settings["min_count"] = 1
         updating = self.settings.filled(settings, Origin.STORED)
         if "outputs" in record.matrices and updating.takes_row_rates:
             if record.file_format is FASTTEXT:

@@ -71,7 +71,12 @@ class TextSettings(Declared):
 class CountSettings(TextSettings):
     """The settings of counting, with the least count of a word."""
 
-    min_count: int = setting(5, whole(0, MAX_COUNT), "Leave out words seen fewer times than this.")
+    min_count: int = setting(
+        5,
+        whole(0, MAX_COUNT),
+        "Leave out words seen fewer times than this.",
+        shown="5; in training, 1 for items and graphs",
+    )
 
 
 class CorpusSettings(CountSettings):
