@@ -144,6 +144,8 @@ def export(
     path: str, stored: Stored, output_format: str, threads: int = 1, backup: bool = False
 ) -> None:
     """Write any format but model2vec. Neither file of a pair appears before both are written."""
+    if output_format in ("model", "fasttext", "floret"):
+        stored = stored.without_cut_ngrams()
     if output_format == "model":
         with open_output(path, backup=backup) as stream:
             write_model(stream, stored)

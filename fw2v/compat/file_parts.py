@@ -2,17 +2,19 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
 from typing import Any
 
 from fw2v.compat.keys import Key
 from fw2v.formats.archive import Format
+from fw2v.formats.corpora import Corpora, within_rows
 from fw2v.formats.items import Catalog, Items
 from fw2v.formats.records import Word2vecRecord
 from fw2v.progress import log
 from fw2v.settings.declared import by_name
 from fw2v.settings.models import TrainSettings
 from fw2v.tokens.text_rules import TextRules
-from fw2v.types import Floats, Longs
+from fw2v.types import Floats
 
 # These settings say what was done to the vectors after training.
 _OF_FINISHING = {"center", "add_context"}
@@ -34,11 +36,11 @@ class FileParts:
     knows_rules: bool = False
     inputs: Floats | None = None  # These are the trained rows, if the vectors are not.
     centre: Floats | None = None
-    rare: Longs | None = None
+    corpora: Corpora = ()
     items: Items | None = None
     catalog: Catalog | None = None
     features: Floats | None = None  # These are the vectors of the catalog's features.
-    catalog_keys: Sequence[Key] = ()  # The catalog describes these keys, in this order.
+    catalog_keys: Sequence[Key] = ()  # The catalog and the digests are of these keys, in order.
 
     @classmethod
     def of(cls, record: Word2vecRecord, keys: Sequence[Key]) -> "FileParts":
@@ -58,12 +60,21 @@ class FileParts:
             knows_rules=record.knows_rules,
             inputs=inputs,
             centre=record.centre,
-            rare=record.rare,
+            corpora=record.corpora,
             items=record.items,
             catalog=record.catalog,
             features=record.matrices.get("features"),
-            catalog_keys=list(keys) if record.catalog else (),
+            catalog_keys=list(keys) if record.catalog or record.corpora else (),
         )
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        state.pop("rare", None)  # Release 0.3.0 pickled the hashes of left-out tokens here.
+        vars(self).update(state)
+
+    def _unmoved_rows(self, keys: Sequence[Key]) -> int:
+        """Return how many of the first `keys` are in the rows that the file had them in."""
+        pairs = zip(keys, self.catalog_keys, strict=False)
+        return sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
 
     def before_change(self) -> "FileParts":
         """Return the parts that still hold once the trained rows are the vectors, and may move."""
@@ -100,5 +111,5 @@ class FileParts:
             centre=self.centre,
             items=self.items,
             catalog=catalog,
-            rare=self.rare,
+            corpora=within_rows(self.corpora, self._unmoved_rows(keys)),
         )

@@ -14,6 +14,7 @@ from typing_extensions import Self
 from fw2v.formats.archive import Format
 from fw2v.formats.classifier import ClassifierParts
 from fw2v.formats.corpora import Corpora, within_rows
+from fw2v.formats.cutting import features_of_first, first_attributes, first_notes, ngrams_of
 from fw2v.formats.items import Catalog, Items
 from fw2v.settings.classifier import SupervisedSettings
 from fw2v.settings.models import NnlmSettings
@@ -55,6 +56,7 @@ class ModelRecord:
     :param counts: How often each word occurred.
     :param corpora: The digest of each corpus that is in those counts.
     :param subwords: The n-grams that give a vector to any word.
+    :param is_cut: Whether words have been cut. Their n-grams serve queries, and are never saved.
     :param catalog: The names and features that `-items` gave the words.
     :param notes: What only `fw2v.compat` reads.
     """
@@ -65,8 +67,8 @@ class ModelRecord:
     knows_rules: bool = False
     counts: Longs | None = None
     corpora: Corpora = ()
-    rare: Longs | None = None
     subwords: "Subwords | None" = None
+    is_cut: bool = False
     catalog: Catalog | None = None
     notes: dict[str, Any] = field(default_factory=dict)
 
@@ -100,13 +102,22 @@ class ModelRecord:
             return f"only the word vectors of {self.lost_kind}"
         return "bare word vectors"
 
-    def first(self, words: int) -> "ModelRecord":
-        """Return the record of the first `words` words, without any part that needs them all."""
+    def first(self, words: list[str]) -> "ModelRecord":
+        """Return the record of these first `words`, without the parts about any other word."""
+        rows = len(words)
+        rules = self.rules
+        if rules.phrases:
+            from fw2v.tokens.lists import rules_of_model  # Numba is slow to import.
+
+            rules = rules_of_model(rules, words)
         return ModelRecord.extending(
             self,
-            counts=None if self.counts is None else self.counts[:words],
-            corpora=within_rows(self.corpora, words),
-            catalog=self.catalog and self.catalog.first(words),
+            rules=rules,
+            counts=None if self.counts is None else self.counts[:rows],
+            corpora=within_rows(self.corpora, rows),
+            is_cut=True,
+            catalog=self.catalog and first_attributes(self.catalog, rows),
+            notes=first_notes(self.notes, rows),
         )
 
 
@@ -133,13 +144,13 @@ class Word2vecRecord(ModelRecord):
         """The `matrices` with no test of their checksums, for reading shapes or a few rows."""
         return self.matrices.unverified if isinstance(self.matrices, Matrices) else self.matrices
 
-    def first(self, words: int) -> "Word2vecRecord":
-        matrices = {}
+    def first(self, words: list[str]) -> "Word2vecRecord":
+        matrices = {}  # Any tree is left out, as its paths need the whole vocabulary.
         for name, matrix in self.unverified_matrices.items():
             if name in MATRICES_BY_WORD:
-                matrices[name] = first(matrix, words)
-            elif name != "tree":  # Its paths need the whole vocabulary.
-                matrices[name] = matrix
+                matrices[name] = first(matrix, len(words))
+            elif name == "features" and self.catalog:
+                matrices[name] = matrix[features_of_first(self.catalog, len(words))]
         return Word2vecRecord.extending(
             super().first(words), matrices=Matrices(matrices), centre=self.centre, items=self.items
         )
@@ -153,7 +164,7 @@ class GloveRecord(ModelRecord):
     def kind(self) -> str:
         return "a GloVe model"
 
-    def first(self, words: int) -> "GloveRecord":
+    def first(self, words: list[str]) -> "GloveRecord":
         return GloveRecord.extending(super().first(words))
 
 
@@ -211,7 +222,19 @@ class Stored(NamedTuple):
             return self
         rows = self.vectors
         first_rows = rows[:limit] if isinstance(rows, np.ndarray) else rows.first(limit)
-        return Stored(self.words[:limit], first_rows, self.record.first(limit))
+        words = self.words[:limit]
+        return Stored(words, first_rows, self.record.first(words))
+
+    def without_cut_ngrams(self) -> "Stored":
+        """Return the model without the n-grams that only its cut words had.
+
+        `first` leaves this to the writers, as it reads the whole table, which no query needs.
+        """
+        record = self.record
+        if not (record.is_cut and record.subwords):
+            return self
+        subwords = ngrams_of(record.subwords, self.words)
+        return self._replace(record=replace(record, subwords=subwords))
 
 
 def centred(words: Sequence[str], vectors: Floats, centre: Floats | None) -> Floats:
