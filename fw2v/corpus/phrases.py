@@ -45,8 +45,10 @@ def _ids_in(pairs: Longs) -> tuple[Longs, Longs]:
     return pairs >> 32, pairs & 0xFFFFFFFF
 
 
-def _find_pairs(spool: Spool, counts: Longs, settings: PhraseSettings, listener: Listener) -> Longs:
-    """Return the pairs that score above the threshold, the most frequent first."""
+def _find_pairs(
+    spool: Spool, counts: Longs, settings: PhraseSettings, listener: Listener
+) -> tuple[Longs, Longs]:
+    """Return the pairs that score above the threshold, and how often each occurs."""
     tokens = int(counts.sum())
     min_count = max(settings.min_count, 1)
     # A pair occurs no more often than either word, so a very frequent word never passes.
@@ -65,16 +67,17 @@ def _find_pairs(spool: Spool, counts: Longs, settings: PhraseSettings, listener:
         passes = scores * np.float32(tokens) > np.float32(settings.threshold)
         chosen_pairs.append(pairs[passes])
         chosen_counts.append(joint_counts[passes])
-    order = np.argsort(-np.concatenate(chosen_counts), kind="stable")
-    return np.concatenate(chosen_pairs)[order]
+    return np.concatenate(chosen_pairs), np.concatenate(chosen_counts)
 
 
 def _find_phrases(
     spool: Spool, counted: WordCounts, settings: PhraseSettings, listener: Listener
 ) -> list[Phrase]:
-    first_ids, second_ids = _ids_in(_find_pairs(spool, counted.counts, settings, listener))
-    word_pairs = zip(counted.words(first_ids), counted.words(second_ids), strict=True)
-    return list(map(list, word_pairs))
+    """Return the phrases by falling count, and then by spelling, which hides the corpus's order."""
+    pairs, joint_counts = _find_pairs(spool, counted.counts, settings, listener)
+    first_ids, second_ids = _ids_in(pairs)
+    columns = (-joint_counts).tolist(), counted.words(first_ids), counted.words(second_ids)
+    return [[first, second] for _, first, second in sorted(zip(*columns, strict=True))]
 
 
 def _label_ids(counted: WordCounts, prefix: bytes) -> list[int]:

@@ -120,20 +120,20 @@ def _parts_fit(stored: Stored) -> bool:
     return True
 
 
-def _without_quotations(health: dict[str, Any]) -> dict[str, Any]:
-    """Remove the tokens that a warning quotes, as they may be outside the vocabulary."""
-    warnings = dict(health.get("warnings", {}))
-    if "not_tokenized" in warnings:
-        warnings["not_tokenized"] = re.sub(r"(?s):.*", ".", warnings["not_tokenized"])
-    return health | {"warnings": warnings}
+def without_quotations(report: dict[str, Any]) -> dict[str, Any]:
+    """Return `report` without the tokens that a warning quotes, which may have no row."""
+    warnings = report.get("health", {}).get("warnings", {})
+    if "not_tokenized" not in warnings:
+        return report
+    warnings = warnings | {"not_tokenized": re.sub(r"(?s):.*", ".", warnings["not_tokenized"])}
+    return report | {"health": report["health"] | {"warnings": warnings}}
 
 
 def _description(record: ModelRecord) -> Members:
     """Return the lasting parts of a model's report, with its rules and notes."""
     report = {key: record.report[key] for key in _REPORT_KEYS if key in record.report}
     rules = record.rules.record()
-    if "health" in report:
-        report["health"] = _without_quotations(report["health"])
+    report = without_quotations(report)
     if report:
         flags = record.settings | by_flag(record.rules.splitting)
         report["settings"] = _SETTINGS[report["model"]].affecting(flags, Effect.DIRECT)

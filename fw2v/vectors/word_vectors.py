@@ -14,7 +14,7 @@ from typing_extensions import Self
 import fw2v
 from fw2v import io
 from fw2v.errors import Fw2vError, SettingError, UnknownWordError, brief
-from fw2v.formats.model import write_model
+from fw2v.formats.model import without_quotations, write_model
 from fw2v.formats.names import vector_format
 from fw2v.formats.records import ModelRecord, Stored
 from fw2v.items.prediction import Predictor
@@ -83,7 +83,8 @@ class WordVectors:
         stream = BytesIO()
         write_model(stream, self.stored)
         # The file keeps a report without its paths, its times and its machine.
-        return fw2v.from_bytes, (stream.getvalue(),), {"report": self.record.report}
+        report = without_quotations(self.record.report)
+        return fw2v.from_bytes, (stream.getvalue(),), {"report": report}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.stored = self.stored._replace(record=replace(self.record, report=state["report"]))
