@@ -176,7 +176,7 @@ def _trained(
     settings = settings_kind.declare(flags)
 
     def work(listener: Listener) -> tuple[WordVectors, Failures]:
-        with launched(files, settings, listener, rows=rows, init=init) as run:
+        with launched(files, settings, listener, rows=rows, init=init, returns_model=True) as run:
             trained = run.train()
         return trained.vectors, trained.failures
 

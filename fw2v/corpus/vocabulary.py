@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fw2v.errors import Fw2vError
+from fw2v.formats.corpora import Corpora
 from fw2v.formats.items import Catalog, Items
 from fw2v.progress import Listener, log
 from fw2v.settings.rules import MAX_COUNT
@@ -40,6 +41,8 @@ class Vocabulary:
     :param distinct: The number of its distinct tokens.
     :param unsplit: The warning, if the text does not look tokenized.
     :param accumulated: The counts, with those of the model of `-init` added.
+    :param corpora: The digest of each corpus that is in those totals.
+    :param is_repeat: Whether the model of `-init` had counted this corpus already.
     :param items: What a recommender counts, if the model is to be one.
     :param catalog: The names and features of `-items`.
     :param tree: The Huffman tree of a model by another program, which breaks ties in another way.
@@ -52,6 +55,8 @@ class Vocabulary:
     distinct: int
     unsplit: str | None = None
     accumulated: Longs | None = None
+    corpora: Corpora = ()
+    is_repeat: bool = False
     items: Items | None = None
     catalog: Catalog | None = None
     tree: Paths | None = None

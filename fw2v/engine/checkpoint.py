@@ -6,6 +6,7 @@ from typing import Any
 from fw2v.corpus.vocabulary import Vocabulary
 from fw2v.engine.trainer import Trainer
 from fw2v.formats.archive import Archive
+from fw2v.formats.corpora import corpus_members
 from fw2v.formats.items import item_members
 from fw2v.formats.members import Members
 from fw2v.formats.model import count_members, subword_members
@@ -33,7 +34,7 @@ def write_checkpoint(
     # A classifier's vocabulary has every token, in the corpus's order, and resuming needs none.
     if not isinstance(trainer.settings, SupervisedSettings):
         words = vocabulary.words
-        members |= count_members(vocabulary.totals)
+        members |= count_members(vocabulary.totals) | corpus_members(vocabulary.corpora)
     with open_output(path, compress=False) as stream:
         members.write(stream, CHECKPOINT, words)
 

@@ -76,8 +76,11 @@ class Checkpointer:
     A run calls `check_run`, `check_corpus` and `train`, in that order.
     """
 
-    def __init__(self, files: RunFiles, processes: ProcessGroup) -> None:
-        """Open any earlier checkpoint, and refuse to overwrite one that is unfinished."""
+    def __init__(self, files: RunFiles, processes: ProcessGroup, is_in_place: bool) -> None:
+        """Open any earlier checkpoint, and refuse to overwrite one that is unfinished.
+
+        :param is_in_place: Whether the run is to replace the model of `-init`.
+        """
         assert files.checkpoint is not None
         self.path = files.checkpoint
         self.failure: str | None = None  # This says why the latest one could not be written.
@@ -87,7 +90,7 @@ class Checkpointer:
         self._interval = files.checkpoint_every
         self._processes = processes
         self._rules = TextRules()
-        self._record: dict[str, Any] = {}
+        self._record: dict[str, Any] = {"in_place": True} if is_in_place else {}
         self._earlier: Checkpoint | None = None  # The run resumes from this one.
         self._replaced: Checkpoint | None = None  # This one is finished, and the run starts over.
         if not os.path.exists(self.path):
@@ -119,7 +122,7 @@ class Checkpointer:
     def check_run(self, settings: FitSettings, rules: TextRules, init: int | None) -> None:
         """Refuse to resume a run of other settings or rules, or another checksum of `-init`."""
         self._rules = rules
-        self._record = {"model": settings.model, "reading": rules.layout_flags(), "init": init}
+        self._record |= {"model": settings.model, "reading": rules.layout_flags(), "init": init}
         if self._earlier:
             self._refuse(self._other_settings(self._earlier, settings))
 

@@ -18,7 +18,8 @@ the lower case of I is ı, and `unknown` if the vectors came from a program that
 
 A checkpoint has `inputs` for `vectors`, any sums of AdaGrad, and with subwords or features the
 words' vectors as `composed`. Its record adds the progress, digests of the `reading`, and the
-corpus's SHA-256 before and after any shuffling. The earliest lack `rules` and counts.
+corpus's SHA-256 before and after any shuffling. It has `in_place` if its run is to replace the
+model of `-init`. The earliest lack `rules` and counts.
 """
 
 import re

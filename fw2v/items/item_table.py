@@ -113,6 +113,11 @@ class ItemTable:
         features = {spellings[item]: values for item, values in self.features.items()}
         return replace(self, names=names, features=features)
 
+    def sorted(self) -> "ItemTable":
+        """Return the table in an order that keeps nothing of its rows', which may be a log's."""
+        features = {item: sorted(self.features[item]) for item in sorted(self.features)}
+        return replace(self, features=features)
+
     def check_covers(self, counted: WordCounts) -> None:
         """Refuse a table that has none of the corpus's items, and warn if it lacks most."""
         is_listed = counted.positions_in(list(self.features)) != UNKNOWN

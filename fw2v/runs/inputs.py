@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 from fw2v import io
-from fw2v.corpus.vocabulary import Vocabulary, in_case_of
+from fw2v.corpus.vocabulary import Inherited, Vocabulary, in_case_of
 from fw2v.errors import SettingError
 from fw2v.items.item_table import ItemTable
 from fw2v.progress import Listener, log
@@ -182,12 +182,15 @@ class Inputs:
         spool: Spool,
         settings: FitSettings,
         resumed: bool = False,
+        resumed_words: Inherited | None = None,
+        keeps_model: bool = False,
     ) -> Vocabulary:
         """Choose the vocabulary, and fill `spool` with the `tokens` as its rows.
 
         :param counted: What `read` or `count` returned for these `tokens`.
         :param spool: It may be `tokens` itself, which is then rewritten.
         :param resumed: Whether the run goes on from a checkpoint.
+        :param resumed_words, keeps_model: As in `SideInputs`.
         """
         rules = self.rules(settings)
         side_inputs = SideInputs(
@@ -195,5 +198,7 @@ class Inputs:
             init=self.init,
             table=self.table,
             rules=rules,
+            resumed_words=resumed_words,
+            keeps_model=keeps_model,
         )
         return recipe_for(settings).encode(counted, tokens, spool, side_inputs, resumed=resumed)

@@ -2,14 +2,17 @@
 
 from dataclasses import replace
 
+import numpy as np
+
+from fw2v.corpus.digests import EncodedCorpus
 from fw2v.corpus.vocabulary import Inherited, Vocabulary, encode_counted
 from fw2v.errors import SettingError
 from fw2v.formats.items import kind_of_lines
 from fw2v.formats.records import ModelRecord, Word2vecRecord
 from fw2v.items.fitting import fit_items
-from fw2v.items.item_table import catalog_of
+from fw2v.items.item_table import ItemTable, catalog_of
 from fw2v.runs.recipe import SideInputs
-from fw2v.settings.models import TEXT, TrainSettings
+from fw2v.settings.models import BASKETS, TEXT, TrainSettings
 from fw2v.tokens.counting import WordCounts
 from fw2v.tokens.spool import Spool
 
@@ -19,6 +22,29 @@ def check_features(settings: TrainSettings, columns: list[str]) -> None:
     for name in ("maxn", "softmax", "plain"):
         if columns and getattr(settings, name):
             raise SettingError(f"-item-features does not go with -{name}. Drop one.")
+
+
+def _counted_once(
+    vocabulary: Vocabulary, corpus: EncodedCorpus, of_init: ModelRecord, keeps_model: bool
+) -> Vocabulary:
+    """Return `vocabulary` with the corpus's digest, or without its counts if `-init` has them."""
+    if of_init.counts is None or not corpus.is_among(of_init.corpora):
+        if not keeps_model:
+            return vocabulary  # This saves a pass over the corpus.
+        digest = corpus.digest(rows=len(vocabulary.words))
+        return replace(vocabulary, corpora=(*of_init.corpora, digest))
+    # Only a word that had no row when this corpus was first counted can have a lower total.
+    inherited_counts = np.pad(of_init.counts, (0, len(vocabulary.words) - len(of_init.counts)))
+    totals = np.maximum(inherited_counts, vocabulary.counts)
+    return replace(vocabulary, accumulated=totals, corpora=of_init.corpora, is_repeat=True)
+
+
+def _table_of(side_inputs: SideInputs) -> ItemTable | None:
+    """Return the table of `-items` as the vocabulary takes it, if there is one."""
+    if not side_inputs.table:
+        return None
+    table = side_inputs.table.spelt_by(side_inputs.rules)
+    return table if side_inputs.resumed_words else table.sorted()
 
 
 def encode_with_items(
@@ -31,13 +57,10 @@ def encode_with_items(
 ) -> Vocabulary:
     """Choose the vocabulary, and fill `spool` with the `tokens` as its ids."""
     init = side_inputs.init
-    if init is None:
-        record = ModelRecord()
-        inherited = Inherited()
-    else:
-        record = init.record
-        inherited = Inherited(words=init.words, counts=record.counts)
-    table = side_inputs.table and side_inputs.table.spelt_by(side_inputs.rules)
+    record = ModelRecord() if init is None else init.record
+    inherited = Inherited() if init is None else Inherited(words=init.words, counts=record.counts)
+    resumed_words = side_inputs.resumed_words if record.counts is not None else None
+    table = _table_of(side_inputs)
     items_with_features = []
     if table:
         table.check_covers(counted)
@@ -48,20 +71,31 @@ def encode_with_items(
         spool,
         settings,
         given=side_inputs.given_counts,
-        inherited=inherited,
+        inherited=resumed_words or inherited,
         resumed=resumed,
         listed=items_with_features,
     )
+    if resumed_words and resumed_words.counts is not None:
+        # The checkpoint's totals have this corpus in them already.
+        vocabulary.totals[: len(resumed_words.words)] = resumed_words.counts
     vocabulary = replace(vocabulary, catalog=catalog_of(vocabulary.words, table, record.catalog))
 
     earlier = record.items if isinstance(record, Word2vecRecord) else None
     lines = kind_of_lines(settings.lines, side_inputs.rules.columns)
     if lines == TEXT and earlier:
         lines = earlier.lines
+    counts = vocabulary.counts
+    if side_inputs.given_counts and record.corpora:
+        counts = spool.counts(len(vocabulary.words))
+    corpus = EncodedCorpus(spool, counted, counts, has_ordered_lines=lines != BASKETS)
+    vocabulary = _counted_once(
+        vocabulary, corpus, of_init=record, keeps_model=side_inputs.keeps_model
+    )
     if lines == TEXT:
         return vocabulary
-    if settings.freeze and earlier and record.counts is not None:
+    if earlier and settings.freeze and record.counts is not None:
         # The answers depend on the counts and the repeats, so those must not grow either.
         vocabulary.totals[: len(inherited.words)] = record.counts
+    if earlier and (settings.freeze or vocabulary.is_repeat):
         return replace(vocabulary, items=replace(earlier, lines=lines))
     return replace(vocabulary, items=fit_items(lines, spool, vocabulary.totals, earlier))

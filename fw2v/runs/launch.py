@@ -10,15 +10,14 @@ from fw2v.engine.cluster import joined
 from fw2v.engine.process_group import SINGLE_PROCESS, ProcessGroup
 from fw2v.engine.resuming import Checkpointer, claimed
 from fw2v.errors import SettingError
-from fw2v.formats.archive import Archive
 from fw2v.formats.names import vector_format
-from fw2v.formats.records import MODEL
 from fw2v.progress import Listener, Stopwatch, ignore
 from fw2v.runs.claims import claimed_by_rank
 from fw2v.runs.inputs import Inputs
 from fw2v.runs.registry import recipe_for
 from fw2v.runs.report import earlier_report_aside
 from fw2v.runs.run import Run
+from fw2v.runs.updates import holding_model, remove_outdated_checkpoint, replaces_its_model
 from fw2v.settings.files import RunFiles, TrainFiles
 from fw2v.settings.models import FitSettings, TrainSettings
 from fw2v.settings.rules import FILE, OUTPUT
@@ -51,18 +50,6 @@ def _processes(
         yield SINGLE_PROCESS
 
 
-def _replaces_its_model(files: RunFiles) -> bool:
-    """Return whether `-save-model` names the model of `-init`, which an update may replace."""
-    if not (isinstance(files, TrainFiles) and files.init and files.save_model):
-        return False
-    if not (os.path.isfile(files.init) and os.path.isfile(files.save_model)):
-        return False
-    if not os.path.samefile(files.init, files.save_model):
-        return False
-    opened = io.open_vectors(files.init)
-    return isinstance(opened, Archive) and opened.kind is MODEL
-
-
 def _with_columns_of_init(
     inputs: Inputs, settings: FitSettings
 ) -> contextlib.AbstractContextManager[Source]:
@@ -86,7 +73,7 @@ def _with_columns_of_init(
     )
 
 
-def _check_paths(files: RunFiles, settings: FitSettings, source: Source) -> None:
+def _check_paths(files: RunFiles, settings: FitSettings, source: Source, is_in_place: bool) -> None:
     """Refuse an output that cannot be written, or would replace an input or another output."""
     outputs = files.named(OUTPUT)
     for flag, path in recipe_for(settings).vector_files(files).items():
@@ -96,11 +83,17 @@ def _check_paths(files: RunFiles, settings: FitSettings, source: Source) -> None
     if files.output and files.output_is_implied and os.path.isfile(files.output):
         outputs["The backup of -output"] = backup_of(files.output)
     inputs = files.named(FILE)
-    if _replaces_its_model(files):
+    if is_in_place:
         # Only -save-model may replace the model of -init, so the others are checked against it.
         others = {flag: path for flag, path in outputs.items() if flag != "-save-model"}
         check_outputs(others, [inputs.pop("-init")])
     check_outputs(outputs, [*source.files, *inputs.values()])
+
+
+def _writes_model(files: RunFiles) -> bool:
+    """Return whether any output holds the whole model, from which a later run can go on."""
+    is_output_a_model = files.output and vector_format(files.output, files.named_format) == "model"
+    return bool(files.save_model or files.checkpoint or is_output_a_model)
 
 
 @contextlib.contextmanager
@@ -110,17 +103,21 @@ def launched(
     listener: Listener = ignore,
     rows: IterableCorpus | None = None,
     init: WordVectors | None = None,
+    returns_model: bool = False,
 ) -> Iterator[Run]:
     """Open a run, and hold its files until the block ends.
 
     :param settings: The settings as the user gave them. The run has them filled in.
     :param rows: A program's corpus, in place of the files of `-train`.
     :param init: A program's vectors, in place of the file of `-init`.
+    :param returns_model: Whether a program gets the model, and so may save it.
     """
     recipe = recipe_for(settings)
     recipe.check_files(files)
     recipe.check(has_init=bool(getattr(files, "init", None)))
     with _processes(files, settings, rows) as processes, contextlib.ExitStack() as stack:
+        stack.enter_context(holding_model(files.save_model, processes))
+        is_in_place = replaces_its_model(files)
         stack.enter_context(earlier_report_aside(files.report if processes.is_root else None))
         processes.warn_if_bound()
         clock = Stopwatch()
@@ -128,13 +125,16 @@ def launched(
             rules = TextRules.of(files, settings)
             source = recipe.source(files, "-train", files.train, rules, rows=rows)
             if processes.is_root:
-                _check_paths(files, settings, source)
+                _check_paths(files, settings, source, is_in_place)
             inputs = Inputs(files, [source], listener if processes.is_root else ignore, init)
             inputs.sources = [stack.enter_context(_with_columns_of_init(inputs, settings))]
             checkpointer = None
             if files.checkpoint:
                 stack.enter_context(claimed(files.checkpoint, processes))
-                checkpointer = Checkpointer(files, processes)
+                if is_in_place and inputs.init is not None:
+                    corpora = inputs.init.record.corpora
+                    remove_outdated_checkpoint(files.checkpoint, corpora, processes)
+                checkpointer = Checkpointer(files, processes, is_in_place)
             resolved = inputs.resolved(
                 settings,
                 checkpoint=checkpointer.resumed_record if checkpointer else None,
@@ -149,5 +149,7 @@ def launched(
                 inputs=inputs,
                 checkpointer=checkpointer,
                 clock=clock,
+                is_in_place=is_in_place,
+                keeps_model=returns_model or _writes_model(files),
             )
         yield run

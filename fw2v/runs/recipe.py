@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 from fw2v import io
 from fw2v.corpus.vocabulary import (
     HeldOut,
+    Inherited,
     Vocabulary,
     count_held_out,
     encode_counted,
@@ -66,12 +67,17 @@ class SideInputs(NamedTuple):
     :param init: The vectors of `-init`.
     :param table: The table of `-items`.
     :param rules: The rules by which the corpus was read.
+    :param resumed_words: The vocabulary of a checkpoint of release 0.3 or earlier that is resumed.
+        Those releases let words in by counts that are no longer kept, and ordered items otherwise.
+    :param keeps_model: Whether the model outlasts the run. Only then is the corpus's digest taken.
     """
 
     given_counts: dict[str, int] | None
     init: WordVectors | None
     table: ItemTable | None
     rules: TextRules
+    resumed_words: Inherited | None = None
+    keeps_model: bool = False
 
 
 @dataclass
@@ -184,6 +190,7 @@ class Recipe(abc.ABC, Generic[Settings, Files, Built]):
             rules=rules_of_model(rules, vocabulary.words),
             knows_rules=True,
             counts=vocabulary.totals,
+            corpora=vocabulary.corpora,
         )
         record = self.record_of(trainer, vocabulary, common)
         return model_of(Stored(vocabulary.words, trainer.vectors(), record))

@@ -186,7 +186,7 @@ class _Word2vec(Recipe[TrainSettings, TrainFiles, Word2vecTrainer]):
             yield Output(files.output, f"{len(vectors):,} word classes", write)
         yield from super().outputs(trainer, vectors, files)
         if files.save_context:
-            context = Stored(vectors.words, trainer.matrices["outputs"], ModelRecord())
+            context = Stored(vectors.words, vectors.trained_matrices["outputs"], ModelRecord())
             yield self._export(files.save_context, "the output vectors", context, files)
 
 

@@ -1,17 +1,22 @@
 """One training run: read the corpus, take the steps of the pipeline, and write the outputs."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from fw2v import io
-from fw2v.corpus.vocabulary import Vocabulary
+from fw2v.corpus.vocabulary import Inherited, Vocabulary
 from fw2v.engine.process_group import ProcessGroup
 from fw2v.engine.resuming import Checkpointer
 from fw2v.errors import SettingError
 from fw2v.evaluation.links import LinkTest
+from fw2v.formats.archive import Archive
+from fw2v.formats.records import CHECKPOINT
 from fw2v.progress import Stopwatch, log
 from fw2v.runs.inputs import Inputs
+from fw2v.runs.kinds import model_of
 from fw2v.runs.pipeline import Pipeline
 from fw2v.runs.recipe import Output, Validation
 from fw2v.runs.registry import recipe_for
@@ -24,6 +29,7 @@ from fw2v.sources.source import Source
 from fw2v.system.failures import Failures
 from fw2v.system.outputs import check_outputs
 from fw2v.tokens.spool import Spool
+from fw2v.tokens.tokenizer import UNKNOWN
 from fw2v.vectors.word_vectors import WordVectors
 
 
@@ -41,9 +47,28 @@ class Trained(NamedTuple):
     checkpoint_failure: str | None
 
 
+def _without_new_words(vocabulary: Vocabulary, spool: Spool, rows: int) -> Vocabulary:
+    """Keep only the first `rows` words, in `spool` too. A lower `-min-count` may add more."""
+    if len(vocabulary.words) == rows:
+        return vocabulary
+    mapping = np.arange(len(vocabulary.words), dtype=np.int32)
+    mapping[rows:] = UNKNOWN
+    spool.rewrite(mapping, source=spool)
+    return replace(
+        vocabulary,
+        words=vocabulary.words[:rows],
+        counts=vocabulary.counts[:rows],
+        accumulated=vocabulary.totals[:rows],
+    )
+
+
 @dataclass
 class Run:
-    """A run whose inputs are open. Every process takes each step, but only the root writes."""
+    """A run whose inputs are open. Every process takes each step, but only the root writes.
+
+    :param is_in_place: Whether it is to replace the model of `-init`.
+    :param keeps_model: Whether the whole model outlasts the run.
+    """
 
     files: RunFiles
     settings: FitSettings
@@ -51,6 +76,8 @@ class Run:
     inputs: Inputs
     checkpointer: Checkpointer | None
     clock: Stopwatch
+    is_in_place: bool
+    keeps_model: bool
 
     def __post_init__(self) -> None:
         self.failures = Failures()
@@ -94,6 +121,8 @@ class Run:
         with Spool() as valid_spool:
             with Spool() as spool:
                 pipeline = self._pipeline(spool)
+                if self._is_rerun(pipeline.vocabulary):
+                    return self._without_training(pipeline, valid_spool)
                 pipeline.choose()
                 self.settings = pipeline.settings
                 validate = self._validation(valid_spool, pipeline)
@@ -111,7 +140,47 @@ class Run:
                     report["validation"] = validate(trainer, vectors, listener)
         report["health"] = pipeline.recipe.health(trainer, vectors, pipeline)
         self._write(output for output in outputs if output.is_model)
-        self._finish_report(report)
+        return self._finished(vectors)
+
+    def _is_rerun(self, vocabulary: Vocabulary) -> bool:
+        """Return whether this very update has been made, so that the model must stay as it is."""
+        return self.is_in_place and vocabulary.is_repeat
+
+    def _without_training(self, pipeline: Pipeline, valid_spool: Spool) -> Trained:
+        """Write every other output from the model of `-init`, which has taken this corpus."""
+        files = self.files
+        model = self.inputs.init
+        assert model is not None
+        log.info(
+            f"{files.save_model} has already taken this corpus, and is left as it is. "
+            "To train on it once more, give -save-model another name."
+        )
+        if getattr(files, "save_context", None) and "outputs" not in model.trained_matrices:
+            raise SettingError(f"{files.save_model} has no output vectors. Drop -save-context.")
+        report = make_report(
+            files.as_flags(),
+            self.settings,
+            pipeline.vocabulary,
+            tokens_in_vocabulary=pipeline.spool.tokens,
+            losses=[],
+        )
+        report["settings"] |= model.record.settings
+        report["already_taken"] = True
+        if "health" in model.record.report:
+            report["health"] = model.record.report["health"]
+        # Only word2vec updates a model, and its outputs and its validation need no trainer.
+        if self.processes.is_root:
+            outputs = pipeline.recipe.outputs(None, model, files)
+            self._write(output for output in outputs if output.path != files.save_model)
+        if validate := self._validation(valid_spool, pipeline):
+            with self.clock.phase("validating"), self.failures.deferring():
+                report["validation"] = validate(None, model, self.inputs.listener)
+        record = replace(model.record, report=report)
+        return self._finished(model_of(model.stored._replace(record=record)))
+
+    def _finished(self, vectors: WordVectors) -> Trained:
+        """Write the report, say what was written, and return the outcome."""
+        self._finish_report(vectors.record.report)
         if self.written:
             seconds = sum(self.clock.seconds.values())
             log.info(f"Wrote {', and '.join(self.written)} after {seconds:.1f} s.")
@@ -155,17 +224,37 @@ class Run:
                     self._links = LinkTest(corpus.graph(settings), self._valid, settings)
                 corpus.release()
             vocabulary = inputs.encode(
-                counted, tokens=spool, spool=spool, settings=settings, resumed=resumed
+                counted,
+                tokens=spool,
+                spool=spool,
+                settings=settings,
+                resumed=resumed,
+                resumed_words=self._words_of_earlier_release(),
+                keeps_model=self.keeps_model,
             )
-        # Only `_init` still needs the rows of -init, so they can be freed once they are copied.
-        inputs.init = None
-        if self.checkpointer:
-            self.checkpointer.check_corpus(spool, vocabulary)
+        if self._is_rerun(vocabulary):
+            assert inputs.init is not None
+            vocabulary = _without_new_words(vocabulary, spool, rows=len(inputs.init))
+        else:
+            if vocabulary.is_repeat:
+                log.info("The model of -init has counted this corpus, so no count is added again.")
+            # Only `_init` still needs the rows of -init, so they can be freed once they are copied.
+            inputs.init = None
+            if self.checkpointer:
+                self.checkpointer.check_corpus(spool, vocabulary)
         if self.files.save_vocab and self.processes.is_root:
             with self.clock.phase("reading"), self.failures.deferring():
                 words, counts = vocabulary.listing()
                 io.write_numbered(self.files.save_vocab, words, counts)
         return vocabulary
+
+    def _words_of_earlier_release(self) -> Inherited | None:
+        """Return the vocabulary of the resumed checkpoint, if it is older than the digests."""
+        record = self.checkpointer and self.checkpointer.resumed_record
+        if not (self.checkpointer and record) or "corpora" in record:
+            return None
+        checkpoint = Archive(self.checkpointer.path, self.checkpointer.path, CHECKPOINT)
+        return Inherited(words=checkpoint.words, counts=checkpoint.numbers("counts"))
 
     def _validation(self, spool: Spool, pipeline: Pipeline) -> Validation[Any] | None:
         """Return the scoring of `-valid`, if there is one. Its text is read into `spool`."""

@@ -91,6 +91,9 @@ if sys.platform == "win32":
             with contextlib.suppress(OSError):
                 os.unlink(aside)
 
+    def sync_folder(path: str) -> None:
+        """Do nothing, as Windows cannot flush a folder."""
+
     def check_replaceable(path: str) -> None:
         """Raise if another program has `path` open, which on Windows usually locks it."""
         with contextlib.suppress(FileNotFoundError):
@@ -117,6 +120,15 @@ else:
         return True
 
     replace = os.replace
+
+    def sync_folder(path: str) -> None:
+        """Make a renaming in the folder outlast a power cut, if its file system can."""
+        with contextlib.suppress(OSError):
+            folder = os.open(path, os.O_RDONLY)
+            try:
+                os.fsync(folder)
+            finally:
+                os.close(folder)
 
     def check_replaceable(path: str) -> None:
         """Do nothing, as a file can be replaced here even while it is open."""

@@ -15,7 +15,7 @@ from typing import Any, BinaryIO, cast
 
 from fw2v.errors import Fw2vError, SettingError
 from fw2v.progress import log
-from fw2v.system.handles import check_replaceable, opener, replace, try_lock
+from fw2v.system.handles import check_replaceable, opener, replace, sync_folder, try_lock
 from fw2v.system.streams import PIECE_BYTES, STANDARD, STDIN_DESCRIPTOR, is_special_file, printable
 
 COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
@@ -87,13 +87,14 @@ def _replacing(path: str, backup: bool) -> Iterator[BinaryIO]:
             if backup:
                 _back_up(path, destination, replacement=stream.name)
             replace(stream.name, destination)
+        sync_folder(os.path.dirname(destination))
     finally:
         with contextlib.suppress(FileNotFoundError):
             os.unlink(stream.name)
 
 
 @contextlib.contextmanager
-def _reporting_errors(path: str) -> Iterator[None]:
+def reporting_errors(path: str) -> Iterator[None]:
     """Turn a failure to write `path` into a message, unless a pipe's reader has just left."""
     try:
         yield
@@ -132,7 +133,7 @@ def open_output(path: str, compress: bool = True, backup: bool = False) -> Itera
     :param compress: Compress the content if `path` has an extension in `COMPRESSED`.
     :param backup: Keep the earlier file, under the name that `backup_of` gives.
     """
-    with _reporting_errors(path), contextlib.ExitStack() as stack:
+    with reporting_errors(path), contextlib.ExitStack() as stack:
         if path == STANDARD:
             stream = sys.stdout.buffer
             stack.callback(stream.flush)
@@ -152,7 +153,7 @@ def open_output(path: str, compress: bool = True, backup: bool = False) -> Itera
 
 def _check_writable(path: str) -> None:
     """Refuse a `path` that cannot be written, and clear away what killed runs left beside it."""
-    with _reporting_errors(path):
+    with reporting_errors(path):
         if os.path.isdir(path) or path.endswith((os.sep, "/")):
             raise OSError(errno.EISDIR, "it names a folder, not a file")
         if os.path.exists(path) and not os.access(path, os.W_OK):

@@ -250,8 +250,9 @@ def test_a_nightly_job_needs_only_the_model_and_the_day(model, fw2v):
     write_log("day.csv", [["a0i0", "a0i10"], ["a0i1", "a0i10"]] * 3)
     with open("items.csv", "a") as stream:
         stream.write("Novelty,n1,aisle 4,0\n")
-    for flags in ("-items items.csv", ""):
-        fw2v(f"train -train day.csv -init shop.fw2v -save-model shop.fw2v {flags}")
+    fw2v("train -train day.csv -init shop.fw2v -save-model shop.fw2v -items items.csv")
+    write_log("day.csv", [["a0i0", "a0i10"]] * 6)
+    fw2v("train -train day.csv -init shop.fw2v -save-model shop.fw2v")
     after = api.load("shop.fw2v")
     assert after.report["settings"] == before.report["settings"]
     assert after.counts[after.row("a0i10")] == 12 and after.predict("Novelty")[0][0][:2] == "a4"

@@ -41,6 +41,8 @@ def test_counts_add_up_and_a_rare_token_is_not_held_as_text(fw2v):
     start = api.load("model.fw2v")
     count = start.counts[start.row("t0w0")]
     for night in range(1, 5):
+        with open("day.txt", "a") as day:
+            day.write("t1w0 t1w1\n")
         fw2v(UPDATE)
         model = api.load("model.fw2v")
         assert model.counts[model.row("t0w0")] == count + 40 * night
