@@ -28,9 +28,9 @@ def trainers(monkeypatch):
     """A weak reference to each trainer that a sweep makes. No two may be alive at once."""
     made, original = [], Word2vecTrainer.__init__
 
-    def make(trainer, *arguments):
+    def make(trainer, **arguments):
         assert not any(earlier() for earlier in made)
-        original(trainer, *arguments)
+        original(trainer, **arguments)
         made.append(weakref.ref(trainer))
 
     monkeypatch.setattr(Word2vecTrainer, "__init__", make)
