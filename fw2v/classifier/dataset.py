@@ -1,5 +1,6 @@
 """The labels and features of a training set: which get a row, and with what weight."""
 
+import hashlib
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ from fw2v.classifier.records import (
     shuffled_runs,
 )
 from fw2v.compute.jit import helper, kernel
+from fw2v.compute.random import fill_permutation, random_key
 from fw2v.corpus.vocabulary import Vocabulary, valid_words
 from fw2v.errors import Fw2vError
 from fw2v.progress import log
@@ -36,6 +38,8 @@ _CHARACTER_NGRAM_WEIGHT = 0.5
 _UNKNOWN_WEIGHT = 0.5  # This is for a feature without a row.
 _BURSTINESS = 0.4  # A feature that repeats within texts counts for less, by this power.
 _MANY_NGRAMS = 200_000  # With more buckets in use, those that occur once are not worth a row.
+# With fewer examples for each label, accuracy depends on the character n-grams of single texts.
+_MANY_EXAMPLES_PER_LABEL = 30
 
 _FEWEST_BLOCKS = 64
 _MOST_BLOCK_ITEMS = 1 << 15
@@ -176,6 +180,18 @@ class _Words(NamedTuple):
     counts: Longs
     weights: Doubles
     is_required: Flags  # whether it has a row whatever the examples hold
+    ranks: Ids  # its place by count, with equals in the order of the corpus
+
+
+def _rank_by_row(counts: Longs, listing: bytes) -> Ids:
+    """Return an order of the words by their `counts`, in which equals are shuffled.
+
+    A checkpoint shows the order of the rows, so that is to follow neither the corpus nor the
+    spellings. Only the whole `listing` of the tokens gives the key.
+    """
+    order = np.zeros(len(counts), np.int32)
+    fill_permutation(order, random_key(hashlib.sha256(listing).hexdigest(), "rows"))
+    return order[np.argsort(-counts[order], kind="stable")]
 
 
 def _choose_words(
@@ -211,11 +227,14 @@ def _choose_words(
     is_missing = is_required.copy()
     is_missing[ids] = False
     ids = np.append(ids, np.flatnonzero(is_missing))
+    ranks = _rank_by_row(counts[ids], listing)
+    ids = ids[ranks]
     return _Words(
         listing=b"\n".join([*counted.words(ids), b""]),
         counts=counts[ids],
         weights=np.where(is_variant[ids], _VARIANT_WEIGHT, 1),
         is_required=is_required[ids],
+        ranks=ranks,
     )
 
 
@@ -254,6 +273,7 @@ class Dataset:
     labels: Labels
     words: list[str]
     counts: Longs  # by word
+    ranks: Ids  # by word: its row in a checkpoint of format version 1
     is_rare: Flags  # by word: whether fewer than two texts have it, unless it is inherited
     is_used: Flags  # by n-gram: whether training reaches its row
     scheme: Scheme
@@ -283,6 +303,7 @@ class Dataset:
         words = _choose_words(listing, token_counts, settings, inherited)
         self.words = _lines_of(words.listing)
         self.counts = words.counts
+        self.ranks = words.ranks
         self.scheme = _scheme_of(settings)
         self.buckets, ngram_weights = self._choose_buckets(listing, token_counts)
         self.unknown = len(self.words) + len(self.buckets)
@@ -302,7 +323,7 @@ class Dataset:
         is_rare_row = self._rarity.rare_rows(self.table, row_count=self.unknown + 1)
         self.is_rare = is_rare_row[: len(self.words)] & ~words.is_required
         if self.scheme.maxn:
-            self._forget_ngrams_of_codes(listing, is_rare_row)
+            self._forget_rare_character_ngrams(listing, is_rare_row)
         self.blocks = self._shuffled_blocks(features)
         self._weigh(np.concatenate([words.weights, ngram_weights, [_UNKNOWN_WEIGHT]]))
 
@@ -311,13 +332,16 @@ class Dataset:
         """The mean number of labels of an example."""
         return float(self.labels.counts.sum() / self.examples)
 
-    def _forget_ngrams_of_codes(self, listing: bytes, is_rare_row: Flags) -> None:
-        """Give no row to the rare character n-grams of a code, as together they would spell it."""
+    def _forget_rare_character_ngrams(self, listing: bytes, is_rare_row: Flags) -> None:
+        """Give no row to the character n-grams of one text, as together they would spell a word.
+
+        With few examples for each label, only those of codes can be spared.
+        """
         rows = self.table.rows
-        is_of_code = np.repeat(are_codes(listing), np.diff(self.table.starts))
-        places = np.flatnonzero(is_of_code)
-        is_rare_ngram = is_rare_row[rows[places]] & (rows[places] >= len(self.words))
-        rows[places[is_rare_ngram]] = self.unknown
+        is_forgotten = is_rare_row[rows] & (rows >= len(self.words))
+        if self.examples < _MANY_EXAMPLES_PER_LABEL * len(self.labels.names):
+            is_forgotten &= np.repeat(are_codes(listing), np.diff(self.table.starts))
+        rows[is_forgotten] = self.unknown
 
     def _word_ngrams(self, features: Features, token_hashes: Ids) -> Iterator[tuple[Ids, Longs]]:
         """Yield the buckets of all word n-grams with their counts, a run of records at a time.

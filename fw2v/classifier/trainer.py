@@ -2,6 +2,7 @@
 
 import functools
 import math
+from typing import Any
 
 import numpy as np
 
@@ -170,6 +171,15 @@ class ClassifierTrainer(Trainer):
             "held_out_scores": self.held_out.scores,
             "held_out_targets": self.held_out.targets,
         }
+
+    def progress(self) -> dict[str, Any]:
+        return super().progress() | {"has_shuffled_rows": True}
+
+    def restore(self, progress: dict[str, Any]) -> None:
+        super().restore(progress)
+        if not progress.get("has_shuffled_rows"):  # The checkpoint is of format version 1.
+            ranks = self.dataset.ranks
+            self.parameters.inputs[: len(ranks)] = self.parameters.inputs[ranks]
 
     def _train_block(self, vectors: Floats, block: Block) -> tuple[float, int]:
         blocks = self.dataset.blocks

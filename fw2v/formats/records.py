@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 MODEL = Format("model", 1, "Restore it, or train again with -save-model.")
 CHECKPOINT = Format(
-    "checkpoint", 1, "It was left as it is. Restore it, or move it away to start afresh."
+    "checkpoint", 2, "It was left as it is. Restore it, or move it away to start afresh."
 )
 LANGUAGE_MODEL = Format("language model", 1, "Give the file that nnlm -save-model wrote.")
 CLASSIFIER = Format("classifier", 2, "Restore it, or train again with supervised.")

@@ -75,7 +75,7 @@ def test_a_few_rare_words_never_share_a_bucket():
         assert len({fnv(word) % parts.rare_buckets for word in words}) == count
 
 
-def test_no_bucket_is_of_a_pair_with_a_rare_token_or_of_the_pieces_of_a_rare_code():
+def test_no_bucket_is_of_a_pair_with_a_rare_token_or_of_the_pieces_of_a_rare_word():
     write_examples()
     bucket = 10**9
     parts = api.supervised("train", minn=3, maxn=4, word_ngrams=3, bucket=bucket).parts
@@ -88,8 +88,30 @@ def test_no_bucket_is_of_a_pair_with_a_rare_token_or_of_the_pieces_of_a_rare_cod
                 if len(run) == length:
                     *_, whole_run = word_ngram_buckets(run, length, bucket)
                     assert (whole_run in stored) == set(run).isdisjoint(SECRETS)
-    assert stored.isdisjoint(ngram_buckets("4000123412349876", 3, 4, bucket))
+    for word in SECRETS:
+        assert stored.isdisjoint(ngram_buckets(word, 4, 4, bucket))
     assert stored.issuperset(ngram_buckets("anyw1", 3, 4, bucket))
+
+
+def test_with_few_examples_a_word_of_one_text_keeps_its_pieces_but_a_code_does_not():
+    texts = ["refunding 4000123412349876", "delivery ann@example"]
+    classifier = api.supervised(texts=texts, labels=["bill", "post"], bucket=10**9)
+    assert [found[0][0] for found in classifier.classify(["deliver", "refunds"])] == [
+        "post",
+        "bill",
+    ]
+    for code in "4000123412349876", "ann@example":
+        assert set(classifier.parts.buckets.tolist()).isdisjoint(ngram_buckets(code, 2, 4, 10**9))
+
+
+def test_the_rows_of_a_checkpoint_follow_neither_the_corpus_nor_the_spellings(fw2v):
+    Path("train").write_text("".join(f"__label__{n // 100} w{n:03d}\n" for n in range(200)))
+    fw2v(f"{TRAIN} -maxn 0 -word-ngrams 1 -save-model model -checkpoint run")
+    with zipfile.ZipFile("run") as archive:
+        rows = np.frombuffer(archive.read("inputs.f32"), "<f4").reshape(-1, 4)
+    labels = rows[1:201, :2].argmax(axis=1)
+    assert labels.sum() == 100
+    assert 70 < np.count_nonzero(np.diff(labels)) < 130
 
 
 def test_the_order_of_the_examples_shows_in_no_file(fw2v):
@@ -135,11 +157,14 @@ def test_a_stored_classifier_with_rare_words_gives_the_answers_that_it_gave(name
     assert np.allclose(found, list(answers.values()), atol=1e-5)
 
 
-def test_a_checkpoint_that_lists_every_token_resumes_to_a_model_that_does_not(fw2v):
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_stored_checkpoint_resumes_to_a_model_that_lists_no_rare_word(fw2v, version):
     write_examples()
-    shutil.copy(RELEASED / "checkpoint-1-classifier", "run")
+    shutil.copy(RELEASED / f"checkpoint-{version}-classifier", "run")
     outcome = fw2v(f"{TRAIN} -word-ngrams 1 -save-model model -checkpoint run -resume 1")
     assert "Resuming" in outcome.err
     assert b"zorvath" not in Path("model").read_bytes() + Path("run").read_bytes()
-    found = api.load("model").classify(["zorvath", "thistlewick", "t0w1", "t1w1", "t2w1"])
-    assert [ranking[0][0] for ranking in found] == ["L0", "L1", "L0", "L1", "L2"]
+    fw2v(f"{TRAIN} -word-ngrams 1 -save-model unbroken")
+    texts = [*SECRETS, *api.load("model").words]
+    resumed, unbroken = (probabilities(api.load(name), texts) for name in ("model", "unbroken"))
+    assert np.allclose(resumed, unbroken, atol=1e-4)
