@@ -8,8 +8,10 @@ from typing import Any
 from fw2v.corpus.vocabulary import Vocabulary, describe_corpus
 from fw2v.engine.checkpoint import Checkpoint, write_checkpoint
 from fw2v.engine.process_group import ProcessGroup
+from fw2v.engine.stored_progress import check_fit, check_plan
 from fw2v.engine.trainer import Trainer
 from fw2v.errors import Fw2vError, SettingError
+from fw2v.formats.model import counts_in
 from fw2v.progress import Listener, Stopwatch, log
 from fw2v.settings.declared import Effect, Origin, flag, typed
 from fw2v.settings.files import RunFiles
@@ -60,7 +62,8 @@ def _are_of_one_corpus(earlier: Checkpoint, text: dict[str, Any], vocabulary: Vo
     if stored and (lists_no_words or earlier.words == vocabulary.words):
         # The counts may be those of -read-vocab, so the texts themselves are compared.
         return bool(stored == text)
-    counts = earlier.numbers("counts")
+    with earlier.reporting_damage():
+        counts = counts_in(earlier)
     if counts is None:  # The earliest checkpoints have none.
         return False
     then = _counted_words(earlier.words, counts)
@@ -99,6 +102,8 @@ class Checkpointer:
             return
         earlier = Checkpoint(self.path)
         if files.resume:
+            with earlier.reporting_damage():
+                check_plan(earlier)
             self._earlier = earlier
             self.plan = earlier.record["progress"].get("update")
         elif earlier.record["finished"]:
@@ -181,6 +186,8 @@ class Checkpointer:
             if now == then:
                 now = "as many, but not the same in the same order"
             self._refuse([f"the corpus or its vocabulary differs (it had {then}, and has {now})"])
+        with earlier.reporting_damage():
+            check_fit(earlier, trainer)
         for name, matrix in trainer.matrices.items():
             matrix[:] = earlier.matrix(name)
         trainer.restore(earlier.record["progress"])
@@ -198,7 +205,7 @@ class Checkpointer:
                 self._record["corpus"] = describe_corpus(trainer.spool, vocabulary)
             if self._earlier:
                 self._restore(trainer, self._earlier)
-                self._earlier = None  # While it is mapped, it keeps its room on the disk.
+                self._earlier = None  # While it is open, it keeps its room in memory or on disk.
             if len(set(self._processes.gather(trainer.fraction_done))) > 1:
                 raise Fw2vError(f"Not every rank sees {self.path}. Put it on a shared disk.")
         with clock.phase("training"):

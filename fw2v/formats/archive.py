@@ -23,6 +23,9 @@ from numpy.typing import NDArray
 
 from fw2v import __version__
 from fw2v.errors import Fw2vError, brief
+from fw2v.formats import schema
+from fw2v.formats.stored_record import check_record
+from fw2v.settings.models import MAX_SIZE
 from fw2v.system.checked import CheckedRows, LazyRows, whole
 from fw2v.system.handles import opener
 from fw2v.system.pages import mapped
@@ -37,6 +40,13 @@ _CHECKSUMS = "checksums.json"
 _NUMBERS_AT_ONCE = 1 << 18
 _FLOAT_BYTES = 4
 _ALIGNMENT = 64  # Each array starts at a multiple of so many bytes, so it can be used in place.
+
+_BLOCKS = schema.Fields(
+    {},
+    others=schema.Fields(
+        {"rows": schema.whole(1), "crc32": schema.ListOf(schema.COUNT)}, required=["rows", "crc32"]
+    ),
+)
 
 _UNIX = 3  # zip's code for the system that made an entry
 _LOCAL_HEADER = struct.Struct("<26x2H")  # It ends in the lengths of the name and the extra fields.
@@ -201,14 +211,20 @@ class Archive:
             self._members = _locate_members(archive, content)
             self.record: dict[str, Any] = self._json(_RECORD)
             self._identify(kinds)
+            check_record(self.record)
             self.words: list[str] = self._json(_WORDS)
+            schema.STRINGS.check(self.words, "vocabulary")
             self.shapes: dict[str, list[int]] = self.record["shapes"]
             self._check_lengths()
             self._blocks = self._json(_CHECKSUMS) if _CHECKSUMS in self._members else {}
+            _BLOCKS.check(self._blocks, "checksums")
 
     def _json(self, member: str) -> Any:
         self._check(member)
-        return json.loads(str(self._members[member].content, "utf-8"))
+        try:
+            return json.loads(str(self._members[member].content, "utf-8"))
+        except RecursionError:
+            raise ValueError(f"{member} is nested too deeply") from None
 
     def _identify(self, kinds: Sequence[Format]) -> None:
         """Set `kind` to the format that the record states, and refuse too new a version of it."""
@@ -218,6 +234,7 @@ class Archive:
         if not matching:
             raise ValueError(f"its format is {format_name!r:.40}")
         self.kind = matching[0]
+        schema.whole(1).check(version, "format version")
         if version > self.kind.version:
             raise Fw2vError(
                 f"The {self.kind.noun} {self.name} has format version {version}, "
@@ -226,6 +243,8 @@ class Archive:
 
     def _check_lengths(self) -> None:
         for name, (rows, size) in self.shapes.items():
+            # A matrix without rows has no bytes to bound its width, by which queries allocate.
+            schema.whole(1, max(MAX_SIZE, self.length)).check(size, f"width of {name:.40}")
             member = f"{name}.f32"
             if len(self._members[member].content) != _FLOAT_BYTES * rows * size:
                 raise ValueError(f"{member} has the wrong length")
@@ -239,6 +258,8 @@ class Archive:
             raise
         except Exception as error:  # Damage can make zipfile raise anything.
             cause = str(error).replace("File is not a zip file", "it may have been cut short")
+            if isinstance(error, KeyError):
+                cause = f"it lacks {cause}"
             raise self._damage_error(cause) from error
 
     def _damage_error(self, cause: str) -> Fw2vError:

@@ -60,6 +60,13 @@ def folded(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).casefold().replace("_", " ").split())
 
 
+def _are_starts(starts: Longs, lists: int, entries: int) -> bool:
+    """Return whether `starts` cuts so many `entries` into so many `lists`, in order."""
+    if len(starts) != lists + 1:
+        return False
+    return bool(starts[0] == 0 and starts[-1] == entries and np.all(starts[1:] >= starts[:-1]))
+
+
 @dataclass(frozen=True, eq=False)
 class Catalog:
     """The attributes of a model's words. Word w has the features `rows[starts[w] : starts[w + 1]]`.
@@ -99,8 +106,16 @@ class Catalog:
             return None
         rows = archive.numbers("feature-rows")
         starts = archive.numbers("feature-starts")
-        if rows is None or starts is None or len(starts) != len(archive.words) + 1:
-            raise ValueError("its items' attributes do not fit")
+        words = len(archive.words)
+        if rows is None or starts is None or not _are_starts(starts, words, entries=len(rows)):
+            raise ValueError("its items' lists of features do not fit")
+        if len(record["names"]) != words:
+            raise ValueError("its items' names do not fit")
+        feature_count = len(record["features"])
+        if np.any((rows < 0) | (rows >= feature_count)):
+            raise ValueError("an item has a feature that the model lacks")
+        if len(set(record["features"])) < feature_count:
+            raise ValueError("it lists a feature twice")
         return cls(**record, rows=rows.astype(np.int32), starts=starts)
 
 
@@ -130,6 +145,8 @@ class Items:
         if record["lines"] == TEXT:
             return None
         repeats = Repeats(*np.array(record["repeats"], float)) if "repeats" in record else None
+        if repeats and not len(repeats.possible):
+            raise ValueError("its counts of repeats are empty")
         return cls(lines=record["lines"], mean_length=record["mean_length"], repeats=repeats)
 
 

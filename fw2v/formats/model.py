@@ -103,6 +103,20 @@ def _layers_fit(words: list[str], size: int, record: LanguageRecord) -> bool:
     )
 
 
+def _word2vec_fits(record: Word2vecRecord, words: int, size: int) -> bool:
+    matrices = record.unverified_matrices
+    rows_by_name = dict.fromkeys(MATRICES_BY_WORD, words)
+    rows_by_name["features"] = len(record.catalog.features) if record.catalog else 0
+    for name, matrix in matrices.items():
+        # gensim's tree has no rows for keys that were added to its vectors alone.
+        rows = min(len(matrix), words) if name == "tree" else rows_by_name.get(name)
+        if matrix.shape != (rows, size):
+            return False
+    if record.items and "outputs" in matrices and record.counts is None:
+        return False
+    return record.centre is None or record.centre.shape == (size,)
+
+
 def _parts_fit(stored: Stored) -> bool:
     """Return whether the shapes of a model's arrays agree with each other and with its words."""
     words, vectors, record = stored
@@ -114,10 +128,7 @@ def _parts_fit(stored: Stored) -> bool:
     if isinstance(record, LanguageRecord):
         return _layers_fit(words, size, record)
     if isinstance(record, Word2vecRecord):
-        matrices = record.unverified_matrices
-        shapes = [matrices[name].shape for name in MATRICES_BY_WORD if name in matrices]
-        centre_fits = record.centre is None or record.centre.shape == (size,)
-        return centre_fits and all(shape == vectors.shape for shape in shapes)
+        return _word2vec_fits(record, rows, size)
     return True
 
 
@@ -194,10 +205,23 @@ def _report_in(archive: Archive) -> dict[str, Any]:
     """Return as much of a run's report as an archive keeps."""
     record = archive.record
     if archive.kind in (MODEL, CLASSIFIER):
-        return {key: record[key] for key in _REPORT_KEYS if key in record}
+        report = {key: record[key] for key in _REPORT_KEYS if key in record}
+        if report and not report.keys() >= {"model", "settings"}:
+            raise ValueError("its report lacks the model or its settings")
+        return report
     # A language model's file does not name its model, and nor do the earliest checkpoints.
     usual_settings = TrainSettings if archive.kind is CHECKPOINT else NnlmSettings
     return {"model": record.get("model", usual_settings.model), "settings": record["settings"]}
+
+
+def counts_in(archive: Archive) -> Longs | None:
+    """Return the count of each word of an archive, or None if it has no counts."""
+    counts = archive.numbers("counts")
+    if counts is not None and len(counts) != len(archive.words):
+        raise ValueError(f"it has {len(counts):,} counts for {len(archive.words):,} words")
+    if counts is not None and np.any(counts < 0):
+        raise ValueError("a word's count is negative")
+    return counts
 
 
 def _common_record(archive: Archive) -> ModelRecord:
@@ -211,7 +235,7 @@ def _common_record(archive: Archive) -> ModelRecord:
         report=report,
         rules=TextRules.from_record(record),
         knows_rules=bool(report) and not record.get("rules", {}).get("unknown"),
-        counts=archive.numbers("counts"),
+        counts=counts_in(archive),
         corpora=corpora_in(archive),
         catalog=Catalog.read(archive),
         notes=dict(record.get("notes", {})),
@@ -223,8 +247,7 @@ def _subwords_in(archive: Archive, ngrams: LazyRows, centre: Floats | None) -> "
 
     scheme = Scheme(**archive.record["subwords"])
     buckets = archive.numbers("buckets")
-    if len(ngrams) != (scheme.bucket if buckets is None else len(buckets)):
-        raise ValueError("its n-grams do not fit")
+    scheme.check(rows=len(ngrams), buckets=buckets)
     return Subwords(scheme, matrix=ngrams, buckets=buckets, known=archive.words, centre=centre)
 
 
@@ -254,11 +277,13 @@ def _read_vectors(archive: Archive, common: ModelRecord) -> Stored:
     if archive.kind is not MODEL:
         matrices = _with_vectors(matrices, archive.words, common, centre)
     vectors = matrices.pop("vectors")
-    if "ngrams" in matrices:
+    if "subwords" in archive.record or "ngrams" in matrices:
         common = replace(common, subwords=_subwords_in(archive, matrices.pop("ngrams"), centre))
     model_name = common.report.get("model")
     record = common
     if model_name == TrainSettings.model:
+        if not archive.words:
+            matrices.pop("outputs", None)  # There is nothing to predict.
         items = Items.read(archive, common.rules.columns)
         record = Word2vecRecord.extending(
             common, matrices=Matrices(matrices), centre=centre, items=items

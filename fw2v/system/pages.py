@@ -1,6 +1,7 @@
 """Memory mappings, anonymous or of a file."""
 
 import contextlib
+import errno
 import mmap
 import os
 import sys
@@ -36,12 +37,21 @@ def mapping_files(is_wanted: bool) -> Iterator[None]:
         _maps_every_file.reset(token)
 
 
+@contextlib.contextmanager
+def _needing_room(file: BufferedReader, size: int) -> Iterator[None]:
+    """Raise a lack of memory as MemoryError, so that no reader takes it for damage to the file."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno != errno.ENOMEM:
+            raise
+        raise MemoryError(f"{file.name} takes {size:,} bytes.") from error
+
+
 def _copy(file: BufferedReader, before: os.stat_result) -> mmap.mmap:
     """Read all of `file`, whose status was `before`, into pages of this process's own."""
-    try:
+    with _needing_room(file, before.st_size):
         copy = zero_pages(before.st_size)
-    except OSError as error:
-        raise MemoryError(f"A copy of {file.name} takes {before.st_size:,} bytes.") from error
     file.seek(0)
     length = file.readinto(copy)
     after = os.fstat(file.fileno())
@@ -64,7 +74,8 @@ def mapped(file: BufferedReader) -> mmap.mmap:
         file.seek(position)
         return copy
     raw_position = file.raw.tell()
-    pages = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    with _needing_room(file, status.st_size):
+        pages = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
     # On Windows, mmap rewinds the file without the knowledge of its buffer.
     file.raw.seek(raw_position, os.SEEK_SET)
     return pages
