@@ -1,13 +1,17 @@
 """The attributes of a saved model: gensim's own, which are checked, and those of a script."""
 
+import functools
 from collections.abc import Collection, Mapping
 from typing import Any
 
+import numpy as np
+
 from fw2v.errors import brief
-from fw2v.formats.allowance import Allowance, OutOfProportion
+from fw2v.formats.allowance import Allowance
 from fw2v.formats.detect import Unreadable
 from fw2v.formats.gensim_objects import Saved, is_plain
-from fw2v.formats.pickles import ITEM_BYTES, Name
+from fw2v.formats.pickles import DAMAGE, ITEM_BYTES, Name, as_array
+from fw2v.formats.values import encode_value
 
 
 def _names(listing: str) -> frozenset[str]:
@@ -17,8 +21,8 @@ def _names(listing: str) -> frozenset[str]:
 # These size the buffers and loops of training. gensim holds them in C's integers.
 _SIZES = _names("window negative epochs")
 _MOST_SIZE = 2**31 - 1
-_NUMBERS = _SIZES | _names("alpha min_alpha ns_exponent workers train_count total_train_time")
-_NUMBERS_OR_NONE = _names("""
+NUMBERS = _SIZES | _names("alpha min_alpha ns_exponent workers train_count total_train_time")
+NUMBERS_OR_NONE = _names("""
     sg hs cbow_mean sample seed min_count effective_min_count max_vocab_size max_final_vocab
     sorted_vocab shrink_windows null_word batch_words corpus_count corpus_total_words compute_loss
     running_training_loss min_alpha_yet_reached vector_size layer1_size word_ngrams
@@ -35,9 +39,9 @@ OF_VECTORS = OF_ANY_OBJECT | _names("""
 _OF_TRAINING = _names("""
     wv vocabulary trainables syn1 syn1neg syn0_lockf vectors_lockf iter random hashfxn comment load
     callbacks cum_table raw_vocab neg_labels model_trimmed_post_training min_n max_n bucket
-    num_ngram_vectors compatible_hash load_fasttext_format
+    num_ngram_vectors compatible_hash load_fasttext_format load_word2vec_format
 """)
-OF_MODELS = OF_ANY_OBJECT | _NUMBERS | _NUMBERS_OR_NONE | _OF_TRAINING
+OF_MODELS = OF_ANY_OBJECT | NUMBERS | NUMBERS_OR_NONE | _OF_TRAINING
 
 _MOST_NESTING = 20
 _COPIED_BYTES_PER_STORED_BYTE = 100
@@ -60,7 +64,7 @@ def checked_attributes(owners: list[Saved]) -> dict[str, Any]:
     if "iter" in attributes:
         attributes.setdefault("epochs", attributes["iter"])
     for name, value in attributes.items():
-        if name in _NUMBERS or (name in _NUMBERS_OR_NONE and value is not None):
+        if name in NUMBERS or (name in NUMBERS_OR_NONE and value is not None):
             check_number(name, value)
         if name in _SIZES:
             if not 0 <= value <= _MOST_SIZE:
@@ -69,32 +73,33 @@ def checked_attributes(owners: list[Saved]) -> dict[str, Any]:
     return attributes
 
 
-def _json_copy(value: Any, allowance: Allowance, depth: int = 0) -> Any:
-    """Return a copy of `value`, or raise TypeError if JSON cannot hold it as it is."""
-    allowance.spend(ITEM_BYTES + (len(value) if isinstance(value, str) else 0))
-    if is_plain(value):
+def _plain_copy(value: Any, allowance: Allowance, depth: int = 0) -> Any:
+    """Return the value that was pickled, or raise TypeError if it is or holds an object."""
+    allowance.spend(ITEM_BYTES)
+    if value is None or isinstance(value, int | float):
         return value
-    if depth < _MOST_NESTING and isinstance(value, list):
-        return [_json_copy(item, allowance, depth + 1) for item in value]
-    if depth < _MOST_NESTING and isinstance(value, dict):
-        return {
-            _json_key(key, allowance): _json_copy(item, allowance, depth + 1)
-            for key, item in value.items()
-        }
-    raise TypeError
-
-
-def _json_key(key: Any, allowance: Allowance) -> str:
-    if not isinstance(key, str):
+    if isinstance(value, str | bytes | memoryview):
+        allowance.spend(len(value))
+        return bytes(value) if isinstance(value, memoryview) else value
+    if depth == _MOST_NESTING:
         raise TypeError
-    return _json_copy(key, allowance)
+    copy = functools.partial(_plain_copy, allowance=allowance, depth=depth + 1)
+    if isinstance(value, list | tuple | set):
+        return type(value)(map(copy, value))
+    if isinstance(value, dict):
+        return {copy(key): copy(item) for key, item in value.items()}
+    array = as_array(value)
+    if not isinstance(array, np.ndarray):
+        raise TypeError
+    allowance.spend(array.nbytes)
+    return array
 
 
 def _replaced_by_script(saved: Saved) -> list[str]:
     """Return those of gensim's own attributes in which a script has put code or an object."""
     names = [
         name
-        for name in sorted(_NUMBERS | _NUMBERS_OR_NONE | {"comment"})
+        for name in sorted(NUMBERS | NUMBERS_OR_NONE | {"comment"})
         if not is_plain(saved.state.get(name))
     ]
     hash_function = saved.state.get("hashfxn")
@@ -110,7 +115,7 @@ def _replaced_by_script(saved: Saved) -> list[str]:
 class Additions:
     """What a script added to the objects of one file.
 
-    :ivar unread: The names of the attributes that JSON cannot hold, which are left out.
+    :ivar unread: The names of the attributes that are not plain data, which are left out.
     """
 
     def __init__(self, saved: Saved) -> None:
@@ -124,7 +129,7 @@ class Additions:
         )
 
     def of(self, saved: Saved, usual: Collection[str], prefix: str = "") -> dict[str, Any]:
-        """Return the added attributes that JSON can hold, and list the others in `unread`.
+        """Return the added attributes as `encode_value` writes them, and list the rest in `unread`.
 
         :param saved: The object.
         :param usual: The attributes that gensim gives such an object.
@@ -135,8 +140,8 @@ class Additions:
         for name, value in saved.state.items():
             if isinstance(name, str) and name not in usual:
                 try:
-                    attributes[name] = _json_copy(value, self._allowance)
-                except (TypeError, OutOfProportion):
+                    attributes[name] = encode_value(_plain_copy(value, self._allowance))
+                except (*DAMAGE, Unreadable):
                     unread.append(name)
         self.unread += [prefix + name[:_MOST_NAME_CHARACTERS] for name in dict.fromkeys(unread)]
         return attributes

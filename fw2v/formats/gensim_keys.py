@@ -7,8 +7,9 @@ from numpy.typing import NDArray
 
 from fw2v.formats.allowance import Allowance
 from fw2v.formats.detect import Unreadable
-from fw2v.formats.gensim_objects import Saved, is_plain
+from fw2v.formats.gensim_objects import Saved
 from fw2v.formats.pickles import ITEM_BYTES, Record, as_array, as_list
+from fw2v.formats.values import encode_value
 from fw2v.progress import log
 from fw2v.settings.rules import MAX_COUNT
 from fw2v.system.streams import examples
@@ -18,6 +19,7 @@ KEY_LISTS = "index_to_key", "index2word"  # The second is that of gensim 3 and e
 
 _DERIVED_ATTRIBUTES = "sample_int", "code", "point"  # gensim computes these from the keys' counts.
 _MOST_TREE_DEPTH = 100
+_SCALARS = {str, int, float, bool, type(None)}
 
 
 class Keys(NamedTuple):
@@ -149,10 +151,10 @@ def read_extras(wv: Saved, keys: Keys) -> tuple[dict[str, list[Any]], list[str]]
         if not isinstance(name, str) or name in (*_DERIVED_ATTRIBUTES, "count"):
             continue
         values = as_list(stored, wv.allowance)
-        if values and len(values) == len(keys.words) and all(map(is_plain, values)):
+        if values and len(values) == len(keys.words) and _SCALARS.issuperset(map(type, values)):
             # Keys can share one string, but a model's file repeats it for each.
             wv.allowance.spend(sum(len(value) for value in values if isinstance(value, str)))
-            extras[name] = values
+            extras[name] = list(map(encode_value, values))
         else:
             unread.append(name)
     return extras, unread

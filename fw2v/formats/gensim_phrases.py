@@ -4,8 +4,9 @@ from typing import Any
 
 from fw2v.formats.allowance import Allowance
 from fw2v.formats.detect import Unreadable
-from fw2v.formats.gensim_attributes import OF_ANY_OBJECT, Additions, check_number
+from fw2v.formats.gensim_attributes import OF_ANY_OBJECT, Additions
 from fw2v.formats.gensim_objects import Saved
+from fw2v.formats.phrase_model import check_phrase_model
 from fw2v.formats.pickles import ITEM_BYTES, Name, Record
 from fw2v.settings.rules import MAX_COUNT
 
@@ -60,13 +61,6 @@ def _scoring(stored: Any) -> dict[str, Any]:
     )
 
 
-def _check_counts(counts: list[Any]) -> None:
-    are_numbers = {int, float}.issuperset(map(type, counts))
-    # A sum is NaN if any count is, which `min` need not show.
-    if not (are_numbers and min(counts) >= 0 and sum(counts) <= MAX_COUNT):
-        raise Unreadable(f"its counts are not all numbers from 0 to {MAX_COUNT:,}")
-
-
 def phrases_of(saved: Saved) -> dict[str, Any]:
     """Return the state of a model of phrases, with the names and types that gensim 4 has.
 
@@ -86,9 +80,6 @@ def phrases_of(saved: Saved) -> dict[str, Any]:
         "delimiter": delimiter,
         "connector_words": [_phrase(word, "", is_python_2, saved.allowance) for word in connectors],
     }
-    check_number("min_count", record["min_count"])
-    if not isinstance(record["threshold"], float):  # It may be infinite.
-        check_number("threshold", record["threshold"])
 
     is_frozen = "phrasegrams" in state
     table = dict.copy(state["phrasegrams" if is_frozen else "vocab"])
@@ -100,17 +91,17 @@ def phrases_of(saved: Saved) -> dict[str, Any]:
     if is_frozen:
         # gensim's earliest files have a count before each score.
         scores = [score[1] if isinstance(score, tuple) else score for score in table.values()]
-        if not {int, float}.issuperset(map(type, scores)):
-            raise Unreadable("its scores are not all numbers")
         record["phrasegrams"] = dict(zip(table, scores, strict=True))
     else:
         record["vocab"] = table
         record["corpus_word_count"] = state.get("corpus_word_count", 0)
-        record["max_vocab_size"] = min(state["max_vocab_size"], MAX_COUNT)
-        _check_counts([record["corpus_word_count"]])
-        _check_counts([record["max_vocab_size"]])
-        _check_counts([0, *table.values()])
+        record["max_vocab_size"] = int(min(state["max_vocab_size"], MAX_COUNT))
+    record |= _scoring(state.get("scoring", "default"))
+    try:
+        check_phrase_model(record)
+    except ValueError as fault:
+        raise Unreadable(str(fault)) from None
 
     additions = Additions(saved)
     notes = additions.notes(saved, {"attributes": additions.of(saved, _USUAL_ATTRIBUTES)})
-    return record | _scoring(state.get("scoring", "default")) | notes
+    return record | notes

@@ -95,6 +95,7 @@ def decode_value(encoded: Any) -> Any:
         return _decode_array(value)
     if type_name == "scalar":
         return _decode_array(value)[()]
+    # Only JSON's own lists are walked, as an empty array can have any number of rows.
     if type_name in _COLLECTIONS:
-        return _COLLECTIONS[type_name](decode_value(value))
-    return _MAPPINGS[type_name](dict(decode_value(value)))
+        return _COLLECTIONS[type_name](map(decode_value, value))
+    return _MAPPINGS[type_name]({decode_value(key): decode_value(item) for key, item in value})

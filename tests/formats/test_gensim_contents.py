@@ -22,6 +22,7 @@ from fw2v.formats.allowance import Allowance, OutOfProportion
 from fw2v.formats.detect import Unreadable
 from fw2v.formats.gensim_phrases import phrases_of
 from fw2v.formats.pickles import as_list, read_pickle
+from fw2v.formats.values import decode_value
 
 pytestmark = needs_gensim
 
@@ -106,7 +107,6 @@ def strange_values():
         "generator": np.random.default_rng(1),
         "circles": [circle, long_circle],
         "doubled": doubled,
-        "vocabulary_": {"a", "b"},
     }
 
 
@@ -114,14 +114,16 @@ def strange_values():
 def test_a_model_opens_whatever_else_it_holds(protocol):
     theirs = trained()
     added = {"version": 3, "history": [{"loss": 0.5, "note": None}], "scale": np.float32(2)}
+    added |= {"ids": {7: (b"a", {"b"})}, "best": np.inf, "tagged": {"$type": "eval"}}
     vars(theirs).update(added | strange_values())
-    theirs.wv.source = "shop"
+    theirs.wv.prices = np.arange(400, dtype=">i2").reshape(2, 200).T
     theirs.hashfxn = script_function
     theirs.save("model", pickle_protocol=protocol)
     ours = api.load("model")
     assert np.array_equal(ours.matrix, theirs.wv.vectors)
-    assert ours.record.notes["attributes"] == added
-    assert ours.record.notes["wv_attributes"] == {"source": "shop"}
+    assert decode_value(ours.record.notes["attributes"]) == added
+    prices = decode_value(ours.record.notes["wv_attributes"]["prices"])
+    assert np.array_equal(prices, theirs.wv.prices)
     assert ours.record.notes["unread"] == ["hashfxn", *strange_values()]
 
 
@@ -286,5 +288,5 @@ def test_phrases_keep_the_name_of_a_scripts_scorer():
     assert ours["phrasegrams"] == theirs.export_phrases() != {}
     theirs.vocab["word1"] = "many"
     theirs.save("model")
-    with pytest.raises(api.Fw2vError, match="its counts are not all numbers"):
+    with pytest.raises(api.Fw2vError, match="vocab is not a table of counts"):
         our_phrases("model")

@@ -32,6 +32,7 @@ from fw2v.compat.transport import movers_distance
 from fw2v.compat.vocabulary import descending_order, whole_counts
 from fw2v.errors import SettingError, UnknownWordError, brief
 from fw2v.formats.gensim import LOCKS
+from fw2v.formats.notes import check_notes
 from fw2v.formats.records import ModelRecord, Stored
 from fw2v.formats.values import decode_value, encode_value
 from fw2v.progress import log
@@ -802,6 +803,7 @@ class KeyedVectors:
         wv = cls(stored.vectors.shape[1])
         matrix = stored.matrix if mapped else np.require(stored.matrix, requirements="W")
         with reading_notes():
+            check_notes(notes)
             for row in notes.get("numbers", ()):
                 keys[row] = int(keys[row])
             wv._hold(keys, matrix)

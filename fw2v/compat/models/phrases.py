@@ -26,9 +26,10 @@ from fw2v.compat.saving import (
 from fw2v.compat.vocabulary import least_count
 from fw2v.corpus.pairs import pair_counts
 from fw2v.errors import Fw2vError, SettingError, brief
-from fw2v.formats.detect import Unreadable
-from fw2v.formats.gensim import Saved
+from fw2v.formats.gensim_phrases import phrases_of
+from fw2v.formats.phrase_model import FORMAT, VERSION, check_phrase_model
 from fw2v.formats.pickles import PICKLE_START
+from fw2v.progress import log
 from fw2v.tokens.spool import Spool
 
 Sentence = Iterable[str]
@@ -38,8 +39,6 @@ ENGLISH_CONNECTOR_WORDS = frozenset(
     "a an and at by for from in of on or the to with without".split()  # noqa: SIM905
 )
 NEGATIVE_INFINITY = -math.inf
-_FORMAT = "fw2v phrase model"
-_VERSION = 1
 _SETTINGS = "min_count", "threshold", "delimiter"
 _OWN_ATTRIBUTES = {
     *_SETTINGS,
@@ -94,6 +93,8 @@ def npmi_scorer(
     """
     if bigram_count < max(min_count, 1) or not worda_count * wordb_count:
         return NEGATIVE_INFINITY
+    if bigram_count >= corpus_word_count:
+        raise SettingError("For npmi, corpus_word_count must be above the count of every pair.")
     p_first = worda_count / corpus_word_count
     p_second = wordb_count / corpus_word_count
     p_pair = bigram_count / corpus_word_count
@@ -219,7 +220,7 @@ class _PhraseJoiner:
         :param pickle_protocol: It has no effect, as nothing is pickled.
         """
         check_ignorable(ignore, _OWN_ATTRIBUTES)
-        record = {"format": _FORMAT, "format_version": _VERSION} | self._record()
+        record = {"format": FORMAT, "format_version": VERSION} | self._record()
         if attributes := added_attributes(self, _OWN_ATTRIBUTES, ignore):
             record["attributes"] = attributes
         with opened_for_writing(fname_or_handle) as stream:
@@ -239,14 +240,15 @@ class _PhraseJoiner:
             raise refusal
         head, rest = opened
         if PICKLE_START.match(head):
-            return io.read_gensim(path, head, rest, lambda saved: _restored(_record_of(saved)))
+            return _restored(io.read_gensim(path, head, rest, phrases_of))
         try:
             record = json.loads(b"".join([head, *rest]))
-            if record["format"] == _FORMAT and record["format_version"] > _VERSION:
+            if record["format"] == FORMAT and record["format_version"] > VERSION:
                 raise Fw2vError(f"{path} is of a later format than this fw2v reads. Upgrade fw2v.")
-            return _restored(record)
+            check_phrase_model(record)
         except (LookupError, TypeError, ValueError, RecursionError):
             raise refusal from None
+        return _restored(record)
 
 
 def _threshold_fits(threshold: float, scoring: Any) -> bool:
@@ -362,6 +364,8 @@ class Phrases(_PhraseJoiner):
         phrase = self.delimiter.join([word_a, *in_between, word_b])
         if not (vocab.get(phrase) and vocab.get(word_a) and vocab.get(word_b)):
             return None, None
+        if self.scoring is None:
+            raise SettingError("These phrases have no scoring function. Set the attribute scoring.")
         score = self.scoring(
             worda_count=vocab[word_a],
             wordb_count=vocab[word_b],
@@ -374,6 +378,8 @@ class Phrases(_PhraseJoiner):
 
     def export_phrases(self) -> dict[str, float]:
         """Return every counted phrase that passes the threshold, with its score."""
+        if self.vocab and not self.delimiter:
+            raise SettingError("With an empty delimiter, phrases cannot be told from words.")
         # Neither of the usual scores passes a phrase below `min_count`, so those can be skipped.
         is_usual = self.scoring is npmi_scorer or (
             self.scoring is original_scorer and self.threshold >= 0
@@ -437,31 +443,22 @@ class FrozenPhrases(_PhraseJoiner):
         return super()._record() | {"phrasegrams": scores}
 
 
-def _record_of(saved: Saved) -> dict[str, Any]:
-    """Return the state in a pickle of gensim's, in the form of our own files."""
-    if "Phrase" not in saved.kind:
-        raise Unreadable(f"it holds gensim's {saved.kind}, and no phrases")
-    names = {f"gensim.models.phrases.{scorer.__name__}": name for name, scorer in _SCORERS.items()}
-    return saved.state | {"scoring": names[saved.plain["scoring"]]}
-
-
 def _restored(record: dict[str, Any]) -> Any:
-    """Return the `Phrases` or `FrozenPhrases` that has this state."""
+    """Return the `Phrases` or `FrozenPhrases` that has this checked state."""
     phrases: Any
     if "phrasegrams" in record:
         phrases = object.__new__(FrozenPhrases)
-        phrases.phrasegrams = table = record["phrasegrams"]
+        phrases.phrasegrams = record["phrasegrams"]
     else:
         phrases = object.__new__(Phrases)
-        phrases.vocab = table = record["vocab"]
+        phrases.vocab = record["vocab"]
         phrases.corpus_word_count = record["corpus_word_count"]
         phrases.max_vocab_size = record["max_vocab_size"]
     vars(phrases).update({name: record[name] for name in _SETTINGS})
     phrases.scoring = _SCORERS.get(record["scoring"])
     phrases.connector_words = frozenset(record["connector_words"])
-    # `dict.keys` raises TypeError for a table that is not a dict.
-    if not all(isinstance(token, str) for token in (phrases.delimiter, *dict.keys(table))):
-        raise ValueError
+    if phrases.scoring is None and "vocab" in vars(phrases):
+        log.warning("The file's scoring function is not loaded. Set the attribute scoring to it.")
     with reading_notes():
         restore_attributes(phrases, _OWN_ATTRIBUTES, record.get("attributes", {}))
         warn_of_unread(record)

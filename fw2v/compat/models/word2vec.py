@@ -56,7 +56,7 @@ from fw2v.formats.gensim import LOCKS
 from fw2v.formats.records import FASTTEXT, ModelRecord, Stored, Word2vecRecord
 from fw2v.items.prediction import Contexts, Predictor, softmax
 from fw2v.progress import log
-from fw2v.settings.models import TrainSettings
+from fw2v.settings.models import MAX_WINDOW, TrainSettings
 from fw2v.sgd.huffman import Paths, huffman_paths
 from fw2v.tokens.spool import Spool
 from fw2v.types import Doubles, Floats, Longs
@@ -778,7 +778,7 @@ class Word2Vec:
                 inputs=inputs,
                 tree=tree,
                 paths=paths,
-                window=int(self.window),
+                window=int(min(self.window, MAX_WINDOW)),
                 cbow=not self.sg,
                 mean=mean,
             )

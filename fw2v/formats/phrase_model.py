@@ -1,0 +1,45 @@
+"""The state of a model of phrases, as fw2v's JSON and the reader of gensim's pickles give it."""
+
+import sys
+from typing import Any
+
+from fw2v.formats import schema
+from fw2v.formats.schema import FIGURE, STRING, STRINGS, Fields, Value
+from fw2v.settings.rules import MAX_COUNT
+
+FORMAT = "fw2v phrase model"
+VERSION = 1
+
+
+def _are_scores(table: Any) -> bool:
+    return isinstance(table, dict) and all(map(FIGURE.accepts, table.values()))
+
+
+def _are_counts(table: Any) -> bool:
+    if not (isinstance(table, dict) and set(map(type, table.values())) <= {int, float}):
+        return False
+    counts = table.values()
+    if not 0 <= min(counts, default=0) <= max(counts, default=0) <= MAX_COUNT:
+        return False
+    return bool(sum(counts) >= 0)  # A sum is NaN if any count is, which `min` need not show.
+
+
+_SETTINGS: dict[str, schema.Form] = {
+    "min_count": schema.number(-MAX_COUNT, MAX_COUNT),
+    "threshold": FIGURE,
+    "delimiter": STRING,
+    "connector_words": STRINGS,
+    "scoring": schema.one_of("default", "npmi").or_null(),
+}
+_OF_FROZEN = _SETTINGS | {"phrasegrams": Value("a table of scores", _are_scores)}
+_OF_COUNTED = _SETTINGS | {
+    "vocab": Value(f"a table of counts from 0 to {MAX_COUNT:,}", _are_counts),
+    "corpus_word_count": schema.number(0, MAX_COUNT),
+    "max_vocab_size": schema.whole(0, highest=int(sys.float_info.max)),
+}
+
+
+def check_phrase_model(record: dict[str, Any]) -> None:
+    """Raise ValueError unless every value of `record` is there, and has its form."""
+    forms = _OF_FROZEN if "phrasegrams" in record else _OF_COUNTED
+    Fields(forms, required=list(forms)).check(record, "state")
