@@ -8,7 +8,7 @@ from typing import BinaryIO, TypeVar
 
 import numpy as np
 
-from fw2v.errors import CutShortError, Fw2vError, SettingError
+from fw2v.errors import CutShortError, Fw2vError, SettingError, brief
 from fw2v.formats import exports, gensim
 from fw2v.formats.archive import SIGNATURE, Archive, row_slices
 from fw2v.formats.detect import FASTTEXT_START, CutShort, Unreadable
@@ -52,8 +52,20 @@ def _exact_rows(rows: Floats) -> list[bytes]:
     return [b" ".join(row) + b"\n" for row in rows.astype(bytes).tolist()]
 
 
+def _check_encodable(words: Sequence[str]) -> None:
+    """Refuse a word with a lone surrogate, as gensim's API lets a program store."""
+    try:
+        "".join(words).encode()
+    except UnicodeEncodeError as error:
+        word = next(word for word in words if error.object[error.start] in word)
+        raise Fw2vError(
+            f"The word {brief(word)} is not valid Unicode, so only a model's file can hold it."
+        ) from None
+
+
 def _without_spaces(words: Sequence[str]) -> Sequence[str]:
     """Replace white space in words with `_`, as most readers cannot load it."""
+    _check_encodable(words)
     spaced = [row for row, word in enumerate(words) if _SPACE.search(word) or not word]
     if not spaced:
         return words
@@ -151,6 +163,7 @@ def export(
             write_model(stream, stored)
         return
     matrix = stored.matrix  # A damaged model is refused here, before any folder is made.
+    _check_encodable(stored.words)
     if output_format in ("text", "binary", "glove"):
         write_vectors(
             path,

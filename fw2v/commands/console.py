@@ -65,10 +65,18 @@ def showing(debug: int) -> Iterator[None]:
         log.setLevel(earlier_level)
 
 
+def _encoded(text: str) -> bytes:
+    """Return UTF-8, with an argument's invalid bytes as they came, and other surrogates escaped."""
+    try:
+        return text.encode(errors="surrogateescape")
+    except UnicodeEncodeError:
+        return text.encode(errors="backslashreplace")
+
+
 def print_result(text: str) -> None:
     """Print a line to stdout as UTF-8, in any locale."""
     with open_output(STANDARD) as stream:
-        stream.write(text.encode(errors="surrogateescape") + b"\n")
+        stream.write(_encoded(text) + b"\n")
 
 
 def check_plot_is_file(path: str | None) -> None:

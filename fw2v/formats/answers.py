@@ -114,4 +114,6 @@ class AnswerTemplate:
             columns.append(items[has_separator, rows])
         columns.append(column_of(self._line_end))
         template = "".join(np.hstack(columns).ravel().tolist())
-        return (template % tuple(probabilities[rows >= 0].tolist())).encode()
+        text = template % tuple(probabilities[rows >= 0].tolist())
+        # A key from gensim's API may hold a lone surrogate, whose escape is also JSON's.
+        return text.encode(errors="backslashreplace")

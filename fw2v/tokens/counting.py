@@ -204,7 +204,7 @@ class WordCounts:
         """Return, for each id, its word's index in `words`, or UNKNOWN."""
         # A word must take one line. No token holds a space, so such a word still matches none.
         lines = [word.replace("\n", " ") for word in words]
-        return self._line_numbers("\n".join([*lines, ""]).encode())
+        return self._line_numbers("\n".join([*lines, ""]).encode(errors="surrogatepass"))
 
     def positions_among(self, other: "WordCounts") -> Ids:
         """Return, for each id, its word's id in `other`, or UNKNOWN."""
