@@ -10,6 +10,7 @@ from peer import gensim, needs_gensim
 from systems import not_on_windows
 
 import fw2v as api
+from fw2v import compat
 from fw2v.system import pages
 
 
@@ -26,16 +27,18 @@ def assert_outlives_its_files(harm):
     """The model is first asked after the harm, so that no cache of its own can hide a change."""
     shutil.copytree("live", "kept")
     model = api.load("live/model")
+    keyed = compat.KeyedVectors.load("live/model")
     for path in Path("live").iterdir():
         harm(path)
     sound = api.load("kept/model")
     assert sound.matrix.any()
     assert np.array_equal(model.matrix, sound.matrix)
+    assert np.array_equal(keyed.vectors, compat.KeyedVectors.load("kept/model").vectors)
     assert np.array_equal(model.embed(["t1w1 t1w1x"]), sound.embed(["t1w1 t1w1x"]))
 
 
 @pytest.mark.parametrize("harm", [zeroed, emptied])
-@pytest.mark.parametrize("output_format", ["model", "fasttext", "binary"])
+@pytest.mark.parametrize("output_format", ["model", "fasttext", "binary", "text"])
 def test_a_model_keeps_its_answers_when_its_file_changes(corpus, output_format, harm):
     os.mkdir("live")
     trained = api.train(corpus, size=8, iter=1, maxn=3, bucket=500, threads=1)
@@ -45,10 +48,12 @@ def test_a_model_keeps_its_answers_when_its_file_changes(corpus, output_format, 
 
 @needs_gensim
 @pytest.mark.parametrize("harm", [zeroed, emptied])
-def test_a_model_of_gensim_outlives_its_side_files(corpus, harm):
+@pytest.mark.parametrize("kind", ["Word2Vec", "FastText"])
+def test_a_model_of_gensim_outlives_its_side_files(corpus, kind, harm):
     os.mkdir("live")
     sentences = [line.split() for line in corpus.read_text().splitlines()]
-    theirs = gensim.models.FastText(sentences, vector_size=8, bucket=500, epochs=1, workers=1)
+    options = {"bucket": 500} if kind == "FastText" else {}
+    theirs = getattr(gensim.models, kind)(sentences, vector_size=8, epochs=1, workers=1, **options)
     theirs.save("live/model", sep_limit=1)
     assert list(Path("live").glob("*.npy"))
     assert_outlives_its_files(harm)

@@ -84,14 +84,16 @@ def opens_and_answers(path: Path, random: Random, more_uses: Sequence[Use] = ())
     """Put a file through every use, and return whether it opened. Any exception is a fault.
 
     :param path: The file, in a folder where outputs may be written.
-    :param more_uses: What else to try, whether or not it opens.
+    :param more_uses: What else to try, whether or not `fw2v.load` opens it. One that returns True
+        has opened it in another way.
     """
     uses = list(more_uses)
     model = _attempt(lambda: fw2v.load(path))
     if model is not None:
         uses += _queries(model, path)
         uses += [functools.partial(run_command, *line) for line in _commands(model, path, random)]
+    has_opened = model is not None
     for use in uses:
-        _attempt(use)
+        has_opened |= _attempt(use) is True
         gc.collect()  # The arrays of one use must not count against the memory of the next.
-    return model is not None
+    return has_opened
