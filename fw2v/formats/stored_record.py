@@ -102,7 +102,7 @@ _PROGRESS = Fields(
 _RECORD = Fields(
     {
         "fw2v": STRING,
-        "model": schema.one_of(*(kind.model for kind in _KINDS)),
+        "model": schema.one_of(*MODELS, SupervisedSettings.model),
         "settings": _SETTINGS,
         "rules": _RULES,
         "corpus": _CORPUS,
