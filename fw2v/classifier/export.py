@@ -22,7 +22,6 @@ from fw2v.formats.fasttext_writing import (
     DEFAULT_SAMPLE,
     DEFAULT_UPDATE_RATE,
     DEFAULT_WINDOW,
-    MAX_ARGUMENT,
     write_parts,
 )
 from fw2v.formats.model import write_model
@@ -100,8 +99,8 @@ def _arguments(record: ClassifierRecord, size: int) -> Arguments:
     return Arguments(
         dim=size,
         ws=DEFAULT_WINDOW,
-        epoch=record.settings["iter"],
-        min_count=min(record.settings["min-count"], MAX_ARGUMENT),
+        epoch=record.settings.get("iter") or 0,  # 0 stands for unknown.
+        min_count=record.settings.get("min-count") or 0,
         neg=DEFAULT_NEGATIVES,
         word_ngrams=parts.word_ngrams,
         loss=LOSSES[parts.loss],

@@ -30,7 +30,8 @@ from fw2v.types import Floats
 
 Entries = Sequence[tuple[bytes, int]]  # words or labels, with their counts
 
-MAX_ARGUMENT = 2**31 - 1  # The header's settings are signed 32-bit integers.
+_MAX_ARGUMENT = 2**31 - 1  # The header's settings are signed 32-bit integers.
+_OF_TRAINING = "ws", "epoch", "min_count", "neg"
 _MAX_TOKENS = 2**63 - 1
 # These are fastText's defaults, for the settings that a model lacks.
 DEFAULT_WINDOW = 5
@@ -54,6 +55,9 @@ def write_parts(
     outputs: Iterable[Floats],
 ) -> None:
     """Write a file whose two matrices come a few rows at a time."""
+    # These only describe the training, so one that is too large for the header changes no answer.
+    capped = {name: min(getattr(arguments, name), _MAX_ARGUMENT) for name in _OF_TRAINING}
+    arguments = arguments._replace(**capped)
     stream.write(FASTTEXT_MAGIC + struct.pack("<i", FASTTEXT.version) + ARGUMENTS.pack(*arguments))
     tokens = min(sum(count for _, count in itertools.chain(words, labels)), _MAX_TOKENS)
     stream.write(SIZES.pack(len(words) + len(labels), len(words), len(labels), tokens))
@@ -110,7 +114,7 @@ def _arguments(record: ModelRecord, size: int) -> Arguments:
         dim=size,
         ws=flags["window"],
         epoch=flags["iter"],
-        min_count=min(flags["min-count"], MAX_ARGUMENT),
+        min_count=flags["min-count"],
         neg=0 if is_tree else (flags["negative"] or DEFAULT_NEGATIVES),
         word_ngrams=1,
         loss=LOSSES[TREE if is_tree else NEGATIVES],

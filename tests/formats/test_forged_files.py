@@ -154,3 +154,11 @@ def test_a_key_with_a_lone_surrogate_is_escaped_or_named(fw2v):
     assert "\ud800" in api.load("next").words
     with pytest.raises(api.Fw2vError, match="not valid Unicode"):
         api.load("model").save("vectors.txt")
+
+
+@pytest.mark.parametrize("sample", ["model-1", "classifier-1"])
+def test_a_setting_too_large_for_fasttexts_header_is_capped(sample):
+    forge(RELEASED / sample, "record.json", setting("settings", "iter", to=2**40))
+    api.load("forged").save("model.bin", output_format="fasttext")
+    epochs = np.fromfile("model.bin", "<i4", count=5)[-1]  # after magic, version, dim and ws
+    assert epochs == 2**31 - 1
