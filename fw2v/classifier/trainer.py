@@ -66,7 +66,11 @@ def _start_from(init: Pretrained, dataset: Dataset, word_rows: Floats, outputs: 
     if seen_count <= 1:  # A single word may be only SENTENCE_END.
         raise Fw2vError("-init has no word of the texts. Check it, and -lowercase.")
     log.info(f"-init has vectors for {seen_count:,} of the texts' words.")
-    vectors = word_rows[is_known] - word_rows[is_known].mean(axis=0)
+    vectors = word_rows[is_known]
+    # Huge numbers would overflow in the sums below. A power of two scales them without rounding.
+    _, exponent = np.frexp(max(vectors.max(), -vectors.min()))
+    np.ldexp(vectors, -exponent, out=vectors)
+    vectors -= vectors.mean(axis=0)
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True).clip(min=1e-9)
     label_count, size = outputs.shape
     if 2 * label_count <= size:

@@ -128,11 +128,12 @@ def test_a_text_with_nothing_known_gets_the_labels_shares():
     assert classifier.classify(["", None, "zzz"], top=0) == [[("1", 0.75), ("2", 0.25)]] * 3
 
 
-def test_init_carries_labels_to_words_that_no_example_has():
+@pytest.mark.parametrize("scale", [1, 1e-30, 5e37])
+def test_init_carries_labels_to_words_that_no_example_has(scale):
     random, words = np.random.default_rng(0), [f"{kind}{n}" for kind in "xy" for n in range(60)]
     matrix = np.repeat(random.normal(size=(2, 10)), 60, axis=0) + random.normal(0, 0.3, (120, 10))
     examples = {"texts": words[::2], "labels": [word[0] for word in words[::2]], "maxn": 0}
-    classifier = api.supervised(**examples, init=api.WordVectors(words, matrix))
+    classifier = api.supervised(**examples, init=api.WordVectors(words, scale * matrix))
     assert [x[0][0] for x in classifier.classify(words[1::2])] == [x[0] for x in words[1::2]]
     with pytest.raises(api.Fw2vError, match="not a classifier"):
         api.supervised(**examples, init=classifier)
