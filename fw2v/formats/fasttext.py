@@ -241,13 +241,14 @@ def _check_distinct(entries: list[str], noun: str) -> None:
 
 
 def _settings(args: Arguments, scheme: Scheme) -> dict[str, Any]:
-    settings: dict[str, Any] = {"size": args.dim, "iter": args.epoch, "min-count": args.min_count}
+    min_count = max(args.min_count, 0)  # A negative one leaves out no more words than 0 does.
+    settings: dict[str, Any] = {"size": args.dim, "iter": args.epoch, "min-count": min_count}
     if args.model == SUPERVISED:
         settings |= {"loss": _LOSS_NAMES[args.loss], "word-ngrams": args.word_ngrams}
         return settings | scheme.as_settings()
     settings |= {
         "window": args.ws,
-        "sample": args.t,
+        "sample": max(args.t, 0.0),  # With a negative t, fastText keeps every token.
         "cbow": int(args.model != SKIP_GRAM),
         "negative": args.neg if args.loss == LOSSES[NEGATIVES] else 0,
         "hs": int(args.loss == LOSSES[TREE]),

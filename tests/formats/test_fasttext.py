@@ -235,3 +235,10 @@ def test_the_file_predicts_as_its_model_does_or_not_at_all(fw2v, corpus, flags):
         assert "without output vectors" in fw2v("predict model.bin t1w1", status=1).err
     else:
         assert dict(exported.predict("t1w1")) == pytest.approx(dict(model.predict("t1w1")), 1e-3)
+
+
+@pytest.mark.parametrize(("at", "form", "name"), [(20, "<i", "min-count"), (56, "<d", "sample")])
+def test_a_negative_threshold_is_taken_as_none_and_the_saved_model_opens(at, form, name):
+    Path("odd.bin").write_bytes(_changed(at, form, -2))
+    api.load("odd.bin").save("saved.fw2v")
+    assert api.load("saved.fw2v").record.settings[name] == 0
