@@ -11,9 +11,8 @@ import numpy as np
 from fw2v.errors import CutShortError, Fw2vError, SettingError, brief
 from fw2v.formats import exports, gensim
 from fw2v.formats.archive import SIGNATURE, Archive, row_slices
-from fw2v.formats.detect import FASTTEXT_START, CutShort, Unreadable
+from fw2v.formats.detect import CutShort, Unreadable
 from fw2v.formats.model import read_model, write_model
-from fw2v.formats.pickles import PICKLE_START
 from fw2v.formats.records import ARCHIVE_FORMATS, ModelRecord, Stored
 from fw2v.formats.word2vec import RowCollector, head_and_rest, read_rows
 from fw2v.progress import log
@@ -23,6 +22,7 @@ from fw2v.system.outputs import open_output
 from fw2v.system.pages import mapping_files
 from fw2v.system.parallel import map_in_order
 from fw2v.system.scratch import plain_file
+from fw2v.system.signatures import FASTTEXT_START, PICKLE_START
 from fw2v.system.streams import examples, input_name, is_stream
 from fw2v.types import Decode, Floats
 

@@ -10,10 +10,9 @@ from typing import Any
 from fw2v import io
 from fw2v.errors import Fw2vError, needing_extra
 from fw2v.formats.archive import Archive
-from fw2v.formats.detect import FASTTEXT_START, looks_like_vectors, recognise
+from fw2v.formats.detect import looks_like_vectors, recognise
 from fw2v.formats.model import read_model
 from fw2v.formats.pairs import read_pairs
-from fw2v.formats.pickles import PICKLE_START
 from fw2v.formats.questions import read_questions
 from fw2v.formats.records import CHECKPOINT, ClassifierRecord, ModelRecord, Stored
 from fw2v.formats.word2vec import is_whole
@@ -22,6 +21,7 @@ from fw2v.settings.text import TextSettings
 from fw2v.sweep.folder import SweepFolder
 from fw2v.sweep.table import columns_of, flag_names
 from fw2v.system.scratch import readable_copy
+from fw2v.system.signatures import FASTTEXT_START, PICKLE_START
 from fw2v.system.streams import input_name, is_stream, read_pieces
 from fw2v.tokens.reader import TextReader
 from fw2v.tokens.text_rules import AS_WRITTEN, TextRules, WordList

@@ -10,10 +10,6 @@ from typing import NamedTuple
 
 from fw2v.settings.models import MAX_SIZE
 
-FASTTEXT_MAGIC = b"\xba\x16\x4f\x2f"
-# The earliest files have no magic number, but small integers for the size, loss and model.
-FASTTEXT_START = re.compile(rb"(?s)%b|..\0\0.{20}[\1-\4]\0\0\0[\1-\3]\0\0\0" % FASTTEXT_MAGIC)
-
 FLOAT_BYTES = 4  # of each number in a binary row
 
 _MAX_HEADER_SIZE = 1 << 20  # the most numbers that a header may give each vector

@@ -15,7 +15,7 @@ import numpy as np
 from fw2v.errors import brief
 from fw2v.formats.archive import SIGNATURE, Archive
 from fw2v.formats.classifier import NEGATIVES, TREE, ClassifierParts
-from fw2v.formats.detect import FASTTEXT_MAGIC, Unreadable
+from fw2v.formats.detect import Unreadable
 from fw2v.formats.fasttext_layout import (
     ARGUMENTS,
     CBOW,
@@ -47,6 +47,7 @@ from fw2v.subwords.table import ComposedRows, Subwords
 from fw2v.system.checked import whole
 from fw2v.system.handles import opener
 from fw2v.system.pages import mapped
+from fw2v.system.signatures import FASTTEXT_MAGIC
 from fw2v.system.streams import is_utf8
 from fw2v.types import Decode, Floats, Ids, Longs
 

@@ -9,7 +9,6 @@ import numpy as np
 
 from fw2v.formats.archive import row_slices
 from fw2v.formats.classifier import NEGATIVES, TREE
-from fw2v.formats.detect import FASTTEXT_MAGIC
 from fw2v.formats.fasttext_layout import (
     AFTER_WORD,
     ARGUMENTS,
@@ -26,6 +25,7 @@ from fw2v.settings.models import TrainSettings
 from fw2v.subwords.hashing import Spellings
 from fw2v.subwords.scheme import Scheme
 from fw2v.subwords.table import ComposedRows
+from fw2v.system.signatures import FASTTEXT_MAGIC
 from fw2v.types import Floats
 
 Entries = Sequence[tuple[bytes, int]]  # words or labels, with their counts

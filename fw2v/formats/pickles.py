@@ -22,7 +22,6 @@ from fw2v.formats.allowance import Allowance
 from fw2v.formats.detect import CutShort, Unreadable
 
 # A pickle starts with its protocol, and then a frame, a name or an empty container.
-PICKLE_START = re.compile(rb"\x80[\x02-\x05][\x8c\x95c(\]}]")
 # A damaged file may raise any of these, while it is read or when its values are used.
 DAMAGE = ArithmeticError, AttributeError, LookupError, TypeError, ValueError
 

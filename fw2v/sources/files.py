@@ -9,6 +9,7 @@ from pathlib import Path
 
 from fw2v.errors import Fw2vError, brief
 from fw2v.progress import log
+from fw2v.system.signatures import MODEL_START, trained_kind
 from fw2v.system.streams import STANDARD, input_name, is_stream, matching, read_pieces
 
 TABLE_NAME = re.compile(r"\.(csv|tsv|parquet|(nd)?jsonl?)(\.\w{2,3})?$", re.IGNORECASE)
@@ -24,8 +25,7 @@ _OUR_OUTPUT = re.compile(
     rb"\d+ \d+\n(</s> |\S+ -?\d+\.\d{6} (\n|-?\d+\.\d{6} ))"  # Vectors.
     rb"|</s> \d+\n"  # A vocabulary, or classes.
     rb"|# fw2v phrases, version "
-    rb"|(?s:PK\x03\x04.{26}record\.json)"  # A model, which is a zip file.
-    rb"|" + REPORT_START.pattern
+    rb"|%b|%b" % (MODEL_START.pattern, REPORT_START.pattern)
 )
 _START_BYTES = 256
 
@@ -138,8 +138,14 @@ def as_utf8(pieces: Iterable[bytes], path: str, encoding: str) -> Iterator[bytes
 
 
 def without_nul(pieces: Iterable[bytes], path: str) -> Iterator[bytes]:
-    """Pass `pieces` on, but refuse the file at `path` if one holds a NUL, as no text does."""
-    for piece in pieces:
+    """Pass `pieces` on, but refuse the file at `path` if it is a model, or holds a NUL."""
+    for number, piece in enumerate(pieces):
+        if number == 0 and (kind := trained_kind(piece)):
+            raise Fw2vError(
+                f"{input_name(path)} is {kind}, and not a corpus. Give the text itself. To start "
+                "training from vectors, name them after -init. To compare two sets of them, use "
+                "fw2v align."
+            )
         if b"\0" in piece:
             raise Fw2vError(
                 f"{input_name(path)} holds NUL bytes, so it is a binary file or UTF-16. Give "

@@ -67,15 +67,15 @@ def _mostly_ends_in_return(text: bytes) -> bool:
 class LinePreservingSource(Source):
     """A source with one LINE_MARK after each row of a table, or each unit of a text file.
 
-    :param group_keys: If it is a list, reading adds the key of each group of `-group-by` to it.
+    :param keys: If it is given, reading adds to it what identifies each row or group.
     """
 
-    group_keys: list[tuple[str, ...]] | None = None
+    keys: rows.Keys | None = None
 
     _keeps_empty_rows = True
 
-    def _group_keys(self) -> list[tuple[str, ...]] | None:
-        return self.group_keys
+    def _keys(self) -> rows.Keys | None:
+        return self.keys
 
     def _from_texts(self, texts: Iterable[str]) -> Iterator[bytes]:
         if self.rules.unit != "line":
@@ -85,7 +85,8 @@ class LinePreservingSource(Source):
     def _from_tokens(self, lines: Iterable[str], kind: str) -> Iterator[bytes]:
         # A token SENTENCE_END would make two lines of one row.
         return rows.from_tokens(
-            _SENTENCE_END_TOKEN.sub("", line) if SENTENCE_END in line else line for line in lines
+            type(line)(_SENTENCE_END_TOKEN.sub("", line)) if SENTENCE_END in line else line
+            for line in lines
         )
 
     def _file_pieces(self, path: str, settings: TextSettings) -> Iterator[bytes]:

@@ -28,7 +28,7 @@ from fw2v.sources.tables.header import (
     matches,
 )
 from fw2v.system.scratch import readable_copy
-from fw2v.system.streams import examples, input_name, is_stream, read_pieces
+from fw2v.system.streams import LivePipe, examples, input_name, is_stream, read_pieces
 from fw2v.tokens.text_rules import Columns
 
 AnySource = TypeVar("AnySource", bound=Source)
@@ -108,6 +108,14 @@ def _is_table(path: str, name: str, columns: Columns, encoding: str) -> bool:
     return False
 
 
+def _starts_as_table(pipe: LivePipe, columns: Columns, encoding: str) -> bool:
+    """Do as `_is_table` does, by the whole lines that have arrived, without waiting for more."""
+    head = next(as_utf8([pipe.head], pipe, encoding), b"")
+    whole_lines = head[: head.rfind(b"\n") + 1] or head
+    with readable_copy([whole_lines], input_name(pipe)) as copy:
+        return _is_table(copy, input_name(pipe), columns, "utf-8")
+
+
 def _look_into(
     paths: Sequence[str], columns: Columns, encoding: str, copies: contextlib.ExitStack
 ) -> tuple[list[str], bool]:
@@ -123,6 +131,10 @@ def _look_into(
             if not columns:  # With no columns to look for, a pipe is not worth a copy.
                 files.append(path)
                 continue
+            if isinstance(path, LivePipe):
+                files.append(path)
+                has_table = has_table or _starts_as_table(path, columns, encoding)
+                continue
             path = copies.enter_context(readable_copy(read_pieces(path), name))
         files.append(path)
         has_table = has_table or _is_table(path, name, columns, encoding)
@@ -135,7 +147,7 @@ def open_source(
 ) -> Iterator[AnySource]:
     """Give `source`, or if it is a table for which no column was named, a copy with the model's.
 
-    A pipe is copied to a temporary file, in order to look into it. That lasts as long as the block.
+    In order to look into a pipe that is not live, it is copied to a file that lasts for the block.
 
     :param model_columns: The columns that the model was trained on, if any.
     :param unit_is_given: Whether the user gave `-unit`, and so says that the files are text.

@@ -1,7 +1,9 @@
 """Converting rows, of a table or a Python iterable, to the bytes of a text file."""
 
+import itertools
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
 from fw2v.sources.units import in_units
@@ -14,6 +16,35 @@ _MANY_ROWS = 8192  # A batch with so many rows has short ones.
 _WHITE_SPACE = b" \t\n\r\v\f"
 _HALF_AN_EMOJI = re.compile("[\ud83c-\ud83e][\udc00-\udfff]?")  # A text was cut short there.
 _AS_TEXT = bytes.maketrans(b" \0", b"_ ")  # A space joins a token, and BETWEEN_TOKENS ends one.
+
+
+class Keys:
+    """What identifies each row or group that has been read: its cells of `-group-by` and `-keep`.
+
+    :ivar cells: A tuple for each row or group, in order. Its user takes them from the left.
+    :ivar types: The SQL type of each cell, which is VARCHAR unless all the files declare another.
+    """
+
+    def __init__(self) -> None:
+        self.cells: deque[tuple[str | None, ...]] = deque()
+        self.types: list[str] = []
+
+    def note_types(self, types: Sequence[str]) -> None:
+        """Take in the types that one more file has."""
+        pairs = zip(self.types or types, types, strict=True)
+        self.types = [new if new == earlier else "VARCHAR" for earlier, new in pairs]
+
+
+class UnfinishedLine(str):
+    """A part of a long line of tokens, which the next line goes on from. It fills a batch."""
+
+
+def token_lines(groups: Iterable[Iterator[str]]) -> Iterator[str]:
+    """Yield each group's tokens as a line for `from_tokens`, and a huge group in several parts."""
+    for tokens in groups:
+        while len(part := list(itertools.islice(tokens, _BATCH_CHARACTERS))) == _BATCH_CHARACTERS:
+            yield UnfinishedLine(BETWEEN_TOKENS.join(part))
+        yield BETWEEN_TOKENS.join(part)
 
 
 def batches_by_length(
@@ -75,6 +106,8 @@ def from_tokens(lines: Iterable[str]) -> Iterator[bytes]:
     """Yield text for tokens joined by BETWEEN_TOKENS, each stripped and with `_` for spaces."""
     for batch in _batches(lines):
         text = _encoded(batch, "\0</s>\0")
+        if batch and isinstance(batch[-1], UnfinishedLine):
+            text = text.removesuffix(b"</s>\0")
         if any(space in text for space in _WHITE_SPACE):
             text = b" ".join(text.split()).replace(b" \0", b"\0").replace(b"\0 ", b"\0")
         yield text.translate(_AS_TEXT).replace(b" </s> ", b"\n")

@@ -150,8 +150,8 @@ class Source:
             )
         return rows.from_tokens(lines)
 
-    def _group_keys(self) -> list[tuple[str, ...]] | None:
-        """Return the list to which reading adds the keys of `-group-by`, if they are wanted."""
+    def _keys(self) -> rows.Keys | None:
+        """Return where reading puts what identifies each row or group, if that is wanted."""
         return None
 
     def _table_pieces(self, settings: TextSettings) -> Iterator[bytes]:
@@ -159,11 +159,11 @@ class Source:
             from fw2v.sources.tables import grouping, reading
 
         if self.rules.columns.keys:
-            groups = grouping.read_groups(self.files, self.rules, settings, self._group_keys())
+            groups = grouping.read_groups(self.files, self.rules, settings, self._keys())
             yield from self._from_tokens(groups, "the groups of -group-by")
             return
         column = reading.read_fields(
-            self.files, self.rules, settings, keep_empty=self._keeps_empty_rows
+            self.files, self.rules, settings, keep_empty=self._keeps_empty_rows, keys=self._keys()
         )
         for (_, are_lists), alike in itertools.groupby(column, itemgetter(1, 2)):
             values = map(itemgetter(0), alike)

@@ -11,7 +11,8 @@ import re
 import stat
 import sys
 from collections.abc import Generator, Iterable, Iterator, Sequence
-from typing import BinaryIO
+from functools import cached_property
+from typing import BinaryIO, cast
 
 from fw2v.errors import Fw2vError
 from fw2v.progress import log
@@ -68,17 +69,51 @@ def open_unpacked(path: str) -> Iterator[BinaryIO]:
                 yield stream
 
 
-def read_pieces(path: str, size: int = PIECE_BYTES) -> Generator[bytes, None, None]:
-    """Yield a file's or pipe's decompressed content, `size` bytes at a time."""
+def _unpacked_pieces(path: str, size: int, is_live: bool) -> Generator[bytes, None, None]:
     try:
         with open_unpacked(path) as stream:
-            while piece := stream.read(size):
+            read = stream.read
+            # A decompressor would give many small pieces, and no line sooner.
+            if is_live and isinstance(getattr(stream, "raw", None), io.FileIO):
+                read = cast(io.BufferedReader, stream).read1
+            while piece := read(size):
                 yield piece
     except MemoryError:
         raise
     except Exception as error:  # Each decompressor has errors of its own.
         cause = getattr(error, "strerror", None) or f"the archive is damaged or cut short ({error})"
         raise Fw2vError(f"Cannot read {input_name(path)}: {cause}.") from error
+
+
+class LivePipe(str):
+    """The path of a pipe whose content is wanted as it arrives, and not in full pieces."""
+
+    @cached_property
+    def _unread(self) -> Iterator[bytes]:
+        return _unpacked_pieces(self, PIECE_BYTES, is_live=True)
+
+    @cached_property
+    def head(self) -> bytes:
+        """All that came with the first line. Reading the pipe still gives it."""
+        head = b""
+        for piece in self._unread:
+            head += piece
+            if b"\n" in piece or b"\r" in piece or len(head) >= PIECE_BYTES:
+                break
+        return head
+
+    def pieces(self) -> Generator[bytes, None, None]:
+        """Yield the `head`, and then whatever has arrived since the last piece."""
+        if self.head:
+            yield self.head
+        yield from self._unread
+
+
+def read_pieces(path: str, size: int = PIECE_BYTES) -> Generator[bytes, None, None]:
+    """Yield a file's or pipe's decompressed content, `size` bytes at a time unless it is live."""
+    if isinstance(path, LivePipe):
+        return path.pieces()
+    return _unpacked_pieces(path, size, is_live=False)
 
 
 def read_lines(path: str) -> Iterator[tuple[int, bytes]]:

@@ -40,6 +40,7 @@ class Columns:
     :param date_order: The value of `-date-order`.
     :param labels: The names given to `-label-field`.
     :param weight: The name given to `-weight-field`.
+    :param kept: The names given to `-keep`, which no model stores.
     """
 
     fields: tuple[str, ...] = ()
@@ -48,6 +49,7 @@ class Columns:
     date_order: str | None = None
     labels: tuple[str, ...] = ()
     weight: str | None = None
+    kept: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, files: LayoutFiles) -> "Columns":
@@ -84,7 +86,7 @@ class Columns:
     @property
     def names(self) -> tuple[str, ...]:
         """The names of all the columns but that of the weights."""
-        return self.fields + self.keys + self.orders + self.labels
+        return self.fields + self.keys + self.orders + self.labels + self.kept
 
     def _by_flag(self) -> dict[str, OneOrMore]:
         names_by_flag = {"-field": self.fields, "-group-by": self.keys, "-order-by": self.orders}

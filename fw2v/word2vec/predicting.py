@@ -15,6 +15,7 @@ from fw2v.items.prediction import Contexts
 from fw2v.items.recommender import Recommender
 from fw2v.progress import log
 from fw2v.settings.classifier import Selection
+from fw2v.sources.rows import Keys
 from fw2v.system.parallel import map_in_order
 from fw2v.system.streams import examples
 from fw2v.types import LINE_END, Doubles, Floats, Ids, Longs
@@ -157,7 +158,7 @@ def _answer_texts(
 
 def answer_lines(vectors: WordVectors, request: PredictionRequest) -> Iterator[bytes]:
     """Yield a line of answers for each text or group of a `request`, in order."""
-    keys: list[tuple[str, ...]] = []  # The source adds each group's key as it is read.
-    source = replace(request.source, group_keys=keys)
+    keys = Keys()
+    source = replace(request.source, keys=keys)
     with vectors.embedder.reading(source, request.settings, request.listener) as texts:
-        yield from _answer_texts(vectors, texts, keys, request)
+        yield from _answer_texts(vectors, texts, list(keys.cells), request)

@@ -28,8 +28,8 @@ from fw2v.corpus.pairs import pair_counts
 from fw2v.errors import Fw2vError, SettingError, brief
 from fw2v.formats.gensim_phrases import phrases_of
 from fw2v.formats.phrase_model import FORMAT, VERSION, check_phrase_model
-from fw2v.formats.pickles import PICKLE_START
 from fw2v.progress import log
+from fw2v.system.signatures import PICKLE_START
 from fw2v.tokens.spool import Spool
 
 Sentence = Iterable[str]

@@ -1,7 +1,8 @@
 """Making baskets or sessions of an event log, on disk where they do not fit in memory.
 
 The log is loaded into the table `events`. It has the column `item`, then `key0` and so on for
-`-group-by`, and `order0` and so on for `-order-by`. A `rowid` is a row's place in the files.
+`-group-by`, `order0` and so on for `-order-by`, and `kept0` and so on for `-keep`. A `rowid` is a
+row's place in the files.
 """
 
 import itertools
@@ -10,18 +11,17 @@ from operator import itemgetter
 
 import duckdb
 
+from fw2v.errors import SettingError
 from fw2v.progress import log
 from fw2v.settings.text import TextSettings
+from fw2v.sources.rows import Keys, token_lines
 from fw2v.sources.tables.database import Database, connected, fetched, only_row, refusal
 from fw2v.sources.tables.opening import opened
 from fw2v.sources.tables.ordering import Order, order_of
-from fw2v.sources.tables.reading import field_value, warn_of_empty
+from fw2v.sources.tables.reading import field_value, kept_places, warn_of_empty
 from fw2v.system.scratch import scratch_folder
 from fw2v.system.streams import examples
 from fw2v.tokens.text_rules import Columns, TextRules
-from fw2v.types import BETWEEN_TOKENS
-
-Keys = list[tuple[str, ...]]
 
 
 def _item_sql(field_count: int) -> str:
@@ -33,13 +33,15 @@ def _item_sql(field_count: int) -> str:
 
 
 class _Events:
-    """The table `events`, for the `columns` that the user named."""
+    """The table `events`, for the `columns` that the user named. It fills in any `keys`."""
 
-    def __init__(self, database: Database, columns: Columns) -> None:
+    def __init__(self, database: Database, columns: Columns, keys: Keys | None) -> None:
+        self._keys = keys
         self._database = database
         self._columns = columns
         self._key_columns = [f"key{at}" for at in range(len(columns.keys))]
         self._order_columns = [f"order{at}" for at in range(len(columns.orders))]
+        self._kept_columns = [f"kept{at}" for at in range(len(columns.kept))]
         self._key = ", ".join(self._key_columns)
         required = ["item", *self._key_columns]
         self._is_usable = " AND ".join(f"{column} IS NOT NULL" for column in required)
@@ -47,16 +49,22 @@ class _Events:
     def load(self, paths: Sequence[str], rules: TextRules, encoding: str) -> None:
         """Create the table from the files, and warn of the rows without an item or a key."""
         other_columns = self._key_columns + self._order_columns
-        definitions = ", ".join(f"{column} VARCHAR" for column in ["item", *other_columns])
+        all_columns = ["item", *other_columns, *self._kept_columns]
+        definitions = ", ".join(f"{column} VARCHAR" for column in all_columns)
         self._database.execute(f"CREATE TABLE events ({definitions})")
         field_count = len(self._columns.fields)
         values = [_item_sql(field_count)]
         values += [f"nullif(trim(text{field_count + at}), '')" for at in range(len(other_columns))]
+        kept = kept_places(self._columns)
+        values += [f"text{at}" for at in kept]
+        key_places = [*range(field_count, field_count + len(self._key_columns)), *kept]
         for path in paths:
             with opened(self._database, path, rules, encoding) as table:
                 if table:
                     insert = f"INSERT INTO events {table.select(values)}"
                     self._database.execute(insert, table.parameters)
+                    if self._keys:
+                        self._keys.note_types([table.types[at] for at in key_places])
         unusable_count = self._count(f"NOT ({self._is_usable})")
         warn_of_empty(unusable_count, [*self._columns.fields, *self._columns.keys])
 
@@ -77,13 +85,21 @@ class _Events:
                 )
         return orders
 
-    def group_keys(self) -> Keys:
-        """Return the key of each group that `groups` yields, in the same order."""
-        query = (
-            f"SELECT {self._key} FROM events GROUP BY {self._key} "
-            f"HAVING bool_or({self._is_usable}) ORDER BY min(rowid)"
-        )
-        return self._database.execute(query).fetchall()
+    def list_keys(self) -> None:
+        """Add the key and the kept cells of each group that `groups` yields, in the same order."""
+        if not self._keys:
+            return
+        has_key = " AND ".join(f"{column} IS NOT NULL" for column in self._key_columns)
+        groups = f"FROM events WHERE {has_key} GROUP BY {self._key}"
+        for column, name in zip(self._kept_columns, self._columns.kept, strict=True):
+            query = f"SELECT 1 {groups} HAVING min({column}) != max({column}) LIMIT 1"
+            if self._database.execute(query).fetchall():
+                raise SettingError(
+                    f"-keep {name} varies within a group. Drop it, or add it to -group-by."
+                )
+        cells = [self._key, *(f"min({column})" for column in self._kept_columns)]
+        query = f"SELECT {', '.join(cells)} {groups} ORDER BY min(rowid)"
+        self._keys.cells.extend(fetched(self._database.execute(query)))
 
     def groups(self, orders: Sequence[Order]) -> Iterator[str]:
         """Yield the items of each group, sorted by `orders` and then by their place."""
@@ -91,12 +107,14 @@ class _Events:
         first_rows = f"SELECT {self._key}, min(rowid) AS first FROM events GROUP BY {self._key}"
         joins = " ".join(order.join for order in orders)
         sort_keys = ", ".join(["first", *(order.key for order in orders), "events.rowid"])
+        # Where the keys are wanted, a group with no item keeps its place too.
+        condition = "" if self._keys else "WHERE item IS NOT NULL"
         rows = self._database.execute(
-            f"SELECT first, item FROM events JOIN ({first_rows}) USING ({self._key}) {joins} "
-            f"WHERE item IS NOT NULL ORDER BY {sort_keys}"
+            f"SELECT first, coalesce(item, '') FROM events JOIN ({first_rows}) "
+            f"USING ({self._key}) {joins} {condition} ORDER BY {sort_keys}"
         )
-        for _, group in itertools.groupby(fetched(rows), key=itemgetter(0)):
-            yield BETWEEN_TOKENS.join(map(itemgetter(1), group))
+        groups = itertools.groupby(fetched(rows), key=itemgetter(0))
+        return token_lines(map(itemgetter(1), group) for _, group in groups)
 
 
 def read_groups(
@@ -107,16 +125,15 @@ def read_groups(
     :param paths: The files of the log.
     :param rules: They name the columns of the items, the keys and the orders.
     :param settings: They give the encoding and the number of threads.
-    :param keys: If it is a list, the key of every group is added to it.
+    :param keys: Gets the key and the kept cells of every group, before the first is yielded.
     :return: For each group, its items with BETWEEN_TOKENS between them.
     """
     with scratch_folder() as folder, connected(settings.threads, spill_folder=folder) as database:
-        events = _Events(database, rules.columns)
+        events = _Events(database, rules.columns, keys)
         try:
             events.load(paths, rules, settings.encoding)
             orders = events.orders()
-            if keys is not None:
-                keys.extend(events.group_keys())
+            events.list_keys()
             yield from events.groups(orders)
         except duckdb.Error as error:
             raise refusal(error, "the groups") from None

@@ -35,6 +35,7 @@ class Table(NamedTuple):
 
     query: str
     parameters: dict[str, Any]
+    types: list[str]  # The `declared_type` of each wanted column.
 
     def select(self, expressions: Iterable[str]) -> str:
         """Return a query for these `expressions` over its rows. It takes the same parameters."""
@@ -132,7 +133,11 @@ def _table(scan: Scan, columns: Sequence[ColumnSql]) -> Table:
         sources.append(f"{column.source} AS {_alias(at)}")
         values.append(f"{column.text} AS text{at}, {column.tokens} AS tokens{at}")
     rows = f"SELECT {', '.join(sources)} {scan.origin}"
-    return Table(query=f"SELECT {', '.join(values)} FROM ({rows})", parameters=scan.parameters)
+    return Table(
+        query=f"SELECT {', '.join(values)} FROM ({rows})",
+        parameters=scan.parameters,
+        types=[column.declared_type for column in columns],
+    )
 
 
 def _may_be_written_as_floats(scan: Scan, place: int) -> bool:
@@ -175,6 +180,7 @@ def _roles(columns: Columns) -> list[Role]:
         + [Role.KEY] * len(columns.keys)
         + [Role.ORDER] * len(columns.orders)
         + [Role.ITEM] * len(columns.labels)
+        + [Role.KEPT] * len(columns.kept)
     )
 
 
@@ -196,7 +202,8 @@ def _wanted_columns(
             columns.append(ColumnSql(source=f"{value}::VARCHAR", text=_alias(at)))
             continue
         columns.append(scan.column(place, role, _alias(at)))
-        if mends_floats and role is not Role.ORDER and _may_be_written_as_floats(scan, place):
+        is_id = role not in (Role.ORDER, Role.KEPT)
+        if mends_floats and is_id and _may_be_written_as_floats(scan, place):
             float_candidates.append(at)
     for at in _written_as_floats(scan.database, _table(scan, columns), float_candidates):
         columns[at] = _as_whole_numbers(columns[at])

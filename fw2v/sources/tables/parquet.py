@@ -73,4 +73,7 @@ class ParquetScan(Scan):
             fault = self.bind(f"its column {quoted_name} holds bytes that are not UTF-8 text")
             text = f"coalesce(try(decode({alias})), error({fault}))"
             return ColumnSql(source=source, text=f"CASE WHEN {alias} IS NOT NULL THEN {text} END")
-        return ColumnSql(source=source, text=_as_text(alias, value_type))
+        if role is Role.KEPT:
+            return ColumnSql(source=source, text=f"{alias}::VARCHAR", declared_type=value_type)
+        declared_type = "VARCHAR" if value_type in ("BLOB", "TIMESTAMP_NS") else value_type
+        return ColumnSql(source, text=_as_text(alias, value_type), declared_type=declared_type)

@@ -8,6 +8,7 @@ from typing import Any
 
 from fw2v.progress import log
 from fw2v.settings.text import TextSettings
+from fw2v.sources.rows import Keys
 from fw2v.sources.tables.database import connected, fetched
 from fw2v.sources.tables.opening import opened
 from fw2v.system.streams import examples
@@ -48,6 +49,11 @@ def _label_values(columns: Columns) -> list[str]:
     return [field_value(at) for at in range(len(columns.fields), len(columns.names))]
 
 
+def kept_places(columns: Columns) -> range:
+    """Return the places of the columns of `-keep` among `columns.names`."""
+    return range(len(columns.names) - len(columns.kept), len(columns.names))
+
+
 def warn_of_empty(rows: int, columns: Sequence[str]) -> None:
     """Warn that this many `rows` were skipped for having nothing in one of `columns`, if any."""
     if rows:
@@ -56,7 +62,11 @@ def warn_of_empty(rows: int, columns: Sequence[str]) -> None:
 
 
 def read_fields(
-    paths: Sequence[str], rules: TextRules, settings: TextSettings, keep_empty: bool
+    paths: Sequence[str],
+    rules: TextRules,
+    settings: TextSettings,
+    keep_empty: bool,
+    keys: Keys | None = None,
 ) -> Iterator[Value]:
     """Yield the fields of each row as one value.
 
@@ -64,18 +74,25 @@ def read_fields(
     :param rules: They name the fields.
     :param settings: They give the encoding and the number of threads.
     :param keep_empty: Give "" for a row without text. Otherwise it is skipped, with a warning.
+    :param keys: Gets each row's cells of `-keep`, before the row is yielded.
     :return: Each row's text, the number of its file, and whether it was a list of tokens.
     """
     value = _joined_fields(rules.columns)
     are_lists = _fields_are_lists(rules.columns)
+    kept = kept_places(rules.columns) if keys else ()
     empty_count = 0
     with connected(settings.threads) as database:
         for file_number, path in enumerate(paths):
             with opened(database, path, rules, settings.encoding) as table:
                 if not table:
                     continue
-                query = table.select([value, str(file_number), are_lists])
+                if keys:
+                    keys.note_types([table.types[at] for at in kept])
+                kept_cells = [f"text{at}" for at in kept]
+                query = table.select([value, str(file_number), are_lists, *kept_cells])
                 for row in fetched(database.execute(query, table.parameters)):
+                    if kept and keys:
+                        keys.cells.append(row[3:])
                     if row[0]:
                         yield row
                     elif keep_empty:

@@ -24,6 +24,7 @@ class Role(enum.Enum):
     ITEM = enum.auto()  # -field under -group-by, and -label-field
     KEY = enum.auto()  # -group-by
     ORDER = enum.auto()  # -order-by
+    KEPT = enum.auto()  # -keep, whose cells stay as they are written
 
     @property
     def takes_lists(self) -> bool:
@@ -37,6 +38,7 @@ class ColumnSql(NamedTuple):
     source: str  # This reads the file. The other two refer to its value by an alias.
     text: str
     tokens: str = NO_TOKENS
+    declared_type: str = "VARCHAR"  # A cast of `text` to this gives the value in the file.
 
 
 class Scan(abc.ABC):
