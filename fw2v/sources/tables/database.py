@@ -53,6 +53,9 @@ def _configuration(threads: int, spill_folder: str) -> dict[str, Any]:
         # This cache would fill the memory limit with rows that have been read.
         "enable_external_file_cache": False,
         "threads": threads,
+        # The calling thread looks for signals only between waits for the others, which would else
+        # last as long as their whole tasks.
+        "scheduler_process_partial": True,
         "memory_limit": f"{memory_limit}B",
         "temp_directory": spill_folder,
     }
