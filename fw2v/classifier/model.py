@@ -215,7 +215,8 @@ class Classifier(WordVectors):
 
     @property
     def input_columns(self) -> Columns:
-        return Columns(fields=self.record.rules.columns.fields)
+        columns = self.record.rules.columns
+        return Columns(fields=columns.fields, has_header=columns.has_header)
 
     def answer_lines(self, request: PredictionRequest) -> Iterator[bytes]:
         if request.source.rules.columns.keys:

@@ -14,6 +14,7 @@ from fw2v.settings.classifier import Selection
 from fw2v.sources.examples import Example, in_batches
 from fw2v.system.parallel import map_in_order
 from fw2v.system.streams import examples as listed
+from fw2v.tokens.ids import normal_label
 from fw2v.tokens.reader import LINE_MARK
 
 _EXAMPLES_AT_ONCE = 512
@@ -102,7 +103,10 @@ def evaluate(
 
     :param asked: Says how many labels are predicted for a text, and how likely they must be.
     """
-    names = np.array(classifier.labels, object)
+    known = classifier.labels
+    if classifier.record.rules.version > 2:  # fastText's labels may be in any form, unlike ours.
+        known = [normal_label(label.encode()).decode() for label in known]
+    names = np.array(known, object)
     top = asked.top or len(names)
 
     def predict(batch: list[Example]) -> list[_Outcome]:
@@ -113,5 +117,5 @@ def evaluate(
     tally = _Tally()
     for outcomes in map_in_order(predict, in_batches(examples, _EXAMPLES_AT_ONCE), threads):
         tally.add(outcomes)
-    check_labels(given=tally.true, known=classifier.labels)
+    check_labels(given=tally.true, known=known)
     return tally.report()

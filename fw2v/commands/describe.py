@@ -153,11 +153,11 @@ def _of_report(path: str) -> Facts:
 
 def _of_table(path: str) -> Facts:
     with needing_extra("tables", "Reading a table"):
-        from fw2v.sources.tables.database import connected
-        from fw2v.sources.tables.opening import column_names
+        from fw2v.sources.tables.content import open_content
+        from fw2v.sources.tables.reading import open_table
 
-    with connected(threads=1) as database:
-        return {"kind": "table", "columns": column_names(database, path)}
+    with open_content(path, "utf-8") as content, open_table(content, TextRules(), 1) as table:
+        return {"kind": "table", "columns": list(dict.fromkeys(table.names)) if table else []}
 
 
 def _of_text(path: str) -> Facts:

@@ -41,8 +41,10 @@ def _columns(of_flags: Columns, of_model: Columns) -> Columns:
     """Return the columns that the flags name. If they lack texts or labels, take the model's."""
     if not of_flags.names:
         return of_flags
-    columns = Columns(
-        fields=of_flags.fields or of_model.fields, labels=of_flags.labels or of_model.labels
+    columns = replace(
+        of_flags,
+        fields=of_flags.fields or of_model.fields,
+        labels=of_flags.labels or of_model.labels,
     )
     if not (columns.fields and columns.labels):
         raise SettingError("A table needs both -field for its texts and -label-field.")

@@ -1,11 +1,13 @@
 """The group and the block of each document: from a table's own columns, or from `-metadata`."""
 
 import hashlib
+import itertools
 import os
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,6 +19,7 @@ from fw2v.settings.files import GroupFiles
 from fw2v.settings.text import TextSettings
 from fw2v.sources.source import Source
 from fw2v.system.streams import decode_argument, examples, input_name
+from fw2v.tokens.text_rules import TextRules
 
 # These are the usual names of the column of `-metadata` that names the files.
 _FILE_COLUMNS = ("file", "filename", "file_name", "path")
@@ -64,13 +67,20 @@ def _names_of(path: str) -> list[str]:
 
 
 def _read_metadata(
-    metadata: str, columns: Sequence[str], settings: TextSettings
+    metadata: str, columns: Sequence[str], rules: TextRules, settings: TextSettings
 ) -> tuple[str, dict[str, Cells]]:
     """Return the name of the column that names the files, and the cells for each name in it."""
     with needing_extra("tables", "-metadata"):
         from fw2v.sources.tables.attributes import read_attributes
 
-    file_column, rows = read_attributes(metadata, _FILE_COLUMNS, columns, settings)
+    file_column, rows = read_attributes(
+        metadata,
+        [("the label", column) for column in columns],
+        rules,
+        settings,
+        usual_keys=_FILE_COLUMNS,
+        remedy="Head the column of the files' names with file.",
+    )
     table_name = input_name(metadata)
     if not rows:
         raise Fw2vError(f"The table {table_name} has no rows.")
@@ -84,10 +94,11 @@ def _read_metadata(
 
 
 def _cells_of_files(
-    files: Sequence[str], metadata: str, columns: Sequence[str], settings: TextSettings
+    source: Source, metadata: str, columns: Sequence[str], settings: TextSettings
 ) -> list[Cells]:
     """Return the cells of each file. They are empty for a file that has no row in `metadata`."""
-    file_column, cells_by_name = _read_metadata(metadata, columns, settings)
+    file_column, cells_by_name = _read_metadata(metadata, columns, source.rules, settings)
+    files = source.files
     empty_cells = ("",) * len(columns)
     cells_of_files = []
     missing = []
@@ -184,7 +195,7 @@ class AnnotatedSource(Source):
 
     def _file_parts(self, metadata: str, settings: TextSettings) -> Iterator[Iterator[bytes]]:
         """Yield the text of each file that `metadata` puts in a group."""
-        cells = _cells_of_files(self.files, metadata, self._columns, settings)
+        cells = _cells_of_files(self, metadata, self._columns, settings)
         for path, label in zip(self.files, self._labels(cells), strict=True):
             if label:
                 part = Part(label.group, label.block, originals=[], name=input_name(path))
@@ -194,17 +205,17 @@ class AnnotatedSource(Source):
     def _copy_rows(self, settings: TextSettings) -> Iterator[_Row]:
         """Copy the text of each row that has any to `originals`, and yield the row."""
         with needing_extra("tables", "-field"):
-            from fw2v.sources.tables.reading import read_annotated, warn_of_empty
+            from fw2v.sources.tables.reading import read_rows, warn_of_empty
 
         # -by and -block may name the same column, which is then read once.
         distinct_columns = tuple(dict.fromkeys(self._columns))
         places = [distinct_columns.index(column) for column in self._columns]
         rules = replace(self.rules, columns=replace(self.rules.columns, labels=distinct_columns))
         empty_count = 0
-        for path in self.files:
-            name = input_name(path)
-            rows = read_annotated([path], rules, settings)
-            for number, (value, is_list, *cells) in enumerate(rows, 1):
+        rows = read_rows(self.files, rules, settings)
+        for file_number, rows_of_file in itertools.groupby(rows, itemgetter(1)):
+            name = input_name(self.files[file_number])
+            for number, (value, _, is_list, *cells) in enumerate(rows_of_file, 1):
                 if not value:
                     empty_count += 1
                     continue

@@ -25,12 +25,12 @@ _PAIRS_AT_ONCE = 8192
 
 
 @kernel
-def _fill_random_pairs(pairs: Ids, node_count: int, key: int) -> None:
+def _fill_random_pairs(pairs: Ids, source_count: int, target_count: int, key: int) -> None:
     for at in range(len(pairs)):
         first, second = random_halves(key, at)
         # The shift scales a 32-bit draw to a node without a division.
-        pairs[at, 0] = (first * node_count) >> 32
-        pairs[at, 1] = (second * node_count) >> 32
+        pairs[at, 0] = (first * source_count) >> 32
+        pairs[at, 1] = (second * target_count) >> 32
 
 
 @kernel
@@ -73,7 +73,7 @@ def _read_edges(graph: Graph, held_out: GraphSource, settings: WalkSettings) -> 
     """Return the held-out edges among the graph's nodes, and the number of the others."""
     held_out_nodes = WordCounts()
     batches = [np.empty((0, 2), np.int32)]
-    for nodes, weights in held_out.edges(settings):
+    for nodes, weights, _ in held_out.edges(settings, graph.kinds):
         pairs = held_out_nodes.insert(nodes).reshape(-1, 2)
         batches.append(pairs if weights is None else pairs[weights > 0])
     edges = held_out_nodes.positions_among(graph.nodes)[np.concatenate(batches)]
@@ -99,12 +99,15 @@ def _edges_to_predict(graph: Adjacency, held_out: Ids, directed: bool) -> Ids:
     return new_edges[shuffled(len(new_edges), random_key("edges"))[:_MAX_EDGES]]
 
 
-def _unlinked_pairs(graph: Adjacency, held_out: Ids, directed: bool, count: int) -> Ids:
-    """Return up to `count` random pairs that neither the graph nor a held-out edge links."""
+def _unlinked_pairs(graph: Graph, held_out: Ids, directed: bool, count: int) -> Ids:
+    """Return up to `count` random pairs that could be edges, but are in neither list."""
     drawn = np.empty((max(_DRAWS_PER_PAIR * count, _FEWEST_DRAWS), 2), np.int32)
-    _fill_random_pairs(drawn, graph.nodes, random_key("pairs"))
+    sides = graph.sides or (np.arange(graph.adjacency.nodes),) * 2
+    _fill_random_pairs(drawn, len(sides[0]), len(sides[1]), random_key("pairs"))
+    for end, side in enumerate(sides):
+        drawn[:, end] = side[drawn[:, end]]
     is_held_out = np.isin(_keys(drawn, directed), _keys(held_out, directed))
-    unlinked = drawn[_are_new(graph, drawn) & ~is_held_out]
+    unlinked = drawn[_are_new(graph.adjacency, drawn) & ~is_held_out]
     if not len(unlinked):
         raise Fw2vError(
             "With the edges of -valid, nearly all nodes are linked, so no AUC can be found."
@@ -157,7 +160,7 @@ class LinkTest:
         self._directed = settings.directed
         known_edges, self._unknown_count = _read_edges(graph, held_out, settings)
         edges = _edges_to_predict(graph.adjacency, known_edges, self._directed)
-        unlinked = _unlinked_pairs(graph.adjacency, known_edges, self._directed, count=len(edges))
+        unlinked = _unlinked_pairs(graph, known_edges, self._directed, count=len(edges))
         self._edge_count = len(edges)
         self._pairs = np.concatenate([edges, unlinked])
         common_neighbours = np.zeros(len(self._pairs))

@@ -68,6 +68,8 @@ _RULES = Fields(
         "date_order": schema.one_of(*DATE_ORDERS),
         "labels": _NAMES,
         "weight": STRING,
+        "header": BOOLEAN,
+        "ids": BOOLEAN,
         "stopwords": STRINGS,
         "phrases": STRINGS,
     }

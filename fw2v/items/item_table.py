@@ -18,9 +18,12 @@ from fw2v.sources import rows as row_text
 from fw2v.system.streams import decode_argument, examples, input_name
 from fw2v.tokens.case import cased
 from fw2v.tokens.counting import WordCounts
+from fw2v.tokens.ids import normal_ids
 from fw2v.tokens.text_rules import TextRules
 from fw2v.tokens.tokenizer import UNKNOWN
 from fw2v.types import BETWEEN_TOKENS, SENTENCE_END
+
+_NAMING_IDS = "Give the column of the ids with -item-field, by its name or position."
 
 
 def _as_tokens(keys: Sequence[str]) -> list[str]:
@@ -66,8 +69,18 @@ class ItemTable:
         with needing_extra("tables", "-items"):
             from fw2v.sources.tables.attributes import read_attributes
 
-        columns = [*feature_columns, name_column] if name_column else feature_columns
-        id_column, rows = read_attributes(files.items, rules.columns.fields, columns, settings)
+        columns = [("a feature", column) for column in feature_columns]
+        if name_column:
+            columns.append(("the name", name_column))
+        id_column, rows = read_attributes(
+            files.items,
+            columns,
+            rules.with_splitting(settings),
+            settings,
+            key=files.item_field and decode_argument(files.item_field),
+            usual_keys=rules.columns.fields,
+            remedy=_NAMING_IDS,
+        )
         table = cls(
             origin=f"the column {examples([id_column])} of {input_name(files.items)}",
             feature_columns=feature_columns,
@@ -105,13 +118,15 @@ class ItemTable:
         return hashlib.sha256(json.dumps(self.features).encode()).hexdigest()
 
     def spelt_by(self, rules: TextRules) -> "ItemTable":
-        """Return the table with its items in the case that the corpus is read in."""
-        if not rules.lowercase:
-            return self
-        spellings = {item: cased(item, rules) for item in self.features}
-        names = {spellings[item]: name for item, name in self.names.items()}
-        features = {spellings[item]: values for item, values in self.features.items()}
-        return replace(self, names=names, features=features)
+        """Return the table with its items spelt as the corpus is read."""
+        listing = "\n".join(cased(item, rules) for item in self.features).encode()
+        spellings = (normal_ids(listing) if rules.has_ids else listing).decode().split("\n")
+        table = replace(self, names={}, features={})
+        for item, spelling in zip(self.features, spellings, strict=False):
+            table.features.setdefault(spelling, []).extend(self.features[item])
+            if item in self.names:
+                table.names.setdefault(spelling, self.names[item])
+        return table
 
     def sorted(self) -> "ItemTable":
         """Return the table in an order that keeps nothing of its rows', which may be a log's."""
@@ -131,10 +146,7 @@ class ItemTable:
             f"lacks {examples((word.decode(errors='replace') for word in missing), 3)}."
         )
         if not share:
-            raise Fw2vError(
-                f"No item of the corpus is in -items. {details} Put the ids in its first column, "
-                "or name their column as -field does."
-            )
+            raise Fw2vError(f"No item of the corpus is in -items. {details} {_NAMING_IDS}")
         log.warning(f"-items covers only {share:.0%} of the corpus's tokens. {details}")
 
 

@@ -146,7 +146,8 @@ class Inputs:
 
     def _rules_of_flags(self, settings: FitSettings) -> TextRules:
         """Return the rules that need no sample: those of the flags, with the lists of `-init`."""
-        return self.sources[0].rules.with_splitting(settings).with_lists_of(self._rules_of_init)
+        rules = self.sources[0].rules.with_splitting(settings).with_ids(self.files, settings)
+        return rules.with_lists_of(self._rules_of_init)
 
     def rules(self, settings: FitSettings) -> TextRules:
         """Return the text rules of `resolved` settings. What no flag gives follows `-init`."""

@@ -11,6 +11,7 @@ from fw2v.formats.items import kind_of_lines
 from fw2v.formats.records import ModelRecord, Word2vecRecord
 from fw2v.items.fitting import fit_items
 from fw2v.items.item_table import ItemTable, catalog_of
+from fw2v.progress import log
 from fw2v.runs.recipe import SideInputs
 from fw2v.settings.models import BASKETS, TEXT, TrainSettings
 from fw2v.tokens.counting import WordCounts
@@ -93,6 +94,7 @@ def encode_with_items(
     )
     if lines == TEXT:
         return vocabulary
+    log.info(f"The commonest items are {counted.commonest(counted.counts)}.")
     if earlier and settings.freeze and record.counts is not None:
         # The answers depend on the counts and the repeats, so those must not grow either.
         vocabulary.totals[: len(inherited.words)] = record.counts

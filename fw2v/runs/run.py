@@ -21,6 +21,7 @@ from fw2v.runs.pipeline import Pipeline
 from fw2v.runs.recipe import Output, Validation
 from fw2v.runs.registry import recipe_for
 from fw2v.runs.report import make_report, write_report
+from fw2v.settings.declared import Origin
 from fw2v.settings.files import InitFiles, NnlmFiles, RunFiles
 from fw2v.settings.models import FitSettings
 from fw2v.settings.rules import OUTPUT
@@ -220,6 +221,9 @@ class Run:
             counted = inputs.read(spool, settings)
             corpus = inputs.sources[0]
             if isinstance(corpus, GraphSource):
+                # An update of the model must key its nodes in the same way.
+                is_bipartite = bool(corpus.graph(settings).kinds)
+                self.settings = settings.filled({"bipartite": is_bipartite}, Origin.CHOSEN)
                 if isinstance(self._valid, GraphSource):
                     self._links = LinkTest(corpus.graph(settings), self._valid, settings)
                 corpus.release()

@@ -22,6 +22,7 @@ from fw2v.settings.classifier import LABEL_PREFIX, Selection, SupervisedFiles, S
 from fw2v.sources.examples import Example, ExampleSource
 from fw2v.sources.iterables import IterableCorpus
 from fw2v.sources.source import Source
+from fw2v.system.streams import with_counts
 from fw2v.tokens.counting import WordCounts
 from fw2v.tokens.spool import Spool
 from fw2v.tokens.text_rules import TextRules
@@ -98,9 +99,12 @@ class SupervisedRecipe(Recipe[SupervisedSettings, SupervisedFiles, ClassifierTra
         return defaults.choose(self.settings, ingredients.vocabulary)
 
     def build(self, ingredients: Ingredients) -> ClassifierTrainer:
-        return ClassifierTrainer(
+        trainer = ClassifierTrainer(
             ingredients.spool, ingredients.vocabulary, self.settings, ingredients.init
         )
+        labels = trainer.dataset.labels
+        log.info(f"The commonest labels are {with_counts(labels.names, labels.counts)}.")
+        return trainer
 
     def result(
         self,

@@ -58,7 +58,16 @@ class LayoutFiles(Declared):
         "What a window may not cross; a paragraph ends at a blank line.",
     )
     field: str | tuple[str, ...] | None = setting(
-        None, COLUMNS, "Read this column of CSV, TSV, JSON Lines or Parquet. Repeat to join texts."
+        None,
+        COLUMNS,
+        "Read this column of CSV, TSV, JSON Lines or Parquet, by its name or its position from 1. "
+        "Repeat to join texts.",
+    )
+    header: bool | None = setting(
+        None,
+        optional(SWITCH, "auto"),
+        "Whether the first row of a table names its columns.",
+        shown="1, or 0 if all columns are given by position",
     )
     group_by: str | tuple[str, ...] | None = setting(
         None,
@@ -97,8 +106,12 @@ class LayoutFiles(Declared):
 class ItemFiles(Declared):
     """The table of the items' attributes, and the length of the list that `-valid` scores."""
 
-    items: str | None = setting(
-        None, FILE, "A table with a row for each item, keyed by -field's column, or else its first."
+    items: str | None = setting(None, FILE, "A table with a row for each item.")
+    item_field: str | None = setting(
+        None,
+        optional(NAME, "auto"),
+        "The column of -items that holds the ids.",
+        shown="that of -field, or else the first",
     )
     item_features: tuple[str, ...] = setting(
         (), listed(NAME), "Columns of -items whose values are rows that items share."
@@ -110,9 +123,9 @@ class ItemFiles(Declared):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if not self.items and (self.item_features or self.item_name):
-            name = "-item-features" if self.item_features else "-item-name"
-            raise SettingError(f"{name} needs -items TABLE, which has the columns.")
+        for name in "item_features", "item_name", "item_field":
+            if getattr(self, name) and not self.items:
+                raise SettingError(f"{flag(name)} needs -items TABLE, which has the columns.")
         if self.valid_top != VALID_TOP and not getattr(self, "valid", None):
             raise SettingError("-valid-top needs -valid FILE, the held-out data.")
 

@@ -3,11 +3,11 @@
 from typing import Any
 
 from fw2v.errors import SettingError
-from fw2v.settings.declared import flag, setting
-from fw2v.settings.rules import MAX_COUNT, SWITCH, real, whole
+from fw2v.settings.declared import Effect, flag, setting
+from fw2v.settings.rules import MAX_COUNT, SWITCH, optional, real, whole
 from fw2v.settings.text import TextSettings
 
-WALK_FLAGS = "graph", "directed", "walks", "walk_length", "p", "q"
+WALK_FLAGS = "graph", "directed", "bipartite", "walks", "walk_length", "p", "q"
 _BIAS = real("a number from 1e-100 to 1e100", lambda value: 1e-100 <= value <= 1e100)
 
 
@@ -18,6 +18,13 @@ class WalkSettings(TextSettings):
         False, SWITCH, "The input is a list of edges, source target [weight], to walk at random."
     )
     directed: bool = setting(False, SWITCH, "Walk an edge only from its source to its target.")
+    bipartite: bool | None = setting(
+        None,
+        optional(SWITCH, "auto"),
+        "Sources and targets are two kinds of node, keyed COLUMN:ID, or source:ID and target:ID.",
+        shown="as the file declares",
+        effect=Effect.INDIRECT,
+    )
     walks: int = setting(10, whole(1, 1_000_000), "Walks that start at each node.")
     walk_length: int = setting(80, whole(2, 100_000), "Nodes in a walk.")
     p: float = setting(1.0, _BIAS, "node2vec's return parameter: a step back weighs 1 / X.")

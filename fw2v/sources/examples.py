@@ -1,5 +1,6 @@
 """Examples for a classifier: texts with labels, from lines, from tables or from Python."""
 
+import functools
 import itertools
 import numbers
 from collections.abc import Iterable, Iterator
@@ -16,6 +17,7 @@ from fw2v.sources.iterables import IterableCorpus, is_missing, texts_in_place
 from fw2v.sources.line_preserving import LinePreservingSource, whole_texts
 from fw2v.sources.source import Source
 from fw2v.system.streams import input_name
+from fw2v.tokens.ids import normal_label
 from fw2v.tokens.labels import LABEL_MARK, marked, split_labels
 from fw2v.tokens.reader import LINE_MARK
 from fw2v.tokens.splitting import with_plain_spelling
@@ -121,12 +123,12 @@ class ExampleSource(Source):
 
     def _of_tables(self, settings: TextSettings) -> Iterator[tuple[str, list[str]]]:
         with needing_extra("tables", "-field"):
-            from fw2v.sources.tables.reading import read_labelled
+            from fw2v.sources.tables.reading import read_rows
 
-        for text, labels in read_labelled(self.files, self.rules, settings):
+        for text, _, _, *cells in read_rows(self.files, self.rules, settings):
             if BETWEEN_TOKENS in text:
                 text = next(texts_in_place([text.split(BETWEEN_TOKENS)]))
-            yield text, labels.split(BETWEEN_TOKENS)
+            yield text, BETWEEN_TOKENS.join(cells).split(BETWEEN_TOKENS)
 
     def _of_rows(self, labelled_texts: Iterable[tuple[str, list[str]]]) -> Iterator[Example]:
         prefix = self.rules.label_prefix
@@ -151,8 +153,9 @@ class ExampleSource(Source):
     def examples(self, settings: TextSettings) -> Iterator[Example]:
         """Yield the texts that have labels. A few that have none get a warning."""
         labelled = unlabelled = first_unlabelled = 0
+        spelt = functools.cache(normal_label) if self.rules.version > 2 else bytes
         for number, (labels, text) in enumerate(self._all(settings), 1):
-            distinct_labels = list(dict.fromkeys(filter(None, labels)))
+            distinct_labels = list(dict.fromkeys(filter(None, map(spelt, labels))))
             if distinct_labels:
                 labelled += 1
                 yield distinct_labels, text

@@ -8,7 +8,6 @@ its header, and shift all the rest.
 """
 
 import contextlib
-import json
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import TypeVar
@@ -20,15 +19,10 @@ from fw2v.settings.text import TextSettings
 from fw2v.sources.files import TABLE_NAME, as_utf8, list_files
 from fw2v.sources.source import Source
 from fw2v.sources.tables.cleaning import plain_lines
-from fw2v.sources.tables.header import (
-    COLUMNS_LISTED,
-    JSON_START,
-    PARQUET_START,
-    find_header,
-    matches,
-)
+from fw2v.sources.tables.content import Content, first_object, open_content
+from fw2v.sources.tables.header import SPACE, find_header, is_position, listing, matches
 from fw2v.system.scratch import readable_copy
-from fw2v.system.streams import LivePipe, examples, input_name, is_stream, read_pieces
+from fw2v.system.streams import LivePipe, input_name, is_stream, read_pieces
 from fw2v.tokens.text_rules import Columns
 
 AnySource = TypeVar("AnySource", bound=Source)
@@ -38,28 +32,16 @@ _TABLES_TRIED = 5
 
 def may_be_table(path: str, head: bytes) -> bool:
     """Return whether a file has the name of a table, or starts as Parquet or JSON does."""
-    return bool(TABLE_NAME.search(path) or head.startswith(PARQUET_START) or JSON_START.match(head))
+    content = Content(path, head, rest=iter(()))
+    return bool(TABLE_NAME.search(path)) or content.is_parquet or content.is_json
 
 
-def _start_of(path: str, encoding: str) -> bytes:
-    """Return the start of a file's text, in UTF-8 and with LF for line ends.
-
-    It takes two pieces, as `plain_lines` holds back the last line of each for the next.
-    """
-    with contextlib.closing(read_pieces(path)) as pieces:
-        text = plain_lines(as_utf8(pieces, path, encoding))
-        return next(text, b"") + next(text, b"")
-
-
-def _evident_columns(head: bytes, path: str) -> list[str]:
-    """Return the columns of the file that starts with `head`, if it is surely a table."""
-    if JSON_START.match(head):
-        with contextlib.suppress(ValueError, RecursionError):
-            text = head[head.index(b"{") :].decode(errors="replace")
-            first_object, _ = json.JSONDecoder().raw_decode(text)
-            return list(first_object)
-    header = find_header(head, (), path)
-    is_named_as_table = bool(TABLE_NAME.search(path))
+def _evident_columns(content: Content) -> list[str]:
+    """Return the columns of a file, if it is surely a table."""
+    if content.is_json and (first_row := first_object(content.head)):
+        return list(first_row)
+    header = find_header(content.head, (), content.name)
+    is_named_as_table = bool(TABLE_NAME.search(content.path))
     return header.names if header.is_evident(is_named_as_table) else []
 
 
@@ -68,31 +50,38 @@ def refuse_tables(source: Source, files: LayoutFiles, settings: TextSettings) ->
     has_layout = source.rules.columns or "unit" in files.given()
     if has_layout or not (source.files and source.has_text):
         return
+    has_rows = source.rules.has_ids or getattr(files, "metadata", None)
+    if files.header is not None and not has_rows:
+        raise SettingError("-header is for a table. Name its column with -field, or drop it.")
     first, *rest = source.files
-    heads = {first: b"".join(plain_lines([source.head(settings)]))}
+    contents = [Content(first, b"".join(plain_lines([source.head(settings)])), rest=iter(()))]
     named_as_tables = [path for path in rest if TABLE_NAME.search(path) and not is_stream(path)]
     for path in named_as_tables[:_TABLES_TRIED]:
-        heads[path] = _start_of(path, settings.encoding)
-    for path, head in heads.items():
-        if columns := _evident_columns(head, path):
+        with open_content(path, settings.encoding) as content:
+            contents.append(content)
+    for content in contents:
+        # The reader of baskets judges for itself whether a first row is a header.
+        is_judged = content.is_json or not source.rules.has_ids
+        if is_judged and (columns := _evident_columns(content)):
             other_remedy = ", move it out of the corpus" if rest else ""
             raise SettingError(
-                f"{input_name(path)} is a table. Name a column with -field{other_remedy}, or add "
-                "-unit line to read it as text. Its columns are: "
-                f"{examples(columns, COLUMNS_LISTED)}."
+                f"{content.name} is a table. Name a column with -field{other_remedy}, or add "
+                f"-unit line to read it as text. {listing(columns)}"
             )
 
 
 def _is_table(path: str, name: str, columns: Columns, encoding: str) -> bool:
     """Return whether a file is a table to read by `columns`. One that may be either is refused."""
-    with contextlib.closing(read_pieces(path)) as pieces:
-        start = next(pieces, b"")
-    if start.startswith(PARQUET_START) and columns:
-        return True
-    head = _start_of(path, encoding)
-    if JSON_START.match(head) and columns:
-        return True
-    header = find_header(head, columns.names, name)
+    with open_content(path, encoding) as content:
+        if content.is_parquet or (content.is_json and columns):
+            return bool(columns)
+    header = find_header(content.head, columns.names, name, columns.has_header)
+    if header.delimiter == SPACE:
+        return False
+    if columns and is_position(columns.fields[0]) and not header.is_numbered:
+        # With no name to go by, a table is told from lines of text by its even rows.
+        is_wide = len(header.names) >= max(2, int(columns.fields[0]))
+        return is_wide and header.is_uniform and (header.delimiter == "\t" or not header.padded)
     has_field = bool(columns and matches(columns.fields[0], header.names))
     if has_field and (header.fits or (len(header.names) > 1 and not header.padded)):
         return True
@@ -153,7 +142,8 @@ def open_source(
     :param unit_is_given: Whether the user gave `-unit`, and so says that the files are text.
     """
     named_as_tables = source.named_as_tables
-    if source.rules.columns or (unit_is_given and not named_as_tables):
+    holds_baskets = source.rules.has_ids and not model_columns
+    if source.rules.columns or holds_baskets or (unit_is_given and not named_as_tables):
         yield source
         return
     if named_as_tables and not model_columns:
@@ -161,6 +151,8 @@ def open_source(
             f"{named_as_tables[0]} looks like a table. Name its column with -field, or give it on "
             "standard input to read its lines."
         )
+    if source.rules.columns.has_header is not None:
+        model_columns = replace(model_columns, has_header=source.rules.columns.has_header)
     with contextlib.ExitStack() as copies:
         if named_as_tables:
             files = list_files(source.paths, source.flag, are_tables=True)

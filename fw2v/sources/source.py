@@ -16,8 +16,11 @@ from fw2v.settings.text import TextSettings
 from fw2v.sources import rows
 from fw2v.sources.files import TABLE_NAME, as_utf8, list_files, without_nul
 from fw2v.sources.iterables import IterableCorpus, checked_sentences, checked_texts
+from fw2v.sources.tables.baskets import first_basket, read_baskets
+from fw2v.sources.tables.cleaning import plain_lines, whole_lines
+from fw2v.sources.tables.content import JSON_START
 from fw2v.sources.units import in_units
-from fw2v.system.streams import is_stream, read_pieces
+from fw2v.system.streams import input_name, is_stream, read_pieces
 from fw2v.tokens.markup import before_open_tag
 from fw2v.tokens.text_rules import TextRules
 from fw2v.tokens.tokenizer import MAX_TOKEN_BYTES
@@ -162,9 +165,9 @@ class Source:
             groups = grouping.read_groups(self.files, self.rules, settings, self._keys())
             yield from self._from_tokens(groups, "the groups of -group-by")
             return
-        column = reading.read_fields(
-            self.files, self.rules, settings, keep_empty=self._keeps_empty_rows, keys=self._keys()
-        )
+        column = reading.read_rows(self.files, self.rules, settings, self._keys())
+        if not self._keeps_empty_rows:
+            column = reading.with_text(column, self.rules.columns)
         for (_, are_lists), alike in itertools.groupby(column, itemgetter(1, 2)):
             values = map(itemgetter(0), alike)
             if are_lists:
@@ -176,8 +179,23 @@ class Source:
         return rows.from_texts(texts, self.rules.unit, self.rules.version)
 
     def _file_pieces(self, path: str, settings: TextSettings) -> Iterator[bytes]:
-        text = as_utf8(read_pieces(path, CHUNK_BYTES), path, settings.encoding)
-        return in_units(without_nul(text, path), self.rules.unit, self.rules.version)
+        text = without_nul(as_utf8(read_pieces(path, CHUNK_BYTES), path, settings.encoding), path)
+        if self.rules.has_ids and self.rules.unit == "line":
+            return self._pieces_of_ids(text, path)
+        return in_units(text, self.rules.unit, self.rules.version)
+
+    def _pieces_of_ids(self, text: Iterator[bytes], path: str) -> Iterator[bytes]:
+        """Yield the lines of a file of ids, which may be the rows of a CSV file."""
+        start = next(text, b"")
+        text = itertools.chain([start], text)
+        head = b"".join(plain_lines([start]))
+        first = None if JSON_START.match(head) else first_basket(head, path)
+        if not first:
+            yield from in_units(text, self.rules.unit, self.rules.version)
+            return
+        pieces = whole_lines(plain_lines(text), input_name(path))
+        baskets = read_baskets(head, pieces, path, first, self.rules.columns.has_header)
+        yield from self._from_tokens(baskets, "the rows of baskets")
 
     def _parts(self, settings: TextSettings) -> Iterator[Iterator[bytes]]:
         """Yield the bytes of each text file in turn, or those of all the tables as one part."""

@@ -12,7 +12,7 @@ from fw2v.settings.models import MODELS, FitSettings, TrainSettings
 from fw2v.settings.rules import choice, listed
 
 _MAX_RUNS = 10_000
-_NOT_SWEPT = "encoding", "text_rules", "max_distinct", "memory", "graph", "directed"
+_NOT_SWEPT = "encoding", "text_rules", "max_distinct", "memory", "graph", "directed", "bipartite"
 
 
 def _listed_fields() -> dict[str, Any]:

@@ -22,6 +22,7 @@ from fw2v.system.handles import opener, widen_pipe
 STANDARD = "-"  # the path of standard input or output
 STDIN_DESCRIPTOR = 0
 PIECE_BYTES = 1 << 20
+COMMONEST_SHOWN = 5
 _PIPE_BYTES = 1 << 20  # With a buffer this large, a pipe's writer need not wait for its reader.
 _TOKENS_PER_INVALID = 1000  # Text with more than one invalid token in so many is not UTF-8.
 _LINES_LISTED = 10
@@ -182,6 +183,12 @@ def printable_text(text: str) -> str:
 def examples(words: Iterable[str], most: int = 5) -> str:
     """Quote a few words for a message, so that spaces and odd characters show."""
     return ", ".join(repr(word[:_CHARACTERS_QUOTED]) for word in itertools.islice(words, most))
+
+
+def with_counts(words: Iterable[str], counts: Iterable[int]) -> str:
+    """Quote the first few `words` for a message, each with its count."""
+    pairs = itertools.islice(zip(words, counts, strict=False), COMMONEST_SHOWN)
+    return ", ".join(f"{examples([word])} ({count:,})" for word, count in pairs)
 
 
 def decode_argument(argument: str) -> str:

@@ -1,7 +1,4 @@
-"""Splitting lines of delimited text into cells, for tables, lists of edges and rated pairs.
-
-Each of those readers chooses its own delimiter, as each knows what its columns should look like.
-"""
+"""Splitting lines of delimited text into cells, for tables, lists of edges and rated pairs."""
 
 import contextlib
 import csv
@@ -19,7 +16,7 @@ class SplitRow(NamedTuple):
 
 def split_rows(
     lines: Iterable[str],
-    delimiter: str | None,
+    delimiter: str,
     *,
     strict: bool = False,
     padding: str | None = None,
@@ -27,15 +24,14 @@ def split_rows(
     """Yield the rows of `lines`, and stop before any that cannot be read, as for a huge cell.
 
     :param lines: The text. A quoted cell may go on over several lines.
-    :param delimiter: The character between cells. None splits at any white space, and takes
-        quotation marks for text.
+    :param delimiter: What stands between cells.
     :param strict: Stop at a quoted cell that is not closed, or has more after its closing quote.
     :param padding: The characters to strip from each cell. None strips all white space.
     """
-    if delimiter is None:
-        for number, line in enumerate(lines, 1):
-            yield SplitRow(line.split(), first_line=number, last_line=number)
-        return
+    if len(delimiter) > 1:  # The csv module takes only one character.
+        mark = delimiter
+        lines = (line.replace(mark, "\x1f") for line in lines)
+        delimiter = "\x1f"
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
     first_line = 1
     with contextlib.suppress(csv.Error):

@@ -10,7 +10,7 @@ from fw2v.errors import Fw2vError
 from fw2v.progress import Listener, Progress, log
 from fw2v.settings.text import TextSettings
 from fw2v.system.parallel import map_in_order
-from fw2v.system.streams import is_utf8
+from fw2v.system.streams import COMMONEST_SHOWN, is_utf8, with_counts
 from fw2v.tokens import tokenizer
 from fw2v.tokens.lexicon import NO_LEXICON, Lexicon, lexicon_of, look_up
 from fw2v.tokens.splitting import split_text
@@ -187,6 +187,11 @@ class WordCounts:
         starts = self._table.starts
         spans = zip(starts[ids].tolist(), starts[ids + 1].tolist(), strict=True)
         return [bytes(text[start : stop - 1]) for start, stop in spans]
+
+    def commonest(self, counts: Longs) -> str:
+        """Return, for a message, the few words with the highest of these `counts`."""
+        ids = np.argpartition(-counts, range(min(COMMONEST_SHOWN, len(counts))))[:COMMONEST_SHOWN]
+        return with_counts((word.decode(errors="replace") for word in self.words(ids)), counts[ids])
 
     def listings(self) -> Iterator[tuple[int, bytes]]:
         """Yield all the words as several listings, each after the id of its first word."""

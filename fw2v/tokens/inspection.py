@@ -41,7 +41,8 @@ _SIGNS = (
         pattern=r"^(?![-+]?\d{1,3}(,\d{3})*([.,]\d+)?$)(.*\w[,;]\w|(.*\w\|){2}\w)",
         max_share=0.2,
         fault="are several items joined by commas or the like. "
-        "Put spaces between them, or if this is a table, name a column with -field",
+        "If this is a table, name a column with -field. For baskets, add -lines baskets and "
+        "name the file .csv",
     ),
     _Sign(
         pattern=r"""(\w\w|[)"”’\u0900-\u0dff])[,;:.!?،؟।]+["”’)]*$|^["“«]\w""",

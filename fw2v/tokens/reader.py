@@ -17,6 +17,7 @@ from fw2v.progress import Listener, ignore, log
 from fw2v.settings.text import TextSettings
 from fw2v.system.streams import examples, input_name
 from fw2v.tokens.case import normalized
+from fw2v.tokens.ids import normal_ids
 from fw2v.tokens.labels import marked, split_labels, unmarked
 from fw2v.tokens.lists import Phrase, phrase_passes, stopwords_of
 from fw2v.tokens.splitting import split_text, with_plain_spelling
@@ -128,6 +129,8 @@ class TextReader:
         counted = count_corpus(chunks, spool, self.rules, settings, listener, may_prune=may_prune)
         if self.rules.tokenize == "words":
             counted.respell(functools.partial(normalized, rules=self.rules), spool)
+        if self.rules.has_ids:
+            counted.respell(normal_ids, spool)
         if stopwords:
             self._stopword_count += counted.leave_out(counted.ids_of(stopwords), spool)
         for phrases in passes:
@@ -154,6 +157,8 @@ class TextReader:
         if codecs.BOM_UTF8 in text:
             text = _LEADING_BYTE_ORDER_MARKS.sub(b"", text)
         tokens = text.split()
+        if self.rules.has_ids:
+            tokens = list(map(normal_ids, tokens))
         if self._stopwords:
             tokens = [token for token in tokens if token not in self._stopwords]
         if len(tokens) > 1 and self._phrase_passes:

@@ -10,6 +10,7 @@ from fw2v.errors import Fw2vError
 from fw2v.settings.classifier import LABEL_PREFIX, LabelFiles
 from fw2v.settings.declared import Origin
 from fw2v.settings.files import EdgeFiles, LayoutFiles
+from fw2v.settings.models import BASKETS, SESSIONS
 from fw2v.settings.rules import AUTO
 from fw2v.settings.text import TEXT_RULES, UNRECORDED, TextSettings
 from fw2v.system.streams import decode_argument, input_name, read_text_lines
@@ -40,6 +41,7 @@ class Columns:
     :param date_order: The value of `-date-order`.
     :param labels: The names given to `-label-field`.
     :param weight: The name given to `-weight-field`.
+    :param has_header: The value of `-header`.
     :param kept: The names given to `-keep`, which no model stores.
     """
 
@@ -49,6 +51,7 @@ class Columns:
     date_order: str | None = None
     labels: tuple[str, ...] = ()
     weight: str | None = None
+    has_header: bool | None = None
     kept: tuple[str, ...] = ()
 
     @classmethod
@@ -63,6 +66,7 @@ class Columns:
             date_order=files.date_order,
             labels=_column_names(labels),
             weight=weight and decode_argument(weight),
+            has_header=files.header,
         )
 
     @classmethod
@@ -78,6 +82,7 @@ class Columns:
             date_order=rules.get("date_order"),
             labels=_several(rules.get("labels")),
             weight=rules.get("weight"),
+            has_header=rules.get("header"),
         )
 
     def __bool__(self) -> bool:
@@ -105,6 +110,8 @@ class Columns:
             record["labels"] = list(self.labels)
         if self.weight:
             record["weight"] = self.weight
+        if self.has_header is not None:
+            record["header"] = self.has_header
         return record
 
     def flags(self) -> dict[str, OneOrMore]:
@@ -116,6 +123,8 @@ class Columns:
             flags["-weight-field"] = self.weight
         if self.labels:
             flags["-label-field"] = list(self.labels)
+        if self.has_header is not None:
+            flags["-header"] = str(int(self.has_header))
         return flags
 
     def __str__(self) -> str:
@@ -174,6 +183,7 @@ class TextRules:
     :param stopwords: The words to leave out.
     :param phrases: The phrases to join, once the stop words are gone.
     :param is_turkish: Whether the lower case of I is ı, as in Turkish and Azeri.
+    :param has_ids: Whether the tokens are the ids of items or nodes, which have one normal form.
     :param labels_start_with: A classifier's own prefix of labels, or "" where no token is a label.
         None stands for the usual prefix of the `version`.
     """
@@ -186,12 +196,13 @@ class TextRules:
     stopwords: WordList | None = None
     phrases: WordList | None = None
     is_turkish: bool = False
+    has_ids: bool = False
     labels_start_with: str | None = None
 
     @classmethod
     def of(cls, files: LayoutFiles, settings: TextSettings) -> "TextRules":
         """Return the rules that the flags give."""
-        rules = cls().with_splitting(settings).with_layout(files)
+        rules = cls().with_splitting(settings).with_layout(files).with_ids(files, settings)
         if isinstance(files, LabelFiles):
             return replace(rules, labels_start_with=files.label or LABEL_PREFIX)
         return rules
@@ -213,6 +224,7 @@ class TextRules:
             stopwords=_stored_list(rules, "stopwords"),
             phrases=_stored_list(rules, "phrases"),
             is_turkish=bool(rules.get("turkish")),
+            has_ids=bool(rules.get("ids")),
             labels_start_with="" if flags.get("graph") else None,
         )
 
@@ -224,6 +236,8 @@ class TextRules:
                 record[name] = [line for _, line in word_list.lines]
         if self.is_turkish:
             record["turkish"] = True
+        if self.has_ids:
+            record["ids"] = True
         return record
 
     @property
@@ -250,7 +264,16 @@ class TextRules:
             tokenize=settings.tokenize,
             lowercase=settings.lowercase,
             version=settings.text_rules,
+            has_ids=self.has_ids and settings.text_rules > 2,
         )
+
+    def with_ids(self, files: LayoutFiles, settings: TextSettings) -> "TextRules":
+        """Return these rules, marked as having ids if the corpus is a graph, a log or baskets."""
+        # By -unit or -tokenize words, a user says that the lines are text.
+        is_text = "unit" in files.given() or settings.tokenize == "words"
+        has_items = getattr(settings, "lines", None) in (BASKETS, SESSIONS) and not is_text
+        has_ids = has_items or bool(self.columns.keys) or getattr(settings, "graph", False)
+        return replace(self, has_ids=has_ids and self.version > 2)
 
     def with_given_splitting(self, settings: TextSettings) -> "TextRules":
         """Return a model's rules, changed only where the user gave a flag of their `splitting`."""

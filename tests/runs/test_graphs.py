@@ -121,3 +121,78 @@ def test_a_sweep_draws_each_run_its_own_walks(fw2v):
 def test_what_does_not_go_together_is_refused(fw2v, line, status, message):
     outcome = fw2v(line, status=status)
     assert message in outcome.err
+
+
+RATINGS = [(user, (7 * user + 9 * k) % 80 + 1) for user in range(1, 61) for k in range(10)]
+SMALL = {"graph": True, "size": 4, "walks": 1, "walk_length": 5, "iter": 1}
+
+
+def nodes_of_kinds(source, target):
+    users = {f"{source}:{user}" for user in range(1, 61)}
+    return {"</s>", *users, *(f"{target}:{film}" for film in range(1, 81))}
+
+
+@pytest.mark.parametrize(
+    ("head", "kinds"), [([], ("source", "target")), ([("user_id", "film")], ("user_id", "film"))]
+)
+def test_two_kinds_of_node_that_share_numbers_are_not_merged_unasked(head, kinds):
+    write("ratings", head + RATINGS)
+    with pytest.raises(api.SettingError, match="-bipartite 1 for two kinds"):
+        api.train("ratings", **SMALL)
+    assert set(api.train("ratings", bipartite=True, **SMALL)) == nodes_of_kinds(*kinds)
+    assert len(api.train("ratings", bipartite=False, **SMALL)) == 81
+
+
+@pytest.mark.parametrize("head", [[], [("user_id", "friend_id")]])
+@pytest.mark.parametrize("loops", [[], [(n, n) for n in range(200)]])
+def test_one_kind_of_node_is_not_doubted(head, loops):
+    write("friends", head + EDGES + loops)
+    assert len(api.train("friends", **SMALL)) == 201
+
+
+@pytest.mark.parametrize(
+    "head", ["%%MatrixMarket matrix coordinate pattern general\n60 80 600", "% bip unweighted"]
+)
+def test_declared_kinds_hold_for_updates_too(head):
+    write("ratings", [[head], *RATINGS])
+    model = api.train("ratings", **SMALL)
+    assert set(model) == nodes_of_kinds("source", "target")
+    write("more", [(1, 81), (2, 81)])
+    assert set(api.train("more", init=model)) - set(model) == {"target:81"}
+
+
+def test_a_symmetric_matrix_is_walked_both_ways(tokenized):
+    Path("m").write_text("%%MatrixMarket matrix coordinate real symmetric\n2 2 1\n2 1 0.5\n")
+    walks = tokenized("-train m -graph 1 -directed 1 -walks 1 -walk-length 3")
+    assert sorted(walks) == ["1 2 1", "2 1 2"]
+
+
+def test_links_of_two_kinds_are_told_from_pairs_of_two_kinds(fw2v, stopped, trained):
+    pairs = [(user, film) for user in range(60) for film in range(80) if RNG.random() < 0.3]
+    write("edges.txt", [("user", "film"), *(pair for k, pair in enumerate(pairs) if k % 5)])
+    write("held-out.txt", pairs[::5])
+    flags = f"{GRAPH} -bipartite 1"
+    fw2v(f"sweep {flags} -threads 1 -valid held-out.txt -dir runs -q 0.5,2")
+    for run in SweepFolder("runs").runs():
+        # No user has a neighbour in common with a film, as two users would have.
+        assert (run["common_neighbors_auc"], run["unknown"]) == (0.5, 0)
+    stopped(f"train {flags} -iter 2 -threads 1 -checkpoint run", 3)
+    assert trained(f"{flags} -checkpoint run -resume 1") == trained(flags)
+
+
+@pytest.mark.parametrize("directed", [0, 1])
+def test_a_first_edge_that_may_be_a_header_is_refused(fw2v, directed):
+    named = [(f"n{a}", f"n{b}") for a, b in EDGES]
+    write("edges.txt", [("follower", "followee"), *named])
+    line = f"tokenize -train edges.txt -graph 1 -walks 1 -walk-length 2 -directed {directed}"
+    assert "could be a header or data" in fw2v(line, status=2).err
+    assert "follower" in fw2v(f"{line} -header 0").out
+    assert "follower" not in fw2v(f"{line} -header 1").out
+    write("edges.txt", [("ann", "bob"), ("bob", "n1"), *named])
+    assert "ann" in fw2v(line).out
+
+
+def test_nodes_that_look_alike_are_one_and_the_commonest_are_named(fw2v):
+    Path("edges.txt").write_text("café x1\ncafe\u0301 x2\n\u200bcafé x3\n", "utf-8")
+    told = fw2v("tokenize -train edges.txt -graph 1").err
+    assert "from column 1 to column 2" in told and "4 nodes. The commonest are 'café' (3)" in told

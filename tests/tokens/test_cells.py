@@ -14,8 +14,8 @@ def test_a_row_knows_the_lines_that_it_covers():
     ]
 
 
-def test_white_space_knows_no_quoting():
-    assert list(split_rows(['"a b"\t c'], None)) == [(['"a', 'b"', "c"], 1, 1)]
+def test_a_delimiter_may_be_longer_than_one_character():
+    assert list(split_rows(["1::a: b::c"], "::")) == [(["1", "a: b", "c"], 1, 1)]
 
 
 def test_the_rows_end_before_a_huge_cell():

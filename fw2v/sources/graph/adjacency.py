@@ -38,6 +38,20 @@ class Adjacency(NamedTuple):
         return len(self.starts) - 1
 
 
+class Tally(NamedTuple):
+    """How often each node was listed as a source and as a target."""
+
+    as_source: Longs
+    as_target: Longs
+    loop_count: int
+    is_directed: bool
+
+    @property
+    def edge_count(self) -> int:
+        """The number of edges that were listed."""
+        return int(self.as_source.sum())
+
+
 @helper
 def search(ascending: Ids | Doubles, first: int, stop: int, value: float) -> int:
     """Return the first place from `first` whose value is above `value`, or else `stop`."""
@@ -144,6 +158,18 @@ def _arcs(ends: Scratch, weights: Scratch, directed: bool) -> Iterator[tuple[Ids
             yield reversed_arcs, arc_weights[is_no_loop] if weights.length else _NO_WEIGHTS
 
 
+def _tally(ends: Scratch, node_count: int, directed: bool) -> Tally:
+    as_source = np.zeros(node_count, np.int64)
+    as_target = np.zeros(node_count, np.int64)
+    loop_count = 0
+    for start in range(0, ends.length, 2 * _AT_ONCE):
+        sources, targets = ends.read(start, min(start + 2 * _AT_ONCE, ends.length)).reshape(-1, 2).T
+        np.add.at(as_source, sources, 1)
+        np.add.at(as_target, targets, 1)
+        loop_count += int(np.count_nonzero(sources == targets))
+    return Tally(as_source, as_target, loop_count, is_directed=directed)
+
+
 def _starts_of(degrees: Longs) -> Longs:
     return np.append(0, np.cumsum(degrees))
 
@@ -215,20 +241,19 @@ def _adjacency(starts: Longs, targets: Ids, weights: Doubles) -> Adjacency:
 
 def build_adjacency(
     batches: Iterable[Edges], nodes: WordCounts, directed: bool
-) -> tuple[Adjacency, int]:
+) -> tuple[Adjacency, Tally]:
     """Build a graph from its edges, which wait in temporary files until all have been counted.
 
     :param batches: The edges.
     :param nodes: The id of each node is added to this, and so numbered, as it first occurs.
     :param directed: Whether an edge can be walked only from its source to its target.
-    :return: The graph, and the number of edges that were read.
+    :return: The graph, and the tally of the edges as they were listed.
     """
     content = "the graph's edges"
     with (
         Scratch(np.int32, content, unit="node") as ends,
         Scratch(float, content, unit="weight") as edge_weights,
     ):
-        edge_count = 0
         for edges in batches:
             ends.write(ends.length, nodes.insert(edges.nodes))
             edge_count = ends.length // 2
@@ -238,6 +263,7 @@ def build_adjacency(
                 raise Fw2vError(
                     "Some edges have a weight, and others none. Give one to all or none."
                 )
+        tally = _tally(ends, len(nodes), directed)
         starts, targets, weights = _by_source(ends, edge_weights, len(nodes), directed)
     starts, targets, weights = _merge_repeats(starts, targets, weights)
-    return _adjacency(starts, targets, weights), edge_count
+    return _adjacency(starts, targets, weights), tally

@@ -28,11 +28,38 @@ class Places(NamedTuple):
         return f"{self.unit} {self.numbers[at]:,} of {self.origin}"
 
 
+class Layout(NamedTuple):
+    """What a file declares or suggests about its edges."""
+
+    name: str = "the edges"  # What messages call the file.
+    ends: tuple[str, str] | None = None  # The headings of the sources and the targets.
+    is_bipartite: bool = False
+    is_symmetric: bool = False  # Each edge stands for its reverse too.
+    may_have_header: bool = False  # The first edge was not known for one.
+
+
 class Edges(NamedTuple):
     """A batch of edges."""
 
     nodes: bytes  # For each edge, a line with its source and then a line with its target.
     weights: Doubles | None
+    layout: Layout = Layout()
+
+    def in_kinds(self, kinds: tuple[str, str]) -> "Edges":
+        """Return the edges with the kind of each node, and a colon, before its id."""
+        ids = self.nodes.split(b"\n")[:-1]
+        source, target, _ = as_token_lines(kinds).replace(b"%", b"%%").split(b"\n")
+        edge = source + b":%b\n" + target + b":%b\n"
+        return self._replace(nodes=edge * (len(ids) // 2) % tuple(ids))
+
+    def reversed(self) -> "Edges":
+        """Return each edge that is no loop, from its target to its source."""
+        pairs = np.array(self.nodes.split(b"\n")[:-1], object).reshape(-1, 2)
+        is_kept = pairs[:, 0] != pairs[:, 1]
+        nodes = b"\n".join([*pairs[is_kept, ::-1].flat, b""])
+        return self._replace(
+            nodes=nodes, weights=None if self.weights is None else self.weights[is_kept]
+        )
 
 
 def _number_or_nan(cell: Any) -> float:

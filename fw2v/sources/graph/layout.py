@@ -1,138 +1,129 @@
-"""Recognising from its start how a list of edges is laid out, and which columns are meant."""
+"""Which columns of a table of edges are the source, the target and the weight."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from fw2v.errors import SettingError
 from fw2v.progress import log
-from fw2v.sources.tables.header import COLUMNS_LISTED, position
+from fw2v.sources.tables.header import INDEX_NAME, Header, is_numeric, listing, position
 from fw2v.system.streams import examples
-from fw2v.tokens.text_rules import Columns
+from fw2v.tokens.text_rules import TextRules
 
-_DELIMITERS = "\t,;|"
-_VISIBLE_DELIMITER = re.compile("[,;|]")
-_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
-
+_WEIGHT_VALUE = re.compile(r"\+?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 # These are the usual headings of a list of edges.
 _SUFFIX = r"([ _-]?(id|node|name|vertex))?"
 _SOURCE = re.compile(rf"(?i):?(source|src|from|start|origin|head|parent){_SUFFIX}{_SUFFIX}")
 _TARGET = re.compile(rf"(?i):?(target|dst|dest|destination|to|end|tail|child){_SUFFIX}{_SUFFIX}")
 _NUMBERED_END = re.compile(r"(?i)(node|id|vertex|user|gene|protein)[ _]?[12ab]")
 _WEIGHT = re.compile(r"(?i)(edge[ _]?)?weights?")
+_NO_WEIGHT = re.compile(r"(?i).*(time|date|year|type|kind|label|class|rel|key|id$|^ts?$).*")
 
-Row = list[str]
-
-
-def _is_spaced_weighted_edge(line: str) -> bool:
-    """Return whether `line` is a source, a target and a weight between any tabs and spaces."""
-    words = line.split()
-    if len(words) != 3 or _VISIBLE_DELIMITER.search(line):
-        return False
-    return bool(_NUMBER.fullmatch(words[2]))
+OTHER_FORMS = "Save the graph with an edge on each line, as NetworkX's write_edgelist does."
 
 
-def _is_inside_both_ids(mark: str, line: str) -> bool:
-    """Return whether `mark` lies within each of the first two words, as in "Smith,J Jones,K"."""
-    words = line.split()
-    return len(words) > 1 and all(mark in word[1:-1] for word in words[:2])
-
-
-def find_delimiter(lines: Sequence[str]) -> str | None:
-    """Return the mark that most of these `lines` have between their cells, or None for spaces."""
-    if all(map(_is_spaced_weighted_edge, lines)):
-        return None
-    for mark in _DELIMITERS:
-        marked_count = sum(mark in line.strip() for line in lines)
-        is_in_most_lines = 2 * marked_count > len(lines)
-        if is_in_most_lines and not all(_is_inside_both_ids(mark, line) for line in lines):
-            return mark
-    return None
-
-
-def _positions(pattern: re.Pattern[str], cells: Sequence[str]) -> list[int]:
+def _places(pattern: re.Pattern[str], cells: Sequence[str]) -> list[int]:
     return [at for at, cell in enumerate(cells) if pattern.fullmatch(cell)]
 
 
-def is_header(first: Row, below: Sequence[Row]) -> bool:
-    """Return whether `first` names the columns: by the usual names, or by words above numbers."""
-    recurs_below = any(name in row for row in below for name in first if name)
-    if recurs_below or _positions(_NUMBER, first):
-        return False
-    names_both_ends = _positions(_SOURCE, first) and _positions(_TARGET, first)
-    if names_both_ends or _positions(_WEIGHT, first[2:]):
+def usual_ends(names: Sequence[str]) -> list[int]:
+    """Return the places of the source and the target, if they have such headings."""
+    ends = _places(_SOURCE, names)[:1] + _places(_TARGET, names)[:1]
+    if len(ends) != 2:
+        ends = _places(_NUMBERED_END, names)
+    return ends if len(ends) == 2 else []
+
+
+def is_header(first: Header) -> bool:
+    """Return whether a row names the columns: by the usual names, or by words above numbers."""
+    names = first.names
+    cells = {cell for row in first.below for cell in row if cell}
+    if not names[0] and all(names[1:]) and len(names) > 2:  # The first column is an index.
         return True
-    rows_of_its_width = [row for row in below if len(row) == len(first)]
-    columns = zip(*rows_of_its_width, strict=True)
-    if any(all(map(_NUMBER.fullmatch, column)) for column in columns):
-        return True
-    if len(_positions(_NUMBERED_END, first)) != 2:
+    if not cells.isdisjoint(names) or any(map(is_numeric, names)):
         return False
+    if first.heads_numbers() or _places(_WEIGHT, names[2:]):
+        return True
     # Above node3 and node4, node1 and node2 are an edge and not headings.
-    stem = first[0][:-1]
-    return not any(cell.startswith(stem) for row in below for cell in row)
+    is_node = _NUMBERED_END.fullmatch(names[0]) and any(c.startswith(names[0][:-1]) for c in cells)
+    return bool(usual_ends(names)) and not is_node
 
 
-def _guess_ends(names: Sequence[str], candidates: list[int], table: str) -> list[int]:
-    """Return the positions of the source and the target, by their names or as the only two."""
-    sources = _positions(_SOURCE, names)
-    targets = _positions(_TARGET, names)
-    if sources and targets:
-        return [sources[0], targets[0]]
-    if len(candidates) == 2:
-        return candidates
-    numbered_ends = _positions(_NUMBERED_END, names)
-    if len(numbered_ends) == 2:
-        return numbered_ends
+def check_is_list(header: Header, table: str) -> None:
+    """Refuse rows without a header that are too wide to be known for edges."""
+    rows = header.below
+    width = max(sum(map(bool, row)) for row in rows)
+    if width <= 3:
+        return
+    cells = [cell for row in rows for cell in row]
+    if len(rows) == 2 and header.is_uniform:
+        form = "two rows, of all the sources and all the targets"
+    elif len(rows) <= width and header.is_uniform and all(map(is_numeric, cells)):
+        form = "an adjacency matrix"
+    else:
+        form = "an adjacency list, of each node's neighbours"
     raise SettingError(
-        f"Name the source and the target of {table} by -field, given twice, and any weight by "
-        f"-weight-field. Its columns are: {examples(names, COLUMNS_LISTED)}."
+        f"{table} has rows of {width:,} cells, so it could be {form}, which is not read. "
+        f"{OTHER_FORMS} If each row is an edge, give its columns, as in -field 1 -field 2 "
+        "-weight-field 3."
     )
 
 
-def named_columns(names: Sequence[str], wanted: Columns, table: str) -> list[int]:
-    """Return the positions of the source, the target and any weight in a list with a header.
+def _weight_among(
+    others: list[int], names: Sequence[str], column: Callable[[int], list[str]]
+) -> list[int]:
+    """Return the place of the one column besides the ends, if it holds amounts."""
+    if len(others) != 1 or _NO_WEIGHT.fullmatch(names[others[0]]):
+        return []
+    cells = column(others[0])
+    return others if cells and all(map(_WEIGHT_VALUE.fullmatch, cells)) else []
 
-    :param names: The cells of the header.
-    :param wanted: The columns that the user named. Without any fields, the rest are guessed.
+
+def edge_columns(
+    names: Sequence[str],
+    column: Callable[[int], list[str]],
+    has_header: bool,
+    rules: TextRules,
+    table: str,
+) -> list[int]:
+    """Return the places of the source, the target and any weight, and say which they are.
+
+    :param names: The names of the table's columns.
+    :param column: It gives the first values of the column at a place.
+    :param has_header: Whether those names come from the file.
+    :param rules: They have the columns that the user gave. The rest are guessed.
     :param table: What messages call the file.
     """
-    weight_columns = [position(wanted.weight, names, table)] if wanted.weight else []
+    wanted = rules.columns
+    weights = [position(wanted.weight, names, table)] if wanted.weight else []
     if wanted.fields:
-        return [position(name, names, table) for name in wanted.fields] + weight_columns
-    if not weight_columns:
-        weight_columns = _positions(_WEIGHT, names)[:1]
-    # A column without a name is an index.
-    candidates = [at for at, name in enumerate(names) if name and at not in weight_columns]
-    source, target = _guess_ends(names, candidates, table)
-
-    def quoted(column: int) -> str:
-        return examples([names[column]])
-
-    if not weight_columns and len(candidates) > 2:
-        log.warning(
-            f"The edges of {table} are read without weights. Name their column with "
-            "-weight-field, or give -field twice to use none."
-        )
-    weighting = f"weighted by {quoted(weight_columns[0])}" if weight_columns else "without weights"
-    log.info(f"Edges go from {quoted(source)} to {quoted(target)}, {weighting}.")
-    return [source, target, *weight_columns]
-
-
-def unnamed_columns(width: int, wanted: Columns, table: str) -> list[int]:
-    """Return the positions of the source, the target and any weight in a list without a header.
-
-    :param width: The number of cells in a row.
-    :param wanted: The columns that the user named. If there are any, the file is refused.
-    :param table: What messages call the file.
-    """
-    if wanted.fields or wanted.weight:
-        raise SettingError(
-            f"{table} has no header with the columns that were named. For a plain list of source, "
-            "target and weight, drop -field and -weight-field."
-        )
-    if width > 3:
-        log.warning(
-            f"{table} has {width} columns, and the first three are read as source, target "
-            "and weight."
-        )
-    return [0, 1, 2] if width >= 3 else [0, 1]
+        ends = [position(name, names, table) for name in wanted.fields]
+    elif not has_header:
+        ends = [0, 1]
+        weights = weights or ([2] if len(names) > 2 and column(2) else [])
+    else:
+        weights = weights or _places(_WEIGHT, names)[:1]
+        left_out = weights + _places(INDEX_NAME, names)
+        candidates = [at for at in range(len(names)) if at not in left_out]
+        ends = usual_ends(names) or candidates
+        if len(ends) != 2:
+            is_matrix = names[1:4] == column(0)[:3]
+            raise SettingError(
+                f"{table} is an adjacency matrix, which is not read. {OTHER_FORMS}"
+                if is_matrix
+                else f"Name the source and the target of {table} by -field, given twice, and any "
+                f"weight by -weight-field. {listing(names)}"
+            )
+        others = [at for at in candidates if at not in ends]
+        if not weights and rules.version > 2:
+            weights = _weight_among(others, names, column)
+        if others and not weights:
+            log.warning(
+                f"The edges of {table} are read without weights. Name their column with "
+                "-weight-field, or give -field twice to use none."
+            )
+    source, target, *weight = (
+        examples([names[at]]) if has_header else f"column {at + 1}" for at in ends + weights
+    )
+    weighting = f"weighted by {weight[0]}" if weight else "without weights"
+    log.info(f"In {table}, edges go from {source} to {target}, {weighting}.")
+    return ends + weights

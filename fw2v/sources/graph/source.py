@@ -13,7 +13,8 @@ from fw2v.progress import Listener, Progress, log
 from fw2v.settings.graph import WalkSettings
 from fw2v.settings.text import TextSettings
 from fw2v.sources.graph.adjacency import Adjacency, build_adjacency
-from fw2v.sources.graph.edges import Edges, edges_of_program
+from fw2v.sources.graph.doubts import check_first_edges, check_one_kind
+from fw2v.sources.graph.edges import Edges, Layout, edges_of_program
 from fw2v.sources.graph.reading import read_edges
 from fw2v.sources.graph.walks import draw_walks, starts_of_walks
 from fw2v.sources.iterables import IterableCorpus
@@ -21,11 +22,12 @@ from fw2v.sources.source import RowSource, Source
 from fw2v.system.parallel import map_in_order
 from fw2v.tokens.case import cased_bytes
 from fw2v.tokens.counting import WordCounts
+from fw2v.tokens.ids import normal_ids
 from fw2v.tokens.spelling import Speller
 from fw2v.tokens.spool import Spool
 from fw2v.tokens.text_rules import TextRules
 from fw2v.tokens.tokenizer import MAX_TOKEN_BYTES, UNKNOWN
-from fw2v.types import SENTENCE_END, Ids
+from fw2v.types import SENTENCE_END, Ids, Longs
 
 Result = TypeVar("Result")
 
@@ -35,6 +37,9 @@ class Graph(NamedTuple):
 
     nodes: WordCounts
     adjacency: Adjacency
+    # A bipartite graph has the names of its two kinds of node, and the nodes of each.
+    kinds: tuple[str, str] | None = None
+    sides: tuple[Longs, Longs] | None = None
 
     @property
     def digest(self) -> str:
@@ -48,10 +53,25 @@ class Graph(NamedTuple):
 
 def _check_layout(rules: TextRules) -> None:
     for flag in rules.layout_flags():
-        if flag not in ("-field", "-weight-field"):
+        if flag not in ("-field", "-weight-field", "-header"):
             raise SettingError(f"{flag} does not go with -graph 1. Drop it.")
     if len(rules.columns.fields) not in (0, 2):
         raise SettingError("Under -graph 1, give -field twice: for the source, and for the target.")
+
+
+def _kinds(
+    layout: Layout, settings: WalkSettings, known: tuple[str, str] | None = None
+) -> tuple[str, str] | None:
+    """Return the names of a file's sources and targets, if they are two kinds of node.
+
+    :param known: Those of the graph that the file belongs with, if it is bipartite.
+    """
+    is_declared = layout.is_bipartite and settings.text_rules > 2
+    if not (known or (is_declared if settings.bipartite is None else settings.bipartite)):
+        return None
+    if known and set(known) != set(layout.ends or ()):
+        return known
+    return layout.ends or ("source", "target")
 
 
 def _check_nodes(nodes: WordCounts) -> None:
@@ -81,7 +101,8 @@ class GraphSource(Source):
         rows = edges.corpus if isinstance(edges, RowSource) else None
         if rows and rows.are_texts:
             raise SettingError("With graph=True, give the edges as the first argument.")
-        rules = replace(edges.rules, labels_start_with="")  # A node may have any name.
+        # A node may have any name.
+        rules = replace(edges.rules, labels_start_with="", has_ids=True)
         return cls(paths=edges.paths, flag=edges.flag, rules=rules, files=edges.files, rows=rows)
 
     @property
@@ -96,33 +117,65 @@ class GraphSource(Source):
         """Free the graph, which makes room for the model."""
         self._graphs.clear()
 
-    def edges(self, settings: TextSettings) -> Iterator[Edges]:
-        """Yield the edges in batches, with the ids of their nodes in the case of the corpus."""
+    def edges(
+        self, settings: WalkSettings, kinds: tuple[str, str] | None = None
+    ) -> Iterator[Edges]:
+        """Yield the edges in batches, with the ids of their nodes as the corpus spells them.
+
+        :param kinds: The names of a bipartite graph's sources and targets, if they are known.
+        """
+        rules = self.rules.with_splitting(settings)
         batches: Iterable[Edges]
         if self.rows:
             batches = edges_of_program(self.rows.items)
         else:
             batches = itertools.chain.from_iterable(
-                read_edges(path, self.rules.columns, settings) for path in self.files
+                read_edges(path, rules, settings) for path in self.files
             )
-        rules = self.rules.with_splitting(settings)
-        for nodes, weights in batches:
-            yield Edges(cased_bytes(nodes, rules), weights)
+        for edges in batches:
+            if kinds_of_file := _kinds(edges.layout, settings, kinds):
+                edges = edges.in_kinds(kinds_of_file)
+            nodes = cased_bytes(edges.nodes, rules)
+            edges = edges._replace(nodes=normal_ids(nodes) if rules.has_ids else nodes)
+            yield edges
+            if edges.layout.is_symmetric and settings.directed:
+                yield edges.reversed()
 
     def graph(self, settings: WalkSettings) -> Graph:
         """Return the graph, which the first call reads."""
         if not self._graphs:
-            nodes = WordCounts()
-            adjacency, edge_count = build_adjacency(self.edges(settings), nodes, settings.directed)
-            if not len(adjacency.targets):
-                raise Fw2vError(
-                    "The graph has no edge with a weight above 0. A line that starts with # or % "
-                    "is a remark."
-                )
-            _check_nodes(nodes)
-            log.info(f"Read {edge_count:,} edges among {len(nodes):,} nodes.")
-            self._graphs.append(Graph(nodes, adjacency))
+            self._graphs.append(self._read(settings))
         return self._graphs[0]
+
+    def _read(self, settings: WalkSettings) -> Graph:
+        first_edges: dict[Layout, bytes] = {}
+
+        def noting_the_first(edges: Edges) -> Edges:
+            if edges.nodes and edges.layout not in first_edges:
+                first_edges[edges.layout] = b"%b\n%b\n" % tuple(edges.nodes.split(b"\n", 2)[:2])
+            return edges
+
+        nodes = WordCounts()
+        batches = map(noting_the_first, self.edges(settings))
+        adjacency, tally = build_adjacency(batches, nodes, settings.directed)
+        if not len(adjacency.targets):
+            raise Fw2vError(
+                "The graph has no edge with a weight above 0. A line that starts with # or % "
+                "is a remark."
+            )
+        _check_nodes(nodes)
+        layout = next(iter(first_edges))
+        kinds = _kinds(layout, settings)
+        # A checkpoint or a model of earlier rules has been trained on its edges as they were read.
+        if settings.text_rules > 2:
+            check_first_edges(first_edges, nodes, adjacency, tally)
+            if not kinds and settings.bipartite is None and not layout.is_symmetric:
+                check_one_kind(layout, nodes, tally)
+        busiest = nodes.commonest(tally.as_source + tally.as_target)
+        counts = f"{tally.edge_count:,} edges among {len(nodes):,} nodes"
+        log.info(f"Read {counts}. The commonest are {busiest}.")
+        sides = np.flatnonzero(tally.as_source), np.flatnonzero(tally.as_target)
+        return Graph(nodes, adjacency, kinds=kinds, sides=sides if kinds else None)
 
     def _walks(self, settings: WalkSettings, then: Callable[[Ids], Result]) -> Iterator[Result]:
         """Yield what `then` makes of each batch of walks. Both are done on all threads."""

@@ -7,21 +7,24 @@ import numpy as np
 
 from fw2v.errors import Fw2vError
 from fw2v.progress import log
-from fw2v.sources.graph.edges import Edges, Places, checked_weights
+from fw2v.sources.graph.edges import Edges, Layout, Places, checked_weights
+from fw2v.sources.graph.layout import OTHER_FORMS
+from fw2v.sources.tables.header import Header
 from fw2v.system.streams import examples
 from fw2v.types import Longs
 
 _REMARK = re.compile(rb"(?m)^[ \t]*[#%].*|[ \t][#%][ \t].*")
+_REMARK_BUT_HASHTAG = re.compile(rb"(?m)^[ \t]*[#%]+(?:[ \t].*)?$|[ \t][#%][ \t].*")
 # NetworkX ends a line with a dictionary, such as {'weight': np.float64(0.5), 'color': 'red'}.
 _ATTRIBUTES = re.compile(rb"(?m)([ \t])\{(?:.*?'weight': (?:np\.\w+\()?([^,)}]*))?.*\}[ \t]*$")
 _SPACES_IN_A_CELL = re.compile(rb"(?<=[^\s]) +(?=[^\s])")
 _IS_SPACE = np.isin(np.arange(256), list(b" \t\n\r\v\f"))
 
 
-def without_remarks(text: bytes) -> bytes:
+def without_remarks(text: bytes, keeps_hashtags: bool) -> bytes:
     """Blank the remarks, and keep only the weight of NetworkX's attributes. All lines remain."""
     if b"#" in text or b"%" in text:
-        text = _REMARK.sub(b"", text)
+        text = (_REMARK_BUT_HASHTAG if keeps_hashtags else _REMARK).sub(b"", text)
     if b"{" in text:
         text = _ATTRIBUTES.sub(rb"\1\2", text)
     return text
@@ -52,20 +55,24 @@ def _may_hide_edges(piece: bytes, node_lines: bytes) -> bool:
 
 
 def spaced_edges(
-    pieces: Iterable[bytes], name: str, width: int, columns: list[int], has_tabs: bool
+    pieces: Iterable[bytes], header: Header, columns: list[int], layout: Layout
 ) -> Iterator[Edges]:
     """Yield a batch of edges for each piece of text that has any.
 
-    :param pieces: The text, cut after line ends. Any header has been blanked.
-    :param name: What messages call the file.
-    :param width: The number of cells that every line must have, unless it is blank.
+    :param pieces: The text below the header, cut after line ends.
+    :param header: Every line that is not blank must have its width. If its delimiter is a tab,
+        spaces inside an id become `_`.
     :param columns: The positions of the source, the target and any weight.
-    :param has_tabs: Whether only tabs part the cells. Spaces inside an id then become `_`.
+    :param layout: What is known of the file.
     """
-    lines_done = 0
-    has_warned = False
+    name = layout.name
+    width = max(len(header.names), 2)
+    has_tabs = header.delimiter == "\t"
+    keeps_hashtags = has_tabs and not header.is_absent
+    lines_done = header.last_line
+    has_warned = keeps_hashtags
     for piece in pieces:
-        text = without_remarks(piece)
+        text = without_remarks(piece, keeps_hashtags)
         if has_tabs and b" " in text:
             text = _SPACES_IN_A_CELL.sub(b"_", text)
         cell_counts = _cell_counts(text)
@@ -76,7 +83,7 @@ def spaced_edges(
             raise Fw2vError(
                 f"Line {lines_done + at + 1:,} of {name}, {examples([line])}, has "
                 f"{cell_counts[at]} cell(s) and not {width}. Each line needs a source, a target, "
-                "and a weight if any line has one."
+                f"and a weight if any line has one. An adjacency list is not read. {OTHER_FORMS}"
             )
         cells = text.split()
         nodes = _node_lines(cells, width, source_column=columns[0], target_column=columns[1])
@@ -93,4 +100,4 @@ def spaced_edges(
             weights = checked_weights(cells[columns[2] :: width], places)
         lines_done += len(cell_counts)
         if cells:
-            yield Edges(nodes, weights)
+            yield Edges(nodes, weights, layout)

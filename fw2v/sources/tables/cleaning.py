@@ -4,6 +4,10 @@ import codecs
 import re
 from collections.abc import Iterable, Iterator
 
+from fw2v.errors import Fw2vError
+
+MAX_ROW_BYTES = 16 << 20
+
 _LINE_OF_SPACES = re.compile(rb"\n +(?=\n)")
 _ALL_BUT_QUOTES_AND_LINE_ENDS = bytes(set(range(256)) - set(b'"\n'))
 _SURROGATE = re.compile(rb"\\u[dD][89a-fA-F]")
@@ -44,6 +48,19 @@ def plain_lines(pieces: Iterable[bytes]) -> Iterator[bytes]:
         if trimmed.endswith(b"\n"):
             piece = trimmed
         yield _LINE_OF_SPACES.sub(b"\n", piece)
+
+
+def whole_lines(pieces: Iterable[bytes], name: str) -> Iterator[bytes]:
+    """Cut the text of the file `name` again, so that every piece ends with a line end."""
+    pending = b""
+    for piece in pieces:
+        lines, line_end, pending = (pending + piece).rpartition(b"\n")
+        if len(pending) > MAX_ROW_BYTES:
+            raise Fw2vError(f"{name} has a line of over {MAX_ROW_BYTES >> 20} MB, which is no row.")
+        if line_end:
+            yield lines + line_end
+    if pending:
+        yield pending + b"\n"
 
 
 def without_half_characters(json_pieces: Iterable[bytes]) -> Iterator[bytes]:

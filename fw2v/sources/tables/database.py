@@ -9,13 +9,13 @@ from typing import Any
 import duckdb
 
 from fw2v.errors import Fw2vError
+from fw2v.sources.tables.cleaning import MAX_ROW_BYTES
 from fw2v.system import limits, machine
 from fw2v.system.parallel import WORK_BYTES
 from fw2v.system.streams import examples
 
 Database = duckdb.DuckDBPyConnection
 
-MAX_ROW_BYTES = 16 << 20
 _ROWS_AT_ONCE = 512
 # More threads would only wait, because one Python thread takes all the rows.
 _MOST_THREADS = 4
@@ -32,7 +32,7 @@ _CAUSES = {
     "Invalid unicode|invalid UTF-8|access index .* within vector": (
         "it is not UTF-8. Name its encoding, as in -encoding cp1252"
     ),
-    r"Expected Number of Columns: (\d+)": "the header has {} cells, and the row has not",
+    r"Expected Number of Columns: (\d+)": "the table has {} columns, and the row has not",
     "(?i)maximum.(line|object).size": f"a row may have at most {MAX_ROW_BYTES >> 20} MB",
     r"Malformed JSON.*?: ([^.]*)": "it is not valid JSON ({})",
     "Out of Memory": "there is not enough memory. Lower -threads, or save smaller row groups",

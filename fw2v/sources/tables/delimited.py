@@ -12,8 +12,8 @@ import duckdb
 
 from fw2v.errors import Fw2vError
 from fw2v.progress import log
-from fw2v.sources.tables.cleaning import Survey
-from fw2v.sources.tables.database import MAX_ROW_BYTES, Database
+from fw2v.sources.tables.cleaning import MAX_ROW_BYTES, Survey
+from fw2v.sources.tables.database import Database
 from fw2v.sources.tables.header import NO_DELIMITER, NUMERIC, Header
 from fw2v.sources.tables.scan import ColumnSql, Role, Scan
 from fw2v.sources.tables.stray_quotes import Record, could_be_rows
@@ -34,6 +34,7 @@ _SENTINEL = '\x01"\x01'
 _READ_CSV = (
     "FROM read_csv($file, auto_detect = false, header = false, columns = $columns, "
     "delim = $delimiter, quote = $quote, escape = $escape, parallel = $parallel, "
+    "nullstr = $missing, allow_quoted_nulls = false, "
     f"max_line_size = {MAX_ROW_BYTES}, buffer_size = {MAX_ROW_BYTES})"
 )
 # The choice of a quoting looks at no more of the file than this.
@@ -52,7 +53,11 @@ def with_sentinel(rows: Iterable[bytes], header: Header, survey: Survey) -> Iter
     So a last row is added, which is an error inside a quoted value and is otherwise passed over.
     """
     ends_a_line = True
+    remark = re.compile(rb"(?m)\n#+(?: (?:(?!%b).)*)?$" % re.escape(header.delimiter.encode()))
     for piece in survey.of_delimited(rows):
+        # A line that has no delimiter is no row, but it may be a part of a quoted value.
+        if b"#" in piece and b"\n#" in piece and len(header.names) > 1:
+            piece = piece if survey.has_open_quotes else remark.sub(b"\n", piece)
         if piece:
             ends_a_line = piece.endswith(b"\n")
             yield piece
@@ -64,18 +69,26 @@ def with_sentinel(rows: Iterable[bytes], header: Header, survey: Survey) -> Iter
 
 
 class DelimitedScan(Scan):
-    """A CSV or TSV file. At `path` lie only the rows below its header, from `with_sentinel`."""
+    """A CSV or TSV file. At `path` lie only the rows below its header, from `with_sentinel`.
+
+    :param version: The version of the text rules.
+    """
 
     def __init__(
-        self, database: Database, path: str, name: str, header: Header, survey: Survey
+        self, database: Database, path: str, name: str, header: Header, survey: Survey, version: int
     ) -> None:
         super().__init__(database, path, name)
         self._header = header
         self._survey = survey
         self._row_counts: dict[_Quoting, int] = {}
         self.names = header.names
+        self.has_header = not header.is_absent
         self.advice = header.advice
+        # Databases write \N for no value. R writes NA, and quotes that text, as it does its header.
+        self._knows_missing = version > 2
+        missing = ["", "NA"] if self._knows_missing and header.is_quoted else [""]
         self.parameters |= {
+            "missing": missing,
             "columns": {f"c{at}": "VARCHAR" for at in range(len(header.names))},
             "delimiter": header.delimiter,
             # Each thread guesses where its first row starts, and may guess inside a quoted value.
@@ -91,10 +104,12 @@ class DelimitedScan(Scan):
     def column(self, position: int, role: Role, alias: str) -> ColumnSql:
         # The sentinel is sought in a wanted column, since the others need not even be UTF-8.
         self.origin = self._origin_without_sentinel(position)
-        return ColumnSql(source=f"c{position}", text=alias)
+        may_be_missing = self._knows_missing and role is not Role.KEPT
+        text = rf"nullif({alias}, '\N')" if may_be_missing else alias
+        return ColumnSql(source=f"c{position}", text=text)
 
     def first_values(self, position: int) -> list[str]:
-        return [row[position] for row in self._header.below[:1] if len(row) == len(self.names)]
+        return self._header.column(position)
 
     def faulty_line(self, error: duckdb.Error) -> int | None:
         match = re.search(r"on Line: (\d+)", str(error))

@@ -15,13 +15,25 @@ from fw2v.errors import SettingError
 from fw2v.progress import log
 from fw2v.settings.text import TextSettings
 from fw2v.sources.rows import Keys, token_lines
+from fw2v.sources.tables.content import open_content
 from fw2v.sources.tables.database import Database, connected, fetched, only_row, refusal
+from fw2v.sources.tables.header import NO_NUMBER
 from fw2v.sources.tables.opening import opened
 from fw2v.sources.tables.ordering import Order, order_of
-from fw2v.sources.tables.reading import field_value, kept_places, warn_of_empty
+from fw2v.sources.tables.reading import describe_columns, field_value, kept_places, warn_of_empty
 from fw2v.system.scratch import scratch_folder
 from fw2v.system.streams import examples
+from fw2v.tokens.ids import INVISIBLE, UNICODE_SPACES
 from fw2v.tokens.text_rules import Columns, TextRules
+
+_NO_ORDER = ", ".join(f"'{text}'" for text in ("", *NO_NUMBER))
+
+
+def _normal_key(text: str) -> str:
+    """Return the SQL for a key in the normal form of ids. Most are ASCII, and stay as they are."""
+    visible = f"regexp_replace({text}, '[{INVISIBLE}]', '', 'g')"
+    spaced = f"regexp_replace({visible}, ' *[{UNICODE_SPACES}][ {UNICODE_SPACES}]*', ' ', 'g')"
+    return f"CASE WHEN strlen({text}) = length({text}) THEN {text} ELSE nfc_normalize({spaced}) END"
 
 
 def _item_sql(field_count: int) -> str:
@@ -48,23 +60,31 @@ class _Events:
 
     def load(self, paths: Sequence[str], rules: TextRules, encoding: str) -> None:
         """Create the table from the files, and warn of the rows without an item or a key."""
-        other_columns = self._key_columns + self._order_columns
-        all_columns = ["item", *other_columns, *self._kept_columns]
+        all_columns = ["item", *self._key_columns, *self._order_columns, *self._kept_columns]
         definitions = ", ".join(f"{column} VARCHAR" for column in all_columns)
         self._database.execute(f"CREATE TABLE events ({definitions})")
         field_count = len(self._columns.fields)
         values = [_item_sql(field_count)]
-        values += [f"nullif(trim(text{field_count + at}), '')" for at in range(len(other_columns))]
         kept = kept_places(self._columns)
+        keys = range(field_count, field_count + len(self._key_columns))
+        for at in keys:
+            key = _normal_key(f"text{at}") if rules.version > 2 else f"text{at}"
+            values.append(f"nullif(trim({key}), '')")
+        for at in range(keys.stop, kept.start):
+            values.append(f"CASE WHEN trim(text{at}) NOT IN ({_NO_ORDER}) THEN trim(text{at}) END")
         values += [f"text{at}" for at in kept]
-        key_places = [*range(field_count, field_count + len(self._key_columns)), *kept]
-        for path in paths:
-            with opened(self._database, path, rules, encoding) as table:
-                if table:
-                    insert = f"INSERT INTO events {table.select(values)}"
-                    self._database.execute(insert, table.parameters)
-                    if self._keys:
-                        self._keys.note_types([table.types[at] for at in key_places])
+        for number, path in enumerate(paths):
+            with (
+                open_content(path, encoding) as content,
+                opened(self._database, content, rules) as table,
+            ):
+                if not table:
+                    continue
+                if number == 0:
+                    describe_columns(table, self._columns)
+                table.execute(f"INSERT INTO events SELECT {', '.join(values)}")
+                if self._keys:
+                    self._keys.note_types([table.types[at] for at in (*keys, *kept)])
         unusable_count = self._count(f"NOT ({self._is_usable})")
         warn_of_empty(unusable_count, [*self._columns.fields, *self._columns.keys])
 

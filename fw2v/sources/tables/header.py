@@ -1,24 +1,31 @@
-"""Finding the header of a delimited file, and a wanted column among a table's names."""
+"""Finding the delimiter and the header of a delimited file, and a wanted column among its names.
+
+Corpora, labels, logs, items, metadata, baskets and edges are all judged here.
+"""
 
 import io
 import itertools
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from fw2v.errors import Fw2vError
+from fw2v.errors import Fw2vError, SettingError
 from fw2v.system.streams import examples
 from fw2v.tokens.cells import split_rows
 
-PARQUET_START = b"PAR1"
-JSON_START = re.compile(rb"(?:(?:#|//|```).*\n)?\s*(?:\[\s*)?\{\s*[\"}]")
 # This stands for the delimiter of a lone column, whose text may hold any of the usual ones.
 NO_DELIMITER = "\x1f"
-NUMERIC = r"[-+]?\d[-+\d.,:/ TZ]*"  # A number, a date or a time.
-COLUMNS_LISTED = 40  # A message lists at most this many of a table's columns.
+SPACE = " "  # It is the delimiter only where no other is.
+NUMERIC = r"[-+]?\.?\d[-+\d.,:/ TZ]*([eE][-+]?\d+)?"  # A number, a date or a time.
+# Where a number or a time is expected, these stand for none.
+NO_NUMBER = "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NaT", "<NA>", "NULL", "null", "None", r"\N"
+INDEX_NAME = re.compile(r"(Unnamed: \d+|index)?")  # pandas heads its row numbers so.
 
-_DELIMITERS = ",\t;|"
+_DELIMITERS = ",", "\t", ";", "|", "::"
+_COLUMNS_LISTED = 40  # A message lists at most this many of a table's columns.
+_POSITION = re.compile(r"[1-9][0-9]{0,5}")
 _ROWS_SEARCHED = 50
 # A header is evident only this near the top, and if more than this share of rows have its width.
 _LAST_EVIDENT_LINE = 5
@@ -40,26 +47,36 @@ def matches(wanted: str, names: Sequence[str]) -> list[int]:
     return [at for at, name in enumerate(names) if _folded(name) == folded]
 
 
-def position(wanted: str, names: Sequence[str], table: str, advice: str = "") -> int:
-    """Return the position of the one column that `wanted` can mean, or refuse the table.
+def is_position(wanted: str) -> bool:
+    """Return whether a column that the user gave may be a position, which counts from 1."""
+    return bool(_POSITION.fullmatch(wanted))
 
-    :param wanted: The name that the user gave.
+
+def listing(names: Sequence[str]) -> str:
+    """Return a sentence that lists the `names` of a table's columns."""
+    ellipsis = ", ..." if len(names) > _COLUMNS_LISTED else ""
+    return f"Its columns are: {examples(names, _COLUMNS_LISTED)}{ellipsis}."
+
+
+def position(wanted: str, names: Sequence[str], table: str, advice: str = "") -> int:
+    """Return the place, from 0, of the one column that `wanted` can mean, or refuse the table.
+
+    :param wanted: The name or the position that the user gave.
     :param names: The names of the table's columns.
     :param table: What a refusal calls the table.
     :param advice: Any sentences to end a refusal with, after a space.
     """
-    positions = matches(wanted, names)
-    if len(positions) != 1:
-        fault = "more than one column" if positions else "no column"
-        ellipsis = ", ..." if len(names) > COLUMNS_LISTED else ""
-        raise Fw2vError(
-            f"{table} has {fault} {examples([wanted])}. "
-            f"Its columns are: {examples(names, COLUMNS_LISTED)}{ellipsis}.{advice}"
-        )
-    return positions[0]
+    places = matches(wanted, names)
+    if not places and is_position(wanted) and int(wanted) <= len(names):
+        return int(wanted) - 1
+    if len(places) != 1:
+        fault = "more than one column" if places else "no column"
+        raise Fw2vError(f"{table} has {fault} {examples([wanted])}. {listing(names)}{advice}")
+    return places[0]
 
 
-def _is_numeric(cell: str) -> bool:
+def is_numeric(cell: str) -> bool:
+    """Return whether `cell` is a number, a date or a time."""
     return bool(re.fullmatch(NUMERIC, cell))
 
 
@@ -76,6 +93,11 @@ class Header:
     padded: bool = False  # It has a space after a delimiter, as prose has.
     is_quoted: bool = False  # It starts and ends with a quotation mark, as if all text is quoted.
     advice: str = ""  # This is for a user who asks for a column that is not among `names`.
+    is_absent: bool = False  # The table has no header, and `names` are the columns' positions.
+
+    def column(self, place: int) -> list[str]:
+        """Return those cells of a column, in the rows below, that are not empty."""
+        return [row[place] for row in self.rows_of_its_width if row[place]]
 
     @property
     def filled(self) -> int:
@@ -102,14 +124,27 @@ class Header:
     @property
     def is_remark(self) -> bool:
         """Whether it is a comment, or the line by which Excel names the delimiter."""
-        return self.names[0].startswith(("#", "sep="))
+        return self.names[0].startswith(("#", "%", "sep="))
+
+    @property
+    def is_numbered(self) -> bool:
+        """Whether its cells count from 0, as pandas heads columns that have no names."""
+        names = self.names if self.names[0] else self.names[1:]
+        return len(names) > 1 and names == list(map(str, range(len(names))))
+
+    @property
+    def has_headings(self) -> bool:
+        """Whether its cells are distinct, short, and start with no digit."""
+        are_distinct = len(set(self.names)) == len(self.names)
+        return are_distinct and all(map(_HEADING.fullmatch, self.names))
 
     def heads_numbers(self) -> bool:
         """Return whether it has a word above a column of numbers, as no row of data has."""
-        for name, *column in zip(self.names, *self.rows_of_its_width, strict=True):
-            cells = [cell for cell in column if cell]
-            if name and cells and not _is_numeric(name) and all(map(_is_numeric, cells)):
-                return True
+        for place, name in enumerate(self.names):
+            if name and name not in NO_NUMBER and not is_numeric(name):
+                cells = [cell for cell in self.column(place) if cell not in NO_NUMBER]
+                if cells and all(map(is_numeric, cells)):
+                    return True
         return False
 
     def is_evident(self, is_named_as_table: bool) -> bool:
@@ -119,19 +154,15 @@ class Header:
         """
         rows = self.rows_of_its_width
         is_regular = self.fits and len(rows) > _EVIDENT_SHARE * len(self.below)
-        if not is_regular or self.first_line > _LAST_EVIDENT_LINE:
+        if not is_regular or self.first_line > _LAST_EVIDENT_LINE or not self.has_headings:
             return False
-        are_distinct = len(set(self.names)) == len(self.names)
-        if not are_distinct or not all(map(_HEADING.fullmatch, self.names)):
-            return False
-        columns = list(zip(*rows, strict=True))
-        if any(name and name in column for name, column in zip(self.names, columns, strict=True)):
+        if any(name in self.column(place) for place, name in enumerate(self.names)):
             return False
         if is_named_as_table and self.delimiter != "\t":
             return True
         if self.padded and not is_named_as_table:
             return False
-        return self._heads_text(columns) or self.heads_numbers()
+        return self._heads_text(list(zip(*rows, strict=True))) or self.heads_numbers()
 
     def _heads_text(self, columns: Sequence[Sequence[str]]) -> bool:
         """Return whether the cells of some column average over two words more than any name has."""
@@ -160,11 +191,26 @@ class Header:
         return self.heads_numbers() or (is_full and not row.heads_numbers())
 
 
+def _with_row_names(header: Header) -> Header:
+    """Return `header` with an empty first name, if R has left out that of the row names."""
+    rows = header.below
+    is_short = all(len(row) == len(header.names) + 1 for row in rows)
+    if not (is_short and any(row[-1] for row in rows)):
+        return header
+    row_names = {row[0] for row in rows}
+    are_alike = len(row_names) == len(rows) and len(set(map(is_numeric, row_names))) == 1
+    # Between unquoted commas, the extra cell is more likely a part of some text.
+    is_from_r = header.is_quoted or (header.delimiter == "\t" and len(header.names) > 1)
+    return replace(header, names=["", *header.names]) if are_alike and is_from_r else header
+
+
 def _first_rows(head: bytes, delimiter: str) -> Iterator[Header]:
     """Yield each of the first rows that is not blank, as a candidate for the header."""
     lines = (line.decode(errors="replace") for line in io.BytesIO(head))
-    searched = itertools.islice(split_rows(lines, delimiter), _ROWS_SEARCHED)
-    rows = [row for row in searched if any(row.cells)]
+    if delimiter == SPACE:
+        lines = (SPACE.join(line.split()) for line in lines)
+    filled_rows = (row for row in split_rows(lines, delimiter) if any(row.cells))
+    rows = list(itertools.islice(filled_rows, _ROWS_SEARCHED))
     if not rows:
         return
     raw_lines = head.split(b"\n", rows[-1].first_line)
@@ -173,7 +219,7 @@ def _first_rows(head: bytes, delimiter: str) -> Iterator[Header]:
         has_blank_above = at > 0 and rows[at - 1].last_line + 1 < row.first_line
         has_row_next = bool(rows_below) and rows_below[0].first_line == row.last_line + 1
         line = raw_lines[row.first_line - 1].decode(errors="replace").strip()
-        yield Header(
+        header = Header(
             names=row.cells,
             delimiter=delimiter,
             first_line=row.first_line,
@@ -183,6 +229,81 @@ def _first_rows(head: bytes, delimiter: str) -> Iterator[Header]:
             padded=f"{delimiter} " in line,
             is_quoted=line.startswith('"') and line.endswith('"'),
         )
+        yield header if at else _with_row_names(header)
+
+
+def _is_remark(row: Header) -> bool:
+    """Return whether `row` is a remark, and not a row whose first cell is a hashtag or the like."""
+    return row.is_remark and not (row.fits and re.match(r"[#%]\w", row.names[0]))
+
+
+def _usual_width(rows: Sequence[Header]) -> tuple[int, int]:
+    """Return the commonest number of cells in `rows`, and how many rows have it."""
+    return Counter(len(row.names) for row in rows).most_common(1)[0]
+
+
+def _evenness(rows: Sequence[Header]) -> tuple[float, bool, int]:
+    """Return a key that is greatest for the `rows` of the likeliest delimiter."""
+    width, count = _usual_width(rows)
+    return count / len(rows), rows[0].delimiter == "\t", width
+
+
+def rows_under(head: bytes, delimiter: str) -> list[Header]:
+    """Return the first rows of a file that has this `delimiter`, after any remarks at its top."""
+    return list(itertools.dropwhile(_is_remark, _first_rows(head, delimiter)))
+
+
+def top_rows(head: bytes, holds_ids: bool = False) -> list[Header]:
+    """Return the first rows, by the delimiter that splits them most evenly, or else by spaces.
+
+    :param holds_ids: Whether a mark may be a part of ids between spaces, as in "Smith,J Jones,K".
+    """
+    spaced_rows = rows_under(head, SPACE)
+    splits = []
+    for mark in _DELIMITERS:
+        rows = rows_under(head, mark) if mark.encode() in head else []
+        is_inside_ids = holds_ids and all(
+            row.filled > 1 and all(mark in word[1:-1] for word in row.names[:2])
+            for row in spaced_rows
+        )
+        if 2 * sum(row.filled > 1 for row in rows) > len(rows) and not is_inside_ids:
+            splits.append(rows)
+    return max(splits, key=_evenness, default=spaced_rows)
+
+
+def without_header(rows: Sequence[Header]) -> Header:
+    """Return what stands for the header of a table whose first `rows` are all data."""
+    width, _ = _usual_width(rows)
+    return Header(
+        names=[str(place + 1) for place in range(width)],
+        delimiter=rows[0].delimiter,
+        first_line=rows[0].first_line - 1,
+        last_line=rows[0].first_line - 1,
+        below=[row.names for row in rows],
+        padded=rows[0].padded,
+        is_absent=True,
+    )
+
+
+def doubt_of_header(cells: Sequence[str], table: str) -> SettingError:
+    """Return the refusal of a table whose first row, with these `cells`, could be either."""
+    return SettingError(
+        f"The first row of {table}, with {examples(cells, 4)}, could be a header or data. Add "
+        "-header 1 if it names the columns, or else -header 0."
+    )
+
+
+def _by_position(rows: list[Header], wanted: Sequence[str], table: str) -> Header:
+    """Return the header of a table whose `wanted` columns are all numbers. Mostly it has none."""
+    first = rows[0]
+    if all(name in first.names for name in wanted):
+        columns = (first.column(first.names.index(name)) for name in wanted)
+        heads_words = any(cells and not any(map(is_numeric, cells)) for cells in columns)
+        if heads_words or first.is_numbered or first.heads_numbers():
+            return first
+    if first.heads_numbers() or first.is_evident(is_named_as_table=False):
+        raise doubt_of_header(first.names, table)
+    return without_header(rows)
 
 
 def _candidates(head: bytes) -> list[Header]:
@@ -238,29 +359,52 @@ def _likeliest_header(rows: list[Header]) -> Header:
 
 
 def _advice_on(wanted: str, rows: list[Header]) -> str:
-    """Return a hint about the first row that names `wanted` but was taken for data, if any."""
+    """Return a hint for a user who asks for the column `wanted`, which the header lacks."""
     for row in rows:
         if matches(wanted, row.names):
             return (
                 f" Line {row.first_line} has that name, but seems to be data. If it is the "
                 "header, remove the lines above it, or put a blank line after them."
             )
-    return ""
+    return " If it has no header, give each column by its position, as in -field 2."
 
 
-def find_header(head: bytes, wanted: Sequence[str], table: str) -> Header:
+def _by_names(head: bytes, names: Sequence[str], table: str) -> Header:
+    """Return the row that has these `names`, or else the likeliest header."""
+    rows = _candidates(head)
+    if not names:
+        return _likeliest_header(rows)
+    if header := _named_header(rows, names, table):
+        return header
+    for first in top_rows(head)[:1]:
+        if first.fits and first.is_uniform and matches(names[0], first.names):
+            return first  # Spaces part its cells.
+    return replace(_likeliest_header(rows), advice=_advice_on(names[0], rows))
+
+
+def find_header(
+    head: bytes, wanted: Sequence[str], table: str, has_header: bool | None = None
+) -> Header:
     """Return the header of a delimited file, whether or not it names the wanted columns.
 
     :param head: The start of the file, in UTF-8 and with LF for line ends.
-    :param wanted: Any names that the user gave. They help to tell the header from a title.
+    :param wanted: Any names or positions that the user gave. They help to tell the header.
     :param table: What a refusal calls the file.
+    :param has_header: The value of `-header`.
     """
-    rows = _candidates(head)
-    header = _named_header(rows, wanted, table) if wanted else None
-    if header is None:
-        header = _likeliest_header(rows)
-        if wanted:
-            header = replace(header, advice=_advice_on(wanted[0], rows))
+    names = [name for name in wanted if not is_position(name)]
+    rows = top_rows(head) if has_header is not None or (wanted and not names) else []
+    if rows and rows[0].delimiter == SPACE and set(wanted) == {"1"}:
+        rows = rows_under(head, NO_DELIMITER)
+    if not rows:
+        header = _by_names(head, names, table)
+    elif has_header is None:
+        header = _by_position(rows, wanted, table)
+    elif has_header:
+        at_top = (row for row in _candidates(head) if row.first_line <= rows[0].first_line)
+        header = next((row for row in at_top if names and matches(names[0], row.names)), rows[0])
+    else:
+        header = without_header(rows)
     if len(header.names) < 2:
         return replace(header, delimiter=NO_DELIMITER)
     return header

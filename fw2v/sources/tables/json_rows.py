@@ -6,8 +6,9 @@ from collections.abc import Sequence
 
 import duckdb
 
-from fw2v.sources.tables.cleaning import Survey
-from fw2v.sources.tables.database import MAX_ROW_BYTES, Database
+from fw2v.sources.tables.cleaning import MAX_ROW_BYTES, Survey
+from fw2v.sources.tables.content import first_object
+from fw2v.sources.tables.database import Database
 from fw2v.sources.tables.header import matches
 from fw2v.sources.tables.scan import NO_TOKENS, ColumnSql, Role, Scan
 from fw2v.system.handles import opener
@@ -45,7 +46,7 @@ class JsonScan(Scan):
     ) -> None:
         super().__init__(database, path, name)
         self._wanted = wanted
-        self._head = head
+        self._first_row = first_object(head[:_FIRST_ROW_BYTES])
         self._has_nan = survey.has_nan
         self._is_array = head.lstrip().startswith(b"[")
         layout = "array" if self._is_array else "newline_delimited"
@@ -55,10 +56,12 @@ class JsonScan(Scan):
         )
 
     def open(self) -> None:
-        self.names = self._keys(limit=f"LIMIT {_ROWS_FOR_NAMES}")
+        keys = self._keys(limit=f"LIMIT {_ROWS_FOR_NAMES}")
         # A key may be absent from the first rows.
-        if not all(matches(name, self.names) for name in self._wanted):
-            self.names = self._keys(limit="")
+        if not all(matches(name, keys) for name in self._wanted):
+            keys = self._keys(limit="")
+        # Positions count in the order of the first row.
+        self.names = list(dict.fromkeys([*filter(set(keys).__contains__, self._first_row), *keys]))
 
     def _keys(self, limit: str) -> list[str]:
         """Return the sorted keys of the rows within a `limit` clause."""
@@ -92,12 +95,7 @@ class JsonScan(Scan):
         )
 
     def first_values(self, position: int) -> list[str]:
-        text = self._head[:_FIRST_ROW_BYTES].decode(errors="replace").lstrip("[ \t\n")
-        try:
-            first_row, _ = json.JSONDecoder().raw_decode(text)
-        except (ValueError, RecursionError):
-            return []
-        cell = first_row.get(self.names[position])
+        cell = self._first_row.get(self.names[position])
         values = cell if isinstance(cell, list) else [cell]
         return [str(value) for value in values if not _is_missing(value)]
 

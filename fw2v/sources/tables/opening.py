@@ -1,45 +1,35 @@
-"""One file of any kind of table as a query over the wanted columns, all as text."""
+"""One file of any kind of table, from which columns are read as text or as lists of tokens."""
 
 import contextlib
-import itertools
 import os
 import re
 import urllib.parse
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
 
 import duckdb
 
 from fw2v.errors import Fw2vError
-from fw2v.sources.files import as_utf8, without_nul
-from fw2v.sources.tables.cleaning import Survey, plain_lines, without_half_characters
+from fw2v.progress import log
+from fw2v.sources.tables.cleaning import Survey, without_half_characters
+from fw2v.sources.tables.content import HEAD_BYTES, PARQUET_START, Content
 from fw2v.sources.tables.database import Database, only_row, refusal
 from fw2v.sources.tables.delimited import DelimitedScan, with_sentinel
-from fw2v.sources.tables.header import JSON_START, PARQUET_START, find_header, matches, position
+from fw2v.sources.tables.header import Header, find_header, matches, position
 from fw2v.sources.tables.json_rows import JsonScan
 from fw2v.sources.tables.parquet import ParquetScan
-from fw2v.sources.tables.scan import NO_TOKENS, ColumnSql, Role, Scan
+from fw2v.sources.tables.scan import ColumnSql, Role, Scan
+from fw2v.sources.tables.spelling import FLOATS, LISTS, Spelling
 from fw2v.system.handles import opener, path_of
 from fw2v.system.scratch import readable_copy
-from fw2v.system.streams import input_name, is_stream, read_pieces
+from fw2v.system.streams import examples, is_stream
 from fw2v.tokens.text_rules import Columns, TextRules
 
-_HEAD_BYTES = 500_000  # A header must end within this many bytes.
 _NULL_PARTITIONS = "__HIVE_DEFAULT_PARTITION__", "NULL"
-_POINT_ZERO = r"\s*(-?\d+\.0)?\s*"  # A whole number that is written like 7.0, or nothing.
 _ROWS_SAMPLED = 100
 
-
-class Table(NamedTuple):
-    """A query with `text0` and `tokens0` for the first wanted column, and so on."""
-
-    query: str
-    parameters: dict[str, Any]
-    types: list[str]  # The `declared_type` of each wanted column.
-
-    def select(self, expressions: Iterable[str]) -> str:
-        """Return a query for these `expressions` over its rows. It takes the same parameters."""
-        return f"SELECT {', '.join(expressions)} FROM ({self.query})"
+Wanted = Sequence[
+    tuple[int, Role]
+]  # Each column has its place among a table's names, and its role.
 
 
 def _partitions(path: str) -> dict[str, str | None]:
@@ -50,126 +40,6 @@ def _partitions(path: str) -> dict[str, str | None]:
             name, value = map(urllib.parse.unquote, folder.split("=", 1))
             partitions[name] = None if value in _NULL_PARTITIONS else value
     return partitions
-
-
-def _take_head(pieces: Iterator[bytes]) -> bytes:
-    """Take whole pieces until they have _HEAD_BYTES, or there are no more."""
-    head = b""
-    for piece in pieces:
-        head += piece
-        if len(head) >= _HEAD_BYTES:
-            break
-    return head
-
-
-@contextlib.contextmanager
-def _parquet_scan(database: Database, path: str, content: Iterable[bytes]) -> Iterator[Scan]:
-    """Give a scan of the file itself, or of a copy of its `content` if it is piped or packed."""
-    name = input_name(path)
-    if not is_stream(path):
-        with open(path, "rb", opener=opener) as file:
-            if file.read(len(PARQUET_START)) == PARQUET_START:
-                yield ParquetScan(database, path_of(file), name)
-                return
-    with readable_copy(content, name) as copy:
-        yield ParquetScan(database, copy, name)
-
-
-@contextlib.contextmanager
-def _text_scan(
-    database: Database, name: str, text: Iterator[bytes], wanted: Sequence[str]
-) -> Iterator[Scan | None]:
-    """Give a scan of a temporary copy of JSON or delimited `text`, or None if that is empty."""
-    head = _take_head(text)
-    is_whole_text = len(head) < _HEAD_BYTES
-    if is_whole_text and not head.strip():
-        yield None
-        return
-    survey = Survey()
-    if JSON_START.match(head):
-        content = survey.of_json(without_half_characters(itertools.chain([head], text)))
-        with readable_copy(content, name) as copy:
-            yield JsonScan(database, copy, name, wanted=wanted, head=head, survey=survey)
-        return
-    header = find_header(head, wanted, name)
-    if not is_whole_text and head.count(b"\n") < max(header.last_line, 1):
-        raise Fw2vError(f"The header of {name} is longer than {_HEAD_BYTES:,} bytes.")
-    below_header = head.split(b"\n", header.last_line)[header.last_line :]
-    content = with_sentinel(itertools.chain(below_header, text), header, survey)
-    with readable_copy(content, name) as copy:
-        yield DelimitedScan(database, copy, name, header=header, survey=survey)
-
-
-def _scan_of(
-    database: Database, path: str, wanted: Sequence[str], encoding: str
-) -> contextlib.AbstractContextManager[Scan | None]:
-    """Return a context that gives the right kind of scan for a file, or None if it is empty."""
-    pieces = read_pieces(path)
-    start = next(pieces, b"")
-    content = itertools.chain([start], pieces)
-    if start.startswith(PARQUET_START):
-        return _parquet_scan(database, path, content)
-    text = plain_lines(without_nul(as_utf8(content, path, encoding), path))
-    return _text_scan(database, input_name(path), text, wanted)
-
-
-@contextlib.contextmanager
-def _explained(scan: Scan) -> Iterator[None]:
-    """Turn DuckDB's errors into refusals of the file that `scan` reads."""
-    try:
-        yield
-    except duckdb.Error as error:
-        raise refusal(error, subject=scan.name, line=scan.faulty_line(error)) from None
-
-
-def _alias(at: int) -> str:
-    return f"source{at}"
-
-
-def _table(scan: Scan, columns: Sequence[ColumnSql]) -> Table:
-    sources = []
-    values = []
-    for at, column in enumerate(columns):
-        sources.append(f"{column.source} AS {_alias(at)}")
-        values.append(f"{column.text} AS text{at}, {column.tokens} AS tokens{at}")
-    rows = f"SELECT {', '.join(sources)} {scan.origin}"
-    return Table(
-        query=f"SELECT {', '.join(values)} FROM ({rows})",
-        parameters=scan.parameters,
-        types=[column.declared_type for column in columns],
-    )
-
-
-def _may_be_written_as_floats(scan: Scan, place: int) -> bool:
-    """Return whether the file has no types, and the column's first values are all like 7.0."""
-    values = scan.first_values(place)
-    return values is not None and all(re.fullmatch(_POINT_ZERO, value) for value in values)
-
-
-def _written_as_floats(database: Database, table: Table, candidates: list[int]) -> list[int]:
-    """Return those of the columns `candidates` in which every value is written like 7.0."""
-    # The first rows rule out most columns, which spares a pass over the whole file.
-    for limit in (f"LIMIT {_ROWS_SAMPLED}", ""):
-        if not candidates:
-            break
-        tests = (
-            f"bool_and(regexp_full_match(coalesce(text{at}, ''), '{_POINT_ZERO}') AND "
-            f"len([x FOR x IN coalesce(tokens{at}, []) "
-            f"IF NOT regexp_full_match(x, '{_POINT_ZERO}')]) = 0)"
-            for at in candidates
-        )
-        query = f"SELECT {', '.join(tests)} FROM ({table.query} {limit})"
-        verdicts = only_row(database.execute(query, table.parameters))
-        candidates = list(itertools.compress(candidates, verdicts))
-    return candidates
-
-
-def _as_whole_numbers(column: ColumnSql) -> ColumnSql:
-    """Return the SQL that reads 7 where `column` reads 7.0."""
-    column = column._replace(text=f"replace({column.text}, '.0', '')")
-    if column.tokens == NO_TOKENS:
-        return column
-    return column._replace(tokens=f"[replace(id, '.0', '') FOR id IN {column.tokens}]")
 
 
 def _roles(columns: Columns) -> list[Role]:
@@ -184,57 +54,139 @@ def _roles(columns: Columns) -> list[Role]:
     )
 
 
-def _wanted_columns(
-    scan: Scan, rules: TextRules, partitions: Mapping[str, str | None]
-) -> list[ColumnSql]:
-    """Return the SQL for each column that `rules` name, from the file or from its folders."""
-    names = [*scan.names, *(name for name in partitions if not matches(name, scan.names))]
-    # pandas writes the id 7 as 7.0 in any shard whose column has a gap. The first version of the
-    # text rules left it so.
-    mends_floats = rules.version > 1
-    columns = []
-    float_candidates = []
-    for at, (name, role) in enumerate(zip(rules.columns.names, _roles(rules.columns), strict=True)):
-        place = position(name, names, table=scan.name, advice=scan.advice)
-        is_partition = place >= len(scan.names)
-        if is_partition:
-            value = scan.bind(partitions[names[place]])
-            columns.append(ColumnSql(source=f"{value}::VARCHAR", text=_alias(at)))
-            continue
-        columns.append(scan.column(place, role, _alias(at)))
-        is_id = role not in (Role.ORDER, Role.KEPT)
-        if mends_floats and is_id and _may_be_written_as_floats(scan, place):
-            float_candidates.append(at)
-    for at in _written_as_floats(scan.database, _table(scan, columns), float_candidates):
-        columns[at] = _as_whole_numbers(columns[at])
-    return columns
+class Table:
+    """An open table. Its `names` are those of the file's columns, and then of its folders'."""
+
+    def __init__(self, scan: Scan, partitions: dict[str, str | None], rules: TextRules) -> None:
+        self._scan = scan
+        self._partitions = partitions
+        self._rules = rules
+        self.name = scan.name
+        self.names = [*scan.names, *(name for name in partitions if not matches(name, scan.names))]
+        self.has_header = scan.has_header
+        self.types: list[str] = []  # The `declared_type` of each column of the last query.
+
+    def place(self, wanted: str) -> int:
+        """Return the place among `names` of the column that the user gave."""
+        return position(wanted, self.names, table=self.name, advice=self._scan.advice)
+
+    def column(self, place: int) -> list[str]:
+        """Return some of a column's first values that are not empty."""
+        return self._scan.first_values(place) if place < len(self._scan.names) else []
+
+    def describe(self, flags: Iterable[tuple[str, int]]) -> None:
+        """Say which column is read for each flag, which comes with the column's place."""
+        phrases = []
+        for flag, place in flags:
+            if self.has_header:
+                phrases.append(f"{flag} is the column {examples([self.names[place]])}")
+            else:
+                phrases.append(f"{flag} is column {place + 1} ({examples(self.column(place), 1)})")
+        header = "" if self.has_header else ", which has no header"
+        log.info(f"In {self.name}{header}, {', '.join(phrases)}.")
+
+    def execute(self, query: str, wanted: Wanted | None = None) -> Database:
+        """Run a `query` that lacks only its FROM clause.
+
+        :param query: It calls the first wanted column `text0` and `tokens0`, and so on.
+        :param wanted: The columns to read, if they are not those that the rules name.
+        """
+        if wanted is None:
+            columns = self._rules.columns
+            wanted = list(zip(map(self.place, columns.names), _roles(columns), strict=True))
+        sql = [self._sql(place, role, f"source{at}") for at, (place, role) in enumerate(wanted)]
+        for at, (place, role) in enumerate(wanted):
+            for spelling in self._spellings(place, role):
+                if self._is_written_in(spelling, sql, at):
+                    sql[at] = spelling.read(sql[at])
+                    break
+        self.types = [column.declared_type for column in sql]
+        return self._scan.database.execute(
+            f"{query} FROM ({self._rows(sql)})", self._scan.parameters
+        )
+
+    def _sql(self, place: int, role: Role, alias: str) -> ColumnSql:
+        if place < len(self._scan.names):
+            return self._scan.column(place, role, alias)
+        value = self._scan.bind(self._partitions[self.names[place]])
+        return ColumnSql(source=f"{value}::VARCHAR", text=alias)
+
+    def _rows(self, columns: Sequence[ColumnSql]) -> str:
+        """Return the query for `text0` and `tokens0`, and so on, of all the rows."""
+        sources = []
+        values = []
+        for at, column in enumerate(columns):
+            sources.append(f"{column.source} AS source{at}")
+            values.append(f"{column.text} AS text{at}, {column.tokens} AS tokens{at}")
+        return f"SELECT {', '.join(values)} FROM (SELECT {', '.join(sources)} {self._scan.origin})"
+
+    def _spellings(self, place: int, role: Role) -> list[Spelling]:
+        """Return the spellings that the rules know, and that fit the column's first value."""
+        if self._scan.is_typed or place >= len(self._scan.names) or role in (Role.ORDER, Role.KEPT):
+            return []
+        spellings = [FLOATS] if self._rules.version > 1 else []
+        is_split = role is Role.TEXT and self._rules.tokenize == "words"
+        if self._rules.version > 2 and role.takes_lists and not is_split:
+            spellings.append(LISTS)
+        first = "".join(self.column(place)[:1])
+        return [spelling for spelling in spellings if re.fullmatch(spelling.pattern, first)]
+
+    def _is_written_in(self, spelling: Spelling, columns: Sequence[ColumnSql], at: int) -> bool:
+        """Return whether every value of one of the `columns` has this `spelling`."""
+        test = spelling.holds_for(f"text{at}", f"tokens{at}")
+        # The first rows rule out most columns, which spares a pass over the whole file.
+        for limit in (f"LIMIT {_ROWS_SAMPLED}", ""):
+            query = f"SELECT bool_and({test}) FROM ({self._rows(columns)} {limit})"
+            if not only_row(self._scan.database.execute(query, self._scan.parameters))[0]:
+                return False
+        return True
+
+
+@contextlib.contextmanager
+def _scan_of(
+    database: Database, content: Content, rules: TextRules, header: Header | None
+) -> Iterator[Scan]:
+    """Give a scan of a Parquet file itself, or else of a temporary copy of the `content`."""
+    name = content.name
+    survey = Survey()
+    partitions = list(_partitions(content.path))
+    wanted = rules.columns.names
+    wanted = tuple(column for column in wanted if not matches(column, partitions)) or wanted
+    if content.is_parquet and not is_stream(content.path):
+        with open(content.path, "rb", opener=opener) as file:
+            if file.read(len(PARQUET_START)) == PARQUET_START:  # It is not compressed.
+                yield ParquetScan(database, path_of(file), name)
+                return
+    if content.is_parquet:
+        with readable_copy(content.pieces(), name) as copy:
+            yield ParquetScan(database, copy, name)
+    elif content.is_json:
+        with readable_copy(survey.of_json(without_half_characters(content.pieces())), name) as copy:
+            yield JsonScan(database, copy, name, wanted=wanted, head=content.head, survey=survey)
+    else:
+        header = header or find_header(content.head, wanted, name, rules.columns.has_header)
+        if len(content.head) >= HEAD_BYTES and content.head.count(b"\n") < max(header.last_line, 1):
+            raise Fw2vError(f"The first row of {name} is longer than {HEAD_BYTES:,} bytes.")
+        rows = with_sentinel(content.pieces(after_line=header.last_line), header, survey)
+        with readable_copy(rows, name) as copy:
+            yield DelimitedScan(database, copy, name, header, survey, version=rules.version)
 
 
 @contextlib.contextmanager
 def opened(
-    database: Database, path: str, rules: TextRules, encoding: str
+    database: Database, content: Content, rules: TextRules, header: Header | None = None
 ) -> Iterator[Table | None]:
-    """Give the query for the columns that `rules` name, or None if the file is empty.
+    """Give a table, or None if it is empty. DuckDB's errors become refusals that name the file.
 
-    Within the context, DuckDB's errors become refusals that name the file.
+    :param rules: They say how cells are read, and their columns help to find the header.
+    :param header: The header of a delimited file, if it is known.
     """
-    partitions = _partitions(path)
-    names = rules.columns.names
-    names_in_file = [name for name in names if not matches(name, list(partitions))]
-    with _scan_of(database, path, wanted=names_in_file or names, encoding=encoding) as scan:
-        if scan is None:
-            yield None
-            return
-        with _explained(scan):
+    if len(content.head) < HEAD_BYTES and not content.head.strip():
+        yield None
+        return
+    with _scan_of(database, content, rules, header) as scan:
+        try:
             scan.open()
-            yield _table(scan, _wanted_columns(scan, rules, partitions))
-
-
-def column_names(database: Database, path: str, encoding: str = "utf-8") -> list[str]:
-    """Return the distinct names of a table's columns, with those that its folders' names give."""
-    with _scan_of(database, path, wanted=[], encoding=encoding) as scan:
-        if scan is None:
-            return []
-        with _explained(scan):
-            scan.open()
-        return list(dict.fromkeys([*scan.names, *_partitions(path)]))
+            yield Table(scan, _partitions(content.path), rules)
+        except duckdb.Error as error:
+            raise refusal(error, subject=scan.name, line=scan.faulty_line(error)) from None

@@ -8,6 +8,7 @@ from fw2v.system.streams import examples
 
 _NESTED_TYPE = re.compile(r"^(STRUCT|MAP|UNION)|\]$")
 _NUMBERED_NAME = re.compile(r"[_:]\d+$")
+_ROWS_SAMPLED = 50
 _CONTROL_CHARACTER = r"[\x00-\x08\x0e-\x1f]"
 
 
@@ -29,6 +30,7 @@ class ParquetScan(Scan):
     """A Parquet file. The SQL refers to its columns by their numbers."""
 
     origin = "FROM read_parquet($file, hive_partitioning = false)"
+    is_typed = True
 
     def open(self) -> None:
         description = self.database.execute(f"DESCRIBE SELECT * {self.origin}", self.parameters)
@@ -77,3 +79,8 @@ class ParquetScan(Scan):
             return ColumnSql(source=source, text=f"{alias}::VARCHAR", declared_type=value_type)
         declared_type = "VARCHAR" if value_type in ("BLOB", "TIMESTAMP_NS") else value_type
         return ColumnSql(source, text=_as_text(alias, value_type), declared_type=declared_type)
+
+    def first_values(self, position: int) -> list[str]:
+        query = f"SELECT #{position + 1}::VARCHAR {self.origin} LIMIT {_ROWS_SAMPLED}"
+        rows = self.database.execute(query, {"file": self.parameters["file"]}).fetchall()
+        return [value for (value,) in rows if value]

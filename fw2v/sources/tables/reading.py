@@ -1,21 +1,22 @@
-"""The values of the columns that `-field` names, a row at a time.
+"""Reading the rows of tables: the columns that the text rules name, or any others.
 
 In the SQL, `chr(0)` is BETWEEN_TOKENS.
 """
 
+import contextlib
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from fw2v.progress import log
 from fw2v.settings.text import TextSettings
 from fw2v.sources.rows import Keys
-from fw2v.sources.tables.database import connected, fetched
-from fw2v.sources.tables.opening import opened
+from fw2v.sources.tables.content import Content, open_content
+from fw2v.sources.tables.database import Database, connected, fetched
+from fw2v.sources.tables.header import Header
+from fw2v.sources.tables.opening import Table, opened
+from fw2v.sources.tables.scan import Role
 from fw2v.system.streams import examples
 from fw2v.tokens.text_rules import Columns, TextRules
-
-# A row's text, the number of its file, and whether it was a list of tokens.
-Value = tuple[str, int, bool]
 
 _MIXED_ERROR = "error('some columns of -field hold text, and others lists of tokens')"
 
@@ -44,9 +45,9 @@ def _joined_fields(columns: Columns) -> str:
     )
 
 
-def _label_values(columns: Columns) -> list[str]:
-    """Return the SQL for each of the columns that follow the fields."""
-    return [field_value(at) for at in range(len(columns.fields), len(columns.names))]
+def _cell(at: int) -> str:
+    """Return the SQL for a label or an id, or a list of them, which is empty if it is missing."""
+    return f"coalesce(trim({field_value(at)}), '')"
 
 
 def kept_places(columns: Columns) -> range:
@@ -61,71 +62,71 @@ def warn_of_empty(rows: int, columns: Sequence[str]) -> None:
         log.warning(f"Skipped {rows:,} row(s) with nothing in {names}.")
 
 
-def read_fields(
-    paths: Sequence[str],
-    rules: TextRules,
-    settings: TextSettings,
-    keep_empty: bool,
-    keys: Keys | None = None,
-) -> Iterator[Value]:
-    """Yield the fields of each row as one value.
+@contextlib.contextmanager
+def open_table(
+    content: Content, rules: TextRules, threads: int, header: Header | None = None
+) -> Iterator[Table | None]:
+    """Give one table as `opened` does, in a database of its own."""
+    with connected(threads) as database, opened(database, content, rules, header) as table:
+        yield table
+
+
+def read_cells(table: Table, places: Sequence[int]) -> Database:
+    """Return a query's result with these columns. A list has BETWEEN_TOKENS between its items."""
+    cells = ", ".join(map(_cell, range(len(places))))
+    return table.execute(f"SELECT {cells}", [(place, Role.ITEM) for place in places])
+
+
+def describe_columns(table: Table, columns: Columns) -> None:
+    """Say which of a table's columns the flags were taken to mean."""
+    uses = {"-field": columns.fields, "-group-by": columns.keys, "-order-by": columns.orders}
+    uses["the label"] = columns.labels
+    table.describe((use, table.place(name)) for use, names in uses.items() for name in names)
+
+
+def read_rows(
+    paths: Sequence[str], rules: TextRules, settings: TextSettings, keys: Keys | None = None
+) -> Iterator[tuple[Any, ...]]:
+    """Yield every row of some tables.
 
     :param paths: The tables.
-    :param rules: They name the fields.
+    :param rules: They name the columns.
     :param settings: They give the encoding and the number of threads.
-    :param keep_empty: Give "" for a row without text. Otherwise it is skipped, with a warning.
     :param keys: Gets each row's cells of `-keep`, before the row is yielded.
-    :return: Each row's text, the number of its file, and whether it was a list of tokens.
+    :return: For each row: its fields as one value, the number of its file, whether that value is a
+        list, and then its labels. A list has BETWEEN_TOKENS between its items.
     """
-    value = _joined_fields(rules.columns)
-    are_lists = _fields_are_lists(rules.columns)
-    kept = kept_places(rules.columns) if keys else ()
-    empty_count = 0
+    columns = rules.columns
+    kept = kept_places(columns)
+    text = f"coalesce({_joined_fields(columns)}, '')"
+    cells = [_fields_are_lists(columns), *map(_cell, range(len(columns.fields), kept.start))]
+    cells += [f"text{at}" for at in kept]
     with connected(settings.threads) as database:
-        for file_number, path in enumerate(paths):
-            with opened(database, path, rules, settings.encoding) as table:
+        for number, path in enumerate(paths):
+            with (
+                open_content(path, settings.encoding) as content,
+                opened(database, content, rules) as table,
+            ):
                 if not table:
                     continue
-                if keys:
-                    keys.note_types([table.types[at] for at in kept])
-                kept_cells = [f"text{at}" for at in kept]
-                query = table.select([value, str(file_number), are_lists, *kept_cells])
-                for row in fetched(database.execute(query, table.parameters)):
-                    if kept and keys:
-                        keys.cells.append(row[3:])
-                    if row[0]:
-                        yield row
-                    elif keep_empty:
-                        yield "", file_number, row[2]
-                    else:
-                        empty_count += 1
-    warn_of_empty(empty_count, rules.columns.fields)
+                if number == 0:
+                    describe_columns(table, columns)
+                rows = fetched(table.execute(f"SELECT {text}, {number}, {', '.join(cells)}"))
+                if not (keys and kept):
+                    yield from rows
+                    continue
+                keys.note_types(table.types[kept.start :])
+                for row in rows:
+                    keys.cells.append(row[-len(kept) :])
+                    yield row
 
 
-def _texts_with(
-    cells: Sequence[str], paths: Sequence[str], rules: TextRules, settings: TextSettings
-) -> Iterator[Any]:
-    """Yield each row's text, and then the value of each SQL expression of `cells`."""
-    text = f"coalesce({_joined_fields(rules.columns)}, '')"
-    with connected(settings.threads) as database:
-        for path in paths:
-            with opened(database, path, rules, settings.encoding) as table:
-                if table:
-                    query = table.select([text, *cells])
-                    yield from fetched(database.execute(query, table.parameters))
-
-
-def read_labelled(
-    paths: Sequence[str], rules: TextRules, settings: TextSettings
-) -> Iterator[tuple[str, str]]:
-    """Yield each row's text and its labels. Lists have BETWEEN_TOKENS between their items."""
-    labels = f"concat_ws(chr(0), {', '.join(_label_values(rules.columns))})"
-    return _texts_with([labels], paths, rules, settings)
-
-
-def read_annotated(
-    paths: Sequence[str], rules: TextRules, settings: TextSettings
-) -> Iterator[tuple[Any, ...]]:
-    """Yield each row's text, whether it is a list, and the cell of each label column of `rules`."""
-    labels = [f"coalesce(trim({value}), '')" for value in _label_values(rules.columns)]
-    return _texts_with([_fields_are_lists(rules.columns), *labels], paths, rules, settings)
+def with_text(rows: Iterator[tuple[Any, ...]], columns: Columns) -> Iterator[tuple[Any, ...]]:
+    """Yield those `rows` that have something in their fields, and warn of the others."""
+    empty_count = 0
+    for row in rows:
+        if row[0]:
+            yield row
+        else:
+            empty_count += 1
+    warn_of_empty(empty_count, columns.fields)

@@ -46,6 +46,8 @@ class Scan(abc.ABC):
 
     names: list[str]
     origin: str  # The FROM clause that gives the rows.
+    is_typed = False  # Whether the file says which columns hold numbers or lists.
+    has_header = True
     advice = ""  # This is for a user who asks for a column that is not among `names`.
 
     def __init__(self, database: Database, path: str, name: str) -> None:
@@ -73,9 +75,9 @@ class Scan(abc.ABC):
         :param alias: The name that the query will give to the value of the result's `source`.
         """
 
-    def first_values(self, position: int) -> list[str] | None:
-        """Return any first values of a column as they are written, or None for a typed file."""
-        return None
+    @abc.abstractmethod
+    def first_values(self, position: int) -> list[str]:
+        """Return some of a column's first values that are not empty, as text."""
 
     def faulty_line(self, error: duckdb.Error) -> int | None:
         """Return the line of the user's file at which `error` arose, if it has one."""

@@ -101,8 +101,8 @@ def test_text_and_gaps_are_ordered_with_a_warning(tokenized, times, warning):
     ("times", "message"),
     [
         (("01/02/2024", "02/01/2024"), "the day or the month first"),
-        (("1", "n/a", "3"), "as 'n/a' shows"),
-        (("1", "2", "n/a"), "as 'n/a' shows"),
+        (("1", "none yet", "3"), "as 'none yet' shows"),
+        (("1", "2", "none yet"), "as 'none yet' shows"),
         (("2024-01-01", "soon", "2024-01-03"), "as 'soon' shows"),
         (("1,5", "10,5"), "as '10,5' shows"),
         (("24-03-14", "24-04-02", "25-01-01"), "the day or the year first"),
