@@ -58,6 +58,12 @@ class _Reader(pickle.Unpickler):
 
 
 class _Writer(pickle._Pickler):  # Only the one in Python lets a subclass write a name.
+    def memoize(self, obj: Any) -> None:
+        # Under protocol 5, the base class fails on the shared bytes of a second empty array.
+        writer: Any = self
+        if id(obj) not in writer.memo:
+            pickle._Pickler.memoize(self, obj)  # type: ignore[attr-defined]
+
     def save_global(self, obj: Any, name: Any = None) -> None:
         writer: Any = self
         if isinstance(obj, type) and issubclass(obj, Call):
