@@ -70,7 +70,8 @@ def _sample_share(sample: float | None, tokens: int) -> float:
     """Return -sample. From 1 on, gensim's `sample` is the count above which words are thinned."""
     if not sample or sample < 1:
         return sample or 0
-    return min(1, int(sample * (3 + 5**0.5) / 2) / max(tokens, 1))
+    tokens = max(tokens, 1)
+    return int(min(tokens, sample * (3 + 5**0.5) / 2)) / tokens
 
 
 def training_seed(seed: int, earlier_trainings: int) -> int:

@@ -162,3 +162,9 @@ def test_a_setting_too_large_for_fasttexts_header_is_capped(sample):
     api.load("forged").save("model.bin", output_format="fasttext")
     epochs = np.fromfile("model.bin", "<i4", count=5)[-1]  # after magic, version, dim and ws
     assert epochs == 2**31 - 1
+
+
+def test_a_huge_sample_keeps_every_token():
+    compat.Word2Vec(LINES, vector_size=4, workers=1).save("model")
+    forge("model", "record.json", setting("notes", "gensim", "sample", to=1e308))
+    assert compat.Word2Vec.load("forged").train(LINES, epochs=1) == (90, 90)
