@@ -168,3 +168,10 @@ def test_a_huge_sample_keeps_every_token():
     compat.Word2Vec(LINES, vector_size=4, workers=1).save("model")
     forge("model", "record.json", setting("notes", "gensim", "sample", to=1e308))
     assert compat.Word2Vec.load("forged").train(LINES, epochs=1) == (90, 90)
+
+
+def test_a_tree_without_counts_does_not_score():
+    compat.Word2Vec(LINES, vector_size=4, hs=1, workers=1).save("model")
+    forge("model", "counts.i64", setting(slice(None), to=0))
+    with pytest.raises(api.Fw2vError, match="all are 0"):
+        compat.Word2Vec.load("forged").score(LINES)

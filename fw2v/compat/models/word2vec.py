@@ -767,7 +767,10 @@ class Word2Vec:
         matrices = self._checked_matrices()
         if "tree" not in matrices:
             raise RuntimeError("The model has no syn1. Train it with hs=1 first.")
-        paths = self._paths() or huffman_paths(self._counts())
+        counts = self._counts()
+        if not counts.any():
+            raise SettingError("Scoring needs the keys' counts for its tree, and all are 0.")
+        paths = self._paths() or huffman_paths(counts)
         inputs = np.require(self._inputs(), np.float32, ["C", "W"])
         tree = np.require(matrices["tree"], np.float32, ["C", "W"])
         mean = np.empty(self.wv.vector_size, np.float32)
