@@ -26,7 +26,7 @@ from fw2v.settings.files import (
     TrainFiles,
     VectorInput,
 )
-from fw2v.settings.models import ComparisonSettings, FitSettings, TrainSettings
+from fw2v.settings.models import ComparisonSettings, ContrastSettings, FitSettings, TrainSettings
 from fw2v.sources.iterables import NAMING_TEXTS, IterableCorpus, check_texts
 from fw2v.system.failures import Failures
 from fw2v.system.meter import ProgressDisplay, in_notebook
@@ -327,7 +327,7 @@ def drift(
     """
     from fw2v.comparing.changes import find_drift
 
-    _check_names(flags, DriftFiles, analysis.DriftSettings, ComparisonSettings)
+    _check_names(flags, DriftFiles, analysis.DriftSettings, ContrastSettings)
     if texts is not None and not (isinstance(texts, tuple | list) and len(texts) == 2):
         raise SettingError("Give both sides, as texts=(before, after).")
     is_divided = "by" in flags and after is None and texts is None
@@ -337,7 +337,7 @@ def drift(
     else:
         files = _pop_settings(DriftFiles, flags, before="<before>", after="<after>")
     options = _pop_settings(analysis.DriftSettings, flags)
-    settings = ComparisonSettings.declare(flags)
+    settings = ContrastSettings.declare(flags)
     if is_divided:
         sides = {"-train": _corpus(before, texts=None)}
     else:
@@ -379,12 +379,12 @@ def axis(
     """
     from fw2v.comparing.axis import find_axis
 
-    _check_names(flags, AxisFiles, analysis.AxisSettings, ComparisonSettings)
+    _check_names(flags, AxisFiles, analysis.AxisSettings, ContrastSettings)
     if not isinstance(poles, str):
         poles = [_as_typed_pair(pair) for pair in poles]
     files = _pop_settings(AxisFiles, flags, train="<train>")
     options = _pop_settings(analysis.AxisSettings, flags, poles=poles, words=words)
-    settings = ComparisonSettings.declare(flags)
+    settings = ContrastSettings.declare(flags)
     work = functools.partial(find_axis, _corpus(corpus, texts), files, options, settings)
     return _completed(work, progress, strict)
 

@@ -7,8 +7,8 @@
 `sgd/architectures.py`. CBOW applies the weight later, in `scatter` there. The weight itself, for
 every kernel, comes from `weights.weight_at`.
 
-The other kernels add subwords and the full softmax, and `word2vec/plan.py` chooses among them. Each
-trains one `Segment`, and returns its total loss and its number of predictions.
+The other kernels add subwords, learned weights and the full softmax, and `word2vec/plan.py` chooses
+among them. Each trains one `Segment`, and returns its total loss and its number of predictions.
 
 Here and in `sgd/`, an index is often cast with `np.uint64`. That spares the test for a negative
 index, which Numba would otherwise make at each access.
@@ -31,6 +31,15 @@ from fw2v.sgd.architectures import (
 )
 from fw2v.sgd.hot_rows import merge, row_address
 from fw2v.sgd.noise import draw_noise
+from fw2v.sgd.positional import (
+    Chunk,
+    Positions,
+    find_weights,
+    gather_hidden,
+    lay_out,
+    scatter_steps,
+)
+from fw2v.sgd.shared_noise import count_groups, train_groups
 from fw2v.sgd.softmax import Softmax, SoftmaxScratch, softmax_update
 from fw2v.sgd.targets import LogisticLoss, Targets, list_targets, prefetch_paths
 from fw2v.sgd.update import TILE, Addresses, Batch, copy_inputs, update
@@ -40,6 +49,8 @@ from fw2v.types import Doubles, Floats, Ids, Thresholds
 
 # A batch of the full softmax ends once the rates of one word's predictions sum to more than this.
 _MAX_RATE_OF_A_WORD = 0.25
+# Every centre changes all the positional weights, so threads merge them after so few centres.
+_WEIGHT_MERGE_INTERVAL = 2048
 
 
 class Segment(NamedTuple):
@@ -310,6 +321,55 @@ def train_composed(
         loss += piece_loss
         predictions += piece_predictions
     return loss, predictions
+
+
+@kernel
+def train_positional(
+    architecture: Architecture,
+    positions: Positions,
+    logistic: LogisticLoss,
+    chunk: Chunk,
+    batch: Batch,
+    targets: Targets,
+    merge_interval: int,
+    segment: Segment,
+) -> tuple[float, int]:
+    """Train CBOW with a learned weight for each offset and dimension, a chunk at a time.
+
+    :param chunk, batch, targets: This thread's scratch space.
+    :param merge_interval: The centres between two merges of this thread's copies of hot rows.
+    """
+    windows = segment.windows
+    radius = len(architecture.weights) - 1
+    loss = 0.0
+    batches = 0
+    last_merge = segment.start
+    last_weight_merge = segment.start
+    find_weights(chunk, positions)
+    for number, start in enumerate(range(segment.start, segment.stop, positions.chunk_length)):
+        stop = min(start + positions.chunk_length, segment.stop)
+        centres = windows.words[start:stop]
+        line_count = lay_out(chunk, architecture, windows, start, stop)
+        for index in range(len(centres)):
+            chunk.outputs_at[index] = row_address(logistic.outputs, centres[index])
+            entering = windows.inputs[np.uint64(min(stop + radius + index, segment.stop - 1))]
+            chunk.next_inputs_at[index] = row_address(architecture.inputs, entering)
+
+        gather_hidden(chunk, positions, line_count)
+        rate = _rate(segment, start)
+        loss += train_groups(chunk, batch, targets, logistic, centres, batches, segment.key, rate)
+        batches += count_groups(len(centres))
+        # The key picks the chunks that step the weights, as a short segment has only one or two.
+        scatter_steps(chunk, positions, line_count, number=segment.key + number)
+
+        if stop >= min(last_weight_merge + _WEIGHT_MERGE_INTERVAL, segment.stop):
+            merge(positions.weights)
+            last_weight_merge = stop
+        if stop >= min(last_merge + merge_interval, segment.stop):
+            merge(architecture.inputs)
+            merge(logistic.outputs)
+            last_merge = stop
+    return loss, segment.stop - segment.start
 
 
 @kernel

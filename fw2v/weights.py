@@ -5,13 +5,13 @@ linear decay. The paper's Table 1 is headed σ² = 100, but its values are those
 """
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fw2v.errors import SettingError
 from fw2v.settings.models import BASKETS, SESSIONS, GloveSettings, WeightSettings
-from fw2v.types import Doubles, Longs
+from fw2v.types import Doubles, Floats, Longs
 
 
 def weight_at(distances: Doubles, settings: WeightSettings) -> Doubles:
@@ -34,6 +34,29 @@ def distance_weights(settings: WeightSettings, smallest: float = 0) -> Doubles:
     if weights[1] < smallest:
         raise SettingError(f"-sigma2 {settings.sigma2:g} gives every pair a weight of 0. Raise it.")
     return np.where(weights < smallest, 0, weights)
+
+
+def offset_weights(settings: WeightSettings, smallest: float = 0) -> Doubles:
+    """Return the weight of each offset from -`window` to `window`, with 0 for the centre.
+
+    :param smallest: Any weight below this becomes 0.
+    """
+    one_side = distance_weights(settings, smallest)[1:]
+    return np.concatenate([one_side[::-1], [0], one_side])
+
+
+class LearnedWeights(NamedTuple):
+    """A positional model's weights over its dimensions, by offset as in `offset_weights`."""
+
+    means: Doubles
+    spreads: Doubles  # standard deviations
+
+    @classmethod
+    def of(cls, positions: Floats) -> "LearnedWeights":
+        """Summarize `positions`, which has a row for each offset."""
+        return cls(
+            means=positions.mean(axis=1, dtype=float), spreads=positions.std(axis=1, dtype=float)
+        )
 
 
 def keep_probabilities(counts: Longs, sample: float) -> Doubles:

@@ -36,8 +36,10 @@ def row_rates(counts, settings):
     """The multipliers of the input rows' learning rates, and those of the output rows'."""
     if not settings.alpha_count:
         return np.ones((2, len(counts)))
-    uses = np.maximum(counts * settings.iter, 1)
-    return [np.clip((k * settings.alpha_count / uses) ** 0.4, 0.1, 4) for k in (1, 4)]
+    epochs = max(settings.iter, settings.positional * 1e6 / counts.sum())
+    uses = np.maximum(counts * epochs, 1)
+    power, cap = (0.5, 10) if settings.positional else (0.4, 4)
+    return [np.clip((k * settings.alpha_count / uses) ** power, 0.1, cap) for k in (1, 4)]
 
 
 def predictions(window, settings):
@@ -264,3 +266,73 @@ def fasttext_hash(ngram):
     for byte in ngram.encode():
         value = (value ^ (byte - 256 * (byte > 127))) * 16777619 % 2**32
     return value
+
+
+def positional(rows, lines, rates, settings, stream, key):
+    """CBOW with learned weights, on `lines` of words. `rates` has one for each word in turn.
+
+    A chunk of 64 centres finds all its hidden vectors first. Its centres are then dealt into groups
+    of eight, each of which meets its own words and then its noise, tile by tile. Group b takes the
+    draws b s, b s + (s + 1), ... of `stream`, where s is half their number. The weights move next,
+    in one chunk of four, and the inputs last, less far if they recur.
+    """
+    words = np.concatenate(lines)
+    line_of = np.repeat(np.arange(len(lines)), list(map(len, lines)))
+    window = settings.window
+    offsets = [offset for offset in range(-window, window + 1) if offset]
+    total_weight = gaussian(np.array(offsets), settings.sigma2).sum()
+    draws = -(-np.clip(3 * settings.negative, 12, 96) // TILE) * TILE
+    inputs, outputs, weights = rows["inputs"], rows["outputs"], rows["positions"]
+    input_rates, output_rates = rows["rates"]
+    numbers = itertools.count()
+    loss = 0
+
+    def decide(hidden, targets, labels, worth, rate):
+        """Move the `targets`, and return the steps of `hidden` and the loss."""
+        scores = hidden @ outputs[targets].T - settings.score_shift
+        errors = rate * worth * (labels - sigmoid(scores))
+        steps = np.zeros_like(hidden)
+        for target, error in zip(targets, errors.T, strict=True):
+            steps += np.outer(error, outputs[target])
+            outputs[target] += output_rates[target] * error @ hidden
+        return steps, (worth * np.logaddexp(0, np.where(labels, -scores, scores))).sum()
+
+    for number, start in enumerate(range(0, len(words), 64)):
+        centres = np.arange(start, min(start + 64, len(words)))
+        pairs = [
+            (centre - start, window + offset, centre + offset)
+            for centre in centres
+            for offset in offsets
+            if 0 <= centre + offset < len(words) and line_of[centre + offset] == line_of[centre]
+        ]
+        hidden = np.zeros((len(centres), settings.size))
+        for centre, offset, context in pairs:
+            hidden[centre] += weights[offset] * inputs[words[context]] / total_weight
+
+        steps = np.zeros_like(hidden)
+        groups = -(-len(centres) // 8)
+        for group in range(groups):
+            right = words[centres[group::groups]]
+            noise = stream[next(numbers) * draws // 2 :: draws // 2 + 1][:draws]
+            worth = (noise != np.resize(right, draws)) * settings.negative / draws
+            own = np.eye(len(right))
+            decisions = [(right, own, own)]
+            decisions += [
+                (noise[at : at + TILE], 0, worth[at : at + TILE]) for at in range(0, draws, TILE)
+            ]
+            for decision in decisions:
+                step, its_loss = decide(hidden[group::groups], *decision, rates[start])
+                steps[group::groups] += step
+                loss += its_loss
+
+        if (key + number) % 4 == 0:
+            for centre, offset, context in pairs:
+                weights[offset] += 4 * 2e-5 * settings.size * steps[centre] * inputs[words[context]]
+        input_steps = np.zeros((len(words), settings.size))
+        for centre, offset, context in pairs:
+            input_steps[context] += input_rates[words[context]] * weights[offset] * steps[centre]
+        in_chunk = {context for _, _, context in pairs} | set(centres)
+        repeats = np.bincount(words[list(in_chunk)], minlength=len(inputs))
+        damping = (3 / repeats.clip(min=3)) ** 2
+        np.add.at(inputs, words, input_steps * damping[words, np.newaxis])
+    return loss

@@ -22,13 +22,25 @@ KINDS = {
     "word2vec": (f"train {TEXT} -sample 0 -save-model word2vec", "word2vec model"),
     "subwords": (f"train {TEXT} -sample 0 -maxn 4 -save-model subwords", "word2vec model"),
     "tree": (f"train {TEXT} -sample 0 -hs 1 -negative 0 -save-model tree", "word2vec model"),
+    "positional": (
+        f"train {TEXT} -sample 0 -positional 1 -save-model positional",
+        "word2vec model",
+    ),
     "checkpoint": (f"train {TEXT} -sample 0 -checkpoint checkpoint", "word2vec model"),
     "sessions": (f"train {TEXT} -lines sessions -save-model sessions", "recommender"),
     "glove": (f"glove {TEXT} -save-model glove", "GloVe model"),
     "language": (f"nnlm {TEXT} -hidden 4 -save-model language", "language model"),
     "classifier": (f"supervised {EXAMPLES} -maxn 3 -save-model classifier", "classifier"),
 }
-PREDICTING = {"word2vec", "subwords", "checkpoint", "sessions", "language", "classifier"}
+PREDICTING = {
+    "word2vec",
+    "subwords",
+    "positional",
+    "checkpoint",
+    "sessions",
+    "language",
+    "classifier",
+}
 QUERY = "t0w1", "t0w2"
 # By command line: the kinds that it works for.
 COMMANDS = {
@@ -50,6 +62,8 @@ COMMANDS = {
     "predict model -input corpus.txt": PREDICTING - {"language"},
     "test model -input examples.txt": {"classifier"},
     f"train {TEXT} -init model": KINDS,
+    "weights model": {"positional"},
+    f"train {TEXT} -init model -positional 1 -lines text": KINDS,
     f"nnlm {TEXT} -hidden 4 -init model": KINDS,
     f"supervised {EXAMPLES} -init model -save-model new": KINDS.keys() - {"classifier"},
 }

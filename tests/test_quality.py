@@ -33,6 +33,8 @@ MODELS = {
     "softmax": ("train -softmax 1 -max-vocab 1000 -iter 1 -window 2", 0.025, 0.21, "softmax"),
     "repeatable cbow": ("train -cbow 1 -repeatable 1", 0.05, 0.29, "small batches"),
     "repeatable subwords": ("train -maxn 6 -iter 2 -repeatable 1", 0.05, 0.55, "small batches"),
+    "positional": (f"{MANY} -positional 1", 0.05, 0.345, "positional"),
+    "repeatable positional": (f"{MANY} -positional 1 -repeatable 1", 0.05, 0.345, "positional"),
     "glove": ("glove -iter 8", 0.05, 0.25, None),
 }
 
@@ -81,7 +83,14 @@ def test_a_model_clears_its_floor_and_at_half_the_rate_does_not(score, model):
 
 @pytest.mark.parametrize(
     ("flags", "floor"),
-    [({}, 0.47), ({"cbow": 1}, 0.45), ({"preset": "fast"}, 0.49), ({"repeatable": 1}, 0.47)],
+    [
+        ({}, 0.47),
+        ({"cbow": 1}, 0.45),
+        ({"preset": "fast"}, 0.49),
+        ({"repeatable": 1}, 0.47),
+        ({"positional": 1}, 0.515),
+        ({"positional": 1, "preset": "fast"}, 0.52),
+    ],
 )
 def test_the_default_clears_its_floor_and_at_a_tenth_of_the_count_does_not(text, flags, floor):
     flags |= {"size": 32, "min_count": 4, "threads": 1}

@@ -20,6 +20,7 @@ WRAPPED = (
     "train -train corpus.txt -size 2 -maxn 3 -iter 2 -sample 0 -threads 1 -unit paragraph "
     "-lowercase 1 -stopwords stop"
 )
+POSITIONAL = "train -train corpus.txt -size 4 -positional 1 -add-context 1 -window 2 -threads 1"
 OTHER = "-train corpus.txt -size 5 -iter 2 -threads 1"
 
 
@@ -266,3 +267,19 @@ def test_a_language_model_that_lost_its_layers_opens_as_vectors_and_says_so(fw2v
     whole = load_model(str(RELEASED / "language-model-1"))
     assert np.array_equal(load_model(str(path)).matrix, whole.matrix)
     assert "only the word vectors of a language model" in fw2v("info", path).out
+
+
+def test_a_positional_model_answers_and_its_run_goes_on(fw2v):
+    model = load_model(str(RELEASED / "model-1-positional"))
+    then = json.loads((RELEASED / "model-1-positional.json").read_text())
+    assert dict(model.predict("t1w0", "t1w1", top=3)) == pytest.approx(then["answers"], rel=1e-4)
+    assert model["t1w0"] == pytest.approx(then["vector"], rel=1e-5)
+    write_topics()
+    Path("more").write_text("t0w0 t0w1 t0w2\n" * 9)
+    fw2v("train -train more -save-model updated -init", RELEASED / "model-1-positional")
+    assert load_model("updated")["t1w0"] == pytest.approx(then["vector"], abs=1e-4)
+
+    shutil.copy(RELEASED / "checkpoint-2-positional", "run")
+    assert "Resuming" in fw2v(f"{POSITIONAL} -checkpoint run -resume 1 -report report").err
+    losses = json.loads(Path("report").read_text())["loss_per_epoch"]
+    assert losses == pytest.approx(then["losses"], rel=0.02)

@@ -4,12 +4,12 @@ from fw2v.commands.console import check_plot_is_file, print_result, show_progres
 from fw2v.commands.options import subcommand
 from fw2v.settings.analysis import AxisSettings, Printing
 from fw2v.settings.files import AxisFiles
-from fw2v.settings.models import ComparisonSettings
+from fw2v.settings.models import ContrastSettings
 
 
-@subcommand("axis", AxisFiles, AxisSettings, Printing, ComparisonSettings)
+@subcommand("axis", AxisFiles, AxisSettings, Printing, ContrastSettings)
 def command(
-    files: AxisFiles, options: AxisSettings, printing: Printing, settings: ComparisonSettings
+    files: AxisFiles, options: AxisSettings, printing: Printing, settings: ContrastSettings
 ) -> None:
     """Place words on an axis between opposites, with intervals, and by group if asked.
 

@@ -5,14 +5,14 @@ from fw2v.commands.options import subcommand
 from fw2v.settings.analysis import DriftPrinting, DriftSettings
 from fw2v.settings.declared import Origin
 from fw2v.settings.files import DriftFiles
-from fw2v.settings.models import ComparisonSettings
+from fw2v.settings.models import ContrastSettings
 
 _PASSAGES_ON_A_PAGE = 2  # This is the default of -passages under -format html.
 
 
-@subcommand("drift", DriftFiles, DriftSettings, DriftPrinting, ComparisonSettings)
+@subcommand("drift", DriftFiles, DriftSettings, DriftPrinting, ContrastSettings)
 def command(
-    files: DriftFiles, options: DriftSettings, printing: DriftPrinting, settings: ComparisonSettings
+    files: DriftFiles, options: DriftSettings, printing: DriftPrinting, settings: ContrastSettings
 ) -> None:
     """List the words that corpora, groups or periods use differently, the large changes first.
 

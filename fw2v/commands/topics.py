@@ -6,8 +6,8 @@ TOPICS = {
     "order-by date-order label label-field stopwords phrases",
     "Vocabulary": "min-count min-count-label max-vocab max-distinct read-vocab",
     "Output": "output binary save-model save-vocab save-context classes report valid valid-top",
-    "Model": "preset lines size window sigma2 fuzzy-update cbow negative hs softmax add-context "
-    "center x-max context hidden loss word-ngrams",
+    "Model": "preset lines size window sigma2 fuzzy-update cbow positional negative hs softmax "
+    "add-context center x-max context hidden loss word-ngrams",
     "Learning": "iter alpha alpha-count min-alpha score-shift sample ns-exponent shrink-window "
     "share-negatives plain shuffle-lines seed repeatable",
     "Graphs": "graph weight-field directed bipartite walks walk-length p q",

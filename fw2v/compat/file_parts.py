@@ -9,6 +9,7 @@ from fw2v.compat.keys import Key
 from fw2v.formats.archive import Format
 from fw2v.formats.corpora import Corpora, within_rows
 from fw2v.formats.items import Catalog, Items
+from fw2v.formats.positional import OF_POSITIONAL_MODEL
 from fw2v.formats.records import Word2vecRecord
 from fw2v.progress import log
 from fw2v.settings.declared import by_name
@@ -36,6 +37,7 @@ class FileParts:
     knows_rules: bool = False
     inputs: Floats | None = None  # These are the trained rows, if the vectors are not.
     centre: Floats | None = None
+    positional: Mapping[str, Floats] | None = None  # These are the matrices of -positional 1.
     corpora: Corpora = ()
     items: Items | None = None
     catalog: Catalog | None = None
@@ -53,6 +55,8 @@ class FileParts:
         inputs = record.matrices.get("inputs")
         if inputs is None:
             settings = _without(settings, _OF_FINISHING)
+        names = [name for name in OF_POSITIONAL_MODEL if name in record.matrices]
+        positional = {name: record.matrices[name] for name in names}
         return cls(
             file_format=record.file_format,
             settings=settings,
@@ -60,6 +64,7 @@ class FileParts:
             knows_rules=record.knows_rules,
             inputs=inputs,
             centre=record.centre,
+            positional=positional or None,
             corpora=record.corpora,
             items=record.items,
             catalog=record.catalog,
@@ -78,8 +83,8 @@ class FileParts:
 
     def before_change(self) -> "FileParts":
         """Return the parts that still hold once the trained rows are the vectors, and may move."""
-        settings = _without(self.settings, _OF_FINISHING | _OF_LAST_RUN)
-        return replace(self, settings=settings, inputs=None, centre=None)
+        settings = _without(self.settings, _OF_FINISHING | _OF_LAST_RUN | {"positional"})
+        return replace(self, settings=settings, inputs=None, centre=None, positional=None)
 
     def record(
         self,
@@ -106,7 +111,7 @@ class FileParts:
             report={"model": TrainSettings.model, "settings": settings.as_flags()},
             rules=self.rules,
             knows_rules=self.knows_rules,
-            matrices=matrices,
+            matrices={**matrices, **(self.positional or {})},
             notes=notes,
             centre=self.centre,
             items=self.items,

@@ -198,6 +198,17 @@ def add_products(_: Any, sums: Tile, pair: Tile, rows: Any, column: Any) -> Type
 
 
 @primitive
+def slide(_: Any, tile: Tile, row: Tile) -> Typed:
+    """Return `tile` without its first row, and with `row` after its last."""
+
+    def emit(context: Any, builder: Any, call: Any, args: Any) -> Any:
+        kept_rows = cgutils.unpack_tuple(builder, args[0])[1:]
+        return cgutils.pack_array(builder, [*kept_rows, builder.extract_value(args[1], 0)])
+
+    return tile(tile, row), emit
+
+
+@primitive
 def side_by_side(_: Any, first: Any, second: Any) -> Typed:
     """Join two scalars, or two rows of TARGET_LANES lanes, into one row."""
 

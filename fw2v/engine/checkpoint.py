@@ -24,7 +24,7 @@ def write_checkpoint(
     :param record: The run's settings and progress, which are stored as JSON.
     """
     subwords = trainer.subwords()
-    members = Members(record=dict(record), matrices=dict(trainer.matrices))
+    members = Members(record=dict(record), matrices=trainer.matrices | trainer.readout())
     if subwords or "features" in trainer.matrices:
         members.matrices["composed"] = trainer.input_vectors()
     members |= subword_members(subwords, trainer.mean_vector())

@@ -6,11 +6,16 @@ from typing import Any
 from fw2v.engine.checkpoint import Checkpoint
 from fw2v.engine.trainer import Trainer
 from fw2v.formats import schema
-from fw2v.settings.models import GloveSettings, TrainSettings
+from fw2v.settings.models import MAX_NEGATIVES, GloveSettings, TrainSettings
+from fw2v.sgd.positional import MAX_CHUNK
 from fw2v.sgd.update import MAX_BATCH, MAX_GROUP, TILE
 
 # The other models' kernels are built for one length of a block.
 _MODELS_WITH_ANY_BLOCK = TrainSettings.model, GloveSettings.model
+_WHOLE_TILES = schema.Value(
+    f"a multiple of {TILE}",
+    lambda draws: schema.whole(TILE, MAX_NEGATIVES + TILE).accepts(draws) and draws % TILE == 0,
+)
 
 
 def _algorithms(flags: dict[str, Any]) -> list[str]:
@@ -19,6 +24,8 @@ def _algorithms(flags: dict[str, Any]) -> list[str]:
         return ["softmax"]
     if flags["plain"]:
         return ["plain"]
+    if flags["positional"]:
+        return ["positional"]
     return ["window groups", "batches", "small batches", "pairwise"]
 
 
@@ -34,6 +41,7 @@ def check_plan(checkpoint: Checkpoint) -> None:
     shares_noise = isinstance(plan, dict) and plan.get("shares_noise") is True
     may_group = may_share and shares_noise and not (flags["hs"] or flags["maxn"])
     has_rounds = is_tuned and flags["repeatable"]
+    required = ["algorithm", "rate", "negatives_drawn"]
     forms: dict[str, schema.Form] = {
         "algorithm": schema.one_of(*_algorithms(flags)),
         "rate": schema.number(0),
@@ -43,10 +51,16 @@ def check_plan(checkpoint: Checkpoint) -> None:
         "max_summed_rate": schema.number(0).or_null(),
         "shares_noise": schema.BOOLEAN,
         "group_size": schema.whole(1, MAX_GROUP if may_group else 1),
+        "chunk_length": schema.whole(0, 0),
         "round_length": schema.whole(0, len(checkpoint.words) if has_rounds else 0),
     }
+    if flags["positional"]:
+        forms["negatives_drawn"] = _WHOLE_TILES
+        forms["chunk_length"] = schema.whole(1, MAX_CHUNK)
+        forms["group_size"] = schema.whole(1, 1)
+        required.append("chunk_length")
     absent = schema.Value("absent", lambda value: False)
-    form = schema.Fields(forms, required=["algorithm", "rate", "negatives_drawn"], others=absent)
+    form = schema.Fields(forms, required=required, others=absent)
     form.check(plan, "plan")
 
 

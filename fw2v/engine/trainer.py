@@ -119,6 +119,10 @@ class Trainer(abc.ABC):
         """Return the other matrices that a model file stores."""
         return {}
 
+    def readout(self) -> dict[str, Floats]:
+        """Return the matrices that are not trained, but say how `vectors` follow from those."""
+        return {}
+
     def finish(self) -> None:  # noqa: B027
         """Set the rows that training itself does not, once its last step is done."""
 

@@ -7,6 +7,7 @@ the columns, stop words and phrases. Version 1 has these members:
 |---|---|---|---|
 | A model | `vectors` | `counts` | any `corpora`, the digests of `corpora.py` |
 | Word2vec | `outputs` or `tree`; `inputs` if they are not the vectors | | any `centre` |
+| `-positional 1` | `inputs`, and those of `positional.py` | | |
 | Subwords | `ngrams`, which are not centred | each one's bucket, as `buckets` | `subwords` |
 | Items | `features` | `feature-rows`, `feature-starts` | `items`, with any `catalog` |
 | A language model | `inputs`; `hidden` and `outputs`, whose rows end in a bias | | |
@@ -35,6 +36,7 @@ from fw2v.formats.classifier import ClassifierParts
 from fw2v.formats.corpora import corpora_in, corpus_members
 from fw2v.formats.items import Catalog, Items, item_members
 from fw2v.formats.members import Members
+from fw2v.formats.positional import POSITIONS, positional_rows, positional_vectors
 from fw2v.formats.records import (
     CHECKPOINT,
     CLASSIFIER,
@@ -107,6 +109,10 @@ def _word2vec_fits(record: Word2vecRecord, words: int, size: int) -> bool:
     matrices = record.unverified_matrices
     rows_by_name = dict.fromkeys(MATRICES_BY_WORD, words)
     rows_by_name["features"] = len(record.catalog.features) if record.catalog else 0
+    if record.settings.get("positional"):
+        if not {*MATRICES_BY_WORD, POSITIONS} <= matrices.keys():
+            return False
+        rows_by_name |= positional_rows(record.settings, size)
     for name, matrix in matrices.items():
         # gensim's tree has no rows for keys that were added to its vectors alone.
         rows = min(len(matrix), words) if name == "tree" else rows_by_name.get(name)
@@ -259,7 +265,9 @@ def _with_vectors(
     if "composed" in matrices:  # They stand in place of the words' own rows.
         matrices["inputs"] = matrices.pop("composed")
     is_summed = common.report["model"] == GloveSettings.model or common.settings.get("add-context")
-    if is_summed or centre is not None:
+    if POSITIONS in matrices:
+        matrices["vectors"] = centred(words, positional_vectors(matrices), centre)
+    elif is_summed or centre is not None:
         inputs = whole(matrices["inputs"])
         total = inputs + whole(matrices["outputs"]) if is_summed else inputs
         matrices["vectors"] = centred(words, total, centre)
@@ -282,7 +290,7 @@ def _read_vectors(archive: Archive, common: ModelRecord) -> Stored:
     model_name = common.report.get("model")
     record = common
     if model_name == TrainSettings.model:
-        if not archive.words:
+        if not (archive.words or POSITIONS in matrices):
             matrices.pop("outputs", None)  # There is nothing to predict.
         items = Items.read(archive, common.rules.columns)
         record = Word2vecRecord.extending(

@@ -16,6 +16,7 @@ from fw2v.formats.classifier import ClassifierParts
 from fw2v.formats.corpora import Corpora, within_rows
 from fw2v.formats.cutting import features_of_first, first_attributes, first_notes, ngrams_of
 from fw2v.formats.items import Catalog, Items
+from fw2v.formats.positional import OF_POSITIONAL_MODEL
 from fw2v.settings.classifier import SupervisedSettings
 from fw2v.settings.models import NnlmSettings
 from fw2v.system.checked import LazyRows, Matrices, first
@@ -126,7 +127,7 @@ class Word2vecRecord(ModelRecord):
     """The record of skip-gram or CBOW, on words, items or nodes.
 
     :param matrices: The `outputs` and the `tree`, as far as the loss has them; the `inputs`, if
-        they are not the vectors; and the items' `features`.
+        they are not the vectors; the items' `features`; and those of `positional.py`.
     :param centre: What `-center 1` subtracted from every vector.
     :param items: What makes the model a recommender.
     """
@@ -149,6 +150,8 @@ class Word2vecRecord(ModelRecord):
         for name, matrix in self.unverified_matrices.items():
             if name in MATRICES_BY_WORD:
                 matrices[name] = first(matrix, len(words))
+            elif name in OF_POSITIONAL_MODEL:
+                matrices[name] = matrix
             elif name == "features" and self.catalog:
                 matrices[name] = matrix[features_of_first(self.catalog, len(words))]
         return Word2vecRecord.extending(

@@ -59,8 +59,10 @@ def log_sums(scores: Floats) -> Doubles:
 class Predictor:
     """Predicts the other words of a text, by the softmax over all words."""
 
-    def __init__(self, outputs: Floats) -> None:
+    def __init__(self, outputs: Floats, weights: Floats | None = None) -> None:
+        """Take the output vectors, and any `weights` of the dimensions of a context's mean."""
         self._outputs = outputs
+        self._weights = weights
         # An output vector that was never trained is zero, and would beat every negative score.
         self._untrained = np.flatnonzero(~outputs.any(axis=1))
 
@@ -74,6 +76,8 @@ class Predictor:
         """Return every word's score for each context, the context's own words included."""
         lengths = contexts.lengths
         means = contexts.sums(weights=1 / np.repeat(lengths, lengths))
+        if self._weights is not None:
+            means *= self._weights
         scores = self._products(means, out)
         scores[lengths == 0] = -np.inf
         return scores

@@ -16,7 +16,7 @@ from fw2v.settings.models import WeightSettings
 from fw2v.system.failures import Failures
 from fw2v.system.outputs import check_outputs, open_output
 from fw2v.system.streams import STANDARD
-from fw2v.weights import weight_at
+from fw2v.weights import LearnedWeights, weight_at
 
 _FORMATS = ("png", "svg", "pdf")
 _MAX_LABEL_LENGTH = 40
@@ -93,29 +93,65 @@ def with_figure(
     return result, failures
 
 
-def draw_weights(path: str, settings: WeightSettings) -> None:
-    """Plot the weight of each window position, as in the paper's Figure 5."""
+def _draw_fixed_weights(axes: Any, settings: WeightSettings) -> None:
     window = settings.window
     sigma2 = settings.sigma2
     positions = np.array([position for position in range(-window, window + 1) if position != 0])
     weights = weight_at(positions, settings)
-    curve = np.linspace(-window, window, 801)
+    axes.plot(positions, weights, "o", markersize=6 if window <= 30 else 2)
+    if window <= _MAX_LABELLED_WINDOW:
+        axes.set_xticks(range(-window, window + 1))
+        for position, weight in zip(positions, weights, strict=True):
+            axes.annotate(
+                f"{weight:.2f}",
+                xy=(position, weight),
+                xytext=(7 * np.sign(position), 7),
+                textcoords="offset points",
+                ha="center",
+            )
+    axes.set(
+        ylabel="Weight G(d)",
+        ylim=(0, 1.1),
+        title="No weights" if sigma2 is None else f"G(d) = exp(-d² / 2σ²), σ² = {sigma2:g}",
+    )
+
+
+def _draw_learned_weights(axes: Any, window: int, learned: LearnedWeights) -> None:
+    positions = np.arange(-window, window + 1)
+    means = np.where(positions == 0, np.nan, learned.means)  # The line breaks at the centre.
+    marker_size = 5 if window <= 30 else 2
+    axes.plot(
+        positions, means, "o-", color=COLOURS[0], markersize=marker_size, label="Learned mean"
+    )
+    axes.fill_between(
+        positions,
+        means - learned.spreads,
+        means + learned.spreads,
+        color=COLOURS[0],
+        alpha=0.15,
+        linewidth=0,
+        label="± one standard deviation\nover the dimensions",
+    )
+    axes.locator_params(axis="x", integer=True)
+    axes.set_ylim(bottom=min(0, axes.get_ylim()[0]))
+    axes.set(ylabel="Weight", title="The learned weight of each position")
+    axes.legend(frameon=False, loc="upper right")
+
+
+def draw_weights(
+    path: str, settings: WeightSettings, learned: LearnedWeights | None = None
+) -> None:
+    """Plot the weight of each window position, as in the paper's Figure 5.
+
+    :param learned: What a positional model has made of the weights of `settings`.
+    """
+    curve = np.linspace(-settings.window, settings.window, 801)
+    start = "1" if settings.sigma2 is None else f"a Gaussian, σ² = {settings.sigma2:g}"
     with drawing(path, inches=(PAGE_WIDTH, 4)) as axes:
-        axes.plot(curve, weight_at(curve, settings), color="0.6", linewidth=1)
-        axes.plot(positions, weights, "o", markersize=6 if window <= 30 else 2)
-        if window <= _MAX_LABELLED_WINDOW:
-            axes.set_xticks(range(-window, window + 1))
-            for position, weight in zip(positions, weights, strict=True):
-                axes.annotate(
-                    f"{weight:.2f}",
-                    xy=(position, weight),
-                    xytext=(7 * np.sign(position), 7),
-                    textcoords="offset points",
-                    ha="center",
-                )
-        axes.set(
-            xlabel="Position d, from the centre word",
-            ylabel="Weight G(d)",
-            ylim=(0, 1.1),
-            title="No weights" if sigma2 is None else f"G(d) = exp(-d² / 2σ²), σ² = {sigma2:g}",
-        )
+        fixed_weights = weight_at(curve, settings)
+        axes.plot(curve, fixed_weights, color="0.6", linewidth=1, label=f"Start: {start}")
+        axes.set(xlabel="Position d, from the centre word")
+        if learned:
+            _draw_learned_weights(axes, settings.window, learned)
+        else:
+            _draw_fixed_weights(axes, settings)

@@ -57,7 +57,7 @@ def check_health(
     """Warn of undertrained vectors, and return all the run's doubts for its report."""
     if vectors.centre is not None:
         # Centred vectors point apart whatever they have learned, so the uncentred ones are judged.
-        vectors = WordVectors(vectors.words, vectors.inputs, ModelRecord())
+        vectors = WordVectors(vectors.words, vectors.matrix + vectors.centre, ModelRecord())
     seen = np.flatnonzero(vocabulary.counts)
     word_rows = seen[:: math.ceil(len(seen) / _SAMPLED_WORDS)].tolist()
     token_rows = evenly_among_tokens(vocabulary.counts, _SAMPLED_WORDS).tolist()

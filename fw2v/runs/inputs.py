@@ -161,7 +161,12 @@ class Inputs:
         """Return the rows of `-init` for one model, if there is an `-init`."""
         if self.init is None:
             return None
-        return Pretrained(self.init, input_name(getattr(self.files, "init", "")), settings.size)
+        return Pretrained(
+            self.init,
+            name=input_name(getattr(self.files, "init", "")),
+            size=settings.size,
+            is_positional=getattr(settings, "positional", False),
+        )
 
     def read(self, tokens: Spool, settings: FitSettings) -> WordCounts:
         """Count the one corpus, and fill `tokens` with it."""

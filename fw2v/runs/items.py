@@ -20,7 +20,7 @@ from fw2v.tokens.spool import Spool
 
 def check_features(settings: TrainSettings, columns: list[str]) -> None:
     """Refuse the settings that cannot train items with these feature `columns`."""
-    for name in ("maxn", "softmax", "plain"):
+    for name in ("maxn", "softmax", "plain", "positional"):
         if columns and getattr(settings, name):
             raise SettingError(f"-item-features does not go with -{name}. Drop one.")
 

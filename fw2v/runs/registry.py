@@ -9,6 +9,7 @@ from fw2v.corpus.vocabulary import Vocabulary
 from fw2v.engine.cluster import Cluster
 from fw2v.errors import SettingError
 from fw2v.formats.items import kind_of_lines
+from fw2v.formats.positional import POSITIONS, context_vectors
 from fw2v.formats.records import (
     FASTTEXT,
     MODEL,
@@ -77,6 +78,10 @@ class _Word2vec(Recipe[TrainSettings, TrainFiles, Word2vecTrainer]):
             # Nothing is stored of a token without a row, so its count could never add up.
             chosen["min_count"] = 1
         lines = kind_of_lines(TEXT, columns)
+        if settings.positional and lines != TEXT:
+            raise SettingError(
+                "-positional 1 does not go with -group-by, as it learns the order of words in text."
+            )
         if settings.leaves_model_open and lines != TEXT:
             chosen["lines"] = lines
         return chosen
@@ -99,12 +104,20 @@ class _Word2vec(Recipe[TrainSettings, TrainFiles, Word2vecTrainer]):
     def settings_of_init(self, init: WordVectors) -> dict[str, Any]:
         record = init.record
         settings = super().settings_of_init(init)
+        if self.settings.positional:
+            settings.pop("maxn", None)  # It takes the words' composed vectors, and no n-grams.
+        of_any_vectors = dict(settings)
         if record.file_format is MODEL:
             settings["center"] = init.centre is not None
             settings["add_context"] = bool(record.settings.get("add-context"))
         if not isinstance(record, Word2vecRecord):
-            return settings
-        settings = self.settings.carried_on({"lines": TEXT} | record.settings) | settings
+            return of_any_vectors if self.settings.positional else settings
+        carried = self.settings.carried_on({"lines": TEXT} | record.settings)
+        is_positional = self.settings.filled(carried, Origin.STORED).positional
+        if is_positional != (POSITIONS in record.matrices):
+            # Only the vectors carry over to the other model, and those are finished.
+            return carried | of_any_vectors
+        settings = carried | settings
         is_earlier = not record.corpora and record.rules.version <= _EARLIER_TEXT_RULES
         if record.items and is_earlier and settings.get("min_count") == _EARLIER_MIN_COUNT_OF_ITEMS:
             # Its rare items used to add up from day to day, and would now never get in.
@@ -186,8 +199,14 @@ class _Word2vec(Recipe[TrainSettings, TrainFiles, Word2vecTrainer]):
             yield Output(files.output, f"{len(vectors):,} word classes", write)
         yield from super().outputs(trainer, vectors, files)
         if files.save_context:
-            context = Stored(vectors.words, vectors.trained_matrices["outputs"], ModelRecord())
-            yield self._export(files.save_context, "the output vectors", context, files)
+            matrices = vectors.trained_matrices
+            rows = matrices["outputs"]
+            what = "the output vectors"
+            if POSITIONS in matrices:  # Its output vectors are the result.
+                rows = context_vectors(matrices, vectors.record.settings)
+                what = "the context vectors"
+            context = Stored(vectors.words, rows, ModelRecord())
+            yield self._export(files.save_context, what, context, files)
 
 
 class _Glove(Recipe[GloveSettings, RunFiles, GloveTrainer]):

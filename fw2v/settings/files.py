@@ -225,7 +225,9 @@ class TrainFiles(ItemFiles, InitFiles):
     """The files that word2vec reads and writes."""
 
     classes: int = setting(0, whole(0, MAX_COUNT), "Write N word classes instead of the vectors.")
-    save_context: str | None = setting(None, OUTPUT, "Also write the output vectors.")
+    save_context: str | None = setting(
+        None, OUTPUT, "Also write the output vectors, or a positional model's weighted inputs."
+    )
     mpi: bool = setting(False, SWITCH, "Train one model across the ranks of mpiexec or srun.")
 
 

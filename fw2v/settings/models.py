@@ -1,10 +1,18 @@
 """The settings of each model, and the presets."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any, ClassVar
 
 from fw2v.errors import SettingError
-from fw2v.settings.declared import Declared, Effect, Origin, by_name, setting, with_default
+from fw2v.settings.declared import (
+    Declared,
+    Effect,
+    Origin,
+    as_typed,
+    by_name,
+    setting,
+    with_default,
+)
 from fw2v.settings.graph import WALK_FLAGS, WalkSettings
 from fw2v.settings.rules import (
     MAX_COUNT,
@@ -34,7 +42,34 @@ _EFFORT = ["iter", "alpha", "alpha_count", "sample", "score_shift", "shuffle_lin
 # These are chosen only under fast, auto and best, or for lines that are not text.
 _MODEL = ["window", "sigma2", "negative", "ns_exponent"]
 # Whoever gives one of these has a model in mind, so -group-by chooses none.
-_ARCHITECTURE = {*_MODEL, "cbow", "hs", "softmax", "shrink_window", "fuzzy_update", "plain", "maxn"}
+_ARCHITECTURE = {
+    *_MODEL,
+    "cbow",
+    "positional",
+    "hs",
+    "softmax",
+    "shrink_window",
+    "fuzzy_update",
+    "plain",
+    "maxn",
+}
+# A positional model needs these values. Each comes with the reason, for a message.
+_OF_POSITIONAL = {
+    "cbow": (True, "it is a kind of CBOW"),
+    "shrink_window": (False, "it learns the weights of a fixed window"),
+    "hs": (False, "its result is the output vectors of negative sampling"),
+    "softmax": (False, "its result is the output vectors of negative sampling"),
+    "maxn": (0, "its result is the output vectors, which have no n-grams"),
+    "plain": (False, "the plain kernel is the paper's skip-gram"),
+    "share_negatives": (True, "its centres always share their noise words"),
+    "fuzzy_update": ("input", "its weights act in the hidden vector"),
+    "graph": (False, "it learns the order of words in text"),
+    "lines": ("text", "it learns the order of words in text"),
+}
+# Whoever gives one of these has another model in mind, so no preset chooses a positional one.
+_NOT_POSITIONAL = {"cbow", "sigma2", "hs", "softmax", "plain", "maxn"}
+# The same holds for these, as skip-gram's values would not suit it.
+_RATES = {"alpha", "alpha_count", "score_shift"}
 # An update does not take these over: they describe one run, or come with the n-grams or the rules.
 _OF_ONE_RUN = {
     "preset",
@@ -56,6 +91,14 @@ _DEPENDENT = {
     "alpha": ["alpha_count", "min_alpha"],
     "cbow": ["alpha", "alpha_count", "min_alpha"],
     "maxn": ["alpha_count", "softmax"],
+    "positional": [
+        *_EFFORT,
+        *_MODEL,
+        *_OF_POSITIONAL.keys() - {"lines", "graph"},
+        "min_alpha",
+        "add_context",
+        "center",
+    ],
     "hs": ["alpha_count", "score_shift", "softmax", "negative"],
     "softmax": ["alpha_count", "score_shift", "hs", "negative"],
     "graph": [*WALK_FLAGS, "lines", "min_count"],
@@ -134,7 +177,7 @@ class TrainSettings(FitSettings, WeightSettings):
         None,
         optional(choice(*PRESETS), "none"),
         "The budget by which flags that are not given are chosen from the corpus's counts. none "
-        "chooses only how hard to train; fast, auto and best also the window, the weights and the "
+        "chooses only how hard to train; fast, auto and best also the model, its window and its "
         "noise. classic chooses nothing, and has the C tool's rates.",
         shown="none",
         effect=Effect.INDIRECT,
@@ -174,6 +217,13 @@ class TrainSettings(FitSettings, WeightSettings):
         shown="chosen; classic has 0.001",
     )
     cbow: bool = setting(False, SWITCH, "Predict a word from its context's mean; 0 is skip-gram.")
+    positional: bool = setting(
+        False,
+        SWITCH,
+        "CBOW that learns a weight for each offset and dimension, starting from the fuzzy weight. "
+        "The result is the output vectors.",
+        shown="0; fast, auto and best choose it for a large text",
+    )
     negative: int = setting(5, whole(0, MAX_NEGATIVES), "Negative samples for each prediction.")
     hs: bool = setting(False, SWITCH, "Hierarchical softmax; alone with -negative 0.")
     softmax: bool = setting(False, SWITCH, "The full softmax, in place of -negative and -hs.")
@@ -204,7 +254,13 @@ class TrainSettings(FitSettings, WeightSettings):
         "Shuffle the lines, and not only blocks of them.",
         shown="chosen; classic has 0",
     )
-    add_context: bool = setting(False, SWITCH, "Add each word's output vector to its input vector.")
+    add_context: bool = setting(
+        False,
+        SWITCH,
+        "Add each word's output vector to its input vector. A positional model adds a share of "
+        "the input vector to the output vector.",
+        shown="0; fast, auto and best choose it with -positional 1",
+    )
     center: bool = setting(
         False, SWITCH, "Subtract the mean vector, so that fewer rare words are near common ones."
     )
@@ -239,8 +295,20 @@ class TrainSettings(FitSettings, WeightSettings):
         self._derive("bucket", _USUAL_BUCKETS[self.hash])
         if (self.min_alpha or 0) > self.alpha:
             raise SettingError("-min-alpha is the last learning rate, and cannot be above -alpha.")
+        self._check_positional()
         self._check_subwords()
         self._check_loss()
+
+    def _check_positional(self) -> None:
+        if not self.positional:
+            return
+        for name, (needed, reason) in _OF_POSITIONAL.items():
+            value = getattr(self, name)
+            if value != needed:
+                pair = as_typed({name: value})
+                raise SettingError(f"-positional 1 does not go with {pair}, as {reason}.")
+        if not self.negative:
+            raise SettingError("-positional 1 needs noise words. Raise -negative above 0.")
 
     def _check_subwords(self) -> None:
         if 0 < self.maxn < self.minn:
@@ -261,7 +329,9 @@ class TrainSettings(FitSettings, WeightSettings):
             raise SettingError("-softmax 1 takes the place of -hs 1. Choose one.")
         if not (self.has_outputs or self.hs):
             raise SettingError("-negative 0 alone trains nothing. Add -hs 1 or -softmax 1.")
-        if self.add_context and (self.freeze or not self.has_outputs):
+        # A positional model's vectors can stay as they are, which its trainer checks.
+        would_thaw = self.freeze and not self.positional
+        if self.add_context and (would_thaw or not self.has_outputs):
             cause = "-freeze 1 keeps vectors as they are" if self.freeze else "a tree has none"
             raise SettingError(f"Output vectors cannot be added, as {cause}. Use -add-context 0.")
 
@@ -271,6 +341,9 @@ class TrainSettings(FitSettings, WeightSettings):
             defaults["lines"] = WALKS
         if self.preset == CLASSIC:
             defaults["tokenize"] = "none"
+        if self.positional:
+            defaults["cbow"] = True
+            defaults["shrink_window"] = False
         return defaults
 
     def undecided(self) -> list[str]:
@@ -279,12 +352,27 @@ class TrainSettings(FitSettings, WeightSettings):
         names = list(_EFFORT)
         if self.lines in (BASKETS, SESSIONS) or (self.lines == WALKS and self.leaves_model_open):
             names += [*_MODEL, "cbow"]
-        elif self.preset:
+        elif self.preset and (self.positional or self._may_be_positional):
+            names += ["positional", "add_context", *_MODEL]
+        elif self.preset or self.positional:
             names += _MODEL
         if not self.is_open("alpha"):
             # As in the C tool, a rate that the user names is the rate of every row.
             names.remove("alpha_count")
         return [name for name in names if self.is_open(name)]
+
+    @property
+    def _may_be_positional(self) -> bool:
+        """Whether no other setting keeps a preset from choosing `-positional 1`."""
+        if "positional" in self._omitted or not self.is_open("positional"):
+            return False
+        if any(self.origin(name) >= Origin.STORED for name in _NOT_POSITIONAL):
+            return False
+        suits = all(
+            self.is_open(name) or getattr(self, name) == needed
+            for name, (needed, _) in _OF_POSITIONAL.items()
+        )
+        return suits and self.negative > 0 and all(map(self.is_open, _RATES))
 
     @property
     def leaves_model_open(self) -> bool:
@@ -299,8 +387,13 @@ class TrainSettings(FitSettings, WeightSettings):
         for name, value in self.given().items():
             if name in ("alpha", "preset") or value != earlier.get(name, 0):
                 dropped.update(_DEPENDENT.get(name, ()))
-        if earlier.get("negative"):
-            # Only -negative 0 depends on another loss, so any other number is kept.
+        rules_out_positional = any(
+            self.given().get(name, needed) != needed for name, (needed, _) in _OF_POSITIONAL.items()
+        )
+        if earlier.get("positional") and rules_out_positional:
+            dropped.update(["positional", *_DEPENDENT["positional"]])
+        if earlier.get("negative") and "window" not in dropped:
+            # Only -negative 0 depends on another loss, so the same model keeps any other number.
             dropped.discard("negative")
         return {name: value for name, value in earlier.items() if name not in dropped}
 
@@ -331,7 +424,13 @@ class ComparisonSettings(TrainSettings):
     They take no graph, as its walks are no sample of independent texts.
     """
 
-    _omitted = WALK_FLAGS
+    _omitted: ClassVar[Collection[str]] = WALK_FLAGS
+
+
+class ContrastSettings(ComparisonSettings):
+    """The settings of `drift` and `axis`, whose tests were calibrated on skip-gram and CBOW."""
+
+    _omitted = (*WALK_FLAGS, "positional")
 
 
 class GloveSettings(FitSettings, WeightSettings):

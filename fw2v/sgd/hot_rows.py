@@ -53,6 +53,10 @@ class ThreadRows(NamedTuple):
         capacity = min(max_rows, len(self.shared), max_rows * block_length // _FULL_BLOCK)
         return ThreadRows.of(self.shared, capacity)
 
+    def all_copied(self) -> "ThreadRows":
+        """Return a view with fresh copies of as many of the first rows as there is space for."""
+        return self.with_copies(np.full(len(self.local), np.inf))
+
     def with_copies(self, uses: Doubles, hot_last: bool = False) -> "ThreadRows":
         """Return a view with fresh copies of the hot rows whose `uses` so far are enough.
 

@@ -43,6 +43,12 @@ class Noise(NamedTuple):
         return cls(table=table, negatives=negatives, draws=draws, stride=1, lag=min(lag, _MAX_LAG))
 
     @classmethod
+    def twice(cls, table: Thresholds, negatives: int, draws: int) -> "Noise":
+        """Use each of an even number of `draws` in two batches, which lie some way apart."""
+        stride = draws // 2
+        return cls(table=table, negatives=negatives, draws=draws, stride=stride, lag=stride + 1)
+
+    @classmethod
     def fresh(cls, table: Thresholds, negatives: int) -> "Noise":
         """Give every batch new draws."""
         return cls(table=table, negatives=negatives, draws=negatives, stride=negatives, lag=1)
@@ -139,10 +145,10 @@ def _list_path(targets: Targets, slot: int, logistic: LogisticLoss, word: int) -
 
 
 @macro
-def _list_centres_and_noise(
+def _list_noise(
     targets: Targets, slot: int, logistic: LogisticLoss, centres: Ids, batch: int, key: int
 ) -> int:
-    """List the centres and then their noise words from `slot` on, and return the next free slot."""
+    """List the centres' noise words from `slot` on, and return the next free slot."""
     noise = logistic.noise
     # The comparison spares a slow division in all but the rare stream that starts again.
     start = (batch if batch < noise.period else batch % noise.period) * noise.stride
@@ -150,9 +156,6 @@ def _list_centres_and_noise(
         draw_noise(noise.table, key, start, targets.draws)
         targets.draw_range[0] = start
         targets.draw_range[1] = start + len(targets.draws)
-    for word in centres:
-        _put_word(targets, slot, logistic, word, label=1)
-        slot += 1
     # The draws together weigh as much as -negative samples. Each is dropped if it equals one of
     # the centres, taken in rotation, so that on average a centre is not its own negative.
     label = -noise.negatives / noise.draws
@@ -167,6 +170,20 @@ def _list_centres_and_noise(
 
 
 @helper
+def first_slot(targets: Targets, batch: int) -> int:
+    """Return where the targets of batch number `batch` start. Odd ones use the second list."""
+    return (batch & 1) * (len(targets.rows) >> 1)
+
+
+@helper
+def list_noise(
+    targets: Targets, batch: int, centres: Ids, logistic: LogisticLoss, key: int
+) -> None:
+    """List only the noise words of batch number `batch`, which must fill whole tiles."""
+    _list_noise(targets, first_slot(targets, batch), logistic, centres, batch, key)
+
+
+@helper
 def list_targets(
     targets: Targets, batch: int, centres: Ids, logistic: LogisticLoss, key: int, blank: Floats
 ) -> tuple[int, int]:
@@ -175,12 +192,15 @@ def list_targets(
     The slots are a range of whole tiles. Empty ones point at `blank` rows, one each, so that no
     store waits for another.
     """
-    first = (batch & 1) * (len(targets.rows) >> 1)  # Odd batches use the second of the two lists.
+    first = first_slot(targets, batch)
     filled = first
     if len(logistic.paths.turns):
         filled = _list_path(targets, filled, logistic, centres[0])
     if logistic.noise.draws:
-        filled = _list_centres_and_noise(targets, filled, logistic, centres, batch, key)
+        for word in centres:
+            _put_word(targets, filled, logistic, word, label=1)
+            filled += 1
+        filled = _list_noise(targets, filled, logistic, centres, batch, key)
     stop = (filled + TILE - 1) // TILE * TILE
     for slot in range(filled, stop):
         _put(targets, slot, address(blank, slot - filled), label=0)

@@ -288,6 +288,20 @@ def _zero_if_confident(odds_against: Any, min_odds: np.float32 | None) -> Any:
 
 
 @helper
+def logistic_errors(scores: Any, label: Any, min_odds: np.float32 | None) -> tuple[Any, Any, Any]:
+    """Return label - output in each lane, with the label's sign and the inverse of its likelihood.
+
+    :param label: The sign s times the target's weight, which also scales the error.
+    """
+    sign = clip(label * _SIGN_SCALE, 1)
+    odds_against = exp2(clip(scores * (sign * -LOG2_E), _MAX_EXPONENT))
+    inverse_likelihood = 1 + odds_against  # equation (3): this is 1 / sigmoid(s x·o)
+    odds = _zero_if_confident(odds_against, min_odds)
+    errors = label * odds / inverse_likelihood  # label - output, of equation (4)
+    return errors, sign, inverse_likelihood
+
+
+@helper
 def update(
     batch: Batch,
     count: int,
@@ -321,11 +335,7 @@ def update(
         scores = load(scores_at, i * TARGET_LANES, ERROR_LANES) - shift
         # If the batch has no input i + 1, labels of 0 give its lanes no error and no loss.
         label = labels if NEON else side_by_side(labels, labels * np.float32(i + 1 < count))
-        sign = clip(label * _SIGN_SCALE, 1)
-        odds_against = exp2(clip(scores * (sign * -LOG2_E), _MAX_EXPONENT))
-        inverse_likelihood = 1 + odds_against  # equation (3): this is 1 / sigmoid(s x·o)
-        odds = _zero_if_confident(odds_against, batch.min_odds)
-        errors = label * odds / inverse_likelihood  # label - output, of equation (4)
+        errors, sign, inverse_likelihood = logistic_errors(scores, label, batch.min_odds)
         set_errors(batch, i, errors, multipliers)
         pairs = load(address(batch.inputs.pairs, i), 0, ERROR_LANES) * label * sign
         loss += pairs * log(inverse_likelihood)

@@ -19,7 +19,7 @@ class Budget(NamedTuple):
 
     :param epochs: The factor on the default's number of epochs.
     :param window: The window in a large corpus.
-    :param negatives: With the two centres of a window group, these fill whole tiles.
+    :param negatives: These fill whole tiles, in skip-gram with the two centres of a window group.
     :param alpha_count: The factor on the default's `-alpha-count`.
     :param sample: The factor on the default's `-sample`.
     """
@@ -52,6 +52,17 @@ BUDGETS = {
     "best": Budget(epochs=2.5, window=9, negatives=16, alpha_count=0.6),
 }
 
+# A positional model learns far more from an epoch.
+POSITIONAL_BUDGETS = {
+    "fast": Budget(epochs=0.27, window=6, negatives=5, sample=0.5),
+    None: Budget(epochs=0.5, window=8, negatives=5),
+    "auto": Budget(epochs=0.75, window=11, negatives=5),
+    "best": Budget(epochs=1.2, window=15, negatives=8),
+}
+_FEWEST_POSITIONAL_TOKENS = 3e6  # With fewer, skip-gram rates pairs of rare words better.
+_POSITIONAL_RATE = 0.1  # This is the rate of a single epoch, and more epochs get less.
+_POSITIONAL_ALPHA_COUNT = 2500
+
 _LARGE = 20e6  # For this many tokens, the classic number of epochs is enough.
 _SPARSE = 2.5e6  # With fewer tokens, a word needs wider windows to meet enough others.
 _CLASSIC_EPOCHS = 5
@@ -64,6 +75,7 @@ _LEAST_SAMPLE = 1e-4
 _CLASSIC_SAMPLE = 1e-3
 _FEW_WORDS = 1000  # Among so few words, nearly every pair occurs.
 _NOVEL = 1  # Scores are shifted in a corpus that has at least this novelty.
+_NOVELTY_OF_LANGUAGE = 2
 _MOST_SHUFFLED_TOKENS = 100e6
 _WIDEST_SHUFFLED_WINDOW = 50
 
@@ -91,16 +103,32 @@ def _rounded(value: float) -> float:
     return float(f"{value:.2g}")
 
 
+def _budget(settings: TrainSettings) -> Budget:
+    return (POSITIONAL_BUDGETS if settings.positional else BUDGETS)[settings.preset]
+
+
 def _novelty(vocabulary: Vocabulary) -> float:
     """Return how fast new words keep coming: 10 to 20 in text of any size, and less among items."""
     return float(vocabulary.distinct**1.5 / vocabulary.tokens)
 
 
-def _window(budget: Budget, tokens: int) -> int:
-    """Return the budget's window, which an ample budget widens in a small corpus."""
-    if not budget.is_ample:
+def _window(settings: TrainSettings, tokens: int) -> int:
+    """Return the budget's window, which an ample budget widens for skip-gram in a small corpus."""
+    budget = _budget(settings)
+    if settings.positional or not budget.is_ample:
         return budget.window
     return budget.window + round(10 / (1 + tokens / _SPARSE))
+
+
+def _noise_exponent(settings: TrainSettings, epochs: int) -> float:
+    """Return `-ns-exponent`.
+
+    Each epoch draws rare words nearer to the common ones that they occur with. A lower exponent
+    makes them noise more often, and so keeps them from crowding those words' neighbours.
+    """
+    if settings.positional:
+        return _rounded(0.35 + 0.25 / epochs)
+    return 0.5 if _budget(settings).is_ample else 0.75
 
 
 def _has_row_rates(settings: TrainSettings, has_init: bool) -> bool:
@@ -109,20 +137,22 @@ def _has_row_rates(settings: TrainSettings, has_init: bool) -> bool:
         return settings.alpha_count > 0
     if settings.maxn:
         return False  # N-grams learn from frequent words, so those must keep their rate.
-    if has_init and not settings.score_shift:
+    if has_init and not (settings.score_shift or settings.positional):
         return False  # Only a model of -init that has a shift was trained by row, and goes on so.
     return settings.takes_row_rates
 
 
 def _epochs(settings: TrainSettings, vocabulary: Vocabulary, by_row: bool, has_init: bool) -> int:
     """Return the epochs that the budget affords, or fewer if more would only fit noise."""
-    budget = BUDGETS[settings.preset]
+    budget = _budget(settings)
     usual: float = _CLASSIC_EPOCHS
     # More epochs would make the vectors of -init drift, the more so the smaller the corpus.
     if not has_init:
         exponent = 0.4 if vocabulary.tokens < _LARGE else 0.2
         usual *= (_LARGE / vocabulary.tokens) ** exponent
     affordable = budget.epochs * min(usual, _MOST_EPOCHS)
+    if settings.positional:
+        return max(round(affordable), 1)
     if not by_row:
         affordable *= _SHARE_AT_ONE_RATE
     # A text has much to teach. A few items are soon learned.
@@ -134,7 +164,9 @@ def _epochs(settings: TrainSettings, vocabulary: Vocabulary, by_row: bool, has_i
 def _rate(settings: TrainSettings, epochs: int, window: int, by_row: bool, has_init: bool) -> float:
     """Return `-alpha`. Until it is chosen, `settings` hold the classic rate."""
     rate = settings.alpha
-    if by_row and BUDGETS[settings.preset].is_ample and not settings.cbow:
+    if settings.positional:
+        rate = _rounded(_POSITIONAL_RATE * epochs**-0.4)
+    elif by_row and BUDGETS[settings.preset].is_ample and not settings.cbow:
         highest = highest_group_rate(min(window, 20))
         rate = min(rate, math.floor(1000 * highest) / 1000)
     elif settings.maxn and not has_init:
@@ -146,6 +178,8 @@ def _alpha_count(
     settings: TrainSettings, vocabulary: Vocabulary, epochs: int, window: int, rate: float
 ) -> float:
     """Return `-alpha-count`. More epochs and pairs are more steps, so each can be shorter."""
+    if settings.positional:
+        return _POSITIONAL_ALPHA_COUNT
     others_in_line = max(vocabulary.tokens / vocabulary.lines - 1, 1)
     pairs_per_token = min(window + 1, others_in_line)
     budget = BUDGETS[settings.preset]
@@ -164,7 +198,7 @@ def _sample(settings: TrainSettings, vocabulary: Vocabulary, has_init: bool) -> 
         sample = _CLASSIC_SAMPLE
     else:
         usual = np.clip(_SAMPLED_COUNT / vocabulary.tokens, _LEAST_SAMPLE, _CLASSIC_SAMPLE)
-        sample = BUDGETS[settings.preset].sample * usual
+        sample = _budget(settings).sample * usual
         if settings.lines == WALKS:
             sample = max(sample, _LEAST_WALK_SAMPLE)
     # Only words far above the mean frequency are thinned, so a small vocabulary stays whole.
@@ -183,7 +217,8 @@ def _score_shift(settings: TrainSettings, vocabulary: Vocabulary, negatives: int
     if not gains:
         return 0.0
     # With k negatives, unrelated words score -log k, and less where most pairs never occur.
-    return _rounded((math.log(max(negatives, 1)) + 1.4) * words / (words + _FEW_WORDS))
+    beyond = 1.0 if settings.positional else 1.4
+    return _rounded((math.log(max(negatives, 1)) + beyond) * words / (words + _FEW_WORDS))
 
 
 def _for_items(settings: TrainSettings, vocabulary: Vocabulary) -> dict[str, Any]:
@@ -238,13 +273,34 @@ def _for_walks(settings: TrainSettings, vocabulary: Vocabulary, spool: Spool) ->
     }
 
 
-def _for_lines(settings: TrainSettings, vocabulary: Vocabulary, spool: Spool) -> dict[str, Any]:
-    """Return the settings that suit what the lines hold, if that is not text."""
+def _for_text(settings: TrainSettings, vocabulary: Vocabulary, has_init: bool) -> dict[str, Any]:
+    """Return whether a preset is to train a positional model."""
+    positional = settings.positional
+    if "positional" in settings.undecided():
+        positional = not has_init and _suits_positional(vocabulary)
+    return {"positional": positional, "add_context": positional and not has_init}
+
+
+def _suits_positional(vocabulary: Vocabulary) -> bool:
+    """Return whether a corpus is enough text for a positional model to beat skip-gram.
+
+    Lines of ids bring few new words, and their order may mean nothing.
+    """
+    if vocabulary.items or vocabulary.catalog:
+        return False
+    is_language = _novelty(vocabulary) >= _NOVELTY_OF_LANGUAGE
+    return vocabulary.tokens >= _FEWEST_POSITIONAL_TOKENS and is_language
+
+
+def _for_lines(
+    settings: TrainSettings, vocabulary: Vocabulary, spool: Spool, has_init: bool
+) -> dict[str, Any]:
+    """Return the settings that suit what the lines hold."""
     if settings.lines in _ITEM_MODELS:
         return _for_items(settings, vocabulary)
     if settings.lines == WALKS:
         return _for_walks(settings, vocabulary, spool)
-    return {}
+    return _for_text(settings, vocabulary, has_init)
 
 
 def choose(
@@ -255,11 +311,11 @@ def choose(
     :param spool: The corpus, as the ids of `vocabulary`.
     :param has_init: Whether the run starts from the vectors of `-init`.
     """
-    suited = _for_lines(settings, vocabulary, spool)
+    suited = _for_lines(settings, vocabulary, spool, has_init)
     chosen = {name: value for name, value in suited.items() if name in settings.undecided()}
     settings = settings.filled(chosen, Origin.CHOSEN)
     undecided = settings.undecided()
-    budget = BUDGETS[settings.preset]
+    budget = _budget(settings)
 
     def decide(name: str, value: Any) -> Any:
         """Choose `value` if the setting is undecided, and return the value that then holds."""
@@ -267,13 +323,13 @@ def choose(
             chosen[name] = value
         return chosen.get(name, getattr(settings, name))
 
-    window = decide("window", _window(budget, vocabulary.tokens))
+    window = decide("window", _window(settings, vocabulary.tokens))
     decide("sigma2", _rounded(0.45 * window**2))
     negatives = decide("negative", budget.negatives)
-    decide("ns_exponent", 0.5 if budget.is_ample else 0.75)
 
     by_row = _has_row_rates(settings, has_init)
     epochs = decide("iter", _epochs(settings, vocabulary, by_row=by_row, has_init=has_init))
+    decide("ns_exponent", _noise_exponent(settings, epochs))
     rate = decide("alpha", _rate(settings, epochs, window, by_row=by_row, has_init=has_init))
     alpha_count = _alpha_count(settings, vocabulary, epochs=epochs, window=window, rate=rate)
     decide("alpha_count", alpha_count if by_row else 0.0)
@@ -282,5 +338,7 @@ def choose(
 
     # Shuffling takes time and a second copy on disk, and cuts very long lines.
     is_cheap = vocabulary.tokens <= _MOST_SHUFFLED_TOKENS and window <= _WIDEST_SHUFFLED_WINDOW
-    decide("shuffle_lines", is_cheap and budget.epochs >= 1)
+    # A positional model takes few, long steps, and so loses several points in a text's own order.
+    gains_enough = budget.epochs >= 1 or settings.positional
+    decide("shuffle_lines", is_cheap and gains_enough)
     return chosen

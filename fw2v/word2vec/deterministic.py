@@ -10,6 +10,7 @@ from fw2v.compute.random import random_key, shuffled
 from fw2v.kernels import Segment, longest_piece
 from fw2v.sgd.architectures import Architecture
 from fw2v.sgd.hot_rows import MAX_MERGE_NORM, SHARDS, ThreadRows
+from fw2v.sgd.positional import Chunk
 from fw2v.sgd.targets import LogisticLoss, Targets
 from fw2v.sgd.windows import Windows
 from fw2v.sgd.working_set import SubwordRows, WorkingSet
@@ -21,6 +22,7 @@ from fw2v.word2vec.deterministic_kernels import (
     RATES,
     TURN,
     PoolState,
+    PositionalParts,
     Workspace,
     train_together,
 )
@@ -96,6 +98,10 @@ class DeterministicPool:
             Copies.allocate(logistic.outputs.shared, max_rows=centres + noise_words),
             Copies.allocate(logistic.tree.shared, max_rows=centres * logistic.paths.depth),
         )
+        self._positional_by_thread: dict[int, PositionalParts] = {}
+        if parameters.positions:
+            weights = parameters.positions.weights.shared
+            self._weight_copies = Copies.allocate(weights, max_rows=len(weights))
         self._state = PoolState(
             architecture=architecture,
             logistic=logistic,
@@ -125,6 +131,13 @@ class DeterministicPool:
             batch=self._parameters.new_batch(),
             targets=Targets.allocate(state.logistic),
         )
+        if positions := self._parameters.positions:
+            self._positional_by_thread[thread] = PositionalParts(
+                positions=positions,
+                copies=self._weight_copies,
+                offsets=np.arange(len(positions.weights.shared), dtype=np.int32),
+                chunk=Chunk.allocate(positions, workspace.batch.width),
+            )
         arrays = state.windows[thread]
         windows = Windows(
             words=arrays[0], firsts=arrays[1], lasts=arrays[2], inputs=arrays[state.inputs_at]
@@ -141,11 +154,13 @@ class DeterministicPool:
             subword_rows = self._subword_rows._replace(multipliers=multipliers.ngrams)
             input_multipliers = self._working_set.multipliers
         architecture = self._state.architecture._replace(multipliers=input_multipliers)
+        logistic = multipliers.applied_to(self._state.logistic)
         return train_together(
-            pool=self._state._replace(architecture=architecture),
+            pool=self._state._replace(architecture=architecture, logistic=logistic),
             workspace=workspace,
             subword_rows=subword_rows,
             working_set=self._working_set,
+            positional=self._positional_by_thread.get(workspace.thread),
             multipliers=multipliers.words,
             step=step,
             # The usual ceiling falls as other threads finish, so it would depend on timing.

@@ -4,8 +4,8 @@ The thread that took a block leads it, once the block before has ended. It cuts 
 rounds, and opens each phase of a round as SHARDS tasks. No task reads what another of its phase
 writes, so any thread may run any. Threads that wait for their own block's turn run them too.
 
-Without subwords, `subword_rows` and `working_set` are None. Numba then compiles a kernel that has
-none of the branches which use them.
+Without subwords, `subword_rows` and `working_set` are None, and so is `positional` in any other
+model. Numba then compiles a kernel that has none of the branches which use them.
 """
 
 from typing import NamedTuple
@@ -13,9 +13,11 @@ from typing import NamedTuple
 from fw2v.compute.addresses import address
 from fw2v.compute.atomics import atomic_add, atomic_load, compare_and_increment, yield_thread
 from fw2v.compute.jit import helper, kernel
-from fw2v.kernels import Segment, count_pieces, piece_of, train_logistic
+from fw2v.kernels import Segment, count_pieces, piece_of, train_logistic, train_positional
 from fw2v.sgd.architectures import Architecture
 from fw2v.sgd.hot_rows import SHARDS
+from fw2v.sgd.positional import Chunk, Positions
+from fw2v.sgd.shared_noise import count_groups
 from fw2v.sgd.targets import ENDLESS, LogisticLoss, Noise, Targets
 from fw2v.sgd.update import Batch
 from fw2v.sgd.windows import Windows, span
@@ -88,8 +90,19 @@ class Workspace(NamedTuple):
     targets: Targets
 
 
+class PositionalParts(NamedTuple):
+    """What a positional model adds to the pool's state, and to one thread's workspace."""
+
+    positions: Positions
+    copies: Copies  # of the weights
+    offsets: Ids  # the number of each of their rows
+    chunk: Chunk
+
+
 @helper
-def _shard_segment(pool: PoolState, shard: int) -> tuple[Segment, Noise]:
+def _shard_segment(
+    pool: PoolState, positional: PositionalParts | None, shard: int
+) -> tuple[Segment, Noise]:
     """Return a shard's part of the current round, and its noise stream."""
     job = pool.job
     arrays = pool.windows[job[_THREAD]]
@@ -106,7 +119,10 @@ def _shard_segment(pool: PoolState, shard: int) -> tuple[Segment, Noise]:
         ceiling=pool.rates[CEILING:],
     )
     segment = piece_of(whole_round, shard, SHARDS)
-    window_groups = -(-(segment.stop - segment.start) // pool.logistic.group)
+    centres = segment.stop - segment.start
+    window_groups = -(-centres // pool.logistic.group)
+    if positional is not None:
+        window_groups = count_groups(centres)
     # The stream repeats, so that a shard can mark every word of it before it trains.
     endless = pool.logistic.noise
     noise = Noise(
@@ -121,12 +137,14 @@ def _shard_segment(pool: PoolState, shard: int) -> tuple[Segment, Noise]:
 
 
 @helper
-def _mark(pool: PoolState, workspace: Workspace, shard: int) -> None:
+def _mark(
+    pool: PoolState, workspace: Workspace, positional: PositionalParts | None, shard: int
+) -> None:
     """Mark every row that the shard may touch in this round."""
     for copies in pool.copies:
         shards.clear_marks(copies, shard)
     inputs, outputs, tree = pool.copies
-    segment, noise = _shard_segment(pool, shard)
+    segment, noise = _shard_segment(pool, positional, shard)
     first, stop = span(segment.windows, segment.start, segment.stop)
     centres = segment.windows.words[segment.start : segment.stop]
     shards.mark_rows(inputs, shard, segment.windows.inputs[first:stop])
@@ -135,29 +153,47 @@ def _mark(pool: PoolState, workspace: Workspace, shard: int) -> None:
     if noise.draws and len(centres):
         shards.mark_rows(outputs, shard, centres)
         shards.mark_noise(outputs, shard, noise, key=segment.key, draws=workspace.targets.draws)
+    if positional is not None:
+        shards.clear_marks(positional.copies, shard)
+        shards.mark_rows(positional.copies, shard, positional.offsets)
 
 
 @helper
-def _train(pool: PoolState, workspace: Workspace, shard: int) -> None:
+def _train(
+    pool: PoolState, workspace: Workspace, positional: PositionalParts | None, shard: int
+) -> None:
     """Train the shard's part of the round, on its copies of the contested rows."""
     for copies in pool.copies:
         shards.copy_contested(copies, shard)
     inputs, outputs, tree = pool.copies
-    segment, noise = _shard_segment(pool, shard)
+    segment, noise = _shard_segment(pool, positional, shard)
 
     # Numba has no `_replace`, so these give the leading fields anew and copy the rest.
     architecture = Architecture(shards.rows_of(inputs, shard), *pool.architecture[1:])
     logistic = LogisticLoss(
         shards.rows_of(outputs, shard), noise, shards.rows_of(tree, shard), *pool.logistic[3:]
     )
-    loss, predictions = train_logistic(
-        architecture,
-        logistic,
-        batch=workspace.batch,
-        targets=workspace.targets,
-        merge_interval=ENDLESS,
-        segment=segment,
-    )
+    if positional is None:
+        loss, predictions = train_logistic(
+            architecture,
+            logistic,
+            batch=workspace.batch,
+            targets=workspace.targets,
+            merge_interval=ENDLESS,
+            segment=segment,
+        )
+    else:
+        shards.copy_contested(positional.copies, shard)
+        loss, predictions = train_positional(
+            architecture,
+            Positions(shards.rows_of(positional.copies, shard), *positional.positions[1:]),
+            logistic,
+            chunk=positional.chunk,
+            batch=workspace.batch,
+            targets=workspace.targets,
+            merge_interval=ENDLESS,
+            segment=segment,
+        )
     pool.losses[shard] = loss
     pool.predictions[shard] = predictions
 
@@ -201,16 +237,19 @@ def _do_task(
     workspace: Workspace,
     subword_rows: SubwordRows | None,
     working_set: WorkingSet | None,
+    positional: PositionalParts | None,
     task: int,
 ) -> None:
     """Run one of the SHARDS tasks of the current phase."""
     if pool.job[_PHASE] == _MARK:
-        _mark(pool, workspace, task)
+        _mark(pool, workspace, positional, task)
     elif pool.job[_PHASE] == _TRAIN:
-        _train(pool, workspace, task)
+        _train(pool, workspace, positional, task)
     elif pool.job[_PHASE] == _MERGE:
         for copies in pool.copies:
             shards.merge_copies(copies, task, pool.rates[_FIRST_RATE])
+        if positional is not None:
+            shards.merge_copies(positional.copies, task, pool.rates[_FIRST_RATE])
     if subword_rows is not None and working_set is not None:
         _compose(pool, workspace.batch, subword_rows, working_set, task)
 
@@ -221,6 +260,7 @@ def _help_until(
     workspace: Workspace,
     subword_rows: SubwordRows | None,
     working_set: WorkingSet | None,
+    positional: PositionalParts | None,
     counter: int,
     count: int,
 ) -> None:
@@ -233,7 +273,7 @@ def _help_until(
         if task >= atomic_load(address(counters, _OPENED)):
             yield_thread()
         elif compare_and_increment(address(counters, _CLAIMED), task):
-            _do_task(pool, workspace, subword_rows, working_set, task % SHARDS)
+            _do_task(pool, workspace, subword_rows, working_set, positional, task % SHARDS)
             atomic_add(address(counters, _FINISHED), 1)
 
 
@@ -254,6 +294,7 @@ def train_together(
     workspace: Workspace,
     subword_rows: SubwordRows | None,
     working_set: WorkingSet | None,
+    positional: PositionalParts | None,
     multipliers: Doubles,
     step: int,
     segment: Segment,
@@ -263,7 +304,7 @@ def train_together(
     :param multipliers: The learning-rate multipliers of the first words, for the working set.
     :param segment: The block. Its windows must be this thread's entry in `pool.windows`.
     """
-    _help_until(pool, workspace, subword_rows, working_set, counter=TURN, count=step)
+    _help_until(pool, workspace, subword_rows, working_set, positional, counter=TURN, count=step)
     if atomic_load(address(pool.counters, TURN)) != step:
         return 0.0, 0  # The run was abandoned, or this is the empty block that only compiles.
     loss = 0.0
@@ -282,7 +323,15 @@ def train_together(
             pool.job[_PHASE] = phase
             atomic_add(address(pool.counters, _OPENED), SHARDS)
             opened = pool.counters[_OPENED, 0]
-            _help_until(pool, workspace, subword_rows, working_set, counter=_FINISHED, count=opened)
+            _help_until(
+                pool,
+                workspace,
+                subword_rows,
+                working_set,
+                positional,
+                counter=_FINISHED,
+                count=opened,
+            )
         for shard in range(SHARDS):
             loss += pool.losses[shard]
             predictions += pool.predictions[shard]

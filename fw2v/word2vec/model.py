@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, cast
 
 from fw2v.errors import Fw2vError, SettingError
+from fw2v.formats.positional import POSITIONS, ROTATION, mean_weights
 from fw2v.formats.records import Word2vecRecord
 from fw2v.items.prediction import Contexts, Predictor
 from fw2v.items.recommender import Recommender
@@ -48,6 +49,8 @@ class Word2vecModel(WordVectors):
         outputs = record.matrices.get("outputs")
         if outputs is None:
             return None
+        if POSITIONS in record.matrices:
+            return Predictor(outputs, mean_weights(record.matrices[POSITIONS], record.settings))
         if record.items is None:
             return Predictor(outputs)
         assert record.counts is not None
@@ -98,9 +101,14 @@ class Word2vecModel(WordVectors):
 
     def _rotated_record(self, rotation: Floats) -> Word2vecRecord:
         record = self.record
+        if POSITIONS in record.matrices:
+            matrices = dict(record.matrices)
+            matrices[ROTATION] = matrices[ROTATION] @ rotation if ROTATION in matrices else rotation
+        else:
+            matrices = {name: matrix @ rotation for name, matrix in record.matrices.items()}
         return replace(
             record,
             subwords=record.subwords and record.subwords.rotated(rotation),
-            matrices={name: matrix @ rotation for name, matrix in record.matrices.items()},
+            matrices=matrices,
             centre=None if record.centre is None else record.centre @ rotation,
         )

@@ -8,14 +8,16 @@ import numpy as np
 
 from fw2v.compute.memory import aligned_zeros, check_memory, padded_width
 from fw2v.compute.random import CERTAIN, fill_uniform, random_key
-from fw2v.errors import Fw2vError
+from fw2v.errors import Fw2vError, SettingError
 from fw2v.formats.items import Catalog
+from fw2v.formats.positional import POSITIONS
 from fw2v.progress import log
 from fw2v.settings.models import MAX_SOFTMAX_WORDS, TrainSettings
 from fw2v.sgd.architectures import Architecture
 from fw2v.sgd.hot_rows import ThreadRows
 from fw2v.sgd.huffman import Paths, huffman_paths
 from fw2v.sgd.noise import noise_table
+from fw2v.sgd.positional import Positions
 from fw2v.sgd.softmax import Softmax
 from fw2v.sgd.targets import LogisticLoss, Noise
 from fw2v.sgd.update import TILE, Batch
@@ -25,6 +27,7 @@ from fw2v.types import Doubles, Floats, Ids, Longs
 from fw2v.weights import distance_weights, mean_prior
 from fw2v.word2vec.composition import Composition, NgramComposition
 from fw2v.word2vec.plan import MAX_ROUND, UpdatePlan, choose_plan
+from fw2v.word2vec.positional import INPUT_LENGTH, starting_positions
 from fw2v.word2vec.row_rates import feature_multipliers, row_multipliers
 
 _SMALLEST_WEIGHT = 1e-12  # Anything less changes no vector, and soon slows the CPU as a denormal.
@@ -37,6 +40,7 @@ _MIN_TREE_ODDS = np.float32(math.exp(-6))
 # The usual learning rates were chosen for trained vectors between these two lengths.
 _MIN_USUAL_LENGTH = 1.0
 _MAX_USUAL_LENGTH = 4.0
+_USUAL_POSITIONAL_LENGTH = 5.0  # of a positional model's output vectors
 
 
 def _architecture(inputs: Floats, settings: TrainSettings, plan: UpdatePlan) -> Architecture:
@@ -66,6 +70,8 @@ def _noise(totals: Longs, settings: TrainSettings, plan: UpdatePlan) -> Noise:
     table = noise_table(totals, settings.ns_exponent)
     if not plan.shares_noise:
         return Noise.fresh(table, settings.negative)
+    if settings.positional:
+        return Noise.twice(table, settings.negative, draws=plan.negatives_drawn)
     # Batches this far apart have no token in common.
     batches_apart = 1 + 2 * settings.window // plan.group_size
     return Noise.shared(table, settings.negative, draws=plan.negatives_drawn, lag=batches_apart)
@@ -78,6 +84,8 @@ def _composition(
     if settings.maxn:
         return NgramComposition(spellings, Scheme.of(settings), settings.text_rules)
     if catalog and catalog.features:
+        if settings.positional:
+            raise SettingError("-positional 1 does not go with the -item-features of -init.")
         return Composition(
             spellings, rows=catalog.rows, starts=catalog.starts, shared_count=len(catalog.features)
         )
@@ -85,11 +93,17 @@ def _composition(
 
 
 def init_uniform(inputs: Floats, settings: TrainSettings) -> None:
-    """Fill `inputs` with the seed's starting vectors, which are uniform within ±1 / `-size`."""
+    """Fill `inputs` with the seed's starting vectors, which are uniform within ±1 / `-size`.
+
+    Those of a positional model are longer.
+    """
+    bound = 1 / settings.size
+    if settings.positional:
+        bound = INPUT_LENGTH * math.sqrt(3 / settings.size)  # The variance is a third of bound².
     fill_uniform(
         inputs,
         settings.size,
-        bound=1 / settings.size,
+        bound=bound,
         key=random_key(settings.seed, "start"),
         threads=settings.threads,
     )
@@ -148,6 +162,10 @@ class Word2vecParameters:
             stored=stored_plan,
         )
         self.architecture = _architecture(self.padded["inputs"], settings, self.plan)
+        self.positions: Positions | None = None
+        if settings.positional:
+            self.positions = starting_positions(settings, self.plan.chunk_length, _SMALLEST_WEIGHT)
+            self.padded[POSITIONS] = self.positions.weights.shared
 
         self.input_multipliers, output_multipliers = row_multipliers(kept, settings, self.plan.rate)
         self.feature_multipliers = np.empty(0, np.float32)
@@ -180,6 +198,8 @@ class Word2vecParameters:
             self.total_rows += composition.shared_count
             final_copies += 1
         if settings.center:
+            final_copies += 1
+        if settings.positional:
             final_copies += 1
         check_memory(word_count, self.size, matrices=self.total_rows / word_count + final_copies)
 
@@ -237,18 +257,37 @@ class Word2vecParameters:
             has_noise=self._settings.negative > 0,
         )
 
+    def _typical_length(self, first_rows: Floats) -> float:
+        """Return the root mean square length of the first words' rows, over their tokens."""
+        uses = self.subsampled_counts[: len(first_rows)]
+        sum_of_squares = np.einsum("ij,ij->i", first_rows, first_rows, dtype=np.float64) @ uses
+        return math.sqrt(sum_of_squares / uses.sum()) if sum_of_squares else 0.0
+
+    def rescale_for_pretrained_outputs(self, inherited: int) -> None:
+        """Do as `rescale_for_pretrained` in a positional model, whose outputs were given."""
+        scale = self._typical_length(self.padded["outputs"][:inherited]) / _USUAL_POSITIONAL_LENGTH
+        if not scale:
+            return
+        self.padded["inputs"] /= scale
+        ones = np.ones(len(self._counts))
+        self.scale_output_rates(ones * scale**2)
+        input_multipliers = self.input_multipliers if len(self.input_multipliers) else ones
+        self.input_multipliers = input_multipliers / scale**2
+
+    def scale_weight_rate(self, multiplier: float) -> None:
+        """Multiply the learning rate of a positional model's weights."""
+        assert self.positions
+        self.positions = self.positions._replace(rate=np.float32(self.positions.rate * multiplier))
+
     def rescale_for_pretrained(self, inherited: int) -> None:
         """Train as if the first `inherited` input vectors had been scaled to a usual length.
 
         Dividing an input x by s and multiplying an output o by s changes no score. The steps of
         that model are those of this one, with x's times s² and o's over s².
         """
-        rows = self.padded["inputs"][:inherited]
-        uses = self.subsampled_counts[:inherited]
-        sum_of_squares = np.einsum("ij,ij->i", rows, rows, dtype=np.float64) @ uses
-        if not sum_of_squares:
+        length = self._typical_length(self.padded["inputs"][:inherited])
+        if not length:
             return
-        length = math.sqrt(sum_of_squares / uses.sum())
         scale = length / np.clip(length, _MIN_USUAL_LENGTH, _MAX_USUAL_LENGTH)
         self.padded["inputs"][inherited:] *= scale
         if self._settings.cbow:
@@ -270,7 +309,9 @@ class Word2vecParameters:
         settings = self._settings
         contexts = min(2 * settings.window, longest_line)
         targets = self._targets_per_prediction + TILE - 1  # They are padded to whole tiles.
-        if settings.cbow:
+        if settings.positional:
+            rows = contexts + targets
+        elif settings.cbow:
             rows = contexts + _UNBATCHED_COST * targets
         elif settings.share_negatives:
             rows = contexts * targets
@@ -284,6 +325,8 @@ class Word2vecParameters:
         """Return the rows of matrix `name` that training can change, the busiest first."""
         if name == "tree":
             return np.arange(self._words_in_corpus - 1, dtype=np.int32)[::-1]
+        if name == POSITIONS:
+            return np.arange(len(self.padded[name]), dtype=np.int32)
         uses: Longs | Doubles = self._counts
         if self.composition and name == self.composition.name:
             uses = self.composition.uses(self.subsampled_counts)

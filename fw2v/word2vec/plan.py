@@ -7,6 +7,7 @@
 | small batches | Few words or nodes | Each has its own negatives, and steps sequentially |
 | pairwise | `-share-negatives 0` | The paper's step, with SIMD |
 | plain | `-plain 1` | The paper's step, one number at a time: `kernels.train_plain` |
+| positional | `-positional 1` | A chunk of centres is trained at once: `sgd/positional.py` |
 | softmax | `-softmax 1` | Every prediction scores every word |
 """
 
@@ -18,6 +19,7 @@ from typing import Any
 import numpy as np
 
 from fw2v.settings.models import WALKS, TrainSettings
+from fw2v.sgd.positional import MAX_CHUNK
 from fw2v.sgd.update import MAX_BATCH, MAX_GROUP, TILE
 from fw2v.types import Doubles
 
@@ -40,6 +42,12 @@ _MIN_GROUP_WINDOW = 5  # A narrower window counts as this wide in that product.
 _MIN_GROUP_EPOCHS = 5
 _MIN_GROUP_EPOCHS_BY_ROW = 3  # if each row has a rate of its own
 
+# In a positional model eight centres share their noise words, and accuracy follows how many there
+# are. So more are drawn than -negative, each with a share of the weight.
+_DRAWS_PER_NEGATIVE = 3
+_FEWEST_DRAWS = 12
+_ENOUGH_DRAWS = 96
+
 _MIN_ROUND = 512  # With fewer centres in a round, one thread is faster than shards.
 MAX_ROUND = 32_768  # centres
 _MAX_ROUND_PER_PERPLEXITY = 8  # centres
@@ -57,6 +65,7 @@ class UpdatePlan:
     max_summed_rate: float | None = None  # past this sum of rates, its step is sequential
     shares_noise: bool = False  # between neighbouring batches
     group_size: int = 1  # windows in a batch
+    chunk_length: int = 0  # centres that a positional model trains at once
     round_length: int = 0  # centres that the shards of -repeatable 1 train between merges, or 0
 
     def record(self) -> dict[str, Any]:
@@ -134,6 +143,19 @@ def _with_window_groups(plan: UpdatePlan, settings: TrainSettings) -> UpdatePlan
     )
 
 
+def _positional_plan(settings: TrainSettings, rate: float) -> UpdatePlan:
+    """Return the plan of a positional model, whose noise words fill whole tiles."""
+    draws = np.clip(_DRAWS_PER_NEGATIVE * settings.negative, _FEWEST_DRAWS, _ENOUGH_DRAWS)
+    tiles = math.ceil(max(draws, settings.negative) / TILE)
+    return UpdatePlan(
+        "positional",
+        rate,
+        negatives_drawn=tiles * TILE,
+        shares_noise=True,
+        chunk_length=MAX_CHUNK,
+    )
+
+
 def _round_length(kept: Doubles, longest: int) -> int:
     """Return the centres in a round of shards, or 0 if it would be too short to gain.
 
@@ -166,7 +188,10 @@ def choose_plan(
     if settings.softmax:
         # Every prediction changes every row, so the softmax has no rounds of shards either.
         return replace(plan, algorithm="softmax", negatives_drawn=0, shares_noise=False)
-    plan = _with_window_groups(plan, settings)
+    if settings.positional:
+        plan = _positional_plan(settings, rate)
+    else:
+        plan = _with_window_groups(plan, settings)
     if settings.repeatable and not settings.plain:
         plan = replace(plan, round_length=_round_length(kept, longest_round))
     return plan

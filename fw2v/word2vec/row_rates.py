@@ -19,6 +19,13 @@ _ITEM_SHARE_AT_INIT_RATE = 0.01
 _ITEMS_AT_FULL_RATE = 10  # A feature of exactly so many items gets a multiplier of 1.
 _MIN_MULTIPLIER = 0.1
 _MAX_MULTIPLIER = 4.0  # times -alpha
+# A positional model takes one step for each token and not for each pair, so its rare words need
+# longer ones.
+_POSITIONAL_POWER = 0.5
+_MAX_POSITIONAL_MULTIPLIER = 10.0
+# A shorter run counts as so many tokens long. Its words are rare by their counts, but recur within
+# a chunk, where their long steps would add up and overshoot.
+_SHORTEST_POSITIONAL_RUN = 1e6
 # Output rows gain from longer steps than input rows, so their -alpha-count is so many times higher.
 _OUTPUT_COUNTS = 4
 
@@ -50,8 +57,13 @@ def row_multipliers(kept: Doubles, settings: TrainSettings, rate: float) -> tupl
     """
     if not settings.alpha_count:
         return np.empty(0), np.empty(0)
-    ratios = settings.alpha_count / np.maximum(kept * settings.iter, 1)
-    highest = _MAX_MULTIPLIER * settings.alpha / rate
-    input_multipliers = np.clip(ratios**POWER, _MIN_MULTIPLIER, highest)
-    output_multipliers = np.clip((_OUTPUT_COUNTS * ratios) ** POWER, _MIN_MULTIPLIER, highest)
+    epochs: float = settings.iter
+    if settings.positional:
+        epochs = max(epochs, _SHORTEST_POSITIONAL_RUN / kept.sum())
+    ratios = settings.alpha_count / np.maximum(kept * epochs, 1)
+    power = _POSITIONAL_POWER if settings.positional else POWER
+    cap = _MAX_POSITIONAL_MULTIPLIER if settings.positional else _MAX_MULTIPLIER
+    highest = cap * settings.alpha / rate
+    input_multipliers = np.clip(ratios**power, _MIN_MULTIPLIER, highest)
+    output_multipliers = np.clip((_OUTPUT_COUNTS * ratios) ** power, _MIN_MULTIPLIER, highest)
     return input_multipliers, output_multipliers

@@ -15,6 +15,7 @@ from fw2v.engine.in_order import InOrder
 from fw2v.engine.schedule import Block, Schedule
 from fw2v.engine.trainer import Trainer
 from fw2v.errors import SettingError
+from fw2v.formats.positional import INPUT_SHARES, POSITIONS, positional_vectors
 from fw2v.formats.records import centred
 from fw2v.items.unseen_items import fill_unseen_outputs
 from fw2v.kernels import Segment
@@ -27,10 +28,12 @@ from fw2v.subwords.table import Subwords
 from fw2v.tokens.spool import Spool
 from fw2v.types import Doubles, Flags, Floats, Longs
 from fw2v.vectors.pretrained import Pretrained
+from fw2v.word2vec import positional_init
 from fw2v.word2vec.composition import NgramComposition
 from fw2v.word2vec.deterministic import DeterministicPool
 from fw2v.word2vec.deterministic_kernels import Workspace
 from fw2v.word2vec.parameters import Word2vecParameters
+from fw2v.word2vec.positional import input_shares
 from fw2v.word2vec.row_rates import update_multipliers
 from fw2v.word2vec.worker import RateMultipliers, Word2vecWorker
 
@@ -95,6 +98,7 @@ class Word2vecTrainer(Trainer):
         self._totals = vocabulary.totals if init and init.is_whole_model else counts
         self._catalog = vocabulary.catalog
         self._inherited_centre = init.centre if init else None
+        self._inherited_readout = init.readout if init else {}
         self._centre_by_step: dict[int, Floats] = {}  # It holds only the latest.
         self.parameters = Word2vecParameters(
             counts,
@@ -113,7 +117,9 @@ class Word2vecTrainer(Trainer):
         self._multipliers = self._multipliers_for(np.empty(0))
         self._warm_up_multipliers = self._multipliers
         self._frozen_outputs: Floats | None = None
-        if init:
+        if init and settings.positional:
+            self._take_over_positional(init, counts)
+        elif init:
             self._take_over(init, counts, are_items=bool(vocabulary.items))
         else:
             self._start_composition(exact=0, subwords=None)
@@ -134,8 +140,8 @@ class Word2vecTrainer(Trainer):
         settings = self.settings
         warm_up = 0
         if init is not None and (settings.hs or not init.has_outputs):
-            # Output rows that start from zero would drag the given vectors anywhere, so they get an
-            # epoch to catch up while those stay fixed.
+            # The untrained rows of the other side would drag the given vectors anywhere, so they
+            # get an epoch to catch up while those stay fixed.
             warm_up = 1
         schedule = Schedule(
             length=spool.length,
@@ -183,6 +189,18 @@ class Word2vecTrainer(Trainer):
         self.set_rate_multipliers(multipliers[:inherited])
         subwords = _subwords_of(init, settings) if settings.maxn else None
         self._start_composition(exact=inherited, subwords=subwords)
+
+    def _take_over_positional(self, init: Pretrained, counts: Longs) -> None:
+        """Copy the rows of `init` into a positional model, and hold back their learning rates."""
+        settings = self.settings
+        positional_init.check_frozen(init, settings)
+        if init.weights is None:
+            outputs = positional_init.take_over_as_outputs(self.parameters, init, settings, counts)
+            self._multipliers = self._multipliers_for(np.empty(0))
+            self._warm_up_multipliers = self._multipliers._replace(outputs=outputs)
+        else:
+            positional_init.take_over_weights(self.parameters, init, settings, counts, self._totals)
+            self._take_over(init, counts, are_items=False)
 
     def _start_composition(self, exact: int, subwords: Subwords | None) -> None:
         """Copy any `subwords`, and make the first `exact` words' means equal their input rows."""
@@ -269,7 +287,22 @@ class Word2vecTrainer(Trainer):
         composition = self.parameters.composition
         return composition.vectors() if composition else self.matrices["inputs"]
 
+    def readout(self) -> dict[str, Floats]:
+        if not self.settings.positional:
+            return {}
+        readout = dict(self._inherited_readout)
+        if not self.settings.add_context:
+            readout.pop(INPUT_SHARES, None)
+        elif INPUT_SHARES not in readout:
+            matrices = self.matrices
+            readout[INPUT_SHARES] = input_shares(
+                matrices["inputs"], matrices["outputs"], matrices[POSITIONS], self._totals
+            )
+        return readout
+
     def _uncentred_vectors(self) -> Floats:
+        if self.settings.positional:
+            return positional_vectors(self.matrices | self.readout())
         if self.settings.add_context:
             return self.input_vectors() + self.matrices["outputs"]
         return self.input_vectors()
@@ -307,9 +340,9 @@ class Word2vecTrainer(Trainer):
             for name, matrix in self.matrices.items()
             if name not in ("inputs", "ngrams")
         }
-        if self.settings.add_context or self.settings.center:
+        if self.settings.add_context or self.settings.center or self.settings.positional:
             extra["inputs"] = self.input_vectors()  # They then differ from `vectors`.
-        return extra
+        return extra | self.readout()
 
     def _segment(self, windows: Windows, block: Block) -> Segment:
         """Read and subsample a block, fill `windows` from it, and return its centres."""

@@ -8,6 +8,7 @@ from fw2v import kernels
 from fw2v.kernels import Segment
 from fw2v.sgd.architectures import NO_MULTIPLIERS, Architecture
 from fw2v.sgd.hot_rows import FIRST_COPY, HOT_NODES, HOT_ROWS, ThreadRows, merge_interval
+from fw2v.sgd.positional import Chunk
 from fw2v.sgd.softmax import Softmax, SoftmaxScratch
 from fw2v.sgd.targets import LogisticLoss, Targets
 from fw2v.sgd.working_set import WorkingSet
@@ -16,10 +17,15 @@ from fw2v.word2vec.parameters import Word2vecParameters
 
 
 class RateMultipliers(NamedTuple):
-    """Learning-rate multipliers for the first words and for n-grams; 0 freezes a row."""
+    """Learning-rate multipliers for the first words' inputs and for n-grams; 0 freezes a row."""
 
     words: Doubles = NO_MULTIPLIERS
     ngrams: Floats = np.empty(0, np.float32)
+    outputs: Floats | None = None  # These take the place of the loss's own, for every word.
+
+    def applied_to(self, logistic: LogisticLoss) -> LogisticLoss:
+        """Return the loss with these multipliers of the outputs."""
+        return logistic if self.outputs is None else logistic._replace(multipliers=self.outputs)
 
 
 _UNCHANGED = RateMultipliers()
@@ -56,6 +62,13 @@ class Word2vecWorker:
             outputs=self._loss.outputs.for_thread(threads, block_length),
             tree=self._loss.tree.for_thread(threads, block_length, max_rows=HOT_NODES),
         )
+        self._positions = parameters.positions
+        if self._positions:
+            # Every centre changes every weight, so all are hot from the start.
+            weights = self._positions.weights.shared
+            copied = ThreadRows.of(weights, capacity=len(weights) if threads > 1 else 0)
+            self._positions = self._positions._replace(weights=copied)
+            self._chunk = Chunk.allocate(self._positions, self._batch.width)
         self._targets = Targets.allocate(self._loss)
         self._merge_interval = merge_interval(threads)
         self._tokens_per_epoch = parameters.subsampled_counts.sum()
@@ -83,6 +96,18 @@ class Word2vecWorker:
         if self._is_plain:
             return self._train_plain(self._loss, segment)
         architecture, logistic = self._copy_hot_rows(architecture, self._loss, epochs_done)
+        logistic = multipliers.applied_to(logistic)
+        if self._positions:
+            return kernels.train_positional(
+                architecture=architecture,
+                positions=self._positions._replace(weights=self._positions.weights.all_copied()),
+                logistic=logistic,
+                chunk=self._chunk,
+                batch=self._batch,
+                targets=self._targets,
+                merge_interval=self._merge_interval,
+                segment=segment,
+            )
         if self._subwords:
             return kernels.train_composed(
                 subwords=self._subwords._replace(multipliers=multipliers.ngrams),

@@ -24,6 +24,8 @@ MODELS: dict[str, dict[str, Any]] = {
     "cbow": {"cbow": 1, "hs": 0, "negative": 5, "alpha": 0.05},
     "tree": {"cbow": 0, "hs": 1, "negative": 0, "alpha": 0.025},
 }
+# This model has a table of its own, beside gensim's plain CBOW.
+_POSITIONAL = "positional"
 THREADS = {1: 1, 2: 1, 16: 16}  # from fw2v's threads to those of the gensim run it is compared with
 _ROUNDS = range(1, 5), range(5, 11)  # of seeds; the second is for doubtful cases
 _ERRORS = 3  # standard errors of the difference, within which it is noise
@@ -43,7 +45,8 @@ class Cell(NamedTuple):
         flags = {"window": self.window, "sample": self.sample, "size": 32, "iter": 3}
         if self.subwords:
             flags |= {"maxn": 6, "bucket": 200_000}
-        return MODELS[model] | flags | {"alpha": self.rate * MODELS[model]["alpha"]}
+        of_model = MODELS["cbow" if model == _POSITIONAL else model]
+        return of_model | flags | {"alpha": self.rate * of_model["alpha"]}
 
 
 CELLS = {
@@ -88,9 +91,8 @@ def score_of_ours(cell: Cell, model: str, seed: int, threads: int) -> float:
         corpus = Path(folder, "corpus.txt")
         corpus.write_text(cell.shape.text(seed))
         try:
-            vectors = fw2v.train(
-                corpus, preset="classic", **cell.flags(model), threads=threads, seed=seed
-            )
+            flags = cell.flags(model) | {"positional": model == _POSITIONAL}
+            vectors = fw2v.train(corpus, preset="classic", **flags, threads=threads, seed=seed)
         except DivergedError:
             return 0.0
     return cell.shape.right_neighbours(vectors)
@@ -131,22 +133,29 @@ def main() -> None:
     parser.add_argument(
         "cells", nargs="*", metavar="CELL", help="; ".join(CELLS).replace("%", "%%")
     )
-    parser.add_argument("--subwords", action="store_true", help="beside FastText, on 16 threads")
+    kind = parser.add_mutually_exclusive_group()
+    kind.add_argument("--subwords", action="store_true", help="beside FastText, on 16 threads")
+    kind.add_argument("--positional", action="store_true", help="beside gensim's CBOW")
     options = parser.parse_args()
+    models = list(MODELS)
+    table = "subword-grid" if options.subwords else "grid"
+    if options.positional:
+        models = [_POSITIONAL]
+        table = "positional-grid"
     names = options.cells or CELLS
     if unknown := set(names) - CELLS.keys():
         parser.error(f"there is no cell {min(unknown)}")
     logging.disable(logging.WARNING)
-    print(f"% right for {', '.join(MODELS)}: gensim | fw2v, on each number of threads")
+    print(f"% right for {', '.join(models)}: gensim | fw2v, on each number of threads")
     behind = 0
     with ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn")) as pool:
         for name in names:
             cell = CELLS[name]._replace(subwords=options.subwords)
             figures = {}
-            for model in MODELS:
+            for model in models:
                 figures[f"{model} of gensim"], figures[model] = bench(cell, model, pool)
                 behind += figures[model].count("!")
-            save_row("subword-grid" if options.subwords else "grid", name, **figures)
+            save_row(table, name, **figures)
             print(f"{name:32}", " | ".join(figures.values()), flush=True)
     if behind:
         sys.exit(f"fw2v is behind by more than noise in the {behind} place(s) marked with !")

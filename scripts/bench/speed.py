@@ -1,4 +1,4 @@
-"""Measure the accuracy and whole-process time of the main job and the presets, beside gensim.
+"""Measure the accuracy and whole-process time of the main job or the presets, beside gensim.
 
 It prints a line of JSON for each. Use an idle machine.
 """
@@ -20,14 +20,16 @@ from bench.results import mean_figures, save_row
 from fw2v.system import machine
 
 _PAIRS = [datapath("wordsim353.tsv"), datapath("simlex999.txt")]
-_ROWS = [
-    "-preset classic -sigma2 100",
-    "-preset classic -sigma2 100 -repeatable 1",
-    "-preset fast",
-    "-preset none",
-    "-preset auto",
-    "-preset best",
-]
+_PRESETS = ["-preset fast", "-preset auto", "-preset best"]
+# By table, these are the flags of each row.
+_ROWS = {
+    "speed": [
+        "-preset classic -sigma2 100",
+        "-preset classic -sigma2 100 -repeatable 1",
+        "-preset none",
+    ],
+    "presets": ["-preset none", *_PRESETS],
+}
 
 
 def trial(
@@ -50,7 +52,7 @@ def trial(
         rows.append(figures)
     means = {key: round(value, 3) for key, value in mean_figures(rows).items()}
     speed = peer_seconds / means["seconds"] if peer_seconds else None
-    save_row("speed", name, **means, speed=speed)
+    save_row(options.table, name, **means, speed=speed)
     print(json.dumps({"row": name} | means), flush=True)
     return means["seconds"]
 
@@ -59,10 +61,16 @@ def measure_all(options: argparse.Namespace, folder: Path) -> None:
     output = folder / "vectors"
     seeds = range(1, 1 + options.seeds)
     gensim = trial("gensim", [[*GENSIM, *MAIN_JOB]], options, output)
-    for flags in [*_ROWS, *options.also]:
+    for flags in [*_ROWS[options.table], *options.also]:
         compile_kernels(folder, *flags.split(), "-size", 200, "-iter", 5)
+        if flags in _PRESETS:  # A preset chooses this model only for a larger corpus.
+            compile_kernels(folder, "-positional", 1, "-size", 200)
         runs = [[*FW2V, "train", *flags.split(), "-debug", 0, "-seed", seed] for seed in seeds]
         trial(f"fw2v {flags}", runs, options, output, peer_seconds=gensim)
+        if options.earlier and flags in _PRESETS:
+            release, program = options.earlier
+            earlier_run = [program, "train", *flags.split(), "-debug", 0]
+            trial(f"{release} {flags}", [earlier_run], options, output, peer_seconds=gensim)
     for peer in map(shlex.split, options.peer):
         trial(Path(peer[0]).name, [[*peer, *MAIN_JOB]], options, output, peer_seconds=gensim)
 
@@ -71,6 +79,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path)
     parser.add_argument("questions", type=Path)
+    parser.add_argument("--table", choices=_ROWS, default="speed", help="which rows to measure")
+    parser.add_argument(
+        "--earlier", nargs=2, metavar=("RELEASE", "PROGRAM"), help="run its presets too, once each"
+    )
     parser.add_argument("--pairs", nargs="+", default=_PAIRS, help="files of rated pairs")
     parser.add_argument("--threads", type=int, default=machine.usable_cores())
     parser.add_argument("--seeds", type=int, default=3, help="runs of fw2v; a peer runs once")

@@ -84,12 +84,15 @@ def test_later_choices_follow_the_flags_that_are_given():
 
 @pytest.mark.parametrize("flags", [{}, {"maxn": 6}, {"softmax": 1}, {"plain": 1}])
 def test_the_rule_is_smooth_and_valid_at_every_size_and_follows_the_budget(flags):
+    flags = flags | {"positional": 0}
     by_preset = [[chosen_for(n, preset=p, **flags) for n in SIZES] for p in budget.BUDGETS]
     for preset, choices in zip(budget.BUDGETS, by_preset, strict=True):
         for smaller, larger in pairwise(choices):
             assert 0.65 * smaller["iter"] <= larger["iter"] <= 1.2 * smaller["iter"]
         for chosen in choices:
-            assert chosen.keys() == set(TrainSettings.declare({"preset": preset}).undecided())
+            assert chosen.keys() == set(
+                TrainSettings.declare({"preset": preset, **flags}).undecided()
+            )
             assert 3 <= TrainSettings(**chosen | flags).iter <= 100
     for at_one_size in zip(*by_preset, strict=True):
         assert all(less["iter"] <= more["iter"] for less, more in pairwise(at_one_size))
@@ -197,3 +200,13 @@ def test_gensim_s_api_keeps_its_own_defaults(corpus):
     Word2Vec(corpus_file=corpus, vector_size=8).save("saved")
     settings = api.load("saved").report["settings"]
     assert [settings[flag] for flag in ("score-shift", "alpha-count", "tokenize")] == [0, 0, "none"]
+
+
+@pytest.mark.parametrize("preset", ["fast", "auto", "best"])
+def test_a_preset_takes_a_positional_model_for_much_text_only(preset):
+    assert not chosen_for(1_000_000, preset=preset)["positional"]
+    assert not chosen_for(20_000_000, words=5000, preset=preset)["positional"]
+    for tokens in (4_000_000, 20_000_000, 1_000_000_000):
+        chosen = chosen_for(tokens, preset=preset)
+        assert chosen["positional"] and chosen["add_context"]
+        assert chosen["iter"] < chosen_for(tokens, preset=preset, positional=0)["iter"]

@@ -53,9 +53,11 @@ from fw2v.compat.vocabulary import (
 from fw2v.corpus.vocabulary import Vocabulary
 from fw2v.errors import Fw2vError, SettingError
 from fw2v.formats.gensim import LOCKS
+from fw2v.formats.positional import POSITIONS, context_vectors, mean_weights
 from fw2v.formats.records import FASTTEXT, ModelRecord, Stored, Word2vecRecord
 from fw2v.items.prediction import Contexts, Predictor, softmax
 from fw2v.progress import log
+from fw2v.settings.declared import by_flag
 from fw2v.settings.models import MAX_WINDOW, TrainSettings
 from fw2v.sgd.huffman import Paths, huffman_paths
 from fw2v.tokens.spool import Spool
@@ -378,8 +380,17 @@ class Word2Vec:
         return np.vstack([trained, self.wv.vectors[len(trained) :]])
 
     def _prepare_to_change(self) -> None:
-        """Undo `-center 1` and `-add-context 1`, which gensim lacks, before the vectors change."""
-        if self._origin.inputs is not None:
+        """Undo the settings that gensim lacks, such as `-center 1`, before the vectors change."""
+        origin = self._origin
+        if origin.positional:
+            log.warning(
+                "gensim has no learned weights, so the model becomes CBOW with the same vectors. "
+                "To keep the weights, go on with fw2v.train(corpus, init=model)."
+            )
+            # A score is a product of the two sides, so they can change places.
+            trained = {"inputs": self._inputs(), **origin.positional}
+            self.syn1neg = context_vectors(trained, by_flag(origin.settings))
+        elif origin.inputs is not None:
             log.warning("The vectors lose their -center 1 or -add-context 1, to be trained on.")
             self._adopt({"inputs": self._inputs()})
             if self.wv.subwords:
@@ -803,7 +814,10 @@ class Word2Vec:
             log.warning("No word of the context is in the vocabulary.")
             return None
         context = Contexts.single(rows, self._inputs()[rows])
-        logits = Predictor(self.syn1neg).logits(context)[0]
+        weights = None
+        if positional := self._origin.positional:
+            weights = mean_weights(positional[POSITIONS], by_flag(self._origin.settings))
+        logits = Predictor(self.syn1neg, weights).logits(context)[0]
         if not self.cbow_mean:
             logits *= len(rows)  # The context is then the sum of its vectors.
         probabilities = softmax(logits)
@@ -819,11 +833,22 @@ class Word2Vec:
 
     # Files
 
+    def _fits_its_weights(self, ignore: Collection[str]) -> bool:
+        """Return whether a loaded positional model is still one, when saved without `ignore`."""
+        has_outputs = "syn1neg" not in ignore and getattr(self, "syn1neg", None) is not None
+        is_same_model = not (self.sg or self.hs or self.shrink_windows) and self.negative > 0
+        return has_outputs and is_same_model and self.window == self._origin.settings["window"]
+
     def stored(self, ignore: Collection[str] = ()) -> Stored:
         """Return the form to save.
 
         :param ignore: Names of attributes. Of those, `syn1neg` and `syn1` are left out.
         """
+        if self._origin.positional and not self._fits_its_weights(ignore):
+            plain = copy.copy(self)
+            had_outputs = getattr(self, "syn1neg", None) is not None
+            plain._prepare_to_change()
+            return plain.stored(ignore if had_outputs else [*ignore, "syn1neg"])
         held = self._checked_matrices()
         matrices = {
             name: held[name]

@@ -55,7 +55,8 @@ def rank_process(job, rank):
 
 
 @pytest.mark.parametrize(
-    ("ranks", "flags"), [(2, "-sigma2 9"), (3, "-cbow 1"), (2, "-hs 1 -negative 0 -threads 3")]
+    ("ranks", "flags"),
+    [(2, "-sigma2 9"), (3, "-cbow 1"), (2, "-positional 1"), (2, "-hs 1 -negative 0 -threads 3")],
 )
 @needs_mpi
 def test_ranks_train_every_pair_once_and_one_of_them_speaks(fw2v, corpus, ranks, flags):

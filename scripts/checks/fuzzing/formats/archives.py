@@ -29,6 +29,7 @@ _ITEMS = "-field item -group-by basket -items @items -item-features kind -item-n
 _COMMANDS = {
     "text": "train -train @text -tokenize words -stopwords @stop -phrases @phrases -center 1",
     "tree": "train -train @text -hs 1 -cbow 1 -add-context 1",
+    "positional": "train -train @text -positional 1 -add-context 1 -window 2",
     "subwords": f"train -train @text {_SUBWORDS}",
     "floret": f"train -train @text {_SUBWORDS} -hash floret",
     "baskets": f"train -train @baskets {_ITEMS}",
