@@ -11,11 +11,18 @@ _REPR.maxlevel = 1
 _REPR.maxlist = 3
 _REPR.maxtuple = 3
 _REPR.maxstring = 160
+_LONGEST_TYPED = 100  # No slip is sought past so many characters of a word.
 
 
 def brief(value: object) -> str:
     """Return a short repr, for a message."""
     return _REPR.repr(value)
+
+
+def with_letters_swapped(word: str) -> set[str]:
+    """Return what `word` may be a slip for, by a swap of two neighbouring letters."""
+    places = range(min(len(word), _LONGEST_TYPED) - 1)
+    return {word[:at] + word[at + 1] + word[at] + word[at + 2 :] for at in places} - {word}
 
 
 class Fw2vError(Exception):

@@ -1,16 +1,15 @@
 """Click's commands and options, adapted to flags that have one dash, as the C tool's do."""
 
-import difflib
 import itertools
 from collections.abc import Iterable
 
 import click
 from click.shell_completion import CompletionItem
 
+from fw2v.commands.hints import hint
 from fw2v.commands.topics import FEWEST_GROUPED, TOPICS
 
 _END_OF_FLAGS = "--"
-_LEAST_LIKENESS = 0.5  # of a mistyped name to the one that is suggested, from 0 to 1
 _LONGEST_SUMMARY = 200  # characters, which is more than any command's summary has
 
 
@@ -20,10 +19,8 @@ def _is_flag(argument: str) -> bool:
 
 
 def _unknown(kind: str, name: str, known: Iterable[str], ctx: click.Context) -> click.UsageError:
-    """Return the error for an unknown flag or command, which suggests the nearest known one."""
-    nearest = difflib.get_close_matches(name.lower(), list(known), n=1, cutoff=_LEAST_LIKENESS)
-    hint = f" Did you mean {nearest[0]}?" if nearest else ""
-    return click.UsageError(f"There is no {kind} {name}.{hint}", ctx)
+    """Return the error for an unknown flag or command, with a hint at what was meant."""
+    return click.UsageError(f"There is no {kind} {name}. {hint(name, list(known))}".rstrip(), ctx)
 
 
 class Flag(click.Option):

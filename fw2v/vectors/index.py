@@ -5,6 +5,7 @@ import itertools
 from collections.abc import Sequence
 from functools import cached_property
 
+from fw2v.errors import with_letters_swapped
 from fw2v.formats.items import Catalog
 
 # A table of millions of words takes seconds to build, and a scan a twentieth of that. So the
@@ -17,13 +18,16 @@ _LEAST_SIMILARITY = 0.7  # This is on difflib's scale, from 0 to 1.
 
 
 def nearest_spellings(word: str, words: Sequence[object]) -> list[str]:
-    """Return a few of `words` to suggest for an unknown `word`, with its other cases first."""
+    """Return a few of `words` to suggest for an unknown `word`, the likeliest slips first."""
     other_cases = [cased for cased in (word.lower(), word.title(), word.upper()) if cased in words]
+    # difflib rates a swap of two letters low, especially in a short word.
+    swaps = with_letters_swapped(word) | with_letters_swapped(word.lower())
+    swapped = [str(known) for known in words if known in swaps]
     candidates = map(str, words[:_SPELLINGS_SEARCHED])
     similar = difflib.get_close_matches(
         word, candidates, n=_MOST_SUGGESTIONS, cutoff=_LEAST_SIMILARITY
     )
-    return list(dict.fromkeys(other_cases + similar))[:_MOST_SUGGESTIONS]
+    return list(dict.fromkeys(other_cases + swapped + similar))[:_MOST_SUGGESTIONS]
 
 
 class Index:
