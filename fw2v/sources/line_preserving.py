@@ -11,6 +11,7 @@ from fw2v.settings.text import TextSettings
 from fw2v.sources import rows
 from fw2v.sources.source import Source
 from fw2v.tokens.reader import LINE_MARK
+from fw2v.tokens.splitting import with_rare_replaced
 from fw2v.types import SENTENCE_END
 
 # This matches a whole token, in a line whose tokens are joined by BETWEEN_TOKENS.
@@ -39,7 +40,7 @@ def whole_texts(pieces: Iterable[bytes]) -> Iterator[bytes]:
     for piece in pieces:
         cut = 1 + piece.rfind(LINE_MARK)
         if cut:
-            yield b"".join([*pending, piece[:cut]]).replace(codecs.BOM_UTF8, b"")
+            yield with_rare_replaced(b"".join([*pending, piece[:cut]]), codecs.BOM_UTF8, b"")
             pending = []
         pending.append(piece[cut:])
 

@@ -39,8 +39,9 @@ def cased_bytes(text: bytes, rules: TextRules) -> bytes:
 
 def in_normal_form(text: bytes) -> bytes:
     """Return `text` in NFC. Invalid bytes stay as they are."""
-    composed = unicodedata.normalize("NFC", text.decode(errors="surrogateescape"))
-    return composed.encode(errors="surrogateescape")
+    decoded = text.decode(errors="surrogateescape")
+    composed = unicodedata.normalize("NFC", decoded)
+    return text if composed == decoded else composed.encode(errors="surrogateescape")
 
 
 def normalized(text: bytes, rules: TextRules) -> bytes:

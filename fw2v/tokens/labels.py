@@ -27,8 +27,9 @@ def split_labels(
     """
     if not prefix or prefix not in text:
         return [], text
-    # A file's first label may follow a byte-order mark.
-    text = text.replace(codecs.BOM_UTF8 + prefix, prefix)
+    # A file's first label may follow a byte-order mark. The search for one byte is far quicker.
+    if codecs.BOM_UTF8[0] in text:
+        text = text.replace(codecs.BOM_UTF8 + prefix, prefix)
     labels = []
     pieces = []
     copied_to = 0

@@ -9,12 +9,17 @@ from fw2v.tokens.text_rules import TextRules
 WIDE_SPACES = "\N{NO-BREAK SPACE}".encode(), "\N{IDEOGRAPHIC SPACE}".encode()
 
 
+def with_rare_replaced(text: bytes, rare: bytes, replacement: bytes) -> bytes:
+    """Do as `bytes.replace` does, but far sooner if `text` lacks a byte of the `rare` string."""
+    return text.replace(rare, replacement) if all(byte in text for byte in rare) else text
+
+
 def with_plain_spelling(text: bytes, rules: TextRules) -> bytes:
     """Return `text` in NFC and with ordinary spaces, if `rules` are a classifier's usual ones."""
     if rules.tokenize != AUTO or text.isascii():
         return text
     for space in WIDE_SPACES:
-        text = text.replace(space, b" ")
+        text = with_rare_replaced(text, space, b" ")
     return in_normal_form(text)
 
 
