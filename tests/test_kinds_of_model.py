@@ -59,7 +59,7 @@ COMMANDS = {
     "convert model copy.bin -output-format fasttext": KINDS,
     "convert model copy.fw2v -restrict 9": KINDS.keys() - {"language", "classifier"},
     "predict model t0w1 t0w2": PREDICTING,
-    "predict model -input corpus.txt": PREDICTING - {"language"},
+    "predict model -input corpus.txt": PREDICTING,
     "test model -input examples.txt": {"classifier"},
     f"train {TEXT} -init model": KINDS,
     "weights model": {"positional"},
@@ -128,7 +128,7 @@ def test_the_method_predicts_what_the_command_does(fw2v, kind):
         with pytest.raises(package.Fw2vError, match=name_of(kind)):
             model.predict(*QUERY)
         with pytest.raises(package.Fw2vError, match=name_of(kind)):
-            model.answer_lines(request=None)
+            model.answer_batches(request=None)
         return
     printed = fw2v("predict model", *QUERY).out.splitlines()
     assert [f"{word}\t{probability:.6f}" for word, probability in model.predict(*QUERY)] == printed

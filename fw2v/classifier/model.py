@@ -16,8 +16,7 @@ from fw2v.classifier.losses import OutputLayer
 from fw2v.classifier.rare_words import Learned, migrated
 from fw2v.classifier.scoring import NO_LABEL, Answers, InputLayer, Workspace, classify_texts
 from fw2v.compute.jit import specialized
-from fw2v.errors import SettingError
-from fw2v.formats.answers import AnswerTemplate
+from fw2v.formats.answers import AnswerBatch, Choices
 from fw2v.formats.classifier import ClassifierParts
 from fw2v.formats.records import ClassifierRecord, stored_classifier
 from fw2v.progress import log
@@ -218,19 +217,22 @@ class Classifier(WordVectors):
         columns = self.record.rules.columns
         return Columns(fields=columns.fields, has_header=columns.has_header)
 
-    def answer_lines(self, request: PredictionRequest) -> Iterator[bytes]:
-        if request.source.rules.columns.keys:
-            raise SettingError("-group-by is for a model of train, and this is a classifier.")
+    @property
+    def answer_choices(self) -> Choices:
+        return Choices(noun="label", texts=self.labels)
+
+    def answer_batches(self, request: PredictionRequest) -> Iterator[AnswerBatch]:
+        request.refuse_groups(self.record.kind)
         selection = request.selection(usual_top=1)
         top = selection.top or len(self.labels)
-        template = AnswerTemplate(self.labels, as_json=request.as_json, noun="labels")
 
-        def answer(batch: bytes) -> bytes:
+        def answer(batch: bytes) -> AnswerBatch:
             answers = self.answers(batch, top, selection.threshold)
-            return template.lines(answers.labels, answers.probabilities)
+            return AnswerBatch(rows=answers.labels, probabilities=answers.probabilities)
 
-        texts = whole_texts(request.source.pieces(request.settings))
-        return map_in_order(answer, self.batches(texts, top), request.settings.threads)
+        for burst in request.bursts():
+            texts = whole_texts(burst.pieces(request.settings))
+            yield from map_in_order(answer, self.batches(texts, top), request.settings.threads)
 
     def rotated(self, rotation: Floats) -> Self:
         parts = replace(

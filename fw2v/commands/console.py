@@ -106,12 +106,24 @@ def _prompted_lines(prompt: str) -> Iterator[bytes]:
             yield os.fsencode(line)
 
 
+def _words_of(line: bytes) -> list[str]:
+    return [word.decode("utf-8-sig", "backslashreplace") for word in line.split()]
+
+
+def read_every_line() -> Iterator[list[str]]:
+    """Yield the words of each line of standard input as it arrives, whatever the line holds."""
+    for number, received in enumerate(sys.stdin.buffer):
+        # Among lines that end in LF, a stray CR would put every later answer out of step.
+        has_no_newline = number == 0 and not received.endswith(b"\n")
+        yield from map(_words_of, received.splitlines() if has_no_newline else [received])
+
+
 def read_queries(prompt: str) -> Iterator[list[str]]:
     """Yield the words of each line of input, up to EXIT. Only a terminal is prompted."""
     received_lines = _prompted_lines(prompt) if os.isatty(_STDIN) else sys.stdin.buffer
     for received in received_lines:
         for line in received.splitlines():  # A lone carriage return also ends a line.
-            words = [word.decode("utf-8-sig", "backslashreplace") for word in line.split()]
+            words = _words_of(line)
             if words == ["EXIT"]:
                 return
             if words:

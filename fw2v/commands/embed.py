@@ -30,7 +30,7 @@ def command(files: EmbedFiles, settings: EmbedSettings, path: str) -> None:
     inputs = [path, *files.input, *files.named(FILE).values()]
     check_outputs({"-output": files.output}, inputs)
     vectors = load_model(path, files.input_format)
-    with open_texts(vectors, files, settings) as source:
+    with open_texts(vectors, files.input, files, settings) as source:
         embedding = vectors.embedder.embedding(source, settings, show_progress, first_number=1)
         with embedding as (shape, pieces), open_output(files.output) as stream:
             write_npy(stream, shape, pieces)

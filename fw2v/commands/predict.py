@@ -1,26 +1,39 @@
 """The command `predict`, for every kind of model that can."""
 
+import itertools
 import os
+import re
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import click
 
-from fw2v.commands.console import print_result, read_queries, show_progress
+from fw2v.commands.console import print_result, read_every_line, read_queries
 from fw2v.commands.options import path_argument, subcommand
 from fw2v.errors import SettingError, UnknownWordError
 from fw2v.formats.names import format_by_name
 from fw2v.formats.tables import tsv_cell
 from fw2v.progress import log
 from fw2v.settings.classifier import InputSettings, PredictFiles, Selection
-from fw2v.settings.declared import flag, setting
+from fw2v.settings.declared import Origin, flag, setting
 from fw2v.settings.rules import MAX_COUNT, optional, whole
-from fw2v.system.outputs import check_outputs, open_output
-from fw2v.system.streams import STANDARD, decode_argument
+from fw2v.system.outputs import check_outputs
+from fw2v.system.streams import STANDARD, STDIN_DESCRIPTOR, decode_argument
 
 if TYPE_CHECKING:
     from fw2v.vectors.word_vectors import WordVectors
 
-_FORMATS = {".tsv": "tsv", ".txt": "tsv", ".jsonl": "jsonl", ".ndjson": "jsonl"}
+_FORMATS = {
+    ".tsv": "tsv",
+    ".txt": "tsv",
+    ".jsonl": "jsonl",
+    ".ndjson": "jsonl",
+    ".csv": "csv",
+    ".parquet": "parquet",
+}
+_DATA_NAME = re.compile(r"(?i)\S+\.(txt|csv|tsv|jsonl|parquet)(\.\w{2,3})?")
+_NUMBER = re.compile(r"\d*\.?\d+")
+_FASTTEXT_ARGUMENTS = "-input", "-top", "-threshold"  # Its predict takes these by position.
 
 
 class _Options(Selection):
@@ -44,23 +57,42 @@ def _load_predicting(path: str) -> "WordVectors":
 def _answer_input(
     path: str, options: _Options, files: PredictFiles, settings: InputSettings
 ) -> None:
-    """Write a line of answers for each text or group of `-input`."""
-    from fw2v.commands.texts import open_texts
-    from fw2v.vectors.requests import PredictionRequest
+    from fw2v.commands.answering import answer_input
 
     output_format = files.format or format_by_name(files.output, _FORMATS, default="tsv")
     check_outputs({"-output": files.output}, [path, *files.input])
-    model = _load_predicting(path)
-    with open_texts(model, files, settings) as source, open_output(files.output) as stream:
-        request = PredictionRequest(
-            source=source,
-            settings=settings,
-            top=options.top,
-            threshold=options.threshold,
-            as_json=output_format == "jsonl",
-            listener=show_progress,
+    answer_input(
+        _load_predicting(path),
+        files,
+        settings,
+        output_format=output_format,
+        top=options.top,
+        threshold=options.threshold,
+    )
+
+
+def _names_a_file(word: str, model: "WordVectors") -> bool:
+    """Return whether a word of the command line is more likely a path than a text."""
+    if word != STANDARD and not os.path.exists(word):
+        return False
+    if decode_argument(word) not in model:
+        return True
+    # fastText's users give a classifier a file, and its name may be a word, such as test.
+    return model.answer_choices.noun == "label" and not os.path.isdir(word)
+
+
+def _refuse_file_names(words: Sequence[str], model: "WordVectors") -> None:
+    """Refuse files in place of words, with or without fastText's numbers after them."""
+    paths = list(itertools.takewhile(lambda word: _names_a_file(word, model), words))
+    others = words[len(paths) :]
+    if paths and len(others) < len(_FASTTEXT_ARGUMENTS) and all(map(_NUMBER.fullmatch, others)):
+        remedy = " ".join(map("{} {}".format, _FASTTEXT_ARGUMENTS, [paths[0], *others]))
+        raise SettingError(
+            f"{paths[0]} names a file. To answer the texts in it, give {remedy}. If it is itself "
+            "the text, put it on standard input."
         )
-        stream.writelines(model.answer_lines(request))
+    if len(words) == 1 and _DATA_NAME.fullmatch(words[0]) and words[0] not in model:
+        log.warning(f"{words[0]} is taken as a text. To read a file, name it after -input.")
 
 
 def _answer_rows(model: "WordVectors", words: list[str], options: _Options) -> list[str]:
@@ -80,15 +112,17 @@ def _answer_rows(model: "WordVectors", words: list[str], options: _Options) -> l
 
 def _answer_queries(model: "WordVectors", options: _Options) -> None:
     """Answer each line of standard input, with a blank line after its answers."""
+    is_typed = os.isatty(STDIN_DESCRIPTOR)
+    queries = read_queries("Enter some words (EXIT to break): ") if is_typed else read_every_line()
     has_answered = False
-    for words in read_queries("Enter some words (EXIT to break): "):
+    for words in queries:
         try:
             print_result("\n".join([*_answer_rows(model, words, options), ""]))
         except (UnknownWordError, SettingError) as fault:
             log.warning(str(fault))
             print_result("")
         has_answered = True
-    if not (has_answered or os.isatty(0)):
+    if not (has_answered or is_typed):
         # An empty input is an empty text, for which a language model gives a sentence's first word.
         print_result("\n".join(_answer_rows(model, [], options)))
 
@@ -107,29 +141,33 @@ def command(
 
     MODEL is a file from -save-model. That of supervised, or a classifier of fastText's, gives
     labels. That of train gives the words that go with these, such as the items for a basket, or
-    the next items of a session. With -input, either gives a line for each text or group. That of
-    nnlm gives the next word. With no words, it answers each line of standard input, or prompts.
+    the next items of a session. That of nnlm gives the next word. With -input, it answers each
+    line, row or group. With neither that nor words, it answers standard input, or prompts.
 
     \b
     Example:
       fw2v predict lid.176.ftz -input texts.txt -output languages.tsv
+      fw2v predict stars.fw2v -input reviews.csv -keep id -output stars.csv
       fw2v predict shop.fw2v flour eggs
-      fw2v predict shop.fw2v -input carts.parquet -output lists.jsonl
+      fw2v predict shop.fw2v -input carts.parquet -output lists.parquet
       fw2v predict model.nnlm one of the most
     """
     if files.input and words:
         raise SettingError("Give either words or -input. For several files, repeat -input.")
+    needing_input = (files.given() | settings.given()).keys() - {"threads"}
+    if needing_input and not files.input:
+        if words or os.isatty(STDIN_DESCRIPTOR):
+            raise SettingError(
+                f"{flag(min(needing_input))} needs -input PATH, the texts or baskets to answer."
+            )
+        files = files.filled({"input": STANDARD}, Origin.CHOSEN)
     if files.input:
         _answer_input(path, options, files, settings)
         return
-    needing_input = (files.given() | settings.given()).keys() - {"threads"}
-    if needing_input:
-        raise SettingError(
-            f"{flag(min(needing_input))} needs -input PATH, the texts or baskets to answer."
-        )
     check_outputs(outputs={}, inputs=[path, None if words else STANDARD])
     model = _load_predicting(path)
     if words:
+        _refuse_file_names(words, model)
         decoded_words = [decode_argument(word) for word in words]
         print_result("\n".join(_answer_rows(model, decoded_words, options)))
     else:

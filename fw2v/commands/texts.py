@@ -1,7 +1,7 @@
 """Opening the `-input` of the commands that apply a model to new texts."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from fw2v.settings.classifier import PredictFiles
@@ -15,11 +15,14 @@ from fw2v.vectors.word_vectors import WordVectors
 
 @contextlib.contextmanager
 def open_texts(
-    model: WordVectors, files: EmbedFiles | PredictFiles, settings: TextSettings
+    model: WordVectors,
+    paths: Sequence[str],
+    files: EmbedFiles | PredictFiles,
+    settings: TextSettings,
 ) -> Iterator[LinePreservingSource]:
-    """Open the texts, with the rules of the `model` wherever no flag gives others."""
+    """Open the texts at `paths`, with the rules of the `model` wherever no flag gives others."""
     rules = model.text_rules.with_layout(files)
-    source = LinePreservingSource(files.input, "-input", rules)
+    source = LinePreservingSource(paths, "-input", rules)
     check_outputs({"-output": files.output}, source.files)
     unit_is_given = "unit" in files.given()
     with open_source(source, model.input_columns, settings.encoding, unit_is_given) as opened:

@@ -1,22 +1,55 @@
-"""The lines that `predict -input` writes: TSV or JSON Lines.
+"""The forms in which `predict` writes answers: lines of TSV or JSON, or a long table in CSV.
 
 Formatting each line in Python would be slow. So the text of every possible answer is prepared
 once, with `%.6f` in place of its probability. NumPy gathers these texts into one template for a
 whole batch, and a single `%` fills it in.
 """
 
+import abc
+import itertools
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fw2v.formats.tables import tsv_cell
+from fw2v.formats.tables import csv_cell, quoted_cell, tsv_cell
+from fw2v.progress import log
 from fw2v.types import Doubles, Ids
 
+NO_ANSWER = -1
+
+Key = tuple[str | None, ...]  # An input's cells of -group-by, and then those of -keep.
+Texts = NDArray[np.object_]
+
 _PROBABILITY = "%.6f"
+_FULL_PROBABILITY = "%.9g"  # These are all the digits of a float32.
+# With room for more answers than this, a line of TSV would be mostly empty cells.
+_MOST_PADDED = 100
 _as_json = json.JSONEncoder(ensure_ascii=False).encode
+
+
+class Choices(NamedTuple):
+    """All that a model can give as an answer."""
+
+    noun: str  # "label" or "word"
+    texts: list[str]
+    names: list[str] | None = None  # one for each text, if the items have names
+
+
+class AnswerBatch(NamedTuple):
+    """The answers to some inputs, with a row for each input."""
+
+    rows: Ids  # places among the choices, the likeliest first, and then NO_ANSWER
+    probabilities: Doubles
+
+
+class KeyColumns(NamedTuple):
+    """The names of the input's columns that are written with its answers."""
+
+    groups: Sequence[str] = ()
+    kept: Sequence[str] = ()
 
 
 def _literal(text: str) -> str:
@@ -24,96 +57,174 @@ def _literal(text: str) -> str:
     return text.replace("%", "%%")
 
 
-class _AnswerList(NamedTuple):
-    """A list in a line, with an item for each answer. JSON has several lists, and TSV has one."""
-
-    opening: str
-    # A column for each choice. Row 0 has its bare text, and row 1 has it after a separator.
-    items: NDArray[np.object_]
+def _by_row(texts: list[str], no_answer: str) -> Texts:
+    """Return the text of each choice, with `no_answer` at the index NO_ANSWER."""
+    return np.array([*texts, no_answer], object)
 
 
-def _answer_list(opening: str, items: list[str], separator: str) -> _AnswerList:
-    separated = [separator + item for item in items]
-    # The last column is empty, so that the index -1, which means no answer, gives no text.
-    return _AnswerList(opening, np.array([[*items, ""], [*separated, ""]], object))
+def _cells_of(choices: Choices, escape: Callable[[str], str], separator: str) -> list[str]:
+    """Return the cell of each choice, and that of any name, with the `separator` after each."""
+    cells = [escape(text) + separator for text in choices.texts]
+    if choices.names:
+        names = zip(cells, choices.names, strict=True)
+        cells = [cell + (name and escape(name)) + separator for cell, name in names]
+    return list(map(_literal, cells))
 
 
-def _json_lists(choices: list[str], noun: str, names: list[str] | None) -> list[_AnswerList]:
-    def quoted(texts: list[str]) -> list[str]:
-        return [_literal(_as_json(text)) for text in texts]
-
-    lists = [_answer_list(f'"{noun}": [', quoted(choices), separator=", ")]
-    if names:
-        lists.append(_answer_list('], "names": [', quoted(names), separator=", "))
-    probabilities = [_PROBABILITY] * len(choices)
-    lists.append(_answer_list('], "probabilities": [', probabilities, separator=", "))
-    return lists
-
-
-def _tsv_list(choices: list[str], names: list[str] | None) -> _AnswerList:
-    cells = [tsv_cell(choice) for choice in choices]
-    if names:
-        cells = [f"{cell}\t{tsv_cell(name)}" for cell, name in zip(cells, names, strict=True)]
-    items = [f"{_literal(cell)}\t{_PROBABILITY}" for cell in cells]
-    return _answer_list("", items, separator="\t")
+def _beside(own_names: Sequence[str], user_names: Sequence[str]) -> list[str]:
+    """Return the `user_names`, changed where needed so that SQL can tell all the names apart."""
+    taken = set(own_names)
+    result = []
+    for given in user_names:
+        name = given
+        while name.lower() in taken:
+            name = f"input_{name}"
+        if name != given:
+            log.info(f"The input's column {given} is written as {name}, as its name is taken.")
+        taken.add(name.lower())
+        result.append(name)
+    return result
 
 
-class AnswerTemplate:
-    """A formatter of whole batches of answers."""
+class AnswerFormat(abc.ABC):
+    """A formatter of whole batches of answers, which come in the order of their inputs."""
 
-    def __init__(
-        self, choices: list[str], as_json: bool, noun: str, names: list[str] | None = None
-    ) -> None:
-        """Prepare the text of every possible answer.
+    header = b""
 
-        :param choices: All the words or labels that can be an answer.
-        :param as_json: Write JSON Lines, and not TSV.
-        :param noun: The key of the list of answers in JSON, such as "labels".
-        :param names: A name to give with each choice, if they have names.
+    @abc.abstractmethod
+    def _template(self, rows: Ids, keys: Sequence[Key]) -> Texts:
+        """Return the pieces of a batch's text, with a placeholder for each probability."""
+
+    def lines(self, batch: AnswerBatch, keys: Sequence[Key] = ()) -> bytes:
+        """Return the text of a batch.
+
+        :param batch: The answers.
+        :param keys: The key of each input, if any of the input's columns are written.
         """
-        self._as_json = as_json
-        if as_json:
-            self._line_start = "{"
-            self._lists = _json_lists(choices, noun, names)
-            self._line_end = "]}\n"
-        else:
-            self._line_start = ""
-            self._lists = [_tsv_list(choices, names)]
-            self._line_end = "\n"
-
-    def _start_with_key(self, key: tuple[str, ...]) -> str:
-        if self._as_json:
-            value = key[0] if len(key) == 1 else key
-            return _literal(f'{{"key": {_as_json(value)}, ')
-        return _literal("\t".join(map(tsv_cell, key)))
-
-    def lines(
-        self, rows: Ids, probabilities: Doubles, keys: Sequence[tuple[str, ...]] = ()
-    ) -> bytes:
-        """Return a line for each text of a batch.
-
-        :param rows: A row for each text, with the indices of its answers. -1 is no answer.
-        :param probabilities: The probability of each answer, in the shape of `rows`.
-        :param keys: The key that starts each text's line, if the texts have keys.
-        """
-        line_count, answer_count = rows.shape
-
-        def column_of(text: str) -> NDArray[np.object_]:
-            return np.full((line_count, 1), text, object)
-
-        starts = column_of(self._line_start)
-        if keys:
-            starts[:, 0] = list(map(self._start_with_key, keys))
-        has_separator = np.ones(answer_count, np.intp)
-        if self._as_json or not keys:
-            has_separator[:1] = 0  # Only a key in TSV needs a separator before the first answer.
-
-        columns = [starts]
-        for opening, items in self._lists:
-            columns.append(column_of(opening))
-            columns.append(items[has_separator, rows])
-        columns.append(column_of(self._line_end))
-        template = "".join(np.hstack(columns).ravel().tolist())
-        text = template % tuple(probabilities[rows >= 0].tolist())
+        template = "".join(self._template(batch.rows, keys).ravel().tolist())
+        text = template % tuple(batch.probabilities[batch.rows != NO_ANSWER].tolist())
         # A key from gensim's API may hold a lone surrogate, whose escape is also JSON's.
         return text.encode(errors="backslashreplace")
+
+
+def _column(texts: str | list[str], length: int) -> Texts:
+    column = np.empty((length, 1), object)
+    column[:, 0] = texts
+    return column
+
+
+class TsvLines(AnswerFormat):
+    """A line for each input. Empty cells stand for missing answers, so that lines are alike."""
+
+    def __init__(self, choices: Choices, columns: KeyColumns) -> None:
+        answers = [cells + _PROBABILITY for cells in _cells_of(choices, tsv_cell, "\t")]
+        self._empty_answer = "\t\t" if choices.names else "\t"
+        # Readers of tables drop an empty line, so the first answer always has its cells.
+        self._first = _by_row(answers, no_answer=self._empty_answer)
+        self._later = _by_row(["\t" + answer for answer in answers], no_answer="")
+
+    def _template(self, rows: Ids, keys: Sequence[Key]) -> Texts:
+        input_count, top = rows.shape
+        starts = [_literal("".join([tsv_cell(cell or "") + "\t" for cell in key])) for key in keys]
+        self._later[NO_ANSWER] = "\t" + self._empty_answer if top <= _MOST_PADDED else ""
+        columns = [self._first[rows[:, :1]], self._later[rows[:, 1:]], _column("\n", input_count)]
+        return np.hstack([_column(starts, input_count), *columns] if keys else columns)
+
+
+class _JsonList(NamedTuple):
+    """A list in a line of JSON, with an item for each answer."""
+
+    opening: str
+    first: Texts
+    later: Texts  # with a comma before each
+
+    @classmethod
+    def of(cls, opening: str, items: list[str]) -> "_JsonList":
+        later_items = [", " + item for item in items]
+        return cls(opening, _by_row(items, no_answer=""), _by_row(later_items, no_answer=""))
+
+
+class JsonLines(AnswerFormat):
+    """An object for each input, with lists of its answers, their names and their probabilities."""
+
+    def __init__(self, choices: Choices, columns: KeyColumns) -> None:
+        def quoted(texts: list[str]) -> list[str]:
+            return [_literal(_as_json(text)) for text in texts]
+
+        plural = f"{choices.noun}s"
+        self._lists = [_JsonList.of(f'"{plural}": [', quoted(choices.texts))]
+        if choices.names:
+            self._lists.append(_JsonList.of('], "names": [', quoted(choices.names)))
+        probabilities = [_PROBABILITY] * len(choices.texts)
+        self._lists.append(_JsonList.of('], "probabilities": [', probabilities))
+
+        self._group_count = len(columns.groups)
+        own_names = [plural, "probabilities"]
+        if choices.names:
+            own_names.append("names")
+        if columns.groups:
+            own_names.append("key")
+        self._kept_names = list(map(_as_json, _beside(own_names, columns.kept)))
+
+    def _start(self, key: Key) -> str:
+        start = "{"
+        if group := key[: self._group_count]:
+            start += f'"key": {_as_json(group[0] if len(group) == 1 else group)}, '
+        for name, cell in zip(self._kept_names, key[self._group_count :], strict=True):
+            start += f"{name}: {_as_json(cell)}, "
+        return _literal(start)
+
+    def _template(self, rows: Ids, keys: Sequence[Key]) -> Texts:
+        input_count = len(rows)
+        columns = [_column(list(map(self._start, keys)) or "{", input_count)]
+        for opening, first, later in self._lists:
+            columns += [_column(opening, input_count), first[rows[:, :1]], later[rows[:, 1:]]]
+        return np.hstack([*columns, _column("]}\n", input_count)])
+
+
+class LongTable(AnswerFormat):
+    """CSV with a header and a row for each answer. An input with no answer has one row too."""
+
+    def __init__(self, choices: Choices, columns: KeyColumns, is_exact: bool = False) -> None:
+        """Prepare the table.
+
+        :param is_exact: Whether it is only a step on the way to Parquet. No spreadsheet will open
+            it then, so formulas need no escape, and the probabilities have all their digits.
+        """
+        self._escape = quoted_cell if is_exact else csv_cell
+        probability = _FULL_PROBABILITY if is_exact else _PROBABILITY
+        answers = [f"{cells}{probability}\n" for cells in _cells_of(choices, self._escape, ",")]
+        self._answers = _by_row(answers, no_answer=",,\n" if choices.names else ",\n")
+        self._row_numbers = None if columns.groups else itertools.count(1)
+
+        self._before_keys = {} if columns.groups else {"row": "BIGINT"}
+        self._after_keys = {"rank": "INTEGER", choices.noun: "VARCHAR"}
+        if choices.names:
+            self._after_keys["name"] = "VARCHAR"
+        self._after_keys["probability"] = "DOUBLE"
+        own_names = [*self._before_keys, *self._after_keys]
+        self._key_names = _beside(own_names, [*columns.groups, *columns.kept])
+        names = [*self._before_keys, *self._key_names, *self._after_keys]
+        self.header = f"{','.join(map(self._escape, names))}\n".encode(errors="backslashreplace")
+
+    def schema(self, key_types: Sequence[str]) -> dict[str, str]:
+        """Return the SQL type of each column, given those of a key's cells if they are known."""
+        types = key_types or ["VARCHAR"] * len(self._key_names)
+        return self._before_keys | dict(zip(self._key_names, types, strict=True)) | self._after_keys
+
+    def _key_cells(self, key: Key) -> str:
+        cells = ["," if cell is None else self._escape(cell) + "," for cell in key]
+        return _literal("".join(cells))
+
+    def _template(self, rows: Ids, keys: Sequence[Key]) -> Texts:
+        input_count = len(rows)
+        starts = list(map(self._key_cells, keys)) or [""] * input_count
+        if self._row_numbers:
+            starts = [f"{next(self._row_numbers)},{start}" for start in starts]
+        is_written = rows != NO_ANSWER
+        is_written[:, 0] = True
+        inputs, places = np.nonzero(is_written)
+        ranks = np.array([f"{rank}," for rank in range(1, places.max(initial=0) + 2)], object)
+        input_cells = np.array(starts, object)
+        answers = self._answers[rows[is_written]]
+        return np.column_stack([input_cells[inputs], ranks[places], answers])

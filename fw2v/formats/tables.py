@@ -10,6 +10,8 @@ from typing import Any, NamedTuple
 # What a spreadsheet would evaluate. It leaves alone a number, -lrb-, which ends in an operator,
 # and @user, which calls nothing.
 _FORMULA = re.compile(r"(?s)=|@.*[(|!]|[-+](?![\d.,]+([eE][-+]?\d+)?%?\Z).*\w(?!.*[-+*/^&=<>]\Z)")
+# Some spreadsheets split at a semicolon or a tab, after which a formula could start.
+_QUOTED_IN_CSV = re.compile(r'[",;\t\n\r]')
 _TO_SPACES = str.maketrans("\t\n\r", "   ")
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 _MARKDOWN_SPECIAL = re.compile(r"[\\`*_\[\]<>|&~$]")
@@ -50,14 +52,25 @@ def _escape_formula(cell: str) -> str:
     return "'" + cell if _FORMULA.match(cell) else cell
 
 
+def quoted_cell(cell: str) -> str:
+    """Put `cell` in quotation marks, as RFC 4180 has it."""
+    return '"' + cell.replace('"', '""') + '"'
+
+
 def tsv_cell(word: str) -> str:
     """Escape `word` so that spreadsheets and CSV readers see one cell of text."""
     if word.isalnum():  # Most words need no escape, and this test is quick.
         return word
     cell = _escape_formula(on_one_line(word))
-    if '"' not in cell:
-        return cell
-    return '"' + cell.replace('"', '""') + '"'
+    return quoted_cell(cell) if '"' in cell else cell
+
+
+def csv_cell(text: str) -> str:
+    """Escape `text` as a cell of CSV, which keeps its line ends, and is never a formula."""
+    if text.isalnum():
+        return text
+    cell = _escape_formula(text)
+    return quoted_cell(cell) if _QUOTED_IN_CSV.search(cell) else cell
 
 
 def aligned(rows: Sequence[Sequence[str]]) -> str:

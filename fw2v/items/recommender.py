@@ -117,6 +117,14 @@ class Recommender(Predictor):
         self._recency = recency_weights(WeightSettings.stored_in(flags))
         self._prior = _prior_weight(flags, self._recency, items.mean_length)
 
+    @property
+    def horizon(self) -> int:
+        """How many of a context's last items count by their place. For others it is immaterial."""
+        if self._items.lines != SESSIONS:
+            return 0
+        repeats = self._items.repeats
+        return max(len(self._recency), len(repeats.possible) if repeats else 0)
+
     def scores(
         self, contexts: Contexts, log_sums_of: LogSums = log_sums, out: Floats | None = None
     ) -> tuple[Floats, Doubles]:

@@ -1,6 +1,6 @@
 """The settings of training, testing and applying a text classifier."""
 
-from dataclasses import MISSING
+from dataclasses import MISSING, replace
 from typing import Any
 
 from fw2v.errors import SettingError
@@ -44,6 +44,11 @@ def _prefix(raw: Any) -> Any:
 
 
 _PREFIX = Rule("PREFIX", "some characters without a space", _prefix)
+_LOSSES = choice(SOFTMAX, ONE_VS_ALL)
+# fastText's tutorial spells ova out.
+_LOSS = replace(
+    _LOSSES, parse=lambda raw: ONE_VS_ALL if raw == "one-vs-all" else _LOSSES.parse(raw)
+)
 
 
 class LabelFiles(LayoutFiles):
@@ -91,7 +96,7 @@ class SupervisedSettings(FitSettings):
     alpha: float = with_default(FitSettings, "alpha", 3.0, shown="chosen")
     loss: str = setting(
         SOFTMAX,
-        choice(SOFTMAX, ONE_VS_ALL),
+        _LOSS,
         "softmax's probabilities add up to 1; ova gives each label its own.",
         shown="ova if texts often have several labels",
     )
@@ -151,10 +156,13 @@ class PredictFiles(LayoutFiles):
     unit: str = setting(
         "line", choice("line", "paragraph", "file"), "What gets an answer, if it is not a row."
     )
+    keep: str | tuple[str, ...] | None = setting(
+        None, COLUMNS, "Write this column of the input, such as an id, too. May be repeated."
+    )
     output: str = setting("-", OUTPUT, "Where the answers go.")
     format: str | None = setting(
         None,
-        optional(choice("tsv", "jsonl"), "auto"),
-        "The form of each line of answers.",
+        optional(choice("tsv", "jsonl", "csv", "parquet"), "auto"),
+        "tsv and jsonl have a line for each text; csv and parquet a row for each answer.",
         shown="by the name of -output, or else tsv",
     )

@@ -122,6 +122,7 @@ class _Terminal(io.RawIOBase):
 
     def write(self, text: Any) -> int:
         self._stream.write(printable(bytes(text)))
+        self._stream.flush()
         return len(text)
 
 

@@ -21,7 +21,7 @@ _LEAST_SIZE_WITHOUT_HEADER = 10
 
 def _size_of_text_rows(head: bytes, start: int) -> int:
     """Return the size of the vectors that the lines from `start` on are, or 0 if they are none."""
-    words = []
+    words: list[bytes] = []
     vectors = []
     while len(words) < _ROWS_SAMPLED and head.find(b"\n", start) >= 0:
         row = _TEXT_ROW.match(head, start)

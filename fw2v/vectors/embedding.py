@@ -1,6 +1,7 @@
 """Computing one vector for each text of a source, in order."""
 
 import contextlib
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
@@ -49,23 +50,6 @@ def _warning_of_zeros(pieces: Iterable[Floats], first_number: int) -> Iterator[F
         )
 
 
-def _report_unknown_words(counted: WordCounts, rows: Longs, token_count: int) -> None:
-    """Warn if most tokens have no vector, and say how many were composed."""
-    unknown_counts = np.where(rows == SKIPPED, counted.counts, 0)
-    unknown_tokens = unknown_counts.sum()
-    if token_count >= _FEWEST_JUDGED and 2 * unknown_tokens > token_count:
-        shown = min(_EXAMPLES, np.count_nonzero(unknown_counts))
-        commonest = counted.words(np.argsort(-unknown_counts)[:shown])
-        log.warning(
-            f"{unknown_tokens / token_count:.0%} of the tokens have no vector, such as "
-            f"{examples(word.decode(errors='replace') for word in commonest)}. "
-            "Check -tokenize, -lowercase and -field."
-        )
-    composed_tokens = counted.counts.sum(where=rows == COMPOSED)
-    if composed_tokens:
-        log.info(f"Composed {composed_tokens:,} unknown token(s) from their n-grams.")
-
-
 class Texts(NamedTuple):
     """Texts as ids, with a LINE_MARK after each."""
 
@@ -73,6 +57,48 @@ class Texts(NamedTuple):
     counted: WordCounts
     rows: Longs  # by id: the word's row, or else SKIPPED, COMPOSED or TEXT_END
     total: int  # the number of texts
+
+
+class Coverage:
+    """A count of the tokens that have no vector of their own, over one or more `Texts`."""
+
+    def __init__(self) -> None:
+        self._tokens = 0
+        self._unknown_tokens = 0
+        self._composed_tokens = 0
+        self._commonest_unknown: Counter[bytes] = Counter()
+
+    def add(self, texts: Texts) -> None:
+        """Count the tokens of `texts` too."""
+        counts = texts.counted.counts
+        unknown_ids = np.flatnonzero(texts.rows == SKIPPED)
+        self._tokens += texts.spool.tokens - texts.total
+        self._unknown_tokens += int(counts[unknown_ids].sum())
+        self._composed_tokens += int(counts.sum(where=texts.rows == COMPOSED))
+        shown_ids = unknown_ids[np.argsort(-counts[unknown_ids], kind="stable")[:_EXAMPLES]]
+        shown = dict(zip(texts.counted.words(shown_ids), counts[shown_ids].tolist(), strict=True))
+        merged = self._commonest_unknown + Counter(shown)
+        self._commonest_unknown = Counter(dict(merged.most_common(_EXAMPLES)))
+
+    @property
+    def is_all_unknown(self) -> bool:
+        """Whether there are tokens, and none of them has a vector."""
+        return 0 < self._tokens == self._unknown_tokens
+
+    @property
+    def unknown_examples(self) -> str:
+        """The commonest of the tokens without a vector, for a message."""
+        return examples(word.decode(errors="replace") for word in self._commonest_unknown)
+
+    def report(self) -> None:
+        """Warn if most tokens have no vector, and say how many were composed."""
+        if self._tokens >= _FEWEST_JUDGED and 2 * self._unknown_tokens > self._tokens:
+            log.warning(
+                f"{self._unknown_tokens / self._tokens:.0%} of the tokens have no vector, such as "
+                f"{self.unknown_examples}. Check -tokenize, -lowercase and -field."
+            )
+        if self._composed_tokens:
+            log.info(f"Composed {self._composed_tokens:,} unknown token(s) from their n-grams.")
 
 
 class Embedder:
@@ -101,11 +127,11 @@ class Embedder:
         ranks = np.arange(1, len(matrix) + 1)
         return Weighting.smooth_inverse_frequency(matrix, _ZIPF_TOP_COUNT / ranks)
 
-    def _rows(self, counted: WordCounts) -> Longs:
+    def _rows(self, counted: WordCounts, may_refuse: bool) -> Longs:
         """Return, by id, each word's row, or else SKIPPED or COMPOSED."""
         subwords = self._stored.record.subwords
         rows = np.empty(len(counted), np.int64)
-        is_valid = valid_words(counted)
+        is_valid = valid_words(counted, may_refuse=may_refuse)
         for first_id, listing in counted.listings():
             words = listing.decode(errors="surrogateescape").split("\n")[:-1]
             ids = slice(first_id, first_id + len(words))
@@ -149,17 +175,19 @@ class Embedder:
 
     @contextlib.contextmanager
     def reading(
-        self, source: Source, settings: TextSettings, listener: Listener
+        self, source: Source, settings: TextSettings, listener: Listener, may_refuse: bool = True
     ) -> Iterator[Texts]:
-        """Give the lines of `source`, as read by its rules, with each word's row."""
+        """Give the lines of `source`, as read by its rules, with each word's row.
+
+        :param may_refuse: Whether many tokens that are not UTF-8 are an error, and not a warning.
+        """
         with Spool() as spool:
             reader = TextReader(source.rules)
             counted = reader.read(source.chunks(settings), spool, settings, listener)
             mark_id = counted.ids_of([LINE_MARK])[0]
-            rows = self._rows(counted)
+            rows = self._rows(counted, may_refuse)
             rows[mark_id] = TEXT_END
             text_count = int(counted.counts[mark_id])
-            _report_unknown_words(counted, rows, token_count=spool.tokens - text_count)
             yield Texts(spool=spool, counted=counted, rows=rows, total=text_count)
 
     @contextlib.contextmanager
@@ -172,6 +200,9 @@ class Embedder:
         weighting = self._weightings[settings.pool]
         size = self._stored.vectors.shape[1]
         with self.reading(source, settings, listener) as texts:
+            coverage = Coverage()
+            coverage.add(texts)
+            coverage.report()
             spool = texts.spool
             pieces = (self._piece(ids, texts, weighting) for ids in spool.pieces(0, spool.length))
             yield (texts.total, size), _warning_of_zeros(pool(pieces, size), first_number)

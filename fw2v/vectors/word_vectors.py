@@ -14,6 +14,7 @@ from typing_extensions import Self
 import fw2v
 from fw2v import io
 from fw2v.errors import Fw2vError, SettingError, UnknownWordError, brief
+from fw2v.formats.answers import AnswerBatch, Choices
 from fw2v.formats.model import without_quotations, write_model
 from fw2v.formats.names import vector_format
 from fw2v.formats.records import ModelRecord, Stored
@@ -468,10 +469,15 @@ class WordVectors:
         """The columns by which a table of new texts is read, unless flags name others."""
         return self.record.rules.columns
 
-    def answer_lines(self, request: "PredictionRequest") -> Iterator[bytes]:
-        """Return a line of answers for each text of a source, as `predict -input` writes them.
+    @property
+    def answer_choices(self) -> Choices:
+        """All that `answer_batches` can give as an answer."""
+        return Choices(noun="word", texts=self.words, names=self.record.item_names)
 
-        :param request: The texts, and the form of the answers.
+    def answer_batches(self, request: "PredictionRequest") -> Iterator[AnswerBatch]:
+        """Return the answers to the texts of a source, in order, for `predict -input`.
+
+        :param request: The texts, and which of their answers are wanted.
         """
         self.check_predicts()
         raise NotImplementedError

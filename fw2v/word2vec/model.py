@@ -18,6 +18,7 @@ from fw2v.vectors.cosines import best_rows
 from fw2v.vectors.word_vectors import Ranking, WordVectors
 
 if TYPE_CHECKING:
+    from fw2v.formats.answers import AnswerBatch
     from fw2v.subwords.table import ComposedRows
     from fw2v.vectors.requests import PredictionRequest
 
@@ -93,11 +94,11 @@ class Word2vecModel(WordVectors):
         best = best_rows(scores, top, self.untrained_rows)
         return [(self.words[row], math.exp(float(scores[row]) - normalizer)) for row in best]
 
-    def answer_lines(self, request: "PredictionRequest") -> Iterator[bytes]:
-        from fw2v.word2vec.predicting import answer_lines  # Numba is slow to import.
+    def answer_batches(self, request: "PredictionRequest") -> Iterator["AnswerBatch"]:
+        from fw2v.word2vec.predicting import answer_batches  # Numba is slow to import.
 
         self.check_predicts()
-        return answer_lines(self, request)
+        return answer_batches(self, request)
 
     def _rotated_record(self, rotation: Floats) -> Word2vecRecord:
         record = self.record

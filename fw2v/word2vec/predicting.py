@@ -1,25 +1,23 @@
 """The likeliest words for each line, basket or session of a source, in order: `predict -input`."""
 
+import functools
 import threading
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from fw2v.errors import Fw2vError
-from fw2v.formats.answers import AnswerTemplate
+from fw2v.formats.answers import NO_ANSWER, AnswerBatch
 from fw2v.items import top_scores
 from fw2v.items.prediction import Contexts
 from fw2v.items.recommender import Recommender
-from fw2v.progress import log
+from fw2v.progress import ignore, log
 from fw2v.settings.classifier import Selection
-from fw2v.sources.rows import Keys
 from fw2v.system.parallel import map_in_order
-from fw2v.system.streams import examples
-from fw2v.types import LINE_END, Doubles, Floats, Ids, Longs
-from fw2v.vectors.embedding import Texts
+from fw2v.types import LINE_END, Floats, Ids, Longs
+from fw2v.vectors.embedding import Coverage, Texts
 from fw2v.vectors.pooling import COMPOSED, SKIPPED, TEXT_END
 from fw2v.vectors.requests import PredictionRequest
 from fw2v.vectors.word_vectors import USUAL_TOP, WordVectors
@@ -28,15 +26,15 @@ from fw2v.vectors.word_vectors import USUAL_TOP, WordVectors
 _SCORES_AT_ONCE = 1 << 23
 _FEWEST_TEXTS = 16
 _MOST_TEXTS = 512
+_IDS_AT_ONCE = 1 << 16  # Each id of a batch gets a copy of its vector.
 _LONGEST_SELECTED = 200  # For more answers than this, sorting all the scores is quicker.
-_EXAMPLES = 3  # of unknown words, in a message
 
 
 class _TextBatch(NamedTuple):
     """Some texts in turn. Text t has the ids from `starts[t]` to the next start."""
 
-    first_number: int
     ids: Ids
+    copies: Longs  # how many tokens each id stands for
     starts: Longs
 
     @property
@@ -44,27 +42,42 @@ class _TextBatch(NamedTuple):
         return len(self.starts) - 1
 
 
-def _batches(texts: Texts, batch_size: int) -> Iterator[_TextBatch]:
+def _condensed(ids: Ids, copies: Longs, horizon: int) -> tuple[Ids, Longs]:
+    """Return a text in which each id occurs only once before the last `horizon`, with its copies.
+
+    It has the same answers as the whole text, and is hardly longer than the vocabulary.
+    """
+    cut = max(len(ids) - horizon, 0)
+    distinct_ids, places = np.unique(ids[:cut], return_inverse=True)
+    totals = np.bincount(places, weights=copies[:cut]).astype(np.int64)
+    return np.append(distinct_ids, ids[cut:]), np.append(totals, copies[cut:])
+
+
+def _batches(texts: Texts, batch_size: int, horizon: int) -> Iterator[_TextBatch]:
     """Yield up to `batch_size` texts at a time, without their unknown words."""
-    unfinished = np.empty(0, np.int32)  # the start of a text that goes on in the next piece
-    texts_done = 0
-    for piece in texts.spool.pieces(0, texts.spool.length):
+    # This is the start of a text that goes on in the next piece.
+    open_ids = np.empty(0, np.int32)
+    open_copies = np.empty(0, np.int64)
+    spool = texts.spool
+    for offset in range(0, spool.length, _IDS_AT_ONCE):
+        piece = spool.read(offset, min(offset + _IDS_AT_ONCE, spool.length))
         piece = piece[piece != LINE_END]
-        with_ends = np.append(unfinished, piece[texts.rows[piece] != SKIPPED])
+        with_ends = np.append(open_ids, piece[texts.rows[piece] != SKIPPED])
         is_end = texts.rows[with_ends] == TEXT_END
         ends = np.flatnonzero(is_end)
         ids = with_ends[~is_end]
+        copies = np.ones(len(ids), np.int64)
+        copies[: len(open_copies)] = open_copies
         # Each mark that is taken out moves the later texts one place forward.
         starts = np.append(0, ends - np.arange(len(ends)))
         for first in range(0, len(ends), batch_size):
             batch_starts = starts[first : first + batch_size + 1]
-            yield _TextBatch(
-                first_number=texts_done + first,
-                ids=ids[batch_starts[0] : batch_starts[-1]],
-                starts=batch_starts - batch_starts[0],
-            )
-        unfinished = ids[starts[-1] :]
-        texts_done += len(ends)
+            span = slice(batch_starts[0], batch_starts[-1])
+            yield _TextBatch(ids[span], copies[span], starts=batch_starts - batch_starts[0])
+        open_ids = ids[starts[-1] :]
+        open_copies = copies[starts[-1] :]
+        if 2 * len(open_ids) > _IDS_AT_ONCE:
+            open_ids, open_copies = _condensed(open_ids, open_copies, horizon)
 
 
 def _likeliest(scores: Floats, top: int) -> tuple[Ids, Floats]:
@@ -81,84 +94,97 @@ def _likeliest(scores: Floats, top: int) -> tuple[Ids, Floats]:
 class _Answerer:
     """Answers batches on any thread. Each thread keeps its block of scores."""
 
-    def __init__(self, vectors: WordVectors, texts: Texts, selection: Selection) -> None:
+    def __init__(self, vectors: WordVectors, selection: Selection) -> None:
+        predictor = vectors.predictor
+        assert predictor
         self._vectors = vectors
-        self._texts = texts
+        self._predictor = predictor
         self._threshold = selection.threshold
         self._top = min(selection.top or len(vectors), len(vectors))
         self._local = threading.local()
-        self.batch_size = int(np.clip(_SCORES_AT_ONCE // len(vectors), _FEWEST_TEXTS, _MOST_TEXTS))
+        self._batch_size = int(np.clip(_SCORES_AT_ONCE // len(vectors), _FEWEST_TEXTS, _MOST_TEXTS))
+        self._horizon = predictor.horizon if isinstance(predictor, Recommender) else 0
+        self._is_recommender = isinstance(predictor, Recommender)
+        self._text_count = 0
+        self._empty_count = 0
 
-    def _contexts(self, batch: _TextBatch) -> Contexts:
-        rows = self._texts.rows[batch.ids]
-        spellings = self._texts.counted.words(batch.ids[rows == COMPOSED].astype(int))
+    def _contexts(self, texts: Texts, batch: _TextBatch) -> Contexts:
+        rows = texts.rows[batch.ids]
+        spellings = texts.counted.words(batch.ids[rows == COMPOSED].astype(int))
         new_tokens = list(map(bytes.decode, spellings))
         inputs = self._vectors.composed_or_stored(rows, new_tokens, as_trained=True)
-        return Contexts(rows.clip(-1), inputs, batch.starts)
+        contexts = Contexts(rows.clip(-1), inputs, batch.starts)
+        if not self._is_recommender and batch.copies.max(initial=1) > 1:
+            # So scaled, the vectors of a condensed text have the mean of all its tokens.
+            owners = contexts.owners
+            token_counts = np.bincount(owners, weights=batch.copies)
+            scales = batch.copies * contexts.lengths[owners] / token_counts[owners]
+            inputs *= scales.astype(np.float32)[:, np.newaxis]
+        return contexts
 
     def _block(self, text_count: int) -> Floats:
         """Return this thread's room for the scores of so many texts."""
         if not hasattr(self._local, "block"):
-            self._local.block = np.empty((self.batch_size, len(self._vectors)), np.float32)
+            self._local.block = np.empty((self._batch_size, len(self._vectors)), np.float32)
         return self._local.block[:text_count]
 
-    def answers(self, batch: _TextBatch) -> tuple[Ids, Doubles]:
-        """Return a row of words for each text, which NO_WORD may end, and their probabilities."""
-        predictor = self._vectors.predictor
-        assert predictor
+    def batches(self, texts: Texts) -> Iterator[_TextBatch]:
+        """Yield the batches of `texts`, and count those texts that have no known word."""
+        self._text_count += texts.total
+        for batch in _batches(texts, self._batch_size, self._horizon):
+            self._empty_count += int(np.count_nonzero(np.diff(batch.starts) == 0))
+            yield batch
+
+    def answers(self, texts: Texts, batch: _TextBatch) -> AnswerBatch:
+        """Return the answers to one of the `batches` of `texts`."""
+        contexts = self._contexts(texts, batch)
         block = self._block(batch.text_count)
-        scores, normalizers = predictor.scores(self._contexts(batch), top_scores.log_sums, block)
+        scores, normalizers = self._predictor.scores(contexts, top_scores.log_sums, block)
         scores[:, self._vectors.untrained_rows] = -np.inf
         words, best_scores = _likeliest(scores, self._top)
         probabilities = np.exp(best_scores - normalizers[:, np.newaxis])
-        words[(best_scores == -np.inf) | (probabilities < self._threshold)] = top_scores.NO_WORD
-        return words, probabilities
+        words[(best_scores == -np.inf) | (probabilities < self._threshold)] = NO_ANSWER
+        return AnswerBatch(rows=words, probabilities=probabilities)
+
+    def report(self) -> None:
+        """Say how many texts had no known word, if any."""
+        if self._empty_count:
+            outcome = "the most popular items" if self._is_recommender else "no answers"
+            log.info(
+                f"{self._empty_count:,} of the {self._text_count:,} lines have no known word, "
+                f"and get {outcome}."
+            )
 
 
-def _check_some_word_is_known(texts: Texts) -> None:
-    is_unknown = texts.rows == SKIPPED
-    if is_unknown.any() and np.all(is_unknown | (texts.rows == TEXT_END)):
-        unknown = texts.counted.words(np.flatnonzero(is_unknown)[:_EXAMPLES])
+def _judge(coverage: Coverage) -> None:
+    """Refuse an input of which no word is known, and tell of any other unknown words."""
+    if coverage.is_all_unknown:
         raise Fw2vError(
-            "The model knows no word of the input, which has "
-            f"{examples(word.decode(errors='replace') for word in unknown)}. Check -field."
+            f"The model knows no word of the input, which has {coverage.unknown_examples}. "
+            "Check -field."
         )
+    coverage.report()
 
 
-def _answer_texts(
-    vectors: WordVectors, texts: Texts, keys: Sequence[tuple[str, ...]], request: PredictionRequest
-) -> Iterator[bytes]:
-    """Yield a line of answers for each text, after its group's key if there are `keys`."""
-    answerer = _Answerer(vectors, texts, request.selection(USUAL_TOP))
-    _check_some_word_is_known(texts)
-    template = AnswerTemplate(
-        vectors.words, as_json=request.as_json, noun="words", names=vectors.record.item_names
-    )
+def answer_batches(vectors: WordVectors, request: PredictionRequest) -> Iterator[AnswerBatch]:
+    """Yield the answers to each text or group of a `request`, in order.
 
-    def answer(batch: _TextBatch) -> tuple[bytes, int]:
-        """Return the lines of a batch, and how many of its texts have no known word."""
-        words, probabilities = answerer.answers(batch)
-        batch_keys = keys[batch.first_number : batch.first_number + batch.text_count]
-        lines = template.lines(words, probabilities, batch_keys)
-        return lines, int(np.count_nonzero(np.diff(batch.starts) == 0))
-
-    empty_count = 0
-    batches = _batches(texts, answerer.batch_size)
+    A pipe is judged only at its end, so that one bad line does not stop the answers to the next.
+    """
+    answerer = _Answerer(vectors, request.selection(USUAL_TOP))
+    coverage = Coverage()
+    settings = request.settings
+    is_live = request.is_live
+    listener = ignore if is_live else request.listener
     with threadpool_limits(1, "blas"):
-        for lines, empty_in_batch in map_in_order(answer, batches, request.settings.threads):
-            empty_count += empty_in_batch
-            yield lines
-    if empty_count:
-        is_recommender = isinstance(vectors.predictor, Recommender)
-        outcome = "the most popular items" if is_recommender else "no answers"
-        log.info(
-            f"{empty_count:,} of the {texts.total:,} lines have no known word, and get {outcome}."
-        )
-
-
-def answer_lines(vectors: WordVectors, request: PredictionRequest) -> Iterator[bytes]:
-    """Yield a line of answers for each text or group of a `request`, in order."""
-    keys = Keys()
-    source = replace(request.source, keys=keys)
-    with vectors.embedder.reading(source, request.settings, request.listener) as texts:
-        yield from _answer_texts(vectors, texts, list(keys.cells), request)
+        for burst in request.bursts():
+            reading = vectors.embedder.reading(burst, settings, listener, may_refuse=not is_live)
+            with reading as texts:
+                coverage.add(texts)
+                if not is_live:
+                    _judge(coverage)
+                answer = functools.partial(answerer.answers, texts)
+                yield from map_in_order(answer, answerer.batches(texts), settings.threads)
+    if is_live:
+        _judge(coverage)
+    answerer.report()

@@ -127,7 +127,7 @@ def test_each_line_of_input_gets_one_of_output(fw2v, ending):
     Path("texts").write_bytes(b"\xef\xbb\xbf" + ending.join(texts).encode())
     line = "predict model.bin -input texts -top 2 -threshold 0.1"
     rows = ["\t".join(f"{label}\t{p:.6f}" for label, p in ranking) for ranking in wanted]
-    assert fw2v(line).out.split("\n") == [*rows, ""]
+    assert [row.rstrip("\t") for row in fw2v(line).out.split("\n")] == [*rows, ""]
     fw2v(f"{line} -output out.jsonl")
     records = map(json.loads, Path("out.jsonl").read_text().splitlines())
     for record, ranking in zip(records, wanted, strict=True):

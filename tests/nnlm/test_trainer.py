@@ -167,7 +167,7 @@ def test_predict(fw2v, model, words, context, best):
 def test_predict_reads_stdin_without_numba(model):
     imports = {"PYTHONPROFILEIMPORTTIME": "1"}
     done = run_process("predict model -top 1", imports, input=b"the shop is\r\n\r\nthe\r\n")
-    assert re.findall(r"(\S+)\t", done.stdout.decode()) == ["shut", "shop"]
+    assert re.findall(r"(\S+)\t", done.stdout.decode()) == ["shut", "the", "shop"]
     assert b"numpy" in done.stderr and b"numba" not in done.stderr
     assert len(run_process("predict model -top 2", input=b"").stdout.splitlines()) == 2
 
