@@ -264,7 +264,9 @@ def supervised(
     :param examples: One or more paths of labelled texts: lines whose labels start with
         `__label__`, or tables whose columns `field` and `label_field` name.
     :param texts: The texts, in place of `examples`. Each is a string or a list of tokens.
-    :param labels: The label of each of `texts`: a string, a whole number, or a list of those.
+    :param labels: The label of each of `texts`: a string, a whole number, or a list of those,
+        which is empty if no tag applies. It may also be a matrix or a data frame of 0 and 1, with a
+        column for each tag.
     :param progress: A function that is called about ten times a second, with an object that has
         `phase`, `words`, `total` and `figures`. Without one, a notebook shows a progress bar.
     :param strict: Raise `Fw2vError` after any warning, once the work is done.
@@ -281,7 +283,6 @@ def supervised(
     corpus: list[str] | IterableCorpus
     if examples is None and texts is not None and labels is not None and "field" not in flags:
         check_texts(texts, "texts=")
-        check_texts(labels, "labels=")
         corpus = IterableCorpus(given_examples(texts, labels), are_texts=True, repeatable=False)
     elif examples is not None and texts is None and labels is None:
         corpus = _paths_or_rows(examples)

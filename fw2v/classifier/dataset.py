@@ -11,6 +11,7 @@ from fw2v.classifier.rarity import Rarity, are_codes
 from fw2v.classifier.records import (
     FIRST_LABEL,
     LEFT_OUT,
+    UNTAGGED,
     Blocks,
     encoded,
     record_edges,
@@ -21,13 +22,13 @@ from fw2v.compute.random import fill_permutation, random_key
 from fw2v.corpus.vocabulary import Vocabulary, valid_words
 from fw2v.errors import Fw2vError
 from fw2v.progress import log
-from fw2v.settings.classifier import SupervisedSettings
+from fw2v.settings.classifier import ONE_VS_ALL, SupervisedSettings
 from fw2v.settings.rules import AUTO
 from fw2v.subwords.scheme import Scheme
 from fw2v.system.streams import examples
 from fw2v.tokens.counting import WordCounts
 from fw2v.tokens.folding import NO_FOLDING, folding_table, words_within
-from fw2v.tokens.labels import LABEL_MARK, label_of
+from fw2v.tokens.labels import LABEL_MARK, NO_TAG, label_of, marked
 from fw2v.tokens.spool import Spool
 from fw2v.types import LINE_END, SENTENCE_END, Doubles, Flags, Floats, Ids, Longs
 
@@ -81,15 +82,20 @@ class Labels(NamedTuple):
     counts: Longs
     ids: Longs  # in the spool
     is_label: Flags  # by id in the spool, whether it is learned or not
+    untagged_ids: Longs  # of the label NO_TAG, if any text has it
+    untagged: int  # the number of those texts
 
     @classmethod
     def of(cls, vocabulary: Vocabulary, min_count: int) -> "Labels":
         """Find the labels that occur `min_count` times, or raise an error if they are too few."""
         is_label = np.array([token[0] == LABEL_MARK for token in vocabulary.words], np.bool_)
         ids = np.flatnonzero(is_label & (vocabulary.counts >= min_count)).tolist()
+        no_tag = marked(NO_TAG).decode().strip(" ")
+        untagged_ids = [at for at in np.flatnonzero(is_label) if vocabulary.words[at] == no_tag]
+        ids = [label for label in ids if label not in untagged_ids]
         ids.sort(key=lambda label: (-vocabulary.counts[label], vocabulary.words[label]))
         names = [label_of(vocabulary.words[label]) for label in ids]
-        if len(names) < 2:
+        if len(names) + len(untagged_ids) < 2:
             which = f"only {examples(names)}" if names else "none"
             how_often = " as often as -min-count-label asks" if min_count > 1 else ""
             raise Fw2vError(
@@ -99,7 +105,14 @@ class Labels(NamedTuple):
             raise Fw2vError(
                 "There are labels but no text. Check -field, or the spaces after labels."
             )
-        return cls(names=names, counts=vocabulary.counts[ids], ids=np.array(ids), is_label=is_label)
+        return cls(
+            names=names,
+            counts=vocabulary.counts[ids],
+            ids=np.array(ids),
+            is_label=is_label,
+            untagged_ids=np.array(untagged_ids, np.int64),
+            untagged=int(vocabulary.counts[untagged_ids].sum()),
+        )
 
 
 def _packed(keys: Ids | Longs, counts: Longs) -> Longs:
@@ -162,6 +175,7 @@ def _items_by_id(labels: Labels) -> Ids:
     items = np.full(len(labels.is_label), LEFT_OUT, np.int32)
     items[token_ids] = np.arange(len(token_ids))
     items[labels.ids] = FIRST_LABEL - np.arange(len(labels.ids))
+    items[labels.untagged_ids] = UNTAGGED
     return items
 
 
@@ -297,6 +311,12 @@ class Dataset:
         self._spool = spool
         self.labels = Labels.of(vocabulary, settings.min_count_label)
         self._items = _items_by_id(self.labels)
+        if self.labels.untagged and settings.loss != ONE_VS_ALL:
+            log.warning(
+                f"Skipped {self.labels.untagged:,} text(s) with no tag, as a softmax gives every "
+                "text a label. To learn from them, drop -loss."
+            )
+            self._items[self.labels.untagged_ids] = LEFT_OUT
         listing, token_counts = _text_tokens(vocabulary, self.labels)
         self._rarity = Rarity(len(token_counts))
 

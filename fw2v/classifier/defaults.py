@@ -60,7 +60,7 @@ def choose(settings: SupervisedSettings, vocabulary: Vocabulary) -> dict[str, An
     values = {
         "iter": epochs,
         "alpha": _rate(epochs, label_count),
-        "loss": ONE_VS_ALL if has_several_labels else SOFTMAX,
+        "loss": ONE_VS_ALL if has_several_labels or labels.untagged else SOFTMAX,
         "size": min(label_count, _LARGEST_SIZE),
         "minn": min(_SHORTEST_NGRAM, maxn),
         "maxn": maxn,

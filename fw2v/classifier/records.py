@@ -19,6 +19,7 @@ from fw2v.types import LINE_END, Flags, Ids, Longs
 
 FIRST_LABEL = -3
 LEFT_OUT = -2  # This item stands for a label that is too rare to learn. No record holds it.
+UNTAGGED = -(2**31)  # Nor does any hold this, which says that a text has no tag.
 _HASH_BITS = 31  # The hash of a text is never negative, so that it cannot be LINE_END.
 HASHES = 1 << _HASH_BITS
 _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)  # This is the multiplier of Fibonacci hashing.
@@ -73,7 +74,9 @@ def _encode(
     text_hash = _GOLDEN_RATIO
     for word in ids:
         item = sentence_end if word == LINE_END else items[word]
-        if item != LEFT_OUT:
+        if item == UNTAGGED:
+            has_label = True
+        elif item != LEFT_OUT:
             records[filled] = item
             filled += 1
             has_label = has_label or item < 0
@@ -107,7 +110,7 @@ def encoded(
 ) -> Iterator[Ids]:
     """Yield the examples of `spool` as runs of whole records.
 
-    :param items: The item for each id of the spool, or LEFT_OUT.
+    :param items: The item for each id of the spool, LEFT_OUT or UNTAGGED.
     :param token_hashes: The `token_hash` of each token. The last token is SENTENCE_END.
     :param is_rare: Whether each token is rare. A word n-gram with such a token gets no row of its
         own, since its bucket would confirm a guess of the token.

@@ -10,6 +10,7 @@ import numpy as np
 from fw2v.classifier import defaults
 from fw2v.classifier.calibration import calibrate
 from fw2v.classifier.dataset import Labels, list_tokens
+from fw2v.classifier.label_checks import check_label_set
 from fw2v.classifier.model import Classifier
 from fw2v.classifier.testing import check_labels, evaluate, joined_texts, label_names
 from fw2v.classifier.trainer import ClassifierTrainer
@@ -93,7 +94,11 @@ class SupervisedRecipe(Recipe[SupervisedSettings, SupervisedFiles, ClassifierTra
         resumed: bool,
     ) -> Vocabulary:
         assert spool is tokens
-        return list_tokens(counted, spool)
+        vocabulary = list_tokens(counted, spool)
+        if not resumed:
+            allows_ids = not self.settings.is_open("min_count_label")
+            check_label_set(vocabulary, side_inputs.rules, allows_ids)
+        return vocabulary
 
     def choose(self, ingredients: Ingredients) -> dict[str, Any]:
         return defaults.choose(self.settings, ingredients.vocabulary)

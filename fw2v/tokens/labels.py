@@ -12,6 +12,7 @@ from fw2v.errors import Fw2vError, brief
 from fw2v.tokens.splitting import WIDE_SPACES
 
 LABEL_MARK = "\0"  # No text holds it.
+NO_TAG = b" "  # It is the label of a text to which no tag applies. No other is only a space.
 _MAX_LABEL_BYTES = 499  # Once marked, such a label is as long as a token may be.
 _AFTER_LABEL = re.compile(rb"\s|%b|%b|\Z" % WIDE_SPACES)
 _MARKED_LABEL = re.compile(rb"\0([0-9a-f]+)")

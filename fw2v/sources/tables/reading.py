@@ -50,6 +50,11 @@ def _cell(at: int) -> str:
     return f"coalesce(trim({field_value(at)}), '')"
 
 
+def _cell_or_null(at: int) -> str:
+    """Return the SQL of `_cell`, but with NULL for an empty list."""
+    return f"CASE WHEN len(tokens{at}) = 0 THEN NULL ELSE {_cell(at)} END"
+
+
 def kept_places(columns: Columns) -> range:
     """Return the places of the columns of `-keep` among `columns.names`."""
     return range(len(columns.names) - len(columns.kept), len(columns.names))
@@ -85,7 +90,11 @@ def describe_columns(table: Table, columns: Columns) -> None:
 
 
 def read_rows(
-    paths: Sequence[str], rules: TextRules, settings: TextSettings, keys: Keys | None = None
+    paths: Sequence[str],
+    rules: TextRules,
+    settings: TextSettings,
+    keys: Keys | None = None,
+    tells_empty: bool = False,
 ) -> Iterator[tuple[Any, ...]]:
     """Yield every row of some tables.
 
@@ -93,13 +102,15 @@ def read_rows(
     :param rules: They name the columns.
     :param settings: They give the encoding and the number of threads.
     :param keys: Gets each row's cells of `-keep`, before the row is yielded.
+    :param tells_empty: Whether an empty list of labels is None, unlike a missing cell, which is "".
     :return: For each row: its fields as one value, the number of its file, whether that value is a
         list, and then its labels. A list has BETWEEN_TOKENS between its items.
     """
     columns = rules.columns
     kept = kept_places(columns)
     text = f"coalesce({_joined_fields(columns)}, '')"
-    cells = [_fields_are_lists(columns), *map(_cell, range(len(columns.fields), kept.start))]
+    cell = _cell_or_null if tells_empty else _cell
+    cells = [_fields_are_lists(columns), *map(cell, range(len(columns.fields), kept.start))]
     cells += [f"text{at}" for at in kept]
     with connected(settings.threads) as database:
         for number, path in enumerate(paths):

@@ -1,0 +1,96 @@
+"""Refusing a set of labels that nobody can have meant, before any training."""
+
+import re
+import statistics
+from collections import Counter
+from collections.abc import Collection
+
+from fw2v.classifier.dataset import Labels
+from fw2v.corpus.vocabulary import Vocabulary
+from fw2v.errors import Fw2vError
+from fw2v.system.streams import examples
+from fw2v.tokens.text_rules import TextRules
+
+_SEPARATOR = re.compile(r"\s*[,;|]\s*")
+_BEFORE_TEXT = re.compile(r"""[,;|:]["']?""")
+# A few labels may look like a slip by chance, so each of these checks asks for many.
+_FEWEST_JOINED = 3
+_LABELS_PER_STEM = 4
+_MOST_EXAMPLES_WITH_TEXT = 5  # of the median label, if the first word of its text is stuck to it
+_FEWEST_IDS = 200
+_SHARE_OF_IDS = 0.9  # of the examples, whose label no other has
+
+
+def _refuse_glued(counts: Counter[str], prefix: str) -> None:
+    """Refuse `__label__a__label__b`, and `__label__a, __label__b`."""
+    for label in counts:
+        first, _, rest = label.partition(prefix)
+        # A short prefix, such as #, may well be part of a name.
+        is_glued = bool(first and rest) and (len(prefix) > 2 or {first, rest} <= counts.keys())
+        has_separator = label.endswith((",", ";")) and label[:-1] in counts
+        if is_glued or has_separator:
+            raise Fw2vError(
+                f"A label runs to the next space, so one of them is {examples([label])}. Put a "
+                f"space and nothing else between labels, as in {prefix}a {prefix}b."
+            )
+
+
+def _refuse_joined(counts: Counter[str], prefix: str) -> None:
+    """Refuse labels such as `a,b`, where most of those consist of other labels."""
+    with_separator = [label for label in counts if _SEPARATOR.search(label)]
+    joined = [label for label in with_separator if counts.keys() >= set(_SEPARATOR.split(label))]
+    if len(joined) >= max(_FEWEST_JOINED, len(with_separator) / 2):
+        raise Fw2vError(
+            f"{len(joined):,} labels are lists of other labels, such as {examples(joined, 2)}. "
+            f'For several labels, write {prefix}a {prefix}b, or in a table ["a", "b"]. If each '
+            "combination is meant as one label, join its parts with +."
+        )
+
+
+def _refuse_stuck_text(counts: Counter[str], prefix: str, tokens: Collection[str]) -> None:
+    """Refuse `__label__a,Some text`: many rare labels, of a few stems and the texts' words."""
+    halves = {label: _BEFORE_TEXT.split(label, maxsplit=1) for label in counts}
+    stuck = {label: parts for label, parts in halves.items() if len(parts) == 2}
+    stems = {stem for stem, _ in stuck.values()}
+    if 2 * len(stuck) <= len(counts) or len(stuck) < _LABELS_PER_STEM * len(stems):
+        return
+    if statistics.median(counts[label] for label in stuck) > _MOST_EXAMPLES_WITH_TEXT:
+        return
+    # The first word of a text has a capital, which it lacks elsewhere.
+    words = {token.lower() for token in tokens}
+    with_word = [label for label, (_, rest) in stuck.items() if rest.lower() in words]
+    if 2 * sum(counts[label] for label in with_word) >= sum(counts[label] for label in stuck):
+        raise Fw2vError(
+            f"A label runs to the next space, so {len(stems):,} label(s) have become "
+            f"{len(stuck):,} with text stuck to them, such as {examples(with_word, 3)}. Put a "
+            f"space after each label, as in {prefix}sport Spurs win, or read the file as a table "
+            "with -field and -label-field. If these labels are meant, join their parts with /."
+        )
+
+
+def _refuse_ids(counts: Counter[str]) -> None:
+    single = [label for label, count in counts.items() if count == 1]
+    if len(single) >= max(_FEWEST_IDS, _SHARE_OF_IDS * counts.total()):
+        raise Fw2vError(
+            f"{len(single):,} of the {len(counts):,} labels have only one example, such as "
+            f"{examples(single, 3)}, so they look like ids or texts. Check which column or token "
+            "holds the labels. If they are meant, give -min-count-label 1."
+        )
+
+
+def check_label_set(vocabulary: Vocabulary, rules: TextRules, allows_ids: bool) -> None:
+    """Raise `Fw2vError`, with an example, if the labels must have been misread.
+
+    :param vocabulary: The tokens and labels of the examples.
+    :param rules: The rules by which they were read.
+    :param allows_ids: Whether the user has asked for labels of one example.
+    """
+    labels = Labels.of(vocabulary, min_count=1)
+    counts = Counter(dict(zip(labels.names, labels.counts.tolist(), strict=True)))
+    prefix = rules.label_prefix.decode(errors="backslashreplace")
+    _refuse_glued(counts, prefix)
+    _refuse_joined(counts, prefix)
+    if not rules.columns:
+        _refuse_stuck_text(counts, prefix, tokens=vocabulary.words)
+    if not allows_ids:
+        _refuse_ids(counts)
