@@ -1,6 +1,7 @@
 """The normal form of ids and labels, in which two that look alike are one."""
 
 import re
+import string
 import unicodedata
 
 # These are the contents of character classes, which Python and DuckDB read alike. The joiners
@@ -8,15 +9,24 @@ import unicodedata
 INVISIBLE = "\xad\u061c\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff"
 UNICODE_SPACES = "\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000"
 
+# East Asian keyboards type these digits and letters in a second form, of full width.
+NARROW = string.digits + string.ascii_letters
+WIDE = "".join(chr(ord(character) + 0xFEE0) for character in NARROW)
+
 _INVISIBLE = re.compile(f"[{INVISIBLE}]")
-_UNUSUAL = re.compile(f"[{INVISIBLE}{UNICODE_SPACES}]")
+_UNUSUAL = re.compile(f"[{INVISIBLE}{UNICODE_SPACES}{WIDE}]")
+_TO_NARROW = str.maketrans(WIDE, NARROW)
 # A cell's ordinary spaces have become _ by the time that it is a token.
 _SPACES_IN_ID = re.compile(f"(?<!_)_*[{UNICODE_SPACES}][_{UNICODE_SPACES}]*")
 
 
+def _plain(text: str) -> str:
+    return _INVISIBLE.sub("", text).translate(_TO_NARROW)
+
+
 def _normal_id(token: str) -> str:
     """Return `token` without unusual characters, unless it has no others."""
-    words = _SPACES_IN_ID.split(_INVISIBLE.sub("", token))
+    words = _SPACES_IN_ID.split(_plain(token))
     return "_".join(filter(None, words)) or token
 
 
@@ -34,5 +44,5 @@ def normal_ids(lines: bytes) -> bytes:
 
 def normal_label(label: bytes) -> bytes:
     """Return `label` in NFC, with nothing invisible, and with one plain space between its words."""
-    words = _INVISIBLE.sub("", label.decode(errors="surrogateescape")).split()
+    words = _plain(label.decode(errors="surrogateescape")).split()
     return unicodedata.normalize("NFC", " ".join(words)).encode(errors="surrogateescape")

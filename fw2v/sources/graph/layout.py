@@ -37,7 +37,7 @@ def is_header(first: Header) -> bool:
     """Return whether a row names the columns: by the usual names, or by words above numbers."""
     names = first.names
     cells = {cell for row in first.below for cell in row if cell}
-    if not names[0] and all(names[1:]) and len(names) > 2:  # The first column is an index.
+    if not names[0] and first.filled > 1 and first.column(0):  # The first column is an index.
         return True
     if not cells.isdisjoint(names) or any(map(is_numeric, names)):
         return False

@@ -29,10 +29,8 @@ _ROWS_AT_ONCE = 50_000
 # Between delimiters an id may hold spaces, or start with # as a hashtag does.
 _REMARK_IN_TABLE = re.compile(rb"(?m)^[#%]+(?:[ \t].*)?$")
 _LEADING_REMARKS = re.compile(rb"(?:[ \t]*(?:[#%].*)?\n)*")
-_MATRIX_MARKET = re.compile(
-    rb"(?i)%+MatrixMarket(?P<kind>.*)\n(?:[ \t]*(?:%.*)?\n)*"
-    rb"[ \t]*(?P<rows>\d+)[ \t]+(?P<columns>\d+)(?:[ \t]+(?P<entries>\d+))?"
-)
+_MATRIX_MARKET = re.compile(rb"(?i)%+MatrixMarket(?P<kind>.*)")
+_MATRIX_SIZES = re.compile(rb"(?m)[ \t]*(\d+)[ \t]+(\d+)[ \t]+(\d+)[ \t]*$")
 _KONECT = re.compile(rb"% *(?P<kind>sym|asym|bip) +(\w*weighted|positive|\w*signed|dynamic)")
 
 
@@ -48,14 +46,17 @@ def _declarations(content: Content) -> tuple[Layout, int, int | None]:
     if not matrix:
         return layout, remarks.end(), None
     kinds = matrix["kind"].lower().split()
-    if not matrix["entries"] or {b"complex", b"skew-symmetric"}.intersection(kinds):
+    if {b"array", b"complex", b"skew-symmetric"}.intersection(kinds):
         raise Fw2vError(
             f"{content.name} is an adjacency matrix that is dense, complex or skew-symmetric, "
             f"which is not read. {OTHER_FORMS}"
         )
-    is_bipartite = int(matrix["rows"]) != int(matrix["columns"])
-    layout = layout._replace(is_bipartite=is_bipartite, is_symmetric=b"symmetric" in kinds)
-    return layout, matrix.end(), int(matrix["entries"])
+    layout = layout._replace(is_symmetric=b"symmetric" in kinds)
+    sizes = _MATRIX_SIZES.match(content.head, remarks.end())
+    if not sizes:  # Some collections make a remark of that line.
+        return layout, remarks.end(), None
+    rows, columns, entries = map(int, sizes.groups())
+    return layout._replace(is_bipartite=rows != columns), sizes.end(), entries
 
 
 def _header_of(head: bytes, wanted: Columns, name: str) -> Header | None:
@@ -74,7 +75,7 @@ def _header_of(head: bytes, wanted: Columns, name: str) -> Header | None:
         )
     if wanted.has_header is not None:
         return rows[0] if wanted.has_header else without_header(rows)
-    first = next((row for row in rows if row.filled > 1 or row.fits), rows[0])
+    first = next((row for row in rows if row.filled > 1 and row.fits), rows[0])
     return first if is_header(first) else without_header(rows)
 
 

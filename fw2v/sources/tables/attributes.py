@@ -14,17 +14,22 @@ from fw2v.tokens.text_rules import Columns, TextRules
 
 
 def _first_as_key(table: Table, others: Sequence[int], remedy: str) -> int:
-    """Return the first column's place, unless it may only number the rows of another key."""
+    """Return the first column's place, unless it is no sure key and another could be one."""
+    first = table.names[0]
     numbers = table.column(0)
-    if not (INDEX_NAME.fullmatch(table.names[0]) and all(map(str.isdigit, numbers))):
+    has_later_id = matches("id", table.names[1:]) and not first.lower().endswith("id")
+    may_count_rows = (INDEX_NAME.fullmatch(first) or has_later_id) and all(
+        map(str.isdigit, numbers)
+    )
+    if not (may_count_rows or (has_later_id and 0 in others)):
         return 0
     for place in range(1, len(table.names)):
         cells = [] if place in others else table.column(place)
         are_ids = len(set(cells)) == len(numbers) and all(map(str.isdigit, cells))
         if are_ids and cells != numbers:
             raise SettingError(
-                f"The first column of {table.name} could hold the ids, or only number the rows, "
-                f"with the ids in the column {examples([table.names[place]])}. {remedy}"
+                f"The first column of {table.name} could hold the ids, or else the column "
+                f"{examples([table.names[place]])}. {remedy}"
             )
     return 0
 

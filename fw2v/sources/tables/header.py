@@ -242,10 +242,13 @@ def _usual_width(rows: Sequence[Header]) -> tuple[int, int]:
     return Counter(len(row.names) for row in rows).most_common(1)[0]
 
 
-def _evenness(rows: Sequence[Header]) -> tuple[float, bool, int]:
+def _evenness(rows: Sequence[Header]) -> tuple[float, ...]:
     """Return a key that is greatest for the `rows` of the likeliest delimiter."""
     width, count = _usual_width(rows)
-    return count / len(rows), rows[0].delimiter == "\t", width
+    delimiter = rows[0].delimiter
+    # A comma may well be in every row's text or decimal number, as a tab or a semicolon is not.
+    is_prose = all(row.padded for row in rows)
+    return count / len(rows), delimiter == "\t", not is_prose, width, delimiter == ";"
 
 
 def rows_under(head: bytes, delimiter: str) -> list[Header]:
@@ -289,7 +292,7 @@ def doubt_of_header(cells: Sequence[str], table: str) -> SettingError:
     """Return the refusal of a table whose first row, with these `cells`, could be either."""
     return SettingError(
         f"The first row of {table}, with {examples(cells, 4)}, could be a header or data. Add "
-        "-header 1 if it names the columns, or else -header 0."
+        "-header 1 if it names the columns, or else -header 0. If it is a title, remove it."
     )
 
 

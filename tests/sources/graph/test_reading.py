@@ -51,6 +51,8 @@ def read(content, *fields, weight=None, header=None):
         ",a,b\n0,1,2\n1,2,3\n2,3,1\n",
         ",0,1\n0,1,2\n1,2,3\n2,3,1\n",
         '"from" "to"\n"a" "1" "2"\n"b" "2" "3"\n"c" "3" "1"\n',
+        "%%MatrixMarket matrix coordinate pattern symmetric\n%3 3 3\n1 2\n2 3\n3 1\n",
+        "Links,\n,\nsource,target\n1,2\n2,3\n3,1\n",
         "1::2\n2::3\n3::1\n",
         "% a remark\n" * 80 + "1,2\n2,3\n3,1\n",
         "1 2 {}\n2 3 {'colour': 'red'}\n3 1 {}\n",
@@ -136,6 +138,7 @@ def test_ids_are_any_strings():
         ("1\n2\n", "Line 1 of edges"),
         ("1,2,1\n2,3,\n", "Edge 2 of edges has no weight"),
         ("source,target\n1,2\n,3\n", "Edge 2 of edges lacks a node"),
+        (",a,1\n,b,2\n", "Edge 1 of edges lacks a node"),
         ("a,b,c\n1,2,3\n2,3,4\n", "Name the source and the target of edges"),
     ],
 )

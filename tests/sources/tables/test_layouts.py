@@ -55,6 +55,8 @@ def test_a_likely_header_above_positions_needs_the_flag(fw2v, tokenized):
         ("id,1\n7,red wine\n", ["red wine"]),
         ("good film,1\nbad film,0\n", ["good film", "bad film"]),
         ("good film\nbad film\n", ["good film", "bad film"]),
+        ("a;one, two\nb;three, four\n", ["a", "b"]),
+        ("a;0,5\nb;1,5\n", ["a", "b"]),
         ("#cats,1\ndogs,0\n", ["#cats", "dogs"]),
         ('{"text": "a", "id": 3}\n', ["a"]),
     ],
@@ -208,11 +210,12 @@ def test_ids_between_spaces_keep_their_commas():
     assert "b,2" in api.train("b.csv", lines="baskets", unit="line", **SMALL).words
 
 
-def test_the_row_numbers_of_items_are_not_taken_for_their_ids():
+@pytest.mark.parametrize("first", ["", "Unnamed: 0", "rank"])
+def test_the_row_numbers_of_items_are_not_taken_for_their_ids(first):
     flags = {"lines": "baskets", "items": "items", **SMALL}
     baskets = [[1, 2], [2, 3]] * 9
-    save("items", [("", "id", "title"), *((n - 1, n, f"Film {n}") for n in (1, 2, 3))])
-    with pytest.raises(Fw2vError, match=r"ids in the column 'id'.*-item-field"):
+    save("items", [(first, "id", "title"), *((n - 1, n, f"Film {n}") for n in (1, 2, 3))])
+    with pytest.raises(Fw2vError, match=r"or else the column 'id'.*-item-field"):
         api.train(baskets, item_name="title", **flags)
     assert api.train(baskets, item_name="title", item_field="id", **flags).name("2") == "Film 2"
     save("items", [("", "title"), *((n, f"Film {n}") for n in (1, 2, 3))])
@@ -221,7 +224,12 @@ def test_the_row_numbers_of_items_are_not_taken_for_their_ids():
     assert api.train(baskets, item_name=2, **flags).name("1") == "Film 1"
 
 
-ALIKE = ["thé vert", "the\u0301\xa0vert", "\ufeffthé \u202fve\xadrt\u200e", "thé\u3000vert\xa0"]
+ALIKE = [
+    "thé vert",
+    "the\u0301\xa0vert",
+    "\ufeffthé \u202fve\xadrt\u200e",
+    "\uff54hé\u3000vert\xa0",
+]
 
 
 def test_ids_that_look_alike_are_one_but_not_in_a_model_of_earlier_rules():
