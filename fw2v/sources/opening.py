@@ -20,7 +20,7 @@ from fw2v.sources.files import TABLE_NAME, as_utf8, list_files
 from fw2v.sources.source import Source
 from fw2v.sources.tables.cleaning import plain_lines
 from fw2v.sources.tables.content import Content, first_object, open_content
-from fw2v.sources.tables.header import SPACE, find_header, is_position, listing, matches
+from fw2v.sources.tables.header import SPACE, find_header, is_position, listing, matches, top_rows
 from fw2v.system.scratch import readable_copy
 from fw2v.system.streams import LivePipe, input_name, is_stream, read_pieces
 from fw2v.tokens.text_rules import Columns
@@ -28,6 +28,7 @@ from fw2v.tokens.text_rules import Columns
 AnySource = TypeVar("AnySource", bound=Source)
 # Besides a corpus's first file, at most this many with the names of tables are looked into.
 _TABLES_TRIED = 5
+_FEWEST_EVEN_ROWS = 5  # Fewer lines of text may have as many commas by chance.
 
 
 def may_be_table(path: str, head: bytes) -> bool:
@@ -75,13 +76,16 @@ def _is_table(path: str, name: str, columns: Columns, encoding: str) -> bool:
     with open_content(path, encoding) as content:
         if content.is_parquet or (content.is_json and columns):
             return bool(columns)
-    header = find_header(content.head, columns.names, name, columns.has_header)
+    if columns and is_position(columns.fields[0]):
+        # With no name to go by, a table is told from lines of text by its even rows.
+        rows = top_rows(content.head)
+        if not rows or rows[0].delimiter == SPACE or not rows[0].is_uniform:
+            return False
+        may_be_prose = rows[0].padded or len(rows) < _FEWEST_EVEN_ROWS
+        return bool(columns.keys) or rows[0].delimiter == "\t" or not may_be_prose
+    header = find_header(content.head, columns.names, name)
     if header.delimiter == SPACE:
         return False
-    if columns and is_position(columns.fields[0]) and not header.is_numbered:
-        # With no name to go by, a table is told from lines of text by its even rows.
-        is_wide = len(header.names) >= max(2, int(columns.fields[0]))
-        return is_wide and header.is_uniform and (header.delimiter == "\t" or not header.padded)
     has_field = bool(columns and matches(columns.fields[0], header.names))
     if has_field and (header.fits or (len(header.names) > 1 and not header.padded)):
         return True
@@ -151,10 +155,11 @@ def open_source(
             f"{named_as_tables[0]} looks like a table. Name its column with -field, or give it on "
             "standard input to read its lines."
         )
-    if source.rules.columns.has_header is not None:
-        model_columns = replace(model_columns, has_header=source.rules.columns.has_header)
+    has_header = source.rules.columns.has_header
+    if has_header is not None:
+        model_columns = replace(model_columns, has_header=has_header)
     with contextlib.ExitStack() as copies:
-        if named_as_tables:
+        if named_as_tables or (model_columns and has_header is not None):
             files = list_files(source.paths, source.flag, are_tables=True)
             is_table = True
         else:

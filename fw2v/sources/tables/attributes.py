@@ -18,10 +18,9 @@ def _first_as_key(table: Table, others: Sequence[int], remedy: str) -> int:
     first = table.names[0]
     numbers = table.column(0)
     has_later_id = matches("id", table.names[1:]) and not first.lower().endswith("id")
-    may_count_rows = (INDEX_NAME.fullmatch(first) or has_later_id) and all(
-        map(str.isdigit, numbers)
-    )
-    if not (may_count_rows or (has_later_id and 0 in others)):
+    are_numbers = all(map(str.isdigit, numbers))
+    is_index = are_numbers and INDEX_NAME.fullmatch(first)
+    if not (is_index or (has_later_id and (are_numbers or 0 in others))):
         return 0
     for place in range(1, len(table.names)):
         cells = [] if place in others else table.column(place)

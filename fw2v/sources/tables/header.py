@@ -283,7 +283,6 @@ def without_header(rows: Sequence[Header]) -> Header:
         first_line=rows[0].first_line - 1,
         last_line=rows[0].first_line - 1,
         below=[row.names for row in rows],
-        padded=rows[0].padded,
         is_absent=True,
     )
 

@@ -100,9 +100,10 @@ def test_a_classifier_reads_a_table_without_a_header_and_says_so(fw2v):
     assert "has no header, -field is column 2 ('rain today'), the label is column 1 ('sky')" in told
     assert "The commonest labels are 'food' (30), 'sky' (30)." in told
     assert json.loads(fw2v("test model -input texts -format json").out)["examples"] == 60
-    Path("lines").write_text("rain, today\nsoup, today\n")
-    answers = fw2v("predict model -input lines").out.splitlines()
-    assert [line.split()[0] for line in answers] == ["sky", "food"]
+    for lines in "rain 1,000\nsoup 2,000\n", "rain today\n7 soup\n", "x\train\ny\tsoup\n":
+        Path("lines").write_text(lines)
+        answers = fw2v("predict model -input lines").out.splitlines()
+        assert [line.split()[0] for line in answers] == ["sky", "food"]
     assert set(api.supervised("texts", field=2, label_field=1, header=False).labels) == {
         "sky",
         "food",
