@@ -28,7 +28,7 @@ _NAMING_IDS = "Give the column of the ids with -item-field, by its name or posit
 
 def _as_tokens(keys: Sequence[str]) -> list[str]:
     """Return the token that each key would be in a log."""
-    lines = row_text.as_token_lines(key.replace(SENTENCE_END, "") for key in keys)
+    lines = row_text.as_token_lines([key.replace(SENTENCE_END, "") for key in keys])
     return lines.decode().split("\n")
 
 

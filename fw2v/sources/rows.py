@@ -113,7 +113,9 @@ def from_tokens(lines: Iterable[str]) -> Iterator[bytes]:
         yield text.translate(_AS_TEXT).replace(b" </s> ", b"\n")
 
 
-def as_token_lines(ids: Iterable[str]) -> bytes:
+def as_token_lines(ids: Sequence[str]) -> bytes:
     """Return a line for each of `ids`, with the token that it would be in a log."""
-    text = b"".join(from_tokens(name.replace(BETWEEN_TOKENS, " ") for name in ids))
-    return text.replace(b" ", b"")
+    if BETWEEN_TOKENS in "".join(ids):
+        ids = [name.replace(BETWEEN_TOKENS, " ") for name in ids]
+    lines = ["\0</s>\0".join(ids)] if ids else []  # A step for each id would be slow.
+    return b"".join(from_tokens(lines)).replace(b" ", b"")

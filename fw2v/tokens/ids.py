@@ -12,6 +12,10 @@ UNICODE_SPACES = "\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000"
 # East Asian keyboards type these digits and letters in a second form, of full width.
 NARROW = string.digits + string.ascii_letters
 WIDE = "".join(chr(ord(character) + 0xFEE0) for character in NARROW)
+# A text of only these characters is in normal form: ASCII, and most of Latin, Cyrillic, Han and
+# Hangul. In UTF-8 they are known by their first bytes.
+ALWAYS_NORMAL = "\x01-\x7f\xc0-\u017f\u0400-\u047f\u4000-\ud7a3"
+_THEIR_BYTES = bytes([*range(0xC0), 0xC3, 0xC4, 0xC5, 0xD0, 0xD1, *range(0xE4, 0xEE)])
 
 _INVISIBLE = re.compile(f"[{INVISIBLE}]")
 _UNUSUAL = re.compile(f"[{INVISIBLE}{UNICODE_SPACES}{WIDE}]")
@@ -32,7 +36,7 @@ def _normal_id(token: str) -> str:
 
 def normal_ids(lines: bytes) -> bytes:
     """Return the id on each of `lines` in NFC, with nothing invisible, and with `_` for spaces."""
-    if lines.isascii():
+    if lines.isascii() or not lines.translate(None, _THEIR_BYTES):
         return lines
     text = lines.decode(errors="surrogateescape")
     if _UNUSUAL.search(text):

@@ -51,6 +51,8 @@ def _node_lines(cells: list[bytes], width: int, source_column: int, target_colum
 
 def _may_hide_edges(piece: bytes, node_lines: bytes) -> bool:
     """Return whether some ids start as remarks do, and some remarks look like such ids."""
+    if b"#" not in node_lines and b"%" not in node_lines:  # This is far quicker than a pattern.
+        return False
     return bool(re.search(rb"\n[#%]", node_lines) and re.search(rb"(?m)^[#%]\w", piece))
 
 

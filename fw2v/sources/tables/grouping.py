@@ -23,7 +23,7 @@ from fw2v.sources.tables.ordering import Order, order_of
 from fw2v.sources.tables.reading import describe_columns, field_value, kept_places, warn_of_empty
 from fw2v.system.scratch import scratch_folder
 from fw2v.system.streams import examples
-from fw2v.tokens.ids import INVISIBLE, NARROW, UNICODE_SPACES, WIDE
+from fw2v.tokens.ids import ALWAYS_NORMAL, INVISIBLE, NARROW, UNICODE_SPACES, WIDE
 from fw2v.tokens.text_rules import Columns, TextRules
 
 _NO_ORDER = ", ".join(f"'{text}'" for text in ("", *NO_NUMBER))
@@ -33,10 +33,10 @@ def _normal_key(text: str) -> str:
     """Return the SQL for a key in the normal form of ids. Most are ASCII, and stay as they are."""
     plain = f"translate(regexp_replace({text}, '[{INVISIBLE}]', '', 'g'), '{WIDE}', '{NARROW}')"
     spaced = f"regexp_replace({plain}, ' *[{UNICODE_SPACES}][ {UNICODE_SPACES}]*', ' ', 'g')"
-    is_unusual = f"regexp_matches({text}, '[{INVISIBLE}{UNICODE_SPACES}{WIDE}]')"
     return (
         f"CASE WHEN strlen({text}) = length({text}) THEN {text} "
-        f"WHEN {is_unusual} THEN nfc_normalize({spaced}) ELSE nfc_normalize({text}) END"
+        f"WHEN regexp_matches({text}, '[^{ALWAYS_NORMAL}]') THEN nfc_normalize({spaced}) "
+        f"ELSE {text} END"
     )
 
 

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import unicodedata
 from pathlib import Path
 
@@ -16,7 +17,7 @@ from fw2v.settings.text import TextSettings
 from fw2v.sources.source import Source
 from fw2v.sources.tables.header import find_header, position
 from fw2v.sources.tables.reading import read_rows
-from fw2v.tokens.ids import normal_ids, normal_label
+from fw2v.tokens.ids import ALWAYS_NORMAL, normal_ids, normal_label
 from fw2v.tokens.text_rules import Columns, TextRules
 
 SMALL = {"size": 2, "iter": 1, "threads": 1}
@@ -259,3 +260,11 @@ def test_the_normal_form_is_stable_and_loses_no_letter(text):
         once = normal(text.encode())
         assert normal(once) == once and letters(once.decode()) == letters(text)
         assert not letters(text) or not {*"\xa0\u200b\u2003"} & {*once.decode()}
+
+
+def test_the_characters_that_are_passed_over_are_normal():
+    characters = "".join(map(chr, range(0x21, 0xD800)))
+    passed = "".join(re.findall(f"[{ALWAYS_NORMAL}]", characters))
+    assert unicodedata.is_normalized("NFC", passed) and not any(map(unicodedata.combining, passed))
+    # With the sign of a number, the text is not passed over.
+    assert normal_ids(f"№{passed}".encode()).decode() == f"№{passed}"
