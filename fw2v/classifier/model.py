@@ -13,7 +13,6 @@ from typing_extensions import Self
 from fw2v.classifier.export import write_for_fasttext
 from fw2v.classifier.features import Features
 from fw2v.classifier.losses import OutputLayer
-from fw2v.classifier.rare_words import Learned, migrated
 from fw2v.classifier.scoring import NO_LABEL, Answers, InputLayer, Workspace, classify_texts
 from fw2v.compute.jit import specialized
 from fw2v.formats.answers import AnswerBatch, Choices
@@ -252,6 +251,8 @@ class Classifier(WordVectors):
 
     def _migrated(self) -> Self:
         """Return a classifier of format version 1 without the spellings of its rare words."""
+        from fw2v.classifier.rare_words import Learned, migrated  # It imports much of training.
+
         assert self.record.counts is not None
         words, counts, parts = migrated(Learned(self.words, self.record.counts, self.parts))
         common = replace(self.record, counts=counts)

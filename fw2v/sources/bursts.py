@@ -4,16 +4,19 @@ A burst is all the whole lines that have arrived: one from a program that waits 
 enough for every thread from one that writes faster than they work.
 """
 
+import itertools
 import threading
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from fw2v.settings.text import TextSettings
-from fw2v.sources.source import CHUNK_BYTES, Source
+from fw2v.sources.line_preserving import whole_texts
+from fw2v.sources.rows import batches_by_length
+from fw2v.sources.source import Source
 from fw2v.system.streams import LivePipe
-from fw2v.tokens.reader import LINE_MARK
 
 _MOST_BYTES = 32 << 20  # With so much waiting, no more is read.
+_LEAST_PIECE_BYTES = 1 << 18  # Smaller pieces are joined, to be worth a thread's while.
 _SECONDS_BETWEEN_SIGNALS = 0.2  # On Windows, a signal does not end a wait.
 
 
@@ -22,8 +25,8 @@ class _Inbox:
 
     def __init__(self, pieces: Iterable[bytes]) -> None:
         self._changed = threading.Condition()
-        self._text = bytearray()
-        self._whole_bytes = 0  # The text up to here ends in a LINE_MARK.
+        self._whole_lines: list[bytes] = []
+        self._byte_count = 0
         self._has_ended = False
         self._failure: Exception | None = None
         # It must not keep the process alive, as the pipe may stay open for ever.
@@ -31,12 +34,11 @@ class _Inbox:
 
     def _collect(self, pieces: Iterable[bytes]) -> None:
         try:
-            for piece in pieces:
+            for lines in whole_texts(pieces):
                 with self._changed:
-                    self._changed.wait_for(lambda: self._whole_bytes < _MOST_BYTES)
-                    if cut := 1 + piece.rfind(LINE_MARK):
-                        self._whole_bytes = len(self._text) + cut
-                    self._text += piece
+                    self._changed.wait_for(lambda: self._byte_count < _MOST_BYTES)
+                    self._whole_lines.append(lines)
+                    self._byte_count += len(lines)
                     self._changed.notify()
         except Exception as error:
             self._failure = error
@@ -44,14 +46,14 @@ class _Inbox:
             self._has_ended = True
             self._changed.notify()
 
-    def take(self) -> bytes:
+    def take(self) -> list[bytes]:
         """Wait for a whole line, and return all that have arrived, or nothing at the end."""
         with self._changed:
-            while not (self._whole_bytes or self._has_ended):
+            while not (self._whole_lines or self._has_ended):
                 self._changed.wait(_SECONDS_BETWEEN_SIGNALS)
-            burst = bytes(memoryview(self._text)[: self._whole_bytes])
-            del self._text[: self._whole_bytes]
-            self._whole_bytes = 0
+            burst = self._whole_lines
+            self._whole_lines = []
+            self._byte_count = 0
             self._changed.notify()
         if self._failure and not burst:
             raise self._failure
@@ -62,11 +64,12 @@ class _Inbox:
 class _Burst(Source):
     """Some whole lines, with one LINE_MARK after each."""
 
-    text: bytes
+    whole_lines: list[bytes]
 
     def _parts(self, settings: TextSettings) -> Iterator[Iterator[bytes]]:
-        starts = range(0, len(self.text), CHUNK_BYTES)
-        yield (self.text[start : start + CHUNK_BYTES] for start in starts)
+        batches = batches_by_length(self.whole_lines, _LEAST_PIECE_BYTES, length_of=len)
+        # The tokenizer takes the last mark for a token only if white space ends it.
+        yield itertools.chain(map(b"".join, batches), [b" "])
 
 
 def is_live(source: Source) -> bool:
@@ -80,6 +83,5 @@ def in_bursts(source: Source, settings: TextSettings) -> Iterator[Source]:
         yield source
         return
     inbox = _Inbox(source.pieces(settings))
-    while text := inbox.take():
-        # The tokenizer takes the last mark for a token only if white space ends it.
-        yield _Burst(rules=source.rules, text=text + b" ")
+    while whole_lines := inbox.take():
+        yield _Burst(rules=source.rules, whole_lines=whole_lines)

@@ -11,7 +11,6 @@ from fw2v.settings.text import TextSettings
 from fw2v.sources import rows
 from fw2v.sources.source import Source
 from fw2v.tokens.reader import LINE_MARK
-from fw2v.tokens.splitting import with_rare_replaced
 from fw2v.types import SENTENCE_END
 
 # This matches a whole token, in a line whose tokens are joined by BETWEEN_TOKENS.
@@ -40,9 +39,12 @@ def whole_texts(pieces: Iterable[bytes]) -> Iterator[bytes]:
     for piece in pieces:
         cut = 1 + piece.rfind(LINE_MARK)
         if cut:
-            yield with_rare_replaced(b"".join([*pending, piece[:cut]]), codecs.BOM_UTF8, b"")
+            texts = b"".join([*pending, piece[:cut]])
+            # The search for one byte is far quicker, and rules out most pieces.
+            yield texts.replace(codecs.BOM_UTF8, b"") if codecs.BOM_UTF8[0] in texts else texts
             pending = []
-        pending.append(piece[cut:])
+        if cut < len(piece):
+            pending.append(piece[cut:])
 
 
 def _without_blank_lines(pieces: Iterable[bytes]) -> Iterator[bytes]:

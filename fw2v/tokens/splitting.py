@@ -2,25 +2,43 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from fw2v.settings.rules import AUTO
 from fw2v.tokens.case import cased_bytes, in_normal_form, normalized
 from fw2v.tokens.text_rules import TextRules
 
 WIDE_SPACES = "\N{NO-BREAK SPACE}".encode(), "\N{IDEOGRAPHIC SPACE}".encode()
+_LAST_ASCII = 127
+_FEWEST_BYTES_SIFTED = 1 << 12
+_MOST_SHARE_SIFTED = 0.05  # of bytes that are not ASCII
 
 
-def with_rare_replaced(text: bytes, rare: bytes, replacement: bytes) -> bytes:
-    """Do as `bytes.replace` does, but far sooner if `text` lacks a byte of the `rare` string."""
-    return text.replace(rare, replacement) if all(byte in text for byte in rare) else text
+def _without_plain_ascii(text: bytes) -> bytes:
+    """Return the runs of non-ASCII bytes, each with the character that it might combine with.
+
+    They are in NFC just if `text` is. Where leaving out the rest would save no time, it stays.
+    """
+    if len(text) < _FEWEST_BYTES_SIFTED:
+        return text
+    codes = np.frombuffer(text, np.uint8)
+    is_taken = codes > _LAST_ASCII
+    if np.count_nonzero(is_taken) > _MOST_SHARE_SIFTED * len(text):
+        return text
+    is_taken[:-1] |= is_taken[1:]
+    return codes[np.flatnonzero(is_taken)].tobytes()
 
 
 def with_plain_spelling(text: bytes, rules: TextRules) -> bytes:
     """Return `text` in NFC and with ordinary spaces, if `rules` are a classifier's usual ones."""
     if rules.tokenize != AUTO or text.isascii():
         return text
+    excerpt = _without_plain_ascii(text)
+    is_known_normal = excerpt is not text and in_normal_form(excerpt) == excerpt
     for space in WIDE_SPACES:
-        text = with_rare_replaced(text, space, b" ")
-    return in_normal_form(text)
+        if space in excerpt:
+            text = text.replace(space, b" ")
+    return text if is_known_normal else in_normal_form(text)
 
 
 def split_text(text: bytes, rules: TextRules) -> bytes:
