@@ -14,8 +14,10 @@ NARROW = string.digits + string.ascii_letters
 WIDE = "".join(chr(ord(character) + 0xFEE0) for character in NARROW)
 # A text of only these characters is in normal form: ASCII, and most of Latin, Cyrillic, Han and
 # Hangul. In UTF-8 they are known by their first bytes.
-ALWAYS_NORMAL = "\x01-\x7f\xc0-\u017f\u0400-\u047f\u4000-\ud7a3"
-_THEIR_BYTES = bytes([*range(0xC0), 0xC3, 0xC4, 0xC5, 0xD0, 0xD1, *range(0xE4, 0xEE)])
+ALWAYS_NORMAL = "\x01-\x7f\xc0-\u017f\u0400-\u047f\u4000-\u9fff\ub000-\ud7ff"
+_THEIR_BYTES = bytes(
+    [*range(0xC0), 0xC3, 0xC4, 0xC5, 0xD0, 0xD1, *range(0xE4, 0xEA), 0xEB, 0xEC, 0xED]
+)
 
 _INVISIBLE = re.compile(f"[{INVISIBLE}]")
 _UNUSUAL = re.compile(f"[{INVISIBLE}{UNICODE_SPACES}{WIDE}]")

@@ -41,11 +41,12 @@ def _normal_key(text: str) -> str:
 
 
 def _item_sql(field_count: int) -> str:
-    """Return the SQL for the items of all the fields of a row, which is NULL if it has none."""
-    items = [f"nullif(trim({field_value(at)}), '')" for at in range(field_count)]
+    """Return the SQL for the items of all the fields of a row."""
+    items = [f"trim({field_value(at)})" for at in range(field_count)]
     if field_count == 1:
         return items[0]
-    return f"nullif(concat_ws(chr(0), {', '.join(items)}), '')"
+    filled = ", ".join(f"nullif({item}, '')" for item in items)
+    return f"concat_ws(chr(0), {filled})"
 
 
 class _Events:
@@ -73,10 +74,16 @@ class _Events:
         keys = range(field_count, field_count + len(self._key_columns))
         for at in keys:
             key = _normal_key(f"text{at}") if rules.version > 2 else f"text{at}"
-            values.append(f"nullif(trim({key}), '')")
-        for at in range(keys.stop, kept.start):
-            values.append(f"CASE WHEN trim(text{at}) NOT IN ({_NO_ORDER}) THEN trim(text{at}) END")
+            values.append(f"trim({key})")
+        values += [f"trim(text{at})" for at in range(keys.stop, kept.start)]
         values += [f"text{at}" for at in kept]
+        # NULL is put in by a second query, since one would work each value out twice.
+        stored = [f"nullif({column}, '')" for column in ("item", *self._key_columns)]
+        stored += [f"if({order} IN ({_NO_ORDER}), NULL, {order})" for order in self._order_columns]
+        insert = (
+            f"INSERT INTO events SELECT {', '.join(stored + self._kept_columns)} "
+            f"FROM (SELECT {', '.join(values)} FROM $rows) cells({', '.join(all_columns)})"
+        )
         for number, path in enumerate(paths):
             with (
                 open_content(path, encoding) as content,
@@ -86,7 +93,7 @@ class _Events:
                     continue
                 if number == 0:
                     describe_columns(table, self._columns)
-                table.execute(f"INSERT INTO events SELECT {', '.join(values)}")
+                table.execute(insert)
                 if self._keys:
                     self._keys.note_types([table.types[at] for at in (*keys, *kept)])
         unusable_count = self._count(f"NOT ({self._is_usable})")

@@ -86,7 +86,7 @@ class Table:
         log.info(f"In {self.name}{header}, {', '.join(phrases)}.")
 
     def execute(self, query: str, wanted: Wanted | None = None) -> Database:
-        """Run a `query` that lacks only its FROM clause.
+        """Run a `query`, in which `$rows` stands for the table.
 
         :param query: It calls the first wanted column `text0` and `tokens0`, and so on.
         :param wanted: The columns to read, if they are not those that the rules name.
@@ -102,7 +102,7 @@ class Table:
                     break
         self.types = [column.declared_type for column in sql]
         return self._scan.database.execute(
-            f"{query} FROM ({self._rows(sql)})", self._scan.parameters
+            query.replace("$rows", f"({self._rows(sql)})"), self._scan.parameters
         )
 
     def _sql(self, place: int, role: Role, alias: str) -> ColumnSql:

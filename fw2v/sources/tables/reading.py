@@ -79,7 +79,7 @@ def open_table(
 def read_cells(table: Table, places: Sequence[int]) -> Database:
     """Return a query's result with these columns. A list has BETWEEN_TOKENS between its items."""
     cells = ", ".join(map(_cell, range(len(places))))
-    return table.execute(f"SELECT {cells}", [(place, Role.ITEM) for place in places])
+    return table.execute(f"SELECT {cells} FROM $rows", [(place, Role.ITEM) for place in places])
 
 
 def describe_columns(table: Table, columns: Columns) -> None:
@@ -122,7 +122,8 @@ def read_rows(
                     continue
                 if number == 0:
                     describe_columns(table, columns)
-                rows = fetched(table.execute(f"SELECT {text}, {number}, {', '.join(cells)}"))
+                query = f"SELECT {text}, {number}, {', '.join(cells)} FROM $rows"
+                rows = fetched(table.execute(query))
                 if not (keys and kept):
                     yield from rows
                     continue
