@@ -206,7 +206,9 @@ def _sample(settings: TrainSettings, vocabulary: Vocabulary, has_init: bool) -> 
     return _rounded(min(sample, 1))
 
 
-def _score_shift(settings: TrainSettings, vocabulary: Vocabulary, negatives: int) -> float:
+def _score_shift(
+    settings: TrainSettings, vocabulary: Vocabulary, negatives: int, epochs: int
+) -> float:
     """Return `-score-shift`, which is about how far below 0 unrelated words would score."""
     if not settings.takes_row_rates:
         return 0
@@ -217,7 +219,10 @@ def _score_shift(settings: TrainSettings, vocabulary: Vocabulary, negatives: int
     if not gains:
         return 0.0
     # With k negatives, unrelated words score -log k, and less where most pairs never occur.
-    beyond = 1.0 if settings.positional else 1.4
+    beyond = 1.4
+    if settings.positional:
+        # One epoch leaves rare words rough, and they then gain by sharing a direction.
+        beyond = 1.0 if epochs > 1 else 0.2
     return _rounded((math.log(max(negatives, 1)) + beyond) * words / (words + _FEW_WORDS))
 
 
@@ -334,7 +339,7 @@ def choose(
     alpha_count = _alpha_count(settings, vocabulary, epochs=epochs, window=window, rate=rate)
     decide("alpha_count", alpha_count if by_row else 0.0)
     decide("sample", _sample(settings, vocabulary, has_init))
-    decide("score_shift", _score_shift(settings, vocabulary, negatives))
+    decide("score_shift", _score_shift(settings, vocabulary, negatives, epochs))
 
     # Shuffling takes time and a second copy on disk, and cuts very long lines.
     is_cheap = vocabulary.tokens <= _MOST_SHUFFLED_TOKENS and window <= _WIDEST_SHUFFLED_WINDOW
