@@ -156,6 +156,8 @@ def export(
     path: str, stored: Stored, output_format: str, threads: int = 1, backup: bool = False
 ) -> None:
     """Write any format but model2vec. Neither file of a pair appears before both are written."""
+    if output_format == "ftz":
+        raise SettingError(f"Only a classifier can be quantized, and not {stored.record.kind}.")
     if output_format in ("model", "fasttext", "floret"):
         stored = stored.without_cut_ngrams()
     if output_format == "model":

@@ -266,6 +266,18 @@ def weighs_as_in_one_text(squares: Floats, counts: Longs, example_count: int) ->
     return as_word | as_variant
 
 
+def texts_by_weight(squares: Floats, is_of_word: Flags, example_count: int) -> Doubles:
+    """Estimate how many texts had each n-gram, from its squared weight.
+
+    :param is_of_word: Whether each is known to be a character n-gram.
+    """
+    of_one_text = _CHARACTER_NGRAM_WEIGHT * (1 + np.log((1 + example_count) / 2))
+    is_character_ngram = is_of_word | np.isclose(squares, of_one_text**2, rtol=1e-6)
+    kind_weights = np.where(is_character_ngram, _CHARACTER_NGRAM_WEIGHT, _WORD_NGRAM_WEIGHT)
+    text_counts = (1 + example_count) * np.exp(1 - np.sqrt(squares) / kind_weights) - 1
+    return text_counts.clip(1, example_count)
+
+
 def _scheme_of(settings: SupervisedSettings) -> Scheme:
     has_ngrams = settings.maxn > 0 or settings.word_ngrams > 1
     return Scheme(

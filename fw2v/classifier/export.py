@@ -1,69 +1,59 @@
-"""Writing a classifier so that fastText gives its labels.
+"""Writing a classifier so that fastText gives its labels, as a `.bin` or as a quantized `.ftz`.
 
 Both add up the rows of a text, and they differ only in what they divide by. That changes no rank.
-But fastText finds a word's row only by its spelling, so it does without the rows of rare words.
 """
 
 import itertools
+import math
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator
-from typing import BinaryIO
+from dataclasses import replace
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
-from fw2v.classifier.features import Features, token_table
+from fw2v.classifier.fasttext_rows import FasttextRows
 from fw2v.errors import Fw2vError
 from fw2v.formats.archive import row_slices
 from fw2v.formats.classifier import ClassifierParts
-from fw2v.formats.fasttext_layout import LOSSES, SUPERVISED, Arguments
+from fw2v.formats.fasttext_layout import AFTER_WORD, LOSSES, SUPERVISED, Arguments
 from fw2v.formats.fasttext_writing import (
     DEFAULT_NEGATIVES,
     DEFAULT_SAMPLE,
     DEFAULT_UPDATE_RATE,
     DEFAULT_WINDOW,
+    Matrix,
     write_parts,
 )
 from fw2v.formats.model import write_model
-from fw2v.formats.records import ClassifierRecord, Stored
+from fw2v.formats.records import ClassifierRecord, ModelRecord, Stored
 from fw2v.progress import log
 from fw2v.settings.classifier import LABEL_PREFIX
-from fw2v.subwords.table import Subwords, row_sums
+from fw2v.subwords.quantized import CENTROIDS
+from fw2v.subwords.quantizing import quantize
+from fw2v.subwords.table import row_sums
 from fw2v.tokens.text_rules import TextRules
-from fw2v.types import Floats
+from fw2v.types import SENTENCE_END, Doubles, Flags, Floats, Longs
 
-_ROWS_AT_ONCE = 8192
-_AROUND_WORD = re.compile(r"(\W*)([^\W_]+)(\W*)")
-_COMMON_PATTERNS = 12
-_COMMON_WORDS = 30_000
+# A .bin has a row for every bucket. An unknown n-gram that falls into one in use adds noise.
+_BUCKETS_PER_NGRAM = 8
+_NEGLIGIBLE = 0.01  # It leaves out the least rows that have this share of the importance together.
+_FEWEST_NUMBERS = 1 << 18  # in its buckets, as a megabyte is not worth any noise
+_BUCKETS_AT_ONCE = 8192
 
-
-def _likely_tokens(words: list[str]) -> list[str]:
-    """Return tokens that the model lacks, but can read and will meet, such as `Soup?` for `soup`.
-
-    They are its commonest words, with the capitals and punctuation that its own tokens often have.
-    """
-    patterns = Counter[tuple[str, bool, str]]()
-    plain_words = []
-    for match in filter(None, map(_AROUND_WORD.fullmatch, words)):
-        before, word, after = match.groups()
-        patterns[before, word.istitle(), after] += 1
-        if match.group() == word.lower():
-            plain_words.append(word)
-    tokens = (
-        f"{before}{word.capitalize() if is_title else word}{after}"
-        for (before, is_title, after), _ in patterns.most_common(_COMMON_PATTERNS)
-        for word in plain_words[:_COMMON_WORDS]
-    )
-    return sorted(set(tokens).difference(words))
+_SHARE_OF_BYTES = 0.19  # A .ftz is pruned to this share of the classifier's own file,
+_MOST_PRUNED = 0.02  # but it never loses more than this share of the importance.
+_KNOWN_SHARE = 1.0
+_FLOAT_BYTES = 4
+_PRUNING_BYTES = 8  # for each n-gram of a pruned file
 
 
-def _word_rows(parts: ClassifierParts, features: Features, listing: bytes) -> Iterator[Floats]:
-    """Yield each token's row plus those of the words within it, as fastText looks up only one."""
-    only_words = features._replace(scheme=parts.scheme._replace(maxn=0), rare_buckets=0)
-    table = token_table(only_words, listing)
-    for start in range(0, len(table.hashes), _ROWS_AT_ONCE):
-        yield row_sums(parts.word_rows, table.rows, table.starts[start : start + _ROWS_AT_ONCE + 1])
+class Quantizing(NamedTuple):
+    """How a classifier is quantized."""
+
+    width: int = 2  # the numbers of a row that share a byte
+    most_rows: int | None = None  # None chooses them by the size of the file
+    of_outputs: bool = False  # whether the labels' rows are quantized too
 
 
 def _with_column(pieces: Iterable[Floats], value: float) -> Iterator[Floats]:
@@ -78,22 +68,18 @@ def _labels(parts: ClassifierParts) -> list[tuple[bytes, int]]:
     return list(zip(names, parts.label_counts.tolist(), strict=True))
 
 
-def _warn_of_rules(rules: TextRules) -> None:
+def _steps_of(rules: TextRules) -> str:
+    """Return the flags of those steps in reading a text that fastText does not have."""
     steps = {
         "-tokenize words": rules.tokenize == "words",
         "-lowercase 1": rules.lowercase,
         "-stopwords": rules.stopwords,
         "-phrases": rules.phrases,
     }
-    flags = [flag for flag, is_taken in steps.items() if is_taken]
-    if flags:
-        log.warning(
-            f"fastText does not do what {' '.join(flags)} did, so give it only text that "
-            "fw2v tokenize has prepared in that way."
-        )
+    return " ".join(flag for flag, is_taken in steps.items() if is_taken)
 
 
-def _arguments(record: ClassifierRecord, size: int) -> Arguments:
+def _arguments(record: ClassifierRecord, size: int, bucket: int) -> Arguments:
     parts = record.parts
     scheme = parts.scheme
     return Arguments(
@@ -105,7 +91,7 @@ def _arguments(record: ClassifierRecord, size: int) -> Arguments:
         word_ngrams=parts.word_ngrams,
         loss=LOSSES[parts.loss],
         model=SUPERVISED,
-        bucket=scheme.bucket,
+        bucket=bucket,
         minn=scheme.minn if scheme.maxn else 0,
         maxn=scheme.maxn,
         lr_update_rate=DEFAULT_UPDATE_RATE,
@@ -113,48 +99,185 @@ def _arguments(record: ClassifierRecord, size: int) -> Arguments:
     )
 
 
-def write_for_fasttext(
-    stream: BinaryIO, stored: Stored, features: Features, listing: bytes
+def _write(
+    stream: BinaryIO,
+    record: ClassifierRecord,
+    rows: FasttextRows,
+    inputs: Matrix,
+    outputs: Matrix,
+    arguments: Arguments,
+    is_pruned: bool = False,
 ) -> None:
+    if steps := _steps_of(record.rules):
+        log.warning(
+            f"fastText does not do what {steps} did, so give it only text that "
+            "fw2v tokenize has prepared in that way."
+        )
+    write_parts(
+        stream,
+        arguments,
+        words=list(zip(rows.tokens, rows.counts.tolist(), strict=True)),
+        labels=_labels(record.parts),
+        inputs=inputs,
+        outputs=outputs,
+        buckets=rows.buckets if is_pruned else None,
+    )
+
+
+def _with_bias(
+    parts: ClassifierParts, inputs: Iterable[Floats], scale: float
+) -> tuple[Iterable[Floats], Floats]:
+    """Return the `inputs` and the outputs times `scale`, with columns for any shift of scores."""
+    outputs = parts.outputs * np.float32(scale)
+    shift = float(parts.link[0])
+    if not shift:
+        return inputs, outputs
+    # fastText has no bias, but the mean of a column of ones is 1 whatever the text.
+    return _with_column(inputs, 1), next(_with_column([outputs], -shift))
+
+
+def _rows_needed(importance: Doubles, order: Longs, lost_share: float) -> int:
+    """Return how many rows of the `order` have all but the `lost_share` of the importance."""
+    kept = importance[order].cumsum()
+    return 1 + int(np.searchsorted(kept, (1 - lost_share) * kept[-1]))
+
+
+def _first_rows(rows: FasttextRows, order: Longs, count: int) -> Flags:
+    """Return whether each row is among the `count` first of `order`, or is the end of a line."""
+    is_kept = np.zeros(len(order), np.bool_)
+    is_kept[order[:count]] = True
+    # Without that token, fastText has no answer to a text of unknown words. A file needs a word.
+    end = SENTENCE_END.encode()
+    is_kept[rows.tokens.index(end) if end in rows.tokens else 0] = True
+    return is_kept
+
+
+def _fewer_buckets(bucket: int, ngram_count: int, size: int) -> int:
+    """Return the least divisor of `bucket` that has room for so many n-grams.
+
+    Under a divisor, an n-gram's new bucket follows from its old one, which is all that is known.
+    """
+    fewest = max(_BUCKETS_PER_NGRAM * ngram_count, _FEWEST_NUMBERS // size)
+    small_divisors = [number for number in range(1, math.isqrt(bucket) + 1) if not bucket % number]
+    divisors = small_divisors + [bucket // number for number in small_divisors]
+    return min((divisor for divisor in divisors if divisor >= fewest), default=bucket)
+
+
+def _every_bucket(rows: FasttextRows, bucket: int) -> Iterator[Floats]:
+    """Yield the sum of the n-grams' rows in each of so many buckets, a few buckets at a time."""
+    new_buckets = rows.buckets % max(bucket, 1)
+    order = np.argsort(new_buckets, kind="stable").astype(np.int32)
+    ascending = new_buckets[order]
+    for start in range(0, bucket, _BUCKETS_AT_ONCE):
+        edges = np.arange(start, min(start + _BUCKETS_AT_ONCE, bucket) + 1)
+        yield row_sums(rows.matrix[len(rows.tokens) :], order, np.searchsorted(ascending, edges))
+
+
+def write_for_fasttext(stream: BinaryIO, stored: Stored, rows: FasttextRows) -> None:
     """Write a classifier as fastText's `.bin`. One that fw2v trained is followed by its own file.
 
     fastText reads no further than its own part. From the rest, fw2v gets back the text rules and
     the very same probabilities.
 
-    :param features: The classifier's index of words and n-grams.
-    :param listing: The bytes of its words, a line each.
+    :param stored: The classifier.
+    :param rows: Its `fasttext_rows`.
     """
     record = stored.record
-    assert isinstance(record, ClassifierRecord) and record.counts is not None
+    assert isinstance(record, ClassifierRecord)
     parts = record.parts
-    if parts.original:
-        stream.write(parts.original)
-        return
-    if parts.squares is None and parts.buckets is not None:
-        raise Fw2vError("A .bin cannot hold a pruned classifier. Use the .ftz that it came from.")
-    _warn_of_rules(record.rules)
-    added_tokens = _likely_tokens(stored.words) if len(features.folding) else []
-    listing += "".join(f"{token}\n" for token in added_tokens).encode()
-    counts = record.counts.clip(1).tolist() + [1] * len(added_tokens)
-    ngram_rows, buckets = parts.ngrams
-    subwords = Subwords(parts.scheme, ngram_rows, buckets=buckets, known=[])
-    word_rows = _word_rows(parts, features, listing)
-    inputs: Iterable[Floats] = itertools.chain(word_rows, subwords.every_bucket())
-    outputs: Iterable[Floats] = row_slices(parts.outputs * np.float32(parts.mean_scale))
-    size = parts.outputs.shape[1]
-    shift = float(parts.link[0])
-    if shift:
-        # fastText has no bias, but the mean of a column of ones is 1 whatever the text.
-        inputs = _with_column(inputs, 1)
-        outputs = _with_column(outputs, -shift)
-        size += 1
-    write_parts(
-        stream,
-        _arguments(record, size),
-        words=list(zip(listing.split(b"\n")[:-1], counts, strict=True)),
-        labels=_labels(parts),
-        inputs=inputs,
-        outputs=outputs,
-    )
+    bucket = parts.scheme.bucket
+    if parts.squares is not None:
+        importance = rows.importance(parts)
+        order = np.argsort(-importance, kind="stable")
+        is_kept = _first_rows(rows, order, _rows_needed(importance, order, _NEGLIGIBLE))
+        is_kept[: len(rows.tokens)] = True
+        size = rows.matrix.shape[1]
+        if _fewer_buckets(bucket, len(rows.buckets), size) > _fewer_buckets(bucket, 0, size):
+            rows = rows.only(is_kept)
+        bucket = _fewer_buckets(bucket, len(rows.buckets), size)
+    elif parts.buckets is not None:
+        raise Fw2vError("A .bin cannot hold a pruned classifier. End the name in .ftz.")
+    token_rows = row_slices(rows.matrix[: len(rows.tokens)])
+    inputs = itertools.chain(token_rows, _every_bucket(rows, bucket))
+    all_inputs, outputs = _with_bias(parts, inputs, scale=parts.mean_scale)
+    arguments = _arguments(record, size=outputs.shape[1], bucket=bucket)
+    _write(stream, record, rows, all_inputs, row_slices(outputs), arguments)
     if parts.squares is not None:
         write_model(stream, stored)
+
+
+def _bytes_allowed(parts: ClassifierParts, words: list[str]) -> float:
+    """Return the bytes that the rows of a .ftz may take, with their entries."""
+    size = parts.outputs.shape[1]
+    members = parts.members()
+    arrays = [*members.matrices.values(), *members.numbers.values()]
+    own_bytes = sum(array.nbytes for array in arrays) + sum(len(word) + 12 for word in words)
+    other_bytes = _FLOAT_BYTES * (size + 1) * (CENTROIDS + len(parts.labels))
+    return _SHARE_OF_BYTES * own_bytes - other_bytes
+
+
+def _pruned(stored: Stored, rows: FasttextRows, how: Quantizing) -> FasttextRows:
+    """Return the rows that matter most for the bytes that they take."""
+    assert isinstance(stored.record, ClassifierRecord)
+    parts = stored.record.parts
+    if how.most_rows is None and parts.squares is None:
+        return rows  # fastText's own files do not say how common an n-gram is.
+    importance = rows.importance(parts)
+    row_bytes = np.full(len(importance), _PRUNING_BYTES)
+    row_bytes[: len(rows.tokens)] = [len(token) + AFTER_WORD.size for token in rows.tokens]
+    row_bytes += 1 + math.ceil((rows.matrix.shape[1] + bool(parts.link[0])) / how.width)
+    order = np.argsort(-importance / row_bytes, kind="stable")
+    count = how.most_rows
+    if count is None:
+        affordable = np.searchsorted(row_bytes[order].cumsum(), _bytes_allowed(parts, stored.words))
+        count = max(int(affordable), _rows_needed(importance, order, _MOST_PRUNED))
+    return rows.only(_first_rows(rows, order, count))
+
+
+def _scale_of_mean(parts: ClassifierParts, all_rows: FasttextRows, kept: FasttextRows) -> float:
+    """Return what turns the mean of a typical text's `kept` rows into its hidden vector."""
+    if parts.squares is None:
+        return float(kept.uses.sum() / all_rows.uses.sum())
+    return parts.mean_scale * float(kept.uses.sum() / all_rows.uses.sum()) * _KNOWN_SHARE
+
+
+def write_quantized(
+    stream: BinaryIO, stored: Stored, rows: FasttextRows, how: Quantizing, threads: int
+) -> None:
+    """Write a classifier as fastText's `.ftz` (Joulin et al. 2016).
+
+    If its text rules are not fastText's, they follow, as a model of fw2v's without any words.
+
+    :param stored: The classifier.
+    :param rows: Its `fasttext_rows`.
+    :param how: What is kept.
+    :param threads: The number of threads, which does not change the file.
+    """
+    record = stored.record
+    assert isinstance(record, ClassifierRecord)
+    parts = record.parts
+    if not (np.isfinite(rows.matrix).all() and np.isfinite(parts.outputs).all()):
+        raise Fw2vError("The classifier has numbers that are not finite. Train it again.")
+    kept = _pruned(stored, rows, how)
+    (matrix,), outputs = _with_bias(parts, [kept.matrix], _scale_of_mean(parts, rows, kept))
+    output_matrix: Matrix = row_slices(outputs)
+    if how.of_outputs:
+        output_matrix = quantize(outputs, np.ones(len(outputs)), how.width, threads)
+    _write(
+        stream,
+        record,
+        kept,
+        inputs=quantize(matrix, kept.uses, how.width, threads),
+        outputs=output_matrix,
+        arguments=_arguments(record, size=outputs.shape[1], bucket=parts.scheme.bucket),
+        is_pruned=len(kept.buckets) < parts.scheme.bucket,
+    )
+    if _steps_of(record.rules) or record.rules.columns:
+        # fastText's part already has the tokens that -tokenize auto would find words in.
+        tokenize = "words" if record.rules.tokenize == "words" else "none"
+        only_rules = ModelRecord(
+            report={"model": record.report["model"], "settings": {}},
+            rules=replace(record.rules, tokenize=tokenize),
+            knows_rules=True,
+        )
+        write_model(stream, Stored([], outputs[:0], only_rules))

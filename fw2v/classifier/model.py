@@ -1,6 +1,7 @@
 """A trained classifier, of fw2v's or fastText's."""
 
 import functools
+import io
 import itertools
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
@@ -10,13 +11,16 @@ from typing import Any, cast
 import numpy as np
 from typing_extensions import Self
 
-from fw2v.classifier.export import write_for_fasttext
+from fw2v.classifier.export import Quantizing, write_for_fasttext, write_quantized
+from fw2v.classifier.fasttext_rows import FasttextRows, fasttext_rows
 from fw2v.classifier.features import Features
 from fw2v.classifier.losses import OutputLayer
 from fw2v.classifier.scoring import NO_LABEL, Answers, InputLayer, Workspace, classify_texts
 from fw2v.compute.jit import specialized
 from fw2v.formats.answers import AnswerBatch, Choices
 from fw2v.formats.classifier import ClassifierParts
+from fw2v.formats.fasttext import read_fasttext
+from fw2v.formats.names import classifier_format
 from fw2v.formats.records import ClassifierRecord, stored_classifier
 from fw2v.progress import log
 from fw2v.settings.classifier import SOFTMAX, Selection
@@ -37,7 +41,7 @@ from fw2v.vectors.requests import PredictionRequest
 from fw2v.vectors.word_vectors import Ranking, WordVectors
 
 _NUMBERS_AT_ONCE = 1 << 20  # in the answers to a batch
-_FORMATS_WITH_LABELS = "model", "fasttext"
+_FORMATS_WITH_LABELS = "model", "fasttext", "ftz"
 _FEWEST_FOR_THREADS = 64  # For fewer texts, threads cost more than they save.
 
 
@@ -240,14 +244,13 @@ class Classifier(WordVectors):
             ngram_rows=whole(self.parts.ngram_rows) @ rotation,
             outputs=self.parts.outputs @ rotation,
             original=None,
+            is_quantized=False,
         )
         stored = stored_classifier(self.words, parts, self.record)
         return type(self)(stored.words, stored.vectors, stored.record)
 
     def format_by_name(self, path: str, default: str | None = None) -> str:
-        # word2vec's binary format has no room for labels, so here .bin is fastText's.
-        by_name = super().format_by_name(path, default or "model")
-        return "fasttext" if by_name == "binary" else by_name
+        return classifier_format(path, named=None, default=default or "model")
 
     def _migrated(self) -> Self:
         """Return a classifier of format version 1 without the spellings of its rare words."""
@@ -263,13 +266,36 @@ class Classifier(WordVectors):
             return self._migrated().__reduce__()
         return super().__reduce__()
 
-    def write(self, path: str, output_format: str, threads: int = 1) -> None:
+    def _fasttext_rows(self) -> FasttextRows:
+        return fasttext_rows(self.stored, self.features, self.listing)
+
+    def quantized(self, how: Quantizing, threads: int) -> "Classifier":
+        """Return the classifier as a `.ftz` has it, whose file `save` then writes.
+
+        :param how: What is kept.
+        :param threads: The number of threads, which does not change the result.
+        """
         if self.parts.spells_rare_words:
+            return self._migrated().quantized(how, threads)
+        stream = io.BytesIO()
+        write_quantized(stream, self.stored, self._fasttext_rows(), how, threads)
+        stored, _ = read_fasttext(stream.getvalue())
+        return Classifier(*stored)
+
+    def write(self, path: str, output_format: str, threads: int = 1) -> None:
+        parts = self.parts
+        if parts.spells_rare_words:
             self._migrated().write(path, output_format, threads)
             return
-        if output_format == "fasttext":
+        if output_format == "ftz" and not parts.is_quantized:
+            self.quantized(Quantizing(), threads).write(path, output_format)
+            return
+        if output_format in ("fasttext", "ftz"):
             with open_output(path) as stream:
-                write_for_fasttext(stream, self.stored, self.features, self.listing)
+                if parts.original:
+                    stream.write(parts.original)
+                else:
+                    write_for_fasttext(stream, self.stored, self._fasttext_rows())
             return
         if output_format not in _FORMATS_WITH_LABELS:
             log.warning(f"{path} gets only the classifier's word vectors, and not its labels.")

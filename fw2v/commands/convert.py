@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from fw2v.commands.exporting import Export, check_target, write_export
 from fw2v.commands.options import path_argument, subcommand
 from fw2v.errors import SettingError
-from fw2v.formats.names import vector_format
+from fw2v.formats.names import classifier_format
 from fw2v.settings.analysis import restrict_flag
 from fw2v.settings.classifier import SupervisedSettings
 
@@ -19,12 +19,9 @@ class _Options(Export):
 
 def _refuse_whole_model(record: "ModelRecord", options: Export, target: str) -> None:
     """Refuse a format that holds a whole model, for a model that `-restrict` has cut short."""
-    output_format = vector_format(target, options.named_format)
-    # A classifier that is written under a name that ends in .bin takes fastText's format.
-    is_binary_by_name = output_format == "binary" and not options.named_format
     is_classifier = record.report["model"] == SupervisedSettings.model
-    is_fasttext_classifier = is_classifier and (output_format == "fasttext" or is_binary_by_name)
-    if output_format == "model" or is_fasttext_classifier:
+    output_format = classifier_format(target, options.named_format, default="text")
+    if output_format == "model" or (is_classifier and output_format in ("fasttext", "ftz")):
         raise SettingError(f"To stay {record.lost_kind}, it needs all its words. Drop -restrict.")
 
 
@@ -39,7 +36,7 @@ def command(options: _Options, source: str, target: str) -> None:
       fw2v convert glove.6B.100d.txt vectors.bin
       fw2v convert model.fw2v vectors.npy
       fw2v convert model.fw2v static -output-format model2vec
-      fw2v convert topics.fw2v topics.bin -output-format fasttext
+      fw2v convert topics.fw2v small.ftz
       fw2v convert model.fw2v projector -output-format projector -restrict 10000
     """
     from fw2v.runs.kinds import load_model

@@ -4,7 +4,7 @@ import os
 from typing import TYPE_CHECKING
 
 from fw2v.errors import SettingError
-from fw2v.formats.names import vector_format
+from fw2v.formats.names import classifier_format
 from fw2v.progress import log
 from fw2v.settings.declared import setting
 from fw2v.settings.files import OUTPUT_FORMATS, VectorInput
@@ -72,7 +72,8 @@ def check_target(name: str, target: str, export: Export, sources: list[str]) -> 
     """
     from fw2v import io
 
-    paths = io.paths_written(target, vector_format(target, export.named_format))
+    # The kind of model is not known yet, and a classifier has every format that any has.
+    paths = io.paths_written(target, classifier_format(target, export.named_format))
     is_new_folder = export.output_format in io.FOLDERS and not os.path.exists(target)
     if not is_new_folder:
         names = [name, "The second file", "The third file", "The fourth file"]

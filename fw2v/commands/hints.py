@@ -45,7 +45,7 @@ _OF_QUANTIZING = "quantize", "-cutoff", "-retrain", "-qnorm", "-qout", "-dsub"
 _WITHOUT_COUNTERPART = {
     "-autotune": "fw2v chooses the settings that are not given, so leave it out.",
     "-lrupdaterate": "fw2v needs none, so leave it out.",
-    **dict.fromkeys(_OF_QUANTIZING, "fw2v reads quantized models, but makes none."),
+    **dict.fromkeys(_OF_QUANTIZING, "To quantize a classifier, use convert MODEL small.ftz."),
 }
 
 

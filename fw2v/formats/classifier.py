@@ -60,6 +60,7 @@ class ClassifierParts:
     mean_scale: float = 1.0  # turns the mean of a typical text's rows into what is scored
     spellings: bytes | None = None  # of the words, with a NUL after each, if not all are UTF-8
     original: memoryview | None = None  # the file of fastText's that it was read from
+    is_quantized: bool = False  # whether that file is
     rare_buckets: int = 0  # 0 for fastText's models, and for those of format version 1
 
     @property

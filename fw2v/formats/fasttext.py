@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import mmap
 import os
 import re
 import struct
@@ -32,6 +33,7 @@ from fw2v.formats.model import read_model
 from fw2v.formats.records import (
     CLASSIFIER,
     FASTTEXT,
+    MODEL,
     ModelRecord,
     Stored,
     Word2vecRecord,
@@ -39,7 +41,7 @@ from fw2v.formats.records import (
 )
 from fw2v.settings.classifier import LABEL_PREFIX, SupervisedSettings
 from fw2v.settings.models import MAX_NGRAM, TrainSettings
-from fw2v.settings.rules import MAX_COUNT
+from fw2v.settings.rules import AUTO, MAX_COUNT
 from fw2v.subwords.hashing import Spellings, most_hashes
 from fw2v.subwords.quantized import QuantizedRows
 from fw2v.subwords.scheme import Scheme, check_range
@@ -299,6 +301,7 @@ def _classifier_parts(
         outputs=whole(sections.outputs),  # Every text is scored against all the labels.
         spellings=None if is_all_utf8 else sections.word_listing,
         original=original,
+        is_quantized=isinstance(sections.inputs, QuantizedRows),
     )
 
 
@@ -326,16 +329,32 @@ def _word_vectors(
     return Stored(words, vectors, record)
 
 
-def read_fasttext(path: str, decode: Decode | None = None) -> tuple[Stored, list[str]]:
-    """Return the model, and those of its words that need a warning for not being UTF-8."""
-    with open(path, "rb", opener=opener) as stream:
-        content = mapped(stream)
+def read_fasttext(file: str | bytes, decode: Decode | None = None) -> tuple[Stored, list[str]]:
+    """Return the model, and those of its words that need a warning for not being UTF-8.
+
+    :param file: The path of an uncompressed file, or its content.
+    :param decode: What turns the bytes of a word into text, if not UTF-8 with escapes.
+    """
+    content: mmap.mmap | bytes
+    if isinstance(file, bytes):
+        content = file
+    else:
+        with open(file, "rb", opener=opener) as stream:
+            content = mapped(stream)
     has_magic = content[: len(FASTTEXT_MAGIC)] == FASTTEXT_MAGIC
     cursor = Cursor(content)
     sections = _read_sections(cursor, has_magic)
+    common = _common_record(sections)
     if SIGNATURE.match(content[cursor.at : cursor.at + _SIGNATURE_BYTES]):
-        # To a classifier that it trained, fw2v appends its own file.
-        return read_model(Archive(path, path, CLASSIFIER)), []
+        # To a classifier that it trained, fw2v appends its own file, or in a .ftz its text rules.
+        name = file if isinstance(file, str) else "The model"
+        archive = Archive(file, name, CLASSIFIER, MODEL)
+        appended = read_model(archive)
+        if archive.kind is CLASSIFIER:
+            return appended, []
+        if appended.record.rules.tokenize == AUTO:
+            raise damaged("its text rules are not those of a quantized classifier")
+        common = replace(common, rules=appended.record.rules)
     rows = _input_rows(sections)
     _check_dictionary(sections, file_bytes=len(content))
     words, not_utf8 = _words_in(sections.word_listing, decode)
@@ -344,4 +363,4 @@ def read_fasttext(path: str, decode: Decode | None = None) -> tuple[Stored, list
     if not sections.is_classifier:
         return _word_vectors(sections, rows, words, has_magic), not_utf8
     parts = _classifier_parts(sections, rows, memoryview(content), is_all_utf8=not not_utf8)
-    return stored_classifier(words, parts, _common_record(sections)), []
+    return stored_classifier(words, parts, common), []

@@ -23,6 +23,8 @@ ARGUMENTS = struct.Struct("<12id")  # the fields of `Arguments`
 SIZES = struct.Struct("<3iq")  # the numbers of entries, words, labels and tokens
 SHAPE = struct.Struct("<2q")  # the numbers of rows and columns
 AFTER_WORD = struct.Struct("<xqb")  # a NUL, the count, and whether it is a label
+QUANTIZED_SHAPE = struct.Struct("<?2qi")  # whether it has norms; its rows, columns and codes
+QUANTIZER = struct.Struct("<4i")  # its columns and slices; the width of a slice, and of the last
 
 # These are fastText's codes for `Arguments.loss` and `Arguments.model`.
 LOSSES = {TREE: 1, NEGATIVES: 2, SOFTMAX: 3, ONE_VS_ALL: 4}
@@ -31,8 +33,6 @@ SKIP_GRAM = 2
 SUPERVISED = 3
 
 _FLAG = struct.Struct("?")
-_QUANTIZED_SHAPE = struct.Struct("<?2qi")  # whether it has norms; its rows, columns and codes
-_QUANTIZER = struct.Struct("<4i")  # its columns and slices; the width of a slice, and of the last
 _AFTER_WORD_BYTES = AFTER_WORD.size
 _COUNT_BYTES = 8
 _MAX_WORD_BYTES = 100_000
@@ -90,7 +90,7 @@ class Cursor:
     message calls that.
     """
 
-    def __init__(self, content: mmap.mmap) -> None:
+    def __init__(self, content: mmap.mmap | bytes) -> None:
         self._content = content
         self.at = 0
 
@@ -156,7 +156,7 @@ class Cursor:
         return numbers.reshape(rows, size)
 
     def _quantized_matrix(self, size: int, part: str) -> QuantizedRows:
-        has_norms, rows, columns, code_count = self.unpack(_QUANTIZED_SHAPE, part)
+        has_norms, rows, columns, code_count = self.unpack(QUANTIZED_SHAPE, part)
         check_fit(columns == size and 0 <= rows <= code_count, part)
         codes = self.array("u1", code_count, part)
         centroids, width = self._quantizer(size, part)
@@ -177,7 +177,7 @@ class Cursor:
 
     def _quantizer(self, size: int, part: str) -> tuple[Floats, int]:
         """Return, by code, the centroids of all slices side by side, and the width of a slice."""
-        columns, slice_count, width, last_width = self.unpack(_QUANTIZER, part)
+        columns, slice_count, width, last_width = self.unpack(QUANTIZER, part)
         check_fit(columns == size and width > 0, part)
         starts = range(0, size, width)
         check_fit(slice_count == len(starts) and last_width == size - starts[-1], part)

@@ -1,4 +1,4 @@
-"""Writing word vectors and classifiers as fastText's `.bin`."""
+"""Writing word vectors and classifiers as fastText's `.bin`, or as its quantized `.ftz`."""
 
 import itertools
 import struct
@@ -14,6 +14,8 @@ from fw2v.formats.fasttext_layout import (
     ARGUMENTS,
     CBOW,
     LOSSES,
+    QUANTIZED_SHAPE,
+    QUANTIZER,
     SHAPE,
     SIZES,
     SKIP_GRAM,
@@ -23,12 +25,14 @@ from fw2v.formats.records import FASTTEXT, ModelRecord, Stored, Word2vecRecord
 from fw2v.progress import log
 from fw2v.settings.models import TrainSettings
 from fw2v.subwords.hashing import Spellings
+from fw2v.subwords.quantized import Quantized
 from fw2v.subwords.scheme import Scheme
 from fw2v.subwords.table import ComposedRows
 from fw2v.system.signatures import FASTTEXT_MAGIC
-from fw2v.types import Floats
+from fw2v.types import Floats, Longs
 
 Entries = Sequence[tuple[bytes, int]]  # words or labels, with their counts
+Matrix = Iterable[Floats] | Quantized  # One that is not quantized comes a few rows at a time.
 
 _MAX_ARGUMENT = 2**31 - 1  # The header's settings are signed 32-bit integers.
 _OF_TRAINING = "ws", "epoch", "min_count", "neg"
@@ -40,10 +44,27 @@ DEFAULT_SAMPLE = 1e-4
 DEFAULT_UPDATE_RATE = 100
 
 
-def _write_matrix(stream: BinaryIO, pieces: Iterable[Floats], rows: int, size: int) -> None:
-    stream.write(b"\0")  # It is not quantized.
-    stream.write(SHAPE.pack(rows, size))
-    stream.writelines(piece.astype("<f4").tobytes() for piece in pieces)
+def _write_quantizer(stream: BinaryIO, centroids: Floats, width: int) -> None:
+    """Write the `centroids`, whose slices lie side by side, one slice after another."""
+    size = centroids.shape[1]
+    starts = range(0, size, width)
+    stream.write(QUANTIZER.pack(size, len(starts), width, size - starts[-1]))
+    stream.writelines(centroids[:, at : at + width].astype("<f4").tobytes() for at in starts)
+
+
+def _write_matrix(stream: BinaryIO, matrix: Matrix, rows: int, size: int) -> None:
+    stream.write(bytes([isinstance(matrix, Quantized)]))
+    if isinstance(matrix, Quantized):
+        codes = matrix.codes[:, :-1]
+        has_norms = True
+        stream.write(QUANTIZED_SHAPE.pack(has_norms, rows, size, codes.size))
+        stream.write(codes.tobytes())
+        _write_quantizer(stream, matrix.centroids[:, :-1], matrix.width)
+        stream.write(matrix.codes[:, -1].tobytes())
+        _write_quantizer(stream, matrix.centroids[:, -1:], width=1)
+    else:
+        stream.write(SHAPE.pack(rows, size))
+        stream.writelines(piece.astype("<f4").tobytes() for piece in matrix)
 
 
 def write_parts(
@@ -51,20 +72,29 @@ def write_parts(
     arguments: Arguments,
     words: Entries,
     labels: Entries,
-    inputs: Iterable[Floats],
-    outputs: Iterable[Floats],
+    inputs: Matrix,
+    outputs: Matrix,
+    buckets: Longs | None = None,
 ) -> None:
-    """Write a file whose two matrices come a few rows at a time."""
+    """Write a file of fastText's.
+
+    :param buckets: Those that have a row, if not all do. fastText allows that only with quantized
+        `inputs`.
+    """
     # These only describe the training, so one that is too large for the header changes no answer.
     capped = {name: min(getattr(arguments, name), _MAX_ARGUMENT) for name in _OF_TRAINING}
     arguments = arguments._replace(**capped)
     stream.write(FASTTEXT_MAGIC + struct.pack("<i", FASTTEXT.version) + ARGUMENTS.pack(*arguments))
     tokens = min(sum(count for _, count in itertools.chain(words, labels)), _MAX_TOKENS)
     stream.write(SIZES.pack(len(words) + len(labels), len(words), len(labels), tokens))
-    stream.write(struct.pack("<q", -1))  # Nothing is pruned.
+    stream.write(struct.pack("<q", -1 if buckets is None else len(buckets)))
     for is_label, entries in enumerate((words, labels)):
         stream.writelines(text + AFTER_WORD.pack(count, is_label) for text, count in entries)
-    _write_matrix(stream, inputs, rows=len(words) + arguments.bucket, size=arguments.dim)
+    ngram_count = arguments.bucket
+    if buckets is not None:
+        ngram_count = len(buckets)
+        stream.write(np.column_stack([buckets, np.arange(ngram_count)]).astype("<i4").tobytes())
+    _write_matrix(stream, inputs, rows=len(words) + ngram_count, size=arguments.dim)
     _write_matrix(stream, outputs, rows=len(labels or words), size=arguments.dim)
 
 

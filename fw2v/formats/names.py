@@ -14,6 +14,7 @@ _VECTOR_FORMATS = {
     ".npy": "npy",
     ".floret": "floret",
 }
+_TO_FORCE_TEXT = ", or add -binary 0 for text"
 # Each of these implies a format. Any other, such as .out, implies none.
 _KNOWN_EXTENSIONS = {
     *_VECTOR_FORMATS,
@@ -44,7 +45,14 @@ def vector_format(path: str, named: str | None, default: str = "text") -> str:
     """Return the format `named` by a flag, or else the extension's, or else `default`."""
     if named:
         return named
-    return format_by_name(path, _VECTOR_FORMATS, default, remedy=", or add -binary 0 for text")
+    return format_by_name(path, _VECTOR_FORMATS, default, remedy=_TO_FORCE_TEXT)
+
+
+def classifier_format(path: str, named: str | None, default: str = "model") -> str:
+    """Return the format as `vector_format` does, for a model that may be a classifier."""
+    # word2vec's binary format has no room for labels, so here .bin is fastText's.
+    formats = _VECTOR_FORMATS | {".bin": "fasttext", ".ftz": "ftz"}
+    return named or format_by_name(path, formats, default, remedy=_TO_FORCE_TEXT)
 
 
 def check_text_name(path: str | None) -> None:

@@ -51,8 +51,8 @@ def _fit_probabilities(classifier: Classifier, examples: list[Example]) -> None:
 def _format_with_labels(classifier: WordVectors, path: str) -> str:
     """Return the format of `-save-model`, which is ours unless the name asks for fastText's."""
     with contextlib.suppress(SettingError):  # The ending is that of no format of a classifier.
-        if classifier.format_by_name(path) == "fasttext":
-            return "fasttext"
+        if (by_name := classifier.format_by_name(path)) in ("fasttext", "ftz"):
+            return by_name
     return "model"
 
 

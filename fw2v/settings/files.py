@@ -34,6 +34,7 @@ OUTPUT_FORMATS = (
     "npy",
     "projector",
     "fasttext",
+    "ftz",
     "floret",
     "model2vec",
 )

@@ -555,7 +555,8 @@ class WordVectors:
         """Write the model, or its vectors, atomically.
 
         :param path: The file. Its ending chooses the format: .fw2v for the whole model, .txt, .npy,
-            or .bin, which is word2vec's binary format, or for a classifier fastText's.
+            or .bin, which is word2vec's binary format, or for a classifier fastText's. A classifier
+            is quantized under .ftz.
         :param binary: True for word2vec's binary format and False for its text, whatever the name.
         :param output_format: Any format of the command `convert`, whatever the name.
         """

@@ -1,6 +1,7 @@
 """fastText's model. The names of this module and of its class are those that pipelines import."""
 
 import copy
+import operator
 import os
 import re
 from collections.abc import Iterable, Iterator
@@ -10,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from fw2v import api
+from fw2v.classifier.export import Quantizing
 from fw2v.classifier.features import NO_ROW, token_table
 from fw2v.classifier.model import Classifier
 from fw2v.classifier.scoring import NO_LABEL, Answers
@@ -18,6 +20,7 @@ from fw2v.errors import Fw2vError, SettingError
 from fw2v.settings.classifier import LABEL_PREFIX, Selection
 from fw2v.settings.text import TextSettings
 from fw2v.sources.examples import Example, ExampleSource
+from fw2v.system import machine
 from fw2v.tokens.text_rules import TextRules
 from fw2v.types import SENTENCE_END, Floats
 from fw2v.vectors import cosines
@@ -43,6 +46,7 @@ _ATTRIBUTES = {
 # These are the scores of a label, by fastText's names for them.
 _SCORE_NAMES = {"precision": "precision", "recall": "recall", "f1score": "f1"}
 _ALL_LABELS = -1
+_CACHED = "_classifier", "words", "labels", "_labels", "_rows"
 
 
 def tokenize(text: str) -> list[str]:
@@ -325,13 +329,47 @@ class _FastText:
         c = cosines.units(self.get_word_vector(wordC))
         return self._nearest(a - b + c, k, [wordA, wordB, wordC])
 
-    def quantize(self, *args: Any, **kwargs: Any) -> None:
-        """Raise an error, as fw2v does not quantize.
+    def quantize(
+        self,
+        input: FilePath | None = None,
+        qout: bool = False,
+        cutoff: int = 0,
+        retrain: bool = False,
+        epoch: int | None = None,
+        lr: float | None = None,
+        thread: int | None = None,
+        verbose: int | None = None,
+        dsub: int = 2,
+        qnorm: bool = False,
+    ) -> None:
+        """Make the classifier far smaller, in place. `save_model` then writes fastText's `.ftz`.
 
-        :param args: They have no effect.
-        :param kwargs: Nor have these.
+        :param input: It has no effect, as nothing is trained again.
+        :param qout: Quantize the labels' vectors too.
+        :param cutoff: The most words and n-grams to keep. With 0, a classifier that fw2v trained is
+            pruned as `fw2v convert` prunes it, and one of fastText's is not pruned.
+        :param retrain: It has no effect.
+        :param epoch: It has no effect.
+        :param lr: It has no effect.
+        :param thread: The number of threads; None, 0 or less uses all cores.
+        :param verbose: It has no effect.
+        :param dsub: So many numbers of a vector share one byte.
+        :param qnorm: It has no effect, as the norms are always quantized apart.
         """
-        raise SettingError("fw2v does not quantize. Save the model, and let fastText quantize it.")
+        if not isinstance(self._vectors, Classifier):
+            raise SettingError("For now we only support quantization of supervised models")
+        if operator.index(dsub) < 1 or operator.index(cutoff) < 0:
+            raise SettingError("dsub must be 1 or more, and cutoff 0 or more.")
+        how = Quantizing(width=int(dsub), most_rows=int(cutoff) or None, of_outputs=bool(qout))
+        threads = thread if thread and thread > 0 else machine.usable_cores()
+        quantized = self._vectors.quantized(how, threads)
+        for name in _CACHED:
+            vars(self).pop(name, None)
+        self._hold(quantized)
+
+    def is_quantized(self) -> bool:
+        """Return whether the model is a classifier that was quantized, or read from a `.ftz`."""
+        return isinstance(self._vectors, Classifier) and self._vectors.parts.is_quantized
 
     def save_model(self, path: FilePath) -> None:
         """Write the model in fastText's format, or in fw2v's.

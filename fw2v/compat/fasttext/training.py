@@ -71,7 +71,7 @@ def _by_name(names: list[str], args: tuple[Any, ...], kwargs: dict[str, Any]) ->
     if arguments.get("loss", SOFTMAX) not in _LOSSES:
         raise SettingError(f"loss must be one of {', '.join(_LOSSES)}.")
     if "autotuneModelSize" in arguments:
-        raise SettingError("fw2v does not quantize. Drop autotuneModelSize, and raise minCount.")
+        raise SettingError("fw2v searches for no size. Drop autotuneModelSize, and call quantize.")
     return arguments
 
 
@@ -129,7 +129,7 @@ def train_supervised(*args: Any, **kwargs: Any) -> _FastText:
     :param autotuneMetric: It has no effect.
     :param autotunePredictions: It has no effect.
     :param autotuneDuration: It has no effect.
-    :param autotuneModelSize: It is refused, as fw2v does not quantize.
+    :param autotuneModelSize: It is refused. Call the model's `quantize` instead.
     """
     arguments = _by_name(_SUPERVISED_PARAMETERS, args, kwargs)
     if "pretrainedVectors" not in arguments:

@@ -1,0 +1,128 @@
+"""A classifier's input rows as fastText looks them up, with how much each one matters.
+
+fastText finds one row for a token, and only by its spelling. So each token gets the sum of its own
+row and those of the words within it, and the rows of rare words are left out.
+"""
+
+import re
+from collections import Counter
+from typing import NamedTuple
+
+import numpy as np
+
+from fw2v.classifier.dataset import texts_by_weight
+from fw2v.classifier.features import NO_ROW, Features, token_table
+from fw2v.formats.archive import row_slices
+from fw2v.formats.classifier import ClassifierParts
+from fw2v.formats.records import ClassifierRecord, Stored
+from fw2v.settings.classifier import SOFTMAX
+from fw2v.subwords.table import row_sums
+from fw2v.system.checked import whole
+from fw2v.types import Doubles, Flags, Floats, Longs
+
+_AROUND_WORD = re.compile(r"(\W*)([^\W_]+)(\W*)")
+_COMMON_PATTERNS = 12
+_COMMON_WORDS = 30_000
+# A feature will occur in new text so much less often than it did in as much training text, as in
+# absolute discounting (Ney, Essen and Kneser 1994).
+_DISCOUNT = 0.75
+
+
+def _likely_tokens(words: list[str], counts: list[int]) -> dict[str, float]:
+    """Return tokens that the model lacks, but can read and will meet, such as `Soup?` for `soup`.
+
+    They are its commonest words, with the capitals and punctuation that its own tokens often have.
+    Each has its expected count, which is at most 1, or else it would be listed.
+    """
+    patterns = Counter[tuple[str, bool, str]]()
+    plain_words = {}
+    for token, count in zip(words, counts, strict=True):
+        if match := _AROUND_WORD.fullmatch(token):
+            before, word, after = match.groups()
+            patterns[before, word.istitle(), after] += 1
+            if token == word.lower() and len(plain_words) < _COMMON_WORDS:
+                plain_words[word] = count
+    known = set(words)
+    tokens = {}
+    for (before, is_title, after), frequency in patterns.most_common(_COMMON_PATTERNS):
+        share = frequency / patterns.total()
+        for word, count in plain_words.items():
+            token = f"{before}{word.capitalize() if is_title else word}{after}"
+            if token not in known:
+                tokens[token] = count * share / (1 + count * share)
+    return dict(sorted(tokens.items()))
+
+
+class FasttextRows(NamedTuple):
+    """The rows of some tokens, and then those of some n-grams."""
+
+    tokens: list[bytes]
+    counts: Longs  # of the tokens, for the dictionary
+    buckets: Longs  # of the n-grams, ascending
+    matrix: Floats
+    uses: Doubles  # by row: how often it is expected in as much text as the model was trained on
+
+    def only(self, is_kept: Flags) -> "FasttextRows":
+        """Return those rows that are kept, in their order."""
+        kept_tokens = np.flatnonzero(is_kept[: len(self.tokens)])
+        return FasttextRows(
+            tokens=[self.tokens[row] for row in kept_tokens.tolist()],
+            counts=self.counts[kept_tokens],
+            buckets=self.buckets[is_kept[len(self.tokens) :]],
+            matrix=self.matrix[is_kept],
+            uses=self.uses[is_kept],
+        )
+
+    def importance(self, parts: ClassifierParts) -> Doubles:
+        """Return the expected square of the change in the scores, were each row left out."""
+        outputs = parts.outputs.astype(float)
+        if parts.loss == SOFTMAX:
+            outputs -= outputs.mean(axis=0)  # A change in all the scores alike has no effect.
+        metric = outputs.T @ outputs
+        squares = [((rows @ metric) * rows).sum(axis=1) for rows in row_slices(self.matrix)]
+        return self.uses * np.concatenate(squares).clip(min=0)
+
+
+def _ngram_uses(record: ClassifierRecord, features: Features, listing: bytes) -> Doubles:
+    """Estimate how many texts had each n-gram, which no file states."""
+    parts = record.parts
+    word_count = len(parts.word_rows)
+    ngram_count = len(parts.ngrams[0])
+    if parts.squares is None:
+        return np.ones(ngram_count)
+    is_of_word = np.zeros(len(parts.squares), np.bool_)
+    rows = token_table(features, listing).rows
+    is_of_word[rows[rows != NO_ROW]] = True
+    ngrams = slice(word_count, word_count + ngram_count)
+    return texts_by_weight(parts.squares[ngrams], is_of_word[ngrams], parts.examples)
+
+
+def fasttext_rows(stored: Stored, features: Features, listing: bytes) -> FasttextRows:
+    """Return all the rows that fastText could use.
+
+    :param stored: A classifier.
+    :param features: Its index of words and n-grams.
+    :param listing: The bytes of its words, a line each.
+    """
+    record = stored.record
+    assert isinstance(record, ClassifierRecord) and record.counts is not None
+    parts = record.parts
+    counts = record.counts.clip(1)
+    added = _likely_tokens(stored.words, counts.tolist()) if len(features.folding) else {}
+    all_tokens = listing + "".join(f"{token}\n" for token in added).encode()
+    only_words = features._replace(scheme=parts.scheme._replace(maxn=0), rare_buckets=0)
+    table = token_table(only_words, all_tokens)
+    token_rows = row_sums(parts.word_rows, table.rows, table.starts)
+    ngram_rows, buckets = parts.ngrams
+    uses = [
+        counts - _DISCOUNT,
+        np.fromiter(added.values(), float) * (1 - _DISCOUNT),
+        _ngram_uses(record, features, listing) - _DISCOUNT,
+    ]
+    return FasttextRows(
+        tokens=all_tokens.split(b"\n")[:-1],
+        counts=np.append(counts, np.ones(len(added), np.int64)),
+        buckets=np.arange(len(ngram_rows)) if buckets is None else buckets,
+        matrix=np.concatenate([token_rows, whole(ngram_rows)]),
+        uses=np.concatenate(uses),
+    )
