@@ -29,7 +29,7 @@ _SMOOTHING = 1e-5
 UNLISTED = -1.0  # This stands for the probability of such a label.
 
 
-def _huffman_children(counts: Longs) -> Ids:
+def huffman_children(counts: Longs) -> Ids:
     """Return the two children of each inner node of fastText's tree. Leaves are numbered first.
 
     Unlike word2vec's tree in `sgd/huffman.py`, it takes an inner node before an equal leaf.
@@ -81,7 +81,7 @@ class OutputLayer(NamedTuple):
         kind = _kind_of(parts)
         children = np.empty((0, 2), np.int32)
         if kind == _TREE:
-            children = _huffman_children(parts.label_counts)
+            children = huffman_children(parts.label_counts)
         return cls(
             rows=rows,
             width=padded_width(size),

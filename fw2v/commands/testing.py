@@ -1,7 +1,7 @@
 """The command `test`, which scores a classifier on labelled texts."""
 
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from fw2v.commands.console import print_result
 from fw2v.commands.options import path_argument, subcommand
@@ -9,16 +9,22 @@ from fw2v.errors import Fw2vError, SettingError
 from fw2v.formats.tables import aligned, versioned_json
 from fw2v.settings.classifier import LABEL_PREFIX, InputSettings, Selection, TestFiles
 from fw2v.settings.declared import Declared, setting
-from fw2v.settings.rules import choice
+from fw2v.settings.rules import FILE, choice
 from fw2v.system.outputs import check_outputs
-from fw2v.system.streams import input_name
+from fw2v.system.streams import STANDARD, input_name
 from fw2v.tokens.text_rules import Columns
+
+if TYPE_CHECKING:
+    from fw2v.classifier.testing import Tally
 
 _MEASURES = ("precision", "recall", "f1")
 
 
 class _Options(Declared):
     format: str = setting("table", choice("table", "json"), "How the result is printed.")
+    output: str | None = setting(
+        None, FILE, "Also draw the confusions, and what each threshold keeps: .png, .svg or .pdf."
+    )
 
 
 def _row(name: str, scores: dict[str, Any], count: int) -> list[str]:
@@ -26,15 +32,37 @@ def _row(name: str, scores: dict[str, Any], count: int) -> list[str]:
     return [name, *figures, str(count)]
 
 
-def _table(scores: dict[str, Any]) -> str:
-    """Return a table with a row for each label, and a last one for all of them."""
-    rows = [["label", *_MEASURES, "count"]]
-    total_count = 0
-    for label_scores in scores["labels"]:
-        rows.append(_row(label_scores["label"], label_scores, label_scores["count"]))
-        total_count += label_scores["count"]
-    rows.append(_row(f"all, in {scores['examples']:,} examples", scores, total_count))
+def _confusions(scores: dict[str, Any]) -> str:
+    rows = [["commonest mistakes: label -> predicted", "count"]]
+    for confusion in scores["confusions"]:
+        label = "(no tag)" if confusion["label"] is None else confusion["label"]
+        rows.append([f"{label} -> {confusion['predicted']}", str(confusion["count"])])
     return aligned(rows)
+
+
+def _tables(scores: dict[str, Any]) -> str:
+    """Return the scores of each label, any confusions, and last the scores of all the labels."""
+    by_label = scores["labels"]
+    header = [*_MEASURES, "count"]
+    rows = [_row(own["label"], own, own["count"]) for own in by_label]
+    total_count = sum(own["count"] for own in by_label)
+    means = {
+        measure: sum(own[measure] for own in by_label) / max(len(by_label), 1)
+        for measure in _MEASURES
+    }
+    summary = [
+        ["", *header],
+        _row(f"macro, the mean of {len(by_label):,} labels", means, total_count),
+        _row(f"all, in {scores['examples']:,} examples", scores, total_count),
+    ]
+    confusions = [_confusions(scores)] if scores["confusions"] else []
+    return "\n\n".join([aligned([["label", *header], *rows]), *confusions, aligned(summary)])
+
+
+def _draw(axes: Any, tally: "Tally") -> None:
+    from fw2v.plots.classifiers import draw_test
+
+    draw_test(axes, tally.pairs, texts=tally.texts_by_bin, right=tally.right_by_bin)
 
 
 def _columns(of_flags: Columns, of_model: Columns) -> Columns:
@@ -56,23 +84,24 @@ def _columns(of_flags: Columns, of_model: Columns) -> Columns:
 def command(
     files: TestFiles, selection: Selection, options: _Options, settings: InputSettings, path: str
 ) -> None:
-    """Give a classifier's precision and recall on labelled texts, in all and by label.
+    """Give a classifier's precision, recall and F1 on labelled texts, and its commonest mistakes.
 
     MODEL is a file of supervised, or of fastText. A table is read by the model's columns, unless
     flags name others.
 
     \b
     Example:
-      fw2v test topics.fw2v -input test.txt
+      fw2v test topics.fw2v -input test.txt -output mistakes.png
       fw2v test tags.fw2v -input test.txt -top 0 -threshold 0.5 -format json
     """
     from fw2v.classifier.model import Classifier
-    from fw2v.classifier.testing import evaluate
+    from fw2v.classifier.testing import tally_of
+    from fw2v.plots.figures import with_figure
     from fw2v.runs.kinds import load_model
     from fw2v.sources.examples import ExampleSource
     from fw2v.sources.opening import open_source
 
-    check_outputs(outputs={}, inputs=[path, *files.input])
+    check_outputs(outputs={"-output": options.output}, inputs=[path, *files.input])
     classifier = load_model(path)
     if not isinstance(classifier, Classifier):
         raise Fw2vError(
@@ -86,8 +115,15 @@ def command(
         labels_start_with=files.label or classifier.parts.prefix or LABEL_PREFIX,
     )
     examples = ExampleSource(files.input, "-input", rules)
-    with open_source(
-        examples, model_columns, settings.encoding, unit_is_given=not model_columns
-    ) as source:
-        scores = evaluate(classifier, source.examples(settings), selection, settings.threads)
-    print_result(versioned_json(scores) if options.format == "json" else _table(scores))
+
+    def test() -> "Tally":
+        with open_source(
+            examples, model_columns, settings.encoding, unit_is_given=not model_columns
+        ) as source:
+            return tally_of(classifier, source.examples(settings), selection, settings.threads)
+
+    tally, failures = with_figure(test, options.output, _draw, flag="-output")
+    if options.output != STANDARD:
+        scores = tally.report()
+        print_result(versioned_json(scores) if options.format == "json" else _tables(scores))
+    failures.raise_any()

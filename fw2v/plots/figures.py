@@ -75,9 +75,12 @@ def drawing(path: str, inches: tuple[float, float], flag: str = "-output") -> It
 
 
 def with_figure(
-    work: Callable[[], Result], path: str | None, draw: Callable[[Any, Result], None]
+    work: Callable[[], Result],
+    path: str | None,
+    draw: Callable[[Any, Result], None],
+    flag: str = "-plot",
 ) -> tuple[Result, Failures]:
-    """Do long `work`, and draw its result in the file of `-plot`, which is checked first.
+    """Do long `work`, and draw its result in the file of the `flag`, which is checked first.
 
     A failure to draw is returned, so that the result is not lost.
     """
@@ -85,7 +88,7 @@ def with_figure(
     if not path:
         return work(), failures
     with contextlib.ExitStack() as figure:
-        axes = figure.enter_context(drawing(path, inches=(1, 1), flag="-plot"))  # `draw` sizes it.
+        axes = figure.enter_context(drawing(path, inches=(1, 1), flag=flag))  # `draw` sizes it.
         result = work()
         # The figure is saved when its context ends, so that has to move inside `deferring`.
         with failures.deferring(), figure.pop_all():
