@@ -10,13 +10,12 @@ import numpy as np
 from fw2v.classifier.features import NO_ROW, Features, token_table, word_ngram_rows
 from fw2v.classifier.losses import huffman_children
 from fw2v.compute.jit import kernel
+from fw2v.formats.answers import Evidence
 from fw2v.formats.classifier import TREE, ClassifierParts
 from fw2v.settings.classifier import SOFTMAX
 from fw2v.subwords.table import row_sums
 from fw2v.tokens.tokenizer import find_word
 from fw2v.types import SENTENCE_END, Bytes, Doubles, Ids, Longs
-
-Evidence = list[tuple[str, float]]  # words and phrases with their weights, the heaviest first
 
 _END = SENTENCE_END.encode()
 

@@ -11,20 +11,21 @@ from typing import Any, cast
 import numpy as np
 from typing_extensions import Self
 
+from fw2v.classifier.evidence import Explainer
 from fw2v.classifier.export import Quantizing, write_for_fasttext, write_quantized
 from fw2v.classifier.fasttext_rows import FasttextRows, fasttext_rows
 from fw2v.classifier.features import Features
 from fw2v.classifier.losses import OutputLayer
 from fw2v.classifier.scoring import NO_LABEL, Answers, InputLayer, Workspace, classify_texts
 from fw2v.compute.jit import specialized
-from fw2v.formats.answers import AnswerBatch, Choices
+from fw2v.formats.answers import AnswerBatch, Choices, Evidence
 from fw2v.formats.classifier import ClassifierParts
 from fw2v.formats.fasttext import read_fasttext
 from fw2v.formats.names import classifier_format
 from fw2v.formats.records import ClassifierRecord, stored_classifier
 from fw2v.progress import log
 from fw2v.settings.classifier import SOFTMAX, Selection
-from fw2v.settings.rules import AUTO
+from fw2v.settings.rules import AUTO, MAX_COUNT
 from fw2v.sources import rows
 from fw2v.sources.iterables import check_texts, texts_in_place
 from fw2v.sources.line_preserving import whole_texts
@@ -209,6 +210,31 @@ class Classifier(WordVectors):
                 rankings.append([(names[label], p) for label, p in pairs if label != NO_LABEL])
         return rankings
 
+    @cached_property
+    def _explainer(self) -> Explainer:
+        return Explainer(self.parts, self.features)
+
+    def _evidence(self, texts: bytes, answers: Answers, top: int) -> list[Evidence]:
+        """Return the evidence for the first label of each of `texts`, given their `answers`."""
+        rewritten = self.reader.rewrite(texts).split(LINE_MARK)[:-1]
+        return [
+            [] if label == NO_LABEL else self._explainer.evidence(text, label, top)
+            for text, label in zip(rewritten, answers.labels[:, 0].tolist(), strict=True)
+        ]
+
+    def explain(self, text: str | Iterable[str], top: int = 5) -> Evidence:
+        """Return the words and phrases of a text that did most for its likeliest label.
+
+        :param text: A string or a list of tokens. It is read by the rules of the model's corpus.
+        :param top: The most to return; 0 sets no limit. None that spoke against the label is.
+        :return: Pairs of a word or phrase and its weight, the heaviest first. The weight is what
+            it added to the label's score, and under a softmax less what it added to the mean of
+            the other labels' scores. A word's weight includes that of its character n-grams.
+        """
+        limit = Selection(top=top).top or MAX_COUNT
+        line = b"".join(rows.as_lines(texts_in_place([text]))).replace(b"\n", LINE_MARK)
+        return self._evidence(line, self.answers(line, top=1), limit)[0]
+
     def check_predicts(self) -> None:
         """Do nothing, as a classifier can always predict."""
 
@@ -231,7 +257,8 @@ class Classifier(WordVectors):
 
         def answer(batch: bytes) -> AnswerBatch:
             answers = self.answers(batch, top, selection.threshold)
-            return AnswerBatch(rows=answers.labels, probabilities=answers.probabilities)
+            evidence = self._evidence(batch, answers, request.explain) if request.explain else []
+            return AnswerBatch(answers.labels, answers.probabilities, evidence)
 
         for burst in request.bursts():
             texts = whole_texts(burst.pieces(request.settings))

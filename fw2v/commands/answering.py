@@ -46,16 +46,17 @@ def _write(
 ) -> None:
     columns = request.source.rules.columns
     key_columns = KeyColumns(groups=columns.keys, kept=columns.kept)
+    choices = model.answer_choices._replace(has_evidence=request.explain > 0)
     if output_format == "parquet":
         with needing_extra("tables", "Writing Parquet"):
             from fw2v.sources.tables.writing import write_parquet
 
-        table = LongTable(model.answer_choices, key_columns, is_exact=True)
+        table = LongTable(choices, key_columns, is_exact=True)
         keys = request.source.keys or Keys()
         rows = _formatted(model, request, table)
         write_parquet(stream, rows, schema=lambda: table.schema(keys.types))
         return
-    answer_format = _TEXT_FORMATS[output_format](model.answer_choices, key_columns)
+    answer_format = _TEXT_FORMATS[output_format](choices, key_columns)
     # The header waits for the first answers, so that a refused input leaves no output.
     header = answer_format.header
     for lines in _formatted(model, request, answer_format):
@@ -74,6 +75,7 @@ def answer_input(
     output_format: str,
     top: int | None,
     threshold: float,
+    explain: int,
 ) -> None:
     """Write the answers to each text or group of `-input`, in order.
 
@@ -83,6 +85,7 @@ def answer_input(
     :param output_format: tsv, jsonl, csv or parquet.
     :param top: The most answers for a text, 0 for no limit, or None for the model's usual number.
     :param threshold: The least probability of an answer.
+    :param explain: How many words or phrases a classifier names for its first label.
     """
     paths = [LivePipe(path) if is_stream(path) else path for path in files.input]
     with open_texts(model, paths, files, settings) as source, open_output(files.output) as stream:
@@ -91,6 +94,7 @@ def answer_input(
             settings=settings,
             top=top,
             threshold=threshold,
+            explain=explain,
             listener=show_progress,
         )
         _write(stream, output_format, model, request)

@@ -4,7 +4,7 @@ import itertools
 import os
 import re
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import click
 
@@ -21,6 +21,7 @@ from fw2v.system.outputs import check_outputs
 from fw2v.system.streams import STANDARD, STDIN_DESCRIPTOR, decode_argument
 
 if TYPE_CHECKING:
+    from fw2v.classifier.model import Classifier
     from fw2v.vectors.word_vectors import WordVectors
 
 _FORMATS = {
@@ -43,14 +44,19 @@ class _Options(Selection):
         "The most words or labels to list; 0 sets no limit.",
         shown="10, or 1 for a classifier with -input",
     )
+    explain: int = setting(
+        0, whole(0, MAX_COUNT), "Name so many words that did most for a classifier's first label."
+    )
 
 
-def _load_predicting(path: str) -> "WordVectors":
+def _load_predicting(path: str, options: _Options) -> "WordVectors":
     """Open a model, and refuse one that cannot predict before any text is read or asked for."""
     from fw2v.runs.kinds import load_model
 
     model = load_model(path)
     model.check_predicts()
+    if options.explain and model.answer_choices.noun != "label":
+        raise SettingError(f"-explain is for a classifier, and this is {model.record.kind}.")
     return model
 
 
@@ -62,12 +68,13 @@ def _answer_input(
     output_format = files.format or format_by_name(files.output, _FORMATS, default="tsv")
     check_outputs({"-output": files.output}, [path, *files.input])
     answer_input(
-        _load_predicting(path),
+        _load_predicting(path, options),
         files,
         settings,
         output_format=output_format,
         top=options.top,
         threshold=options.threshold,
+        explain=options.explain,
     )
 
 
@@ -107,6 +114,11 @@ def _answer_rows(model: "WordVectors", words: list[str], options: _Options) -> l
                 cells.append(tsv_cell(model.name(answer) or ""))
             cells.append(f"{probability:.6f}")
             rows.append("\t".join(cells))
+    if rows and options.explain:
+        from fw2v.formats.answers import evidence_text
+
+        evidence = cast("Classifier", model).explain(" ".join(words), options.explain)
+        rows[0] += f"\t{tsv_cell(evidence_text(evidence))}"
     return rows
 
 
@@ -148,6 +160,7 @@ def command(
     Example:
       fw2v predict lid.176.ftz -input texts.txt -output languages.tsv
       fw2v predict stars.fw2v -input reviews.csv -keep id -output stars.csv
+      fw2v predict stars.fw2v -explain 3 A fine film but far too long
       fw2v predict shop.fw2v flour eggs
       fw2v predict shop.fw2v -input carts.parquet -output lists.parquet
       fw2v predict model.nnlm one of the most
@@ -165,7 +178,7 @@ def command(
         _answer_input(path, options, files, settings)
         return
     check_outputs(outputs={}, inputs=[path, None if words else STANDARD])
-    model = _load_predicting(path)
+    model = _load_predicting(path, options)
     if words:
         _refuse_file_names(words, model)
         decoded_words = [decode_argument(word) for word in words]

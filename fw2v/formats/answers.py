@@ -21,6 +21,7 @@ from fw2v.types import Doubles, Ids
 NO_ANSWER = -1
 
 Key = tuple[str | None, ...]  # An input's cells of -group-by, and then those of -keep.
+Evidence = list[tuple[str, float]]  # words and phrases with their weights, the heaviest first
 Texts = NDArray[np.object_]
 
 _PROBABILITY = "%.6f"
@@ -36,6 +37,7 @@ class Choices(NamedTuple):
     noun: str  # "label" or "word"
     texts: list[str]
     names: list[str] | None = None  # one for each text, if the items have names
+    has_evidence: bool = False  # whether the batches of answers come with it
 
 
 class AnswerBatch(NamedTuple):
@@ -43,6 +45,7 @@ class AnswerBatch(NamedTuple):
 
     rows: Ids  # places among the choices, the likeliest first, and then NO_ANSWER
     probabilities: Doubles
+    evidence: Sequence[Evidence] = ()  # for the first answer to each input, if it is asked for
 
 
 class KeyColumns(NamedTuple):
@@ -50,6 +53,11 @@ class KeyColumns(NamedTuple):
 
     groups: Sequence[str] = ()
     kept: Sequence[str] = ()
+
+
+def evidence_text(evidence: Evidence) -> str:
+    """Return the `evidence` as the text of one cell."""
+    return ", ".join(f"{feature} ({weight:.3g})" for feature, weight in evidence)
 
 
 def _literal(text: str) -> str:
@@ -92,7 +100,7 @@ class AnswerFormat(abc.ABC):
     header = b""
 
     @abc.abstractmethod
-    def _template(self, rows: Ids, keys: Sequence[Key]) -> Texts:
+    def _template(self, batch: AnswerBatch, keys: Sequence[Key]) -> Texts:
         """Return the pieces of a batch's text, with a placeholder for each probability."""
 
     def lines(self, batch: AnswerBatch, keys: Sequence[Key] = ()) -> bytes:
@@ -101,7 +109,7 @@ class AnswerFormat(abc.ABC):
         :param batch: The answers.
         :param keys: The key of each input, if any of the input's columns are written.
         """
-        template = "".join(self._template(batch.rows, keys).ravel().tolist())
+        template = "".join(self._template(batch, keys).ravel().tolist())
         text = template % tuple(batch.probabilities[batch.rows != NO_ANSWER].tolist())
         # A key from gensim's API may hold a lone surrogate, whose escape is also JSON's.
         return text.encode(errors="backslashreplace")
@@ -123,11 +131,14 @@ class TsvLines(AnswerFormat):
         self._first = _by_row(answers, no_answer=self._empty_answer)
         self._later = _by_row(["\t" + answer for answer in answers], no_answer="")
 
-    def _template(self, rows: Ids, keys: Sequence[Key]) -> Texts:
+    def _template(self, batch: AnswerBatch, keys: Sequence[Key]) -> Texts:
+        rows = batch.rows
         input_count, top = rows.shape
         starts = [_literal("".join([tsv_cell(cell or "") + "\t" for cell in key])) for key in keys]
         self._later[NO_ANSWER] = "\t" + self._empty_answer if top <= _MOST_PADDED else ""
-        columns = [self._first[rows[:, :1]], self._later[rows[:, 1:]], _column("\n", input_count)]
+        ends = [_literal(f"\t{tsv_cell(evidence_text(own))}\n") for own in batch.evidence]
+        columns = [self._first[rows[:, :1]], self._later[rows[:, 1:]]]
+        columns.append(_column(ends or "\n", input_count))
         return np.hstack([_column(starts, input_count), *columns] if keys else columns)
 
 
@@ -164,7 +175,14 @@ class JsonLines(AnswerFormat):
             own_names.append("names")
         if columns.groups:
             own_names.append("key")
+        if choices.has_evidence:
+            own_names.append("evidence")
         self._kept_names = list(map(_as_json, _beside(own_names, columns.kept)))
+
+    @staticmethod
+    def _end(evidence: Evidence) -> str:
+        items = [{"feature": text, "weight": float(f"{weight:.6g}")} for text, weight in evidence]
+        return _literal(f'], "evidence": {_as_json(items)}}}\n')
 
     def _start(self, key: Key) -> str:
         start = "{"
@@ -174,12 +192,14 @@ class JsonLines(AnswerFormat):
             start += f"{name}: {_as_json(cell)}, "
         return _literal(start)
 
-    def _template(self, rows: Ids, keys: Sequence[Key]) -> Texts:
+    def _template(self, batch: AnswerBatch, keys: Sequence[Key]) -> Texts:
+        rows = batch.rows
         input_count = len(rows)
         columns = [_column(list(map(self._start, keys)) or "{", input_count)]
         for opening, first, later in self._lists:
             columns += [_column(opening, input_count), first[rows[:, :1]], later[rows[:, 1:]]]
-        return np.hstack([*columns, _column("]}\n", input_count)])
+        ends = list(map(self._end, batch.evidence))
+        return np.hstack([*columns, _column(ends or "]}\n", input_count)])
 
 
 class LongTable(AnswerFormat):
@@ -193,8 +213,9 @@ class LongTable(AnswerFormat):
         """
         self._escape = quoted_cell if is_exact else csv_cell
         probability = _FULL_PROBABILITY if is_exact else _PROBABILITY
-        answers = [f"{cells}{probability}\n" for cells in _cells_of(choices, self._escape, ",")]
-        self._answers = _by_row(answers, no_answer=",,\n" if choices.names else ",\n")
+        end = "," if choices.has_evidence else "\n"
+        answers = [cells + probability + end for cells in _cells_of(choices, self._escape, ",")]
+        self._answers = _by_row(answers, no_answer=(",," if choices.names else ",") + end)
         self._row_numbers = None if columns.groups else itertools.count(1)
 
         self._before_keys = {} if columns.groups else {"row": "BIGINT"}
@@ -202,6 +223,8 @@ class LongTable(AnswerFormat):
         if choices.names:
             self._after_keys["name"] = "VARCHAR"
         self._after_keys["probability"] = "DOUBLE"
+        if choices.has_evidence:
+            self._after_keys["evidence"] = "VARCHAR"
         own_names = [*self._before_keys, *self._after_keys]
         self._key_names = _beside(own_names, [*columns.groups, *columns.kept])
         names = [*self._before_keys, *self._key_names, *self._after_keys]
@@ -216,7 +239,8 @@ class LongTable(AnswerFormat):
         cells = ["," if cell is None else self._escape(cell) + "," for cell in key]
         return _literal("".join(cells))
 
-    def _template(self, rows: Ids, keys: Sequence[Key]) -> Texts:
+    def _template(self, batch: AnswerBatch, keys: Sequence[Key]) -> Texts:
+        rows = batch.rows
         input_count = len(rows)
         starts = list(map(self._key_cells, keys)) or [""] * input_count
         if self._row_numbers:
@@ -227,4 +251,10 @@ class LongTable(AnswerFormat):
         ranks = np.array([f"{rank}," for rank in range(1, places.max(initial=0) + 2)], object)
         input_cells = np.array(starts, object)
         answers = self._answers[rows[is_written]]
-        return np.column_stack([input_cells[inputs], ranks[places], answers])
+        columns = [input_cells[inputs], ranks[places], answers]
+        if batch.evidence:
+            ends = np.full(len(inputs), "\n", object)
+            texts = map(evidence_text, batch.evidence)
+            ends[places == 0] = [_literal(text and self._escape(text)) + "\n" for text in texts]
+            columns.append(ends)
+        return np.column_stack(columns)

@@ -20,6 +20,7 @@ class PredictionRequest:
     :param settings: The encoding of the texts, and the threads to work on.
     :param top: The most answers for a text, 0 for no limit, or None for the model's usual number.
     :param threshold: The least probability of an answer.
+    :param explain: How many words or phrases a classifier names for its first label.
     :param listener: What is told of the progress of reading.
     """
 
@@ -27,6 +28,7 @@ class PredictionRequest:
     settings: TextSettings
     top: int | None
     threshold: float
+    explain: int = 0
     listener: Listener
 
     @property
