@@ -35,15 +35,22 @@ from fw2v.subwords.table import row_sums
 from fw2v.tokens.text_rules import TextRules
 from fw2v.types import SENTENCE_END, Doubles, Flags, Floats, Longs
 
-# A .bin has a row for every bucket. An unknown n-gram that falls into one in use adds noise.
-_BUCKETS_PER_NGRAM = 8
-_NEGLIGIBLE = 0.01  # It leaves out the least rows that have this share of the importance together.
-_FEWEST_NUMBERS = 1 << 18  # in its buckets, as a megabyte is not worth any noise
+# A .bin has a row for every bucket. An unknown n-gram that falls into one in use adds noise, so
+# there are many buckets for each n-gram, and the n-grams that matter least are left out.
+_BUCKETS_PER_NGRAM = 32
+_NEGLIGIBLE = 0.005  # of the importance of all the rows
+_FEWEST_NUMBERS = 1 << 18  # in the buckets, as it is not worth any noise to save a megabyte
 _BUCKETS_AT_ONCE = 8192
 
-_SHARE_OF_BYTES = 0.19  # A .ftz is pruned to this share of the classifier's own file,
-_MOST_PRUNED = 0.02  # but it never loses more than this share of the importance.
-_KNOWN_SHARE = 1.0
+# A .ftz is pruned to the first share of the bytes of the classifier's own file, unless it would
+# lose more than the second share of the importance.
+_SHARE_OF_BYTES = 0.19
+_MOST_PRUNED = 0.01
+# In a .ftz, a feature without a row does not count in the mean. On validation data of seven kinds,
+# this factor then kept the mean probability nearest to that of the classifier itself.
+_KNOWN_SHARE = 0.65
+_OWN_BYTES_PER_WORD = 12  # besides its spelling: its count, and JSON's punctuation
+_MOST_RARE = 0.02  # If rare words have more of the importance, to lose them is worth a warning.
 _FLOAT_BYTES = 4
 _PRUNING_BYTES = 8  # for each n-gram of a pruned file
 
@@ -79,6 +86,19 @@ def _steps_of(rules: TextRules) -> str:
     return " ".join(flag for flag, is_taken in steps.items() if is_taken)
 
 
+def _warn_of_losses(record: ClassifierRecord, rows: FasttextRows) -> None:
+    if steps := _steps_of(record.rules):
+        log.warning(
+            f"fastText does not do what {steps} did, so give it only text that "
+            "fw2v tokenize has prepared in that way."
+        )
+    if rows.share_of_rare_words(record.parts) > _MOST_RARE:
+        log.warning(
+            "This classifier relies on words that only one text had, and fastText's format cannot "
+            "hold those. Test the export before you use it, or train on more examples."
+        )
+
+
 def _arguments(record: ClassifierRecord, size: int, bucket: int) -> Arguments:
     parts = record.parts
     scheme = parts.scheme
@@ -108,11 +128,6 @@ def _write(
     arguments: Arguments,
     is_pruned: bool = False,
 ) -> None:
-    if steps := _steps_of(record.rules):
-        log.warning(
-            f"fastText does not do what {steps} did, so give it only text that "
-            "fw2v tokenize has prepared in that way."
-        )
     write_parts(
         stream,
         arguments,
@@ -152,15 +167,31 @@ def _first_rows(rows: FasttextRows, order: Longs, count: int) -> Flags:
     return is_kept
 
 
-def _fewer_buckets(bucket: int, ngram_count: int, size: int) -> int:
-    """Return the least divisor of `bucket` that has room for so many n-grams.
-
-    Under a divisor, an n-gram's new bucket follows from its old one, which is all that is known.
-    """
-    fewest = max(_BUCKETS_PER_NGRAM * ngram_count, _FEWEST_NUMBERS // size)
+def _divisor_from(bucket: int, fewest: int) -> int:
+    """Return the least divisor of `bucket` that is `fewest` or more, or else `bucket` itself."""
     small_divisors = [number for number in range(1, math.isqrt(bucket) + 1) if not bucket % number]
     divisors = small_divisors + [bucket // number for number in small_divisors]
     return min((divisor for divisor in divisors if divisor >= fewest), default=bucket)
+
+
+def _in_fewer_buckets(parts: ClassifierParts, rows: FasttextRows) -> tuple[FasttextRows, int]:
+    """Return the rows for a .bin, and a number of buckets that is in proportion to them.
+
+    It divides the old number. Only then does an n-gram's new bucket follow from its old one, which
+    is all that is known of it.
+    """
+
+    def buckets_for(some_rows: FasttextRows) -> int:
+        fewest = _FEWEST_NUMBERS // rows.matrix.shape[1]
+        wanted = max(_BUCKETS_PER_NGRAM * len(some_rows.buckets), fewest)
+        return _divisor_from(parts.scheme.bucket, wanted)
+
+    importance = rows.importance(parts)
+    order = np.argsort(-importance, kind="stable")
+    is_kept = _first_rows(rows, order, _rows_needed(importance, order, _NEGLIGIBLE))
+    is_kept[: len(rows.tokens)] = True
+    choice = min(rows, rows.only(is_kept), key=buckets_for)  # If nothing is saved, all stay.
+    return choice, buckets_for(choice)
 
 
 def _every_bucket(rows: FasttextRows, bucket: int) -> Iterator[Floats]:
@@ -185,16 +216,10 @@ def write_for_fasttext(stream: BinaryIO, stored: Stored, rows: FasttextRows) -> 
     record = stored.record
     assert isinstance(record, ClassifierRecord)
     parts = record.parts
+    _warn_of_losses(record, rows)
     bucket = parts.scheme.bucket
     if parts.squares is not None:
-        importance = rows.importance(parts)
-        order = np.argsort(-importance, kind="stable")
-        is_kept = _first_rows(rows, order, _rows_needed(importance, order, _NEGLIGIBLE))
-        is_kept[: len(rows.tokens)] = True
-        size = rows.matrix.shape[1]
-        if _fewer_buckets(bucket, len(rows.buckets), size) > _fewer_buckets(bucket, 0, size):
-            rows = rows.only(is_kept)
-        bucket = _fewer_buckets(bucket, len(rows.buckets), size)
+        rows, bucket = _in_fewer_buckets(parts, rows)
     elif parts.buckets is not None:
         raise Fw2vError("A .bin cannot hold a pruned classifier. End the name in .ftz.")
     token_rows = row_slices(rows.matrix[: len(rows.tokens)])
@@ -211,7 +236,9 @@ def _bytes_allowed(parts: ClassifierParts, words: list[str]) -> float:
     size = parts.outputs.shape[1]
     members = parts.members()
     arrays = [*members.matrices.values(), *members.numbers.values()]
-    own_bytes = sum(array.nbytes for array in arrays) + sum(len(word) + 12 for word in words)
+    own_bytes = sum(array.nbytes for array in arrays) + sum(
+        len(word) + _OWN_BYTES_PER_WORD for word in words
+    )
     other_bytes = _FLOAT_BYTES * (size + 1) * (CENTROIDS + len(parts.labels))
     return _SHARE_OF_BYTES * own_bytes - other_bytes
 
@@ -237,7 +264,7 @@ def _pruned(stored: Stored, rows: FasttextRows, how: Quantizing) -> FasttextRows
 def _scale_of_mean(parts: ClassifierParts, all_rows: FasttextRows, kept: FasttextRows) -> float:
     """Return what turns the mean of a typical text's `kept` rows into its hidden vector."""
     if parts.squares is None:
-        return float(kept.uses.sum() / all_rows.uses.sum())
+        return 1.0
     return parts.mean_scale * float(kept.uses.sum() / all_rows.uses.sum()) * _KNOWN_SHARE
 
 
@@ -258,6 +285,7 @@ def write_quantized(
     parts = record.parts
     if not (np.isfinite(rows.matrix).all() and np.isfinite(parts.outputs).all()):
         raise Fw2vError("The classifier has numbers that are not finite. Train it again.")
+    _warn_of_losses(record, rows)
     kept = _pruned(stored, rows, how)
     (matrix,), outputs = _with_bias(parts, [kept.matrix], _scale_of_mean(parts, rows, kept))
     output_matrix: Matrix = row_slices(outputs)

@@ -53,6 +53,16 @@ def _likely_tokens(words: list[str], counts: list[int]) -> dict[str, float]:
     return dict(sorted(tokens.items()))
 
 
+def _squared_scores(matrix: Floats, parts: ClassifierParts) -> Doubles:
+    """Return the sum of the squares of what each row adds to the labels' scores."""
+    outputs = parts.outputs.astype(float)
+    if parts.loss == SOFTMAX:
+        outputs -= outputs.mean(axis=0)  # A change in all the scores alike has no effect.
+    metric = outputs.T @ outputs
+    squares = [((rows @ metric) * rows).sum(axis=1) for rows in row_slices(matrix)]
+    return np.concatenate([np.empty(0), *squares]).clip(min=0)
+
+
 class FasttextRows(NamedTuple):
     """The rows of some tokens, and then those of some n-grams."""
 
@@ -75,12 +85,13 @@ class FasttextRows(NamedTuple):
 
     def importance(self, parts: ClassifierParts) -> Doubles:
         """Return the expected square of the change in the scores, were each row left out."""
-        outputs = parts.outputs.astype(float)
-        if parts.loss == SOFTMAX:
-            outputs -= outputs.mean(axis=0)  # A change in all the scores alike has no effect.
-        metric = outputs.T @ outputs
-        squares = [((rows @ metric) * rows).sum(axis=1) for rows in row_slices(self.matrix)]
-        return self.uses * np.concatenate(squares).clip(min=0)
+        return self.uses * _squared_scores(self.matrix, parts)
+
+    def share_of_rare_words(self, parts: ClassifierParts) -> float:
+        """Return the share of all the importance that the rows of rare words would have."""
+        rare_rows = parts.ngram_rows[len(parts.ngrams[0]) :]
+        rare = (1 - _DISCOUNT) * _squared_scores(rare_rows, parts).sum()
+        return float(rare and rare / (rare + self.importance(parts).sum()))
 
 
 def _ngram_uses(record: ClassifierRecord, features: Features, listing: bytes) -> Doubles:

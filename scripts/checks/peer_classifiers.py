@@ -1,5 +1,6 @@
 """Check that fw2v gives real fastText's labels and probabilities, for every loss and quantization.
 
+That holds for fastText's own files, and for those that fw2v quantizes.
 It needs the package fasttext, which the tests do without.
 """
 
@@ -30,6 +31,16 @@ def train(examples: str, loss: str, stem: str) -> None:
     model.save_model(f"{stem}.ftz")
 
 
+def quantize_in_fw2v(examples: str, loss: str, stem: str) -> None:
+    """Quantize fastText's classifier, and one that fw2v trains."""
+    theirs = compat.load_model(f"{stem}.bin")
+    theirs.quantize(cutoff=2000 if loss == "softmax" else 0, dsub=4, qout=loss == "ns")
+    theirs.save_model(f"{stem}-by-us.ftz")
+    ours = compat.train_supervised(examples, loss=loss, dim=15, maxn=4 if loss == "hs" else 0)
+    ours.quantize()
+    ours.save_model(f"{stem}-ours.ftz")
+
+
 def probabilities(model: Any, text: str) -> dict[str, float]:
     # Under NumPy 2, fastText's own predict works only on a list.
     (labels,), (values,) = model.predict([text], k=-1)
@@ -57,7 +68,7 @@ def check(path: Path, texts: list[str]) -> bool:
     # A score on the very edge of a step of fastText's sigmoid table may round to either side.
     beyond = float(np.mean(np.array(gaps) > TOLERANCE))
     print(
-        f"{path.name:14} the same label for {same:,} of {len(texts):,} texts; the largest gap is "
+        f"{path.name:18} the same label for {same:,} of {len(texts):,} texts; the largest gap is "
         f"{max(gaps):.1e}, and {beyond:.4%} of the probabilities differ by over {TOLERANCE}"
     )
     return same >= 0.999 * len(texts) and max(gaps) <= _STEP and beyond < 1e-4
@@ -75,9 +86,10 @@ def main() -> None:
             process = multiprocessing.Process(target=train, kwargs=job)
             process.start()
             process.join()
+            quantize_in_fw2v(options.examples, loss, stem=job["stem"])
         paths = sorted(Path(folder).iterdir())
         results = [check(path, texts) for path in paths + options.models]
-    all_were_saved = len(paths) == 2 * len(LOSSES)
+    all_were_saved = len(paths) == 4 * len(LOSSES)
     sys.exit(0 if all(results) and all_were_saved else 1)
 
 

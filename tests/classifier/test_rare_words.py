@@ -39,10 +39,10 @@ def probabilities(classifier, texts):
 def test_no_file_spells_a_word_of_one_text_however_often_it_is_repeated(fw2v, flags):
     write_examples()
     fw2v(f"{TRAIN} {flags} -save-model model -checkpoint run -report report")
-    for name in "model.bin", "model.vec":
+    for name in "model.bin", "model.ftz", "model.vec":
         fw2v(f"convert model {name}")
     content = pickle.dumps(api.load("model"))
-    for name in "model", "model.bin", "model.vec", "run", "report":
+    for name in "model", "model.bin", "model.ftz", "model.vec", "run", "report":
         content += Path(name).read_bytes()
     assert [word for word in SECRETS if word.encode() in content] == []
     assert "shared" in api.load("model").words
@@ -123,6 +123,10 @@ def test_the_order_of_the_examples_shows_in_no_file(fw2v):
         fw2v(f"{TRAIN} -maxn 3 -save-model model")
         fw2v("convert model model.bin")
         fw2v("convert model model.vec")
+        fw2v("convert model model.ftz")
+        all_words = api.load("model").words
+        kept = [word for word in api.load("model.ftz").words if word in all_words]
+        assert kept == [word for word in all_words if word in kept]
         with zipfile.ZipFile("model") as archive:
             members = ["words.json", "counts.i64", "buckets.i64", "label_counts.i64", "squares.f32"]
             order = [archive.read(name) for name in members]

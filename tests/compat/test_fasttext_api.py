@@ -93,3 +93,20 @@ def test_a_classifier_has_100_dimensions_and_its_lists_are_the_program_s_to_chan
     for names in model.labels, model.words, model.get_labels(), model.get_words():
         names.sort(key=str.swapcase, reverse=True)
     assert (model.predict("t1w1", k=-1)[0], model.get_nearest_neighbors("t1w1")) == before
+
+
+def test_quantize_shrinks_a_classifier_in_place():
+    Path("train").write_text("".join(labelled_lines(200)))
+    model = fasttext.train_supervised("train", thread=1, dim=10)
+    assert "anyw1" in model and not model.is_quantized()
+    model.quantize(input="train", retrain=True, cutoff=24, dsub=3, qout=True)
+    assert model.is_quantized() and len(model.words) <= 25 and "anyw1" not in model
+    assert model.test("train")[1] > 0.9
+    model.save_model("model.ftz")
+    again = fasttext.load_model("model.ftz")
+    assert again.is_quantized()
+    assert np.array_equal(again.predict("t1w1", k=3)[1], model.predict("t1w1", k=3)[1])
+    with pytest.raises(ValueError, match="dsub"):
+        model.quantize(dsub=0)
+    with pytest.raises(ValueError, match="supervised"):
+        fasttext.load_model(datapath("lee_fasttext_new.bin")).quantize()
