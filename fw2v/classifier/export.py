@@ -235,7 +235,7 @@ def _bytes_allowed(parts: ClassifierParts, words: list[str]) -> float:
     """Return the bytes that the rows of a .ftz may take, with their entries."""
     size = parts.outputs.shape[1]
     members = parts.members()
-    arrays = [*members.matrices.values(), *members.numbers.values()]
+    arrays: list[Floats | Longs] = [*members.matrices.values(), *members.numbers.values()]
     own_bytes = sum(array.nbytes for array in arrays) + sum(
         len(word) + _OWN_BYTES_PER_WORD for word in words
     )

@@ -35,7 +35,7 @@ def _likely_tokens(words: list[str], counts: list[int]) -> dict[str, float]:
     Each has its expected count, which is at most 1, or else it would be listed.
     """
     patterns = Counter[tuple[str, bool, str]]()
-    plain_words = {}
+    plain_words: dict[str, int] = {}
     for token, count in zip(words, counts, strict=True):
         if match := _AROUND_WORD.fullmatch(token):
             before, word, after = match.groups()

@@ -1,7 +1,7 @@
 """A classifier's precision, recall and confusions on labelled texts."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -103,7 +103,8 @@ class Tally:
             if first in true:
                 self.pairs[first, first] += 1
                 continue
-            for label in true or [None]:
+            missed: Sequence[str | None] = true or [None]
+            for label in missed:
                 self.pairs[label, first] += 1
                 if predicted:
                     self._confusions[label, first] += 1

@@ -83,9 +83,9 @@ def _sample(points: Floats, weights: Doubles) -> tuple[Floats, Doubles]:
     return points[rows], times * weights[rows] / chances[rows]
 
 
-def _quantized_slice(points: Floats, weights: Doubles) -> tuple[Bytes, Floats]:
-    """Return the code of each point, and a row for each centroid."""
-    points = np.ascontiguousarray(points, np.float32)
+def _quantized_slice(numbers: Floats | Doubles, weights: Doubles) -> tuple[Bytes, Floats]:
+    """Return the code of each row of `numbers`, and a row for each centroid."""
+    points = np.ascontiguousarray(numbers, np.float32)
     sample, sample_weights = _sample(points, weights)
     centroids = np.zeros((points.shape[1], CENTROIDS), np.float32)
     _seed(sample, sample_weights, np.full(len(sample), np.inf), centroids)
