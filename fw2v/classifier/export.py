@@ -37,7 +37,7 @@ from fw2v.types import SENTENCE_END, Doubles, Flags, Floats, Longs
 
 # A .bin has a row for every bucket. An unknown n-gram that falls into one in use adds noise, so
 # there are many buckets for each n-gram, and the n-grams that matter least are left out.
-_BUCKETS_PER_NGRAM = 32
+_BUCKETS_PER_NGRAM = 16
 _NEGLIGIBLE = 0.005  # of the importance of all the rows
 _FEWEST_NUMBERS = 1 << 18  # in the buckets, as it is not worth any noise to save a megabyte
 _BUCKETS_AT_ONCE = 8192

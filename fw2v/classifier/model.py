@@ -6,21 +6,17 @@ import itertools
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 from typing_extensions import Self
 
-from fw2v.classifier.evidence import Explainer
-from fw2v.classifier.export import Quantizing, write_for_fasttext, write_quantized
-from fw2v.classifier.fasttext_rows import FasttextRows, fasttext_rows
 from fw2v.classifier.features import Features
 from fw2v.classifier.losses import OutputLayer
 from fw2v.classifier.scoring import NO_LABEL, Answers, InputLayer, Workspace, classify_texts
 from fw2v.compute.jit import specialized
 from fw2v.formats.answers import AnswerBatch, Choices, Evidence
 from fw2v.formats.classifier import ClassifierParts
-from fw2v.formats.fasttext import read_fasttext
 from fw2v.formats.names import classifier_format
 from fw2v.formats.records import ClassifierRecord, stored_classifier
 from fw2v.progress import log
@@ -40,6 +36,10 @@ from fw2v.tokens.text_rules import Columns
 from fw2v.types import Floats
 from fw2v.vectors.requests import PredictionRequest
 from fw2v.vectors.word_vectors import Ranking, WordVectors
+
+if TYPE_CHECKING:  # These are imported only where they are used, so that prediction starts sooner.
+    from fw2v.classifier.evidence import Explainer
+    from fw2v.classifier.export import Quantizing
 
 _NUMBERS_AT_ONCE = 1 << 20  # in the answers to a batch
 _FORMATS_WITH_LABELS = "model", "fasttext", "ftz"
@@ -211,7 +211,9 @@ class Classifier(WordVectors):
         return rankings
 
     @cached_property
-    def _explainer(self) -> Explainer:
+    def _explainer(self) -> "Explainer":
+        from fw2v.classifier.evidence import Explainer
+
         return Explainer(self.parts, self.features)
 
     def _evidence(self, texts: bytes, answers: Answers, top: int) -> list[Evidence]:
@@ -293,36 +295,44 @@ class Classifier(WordVectors):
             return self._migrated().__reduce__()
         return super().__reduce__()
 
-    def _fasttext_rows(self) -> FasttextRows:
-        return fasttext_rows(self.stored, self.features, self.listing)
-
-    def quantized(self, how: Quantizing, threads: int) -> "Classifier":
+    def quantized(self, how: "Quantizing", threads: int) -> "Classifier":
         """Return the classifier as a `.ftz` has it, whose file `save` then writes.
 
         :param how: What is kept.
         :param threads: The number of threads, which does not change the result.
         """
+        from fw2v.classifier.export import write_quantized
+        from fw2v.classifier.fasttext_rows import fasttext_rows
+        from fw2v.formats.fasttext import read_fasttext
+
         if self.parts.spells_rare_words:
             return self._migrated().quantized(how, threads)
         stream = io.BytesIO()
-        write_quantized(stream, self.stored, self._fasttext_rows(), how, threads)
+        all_rows = fasttext_rows(self.stored, self.features, self.listing)
+        write_quantized(stream, self.stored, all_rows, how, threads)
         stored, _ = read_fasttext(stream.getvalue())
         return Classifier(*stored)
 
-    def write(self, path: str, output_format: str, threads: int = 1) -> None:
+    def _write_for_fasttext(self, path: str, is_quantized: bool, threads: int) -> None:
+        from fw2v.classifier.export import Quantizing, write_for_fasttext
+        from fw2v.classifier.fasttext_rows import fasttext_rows
+
         parts = self.parts
-        if parts.spells_rare_words:
+        if is_quantized and not parts.is_quantized:
+            parts = self.quantized(Quantizing(), threads).parts
+        with open_output(path) as stream:
+            if parts.original:
+                stream.write(parts.original)
+            else:
+                all_rows = fasttext_rows(self.stored, self.features, self.listing)
+                write_for_fasttext(stream, self.stored, all_rows)
+
+    def write(self, path: str, output_format: str, threads: int = 1) -> None:
+        if self.parts.spells_rare_words:
             self._migrated().write(path, output_format, threads)
             return
-        if output_format == "ftz" and not parts.is_quantized:
-            self.quantized(Quantizing(), threads).write(path, output_format)
-            return
         if output_format in ("fasttext", "ftz"):
-            with open_output(path) as stream:
-                if parts.original:
-                    stream.write(parts.original)
-                else:
-                    write_for_fasttext(stream, self.stored, self._fasttext_rows())
+            self._write_for_fasttext(path, is_quantized=output_format == "ftz", threads=threads)
             return
         if output_format not in _FORMATS_WITH_LABELS:
             log.warning(f"{path} gets only the classifier's word vectors, and not its labels.")

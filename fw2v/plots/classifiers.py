@@ -14,6 +14,7 @@ Pairs = Mapping[tuple[str | None, str], int]  # the texts by true label, if any,
 _INCHES = (12.0, 5.8)
 _MOST_LABELS = 20
 _LONGEST_LABEL = 24
+_CHARACTERS_ACROSS = 54  # So many fit side by side below the table.
 _THRESHOLDS = 0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99
 _LEAST_GAP = 6  # between two marked thresholds, in per cent of the texts
 _FEWEST_KEPT = 20  # The accuracy of fewer texts is mostly chance.
@@ -61,9 +62,9 @@ def _draw_confusions(axes: Any, pairs: Pairs) -> None:
         colour = "white" if shares[row, column] > _DARK else "black"
         text = str(table[row, column])
         axes.text(column, row, text, ha="center", va="center", size=type_size, color=colour)
-    axes.set_xticks(
-        range(len(column_names)), column_names, rotation=45, ha="right", rotation_mode="anchor"
-    )
+    do_fit = len(column_names) * max(map(len, column_names), default=0) <= _CHARACTERS_ACROSS
+    slant = {} if do_fit else {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
+    axes.set_xticks(range(len(column_names)), column_names, **slant)
     axes.set_yticks(range(len(row_names)), row_names)
     axes.tick_params(length=0, labelsize=type_size + 1)
     axes.spines[:].set_visible(False)
