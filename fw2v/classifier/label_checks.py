@@ -37,9 +37,16 @@ def _refuse_glued(counts: Counter[str], prefix: str) -> None:
 
 def _refuse_joined(counts: Counter[str], prefix: str) -> None:
     """Refuse labels such as `a,b`, where most of those consist of other labels."""
-    with_separator = [label for label in counts if _SEPARATOR.search(label)]
-    joined = [label for label in with_separator if counts.keys() >= set(_SEPARATOR.split(label))]
-    if len(joined) >= max(_FEWEST_JOINED, len(with_separator) / 2):
+    parts_of = {label: _SEPARATOR.split(label) for label in counts}
+    labels_with = Counter(part for parts in parts_of.values() for part in set(parts))
+    lists = {label: parts for label, parts in parts_of.items() if len(parts) > 1}
+    # A rare tag may never stand alone, but it then turns up in other lists.
+    joined = [
+        label
+        for label, parts in lists.items()
+        if any(part in counts for part in parts) and all(labels_with[part] > 1 for part in parts)
+    ]
+    if len(joined) >= max(_FEWEST_JOINED, len(lists) / 2):
         raise Fw2vError(
             f"{len(joined):,} labels are lists of other labels, such as {examples(joined, 2)}. "
             f'For several labels, write {prefix}a {prefix}b, or in a table ["a", "b"]. If each '
@@ -88,9 +95,9 @@ def check_label_set(vocabulary: Vocabulary, rules: TextRules, allows_ids: bool) 
     labels = Labels.of(vocabulary, min_count=1)
     counts = Counter(dict(zip(labels.names, labels.counts.tolist(), strict=True)))
     prefix = rules.label_prefix.decode(errors="backslashreplace")
-    _refuse_glued(counts, prefix)
-    _refuse_joined(counts, prefix)
     if not rules.columns:
         _refuse_stuck_text(counts, prefix, tokens=vocabulary.words)
+    _refuse_glued(counts, prefix)
+    _refuse_joined(counts, prefix)
     if not allows_ids:
         _refuse_ids(counts)

@@ -44,6 +44,7 @@ def test_labels_with_something_stuck_to_them_are_shown(between, after, most, exa
         [f"{coarse}:fine{n}" for coarse in "abc" for n in range(20)],
         [f"{aspect}:{word}" for aspect in "ab" for word in ("good", "bad", "so", "so-so")] * 9,
         ["Health, Fitness", "Health", "Arts, Crafts", "Food, Drink"],
+        ["Health", "Health, Diet", "Health, Sleep", "Health, Fitness"],
         ["1,000", "2,000", "3,000", "1"],
         [f"intent{n}" for n in range(150)],
     ],
@@ -51,6 +52,12 @@ def test_labels_with_something_stuck_to_them_are_shown(between, after, most, exa
 def test_labels_that_only_look_so_are_learned(labels):
     texts = [f"good bad so so-so w{n}" for n in range(len(labels))]
     assert set(api.supervised(texts=texts, labels=labels, iter=1).labels) == set(labels)
+
+
+def test_lists_are_known_even_if_most_tags_never_stand_alone():
+    labels = ["a", "a, b", "a, c", "b, c, a", "a, d"]
+    with pytest.raises(api.Fw2vError, match="3 labels are lists"):
+        api.supervised(texts=list("vwxyz"), labels=labels)
 
 
 def test_a_short_prefix_may_be_part_of_a_label():
