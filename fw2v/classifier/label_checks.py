@@ -1,7 +1,6 @@
 """Refusing a set of labels that nobody can have meant, before any training."""
 
 import re
-import statistics
 from collections import Counter
 from collections.abc import Collection
 
@@ -15,8 +14,12 @@ _SEPARATOR = re.compile(r"\s*[,;|]\s*")
 _BEFORE_TEXT = re.compile(r"""[,;|:]["']?""")
 # A few labels may look like a slip by chance, so each of these checks asks for many.
 _FEWEST_JOINED = 3
-_LABELS_PER_STEM = 4
-_MOST_EXAMPLES_WITH_TEXT = 5  # of the median label, if the first word of its text is stuck to it
+_LABELS_PER_STEM = 1.5
+_LABELS_PER_STEM_WITH_COLON = 4  # A colon often marks a hierarchy, as in sport:tennis.
+# If the first word of its text is stuck to a label, at least this share of the labels are rare.
+_SHARE_OF_RARE = 1 / 3
+_RARE = 5  # the most examples of such a label
+_SHOWN_LENGTH = 30  # A message cuts a much longer label short, and so would hide its fault.
 _FEWEST_IDS = 200
 _SHARE_OF_IDS = 0.9  # of the examples, whose label no other has
 
@@ -59,14 +62,17 @@ def _refuse_stuck_text(counts: Counter[str], prefix: str, tokens: Collection[str
     halves = {label: _BEFORE_TEXT.split(label, maxsplit=1) for label in counts}
     stuck = {label: parts for label, parts in halves.items() if len(parts) == 2}
     stems = {stem for stem, _ in stuck.values()}
-    if 2 * len(stuck) <= len(counts) or len(stuck) < _LABELS_PER_STEM * len(stems):
+    have_colons = all(label.startswith(f"{stem}:") for label, (stem, _) in stuck.items())
+    per_stem = _LABELS_PER_STEM_WITH_COLON if have_colons else _LABELS_PER_STEM
+    if 2 * len(stuck) <= len(counts) or len(stuck) < per_stem * len(stems):
         return
-    if statistics.median(counts[label] for label in stuck) > _MOST_EXAMPLES_WITH_TEXT:
+    if sum(counts[label] <= _RARE for label in stuck) < _SHARE_OF_RARE * len(stuck):
         return
     # The first word of a text has a capital, which it lacks elsewhere.
     words = {token.lower() for token in tokens}
     with_word = [label for label, (_, rest) in stuck.items() if rest.lower() in words]
     if 2 * sum(counts[label] for label in with_word) >= sum(counts[label] for label in stuck):
+        with_word.sort(key=lambda label: len(label) > _SHOWN_LENGTH)
         raise Fw2vError(
             f"A label runs to the next space, so {len(stems):,} label(s) have become "
             f"{len(stuck):,} with text stuck to them, such as {examples(with_word, 3)}. Put a "

@@ -56,7 +56,7 @@ def marked(label: bytes) -> bytes:
     if len(label) > _MAX_LABEL_BYTES:
         raise Fw2vError(
             f"A label has at most {_MAX_LABEL_BYTES} bytes, unlike {brief(label)}. "
-            "Check which column holds the labels."
+            "Check which column holds the labels, or that a space follows each."
         )
     return f" {LABEL_MARK}{label.hex()} ".encode()
 
