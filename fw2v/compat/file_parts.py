@@ -42,7 +42,7 @@ class FileParts:
     items: Items | None = None
     catalog: Catalog | None = None
     features: Floats | None = None  # These are the vectors of the catalog's features.
-    catalog_keys: Sequence[Key] = ()  # The catalog and the digests are of these keys, in order.
+    catalog_keys: Sequence[Key] = ()  # The parts with a row for each key follow these keys.
 
     @classmethod
     def of(cls, record: Word2vecRecord, keys: Sequence[Key]) -> "FileParts":
@@ -69,7 +69,7 @@ class FileParts:
             items=record.items,
             catalog=record.catalog,
             features=record.matrices.get("features"),
-            catalog_keys=list(keys) if record.catalog or record.corpora else (),
+            catalog_keys=list(keys) if record.catalog or record.corpora or positional else (),
         )
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -80,6 +80,14 @@ class FileParts:
         """Return how many of the first `keys` are in the rows that the file had them in."""
         pairs = zip(keys, self.catalog_keys, strict=False)
         return sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
+
+    def keeps_rows(self, keys: Sequence[Key]) -> bool:
+        """Return whether `keys` are those of the file, in its order, with any others after."""
+        return self._unmoved_rows(keys) == len(self.catalog_keys)
+
+    def before_training(self) -> "FileParts":
+        """Return the parts that still hold once a positional model is trained on."""
+        return replace(self, settings=_without(self.settings, _OF_LAST_RUN))
 
     def before_change(self) -> "FileParts":
         """Return the parts that still hold once the trained rows are the vectors, and may move."""

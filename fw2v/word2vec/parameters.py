@@ -23,6 +23,7 @@ from fw2v.sgd.targets import LogisticLoss, Noise
 from fw2v.sgd.update import TILE, Batch
 from fw2v.sgd.windows import keep_thresholds
 from fw2v.subwords.scheme import Scheme
+from fw2v.tokens.inspection import evenly_among_tokens
 from fw2v.types import Doubles, Floats, Ids, Longs
 from fw2v.weights import distance_weights, mean_prior
 from fw2v.word2vec.composition import Composition, NgramComposition
@@ -40,7 +41,9 @@ _MIN_TREE_ODDS = np.float32(math.exp(-6))
 # The usual learning rates were chosen for trained vectors between these two lengths.
 _MIN_USUAL_LENGTH = 1.0
 _MAX_USUAL_LENGTH = 4.0
-_USUAL_POSITIONAL_LENGTH = 5.0  # of a positional model's output vectors
+# The second moments of a trained positional model's outputs have about this Frobenius norm.
+_USUAL_MOMENTS = 3.0
+_SAMPLED_OUTPUTS = 1000
 
 
 def _architecture(inputs: Floats, settings: TrainSettings, plan: UpdatePlan) -> Architecture:
@@ -257,15 +260,19 @@ class Word2vecParameters:
             has_noise=self._settings.negative > 0,
         )
 
-    def _typical_length(self, first_rows: Floats) -> float:
-        """Return the root mean square length of the first words' rows, over their tokens."""
-        uses = self.subsampled_counts[: len(first_rows)]
-        sum_of_squares = np.einsum("ij,ij->i", first_rows, first_rows, dtype=np.float64) @ uses
-        return math.sqrt(sum_of_squares / uses.sum()) if sum_of_squares else 0.0
-
     def rescale_for_pretrained_outputs(self, inherited: int) -> None:
-        """Do as `rescale_for_pretrained` in a positional model, whose outputs were given."""
-        scale = self._typical_length(self.padded["outputs"][:inherited]) / _USUAL_POSITIONAL_LENGTH
+        """Do as `rescale_for_pretrained` in a positional model, whose outputs were given.
+
+        A step overshoots along the directions in which the outputs are longest. So the scale
+        follows the norm of their second moments, which also grows if they point much the same way.
+        """
+        counts = self._counts[:inherited]
+        if not counts.any():
+            return
+        rows = self.matrices["outputs"][evenly_among_tokens(counts, _SAMPLED_OUTPUTS)].astype(float)
+        # Both products of a matrix with its transpose have the same norm.
+        moments = np.linalg.norm(rows @ rows.T) / len(rows)
+        scale = math.sqrt(moments / _USUAL_MOMENTS)
         if not scale:
             return
         self.padded["inputs"] /= scale
@@ -285,9 +292,12 @@ class Word2vecParameters:
         Dividing an input x by s and multiplying an output o by s changes no score. The steps of
         that model are those of this one, with x's times s² and o's over s².
         """
-        length = self._typical_length(self.padded["inputs"][:inherited])
-        if not length:
+        rows = self.padded["inputs"][:inherited]
+        uses = self.subsampled_counts[:inherited]
+        sum_of_squares = np.einsum("ij,ij->i", rows, rows, dtype=np.float64) @ uses
+        if not sum_of_squares:
             return
+        length = math.sqrt(sum_of_squares / uses.sum())
         scale = length / np.clip(length, _MIN_USUAL_LENGTH, _MAX_USUAL_LENGTH)
         self.padded["inputs"][inherited:] *= scale
         if self._settings.cbow:

@@ -22,6 +22,7 @@ from fw2v.kernels import Segment
 from fw2v.progress import log
 from fw2v.settings.models import BASKETS, SESSIONS, TrainSettings
 from fw2v.sgd.hot_rows import SHARDS
+from fw2v.sgd.targets import LogisticLoss
 from fw2v.sgd.windows import Windows, draw_windows, shuffle_within_lines
 from fw2v.subwords.scheme import Scheme
 from fw2v.subwords.table import Subwords
@@ -265,6 +266,13 @@ class Word2vecTrainer(Trainer):
         """Multiply the learning rates of the first words by `multipliers`; 0 freezes a word."""
         self._multipliers = self._multipliers_for(multipliers)
 
+    def set_output_multipliers(self, multipliers: Doubles) -> None:
+        """Multiply the rates of every word's output row, until `set_rate_multipliers` is called."""
+        assert isinstance(self.parameters.loss, LogisticLoss)
+        from_counts = self.parameters.loss.multipliers
+        outputs = multipliers * from_counts if len(from_counts) else multipliers
+        self._multipliers = self._multipliers._replace(outputs=outputs.astype(np.float32))
+
     def set_row_multipliers(self, of_word_rows: Doubles, by_bucket: Doubles) -> None:
         """Multiply the learning rates of the word rows and of the n-grams separately.
 
@@ -282,6 +290,11 @@ class Word2vecTrainer(Trainer):
         for name in self.matrices.keys() - {"ngrams"}:
             self.matrices[name][:] = matrices[name]
         self._start_composition(exact=len(matrices["inputs"]), subwords=subwords)
+
+    def keep_readout(self, readout: Mapping[str, Floats], centre: Floats | None) -> None:
+        """Derive the vectors of a positional model as an earlier run did, as under `-init`."""
+        self._inherited_readout = dict(readout)
+        self._inherited_centre = centre
 
     def input_vectors(self) -> Floats:
         composition = self.parameters.composition

@@ -221,7 +221,7 @@ def test_an_aligned_model_predicts_as_before_and_updates_in_its_new_space(fw2v, 
 
 
 @pytest.mark.parametrize("finish", FINISHES, ids=str)
-def test_gensim_s_api_keeps_it_whole_until_it_is_changed(corpus, finish, caplog):
+def test_gensim_s_api_keeps_it_whole_while_it_fits_its_weights(corpus, finish, caplog):
     ours = trained_model(corpus, **finish)
     model = Word2Vec.load("model")
     assert (model.wv["t0w0"] == ours["t0w0"]).all()
@@ -230,15 +230,37 @@ def test_gensim_s_api_keeps_it_whole_until_it_is_changed(corpus, finish, caplog)
         assert theirs[word] == pytest.approx(probability, rel=1e-3)
     model.save("again")
     assert api.load("again").predict("t0w0") == ours.predict("t0w0")
-    assert "no learned weights" not in caplog.text
 
     model.window = 2
     model.save("narrower")
+    assert "only its vectors are saved" in caplog.text
     assert (api.load("narrower").matrix == ours.matrix).all()
-    model.train([line.split() for line in topic_text(lines=200, topics=1).splitlines()], epochs=2)
-    assert "no learned weights" in caplog.text
-    assert (model.wv["t3w0"] == ours["t3w0"]).all()
-    assert topic_purity(api.WordVectors(model.wv.index_to_key, model.wv.vectors)) == 1
+    with pytest.raises(api.Fw2vError, match="its own keys, window"):
+        model.train([["t0w0", "t0w1"]], epochs=1)
+
+
+@pytest.mark.parametrize("finish", FINISHES, ids=str)
+def test_gensim_s_api_trains_it_on(corpus, finish):
+    ours = trained_model(corpus, **finish)
+    write_update()
+    sentences = [line.split() for line in Path("more").read_text().splitlines()]
+    model = Word2Vec.load("model")
+    model.build_vocab(sentences, update=True)
+    model.wv["t0w1"] = ours["t0w2"]
+    model.wv.vectors_lockf = np.ones(len(model.wv), np.float32)
+    model.wv.vectors_lockf[model.wv.get_index("t0w1")] = 0
+    for _ in range(2):
+        model.train(sentences, epochs=1)
+    assert model.wv["t0w1"] == pytest.approx(ours["t0w2"], abs=1e-5)
+    assert (model.wv["t0w0"] != ours["t0w0"]).any()
+    assert model.wv.most_similar("novel", topn=1)[0][0].startswith("t0")
+
+    model.save("again")
+    again = api.load("again")
+    assert (again.trained_matrices["positions"] != ours.trained_matrices["positions"]).any()
+    assert again.predict("t3w0", top=1)[0][0].startswith("t3")
+    frozen = api.train(corpus, init="again", freeze=1, threads=1)
+    assert frozen.matrix == pytest.approx(model.wv.vectors, abs=1e-5)
 
 
 def test_a_sweep_compares_it_with_skip_gram(fw2v, corpus):

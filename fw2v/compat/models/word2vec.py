@@ -11,6 +11,7 @@ from typing import IO, Any, ClassVar
 import numpy as np
 from typing_extensions import Self
 
+from fw2v.compat import positional
 from fw2v.compat.absent import missing_attribute
 from fw2v.compat.arguments import check_supported, refused_attribute
 from fw2v.compat.attributes import (
@@ -53,7 +54,7 @@ from fw2v.compat.vocabulary import (
 from fw2v.corpus.vocabulary import Vocabulary
 from fw2v.errors import Fw2vError, SettingError
 from fw2v.formats.gensim import LOCKS
-from fw2v.formats.positional import POSITIONS, context_vectors, mean_weights
+from fw2v.formats.positional import POSITIONS, mean_weights
 from fw2v.formats.records import FASTTEXT, ModelRecord, Stored, Word2vecRecord
 from fw2v.items.prediction import Contexts, Predictor, softmax
 from fw2v.progress import log
@@ -379,18 +380,28 @@ class Word2Vec:
             return self.wv.vectors
         return np.vstack([trained, self.wv.vectors[len(trained) :]])
 
+    def _is_still_positional(self) -> bool:
+        """Return whether the attributes and keys of a loaded positional model fit its weights."""
+        has_outputs = self.negative > 0 and getattr(self, "syn1neg", None) is not None
+        is_other_model = self.sg or self.hs or self.shrink_windows
+        is_same_window = self.window == self._origin.settings["window"]
+        keeps_rows = self._origin.keeps_rows(self.wv.index_to_key)
+        return has_outputs and is_same_window and keeps_rows and not is_other_model
+
+    def _check_still_positional(self) -> None:
+        if not self._is_still_positional():
+            raise SettingError(
+                "A model of -positional 1 can be trained on only with its own keys, window, sg, "
+                "hs, shrink_windows and syn1neg. To change one, use fw2v.train(corpus, init=path)."
+            )
+
     def _prepare_to_change(self) -> None:
         """Undo the settings that gensim lacks, such as `-center 1`, before the vectors change."""
-        origin = self._origin
-        if origin.positional:
-            log.warning(
-                "gensim has no learned weights, so the model becomes CBOW with the same vectors. "
-                "To keep the weights, go on with fw2v.train(corpus, init=model)."
-            )
-            # A score is a product of the two sides, so they can change places.
-            trained = {"inputs": self._inputs(), **origin.positional}
-            self.syn1neg = context_vectors(trained, by_flag(origin.settings))
-        elif origin.inputs is not None:
+        if self._origin.positional:
+            self._check_still_positional()
+            self._origin = self._origin.before_training()
+            return
+        if self._origin.inputs is not None:
             log.warning("The vectors lose their -center 1 or -add-context 1, to be trained on.")
             self._adopt({"inputs": self._inputs()})
             if self.wv.subwords:
@@ -555,6 +566,8 @@ class Word2Vec:
         if dry_run:
             return summary
 
+        if self._origin.positional and not update:  # All rows start anew, as plain CBOW's.
+            self._origin = self._origin.before_change()
         self._prepare_to_change()
         self.min_count = min_count
         self.sample = sample or self.sample
@@ -735,10 +748,18 @@ class Word2Vec:
         """Train until so many epochs are done, and take over the result."""
         pipeline, trainer = run
         held = self._checked_matrices()  # A callback may have replaced them.
-        trainer.fill(held, self.wv.subwords)
+        if self._origin.positional:
+            positional.fill(trainer, self._origin, held["inputs"], self._inputs(), held["outputs"])
+            if len(multipliers := self._multipliers()):
+                trainer.set_output_multipliers(multipliers)  # The vectors are mostly those rows.
+        else:
+            trainer.fill(held, self.wv.subwords)
         earlier_loss = trainer.total_loss
         pipeline.fit(trainer, last_epoch)
         trained = trainer.extra_matrices() | {"inputs": trainer.input_vectors()}
+        if self._origin.positional:
+            self._origin = positional.after_training(self._origin, trainer)
+            trained = {"inputs": trainer.vectors(), "outputs": trained["outputs"]}
         self._adopt({name: written_into(held.get(name), trained[name]) for name in trained})
         if subwords := trainer.subwords():
             self.wv.take_trained(subwords)
@@ -815,8 +836,9 @@ class Word2Vec:
             return None
         context = Contexts.single(rows, self._inputs()[rows])
         weights = None
-        if positional := self._origin.positional:
-            weights = mean_weights(positional[POSITIONS], by_flag(self._origin.settings))
+        if self._origin.positional:
+            positions = self._origin.positional[POSITIONS]
+            weights = mean_weights(positions, by_flag(self._origin.settings))
         logits = Predictor(self.syn1neg, weights).logits(context)[0]
         if not self.cbow_mean:
             logits *= len(rows)  # The context is then the sum of its vectors.
@@ -833,22 +855,18 @@ class Word2Vec:
 
     # Files
 
-    def _fits_its_weights(self, ignore: Collection[str]) -> bool:
-        """Return whether a loaded positional model is still one, when saved without `ignore`."""
-        has_outputs = "syn1neg" not in ignore and getattr(self, "syn1neg", None) is not None
-        is_same_model = not (self.sg or self.hs or self.shrink_windows) and self.negative > 0
-        return has_outputs and is_same_model and self.window == self._origin.settings["window"]
-
     def stored(self, ignore: Collection[str] = ()) -> Stored:
         """Return the form to save.
 
         :param ignore: Names of attributes. Of those, `syn1neg` and `syn1` are left out.
         """
-        if self._origin.positional and not self._fits_its_weights(ignore):
+        if self._origin.positional and ("syn1neg" in ignore or not self._is_still_positional()):
+            log.warning(
+                "The learned weights no longer fit the model, so only its vectors are saved."
+            )
             plain = copy.copy(self)
-            had_outputs = getattr(self, "syn1neg", None) is not None
-            plain._prepare_to_change()
-            return plain.stored(ignore if had_outputs else [*ignore, "syn1neg"])
+            plain._origin = self._origin.before_change()
+            return plain.stored([*ignore, "syn1neg"])
         held = self._checked_matrices()
         matrices = {
             name: held[name]
