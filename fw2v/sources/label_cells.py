@@ -128,7 +128,11 @@ def values_and_names(labels: Any) -> tuple[Iterable[Any], list[str] | None]:
     """Return a program's `labels` as a value for each text, with the names of any columns."""
     if hasattr(labels, "columns") and hasattr(labels, "to_numpy"):
         return labels.to_numpy(), list(map(str, labels.columns))
+    if hasattr(labels, "tocsr"):  # Not every kind of sparse matrix can give its rows.
+        return labels.tocsr(), None
     check_texts(labels, "labels=")
+    if isinstance(labels, np.matrix):  # Its rows would be matrices again.
+        return np.asarray(labels), None
     return labels, None
 
 

@@ -82,7 +82,8 @@ def test_so_do_matrices(clean):
     by_name = (dict(zip(NAMES, row, strict=True)) for row in MATRIX)
     assert learned(texts=TEXTS, labels=by_name) == clean
     by_place = [[(str(NAMES.index(tag)), p) for tag, p in ranking] for ranking in clean]
-    for matrix in MATRIX, MATRIX > 0, MATRIX.tolist(), scipy.sparse.csr_matrix(MATRIX):
+    sparse = scipy.sparse.coo_matrix(MATRIX)
+    for matrix in MATRIX, MATRIX > 0, MATRIX.tolist(), sparse, sparse.todense():
         assert learned(texts=TEXTS, labels=matrix) == by_place
 
 
