@@ -1,5 +1,6 @@
 """Which labels the cells of a row stand for: themselves, a list, or the names of their columns."""
 
+import functools
 import itertools
 import numbers
 import re
@@ -16,9 +17,10 @@ from fw2v.system.streams import examples
 Cell = str | list[str]  # A missing one is "", whereas an empty list says that no tag applies.
 Row = tuple[str, list[Cell]]  # a text, and its cells of labels
 
-_YES = frozenset(["1", "1.0", "true", "t", "yes", "y", "x"])
-_NO = frozenset(["0", "0.0", "false", "f", "no", "n"])
+_YES = frozenset(["1", "true", "t", "yes", "y", "x"])
+_NO = frozenset(["0", "false", "f", "no", "n"])
 _MARKS = _YES | _NO
+_SCORE = "0.5"  # This stands for any other number from -1 to 1, which is neither yes nor no.
 _ROWS_JUDGED = 10_000
 # With this share of marks among its cells, a column is one of tags, and any other cell is a slip.
 _MOSTLY_MARKS = 0.9
@@ -34,14 +36,25 @@ def as_written_list(cell: str) -> Cell:
     return cell
 
 
+@functools.lru_cache(maxsize=256)
+def _spelt_as_mark(cell: str) -> str:
+    try:
+        number = float(cell)
+    except ValueError:
+        return cell.strip().lower()
+    if number in (0, 1):
+        return str(int(number))
+    return _SCORE if abs(number) <= 1 else cell
+
+
 def _mark_of(cell: Cell) -> str | None:
-    return cell.strip().lower() if isinstance(cell, str) else None
+    return _spelt_as_mark(cell) if isinstance(cell, str) else None
 
 
 def _share_of_marks(cells: Sequence[Cell]) -> float:
-    """Return the share of yes and no among the `cells` that are not empty, or 1 if all are."""
+    """Return the share of yes, no and scores among the `cells` that are not empty, or 1."""
     marks = [mark for mark in map(_mark_of, cells) if mark != ""]
-    return sum(mark in _MARKS for mark in marks) / len(marks) if marks else 1.0
+    return sum(mark in _MARKS or mark == _SCORE for mark in marks) / len(marks) if marks else 1.0
 
 
 def _tag_columns(columns: Sequence[Sequence[Cell]]) -> list[int]:
@@ -68,7 +81,7 @@ def _named(rows: Iterable[Row], names: Mapping[int, str], writes_no: bool) -> It
             elif mark != "":
                 raise Fw2vError(
                     f"The column {examples([name])} says with 0 or 1 whether a tag applies, but "
-                    f"row {number:,} has {brief(cells[place])} in it. Correct or drop that row."
+                    f"row {number:,} has {brief(cells[place])} in it. Make such cells 0 or 1."
                 )
         yield text, cells
 

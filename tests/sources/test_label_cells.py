@@ -63,7 +63,7 @@ def test_lists_in_any_table_train_the_same(clean):
 
 
 @pytest.mark.parametrize(
-    "marks", [("0", "1"), ("0.0", "1.0"), ("FALSE", "TRUE"), ("no", "Yes"), ("", "x"), ("", "1")]
+    "marks", [("0", "1"), ("0.0", "1E+00"), ("FALSE", "TRUE"), ("no", "Yes"), ("", "x"), ("", "1")]
 )
 def test_so_do_columns_of_marks(clean, marks):
     write_csv(NAMES, np.array(marks)[MATRIX])
@@ -112,6 +112,13 @@ def test_a_stray_value_among_marks_is_refused_with_its_row(monkeypatch, rows_jud
         api.supervised("t.csv", field="text", label_field=NAMES)
     with pytest.raises(api.Fw2vError, match="row 200 has '2'"):
         api.supervised(texts=TEXTS, labels=matrix)
+
+
+@pytest.mark.parametrize("other", [-1, 0.25])
+def test_so_are_columns_of_scores(other):
+    write_csv(NAMES, np.where(MATRIX, 1, other))
+    with pytest.raises(api.Fw2vError, match=f"has '{other}'"):
+        api.supervised("t.csv", field="text", label_field=NAMES)
 
 
 def test_a_missing_cell_is_skipped_and_an_empty_list_is_tested(fw2v):
