@@ -2,10 +2,13 @@
 
 A score is a factor times a dot product, less a shift. Newton's method finds the two, as importing
 an optimizer would take longer than many a whole training.
+
+The fit favours the first label, whose probability is what a threshold is set on. With few examples
+many labels cannot be known yet, and allowing for those would make even good answers seem unsure.
 """
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +20,7 @@ from fw2v.types import Doubles, Floats
 # A point of the search is an array of the factor and the shift, and stays within these bounds.
 _LOWEST = (0.02, -np.inf)
 _HIGHEST = (50, np.inf)
+_USUAL_FACTOR = 0.5  # The margin of training leaves the scores too far apart.
 _MAX_TRIALS = 60
 _TOLERANCE = 3e-3  # A shorter step ends the search.
 _BACKTRACKING = 4  # A step that does not lower the loss is divided by this.
@@ -24,6 +28,47 @@ _DAMPING = 1e-9  # It is added to the Hessian's diagonal, so that there is alway
 _MAX_SCORE = 30  # Within this, no sigmoid rounds to 0 or 1.
 # People leave out tags that apply, so even the surest of several labels is often not given.
 _CEILINGS = 1, 0.97, 0.93, 0.88, 0.82
+_FIRST_LABEL_WEIGHT = 20  # Under sigmoids, a text's first label counts as so many others.
+_LEAST_DOUBT = 1e-12  # It keeps the logarithm of 1 - probability finite.
+
+
+class HeldOut(NamedTuple):
+    """The scores of examples that a model was not trained on. Each example has a row."""
+
+    scores: Floats  # the dot product with each label's output
+    targets: Floats  # 1 for each of its labels
+
+    @classmethod
+    def joined(cls, pieces: Iterable["HeldOut"]) -> "HeldOut":
+        """Return the examples of all the `pieces`."""
+        return cls(*map(np.concatenate, zip(*pieces, strict=True)))
+
+    def labelled(self) -> "HeldOut":
+        """Return the examples that have a label."""
+        has_label = self.targets.any(axis=1)
+        return HeldOut(self.scores[has_label], self.targets[has_label])
+
+
+class Calibration(NamedTuple):
+    """The way from dot products to probabilities."""
+
+    is_softmax: bool
+    factor: float
+    shift: float
+    ceiling: float
+
+    def probabilities(self, products: Floats) -> Doubles:
+        """Return the probabilities for a row of dot products for each text."""
+        scores = self.factor * products.astype(float) - self.shift
+        if not self.is_softmax:
+            return self.ceiling / (1 + np.exp(-scores.clip(-_MAX_SCORE, _MAX_SCORE)))
+        odds = np.exp(scores - scores.max(axis=1, keepdims=True))
+        return odds / odds.sum(axis=1, keepdims=True)
+
+    def apply(self, parts: ClassifierParts) -> None:
+        """Scale the outputs of a classifier, and set its link, in place."""
+        parts.outputs[:] *= np.float32(self.factor)
+        parts.link[:] = self.shift, self.ceiling
 
 
 class _Fit(NamedTuple):
@@ -34,23 +79,28 @@ class _Fit(NamedTuple):
     hessian: Doubles
 
 
-def _softmax_fit(products: Doubles, targets: Doubles, point: Doubles) -> _Fit:
-    """Measure the cross-entropy of a softmax, on which the shift has no effect."""
-    factor = point[0]
-    scores = factor * (products - products.max(axis=1, keepdims=True))
-    log_probabilities = scores - np.log(np.exp(scores).sum(axis=1, keepdims=True))
-    probabilities = np.exp(log_probabilities)
-    centred = products - (probabilities * products).sum(axis=1, keepdims=True)
-    slope = -(targets * centred).sum()
-    variance = (probabilities * centred**2).sum()
+def _softmax_fit(gaps: Doubles, is_right: Doubles, weights: Doubles, point: Doubles) -> _Fit:
+    """Measure how well a softmax tells whether its first label is right. The shift has no effect.
+
+    The Fisher information stands in for the Hessian.
+
+    :param gaps: Each label's dot product, less that of the text's first label.
+    """
+    odds = np.exp(point[0] * gaps)
+    probabilities = 1 / odds.sum(axis=1)
+    doubts = (1 - probabilities).clip(min=_LEAST_DOUBT)
+    log_likelihoods = is_right * np.log(probabilities) + (1 - is_right) * np.log(doubts)
+    slopes = -probabilities * (odds * gaps).sum(axis=1)  # of the log probability, by the factor
     return _Fit(
-        loss=-(targets * log_probabilities).sum(),
-        gradient=np.array([slope, 0]),
-        hessian=np.diag([variance, 1]),
+        loss=-(weights * log_likelihoods).sum(),
+        gradient=np.array([(weights * (probabilities - is_right) / doubts * slopes).sum(), 0]),
+        hessian=np.diag([(weights * probabilities / doubts * slopes**2).sum(), 1]),
     )
 
 
-def _logistic_fit(products: Doubles, targets: Doubles, ceiling: float, point: Doubles) -> _Fit:
+def _logistic_fit(
+    products: Doubles, targets: Doubles, weights: Doubles, ceiling: float, point: Doubles
+) -> _Fit:
     """Measure the cross-entropy of a sigmoid for each label, which rises only to `ceiling`.
 
     Under a ceiling below 1, the Fisher information stands in for the Hessian.
@@ -63,11 +113,11 @@ def _logistic_fit(products: Doubles, targets: Doubles, ceiling: float, point: Do
 
     # The slopes and the curvatures are the loss's first two derivatives by each score.
     ratios = (1 - sigmoids) / (1 - probabilities)
-    slopes = (probabilities - targets) * ratios
-    curvatures = probabilities * (1 - sigmoids) * ratios
+    slopes = weights * (probabilities - targets) * ratios
+    curvatures = weights * probabilities * (1 - sigmoids) * ratios
     mixed = -(curvatures * products).sum()
     return _Fit(
-        loss=-log_likelihoods.sum(),
+        loss=-(weights * log_likelihoods).sum(),
         gradient=np.array([(slopes * products).sum(), -slopes.sum()]),
         hessian=np.array([[(curvatures * products**2).sum(), mixed], [mixed, curvatures.sum()]]),
     )
@@ -93,38 +143,48 @@ def _minimized(fit_at: Callable[[Doubles], _Fit], start: Doubles) -> tuple[float
     return fit.loss, point
 
 
-def calibrate(parts: ClassifierParts, scores: Floats, targets: Floats) -> None:
-    """Scale the outputs of a classifier, and set its link, to give some texts the least loss.
+def fit_calibration(
+    held_out: HeldOut, loss: str, shift: float, label_weights: Doubles | None = None
+) -> Calibration:
+    """Return the calibration that suits the `held_out` examples best.
 
-    :param parts: The classifier, which is changed in place.
-    :param scores: A row for each text, with its dot product with each label's output.
-    :param targets: A row for each text, with 1 for each of its labels. A row of zeros is ignored.
+    :param loss: The classifier's loss, SOFTMAX or ONE_VS_ALL.
+    :param shift: The shift from which the search starts, and which stays if there is no example.
+    :param label_weights: The weight of an example of each label, and then of one that has none.
     """
-    is_labelled = targets.any(axis=1)
-    if not is_labelled.any():
-        return
-    products = scores[is_labelled].astype(float)
-    soft_targets = targets[is_labelled].astype(float)
-    if parts.loss == SOFTMAX:
+    is_softmax = loss == SOFTMAX
+    best = Calibration(is_softmax, factor=1, shift=shift, ceiling=1)
+    scores, targets = held_out.labelled() if is_softmax else held_out
+    if not len(scores):
+        return best
+    weights = np.ones(len(scores))
+    if label_weights is not None:
+        shares = np.column_stack([targets, ~targets.any(axis=1)])
+        weights = (shares * label_weights).sum(axis=1) / shares.sum(axis=1)
+    products = scores.astype(float)
+    soft_targets = targets.astype(float)
+    if is_softmax:
         soft_targets /= soft_targets.sum(axis=1, keepdims=True)
     # As Platt does, allow for one more error, so that a test without any gives no certainty.
     soft_targets += (soft_targets.mean() - soft_targets) * 2 / (len(soft_targets) + 2)
+    first_labels = np.arange(len(scores)), products.argmax(axis=1)
 
-    best_point = np.array([1, parts.link[0]])
-    if parts.loss == SOFTMAX:
-        fit_at = functools.partial(_softmax_fit, products, soft_targets)
-        _, best_point = _minimized(fit_at, start=best_point)
-    else:
-        # The ceiling is lowered for as long as that lowers the loss.
-        least_loss = np.inf
-        for ceiling in _CEILINGS:
-            fit_at = functools.partial(_logistic_fit, products, soft_targets, ceiling)
-            loss, point = _minimized(fit_at, start=best_point)
-            if loss >= least_loss:
-                break
-            least_loss = loss
-            best_point = point
-            parts.link[1] = ceiling
-    factor, shift = best_point
-    parts.outputs[:] *= np.float32(factor)
-    parts.link[0] = shift
+    if is_softmax:
+        gaps = products - products.max(axis=1, keepdims=True)
+        fit_at = functools.partial(_softmax_fit, gaps, soft_targets[first_labels], weights)
+        _, point = _minimized(fit_at, start=np.array([_USUAL_FACTOR, shift]))
+        return best._replace(factor=float(point[0]))
+
+    entry_weights = np.ones(products.shape) * weights[:, np.newaxis]
+    entry_weights[first_labels] *= _FIRST_LABEL_WEIGHT
+    # The ceiling is lowered for as long as that lowers the loss.
+    least_loss = np.inf
+    for ceiling in _CEILINGS:
+        fit_at = functools.partial(_logistic_fit, products, soft_targets, entry_weights, ceiling)
+        total_loss, point = _minimized(fit_at, start=np.array([best.factor, best.shift]))
+        if total_loss >= least_loss:
+            break
+        least_loss = total_loss
+        factor, shift = point.tolist()
+        best = Calibration(is_softmax, factor, shift, ceiling)
+    return best

@@ -7,12 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from fw2v.classifier.features import NO_ROW, Features, TokenTable, token_table
+from fw2v.classifier.folds import Fold, Repeats
 from fw2v.classifier.rarity import Rarity, are_codes
 from fw2v.classifier.records import (
     FIRST_LABEL,
     LEFT_OUT,
     UNTAGGED,
     Blocks,
+    Encoded,
     encoded,
     record_edges,
     shuffled_runs,
@@ -21,7 +23,6 @@ from fw2v.compute.jit import helper, kernel
 from fw2v.compute.random import fill_permutation, random_key
 from fw2v.corpus.vocabulary import Vocabulary, valid_words
 from fw2v.errors import Fw2vError
-from fw2v.progress import log
 from fw2v.settings.classifier import ONE_VS_ALL, SupervisedSettings
 from fw2v.settings.rules import AUTO
 from fw2v.subwords.scheme import Scheme
@@ -35,9 +36,12 @@ from fw2v.types import LINE_END, SENTENCE_END, Doubles, Flags, Floats, Ids, Long
 # Each kind of feature has a weight, relative to a word's.
 _VARIANT_WEIGHT = 0.35  # A variant is a token, such as `Great!`, that also has words within it.
 _WORD_NGRAM_WEIGHT = 0.7
-_CHARACTER_NGRAM_WEIGHT = 0.5
+_CHARACTER_NGRAM_WEIGHT = 0.4
 _UNKNOWN_WEIGHT = 0.5  # This is for a feature without a row.
-_BURSTINESS = 0.4  # A feature that repeats within texts counts for less, by this power.
+# A feature counts for less by this power of its count in a text that has it. The mean of those
+# counts is geometric, so that one text of spam cannot take the weight from a word.
+_BURSTINESS = 1.3
+_BURSTINESS_OF_VERSION_1 = 0.4  # Classifiers of that format took the arithmetic mean.
 _MANY_NGRAMS = 200_000  # With more buckets in use, those that occur once are not worth a row.
 # With fewer examples for each label, accuracy depends on the character n-grams of single texts.
 _MANY_EXAMPLES_PER_LABEL = 30
@@ -45,7 +49,7 @@ _MANY_EXAMPLES_PER_LABEL = 30
 _FEWEST_BLOCKS = 64
 _MOST_BLOCK_ITEMS = 1 << 15
 _BLOCK_WORK = 100_000_000  # A block takes at most so many multiply-adds in the output layer.
-_HASHES_KEPT = 1 << 14  # The texts to hold out are chosen from so many.
+_MOST_JOINED = 8  # blocks that the model of a fold takes in one step
 
 # While they are summed, a key is packed above its count in one integer.
 _COUNT_BITS = 32
@@ -57,6 +61,8 @@ _FEWEST_MERGED = 1 << 21
 _OCCURRENCES = 0
 _TEXTS = 1
 _LAST_RECORD = 2  # This numbers, from 1, the last record that had the feature.
+_IN_LAST_RECORD = 3
+_LOG_COUNTS = 4  # This is the sum, over texts, of the log of its count there.
 
 
 def _lines_of(listing: bytes) -> list[str]:
@@ -144,15 +150,25 @@ def _summed(runs: Iterable[tuple[Ids | Longs, Longs]]) -> tuple[Longs, Longs]:
 
 
 @helper
-def _count_use(row: int, record: int, uses: Longs) -> None:
-    uses[row, _OCCURRENCES] += 1
-    uses[row, _TEXTS] += uses[row, _LAST_RECORD] != record
-    uses[row, _LAST_RECORD] = record
+def _count_use(row: int, record: int, uses: Doubles) -> None:
+    own = uses[np.uint64(row)]
+    is_repeat = own[_LAST_RECORD] == record
+    earlier = own[_IN_LAST_RECORD] * is_repeat
+    own[_OCCURRENCES] += 1
+    own[_TEXTS] += not is_repeat
+    own[_LAST_RECORD] = record
+    own[_IN_LAST_RECORD] = earlier + 1
+    own[_LOG_COUNTS] += is_repeat / (earlier + 0.5)  # This is nearly the rise of the log.
 
 
 @kernel
-def _count_uses(records: Ids, record: int, table: TokenTable, uses: Longs) -> int:
-    """Add `records`, whose first has the number `record`, to `uses`. Return the next number."""
+def _count_uses(records: Ids, record: int, table: TokenTable, uses: Doubles) -> tuple[int, int]:
+    """Add `records`, whose first has the number `record`, to `uses`.
+
+    :return: The next number, and the most features that any of them has.
+    """
+    features = 0
+    most_features = 0
     token_count = len(table.hashes)
     at = 1  # A record starts with a hash, which is no item.
     while at < len(records):
@@ -160,13 +176,17 @@ def _count_uses(records: Ids, record: int, table: TokenTable, uses: Longs) -> in
         at += 1
         if item >= token_count:
             _count_use(item - token_count, record, uses)
+            features += 1
         elif item >= 0:
             for row in table.rows[table.starts[item] : table.starts[item + 1]]:
                 _count_use(row, record, uses)
+                features += 1
         elif item == LINE_END:
             record += 1
             at += 1
-    return record
+            most_features = max(most_features, features)
+            features = 0
+    return record, most_features
 
 
 def _items_by_id(labels: Labels) -> Ids:
@@ -252,15 +272,16 @@ def _choose_words(
     )
 
 
-def _weights(occurrences: Longs, text_counts: Longs, example_count: int) -> Doubles:
-    """Return the weights of features, which are mainly their inverse document frequencies."""
-    weights = 1 + np.log((1 + example_count) / (1 + text_counts))
-    return weights * (text_counts.clip(min=1) / occurrences.clip(min=1)) ** _BURSTINESS
+def _inverse_frequencies(text_counts: Doubles | float, example_count: int) -> Doubles:
+    """Return the inverse document frequencies, which are the main part of features' weights."""
+    return np.asarray(1 + np.log((1 + example_count) / (1 + text_counts)))
 
 
 def weighs_as_in_one_text(squares: Floats, counts: Longs, example_count: int) -> Flags:
-    """Return whether each word's squared weight shows that one example had all its occurrences."""
-    weights = _weights(counts, text_counts=np.ones_like(counts), example_count=example_count)
+    """Return whether each word's weight, in format version 1, shows that only one text had it."""
+    weights = (
+        _inverse_frequencies(1, example_count) / counts.clip(min=1) ** _BURSTINESS_OF_VERSION_1
+    )
     as_word = np.isclose(squares, weights**2, rtol=1e-6)
     as_variant = np.isclose(squares, (_VARIANT_WEIGHT * weights) ** 2, rtol=1e-6)
     return as_word | as_variant
@@ -308,7 +329,8 @@ class Dataset:
     table: TokenTable  # the rows of every token
     blocks: Blocks
     examples: int  # the number of records
-    lowest_hashes: Ids  # of the distinct texts, ascending
+    most_features: int  # of any record
+    features_per_epoch: int  # of all records
     squares: Floats  # the squared weight of each row
     mean_scale: float  # what turns the mean of a typical text's rows into its hidden vector
 
@@ -320,14 +342,10 @@ class Dataset:
         inherited: Sequence[str] = (),
     ) -> None:
         self._settings = settings
-        self._spool = spool
+        self.spool = spool
         self.labels = Labels.of(vocabulary, settings.min_count_label)
         self._items = _items_by_id(self.labels)
         if self.labels.untagged and settings.loss != ONE_VS_ALL:
-            log.warning(
-                f"Skipped {self.labels.untagged:,} text(s) with no tag, as a softmax gives every "
-                "text a label. To learn from them, drop -loss."
-            )
             self._items[self.labels.untagged_ids] = LEFT_OUT
         listing, token_counts = _text_tokens(vocabulary, self.labels)
         self._rarity = Rarity(len(token_counts))
@@ -339,9 +357,6 @@ class Dataset:
         self.scheme = _scheme_of(settings)
         self.buckets, ngram_weights = self._choose_buckets(listing, token_counts)
         self.unknown = len(self.words) + len(self.buckets)
-        if self.examples < spool.lines:
-            left_out = spool.lines - self.examples
-            log.info(f"Skipped {left_out:,} example(s) without text, or with only rare labels.")
 
         features = Features.of(
             listing=words.listing,
@@ -356,7 +371,10 @@ class Dataset:
         self.is_rare = is_rare_row[: len(self.words)] & ~words.is_required
         if self.scheme.maxn:
             self._forget_rare_character_ngrams(listing, is_rare_row)
-        self.blocks = self._shuffled_blocks(features)
+        self._features = features
+        runs = (run.records for run in self.runs())
+        shuffled = shuffled_runs(runs, length=self._item_count, seed=settings.seed)
+        self.blocks = Blocks(shuffled, self._block_length())
         self._weigh(np.concatenate([words.weights, ngram_weights, [_UNKNOWN_WEIGHT]]))
 
     @property
@@ -379,27 +397,27 @@ class Dataset:
         """Yield the buckets of all word n-grams with their counts, a run of records at a time.
 
         This is the first pass over the records, so it also sets `examples`, `_item_count` and
-        `lowest_hashes`, and fills `_rarity`.
+        `_repeats`, and fills `_rarity`.
         """
         self.examples = 0
         self._item_count = 0
-        self.lowest_hashes = np.empty(0, np.int32)
+        text_hashes = []
         token_count = len(token_hashes)
         none_rare = np.zeros(token_count, np.bool_)
-        runs = encoded(self._spool, self._items, token_hashes, none_rare, features, unknown=0)
-        for records in runs:
+        runs = encoded(self.spool, self._items, token_hashes, none_rare, features, unknown=0)
+        for records, _ in runs:
             self._rarity.add(records)
             starts = record_edges(records)[:-1]
             self.examples += len(starts)
             self._item_count += len(records)
-            text_hashes = np.sort(np.append(self.lowest_hashes, records[starts]))
-            is_first = np.diff(text_hashes, prepend=-1) > 0
-            self.lowest_hashes = text_hashes[is_first][:_HASHES_KEPT]
+            text_hashes.append(records[starts])
             records[starts] = LINE_END  # The hashes would otherwise pass for n-grams.
             ngram_items, counts = np.unique(records[records >= token_count], return_counts=True)
             yield ngram_items - token_count, counts
         if not self.examples:
             raise Fw2vError("No example has both a text and a label that is common enough.")
+        hashes, copies = np.unique(np.concatenate(text_hashes), return_counts=True)
+        self._repeats = Repeats(hashes, copies)
 
     def _choose_buckets(self, listing: bytes, token_counts: Longs) -> tuple[Longs, Doubles]:
         """Return the buckets that get a row, and their weights."""
@@ -427,40 +445,65 @@ class Dataset:
         is_character_ngram = np.isin(buckets, character_buckets, assume_unique=True)
         return buckets, np.where(is_character_ngram, _CHARACTER_NGRAM_WEIGHT, _WORD_NGRAM_WEIGHT)
 
-    def _shuffled_blocks(self, features: Features) -> Blocks:
+    def runs(self) -> Iterator[Encoded]:
+        """Yield the records in the order of the spool, with the keys that give them their folds."""
         runs = encoded(
-            self._spool,
+            self.spool,
             self._items,
             token_hashes=self.table.hashes,
             is_rare=self._rarity.rare_tokens(),
-            features=features,
+            features=self._features,
             unknown=self.unknown,
         )
-        shuffled = shuffled_runs(runs, length=self._item_count, seed=self._settings.seed)
-        return Blocks(shuffled, self._block_length())
+        for run in runs:
+            self._repeats.set_keys(run, token_count=len(self.table.hashes))
+            yield run
+
+    def label_counts_in(self, fold: Fold) -> Longs:
+        """Return how many examples of each label the `fold` holds."""
+        counts = np.zeros(len(self.labels.names), np.int64)
+        for records in self.blocks.joined(self.blocks_at_once):
+            edges = record_edges(records)
+            places = np.flatnonzero(records <= FIRST_LABEL)
+            keys = records[edges[np.searchsorted(edges, places) - 1]]
+            labels = FIRST_LABEL - records[places[fold.holds(keys)]]
+            counts += np.bincount(labels, minlength=len(counts))
+        return counts
+
+    @property
+    def blocks_at_once(self) -> int:
+        """The blocks in a step of a run that is never resumed. Short steps waste time in Python."""
+        return int(np.clip(self._longest_block() // self._block_length(), 1, _MOST_JOINED))
+
+    def _longest_block(self) -> int:
+        """Return the most items that a block may have, so that a step ends soon."""
+        work_per_text = len(self.labels.names) * self._settings.size
+        affordable_texts = _BLOCK_WORK // work_per_text
+        return min(_MOST_BLOCK_ITEMS, affordable_texts * self._item_count // self.examples)
 
     def _block_length(self) -> int:
         """Return the number of items in a block."""
-        work_per_text = len(self.labels.names) * self._settings.size
-        affordable_texts = _BLOCK_WORK // work_per_text
-        affordable_items = affordable_texts * self._item_count // self.examples
-        length = min(_MOST_BLOCK_ITEMS, affordable_items, self._item_count // _FEWEST_BLOCKS)
-        return max(length, 1)
+        return max(min(self._longest_block(), self._item_count // _FEWEST_BLOCKS), 1)
 
     def _weigh(self, kind_weights: Doubles) -> None:
-        """Set `squares`, `mean_scale` and `is_used`, given the weight of each row's kind."""
-        uses = np.zeros((len(kind_weights), 3), np.int64)
+        """Count the features and set their `squares`, given the weight of each row's kind."""
+        uses = np.zeros((len(kind_weights), 5))
         record = 1
+        self.most_features = 0
         for records in self.blocks:
-            record = _count_uses(records, record, self.table, uses)
+            record, most_features = _count_uses(records, record, self.table, uses)
+            self.most_features = max(self.most_features, most_features)
         occurrences = uses[:, _OCCURRENCES]
         self.is_used = occurrences[len(self.words) : self.unknown] > 0
 
-        weights = _weights(occurrences, text_counts=uses[:, _TEXTS], example_count=self.examples)
+        text_counts = uses[:, _TEXTS]
+        weights = _inverse_frequencies(text_counts, self.examples)
+        weights /= np.exp(_BURSTINESS * uses[:, _LOG_COUNTS] / text_counts.clip(min=1))
         # An unknown feature weighs as one that a single text has.
-        weights[self.unknown] = 1 + np.log((1 + self.examples) / 2)
+        weights[self.unknown] = _inverse_frequencies(1, self.examples)
         self.squares = ((kind_weights * weights) ** 2).astype(np.float32)
 
-        rows_per_text = occurrences.sum() / self.examples
+        self.features_per_epoch = int(occurrences.sum())
+        rows_per_text = self.features_per_epoch / self.examples
         typical_norm = np.sqrt((occurrences * self.squares).sum() / self.examples)
         self.mean_scale = float(rows_per_text / typical_norm)

@@ -67,6 +67,7 @@ class OutputLayer(NamedTuple):
     rows: Floats  # padded with zeros
     width: int  # the columns in use, padding included
     kind: int
+    diagonal: float  # if the rows are a multiple of the identity, that multiple; else 0
     shift: float  # what is subtracted from every score
     ceiling: float  # what multiplies a sigmoid
     children: Ids  # by inner node of the tree; empty for the other kinds
@@ -82,10 +83,16 @@ class OutputLayer(NamedTuple):
         children = np.empty((0, 2), np.int32)
         if kind == _TREE:
             children = huffman_children(parts.label_counts)
+        diagonal = parts.outputs[0, 0]
+        is_diagonal = (
+            size >= label_count == np.count_nonzero(parts.outputs)
+            and (parts.outputs.diagonal() == diagonal).all()
+        )
         return cls(
             rows=rows,
             width=padded_width(size),
             kind=kind,
+            diagonal=float(diagonal) if is_diagonal else 0.0,
             shift=shift,
             ceiling=ceiling,
             children=children,
@@ -160,7 +167,11 @@ def find_probabilities(layer: OutputLayer, hidden: int, probabilities: Doubles) 
         return
     label_count = len(layer.rows)
     for label in range(label_count):
-        score = dot(address(layer.rows, label), hidden, layer.width) - layer.shift
+        if layer.diagonal:
+            product = float(lane_sum(load(hidden, label, 1) * np.float32(layer.diagonal)))
+        else:
+            product = dot(address(layer.rows, label), hidden, layer.width)
+        score = product - layer.shift
         if layer.kind == _SIGMOID:
             probabilities[label] = layer.ceiling * sigmoid(score)
         elif layer.kind == _TABULATED_SIGMOID:

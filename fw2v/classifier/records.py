@@ -1,12 +1,14 @@
 """The training examples as records of integers on disk, in random order.
 
-A record is a hash of its text, its items and LINE_END. An item is a label, coded as FIRST_LABEL
-less its number; a token's id; or the number of tokens plus the row of a word n-gram.
+A record is a key, which starts as the hash of its text; its items; and LINE_END. An item is a
+label, coded as FIRST_LABEL less its number; a token's id; or the number of tokens plus the row of a
+word n-gram.
 """
 
 import math
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,7 +28,19 @@ _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)  # This is the multiplier of Fibon
 _BUFFER = 1 << 22  # So many items are shuffled in memory at once.
 
 
-def _whole_lines(spool: Spool) -> Iterator[Ids]:
+class Encoded(NamedTuple):
+    """Some whole records, in the order of the spool."""
+
+    records: Ids
+    lines: Longs  # by record: its line of the spool, from 0
+
+
+def scattered(lines: Longs) -> Longs:
+    """Return a key for each of `lines`. Those of neighbours are evenly spread over all keys."""
+    return ((lines.astype(np.uint64) * _GOLDEN_RATIO) >> np.uint64(64 - _HASH_BITS)).astype(int)
+
+
+def whole_lines(spool: Spool) -> Iterator[Ids]:
     """Yield the ids of `spool`, in arrays that each end with a LINE_END."""
     pending: list[Ids] = []
     for ids in spool.pieces(0, spool.length):
@@ -59,14 +73,17 @@ def _encode(
     unknown: int,
     line_hashes: Ids,
     line_is_rare: Flags,
+    is_kept: Flags,
     records: Ids,
 ) -> int:
     """Write a record for each line of `ids` that has a label and a token, and return their end.
 
     `line_hashes` and `line_is_rare` are scratch space, with an entry for each token of a line.
+    `is_kept` receives whether each line has a record.
     """
     token_count = len(token_hashes)
     sentence_end = token_count - 1
+    line = 0
     record_start = 0
     filled = 1  # The first place of a record is kept for its hash.
     line_tokens = 0
@@ -98,6 +115,8 @@ def _encode(
             records[record_start] = text_hash >> np.uint64(64 - _HASH_BITS)
             records[stop] = LINE_END
             record_start = stop + 1
+            is_kept[line] = True
+        line += 1
         filled = record_start + 1
         line_tokens = 0
         has_label = False
@@ -107,7 +126,7 @@ def _encode(
 
 def encoded(
     spool: Spool, items: Ids, token_hashes: Ids, is_rare: Flags, features: Features, unknown: int
-) -> Iterator[Ids]:
+) -> Iterator[Encoded]:
     """Yield the examples of `spool` as runs of whole records.
 
     :param items: The item for each id of the spool, LEFT_OUT or UNTAGGED.
@@ -116,7 +135,9 @@ def encoded(
         own, since its bucket would confirm a guess of the token.
     :param unknown: The row for a word n-gram that has none of its own.
     """
-    for ids in _whole_lines(spool):
+    first_line = 0
+    for ids in whole_lines(spool):
+        is_kept = np.zeros(np.count_nonzero(ids == LINE_END), np.bool_)
         records = np.empty(len(ids) * (features.word_ngrams + 1) + 2, np.int32)
         length = _encode(
             features=features,
@@ -127,10 +148,12 @@ def encoded(
             unknown=unknown,
             line_hashes=np.empty(len(ids), np.int32),
             line_is_rare=np.empty(len(ids), np.bool_),
+            is_kept=is_kept,
             records=records,
         )
         if length:
-            yield records[:length]
+            yield Encoded(records[:length], lines=first_line + np.flatnonzero(is_kept))
+        first_line += len(is_kept)
 
 
 def record_edges(records: Ids) -> Longs:
@@ -210,5 +233,10 @@ class Blocks(Scratch):
             self.edges += (self.length + cuts[1:]).tolist()
             self.write(self.length, records)
 
+    def joined(self, count: int) -> Iterator[Ids]:
+        """Yield the records, `count` blocks at a time."""
+        edges = [*self.edges[:-1:count], self.edges[-1]]
+        return (self.read(start, stop) for start, stop in pairwise(edges))
+
     def __iter__(self) -> Iterator[Ids]:
-        return (self.read(start, stop) for start, stop in pairwise(self.edges))
+        return self.joined(1)

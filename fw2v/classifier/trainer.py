@@ -2,70 +2,51 @@
 
 import functools
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from typing_extensions import Self
 
-from fw2v.classifier.calibration import calibrate
+from fw2v.classifier.calibration import Calibration, HeldOut
 from fw2v.classifier.dataset import Dataset
+from fw2v.classifier.folds import NO_FOLD, Fold
 from fw2v.classifier.rare_words import Learned, hashing_rare_words
-from fw2v.classifier.records import HASHES
-from fw2v.classifier.update import CalibrationSet, Parameters, UpdateBuffers, train_records
+from fw2v.classifier.records import record_edges
+from fw2v.classifier.update import Parameters, UpdateBuffers, score_records, train_records
 from fw2v.compute.memory import aligned_zeros, check_memory, padded_width
 from fw2v.compute.random import fill_uniform, random_key
-from fw2v.corpus.vocabulary import Vocabulary
 from fw2v.engine.dispatcher import BlockTrainer
 from fw2v.engine.schedule import Block, Schedule
 from fw2v.engine.trainer import Trainer
 from fw2v.errors import Fw2vError
 from fw2v.formats.classifier import ClassifierParts
-from fw2v.progress import log
 from fw2v.settings.classifier import SOFTMAX, SupervisedSettings
-from fw2v.tokens.spool import Spool
-from fw2v.types import Floats
+from fw2v.types import Doubles, Floats, Ids, Longs
 from fw2v.vectors.pretrained import Pretrained
 
-_SOFTMAX_MARGIN = 4.0
-_ONE_VS_ALL_MARGIN = 2.0
-_OUTPUT_RATE = 0.08  # The outputs learn at this multiple of -alpha.
+_SOFTMAX_MARGIN = 5.0
+_ONE_VS_ALL_MARGIN = 3.0
+_OUTPUT_RATE = 0.04  # The outputs learn at this multiple of -alpha.
 _INIT_LENGTH = 8.0  # The vectors of -init get this length, as at length 1 they would hardly count.
 _MEMORY_FACTOR = 1.3  # The input matrix is joined, at the end, by a copy of the words' rows.
 
-# Some texts are held out for the first epochs, to fit the sharpness of the probabilities.
-_HELD_OUT_SHARE = 0.08  # of the texts
-_HELD_OUT_EPOCH_SHARE = 0.6
-_FEWEST_HELD_OUT = 20
-_MOST_HELD_OUT = 2000
-# With many labels, fewer texts are held out, to keep to so many scores. That lowers the most texts
-# no further than to the second figure.
-_HELD_OUT_SCORES = 800_000
-_MOST_HELD_OUT_FLOOR = 200
-_SLOTS_PER_HELD_OUT = 4  # A text finds its slot by its hash, and is lost if another has taken it.
+# A label of n examples must win by a further _RARE_MARGIN * log(1 + _FEW / n), as
+# the model knows fewer of its words (after Cao et al. 2019, and Menon et al. 2021). A label that
+# has many examples gets none, even if others have far more, so that their shares still count.
+_RARE_MARGIN = 1.5
+_RARE_MARGIN_OF_TAGS = 0.5
+_FEW = 30
 
 
-def _empty_calibration_set(dataset: Dataset) -> CalibrationSet:
-    """Hold out the texts with the lowest hashes, so that all copies of a text go together."""
-    label_count = len(dataset.labels.names)
-    hashes = dataset.lowest_hashes
-    most = np.clip(_HELD_OUT_SCORES // label_count, _MOST_HELD_OUT_FLOOR, _MOST_HELD_OUT)
-    count = min(np.count_nonzero(hashes < _HELD_OUT_SHARE * HASHES), most)
-    if count < _FEWEST_HELD_OUT:
-        count = 0  # These are too few texts to calibrate on.
-    shape = (_SLOTS_PER_HELD_OUT * count, label_count)
-    return CalibrationSet(
-        limit=int(hashes[count - 1]) + 1 if count else 0,
-        scores=np.zeros(shape, np.float32),
-        targets=np.zeros(shape, np.float32),
-    )
+def _start_from(init: Pretrained, dataset: Dataset, word_rows: Floats, outputs: Floats) -> int:
+    """Set the `word_rows` that `init` has vectors for, and choose `outputs` that suit them.
 
-
-def _start_from(init: Pretrained, dataset: Dataset, word_rows: Floats, outputs: Floats) -> None:
-    """Set the `word_rows` that `init` has vectors for, and choose `outputs` that suit them."""
+    :return: The number of the texts' words that got a vector.
+    """
     is_known = init.copy_known(dataset.words, word_rows)
     seen_count = np.count_nonzero(dataset.counts[is_known])
     if seen_count <= 1:  # A single word may be only SENTENCE_END.
         raise Fw2vError("-init has no word of the texts. Check it, and -lowercase.")
-    log.info(f"-init has vectors for {seen_count:,} of the texts' words.")
     vectors = word_rows[is_known]
     # Huge numbers would overflow in the sums below. A power of two scales them without rounding.
     _, exponent = np.frexp(max(vectors.max(), -vectors.min()))
@@ -79,41 +60,82 @@ def _start_from(init: Pretrained, dataset: Dataset, word_rows: Floats, outputs: 
         outputs[:] = eigenvectors.T[:label_count]
     weights = np.sqrt(dataset.squares[: len(is_known)][is_known, np.newaxis])
     word_rows[is_known] = _INIT_LENGTH * weights * vectors
+    return int(seen_count)
+
+
+class Start(NamedTuple):
+    """The vectors that training starts from."""
+
+    word_rows: Floats  # of the first words, or of none. All other rows start at zero.
+    outputs: Floats
+    is_linear: bool  # whether the outputs are the identity, and stay so
+    known_words: int  # the words of the texts that -init has
+
+    @classmethod
+    def of(cls, dataset: Dataset, settings: SupervisedSettings, init: Pretrained | None) -> "Start":
+        """Choose the outputs, and take the words' vectors from `init`, if it is given."""
+        size = settings.size
+        label_count = len(dataset.labels.names)
+        check_memory(len(dataset.squares), size, matrices=_MEMORY_FACTOR)
+        word_rows = np.zeros((len(dataset.words) if init else 0, size), np.float32)
+        # With a dimension for each label, the model is a plain linear one, whose loss is convex.
+        is_linear = size >= label_count and not init
+        outputs = np.eye(label_count, size, dtype=np.float32)
+        if not is_linear:
+            # This bound gives a row an expected squared length of 1.
+            bound = math.sqrt(3 / size)
+            fill_uniform(outputs, size, bound, key=random_key(settings.seed, "start"))
+        known_words = _start_from(init, dataset, word_rows, outputs) if init else 0
+        return cls(word_rows, outputs, is_linear, known_words)
+
+    def for_examples(self, dataset: Dataset) -> "Start":
+        """Return a start without the words of -init that no example has, which may be millions."""
+        return self._replace(word_rows=self.word_rows[: np.count_nonzero(dataset.counts)].copy())
+
+
+def shift_of(dataset: Dataset, settings: SupervisedSettings) -> float:
+    """Return the log odds against an average label, so that a score of 0 gives its prior."""
+    if settings.loss == SOFTMAX:
+        return 0.0
+    return math.log(max(len(dataset.labels.names) / dataset.labels_per_text - 1, 1))
+
+
+def _offsets(dataset: Dataset, settings: SupervisedSettings, held_out: Fold) -> Doubles:
+    """Return what is added to each label's score in training, to widen the margin of rare ones."""
+    counts = dataset.labels.counts
+    if held_out != NO_FOLD and counts.min() < _FEW:
+        counts = (counts - dataset.label_counts_in(held_out)).clip(min=1)
+    margin = _RARE_MARGIN if settings.loss == SOFTMAX else _RARE_MARGIN_OF_TAGS
+    offsets = -margin * np.log1p(_FEW / counts)
+    return offsets - np.average(offsets, weights=counts)
+
+
+def label_weights(dataset: Dataset, settings: SupervisedSettings) -> Doubles:
+    """Return the weight of an example of each label, and then of one that has none."""
+    counts = np.append(dataset.labels.counts, dataset.labels.untagged)
+    if not settings.balance:
+        return np.ones(len(counts))
+    weights = 1 / counts.clip(min=1)
+    return weights / np.average(weights, weights=counts)
 
 
 def _initial_parameters(
-    dataset: Dataset, settings: SupervisedSettings, init: Pretrained | None
+    dataset: Dataset, settings: SupervisedSettings, start: Start, held_out: Fold
 ) -> Parameters:
     size = settings.size
-    row_count = len(dataset.squares)
     label_count = len(dataset.labels.names)
-    check_memory(row_count, size, matrices=_MEMORY_FACTOR)
     # An input row ends with its squared weight, and with AdaGrad's sum of squared gradients.
-    inputs = aligned_zeros(row_count, size + 2)
-    inputs[:, size] = dataset.squares
-    inputs[:, size + 1] = 1
-
+    inputs = aligned_zeros(len(dataset.squares), size + 2)
+    inputs[: len(start.word_rows), :size] = start.word_rows
+    # The rows of any words that `start` leaves out are never touched, and so take no memory.
+    word_count = len(dataset.words)
+    for rows in slice(len(start.word_rows) or word_count), slice(word_count, None):
+        inputs[rows, size] = dataset.squares[rows]
+        inputs[rows, size + 1] = 1
     outputs = aligned_zeros(label_count, size + 2)
-    # With a dimension for each label, the model is a plain linear one, whose loss is convex.
-    is_linear = size >= label_count and not init
-    if is_linear:
-        outputs[:, :label_count] = np.eye(label_count)
-    else:
-        # This bound gives a row an expected squared length of 1.
-        bound = math.sqrt(3 / size)
-        fill_uniform(outputs, size, bound, key=random_key(settings.seed, "start"))
-    if init:
-        word_rows = inputs[: len(dataset.words), :size]
-        _start_from(init, dataset, word_rows=word_rows, outputs=outputs[:, :size])
+    outputs[:, :size] = start.outputs
 
     is_softmax = settings.loss == SOFTMAX
-    if is_softmax:
-        margin = _SOFTMAX_MARGIN
-        shift = 0.0
-    else:
-        margin = _ONE_VS_ALL_MARGIN
-        # The shift is the log odds against an average label, so that a score of 0 gives its prior.
-        shift = math.log(max(label_count / dataset.labels_per_text - 1, 1))
     return Parameters(
         inputs=inputs,
         outputs=outputs,
@@ -121,45 +143,39 @@ def _initial_parameters(
         size=size,
         width=padded_width(size + 2),
         is_softmax=is_softmax,
-        margin=margin,
-        shift=shift,
-        output_rate=0.0 if is_linear else _OUTPUT_RATE,
+        margin=_SOFTMAX_MARGIN if is_softmax else _ONE_VS_ALL_MARGIN,
+        shift=shift_of(dataset, settings),
+        offsets=_offsets(dataset, settings, held_out),
+        label_weights=label_weights(dataset, settings),
+        output_rate=0.0 if start.is_linear else _OUTPUT_RATE,
     )
 
 
 class ClassifierTrainer(Trainer):
-    """Trains a classifier on the labelled lines of a spool. `init` may give it word vectors."""
+    """Trains a classifier on the examples of a dataset, apart from any that are `held_out`."""
 
     settings: SupervisedSettings
     starts_trained = True  # The margin keeps the loss high for a while, even in a sound run.
 
     def __init__(
-        self,
-        spool: Spool,
-        vocabulary: Vocabulary,
-        settings: SupervisedSettings,
-        init: Pretrained | None = None,
+        self, dataset: Dataset, settings: SupervisedSettings, start: Start, held_out: Fold = NO_FOLD
     ) -> None:
         self.settings = settings
-        dataset = Dataset(spool, vocabulary, settings, inherited=init.words if init else ())
         self.dataset = dataset
+        self.held_out = held_out
+        self.parameters = _initial_parameters(dataset, settings, start, held_out)
         label_count = len(dataset.labels.names)
-        log.info(
-            f"Read {dataset.examples:,} examples of {label_count:,} labels; the model has "
-            f"{len(dataset.words):,} words and {np.count_nonzero(dataset.is_used):,} n-grams."
-        )
-        self.parameters = _initial_parameters(dataset, settings, init)
-        self.held_out = _empty_calibration_set(dataset)
         # The dataset has cut its own blocks, so the schedule counts in those and not in ids.
         schedule = Schedule(
             length=len(dataset.blocks.edges) - 1,
-            block_length=1,
+            block_length=1 if held_out == NO_FOLD else dataset.blocks_at_once,
             epochs=settings.iter,
             alpha=settings.alpha,
             seed=settings.seed,
         )
         loss_per_label = math.log(label_count) + self.parameters.margin + 1
-        super().__init__(spool, schedule, untrained_loss=dataset.labels_per_text * loss_per_label)
+        untrained_loss = max(dataset.labels_per_text, 1) * loss_per_label
+        super().__init__(dataset.spool, schedule, untrained_loss)
 
     def __exit__(self, *_: object) -> None:
         self.dataset.blocks.close()
@@ -172,8 +188,6 @@ class ClassifierTrainer(Trainer):
             "inputs": model.inputs[:, : model.size + 2],
             "outputs": model.outputs[:, : model.size],
             "output_squares": model.output_squares,
-            "held_out_scores": self.held_out.scores,
-            "held_out_targets": self.held_out.targets,
         }
 
     def progress(self) -> dict[str, Any]:
@@ -185,41 +199,52 @@ class ClassifierTrainer(Trainer):
             ranks = self.dataset.ranks
             self.parameters.inputs[: len(ranks)] = self.parameters.inputs[ranks]
 
-    def _train_block(self, vectors: Floats, block: Block) -> tuple[float, int]:
-        blocks = self.dataset.blocks
-        table = self.dataset.table
-        records = blocks.read(blocks.edges[block.start], blocks.edges[block.stop])
-        # No text has more features than the whole block has.
-        tokens = records[(records >= 0) & (records < len(table.hashes))]
-        rows_of_tokens = int((table.starts[tokens + 1] - table.starts[tokens]).sum())
-        space = UpdateBuffers(
-            vectors=vectors,
+    def _buffers(self) -> UpdateBuffers:
+        return UpdateBuffers(
+            vectors=aligned_zeros(2, self.parameters.width),
             errors=np.empty(len(self.parameters.outputs)),
-            rows=np.empty(len(records) + rows_of_tokens, np.int32),
+            rows=np.empty(self.dataset.most_features, np.int32),
         )
+
+    def _train_block(self, space: UpdateBuffers, block: Block) -> tuple[float, int]:
+        blocks = self.dataset.blocks
         return train_records(
             model=self.parameters,
-            table=table,
-            records=records,
+            table=self.dataset.table,
+            records=blocks.read(blocks.edges[block.start], blocks.edges[block.stop]),
             rate=(block.first_rate + block.last_rate) / 2,
             held_out=self.held_out,
-            is_holding=block.epoch < int(_HELD_OUT_EPOCH_SHARE * self.schedule.epochs),
             space=space,
         )
 
     def _new_worker(self, threads: int) -> BlockTrainer:
-        hidden_and_gradient = aligned_zeros(2, self.parameters.width)
-        return functools.partial(self._train_block, hidden_and_gradient)
+        return functools.partial(self._train_block, self._buffers())
 
     def _workers(self) -> int:
         return 1 if self.settings.repeatable else super()._workers()
 
-    def learned(self, prefix: str) -> Learned:
-        """Return the trained model, with probabilities that suit the held-out texts.
+    def run_here(self) -> Self:
+        """Train to the end on this thread, without a word of progress, and return the trainer."""
+        train_block = self._new_worker(threads=1)
+        for block in self.remaining_blocks():
+            train_block(block)
+        return self
 
-        This rearranges the input matrix, so it is the trainer's last step.
+    def held_out_among(self, records: Ids) -> tuple[Longs, HeldOut]:
+        """Score those of some whole `records` that are held out, and say which they are."""
+        starts = record_edges(records)[:-1]
+        numbers = np.flatnonzero(self.held_out.holds(records[starts]))
+        shape = len(numbers), len(self.parameters.outputs)
+        found = HeldOut(np.zeros(shape, np.float32), np.zeros(shape, np.float32))
+        table = self.dataset.table
+        score_records(self.parameters, table, records, starts[numbers], self._buffers(), found)
+        return numbers, found
+
+    def learned(self, prefix: str, calibration: Calibration) -> Learned:
+        """Return the trained model. This rearranges the input matrix, so it is the last step.
 
         :param prefix: What marked the labels in the training texts.
+        :param calibration: What turns its scores into probabilities.
         """
         dataset = self.dataset
         model = self.parameters
@@ -235,12 +260,12 @@ class ClassifierTrainer(Trainer):
             ngram_rows=model.inputs[word_count : dataset.unknown, : model.size],
             buckets=dataset.buckets,
             outputs=model.outputs[:, : model.size].copy(),
-            link=np.array([model.shift, 1]),
-            squares=dataset.squares,
+            # A checkpoint of an earlier release brings its own weights.
+            squares=model.inputs[:, model.size].copy(),
             examples=dataset.examples,
             mean_scale=dataset.mean_scale,
         )
-        calibrate(parts, scores=self.held_out.scores, targets=self.held_out.targets)
+        calibration.apply(parts)
         return hashing_rare_words(
             Learned(dataset.words, dataset.counts, parts),
             is_rare=dataset.is_rare,

@@ -13,20 +13,20 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fw2v.classifier.calibration import HeldOut
 from fw2v.classifier.features import TokenTable
+from fw2v.classifier.folds import Fold
 from fw2v.classifier.losses import dot, sigmoid, softmax
 from fw2v.classifier.records import FIRST_LABEL
 from fw2v.compute.addresses import address, prefetch
 from fw2v.compute.cpu import CACHE_LINE
 from fw2v.compute.jit import helper, kernel
 from fw2v.sgd.update import add_scaled, clear
-from fw2v.types import LINE_END, Doubles, Floats, Ids
+from fw2v.types import LINE_END, Doubles, Floats, Ids, Longs
 
 # A label with a smaller error causes no step, which spares most of many labels.
 _LEAST_ERROR = 1e-3
 _LEAST_PROBABILITY = 1e-30  # This keeps the loss finite.
-# A held-out text takes a step so many times as long, to make up for the epochs that it missed.
-_HELD_OUT_STEP = 2.0
 _PREFETCH_ROWS = 8
 
 
@@ -41,15 +41,9 @@ class Parameters(NamedTuple):
     is_softmax: bool
     margin: float
     shift: float  # what is subtracted from a score before its sigmoid
-    output_rate: float  # as a multiple of the inputs' rate; 0 keeps the outputs fixed
-
-
-class CalibrationSet(NamedTuple):
-    """The held-out texts, which are scored before they are first trained on."""
-
-    limit: int  # a text is held out if its hash is below this
-    scores: Floats  # a row for each range of hashes
-    targets: Floats  # 1 for each label of that row's text
+    offsets: Doubles  # by label: what is added to its score in training
+    label_weights: Doubles  # by label, and then for no label: what multiplies an example's gradient
+    output_rate: float  # as a multiple of the inputs' rate; 0 if the outputs are the identity
 
 
 class UpdateBuffers(NamedTuple):
@@ -93,7 +87,11 @@ def _forward(model: Parameters, rows: Ids, space: UpdateBuffers) -> float:
         # The condition zeroes the two extra columns, without a branch.
         hidden[column] *= scale * (column < model.size)
     for label in range(len(space.errors)):
-        space.errors[label] = dot(address(model.outputs, label), address(hidden, 0), model.width)
+        if model.output_rate:
+            output = address(model.outputs, label)
+            space.errors[label] = dot(output, address(hidden, 0), model.width)
+        else:
+            space.errors[label] = hidden[label]
     return scale
 
 
@@ -101,10 +99,15 @@ def _forward(model: Parameters, rows: Ids, space: UpdateBuffers) -> float:
 def _find_errors(model: Parameters, items: Ids, errors: Doubles) -> float:
     """Replace the scores in `errors` with target - probability, and return the loss."""
     true_labels = 0
+    weights = 0.0
     for item in items:
         if item <= FIRST_LABEL:
             errors[FIRST_LABEL - item] -= model.margin
             true_labels += 1
+            weights += model.label_weights[FIRST_LABEL - item]
+    weight = weights / true_labels if true_labels else model.label_weights[-1]
+    for label in range(len(errors)):
+        errors[label] += model.offsets[label]
     if model.is_softmax:
         softmax(errors)
     else:
@@ -121,7 +124,7 @@ def _find_errors(model: Parameters, items: Ids, errors: Doubles) -> float:
         # Under sigmoids a false label has a loss too, and by now only those are above zero.
         if errors[label] > _LEAST_ERROR and not model.is_softmax:
             loss -= math.log(max(1 - errors[label], _LEAST_PROBABILITY))
-        errors[label] = -errors[label]
+        errors[label] *= -weight
     return loss
 
 
@@ -131,15 +134,18 @@ def _update_outputs(model: Parameters, space: UpdateBuffers, rate: float) -> Non
     hidden = address(space.vectors, 0)
     gradient = address(space.vectors, 1)
     width = model.width
-    squared_length = dot(hidden, hidden, width)
     clear(gradient, width)
+    if not model.output_rate:
+        for label, error in enumerate(space.errors):
+            space.vectors[1, label] = error if abs(error) > _LEAST_ERROR else 0
+        return
+    squared_length = dot(hidden, hidden, width)
     for label, error in enumerate(space.errors):
         if abs(error) > _LEAST_ERROR:
             add_scaled(gradient, address(model.outputs, label), np.float32(error), width)
-            if model.output_rate:
-                model.output_squares[label, 0] += error * error * squared_length
-                step = rate * model.output_rate * error / math.sqrt(model.output_squares[label, 0])
-                add_scaled(address(model.outputs, label), hidden, np.float32(step), width)
+            model.output_squares[label, 0] += error * error * squared_length
+            step = rate * model.output_rate * error / math.sqrt(model.output_squares[label, 0])
+            add_scaled(address(model.outputs, label), hidden, np.float32(step), width)
 
 
 @helper
@@ -165,33 +171,18 @@ def _update_inputs(
             values[np.uint64(size + 1)] = squares
 
 
-@helper
-def _record_scores(held_out: CalibrationSet, text_hash: int, items: Ids, scores: Doubles) -> None:
-    """Keep the scores and the labels of a held-out text, if its slot is free."""
-    slot = text_hash * len(held_out.scores) // held_out.limit
-    # A slot is filled only once, as the model has trained on a text by the time it comes again.
-    if not held_out.targets[slot].any():
-        for label, score in enumerate(scores):
-            held_out.scores[slot, label] = score
-        for item in items:
-            if item <= FIRST_LABEL:
-                held_out.targets[slot, FIRST_LABEL - item] = 1
-
-
 @kernel
 def train_records(
     model: Parameters,
     table: TokenTable,
     records: Ids,
     rate: float,
-    held_out: CalibrationSet,
-    is_holding: bool,
+    held_out: Fold,
     space: UpdateBuffers,
 ) -> tuple[float, int]:
-    """Take a step for each record.
+    """Take a step for each record that is not `held_out`.
 
     :param table: The features of the tokens that the records name.
-    :param is_holding: Whether the held-out texts are still skipped.
     :return: The total loss, and the number of texts that were trained on.
     """
     loss = 0.0
@@ -200,21 +191,44 @@ def train_records(
     for stop in range(len(records)):
         if records[stop] != LINE_END:
             continue
-        text_hash = records[start]
+        key = records[start]
         items = records[start + 1 : stop]
         start = stop + 1
-        is_held_out = text_hash < held_out.limit
-        if is_held_out and is_holding:
+        if held_out.start <= key < held_out.stop:
             continue
 
         row_count = _list_rows(table, items, space.rows)
         rows = space.rows[:row_count]
         scale = _forward(model, rows, space)
-        if is_held_out:
-            _record_scores(held_out, text_hash, items, scores=space.errors)
         loss += _find_errors(model, items, space.errors)
         text_count += 1
-        text_rate = rate * (_HELD_OUT_STEP if is_held_out else 1.0)
-        _update_outputs(model, space, text_rate)
-        _update_inputs(model, rows, space, scale=scale, rate=text_rate)
+        _update_outputs(model, space, rate)
+        _update_inputs(model, rows, space, scale=scale, rate=rate)
     return loss, text_count
+
+
+@kernel
+def score_records(
+    model: Parameters,
+    table: TokenTable,
+    records: Ids,
+    starts: Longs,
+    space: UpdateBuffers,
+    found: HeldOut,
+) -> None:
+    """Fill a row of `found`, which is zero, for the record at each of `starts`."""
+    unknown_row = len(model.inputs) - 1
+    for number, start in enumerate(starts):
+        stop = start + 1
+        while records[stop] != LINE_END:
+            if records[stop] <= FIRST_LABEL:
+                found.targets[number, FIRST_LABEL - records[stop]] = 1
+            stop += 1
+        rows = space.rows[: _list_rows(table, records[start + 1 : stop], space.rows)]
+        for at, row in enumerate(rows):
+            # A feature of held-out texts alone must count as that of a new text would.
+            is_untrained = model.inputs[row, model.size + 1] == 1 and model.inputs[row, 0] == 0
+            rows[at] = unknown_row if is_untrained else row
+        _forward(model, rows, space)
+        for label, score in enumerate(space.errors):
+            found.scores[number, label] = score

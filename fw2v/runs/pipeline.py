@@ -42,7 +42,8 @@ class Pipeline(Ingredients):
             return
         # A resumed run must go on with the choices that it started with.
         stored = self.checkpointer and self.checkpointer.chosen
-        self.chosen = stored or self.recipe.choose(self)
+        with self.clock.phase(self.recipe.building_phase):
+            self.chosen = stored or self.recipe.choose(self)
         self.settings = self.settings.filled(self.chosen, Origin.CHOSEN)
         if announce:
             log.info(f"For this corpus, chose {as_typed(self.chosen)}")

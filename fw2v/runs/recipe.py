@@ -91,6 +91,7 @@ class Ingredients:
     listener: Listener = ignore
     processes: ProcessGroup = SINGLE_PROCESS
     checkpointer: Checkpointer | None = None
+    prepared: Any = None  # One step of a recipe may leave its work here for the later ones.
 
 
 class Recipe(abc.ABC, Generic[Settings, Files, Built]):
@@ -219,6 +220,12 @@ class Recipe(abc.ABC, Generic[Settings, Files, Built]):
         for model_path in model_paths:
             write = functools.partial(vectors.write, model_path, "model")
             yield Output(model_path, f"the model of {len(vectors):,} words", write, is_model=True)
+
+    def findings(
+        self, trainer: Built, ingredients: Ingredients, source: Source, files: Files
+    ) -> list[Output]:
+        """Return the outputs that take another look at the corpus, which is still in its spool."""
+        return []
 
     def report_entries(self, trainer: Built) -> dict[str, Any]:
         """Return what this model adds to the report."""

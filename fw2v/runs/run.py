@@ -129,11 +129,14 @@ class Run:
                 validate = self._validation(valid_spool, pipeline)
                 with pipeline.build() as trainer:
                     pipeline.fit(trainer)
+                    source = self.inputs.sources[0]
+                    with self.clock.phase("training"):
+                        findings = pipeline.recipe.findings(trainer, pipeline, source, files)
             vectors = pipeline.trained_vectors(trainer, self._rules, files.as_flags())
             report = vectors.record.report
             outputs: list[Output] = []
             if self.processes.is_root:
-                outputs.extend(pipeline.recipe.outputs(trainer, vectors, files))
+                outputs = [*findings, *pipeline.recipe.outputs(trainer, vectors, files)]
             # A model's file holds the report, so it waits for the validation and the health check.
             self._write(output for output in outputs if not output.is_model)
             if validate:

@@ -16,6 +16,7 @@ from fw2v.settings.rules import (
     MAX_COUNT,
     OUTPUT,
     PATHS,
+    SWITCH,
     Rule,
     choice,
     optional,
@@ -70,6 +71,9 @@ class SupervisedFiles(LabelFiles, InitFiles):
     valid: str | None = setting(
         None, FILE, "Print the precision on these examples, and fit the probabilities to them."
     )
+    suspects: str | None = setting(
+        None, OUTPUT, "Where a table of the examples whose labels seem wrong goes: .csv or .tsv."
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -100,6 +104,7 @@ class SupervisedSettings(FitSettings):
         "softmax's probabilities add up to 1; ova gives each label its own.",
         shown="ova if texts often have several labels",
     )
+    balance: bool = setting(False, SWITCH, "Count every label alike, however few its examples.")
     word_ngrams: int = setting(2, whole(1, MAX_WORD_NGRAM), "Tokens in the longest word n-gram.")
     minn: int = setting(
         3, whole(0, MAX_NGRAM), "Characters in the shortest n-gram.", shown="chosen"

@@ -1,9 +1,10 @@
 """Examples for a classifier: texts with labels, from lines, from tables or from Python."""
 
+import array
 import functools
 import itertools
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -121,9 +122,11 @@ class ExampleSource(Source):
     """Labelled texts. The reader gets a line for each, which starts with its marked labels.
 
     :param corpus: The rows of `given_examples`, in place of files.
+    :param row_numbers: The line or row, from 1, of each example that the latest reading gave.
     """
 
     corpus: IterableCorpus | None = None
+    row_numbers: "array.array[int]" = field(default_factory=lambda: array.array("q"))
 
     @property
     def _name(self) -> str:
@@ -167,11 +170,13 @@ class ExampleSource(Source):
     def examples(self, settings: TextSettings) -> Iterator[Example]:
         """Yield the texts that have labels, or an empty list of them. Others get a warning."""
         labelled = unlabelled = first_unlabelled = 0
+        del self.row_numbers[:]
         spelt = functools.cache(normal_label) if self.rules.version > 2 else bytes
         for number, (labels, text) in enumerate(self._all(settings), 1):
             distinct_labels = list(dict.fromkeys(filter(None, map(spelt, labels or ()))))
             if distinct_labels or (labels == [] and text.strip()):
                 labelled += 1
+                self.row_numbers.append(number)
                 yield distinct_labels, text
             elif text.strip():
                 unlabelled += 1

@@ -9,6 +9,7 @@ from corpora import labelled_lines
 from data.sample_data import datapath
 
 import fw2v as api
+from fw2v.classifier import defaults
 from fw2v.formats.archive import SIGNATURE
 
 TRAIN = "supervised -train train -save-model model"
@@ -97,7 +98,8 @@ def test_several_labels_get_a_probability_each(fw2v):
     assert min(scores["precision"], scores["recall"]) > 0.9
 
 
-def test_a_thousand_labels_share_fewer_dimensions():
+def test_a_thousand_labels_share_fewer_dimensions(monkeypatch):
+    monkeypatch.setattr(defaults, "_MOST_LABELS_TIMES_TOKENS", 1e7)
     write("train", count=8000, labels=1000, own=0.7)
     classifier = api.supervised("train", word_ngrams=1, maxn=0)
     assert classifier.size < 200
@@ -133,6 +135,8 @@ def test_init_carries_labels_to_words_that_no_example_has(scale):
     random, words = np.random.default_rng(0), [f"{kind}{n}" for kind in "xy" for n in range(60)]
     matrix = np.repeat(random.normal(size=(2, 10)), 60, axis=0) + random.normal(0, 0.3, (120, 10))
     examples = {"texts": words[::2], "labels": [word[0] for word in words[::2]], "maxn": 0}
+    # Without -maxn, the vectors must serve for each of the settings that are tried.
+    api.supervised(texts=words, labels=[x[0] for x in words], init=api.WordVectors(words, matrix))
     classifier = api.supervised(**examples, init=api.WordVectors(words, scale * matrix))
     assert [x[0][0] for x in classifier.classify(words[1::2])] == [x[0] for x in words[1::2]]
     with pytest.raises(api.Fw2vError, match="not a classifier"):

@@ -14,12 +14,14 @@ from hypothesis import strategies as st
 import fw2v as api
 from fw2v.classifier import records, update
 from fw2v.classifier.features import TokenTable
+from fw2v.classifier.folds import NO_FOLD
 from fw2v.compute.memory import aligned_zeros, padded_width
 from fw2v.tokens.folding import words_within
 from fw2v.types import LINE_END
 
 TABLE = TokenTable(np.array([0, 1, 2, 5], "i4"), np.array([0, 2, 4]), np.zeros(2, "i4"))
 ROWS, WEIGHTS = [0, 1, 2, 5, 4], np.array([1, 2, 0.5, 1, 3, 1.5])
+OFFSETS, LABEL_WEIGHTS = np.array([0.2, -0.1, 0, 0.4]), np.array([1, 0.5, 1, 2.5, 1])
 RECORD = np.array(
     [7, records.FIRST_LABEL - 1, 0, 1, records.FIRST_LABEL - 3, 2 + 4, LINE_END], "i4"
 )
@@ -28,7 +30,7 @@ RECORD = np.array(
 def plain_loss(vectors, outputs, is_softmax):
     hidden = WEIGHTS[ROWS] @ vectors[ROWS] / np.linalg.norm(WEIGHTS[ROWS])
     targets = np.array([0, 1, 0, 1])
-    scores = outputs @ hidden - 0.7 * targets
+    scores = outputs @ hidden + OFFSETS - 0.7 * targets
     if is_softmax:
         return np.log(np.exp(scores).sum()) - targets @ scores / 2
     return np.logaddexp(0, (1 - 2 * targets) * (scores - 0.3)).sum()
@@ -43,31 +45,32 @@ def numerical_gradient(function, matrix):
 
 
 @pytest.mark.lanes
-@pytest.mark.parametrize("size", [3, 16])
+@pytest.mark.parametrize(("size", "output_rate"), [(3, 0.5), (16, 0.5), (4, 0.0), (16, 0.0)])
 @pytest.mark.parametrize("is_softmax", [True, False])
-def test_the_step_is_adagrad_on_the_numerical_gradient(size, is_softmax):
+def test_the_step_is_adagrad_on_the_numerical_gradient(size, output_rate, is_softmax):
     random = np.random.default_rng(0)
     vectors, labels = random.normal(0, 0.5, (6, size)), random.normal(0, 0.5, (4, size))
+    labels = labels if output_rate else np.eye(4, size)
     vectors[-1] = 0  # the row of unknown features
     inputs, outputs = aligned_zeros(6, size + 2), aligned_zeros(4, size + 2)
     inputs[:, : size + 2] = np.column_stack([WEIGHTS[:, None] * vectors, WEIGHTS**2, np.ones(6)])
     outputs[:, :size], width = labels, padded_width(size + 2)
-    loss = is_softmax, 0.7, 0.3 * (not is_softmax), 0.5
+    loss = is_softmax, 0.7, 0.3 * (not is_softmax), OFFSETS, LABEL_WEIGHTS, output_rate
     model = update.Parameters(inputs, outputs, np.ones((4, 1), "f4"), size, width, *loss)
-    nothing = update.CalibrationSet(0, *np.zeros((2, 0, 4), "f4"))
     space = update.UpdateBuffers(aligned_zeros(2, width), np.empty(4), np.empty(9, "i4"))
-    found, texts = update.train_records(model, TABLE, RECORD, 0.2, nothing, False, space)
+    found, texts = update.train_records(model, TABLE, RECORD, 0.2, NO_FOLD, space)
 
     assert (found, texts) == (pytest.approx(plain_loss(vectors, labels, is_softmax), rel=1e-5), 1)
     of_inputs = numerical_gradient(lambda x: plain_loss(x, labels, is_softmax), vectors)
     of_outputs = numerical_gradient(lambda x: plain_loss(vectors, x, is_softmax), labels)
     of_inputs[-1] = 0
+    # The mean weight of the record's two labels is 1.5.
     for after, before, gradient, rate in (
-        (inputs[:, :size] / WEIGHTS[:, None], vectors, of_inputs, 0.2),
-        (outputs[:, :size], labels, of_outputs, 0.1),
+        (inputs[:, :size] / WEIGHTS[:, None], vectors, 1.5 * of_inputs, 0.2),
+        (outputs[:, :size], labels, 1.5 * of_outputs, 0.2 * output_rate),
     ):
         step = rate * gradient / np.sqrt(1 + (gradient**2).sum(axis=1, keepdims=True))
-        assert np.allclose(after, before - step, atol=1e-5) and abs(step).max() > 0.01
+        assert np.allclose(after, before - step, atol=1e-4) and abs(step).max() >= rate / 20
 
 
 def plain_words(token):

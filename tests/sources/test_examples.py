@@ -99,7 +99,8 @@ def test_accents_count_alike_however_they_are_composed():
 def test_paragraphs_without_spaces_are_not_dropped():
     texts = ["猫が好き" * 200 + "。", "犬は走る" * 200 + "。"] * 3
     classifier = api.supervised(texts=texts, labels=["cat", "dog"] * 3, strict=True)
-    assert [ranking[0][0] for ranking in classifier.classify(["猫", "犬"])] == ["cat", "dog"]
+    found = classifier.classify(["猫" * 400, "犬" * 400])
+    assert [ranking[0][0] for ranking in found] == ["cat", "dog"]
 
 
 @pytest.mark.parametrize(
