@@ -287,16 +287,19 @@ def weighs_as_in_one_text(squares: Floats, counts: Longs, example_count: int) ->
     return as_word | as_variant
 
 
-def texts_by_weight(squares: Floats, is_of_word: Flags, example_count: int) -> Doubles:
+def texts_by_weight(squares: Floats, example_count: int) -> Doubles:
     """Estimate how many texts had each n-gram, from its squared weight.
 
-    :param is_of_word: Whether each is known to be a character n-gram.
+    It is taken for a word n-gram, unless as a character n-gram it had a whole number of texts.
     """
-    of_one_text = _CHARACTER_NGRAM_WEIGHT * (1 + np.log((1 + example_count) / 2))
-    is_character_ngram = is_of_word | np.isclose(squares, of_one_text**2, rtol=1e-6)
-    kind_weights = np.where(is_character_ngram, _CHARACTER_NGRAM_WEIGHT, _WORD_NGRAM_WEIGHT)
-    text_counts = (1 + example_count) * np.exp(1 - np.sqrt(squares) / kind_weights) - 1
-    return text_counts.clip(1, example_count)
+
+    def text_counts(kind_weight: float) -> Doubles:
+        return (1 + example_count) * np.exp(1 - np.sqrt(squares, dtype=float) / kind_weight) - 1
+
+    of_characters = text_counts(_CHARACTER_NGRAM_WEIGHT)
+    is_whole = np.isclose(of_characters, of_characters.round().clip(min=1), rtol=1e-5)
+    counts = np.where(is_whole, of_characters, text_counts(_WORD_NGRAM_WEIGHT))
+    return counts.clip(1, example_count)
 
 
 def _scheme_of(settings: SupervisedSettings) -> Scheme:

@@ -186,7 +186,7 @@ def _in_fewer_buckets(parts: ClassifierParts, rows: FasttextRows) -> tuple[Fastt
         wanted = max(_BUCKETS_PER_NGRAM * len(some_rows.buckets), fewest)
         return _divisor_from(parts.scheme.bucket, wanted)
 
-    importance = rows.importance(parts)
+    importance = rows.importance
     order = np.argsort(-importance, kind="stable")
     is_kept = _first_rows(rows, order, _rows_needed(importance, order, _NEGLIGIBLE))
     is_kept[: len(rows.tokens)] = True
@@ -249,7 +249,7 @@ def _pruned(stored: Stored, rows: FasttextRows, how: Quantizing) -> FasttextRows
     parts = stored.record.parts
     if how.most_rows is None and parts.squares is None:
         return rows  # fastText's own files do not say how common an n-gram is.
-    importance = rows.importance(parts)
+    importance = rows.importance
     row_bytes = np.full(len(importance), _PRUNING_BYTES)
     row_bytes[: len(rows.tokens)] = [len(token) + AFTER_WORD.size for token in rows.tokens]
     row_bytes += 1 + math.ceil((rows.matrix.shape[1] + bool(parts.link[0])) / how.width)

@@ -71,6 +71,7 @@ class FasttextRows(NamedTuple):
     buckets: Longs  # of the n-grams, ascending
     matrix: Floats
     uses: Doubles  # by row: how often it is expected in as much text as the model was trained on
+    importance: Doubles  # by row: the expected square of the change in the scores, were it left out
 
     def only(self, is_kept: Flags) -> "FasttextRows":
         """Return those rows that are kept, in their order."""
@@ -81,31 +82,30 @@ class FasttextRows(NamedTuple):
             buckets=self.buckets[is_kept[len(self.tokens) :]],
             matrix=self.matrix[is_kept],
             uses=self.uses[is_kept],
+            importance=self.importance[is_kept],
         )
-
-    def importance(self, parts: ClassifierParts) -> Doubles:
-        """Return the expected square of the change in the scores, were each row left out."""
-        return self.uses * _squared_scores(self.matrix, parts)
 
     def share_of_rare_words(self, parts: ClassifierParts) -> float:
         """Return the share of all the importance that the rows of rare words would have."""
         rare_rows = parts.ngram_rows[len(parts.ngrams[0]) :]
         rare = (1 - _DISCOUNT) * _squared_scores(rare_rows, parts).sum()
-        return float(rare and rare / (rare + self.importance(parts).sum()))
+        return float(rare and rare / (rare + self.importance.sum()))
 
 
 def _ngram_uses(record: ClassifierRecord, features: Features, listing: bytes) -> Doubles:
-    """Estimate how many texts had each n-gram, which no file states."""
+    """Estimate how often each n-gram occurred, which no file states."""
     parts = record.parts
     word_count = len(parts.word_rows)
     ngram_count = len(parts.ngrams[0])
-    if parts.squares is None:
+    if parts.squares is None or record.counts is None:
         return np.ones(ngram_count)
-    is_of_word = np.zeros(len(parts.squares), np.bool_)
-    rows = token_table(features, listing).rows
-    is_of_word[rows[rows != NO_ROW]] = True
     ngrams = slice(word_count, word_count + ngram_count)
-    return texts_by_weight(parts.squares[ngrams], is_of_word[ngrams], parts.examples)
+    # A character n-gram occurs as often as the words that have it, and its weight tells less.
+    table = token_table(features, listing)
+    occurrences = np.repeat(record.counts, np.diff(table.starts))
+    is_known = table.rows != NO_ROW
+    in_words = np.bincount(table.rows[is_known], occurrences[is_known], len(parts.squares))[ngrams]
+    return np.where(in_words, in_words, texts_by_weight(parts.squares[ngrams], parts.examples))
 
 
 def fasttext_rows(stored: Stored, features: Features, listing: bytes) -> FasttextRows:
@@ -125,15 +125,18 @@ def fasttext_rows(stored: Stored, features: Features, listing: bytes) -> Fasttex
     table = token_table(only_words, all_tokens)
     token_rows = row_sums(parts.word_rows, table.rows, table.starts)
     ngram_rows, buckets = parts.ngrams
-    uses = [
+    uses_by_kind = [
         counts - _DISCOUNT,
         np.fromiter(added.values(), float) * (1 - _DISCOUNT),
         _ngram_uses(record, features, listing) - _DISCOUNT,
     ]
+    uses = np.concatenate(uses_by_kind)
+    matrix = np.concatenate([token_rows, whole(ngram_rows)])
     return FasttextRows(
         tokens=all_tokens.split(b"\n")[:-1],
         counts=np.append(counts, np.ones(len(added), np.int64)),
         buckets=np.arange(len(ngram_rows)) if buckets is None else buckets,
-        matrix=np.concatenate([token_rows, whole(ngram_rows)]),
-        uses=np.concatenate(uses),
+        matrix=matrix,
+        uses=uses,
+        importance=uses * _squared_scores(matrix, parts),
     )
