@@ -17,7 +17,7 @@ _SHARED_SIZE = 128  # Otherwise they share so many, which costs some accuracy.
 _EPOCHS = 5
 _RATE = 5.4  # for _EPOCHS
 _FEW_TAGS = 50
-_TAGS_FACTOR = 3  # It multiplies the rate of sigmoids, if there are more than _FEW_TAGS.
+_TAGS_FACTOR = 2  # It multiplies the rate of sigmoids, if there are more than _FEW_TAGS.
 _SHARING_FACTOR = 1.5  # This does instead, if labels share dimensions.
 _SEVERAL_LABELS = 1.1  # With more labels than this for each text, each is decided on its own.
 # The share of tokens that occur once estimates that of unknown tokens in new text. Above this

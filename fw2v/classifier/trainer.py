@@ -34,8 +34,12 @@ _MEMORY_FACTOR = 1.3  # The input matrix is joined, at the end, by a copy of the
 # the model knows fewer of its words (after Cao et al. 2019, and Menon et al. 2021). A label that
 # has many examples gets none, even if others have far more, so that their shares still count.
 _RARE_MARGIN = 1.5
-_RARE_MARGIN_OF_TAGS = 0.5
+_RARE_MARGIN_OF_TAGS = 0.8
 _FEW = 30
+# The model of a fold reads no more than this. It comes before the first checkpoint, and each
+# resumed run repeats it.
+_MOST_EXAMPLES_OF_FOLD = 500_000
+_MOST_FEATURES_OF_FOLD = 100_000_000
 
 
 def _start_from(init: Pretrained, dataset: Dataset, word_rows: Floats, outputs: Floats) -> int:
@@ -119,6 +123,27 @@ def label_weights(dataset: Dataset, settings: SupervisedSettings) -> Doubles:
     return weights / np.average(weights, weights=counts)
 
 
+def _schedule(dataset: Dataset, settings: SupervisedSettings, held_out: Fold) -> Schedule:
+    """Return a schedule that counts in the blocks which the dataset has cut, and not in ids."""
+    length = len(dataset.blocks.edges) - 1
+    block_length = 1
+    if held_out != NO_FOLD:
+        # The records are shuffled, so the first blocks are a fair sample.
+        share = min(
+            _MOST_EXAMPLES_OF_FOLD / dataset.examples,
+            _MOST_FEATURES_OF_FOLD / dataset.features_per_epoch,
+        )
+        length = math.ceil(length * min(share, 1))
+        block_length = dataset.blocks_at_once
+    return Schedule(
+        length=length,
+        block_length=block_length,
+        epochs=settings.iter,
+        alpha=settings.alpha,
+        seed=settings.seed,
+    )
+
+
 def _initial_parameters(
     dataset: Dataset, settings: SupervisedSettings, start: Start, held_out: Fold
 ) -> Parameters:
@@ -165,14 +190,7 @@ class ClassifierTrainer(Trainer):
         self.held_out = held_out
         self.parameters = _initial_parameters(dataset, settings, start, held_out)
         label_count = len(dataset.labels.names)
-        # The dataset has cut its own blocks, so the schedule counts in those and not in ids.
-        schedule = Schedule(
-            length=len(dataset.blocks.edges) - 1,
-            block_length=1 if held_out == NO_FOLD else dataset.blocks_at_once,
-            epochs=settings.iter,
-            alpha=settings.alpha,
-            seed=settings.seed,
-        )
+        schedule = _schedule(dataset, settings, held_out)
         loss_per_label = math.log(label_count) + self.parameters.margin + 1
         untrained_loss = max(dataset.labels_per_text, 1) * loss_per_label
         super().__init__(dataset.spool, schedule, untrained_loss)

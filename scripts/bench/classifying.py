@@ -1,19 +1,24 @@
 """Compare `fw2v supervised` with fastText and a linear SVM, or time prediction beside fastText's.
 
-Times are for the whole process, so use an idle machine.
+Times are for the whole process. Those of training are the processor's, on one thread. Those of
+prediction are the clock's, so use an idle machine for them.
 """
 
 import argparse
 import json
+import os
+import random
 import subprocess
 import sys
 import tempfile
+from collections import Counter
 from pathlib import Path
 from statistics import mean
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 import numpy as np
+from peers.svm_classify import examples
 
 from bench.measuring import FW2V, measure
 from bench.results import mean_figures, save_row
@@ -22,9 +27,12 @@ from fw2v.io import read_vectors
 from fw2v.system import machine
 
 PEER = Path(__file__).parents[1] / "peers" / "fasttext_classify.py"
+SVM = [sys.executable, PEER.with_name("svm_classify.py")]
 SEEDS = (1, 2, 3)
-_LABEL_PREFIX = "__label__"
 _CALIBRATION_BINS = 10
+# Under --rare, every other label keeps so few examples, and the rest so many.
+_RARE_EXAMPLES = 5
+_COMMON_EXAMPLES = 100
 
 
 def printed(*command: object) -> str:
@@ -32,16 +40,19 @@ def printed(*command: object) -> str:
     return subprocess.check_output(list(map(str, command)), text=True)
 
 
-def examples(path: Path) -> tuple[list[list[str]], list[str]]:
-    """Return the labels and the text of each line of a file in fastText's format."""
-    labels = []
-    texts = []
-    for line in path.read_text("utf-8").split("\n")[:-1]:
-        tokens = line.split(" ")
-        marked = [token for token in tokens if token.startswith(_LABEL_PREFIX)]
-        labels.append([token.removeprefix(_LABEL_PREFIX) for token in marked])
-        texts.append(" ".join(token for token in tokens if not token.startswith(_LABEL_PREFIX)))
-    return labels, texts
+def processor_seconds(*command: object) -> float:
+    """Run `command`, and return the time that it took of the processor."""
+    before = os.times()
+    printed(*command)
+    after = os.times()
+    user_seconds = after.children_user - before.children_user
+    return user_seconds + after.children_system - before.children_system
+
+
+def shuffled_lines(path: Path, seed: int) -> list[bytes]:
+    lines = [line + b"\n" for line in path.read_bytes().split(b"\n")[:-1]]
+    random.Random(seed).shuffle(lines)
+    return lines
 
 
 def scores(model: Path, test: Path) -> tuple[float, float]:
@@ -55,76 +66,92 @@ def scores(model: Path, test: Path) -> tuple[float, float]:
     return 100 * float(right.mean()), 100 * float(np.abs(gaps).sum()) / len(right)
 
 
-def svm_precision(options: argparse.Namespace) -> float | None:
-    """Return the better precision of words alone, and of pairs too or else of character n-grams.
-
-    It is None if any example has several labels.
-    """
-    from sklearn.feature_extraction.text import TfidfVectorizer
-    from sklearn.pipeline import make_pipeline
-    from sklearn.svm import LinearSVC
-
-    labels, texts = examples(options.train)
-    test_labels, test_texts = examples(options.test)
-    if max(map(len, labels)) > 1:
-        return None
-    words_alone = TfidfVectorizer(sublinear_tf=True)
-    if options.ngrams:
-        ngrams = TfidfVectorizer(sublinear_tf=True, analyzer="char_wb", ngram_range=(2, 4))
-    else:
-        ngrams = TfidfVectorizer(sublinear_tf=True, ngram_range=(1, 2))
-    precisions = []
-    for vectorizer in (words_alone, ngrams):
-        model = make_pipeline(vectorizer, LinearSVC()).fit(texts, np.ravel(labels))
-        precisions.append(model.score(test_texts, np.ravel(test_labels)))
-    return 100 * max(precisions)
+def share_right(predicted: list[str], test: Path) -> float:
+    """Return the percentage of the examples that have their `predicted` label."""
+    labels, _ = examples(test)
+    return 100 * mean(label in true for label, true in zip(predicted, labels, strict=True))
 
 
-def measure_ours(options: argparse.Namespace, model: Path) -> dict[str, float]:
-    """Train `model` with each seed, and return the mean cost and scores."""
-    command = [*FW2V, "supervised", "-train", options.train, "-save-model", model, "-debug", 0]
-    command += ["-threads", options.threads]
-    measure([*command, "-iter", 1])  # This compiles the kernels.
-    runs = []
-    for seed in SEEDS:
-        cost = measure([*command, "-seed", seed])
-        precision, calibration_error = scores(model, options.test)
-        runs.append(cost._asdict() | {"precision": precision, "calibration": calibration_error})
-    return mean_figures(runs)
+def measure_svm(train: Path, test: Path, *flags: str) -> dict[str, float]:
+    """Return the SVM's seconds of training, and its precision at 1."""
+    seconds, *predicted = printed(*SVM, train, test, *flags).splitlines()
+    return {"svm seconds": float(seconds), "svm": share_right(predicted, test)}
 
 
-def compare_training(options: argparse.Namespace, folder: Path) -> None:
-    model = folder / "model"
-    fasttext_file = folder / "model.bin"
+def measure_fasttext(options: argparse.Namespace, train: Path, model: Path) -> dict[str, float]:
+    """Return the seconds and the precision at 1 of fastText, with the usual tuning."""
     peer = [options.fasttext, PEER]
-
-    def precision_in_fasttext() -> float:
-        return 100 * float(printed(*peer, "test", fasttext_file, options.test))
-
-    ours = measure_ours(options, model)
-    measure([*FW2V, "convert", model, fasttext_file, "-debug", 0])
-    exported_precision = precision_in_fasttext()
-
-    tuned = {"epoch": 25, "lr": 1, "wordNgrams": 2, "thread": options.threads}
+    tuned = {"epoch": 25, "lr": 1, "wordNgrams": 2, "thread": 1}
     if options.ngrams:
         tuned |= {"minn": 2, "maxn": 4}
-    peer_cost = measure(
-        [*peer, "train", fasttext_file, options.train, "--arguments", json.dumps(tuned)]
-    )
-    figures = {
-        "seconds": ours["seconds"],
-        "peer": peer_cost.seconds,
-        "speed": peer_cost.seconds / ours["seconds"],
-        "megabytes": ours["megabytes"],
-        "file": model.stat().st_size / 1e6,
-        "precision": ours["precision"],
-        "fasttext": precision_in_fasttext(),
-        "svm": svm_precision(options),
-        "exported": exported_precision,
-        "calibration": ours["calibration"],
-    }
-    save_row("classifying", options.name, **figures)
-    print(options.name, figures, flush=True)
+    seconds = processor_seconds(*peer, "train", model, train, "--arguments", json.dumps(tuned))
+    precision = 100 * float(printed(*peer, "test", model, options.test))
+    return {"fasttext seconds": seconds, "fasttext": precision}
+
+
+def measure_ours(train: Path, test: Path, model: Path, *flags: object) -> dict[str, float]:
+    """Train `model`, and return the seconds and the scores."""
+    command = [*FW2V, "supervised", "-train", train, "-save-model", model, "-threads", 1]
+    seconds = processor_seconds(*command, "-debug", 0, *flags)
+    precision, calibration_error = scores(model, test)
+    return {"seconds": seconds, "precision": precision, "calibration": calibration_error}
+
+
+def compare_training(options: argparse.Namespace, folder: Path, count: int) -> None:
+    """Compare on `count` examples, drawn anew for each seed, or on all of them if it is 0."""
+    model = folder / "model"
+    train = folder / "train"
+    ours = []
+    svm = []
+    for seed in SEEDS:
+        train.write_bytes(b"".join(shuffled_lines(options.train, seed)[: count or None]))
+        ours.append(measure_ours(train, options.test, model, "-seed", seed))
+        if count or not svm:
+            svm.append(measure_svm(train, options.test))
+    figures = mean_figures(ours) | mean_figures(svm)
+    if options.fasttext and not count:
+        exported = folder / "model.bin"
+        measure([*FW2V, "convert", model, exported, "-debug", 0])
+        precision = float(printed(options.fasttext, PEER, "test", exported, options.test))
+        figures |= {"exported": 100 * precision} | measure_fasttext(options, train, exported)
+    name = f"{options.name}, {f'{count:,}' if count else 'all'}"
+    save_row("classifying", name, **figures)
+    print(name, figures, flush=True)
+
+
+def compare_rare_labels(options: argparse.Namespace, folder: Path) -> None:
+    """Cut every other label to a few examples, and compare the recall of those labels."""
+    train = folder / "train"
+    test = folder / "test"
+    model = folder / "model"
+
+    def label_of(line: bytes) -> bytes:
+        return line.split()[0]
+
+    runs = []
+    for seed in SEEDS:
+        lines = shuffled_lines(options.train, seed)
+        rare = set(sorted(set(map(label_of, lines)))[seed % 2 :: 2])
+        counts = Counter[bytes]()
+        kept = []
+        for line in lines:
+            label = label_of(line)
+            counts[label] += 1
+            if counts[label] <= (_RARE_EXAMPLES if label in rare else _COMMON_EXAMPLES):
+                kept.append(line)
+        train.write_bytes(b"".join(kept))
+        tests = shuffled_lines(options.test, seed)
+        test.write_bytes(b"".join(line for line in tests if label_of(line) in rare))
+        flags = "-seed", seed
+        recalls = {
+            "recall": measure_ours(train, test, model, *flags)["precision"],
+            "svm": measure_svm(train, test)["svm"],
+            "balanced": measure_ours(train, test, model, *flags, "-balance", 1)["precision"],
+            "balanced svm": measure_svm(train, test, "--balanced")["svm"],
+        }
+        runs.append(recalls)
+    save_row("rare-labels", options.name, **mean_figures(runs))
+    print(options.name, mean_figures(runs), flush=True)
 
 
 def compare_prediction(options: argparse.Namespace) -> None:
@@ -158,20 +185,30 @@ def compare_prediction(options: argparse.Namespace) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("name", help="of the data or the model, in the table")
-    parser.add_argument("--fasttext", required=True, metavar="PYTHON", help="which has the package")
-    parser.add_argument("--threads", type=int, default=machine.usable_cores())
+    parser.add_argument("--fasttext", metavar="PYTHON", help="which has the package")
+    parser.add_argument("--threads", type=int, default=machine.usable_cores(), help="to predict")
     parser.add_argument("--train", type=Path, help="in fastText's format")
     parser.add_argument("--test", type=Path)
-    parser.add_argument("--ngrams", action="store_true", help="give the peers character n-grams")
+    parser.add_argument(
+        "--examples", type=int, nargs="+", default=[100, 1000, 0], help="to train on; 0 is all"
+    )
+    parser.add_argument("--rare", action="store_true", help="compare the recall of rare labels")
+    parser.add_argument("--ngrams", action="store_true", help="give fastText character n-grams")
     parser.add_argument("--model", type=Path, help="a file of fastText's, to time on --texts")
     parser.add_argument("--texts", type=Path)
     options = parser.parse_args()
-    if options.model and options.texts:
+    if options.model and options.texts and options.fasttext:
         return compare_prediction(options)
     if not (options.train and options.test):
-        parser.error("Give --train and --test, or --model and --texts.")
+        parser.error("Give --train and --test, or --model, --texts and --fasttext.")
     with tempfile.TemporaryDirectory() as folder:
-        compare_training(options, Path(folder))
+        warm_up = Path(folder, "warm-up")
+        warm_up.write_bytes(b"".join(shuffled_lines(options.train, seed=0)[:20]))
+        measure_ours(warm_up, warm_up, Path(folder, "model"))  # This compiles the kernels.
+        if options.rare:
+            return compare_rare_labels(options, Path(folder))
+        for count in options.examples:
+            compare_training(options, Path(folder), count)
 
 
 if __name__ == "__main__":

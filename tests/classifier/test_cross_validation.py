@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from sklearn.metrics import f1_score
 
 import fw2v as api
+from fw2v.classifier import trainer
 from fw2v.classifier.calibration import Calibration, HeldOut, fit_calibration
 from fw2v.classifier.cross_validation import Estimate
 from fw2v.classifier.folds import folds
@@ -95,6 +96,15 @@ def test_copies_of_examples_do_not_raise_the_estimate(words, copied):
     classifier = trained(lines + 2 * lines[:copied])
     right, stated = outcome(classifier, labelled_lines(2000, own=0.1, words=words, seed=1))
     assert estimated(classifier)["accuracy"] < right + 0.08 and stated < right + 0.08
+
+
+def test_the_model_of_a_fold_reads_only_a_sample_of_very_many_examples(monkeypatch):
+    lines = sorted(labelled_lines(3000, labels=30, own=0.3))
+    whole = trained(lines, maxn=0)
+    monkeypatch.setattr(trainer, "_MOST_EXAMPLES_OF_FOLD", 600)
+    sampled = trained(lines, maxn=0)
+    assert 0.5 < estimated(sampled)["accuracy"] < estimated(whole)["accuracy"] - 0.03
+    assert np.array_equal(sampled.parts.word_rows, whole.parts.word_rows)
 
 
 def test_character_ngrams_are_chosen_where_they_help():
