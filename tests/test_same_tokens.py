@@ -156,8 +156,9 @@ def test_valid(fw2v, rules, tokens, command):
 @pytest.mark.parametrize("command", ["train -sample 0", "glove", "nnlm -hidden 4"])
 def test_init(fw2v, rules, tokens, command):
     fw2v(f"{command} -train raw {rules.flags} {SMALL} -save-model model")
-    fw2v("train -train raw -init model -size 6 -iter 1 -save-model updated")
-    assert counts_in(package.load("updated")) == expected_counts(tokens, 2 * COPIES)
+    Path("twice").write_bytes(Path("raw").read_bytes() * 2)  # No corpus is counted a second time.
+    fw2v("train -train twice -init model -size 6 -iter 1 -save-model updated")
+    assert counts_in(package.load("updated")) == expected_counts(tokens, 3 * COPIES)
 
 
 def test_embed(fw2v, model, tokens):
@@ -216,7 +217,7 @@ def test_a_classifier_splits_text_as_the_model_whose_lists_it_has(fw2v, rules, m
 
 
 def test_a_classifier_s_own_prefix_marks_the_labels_that_embed_leaves_out(fw2v):
-    write_lines("examples", ["#sport goal sport", "#money bank money"] * COPIES)
+    write_lines("examples", ["#sport goal sport", "#money bank money", "#money bank"] * COPIES)
     fw2v("supervised -train examples -label # -tokenize words -save-model classifier")
     labelled, plain = package.load("classifier").embed(["#sport bank", "bank"])
     assert plain.any()

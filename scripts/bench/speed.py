@@ -64,7 +64,7 @@ def measure_all(options: argparse.Namespace, folder: Path) -> None:
     for flags in [*_ROWS[options.table], *options.also]:
         compile_kernels(folder, *flags.split(), "-size", 200, "-iter", 5)
         if flags in _PRESETS:  # A preset chooses this model only for a larger corpus.
-            compile_kernels(folder, "-positional", 1, "-size", 200)
+            compile_kernels(folder, *flags.split(), "-positional", 1, "-size", 200)
         runs = [[*FW2V, "train", *flags.split(), "-debug", 0, "-seed", seed] for seed in seeds]
         trial(f"fw2v {flags}", runs, options, output, peer_seconds=gensim)
         if options.earlier and flags in _PRESETS:

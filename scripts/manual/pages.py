@@ -166,29 +166,33 @@ def _of_paper(name: str) -> Table:
     return Table(rows, notes)
 
 
+def _beside_peer(name: str, ours: results.Row, theirs: results.Row) -> list[str]:
+    """Return a row of the README's table, with the CPU on which both programs ran."""
+    if ours["machine"] != theirs["machine"]:
+        raise LookupError(f"{ours['row']} and {theirs['row']} need one CPU.")
+    seconds = f"{ours['seconds']:.0f} against {theirs['seconds']:.0f}"
+    accuracy = f"{ours['analogy']:.1f} against {theirs['analogy']:.1f}"
+    cpu = re.sub(r".*\((\w+)\).*", r"\1", ours["machine"])
+    return [name, f"{ours['speed']:.0f}×", seconds, accuracy, cpu.replace("znver", "Zen ")]
+
+
 def _headline() -> str:
     speed = results.read_rows(RESULTS, "speed")
-    peer = speed["gensim"]
-    alike = speed["fw2v -preset classic -sigma2 100"]
-    fast = speed["fw2v -preset fast"]
-    default = speed["fw2v -preset none"]
+    presets = results.read_rows(RESULTS, "presets")
     subwords = results.read_rows(RESULTS, "subwords")
-    if fast["analogy"] < peer["analogy"]:
-        raise LookupError("-preset fast no longer reaches gensim's accuracy.")
-
-    def cells(name: str, ours: results.Row, theirs: results.Row) -> list[str]:
-        seconds = f"{ours['seconds']:.0f} against {theirs['seconds']:.0f}"
-        accuracy = f"{ours['analogy']:.1f} against {theirs['analogy']:.1f}"
-        return [name, f"{ours['speed']:.0f}×", seconds, accuracy]
-
-    table = [
-        ["", "Speed", "Seconds", "Analogies right, %"],
-        cells("Beside gensim, with the same settings", alike, peer),
-        cells("Beside gensim, at its accuracy (-preset fast)", fast, peer),
-        cells("Beside gensim, with fw2v's defaults", default, peer),
-        cells("Subwords, beside fastText", subwords["fw2v -maxn 6"], subwords["fastText"]),
-    ]
-    return TABLE_FORMATS["markdown"](Table(table, [_caption("speed", "subwords")]))
+    compared = {
+        "-preset fast, beside gensim": (presets["fw2v -preset fast"], presets["gensim"]),
+        "-preset auto, beside gensim": (presets["fw2v -preset auto"], presets["gensim"]),
+        "The defaults, beside gensim": (speed["fw2v -preset none"], speed["gensim"]),
+        "gensim's settings, beside gensim": (
+            speed["fw2v -preset classic -sigma2 100"],
+            speed["gensim"],
+        ),
+        "Subwords, beside fastText": (subwords["fw2v -maxn 6"], subwords["fastText"]),
+    }
+    table = [["", "Speed", "Seconds", "Analogies right, %", "CPU"]]
+    table += [_beside_peer(name, *rows) for name, rows in compared.items()]
+    return TABLE_FORMATS["markdown"](Table(table, []))
 
 
 def _grid_scores(cell: str) -> list[float]:
@@ -196,9 +200,9 @@ def _grid_scores(cell: str) -> list[float]:
     return [float(score) for score in cell.replace("!", "").split(",")]
 
 
-def _grid() -> str:
-    rows = results.read_rows(RESULTS, "grid").values()
-    models = {"skip-gram": "skip-gram", "cbow": "CBOW", "tree": "hierarchical softmax"}
+def _grid(table: str, models: dict[str, str]) -> str:
+    """Say where fw2v falls behind in a `table` of the grid, whose keys `models` gives names."""
+    rows = results.read_rows(RESULTS, table).values()
     behind = []
     for row in rows:
         for key, name in models.items():
@@ -208,7 +212,7 @@ def _grid() -> str:
                 behind.append(f"- {row['row']}, with {name}: {ours} against {theirs} at worst")
     cases = len(rows) * len(models)
     summary = f"fw2v keeps up in {cases - len(behind)} of the {cases} cases. The others are:"
-    return "\n\n".join([summary, "\n".join(behind), _caption("grid")])
+    return "\n\n".join([summary, "\n".join(behind), _caption(table)])
 
 
 def _seeds() -> str:
@@ -219,7 +223,10 @@ def _seeds() -> str:
 _SENTENCES: dict[str, Callable[[], str]] = {
     "headline": _headline,
     "seeds": _seeds,
-    "grid": _grid,
+    "grid": lambda: _grid(
+        "grid", {"skip-gram": "skip-gram", "cbow": "CBOW", "tree": "hierarchical softmax"}
+    ),
+    "positional-grid": lambda: _grid("positional-grid", {"positional": "learned weights"}),
     "paper": lambda: _caption("stamps", folder=RESULTS / "paper"),
 }
 
@@ -248,7 +255,7 @@ def main() -> None:
         page.write_text(fill_tables(page.read_text("utf-8")), "utf-8")
     runs = [run for column in _claim() for run in column.runs]
     draw_scores(str(FIGURES / "paper.png"), columns_of(runs), "sigma2")
-    draw_speeds(str(FIGURES / "speed.png"), results.read_rows(RESULTS, "speed"))
+    draw_speeds(str(FIGURES / "speed.png"), results.read_rows(RESULTS, "presets"))
 
 
 if __name__ == "__main__":
