@@ -1,10 +1,11 @@
 """Predicting words: a context's mean input vector times every output vector."""
 
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from fw2v.formats.positional import mean_weights
 from fw2v.types import Doubles, Floats, Longs
 
 LogSums = Callable[[Floats], Doubles]
@@ -56,13 +57,34 @@ def log_sums(scores: Floats) -> Doubles:
     return highest + np.log(sums.clip(min=1))
 
 
+class WeightedWindow(NamedTuple):
+    """How a positional model takes a context whose words have no positions."""
+
+    weights: Floats  # for each dimension of the context's mean
+    length: int  # the number of words in a whole window
+
+    @classmethod
+    def of(cls, positions: Floats, flags: Mapping[str, Any]) -> "WeightedWindow":
+        """Return the window of a model with these learned weights and stored `flags`."""
+        return cls(weights=mean_weights(positions, flags), length=len(positions) - 1)
+
+    def factors(self, lengths: Longs) -> Floats:
+        """Return the factors on the means of contexts with these `lengths`.
+
+        The model learned from whole windows. The mean of fewer words is longer, by the root of the
+        ratio, and would give one word nearly all the probability.
+        """
+        shares = np.sqrt((lengths / self.length).clip(max=1), dtype=np.float32)
+        return np.outer(shares, self.weights)
+
+
 class Predictor:
     """Predicts the other words of a text, by the softmax over all words."""
 
-    def __init__(self, outputs: Floats, weights: Floats | None = None) -> None:
-        """Take the output vectors, and any `weights` of the dimensions of a context's mean."""
+    def __init__(self, outputs: Floats, window: WeightedWindow | None = None) -> None:
+        """Take the output vectors, and the `window` of a positional model."""
         self._outputs = outputs
-        self._weights = weights
+        self.window = window
         # An output vector that was never trained is zero, and would beat every negative score.
         self._untrained = np.flatnonzero(~outputs.any(axis=1))
 
@@ -76,8 +98,8 @@ class Predictor:
         """Return every word's score for each context, the context's own words included."""
         lengths = contexts.lengths
         means = contexts.sums(weights=1 / np.repeat(lengths, lengths))
-        if self._weights is not None:
-            means *= self._weights
+        if self.window:
+            means *= self.window.factors(lengths)
         scores = self._products(means, out)
         scores[lengths == 0] = -np.inf
         return scores

@@ -7,9 +7,9 @@ from functools import cached_property
 from typing import TYPE_CHECKING, cast
 
 from fw2v.errors import Fw2vError, SettingError
-from fw2v.formats.positional import POSITIONS, ROTATION, mean_weights
+from fw2v.formats.positional import POSITIONS, ROTATION
 from fw2v.formats.records import Word2vecRecord
-from fw2v.items.prediction import Contexts, Predictor
+from fw2v.items.prediction import Contexts, Predictor, WeightedWindow
 from fw2v.items.recommender import Recommender
 from fw2v.progress import log
 from fw2v.system.checked import LazyRows
@@ -51,7 +51,8 @@ class Word2vecModel(WordVectors):
         if outputs is None:
             return None
         if POSITIONS in record.matrices:
-            return Predictor(outputs, mean_weights(record.matrices[POSITIONS], record.settings))
+            window = WeightedWindow.of(record.matrices[POSITIONS], record.settings)
+            return Predictor(outputs, window)
         if record.items is None:
             return Predictor(outputs)
         assert record.counts is not None

@@ -104,6 +104,8 @@ class _Answerer:
         self._local = threading.local()
         self._batch_size = int(np.clip(_SCORES_AT_ONCE // len(vectors), _FEWEST_TEXTS, _MOST_TEXTS))
         self._horizon = predictor.horizon if isinstance(predictor, Recommender) else 0
+        if predictor.window:
+            self._horizon = predictor.window.length
         self._is_recommender = isinstance(predictor, Recommender)
         self._text_count = 0
         self._empty_count = 0

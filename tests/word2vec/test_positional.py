@@ -45,10 +45,18 @@ def test_the_result_is_the_output_vectors(fw2v, corpus):
     total = 2 * np.exp(-(np.arange(1, 5) ** 2) / (2 * sigma2)).sum()
     contexts = matrices["inputs"] * matrices["positions"].sum(axis=0) / total
     assert api.load("contexts.txt").matrix == pytest.approx(contexts, abs=1e-4)
-    scores = np.exp(contexts[[3, 7]].mean(axis=0) @ matrices["outputs"][1:].T)
+    hidden = contexts[[3, 7]].mean(axis=0) * np.sqrt(2 / 8)  # Two words of a window's eight.
+    scores = np.exp(hidden @ matrices["outputs"][1:].T)
     expected = dict(zip(model.words[1:], scores / scores.sum(), strict=True))
     for word, probability in model.predict([model.words[3], model.words[7]]):
         assert probability == pytest.approx(expected[word], rel=1e-3)
+
+
+def test_a_huge_line_of_two_words_fills_the_window(fw2v, corpus):
+    fw2v(f"{RUN} -save-model model")
+    Path("lines").write_text("t0w0 t0w1 " * 4 + "\n" + "t0w0 t0w1 " * 32_767 + "\n")
+    whole, huge = fw2v("predict model -input lines -top 1").out.splitlines()
+    assert float(huge.split()[1]) == pytest.approx(float(whole.split()[1]), rel=1e-3)
 
 
 def test_the_weights_find_the_offset_that_predicts(fw2v):

@@ -54,9 +54,9 @@ from fw2v.compat.vocabulary import (
 from fw2v.corpus.vocabulary import Vocabulary
 from fw2v.errors import Fw2vError, SettingError
 from fw2v.formats.gensim import LOCKS
-from fw2v.formats.positional import POSITIONS, mean_weights
+from fw2v.formats.positional import POSITIONS
 from fw2v.formats.records import FASTTEXT, ModelRecord, Stored, Word2vecRecord
-from fw2v.items.prediction import Contexts, Predictor, softmax
+from fw2v.items.prediction import Contexts, Predictor, WeightedWindow, softmax
 from fw2v.progress import log
 from fw2v.settings.declared import by_flag
 from fw2v.settings.models import MAX_WINDOW, TrainSettings
@@ -835,11 +835,11 @@ class Word2Vec:
             log.warning("No word of the context is in the vocabulary.")
             return None
         context = Contexts.single(rows, self._inputs()[rows])
-        weights = None
+        window = None
         if self._origin.positional:
             positions = self._origin.positional[POSITIONS]
-            weights = mean_weights(positions, by_flag(self._origin.settings))
-        logits = Predictor(self.syn1neg, weights).logits(context)[0]
+            window = WeightedWindow.of(positions, by_flag(self._origin.settings))
+        logits = Predictor(self.syn1neg, window).logits(context)[0]
         if not self.cbow_mean:
             logits *= len(rows)  # The context is then the sum of its vectors.
         probabilities = softmax(logits)
