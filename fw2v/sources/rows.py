@@ -1,6 +1,5 @@
 """Converting rows, of a table or a Python iterable, to the bytes of a text file."""
 
-import itertools
 import re
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -36,15 +35,7 @@ class Keys:
 
 
 class UnfinishedLine(str):
-    """A part of a long line of tokens, which the next line goes on from. It fills a batch."""
-
-
-def token_lines(groups: Iterable[Iterator[str]]) -> Iterator[str]:
-    """Yield each group's tokens as a line for `from_tokens`, and a huge group in several parts."""
-    for tokens in groups:
-        while len(part := list(itertools.islice(tokens, _BATCH_CHARACTERS))) == _BATCH_CHARACTERS:
-            yield UnfinishedLine(BETWEEN_TOKENS.join(part))
-        yield BETWEEN_TOKENS.join(part)
+    """A part of a long line of tokens, which the next line goes on from."""
 
 
 def batches_by_length(
@@ -102,9 +93,14 @@ def from_texts(texts: Iterable[str], unit: str, text_rules: int) -> Iterator[byt
     return in_units(pieces, unit, text_rules)
 
 
+def _length_in_batch(line: str) -> int:
+    """Return a line's length, or a whole batch's for one that has to be the last of its batch."""
+    return _BATCH_CHARACTERS if isinstance(line, UnfinishedLine) else len(line)
+
+
 def from_tokens(lines: Iterable[str]) -> Iterator[bytes]:
     """Yield text for tokens joined by BETWEEN_TOKENS, each stripped and with `_` for spaces."""
-    for batch in _batches(lines):
+    for batch in batches_by_length(lines, _BATCH_CHARACTERS, length_of=_length_in_batch):
         text = _encoded(batch, "\0</s>\0")
         if batch and isinstance(batch[-1], UnfinishedLine):
             text = text.removesuffix(b"</s>\0")

@@ -233,7 +233,7 @@ def test_a_long_pipe_stays_in_order(fw2v, models):
 @pytest.mark.parametrize("kind", ["words", "baskets", "sessions"])
 def test_a_huge_group_gets_the_answers_of_all_its_rows(fw2v, models, monkeypatch, kind):
     monkeypatch.setattr("fw2v.word2vec.predicting._IDS_AT_ONCE", 32)
-    monkeypatch.setattr("fw2v.sources.rows._BATCH_CHARACTERS", 50)
+    monkeypatch.setattr("fw2v.sources.tables.grouping._EVENTS_AT_ONCE", 50)
     rng = random.Random(0)
     items = [f"t{topic}w{k}" for topic in range(3) for k in range(6)]
     groups = [rng.choices(items, range(18), k=length) for length in (3, 500, 100, 2, 333)]

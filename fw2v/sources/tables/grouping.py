@@ -5,16 +5,15 @@ The log is loaded into the table `events`. It has the column `item`, then `key0`
 row's place in the files.
 """
 
-import itertools
 from collections.abc import Iterator, Sequence
-from operator import itemgetter
 
 import duckdb
+import numpy as np
 
 from fw2v.errors import SettingError
 from fw2v.progress import log
 from fw2v.settings.text import TextSettings
-from fw2v.sources.rows import Keys, token_lines
+from fw2v.sources.rows import Keys, UnfinishedLine
 from fw2v.sources.tables.content import open_content
 from fw2v.sources.tables.database import Database, connected, fetched, only_row, refusal
 from fw2v.sources.tables.header import NO_NUMBER
@@ -25,7 +24,9 @@ from fw2v.system.scratch import scratch_folder
 from fw2v.system.streams import examples
 from fw2v.tokens.ids import ALWAYS_NORMAL, INVISIBLE, NARROW, UNICODE_SPACES, WIDE
 from fw2v.tokens.text_rules import Columns, TextRules
+from fw2v.types import BETWEEN_TOKENS
 
+_EVENTS_AT_ONCE = 1 << 17
 _NO_ORDER = ", ".join(f"'{text}'" for text in ("", *NO_NUMBER))
 
 
@@ -140,12 +141,35 @@ class _Events:
         sort_keys = ", ".join(["first", *(order.key for order in orders), "events.rowid"])
         # Where the keys are wanted, a group with no item keeps its place too.
         condition = "" if self._keys else "WHERE item IS NOT NULL"
-        rows = self._database.execute(
-            f"SELECT first, coalesce(item, '') FROM events JOIN ({first_rows}) "
-            f"USING ({self._key}) {joins} {condition} ORDER BY {sort_keys}"
+        self._database.execute(
+            "CREATE TABLE sorted AS SELECT first, coalesce(item, '') AS item "
+            f"FROM events JOIN ({first_rows}) USING ({self._key}) {joins} {condition} "
+            f"ORDER BY {sort_keys}"
         )
-        groups = itertools.groupby(fetched(rows), key=itemgetter(0))
-        return token_lines(map(itemgetter(1), group) for _, group in groups)
+        self._database.execute("DROP TABLE events")
+        return _sorted_groups(self._database)
+
+
+def _sorted_groups(database: Database) -> Iterator[str]:
+    """Yield the groups of the table `sorted` as lines of tokens, and some of them in parts.
+
+    Whole columns are fetched in a third of the time that rows take.
+    """
+    row_count = only_row(database.execute("SELECT count(*) FROM sorted"))[0]
+    query = "SELECT first, item FROM sorted WHERE rowid BETWEEN ? AND ?"
+    for offset in range(0, row_count, _EVENTS_AT_ONCE):
+        # One further row shows whether the last group goes on.
+        columns = database.execute(query, [offset, offset + _EVENTS_AT_ONCE]).fetchnumpy()
+        items = columns["item"][:_EVENTS_AT_ONCE].tolist()
+        stops = (np.flatnonzero(np.diff(columns["first"])) + 1).tolist()
+        if offset + _EVENTS_AT_ONCE >= row_count:
+            stops.append(len(items))
+        start = 0
+        for stop in stops:
+            yield BETWEEN_TOKENS.join(items[start:stop])
+            start = stop
+        if start < len(items):
+            yield UnfinishedLine(BETWEEN_TOKENS.join(items[start:]))
 
 
 def read_groups(

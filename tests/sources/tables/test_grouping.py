@@ -34,6 +34,13 @@ def test_groups_span_shards_and_keep_the_order_of_the_files(tokenized):
     ]
 
 
+@pytest.mark.parametrize("events", [1, 2, 3, 6, 7])
+def test_a_group_is_whole_wherever_a_fetch_ends(tokenized, monkeypatch, events):
+    monkeypatch.setattr("fw2v.sources.tables.grouping._EVENTS_AT_ONCE", events)
+    Path("log").write_text("user,item\nu,a\nv,d\nu,b\nw,e\nw,f\nu,c\n")
+    assert tokenized(GROUP) == ["a b c", "d", "e f"]
+
+
 def test_each_value_is_one_token_and_ids_are_text(tokenized):
     Path("log").write_text("user,item\n7,whole milk\n007,NA\n,lost\n7, 007\n007,\nNA,tea\n")
     assert tokenized(GROUP, warned="2 row(s) with nothing") == ["whole_milk 007", "NA", "tea"]
