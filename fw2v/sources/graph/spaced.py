@@ -18,7 +18,9 @@ _REMARK_BUT_HASHTAG = re.compile(rb"(?m)^[ \t]*[#%]+(?:[ \t].*)?$|[ \t][#%][ \t]
 # NetworkX ends a line with a dictionary, such as {'weight': np.float64(0.5), 'color': 'red'}.
 _ATTRIBUTES = re.compile(rb"(?m)([ \t])\{(?:.*?'weight': (?:np\.\w+\()?([^,)}]*))?.*\}[ \t]*$")
 _SPACES_IN_A_CELL = re.compile(rb"(?<=[^\s]) +(?=[^\s])")
-_IS_SPACE = np.isin(np.arange(256), list(b" \t\n\r\v\f"))
+_SPACES = b" \t\n\r\v\f"
+_IS_SPACE = np.isin(np.arange(256), list(_SPACES))
+_SPACES_AS_LINE_ENDS = bytes.maketrans(_SPACES, b"\n" * len(_SPACES))
 
 
 def without_remarks(text: bytes, keeps_hashtags: bool) -> bytes:
@@ -87,8 +89,12 @@ def spaced_edges(
                 f"{cell_counts[at]} cell(s) and not {width}. Each line needs a source, a target, "
                 f"and a weight if any line has one. An adjacency list is not read. {OTHER_FORMS}"
             )
-        cells = text.split()
-        nodes = _node_lines(cells, width, source_column=columns[0], target_column=columns[1])
+        nodes = text.translate(_SPACES_AS_LINE_ENDS)
+        # Most files have only two cells and one space on a line, and need not be split.
+        is_plain = width == 2 and columns == [0, 1] and b"\n\n" not in b"\n" + nodes
+        if not is_plain:
+            cells = text.split()
+            nodes = _node_lines(cells, width, source_column=columns[0], target_column=columns[1])
         if not has_warned and _may_hide_edges(piece, nodes):
             log.warning(
                 f"Some ids of {name} start with # or %, but a line that does is a remark. "
@@ -101,5 +107,5 @@ def spaced_edges(
             places = Places(unit="Line", numbers=line_numbers, origin=name)
             weights = checked_weights(cells[columns[2] :: width], places)
         lines_done += len(cell_counts)
-        if cells:
+        if nodes:
             yield Edges(nodes, weights, layout)
