@@ -21,6 +21,7 @@ WRAPPED = (
     "-lowercase 1 -stopwords stop"
 )
 POSITIONAL = "train -train corpus.txt -size 4 -positional 1 -add-context 1 -window 2 -threads 1"
+GRAPH = "train -train edges.txt -graph 1 -size 4 -walks 4 -walk-length 20 -threads 1"
 OTHER = "-train corpus.txt -size 5 -iter 2 -threads 1"
 
 
@@ -283,3 +284,36 @@ def test_a_positional_model_answers_and_its_run_goes_on(fw2v):
     assert "Resuming" in fw2v(f"{POSITIONAL} -checkpoint run -resume 1 -report report").err
     losses = json.loads(Path("report").read_text())["loss_per_epoch"]
     assert losses == pytest.approx(then["losses"], rel=0.02)
+
+
+def write_ring():
+    Path("edges.txt").write_text("".join(f"{n} {(n + 1) % 12}\n" for n in range(12)))
+    Path("more.txt").write_text("0 new\n")
+
+
+@pytest.mark.parametrize(
+    ("name", "member", "propagate"),
+    [
+        ("model-1-graph", "vectors.f32", 0),
+        ("checkpoint-1-graph", "inputs.f32", 0),
+        ("model-2-propagated", "vectors.f32", 1),
+        ("checkpoint-2-propagated", "vectors.f32", 1),
+    ],
+)
+def test_node_vectors_stay_as_they_were_and_an_update_keeps_to_them(fw2v, name, member, propagate):
+    write_ring()
+    model = load_model(str(RELEASED / name))
+    assert model.matrix.tobytes() == np.load(RELEASED / name)[member]
+    fw2v("train -train more.txt -save-model updated -init", RELEASED / name)
+    updated = load_model("updated")
+    assert updated.report["settings"]["propagate"] == propagate
+    assert np.array_equal(updated["6"], model["6"])
+
+
+@pytest.mark.parametrize("name", ["checkpoint-1-graph", "checkpoint-2-propagated"])
+def test_a_run_on_a_graph_resumes_to_the_vectors_of_its_release(fw2v, name):
+    write_ring()
+    shutil.copy(RELEASED / name, "run")
+    assert "Resuming" in fw2v(f"{GRAPH} -checkpoint run -resume 1").err
+    then = load_model(str(RELEASED / name)).matrix
+    assert np.allclose(load_model("vectors.txt").matrix, then, atol=1e-4)

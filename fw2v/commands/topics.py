@@ -10,7 +10,7 @@ TOPICS = {
     "add-context center x-max context hidden loss word-ngrams",
     "Learning": "iter alpha alpha-count min-alpha score-shift sample ns-exponent shrink-window "
     "share-negatives plain shuffle-lines seed repeatable",
-    "Graphs": "graph weight-field directed bipartite walks walk-length p q",
+    "Graphs": "graph weight-field directed bipartite walks walk-length p q propagate",
     "Items": "items item-field item-features item-name",
     "Subwords": "minn maxn bucket hash hash-count",
     "Starting from earlier vectors": "init input-format init-rate freeze",

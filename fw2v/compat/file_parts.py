@@ -10,6 +10,7 @@ from fw2v.formats.archive import Format
 from fw2v.formats.corpora import Corpora, within_rows
 from fw2v.formats.items import Catalog, Items
 from fw2v.formats.positional import OF_POSITIONAL_MODEL
+from fw2v.formats.propagation import Propagation
 from fw2v.formats.records import Word2vecRecord
 from fw2v.progress import log
 from fw2v.settings.declared import by_name
@@ -38,6 +39,7 @@ class FileParts:
     inputs: Floats | None = None  # These are the trained rows, if the vectors are not.
     centre: Floats | None = None
     positional: Mapping[str, Floats] | None = None  # These are the matrices of -positional 1.
+    propagation: Propagation | None = None
     corpora: Corpora = ()
     items: Items | None = None
     catalog: Catalog | None = None
@@ -57,6 +59,7 @@ class FileParts:
             settings = _without(settings, _OF_FINISHING)
         names = [name for name in OF_POSITIONAL_MODEL if name in record.matrices]
         positional = {name: record.matrices[name] for name in names}
+        has_rows = record.catalog or record.corpora or positional or record.propagation
         return cls(
             file_format=record.file_format,
             settings=settings,
@@ -65,11 +68,12 @@ class FileParts:
             inputs=inputs,
             centre=record.centre,
             positional=positional or None,
+            propagation=record.propagation,
             corpora=record.corpora,
             items=record.items,
             catalog=record.catalog,
             features=record.matrices.get("features"),
-            catalog_keys=list(keys) if record.catalog or record.corpora or positional else (),
+            catalog_keys=list(keys) if has_rows else (),
         )
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -92,7 +96,9 @@ class FileParts:
     def before_change(self) -> "FileParts":
         """Return the parts that still hold once the trained rows are the vectors, and may move."""
         settings = _without(self.settings, _OF_FINISHING | _OF_LAST_RUN | {"positional"})
-        return replace(self, settings=settings, inputs=None, centre=None, positional=None)
+        return replace(
+            self, settings=settings, inputs=None, centre=None, positional=None, propagation=None
+        )
 
     def record(
         self,
@@ -114,9 +120,11 @@ class FileParts:
             catalog = None
         elif self.features is not None:
             matrices = {**matrices, "features": self.features}
+        propagation = self.propagation if list(keys) == self.catalog_keys else None
+        flags = settings.as_flags() | {"propagate": int(propagation is not None)}
         return Word2vecRecord(
             file_format=self.file_format,
-            report={"model": TrainSettings.model, "settings": settings.as_flags()},
+            report={"model": TrainSettings.model, "settings": flags},
             rules=self.rules,
             knows_rules=self.knows_rules,
             matrices={**matrices, **(self.positional or {})},
@@ -124,5 +132,6 @@ class FileParts:
             centre=self.centre,
             items=self.items,
             catalog=catalog,
+            propagation=propagation,
             corpora=within_rows(self.corpora, self._unmoved_rows(keys)),
         )

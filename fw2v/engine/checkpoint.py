@@ -27,6 +27,9 @@ def write_checkpoint(
     members = Members(record=dict(record), matrices=trainer.matrices | trainer.readout())
     if subwords or "features" in trainer.matrices:
         members.matrices["composed"] = trainer.input_vectors()
+    if trainer.propagated:
+        members.matrices["vectors"] = trainer.propagated.vectors
+        members |= trainer.propagated.propagation.members()
     members |= subword_members(subwords, trainer.mean_vector())
     if isinstance(trainer.settings, TrainSettings):
         members |= item_members(vocabulary.items, vocabulary.catalog)

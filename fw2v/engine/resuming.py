@@ -214,6 +214,8 @@ class Checkpointer:
             while not (self._processes.stopping(received) or trainer.finished):
                 with clock.phase("training"):
                     trainer.run(listener, self._interval)
+                if trainer.finished:
+                    trainer.derive_vectors(clock)  # The last checkpoint opens as the model does.
                 with clock.phase("checkpoints"):
                     if self._processes.is_root:
                         self._save(trainer, vocabulary)

@@ -16,7 +16,8 @@ from typing_extensions import Self
 from fw2v.engine.dispatcher import BlockTrainer, Dispatcher, Outcome
 from fw2v.engine.schedule import NO_STEP, Block, Schedule
 from fw2v.errors import DivergedError
-from fw2v.progress import Listener, Progress
+from fw2v.formats.propagation import Propagated
+from fw2v.progress import Listener, Progress, Stopwatch
 from fw2v.settings.models import FitSettings
 from fw2v.subwords.table import Subwords
 from fw2v.system import machine
@@ -68,6 +69,7 @@ class Trainer(abc.ABC):
     start_length = 0.0  # a random initial vector's norm; 0 if growth is no sign of learning
     starts_trained = False  # Such a model may have a high loss on new text without diverging.
     subsampling_warning: str | None = None  # if subsampling leaves too little to learn from
+    propagated: Propagated | None = None  # if `derive_vectors` has smoothed them over a graph
 
     def __init__(self, spool: Spool, schedule: Schedule, untrained_loss: float) -> None:
         """Begin at step 0.
@@ -125,6 +127,12 @@ class Trainer(abc.ABC):
 
     def finish(self) -> None:  # noqa: B027
         """Set the rows that training itself does not, once its last step is done."""
+
+    def derive_vectors(self, clock: Stopwatch) -> None:  # noqa: B027
+        """Do any long work that `vectors` needs once training has finished, in a phase of its own.
+
+        Only the first call does any.
+        """
 
     def __enter__(self) -> Self:
         return self

@@ -116,7 +116,7 @@ def _output_matrix(record: ModelRecord, is_tree: bool) -> Floats | None:
     if "inputs" in record.matrices:
         log.info(
             "The file has no output vectors, as they do not fit the vectors of -positional 1, "
-            "-center 1 or -add-context 1. To predict, keep the model."
+            "-center 1, -add-context 1 or -propagate 1. To predict, keep the model."
         )
         return None
     if record.items:

@@ -8,6 +8,7 @@ the columns, stop words and phrases. Version 1 has these members:
 | A model | `vectors` | `counts` | any `corpora`, the digests of `corpora.py` |
 | Word2vec | `outputs` or `tree`; `inputs` if they are not the vectors | | any `centre` |
 | `-positional 1` | `inputs`, and those of `positional.py` | | |
+| `-propagate 1`, from version 2 | `inputs` and `whitening` | `degrees` | |
 | Subwords | `ngrams`, which are not centred | each one's bucket, as `buckets` | `subwords` |
 | Items | `features` | `feature-rows`, `feature-starts` | `items`, with any `catalog` |
 | A language model | `inputs`; `hidden` and `outputs`, whose rows end in a bias | | |
@@ -20,7 +21,8 @@ the lower case of I is ı, and `unknown` if the vectors came from a program that
 A checkpoint has `inputs` for `vectors`, any sums of AdaGrad, and with subwords or features the
 words' vectors as `composed`. Its record adds the progress, digests of the `reading`, and the
 corpus's SHA-256 before and after any shuffling. It has `in_place` if its run is to replace the
-model of `-init`. The earliest lack `rules` and counts.
+model of `-init`. Under `-propagate 1`, a finished one also has the `vectors`, with the members of
+that row. The earliest lack `rules` and counts.
 """
 
 import re
@@ -37,6 +39,7 @@ from fw2v.formats.corpora import corpora_in, corpus_members
 from fw2v.formats.items import Catalog, Items, item_members
 from fw2v.formats.members import Members
 from fw2v.formats.positional import POSITIONS, positional_rows, positional_vectors
+from fw2v.formats.propagation import WHITENING, Propagation
 from fw2v.formats.records import (
     CHECKPOINT,
     CLASSIFIER,
@@ -120,6 +123,8 @@ def _word2vec_fits(record: Word2vecRecord, words: int, size: int) -> bool:
             return False
     if record.items and "outputs" in matrices and record.counts is None:
         return False
+    if record.propagation and not ("inputs" in matrices and record.propagation.fits(words, size)):
+        return False
     return record.centre is None or record.centre.shape == (size,)
 
 
@@ -179,6 +184,8 @@ def _vector_members(stored: Stored) -> Members:
     if isinstance(record, Word2vecRecord):
         members |= Members(matrices=dict(record.matrices))
         members |= subword_members(record.subwords, record.centre)
+        if record.propagation:
+            members |= record.propagation.members()
         members |= item_members(record.items, record.catalog)
     else:
         members |= subword_members(record.subwords, centre=None)
@@ -264,6 +271,8 @@ def _with_vectors(
     matrices = dict(parameters)
     if "composed" in matrices:  # They stand in place of the words' own rows.
         matrices["inputs"] = matrices.pop("composed")
+    if "vectors" in matrices:  # They are propagated, which takes the graph.
+        return matrices
     is_summed = common.report["model"] == GloveSettings.model or common.settings.get("add-context")
     if POSITIONS in matrices:
         matrices["vectors"] = centred(words, positional_vectors(matrices), centre)
@@ -293,8 +302,13 @@ def _read_vectors(archive: Archive, common: ModelRecord) -> Stored:
         if not (archive.words or POSITIONS in matrices):
             matrices.pop("outputs", None)  # There is nothing to predict.
         items = Items.read(archive, common.rules.columns)
+        matrices.pop(WHITENING, None)
         record = Word2vecRecord.extending(
-            common, matrices=Matrices(matrices), centre=centre, items=items
+            common,
+            matrices=Matrices(matrices),
+            centre=centre,
+            items=items,
+            propagation=Propagation.read(archive),
         )
     elif model_name == GloveSettings.model:
         record = GloveRecord.extending(common)

@@ -17,6 +17,7 @@ from fw2v.formats.corpora import Corpora, within_rows
 from fw2v.formats.cutting import features_of_first, first_attributes, first_notes, ngrams_of
 from fw2v.formats.items import Catalog, Items
 from fw2v.formats.positional import OF_POSITIONAL_MODEL
+from fw2v.formats.propagation import Propagation
 from fw2v.settings.classifier import SupervisedSettings
 from fw2v.settings.models import NnlmSettings
 from fw2v.system.checked import LazyRows, Matrices, first
@@ -26,7 +27,7 @@ from fw2v.types import SENTENCE_END, Floats, Longs
 if TYPE_CHECKING:
     from fw2v.subwords.table import ComposedRows, Subwords  # Numba is slow to import.
 
-MODEL = Format("model", 1, "Restore it, or train again with -save-model.")
+MODEL = Format("model", 2, "Restore it, or train again with -save-model.")
 CHECKPOINT = Format(
     "checkpoint", 2, "It was left as it is. Restore it, or move it away to start afresh."
 )
@@ -130,11 +131,13 @@ class Word2vecRecord(ModelRecord):
         they are not the vectors; the items' `features`; and those of `positional.py`.
     :param centre: What `-center 1` subtracted from every vector.
     :param items: What makes the model a recommender.
+    :param propagation: How `-propagate 1` derived the vectors, if it did.
     """
 
     matrices: Mapping[str, Floats] = field(default_factory=dict)
     centre: Floats | None = None
     items: Items | None = None
+    propagation: Propagation | None = None
 
     @property
     def kind(self) -> str:
@@ -155,7 +158,11 @@ class Word2vecRecord(ModelRecord):
             elif name == "features" and self.catalog:
                 matrices[name] = matrix[features_of_first(self.catalog, len(words))]
         return Word2vecRecord.extending(
-            super().first(words), matrices=Matrices(matrices), centre=self.centre, items=self.items
+            super().first(words),
+            matrices=Matrices(matrices),
+            centre=self.centre,
+            items=self.items,
+            propagation=self.propagation and self.propagation.first(len(words)),
         )
 
 

@@ -55,7 +55,10 @@ def check_health(
     vectors: WordVectors, vocabulary: Vocabulary, trainer: Trainer, settings: FitSettings
 ) -> dict[str, Any]:
     """Warn of undertrained vectors, and return all the run's doubts for its report."""
-    if vectors.centre is not None:
+    if vectors.propagation:
+        # Propagation sets the vectors' lengths and spreads them, so the trained ones are judged.
+        vectors = WordVectors(vectors.words, trainer.input_vectors(), ModelRecord())
+    elif vectors.centre is not None:
         # Centred vectors point apart whatever they have learned, so the uncentred ones are judged.
         vectors = WordVectors(vectors.words, vectors.matrix + vectors.centre, ModelRecord())
     seen = np.flatnonzero(vocabulary.counts)

@@ -17,7 +17,7 @@ from fw2v.settings.declared import Origin, flag, typed
 from fw2v.settings.files import InitFiles, ItemFiles, RunFiles, SeriesFiles
 from fw2v.settings.models import FitSettings, TrainSettings
 from fw2v.settings.rules import AUTO
-from fw2v.sources.graph.source import GraphSource, as_corpus
+from fw2v.sources.graph.source import Graph, GraphSource, as_corpus
 from fw2v.sources.opening import refuse_tables
 from fw2v.sources.recognising import Recognition
 from fw2v.sources.source import Source
@@ -174,6 +174,13 @@ class Inputs:
         if isinstance(source, GraphSource):
             return source.count(tokens, settings, self.listener)
         return self.count(source.chunks(settings), tokens, settings)
+
+    def graph_to_propagate_over(self, settings: FitSettings) -> Graph | None:
+        """Return the graph that `read` has walked, if the model still needs it after training."""
+        source = self.sources[0]
+        if isinstance(source, GraphSource) and getattr(settings, "propagate", False):
+            return source.graph(settings)
+        return None
 
     def count(self, chunks: Iterable[bytes], tokens: Spool, settings: FitSettings) -> WordCounts:
         """Count the text of `chunks`, which come from the sources, and fill `tokens` with it."""

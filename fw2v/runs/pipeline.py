@@ -71,6 +71,8 @@ class Pipeline(Ingredients):
         else:
             with self.clock.phase("training"):
                 trainer.run(self.listener, epochs=epochs)
+        if trainer.finished:
+            trainer.derive_vectors(self.clock)
 
     def trained_vectors(
         self, trainer: Trainer, rules: TextRules, files: Mapping[str, Any]

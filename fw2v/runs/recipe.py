@@ -31,6 +31,7 @@ from fw2v.settings.declared import flag
 from fw2v.settings.files import VALID_TOP, RunFiles
 from fw2v.settings.models import FitSettings, GloveSettings, TrainSettings
 from fw2v.settings.text import UNRECORDED
+from fw2v.sources.graph.source import Graph
 from fw2v.sources.iterables import IterableCorpus
 from fw2v.sources.source import RowSource, Source
 from fw2v.tokens.counting import WordCounts
@@ -91,6 +92,7 @@ class Ingredients:
     listener: Listener = ignore
     processes: ProcessGroup = SINGLE_PROCESS
     checkpointer: Checkpointer | None = None
+    graph: Graph | None = None  # The vectors are to be propagated over it.
     prepared: Any = None  # One step of a recipe may leave its work here for the later ones.
 
 

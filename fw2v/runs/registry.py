@@ -11,6 +11,7 @@ from fw2v.errors import SettingError
 from fw2v.formats.items import kind_of_lines
 from fw2v.formats.positional import POSITIONS, context_vectors
 from fw2v.formats.records import (
+    CHECKPOINT,
     FASTTEXT,
     MODEL,
     GloveRecord,
@@ -52,6 +53,25 @@ _EARLIER_MIN_COUNT_OF_ITEMS = 5
 _EARLIER_TEXT_RULES = 2
 
 
+def _goes_on_propagating(init: WordVectors, settings: TrainSettings) -> bool:
+    """Return whether a run propagates, which it does as `init` did unless the user says otherwise.
+
+    Vectors that were propagated cannot be compared with those that were not.
+    """
+    # An unfinished checkpoint has yet to be propagated.
+    is_due = init.record.file_format is CHECKPOINT and init.record.settings.get("propagate")
+    was_propagated = init.propagation is not None
+    is_usual = was_propagated or (is_due and not settings.freeze)
+    is_possible = settings.graph and not settings.maxn
+    propagates = bool(settings.given().get("propagate", is_usual and is_possible))
+    if settings.freeze and propagates != was_propagated and not settings.positional:
+        raise SettingError(
+            "-freeze 1 keeps vectors as they are, so -propagate must stay "
+            f"{int(was_propagated)}, as for -init."
+        )
+    return propagates
+
+
 class _Word2vec(Recipe[TrainSettings, TrainFiles, Word2vecTrainer]):
     """The recipe of skip-gram and CBOW, on text, items or walks."""
 
@@ -91,6 +111,8 @@ class _Word2vec(Recipe[TrainSettings, TrainFiles, Word2vecTrainer]):
         settings = super().settings_of_checkpoint(record)
         # In release 0.2 -group-by chose no model, and in 0.3 -items chose one too.
         settings["lines"] = stored.get("lines", TEXT)
+        if "propagate" not in stored:  # Release 0.3 propagated no vectors.
+            settings["propagate"] = False
         is_word2vec = record.get("model", TrainSettings.model) == TrainSettings.model
         if is_word2vec and "lines" not in stored and record["init"] is not None:
             # In release 0.2 an update took no settings from -init, so none of those may apply.
@@ -102,6 +124,12 @@ class _Word2vec(Recipe[TrainSettings, TrainFiles, Word2vecTrainer]):
         return settings
 
     def settings_of_init(self, init: WordVectors) -> dict[str, Any]:
+        settings = self._settings_of_matrices(init) | {"propagate": False}
+        updating = self.settings.filled(settings, Origin.STORED)
+        return settings | {"propagate": _goes_on_propagating(init, updating)}
+
+    def _settings_of_matrices(self, init: WordVectors) -> dict[str, Any]:
+        """Return the settings with which training goes on from the matrices of `init`."""
         record = init.record
         settings = super().settings_of_init(init)
         if self.settings.positional:
@@ -159,6 +187,7 @@ class _Word2vec(Recipe[TrainSettings, TrainFiles, Word2vecTrainer]):
             init=ingredients.init,
             rate=rate_of_ranks(self.settings, ingredients.processes.size),
             stored_plan=checkpointer.plan if checkpointer else None,
+            graph=ingredients.graph,
         )
         if isinstance(ingredients.processes, Cluster):
             train_in_rounds(trainer, ingredients.processes)
@@ -174,6 +203,7 @@ class _Word2vec(Recipe[TrainSettings, TrainFiles, Word2vecTrainer]):
             matrices=trainer.extra_matrices(),
             centre=trainer.mean_vector(),
             items=vocabulary.items,
+            propagation=trainer.propagated and trainer.propagated.propagation,
         )
 
     def report_entries(self, trainer: Word2vecTrainer) -> dict[str, Any]:

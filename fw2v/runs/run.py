@@ -25,7 +25,7 @@ from fw2v.settings.declared import Origin
 from fw2v.settings.files import InitFiles, NnlmFiles, RunFiles
 from fw2v.settings.models import FitSettings
 from fw2v.settings.rules import OUTPUT
-from fw2v.sources.graph.source import GraphSource, as_corpus
+from fw2v.sources.graph.source import Graph, GraphSource, as_corpus
 from fw2v.sources.source import Source
 from fw2v.system.failures import Failures
 from fw2v.system.outputs import check_outputs
@@ -86,6 +86,7 @@ class Run:
         self._rules = self.inputs.rules(self.settings)
         self._valid = self._source_of_valid()
         self._links: LinkTest | None = None
+        self._graph: Graph | None = None
         self._init = self.inputs.pretrained(self.settings)
         if self.checkpointer:
             checksum = self._init.checksum if self._init else None
@@ -206,6 +207,7 @@ class Run:
             listener=self.inputs.listener,
             processes=self.processes,
             checkpointer=self.checkpointer,
+            graph=self._graph,
             clock=self.clock,
         )
 
@@ -229,6 +231,7 @@ class Run:
                 self.settings = settings.filled({"bipartite": is_bipartite}, Origin.CHOSEN)
                 if isinstance(self._valid, GraphSource):
                     self._links = LinkTest(corpus.graph(settings), self._valid, settings)
+                self._graph = inputs.graph_to_propagate_over(settings)
                 corpus.release()
             vocabulary = inputs.encode(
                 counted,

@@ -33,7 +33,14 @@ class Series(Inputs):
         def show(progress: Progress) -> None:
             self.listener(dataclasses.replace(progress, phase=phase))
 
-        return Pipeline(settings, spool, vocabulary, init=self.pretrained(settings), listener=show)
+        return Pipeline(
+            settings,
+            spool,
+            vocabulary,
+            init=self.pretrained(settings),
+            listener=show,
+            graph=self.graph_to_propagate_over(settings),
+        )
 
     def fit(self, pipeline: Pipeline) -> tuple[WordVectors, Trainer]:
         """Build, fit and report, once the pipeline's settings are chosen."""

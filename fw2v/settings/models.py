@@ -90,7 +90,7 @@ _OF_ONE_RUN = {
 _DEPENDENT = {
     "alpha": ["alpha_count", "min_alpha"],
     "cbow": ["alpha", "alpha_count", "min_alpha"],
-    "maxn": ["alpha_count", "softmax"],
+    "maxn": ["alpha_count", "softmax", "propagate"],
     "positional": [
         *_EFFORT,
         *_MODEL,
@@ -101,7 +101,7 @@ _DEPENDENT = {
     ],
     "hs": ["alpha_count", "score_shift", "softmax", "negative"],
     "softmax": ["alpha_count", "score_shift", "hs", "negative"],
-    "graph": [*WALK_FLAGS, "lines", "min_count"],
+    "graph": [*WALK_FLAGS, "lines", "min_count", "propagate"],
     "preset": ["iter", "alpha", "alpha_count", "min_alpha", "sample", "shuffle_lines"],
 }
 
@@ -264,6 +264,12 @@ class TrainSettings(FitSettings, WeightSettings):
     center: bool = setting(
         False, SWITCH, "Subtract the mean vector, so that fewer rare words are near common ones."
     )
+    propagate: bool = setting(
+        False,
+        SWITCH,
+        "Smooth the trained node vectors over the graph.",
+        shown="1 with -graph 1; 0 in classic, and with -maxn",
+    )
     minn: int = setting(3, whole(0, MAX_NGRAM), "Characters in the shortest n-gram.")
     maxn: int = setting(
         0, whole(0, MAX_NGRAM), "And in the longest, such as 6. With 0, words have no subwords."
@@ -313,6 +319,11 @@ class TrainSettings(FitSettings, WeightSettings):
     def _check_subwords(self) -> None:
         if 0 < self.maxn < self.minn:
             raise SettingError(f"-maxn {self.maxn} is below -minn {self.minn}. Lower -minn.")
+        if self.maxn and self.propagate:
+            raise SettingError(
+                "-propagate 1 does not go with -maxn, as a node that is composed from its n-grams "
+                "has no neighbours. Drop one."
+            )
         if self.maxn and self.softmax:
             raise SettingError("-maxn does not go with -softmax 1. Use -negative or -hs 1.")
         if self.maxn and self.hash == "floret" and self.add_context:
@@ -335,10 +346,16 @@ class TrainSettings(FitSettings, WeightSettings):
             cause = "-freeze 1 keeps vectors as they are" if self.freeze else "a tree has none"
             raise SettingError(f"Output vectors cannot be added, as {cause}. Use -add-context 0.")
 
+    def check_walks(self) -> None:
+        super().check_walks()
+        if self.propagate and not self.graph:
+            raise SettingError("-propagate needs -graph 1.")
+
     def _implied_defaults(self) -> dict[str, Any]:
         defaults = super()._implied_defaults()
         if self.graph:
             defaults["lines"] = WALKS
+            defaults["propagate"] = self.preset != CLASSIC and not self.maxn
         if self.preset == CLASSIC:
             defaults["tokenize"] = "none"
         if self.positional:
@@ -424,13 +441,13 @@ class ComparisonSettings(TrainSettings):
     They take no graph, as its walks are no sample of independent texts.
     """
 
-    _omitted: ClassVar[Collection[str]] = WALK_FLAGS
+    _omitted: ClassVar[Collection[str]] = (*WALK_FLAGS, "propagate")
 
 
 class ContrastSettings(ComparisonSettings):
     """The settings of `drift` and `axis`, whose tests were calibrated on skip-gram and CBOW."""
 
-    _omitted = (*WALK_FLAGS, "positional")
+    _omitted = (*WALK_FLAGS, "propagate", "positional")
 
 
 class GloveSettings(FitSettings, WeightSettings):

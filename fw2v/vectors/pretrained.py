@@ -7,7 +7,9 @@ import numpy as np
 from fw2v.errors import Fw2vError
 from fw2v.formats.archive import row_slices
 from fw2v.formats.positional import INPUT_SHARES, POSITIONS, ROTATION
+from fw2v.formats.propagation import Propagated
 from fw2v.settings.models import WeightSettings
+from fw2v.system.checked import whole
 from fw2v.types import Flags, Floats
 from fw2v.vectors.word_vectors import WordVectors
 from fw2v.weights import offset_weights
@@ -30,6 +32,14 @@ class Pretrained:
         self.subwords = vectors.record.subwords
         trained = dict(vectors.trained_matrices)
         self.centre = vectors.centre
+        self.propagated: Propagated | None = None
+        if vectors.propagation:
+            # These are copies, as the run may replace the file before it lets them go.
+            propagation = vectors.propagation._replace(
+                whitening=whole(vectors.propagation.whitening).copy(),
+                degrees=vectors.propagation.degrees.copy(),
+            )
+            self.propagated = Propagated(vectors.matrix.copy(), propagation)
         if (POSITIONS in trained) != is_positional:
             # The rows of a positional model mean nothing to another, nor the other way round.
             trained = {}

@@ -17,6 +17,7 @@ from fw2v.errors import Fw2vError, SettingError, UnknownWordError, brief
 from fw2v.formats.answers import AnswerBatch, Choices
 from fw2v.formats.model import without_quotations, write_model
 from fw2v.formats.names import vector_format
+from fw2v.formats.propagation import Propagation
 from fw2v.formats.records import ModelRecord, Stored
 from fw2v.items.prediction import Predictor
 from fw2v.progress import ignore, log
@@ -209,13 +210,18 @@ class WordVectors:
 
     @property
     def inputs(self) -> "LazyRows | ComposedRows":
-        """The vectors as they were trained, before `-add-context` or `-center`."""
+        """The vectors as they were trained, before `-add-context`, `-center` or `-propagate`."""
         return self.stored.vectors
 
     @property
     def centre(self) -> Floats | None:
         """The vector that `-center 1` subtracted from every other, if any."""
         return self.record.subwords.centre if self.record.subwords else None
+
+    @property
+    def propagation(self) -> Propagation | None:
+        """How `-propagate 1` derived the vectors from the trained matrices, if it did."""
+        return None
 
     @property
     def trained_matrices(self) -> Mapping[str, Floats]:

@@ -85,8 +85,9 @@ _ITEM_MODELS = {
 }
 _MANY_EVENTS = 1e6  # With more tokens of items than this, fewer epochs are enough.
 
-_VISITS = 800  # A node is visited so often in all epochs together, as by 10 walks of 80 nodes.
-_MOST_WALK_EPOCHS = 5
+_STEPS_PER_NODE = 790  # in all epochs together, which is what 10 walks of 80 nodes take
+_MOST_WALK_EPOCHS = 5  # Whoever asks for few or short walks wants a short run.
+_MOST_EPOCHS_AFTER_DEAD_ENDS = 50  # The same few steps teach no more by then.
 _LEAST_WALK_SAMPLE = 6e-4  # A hub says more of its neighbours than a stop word does.
 _NODES_IN_REACH = 8000
 _LEAST_WALK_WINDOW = 3
@@ -258,6 +259,16 @@ def _return_share(spool: Spool) -> float:
     return (returns + 1) / (steps + 2)
 
 
+def _walk_epochs(settings: TrainSettings, vocabulary: Vocabulary, spool: Spool) -> int:
+    """Return the epochs by the steps that were really walked, which dead ends may make few."""
+    steps = max(vocabulary.tokens - vocabulary.lines, 1)
+    wanted = _STEPS_PER_NODE * _words_seen(vocabulary) / steps
+    full_length = settings.walk_length if settings.graph else spool.longest_line
+    steps_without_dead_ends = vocabulary.lines * (full_length - 1)
+    most = min(_MOST_WALK_EPOCHS * steps_without_dead_ends / steps, _MOST_EPOCHS_AFTER_DEAD_ENDS)
+    return max(round(BUDGETS[settings.preset].epochs * min(wanted, most)), 1)
+
+
 def _for_walks(settings: TrainSettings, vocabulary: Vocabulary, spool: Spool) -> dict[str, Any]:
     """Return the model and the epochs for random walks.
 
@@ -265,15 +276,13 @@ def _for_walks(settings: TrainSettings, vocabulary: Vocabulary, spool: Spool) ->
     them all, so only a sparse graph gains by a wide window.
     """
     window = math.log(_NODES_IN_REACH) / -math.log(_return_share(spool))
-    visits = vocabulary.tokens / np.count_nonzero(vocabulary.counts)
-    epochs = BUDGETS[settings.preset].epochs * min(_VISITS / visits, _MOST_WALK_EPOCHS)
     return {
         "cbow": False,
         "window": int(np.clip(round(window), _LEAST_WALK_WINDOW, _MOST_WALK_WINDOW)),
         "sigma2": None,
         "negative": 5,
         "ns_exponent": 0.75,
-        "iter": max(round(epochs), 1),
+        "iter": _walk_epochs(settings, vocabulary, spool),
         "shuffle_lines": False,  # Walks already come in a random order.
     }
 

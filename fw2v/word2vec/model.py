@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, cast
 
 from fw2v.errors import Fw2vError, SettingError
 from fw2v.formats.positional import POSITIONS, ROTATION
+from fw2v.formats.propagation import Propagation
 from fw2v.formats.records import Word2vecRecord
 from fw2v.items.prediction import Contexts, Predictor, WeightedWindow
 from fw2v.items.recommender import Recommender
@@ -39,6 +40,10 @@ class Word2vecModel(WordVectors):
     @property
     def centre(self) -> Floats | None:
         return self.record.centre
+
+    @property
+    def propagation(self) -> Propagation | None:
+        return self.record.propagation
 
     @property
     def trained_matrices(self) -> Mapping[str, Floats]:
@@ -113,4 +118,5 @@ class Word2vecModel(WordVectors):
             subwords=record.subwords and record.subwords.rotated(rotation),
             matrices=matrices,
             centre=None if record.centre is None else record.centre @ rotation,
+            propagation=record.propagation and record.propagation.rotated(rotation),
         )

@@ -204,6 +204,8 @@ class Word2vecParameters:
             final_copies += 1
         if settings.positional:
             final_copies += 1
+        if settings.propagate:
+            final_copies += 3 if settings.directed else 2
         check_memory(word_count, self.size, matrices=self.total_rows / word_count + final_copies)
 
         self.padded = {name: aligned_zeros(word_count, self.size) for name in names}

@@ -19,11 +19,12 @@ from fw2v.formats.positional import INPUT_SHARES, POSITIONS, positional_vectors
 from fw2v.formats.records import centred
 from fw2v.items.unseen_items import fill_unseen_outputs
 from fw2v.kernels import Segment
-from fw2v.progress import log
+from fw2v.progress import Stopwatch, log
 from fw2v.settings.models import BASKETS, SESSIONS, TrainSettings
 from fw2v.sgd.hot_rows import SHARDS
 from fw2v.sgd.targets import LogisticLoss
 from fw2v.sgd.windows import Windows, draw_windows, shuffle_within_lines
+from fw2v.sources.graph.source import Graph
 from fw2v.subwords.scheme import Scheme
 from fw2v.subwords.table import Subwords
 from fw2v.tokens.spool import Spool
@@ -84,6 +85,7 @@ class Word2vecTrainer(Trainer):
         init: Pretrained | None = None,
         rate: float | None = None,
         stored_plan: Mapping[str, Any] | None = None,
+        graph: Graph | None = None,
     ) -> None:
         """Build the model and its schedule.
 
@@ -91,6 +93,7 @@ class Word2vecTrainer(Trainer):
         :param init: The vectors or the whole model to start from.
         :param rate: The starting learning rate, if it is not `-alpha`.
         :param stored_plan: The `UpdatePlan` that a checkpoint has recorded.
+        :param graph: The graph over which to propagate the vectors, if any.
         """
         counts = vocabulary.counts
         spool.check_trainable(counts)
@@ -100,6 +103,8 @@ class Word2vecTrainer(Trainer):
         self._catalog = vocabulary.catalog
         self._inherited_centre = init.centre if init else None
         self._inherited_readout = init.readout if init else {}
+        self._inherited_vectors = init.propagated if init else None
+        self._graph = graph
         self._centre_by_step: dict[int, Floats] = {}  # It holds only the latest.
         self.parameters = Word2vecParameters(
             counts,
@@ -316,7 +321,10 @@ class Word2vecTrainer(Trainer):
     def _uncentred_vectors(self) -> Floats:
         if self.settings.positional:
             return positional_vectors(self.matrices | self.readout())
-        if self.settings.add_context:
+        # In a directed graph the inputs of sources fit only the outputs of targets, and not their
+        # inputs. Propagation mixes the two kinds of node, so it needs both matrices.
+        mixes_roles = self._graph and self.settings.directed and self.settings.has_outputs
+        if self.settings.add_context or mixes_roles:
             return self.input_vectors() + self.matrices["outputs"]
         return self.input_vectors()
 
@@ -333,7 +341,23 @@ class Word2vecTrainer(Trainer):
             self._centre_by_step = {self.steps_done: mean}
         return self._centre_by_step[self.steps_done]
 
+    def derive_vectors(self, clock: Stopwatch) -> None:
+        if self._graph is None or self.propagated:
+            return
+        with clock.phase("propagating"):
+            from fw2v.word2vec.propagation import propagate  # SciPy is slow to import.
+
+            self.propagated = propagate(
+                self.vectors(),
+                words=self._words,
+                graph=self._graph,
+                settings=self.settings,
+                earlier=self._inherited_vectors,
+            )
+
     def vectors(self) -> Floats:
+        if self.propagated:
+            return self.propagated.vectors
         return centred(self._words, self._uncentred_vectors(), self.mean_vector())
 
     def subwords(self) -> Subwords | None:
@@ -353,7 +377,8 @@ class Word2vecTrainer(Trainer):
             for name, matrix in self.matrices.items()
             if name not in ("inputs", "ngrams")
         }
-        if self.settings.add_context or self.settings.center or self.settings.positional:
+        settings = self.settings
+        if settings.add_context or settings.center or settings.positional or self.propagated:
             extra["inputs"] = self.input_vectors()  # They then differ from `vectors`.
         return extra | self.readout()
 

@@ -49,6 +49,8 @@ def setting(*keys, to):
         ("model-1", "record.json", setting("settings", "window", to=-1), "window is -1"),
         ("model-1-subwords", "record.json", setting("subwords", "maxn", to=10**7), "maxn is"),
         ("model-1-subwords", "buckets.i64", setting(0, to=-5), "name bucket -5"),
+        ("model-2-propagated", "degrees.i64", setting(1, to=-1), "degrees are missing or negative"),
+        ("model-2-propagated", "record.json", setting("shapes", "whitening", to=[2, 8]), "not fit"),
         ("checkpoint-1", "record.json", setting("progress", "block_length", to=0), "block_length"),
     ],
 )

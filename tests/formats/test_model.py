@@ -36,7 +36,7 @@ def test_a_model_and_a_checkpoint_hold_the_vectors_and_the_counts(fw2v, corpus, 
 def test_it_is_a_plain_zip_whose_matrices_are_mapped_and_aligned(raw_model):
     with zipfile.ZipFile("model") as members:
         assert members.testzip() is None
-        assert json.loads(members.read("record.json"))["format_version"] == 1
+        assert json.loads(members.read("record.json"))["format_version"] == 2
         assert members.read("vectors.f32") == raw_model.matrix.tobytes()
     for matrix in raw_model.matrix, raw_model.record.matrices["outputs"]:
         assert matrix.ctypes.data % 64 == 0 and not matrix.flags.writeable

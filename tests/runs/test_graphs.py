@@ -70,9 +70,8 @@ def test_tokenize_writes_the_walks_that_train_sees_at_any_threads(fw2v, trained,
     assert lines == tokenized(f"{flags} -threads 3") != tokenized(f"{flags} -seed 2")
     assert len(lines) == 800 and {len(line.split()) for line in lines} == {300}
     Path("walks").write_text("\n".join(lines))
-    assert trained(flags) == trained("-train walks -lines walks") and trained(
-        f"{flags} -repeatable 1"
-    ) == trained(f"{flags} -repeatable 1 -threads 2")
+    assert trained(f"{flags} -propagate 0") == trained("-train walks -lines walks")
+    assert trained(f"{flags} -repeatable 1") == trained(f"{flags} -repeatable 1 -threads 2")
 
 
 def test_every_node_gets_a_vector():

@@ -402,7 +402,10 @@ class Word2Vec:
             self._origin = self._origin.before_training()
             return
         if self._origin.inputs is not None:
-            log.warning("The vectors lose their -center 1 or -add-context 1, to be trained on.")
+            log.warning(
+                "The vectors lose their -center 1, -add-context 1 or -propagate 1, "
+                "to be trained on."
+            )
             self._adopt({"inputs": self._inputs()})
             if self.wv.subwords:
                 self.wv.subwords.centre = None

@@ -14,7 +14,7 @@ from fw2v.errors import Fw2vError
 from fw2v.sources.graph.edges import Edges
 from fw2v.system.scratch import Scratch
 from fw2v.tokens.counting import WordCounts
-from fw2v.types import Doubles, Ids, Longs
+from fw2v.types import Doubles, Floats, Ids, Longs
 
 _AT_ONCE = 1 << 17  # This many edges or arcs are handled in one step.
 _NO_WEIGHTS = np.empty(0)
@@ -194,7 +194,7 @@ def _by_source(
     return starts, targets, weights
 
 
-def _node_blocks(starts: Longs) -> Iterator[tuple[int, int]]:
+def node_blocks(starts: Longs) -> Iterator[tuple[int, int]]:
     """Return ranges that cover all the nodes, each with about _AT_ONCE arcs."""
     node_count = len(starts) - 1
     cuts = np.searchsorted(starts, range(0, starts[-1], _AT_ONCE))
@@ -210,7 +210,7 @@ def _merge_repeats(starts: Longs, targets: Ids, weights: Doubles) -> tuple[Longs
     degrees = np.diff(starts)
     had_weights = len(weights) > 0
     kept_count = 0
-    for first, stop in _node_blocks(starts):
+    for first, stop in node_blocks(starts):
         arcs = slice(starts[first], starts[stop])
         sources = np.repeat(np.arange(stop - first), degrees[first:stop])
         keys = sources << _TARGET_BITS | targets[arcs]
@@ -237,6 +237,18 @@ def _adjacency(starts: Longs, targets: Ids, weights: Doubles) -> Adjacency:
     heaviest = np.zeros(len(starts) - 1)
     _accumulate(starts, weights, heaviest)
     return Adjacency(starts, targets, cumulative=weights, heaviest=heaviest)
+
+
+def relative_weights(graph: Adjacency) -> Doubles | Floats:
+    """Return the weight of each arc, as a share of the greatest."""
+    if not len(graph.cumulative):
+        return np.ones(len(graph.targets), np.float32)
+    weights = graph.cumulative.copy()
+    weights[1:] -= graph.cumulative[:-1]
+    first_arcs = graph.starts[:-1][np.diff(graph.starts) > 0]
+    weights[first_arcs] = graph.cumulative[first_arcs]
+    weights /= graph.heaviest.max()
+    return weights
 
 
 def build_adjacency(

@@ -74,6 +74,18 @@ def test_ranks_train_every_pair_once_and_one_of_them_speaks(fw2v, corpus, ranks,
 
 
 @needs_mpi
+def test_ranks_propagate_the_vectors_of_a_graph():
+    rings = (f"{n} {n // 6 * 6 + (n + 1) % 6}\n" for n in range(120))
+    Path("corpus.txt").write_text("".join(rings))
+    status, said = finish(launch((2, f"{RUN} -graph 1 -checkpoint run -save-model model")))
+    assert status == 0, said
+    model = api.load("model")
+    assert np.allclose(np.linalg.norm(model.matrix, axis=1), 1)
+    assert np.array_equal(api.load("run").matrix, model.matrix)
+    assert all(int(model.nearest(str(n))[0][0]) // 6 == n // 6 for n in range(120))
+
+
+@needs_mpi
 def test_what_only_another_rank_learned_reaches_the_output(fw2v):
     """Each word lies in one block, and most are too rare to be due before the end."""
     Path("corpus.txt").write_text("".join(f"a{n} b{n} a{n} b{n}\n" for n in range(8000)))
