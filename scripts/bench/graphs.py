@@ -1,9 +1,10 @@
-"""Measure node vectors: time and F1 beside PecanPy, and time and memory on generated graphs.
+"""Measure node vectors: time and F1 beside PecanPy, link prediction, and cost on a large graph.
 
 The folder holds NAME.edg, with a tab between cells, and NAME.tsv, with a node and a label a line.
 """
 
 import argparse
+import json
 import sys
 import tempfile
 from collections import defaultdict
@@ -21,10 +22,12 @@ import fw2v
 from bench.measuring import FW2V, Cost, measure
 from bench.results import mean_figures, save_row
 
-NAMES = ("BlogCatalog", "PPI", "Wikipedia")
+NAMES = ("BlogCatalog", "PPI", "Wikipedia", "Cora")
 SEEDS = (1, 2, 3)
 SPLITS = 5  # of the nodes, into labelled and hidden halves
 SIZE = 128
+HELD_OUT_SHARE = 0.15
+OUR_FLAGS = {"fw2v -propagate 0": ["-propagate", 0], "fw2v": []}  # by the name of the row
 _EDGES_AT_ONCE = 1_000_000
 
 
@@ -91,13 +94,50 @@ def beside_pecanpy(name: str, folder: Path, program: Path, work: Path) -> None:
     run("train", edges, output, "-size", SIZE)  # This compiles the kernels.
     # The tools take turns, as the machine's speed drifts.
     for seed, peer in zip_longest(SEEDS, peers):
-        record("fw2v", run("train", edges, output, "-size", SIZE, "-threads", 2, "-seed", seed))
+        for tool, flags in OUR_FLAGS.items():
+            common = ["-size", SIZE, "-threads", 2, "-seed", seed]
+            record(tool, run("train", edges, output, *common, *flags))
         if peer:
             record(peer, measure(peers[peer]))
-    for tool in (*peers, "fw2v"):
+    for tool in (*peers, *OUR_FLAGS):
         figures = mean_figures(runs[tool])
         speed = runs["PecanPy"][0]["seconds"] / figures["seconds"]
         save_row("graphs", f"{name}: {tool}", **figures, speed=speed)
+
+
+def hold_out(edges: Path, kept: Path, held_out: Path) -> None:
+    """Split a list of edges at random. An edge that is listed both ways stays together."""
+    rng = np.random.default_rng(0)
+    is_held_out: dict[frozenset[str], bool] = defaultdict(lambda: rng.random() < HELD_OUT_SHARE)
+    lines: dict[Path, list[str]] = {kept: [], held_out: []}
+    for line in edges.read_text().splitlines(keepends=True):
+        ends = frozenset(line.split()[:2])
+        lines[held_out if is_held_out[ends] else kept].append(line)
+    for path, its_lines in lines.items():
+        path.write_text("".join(its_lines))
+
+
+def predict_links(name: str, folder: Path, work: Path) -> None:
+    """Score held-out edges of the graph `name` of `folder`, with and without propagation."""
+    kept = work / "kept.txt"
+    held_out = work / "held-out.txt"
+    hold_out(folder / f"{name}.edg", kept, held_out)
+    runs = []
+    for seed in SEEDS:
+        scores = {}
+        for propagate in False, True:
+            model = fw2v.train(
+                kept, graph=True, size=SIZE, valid=held_out, seed=seed, propagate=propagate
+            )
+            scores[propagate] = model.record.report["validation"]
+        shares = {
+            "auc": scores[True]["auc"],
+            "cosine auc": scores[True]["cosine_auc"],
+            "trained cosine auc": scores[False]["cosine_auc"],
+            "common neighbours auc": scores[True]["common_neighbors_auc"],
+        }
+        runs.append({key: 100 * share for key, share in shares.items()})
+    save_row("links", name, **mean_figures(runs))
 
 
 def generate(path: Path, edges: int, nodes: int) -> None:
@@ -121,20 +161,29 @@ def at_scale(work: Path, edges: int, nodes: int) -> None:
     for bias in "", "-p 0.25 -q 4":
         cost = run("tokenize", path, Path("/dev/null"), *walks, *bias.split())
         save_row("walks", f"tokenize {bias}".strip(), **cost._asdict())
-    cost = run("train", path, work / "vectors.npy", *walks, "-iter", 1, "-size", 16)
-    save_row("walks", "train -size 16", **cost._asdict())
+    report = work / "report.json"
+    for size in 16, 100:
+        flags = ["-iter", 1, "-size", size, "-report", report]
+        cost = run("train", path, work / "vectors.npy", *walks, *flags)
+        propagating = json.loads(report.read_text())["seconds"]["propagating"]
+        save_row("walks", f"train -size {size}", **cost._asdict(), propagating=propagating)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--folder", type=Path, help="of the labelled graphs")
-    parser.add_argument("--pecanpy", type=Path, default="pecanpy", help="its program")
+    parser.add_argument("--pecanpy", type=Path, help="its program, to compare with it")
+    parser.add_argument("--links", action="store_true", help="predict held-out edges")
     parser.add_argument("--edges", type=int, default=0, help="of a graph to generate")
     options = parser.parse_args()
+    if (options.pecanpy or options.links) and not options.folder:
+        parser.error("--pecanpy and --links need --folder")
     with tempfile.TemporaryDirectory() as name:
-        if options.folder:
-            for graph in NAMES:
+        for graph in NAMES:
+            if options.pecanpy:
                 beside_pecanpy(graph, options.folder, options.pecanpy, work=Path(name))
+            if options.links:
+                predict_links(graph, options.folder, work=Path(name))
         if options.edges:
             at_scale(Path(name), edges=options.edges, nodes=options.edges // 20)
 
