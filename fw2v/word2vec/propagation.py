@@ -136,7 +136,7 @@ def _whitening(smoothed: Floats, degrees: Longs, threads: int) -> Floats:
     """Return W, scaled so that it leaves the strongest direction as it is."""
 
     def moments_of(rows: slice) -> Doubles:
-        weighted = smoothed[rows] * np.sqrt(degrees[rows])[:, np.newaxis]
+        weighted: Doubles = smoothed[rows] * np.sqrt(degrees[rows])[:, np.newaxis]
         return weighted.T @ weighted
 
     moments = sum(map_in_order(moments_of, _slices_of_rows(smoothed), threads))
