@@ -2,9 +2,14 @@
 
 Times are for the whole process. Those of training are the processor's, on one thread. Those of
 prediction are the clock's, so use an idle machine for them.
+
+The peers are slow. If PEER_RESULTS names a folder, their figures are kept there, and are used again
+for the same examples. Empty it when the machine or a peer changes.
 """
 
 import argparse
+import functools
+import hashlib
 import json
 import os
 import random
@@ -12,6 +17,7 @@ import subprocess
 import sys
 import tempfile
 from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
 from statistics import mean
 
@@ -33,6 +39,8 @@ _CALIBRATION_BINS = 10
 # Under --rare, every other label keeps so few examples, and the rest so many.
 _RARE_EXAMPLES = 5
 _COMMON_EXAMPLES = 100
+
+Figures = dict[str, float]
 
 
 def printed(*command: object) -> str:
@@ -72,24 +80,46 @@ def share_right(predicted: list[str], test: Path) -> float:
     return 100 * mean(label in true for label, true in zip(predicted, labels, strict=True))
 
 
-def measure_svm(train: Path, test: Path, *flags: str) -> dict[str, float]:
+def remembered(measure_peer: Callable[..., Figures]) -> Callable[..., Figures]:
+    """Keep the figures of a function whose first two arguments are the training and test files."""
+
+    @functools.wraps(measure_peer)
+    def measure_once(train: Path, test: Path, *arguments: object) -> Figures:
+        if "PEER_RESULTS" not in os.environ:
+            return measure_peer(train, test, *arguments)
+        inputs = train.read_bytes() + test.read_bytes() + repr(arguments).encode()
+        name = f"{measure_peer.__name__}-{hashlib.sha256(inputs).hexdigest()}.json"
+        path = Path(os.environ["PEER_RESULTS"], name)
+        if not path.exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(json.dumps(measure_peer(train, test, *arguments)))
+        return dict(json.loads(path.read_text()))
+
+    return measure_once
+
+
+@remembered
+def measure_svm(train: Path, test: Path, *flags: str) -> Figures:
     """Return the SVM's seconds of training, and its precision at 1."""
     seconds, *predicted = printed(*SVM, train, test, *flags).splitlines()
     return {"svm seconds": float(seconds), "svm": share_right(predicted, test)}
 
 
-def measure_fasttext(options: argparse.Namespace, train: Path, model: Path) -> dict[str, float]:
+@remembered
+def measure_fasttext(train: Path, test: Path, python: str, has_ngrams: bool) -> Figures:
     """Return the seconds and the precision at 1 of fastText, with the usual tuning."""
-    peer = [options.fasttext, PEER]
     tuned = {"epoch": 25, "lr": 1, "wordNgrams": 2, "thread": 1}
-    if options.ngrams:
+    if has_ngrams:
         tuned |= {"minn": 2, "maxn": 4}
-    seconds = processor_seconds(*peer, "train", model, train, "--arguments", json.dumps(tuned))
-    precision = 100 * float(printed(*peer, "test", model, options.test))
+    with tempfile.TemporaryDirectory() as folder:
+        model = Path(folder, "model.bin")
+        training = "train", model, train, "--arguments", json.dumps(tuned)
+        seconds = processor_seconds(python, PEER, *training)
+        precision = 100 * float(printed(python, PEER, "test", model, test))
     return {"fasttext seconds": seconds, "fasttext": precision}
 
 
-def measure_ours(train: Path, test: Path, model: Path, *flags: object) -> dict[str, float]:
+def measure_ours(train: Path, test: Path, model: Path, *flags: object) -> Figures:
     """Train `model`, and return the seconds and the scores."""
     command = [*FW2V, "supervised", "-train", train, "-save-model", model, "-threads", 1]
     seconds = processor_seconds(*command, "-debug", 0, *flags)
@@ -103,17 +133,15 @@ def compare_training(options: argparse.Namespace, folder: Path, count: int) -> N
     train = folder / "train"
     ours = []
     svm = []
+    fasttext: Figures = {}
     for seed in SEEDS:
         train.write_bytes(b"".join(shuffled_lines(options.train, seed)[: count or None]))
         ours.append(measure_ours(train, options.test, model, "-seed", seed))
-        if count or not svm:
+        if count or seed == SEEDS[0]:  # All the examples are the same ones for every seed.
             svm.append(measure_svm(train, options.test))
-    figures = mean_figures(ours) | mean_figures(svm)
-    if options.fasttext and not count:
-        exported = folder / "model.bin"
-        measure([*FW2V, "convert", model, exported, "-debug", 0])
-        precision = float(printed(options.fasttext, PEER, "test", exported, options.test))
-        figures |= {"exported": 100 * precision} | measure_fasttext(options, train, exported)
+        if options.fasttext and seed == SEEDS[0]:
+            fasttext = measure_fasttext(train, options.test, options.fasttext, options.ngrams)
+    figures = mean_figures(ours) | mean_figures(svm) | fasttext
     name = f"{options.name}, {f'{count:,}' if count else 'all'}"
     save_row("classifying", name, **figures)
     print(name, figures, flush=True)
