@@ -1,22 +1,30 @@
 """Answering every line, row or group of an input, for `predict`."""
 
-from collections.abc import Iterator
+import functools
+import os
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import BinaryIO
 
 from fw2v.commands.console import show_progress
 from fw2v.commands.texts import open_texts
 from fw2v.errors import SettingError, needing_extra
-from fw2v.formats.answers import AnswerFormat, JsonLines, KeyColumns, LongTable, TsvLines
+from fw2v.formats.answers import AnswerFormat, Choices, JsonLines, KeyColumns, LongTable, TsvLines
 from fw2v.settings.classifier import InputSettings, PredictFiles
 from fw2v.sources.line_preserving import LinePreservingSource
 from fw2v.sources.rows import Keys
 from fw2v.system.outputs import open_output
-from fw2v.system.streams import LivePipe, decode_argument, is_stream
+from fw2v.system.streams import STANDARD, LivePipe, decode_argument, is_stream
 from fw2v.vectors.requests import PredictionRequest
 from fw2v.vectors.word_vectors import WordVectors
 
-_TEXT_FORMATS = {"tsv": TsvLines, "jsonl": JsonLines, "csv": LongTable}
+_STDOUT_DESCRIPTOR = 1
+_TEXT_FORMATS: dict[str, Callable[[Choices, KeyColumns], AnswerFormat]] = {
+    "tsv": TsvLines,
+    "lines": functools.partial(TsvLines, is_padded=False),
+    "jsonl": JsonLines,
+    "csv": LongTable,
+}
 
 
 def _with_keys(source: LinePreservingSource, files: PredictFiles) -> LinePreservingSource:
@@ -67,6 +75,11 @@ def _write(
     stream.write(header)
 
 
+def _feeds_a_pipeline(files: PredictFiles) -> bool:
+    """Return whether the answers go to a pipe or a terminal, with no format asked for."""
+    return not files.format and files.output == STANDARD and not os.path.isfile(_STDOUT_DESCRIPTOR)
+
+
 def answer_input(
     model: WordVectors,
     files: PredictFiles,
@@ -97,4 +110,7 @@ def answer_input(
             explain=explain,
             listener=show_progress,
         )
+        # Tools such as grep and awk would take a line of empty cells for an answer.
+        if _feeds_a_pipeline(files) and not (explain or request.source.keys):
+            output_format = "lines"
         _write(stream, output_format, model, request)

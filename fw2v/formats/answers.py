@@ -124,9 +124,16 @@ def _column(texts: str | list[str], length: int) -> Texts:
 class TsvLines(AnswerFormat):
     """A line for each input. Empty cells stand for missing answers, so that lines are alike."""
 
-    def __init__(self, choices: Choices, columns: KeyColumns) -> None:
+    def __init__(self, choices: Choices, columns: KeyColumns, is_padded: bool = True) -> None:
+        """Prepare the lines.
+
+        :param is_padded: Whether to write those empty cells. If not, no answer is an empty line.
+        """
         answers = [cells + _PROBABILITY for cells in _cells_of(choices, tsv_cell, "\t")]
         self._empty_answer = "\t\t" if choices.names else "\t"
+        if not is_padded:
+            self._empty_answer = ""
+        self._most_padded = _MOST_PADDED if is_padded else 0
         # Readers of tables drop an empty line, so the first answer always has its cells.
         self._first = _by_row(answers, no_answer=self._empty_answer)
         self._later = _by_row(["\t" + answer for answer in answers], no_answer="")
@@ -135,7 +142,7 @@ class TsvLines(AnswerFormat):
         rows = batch.rows
         input_count, top = rows.shape
         starts = [_literal("".join([tsv_cell(cell or "") + "\t" for cell in key])) for key in keys]
-        self._later[NO_ANSWER] = "\t" + self._empty_answer if top <= _MOST_PADDED else ""
+        self._later[NO_ANSWER] = "\t" + self._empty_answer if top <= self._most_padded else ""
         ends = [_literal(f"\t{tsv_cell(evidence_text(own))}\n") for own in batch.evidence]
         columns = [self._first[rows[:, :1]], self._later[rows[:, 1:]]]
         columns.append(_column(ends or "\n", input_count))

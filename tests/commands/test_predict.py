@@ -176,6 +176,14 @@ def test_every_line_of_tsv_has_the_same_cells(fw2v, models, top, width):
     assert [row[0] for row in rows[:4]] == ["t0", "", "t1", ""]
 
 
+@pytest.mark.parametrize(("flags", "cells"), [([], [2, 1, 2, 1]), (["-format", "tsv"], [6] * 4)])
+def test_a_pipeline_gets_an_empty_line_for_no_answer_unless_it_asks_for_tsv(models, flags, cells):
+    Path("texts").write_text("\n".join(TEXTS[:4]))
+    asked = ["-input", "texts", "-top", "3", "-threshold", "0.5", *flags]
+    out = subprocess.check_output([*COMMAND, "predict", models["classifier"], *asked], text=True)
+    assert [len(line.split("\t")) for line in out.splitlines()] == cells
+
+
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_pipe_gets_the_answers_of_a_file(fw2v, models, piped, kind):
     content = "\r\n".join([*TEXTS, "t0w0\rt0w1"]).encode()
