@@ -1,7 +1,8 @@
 """Fitting the sharpness of the probabilities to held-out texts: temperature and Platt scaling.
 
 A score is a factor times a dot product, less a shift. Newton's method finds the two, as importing
-an optimizer would take longer than many a whole training.
+an optimizer would take longer than many a whole training. Some errors come at any score, as from a
+wrong or a missing label, so a ceiling may keep even the surest answer short of certainty.
 
 The fit favours the first label, whose probability is what a threshold is set on. With few examples
 many labels cannot be known yet, and allowing for those would make even good answers seem unsure.
@@ -26,8 +27,10 @@ _TOLERANCE = 3e-3  # A shorter step ends the search.
 _BACKTRACKING = 4  # A step that does not lower the loss is divided by this.
 _DAMPING = 1e-9  # It is added to the Hessian's diagonal, so that there is always an inverse.
 _MAX_SCORE = 30  # Within this, no sigmoid rounds to 0 or 1.
-# People leave out tags that apply, so even the surest of several labels is often not given.
-_CEILINGS = 1, 0.97, 0.93, 0.88, 0.82
+_CEILINGS = 1, 0.99, 0.97, 0.93, 0.88, 0.82, 0.75, 0.66
+# A ceiling may account for this share of the errors. Without a limit it could take all of a few,
+# and the factor would then make a doubtful text seem as sure as any other.
+_ERRORS_OF_CEILING = 0.6
 _FIRST_LABEL_WEIGHT = 20  # Under sigmoids, a text's first label counts as so many others.
 _LEAST_DOUBT = 1e-12  # It keeps the logarithm of 1 - probability finite.
 
@@ -63,7 +66,8 @@ class Calibration(NamedTuple):
         if not self.is_softmax:
             return self.ceiling / (1 + np.exp(-scores.clip(-_MAX_SCORE, _MAX_SCORE)))
         odds = np.exp(scores - scores.max(axis=1, keepdims=True))
-        return odds / odds.sum(axis=1, keepdims=True)
+        floor = (1 - self.ceiling) / scores.shape[1]
+        return floor + self.ceiling * odds / odds.sum(axis=1, keepdims=True)
 
     def apply(self, parts: ClassifierParts) -> None:
         """Scale the outputs of a classifier, and set its link, in place."""
@@ -79,22 +83,27 @@ class _Fit(NamedTuple):
     hessian: Doubles
 
 
-def _softmax_fit(gaps: Doubles, is_right: Doubles, weights: Doubles, point: Doubles) -> _Fit:
+def _softmax_fit(
+    gaps: Floats, is_right: Doubles, weights: Doubles, ceiling: float, point: Doubles
+) -> _Fit:
     """Measure how well a softmax tells whether its first label is right. The shift has no effect.
 
     The Fisher information stands in for the Hessian.
 
     :param gaps: Each label's dot product, less that of the text's first label.
+    :param ceiling: What multiplies the softmax. All labels share the rest equally.
     """
-    odds = np.exp(point[0] * gaps)
-    probabilities = 1 / odds.sum(axis=1)
+    odds = np.exp(np.float32(point[0]) * gaps)
+    shares = 1 / odds.sum(axis=1, dtype=float)
+    probabilities = ceiling * shares + (1 - ceiling) / gaps.shape[1]
     doubts = (1 - probabilities).clip(min=_LEAST_DOUBT)
     log_likelihoods = is_right * np.log(probabilities) + (1 - is_right) * np.log(doubts)
-    slopes = -probabilities * (odds * gaps).sum(axis=1)  # of the log probability, by the factor
+    slopes = -ceiling * shares**2 * (odds * gaps).sum(axis=1)  # of the probability, by the factor
+    information = weights / (probabilities * doubts)
     return _Fit(
         loss=-(weights * log_likelihoods).sum(),
-        gradient=np.array([(weights * (probabilities - is_right) / doubts * slopes).sum(), 0]),
-        hessian=np.diag([(weights * probabilities / doubts * slopes**2).sum(), 1]),
+        gradient=np.array([(information * (probabilities - is_right) * slopes).sum(), 0]),
+        hessian=np.diag([(information * slopes**2).sum(), 1]),
     )
 
 
@@ -170,17 +179,21 @@ def fit_calibration(
     first_labels = np.arange(len(scores)), products.argmax(axis=1)
 
     if is_softmax:
-        gaps = products - products.max(axis=1, keepdims=True)
-        fit_at = functools.partial(_softmax_fit, gaps, soft_targets[first_labels], weights)
-        _, point = _minimized(fit_at, start=np.array([_USUAL_FACTOR, shift]))
-        return best._replace(factor=float(point[0]))
+        gaps = scores - scores.max(axis=1, keepdims=True)
+        fit_under = functools.partial(_softmax_fit, gaps, soft_targets[first_labels], weights)
+        best = best._replace(factor=_USUAL_FACTOR)
+    else:
+        entry_weights = np.ones(products.shape) * weights[:, np.newaxis]
+        entry_weights[first_labels] *= _FIRST_LABEL_WEIGHT
+        fit_under = functools.partial(_logistic_fit, products, soft_targets, entry_weights)
 
-    entry_weights = np.ones(products.shape) * weights[:, np.newaxis]
-    entry_weights[first_labels] *= _FIRST_LABEL_WEIGHT
     # The ceiling is lowered for as long as that lowers the loss.
+    lowest_ceiling = 1 - _ERRORS_OF_CEILING * (1 - targets[first_labels].mean())
     least_loss = np.inf
     for ceiling in _CEILINGS:
-        fit_at = functools.partial(_logistic_fit, products, soft_targets, entry_weights, ceiling)
+        if ceiling < lowest_ceiling:
+            break
+        fit_at = functools.partial(fit_under, ceiling)
         total_loss, point = _minimized(fit_at, start=np.array([best.factor, best.shift]))
         if total_loss >= least_loss:
             break

@@ -16,9 +16,7 @@ _MOST_LABELS_TIMES_TOKENS = 1e8
 _SHARED_SIZE = 128  # Otherwise they share so many, which costs some accuracy.
 _EPOCHS = 5
 _RATE = 5.4  # for _EPOCHS
-_FEW_TAGS = 50
-_TAGS_FACTOR = 2  # It multiplies the rate of sigmoids, if there are more than _FEW_TAGS.
-_SHARING_FACTOR = 1.5  # This does instead, if labels share dimensions.
+_SHARING_FACTOR = 1.5  # It multiplies the rate, if labels share dimensions.
 _SEVERAL_LABELS = 1.1  # With more labels than this for each text, each is decided on its own.
 # The share of tokens that occur once estimates that of unknown tokens in new text. Above this
 # share, the model needs character n-grams.
@@ -50,7 +48,7 @@ def _size(settings: SupervisedSettings, label_count: int, tokens: int) -> int:
     return label_count if is_small else _SHARED_SIZE
 
 
-def _rate(epochs: int, label_count: int, size: int, loss: str) -> float:
+def _rate(epochs: int, label_count: int, size: int) -> float:
     """Return the learning rate, to two significant digits.
 
     AdaGrad's steps add up to the rate times the root of their number. So any number of epochs goes
@@ -59,8 +57,6 @@ def _rate(epochs: int, label_count: int, size: int, loss: str) -> float:
     rate = _RATE * math.sqrt(_EPOCHS / max(epochs, _EPOCHS))
     if size < label_count:
         rate *= _SHARING_FACTOR
-    elif loss == ONE_VS_ALL and label_count > _FEW_TAGS:
-        rate *= _TAGS_FACTOR
     return float(f"{rate:.2g}")
 
 
@@ -76,7 +72,7 @@ def candidates(settings: SupervisedSettings, vocabulary: Vocabulary) -> list[dic
     size = _size(settings, label_count, tokens=int(token_counts.sum()))
     values = {
         "iter": _EPOCHS,
-        "alpha": _rate(settings.iter, label_count, size=size, loss=loss),
+        "alpha": _rate(settings.iter, label_count, size=size),
         "loss": loss,
         "size": size,
     }

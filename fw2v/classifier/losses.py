@@ -69,7 +69,7 @@ class OutputLayer(NamedTuple):
     kind: int
     diagonal: float  # if the rows are a multiple of the identity, that multiple; else 0
     shift: float  # what is subtracted from every score
-    ceiling: float  # what multiplies a sigmoid
+    ceiling: float  # what multiplies a sigmoid, or a softmax, whose labels share the rest equally
     children: Ids  # by inner node of the tree; empty for the other kinds
 
     @classmethod
@@ -180,3 +180,6 @@ def find_probabilities(layer: OutputLayer, hidden: int, probabilities: Doubles) 
             probabilities[label] = score
     if layer.kind == _SOFTMAX:
         softmax(probabilities[:label_count])
+        floor = (1 - layer.ceiling) / label_count
+        for label in range(label_count):
+            probabilities[label] = floor + layer.ceiling * probabilities[label]

@@ -25,7 +25,8 @@ from fw2v.types import Doubles, Floats, Ids, Longs
 from fw2v.vectors.pretrained import Pretrained
 
 _SOFTMAX_MARGIN = 5.0
-_ONE_VS_ALL_MARGIN = 3.0
+_ONE_VS_ALL_MARGIN = 9.0
+_UNTRAINED_HINGE = 2.0  # A true label that scores 0 loses at most so many margins, however rare.
 _OUTPUT_RATE = 0.04  # The outputs learn at this multiple of -alpha.
 _INIT_LENGTH = 8.0  # The vectors of -init get this length, as at length 1 they would hardly count.
 _MEMORY_FACTOR = 1.3  # The input matrix is joined, at the end, by a copy of the words' rows.
@@ -34,7 +35,7 @@ _MEMORY_FACTOR = 1.3  # The input matrix is joined, at the end, by a copy of the
 # the model knows fewer of its words (after Cao et al. 2019, and Menon et al. 2021). A label that
 # has many examples gets none, even if others have far more, so that their shares still count.
 _RARE_MARGIN = 1.5
-_RARE_MARGIN_OF_TAGS = 0.8
+_RARE_MARGIN_OF_TAGS = 0.2  # This is in units of _ONE_VS_ALL_MARGIN.
 _FEW = 30
 # The model of a fold reads no more than this. It comes before the first checkpoint, and each
 # resumed run repeats it.
@@ -109,8 +110,10 @@ def _offsets(dataset: Dataset, settings: SupervisedSettings, held_out: Fold) -> 
     counts = dataset.labels.counts
     if held_out != NO_FOLD and counts.min() < _FEW:
         counts = (counts - dataset.label_counts_in(held_out)).clip(min=1)
-    margin = _RARE_MARGIN if settings.loss == SOFTMAX else _RARE_MARGIN_OF_TAGS
-    offsets = -margin * np.log1p(_FEW / counts)
+    rarities = np.log1p(_FEW / counts)
+    if settings.loss != SOFTMAX:
+        return -_RARE_MARGIN_OF_TAGS * rarities
+    offsets = -_RARE_MARGIN * rarities
     return offsets - np.average(offsets, weights=counts)
 
 
@@ -169,7 +172,7 @@ def _initial_parameters(
         width=padded_width(size + 2),
         is_softmax=is_softmax,
         margin=_SOFTMAX_MARGIN if is_softmax else _ONE_VS_ALL_MARGIN,
-        shift=shift_of(dataset, settings),
+        prior=dataset.labels_per_text / label_count,
         offsets=_offsets(dataset, settings, held_out),
         label_weights=label_weights(dataset, settings),
         output_rate=0.0 if start.is_linear else _OUTPUT_RATE,
@@ -192,6 +195,8 @@ class ClassifierTrainer(Trainer):
         label_count = len(dataset.labels.names)
         schedule = _schedule(dataset, settings, held_out)
         loss_per_label = math.log(label_count) + self.parameters.margin + 1
+        if settings.loss != SOFTMAX:
+            loss_per_label = _UNTRAINED_HINGE * self.parameters.margin
         untrained_loss = max(dataset.labels_per_text, 1) * loss_per_label
         super().__init__(dataset.spool, schedule, untrained_loss)
 
@@ -221,6 +226,7 @@ class ClassifierTrainer(Trainer):
         return UpdateBuffers(
             vectors=aligned_zeros(2, self.parameters.width),
             errors=np.empty(len(self.parameters.outputs)),
+            scores=np.empty(len(self.parameters.outputs)),
             rows=np.empty(self.dataset.most_features, np.int32),
         )
 

@@ -4,8 +4,9 @@ A text with features f of weights w has the hidden vector h = Σ w x / √(Σ w�
 score h·o_k. An input row holds w x, so that prediction needs no weights to rank labels. Two more
 columns hold w² and the sum of the row's squared gradients, and so come from memory with it.
 
-In training, the scores of the true labels are lowered by a margin (Gimpel and Smith 2010). Like a
-support vector machine, the model then goes on learning from texts that it gets barely right.
+Under a softmax, the scores of the true labels are lowered by a margin in training (Gimpel and Smith
+2010). Like a support vector machine, the model then goes on learning from texts that it gets barely
+right. Labels that are decided one by one have that machine's own loss, the squared hinge.
 """
 
 import math
@@ -16,7 +17,7 @@ import numpy as np
 from fw2v.classifier.calibration import HeldOut
 from fw2v.classifier.features import TokenTable
 from fw2v.classifier.folds import Fold
-from fw2v.classifier.losses import dot, sigmoid, softmax
+from fw2v.classifier.losses import dot, softmax
 from fw2v.classifier.records import FIRST_LABEL
 from fw2v.compute.addresses import address, prefetch
 from fw2v.compute.cpu import CACHE_LINE
@@ -26,6 +27,7 @@ from fw2v.types import LINE_END, Doubles, Floats, Ids, Longs
 
 # A label with a smaller error causes no step, which spares most of many labels.
 _LEAST_ERROR = 1e-3
+_STEEPEST = 2.0  # This is the greatest slope of the hinge.
 _LEAST_PROBABILITY = 1e-30  # This keeps the loss finite.
 _PREFETCH_ROWS = 8
 
@@ -40,8 +42,8 @@ class Parameters(NamedTuple):
     width: int  # the columns in use, padding included
     is_softmax: bool
     margin: float
-    shift: float  # what is subtracted from a score before its sigmoid
-    offsets: Doubles  # by label: what is added to its score in training
+    prior: float  # the share of the examples that an average label has
+    offsets: Doubles  # by label: what is added to its score in training, under the hinge if true
     label_weights: Doubles  # by label, and then for no label: what multiplies an example's gradient
     output_rate: float  # as a multiple of the inputs' rate; 0 if the outputs are the identity
 
@@ -50,7 +52,8 @@ class UpdateBuffers(NamedTuple):
     """One thread's working space."""
 
     vectors: Floats  # the hidden vector, and the negated gradient of the loss by it
-    errors: Doubles  # by label: the score, then the probability, and then target - probability
+    errors: Doubles  # by label: the score, and then the negated gradient of the loss by it
+    scores: Doubles  # by label: its score in units of the margin, under the hinge
     rows: Ids  # the features of one text
 
 
@@ -96,35 +99,72 @@ def _forward(model: Parameters, rows: Ids, space: UpdateBuffers) -> float:
 
 
 @helper
-def _find_errors(model: Parameters, items: Ids, errors: Doubles) -> float:
-    """Replace the scores in `errors` with target - probability, and return the loss."""
-    true_labels = 0
-    weights = 0.0
+def _softmax_errors(model: Parameters, items: Ids, true_labels: int, errors: Doubles) -> float:
+    """Replace the scores in `errors` with probability - target, and return the cross-entropy."""
     for item in items:
         if item <= FIRST_LABEL:
             errors[FIRST_LABEL - item] -= model.margin
-            true_labels += 1
-            weights += model.label_weights[FIRST_LABEL - item]
-    weight = weights / true_labels if true_labels else model.label_weights[-1]
     for label in range(len(errors)):
         errors[label] += model.offsets[label]
-    if model.is_softmax:
-        softmax(errors)
-    else:
-        for label in range(len(errors)):
-            errors[label] = sigmoid(errors[label] - model.shift)
-
+    softmax(errors)
     loss = 0.0
-    target = 1 / true_labels if model.is_softmax else 1.0
+    target = 1 / true_labels
     for item in items:
         if item <= FIRST_LABEL:
             loss -= target * math.log(max(errors[FIRST_LABEL - item], _LEAST_PROBABILITY))
             errors[FIRST_LABEL - item] -= target
+    return loss
+
+
+@helper
+def _hinge(score: float) -> tuple[float, float]:
+    """Return the slope and the value of half the square of a score above 0.
+
+    From _STEEPEST on it is a straight line, so that a wrong label cannot outweigh many right ones.
+    """
+    slope = min(max(score, 0.0), _STEEPEST)
+    return slope, slope * (score - slope / 2)
+
+
+@helper
+def _hinge_errors(model: Parameters, items: Ids, space: UpdateBuffers) -> float:
+    """Replace the scores in `space.errors` with the slopes of their losses, and return the loss.
+
+    In units of the margin, a true label is to score 1 or more, and any other 0 or less.
+    """
+    errors = space.errors
     for label in range(len(errors)):
-        # Under sigmoids a false label has a loss too, and by now only those are above zero.
-        if errors[label] > _LEAST_ERROR and not model.is_softmax:
-            loss -= math.log(max(1 - errors[label], _LEAST_PROBABILITY))
-        errors[label] *= -weight
+        space.scores[label] = errors[label] / model.margin + model.prior
+    loss = 0.0
+    for label in range(len(errors)):
+        errors[label], label_loss = _hinge(space.scores[label])
+        loss += label_loss
+    for item in items:
+        if item <= FIRST_LABEL:
+            label = FIRST_LABEL - item
+            _, loss_if_false = _hinge(space.scores[label])
+            slope, loss_if_true = _hinge(1 - space.scores[label] - model.offsets[label])
+            errors[label] = -slope
+            loss += loss_if_true - loss_if_false
+    return model.margin * loss
+
+
+@helper
+def _find_errors(model: Parameters, items: Ids, space: UpdateBuffers) -> float:
+    """Replace the scores in `space.errors` with the loss's negated slopes, and return the loss."""
+    true_labels = 0
+    weights = 0.0
+    for item in items:
+        if item <= FIRST_LABEL:
+            true_labels += 1
+            weights += model.label_weights[FIRST_LABEL - item]
+    weight = weights / true_labels if true_labels else model.label_weights[-1]
+    if model.is_softmax:
+        loss = _softmax_errors(model, items, true_labels, space.errors)
+    else:
+        loss = _hinge_errors(model, items, space)
+    for label in range(len(space.errors)):
+        space.errors[label] *= -weight
     return loss
 
 
@@ -200,7 +240,7 @@ def train_records(
         row_count = _list_rows(table, items, space.rows)
         rows = space.rows[:row_count]
         scale = _forward(model, rows, space)
-        loss += _find_errors(model, items, space.errors)
+        loss += _find_errors(model, items, space)
         text_count += 1
         _update_outputs(model, space, rate)
         _update_inputs(model, rows, space, scale=scale, rate=rate)

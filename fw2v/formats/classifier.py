@@ -53,7 +53,7 @@ class ClassifierParts:
     ngram_rows: LazyRows
     buckets: Longs | None  # of the n-gram rows, ascending; None if every bucket has a row
     outputs: Floats  # by label, or by node of the tree
-    # The shift that is subtracted from every score, and the ceiling that multiplies a sigmoid.
+    # The shift that is subtracted from every score, and the ceiling on a probability.
     link: Doubles = field(default_factory=lambda: np.array([0.0, 1.0]))
     squares: Floats | None = None  # by row; the last is that of any feature without a row
     examples: int = 0  # that it was trained on, if known
@@ -87,6 +87,8 @@ class ClassifierParts:
             raise ValueError("its labels differ in number from their counts or their vectors")
         if not np.isfinite(self.link).all():
             raise ValueError("its calibration is not finite")
+        if not 0 < self.link[1] <= 1:
+            raise ValueError("its calibration has a ceiling that is no probability")
 
     def _check_buckets(self) -> None:
         check_range("hash count", self.scheme.floret_hashes, lowest=0, highest=0)

@@ -65,6 +65,23 @@ def test_calibration_finds_the_factor_that_made_the_labels(factor):
     assert (found.factor, found.shift) == pytest.approx((factor, 1), rel=0.12)
 
 
+def test_calibration_finds_the_share_of_labels_that_were_given_at_random():
+    generator = np.random.default_rng(0)
+    scores = generator.normal(0, 6, (5000, 10)).astype("f4")
+    drawn = (scores + generator.gumbel(size=scores.shape)).argmax(axis=1)
+    drawn[:600] = generator.integers(0, 10, 600)
+    found = fit_calibration(HeldOut(scores, np.eye(10, dtype="f4")[drawn]), "softmax", shift=0)
+    assert found.ceiling == 0.88 and found.factor == pytest.approx(1, rel=0.15)
+    assert found.probabilities(scores).sum(axis=1) == pytest.approx(1)
+
+
+def test_a_test_without_errors_leaves_a_doubtful_text_in_doubt():
+    targets = np.eye(2, dtype="f4")[np.arange(100) % 2]
+    scores = targets * np.linspace(4, 9, 100, dtype="f4")[:, None]
+    found = fit_calibration(HeldOut(scores, targets), "softmax", shift=0)
+    assert found.probabilities(np.array([[0.3, 0]], "f4")).max() < 0.65
+
+
 def test_a_hundred_examples_get_honest_probabilities_and_an_honest_accuracy():
     tests = labelled_lines(1000, own=0.15, seed=99)
     found = []

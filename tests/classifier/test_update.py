@@ -10,6 +10,7 @@ from corpora import labelled_lines
 from fasttext_reference import fnv, ngram_buckets, word_ngram_buckets
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.special import huber
 
 import fw2v as api
 from fw2v.classifier import records, update
@@ -33,7 +34,8 @@ def plain_loss(vectors, outputs, is_softmax):
     scores = outputs @ hidden + OFFSETS - 0.7 * targets
     if is_softmax:
         return np.log(np.exp(scores).sum()) - targets @ scores / 2
-    return np.logaddexp(0, (1 - 2 * targets) * (scores - 0.3)).sum()
+    scores = outputs @ hidden / 0.7 + 0.3
+    return 0.7 * huber(2, np.where(targets, 1 - scores - OFFSETS, scores).clip(min=0)).sum()
 
 
 def numerical_gradient(function, matrix):
@@ -57,7 +59,9 @@ def test_the_step_is_adagrad_on_the_numerical_gradient(size, output_rate, is_sof
     outputs[:, :size], width = labels, padded_width(size + 2)
     loss = is_softmax, 0.7, 0.3 * (not is_softmax), OFFSETS, LABEL_WEIGHTS, output_rate
     model = update.Parameters(inputs, outputs, np.ones((4, 1), "f4"), size, width, *loss)
-    space = update.UpdateBuffers(aligned_zeros(2, width), np.empty(4), np.empty(9, "i4"))
+    space = update.UpdateBuffers(
+        aligned_zeros(2, width), np.empty(4), np.empty(4), np.empty(9, "i4")
+    )
     found, texts = update.train_records(model, TABLE, RECORD, 0.2, NO_FOLD, space)
 
     assert (found, texts) == (pytest.approx(plain_loss(vectors, labels, is_softmax), rel=1e-5), 1)
@@ -103,10 +107,10 @@ def test_a_trained_model_scores_the_weighted_sum_of_a_text_s_features():
     used = [rows.get(x, -1) for x in [*features, *word_ngram_buckets(tokens, 3, 500)]]
     matrix = np.vstack([parts.word_rows, parts.ngram_rows, np.zeros(3)])
     odds = np.exp(parts.outputs @ matrix[used].sum(axis=0) / np.sqrt(parts.squares[used].sum()))
+    parts.link[1] = 0.7  # the ceiling
+    expected = 0.1 + 0.7 * odds / odds.sum()
     (found,) = classifier.classify([tokens[:-1]], top=0)
-    assert dict(found) == pytest.approx(
-        dict(zip(parts.labels, odds / odds.sum(), strict=True)), abs=1e-5
-    )
+    assert dict(found) == pytest.approx(dict(zip(parts.labels, expected, strict=True)), abs=1e-5)
 
 
 def test_records_are_mixed_across_buffers_and_none_is_lost(monkeypatch):

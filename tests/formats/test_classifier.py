@@ -52,6 +52,7 @@ def test_an_unchanged_copy_opens():
         ("examples", 0, "examples"),
         ("mean_scale", "1", "scale"),
         ("link", [0, float("nan")], "calibration"),
+        ("link", [0, 1.5], "ceiling"),
         ("spellings", "6100", "spellings"),
     ],
 )
