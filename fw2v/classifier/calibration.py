@@ -32,6 +32,9 @@ _CEILINGS = 1, 0.99, 0.97, 0.93, 0.88, 0.82, 0.75, 0.66
 # and the factor would then make a doubtful text seem as sure as any other.
 _ERRORS_OF_CEILING = 0.6
 _FIRST_LABEL_WEIGHT = 20  # Under sigmoids, a text's first label counts as so many others.
+# Only a text's likeliest labels are fitted. Hundreds of hopeless ones would take most of the time,
+# and would set the slope for the few that a threshold has to tell apart.
+_MOST_FITTED = 20
 _LEAST_DOUBT = 1e-12  # It keeps the logarithm of 1 - probability finite.
 
 
@@ -50,6 +53,13 @@ class HeldOut(NamedTuple):
         """Return the examples that have a label."""
         has_label = self.targets.any(axis=1)
         return HeldOut(self.scores[has_label], self.targets[has_label])
+
+    def likeliest(self, count: int) -> "HeldOut":
+        """Return only the `count` highest scores of each example, in any order."""
+        if count >= self.scores.shape[1]:
+            return self
+        labels = np.argpartition(self.scores, -count, axis=1)[:, -count:]
+        return HeldOut(*(np.take_along_axis(matrix, labels, axis=1) for matrix in self))
 
 
 class Calibration(NamedTuple):
@@ -170,6 +180,8 @@ def fit_calibration(
     if label_weights is not None:
         shares = np.column_stack([targets, ~targets.any(axis=1)])
         weights = (shares * label_weights).sum(axis=1) / shares.sum(axis=1)
+    if not is_softmax:
+        scores, targets = held_out.likeliest(_MOST_FITTED)
     products = scores.astype(float)
     soft_targets = targets.astype(float)
     if is_softmax:

@@ -75,6 +75,16 @@ def test_calibration_finds_the_share_of_labels_that_were_given_at_random():
     assert found.probabilities(scores).sum(axis=1) == pytest.approx(1)
 
 
+def test_hundreds_of_hopeless_tags_do_not_spoil_the_probability_of_the_first():
+    generator = np.random.default_rng(0)
+    scores = generator.normal(0, 0.3, (2000, 600)).astype("f4")
+    scores[:, :20] = generator.normal(2, 2, (2000, 20))
+    tags = 0.5 * scores - 3 + generator.logistic(size=scores.shape) > 0
+    tags[:, 20:] = False
+    found = fit_calibration(HeldOut(scores, tags.astype("f4")), "ova", shift=5)
+    assert found.factor == pytest.approx(0.5, rel=0.35)
+
+
 def test_a_test_without_errors_leaves_a_doubtful_text_in_doubt():
     targets = np.eye(2, dtype="f4")[np.arange(100) % 2]
     scores = targets * np.linspace(4, 9, 100, dtype="f4")[:, None]
