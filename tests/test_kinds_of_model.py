@@ -60,7 +60,7 @@ COMMANDS = {
     "convert model copy.fw2v -restrict 9": KINDS.keys() - {"language", "classifier"},
     "predict model t0w1 t0w2": PREDICTING,
     "predict model -input corpus.txt": PREDICTING,
-    "test model -input examples.txt": {"classifier"},
+    "test model -input examples.txt": {"classifier", "sessions"},
     f"train {TEXT} -init model": KINDS,
     "weights model": {"positional"},
     f"train {TEXT} -init model -positional 1 -lines text": KINDS,

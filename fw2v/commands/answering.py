@@ -108,6 +108,8 @@ def answer_input(
             top=top,
             threshold=threshold,
             explain=explain,
+            only=files.only,
+            exclude=files.exclude,
             listener=show_progress,
         )
         # Tools such as grep and awk would take a line of empty cells for an answer.

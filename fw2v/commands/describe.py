@@ -14,7 +14,7 @@ from fw2v.formats.detect import looks_like_vectors, recognise
 from fw2v.formats.model import read_model
 from fw2v.formats.pairs import read_pairs
 from fw2v.formats.questions import read_questions
-from fw2v.formats.records import CHECKPOINT, ClassifierRecord, ModelRecord, Stored
+from fw2v.formats.records import CHECKPOINT, ClassifierRecord, ModelRecord, Stored, Word2vecRecord
 from fw2v.formats.word2vec import is_whole
 from fw2v.settings.classifier import SupervisedSettings
 from fw2v.settings.text import TextSettings
@@ -90,6 +90,8 @@ def _of_archive(archive: Archive, verify: bool) -> Facts:
         **_summary(stored),
         "matrices": archive.shapes,
     }
+    if isinstance(stored.record, Word2vecRecord) and (items := stored.record.items) and items.pairs:
+        facts["item_pairs"] = len(items.pairs.partners)
     if is_checkpoint:
         facts["finished"] = archive.record.get("finished")
     facts.update(stored.record.report)

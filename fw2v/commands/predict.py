@@ -4,7 +4,7 @@ import itertools
 import os
 import re
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import click
 
@@ -35,6 +35,7 @@ _FORMATS = {
 _DATA_NAME = re.compile(r"(?i)\S+\.(txt|csv|tsv|jsonl|parquet)(\.\w{2,3})?")
 _NUMBER = re.compile(r"\d*\.?\d+")
 _FASTTEXT_ARGUMENTS = "-input", "-top", "-threshold"  # Its predict takes these by position.
+_ITEM_LISTS = "only", "exclude"
 
 
 class _Options(Selection):
@@ -49,7 +50,7 @@ class _Options(Selection):
     )
 
 
-def _load_predicting(path: str, options: _Options) -> "WordVectors":
+def _load_predicting(path: str, options: _Options, files: PredictFiles) -> "WordVectors":
     """Open a model, and refuse one that cannot predict before any text is read or asked for."""
     from fw2v.runs.kinds import load_model
 
@@ -57,7 +58,24 @@ def _load_predicting(path: str, options: _Options) -> "WordVectors":
     model.check_predicts()
     if options.explain and model.answer_choices.noun != "label":
         raise SettingError(f"-explain is for a classifier, and this is {model.record.kind}.")
+    if files.only or files.exclude:
+        model.check_restricts()
     return model
+
+
+def _listed_items(
+    model: "WordVectors", files: PredictFiles, settings: InputSettings
+) -> dict[str, list[str]]:
+    """Read the tables of `-only` and `-exclude` once, as keyword arguments of `predict`."""
+    from fw2v.tokens.text_rules import Columns
+    from fw2v.word2vec.offers import Offers
+
+    offers = Offers(model, Columns(), settings)
+    return {
+        name: [item for _, items in offers.read(paths, flag(name)) for item in items]
+        for name in _ITEM_LISTS
+        if (paths := getattr(files, name))
+    }
 
 
 def _answer_input(
@@ -66,9 +84,9 @@ def _answer_input(
     from fw2v.commands.answering import answer_input
 
     output_format = files.format or format_by_name(files.output, _FORMATS, default="tsv")
-    check_outputs({"-output": files.output}, [path, *files.input])
+    check_outputs({"-output": files.output}, [path, *files.input, *files.only, *files.exclude])
     answer_input(
-        _load_predicting(path, options),
+        _load_predicting(path, options, files),
         files,
         settings,
         output_format=output_format,
@@ -102,16 +120,20 @@ def _refuse_file_names(words: Sequence[str], model: "WordVectors") -> None:
         log.warning(f"{words[0]} is taken as a text. To read a file, name it after -input.")
 
 
-def _answer_rows(model: "WordVectors", words: list[str], options: _Options) -> list[str]:
+def _answer_rows(
+    model: "WordVectors", words: list[str], options: _Options, item_lists: dict[str, list[str]]
+) -> list[str]:
     """Return a line of TSV for each answer: its word or label, any name, and its probability."""
-    # Without -top, each kind of model has its own default.
-    top_keyword = {} if options.top is None else {"top": options.top}
+    keywords: dict[str, Any] = dict(item_lists)
+    if options.top is not None:  # Without -top, each kind of model has its own default.
+        keywords["top"] = options.top
     rows = []
-    for answer, probability in model.predict(words, skip_unknown=True, **top_keyword):
+    for answer, probability in model.predict(words, skip_unknown=True, **keywords):
         if probability >= options.threshold:
             cells = [tsv_cell(answer)]
             if model.record.item_names:
-                cells.append(tsv_cell(model.name(answer) or ""))
+                name = model.name(answer) if answer in model else None  # A new item has none.
+                cells.append(tsv_cell(name or ""))
             cells.append(f"{probability:.6f}")
             rows.append("\t".join(cells))
     if rows and options.explain:
@@ -122,21 +144,23 @@ def _answer_rows(model: "WordVectors", words: list[str], options: _Options) -> l
     return rows
 
 
-def _answer_queries(model: "WordVectors", options: _Options) -> None:
+def _answer_queries(
+    model: "WordVectors", options: _Options, item_lists: dict[str, list[str]]
+) -> None:
     """Answer each line of standard input, with a blank line after its answers."""
     is_typed = os.isatty(STDIN_DESCRIPTOR)
     queries = read_queries("Enter some words (EXIT to break): ") if is_typed else read_every_line()
     has_answered = False
     for words in queries:
         try:
-            print_result("\n".join([*_answer_rows(model, words, options), ""]))
+            print_result("\n".join([*_answer_rows(model, words, options, item_lists), ""]))
         except (UnknownWordError, SettingError) as fault:
             log.warning(str(fault))
             print_result("")
         has_answered = True
     if not (has_answered or is_typed):
         # An empty input is an empty text, for which a language model gives a sentence's first word.
-        print_result("\n".join(_answer_rows(model, [], options)))
+        print_result("\n".join(_answer_rows(model, [], options, item_lists)))
 
 
 @subcommand("predict", _Options, PredictFiles, InputSettings)
@@ -162,12 +186,14 @@ def command(
       fw2v predict stars.fw2v -input reviews.csv -keep id -output stars.csv
       fw2v predict stars.fw2v -explain 3 A fine film but far too long
       fw2v predict shop.fw2v flour eggs
-      fw2v predict shop.fw2v -input carts.parquet -output lists.parquet
+      fw2v predict shop.fw2v -input carts.parquet -only stock.csv -output lists.parquet
       fw2v predict model.nnlm one of the most
     """
     if files.input and words:
         raise SettingError("Give either words or -input. For several files, repeat -input.")
-    needing_input = (files.given() | settings.given()).keys() - {"threads"}
+    needing_input = (files.given() | settings.given()).keys() - {"threads", *_ITEM_LISTS}
+    if files.only or files.exclude:
+        needing_input.discard("encoding")
     if needing_input and not files.input:
         if words or os.isatty(STDIN_DESCRIPTOR):
             raise SettingError(
@@ -177,11 +203,14 @@ def command(
     if files.input:
         _answer_input(path, options, files, settings)
         return
-    check_outputs(outputs={}, inputs=[path, None if words else STANDARD])
-    model = _load_predicting(path, options)
+    check_outputs(
+        outputs={}, inputs=[path, None if words else STANDARD, *files.only, *files.exclude]
+    )
+    model = _load_predicting(path, options, files)
+    item_lists = _listed_items(model, files, settings)
     if words:
         _refuse_file_names(words, model)
         decoded_words = [decode_argument(word) for word in words]
-        print_result("\n".join(_answer_rows(model, decoded_words, options)))
+        print_result("\n".join(_answer_rows(model, decoded_words, options, item_lists)))
     else:
-        _answer_queries(model, options)
+        _answer_queries(model, options, item_lists)

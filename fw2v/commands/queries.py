@@ -26,7 +26,7 @@ _THREE_WORDS = "An analogy takes three words: A is to B as C is to what?"
 class _Query(VectorInput):
     top: int = setting(40, whole(1, MAX_COUNT), "Words to list.")
     restrict: int = setting(0, whole(0, MAX_COUNT), "List only among the first N words; 0 is all.")
-    discount: float = discount_flag()
+    discount: float | None = discount_flag()
     format: str = setting(
         "word2vec",
         choice("word2vec", "tsv", "json"),

@@ -1,4 +1,4 @@
-"""The command `test`, which scores a classifier on labelled texts."""
+"""The command `test`, which scores a classifier on labelled texts, or a recommender on a log."""
 
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -8,16 +8,28 @@ from fw2v.commands.options import path_argument, subcommand
 from fw2v.errors import Fw2vError, SettingError
 from fw2v.formats.tables import aligned, versioned_json
 from fw2v.settings.classifier import LABEL_PREFIX, InputSettings, Selection, TestFiles
-from fw2v.settings.declared import Declared, setting
-from fw2v.settings.rules import FILE, choice
+from fw2v.settings.declared import Declared, flag, setting
+from fw2v.settings.files import VALID_TOP
+from fw2v.settings.rules import FILE, MAX_COUNT, choice, optional, whole
 from fw2v.system.outputs import check_outputs
 from fw2v.system.streams import STANDARD, input_name
 from fw2v.tokens.text_rules import Columns
 
 if TYPE_CHECKING:
     from fw2v.classifier.testing import Tally
+    from fw2v.word2vec.model import Word2vecModel
 
 _MEASURES = ("precision", "recall", "f1")
+_OF_CLASSIFIERS = {"label", "label_field", "threshold", "output"}
+
+
+class _Selection(Selection):
+    top: int = setting(
+        None,
+        optional(whole(0, MAX_COUNT), "auto"),
+        "The most labels for a text, or guesses for a hidden item; 0 sets no limit.",
+        shown=f"1, or {VALID_TOP} for a recommender",
+    )
 
 
 class _Options(Declared):
@@ -79,20 +91,41 @@ def _columns(of_flags: Columns, of_model: Columns) -> Columns:
     return columns
 
 
-@subcommand("test", TestFiles, Selection, _Options, InputSettings)
+def _test_recommender(
+    model: "Word2vecModel",
+    files: TestFiles,
+    selection: Selection,
+    options: _Options,
+    settings: InputSettings,
+) -> None:
+    from fw2v.commands.testing_items import as_table, score_recommender
+
+    given = files.given() | selection.given() | options.given()
+    if refused := given.keys() & _OF_CLASSIFIERS:
+        raise SettingError(f"{flag(min(refused))} is for a classifier, and this is a recommender.")
+    top = VALID_TOP if selection.top is None else selection.top
+    if not top:
+        raise SettingError("A hit rate needs a limit on the guesses. Give -top 1 or more.")
+    figures = score_recommender(model, files, settings, top)
+    print_result(versioned_json(figures) if options.format == "json" else as_table(figures))
+
+
+@subcommand("test", TestFiles, _Selection, _Options, InputSettings)
 @path_argument("path", metavar="MODEL")
 def command(
     files: TestFiles, selection: Selection, options: _Options, settings: InputSettings, path: str
 ) -> None:
-    """Give a classifier's precision, recall and F1 on labelled texts, and its commonest mistakes.
+    """Score a classifier on labelled texts, or a recommender on later baskets or sessions.
 
-    MODEL is a file of supervised, or of fastText. A table is read by the model's columns, unless
-    flags name others.
+    A classifier, of supervised or of fastText, gets its precision, recall and F1, and its commonest
+    mistakes. A recommender gets the hit rate of train -valid, beside two baselines. A table is read
+    by the model's columns, unless flags name others.
 
     \b
     Example:
       fw2v test topics.fw2v -input test.txt -output mistakes.png
       fw2v test tags.fw2v -input test.txt -top 0 -threshold 0.5 -format json
+      fw2v test shop.fw2v -input next-week.parquet -top 20
     """
     from fw2v.classifier.model import Classifier
     from fw2v.classifier.testing import tally_of
@@ -100,14 +133,24 @@ def command(
     from fw2v.runs.kinds import load_model
     from fw2v.sources.examples import ExampleSource
     from fw2v.sources.opening import open_source
+    from fw2v.word2vec.model import Word2vecModel
 
     check_outputs(outputs={"-output": options.output}, inputs=[path, *files.input])
-    classifier = load_model(path)
-    if not isinstance(classifier, Classifier):
+    model = load_model(path)
+    if isinstance(model, Word2vecModel) and model.record.items and model.counts is not None:
+        _test_recommender(model, files, selection, options, settings)
+        return
+    if not isinstance(model, Classifier):
         raise Fw2vError(
-            f"{input_name(path)} is no classifier, as it holds {classifier.record.kind}. Give a "
-            "model of fw2v supervised, or a supervised one of fastText's."
+            f"{input_name(path)} is no classifier or recommender, as it holds {model.record.kind}. "
+            "Give a model of fw2v supervised, a supervised one of fastText's, or one of baskets or "
+            "sessions."
         )
+    if files.group_by:
+        raise SettingError("-group-by is for a recommender, and this is a classifier.")
+    classifier = model
+    if selection.top is None:
+        selection = Selection(threshold=selection.threshold)
     model_columns = classifier.record.rules.columns
     rules = replace(
         classifier.record.rules,

@@ -60,6 +60,7 @@ class FileParts:
         names = [name for name in OF_POSITIONAL_MODEL if name in record.matrices]
         positional = {name: record.matrices[name] for name in names}
         has_rows = record.catalog or record.corpora or positional or record.propagation
+        has_pairs = record.items and record.items.pairs
         return cls(
             file_format=record.file_format,
             settings=settings,
@@ -73,7 +74,7 @@ class FileParts:
             items=record.items,
             catalog=record.catalog,
             features=record.matrices.get("features"),
-            catalog_keys=list(keys) if has_rows else (),
+            catalog_keys=list(keys) if has_rows or has_pairs else (),
         )
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -122,6 +123,11 @@ class FileParts:
             matrices = {**matrices, "features": self.features}
         propagation = self.propagation if list(keys) == self.catalog_keys else None
         flags = settings.as_flags() | {"propagate": int(propagation is not None)}
+        items = self.items
+        if items and items.pairs:
+            if not self.keeps_rows(keys):
+                log.warning("The keys have changed, so only the unmoved items keep their pairs.")
+            items = items.resized(self._unmoved_rows(keys)).resized(len(keys))
         return Word2vecRecord(
             file_format=self.file_format,
             report={"model": TrainSettings.model, "settings": flags},
@@ -130,7 +136,7 @@ class FileParts:
             matrices={**matrices, **(self.positional or {})},
             notes=notes,
             centre=self.centre,
-            items=self.items,
+            items=items,
             catalog=catalog,
             propagation=propagation,
             corpora=within_rows(self.corpora, self._unmoved_rows(keys)),

@@ -31,6 +31,14 @@ from fw2v.types import SENTENCE_END, UNKNOWN_WORD, Flags, Ids, Longs
 EMPTY_CORPUS = "The corpus is empty: it holds no words."
 
 
+class AllItems(NamedTuple):
+    """What the baselines of a recommender count: its own words, and then those that got no row."""
+
+    words: list[str]
+    counts: Longs
+    items: Items
+
+
 @dataclass(frozen=True)
 class Vocabulary:
     """The words in the order of their rows, and what the corpus held.
@@ -44,6 +52,7 @@ class Vocabulary:
     :param corpora: The digest of each corpus that is in those totals.
     :param is_repeat: Whether the model of `-init` had counted this corpus already.
     :param items: What a recommender counts, if the model is to be one.
+    :param all_items: What its baselines count, if that is more. It is never stored.
     :param catalog: The names and features of `-items`.
     :param tree: The Huffman tree of a model by another program, which breaks ties in another way.
     """
@@ -58,6 +67,7 @@ class Vocabulary:
     corpora: Corpora = ()
     is_repeat: bool = False
     items: Items | None = None
+    all_items: AllItems | None = None
     catalog: Catalog | None = None
     tree: Paths | None = None
 
@@ -296,7 +306,7 @@ def count_held_out(
     counted = TextReader(source.rules).read(source.chunks(settings), spool, settings, listener)
     valid_words(counted, fate="Took for unknown")
     if not spool.tokens:
-        raise Fw2vError(f"The -valid text {input_name(source.paths[0])} holds no words.")
+        raise Fw2vError(f"The {source.flag} text {input_name(source.paths[0])} holds no words.")
     return counted
 
 

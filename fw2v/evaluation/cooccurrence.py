@@ -1,7 +1,7 @@
-"""The baseline of `-valid` that guesses by counting which words occur together.
+"""The baselines of `-valid` on text: the commonest words, and the words that occur together.
 
-A word's score is the sum, over the context's words, of the share of their occurrences that had it
-nearby. Ties go to the commoner word.
+In the second, a word's score is the sum, over the context's words, of the share of their
+occurrences that had it nearby. Ties go to the commoner word.
 """
 
 import functools
@@ -10,12 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from fw2v.corpus.vocabulary import Vocabulary
-from fw2v.evaluation.hits import WHOLE_BASKET, Trial, frequency_ranks, is_hit, left_out
-from fw2v.items.recommender import recency_weights
-from fw2v.settings.models import BASKETS, SESSIONS, WeightSettings
+from fw2v.evaluation.hits import Trial
 from fw2v.tokens.spool import Spool
-from fw2v.types import LINE_END, Doubles, Ids
+from fw2v.types import LINE_END, Doubles, Ids, Longs
 
 # These limits bound the time and the memory on any corpus.
 _MAX_TOKENS = 20_000_000
@@ -86,35 +83,38 @@ class _Partners:
         return partners, counts / max(len(places), 1)
 
 
-def cooccurrence_hit_rate(
-    corpus: Spool, vocabulary: Vocabulary, trials: list[Trial], window: int, top: int
-) -> dict[str, Any]:
-    """Return the baseline's entry in the report. In a session, recent items weigh more.
+def _is_hit(scores: Doubles, hidden: int, top: int) -> bool:
+    return bool(np.count_nonzero(scores >= scores[hidden]) <= top)
 
-    :param corpus: The text that was trained on, in which the words are counted.
-    :param window: How far apart two words may be, except in a basket, where all count.
+
+def text_baselines(
+    corpus: Spool, counts: Longs, trials: list[Trial], window: int, top: int
+) -> dict[str, Any]:
+    """Return the baselines' entries in the report. Neither guesses a word of the context.
+
+    :param corpus: The text that was trained on, in which the pairs are counted.
+    :param counts: How often each word of the vocabulary has occurred.
+    :param window: How far apart two words may be.
     :param top: The number of guesses in each trial.
     """
-    items = vocabulary.items
-    vocabulary_size = len(vocabulary.words)
-    kind_of_lines = items.lines if items else None
-    radius = WHOLE_BASKET if kind_of_lines == BASKETS else window
-    shares_of = functools.cache(_Partners(_sample(corpus), vocabulary_size, radius).shares)
-    recency = recency_weights(WeightSettings(window=window))[:window]
-    tie_breaks = _TIE_BREAK / (1 + frequency_ranks(vocabulary.totals))
-    hits = 0
-    for trial in trials:
-        if trial.hidden >= vocabulary_size:
+    shares_of = functools.cache(_Partners(_sample(corpus), len(counts), window).shares)
+    ranks = np.argsort(np.argsort(-counts, kind="stable"))  # Ties go to the earlier word.
+    tie_breaks = _TIE_BREAK / (1 + ranks)
+    commonest_hits = 0
+    cooccurrence_hits = 0
+    for hidden, tokens in trials:
+        if hidden >= len(counts):
             continue
-        if kind_of_lines == SESSIONS:
-            weighted_context = list(zip(reversed(trial.context), recency, strict=False))
-        else:
-            weighted_context = [(word, 1.0) for word in sorted(set(trial.context))]
+        context = np.unique(tokens[tokens < len(counts)])
+        rank_among_guesses = ranks[hidden] - np.count_nonzero(ranks[context] < ranks[hidden])
+        commonest_hits += int(rank_among_guesses < top)
         scores = tie_breaks.copy()
-        for word, weight in weighted_context:
+        for word in context.tolist():
             partners, shares = shares_of(word)
-            np.add.at(scores, partners, weight * shares)
-        scores[left_out(trial, items)] = -np.inf
-        if is_hit(scores, trial.hidden, top):
-            hits += 1
-    return {"cooccurrence_hit_rate": hits / len(trials)}
+            scores[partners] += shares
+        scores[context] = -np.inf
+        cooccurrence_hits += _is_hit(scores, hidden, top)
+    return {
+        "commonest_hit_rate": commonest_hits / len(trials),
+        "cooccurrence_hit_rate": cooccurrence_hits / len(trials),
+    }

@@ -1,5 +1,6 @@
 """The hit rate: how often a token hidden in held-out text is among a model's best guesses."""
 
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,27 +8,40 @@ import numpy as np
 from fw2v.compute.random import fill_uniform, random_key, shuffled
 from fw2v.errors import Fw2vError
 from fw2v.formats.items import Items
-from fw2v.items.prediction import Contexts
-from fw2v.items.top_scores import log_sums
-from fw2v.settings.files import VALID_TOP
+from fw2v.items.prediction import Contexts, Predictor, Scores
 from fw2v.settings.models import SESSIONS
+from fw2v.tokens.counting import WordCounts
 from fw2v.tokens.spool import Spool
-from fw2v.types import LINE_END, Doubles, Floats, Longs
+from fw2v.tokens.tokenizer import UNKNOWN
+from fw2v.types import LINE_END, Floats, Ids, Longs
 from fw2v.vectors.cosines import units
 from fw2v.vectors.word_vectors import WordVectors
 
 _MAX_TRIALS = 20_000  # This gives a standard error of 0.35 points at most.
+_MAX_ITEM_TRIALS = 100_000  # Recommenders differ by less, and their usual test sets have fewer.
 _TOKENS_PER_TRIAL = 100  # A longer line gives several trials.
 WHOLE_BASKET = 1000  # items on either side
-_SESSION_MEMORY = 50  # earlier items that are shown, or the window if that is more
+_LEAST_MEMORY = 50  # So many earlier items of a session are shown to any model.
 _SCORES_AT_ONCE = 1 << 23
+_WORDS_AT_ONCE = 1 << 16  # Each word of a batch's contexts gets a copy of its vector.
 
 
 class Trial(NamedTuple):
-    """A token to guess, and the words to guess it from, as rows of the vocabulary."""
+    """A token to guess, and the tokens to guess it from, as rows of the vocabulary.
 
-    hidden: int  # past the end of the vocabulary if the token is unknown
-    context: list[int]  # its known words; only in a session may the hidden one be among them
+    Each unknown token has a number of its own, past the last row.
+    """
+
+    hidden: int
+    context: Ids  # Only in a session may the hidden token be among them.
+
+
+def encode_for_trials(counted: WordCounts, source: Spool, spool: Spool, words: list[str]) -> None:
+    """Fill `spool` with the held-out text in `source`, as a `Trial` numbers it for `words`."""
+    rows = counted.positions_in(words)
+    unknown_ids = np.flatnonzero(rows == UNKNOWN)
+    rows[unknown_ids] = len(words) + np.arange(len(unknown_ids))
+    spool.rewrite(rows, source)
 
 
 def _line_bounds(spool: Spool) -> tuple[Longs, Longs]:
@@ -42,36 +56,40 @@ def _line_bounds(spool: Spool) -> tuple[Longs, Longs]:
     return starts, stops
 
 
-def _sampled_cases(count: int, key: int) -> Longs:
-    """Choose up to `_MAX_TRIALS` of `count` cases at random, and return them in order."""
-    return np.sort(shuffled(count, key)[:_MAX_TRIALS])
+def _sampled_cases(count: int, key: int, most: int) -> Longs:
+    """Choose up to `most` of `count` cases at random, and return them in order."""
+    return np.sort(shuffled(count, key)[:most])
 
 
-def _next_items(spool: Spool, vocabulary_size: int, window: int) -> list[Trial]:
-    """Hide every item of a session but its first, and show those before it."""
+def _next_items(spool: Spool, memory: int) -> list[Trial]:
+    """Hide every item of a session but its first, and show up to `memory` of those before it."""
     starts, stops = _line_bounds(spool)
     # The items that can be hidden are numbered through all the lines.
     case_stops = np.cumsum(stops - starts - 1)
-    cases = _sampled_cases(int(case_stops[-1]), random_key("next"))
+    cases = _sampled_cases(int(case_stops[-1]), random_key("next"), _MAX_ITEM_TRIALS)
     lines = np.searchsorted(case_stops, cases, "right")
     places = stops[lines] - (case_stops[lines] - cases)
-    memory = max(window, _SESSION_MEMORY)
     trials = []
-    for line_start, place in zip(starts[lines], places, strict=True):
-        ids = spool.read(max(line_start, place - memory), place + 1)
-        earlier = ids[:-1]
-        context = earlier[earlier < vocabulary_size]
-        trials.append(Trial(hidden=int(ids[-1]), context=context.tolist()))
+    # The trials of a session are views of one piece of it, and so share their memory.
+    piece = np.empty(0, np.int32)
+    piece_start = 0
+    for line, place in zip(lines.tolist(), places.tolist(), strict=True):
+        start = max(starts[line], place - memory)
+        if place >= piece_start + len(piece):
+            piece_start = start
+            piece = spool.read(start, min(stops[line], place + memory))
+        context = piece[start - piece_start : place - piece_start]
+        trials.append(Trial(hidden=int(piece[place - piece_start]), context=context))
     return trials
 
 
-def _hidden_tokens(spool: Spool, vocabulary_size: int, window: int) -> list[Trial]:
+def _hidden_tokens(spool: Spool, window: int, most: int) -> list[Trial]:
     """Hide a token of each line that has two or more, or several of a long one."""
     starts, stops = _line_bounds(spool)
     lengths = stops - starts
     cases_by_line = np.where(lengths > 1, np.ceil(lengths / _TOKENS_PER_TRIAL).astype(int), 0)
     line_of_case = np.repeat(np.arange(len(starts)), cases_by_line)
-    lines = line_of_case[_sampled_cases(len(line_of_case), random_key("lines"))]
+    lines = line_of_case[_sampled_cases(len(line_of_case), random_key("lines"), most)]
     draws = np.empty((len(lines), 1), np.float32)
     fill_uniform(draws, size=1, bound=0.5, key=random_key("hidden"))
     fractions = draws[:, 0] + np.float64(0.5)
@@ -82,8 +100,7 @@ def _hidden_tokens(spool: Spool, vocabulary_size: int, window: int) -> list[Tria
         window_start = max(line_start, place - window)
         ids = spool.read(window_start, min(line_stop, place + window + 1))
         hidden = int(ids[place - window_start])
-        context = ids[(ids != hidden) & (ids < vocabulary_size)]
-        trials.append(Trial(hidden=hidden, context=context.tolist()))
+        trials.append(Trial(hidden=hidden, context=ids[ids != hidden]))
     return trials
 
 
@@ -95,96 +112,143 @@ def draw_trials(spool: Spool, words: int, window: int, items: Items | None = Non
     :param window: The model's window.
     """
     if items and items.lines == SESSIONS:
-        trials = _next_items(spool, words, window)
+        trials = _next_items(spool, memory=max(window, items.repeat_bins.horizon, _LEAST_MEMORY))
     elif items:
-        trials = _hidden_tokens(spool, words, max(window, WHOLE_BASKET))
+        trials = _hidden_tokens(spool, max(window, WHOLE_BASKET), most=_MAX_ITEM_TRIALS)
     else:
-        trials = _hidden_tokens(spool, words, window)
-    if not any(trial.context and trial.hidden < words for trial in trials):
+        trials = _hidden_tokens(spool, window, most=_MAX_TRIALS)
+    if not any(trial.hidden < words and np.any(trial.context < words) for trial in trials):
         raise Fw2vError(
-            "No line of the -valid text has two words of the vocabulary, so nothing can be "
-            "predicted. It is read by the same flags as the corpus."
+            "No line of the held-out text has two words of the vocabulary, so nothing can be "
+            "predicted. Both -valid and test read it by the same flags as the corpus."
         )
     return trials
 
 
-def left_out(trial: Trial, items: Items | None) -> list[int]:
-    """Return the words that a baseline does not guess: the context's, unless items often recur."""
-    return [] if items and items.repeats and items.repeats.are_common else trial.context
+def _batches(trials: list[Trial], words: int) -> Iterator[list[Trial]]:
+    most_trials = max(1, _SCORES_AT_ONCE // words)
+    batch: list[Trial] = []
+    context_words = 0
+    for trial in trials:
+        batch.append(trial)
+        context_words += len(trial.context)
+        if len(batch) == most_trials or context_words >= _WORDS_AT_ONCE:
+            yield batch
+            batch = []
+            context_words = 0
+    if batch:
+        yield batch
 
 
-def is_hit(scores: Floats | Doubles, hidden: int, top: int) -> bool:
-    """Tell whether the `hidden` word is among the `top` by score, even if it loses every tie.
-
-    A word that scores -inf is never guessed.
-    """
-    score = scores[hidden]
-    return bool(score > -np.inf and np.count_nonzero(scores >= score) <= top)
-
-
-def frequency_ranks(counts: Longs) -> Longs:
-    """Return each word's rank by count, from 0 for the commonest. Ties go to the earlier word."""
-    return np.argsort(np.argsort(-counts, kind="stable"))
-
-
-def _batch_scores(vectors: WordVectors, trials: list[Trial]) -> Floats:
-    """Return the model's score of every word, by trial. Without a predictor, that is a cosine."""
-    rows = np.array([row for trial in trials for row in trial.context], np.int64)
+def _contexts_of(
+    trials: list[Trial], words: int, vectors_of: Callable[[Longs], Floats], keeps_unknown: bool
+) -> Contexts:
+    """Return the contexts of `trials`, for a vocabulary of so many `words`."""
+    rows = np.concatenate([trial.context for trial in trials]).astype(np.int64)
     starts = np.cumsum([0, *(len(trial.context) for trial in trials)])
-    if vectors.predictor:
-        contexts = Contexts(rows=rows, vectors=vectors.inputs[rows], starts=starts)
-        scores, _ = vectors.predictor.scores(contexts, log_sums)
-    else:
-        contexts = Contexts(rows=rows, vectors=vectors.unit_vectors(rows.tolist()), starts=starts)
-        directions = units(contexts.sums(np.ones(len(rows))))
-        scores = vectors.cosines(directions, 0, len(vectors))
-        contexts.exclude_from(scores)
-    scores[:, vectors.untrained_rows] = -np.inf
-    return scores
+    if not keeps_unknown:
+        starts = np.append(0, np.cumsum(rows < words))[starts]
+        rows = rows[rows < words]
+    vectors = vectors_of(np.where(rows < words, rows, 0))
+    vectors[rows >= words] = 0
+    return Contexts(rows=rows, vectors=vectors, starts=starts)
 
 
-def _model_hits(vectors: WordVectors, trials: list[Trial], top: int) -> int:
-    trials_at_once = max(1, _SCORES_AT_ONCE // len(vectors))
+def _hits_among(scores: Scores, trials: list[Trial], top: int) -> int:
+    """Count the trials whose token is among the `top`. Ties go to the earlier row, as in a list."""
+    known, _, new = scores
+    word_count = known.shape[1]
+    new_starts = np.searchsorted(new.owners, np.arange(len(trials) + 1))
     hits = 0
-    for start in range(0, len(trials), trials_at_once):
-        batch = trials[start : start + trials_at_once]
-        for trial, scores in zip(batch, _batch_scores(vectors, batch), strict=True):
-            if is_hit(scores, trial.hidden, top):
-                hits += 1
+    for owner, (hidden, _) in enumerate(trials):
+        own = slice(new_starts[owner], new_starts[owner + 1])
+        by_place = known[owner]
+        place = hidden
+        if own.start < own.stop:
+            by_place = np.append(by_place, new.scores[own])
+        if hidden >= word_count:
+            matches = np.flatnonzero(new.rows[own] == hidden)
+            if not len(matches):
+                continue
+            place = word_count + int(matches[0])
+        score = by_place[place]
+        ahead = np.count_nonzero(by_place[:place] >= score)
+        if score > -np.inf and ahead < top:
+            hits += int(ahead + np.count_nonzero(by_place[place:] > score) < top)
     return hits
 
 
-def _commonest_hits(counts: Longs, trials: list[Trial], items: Items | None, top: int) -> int:
-    """Count the hits of always guessing the `top` commonest words that are not left out."""
-    ranks = frequency_ranks(counts)
+def _no_vectors(rows: Longs) -> Floats:
+    return np.empty((len(rows), 0), np.float32)
+
+
+def count_hits(
+    predictor: Predictor,
+    trials: list[Trial],
+    top: int,
+    words: int,
+    vectors_of: Callable[[Longs], Floats] = _no_vectors,
+    untrained_rows: Sequence[int] = (),
+) -> int:
+    """Count the trials whose hidden token is among the `top` answers of a `predictor`.
+
+    :param words: The size of its vocabulary.
+    :param vectors_of: Returns a copy of the input vectors of some rows, if it needs any.
+    :param untrained_rows: The rows that are never guessed.
+    """
     hits = 0
-    for trial in trials:
-        rank = ranks[trial.hidden]
-        skipped_ranks = ranks[list(set(left_out(trial, items)))]
-        rank_among_guesses = rank - np.count_nonzero(skipped_ranks < rank)
-        if rank not in skipped_ranks and rank_among_guesses < top:
-            hits += 1
+    block = np.empty((0, words), np.float32)
+    for batch in _batches(trials, words):
+        if len(block) < len(batch):
+            block = np.empty((len(batch), words), np.float32)
+        contexts = _contexts_of(batch, words, vectors_of, predictor.takes_new_items)
+        scores = predictor.scores(contexts, compiled=True, out=block[: len(batch)])
+        scores.known[:, untrained_rows] = -np.inf
+        hits += _hits_among(scores, batch, top)
+    return hits
+
+
+def _cosine_hits(vectors: WordVectors, trials: list[Trial], top: int) -> int:
+    """Count the hits of the words nearest to each context."""
+
+    def unit_vectors(rows: Longs) -> Floats:
+        return vectors.unit_vectors(rows.tolist())
+
+    hits = 0
+    for batch in _batches(trials, len(vectors)):
+        contexts = _contexts_of(batch, len(vectors), unit_vectors, keeps_unknown=False)
+        directions = units(contexts.sums(np.ones(len(contexts.rows))))
+        cosines = vectors.cosines(directions, 0, len(vectors))
+        contexts.exclude_from(cosines)
+        cosines[:, vectors.untrained_rows] = -np.inf
+        cosines[contexts.lengths == 0] = -np.inf
+        hits += _hits_among(Scores(cosines, normalizers=np.zeros(len(batch))), batch, top)
     return hits
 
 
 def hit_rates(
-    vectors: WordVectors, trials: list[Trial], top: int = VALID_TOP, items: Items | None = None
+    vectors: WordVectors, trials: list[Trial], top: int, baselines: dict[str, Any]
 ) -> dict[str, Any]:
-    """Return the hit rates of the model and of the commonest words, each with `top` guesses.
+    """Return the report's entry for a model with `top` guesses, with those of its `baselines`.
 
-    An unknown token is a miss, so that vocabularies compare.
-
-    :param items: The record of the recommender, if the model is one.
+    Every trial counts, even if its token is unknown, so that vocabularies compare.
     """
-    assert vectors.counts is not None
-    known = [trial for trial in trials if trial.hidden < len(vectors)]
-    guesses_without_context = bool(items and vectors.predictor)
-    answerable = [trial for trial in known if trial.context or guesses_without_context]
+    if vectors.predictor:
+        hits = count_hits(
+            vectors.predictor,
+            trials,
+            top,
+            words=len(vectors),
+            vectors_of=vectors.inputs.__getitem__,
+            untrained_rows=vectors.untrained_rows,
+        )
+    else:
+        hits = _cosine_hits(vectors, trials, top)
     return {
-        "hit_rate": _model_hits(vectors, answerable, top) / len(trials),
-        "commonest_hit_rate": _commonest_hits(vectors.counts, known, items, top) / len(trials),
+        "hit_rate": hits / len(trials),
+        **baselines,
         "top": top,
         "trials": len(trials),
-        "unknown": len(trials) - len(known),
+        "unknown": sum(trial.hidden >= len(vectors) for trial in trials),
         "scored_by": "input times output" if vectors.predictor else "cosine",
     }

@@ -6,6 +6,7 @@ whole batch, and a single `%` fills it in.
 """
 
 import abc
+import copy
 import itertools
 import json
 from collections.abc import Callable, Sequence
@@ -46,6 +47,7 @@ class AnswerBatch(NamedTuple):
     rows: Ids  # places among the choices, the likeliest first, and then NO_ANSWER
     probabilities: Doubles
     evidence: Sequence[Evidence] = ()  # for the first answer to each input, if it is asked for
+    new_texts: Sequence[str] = ()  # the answers at the places past the last of the choices
 
 
 class KeyColumns(NamedTuple):
@@ -65,9 +67,36 @@ def _literal(text: str) -> str:
     return text.replace("%", "%%")
 
 
-def _by_row(texts: list[str], no_answer: str) -> Texts:
-    """Return the text of each choice, with `no_answer` at the index NO_ANSWER."""
-    return np.array([*texts, no_answer], object)
+class _ByRow:
+    """The prepared text of each choice, by its place."""
+
+    def __init__(
+        self, choices: Choices, render: Callable[[Choices], list[str]], no_answer: str
+    ) -> None:
+        """Prepare the texts that `render` gives, with `no_answer` at the place NO_ANSWER."""
+        self._choices = choices
+        self._render = render
+        self.texts = np.array([*render(choices), no_answer], object)
+
+    def after(self, separator: str) -> "_ByRow":
+        """Return these texts with a `separator` before each, and nothing for NO_ANSWER."""
+        later = copy.copy(self)
+        later._render = lambda some: [separator + text for text in self._render(some)]
+        later.texts = separator + self.texts
+        later.texts[NO_ANSWER] = ""
+        return later
+
+    def at(self, rows: Ids, batch: AnswerBatch) -> Texts:
+        """Return the text of each of `rows`, which are some of those of `batch`."""
+        choice_count = len(self._choices.texts)
+        if not batch.new_texts:
+            return self.texts[rows]
+        is_new = rows >= choice_count
+        texts = self.texts[np.where(is_new, NO_ANSWER, rows)]
+        new_texts = [batch.new_texts[place] for place in rows[is_new] - choice_count]
+        names = [""] * len(new_texts) if self._choices.names else None
+        texts[is_new] = self._render(self._choices._replace(texts=new_texts, names=names))
+        return texts
 
 
 def _cells_of(choices: Choices, escape: Callable[[str], str], separator: str) -> list[str]:
@@ -129,22 +158,25 @@ class TsvLines(AnswerFormat):
 
         :param is_padded: Whether to write those empty cells. If not, no answer is an empty line.
         """
-        answers = [cells + _PROBABILITY for cells in _cells_of(choices, tsv_cell, "\t")]
+
+        def answers(some: Choices) -> list[str]:
+            return [cells + _PROBABILITY for cells in _cells_of(some, tsv_cell, "\t")]
+
         self._empty_answer = "\t\t" if choices.names else "\t"
         if not is_padded:
             self._empty_answer = ""
         self._most_padded = _MOST_PADDED if is_padded else 0
         # Readers of tables drop an empty line, so the first answer always has its cells.
-        self._first = _by_row(answers, no_answer=self._empty_answer)
-        self._later = _by_row(["\t" + answer for answer in answers], no_answer="")
+        self._first = _ByRow(choices, answers, no_answer=self._empty_answer)
+        self._later = self._first.after("\t")
 
     def _template(self, batch: AnswerBatch, keys: Sequence[Key]) -> Texts:
         rows = batch.rows
         input_count, top = rows.shape
         starts = [_literal("".join([tsv_cell(cell or "") + "\t" for cell in key])) for key in keys]
-        self._later[NO_ANSWER] = "\t" + self._empty_answer if top <= self._most_padded else ""
+        self._later.texts[NO_ANSWER] = "\t" + self._empty_answer if top <= self._most_padded else ""
         ends = [_literal(f"\t{tsv_cell(evidence_text(own))}\n") for own in batch.evidence]
-        columns = [self._first[rows[:, :1]], self._later[rows[:, 1:]]]
+        columns = [self._first.at(rows[:, :1], batch), self._later.at(rows[:, 1:], batch)]
         columns.append(_column(ends or "\n", input_count))
         return np.hstack([_column(starts, input_count), *columns] if keys else columns)
 
@@ -153,28 +185,35 @@ class _JsonList(NamedTuple):
     """A list in a line of JSON, with an item for each answer."""
 
     opening: str
-    first: Texts
-    later: Texts  # with a comma before each
+    first: _ByRow
+    later: _ByRow  # with a comma before each
 
     @classmethod
-    def of(cls, opening: str, items: list[str]) -> "_JsonList":
-        later_items = [", " + item for item in items]
-        return cls(opening, _by_row(items, no_answer=""), _by_row(later_items, no_answer=""))
+    def of(
+        cls, opening: str, choices: Choices, render: Callable[[Choices], list[str]]
+    ) -> "_JsonList":
+        first = _ByRow(choices, render, no_answer="")
+        return cls(opening, first, later=first.after(", "))
 
 
 class JsonLines(AnswerFormat):
     """An object for each input, with lists of its answers, their names and their probabilities."""
 
     def __init__(self, choices: Choices, columns: KeyColumns) -> None:
-        def quoted(texts: list[str]) -> list[str]:
-            return [_literal(_as_json(text)) for text in texts]
+        def words(some: Choices) -> list[str]:
+            return [_literal(_as_json(text)) for text in some.texts]
+
+        def names(some: Choices) -> list[str]:
+            return [_literal(_as_json(name)) for name in some.names or ()]
+
+        def probabilities(some: Choices) -> list[str]:
+            return [_PROBABILITY] * len(some.texts)
 
         plural = f"{choices.noun}s"
-        self._lists = [_JsonList.of(f'"{plural}": [', quoted(choices.texts))]
+        self._lists = [_JsonList.of(f'"{plural}": [', choices, words)]
         if choices.names:
-            self._lists.append(_JsonList.of('], "names": [', quoted(choices.names)))
-        probabilities = [_PROBABILITY] * len(choices.texts)
-        self._lists.append(_JsonList.of('], "probabilities": [', probabilities))
+            self._lists.append(_JsonList.of('], "names": [', choices, names))
+        self._lists.append(_JsonList.of('], "probabilities": [', choices, probabilities))
 
         self._group_count = len(columns.groups)
         own_names = [plural, "probabilities"]
@@ -204,7 +243,8 @@ class JsonLines(AnswerFormat):
         input_count = len(rows)
         columns = [_column(list(map(self._start, keys)) or "{", input_count)]
         for opening, first, later in self._lists:
-            columns += [_column(opening, input_count), first[rows[:, :1]], later[rows[:, 1:]]]
+            columns.append(_column(opening, input_count))
+            columns += [first.at(rows[:, :1], batch), later.at(rows[:, 1:], batch)]
         ends = list(map(self._end, batch.evidence))
         return np.hstack([*columns, _column(ends or "]}\n", input_count)])
 
@@ -221,8 +261,11 @@ class LongTable(AnswerFormat):
         self._escape = quoted_cell if is_exact else csv_cell
         probability = _FULL_PROBABILITY if is_exact else _PROBABILITY
         end = "," if choices.has_evidence else "\n"
-        answers = [cells + probability + end for cells in _cells_of(choices, self._escape, ",")]
-        self._answers = _by_row(answers, no_answer=(",," if choices.names else ",") + end)
+
+        def answers(some: Choices) -> list[str]:
+            return [cells + probability + end for cells in _cells_of(some, self._escape, ",")]
+
+        self._answers = _ByRow(choices, answers, no_answer=(",," if choices.names else ",") + end)
         self._row_numbers = None if columns.groups else itertools.count(1)
 
         self._before_keys = {} if columns.groups else {"row": "BIGINT"}
@@ -257,7 +300,7 @@ class LongTable(AnswerFormat):
         inputs, places = np.nonzero(is_written)
         ranks = np.array([f"{rank}," for rank in range(1, places.max(initial=0) + 2)], object)
         input_cells = np.array(starts, object)
-        answers = self._answers[rows[is_written]]
+        answers = self._answers.at(rows[is_written], batch)
         columns = [input_cells[inputs], ranks[places], answers]
         if batch.evidence:
             ends = np.full(len(inputs), "\n", object)

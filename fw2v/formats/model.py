@@ -1,7 +1,7 @@
 """The model file. Checkpoints and language models can be read as models too.
 
 Each is an archive (`archive.py`), whose record has the lasting parts of the report, and as `rules`
-the columns, stop words and phrases. Version 1 has these members:
+the columns, stop words and phrases. It has these members:
 
 | Of | Matrices | Integers | In the record |
 |---|---|---|---|
@@ -10,9 +10,12 @@ the columns, stop words and phrases. Version 1 has these members:
 | `-positional 1` | `inputs`, and those of `positional.py` | | |
 | `-propagate 1`, from version 2 | `inputs` and `whitening` | `degrees` | |
 | Subwords | `ngrams`, which are not centred | each one's bucket, as `buckets` | `subwords` |
-| Items | `features` | `feature-rows`, `feature-starts` | `items`, with any `catalog` |
+| A recommender | | `pair-starts`, `pair-partners`, `pair-weights` | `items`, with its `version` |
+| `-items` | `features` | `feature-rows`, `feature-starts` | `catalog`, within `items` |
 | A language model | `inputs`; `hidden` and `outputs`, whose rows end in a bias | | |
 | A classifier | Those of `ClassifierParts.members` | The same | `classifier` |
+
+Only a model with pairs has version 2. Its `items` have a `version` too, which is 1 if it is absent.
 
 Release 0.3 also wrote `rare`, with hashes of left-out tokens, which is never read. Settings without
 `text-rules` mean version 1, and without `score-shift` a shift of 0. The `rules` have `turkish` if
@@ -125,6 +128,8 @@ def _word2vec_fits(record: Word2vecRecord, words: int, size: int) -> bool:
         return False
     if record.propagation and not ("inputs" in matrices and record.propagation.fits(words, size)):
         return False
+    if record.items and record.items.pairs and len(record.items.pairs.starts) != words + 1:
+        return False
     return record.centre is None or record.centre.shape == (size,)
 
 
@@ -209,7 +214,9 @@ def write_model(stream: BinaryIO, stored: Stored) -> None:
         file_format = LANGUAGE_MODEL
         members = _language_model_members(stored, record)
     else:
-        file_format = MODEL
+        has_pairs = isinstance(record, Word2vecRecord) and record.items and record.items.pairs
+        # Release 0.3.0 would misread a recommender with pairs, and still opens any other model.
+        file_format = MODEL if has_pairs else MODEL._replace(version=1)
         members = _vector_members(stored)
     members.write(stream, file_format, stored.words)
 

@@ -161,7 +161,7 @@ class Word2vecRecord(ModelRecord):
             super().first(words),
             matrices=Matrices(matrices),
             centre=self.centre,
-            items=self.items,
+            items=self.items and self.items.resized(len(words)),
             propagation=self.propagation and self.propagation.first(len(words)),
         )
 

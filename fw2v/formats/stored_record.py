@@ -86,6 +86,7 @@ _CATALOG = Fields(
 _ITEMS = Fields(
     {
         "lines": schema.one_of(TEXT, BASKETS, SESSIONS),
+        "version": schema.whole(1),
         "mean_length": schema.number(0),
         "repeats": ListOf(ListOf(schema.number(0))),
         "catalog": _CATALOG,

@@ -1,6 +1,6 @@
 """Predicting words: a context's mean input vector times every output vector."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,14 +8,16 @@ import numpy as np
 from fw2v.formats.positional import mean_weights
 from fw2v.types import Doubles, Floats, Longs
 
-LogSums = Callable[[Floats], Doubles]
-
 
 class Contexts(NamedTuple):
-    """The words of several contexts, in turn. Context c has those from `starts[c]` to the next."""
+    """The words of several contexts, in turn. Context c has those from `starts[c]` to the next.
 
-    rows: Longs  # -1 for a word that is composed from its n-grams
-    vectors: Floats  # their input vectors
+    A word that is composed from its n-grams has the row -1. But for a predictor that takes new
+    items, each word outside the vocabulary has a number of its own, past the last row.
+    """
+
+    rows: Longs
+    vectors: Floats  # their input vectors, which are zero for new items that have none
     starts: Longs
 
     @classmethod
@@ -49,8 +51,31 @@ class Contexts(NamedTuple):
         scores[self.owners[has_row], self.rows[has_row]] = -np.inf
 
 
-def log_sums(scores: Floats) -> Doubles:
-    """Return the logarithm of the softmax's denominator for each row."""
+class NewItems(NamedTuple):
+    """The scores of items that are outside the vocabulary, each for a context that has it."""
+
+    owners: Longs = np.empty(0, np.int64)  # the numbers of the contexts, in rising order
+    rows: Longs = np.empty(0, np.int64)
+    scores: Floats = np.empty(0, np.float32)
+
+
+class Scores(NamedTuple):
+    """The scores of several contexts. Less its context's normalizer, each is a log probability."""
+
+    known: Floats  # by context and word, with -inf for a word that cannot be an answer
+    normalizers: Doubles
+    new: NewItems = NewItems()
+
+
+def log_sums(scores: Floats, compiled: bool = False) -> Doubles:
+    """Return the logarithm of the softmax's denominator for each row.
+
+    :param compiled: Whether there are enough rows to pay for loading a kernel.
+    """
+    if compiled:
+        from fw2v.items import top_scores  # Numba is slow to import.
+
+        return top_scores.log_sums(scores)
     highest = scores.max(axis=1, initial=np.finfo(np.float32).min)
     sums = np.exp(scores - highest[:, np.newaxis]).sum(axis=1, dtype=float)
     # The highest score adds 1, so a sum is less only where all scores are -inf.
@@ -81,6 +106,9 @@ class WeightedWindow(NamedTuple):
 class Predictor:
     """Predicts the other words of a text, by the softmax over all words."""
 
+    takes_new_items = False  # Whether a word outside the vocabulary can be an answer.
+    horizon = 0  # So many of a context's last words count by their place, and no others do.
+
     def __init__(self, outputs: Floats, window: WeightedWindow | None = None) -> None:
         """Take the output vectors, and the `window` of a positional model."""
         self._outputs = outputs
@@ -105,18 +133,17 @@ class Predictor:
         return scores
 
     def scores(
-        self, contexts: Contexts, log_sums_of: LogSums = log_sums, out: Floats | None = None
-    ) -> tuple[Floats, Doubles]:
-        """Score every word for each context. A word that cannot be an answer has -inf.
+        self, contexts: Contexts, compiled: bool = False, out: Floats | None = None
+    ) -> Scores:
+        """Score every word for each context.
 
-        :param log_sums_of: Computes what `log_sums` does, so that a caller can bring a kernel.
-        :param out: Receives the scores, if it is given.
-        :return: A row of scores for each context, and what to subtract for log probabilities.
+        :param compiled: Whether there are enough contexts to pay for loading kernels.
+        :param out: Receives the scores of the vocabulary, if it is given.
         """
         scores = self.logits(contexts, out)
-        normalizers = log_sums_of(scores)
+        normalizers = log_sums(scores, compiled)
         contexts.exclude_from(scores)
-        return scores, normalizers
+        return Scores(scores, normalizers)
 
 
 def softmax(scores: Floats) -> Floats:

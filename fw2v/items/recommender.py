@@ -1,7 +1,8 @@
 """How likely each item is to join a basket, or to come next in a session.
 
 A score is first corrected for noise and subsampling. A few items say little, so it is then shrunk
-towards the logarithm of the item's count, as by a prior that is worth a few items.
+towards the logarithm of the item's count, as by a prior that is worth a few items. The
+probabilities are then mixed with those of `pairs.py`, and in a session with those of `repeats.py`.
 """
 
 from collections.abc import Mapping
@@ -9,9 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from fw2v.formats.items import Items, Repeats
-from fw2v.items.prediction import Contexts, LogSums, Predictor, log_sums
-from fw2v.settings.models import SESSIONS, TrainSettings, WeightSettings
+from fw2v.formats.items import Items
+from fw2v.items import pairs
+from fw2v.items.prediction import Contexts, Predictor, Scores, log_sums
+from fw2v.items.repeats import RepeatRates, Seen
+from fw2v.settings.models import BASKETS, SESSIONS, TrainSettings, WeightSettings
 from fw2v.types import Doubles, Flags, Floats, Longs
 from fw2v.weights import distance_weights, mean_prior, score_corrections
 
@@ -20,11 +23,9 @@ from fw2v.weights import distance_weights, mean_prior, score_corrections
 # Its prior is this share of the weight of a context in training, and at most _MAX_PRIOR items.
 _PRIOR_SHARE = 1 / 7
 _MAX_PRIOR = 2.5
-_MAX_REPEAT_PROBABILITY = 0.95  # All the repeats of a session together get at most this.
-# A rate of repeats is counted as if there had been this many more occasions, all without a repeat,
-# so that a few sessions do not set it.
-_PRIOR_OCCASIONS = 10
-_RATIO_SMOOTHING = 0.01  # It is added to both sides of a ratio of repeats, so that neither is 0.
+_LARGEST_PAIR_SHARES = {BASKETS: 0.55, SESSIONS: 0.6}
+# The pairs of a session's last 50 items count, each by a power of its place from the end.
+_PAIR_RECENCY = np.append(np.arange(1, 51) ** -0.8, 0)
 
 
 def recency_weights(settings: WeightSettings) -> Doubles:
@@ -37,50 +38,11 @@ def recency_weights(settings: WeightSettings) -> Doubles:
     return np.append(fuzzy * np.arange(window, 0, -1) / window, 0)
 
 
-def _latest_copies(contexts: Contexts, vocabulary_size: int) -> Flags:
-    """Return which of the contexts' words do not occur again later in their context."""
-    keys = contexts.owners * vocabulary_size + contexts.rows
-    is_latest = contexts.rows < 0  # A word without a row is never taken for a copy.
-    backwards = np.flatnonzero(~is_latest)[::-1]
-    _, first_met = np.unique(keys[backwards], return_index=True)
-    is_latest[backwards[first_met]] = True
-    return is_latest
-
-
-def _mix_in_repeats(
-    scores: Floats, contexts: Contexts, steps_back: Longs, repeats: Repeats, log_sums_of: LogSums
-) -> Doubles:
-    """Let each session's own items recur as often as items did in training, and normalize.
-
-    What recurs more often than by chance is a second part of a mixture. What recurs less often
-    has its score lowered in proportion.
-
-    :param scores: The scores, which are changed in place.
-    :param steps_back: For each of the contexts' items, how many come after it.
-    :return: The logarithm of each row's normalizer.
-    """
-    is_seen = _latest_copies(contexts, scores.shape[1]) & (contexts.rows >= 0)
-    owners = contexts.owners[is_seen]
-    rows = contexts.rows[is_seen]
-    steps_back = steps_back[is_seen]
-    possible, observed, by_chance = repeats
-
-    ratios = (observed + _RATIO_SMOOTHING) / (by_chance + _RATIO_SMOOTHING)
-    last_counted_step = max(int(np.count_nonzero(possible)), 1) - 1
-    scores[owners, rows] += np.log(ratios.clip(max=1))[steps_back.clip(max=last_counted_step)]
-    normalizers = log_sums_of(scores)
-
-    # The last 0 is for all the steps past those that were counted.
-    excess_rates = np.append((observed - by_chance).clip(min=0) / (possible + _PRIOR_OCCASIONS), 0)
-    chances = excess_rates[steps_back.clip(max=len(possible))]
-    totals = np.bincount(owners, weights=chances, minlength=len(scores))
-    chances *= _MAX_REPEAT_PROBABILITY / totals.clip(min=_MAX_REPEAT_PROBABILITY)[owners]
-    # A larger normalizer takes the repeats' share from all the other scores at once.
-    normalizers -= np.log1p(-totals.clip(max=_MAX_REPEAT_PROBABILITY))
-    with np.errstate(divide="ignore"):
-        repeat_scores = np.log(chances) + normalizers[owners]
-    scores[owners, rows] = np.logaddexp(scores[owners, rows], repeat_scores)
-    return normalizers
+def _by_recency(contexts: Contexts, is_counted: Flags, recency: Doubles) -> Doubles:
+    """Return each item's weight, by how many counted items follow it. Any other item gets 0."""
+    counted_before = np.append(0, np.cumsum(is_counted))
+    following = counted_before[contexts.starts[1:]][contexts.owners] - counted_before[1:]
+    return is_counted * recency[following.clip(max=len(recency) - 1)]
 
 
 def _prior_weight(flags: Mapping[str, Any], recency: Doubles, mean_length: float) -> float:
@@ -96,56 +58,122 @@ def _prior_weight(flags: Mapping[str, Any], recency: Doubles, mean_length: float
     return mean_prior(flags["lines"]) or min(_PRIOR_SHARE * trained_weight, _MAX_PRIOR)
 
 
-class Recommender(Predictor):
+class CountingRecommender(Predictor):
+    """Predicts items from counts alone: of each item, of pairs, and of repeats in a session.
+
+    It is the baseline of `-valid`, and `Recommender` puts vectors in place of the first of those
+    counts. `items/fitting.py` counts the others.
+    """
+
+    def __init__(self, items: Items, counts: Longs, largest_pair_share: float) -> None:
+        """Prepare to score by the record of a model's `items`, and by their `counts`.
+
+        :param largest_pair_share: The most of the probability that the pairs may get.
+        """
+        self._is_session = items.lines == SESSIONS
+        self._popularity = np.log(counts.clip(min=1))  # An item that was never seen counts once.
+        self._largest_pair_share = largest_pair_share
+        self._strengths = None
+        if items.pairs and largest_pair_share:
+            self._strengths = pairs.Strengths.of(items.pairs, counts)
+        self._repeats = RepeatRates(items) if self._is_session and items.repeats else None
+        # A model of version 1 leaves new items out, so that it answers as it always did.
+        self.takes_new_items = bool(self._repeats and items.pairs)
+        self.horizon = items.repeat_bins.horizon if self._is_session else 0
+
+    def _odds(self, contexts: Contexts, is_counted: Flags, out: Floats | None) -> Floats:
+        """Return each item's log odds for each context, before the pairs and the repeats.
+
+        :param is_counted: Which of the contexts' items are evidence.
+        """
+        if out is None:
+            out = np.empty((len(contexts.lengths), len(self._popularity)), np.float32)
+        out[:] = self._popularity.astype(np.float32)
+        return out
+
+    def _votes(
+        self, contexts: Contexts, is_counted: Flags, seen: Seen, factors: Doubles
+    ) -> pairs.Votes:
+        """Return the contexts' known items, with the weights that their partners get."""
+        is_known = (contexts.rows >= 0) & (contexts.rows < len(self._popularity))
+        if self._is_session:
+            weights = _by_recency(contexts, is_counted & is_known, _PAIR_RECENCY)
+        else:
+            weights = (is_counted & is_known).astype(float)
+        own_factors = np.ones(len(weights))
+        own_factors[seen.places] = factors
+        owners = contexts.owners
+        totals = np.bincount(owners, weights=weights, minlength=len(contexts.lengths))
+        return pairs.Votes(
+            starts=np.append(0, np.cumsum(is_known))[contexts.starts],
+            rows=contexts.rows[is_known],
+            weights=(weights / totals.clip(min=1)[owners])[is_known],
+            own_factors=own_factors[is_known],
+        )
+
+    def scores(
+        self, contexts: Contexts, compiled: bool = False, out: Floats | None = None
+    ) -> Scores:
+        steps = contexts.starts[1:][contexts.owners] - np.arange(len(contexts.rows))
+        is_counted = steps <= self.horizon
+        seen = Seen.among(contexts, is_counted)
+        if not self._is_session:
+            # A basket has each item once. A word without a row is never taken for a copy.
+            is_counted = contexts.rows < 0
+            is_counted[seen.places] = True
+        scores = self._odds(contexts, is_counted, out)
+
+        factors = self._repeats.factors(seen) if self._repeats else np.zeros(len(seen.rows))
+        is_known = seen.rows < scores.shape[1]
+        with np.errstate(divide="ignore"):
+            scores[seen.owners[is_known], seen.rows[is_known]] += np.log(factors[is_known])
+        normalizers = log_sums(scores, compiled)
+
+        if self._strengths:
+            mix_in_pairs = pairs.mix_in_pairs
+            if compiled:
+                from fw2v.items.top_scores import mix_in_pairs  # Numba is slow to import.
+            votes = self._votes(contexts, is_counted, seen, factors)
+            mix_in_pairs(scores, normalizers, votes, self._strengths, self._largest_pair_share)
+        if self._repeats:
+            return Scores(scores, normalizers, new=self._repeats.mix_in(scores, normalizers, seen))
+        return Scores(scores, normalizers)
+
+
+class Recommender(CountingRecommender):
     """Predicts the items of a basket, or the next of a session.
 
-    A context with no known item gets the most popular ones. `items/fitting.py` counts its `Items`.
+    A context with no known item gets the most popular ones.
     """
 
     def __init__(
         self, outputs: Floats, items: Items, counts: Longs, stored_flags: Mapping[str, Any]
     ) -> None:
         """Prepare to score with a model's `outputs`, its items' `counts` and its settings."""
-        super().__init__(outputs)
+        Predictor.__init__(self, outputs)
+        super().__init__(items, counts, _LARGEST_PAIR_SHARES[items.lines])
         flags = TrainSettings().as_flags() | dict(stored_flags)
-        self._items = items
-        popularity = np.log(counts.clip(min=1))  # An item that was never seen counts once.
         correction = score_corrections(counts, flags)
         # As two more columns of the outputs, both biases are added by the one matrix product.
-        biases = np.column_stack([correction, popularity]).astype(np.float32)
+        biases = np.column_stack([correction, self._popularity]).astype(np.float32)
         self._outputs = np.hstack([outputs, biases])
         self._recency = recency_weights(WeightSettings.stored_in(flags))
         self._prior = _prior_weight(flags, self._recency, items.mean_length)
+        if self._is_session:
+            self.horizon = max(self.horizon, len(self._recency))
 
-    @property
-    def horizon(self) -> int:
-        """How many of a context's last items count by their place. For others it is immaterial."""
-        if self._items.lines != SESSIONS:
-            return 0
-        repeats = self._items.repeats
-        return max(len(self._recency), len(repeats.possible) if repeats else 0)
-
-    def scores(
-        self, contexts: Contexts, log_sums_of: LogSums = log_sums, out: Floats | None = None
-    ) -> tuple[Floats, Doubles]:
-        """Return every item's score for each context, and the logarithms of their normalizers."""
-        owners = contexts.owners
-        is_session = self._items.lines == SESSIONS
-        # For each item, this is how many follow it in its context.
-        steps_back = contexts.starts[1:][owners] - 1 - np.arange(len(owners))
-        if is_session:
-            weights = self._recency[steps_back.clip(max=len(self._recency) - 1)]
+    def _odds(self, contexts: Contexts, is_counted: Flags, out: Floats | None) -> Floats:
+        if self.takes_new_items:
+            is_counted = is_counted & contexts.vectors.any(axis=1)
+        if self._is_session:
+            weights = _by_recency(contexts, is_counted, self._recency)
         else:
-            weights = _latest_copies(contexts, len(self._outputs)).astype(float)
+            weights = is_counted.astype(float)
+        owners = contexts.owners
         evidence = np.bincount(owners, weights=weights, minlength=len(contexts.lengths))
         totals = np.where(evidence > 0, evidence + self._prior, 1)
         means = contexts.sums(weights / totals[owners])
         # The correction is weighted by the evidence's share, and the popularity by the prior's.
         evidence_shares = evidence / totals
         shares = np.column_stack([evidence_shares, 1 - evidence_shares]).astype(np.float32)
-        scores = self._products(np.hstack([means, shares]), out)
-        repeats = self._items.repeats
-        if is_session and repeats:
-            return scores, _mix_in_repeats(scores, contexts, steps_back, repeats, log_sums_of)
-        contexts.exclude_from(scores)
-        return scores, log_sums_of(scores)
+        return self._products(np.hstack([means, shares]), out)

@@ -10,6 +10,7 @@ from fw2v.compute.elementwise import LOG2_E, clip, exp2
 from fw2v.compute.jit import helper, kernel
 from fw2v.compute.reductions import any_above, lane_sum
 from fw2v.compute.tiles import load, zeros
+from fw2v.items.pairs import HALF_TRUSTED_STRENGTH, Strengths, Votes
 from fw2v.types import Doubles, Floats, Ids
 
 NO_WORD = -1
@@ -17,6 +18,8 @@ _LOWEST = np.float32(-3e38)  # It is finite, as -inf less -inf would be NaN.
 # A power of 2 below the negative of this adds nothing to a sum of 1 or more.
 _LARGEST_POWER = np.float32(100)
 _TERMS_PER_SUM = 64 * LANES  # After so many terms, a sum is carried on in double precision.
+# No partner's sum rounds to 0, as it would then be listed a second time.
+_LEAST_SUM = np.float32(1e-20)
 
 
 @helper
@@ -56,6 +59,64 @@ def log_sums(scores: Floats) -> Doubles:
     sums = np.empty(len(scores))
     _fill_log_sums(scores, sums)
     return sums
+
+
+@kernel
+def _mix_in_pairs(
+    scores: Floats,
+    normalizers: Doubles,
+    votes: Votes,
+    table: Strengths,
+    largest_share: float,
+    sums: Floats,
+    met: Ids,
+) -> None:
+    """Do as `mix_in_pairs`, with `sums` of zeros and room in `met` for each word and one more."""
+    for number in range(len(scores)):
+        row = scores[number]
+        met_count = 0
+        for vote in range(votes.starts[number], votes.starts[number + 1]):
+            if not votes.weights[vote]:
+                continue
+            item = votes.rows[vote]
+            weight = np.float32(votes.weights[vote])
+            for entry in range(table.starts[item], table.starts[item + 1]):
+                partner = table.partners[entry]
+                # Counting in place of a branch is quicker, as the branch cannot be predicted.
+                met[met_count] = partner
+                met_count += sums[partner] == 0
+                sums[partner] += max(weight * table.values[entry], _LEAST_SUM)
+        for vote in range(votes.starts[number], votes.starts[number + 1]):
+            sums[votes.rows[vote]] *= votes.own_factors[vote]
+
+        strength = 0.0
+        all_parts = 0.0
+        for partner in met[:met_count]:
+            partner_sum = sums[partner] if row[partner] > -math.inf else np.float32(0)
+            part = partner_sum * np.sqrt(partner_sum)
+            sums[partner] = part
+            strength += partner_sum
+            all_parts += part
+        if not all_parts:
+            continue
+        share = largest_share * strength / (strength + HALF_TRUSTED_STRENGTH)
+        normalizers[number] -= math.log1p(-share)
+        normalizer = np.float32(normalizers[number])
+        scale = np.float32(share / all_parts)
+        for partner in met[:met_count]:
+            if sums[partner]:
+                probability = np.exp(row[partner] - normalizer) + scale * sums[partner]
+                row[partner] = np.log(probability) + normalizer
+                sums[partner] = 0
+
+
+def mix_in_pairs(
+    scores: Floats, normalizers: Doubles, votes: Votes, table: Strengths, largest_share: float
+) -> None:
+    """Do as `pairs.mix_in_pairs` does, in compiled code."""
+    sums = np.zeros(scores.shape[1], np.float32)
+    met = np.empty(scores.shape[1] + 1, np.int32)
+    _mix_in_pairs(scores, normalizers, votes, table, largest_share, sums, met)
 
 
 @kernel

@@ -197,13 +197,14 @@ class Inputs:
         resumed: bool = False,
         resumed_words: Inherited | None = None,
         keeps_model: bool = False,
+        is_scored: bool = False,
     ) -> Vocabulary:
         """Choose the vocabulary, and fill `spool` with the `tokens` as its rows.
 
         :param counted: What `read` or `count` returned for these `tokens`.
         :param spool: It may be `tokens` itself, which is then rewritten.
         :param resumed: Whether the run goes on from a checkpoint.
-        :param resumed_words, keeps_model: As in `SideInputs`.
+        :param resumed_words, keeps_model, is_scored: As in `SideInputs`.
         """
         rules = self.rules(settings)
         side_inputs = SideInputs(
@@ -213,5 +214,6 @@ class Inputs:
             rules=rules,
             resumed_words=resumed_words,
             keeps_model=keeps_model,
+            is_scored=is_scored,
         )
         return recipe_for(settings).encode(counted, tokens, spool, side_inputs, resumed=resumed)

@@ -5,17 +5,18 @@ from dataclasses import replace
 import numpy as np
 
 from fw2v.corpus.digests import EncodedCorpus
-from fw2v.corpus.vocabulary import Inherited, Vocabulary, encode_counted
+from fw2v.corpus.vocabulary import AllItems, Inherited, Vocabulary, encode_counted
 from fw2v.errors import SettingError
-from fw2v.formats.items import kind_of_lines
+from fw2v.formats.items import Items, kind_of_lines
 from fw2v.formats.records import ModelRecord, Word2vecRecord
-from fw2v.items.fitting import fit_items
+from fw2v.items.fitting import fit_items, uncounted_items
 from fw2v.items.item_table import ItemTable, catalog_of
 from fw2v.progress import log
 from fw2v.runs.recipe import SideInputs
 from fw2v.settings.models import BASKETS, TEXT, TrainSettings
 from fw2v.tokens.counting import WordCounts
 from fw2v.tokens.spool import Spool
+from fw2v.tokens.tokenizer import UNKNOWN
 
 
 def check_features(settings: TrainSettings, columns: list[str]) -> None:
@@ -48,6 +49,35 @@ def _table_of(side_inputs: SideInputs) -> ItemTable | None:
     return table if side_inputs.resumed_words else table.sorted()
 
 
+def _lines_of(settings: TrainSettings, side_inputs: SideInputs) -> tuple[str, Items | None]:
+    """Return what the corpus's lines hold, and the record of any recommender that is updated."""
+    record = side_inputs.init.record if side_inputs.init is not None else None
+    earlier = record.items if isinstance(record, Word2vecRecord) else None
+    lines = kind_of_lines(settings.lines, side_inputs.rules.columns)
+    return earlier.lines if lines == TEXT and earlier else lines, earlier
+
+
+def _all_items(
+    vocabulary: Vocabulary, counted: WordCounts, tokens: Spool, earlier: Items | None, threads: int
+) -> AllItems | None:
+    """Count for the baselines what a recommender has left out, if anything.
+
+    :param tokens: The corpus as the ids of `counted`, which is rewritten.
+    """
+    assert vocabulary.items
+    has_no_row = (counted.positions_in(vocabulary.words) == UNKNOWN) & (counted.counts > 0)
+    left_out = np.flatnonzero(has_no_row & counted.valid_utf8())
+    if vocabulary.items.pairs and not len(left_out):
+        return None
+    words = vocabulary.words + list(map(bytes.decode, counted.words(left_out)))
+    counts = np.append(vocabulary.totals, counted.counts[left_out])
+    tokens.rewrite(counted.positions_in(words), tokens)
+    # The baselines of a model that has no pairs count those of this corpus.
+    earlier = earlier if earlier and earlier.pairs else None
+    items = fit_items(vocabulary.items.lines, tokens, counts, earlier, threads)
+    return AllItems(words, counts, items)
+
+
 def encode_with_items(
     counted: WordCounts,
     tokens: Spool,
@@ -57,6 +87,25 @@ def encode_with_items(
     resumed: bool,
 ) -> Vocabulary:
     """Choose the vocabulary, and fill `spool` with the `tokens` as its ids."""
+    lines, earlier = _lines_of(settings, side_inputs)
+    if lines == TEXT or not side_inputs.is_scored:
+        return _encode(counted, tokens, spool, settings, side_inputs, resumed)
+    with Spool() as all_tokens:
+        # A baseline that lacked the rare items too would hide what leaving them out costs.
+        all_tokens.refill(tokens, tokens.pieces)
+        vocabulary = _encode(counted, tokens, spool, settings, side_inputs, resumed)
+        all_items = _all_items(vocabulary, counted, all_tokens, earlier, settings.threads)
+    return replace(vocabulary, all_items=all_items)
+
+
+def _encode(
+    counted: WordCounts,
+    tokens: Spool,
+    spool: Spool,
+    settings: TrainSettings,
+    side_inputs: SideInputs,
+    resumed: bool,
+) -> Vocabulary:
     init = side_inputs.init
     record = ModelRecord() if init is None else init.record
     inherited = Inherited() if init is None else Inherited(words=init.words, counts=record.counts)
@@ -81,10 +130,7 @@ def encode_with_items(
         vocabulary.totals[: len(resumed_words.words)] = resumed_words.counts
     vocabulary = replace(vocabulary, catalog=catalog_of(vocabulary.words, table, record.catalog))
 
-    earlier = record.items if isinstance(record, Word2vecRecord) else None
-    lines = kind_of_lines(settings.lines, side_inputs.rules.columns)
-    if lines == TEXT and earlier:
-        lines = earlier.lines
+    lines, earlier = _lines_of(settings, side_inputs)
     counts = vocabulary.counts
     if side_inputs.given_counts and record.corpora:
         counts = spool.counts(len(vocabulary.words))
@@ -99,5 +145,9 @@ def encode_with_items(
         # The answers depend on the counts and the repeats, so those must not grow either.
         vocabulary.totals[: len(inherited.words)] = record.counts
     if earlier and (settings.freeze or vocabulary.is_repeat):
-        return replace(vocabulary, items=replace(earlier, lines=lines))
-    return replace(vocabulary, items=fit_items(lines, spool, vocabulary.totals, earlier))
+        items = replace(earlier.resized(len(vocabulary.words)), lines=lines)
+    elif side_inputs.keeps_model or side_inputs.is_scored:
+        items = fit_items(lines, spool, vocabulary.totals, earlier, settings.threads)
+    else:  # Only the vectors are wanted.
+        items = uncounted_items(lines, spool, len(vocabulary.words))
+    return replace(vocabulary, items=items)

@@ -19,8 +19,8 @@ from fw2v.engine.process_group import SINGLE_PROCESS, ProcessGroup
 from fw2v.engine.resuming import Checkpointer
 from fw2v.engine.trainer import Trainer
 from fw2v.errors import SettingError
-from fw2v.evaluation.cooccurrence import cooccurrence_hit_rate
-from fw2v.evaluation.hits import draw_trials, hit_rates
+from fw2v.evaluation.hits import hit_rates
+from fw2v.evaluation.validation import baselines_for, trials_for
 from fw2v.formats.names import vector_format
 from fw2v.formats.records import ARCHIVE_FORMATS, MODEL, ModelRecord, Stored
 from fw2v.items.item_table import ItemTable
@@ -71,6 +71,7 @@ class SideInputs(NamedTuple):
     :param resumed_words: The vocabulary of a checkpoint of release 0.3 or earlier that is resumed.
         Those releases let words in by counts that are no longer kept, and ordered items otherwise.
     :param keeps_model: Whether the model outlasts the run. Only then is the corpus's digest taken.
+    :param is_scored: Whether the model may be scored on held-out data, beside baselines.
     """
 
     given_counts: dict[str, int] | None
@@ -79,6 +80,7 @@ class SideInputs(NamedTuple):
     rules: TextRules
     resumed_words: Inherited | None = None
     keeps_model: bool = False
+    is_scored: bool = False
 
 
 @dataclass
@@ -244,17 +246,15 @@ class Recipe(abc.ABC, Generic[Settings, Files, Built]):
     ) -> Validation[Built]:
         """Return the scoring of `-valid`. Text that cannot be scored is refused before training."""
         assert isinstance(self.settings, TrainSettings | GloveSettings)
-        held_out = self._held_out(source, spool, ingredients)
+        counted = count_held_out(source, spool, self.settings, ingredients.listener)
         vocabulary = ingredients.vocabulary
         window = self.settings.window
         top = getattr(files, "valid_top", VALID_TOP)
-        trials = draw_trials(held_out.spool, len(vocabulary.words), window, vocabulary.items)
-        baseline = cooccurrence_hit_rate(
-            ingredients.spool, vocabulary, trials, window=window, top=top
-        )
+        trials = trials_for(vocabulary, counted, spool, window)
+        baselines = baselines_for(vocabulary, ingredients.spool, trials, window=window, top=top)
 
         def validate(trainer: Built, vectors: WordVectors, listener: Listener) -> dict[str, Any]:
-            return hit_rates(vectors, trials, top, vocabulary.items) | baseline
+            return hit_rates(vectors, trials, top, baselines)
 
         return validate
 

@@ -60,6 +60,7 @@ def _without_new_words(vocabulary: Vocabulary, spool: Spool, rows: int) -> Vocab
         words=vocabulary.words[:rows],
         counts=vocabulary.counts[:rows],
         accumulated=vocabulary.totals[:rows],
+        items=vocabulary.items and vocabulary.items.resized(rows),
     )
 
 
@@ -241,6 +242,7 @@ class Run:
                 resumed=resumed,
                 resumed_words=self._words_of_earlier_release(),
                 keeps_model=self.keeps_model,
+                is_scored=self._valid is not None,
             )
         if self._is_rerun(vocabulary):
             assert inputs.init is not None

@@ -31,7 +31,8 @@ def restrict_flag(default: int) -> Any:
 def discount_flag() -> Any:
     """Return the setting `-discount`."""
     description = "Multiply the cosine of a word seen n times by n / (n + X). It needs a model."
-    return setting(0, NOT_NEGATIVE, description)
+    shown = "0, or 2 for a recommender without item features"
+    return setting(None, optional(NOT_NEGATIVE, "auto"), description, shown=shown)
 
 
 class AnalogySettings(Declared):
@@ -71,7 +72,7 @@ class NeighborSettings(Declared):
 
     top: int = setting(10, whole(1, MAX_COUNT), "Neighbours to list for each word.")
     restrict: int = restrict_flag(0)
-    discount: float = discount_flag()
+    discount: float | None = discount_flag()
     min_similarity: float | None = setting(
         None,
         optional(real("a number from -1 to 1", lambda value: abs(value) <= 1), "auto"),

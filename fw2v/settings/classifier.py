@@ -140,12 +140,14 @@ class InputSettings(TextSettings):
 
 
 class TestFiles(LabelFiles):
-    """The examples on which a classifier is tested."""
+    """The examples on which a classifier is tested, or the log for a recommender."""
 
-    _omitted = _OF_WINDOWS
+    _omitted = "unit", "stopwords", "phrases"
 
     input: tuple[str, ...] = setting(
-        MISSING, PATHS, "The examples: a file, a directory or - for stdin. May be repeated."
+        MISSING,
+        PATHS,
+        "The examples or the log: a file, a directory or - for stdin. May be repeated.",
     )
     label: str | None = with_default(LabelFiles, "label", None, shown="the model's")
 
@@ -163,6 +165,15 @@ class PredictFiles(LayoutFiles):
     )
     keep: str | tuple[str, ...] | None = setting(
         None, COLUMNS, "Write this column of the input, such as an id, too. May be repeated."
+    )
+    only: tuple[str, ...] = setting(
+        (), ANY_PATHS, "Offer only the items of this table, such as those in stock."
+    )
+    exclude: tuple[str, ...] = setting(
+        (),
+        ANY_PATHS,
+        "Never offer the items of this table. If it has the columns of -group-by, each row holds "
+        "for its own group.",
     )
     output: str = setting("-", OUTPUT, "Where the answers go.")
     format: str | None = setting(

@@ -22,7 +22,7 @@ from fw2v.system.streams import read_text_lines
 
 FORMAT_VERSION = 1
 # Raise this whenever the same flags and seed come to train another model.
-ENGINE = 2
+ENGINE = 3
 
 RunResult = dict[str, Any]  # one line of results.jsonl
 Settings = TypeVar("Settings", bound=FitSettings)

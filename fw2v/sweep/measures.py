@@ -8,13 +8,13 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from fw2v.corpus.vocabulary import count_held_out, encode_held_out
+from fw2v.corpus.vocabulary import count_held_out
 from fw2v.errors import SettingError
 from fw2v.evaluation.analogy import evaluate_analogies
-from fw2v.evaluation.cooccurrence import cooccurrence_hit_rate
-from fw2v.evaluation.hits import draw_trials, hit_rates
+from fw2v.evaluation.hits import hit_rates
 from fw2v.evaluation.links import LinkTest
 from fw2v.evaluation.similarity import evaluate_similarity
+from fw2v.evaluation.validation import baselines_for, trials_for
 from fw2v.formats.pairs import read_pairs
 from fw2v.formats.questions import read_questions
 from fw2v.progress import ignore
@@ -145,19 +145,13 @@ class _HeldOut(Measure):
         cell = run.settings
         items = run.vocabulary.items
         assert isinstance(cell, WeightSettings)
-        with Spool() as spool:
-            encode_held_out(self._counted, self._tokens, spool, vectors.words, cell)
-            trials = draw_trials(spool, len(vectors), cell.window, items)
+        trials = trials_for(run.vocabulary, self._counted, self._tokens, cell.window)
         baseline_key = (len(vectors), cell.window, items and items.lines)
         if baseline_key not in self._baselines:
-            self._baselines[baseline_key] = cooccurrence_hit_rate(
-                corpus=run.spool,
-                vocabulary=run.vocabulary,
-                trials=trials,
-                window=cell.window,
-                top=self._top,
+            self._baselines[baseline_key] = baselines_for(
+                run.vocabulary, run.spool, trials, window=cell.window, top=self._top
             )
-        figures = hit_rates(vectors, trials, self._top, items) | self._baselines[baseline_key]
+        figures = hit_rates(vectors, trials, self._top, self._baselines[baseline_key])
         return figures | {"answered": figures["trials"]}
 
 

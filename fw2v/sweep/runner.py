@@ -131,7 +131,7 @@ class Sweep:
                 counted = series.count(self._chunks(first), tokens, first)
             for group in _grouped(cells, _vocabulary_key):
                 with Spool() as spool:
-                    vocabulary = series.encode(counted, tokens, spool, group[0])
+                    vocabulary = series.encode(counted, tokens, spool, group[0], is_scored=True)
                     for cell in group:
                         outcome = self._train_one(cell, spool, vocabulary)
                         outcome["distinct_needed"] = counted.distinct_needed

@@ -1,6 +1,7 @@
 """The nearest words of every word."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -79,6 +80,8 @@ def neighbors_of_all(
     vectors: WordVectors, settings: NeighborSettings, listener: Listener
 ) -> Iterator[Listing]:
     """Yield each trained word with its nearest words and their cosines, the nearest first."""
+    if settings.discount is None:
+        settings = replace(settings, discount=vectors.usual_discount)
     untrained = vectors.untrained_rows
     if untrained:
         vectors = restricted(vectors, [row for row in range(len(vectors)) if row not in untrained])

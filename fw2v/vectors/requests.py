@@ -1,6 +1,6 @@
 """`PredictionRequest`: what `predict -input` asks of any kind of model."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from fw2v.errors import SettingError
@@ -21,6 +21,8 @@ class PredictionRequest:
     :param top: The most answers for a text, 0 for no limit, or None for the model's usual number.
     :param threshold: The least probability of an answer.
     :param explain: How many words or phrases a classifier names for its first label.
+    :param only: The tables of the items that may be offered, if not all may.
+    :param exclude: The tables of those that must not be.
     :param listener: What is told of the progress of reading.
     """
 
@@ -29,6 +31,8 @@ class PredictionRequest:
     top: int | None
     threshold: float
     explain: int = 0
+    only: Sequence[str] = ()
+    exclude: Sequence[str] = ()
     listener: Listener
 
     @property

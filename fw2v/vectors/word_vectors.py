@@ -41,6 +41,7 @@ if TYPE_CHECKING:
 
 Query = str | Floats  # a word, or a vector
 Ranking = list[tuple[str, float]]
+ItemList = str | os.PathLike[str] | Iterable[str] | None  # the path of a table, or the items
 USUAL_TOP = 10
 
 _WORDS_IN_REPR = 4
@@ -318,6 +319,11 @@ class WordVectors:
         """
         return cosines.cosines(units, self.matrix[start:stop], self._inverse_lengths[start:stop])
 
+    @property
+    def usual_discount(self) -> float:
+        """The `discount` of a query that gives none. Only a recommender has one above 0."""
+        return 0
+
     def trust(self, discount: float) -> Floats:
         """Return count / (count + discount) for each word.
 
@@ -381,7 +387,7 @@ class WordVectors:
         minus: Query | Sequence[Query] = (),
         top: int = USUAL_TOP,
         restrict: int = 0,
-        discount: float = 0,
+        discount: float | None = None,
     ) -> Ranking:
         """Return the words nearest to the summed unit vectors of `queries`, less those of `minus`.
 
@@ -392,7 +398,8 @@ class WordVectors:
         :param minus: The words or vectors to subtract.
         :param top: The number of answers.
         :param restrict: Search only this many first words; 0 searches all.
-        :param discount: Multiply each cosine by count / (count + discount).
+        :param discount: Multiply each cosine by count / (count + discount). By default it is
+            `usual_discount`.
         :return: Pairs of a word and its score, the best first, without the query's words.
         """
         added: list[Query] = []
@@ -410,6 +417,8 @@ class WordVectors:
         if direction is None:
             return []
         scores = self.cosines(direction, start=0, stop=restrict or len(self))
+        if discount is None:
+            discount = self.usual_discount
         if discount:
             scores *= self.trust(discount)[: len(scores)]
         scores[self._inverse_lengths[: len(scores)] == 0] = -np.inf
@@ -422,7 +431,7 @@ class WordVectors:
         c: Query,
         top: int = USUAL_TOP,
         restrict: int = 0,
-        discount: float = 0,
+        discount: float | None = None,
     ) -> Ranking:
         """Complete the analogy: `a` is to `b` as `c` is to the answer.
 
@@ -431,7 +440,8 @@ class WordVectors:
         :param c: The word or vector whose counterpart is sought, such as "woman".
         :param top: The number of answers.
         :param restrict: Search only this many first words; 0 searches all.
-        :param discount: Multiply each cosine by count / (count + discount).
+        :param discount: Multiply each cosine by count / (count + discount). By default it is
+            `usual_discount`.
         :return: Pairs of a word and its score, the best first, without the query's words.
         """
         self._parser.refuse_minus([a, b, c])
@@ -448,8 +458,25 @@ class WordVectors:
         """Return at most `top` predictions for a text that came in `parts`."""
         raise NotImplementedError
 
+    def check_restricts(self) -> None:
+        """Raise an error that names the kind of model, unless it takes `-only` and `-exclude`."""
+        raise SettingError(
+            f"-only and -exclude are for a model of train, and this is {self.record.kind}."
+        )
+
+    def _likeliest_offered(
+        self, parts: list[str], top: int, skips_unknown: bool, only: ItemList, exclude: ItemList
+    ) -> Ranking:
+        """Do as `_likeliest` does, among the items of `only` and without those of `exclude`."""
+        raise NotImplementedError
+
     def predict(
-        self, *words: str | Sequence[str], top: int = USUAL_TOP, skip_unknown: bool = False
+        self,
+        *words: str | Sequence[str],
+        top: int = USUAL_TOP,
+        skip_unknown: bool = False,
+        only: ItemList = None,
+        exclude: ItemList = None,
     ) -> Ranking:
         """Return what the model finds likeliest for a text, as the command `predict` does.
 
@@ -459,7 +486,10 @@ class WordVectors:
         :param words: The text, whole or word by word. It is read by the rules of the corpus.
         :param top: The most answers to give; 0 sets no limit.
         :param skip_unknown: Whether a model of `train` leaves out a word that it has no vector for,
-            with a warning. Otherwise it raises `UnknownWordError`.
+            with a warning. In a session, such an item can still recur. Otherwise it raises
+            `UnknownWordError`.
+        :param only: The items that a model of `train` may offer, or the path of a table of them.
+        :param exclude: Those that it must not offer, in the same forms.
         :return: Pairs of a word or a label and its probability, the likeliest first.
         """
         self.check_predicts()
@@ -468,7 +498,11 @@ class WordVectors:
             check_is_word(part)
         if top < 0:
             raise SettingError(f"top must be 0 or more, not {top}.")
-        return self._likeliest(parts, top=top or MAX_COUNT, skips_unknown=skip_unknown)
+        top = top or MAX_COUNT
+        if only is None and exclude is None:
+            return self._likeliest(parts, top=top, skips_unknown=skip_unknown)
+        self.check_restricts()
+        return self._likeliest_offered(parts, top, skip_unknown, only=only, exclude=exclude)
 
     @property
     def input_columns(self) -> Columns:

@@ -1,10 +1,13 @@
 """A trained model of skip-gram or CBOW, which predicts words or recommends items."""
 
+import itertools
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, cast
+
+import numpy as np
 
 from fw2v.errors import Fw2vError, SettingError
 from fw2v.formats.positional import POSITIONS, ROTATION
@@ -16,12 +19,17 @@ from fw2v.progress import log
 from fw2v.system.checked import LazyRows
 from fw2v.types import Floats
 from fw2v.vectors.cosines import best_rows
-from fw2v.vectors.word_vectors import Ranking, WordVectors
+from fw2v.vectors.word_vectors import ItemList, Ranking, WordVectors
+from fw2v.word2vec.offers import Offers
 
 if TYPE_CHECKING:
     from fw2v.formats.answers import AnswerBatch
     from fw2v.subwords.table import ComposedRows
     from fw2v.vectors.requests import PredictionRequest
+
+# Most items of a shop are rare, and some land near any item by chance. Without a discount they are
+# half of its nearest, and with this one hardly any.
+_DISCOUNT_OF_ITEMS = 2
 
 
 class Word2vecModel(WordVectors):
@@ -49,6 +57,14 @@ class Word2vecModel(WordVectors):
     def trained_matrices(self) -> Mapping[str, Floats]:
         return self.record.matrices
 
+    @property
+    def usual_discount(self) -> float:
+        record = self.record
+        if not (record.items and record.items.pairs) or record.counts is None:
+            return 0  # A recommender without pairs is from before rare items were kept.
+        # Features put even an item that was never sold in its place.
+        return 0 if record.catalog and record.catalog.features else _DISCOUNT_OF_ITEMS
+
     @cached_property
     def predictor(self) -> Predictor | None:
         record = self.record
@@ -70,35 +86,68 @@ class Word2vecModel(WordVectors):
                 "train -save-model, trained without -negative 0."
             )
 
-    def _known_among(self, words: list[str]) -> list[str]:
-        """Return the words that have a vector, and warn of the others.
+    def check_restricts(self) -> None:
+        pass
 
-        If none has one, return them all, so that looking them up raises the usual error.
+    def _usable_among(self, words: list[str], takes_new_items: bool) -> list[str]:
+        """Return the words that a prediction can use, and warn of those without a vector.
+
+        If none has one, raise the usual error.
         """
         known = [word for word in words if self.has_vector(word)]
         if not known:
-            return words
+            self.row(words[0])
         for word in dict.fromkeys(words):
             if word not in known:
-                log.warning(f"{word} is not in the vocabulary, and is left out.")
+                fate = "so it can only recur" if takes_new_items else "and is left out"
+                log.warning(f"{word} is not in the vocabulary, {fate}.")
             elif self.is_composed(word):
                 log.info(f"{word} is not in the vocabulary, and was composed from its n-grams.")
-        return known
+        return words if takes_new_items else known
 
-    def _likeliest(self, parts: list[str], top: int, skips_unknown: bool) -> Ranking:
+    def _context_of(self, words: list[str], skips_unknown: bool) -> tuple[Contexts, list[str]]:
+        """Return the context of some `words`, and the spelling of each row past the last."""
+        assert self.predictor
+        takes_new_items = self.predictor.takes_new_items
+        has_vector = np.ones(len(words), np.bool_)
+        if skips_unknown:
+            words = self._usable_among(words, takes_new_items)
+            has_vector = np.array([self.has_vector(word) for word in words])
+        with_vectors = list(itertools.compress(words, has_vector))
+        rows = np.full(len(words), -1)
+        rows[has_vector] = self._rows_of(with_vectors)
+        to_compose = self._tokens_to_compose(with_vectors, rows[has_vector])
+        inputs = np.zeros((len(words), self.size), np.float32)
+        inputs[has_vector] = self.composed_or_stored(rows[has_vector], to_compose, as_trained=True)
+        new_rows: dict[str, int] = {}
+        if takes_new_items:
+            for at in np.flatnonzero(rows < 0):
+                token = self._parser.as_token(words[at]) or words[at]
+                rows[at] = new_rows.setdefault(token, len(self) + len(new_rows))
+        return Contexts.single(rows.tolist(), inputs), list(new_rows)
+
+    def _likeliest(
+        self, parts: list[str], top: int, skips_unknown: bool, offers: Offers | None = None
+    ) -> Ranking:
         assert self.predictor
         if not parts:
             raise SettingError("Give one or more words to predict from.")
-        words = self.words_in(parts)
-        if skips_unknown:
-            words = self._known_among(words)
-        rows = self._rows_of(words)
-        new_tokens = self._tokens_to_compose(words, rows)
-        inputs = self.composed_or_stored(rows, new_tokens, as_trained=True)
-        context = Contexts.single(rows.tolist(), inputs)
-        (scores,), (normalizer,) = self.predictor.scores(context)
-        best = best_rows(scores, top, self.untrained_rows)
-        return [(self.words[row], math.exp(float(scores[row]) - normalizer)) for row in best]
+        context, new_words = self._context_of(self.words_in(parts), skips_unknown)
+        scores = self.predictor.scores(context)
+        if offers:
+            scores = offers.restrict(scores, new_words)
+        by_row = np.append(scores.known[0], np.full(len(new_words), -np.inf, np.float32))
+        by_row[scores.new.rows] = scores.new.scores
+        ranking = []
+        for row in best_rows(by_row, top, self.untrained_rows):
+            word = self.words[row] if row < len(self) else new_words[row - len(self)]
+            ranking.append((word, math.exp(float(by_row[row]) - scores.normalizers[0])))
+        return ranking
+
+    def _likeliest_offered(
+        self, parts: list[str], top: int, skips_unknown: bool, only: ItemList, exclude: ItemList
+    ) -> Ranking:
+        return self._likeliest(parts, top, skips_unknown, Offers.of(self, only, exclude))
 
     def answer_batches(self, request: "PredictionRequest") -> Iterator["AnswerBatch"]:
         from fw2v.word2vec.predicting import answer_batches  # Numba is slow to import.

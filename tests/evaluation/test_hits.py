@@ -30,8 +30,9 @@ def test_trials_hide_a_token_of_each_line_and_more_of_a_long_one():
     assert len(trials) == 503 and all(len(trial.context) <= 6 for trial in trials)
     assert {(hidden, tuple(context)) for hidden, context in trials[:500]} == {
         (2, (3, 4)),
-        (3, (2, 4, 2)),
-        (4, (2, 3, 2)),
+        (2, (3, 4, 9)),
+        (3, (2, 4, 2, 9)),
+        (4, (2, 3, 2, 9)),
         (9, (3, 4, 2)),
     }
 
@@ -58,3 +59,53 @@ def test_text_that_can_test_nothing_is_refused_before_training(fw2v, corpus):
     Path("valid").write_text("t0w0\nother words\n")
     outcome = fw2v("train -train corpus.txt -valid valid", status=1)
     assert "-valid" in outcome.err and "Training" not in outcome.err
+
+
+def visits(count, seed, items=300):
+    """Sessions that step to the next item, or a third of the time stay on one."""
+    rng = random.Random(seed)
+    lines = []
+    for _ in range(count):
+        line = [rng.randrange(items)]
+        while len(line) < 4:
+            line.append(line[-1] + (rng.random() > 1 / 3))
+        lines.append([f"i{item}" for item in line])
+    return lines
+
+
+@pytest.fixture
+def validated(fw2v):
+    for name, lines in {"log": visits(400, seed=0), "later": visits(80, seed=1, items=400)}.items():
+        Path(name).write_text("".join(" ".join(line) + "\n" for line in lines))
+
+    def run(flags=""):
+        line = "train -train log -lines sessions -size 8 -iter 2 -threads 1 -save-model model"
+        fw2v(f"{line} -valid later -valid-top 2 -report report {flags}")
+        return json.loads(Path("report").read_text())["validation"]
+
+    return run
+
+
+def test_every_next_item_is_a_trial_and_test_scores_a_saved_model_alike(fw2v, validated):
+    found = validated()
+    model = api.load("model")
+    cases = [(line[:at], line[at]) for line in visits(80, seed=1, items=400) for at in (1, 2, 3)]
+    Path("shown").write_text("".join(" ".join(shown) + "\n" for shown, _ in cases))
+    lists = fw2v("predict model -input shown -top 2").out.splitlines()
+    hits = [item for (_, item), line in zip(cases, lists, strict=True) if item in line.split()]
+    assert (found["trials"], found["hit_rate"]) == (240, len(hits) / 240)
+    assert found["unknown"] == sum(item not in model for _, item in cases)
+    assert any(item not in model for item in hits)
+    tested = json.loads(fw2v("test model -input later -top 2 -format json").out)
+    assert tested == {"format_version": 1} | found
+    assert "hit rate at 10" in fw2v("test model -input later").out
+    assert "for a classifier" in fw2v("test model -input later -threshold 0.1", status=2).err
+
+
+def test_the_baselines_repeat_items_and_see_those_that_the_model_leaves_out(validated):
+    whole = validated()
+    assert whole["commonest_hit_rate"] > 0.25 and whole["cooccurrence_hit_rate"] > 0.6
+    pruned = validated("-min-count 8")
+    assert pruned["hit_rate"] < whole["hit_rate"] - 0.1
+    for key in "commonest_hit_rate", "cooccurrence_hit_rate", "trials":
+        assert pruned[key] == pytest.approx(whole[key], abs=0.01)

@@ -177,3 +177,20 @@ def test_a_tree_without_counts_does_not_score():
     forge("model", "counts.i64", setting(slice(None), to=0))
     with pytest.raises(api.Fw2vError, match="all are 0"):
         compat.Word2Vec.load("forged").score(LINES)
+
+
+@pytest.mark.parametrize(
+    ("member", "change", "cause"),
+    [
+        ("pair-starts.i64", setting(2, to=10**6), "pairs do not fit"),
+        ("pair-partners.i64", setting(-1, to=10**6), "partner that the model lacks"),
+        ("pair-partners.i64", setting(0, to=-1), "partner that the model lacks"),
+        ("pair-partners.i64", lambda rows: rows.fill(1), "out of order"),
+        ("pair-weights.i64", setting(0, to=0), "impossible weight"),
+        ("record.json", setting("items", "repeats", to=[[1], [1], [1]]), "repeats do not fit"),
+        ("record.json", setting("items", "version", to=3), "Upgrade fw2v"),
+    ],
+)
+def test_a_recommender_s_pairs_are_checked(fw2v, member, change, cause):
+    forge(RELEASED / "model-2-sessions", member, change)
+    assert cause in fw2v("predict forged t1w0", status=1).err

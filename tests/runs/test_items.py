@@ -8,12 +8,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from corpora import spooled
 from hypothesis import given
 from hypothesis import strategies as st
 
 import fw2v as api
-from fw2v.evaluation.hits import draw_trials
 from fw2v.formats.items import Catalog
 from fw2v.items.item_table import ItemTable, catalog_of
 from fw2v.settings.files import ItemFiles
@@ -129,31 +127,11 @@ def test_items_recur_as_often_as_they_did(model):
     found = dict(shop.predict("i49", "i50", top=999))
     assert set(list(found)[:2]) == {"i49", "i51"} and 0.3 < found["i49"] < 0.75
     assert sum(found.values()) == pytest.approx(1, abs=1e-4)
-    possible, observed, _ = shop.record.items.repeats
+    possible, observed, _ = np.reshape(shop.record.items.repeats, (3, 12, -1)).sum(axis=1)
     cases = [
         own[: at + 1] for own in chains(0.4) for at in range(2, 6) if own[at - 2] != own[at - 1]
     ]
     assert (possible[1], observed[1]) == (len(cases), sum(x[-1] == x[-3] for x in cases))
-
-
-def test_the_baseline_is_that_of_counting(model):
-    write_log("later.csv", [["a0i0", "a0i4"], ["a1i5", "a1i1"], ["a2i0", "a3i0"], ["a5i1", "a5i0"]])
-    together = Counter((a, b) for own in baskets() for a in own for b in own if a != b)
-    with spooled([[0, 1]] * 4) as spool:
-        places = [trial.hidden for trial in draw_trials(spool, 2, 5)]
-    pairs = np.array(list(csv.reader(Path("later.csv").read_text().splitlines()))[1:])[
-        :, 1
-    ].reshape(4, 2)
-    for top in (1, 3, 9):
-        found = model(f"-iter 1 -valid later.csv -valid-top {top}").report["validation"]
-        hits = 0
-        for pair, place in zip(pairs, places, strict=True):
-            hidden, shown = pair[place], pair[1 - place]
-            as_common = [
-                n for (a, _), n in together.items() if a == shown and n >= together[shown, hidden]
-            ]
-            hits += together[shown, hidden] > 0 and len(as_common) <= top
-        assert found["cooccurrence_hit_rate"] == hits / 4 and found["top"] == top
 
 
 @pytest.mark.parametrize("flags", ["", "-order-by step", "-window 2 -maxn 3 -center 1", ITEMS])
@@ -304,3 +282,41 @@ def test_names_change_neither_the_vectors_nor_the_answers(fw2v, corpus):
 def test_a_wide_fixed_window_makes_no_recommender(corpus):
     api.train(corpus, size=4, iter=1, window=100, shrink_window=False, save_model="model")
     assert api.load("model").record.items is None
+
+
+def long_tailed(count, seed):
+    """Baskets of five among 20 aisles of 25 items, most of them from one aisle."""
+    rng = np.random.default_rng(seed)
+
+    def by_rank(choices, size):
+        odds = 1 / np.arange(1, choices + 1)
+        return rng.choice(choices, size, p=odds / odds.sum())
+
+    usual = 25 * by_rank(20, (count, 1)) + by_rank(25, (count, 5))
+    items = np.where(rng.random(usual.shape) < 0.7, usual, rng.integers(0, 500, usual.shape))
+    return items.astype(str).tolist()
+
+
+def test_small_updates_do_no_harm():
+    Path("later").write_text("".join(" ".join(own) + "\n" for own in long_tailed(3000, seed=0)))
+    flags = {"threads": 1, "save_model": "shop"}
+    shop = api.train(long_tailed(2000, seed=1), lines="baskets", size=32, valid="later", **flags)
+    before = shop.report["validation"]["hit_rate"]
+    for night in range(20):
+        valid = "later" if night == 19 else None
+        shop = api.train(long_tailed(30, seed=2 + night), init="shop", valid=valid, **flags)
+    assert shop.report["validation"]["hit_rate"] >= before > 0.45
+
+
+def test_rare_items_are_predicted_and_do_not_crowd_the_neighbours(model, fw2v):
+    rare = [[f"rare{number}", *own] for number, own in enumerate(baskets(300, seed=3))]
+    write_log("log.csv", [*baskets(), *rare, *[["kayak", "paddle"]] * 2])
+    shop = model()
+    assert shop.predict("kayak")[0][0] == "paddle"
+
+    def rare_count(**flags):
+        return sum("rare" in word for word, _ in shop.nearest("a1i1", top=5, **flags))
+
+    assert rare_count() == 0 < rare_count(discount=0)
+    listed = [line.split() for line in fw2v("neighbors shop.fw2v -top 5").out.splitlines()]
+    assert [row[1] for row in listed if row[0] == "a1i1"] == list(dict(shop.nearest("a1i1", top=5)))

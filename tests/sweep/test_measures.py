@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from corpora import topic_text
 
-from fw2v.sweep.folder import SweepFolder
+from fw2v.sweep.folder import ENGINE, SweepFolder
 from fw2v.sweep.table import Column
 from fw2v.sweep.verdict import verdict
 
@@ -107,7 +107,7 @@ def test_runs_of_an_earlier_engine_stay_but_are_never_compared_with_new_ones(fw2
     assert "12.34" in fw2v(f"{line} -window 2").out
     assert "12.34" not in fw2v(f"{line} -window 2,3").out
     kept = [(run["engine"], run["settings"]["window"]) for run in SweepFolder("runs").runs()]
-    assert kept == [(1, 2), (2, 2), (2, 3)]
+    assert kept == [(1, 2), (ENGINE, 2), (ENGINE, 3)]
     latest = fw2v("sweep-report runs")
-    assert "12.34" not in latest.out and "engines 1 and 2" in latest.err
+    assert "12.34" not in latest.out and f"engines 1 and {ENGINE}" in latest.err
     assert "12.34" in fw2v("sweep-report runs -engine 1").out

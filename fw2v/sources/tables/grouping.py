@@ -41,6 +41,11 @@ def _normal_key(text: str) -> str:
     )
 
 
+def key_sql(text: str, rules: TextRules) -> str:
+    """Return the SQL for the cell of a key, in the form by which groups are told apart."""
+    return f"trim({_normal_key(text) if rules.version > 2 else text})"
+
+
 def _item_sql(field_count: int) -> str:
     """Return the SQL for the items of all the fields of a row."""
     items = [f"trim({field_value(at)})" for at in range(field_count)]
@@ -73,9 +78,7 @@ class _Events:
         values = [_item_sql(field_count)]
         kept = kept_places(self._columns)
         keys = range(field_count, field_count + len(self._key_columns))
-        for at in keys:
-            key = _normal_key(f"text{at}") if rules.version > 2 else f"text{at}"
-            values.append(f"trim({key})")
+        values += [key_sql(f"text{at}", rules) for at in keys]
         values += [f"trim(text{at})" for at in range(keys.stop, kept.start)]
         values += [f"text{at}" for at in kept]
         # NULL is put in by a second query, since one would work each value out twice.

@@ -57,7 +57,9 @@ def _queries(model: WordVectors, path: Path) -> list[Use]:
         lambda: model.embed([text, ""]),
         lambda: model.embed([text], pool="sif"),
         lambda: model.predict(text, skip_unknown=True),
+        lambda: model.predict(text, skip_unknown=True, only=words, exclude=[_UNSEEN]),
         lambda: _save_and_reopen(model, path.with_name("saved.fw2v")),
+        lambda: _save_and_reopen(fw2v.load(path, limit=3), path.with_name("saved.fw2v")),
     ]
 
 
@@ -76,6 +78,7 @@ def _commands(model: WordVectors, path: Path, random: Random) -> list[Sequence[s
     return [
         ("convert", path, output, "-output-format", output_format, *quiet),
         ("predict", path, "-input", corpus, "-output", output.with_suffix(".tsv"), *quiet),
+        ("test", path, "-input", corpus, *quiet),
         ("train", *update, "-iter", "1", "-min-count", "1", *quiet),
     ]
 

@@ -41,6 +41,7 @@ _COMMANDS = {
 }
 _CHECKPOINT = ".checkpoint"
 _PARTS = "progress", "notes", "classifier", "items", "subwords", "corpora"
+_NAMES_OF_NUMBERS = "counts", "buckets", "feature-rows", "pair-starts", "pair-partners"
 _DTYPES = {".i64": "<i8", ".f32": "<f4"}
 
 _WHOLE_NUMBERS = [0, 1, 2, 3, 5, 33, 101, 10_001, -1, -2, 10**7, 2**31 - 1, 2**31, 2**32 + 1]
@@ -254,6 +255,9 @@ def _cut_vocabulary(members: Members, random: Random) -> None:
             members[f"{name}.f32"] = members[f"{name}.f32"][: kept * shape[1]]
     if "counts.i64" in members:
         members["counts.i64"] = members["counts.i64"][:kept]
+    if "pair-starts.i64" in members:
+        members["pair-starts.i64"] = np.zeros(kept + 1, "<i8")
+        members["pair-partners.i64"] = members["pair-weights.i64"] = np.empty(0, "<i8")
 
 
 def _move_member(members: Members, random: Random) -> None:
@@ -265,7 +269,7 @@ def _move_member(members: Members, random: Random) -> None:
     shape = shapes.pop(stem, None)
     if random.random() < 0.5:
         stems = ["inputs", "outputs", "tree", "features", "ngrams", "composed", "squares", "other"]
-        stem = random.choice(stems if shape else ["counts", "buckets", "feature-rows"])
+        stem = random.choice(stems if shape else _NAMES_OF_NUMBERS)
         members[f"{stem}.{suffix}"] = array
         shapes |= {stem: shape} if shape else {}
 
