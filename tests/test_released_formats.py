@@ -240,6 +240,18 @@ def test_a_model_of_sessions_keeps_its_features_names_and_repeats():
     assert dict(model.predict("t1w0", "Item 1 7", "t1w1")) == pytest.approx(then, rel=1e-4)
 
 
+def test_a_model_of_sessions_keeps_its_pairs_and_is_updated(fw2v):
+    path = RELEASED / "model-2-sessions"
+    model = load_model(str(path))
+    then = json.loads((RELEASED / "model-2-sessions.json").read_text())
+    found = model.predict("t1w0", "t1w1", "new", "t1w1", skip_unknown=True, top=len(then))
+    assert dict(found) == pytest.approx(then, rel=1e-4) and "new" in then
+    Path("more").write_text("t0w0 t0w1\n")
+    fw2v("train -train more -save-model updated -init", path)
+    before, after = (own.record.items.pairs.weights for own in (model, load_model("updated")))
+    assert sorted(after - before)[-3:] == [0, 614, 1024]
+
+
 def test_a_model_of_version_2_goes_on_without_the_rules_of_version_3(fw2v):
     model = str(RELEASED / "model-1-text-rules-2-turkish")
     Path("text").write_text("Irmak kıyısı ılık pre-\nand post-war\n\n" * 9, "utf-8")

@@ -15,7 +15,7 @@ the columns, stop words and phrases. It has these members:
 | A language model | `inputs`; `hidden` and `outputs`, whose rows end in a bias | | |
 | A classifier | Those of `ClassifierParts.members` | The same | `classifier` |
 
-Only a model with pairs has version 2. Its `items` have a `version` too, which is 1 if it is absent.
+A recommender's `items` have pairs from their own `version` 2. Without one, they have version 1.
 
 Release 0.3 also wrote `rare`, with hashes of left-out tokens, which is never read. Settings without
 `text-rules` mean version 1, and without `score-shift` a shift of 0. The `rules` have `turkish` if
@@ -214,9 +214,7 @@ def write_model(stream: BinaryIO, stored: Stored) -> None:
         file_format = LANGUAGE_MODEL
         members = _language_model_members(stored, record)
     else:
-        has_pairs = isinstance(record, Word2vecRecord) and record.items and record.items.pairs
-        # Release 0.3.0 would misread a recommender with pairs, and still opens any other model.
-        file_format = MODEL if has_pairs else MODEL._replace(version=1)
+        file_format = MODEL
         members = _vector_members(stored)
     members.write(stream, file_format, stored.words)
 

@@ -290,7 +290,7 @@ class TrainSettings(FitSettings, WeightSettings):
         0.1,
         real("a number above 0, up to 1", lambda value: 0 < value <= 1),
         "The share of the learning rate that the vectors of -init get; new words get all of it. "
-        "In a model, it is that of a word with 5% of all its tokens in this corpus, or an item 1%.",
+        "In a model, it is that of a word with 5% of all its tokens in this corpus.",
     )
     freeze: bool = _freeze()
     repeatable: bool = _repeatable()

@@ -42,7 +42,7 @@ def take_over_weights(
 
     # The weights serve all the text that the model has seen, so they learn as a word of it does.
     (multiplier,) = update_multipliers(
-        counts.sum(keepdims=True), totals.sum(keepdims=True), settings.init_rate, are_items=False
+        counts.sum(keepdims=True), totals.sum(keepdims=True), settings.init_rate
     )
     parameters.scale_weight_rate(0 if settings.freeze else multiplier)
 

@@ -12,10 +12,9 @@ from fw2v.settings.models import TrainSettings
 from fw2v.types import Doubles, Floats, Longs
 
 POWER = 0.4  # AdaGrad's 0.5 gets as many analogies right, but rates pairs of words worse.
-# A word that has this share of its tokens in the new corpus learns at -init-rate. A shop's habits
-# change by the day, and a language's do not, so items learn from less.
-_TEXT_SHARE_AT_INIT_RATE = 0.05
-_ITEM_SHARE_AT_INIT_RATE = 0.01
+# A word that has this share of its tokens in the new corpus learns at -init-rate. With a lower one,
+# the many epochs of a recommender fit each small day at the expense of all the earlier ones.
+_SHARE_AT_INIT_RATE = 0.05
 _ITEMS_AT_FULL_RATE = 10  # A feature of exactly so many items gets a multiplier of 1.
 _MIN_MULTIPLIER = 0.1
 _MAX_MULTIPLIER = 4.0  # times -alpha
@@ -30,14 +29,13 @@ _SHORTEST_POSITIONAL_RUN = 1e6
 _OUTPUT_COUNTS = 4
 
 
-def update_multipliers(counts: Longs, totals: Longs, init_rate: float, are_items: bool) -> Doubles:
+def update_multipliers(counts: Longs, totals: Longs, init_rate: float) -> Doubles:
     """Return the share of its rate that each word gets, if `counts` of its `totals` are new.
 
     The rest of its tokens are not there to hold it in place, so it must move less the more of them
     there were. A word that is all new gets 1, and one that is absent 0.
     """
-    share = _ITEM_SHARE_AT_INIT_RATE if are_items else _TEXT_SHARE_AT_INIT_RATE
-    power = math.log(init_rate) / math.log(share)
+    power = math.log(init_rate) / math.log(_SHARE_AT_INIT_RATE)
     new_shares = counts / np.maximum(totals, counts).clip(1)
     return np.where(counts > 0, new_shares**power, 0)
 

@@ -126,7 +126,7 @@ class Word2vecTrainer(Trainer):
         if init and settings.positional:
             self._take_over_positional(init, counts)
         elif init:
-            self._take_over(init, counts, are_items=bool(vocabulary.items))
+            self._take_over(init, counts)
         else:
             self._start_composition(exact=0, subwords=None)
         self._unseen = self._unseen_items()
@@ -169,13 +169,13 @@ class Word2vecTrainer(Trainer):
         has_output = self.matrices["outputs"].any(axis=1)
         return has_features & (self._totals == 0) & ~has_output
 
-    def _take_over(self, init: Pretrained, counts: Longs, are_items: bool) -> None:
+    def _take_over(self, init: Pretrained, counts: Longs) -> None:
         """Copy the rows of `init`, and hold back their learning rates."""
         settings = self.settings
         inherited = len(init.words)
         init.copy_into(self.matrices)
         if init.is_whole_model:
-            multipliers = update_multipliers(counts, self._totals, settings.init_rate, are_items)
+            multipliers = update_multipliers(counts, self._totals, settings.init_rate)
         else:
             multipliers = np.where(counts[:inherited] > 0, settings.init_rate, 0.0)
             self.parameters.rescale_for_pretrained(inherited)
@@ -206,7 +206,7 @@ class Word2vecTrainer(Trainer):
             self._warm_up_multipliers = self._multipliers._replace(outputs=outputs)
         else:
             positional_init.take_over_weights(self.parameters, init, settings, counts, self._totals)
-            self._take_over(init, counts, are_items=False)
+            self._take_over(init, counts)
 
     def _start_composition(self, exact: int, subwords: Subwords | None) -> None:
         """Copy any `subwords`, and make the first `exact` words' means equal their input rows."""
