@@ -120,7 +120,7 @@ def test_words_and_python_take_them_too(fw2v, shop):
         ("-exclude", "ann,101\nbob,102\n", 1, "has no header"),
         ("-exclude", "item\nx\n", 0, "knows no item of -exclude"),
         ("-exclude", "customer,item\nAnn,101\n", 0, "No group of -input is in -exclude"),
-        ("-output table.csv -exclude", "item\n101\n", 2, "table.csv"),
+        ("-output table.csv -exclude", "item\n101\n", 1, "also an input"),
     ],
 )
 def test_a_table_that_cannot_be_meant_is_named(fw2v, shop, flag, table, status, message):

@@ -48,6 +48,10 @@ class ListLayout(NamedTuple):
         """Those of `fields` that are not positions."""
         return [field for field in self.fields if not is_position(field)]
 
+    def has_item(self, cells: Sequence[str]) -> bool:
+        """Return whether the model knows any of the `cells`, in which pandas may write 7 as 7.0."""
+        return any(self.is_item(cell) or self.is_item(cell.removesuffix(".0")) for cell in cells)
+
 
 def _header_of(content: Content, layout: ListLayout) -> Header | None:
     """Return the header of a delimited file, which is absent if the first row may be data."""
@@ -62,7 +66,7 @@ def _header_of(content: Content, layout: ListLayout) -> Header | None:
         # A heading that is taken for an item does no harm, as the model does not know it.
         return find_header(content.head, ["1"], content.name, has_header=False)
     has_key = any(matches(key, header.names) for key in layout.keys if not is_position(key))
-    if has_key or (header.has_headings and not any(map(layout.is_item, header.names))):
+    if has_key or (header.has_headings and not layout.has_item(header.names)):
         return header
     return find_header(content.head, (), content.name, has_header=False)
 
@@ -93,8 +97,7 @@ def _item_place(table: Table, layout: ListLayout, key_places: Sequence[int]) -> 
         places = [
             place
             for place in places
-            if not INDEX_NAME.fullmatch(table.names[place])
-            and any(map(layout.is_item, table.column(place)))
+            if not INDEX_NAME.fullmatch(table.names[place]) and layout.has_item(table.column(place))
         ]
     if len(places) == 1:
         return places[0]
