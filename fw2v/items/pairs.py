@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fw2v.formats.items import PAIR_UNIT, Pairs
+from fw2v.items.prediction import log_sums
 from fw2v.types import Doubles, Floats, Ids, Longs
 
 # A pair's strength is its weight / (the item's count^0.75 * the partner's count^0.45 + SHRINKAGE).
@@ -49,18 +50,17 @@ class Votes(NamedTuple):
     own_factors: Doubles  # Each multiplies the score that the item itself gets from the others.
 
 
-def mix_in_pairs(
-    scores: Floats, normalizers: Doubles, votes: Votes, table: Strengths, largest_share: float
-) -> None:
+def mix_in_pairs(scores: Floats, votes: Votes, table: Strengths, largest_share: float) -> Doubles:
     """Give the partners of each context's items a share of its probability.
 
     A partner's score is the weighted sum of its strengths, and its part of the share follows that
     score to the power of 1.5. The share grows with the sum of the scores.
 
     :param scores: A row of log odds for each context, which is changed in place.
-    :param normalizers: The logarithm of each row's sum of odds, which is changed too.
     :param largest_share: The share of a context whose pairs are very strong.
+    :return: The logarithm of each row's sum of odds.
     """
+    normalizers = log_sums(scores)
     for number, row in enumerate(scores):
         own = slice(votes.starts[number], votes.starts[number + 1])
         sums = np.zeros(len(row))
@@ -78,3 +78,4 @@ def mix_in_pairs(
         normalizers[number] -= np.log1p(-share)
         added = np.log(share * parts / parts.sum()) + normalizers[number]
         row[partners] = np.logaddexp(row[partners], added)
+    return normalizers

@@ -127,14 +127,15 @@ class CountingRecommender(Predictor):
         is_known = seen.rows < scores.shape[1]
         with np.errstate(divide="ignore"):
             scores[seen.owners[is_known], seen.rows[is_known]] += np.log(factors[is_known])
-        normalizers = log_sums(scores, compiled)
 
         if self._strengths:
             mix_in_pairs = pairs.mix_in_pairs
             if compiled:
                 from fw2v.items.top_scores import mix_in_pairs  # Numba is slow to import.
             votes = self._votes(contexts, is_counted, seen, factors)
-            mix_in_pairs(scores, normalizers, votes, self._strengths, self._largest_pair_share)
+            normalizers = mix_in_pairs(scores, votes, self._strengths, self._largest_pair_share)
+        else:
+            normalizers = log_sums(scores, compiled)
         if self._repeats:
             return Scores(scores, normalizers, new=self._repeats.mix_in(scores, normalizers, seen))
         return Scores(scores, normalizers)

@@ -18,6 +18,8 @@ _LOWEST = np.float32(-3e38)  # It is finite, as -inf less -inf would be NaN.
 # A power of 2 below the negative of this adds nothing to a sum of 1 or more.
 _LARGEST_POWER = np.float32(100)
 _TERMS_PER_SUM = 64 * LANES  # After so many terms, a sum is carried on in double precision.
+_COMMONEST_WORDS = 1024
+_LARGEST_SAFE_SUM = 2.0**40  # No term of a smaller sum was clipped, or lost much precision.
 # No partner's sum rounds to 0, as it would then be listed a second time.
 _LEAST_SUM = np.float32(1e-20)
 
@@ -35,23 +37,40 @@ def _highest(scores: Floats) -> np.float32:
     return highest
 
 
+@helper
+def _sum_of_odds(scores: Floats, shift: np.float32) -> float:
+    """Return the sum of exp(score - shift), in which no term counts for more than 2^100."""
+    row = address(scores, 0)
+    tail_start = len(scores) // LANES * LANES
+    total = 0.0
+    for first in range(0, tail_start, _TERMS_PER_SUM):
+        partial_sums = zeros(1, LANES)
+        for start in range(first, min(first + _TERMS_PER_SUM, tail_start), LANES):
+            powers = (load(row, start, LANES) - shift) * np.float32(LOG2_E)
+            partial_sums += exp2(clip(powers, _LARGEST_POWER))
+        total += lane_sum(partial_sums)
+    for at in range(tail_start, len(scores)):
+        total += math.exp(scores[at] - shift)
+    return total
+
+
+@helper
+def _log_sum(scores: Floats) -> float:
+    """Return the logarithm of the softmax's denominator, mostly in a single pass over `scores`."""
+    # The commonest words come first, and the highest of their scores is seldom far from the top.
+    shift = _highest(scores[:_COMMONEST_WORDS])
+    total = _sum_of_odds(scores, shift)
+    if total > _LARGEST_SAFE_SUM:
+        shift = _highest(scores)
+        total = _sum_of_odds(scores, shift)
+    # The score that gave the shift adds 1, so the total is less only where all scores are -inf.
+    return shift + math.log(max(total, 1.0))
+
+
 @kernel
 def _fill_log_sums(scores: Floats, sums: Doubles) -> None:
-    tail_start = scores.shape[1] // LANES * LANES
     for number in range(len(scores)):
-        highest = _highest(scores[number])
-        row = address(scores, number)
-        total = 0.0
-        for first in range(0, tail_start, _TERMS_PER_SUM):
-            partial_sums = zeros(1, LANES)
-            for start in range(first, min(first + _TERMS_PER_SUM, tail_start), LANES):
-                powers = (load(row, start, LANES) - highest) * np.float32(LOG2_E)
-                partial_sums += exp2(clip(powers, _LARGEST_POWER))
-            total += lane_sum(partial_sums)
-        for at in range(tail_start, scores.shape[1]):
-            total += math.exp(scores[number, at] - highest)
-        # The highest score adds 1, so the total is less only where all scores are -inf.
-        sums[number] = highest + math.log(max(total, 1.0))
+        sums[number] = _log_sum(scores[number])
 
 
 def log_sums(scores: Floats) -> Doubles:
@@ -74,6 +93,8 @@ def _mix_in_pairs(
     """Do as `mix_in_pairs`, with `sums` of zeros and room in `met` for each word and one more."""
     for number in range(len(scores)):
         row = scores[number]
+        # This also brings the row into the cache, for the scattered reads below.
+        normalizers[number] = _log_sum(row)
         met_count = 0
         for vote in range(votes.starts[number], votes.starts[number + 1]):
             if not votes.weights[vote]:
@@ -110,13 +131,13 @@ def _mix_in_pairs(
                 sums[partner] = 0
 
 
-def mix_in_pairs(
-    scores: Floats, normalizers: Doubles, votes: Votes, table: Strengths, largest_share: float
-) -> None:
+def mix_in_pairs(scores: Floats, votes: Votes, table: Strengths, largest_share: float) -> Doubles:
     """Do as `pairs.mix_in_pairs` does, in compiled code."""
     sums = np.zeros(scores.shape[1], np.float32)
     met = np.empty(scores.shape[1] + 1, np.int32)
+    normalizers = np.empty(len(scores))
     _mix_in_pairs(scores, normalizers, votes, table, largest_share, sums, met)
+    return normalizers
 
 
 @kernel

@@ -24,8 +24,11 @@ from fw2v.vectors.requests import PredictionRequest
 from fw2v.vectors.word_vectors import USUAL_TOP, WordVectors
 from fw2v.word2vec.offers import Offers
 
-# A thread's batch has about so many scores, within these bounds on its number of texts.
-_SCORES_AT_ONCE = 1 << 23
+# Each product copies all the output vectors, which takes as long as 50 texts do. So the threads
+# share room for this many scores, within bounds on the scores and on the texts of one batch.
+_SCORES_OF_ALL_THREADS = 1 << 27
+_FEWEST_SCORES = 1 << 23
+_MOST_SCORES = 1 << 25
 _FEWEST_TEXTS = 16
 _MOST_TEXTS = 512
 _IDS_AT_ONCE = 1 << 16  # Each id of a batch gets a copy of its vector.
@@ -113,7 +116,9 @@ def _with_new_items(words: Ids, scores: Floats, new: NewItems, top: int) -> tupl
 class _Answerer:
     """Answers batches on any thread. Each thread keeps its block of scores."""
 
-    def __init__(self, vectors: WordVectors, selection: Selection, offers: Offers | None) -> None:
+    def __init__(
+        self, vectors: WordVectors, selection: Selection, offers: Offers | None, threads: int
+    ) -> None:
         predictor = vectors.predictor
         assert predictor
         self._vectors = vectors
@@ -122,7 +127,8 @@ class _Answerer:
         self._top = selection.top or MAX_COUNT
         self._offers = offers
         self._local = threading.local()
-        self._batch_size = int(np.clip(_SCORES_AT_ONCE // len(vectors), _FEWEST_TEXTS, _MOST_TEXTS))
+        scores_at_once = np.clip(_SCORES_OF_ALL_THREADS // threads, _FEWEST_SCORES, _MOST_SCORES)
+        self._batch_size = int(np.clip(scores_at_once // len(vectors), _FEWEST_TEXTS, _MOST_TEXTS))
         if predictor.window:
             self._horizon = predictor.window.length
         self._is_recommender = isinstance(predictor, Recommender)
@@ -154,8 +160,8 @@ class _Answerer:
 
     def _block(self, text_count: int) -> Floats:
         """Return this thread's room for the scores of so many texts."""
-        if not hasattr(self._local, "block"):
-            self._local.block = np.empty((self._batch_size, len(self._vectors)), np.float32)
+        if len(getattr(self._local, "block", ())) < text_count:
+            self._local.block = np.empty((text_count, len(self._vectors)), np.float32)
         return self._local.block[:text_count]
 
     def batches(self, texts: Texts, keys: Sequence[Key]) -> Iterator[_TextBatch]:
@@ -228,7 +234,7 @@ def answer_batches(vectors: WordVectors, request: PredictionRequest) -> Iterator
     A pipe is judged only at its end, so that one bad line does not stop the answers to the next.
     """
     offers = _offers_of(vectors, request)
-    answerer = _Answerer(vectors, request.selection(USUAL_TOP), offers)
+    answerer = _Answerer(vectors, request.selection(USUAL_TOP), offers, request.settings.threads)
     coverage = Coverage()
     settings = request.settings
     is_live = request.is_live
