@@ -5,52 +5,72 @@ It keeps somewhat fewer neighbours together than t-SNE, in seconds where that ta
 
 import numpy as np
 
+from fw2v.compute.addresses import address
 from fw2v.compute.jit import helper, kernel
-from fw2v.compute.random import fill_uniform, random_halves, random_key
+from fw2v.compute.random import fill_permutation, fill_uniform, random_halves, random_key
+from fw2v.compute.reductions import lane_sum
+from fw2v.compute.tiles import load
+from fw2v.pages.cells import near_rows
 from fw2v.progress import Listener, Progress
 from fw2v.types import Floats, Ids
-from fw2v.vectors.all_pairs import nearest_to_each
 
 _NEIGHBOURS = 12  # of each word, which attract it
 _EPOCHS = 300
 _NEGATIVES = 8  # random words that repel a word, each time that a neighbour attracts it
 _REPULSION = 5  # the weight of each of those
-_LONGEST_STEP = 4.0  # along one axis, before the learning rate
 _INITIAL_SPREAD = 5.0  # the standard deviation of the first points
 _INITIAL_NOISE = 0.1
+_ONE = np.float32(1)
 
 
 @helper
-def _move(points: Floats, word: int, other: int, attracts: bool, rate: float) -> None:
-    """Draw two neighbours together, or push a word from a random one. P(edge) = 1 / (1 + d²)."""
+def _attract(points: Floats, word: int, other: int, rate: np.float32) -> None:
+    """Draw two neighbours together, to raise the log of P(edge) = 1 / (1 + d²)."""
     dx = points[word, 0] - points[other, 0]
     dy = points[word, 1] - points[other, 1]
-    square = dx * dx + dy * dy
-    slope = -2 / (1 + square) if attracts else 2 * _REPULSION / (1 + square) ** 2
-    for axis, gap in enumerate((dx, dy)):
-        step = rate * min(max(slope * gap, -_LONGEST_STEP), _LONGEST_STEP)
-        points[word, axis] += step
-        if attracts:
-            points[other, axis] -= step
+    step = (rate + rate) / (_ONE + dx * dx + dy * dy)
+    points[word, 0] -= step * dx
+    points[word, 1] -= step * dy
+    points[other, 0] += step * dx
+    points[other, 1] += step * dy
+
+
+@helper
+def _repel(points: Floats, word: int, others: Floats, first: int, rate: np.float32) -> None:
+    """Push a word from the _NEGATIVES points of `others` that start at the column `first`."""
+    dx = load(address(others, 0), first, _NEGATIVES) - points[word, 0]
+    dy = load(address(others, 1), first, _NEGATIVES) - points[word, 1]
+    inverse_odds = dx * dx + dy * dy + _ONE
+    steps = rate * np.float32(2 * _REPULSION) / (inverse_odds * inverse_odds)
+    points[word, 0] -= lane_sum(steps * dx)
+    points[word, 1] -= lane_sum(steps * dy)
 
 
 @kernel
-def _run_epoch(points: Floats, neighbours: Ids, rate: float, key: int) -> None:
-    """Sample each word's edges to its neighbours, the nearer ones more often."""
+def _run_epoch(
+    points: Floats, neighbours: Ids, order: Ids, others: Floats, rate: float, key: int
+) -> None:
+    """Sample each word's edges to its neighbours, the nearer ones more often.
+
+    :param order: The words in a random order.
+    :param others: Scratch space, with a row for each axis. It gets the points in that order, so
+        that one load fetches the negatives of an edge.
+    """
     count, top = neighbours.shape
-    for word in range(count):
-        for rank in range(top):
-            # Each edge has its own random numbers: one to sample it, and one for each negative.
-            counter = (word * top + rank) * (_NEGATIVES + 1)
-            draw, _ = random_halves(key, counter)
-            # The draw has 32 bits, so the edge is taken with a chance of 2 / (rank + 2).
-            if draw * (rank + 2) >= 2 << 32:
-                continue
-            _move(points, word, neighbours[word, rank], attracts=True, rate=rate)
-            for negative in range(1, _NEGATIVES + 1):
-                draw, _ = random_halves(key, counter + negative)
-                other = (draw * count) >> 32  # This scales the draw to a row without a division.
-                _move(points, word, other, attracts=False, rate=rate)
+    for column in range(others.shape[1]):
+        word = order[column if column < count else column % count]
+        others[0, column] = points[word, 0]
+        others[1, column] = points[word, 1]
+    # One rank of all words comes before the next, so that no step waits for the last one.
+    for rank in range(top):
+        # Even steps from a random start give each edge a chance of 2 / (rank + 2).
+        start, _ = random_halves(key, -1 - rank)
+        for half_steps in range(start % (rank + 2), 2 * count, rank + 2):
+            word = half_steps >> 1
+            draw, _ = random_halves(key, word * top + rank)
+            first = (draw * count) >> 32  # This scales the draw to a column without a division.
+            _attract(points, word, neighbours[word, rank], np.float32(rate))
+            _repel(points, word, others, first, np.float32(rate))
 
 
 def _initial_points(units: Floats, seed: int) -> Floats:
@@ -72,11 +92,13 @@ def _in_unit_square(points: Floats) -> Floats:
 
 def laid_out(units: Floats, seed: int, threads: int, listener: Listener) -> Floats:
     """Return a point in the unit square for each of two or more unit vectors."""
-    batches = [heaps.rows for heaps in nearest_to_each(units, _NEIGHBOURS, threads)]
-    neighbours = np.concatenate(batches).astype(np.int32)
+    neighbours = near_rows(units, _NEIGHBOURS, threads)
     points = _initial_points(units, seed)
+    order = np.empty(len(units), np.int32)
+    others = np.empty((2, len(units) + _NEGATIVES), np.float32)
     for epoch in range(_EPOCHS):
         listener(Progress("Mapping", epoch, _EPOCHS))
         rate = (1 - epoch / _EPOCHS) ** 2
-        _run_epoch(points, neighbours, rate, random_key(seed, "layout", epoch))
+        fill_permutation(order, random_key(seed, "negatives", epoch))
+        _run_epoch(points, neighbours, order, others, rate, random_key(seed, "layout", epoch))
     return _in_unit_square(points)

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import fw2v as api
+from fw2v.pages import cells
 from fw2v.pages.layout import laid_out
 from fw2v.progress import ignore
 from fw2v.vectors.cosines import units
@@ -30,3 +31,12 @@ def test_what_cannot_be_a_page_is_refused(fw2v):
     api.WordVectors(["a"], [[1, 2]]).save("vectors.txt")
     assert "two or more words" in fw2v("explore vectors.txt", status=1).err
     assert "End its name in .html" in fw2v("explore vectors.txt -output vectors.txt", status=2).err
+
+
+def test_a_search_within_clusters_finds_nearly_all_neighbours(monkeypatch):
+    monkeypatch.setattr(cells, "_MOST_SEARCHED_EXACTLY", 0)
+    monkeypatch.setattr(cells, "_WORDS_PER_CENTRE", 100)
+    matrix = units(np.random.default_rng(0).normal(size=(3000, 6)).astype("f4"))
+    cosines = matrix @ matrix.T - 9 * np.eye(3000)
+    found = cells.near_rows(matrix, top=5, threads=1)
+    assert np.mean(found == np.argsort(-cosines, axis=1)[:, :5]) > 0.98
