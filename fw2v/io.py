@@ -18,6 +18,7 @@ from fw2v.formats.word2vec import RowCollector, head_and_rest, read_rows
 from fw2v.progress import log
 from fw2v.settings.rules import MAX_COUNT
 from fw2v.system import streams
+from fw2v.system.handles import opener
 from fw2v.system.outputs import open_output
 from fw2v.system.pages import mapping_files
 from fw2v.system.parallel import map_in_order
@@ -33,6 +34,7 @@ FOLDERS = {  # the formats that are folders, with their files
     "projector": ("vectors.tsv", "metadata.tsv"),
     "model2vec": ("model.safetensors", "config.json", "modules.json", "tokenizer.json"),
 }
+_START_BYTES = 1 << 12
 _NUMBERS_AT_ONCE = 1 << 17
 _ALWAYS_VERIFIED = 1 << 28  # bytes; of a larger model, only what is read is checked
 _SPACE = re.compile(r"[ \t\n\r\v\f]")
@@ -45,11 +47,9 @@ _QUOTED_CHARACTERS = 60  # of a faulty line, in a message
 
 
 def _binary_rows(rows: Floats) -> list[bytes]:
-    return [row.tobytes() + b"\n" for row in rows.astype("<f4")]
-
-
-def _exact_rows(rows: Floats) -> list[bytes]:
-    return [b" ".join(row) + b"\n" for row in rows.astype(bytes).tolist()]
+    lines = np.full((len(rows), 4 * rows.shape[1] + 1), ord("\n"), np.uint8)
+    lines[:, :-1] = np.ascontiguousarray(rows, "<f4").view(np.uint8)
+    return lines.view(f"V{lines.shape[1]}").ravel().tolist()
 
 
 def _check_encodable(words: Sequence[str]) -> None:
@@ -66,9 +66,9 @@ def _check_encodable(words: Sequence[str]) -> None:
 def _without_spaces(words: Sequence[str]) -> Sequence[str]:
     """Replace white space in words with `_`, as most readers cannot load it."""
     _check_encodable(words)
-    spaced = [row for row, word in enumerate(words) if _SPACE.search(word) or not word]
-    if not spaced:
+    if all(words) and not _SPACE.search("".join(words)):
         return words
+    spaced = [row for row, word in enumerate(words) if _SPACE.search(word) or not word]
     renamed = list(words)
     taken = set(words)
     for row in spaced:
@@ -100,19 +100,19 @@ def write_vectors(
     encode_rows: Callable[[Floats], list[bytes]]
     if binary:
         encode_rows = _binary_rows
-    elif exact:
-        encode_rows = _exact_rows
     else:
-        from fw2v.formats.decimals import format_rows  # Numba is slow to import.
+        from fw2v.formats import decimals  # Numba is slow to import.
 
-        encode_rows = format_rows
+        encode_rows = decimals.format_exact_rows if exact else decimals.format_rows
     words = _without_spaces(words)
     step = max(1, _NUMBERS_AT_ONCE // matrix.shape[1])
 
     def encode(start: int) -> bytes:
         rows = encode_rows(matrix[start : start + step])
-        labelled = zip(words[start : start + step], rows, strict=True)
-        return b"".join(b"%b %b" % (word.encode(), row) for word, row in labelled)
+        parts = [b" "] * (3 * len(rows))
+        parts[::3] = map(str.encode, words[start : start + step])
+        parts[2::3] = rows
+        return b"".join(parts)
 
     with open_output(path, backup=backup) as stream:
         if header:
@@ -194,9 +194,22 @@ def export(
         outputs[0].flush()
 
 
+def _start_of_model(path: str) -> bytes:
+    """Return the first bytes of an uncompressed model's file, or nothing for any other input."""
+    with contextlib.suppress(OSError):  # The usual way of reading explains any failure.
+        if not is_stream(path):
+            with open(path, "rb", opener=opener) as stream:
+                start = stream.read(_START_BYTES)
+            if any(kind.match(start) for kind in (SIGNATURE, PICKLE_START, FASTTEXT_START)):
+                return start
+    return b""
+
+
 def open_vectors(path: str) -> Opened:
     """Open a model archive, or return the head and the remaining pieces of any other file."""
-    head, rest = head_and_rest(path)
+    # The reader of a model opens its file anew, so it needs neither a long head nor the rest.
+    start = _start_of_model(path)
+    head, rest = (start, iter(())) if start else head_and_rest(path)
     if not SIGNATURE.match(head):
         return head, rest
     with plain_file(path, head, rest) as plain:

@@ -12,6 +12,7 @@ from fw2v import cli
 from fw2v.engine import resuming
 from fw2v.engine.checkpoint import Checkpoint
 from fw2v.runs.kinds import load_model
+from fw2v.system import machine
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -30,6 +31,12 @@ class Outcome(NamedTuple):
     status: int
     out: str
     err: str
+
+
+@pytest.fixture(autouse=True)
+def fresh_limits():
+    """Forget the container's limits, for which a test may have given files of its own."""
+    machine._limits_during.cache_clear()
 
 
 @pytest.fixture(autouse=True)

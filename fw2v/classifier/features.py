@@ -9,8 +9,8 @@ import numpy as np
 
 from fw2v.compute.jit import helper, kernel
 from fw2v.errors import Fw2vError
-from fw2v.subwords.hashing import FNV_BASIS, NO_LIMIT, fnv_step, put_ngrams
-from fw2v.subwords.scheme import Scheme
+from fw2v.subwords.hashing import NO_LIMIT, fnv_step, put_ngrams
+from fw2v.subwords.scheme import FNV_BASIS, Scheme
 from fw2v.tokens.folding import SPACE, fold
 from fw2v.tokens.tokenizer import WordTable, find_word, insert_words
 from fw2v.types import SENTENCE_END, Bytes, Ids, Longs, Thresholds

@@ -11,9 +11,16 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 from typing_extensions import Self
 
-from fw2v.classifier.features import Features
+from fw2v.classifier.features import Features, TokenSpace
 from fw2v.classifier.losses import OutputLayer
-from fw2v.classifier.scoring import NO_LABEL, Answers, InputLayer, Workspace, classify_texts
+from fw2v.classifier.scoring import (
+    NO_LABEL,
+    Answers,
+    InputLayer,
+    Workspace,
+    classify_texts,
+    mean_of_rows,
+)
 from fw2v.compute.jit import specialized
 from fw2v.formats.answers import AnswerBatch, Choices, Evidence
 from fw2v.formats.classifier import ClassifierParts
@@ -43,6 +50,7 @@ if TYPE_CHECKING:  # These are imported only where they are used, so that predic
 
 _NUMBERS_AT_ONCE = 1 << 20  # in the answers to a batch
 _FORMATS_WITH_LABELS = "model", "fasttext", "ftz"
+_BYTE = np.dtype(np.uint8)
 _FEWEST_FOR_THREADS = 64  # For fewer texts, threads cost more than they save.
 
 
@@ -154,14 +162,37 @@ class Classifier(WordVectors):
         answers = Answers.allocate(texts.count(LINE_MARK), min(top, label_count), size)
         texts = self.reader.rewrite(texts)
         kernel = self._kernel  # Its first use leaves a workspace idle, so it comes first.
+        space = self._workspace(len(texts))
+        kernel(space, np.frombuffer(texts, _BYTE), float(threshold), answers)
+        self._idle.append(space)
+        return answers
+
+    def _workspace(self, length: int) -> Workspace:
+        """Take an idle workspace or a new one, with room for `length` bytes of text."""
         try:
             space = self._idle.pop()
         except IndexError:
             space = self._new_workspace()
-        space = space.with_room(self.features, len(texts))
-        kernel(space, np.frombuffer(texts, np.uint8), float(threshold), answers)
+        return space.with_room(self.features, length)
+
+    @cached_property
+    def _token_kernel(self) -> Callable[..., None]:
+        """`mean_of_rows` with the model's layers bound, compiled for the types of the rest."""
+        bound = self._layers[:2]
+        samples = TokenSpace.allocate(self.features, 0), np.frombuffer(b"", _BYTE), np.empty(0, "f")
+        return functools.partial(specialized(mean_of_rows, *bound, *samples), *bound)
+
+    def mean_of_rows(self, token: bytes) -> Floats:
+        """Return the mean of the rows that a token and its n-grams have, or zeros for none.
+
+        :param token: The token in UTF-8, to which no rule for text is applied.
+        """
+        _, inputs, _ = self._layers
+        total = np.empty(inputs.size + 2, np.float32)
+        space = self._workspace(len(token))
+        self._token_kernel(space.token, np.frombuffer(token, _BYTE), total)
         self._idle.append(space)
-        return answers
+        return total[:-2]
 
     def batches(self, pieces: Iterable[bytes], top: int) -> Iterator[bytes]:
         """Cut pieces of whole texts where their answers would take too much memory.
@@ -180,7 +211,9 @@ class Classifier(WordVectors):
             for start, stop in itertools.pairwise([0, *cuts, len(piece)]):
                 yield piece[start:stop]
 
-    def _answers_to(self, texts: Iterable[Any], top: int, threshold: float) -> Iterator[Answers]:
+    def _answers_to(self, texts: Iterable[Any], top: int, threshold: float) -> Iterable[Answers]:
+        if type(texts) is list and len(texts) == 1 and type(texts[0]) is str:
+            return [self.answers(rows.as_line(texts[0]) + LINE_MARK, top, threshold)]
         check_texts(texts, "A classifier")
         pieces = (lines.replace(b"\n", LINE_MARK) for lines in rows.as_lines(texts_in_place(texts)))
         batches = self.batches(pieces, top)
@@ -200,10 +233,15 @@ class Classifier(WordVectors):
         :param threshold: The least probability of a label.
         :return: For each text, pairs of a label and its probability, the likeliest first.
         """
-        selection = Selection(top=top, threshold=threshold)
-        names = self.labels
+        # Making the settings takes longer than a short text does, so usual values go without.
+        is_usual_top = type(top) is int and 0 <= top <= MAX_COUNT
+        if not (is_usual_top and type(threshold) in (int, float) and 0 <= threshold <= 1):
+            selection = Selection(top=top, threshold=threshold)
+            top = selection.top
+            threshold = selection.threshold
+        names = self.parts.labels
         rankings = []
-        for answers in self._answers_to(texts, selection.top or len(names), selection.threshold):
+        for answers in self._answers_to(texts, top or len(names), threshold):
             by_text = zip(answers.labels.tolist(), answers.probabilities.tolist(), strict=True)
             for labels, probabilities in by_text:
                 pairs = zip(labels, probabilities, strict=True)

@@ -339,3 +339,16 @@ def classify_texts(
         _select(
             probabilities, text_threshold, answers.labels[number], answers.probabilities[number]
         )
+
+
+@kernel
+def mean_of_rows(
+    features: Features, inputs: InputLayer, space: TokenSpace, token: Bytes, total: Floats
+) -> None:
+    """Fill `total` with the mean of a token's rows. It has the two extra columns of a sum."""
+    size = inputs.size
+    for column in range(size + 2):
+        total[column] = 0
+    _add_rows(inputs, space.rows, token_rows(features, token, 0, len(token), space), total)
+    for column in range(size):
+        total[column] /= max(total[size + 1], np.float32(1))

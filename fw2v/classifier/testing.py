@@ -162,20 +162,19 @@ def tally_of(
     known = classifier.labels
     if classifier.record.rules.version > 2:  # fastText's labels may be in any form, unlike ours.
         known = [normal_label(label.encode()).decode() for label in known]
-    names = np.array(known, object)
-    top = asked.top or len(names)
+    top = asked.top or len(known)
 
     def predict(batch: list[Example]) -> list[_Outcome]:
         answers = classifier.answers(joined_texts(batch), top, asked.threshold)
         # The figure needs the likeliest label of a text even if that is under the threshold.
         best = classifier.answers(joined_texts(batch), top=1) if asked.threshold else answers
-        is_predicted = answers.labels != NO_LABEL
+        listed_labels = answers.labels.tolist()
         firsts = best.labels[:, 0].tolist()
         probabilities = best.probabilities[:, 0].tolist()
         return [
             _Outcome(
                 true=label_names(example),
-                predicted=names[answers.labels[at, is_predicted[at]]].tolist(),
+                predicted=[known[label] for label in listed_labels[at] if label != NO_LABEL],
                 first=None if firsts[at] == NO_LABEL else known[firsts[at]],
                 probability=probabilities[at],
             )

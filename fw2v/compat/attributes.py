@@ -4,10 +4,8 @@ import secrets
 from collections.abc import Mapping
 from typing import Any
 
-from fw2v.compute.random import random_key
-from fw2v.engine.schedule import Schedule
 from fw2v.formats.gensim import SHARED_FLAGS
-from fw2v.settings.models import MAX_SOFTMAX_WORDS, MAX_WINDOW, TrainSettings
+from fw2v.settings.models import LAST_RATE_SHARE, MAX_SOFTMAX_WORDS, MAX_WINDOW, TrainSettings
 
 # These attributes hold the value of a setting, whose name each one maps to.
 _SETTING_NAMES = {
@@ -43,7 +41,7 @@ _LOADED_ATTRIBUTES = *SAVED_ATTRIBUTES, "comment"
 
 def _automatic_min_alpha(alpha: float) -> float:
     """Return the last learning rate of a run without -min-alpha."""
-    return alpha * Schedule.floor
+    return alpha * LAST_RATE_SHARE
 
 
 def attributes_of(stored: Mapping[str, Any], noted: Mapping[str, Any]) -> dict[str, Any]:
@@ -66,8 +64,12 @@ def attributes_of(stored: Mapping[str, Any], noted: Mapping[str, Any]) -> dict[s
     return attributes | {name: noted[name] for name in _LOADED_ATTRIBUTES if name in noted}
 
 
-def _sample_share(sample: float | None, tokens: int) -> float:
-    """Return -sample. From 1 on, gensim's `sample` is the count above which words are thinned."""
+def sample_share(sample: float | None, tokens: int) -> float:
+    """Return -sample. From 1 on, gensim's `sample` is the count above which words are thinned.
+
+    :param sample: The model's `sample`.
+    :param tokens: The sum of its vocabulary's counts.
+    """
     if not sample or sample < 1:
         return sample or 0
     tokens = max(tokens, 1)
@@ -83,6 +85,8 @@ def training_seed(seed: int, earlier_trainings: int) -> int:
     :param seed: The model's seed.
     :param earlier_trainings: The number of calls before this one.
     """
+    from fw2v.compute.random import random_key  # Numba is slow to import.
+
     if not earlier_trainings:
         return seed
     return random_key(seed, "training", earlier_trainings) % 2**32
@@ -100,7 +104,7 @@ def settings_in(model: Any, tokens: int) -> dict[str, Any]:
         # No sentence of gensim's is longer, so a wider window means all of it, at any draw.
         "window": min(model.window, MAX_WINDOW),
         "shrink_window": bool(model.shrink_windows) and model.window <= MAX_WINDOW,
-        "sample": _sample_share(model.sample, tokens),
+        "sample": sample_share(model.sample, tokens),
         "min_count": max(int(model.min_count or 0), 0),
         "alpha": max(model.alpha, model.min_alpha),  # gensim never goes below the last rate.
         "min_alpha": model.min_alpha,

@@ -1,5 +1,6 @@
 """Training matrices that a program holds, on a vocabulary of its choice, an epoch at a time."""
 
+import itertools
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, cast
 
@@ -10,6 +11,8 @@ from fw2v.corpus.vocabulary import Vocabulary
 from fw2v.progress import log
 from fw2v.runs.pipeline import Pipeline
 from fw2v.settings.models import TrainSettings
+from fw2v.sgd.noise import noise_table
+from fw2v.sgd.targets import LogisticLoss
 from fw2v.tokens.spool import Spool
 from fw2v.tokens.tokenizer import UNKNOWN
 from fw2v.types import Floats, Longs
@@ -22,6 +25,15 @@ class Continuation(NamedTuple):
 
     pipeline: Pipeline
     trainer: Word2vecTrainer
+
+    def draw_noise_by(self, weights: Longs) -> None:
+        """Make the trainer draw each row as noise in proportion to a weight, and not by count.
+
+        :param weights: The weight of each row.
+        """
+        loss = self.trainer.parameters.loss
+        assert isinstance(loss, LogisticLoss)
+        loss.noise.table[:] = noise_table(weights, exponent=1)
 
 
 def grown(matrices: Mapping[str, Floats], words: int, settings: TrainSettings) -> dict[str, Floats]:
@@ -40,25 +52,6 @@ def grown(matrices: Mapping[str, Floats], words: int, settings: TrainSettings) -
     return larger
 
 
-def fitted_to_keys(
-    name: str, matrix: Floats, words: int, surviving_rows: list[int] | None
-) -> Floats:
-    """Return the output rows or the tree for keys that a program has removed or added by hand.
-
-    :param name: "outputs" or "tree".
-    :param matrix: That matrix, as it was last trained.
-    :param words: The number of keys now. A new key gets zeros.
-    :param surviving_rows: Each key's old row, if the keys were cut down.
-    """
-    if surviving_rows is not None and len(matrix) > len(surviving_rows):
-        matrix = matrix[surviving_rows]
-        if name == "tree":
-            matrix *= 0  # Its rows are the nodes of a tree that other keys no longer have.
-    if len(matrix) < words:
-        matrix = np.pad(matrix, ((0, words - len(matrix)), (0, 0)))
-    return matrix
-
-
 def spool_rows(corpus: KeyedCorpus, keys: Sequence[Key], counts: Longs) -> Vocabulary | None:
     """Rewrite a corpus's spool to hold a model's rows.
 
@@ -67,7 +60,7 @@ def spool_rows(corpus: KeyedCorpus, keys: Sequence[Key], counts: Longs) -> Vocab
     :param counts: Each row's count. A key with none is not trained.
     :return: The spool's vocabulary, or None if the corpus has nothing to teach the model.
     """
-    rows = {key: row for row, key in enumerate(keys)}
+    rows = dict(zip(keys, itertools.count()))
     row_of_id = np.array([rows.get(key, UNKNOWN) for key in corpus.keys], np.int32)
     row_of_id[counts[row_of_id.clip(0)] == 0] = UNKNOWN
     spool = corpus.spool

@@ -87,7 +87,10 @@ class FileParts:
         return sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
 
     def keeps_rows(self, keys: Sequence[Key]) -> bool:
-        """Return whether `keys` are those of the file, in its order, with any others after."""
+        """Return whether `keys` are those of the file, in its order, with any others after.
+
+        :param keys: The keys that the model has now.
+        """
         return self._unmoved_rows(keys) == len(self.catalog_keys)
 
     def before_training(self) -> "FileParts":

@@ -4,25 +4,27 @@ import contextlib
 import itertools
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from fw2v.compat.files import FilePath, existing
-from fw2v.corpus.vocabulary import valid_words
 from fw2v.errors import brief
 from fw2v.progress import log
 from fw2v.settings.text import TextSettings
-from fw2v.sources.source import Source
 from fw2v.tokens.reader import TextReader
-from fw2v.tokens.spool import Spool
 from fw2v.tokens.text_rules import AS_WRITTEN
 from fw2v.types import LINE_END, Longs
+
+# Spools need Numba, which is slow to import, and which loading and queries can do without.
+if TYPE_CHECKING:
+    from fw2v.tokens.spool import Spool
 
 Key = Any
 Sentences = Iterable[Iterable[Key]]
 
-KEY_TYPES = (str, int, np.integer)  # These tell one key from a sequence of keys.
+WHOLE_TYPES = (int, np.integer)
+KEY_TYPES = (str, *WHOLE_TYPES)  # These tell one key from a sequence of keys.
 _TOKENS_AT_ONCE = 1 << 18
 
 
@@ -32,7 +34,7 @@ class KeyedCorpus(NamedTuple):
     keys: list[Key]
     counts: Longs
     sentences: int
-    spool: Spool
+    spool: "Spool"
 
     @property
     def tokens(self) -> int:
@@ -40,7 +42,7 @@ class KeyedCorpus(NamedTuple):
         return int(self.counts.sum())
 
 
-def spool_sentences(sentences: Sentences, spool: Spool) -> KeyedCorpus:
+def spool_sentences(sentences: Sentences, spool: "Spool") -> KeyedCorpus:
     """Number the keys of a corpus, and write it to a spool as those numbers.
 
     :param sentences: Iterables of keys, which are read once.
@@ -70,7 +72,10 @@ def spool_sentences(sentences: Sentences, spool: Spool) -> KeyedCorpus:
     return KeyedCorpus(keys, spool.counts(len(keys)), sentences=sentence_count, spool=spool)
 
 
-def _spool_file(path: str, spool: Spool, threads: int | None) -> KeyedCorpus:
+def _spool_file(path: str, spool: "Spool", threads: int | None) -> KeyedCorpus:
+    from fw2v.corpus.vocabulary import valid_words
+    from fw2v.sources.source import Source
+
     # A loaded model's rules for text do not apply. A file must give the keys that its lines would
     # give as lists of tokens.
     settings = TextSettings(threads=threads)  # type: ignore[arg-type]  # None means all cores.
@@ -91,6 +96,8 @@ def read_corpus(
     :param path: A text file with a sentence on each line, or None if there are sentences.
     :param threads: The threads that read a file. None uses all cores.
     """
+    from fw2v.tokens.spool import Spool
+
     if (sentences is None) == (path is None) or isinstance(sentences, str):
         raise TypeError("Give either lists of tokens, or a path as corpus_file.")
     with Spool() as spool:

@@ -15,6 +15,7 @@ def fill(
 ) -> None:
     """Load a positional model into `trainer`.
 
+    :param trainer: A trainer that is yet to be filled.
     :param parts: The model's weights, with the inputs of the words that it had when last trained.
     :param vectors: The word vectors, which a program may have changed since then.
     :param inputs, outputs: The trained rows of all its words.
@@ -34,7 +35,11 @@ def fill(
 
 
 def after_training(parts: FileParts, trainer: Word2vecTrainer) -> FileParts:
-    """Return `parts` with the inputs and the weights that `trainer` now has."""
+    """Return `parts` with the inputs and the weights that `trainer` now has.
+
+    :param parts: The model's parts before training.
+    :param trainer: The trainer, once it is done.
+    """
     matrices = trainer.matrices
     positional = trainer.readout() | {POSITIONS: np.array(matrices[POSITIONS])}
     return replace(parts, inputs=np.array(matrices["inputs"]), positional=positional)

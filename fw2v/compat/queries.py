@@ -1,5 +1,6 @@
 """Reading the terms of a query for similar keys, and the arithmetic of its scores."""
 
+import math
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 from fw2v.compat.keys import KEY_TYPES
 from fw2v.types import Floats
 
+_PAIR_TYPES = tuple, list
 _COSMUL_SMOOTHING = 1e-6  # It prevents a division by zero.
 
 
@@ -19,9 +21,7 @@ def listed_terms(side: Any) -> list[Any]:
     if side is None:
         return []
     is_vector = isinstance(side, np.ndarray) and side.ndim == 1 and side.dtype.kind in "fiu"
-    if is_vector or isinstance(side, KEY_TYPES):
-        return [side]
-    return list(side)
+    return [side] if is_vector or isinstance(side, KEY_TYPES) else list(side)
 
 
 def weighted_terms(positive: Any, negative: Any) -> tuple[list[Any], list[float]]:
@@ -34,15 +34,15 @@ def weighted_terms(positive: Any, negative: Any) -> tuple[list[Any], list[float]
     weights = []
     for side, sign in (positive, 1), (negative, -1):
         for entry in listed_terms(side):
-            term, weight = entry if isinstance(entry, tuple | list) else (entry, sign)
+            term, weight = entry if isinstance(entry, _PAIR_TYPES) else (entry, sign)
             terms.append(term)
             weights.append(weight)
     return terms, weights
 
 
-def _shifted_product(cosines: Iterable[Floats]) -> Floats:
+def _shifted_product(cosines: Iterable[Floats]) -> Any:
     """Multiply the cosines after moving them from [-1, 1] to [0, 1]."""
-    return np.prod([(1 + of_term) / 2 for of_term in cosines], axis=0)
+    return math.prod((1 + of_term) / 2 for of_term in cosines)
 
 
 def cosmul_scores(positive: Sequence[Floats], negative: Sequence[Floats]) -> Floats:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fw2v.compat.keys import Key
+from fw2v.types import Floats
 
 
 class GrowingArray:
@@ -40,3 +41,22 @@ def rows_among(keys: Sequence[Key], earlier_keys: Sequence[Key]) -> list[int] | 
     if any(key not in rows for key in keys):
         return None
     return [rows[key] for key in keys]
+
+
+def fitted_to_keys(
+    name: str, matrix: Floats, words: int, surviving_rows: list[int] | None
+) -> Floats:
+    """Return the output rows or the tree for keys that a program has removed or added by hand.
+
+    :param name: "outputs" or "tree".
+    :param matrix: That matrix, as it was last trained.
+    :param words: The number of keys now. A new key gets zeros.
+    :param surviving_rows: Each key's old row, if the keys were cut down.
+    """
+    if surviving_rows is not None and len(matrix) > len(surviving_rows):
+        matrix = matrix[surviving_rows]
+        if name == "tree":
+            matrix *= 0  # Its rows are the nodes of a tree that other keys no longer have.
+    if len(matrix) < words:
+        matrix = np.pad(matrix, ((0, words - len(matrix)), (0, 0)))
+    return matrix

@@ -64,7 +64,10 @@ def deaccent(text: str | bytes) -> str:
 
     :param text: A string, or UTF-8.
     """
-    decomposed = unicodedata.normalize("NFD", to_unicode(text))
+    text = to_unicode(text)
+    if text.isascii():
+        return text
+    decomposed = unicodedata.normalize("NFD", text)
     unmarked = (letter for letter in decomposed if unicodedata.category(letter) != "Mn")
     return unicodedata.normalize("NFC", "".join(unmarked))
 

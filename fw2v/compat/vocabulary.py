@@ -1,7 +1,7 @@
 """Choosing a vocabulary from counts, by gensim's rules."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -33,6 +33,27 @@ def keep_vocab_item(
     if verdict == RULE_KEEP:
         return True
     return verdict != RULE_DISCARD and count >= min_count
+
+
+def kept_counts(
+    counts: Mapping[Key, int], known: Container[Key], min_count: int, trim_rule: TrimRule | None
+) -> dict[Key, int]:
+    """Return the counts of the words that are `known` already, or pass `keep_vocab_item`.
+
+    :param counts: Each word's count.
+    :param known: The words that are kept in any case.
+    :param min_count: The count that any other needs, unless the rule decides.
+    :param trim_rule: The rule, as for `keep_vocab_item`.
+    """
+    if not trim_rule:  # This spares each word a call.
+        return {
+            word: count for word, count in counts.items() if count >= min_count or word in known
+        }
+    return {
+        word: count
+        for word, count in counts.items()
+        if word in known or keep_vocab_item(word, count, min_count, trim_rule)
+    }
 
 
 def least_count(counts: Mapping[Key, int], min_count: int, most_words: int | None) -> int:
@@ -92,6 +113,8 @@ def whole_counts(counts: ArrayLike) -> Longs:
     :param counts: Numbers of any type.
     """
     given = np.asarray(counts)
+    if given.dtype == np.int64 and given.min(initial=0) >= 0:
+        return given
     with np.errstate(invalid="ignore"):
         whole = given.astype(np.int64, copy=False)
     if len(refused := given[(whole != given) | (whole < 0)]):
@@ -118,4 +141,4 @@ def merged_counts(
     if not sort:
         return keys, counts
     order = descending_order(counts)
-    return [keys[row] for row in order], counts[order]
+    return [keys[row] for row in order.tolist()], counts[order]

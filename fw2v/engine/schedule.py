@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from fw2v.compute.random import random_key, shuffled
+from fw2v.settings.models import LAST_RATE_SHARE
 
 NO_STEP = -1  # the step of a block that is no part of a schedule
 
@@ -34,7 +35,7 @@ class Schedule:
     alpha: float  # the starting learning rate
     seed: int
     warm_up: int = 0  # epochs before the rate starts to decay
-    floor: float = 1e-4  # the last rate, as a fraction of the first
+    floor: float = LAST_RATE_SHARE  # the last rate, as a fraction of the first
 
     @property
     def blocks(self) -> int:

@@ -1,5 +1,7 @@
 """Case-insensitive lookup of a test set's words among the vectors."""
 
+import itertools
+import operator
 import re
 import unicodedata
 from collections.abc import Callable, Sequence
@@ -33,7 +35,9 @@ class Lookup:
         self._fold = fold
         self.folded = list(map(fold, self._words))  # by row
         # Going backwards lets the first row of a word overwrite the later ones.
-        self._rows = {word: row for row, word in reversed(list(enumerate(self.folded)))}
+        self._rows = dict(
+            zip(reversed(self.folded), reversed(range(len(self.folded))), strict=True)
+        )
         self._asked: dict[str, int] = {}  # each word's row, or -1
         self._item_count = 0  # of the questions or pairs that were asked for
         self._complete_item_count = 0  # of those that had all their words
@@ -47,8 +51,11 @@ class Lookup:
 
     def rows(self, words: Sequence[str]) -> list[int] | None:
         """Return the rows of a question's or a pair's words, or None if any is absent."""
-        rows = list(map(self.row, words))
-        self._asked.update(zip(words, rows, strict=True))
+        try:
+            rows = [self._asked[word] for word in words]
+        except KeyError:
+            rows = list(map(self.row, words))
+            self._asked.update(zip(words, rows, strict=True))
         self._item_count += 1
         if -1 in rows:
             return None
@@ -84,7 +91,12 @@ class Lookup:
         missing_by_appearance = {_appearance(word): word for word in self.missing}
         if not missing_by_appearance:
             return
-        lookalikes = [word for word in self._words if _appearance(word) in missing_by_appearance]
+        # A word of ASCII letters and digits is its own appearance but for case, so `row` finds it.
+        seeming = {self.row(appearance) for appearance in missing_by_appearance}
+        is_plain = map(operator.and_, map(str.isascii, self._words), map(str.isalnum, self._words))
+        others = itertools.compress(itertools.count(), map(operator.not_, is_plain))
+        suspects = (self._words[row] for row in sorted({*seeming, *others} - {-1}))
+        lookalikes = [word for word in suspects if _appearance(word) in missing_by_appearance]
         if lookalikes:
             lookalike = lookalikes[0]
             missing = missing_by_appearance[_appearance(lookalike)]
@@ -96,6 +108,8 @@ class Lookup:
 
     def _warn_of_merged_words(self) -> None:
         """Warn once if folding merges an asked word with one that differs in more than case."""
+        if len(self._rows) == len(self.folded):
+            return
         asked_rows = set(self._asked.values())
         for word, folded_word in zip(self._words, self.folded, strict=True):
             row = self._rows[folded_word]

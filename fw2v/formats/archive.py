@@ -14,7 +14,6 @@ import math
 import re
 import struct
 import zipfile
-import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from typing import IO, Any, BinaryIO, NamedTuple, NoReturn
 
@@ -27,6 +26,7 @@ from fw2v.formats import schema
 from fw2v.formats.stored_record import check_record
 from fw2v.settings.models import MAX_SIZE
 from fw2v.system.checked import CheckedRows, LazyRows, whole
+from fw2v.system.checksums import crc32
 from fw2v.system.handles import opener
 from fw2v.system.pages import mapped
 from fw2v.types import Floats, Longs
@@ -78,6 +78,11 @@ def row_slices(matrix: Floats) -> Iterator[Floats]:
     return (matrix[start : start + step] for start in range(0, len(matrix), step))
 
 
+def as_stored(rows: Floats) -> memoryview:
+    """Return the bytes of rows as little-endian float32, which seldom takes a copy."""
+    return np.ascontiguousarray(rows, "<f4").reshape(-1).view(np.uint8).data
+
+
 class _Unseekable:
     """A stream without `seek`, so that files, pipes and compressors all get the same bytes."""
 
@@ -117,8 +122,8 @@ def _write_matrix(member: IO[bytes], matrix: Floats) -> list[int]:
     """Write `matrix`, and return the checksum of each block of its rows."""
     checksums = []
     for rows in row_slices(matrix):
-        content = rows.astype("<f4").tobytes()
-        checksums.append(zlib.crc32(content))
+        content = as_stored(rows)
+        checksums.append(crc32(content))
         member.write(content)
     return checksums
 
@@ -272,7 +277,7 @@ class Archive:
 
     def _check(self, member: str) -> None:
         content, checksum = self._members[member]
-        if member not in self._verified and zlib.crc32(content) != checksum:
+        if member not in self._verified and crc32(content) != checksum:
             self._refuse(member)
         self._verified.add(member)
 

@@ -1,4 +1,4 @@
-"""Kernels for rows of numbers as text: printing them as C's `%f ` does, and parsing them.
+"""Kernels for rows of numbers as text: printing them as C's `%f ` or NumPy does, and parsing them.
 
 The inner loops index with `np.uint64`, which spares them Numba's test for a negative index. Signs
 are stepped over by adding a flag to the position, as a branch on them could not be predicted.
@@ -26,6 +26,13 @@ _LOWER_CASE_BIT = 0x20
 _DECIMALS = 6
 _MAX_VALUE = 1e9  # Beyond this, millionths could overflow. No trained vector comes near it.
 _MAX_NUMBER_BYTES = len("-1000000000.000000 ")
+
+# NumPy prints a number with an exponent if it is under _LEAST_PLAIN. Its versions differ from
+# _MAX_EXACT on, and below _MIN_EXACT a power of ten would not be exact.
+_MIN_EXACT = 1e-13
+_LEAST_PLAIN = 1e-4
+_MAX_EXACT = 1e6
+_FLOAT32_DIGITS = 9  # So many always tell one float32 from the next.
 
 _MAX_MANTISSA = 10**17  # More digits cannot change a float32.
 _MAX_EXPONENT = 1000  # Reading stops at a larger exponent, before it can overflow.
@@ -77,6 +84,11 @@ def _print_rows(rows: Floats, text: Bytes, ends: Longs) -> None:
         ends[row] = at
 
 
+def _lines(text: Bytes, ends: Longs) -> list[bytes]:
+    view = text.data
+    return [bytes(view[start:end]) for start, end in itertools.pairwise([0, *ends.tolist()])]
+
+
 def format_rows(rows: Floats) -> list[bytes]:
     """Return a line for each row, with six decimals and a space after each number."""
     fits_kernel = np.abs(rows).max() < _MAX_VALUE  # A NaN fails this test too.
@@ -86,8 +98,73 @@ def format_rows(rows: Floats) -> list[bytes]:
     text = np.empty(rows.size * _MAX_NUMBER_BYTES + len(rows), np.uint8)
     ends = np.empty(len(rows), int)
     _print_rows(np.array(rows, np.float32, order="C"), text, ends)
-    view = text.data
-    return [bytes(view[start:end]) for start, end in itertools.pairwise([0, *ends.tolist()])]
+    return _lines(text, ends)
+
+
+@helper
+def _shortest(value: float, powers: Doubles) -> tuple[np.uint64, int]:
+    """Return the fewest digits that are read back as a float32, and how many are decimals."""
+    decimals = 0
+    while value * powers[np.uint64(decimals)] < powers[_FLOAT32_DIGITS - 1]:
+        decimals += 1
+    digits = np.rint(value * powers[np.uint64(decimals)])
+    while decimals:
+        power = powers[np.uint64(decimals - 1)]
+        fewer = np.rint(value * power)
+        if np.float32(fewer / power) != value:
+            break
+        digits = fewer
+        decimals -= 1
+    return np.uint64(digits), decimals
+
+
+@helper
+def _print_shortest(value: float, powers: Doubles, text: Bytes, at: int) -> int:
+    """Print a float32 that is not negative as NumPy does, and return its end."""
+    digits, decimals = _shortest(value, powers) if value else (np.uint64(0), 0)
+    exponent = 0  # It is negative, and held without its sign.
+    if 0 < value < _LEAST_PLAIN:
+        exponent = decimals - (_count_digits(digits) - 1)
+        decimals -= exponent
+    power = np.uint64(powers[np.uint64(decimals)])
+    whole = digits // power
+    at = _print_digits(whole, _count_digits(whole), text, at)
+    if decimals or not exponent:
+        text[np.uint64(at)] = _POINT
+        at = _print_digits(digits - whole * power, max(decimals, 1), text, at + 1)
+    if exponent:
+        text[np.uint64(at)] = _SMALL_E
+        text[np.uint64(at + 1)] = _MINUS
+        at = _print_digits(np.uint64(exponent), 2, text, at + 2)
+    return at
+
+
+@kernel
+def _print_exact_rows(rows: Floats, powers: Doubles, text: Bytes, ends: Longs) -> None:
+    """Do as `_print_rows` does, with the digits of `_shortest` and no space after the last."""
+    at = 0
+    for row in range(rows.shape[0]):
+        for column in range(rows.shape[1]):
+            value = np.float64(rows[row, column])
+            text[np.uint64(at)] = _MINUS
+            at += np.signbit(value)
+            at = _print_shortest(abs(value), powers, text, at)
+            text[np.uint64(at)] = _SPACE
+            at += 1
+        text[at - 1] = _NEWLINE
+        ends[row] = at
+
+
+def format_exact_rows(rows: Floats) -> list[bytes]:
+    """Return a line for each row, with each number as `str` of NumPy's type gives it."""
+    sizes = np.abs(rows)
+    fits_kernel = sizes.max() < _MAX_EXACT and not np.any((sizes < _MIN_EXACT) & (sizes > 0))
+    if rows.dtype != np.float32 or not fits_kernel:
+        return [b" ".join(row) + b"\n" for row in rows.astype(bytes).tolist()]
+    text = np.empty(rows.size * _MAX_NUMBER_BYTES, np.uint8)
+    ends = np.empty(len(rows), int)
+    _print_exact_rows(np.array(rows, order="C"), _POWERS_OF_TEN, text, ends)
+    return _lines(text, ends)
 
 
 @helper

@@ -85,9 +85,10 @@ def quote_line(line: bytes) -> str:
 
 
 def _looks_like_text(head: bytes) -> bool:
+    if _CONTROL_BYTE.search(head):
+        return False
     # The last character is left out, as the head may end in the middle of it.
-    text = head.decode(errors="replace")[:-1]
-    return not _CONTROL_BYTE.search(head) and _REPLACEMENT_CHARACTER not in text
+    return _REPLACEMENT_CHARACTER not in head.decode(errors="replace")[:-1]
 
 
 def _is_end(head: bytes, at: int) -> bool:

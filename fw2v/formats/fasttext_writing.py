@@ -7,7 +7,7 @@ from typing import BinaryIO
 
 import numpy as np
 
-from fw2v.formats.archive import row_slices
+from fw2v.formats.archive import as_stored, row_slices
 from fw2v.formats.classifier import NEGATIVES, TREE
 from fw2v.formats.fasttext_layout import (
     AFTER_WORD,
@@ -64,7 +64,7 @@ def _write_matrix(stream: BinaryIO, matrix: Matrix, rows: int, size: int) -> Non
         _write_quantizer(stream, matrix.centroids[:, -1:], width=1)
     else:
         stream.write(SHAPE.pack(rows, size))
-        stream.writelines(piece.astype("<f4").tobytes() for piece in matrix)
+        stream.writelines(map(as_stored, matrix))
 
 
 def write_parts(

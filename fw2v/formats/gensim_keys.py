@@ -1,5 +1,7 @@
 """The keys of gensim's saved vectors, with their counts, attributes and paths in the tree."""
 
+import itertools
+import operator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -40,7 +42,7 @@ def _is_whole(key: Any) -> bool:
 
 def _escaped(word: str) -> str:
     """Return `word` with any lone surrogates escaped, as UTF-8 has none."""
-    return word if word.isascii() else word.encode(errors="backslashreplace").decode()
+    return word.encode(errors="backslashreplace").decode()
 
 
 def _spelling(key: Any, allowance: Allowance) -> str:
@@ -90,9 +92,13 @@ def read_keys(wv: Saved) -> Keys:
     stored = as_list(list(listing) if isinstance(listing, tuple) else listing, wv.allowance)
     if not stored:
         raise Unreadable("it holds no vectors")
-    strings = [key for key in stored if isinstance(key, str)]
+    strings = stored
+    if set(map(type, stored)) != {str}:
+        strings = [key for key in stored if isinstance(key, str)]
     _check_distinct(strings)  # This comes first, as one long string may stand for every key.
-    words = list(map(_escaped, strings))
+    words = strings.copy()
+    for row in itertools.compress(itertools.count(), map(operator.not_, map(str.isascii, strings))):
+        words[row] = _escaped(words[row])
     if words != strings:
         _check_distinct(words)
     if len(strings) == len(stored):
@@ -128,12 +134,20 @@ def _values_of_keys(wv: Saved, keys: Keys, name: str) -> list[Any] | None:
     return [dict.get(entries[key].state, name) for key in keys.stored]
 
 
+def _saved_counts(wv: Saved, keys: Keys) -> NDArray[Any] | list[Any] | None:
+    """Return the counts as the file has them, or None if they are not all numbers."""
+    if _is_from_gensim_4(wv):
+        array = as_array(wv.state.get("expandos", {}).get("count"))
+        if isinstance(array, np.ndarray) and array.ndim == 1 and array.dtype.kind == "i":
+            return array
+    values = _values_of_keys(wv, keys, "count")
+    return values if values and {int, float, bool}.issuperset(map(type, values)) else None
+
+
 def read_counts(wv: Saved, keys: Keys) -> Longs | None:
     """Return the count of each key, or None if not all have one."""
-    values = _values_of_keys(wv, keys, "count")
+    values = _saved_counts(wv, keys)
     if values is None or len(values) != len(keys.words):
-        return None
-    if not {int, float, bool}.issuperset(map(type, values)):
         return None
     amounts = np.array(values, np.float64).clip(0)
     if not np.isfinite(amounts).all():

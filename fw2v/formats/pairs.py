@@ -64,6 +64,8 @@ def _parse_row(line_number: int, line: str, delimiter: str) -> _Row:
     cells = {column: cell for column, cell in enumerate(all_cells) if cell}
     numbers = {}
     for column, cell in cells.items():
+        if cell.isalpha():  # No finite number is, and a failed conversion is slow.
+            continue
         with contextlib.suppress(ValueError):
             number = float(cell.replace(",", "."))
             if math.isfinite(number):
@@ -74,17 +76,16 @@ def _parse_row(line_number: int, line: str, delimiter: str) -> _Row:
 def _read_table(path: str) -> list[_Row]:
     """Split the lines at the delimiter that yields the most pairs."""
     lines = [(number, line) for number, line in read_text_lines(path) if not line.startswith("#")]
-    tables = {
-        delimiter: [_parse_row(number, line, delimiter) for number, line in lines]
-        for delimiter in _DELIMITERS
-    }
-
-    def merit(delimiter: str) -> float:
-        pair_count = sum(row.is_pair for row in tables[delimiter])
+    tables: dict[str, list[_Row]] = {}
+    merits: dict[str, float] = {}
+    for delimiter in _DELIMITERS:
         # Spaces also follow commas and occur in headings, so they must yield twice as many.
-        return pair_count / 2 if delimiter == " " else pair_count
-
-    best_delimiter = max(_DELIMITERS, key=merit)
+        weight = 0.5 if delimiter == " " else 1
+        most_pairs = sum(delimiter in line for _, line in lines)
+        if not merits or weight * most_pairs > max(merits.values()):  # Otherwise it cannot win.
+            tables[delimiter] = [_parse_row(number, line, delimiter) for number, line in lines]
+            merits[delimiter] = weight * sum(row.is_pair for row in tables[delimiter])
+    best_delimiter = max(merits, key=merits.__getitem__)
     return [row for row in tables[best_delimiter] if row.cells]
 
 

@@ -221,8 +221,37 @@ _BININT = ord(pickle.BININT)
 _BININT1 = ord(pickle.BININT1)
 _BININT2 = ord(pickle.BININT2)
 _LONGEST_COMMON_OPCODE = 2 + 255
+_FEWEST_IN_RUN = 16
+_RUN_BYTES = 1 << 14  # So many are searched for a run of words at once.
+# A dict of their rows is a run of pairs: a word from the memo, and a number of 16 or 32 bits.
+_RUNS_OF_ROWS = [
+    (
+        re.compile(rb"(?s)(?:j....%c.{%d}){%d,1000}" % (code, width, _FEWEST_IN_RUN)),
+        np.dtype([("get", "u1"), ("index", "<u4"), ("code", "u1"), ("number", number_type)]),
+    )
+    for code, width, number_type in ((_BININT2, 2, "<u2"), (_BININT, 4, "<i4"))
+]
 _unpack_int32 = struct.Struct("<i").unpack_from
 _unpack_uint32 = struct.Struct("<I").unpack_from
+
+
+def _leading_words(opcodes: memoryview) -> tuple[list[str], int]:
+    """Return some of the memoized short strings that `opcodes` start with, and their bytes.
+
+    Each is its opcode, its length, its text and MEMOIZE. The last of a run is always left out.
+    """
+    codes = np.frombuffer(opcodes, np.uint8)
+    may_follow = (codes[:-1] == _MEMOIZE) & (codes[1:] == _SHORT_BINUNICODE)
+    starts = np.append(0, 1 + np.flatnonzero(may_follow))
+    # Those two bytes may also lie within a text, where the lengths then stop leading to them.
+    is_led_to = np.diff(starts) - 3 == codes[starts[:-1] + 1]
+    count = int(np.append(is_led_to, False).argmin())
+    text = codes[: starts[count]].copy()
+    if not text.all():  # NUL is about to part the words.
+        return [], 0
+    for places in starts[:count], starts[:count] + 1, starts[1 : count + 1] - 1:
+        text[places] = 0
+    return str(text[2:].data, "utf-8", "surrogatepass").split("\0")[:-1:3], len(text)
 
 
 class _Machine:
@@ -237,6 +266,7 @@ class _Machine:
         self._allowance = allowance
         self._at = 0
         self._paid_until = 0  # The memory for the opcodes before this offset has been spent.
+        self._searched_until = 0  # No run of words is sought before this offset.
         self._stack: list[Any] = []
         self._marks: list[int] = []
         self._memo: list[Any] = []
@@ -249,6 +279,10 @@ class _Machine:
             if self._at >= self._paid_until:
                 self._allowance.spend(_OPCODE_BYTES_AT_ONCE * _BYTES_PER_OPCODE_BYTE)
                 self._paid_until = self._at + _OPCODE_BYTES_AT_ONCE
+            # The items of a list or a dict come in batches, which the start of a frame may part.
+            if code in (pickle.MARK, pickle.FRAME):
+                self._run_words()
+                self._run_rows()
             self._run_common_opcodes()
         return self._stack.pop()
 
@@ -324,6 +358,37 @@ class _Machine:
                 return Record("builtins.int", (data,))
             return self._integer(int.from_bytes(data, "little", signed=True))
         raise Unreadable(f"it is a pickle with the opcode {code!r}, which no model needs")
+
+    def _is_next(self, code: bytes) -> bool:
+        return self._content[self._at : self._at + 1] == code
+
+    def _take_run(self, length: int) -> memoryview:
+        """Return so many bytes of opcodes, and spend the memory that they will take."""
+        self._allowance.spend(length * _BYTES_PER_OPCODE_BYTE)
+        self._paid_until += length
+        return self._take(length)
+
+    def _run_words(self) -> None:
+        """Execute any run of short strings at once. A list of words is made of such runs."""
+        while self._at >= self._searched_until and self._is_next(pickle.SHORT_BINUNICODE):
+            words, length = _leading_words(self._content[self._at : self._at + _RUN_BYTES])
+            self._take_run(length)
+            self._stack += words
+            self._memo += words
+            if length < _RUN_BYTES - _LONGEST_COMMON_OPCODE * 2:  # The run has ended.
+                if len(words) < _FEWEST_IN_RUN:  # Searching here again would not pay.
+                    self._searched_until = self._at + _RUN_BYTES
+                return
+
+    def _run_rows(self) -> None:
+        """Execute any run of keys from the memo, each with a number, at once."""
+        for pattern, layout in _RUNS_OF_ROWS:
+            if run := pattern.match(self._content, self._at):
+                pairs = np.frombuffer(self._take_run(run.end() - self._at), layout)
+                items: list[Any] = [None] * (2 * len(pairs))
+                items[::2] = map(self._memo.__getitem__, pairs["index"].tolist())
+                items[1::2] = pairs["number"].tolist()
+                self._stack += items
 
     def _run_common_opcodes(self) -> None:
         """Execute any run of the commonest opcodes, as `_step` would but without calls."""

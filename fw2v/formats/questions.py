@@ -20,9 +20,12 @@ class Section(NamedTuple):
     questions: list[list[str]]  # a is to b as c is to d
 
 
-class _Line(NamedTuple):
-    number: int
-    words: list[str]
+_Line = tuple[int, list[str]]  # its number and its words
+
+
+def _words_of(text: str) -> list[str]:
+    # `split` is quicker, but knows more kinds of white space, none of which is printable.
+    return text.split() if text.isprintable() else _WORD.findall(text)
 
 
 def _starts_section(words: list[str]) -> bool:
@@ -38,8 +41,8 @@ def _is_question(words: list[str]) -> bool:
 
 def _count_titles(lines: list[_Line]) -> int:
     """Count the lines above the first section, if they are few enough to be a title."""
-    for index, line in enumerate(lines[: _MAX_TITLES + 1]):
-        if _starts_section(line.words):
+    for index, (_, words) in enumerate(lines[: _MAX_TITLES + 1]):
+        if _starts_section(words):
             return index
     return 0
 
@@ -47,19 +50,22 @@ def _count_titles(lines: list[_Line]) -> int:
 def _no_questions_error(path: str, lines: list[_Line]) -> Fw2vError:
     advice = "Each is four words with spaces between"
     if lines:
-        last_line = " ".join(lines[-1].words)
+        _, words = lines[-1]
+        last_line = " ".join(words)
         advice += f", unlike {examples([last_line])}"
     return Fw2vError(f"There are no questions in {input_name(path)}. {advice}.")
 
 
 def read_questions(path: str) -> list[Section]:
     """Read a file's sections, with a warning of any lines that are not questions."""
-    lines = [_Line(number, _WORD.findall(text)) for number, text in read_text_lines(path)]
+    lines = [(number, _words_of(text)) for number, text in read_text_lines(path)]
     title_count = _count_titles(lines)
-    skipped = [title.number for title in lines[:title_count]]
+    skipped = [number for number, _ in lines[:title_count]]
     sections = [Section(_UNNAMED, questions=[])]
     for number, words in lines[title_count:]:
-        if _starts_section(words):
+        if len(words) == _QUESTION_WORDS and words[0].isalpha():  # This settles most lines.
+            sections[-1].questions.append(words)
+        elif _starts_section(words):
             name = " ".join(words).removeprefix(":").strip(" ")
             sections.append(Section(name or _UNNAMED, questions=[]))
         elif _is_question(words):

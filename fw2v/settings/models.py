@@ -28,6 +28,7 @@ from fw2v.settings.text import CorpusSettings
 from fw2v.system import machine
 
 MAX_SIZE = 10_000
+LAST_RATE_SHARE = 1e-4  # Without -min-alpha, the rate falls to this share of -alpha.
 MAX_WINDOW = 10_000
 MAX_NEGATIVES = 1_000
 MAX_SOFTMAX_WORDS = 30_000

@@ -76,6 +76,12 @@ def _may_have_breaks(batch: list[str]) -> bool:
     return "\n" in text or "\r" in text
 
 
+def as_line(text: str) -> bytes:
+    """Return the line that `as_lines` gives for one text, without its end."""
+    line = text.replace("\n", " ").replace("\r", " ").replace("\0", " ")
+    return line.encode() if line.isascii() else _encoded([line], "\n")[:-1]
+
+
 def as_lines(texts: Iterable[str]) -> Iterator[bytes]:
     """Yield exactly one line for each text, whatever breaks it holds."""
     for batch in _batches(texts):

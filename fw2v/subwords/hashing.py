@@ -6,14 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from fw2v.compute.jit import helper, kernel
-from fw2v.subwords.scheme import FLORET_SEED, Scheme
+from fw2v.subwords.scheme import FLORET_SEED, FNV_BASIS, FNV_PRIME, Scheme
 from fw2v.types import SENTENCE_END, Bytes, Longs, Thresholds
 
 NO_LIMIT = 1 << 30  # more characters than any word has
 _BYTES_AT_ONCE = 1 << 16
-# These are the constants of the 32-bit hash FNV-1a, which fastText uses.
-FNV_BASIS = 2166136261
-FNV_PRIME = 16777619
 # These, and the other numbers in `_murmur` and `_avalanche`, are those of MurmurHash3.
 _C1 = np.uint64(0x87C37B91114253D5)
 _C2 = np.uint64(0x4CF5AD432745937F)
@@ -188,20 +185,40 @@ def put_ngrams(
     return filled
 
 
+@helper
+def put_hashes(
+    text: Bytes,
+    first: int,
+    stop: int,
+    scheme: Scheme,
+    max_starts: int,
+    end_is_word: bool,
+    values: Thresholds,
+    filled: int,
+) -> int:
+    """Do as `put_ngrams` does, with floret's hashes of the whole word, and fastText's sentence end.
+
+    :param end_is_word: Whether SENTENCE_END has n-grams.
+    """
+    if scheme.floret_hashes:
+        # floret has no word rows, and hashes the whole word into the table instead.
+        filled = _put_floret(text, first, stop, scheme.floret_hashes, values, filled)
+    elif _is_sentence_end(text, first, stop) and not end_is_word:
+        stop = first  # It has no n-grams.
+    return put_ngrams(text, first, stop, scheme, max_starts, values, filled)
+
+
 @kernel
 def _hash_all(spellings: Spellings, scheme: Scheme, max_starts: int, hashes: Hashes) -> None:
     """Fill `hashes` with those of every word."""
-    text = spellings.text
+    text, starts, end_is_word = spellings
     filled = 0
-    for word in range(len(spellings.starts) - 1):
-        first = spellings.starts[word]
-        stop = spellings.starts[word + 1]
-        if scheme.floret_hashes:
-            # floret has no word rows, and hashes the whole word into the table instead.
-            filled = _put_floret(text, first, stop, scheme.floret_hashes, hashes.values, filled)
-        elif _is_sentence_end(text, first, stop) and not spellings.end_is_word:
-            stop = first  # It has no n-grams.
-        filled = put_ngrams(text, first, stop, scheme, max_starts, hashes.values, filled)
+    for word in range(len(starts) - 1):
+        first = starts[word]
+        stop = starts[word + 1]
+        filled = put_hashes(
+            text, first, stop, scheme, max_starts, end_is_word, hashes.values, filled
+        )
         hashes.starts[word + 1] = filled
 
 

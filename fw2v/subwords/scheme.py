@@ -8,6 +8,9 @@ from fw2v.errors import brief
 from fw2v.settings.models import MAX_NGRAM, TrainSettings
 from fw2v.types import Longs
 
+# These are the constants of the 32-bit hash FNV-1a, which fastText uses.
+FNV_BASIS = 2166136261
+FNV_PRIME = 16777619
 FLORET_SEED = 2166136261  # the seed of floret's MurmurHash3
 _MAX_FLORET_HASHES = 4  # Each takes 32 of MurmurHash3's 128 bits.
 _MAX_BUCKETS = 2**31 - 1  # Kernels number the rows with signed 32-bit integers.

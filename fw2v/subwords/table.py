@@ -1,5 +1,6 @@
 """The table of n-gram vectors, and the word vectors that are composed from it."""
 
+import functools
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import Any
@@ -8,13 +9,14 @@ import numpy as np
 
 from fw2v.compute.addresses import address, prefetch
 from fw2v.compute.cpu import CACHE_LINE
-from fw2v.compute.jit import kernel
+from fw2v.compute.jit import kernel, specialized
 from fw2v.compute.memory import check_memory, flat_view
+from fw2v.subwords import composing
 from fw2v.subwords.hashing import Spellings, hashes_of
 from fw2v.subwords.quantized import QuantizedRows
 from fw2v.subwords.scheme import Scheme
 from fw2v.system import machine
-from fw2v.system.checked import LazyRows, first, whole
+from fw2v.system.checked import LazyRows, first, is_verified, whole
 from fw2v.system.parallel import map_in_order
 from fw2v.types import SENTENCE_END, Flags, Floats, Ids, Longs
 
@@ -22,6 +24,8 @@ NO_ROW = -1  # the row of a bucket whose vector is zero, and is not stored
 _LONGEST_WORD = 1000  # bytes, as in a corpus
 _BRACKETS = 2  # the bytes of the `<` and `>` around a word
 _PREFETCH_ROWS = 4
+# These cached attributes hold addresses, or what they point to, so no copy may take them.
+_OF_THIS_PROCESS = "ngram_rows", "_whole", "_word_kernel"
 _NUMBERS_AT_ONCE = 1 << 18
 
 
@@ -83,6 +87,9 @@ class Subwords:
         self.centre = centre
         self.size = matrix.shape[1]
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name not in _OF_THIS_PROCESS}
+
     @property
     def matrix(self) -> Floats:
         """All the stored vectors, with `centre` not yet subtracted."""
@@ -114,7 +121,11 @@ class Subwords:
     def every_bucket(self) -> Iterator[Floats]:
         """Yield the vectors of all buckets in order, a few rows at a time."""
         step = 1 + _NUMBERS_AT_ONCE // self.size
+        is_as_stored = self.buckets is None and self.centre is None and is_verified(self._rows)
         for start in range(0, self.scheme.bucket, step):
+            if is_as_stored:
+                yield self.matrix[start : start + step]
+                continue
             rows = self.rows_of(np.arange(start, min(start + step, self.scheme.bucket)))
             stored = rows != NO_ROW
             vectors = np.zeros((len(rows), self.size), np.float32)
@@ -164,38 +175,69 @@ class Subwords:
         return Subwords(self.scheme, matrix, buckets=None, known=self._known)
 
     @cached_property
+    def _one_hash(self) -> Scheme:
+        return self.scheme._replace(floret_hashes=0)
+
+    @cached_property
     def _known_hashes(self) -> Any:
         """The sorted hashes of the vocabulary's n-grams. Their buckets would collide too often."""
         known = self._known if isinstance(self._known, Spellings) else Spellings.of(self._known)
-        one_hash = self.scheme._replace(floret_hashes=0)
+        one_hash = self._one_hash
         by_slice = _on_all_cores(lambda words: hashes_of(known.part(words), one_hash).values, known)
-        # The highest possible hash ends the array, so that no search falls beyond it.
-        sentinel = np.array([2**32 - 1], np.uint32)
-        hashes = np.concatenate([*by_slice, sentinel])
+        hashes = np.concatenate([*by_slice, np.empty(0, np.uint32)])
         hashes.sort()
         return hashes
 
-    def can_compose(self, words: Sequence[str]) -> Flags:
-        """Return whether each of `words` shares an n-gram with the vocabulary, and is not too long.
+    def can_compose_word(self, word: str) -> bool:
+        """Return whether a word shares an n-gram with the vocabulary, and is not too long.
 
         The composed vector of a word that shares none would be noise.
         """
-        spellings = Spellings.of(words)
-        one_hash = self.scheme._replace(floret_hashes=0)
-        composable = np.zeros(len(words), np.bool_)
-        for span in spellings.slices():
-            chunk = spellings.part(span)
-            hashes, starts = hashes_of(chunk, one_hash, max_starts=_LONGEST_WORD)
-            is_known = self._known_hashes[self._known_hashes.searchsorted(hashes)] == hashes
-            known_before = np.append(0, np.cumsum(is_known))
-            has_known_ngram = np.diff(known_before[starts]) > 0
-            is_short_enough = np.diff(chunk.starts) <= _LONGEST_WORD + _BRACKETS
-            composable[span] = has_known_ngram & is_short_enough
-        return composable
+        spelling = composing.bracketed(word)
+        if len(spelling) > _LONGEST_WORD + _BRACKETS:
+            return False
+        scheme = self._one_hash
+        hashes = np.empty(len(spelling) * composing.hashes_per_byte(scheme), np.uint32)
+        return composing.shares_ngram(spelling, scheme, self._known_hashes, hashes)
+
+    def can_compose(self, words: Sequence[str]) -> Flags:
+        """Return `can_compose_word` for each of `words`."""
+        return np.fromiter(map(self.can_compose_word, words), np.bool_, len(words))
 
     def compose(self, words: Sequence[str]) -> Floats:
         """Return vectors for `words` from n-grams alone, as for words outside the vocabulary."""
         return self.means(Spellings.of(words))
+
+    @cached_property
+    def ngram_rows(self) -> composing.NgramRows:
+        """The table as the kernels of one word take it. Its first use verifies every row."""
+        # Any rows that had to be decoded must outlive the address that is taken of them.
+        matrix = vars(self).setdefault("_whole", self.matrix)
+        return composing.NgramRows.of(self.scheme, matrix, self.buckets)
+
+    @cached_property
+    def _word_kernel(self) -> tuple[Callable[..., int], int]:
+        """`compose_word` with the table bound, and the hashes that it needs room for a byte."""
+        samples = b"", False, 0, np.empty(0, np.uint32), np.empty(0, np.float32)
+        compiled = specialized(composing.compose_word, self.ngram_rows, *samples)
+        return functools.partial(compiled, self.ngram_rows), composing.hashes_per_byte(self.scheme)
+
+    def compose_word(self, word: str, end_is_word: bool = False, word_row: int = 0) -> Floats:
+        """Return the vector of one word, as `means` gives it, in a microsecond or two.
+
+        :param end_is_word: Whether the sentence end has n-grams.
+        :param word_row: The address of a row that joins the n-grams in the mean, or 0 for none.
+        """
+        if not (word_row or is_verified(self._rows)):  # One word should not read the whole table.
+            return self.means(Spellings.of([word])._replace(end_is_word=end_is_word))[0]
+        compiled, hashes_per_byte = self._word_kernel
+        spelling = composing.bracketed(word)
+        hashes = np.empty(len(spelling) * hashes_per_byte, np.uint32)
+        mean = np.empty(self.size, np.float32)
+        ngram_count = compiled(spelling, end_is_word, word_row, hashes, mean)
+        if self.centre is not None and ngram_count:
+            mean -= self.centre * (ngram_count / (ngram_count + bool(word_row)))
+        return mean
 
 
 def _on_all_cores(function: Callable[[slice], Any], spellings: Spellings) -> list[Any]:

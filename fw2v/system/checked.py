@@ -1,13 +1,13 @@
 """Matrices from a file, whose checksums are verified lazily, as rows are read."""
 
 import math
-import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NoReturn, Protocol
 
 import numpy as np
 
 from fw2v.system import machine
+from fw2v.system.checksums import crc32
 from fw2v.system.parallel import map_in_order
 from fw2v.types import Flags, Floats
 
@@ -72,6 +72,11 @@ class CheckedRows:
         return self._visible
 
     @property
+    def is_verified(self) -> bool:
+        """Whether every row has been verified by now."""
+        return not self._unchecked.any()
+
+    @property
     def whole(self) -> Floats:
         """The matrix, with every row verified."""
         block_count = math.ceil(len(self) / self._block_rows)
@@ -86,7 +91,7 @@ class CheckedRows:
     def _check_block(self, block: int) -> None:
         start = block * self._block_rows
         rows = self._matrix[start : start + self._block_rows]
-        if zlib.crc32(rows.data) != self._checksums[block]:
+        if crc32(rows.data) != self._checksums[block]:
             self._refuse()
         self._unchecked[block] = False
 
@@ -115,6 +120,11 @@ LazyRows = Floats | DeferredRows
 def whole(rows: LazyRows) -> Floats:
     """Return `rows` as an array, all verified."""
     return rows if isinstance(rows, np.ndarray) else rows.whole
+
+
+def is_verified(rows: LazyRows) -> bool:
+    """Return whether `whole` has nothing left to verify or to decode."""
+    return isinstance(rows, np.ndarray) or (isinstance(rows, CheckedRows) and rows.is_verified)
 
 
 def first(rows: LazyRows, count: int) -> LazyRows:

@@ -1,10 +1,12 @@
 """The cores and memory that this process may use."""
 
 import contextlib
+import functools
 import math
 import os
 import platform
 import sys
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -47,6 +49,16 @@ def cgroup_limits(controller: str, *names: str) -> Iterator[list[int]]:
                 yield [int(field) for field in fields]
 
 
+@functools.lru_cache(maxsize=4)
+def _limits_during(second: int, controller: str, *names: str) -> list[list[int]]:
+    return list(cgroup_limits(controller, *names))
+
+
+def _recent_limits(controller: str, *names: str) -> list[list[int]]:
+    """Return `cgroup_limits` of up to a second ago. Reading them takes longer than a short call."""
+    return _limits_during(int(time.monotonic()), controller, *names)
+
+
 def allowed_cores() -> set[int]:
     """Return the numbers of the cores on which this process may run."""
     if hasattr(os, "sched_getaffinity"):
@@ -61,7 +73,7 @@ def allowed_cores() -> set[int]:
 def uncapped_cores() -> int:
     """Return the number of allowed cores, or the container's quota if that is less."""
     limits = [len(allowed_cores())]
-    for quota, period in cgroup_limits("cpu", "cpu.max", "cpu.cfs_quota_us", "cpu.cfs_period_us"):
+    for quota, period in _recent_limits("cpu", "cpu.max", "cpu.cfs_quota_us", "cpu.cfs_period_us"):
         limits.append(math.ceil(quota / period))
     return min(limits)
 
@@ -125,12 +137,17 @@ def cores_unbound() -> int:
         os.sched_setaffinity(0, bound)
 
 
-def usable_memory() -> int:
-    """Return the bytes of physical memory, capped by the container and by `ulimit -v`."""
+@functools.cache
+def _physical_memory() -> int:
     import psutil
 
-    limits = [psutil.virtual_memory().total]
-    for (limit,) in cgroup_limits("memory", "memory.max", "memory.limit_in_bytes"):
+    return psutil.virtual_memory().total
+
+
+def usable_memory() -> int:
+    """Return the bytes of physical memory, capped by the container and by `ulimit -v`."""
+    limits = [_physical_memory()]
+    for (limit,) in _recent_limits("memory", "memory.max", "memory.limit_in_bytes"):
         limits.append(limit)
     if sys.platform != "win32":
         import resource

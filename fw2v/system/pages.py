@@ -8,20 +8,29 @@ import sys
 from collections.abc import Iterator
 from contextvars import ContextVar
 from io import BufferedReader
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from fw2v.errors import Fw2vError
 
 HUGE_PAGE = 1 << 21  # bytes
 _MOST_COPIED = 1 << 30  # bytes; copying a larger file would make a short command slow
+_LEAST_SHARE_KEPT = 0.3
 
 _maps_every_file = ContextVar("maps_every_file", default=False)
 
 
-def zero_pages(size: int) -> mmap.mmap:
+class _Copy(mmap.mmap):
+    """Pages of this process's own, with the content of a file."""
+
+
+def zero_pages(size: int, kind: type[mmap.mmap] = mmap.mmap) -> mmap.mmap:
     """Map zeroed memory, in huge pages on Linux. Windows needs a privilege; macOS has no API."""
     if sys.platform == "win32":
-        return mmap.mmap(-1, size)
-    pages = mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS)
+        return kind(-1, size)
+    pages = kind(-1, size, flags=mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS)
     with contextlib.suppress(AttributeError, OSError):
         pages.madvise(mmap.MADV_HUGEPAGE)
     return pages
@@ -51,7 +60,7 @@ def _needing_room(file: BufferedReader, size: int) -> Iterator[None]:
 def _copy(file: BufferedReader, before: os.stat_result) -> mmap.mmap:
     """Read all of `file`, whose status was `before`, into pages of this process's own."""
     with _needing_room(file, before.st_size):
-        copy = zero_pages(before.st_size)
+        copy = zero_pages(before.st_size, _Copy)
     file.seek(0)
     length = file.readinto(copy)
     after = os.fstat(file.fileno())
@@ -79,3 +88,19 @@ def mapped(file: BufferedReader) -> mmap.mmap:
     # On Windows, mmap rewinds the file without the knowledge of its buffer.
     file.raw.seek(raw_position, os.SEEK_SET)
     return pages
+
+
+def taken_over(array: NDArray[Any]) -> NDArray[Any]:
+    """Return an array that a reader gave, as one to write to. Nobody else may go on using it.
+
+    It is copied unless it is writable already, or is a large part of a copy that `mapped` made.
+    """
+    owner: Any = array
+    while isinstance(owner, np.ndarray | memoryview):
+        owner = owner.base if isinstance(owner, np.ndarray) else owner.obj
+    is_own = isinstance(owner, _Copy) and array.flags.c_contiguous and array.flags.aligned
+    # A small part is copied, so that the memory of the rest can be freed.
+    if not (is_own and array.nbytes >= _LEAST_SHARE_KEPT * len(owner)):
+        return np.require(array, requirements=["ALIGNED", "WRITEABLE"])
+    offset = array.ctypes.data - np.frombuffer(owner, np.uint8).ctypes.data
+    return np.frombuffer(owner, array.dtype, array.size, offset).reshape(array.shape)

@@ -170,13 +170,18 @@ class TextReader:
         line = text.replace("\n", " ").replace("\r", " ").encode(errors="surrogatepass")
         return [token.decode(errors="backslashreplace") for token in self._tokens_of(line)]
 
+    @cached_property
+    def _only_respells(self) -> bool:
+        rules = self.rules
+        return not (rules.tokenize == "words" or rules.lowercase or rules.has_lists)
+
     def rewrite(self, texts: bytes) -> bytes:
         """Return `texts`, which each end in LINE_MARK, with white space between their tokens.
 
         Where no rule could make a word of a label, labels stay, and the kernel passes over them.
         """
         rules = self.rules
-        if not (rules.tokenize == "words" or rules.lowercase or rules.has_lists):
+        if self._only_respells:
             return with_plain_spelling(texts, rules)
         texts = texts.replace(LINE_MARK, b" %b " % LINE_MARK)
         if rules.has_lists:

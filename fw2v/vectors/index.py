@@ -41,7 +41,9 @@ class Index:
     @cached_property
     def _rows(self) -> dict[str, int]:
         self._scans = _SCANS  # Once the table exists, no more scans are needed.
-        return dict(zip(self._words, itertools.count()))
+        rows = dict(zip(self._words, itertools.count()))
+        vars(self)["find"] = rows.get  # This does what the method would, in a third of the time.
+        return rows
 
     def find(self, word: str) -> int | None:
         """Return the row of `word`, or None if it has none."""

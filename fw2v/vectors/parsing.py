@@ -1,5 +1,6 @@
 """From the text of a query to the words of a model, by the rules of its corpus."""
 
+import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -8,6 +9,8 @@ from fw2v.system.streams import examples
 from fw2v.tokens.reader import TextReader
 from fw2v.vectors.arithmetic import MINUS, Terms, signed_terms
 from fw2v.vectors.index import Index
+
+_SIGN = re.compile(rf"\+|{MINUS.pattern}")
 
 
 def flattened(arguments: Iterable[Any]) -> list[Any]:
@@ -79,11 +82,15 @@ class QueryParser:
 
     def subtracts(self, text: str) -> bool:
         """Return whether `text` has a minus."""
+        if not _SIGN.search(text):
+            return False
         return bool(signed_terms([text], self._is_word_with_dash).subtracted)
 
     def refuse_minus(self, queries: Iterable[object]) -> None:
         """Refuse a minus that cannot be honoured, and that splitting the query would drop."""
         texts = [query for query in queries if isinstance(query, str)]
+        if not _SIGN.search("".join(texts)):
+            return
         # A word of the vocabulary that starts with a dash is no minus.
         texts = [text for text in texts if not (MINUS.match(text) and self._is_in_vocabulary(text))]
         subtracted = signed_terms(texts, self._could_be_word_with_dash).subtracted

@@ -128,9 +128,16 @@ class WordVectors:
 
         :param words: A word, or several. One without a vector raises `UnknownWordError`.
         """
-        if isinstance(words, str) or not isinstance(words, Iterable):
-            return self[[words]][0]
-        return self._vectors_of(list(words))
+        if isinstance(words, str):
+            row = self._index.find(words)
+            if row is not None and isinstance(matrix := self.stored.vectors, np.ndarray):
+                return matrix[row].copy()
+            if row is None and (token := self._token_to_compose(words)):
+                assert self.record.subwords
+                return self.record.subwords.compose_word(token)
+        elif isinstance(words, Iterable):
+            return self._vectors_of(list(words))
+        return self._vectors_of([words])[0]
 
     def _vectors_of(self, words: list[str]) -> Floats:
         rows = self._rows_of(words)
@@ -138,10 +145,15 @@ class WordVectors:
 
     def _rows_of(self, words: list[str]) -> Longs:
         """Return the row of each word, or -1 for one that is composed from its n-grams."""
-        return np.array([-1 if self.is_composed(word) else self.row(word) for word in words], int)
+        find = self._index.find
+        rows = [find(word) if isinstance(word, str) else None for word in words]
+        for at, word in enumerate(words):
+            if rows[at] is None:
+                rows[at] = -1 if self.is_composed(word) else self.row(word)
+        return np.array(rows, int)
 
     def _tokens_to_compose(self, words: list[str], rows: Longs) -> list[str]:
-        new_words = (word for word, row in zip(words, rows, strict=True) if row < 0)
+        new_words = (word for word, row in zip(words, rows.tolist(), strict=True) if row < 0)
         return [self._parser.as_token(word) for word in new_words]
 
     def composed_or_stored(
@@ -209,6 +221,11 @@ class WordVectors:
     def _inverse_lengths(self) -> Floats:
         return cosines.inverses(cosines.lengths(self.matrix))
 
+    @cached_property
+    def _directionless_rows(self) -> Longs:
+        """The rows whose vectors are zero or not finite."""
+        return np.flatnonzero(self._inverse_lengths == 0)
+
     @property
     def inputs(self) -> "LazyRows | ComposedRows":
         """The vectors as they were trained, before `-add-context`, `-center` or `-propagate`."""
@@ -271,22 +288,28 @@ class WordVectors:
             return None
         return names[row] or None
 
+    def _token_to_compose(self, word: str) -> str:
+        """Return the token whose n-grams give a word's vector, or nothing if there is none."""
+        subwords = self.record.subwords
+        if subwords is None or not isinstance(word, str) or self.find(word) is not None:
+            return ""
+        token = self._parser.as_token(word)
+        return token if token and subwords.can_compose_word(token) else ""
+
     def is_composed(self, word: str) -> bool:
         """Return whether a word is outside the vocabulary, but gets a vector from its n-grams.
 
         :param word: Any string.
         """
-        subwords = self.record.subwords
-        if subwords is None or not isinstance(word, str) or self.find(word) is not None:
-            return False
-        token = self._parser.as_token(word)
-        return bool(token and subwords.can_compose([token])[0])
+        return bool(self._token_to_compose(word))
 
     def has_vector(self, word: str) -> bool:
         """Return whether a word is in the vocabulary, or can be composed from its n-grams.
 
         :param word: Any string.
         """
+        if isinstance(word, str) and self._index.find(word) is not None:
+            return True
         return self.find(word) is not None or self.is_composed(word)
 
     def terms_in(self, parts: Sequence[str]) -> Terms:
@@ -344,24 +367,22 @@ class WordVectors:
             return self[query]
         return checked_vector(query, self.size)
 
-    def _unit_vector(self, query: Query) -> Floats:
-        return cosines.units(self._vector_of(query))
-
     def _direction(self, added: list[Query], subtracted: list[Query]) -> Floats | None:
         """Return the unit vector of a query, or warn that it has none and return None."""
         terms = added + subtracted
         vectors = [self._vector_of(term) for term in terms]
         units = [cosines.units(vector) for vector in vectors]
         for term, vector, unit in zip(terms, vectors, units, strict=True):
-            if not unit.any():
+            if not np.count_nonzero(unit):
                 subject = f"The vector of {term}" if isinstance(term, str) else "A query's vector"
                 fault = "not finite" if cosines.lengths(vector) else "zero"
                 log.warning(f"{subject} is {fault}, so it has no neighbours.")
                 return None
-        total = np.zeros(self.size, np.float32)
-        total += sum(units[: len(added)])
-        total -= sum(units[len(added) :])
-        if cosines.lengths(total) < _ROUNDING * len(terms):
+        if len(terms) == 1:
+            return units[0] if added else -units[0]
+        signs = np.array([1] * len(added) + [-1] * len(subtracted), np.float32)
+        total = signs.dot(units)
+        if total.dot(total) < (_ROUNDING * len(terms)) ** 2:
             log.warning("The query's terms cancel. Its vector is zero, so it has no neighbours.")
             return None
         return cosines.units(total)
@@ -371,7 +392,8 @@ class WordVectors:
         query_rows = {self.find(query) for query in queries if isinstance(query, str)}
         excluded = [row for row in query_rows if row is not None] + self.untrained_rows
         best = cosines.best_rows(scores, top, excluded)
-        return [(self.words[row], float(scores[row])) for row in best]
+        words = map(self.words.__getitem__, best.tolist())
+        return list(zip(words, scores[best].tolist(), strict=True))
 
     def similarity(self, first: Query, second: Query) -> float:
         """Return the cosine of two words or vectors.
@@ -379,7 +401,7 @@ class WordVectors:
         :param first: A word or a vector.
         :param second: Another.
         """
-        return float(self._unit_vector(first) @ self._unit_vector(second))
+        return cosines.cosine(self._vector_of(first), self._vector_of(second))
 
     def nearest(
         self,
@@ -421,7 +443,8 @@ class WordVectors:
             discount = self.usual_discount
         if discount:
             scores *= self.trust(discount)[: len(scores)]
-        scores[self._inverse_lengths[: len(scores)] == 0] = -np.inf
+        if len(directionless := self._directionless_rows):
+            scores[directionless[directionless < len(scores)]] = -np.inf
         return self._ranking(scores, top, added + subtracted)
 
     def analogy(

@@ -1,5 +1,6 @@
 """fastText's own API: `fw2v.compat.fasttext`."""
 
+import pickle
 from pathlib import Path
 
 import numpy as np
@@ -110,3 +111,31 @@ def test_quantize_shrinks_a_classifier_in_place():
         model.quantize(dsub=0)
     with pytest.raises(ValueError, match="supervised"):
         fasttext.load_model(datapath("lee_fasttext_new.bin")).quantize()
+
+
+@pytest.mark.parametrize(
+    ("flags", "name"),
+    [
+        ({"maxn": 0}, "model.bin"),
+        ({"maxn": 4}, "model.bin"),
+        ({"maxn": 4, "center": True}, "model.fw2v"),
+        ({"maxn": 4, "hash": "floret"}, "model.fw2v"),
+    ],
+)
+def test_one_word_or_sentence_gets_the_vector_that_many_words_at_once_give(flags, name):
+    trained = api.train(texts=labelled_lines(), size=21, iter=1, bucket=5000, **flags)
+    trained.save(name, output_format="fasttext" if name == "model.bin" else "model")
+    model = fasttext.load_model(name)
+    loaded = api.load(name)
+    unseen = ["naïve", "t0w1x" * 400, "q"]
+    subwords = loaded.record.subwords
+    composed = subwords.compose(unseen) if subwords else np.zeros((3, 21))
+    words = [*loaded.words[:5], *unseen]
+    wanted = np.vstack([loaded.matrix[:5], composed])
+    units = [vector / np.linalg.norm(vector) for vector in wanted if vector.any()]
+    for copy in model, None:
+        copy = copy or pickle.loads(pickle.dumps(model))
+        assert not copy.get_sentence_vector(" ").any()
+        assert np.allclose([copy[word] for word in words], wanted, atol=1e-6)
+        sentence = copy.get_sentence_vector(" \t".join(words))
+        assert np.allclose(sentence, np.mean(units, axis=0), atol=1e-5)

@@ -302,3 +302,13 @@ def test_a_spoilt_number_is_refused_with_its_line(row, column, spoilt):
         read(TEXT.replace(TEXT_ROWS[row], line))
     expected = f"line {row + 2} should end in 4 numbers, but has {4 - column}: {line.decode()!r}"
     assert cause_of(refusal.value) == expected
+
+
+@pytest.mark.parametrize("binary", [False, True])
+def test_a_large_file_is_read_only_as_far_as_the_limit(binary):
+    matrix = np.random.default_rng(0).integers(9, size=(30_000, 100)).astype(np.float32)
+    write_vectors("file", [f"w{row}" for row in range(len(matrix))], matrix, binary=binary)
+    Path("file").write_bytes(Path("file").read_bytes()[:-1000])
+    assert np.array_equal(load_model("file", limit=15_000).matrix, matrix[:15_000])
+    with pytest.raises(CutShortError):
+        load_model("file", limit=len(matrix))

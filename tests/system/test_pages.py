@@ -76,6 +76,6 @@ def test_a_file_is_mapped_if_it_is_very_large_or_on_request(monkeypatch, is_larg
 def test_a_file_that_shrinks_while_it_is_read_is_refused(monkeypatch):
     Path("file").write_bytes(b"content")
     zero_pages = pages.zero_pages
-    monkeypatch.setattr(pages, "zero_pages", lambda size: emptied("file") or zero_pages(size))
+    monkeypatch.setattr(pages, "zero_pages", lambda size, _: emptied("file") or zero_pages(size))
     with open("file", "rb") as stream, pytest.raises(api.Fw2vError, match="changed while"):
         pages.mapped(stream)

@@ -1,6 +1,7 @@
 """fastText's model. The names of this module and of its class are those that pipelines import."""
 
 import copy
+import itertools
 import operator
 import os
 import re
@@ -12,10 +13,10 @@ import numpy as np
 
 from fw2v import api
 from fw2v.classifier.export import Quantizing
-from fw2v.classifier.features import NO_ROW, token_table
 from fw2v.classifier.model import Classifier
-from fw2v.classifier.scoring import NO_LABEL, Answers
+from fw2v.classifier.scoring import NO_LABEL
 from fw2v.classifier.testing import evaluate
+from fw2v.compat.fasttext.sentences import SentenceVectors
 from fw2v.errors import Fw2vError, SettingError
 from fw2v.settings.classifier import LABEL_PREFIX, Selection
 from fw2v.settings.text import TextSettings
@@ -46,7 +47,7 @@ _ATTRIBUTES = {
 # These are the scores of a label, by fastText's names for them.
 _SCORE_NAMES = {"precision": "precision", "recall": "recall", "f1score": "f1"}
 _ALL_LABELS = -1
-_CACHED = "_classifier", "words", "labels", "_labels", "_rows"
+_CACHED = "_classifier", "_sentences", "words", "labels", "_labels", "_rows"
 
 
 def tokenize(text: str) -> list[str]:
@@ -61,18 +62,7 @@ def _one_line(text: str) -> bytes:
     """Return `text` as the classifier's kernel takes it."""
     if "\n" in text:
         raise ValueError("predict processes one line at a time (remove '\\n')")
-    return text.encode(errors="surrogatepass").replace(b"\0", b" ") + b"\0"
-
-
-def _mean_of_rows(classifier: Classifier, word: str) -> Floats:
-    """Return the mean of the rows that a classifier has for a word and for its n-grams."""
-    listing = word.replace("\n", " ").encode(errors="surrogatepass") + b"\n"
-    rows = token_table(classifier.features, listing).rows
-    words = len(classifier)  # The rows of n-grams are numbered after those of words.
-    word_rows = classifier.parts.word_rows[rows[(rows != NO_ROW) & (rows < words)]]
-    ngram_rows = classifier.parts.ngram_rows[rows[rows >= words] - words]
-    vectors = np.concatenate([word_rows, ngram_rows])
-    return vectors.sum(axis=0) / np.float32(max(len(vectors), 1))
+    return text.encode("utf-8", "surrogatepass").replace(b"\0", b" ") + b"\0"
 
 
 def _with_known_labels(examples: Iterable[Example], known: set[bytes]) -> Iterator[Example]:
@@ -119,6 +109,14 @@ class _FastText:
             raise SettingError("Model needs to be supervised for prediction!")
         return self._vectors
 
+    @cached_property
+    def _sentences(self) -> SentenceVectors:
+        return SentenceVectors(self._vectors, self._rows)
+
+    def __getstate__(self) -> dict[str, Any]:
+        # That attribute holds addresses, which mean nothing to a copy.
+        return {name: value for name, value in vars(self).items() if name != "_sentences"}
+
     # A program may sort or shorten these two lists, as in fastText, so nothing here reads them.
 
     @cached_property
@@ -140,7 +138,7 @@ class _FastText:
 
     @cached_property
     def _rows(self) -> dict[str, int]:
-        return {word: row for row, word in enumerate(self._vectors.words)}
+        return dict(zip(self._vectors.words, itertools.count()))
 
     def get_words(self, include_freq: bool = False, on_unicode_error: str = "strict") -> Any:
         """Return the vocabulary.
@@ -186,12 +184,10 @@ class _FastText:
     def __getitem__(self, word: str) -> Floats:
         return self.get_word_vector(word)
 
-    def _ranking(self, answers: Answers, number: int) -> tuple[tuple[str, ...], Any]:
-        """Return the labels and the probabilities of the text with this `number` in a batch."""
-        labels = answers.labels[number].tolist()
-        count = labels.index(NO_LABEL) if labels[-1] == NO_LABEL else len(labels)
-        names = tuple(map(self._labels.__getitem__, labels[:count]))
-        return names, answers.probabilities[number, :count]
+    def _names(self, labels: list[int]) -> list[str]:
+        """Return the names of a text's `labels`, up to any NO_LABEL."""
+        names = self._labels
+        return [names[label] for label in labels if label != NO_LABEL]
 
     def _top(self, k: int) -> int:
         if k < 1 and k != _ALL_LABELS:
@@ -214,18 +210,20 @@ class _FastText:
         :return: The labels, best first, and their probabilities. For a list, it is a list of each.
         """
         classifier = self._classifier
-        top = self._top(k)
-        threshold = max(threshold, 0)
+        top = k if k > 0 else self._top(k)
+        threshold = threshold if threshold > 0 else 0
         if isinstance(text, str):
-            return self._ranking(classifier.answers(_one_line(text), top, threshold), number=0)
+            labels, probabilities, _ = classifier.answers(_one_line(text), top, threshold)
+            names = self._names(labels.tolist()[0])
+            return tuple(names), probabilities[0, : len(names)]
         all_labels = []
         all_probabilities = []
         for batch in classifier.batches([b"".join(map(_one_line, text))], top):
-            answers = classifier.answers(batch, top, threshold)
-            for number in range(len(answers.labels)):
-                labels, probabilities = self._ranking(answers, number)
-                all_labels.append(list(labels))
-                all_probabilities.append(probabilities.astype(np.float32))
+            labels, probabilities, _ = classifier.answers(batch, top, threshold)
+            by_text = list(map(self._names, labels.tolist()))
+            rows = zip(probabilities.astype(np.float32), by_text, strict=True)
+            all_labels += by_text
+            all_probabilities += [row[: len(names)] for row, names in rows]
         return all_labels, all_probabilities
 
     def _scores(self, path: FilePath, k: int, threshold: float) -> dict[str, Any]:
@@ -277,11 +275,8 @@ class _FastText:
         """
         vectors = self._vectors
         if isinstance(vectors, Classifier):
-            return _mean_of_rows(vectors, word)
-        if word in self:
-            return vectors.stored.vectors[[self._rows[word]]][0]
-        subwords = vectors.record.subwords
-        return subwords.compose([word])[0] if subwords else np.zeros(vectors.size, np.float32)
+            return vectors.mean_of_rows(word.encode("utf-8", "surrogatepass").replace(b"\n", b" "))
+        return self._sentences.of_word(word)
 
     def get_sentence_vector(self, text: str) -> Floats:
         """Return a classifier's hidden vector, or else the mean of the words' unit vectors.
@@ -289,18 +284,16 @@ class _FastText:
         :param text: A text without line ends.
         """
         line = _one_line(text)  # It refuses a line end, for word vectors too.
-        size = self._vectors.size
         if isinstance(self._vectors, Classifier):
-            return self._vectors.answers(line, top=0).hidden[0, :size]
-        vectors = map(self.get_word_vector, tokenize(text))
-        units = [cosines.units(vector) for vector in vectors if vector.any()]
-        return sum(units, np.zeros(size, np.float32)) / np.float32(max(len(units), 1))
+            return self._vectors.answers(line, top=0).hidden[0, : self._vectors.size]
+        return self._sentences.of_sentence(line)
 
     def _nearest(self, query: Floats, k: int, query_words: list[str]) -> list[tuple[float, str]]:
         scores = self._vectors.cosines(cosines.units(query), 0, len(self._vectors.words))
         query_rows = [self._rows[word] for word in query_words if word in self]
         best = cosines.best_rows(scores, k, without=query_rows + self._vectors.untrained_rows)
-        return [(float(scores[row]), self._vectors.words[row]) for row in best]
+        words = map(self._vectors.words.__getitem__, best.tolist())
+        return list(zip(scores[best].tolist(), words, strict=True))
 
     def get_nearest_neighbors(
         self, word: str, k: int = 10, on_unicode_error: str = "strict"

@@ -1,14 +1,13 @@
 """`FastText`, and Facebook's files."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from fw2v import io
 from fw2v.compat.absent import missing_attribute
 from fw2v.compat.arguments import UTF8, check_supported
-from fw2v.compat.continuing import Continuation
 from fw2v.compat.files import FilePath, decoding, existing, local_path
 from fw2v.compat.keys import Key, Sentences
 from fw2v.compat.models.fasttext_inner import (
@@ -23,6 +22,9 @@ from fw2v.compat.sentences import MAX_WORDS_IN_BATCH
 from fw2v.compat.vocabulary import TrimRule
 from fw2v.errors import Fw2vError
 from fw2v.formats.records import ClassifierRecord, Stored
+
+if TYPE_CHECKING:
+    from fw2v.compat.continuing import Continuation  # Numba is slow to import.
 
 __all__ = [
     "FastText",
@@ -169,7 +171,7 @@ class FastText(Word2Vec):
         if self.wv.subwords:
             self.wv.vectors[known:] += self.wv.subwords.compose(list(map(str, keys[known:])))
 
-    def _run(self, run: Continuation, last_epoch: int) -> None:
+    def _run(self, run: "Continuation", last_epoch: int) -> None:
         wv = self.wv
         wv.adjust_vectors()
         word_locks = np.ravel(wv.vectors_vocab_lockf).astype(float)

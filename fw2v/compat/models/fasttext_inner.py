@@ -1,9 +1,13 @@
 """gensim's functions for the n-grams of one word."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
-from fw2v.subwords.hashing import FNV_BASIS, FNV_PRIME, Spellings, hashes_of
-from fw2v.subwords.scheme import Scheme
+from fw2v.subwords.scheme import FNV_BASIS, FNV_PRIME, Scheme
+
+if TYPE_CHECKING:
+    from fw2v.subwords.hashing import Spellings  # Numba is slow to import.
 
 
 def compute_ngrams(word: str, min_n: int, max_n: int) -> list[str]:
@@ -45,11 +49,13 @@ def ft_hash_bytes(bytez: bytes) -> int:
     return hashed
 
 
-def spellings_of(words: list[str]) -> Spellings:
+def spellings_of(words: list[str]) -> "Spellings":
     """Return words to be hashed as gensim does, for which even </s> has n-grams.
 
     :param words: The words.
     """
+    from fw2v.subwords.hashing import Spellings
+
     return Spellings.of(words)._replace(end_is_word=True)
 
 
@@ -61,6 +67,8 @@ def ft_ngram_hashes(word: str, minn: int, maxn: int, num_buckets: int) -> list[i
     :param maxn: That in the longest.
     :param num_buckets: The number of buckets.
     """
+    from fw2v.subwords.hashing import hashes_of
+
     scheme = Scheme(minn=max(minn, 1), maxn=maxn, bucket=num_buckets, floret_hashes=0)
     hashes = hashes_of(spellings_of([word]), scheme).values
     return (hashes % np.uint32(num_buckets)).tolist()

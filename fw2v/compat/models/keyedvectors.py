@@ -1,10 +1,10 @@
 """`KeyedVectors`: vectors by key, with their similarities, files and scores."""
 
 import itertools
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
-from typing import IO, Any, ClassVar
+from typing import IO, TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -14,7 +14,8 @@ from fw2v import io
 from fw2v.compat.absent import missing_attribute
 from fw2v.compat.arguments import UTF8, check_supported, refusal, refused_attribute
 from fw2v.compat.files import FilePath, decoding, existing, local_path, read_model, save_model
-from fw2v.compat.keys import KEY_TYPES, Key
+from fw2v.compat.keys import KEY_TYPES, WHOLE_TYPES, Key
+from fw2v.compat.lengths import CheckedLengths
 from fw2v.compat.queries import cosmul_scores, listed_terms, weighted_terms
 from fw2v.compat.rows import GrowingArray, rows_among
 from fw2v.compat.saving import (
@@ -28,7 +29,6 @@ from fw2v.compat.saving import (
     warn_of_unread,
 )
 from fw2v.compat.scoring import ANALOGY_METHODS, score_analogies, score_pairs
-from fw2v.compat.transport import movers_distance
 from fw2v.compat.vocabulary import descending_order, whole_counts
 from fw2v.errors import SettingError, UnknownWordError, brief
 from fw2v.formats.gensim import LOCKS
@@ -36,12 +36,15 @@ from fw2v.formats.notes import check_notes
 from fw2v.formats.records import ModelRecord, Stored
 from fw2v.formats.values import decode_value, encode_value
 from fw2v.progress import log
-from fw2v.subwords.table import Subwords
 from fw2v.system.failures import Failures
-from fw2v.types import Floats, Longs
+from fw2v.system.pages import taken_over
+from fw2v.types import Flags, Floats, Longs
 from fw2v.vectors import cosines
 from fw2v.vectors.index import nearest_spellings
 from fw2v.vectors.word_vectors import WordVectors
+
+if TYPE_CHECKING:
+    from fw2v.subwords.table import Subwords  # Numba is slow to import.
 
 REAL = np.float32
 # A file of vectors always has these attributes, some of which only FastText's vectors have.
@@ -68,9 +71,12 @@ _OWN_ATTRIBUTES = REQUIRED_ATTRIBUTES | {
     "wv",
     "_held",
     "_buffers",
+    "_lengths",
     "_word_rows",
     "_has_lent_parts",
 }
+_NUMBER_TYPES = int, float, np.number, np.bool_
+_CACHES = "_buffers", "_lengths"  # A pickle or a copy leaves these attributes out.
 
 
 def pseudorandom_weak_vector(size: int, seed_string: str | None = None, hashfxn: Any = hash) -> Any:
@@ -96,10 +102,11 @@ class KeyedVectors:
     All the state is in gensim's attributes, as scripts and libraries assign to those directly.
     """
 
-    subwords: Subwords | None = None
+    subwords: "Subwords | None" = None
     unlisted: Sequence[Key] = ()  # These are never ranked, such as a file's untrained </s>.
     kind_with_subwords: "ClassVar[type[KeyedVectors]]"  # The module that defines it sets this.
     _held: Sequence[Key] = ()  # It is `index_to_key`, unless a program has replaced that list.
+    _lengths: CheckedLengths | None = None
     vocab = refused_attribute("vocab", "Use key_to_index and get_vecattr, as in gensim 4.")
 
     def __init__(
@@ -139,7 +146,7 @@ class KeyedVectors:
         vars(self).update(state)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_buffers"}
+        return {name: value for name, value in vars(self).items() if name not in _CACHES}
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}<vector_size={self.vector_size}, {len(self)} keys>"
@@ -150,7 +157,7 @@ class KeyedVectors:
         return len(self.index_to_key)
 
     def __contains__(self, key: Key) -> bool:
-        return self.has_index_for(key)
+        return key in self.key_to_index or self._is_row(key)
 
     def __getitem__(self, key_or_keys: Any) -> NDArray[Any]:
         """Return the vector of one key, or a matrix of those of several.
@@ -159,7 +166,26 @@ class KeyedVectors:
         """
         if isinstance(key_or_keys, KEY_TYPES):
             return self.get_vector(key_or_keys)
-        return np.vstack([self.get_vector(key) for key in key_or_keys])
+        keys = list(key_or_keys)
+        if not keys:
+            raise ValueError("Give one or more keys.")
+        return self._vectors_of(keys)
+
+    def _is_row(self, key: Key) -> bool:
+        return type(key) is not str and isinstance(key, WHOLE_TYPES) and 0 <= key < len(self)
+
+    def _vectors_of(self, terms: Sequence[Any], norm: bool = False) -> NDArray[Any]:
+        """Return a row for each key or vector. A term that is already a vector is never scaled."""
+        # A subclass of a program's may give a key another vector than its row.
+        if type(self).get_vector in (KeyedVectors.get_vector, self.kind_with_subwords.get_vector):
+            try:
+                rows = [self.key_to_index[term] for term in terms]
+            except (KeyError, TypeError):  # A term is a vector, or has no row of its own.
+                pass
+            else:
+                vectors = self.vectors[rows]
+                return cosines.units(vectors) if norm else vectors
+        return np.array([self._vector(term, norm) for term in terms])
 
     def get_index(self, key: Key, default: int | None = None) -> int:
         """Return a key's row.
@@ -167,9 +193,10 @@ class KeyedVectors:
         :param key: A key. An integer that is not a key is read as a row.
         :param default: The answer for an unknown key. With None, that raises KeyError.
         """
-        if (row := self.key_to_index.get(key)) is not None:
+        row = self.key_to_index.get(key)
+        if row is not None:
             return row
-        if isinstance(key, int | np.integer) and 0 <= key < len(self):
+        if self._is_row(key):
             return int(key)
         if default is None:
             raise UnknownWordError(key, lambda: nearest_spellings(str(key), self.index_to_key))
@@ -180,7 +207,7 @@ class KeyedVectors:
 
         :param key: A key, or the number of a row.
         """
-        return self.get_index(key, default=-1) >= 0
+        return key in self.key_to_index or self._is_row(key)
 
     def get_vector(self, key: Key, norm: bool = False) -> NDArray[Any]:
         """Return a key's vector, which is read-only.
@@ -188,10 +215,11 @@ class KeyedVectors:
         :param key: A key, or the number of a row.
         :param norm: Scale the vector to length 1.
         """
-        vector = self.vectors[self.get_index(key)]
+        row = self.key_to_index.get(key)
+        vector = self.vectors[self.get_index(key) if row is None else row]
         if norm:
             vector = cosines.units(vector)
-        vector.flags.writeable = False
+        vector.setflags(False)  # This is `write`, which takes longer to give by name.
         return vector
 
     def word_vec(self, key: Key, norm: bool = False) -> NDArray[Any]:
@@ -208,7 +236,8 @@ class KeyedVectors:
         :param key: The key.
         :param attr: The value's name, such as "count".
         """
-        return self.expandos[attr][self.get_index(key)]
+        row = self.key_to_index.get(key)
+        return self.expandos[attr][self.get_index(key) if row is None else row]
 
     def get_normed_vectors(self) -> Floats:
         """Return a copy of all vectors, each scaled to length 1."""
@@ -226,7 +255,7 @@ class KeyedVectors:
         known = self if allow_inference else self.key_to_index
         kept = [key for key in dict.fromkeys(keys) if key in known]
         subset = KeyedVectors(self.vector_size, dtype=self.vectors.dtype)
-        subset.add_vectors(kept, [self[key] for key in kept])
+        subset.add_vectors(kept, self._vectors_of(kept))
         subset.expandos["count"] = _counts_keeping_order(len(kept))
         if copy_vecattrs:
             for name in self.expandos:
@@ -252,10 +281,9 @@ class KeyedVectors:
         :param val: The value. The first under a name fixes the type of all.
         """
         row = self.get_index(key)
-        is_number = isinstance(val, int | float | np.number | np.bool_)
-        dtype = np.dtype(type(val) if is_number else object)
-        values = self.expandos.get(attr, np.zeros(0, dtype))
-        if not np.can_cast(dtype, values.dtype, "same_kind"):
+        dtype = np.dtype(type(val) if isinstance(val, _NUMBER_TYPES) else object)
+        values = self.expandos[attr] if attr in self.expandos else np.zeros(0, dtype)
+        if dtype != values.dtype and not np.can_cast(dtype, values.dtype, "same_kind"):
             raise TypeError(f"{attr} holds {values.dtype}, which {brief(val)} does not fit.")
         if len(values) < len(self):
             values = np.append(values, np.zeros(len(self) - len(values), values.dtype))
@@ -270,14 +298,14 @@ class KeyedVectors:
         :return: The key's row.
         """
         row = self.next_index
-        if row < len(self) and self.index_to_key[row] is None:
+        if row < len(self.index_to_key) and self.index_to_key[row] is None:
             self.index_to_key[row] = key
             self.key_to_index[key] = row
             self.vectors[row] = vector
             self.next_index = row + 1
             self.norms = None
-        else:
-            self.add_vectors([key], [vector])
+            return row
+        self.add_vectors([key], [vector])
         return self.key_to_index[key]
 
     def add_vectors(
@@ -297,12 +325,15 @@ class KeyedVectors:
         self._prepare_to_write()
         keys = [keys] if isinstance(keys, KEY_TYPES) else list(keys)
         weights = np.asarray(weights).reshape(len(keys), self.vector_size)
-        written = [at for at, key in enumerate(keys) if replace or key not in self.key_to_index]
-        new_keys = [key for key in dict.fromkeys(keys) if key not in self.key_to_index]
-        if new_keys:
+        new_keys = list(itertools.filterfalse(self.key_to_index.__contains__, dict.fromkeys(keys)))
+        written: Sequence[int] = range(len(keys))
+        if len(new_keys) == len(keys):
             self._append(new_keys)
-        rows = [self.key_to_index[keys[at]] for at in written]
-        self.vectors[rows] = weights[written]
+            self.vectors[len(self) - len(keys) :] = weights
+        else:
+            written = [at for at in written if replace or keys[at] not in self.key_to_index]
+            self._append(new_keys)
+            self.vectors[[self.key_to_index[keys[at]] for at in written]] = weights[written]
         self.norms = None
         for name, values in (extras or {}).items():
             for at in written:
@@ -313,6 +344,8 @@ class KeyedVectors:
 
     def _append(self, keys: list[Key]) -> None:
         """Add new keys, with zeros for their vectors and their other values."""
+        if not keys:
+            return
         self.key_to_index.update(zip(keys, itertools.count(len(self))))
         self.index_to_key.extend(keys)
         # The buffers go by the names of the expandos, and that of the vectors by None.
@@ -324,7 +357,7 @@ class KeyedVectors:
     def _hold(self, keys: Iterable[Key], vectors: NDArray[Any]) -> None:
         """Replace all keys and vectors. The expandos get zeros for any rows that they lack."""
         self.index_to_key = list(keys)
-        self.key_to_index = {key: row for row, key in enumerate(self.index_to_key)}
+        self.key_to_index = dict(zip(self.index_to_key, itertools.count()))
         self.vectors = vectors
         self.norms = None
         self._held = self.index_to_key
@@ -350,6 +383,10 @@ class KeyedVectors:
                 f"vector_size call for {shape}. Set all three."
             )
         keys = self.index_to_key
+        # The usual order of the two is quick to compare.
+        rows = np.fromiter(self.key_to_index.values(), np.int64, len(self.key_to_index))
+        if list(self.key_to_index) == list(keys) and np.array_equal(rows, np.arange(len(keys))):
+            return
         for key, row in self.key_to_index.items():
             if row < len(keys) and keys[row] != key:
                 raise SettingError(
@@ -358,7 +395,7 @@ class KeyedVectors:
                 )
 
     def fill_norms(self, force: bool = False) -> None:
-        """Set `norms` to the vectors' lengths, if it lacks them.
+        """Set `norms` to the vectors' lengths, if it lacks them. No query reads it.
 
         :param force: Compute them in any case, as is needed after a program writes to `vectors`.
         """
@@ -387,7 +424,7 @@ class KeyedVectors:
         self.expandos = {name: values[order] for name, values in self.expandos.items()}
         self._hold([self.index_to_key[row] for row in order], self.vectors[order])
 
-    def take_trained(self, trained: Subwords) -> None:
+    def take_trained(self, trained: "Subwords") -> None:
         """Hold the n-grams that training gives.
 
         :param trained: The n-grams' vectors.
@@ -401,18 +438,28 @@ class KeyedVectors:
         return term if isinstance(term, np.ndarray) else self.get_vector(term, norm)
 
     def _cosines(self, unit: Floats, rows: slice = slice(None)) -> Floats:
-        self.fill_norms()
-        assert self.norms is not None
-        return cosines.cosines(unit, self.vectors[rows], cosines.inverses(self.norms[rows]))
+        """Return the cosines of a unit vector with some rows, as those are now."""
+        lengths = self._lengths
+        if lengths is None or lengths.shape != self.vectors.shape:
+            lengths = self._lengths = CheckedLengths(self.vectors.shape)
+        return lengths.cosines(unit, self.vectors, rows)
 
     def _ranking(self, scores: Floats, topn: int | None, terms: list[Any], start: int = 0) -> Any:
         """Return the best keys that are not among the `terms`. The scores begin at row `start`."""
         if topn is None:
             return scores
-        excluded_keys = (key for key in (*terms, *self.unlisted) if isinstance(key, KEY_TYPES))
-        excluded = {self.get_index(key, default=-1) - start for key in excluded_keys}
+        excluded = [
+            self.get_index(key, default=-1) - start
+            for key in (*terms, *self.unlisted)
+            if isinstance(key, KEY_TYPES)
+        ]
         best = cosines.best_rows(scores, topn, without=excluded)
-        return [(self.index_to_key[start + row], float(scores[row])) for row in best]
+        keys = self.index_to_key
+        ranked = zip(best.tolist(), scores[best].tolist(), strict=True)
+        return [(keys[start + row], score) for row, score in ranked]
+
+    def _has_vector(self, term: Any) -> bool:
+        return isinstance(term, np.ndarray) or term in self
 
     def get_mean_vector(
         self,
@@ -432,15 +479,20 @@ class KeyedVectors:
         """
         if not len(keys):
             raise ValueError("A mean needs one or more keys.")
-        if weights is None:
-            weights = [1] * len(keys)
-        total: Floats = np.zeros(self.vector_size, np.result_type(self.vectors.dtype, np.float32))
-        weight_sum = 0.0
-        for key, weight in zip(keys, weights, strict=True):
-            if isinstance(key, np.ndarray) or key in self or not ignore_missing:
-                total += weight * self._vector(key, norm=pre_normalize)
-                weight_sum += abs(float(weight))
-        return cosines.units(total) if post_normalize else total / (weight_sum or 1)
+        if weights is not None and len(weights) != len(keys):
+            raise ValueError(f"There are {len(keys):,} keys, but {len(weights):,} weights.")
+        dtype = np.promote_types(self.vectors.dtype, np.float32)
+        weights = [1] * len(keys) if weights is None else weights
+        if ignore_missing and not all(is_known := list(map(self._has_vector, keys))):
+            keys = list(itertools.compress(keys, is_known))
+            weights = list(itertools.compress(weights, is_known))
+        if not len(keys):
+            return np.zeros(self.vector_size, dtype)
+        vectors = self._vectors_of(keys, norm=pre_normalize).astype(dtype, copy=False)
+        total: Floats = np.array(weights, dtype).dot(vectors)
+        if post_normalize:
+            return cosines.units(total)
+        return total / (float(sum(map(abs, weights))) or 1)
 
     def most_similar(
         self,
@@ -465,7 +517,10 @@ class KeyedVectors:
         :return: (key, cosine) pairs, best first, without the query's keys.
         """
         terms, weights = weighted_terms(positive, negative)
-        mean = self.get_mean_vector(terms, weights, post_normalize=True, ignore_missing=False)
+        if weights == [1]:
+            mean = cosines.units(self._vector(terms[0]).astype(np.float32, copy=False))
+        else:
+            mean = self.get_mean_vector(terms, weights, post_normalize=True, ignore_missing=False)
         if indexer is not None and topn is not None:
             return indexer.most_similar(mean, topn)
         rows = slice(0, restrict_vocab) if restrict_vocab else slice(clip_start, clip_end or None)
@@ -533,7 +588,7 @@ class KeyedVectors:
         :param vector_1: The vector.
         :param vectors_all: The matrix.
         """
-        return cosines.units(np.asarray(vectors_all)) @ cosines.units(np.asarray(vector_1))
+        return cosines.with_rows(np.asarray(vector_1), np.asarray(vectors_all))
 
     def similarity(self, w1: Key, w2: Key) -> Any:
         """Return the cosine of two keys' vectors.
@@ -541,9 +596,7 @@ class KeyedVectors:
         :param w1: One key.
         :param w2: The other.
         """
-        first = cosines.units(self.get_vector(w1).astype(float))
-        second = cosines.units(self.get_vector(w2).astype(float))
-        return np.float32(first @ second)
+        return np.float32(cosines.cosine(self.get_vector(w1), self.get_vector(w2)))
 
     def n_similarity(self, ws1: Sequence[Key], ws2: Sequence[Key]) -> Any:
         """Return the cosine of the mean vectors of two lists, without their unknown keys.
@@ -571,11 +624,17 @@ class KeyedVectors:
         :param word_or_vector: The key or vector to measure from.
         :param other_words: The keys to measure to. With none, they are all the keys.
         """
-        unit = cosines.units(self._vector(word_or_vector))
-        others = list(other_words)
-        if others:
-            return 1 - cosines.units(self[others]) @ unit
-        return 1 - self._cosines(unit)
+        vector = self._vector(word_or_vector)
+        if others := list(other_words):
+            return 1 - cosines.with_rows(vector, self._vectors_of(others))
+        return 1 - self._cosines(cosines.units(vector))
+
+    def _are_closer(self, key1: Key, key2: Key) -> Flags:
+        """Return whether each key is nearer to `key1` than `key2` is. `key1` itself is not."""
+        distances = self.distances(key1)
+        are_closer: Flags = distances < distances[self.get_index(key2)]
+        are_closer[self.get_index(key1)] = False
+        return are_closer
 
     def closer_than(self, key1: Key, key2: Key) -> list[Key]:
         """Return the keys within a distance of a key, in the order of their rows.
@@ -583,10 +642,7 @@ class KeyedVectors:
         :param key1: The key to measure from, which is not listed.
         :param key2: The key whose distance is the limit.
         """
-        distances = self.distances(key1)
-        start_row = self.get_index(key1)
-        rows = np.flatnonzero(distances < distances[self.get_index(key2)])
-        return [self.index_to_key[row] for row in rows if row != start_row]
+        return list(itertools.compress(self.index_to_key, self._are_closer(key1, key2).tobytes()))
 
     def words_closer_than(self, word1: Key, word2: Key) -> list[Key]:
         """Return the keys within a distance of a key. This is the older name of `closer_than`.
@@ -602,7 +658,7 @@ class KeyedVectors:
         :param key1: The key whose neighbours are ranked.
         :param key2: The neighbour.
         """
-        return 1 + len(self.closer_than(key1, key2))
+        return 1 + int(np.count_nonzero(self._are_closer(key1, key2)))
 
     def most_similar_to_given(self, key1: Key, keys_list: Sequence[Key]) -> Key:
         """Return the nearest of some candidates.
@@ -610,7 +666,10 @@ class KeyedVectors:
         :param key1: The key to measure from.
         :param keys_list: The candidates.
         """
-        return min(keys_list, key=lambda key: self.distance(key1, key))
+        candidates = list(keys_list)
+        if not candidates:
+            raise ValueError("Give one or more candidates.")
+        return candidates[self.distances(key1, candidates).argmin()]
 
     def relative_cosine_similarity(self, wa: Key, wb: Key, topn: int = 10) -> float:
         """Return a cosine, divided by the sum of the first key's cosines with its neighbours.
@@ -629,12 +688,16 @@ class KeyedVectors:
         :param use_norm: Scale their vectors to length 1, so that the scores are cosines.
         :return: (score, key) pairs, the most central first.
         """
-        if unknown := [word for word in words if word not in self]:
-            log.warning(f"Left out {unknown}, for want of vectors.")
         known = [word for word in words if word in self]
-        centre = self.get_mean_vector(known, pre_normalize=use_norm, post_normalize=True)
-        scored = [(self.get_vector(word, norm=use_norm) @ centre, word) for word in known]
-        return sorted(scored, reverse=True)
+        if len(known) < len(words):
+            unknown = [word for word in words if word not in self]
+            log.warning(f"Left out {unknown}, for want of vectors.")
+        if not known:
+            raise ValueError("A mean needs one or more keys.")
+        vectors = self._vectors_of(known, norm=use_norm)
+        vectors = vectors.astype(np.promote_types(vectors.dtype, np.float32), copy=False)
+        scores = vectors.dot(cosines.units(vectors.sum(axis=0)))
+        return sorted(zip(scores, known, strict=True), reverse=True)
 
     def doesnt_match(self, words: Sequence[Key]) -> Key:
         """Return the odd one out, which is the key furthest from the mean of all.
@@ -653,16 +716,28 @@ class KeyedVectors:
         :param document2: Those of the other.
         :param norm: Scale the vectors to length 1.
         """
-        first = np.array([self.get_vector(key, norm) for key in document1 if key in self])
-        second = np.array([self.get_vector(key, norm) for key in document2 if key in self])
-        if not (len(first) and len(second)):
+        from fw2v.compat.transport import movers_distance  # Numba is slow to import.
+
+        first = Counter(key for key in document1 if key in self)
+        second = Counter(key for key in document2 if key in self)
+        first_length = first.total()
+        second_length = second.total()
+        if not (first_length and second_length):
             return float("inf")
-        return movers_distance(first, second)
+        # These whole numbers weigh both texts alike. What the two share of a word stays in place.
+        keys = list({**first, **second})
+        masses = [
+            first.get(key, 0) * second_length - second.get(key, 0) * first_length for key in keys
+        ]
+        cost = movers_distance(self._vectors_of(keys, norm), np.array(masses, np.int64))
+        return cost / (first_length * second_length)
 
     # Scoring
 
     def _as_vectors(self) -> WordVectors:
-        return WordVectors(list(map(str, self.index_to_key)), self.vectors, ModelRecord())
+        keys = self.index_to_key
+        words = list(keys if set(map(type, keys)) == {str} else map(str, keys))
+        return WordVectors(words, self.vectors, ModelRecord())
 
     def evaluate_word_analogies(
         self,
@@ -771,9 +846,13 @@ class KeyedVectors:
 
         :param model: The rest of the model that these vectors belong to, if any.
         """
-        for key in self.index_to_key:
-            if not isinstance(key, KEY_TYPES):
-                message = f"Only strings and whole numbers can be saved, not {brief(key)}."
+        keys = self.index_to_key
+        numbers = []
+        if set(map(type, keys)) != {str}:
+            numbers = [row for row, key in enumerate(keys) if not isinstance(key, str)]
+        for row in numbers:
+            if not isinstance(keys[row], KEY_TYPES):
+                message = f"Only strings and whole numbers can be saved, not {brief(keys[row])}."
                 raise SettingError(message)
         self.check_consistent()
         counts = self._saved_expandos().get("count")
@@ -781,9 +860,7 @@ class KeyedVectors:
             counts = whole_counts(counts)
         elif not len(self):  # A model may be saved before it has a vocabulary.
             counts = np.zeros(0, np.int64)
-        notes: dict[str, Any] = {
-            "numbers": [at for at, key in enumerate(self.index_to_key) if not isinstance(key, str)]
-        }
+        notes: dict[str, Any] = {"numbers": numbers}
         for attribute, note in LOCKS.items():
             if hasattr(self, attribute):
                 notes[note] = np.asarray(getattr(self, attribute)).tolist()
@@ -799,9 +876,9 @@ class KeyedVectors:
         :param mapped: Leave the vectors in the file, where they are read-only.
         """
         notes = stored.record.notes
-        keys: list[Key] = list(stored.words)
+        keys: list[Key] = stored.words.copy()
         wv = cls(stored.vectors.shape[1])
-        matrix = stored.matrix if mapped else np.require(stored.matrix, requirements="W")
+        matrix = stored.matrix if mapped else taken_over(stored.matrix)
         with reading_notes():
             check_notes(notes)
             for row in notes.get("numbers", ()):
@@ -926,8 +1003,9 @@ class KeyedVectors:
                 log.warning(f"The keys have no {brief(sort_attr)}, so they are not sorted.")
         sort_values = expandos.get(sort_attr, np.zeros(len(self)))
         order = np.argsort(-sort_values.astype(float), kind="stable")
-        words = [f"{prefix}{self.index_to_key[row]}" for row in order]
-        matrix = self.vectors[order]
+        words = [f"{prefix}{self.index_to_key[row]}" for row in order.tolist()]
+        is_sorted = np.array_equal(order, np.arange(len(self)))
+        matrix = self.vectors if is_sorted else self.vectors[order]
         if binary or matrix.dtype != np.float64:  # Text holds all the digits of a float64.
             matrix = matrix.astype(np.float32, copy=False)
         with Failures() as failures:

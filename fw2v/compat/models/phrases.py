@@ -3,8 +3,9 @@
 import itertools
 import json
 import math
+import operator
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Container, Iterable, Iterator
 from typing import IO, Any
 
 import numpy as np
@@ -24,13 +25,11 @@ from fw2v.compat.saving import (
     warn_of_unread,
 )
 from fw2v.compat.vocabulary import least_count
-from fw2v.corpus.pairs import pair_counts
 from fw2v.errors import Fw2vError, SettingError, brief
 from fw2v.formats.gensim_phrases import phrases_of
 from fw2v.formats.phrase_model import FORMAT, VERSION, check_phrase_model
 from fw2v.progress import log
 from fw2v.system.signatures import PICKLE_START
-from fw2v.tokens.spool import Spool
 
 Sentence = Iterable[str]
 Scored = tuple[str, float | None]
@@ -170,7 +169,35 @@ class _PhraseJoiner:
 
         :param sentence: The words.
         """
-        return [token for token, _ in self.analyze_sentence(sentence)]
+        if self.connector_words or not self._has_usual_steps():
+            return [token for token, _ in self.analyze_sentence(sentence)]
+        # Only neighbours can be joined, and few are listed, so those are found without a loop.
+        tokens = list(sentence)
+        pairs = map(self.delimiter.join, itertools.pairwise(tokens))
+        listed = itertools.compress(itertools.count(), map(self._candidates().__contains__, pairs))
+        joined: list[str] = []
+        done = 0
+        for at in listed:
+            if at >= done:
+                phrase, score = self.score_candidate(tokens[at], tokens[at + 1], [])
+                if score is not None:
+                    joined += tokens[done:at]
+                    joined.append(phrase)
+                    done = at + 2
+        return joined + tokens[done:]
+
+    def _candidates(self) -> Container[str]:
+        """Return the phrases outside which `score_candidate` passes none."""
+        raise NotImplementedError
+
+    def _has_usual_steps(self) -> bool:
+        """Return whether no subclass has replaced the methods that find phrases."""
+        kind = type(self)
+        scores_as_usual = kind.score_candidate in (
+            Phrases.score_candidate,
+            FrozenPhrases.score_candidate,
+        )
+        return scores_as_usual and kind.analyze_sentence is _PhraseJoiner.analyze_sentence
 
     def __getitem__(self, sentence: Any) -> Any:
         """Join the phrases of one sentence, or lazily those of a corpus.
@@ -321,11 +348,15 @@ class Phrases(_PhraseJoiner):
 
     def _add_counts(self, tokens: Iterable[str], counts: Iterable[int]) -> None:
         vocab = self.vocab
-        for token, count in zip(tokens, counts, strict=True):
-            vocab[token] = vocab.get(token, 0) + count
+        tokens, looked_up = itertools.tee(tokens)
+        earlier_counts = map(vocab.get, looked_up, itertools.repeat(0))
+        # Each token is stored before the next is looked up, so one that recurs is added to.
+        vocab.update(zip(tokens, map(operator.add, earlier_counts, counts), strict=True))
 
     def _add_words_and_pairs(self, corpus: KeyedCorpus) -> None:
         """Count the words that are not connectors, and the adjacent pairs of those."""
+        from fw2v.corpus.pairs import pair_counts  # Numba is slow to import.
+
         keys = corpus.keys
         eligible = np.array([key not in self.connector_words for key in keys], np.bool_)
         self._add_counts(itertools.compress(keys, eligible), corpus.counts[eligible].tolist())
@@ -341,6 +372,8 @@ class Phrases(_PhraseJoiner):
 
         :param sentences: Lists of tokens, which are read once.
         """
+        from fw2v.tokens.spool import Spool  # Numba is slow to import.
+
         spans = Counter[str]()
         if self.connector_words:
             sentences = self._noting_spans(sentences, spans)
@@ -376,6 +409,9 @@ class Phrases(_PhraseJoiner):
         )
         return (phrase, score) if score > self.threshold else (None, None)
 
+    def _candidates(self) -> Container[str]:
+        return self.vocab
+
     def export_phrases(self) -> dict[str, float]:
         """Return every counted phrase that passes the threshold, with its score."""
         if self.vocab and not self.delimiter:
@@ -386,9 +422,7 @@ class Phrases(_PhraseJoiner):
         )
         least = self.min_count if is_usual else 0
         scores = {}
-        for token, count in self.vocab.items():
-            if count < least:
-                continue
+        for token in [token for token, count in self.vocab.items() if count >= least]:
             words = token.split(self.delimiter)
             if len(words) > 1:
                 phrase, score = self.score_candidate(words[0], words[-1], words[1:-1])
@@ -437,6 +471,9 @@ class FrozenPhrases(_PhraseJoiner):
         phrase = self.delimiter.join([word_a, *in_between, word_b])
         score = self.phrasegrams.get(phrase, NEGATIVE_INFINITY)
         return (phrase, score) if score > self.threshold else (None, None)
+
+    def _candidates(self) -> Container[str]:
+        return self.phrasegrams
 
     def _record(self) -> dict[str, Any]:
         scores = {phrase: float(score) for phrase, score in self.phrasegrams.items()}

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -14,11 +14,14 @@ from fw2v.compat.models.keyedvectors import KeyedVectors
 from fw2v.errors import SettingError, brief
 from fw2v.formats.records import ModelRecord, Stored
 from fw2v.progress import log
-from fw2v.subwords.hashing import Spellings, hashes_of
 from fw2v.subwords.scheme import Scheme
-from fw2v.subwords.table import ComposedRows, Subwords
 from fw2v.types import Floats
 from fw2v.vectors import cosines
+
+# These need Numba, which is slow to import, and which models without n-grams can do without.
+if TYPE_CHECKING:
+    from fw2v.subwords.hashing import Spellings
+    from fw2v.subwords.table import Subwords
 
 
 class FastTextKeyedVectors(KeyedVectors):
@@ -64,6 +67,8 @@ class FastTextKeyedVectors(KeyedVectors):
         :param stored: The content.
         :param mapped: Leave the rows in the file, where they are read-only.
         """
+        from fw2v.subwords.table import ComposedRows
+
         subwords = stored.record.subwords
         word_rows = None
         if subwords and isinstance(stored.vectors, ComposedRows):
@@ -87,10 +92,10 @@ class FastTextKeyedVectors(KeyedVectors):
         :param word: A key, any string, or the number of a row.
         :param norm: Scale the vector to length 1.
         """
-        if not (self.bucket and isinstance(word, str)) or word in self.key_to_index:
-            return super().get_vector(word, norm)
-        (vector,) = self._table().means(spellings_of([word]))
-        if not vector.any():
+        if word in self.key_to_index or not (self.bucket and isinstance(word, str)):
+            return KeyedVectors.get_vector(self, word, norm)  # super() takes half as long again.
+        vector = self._table().compose_word(word, end_is_word=True)
+        if not np.count_nonzero(vector):
             log.warning(f"{brief(word)} has no trained n-gram, so its vector is zero.")
         return cosines.units(vector) if norm else vector
 
@@ -101,7 +106,7 @@ class FastTextKeyedVectors(KeyedVectors):
         """
         return self.get_mean_vector(sentence)
 
-    def _spellings(self) -> Spellings:
+    def _spellings(self) -> "Spellings":
         return spellings_of(list(map(str, self.index_to_key)))
 
     def _check_ngram_attributes(self) -> None:
@@ -125,14 +130,18 @@ class FastTextKeyedVectors(KeyedVectors):
         super().check_consistent()
         self._check_ngram_attributes()
 
-    def _table(self) -> Subwords:
+    def _table(self) -> "Subwords":
         """Return the n-grams' vectors, which are all zero before training."""
         self._check_ngram_attributes()
+        if self.subwords:
+            return self.subwords
+        from fw2v.subwords.table import Subwords
+
         scheme = Scheme(
             minn=max(self.min_n, 1), maxn=self.max_n, bucket=self.bucket, floret_hashes=0
         )
         no_rows = np.zeros((0, self.vector_size), np.float32)
-        return self.subwords or Subwords(scheme, no_rows, buckets=np.zeros(0, np.int64), known=[])
+        return Subwords(scheme, no_rows, buckets=np.zeros(0, np.int64), known=[])
 
     def _hold(self, keys: Any, vectors: Any) -> None:
         super()._hold(keys, vectors)
@@ -184,6 +193,8 @@ class FastTextKeyedVectors(KeyedVectors):
     @property
     def buckets_word(self) -> list[Any]:
         """The buckets of each word's n-grams."""
+        from fw2v.subwords.hashing import hashes_of
+
         hashes, starts = hashes_of(self._spellings(), self._table().scheme)
         return np.split(hashes % np.uint32(self.bucket or 1), starts[1:-1])
 
@@ -207,7 +218,7 @@ class FastTextKeyedVectors(KeyedVectors):
             return stored._replace(vectors=self._table().means(self._spellings(), self._word_rows))
         return stored
 
-    def take_trained(self, trained: Subwords) -> None:
+    def take_trained(self, trained: "Subwords") -> None:
         """Hold the n-grams that training gives. A full table keeps its other rows.
 
         :param trained: The n-grams' vectors.
@@ -224,6 +235,9 @@ class FastTextKeyedVectors(KeyedVectors):
 
         :param stored: The form for fw2v's file, of the model that these vectors belong to.
         """
+        from fw2v.subwords.hashing import Spellings
+        from fw2v.subwords.table import ComposedRows
+
         if not self.bucket:
             return stored
         vectors = ComposedRows(self._table(), Spellings.of(stored.words), self.vectors_vocab)

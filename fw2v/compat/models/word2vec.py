@@ -6,34 +6,27 @@ import itertools
 import time
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import IO, Any, ClassVar
+from typing import IO, TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from typing_extensions import Self
 
-from fw2v.compat import positional
 from fw2v.compat.absent import missing_attribute
 from fw2v.compat.arguments import check_supported, refused_attribute
 from fw2v.compat.attributes import (
     SAVED_ATTRIBUTES,
     attributes_of,
     laid_over,
+    sample_share,
     settings_in,
     training_seed,
 )
-from fw2v.compat.continuing import (
-    Continuation,
-    continuation,
-    fitted_to_keys,
-    grown,
-    spool_rows,
-    written_into,
-)
+from fw2v.compat.excerpts import Excerpt, excerpt_for
 from fw2v.compat.file_parts import FileParts
 from fw2v.compat.files import FilePath, WrongKindError, read_model, save_model
 from fw2v.compat.keys import Key, KeyedCorpus, Sentences, read_corpus
-from fw2v.compat.likelihood import log_likelihood
 from fw2v.compat.models.keyedvectors import KeyedVectors
+from fw2v.compat.rows import fitted_to_keys
 from fw2v.compat.saving import (
     PICKLE_PROTOCOL,
     SEP_LIMIT,
@@ -45,25 +38,30 @@ from fw2v.compat.saving import (
 from fw2v.compat.sentences import MAX_WORDS_IN_BATCH, LineSentence, PathLineSentences, Text8Corpus
 from fw2v.compat.vocabulary import (
     TrimRule,
-    keep_vocab_item,
+    kept_counts,
     least_count,
     merged_counts,
     raw_counts,
     whole_counts,
 )
-from fw2v.corpus.vocabulary import Vocabulary
 from fw2v.errors import Fw2vError, SettingError
 from fw2v.formats.gensim import LOCKS
 from fw2v.formats.positional import POSITIONS
 from fw2v.formats.records import FASTTEXT, ModelRecord, Stored, Word2vecRecord
-from fw2v.items.prediction import Contexts, Predictor, WeightedWindow, softmax
+from fw2v.items.prediction import WeightedWindow, softmax
 from fw2v.progress import log
 from fw2v.settings.declared import by_flag
 from fw2v.settings.models import MAX_WINDOW, TrainSettings
-from fw2v.sgd.huffman import Paths, huffman_paths
-from fw2v.tokens.spool import Spool
+from fw2v.system.pages import taken_over
 from fw2v.types import Doubles, Floats, Longs
 from fw2v.vectors.cosines import best_rows
+
+# These need Numba, which is slow to import, and which loading and queries can do without.
+if TYPE_CHECKING:
+    from fw2v.compat.continuing import Continuation
+    from fw2v.corpus.vocabulary import Vocabulary
+    from fw2v.sgd.huffman import Paths
+    from fw2v.tokens.spool import Spool
 
 __all__ = [
     "FAST_VERSION",
@@ -113,6 +111,14 @@ _OWN_ATTRIBUTES = _REQUIRED_ATTRIBUTES | {
     "_origin",
     "_tree",
 }
+# Training changes these attributes, besides the matrices.
+_PROGRESS_ATTRIBUTES = (
+    "train_count",
+    "total_train_time",
+    "running_training_loss",
+    "min_alpha_yet_reached",
+)
+_KEEPING_ALL = 0.99  # This `sample` is still a share, and thins no word.
 # These are gensim's estimates of the bytes that a word of the vocabulary takes.
 _WORD_BYTES = 500
 _WORD_BYTES_WITH_TREE = 700
@@ -331,8 +337,10 @@ class Word2Vec:
             )
         return counts
 
-    def _paths(self) -> Paths | None:
+    def _paths(self) -> "Paths | None":
         """Return the paths that `syn1` was trained on, or None if they are fw2v's own."""
+        from fw2v.sgd.huffman import Paths
+
         if not (self.hs and self._tree):
             return None
         paths = Paths.checked(self._tree["lengths"], self._tree["turns"], self._counts())
@@ -379,6 +387,13 @@ class Word2Vec:
         if trained is None:
             return self.wv.vectors
         return np.vstack([trained, self.wv.vectors[len(trained) :]])
+
+    def _inputs_at(self, rows: list[int]) -> Floats:
+        """Return some rows of `_inputs`, without joining all of them."""
+        trained = self._origin.inputs
+        if trained is None:
+            return self.wv.vectors[rows]
+        return np.array([(trained if row < len(trained) else self.wv.vectors)[row] for row in rows])
 
     def _is_still_positional(self) -> bool:
         """Return whether the attributes and keys of a loaded positional model fit its weights."""
@@ -445,6 +460,8 @@ class Word2Vec:
 
     def _grow(self, keys: list[Key], update: bool) -> None:
         """Give the model these keys. An update keeps the trained rows, which are the first."""
+        from fw2v.compat.continuing import grown
+
         self._tree = None
         matrices = grown(self._checked_matrices() if update else {}, len(keys), self._settings())
         if not update:
@@ -556,11 +573,7 @@ class Word2Vec:
         known = {}
         if update:
             known = {key: self.wv.get_vecattr(key, "count") for key in self.wv.index_to_key}
-        kept = {
-            key: count
-            for key, count in self.raw_vocab.items()
-            if key in known or keep_vocab_item(key, count, self.effective_min_count, trim_rule)
-        }
+        kept = kept_counts(self.raw_vocab, known, self.effective_min_count, trim_rule)
         summary = {
             "num_retained_words": len(kept),
             "retain_total": sum(kept.values()),
@@ -678,13 +691,72 @@ class Word2Vec:
         """Return the multipliers of the words' learning rates, which repeat if they are too few."""
         return self.wv.vectors_lockf
 
+    def _excerpt_for(self, corpus: KeyedCorpus) -> Excerpt | None:
+        """Return the few rows that training on `corpus` needs, or None if it takes them all."""
+        wv = self.wv
+        matrices = wv.vectors, getattr(self, "syn1neg", None)
+        are_in_step = all(
+            isinstance(matrix, np.ndarray)
+            and matrix.shape == (len(wv), wv.vector_size)
+            and matrix.dtype == np.float32
+            and matrix.flags.writeable
+            for matrix in matrices
+        )
+        settings = self._origin.settings
+        # Each of these ties a word's step to the rows or the counts of all the others.
+        is_joined = self.hs or any(map(settings.get, ("positional", "softmax")))
+        if is_joined or not are_in_step or type(wv) is not KeyedVectors or wv.subwords:
+            return None
+        rows = {key: wv.key_to_index[key] for key in corpus.keys if key in wv.key_to_index}
+        if any(row >= len(wv) or wv.index_to_key[row] != key for key, row in rows.items()):
+            return None
+        return excerpt_for(
+            used_rows=list(rows.values()),
+            counts=self._counts(),
+            exponent=self.ns_exponent,
+            draws=int(corpus.tokens * self.epochs * self.negative),
+            seed=training_seed(self._settings().seed, earlier_trainings=self.train_count),
+        )
+
+    def _train_excerpt(self, corpus: KeyedCorpus, excerpt: Excerpt) -> tuple[int, int]:
+        """Train a model of only some rows, and take its rows and its progress back."""
+        rows = excerpt.rows
+        counts = self._counts()
+        part = Word2Vec.__new__(Word2Vec)
+        vars(part).update(vars(self), syn1neg=self.syn1neg[rows], syn1=None)
+        part.wv = KeyedVectors(self.vector_size)
+        part.wv._hold(map(self.wv.index_to_key.__getitem__, rows.tolist()), self.wv.vectors[rows])
+        part.wv.expandos["count"] = counts[rows]
+        if len(multipliers := self._multipliers()):
+            part.wv.vectors_lockf = multipliers[rows]
+        # Subsampling must start at the same count as in the whole model.
+        share = sample_share(self.sample, int(counts.sum())) * counts.sum() / counts[rows].sum()
+        part.sample = min(float(share), _KEEPING_ALL)
+        result = part._train_rows(corpus, callbacks=(), noise=excerpt.noise)
+        self.wv.vectors[rows] = part.wv.vectors
+        self.wv.norms = None
+        self.syn1neg[rows] = part.syn1neg
+        for attribute in _PROGRESS_ATTRIBUTES:
+            setattr(self, attribute, getattr(part, attribute))
+        return result
+
     def _train(self, corpus: KeyedCorpus, callbacks: Sequence[Any]) -> tuple[int, int]:
+        self._check_trainable()
+        self._prepare_to_change()
+        if not callbacks and (excerpt := self._excerpt_for(corpus)):
+            return self._train_excerpt(corpus, excerpt)
+        return self._train_rows(corpus, callbacks)
+
+    def _train_rows(
+        self, corpus: KeyedCorpus, callbacks: Sequence[Any], noise: Longs | None = None
+    ) -> tuple[int, int]:
+        """Train all the rows. They are drawn as `noise` by those weights, or else by count."""
+        from fw2v.compat.continuing import spool_rows
+
         def notify(event: str) -> None:
             for callback in callbacks or ():
                 getattr(callback, event)(self)
 
-        self._check_trainable()
-        self._prepare_to_change()
         start_time = time.perf_counter()
         self.running_training_loss = 0.0
         notify("on_train_begin")
@@ -707,6 +779,8 @@ class Word2Vec:
                         trainer_stack.close()
                         run = self._continuation(corpus.spool, vocabulary, settings, epochs_done)
                         trainer_stack.enter_context(run.trainer)
+                        if noise is not None:
+                            run.draw_noise_by(noise)
                     run.trainer.set_rate_multipliers(self._multipliers())
                     self._run(run, last_epoch)
                 notify("on_epoch_end")
@@ -732,8 +806,10 @@ class Word2Vec:
         return np.resize(lockf, len(self.wv)) if (lockf != 1).any() else np.empty(0)
 
     def _continuation(
-        self, spool: Spool, vocabulary: Vocabulary, settings: TrainSettings, epochs_done: int
-    ) -> Continuation:
+        self, spool: "Spool", vocabulary: "Vocabulary", settings: TrainSettings, epochs_done: int
+    ) -> "Continuation":
+        from fw2v.compat.continuing import continuation
+
         matrices = self._checked_matrices()
         for name in _MATRIX_ATTRIBUTES.keys() & set(settings.matrix_names) - matrices.keys():
             # A program has turned on this matrix's loss since the vocabulary was built.
@@ -747,8 +823,11 @@ class Word2Vec:
             epochs_done=epochs_done,
         )
 
-    def _run(self, run: Continuation, last_epoch: int) -> None:
+    def _run(self, run: "Continuation", last_epoch: int) -> None:
         """Train until so many epochs are done, and take over the result."""
+        from fw2v.compat import positional
+        from fw2v.compat.continuing import written_into
+
         pipeline, trainer = run
         held = self._checked_matrices()  # A callback may have replaced them.
         if self._origin.positional:
@@ -792,6 +871,9 @@ class Word2Vec:
         :param queue_factor: It has no effect.
         :param report_delay: It has no effect.
         """
+        from fw2v.compat.likelihood import log_likelihoods
+        from fw2v.sgd.huffman import huffman_paths
+
         if not (self.hs and len(self.wv)):
             raise RuntimeError("Scoring needs a model that was trained with hs=1.")
         _check_cbow_mean(self.cbow_mean, self.sg)
@@ -805,24 +887,15 @@ class Word2Vec:
         counts = self._counts()
         if not counts.any():
             raise SettingError("Scoring needs the keys' counts for its tree, and all are 0.")
-        paths = self._paths() or huffman_paths(counts)
-        inputs = np.require(self._inputs(), np.float32, ["C", "W"])
-        tree = np.require(matrices["tree"], np.float32, ["C", "W"])
-        mean = np.empty(self.wv.vector_size, np.float32)
-        rows = {key: row for row, key in enumerate(self.wv.index_to_key)}
-        scores = [
-            log_likelihood(
-                sentence=np.array([rows[key] for key in sentence if key in rows], np.int32),
-                inputs=inputs,
-                tree=tree,
-                paths=paths,
-                window=int(min(self.window, MAX_WINDOW)),
-                cbow=not self.sg,
-                mean=mean,
-            )
-            for sentence in itertools.islice(sentences, int(total_sentences))
-        ]
-        return np.array(scores, np.float32)
+        return log_likelihoods(
+            sentences=itertools.islice(sentences, int(total_sentences)),
+            rows=dict(zip(self.wv.index_to_key, itertools.count())),
+            inputs=np.require(self._inputs(), np.float32, ["C", "W"]),
+            tree=np.require(matrices["tree"], np.float32, ["C", "W"]),
+            paths=self._paths() or huffman_paths(counts),
+            window=int(min(self.window, MAX_WINDOW)),
+            cbow=not self.sg,
+        )
 
     def predict_output_word(self, context_words_list: Iterable[Key], topn: int = 10) -> Any:
         """Return the likeliest words in a context, under a model with negative sampling.
@@ -837,17 +910,22 @@ class Word2Vec:
         if not rows:
             log.warning("No word of the context is in the vocabulary.")
             return None
-        context = Contexts.single(rows, self._inputs()[rows])
-        window = None
+        # The context is the mean of its vectors, or without `cbow_mean` their sum.
+        weights = np.full(len(rows), 1 / len(rows) if self.cbow_mean else 1, np.float32)
+        hidden = weights.dot(self._inputs_at(rows))
         if self._origin.positional:
             positions = self._origin.positional[POSITIONS]
             window = WeightedWindow.of(positions, by_flag(self._origin.settings))
-        logits = Predictor(self.syn1neg, window).logits(context)[0]
-        if not self.cbow_mean:
-            logits *= len(rows)  # The context is then the sum of its vectors.
+            hidden *= window.factors(np.array([len(rows)]))[0]
+        logits = self.syn1neg @ hidden
+        # An output vector that was never trained is zero, and would beat every negative score.
+        (suspects,) = (logits == 0).nonzero()
+        if len(suspects):
+            logits[suspects[~self.syn1neg[suspects].any(axis=1)]] = -np.inf
         probabilities = softmax(logits)
         best = best_rows(probabilities, topn)
-        return [(self.wv.index_to_key[row], probabilities[row]) for row in best]
+        keys = map(self.wv.index_to_key.__getitem__, best.tolist())
+        return list(zip(keys, probabilities[best], strict=True))
 
     def init_sims(self, replace: bool = False) -> None:
         """Compute the lengths of the vectors anew. Queries do not need this call.
@@ -910,7 +988,7 @@ class Word2Vec:
         for matrix_name, is_trained in ("outputs", model.negative), ("tree", model.hs):
             if matrix_name in record.matrices:
                 matrix = record.matrices[matrix_name]
-                matrices[matrix_name] = matrix if mapped else matrix.copy()
+                matrices[matrix_name] = matrix if mapped else taken_over(matrix)
             elif is_trained:
                 matrices[matrix_name] = np.zeros(model.wv.vectors.shape, np.float32)
         model._adopt(matrices)

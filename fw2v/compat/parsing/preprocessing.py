@@ -12,9 +12,12 @@ from fw2v.compat.utils import to_unicode
 Text = str | bytes
 Filter = Callable[[str], str]
 
-
-def _replacing(pattern: str, replacement: str, text: Text) -> str:
-    return re.sub(pattern, replacement, to_unicode(text))
+_PUNCTUATION = re.compile(f"[{re.escape(string.punctuation)}]+")
+_TAG = re.compile("<[^>]+>")
+_DIGITS = re.compile("[0-9]+")
+_NOT_ALPHANUMERIC = re.compile(r"\W")
+_WHITE_SPACE = re.compile(r"\s+")
+_BETWEEN_LETTER_AND_DIGIT = re.compile("(?<=[a-z])(?=[0-9])|(?<=[0-9])(?=[a-z])")
 
 
 def strip_punctuation(s: Text) -> str:
@@ -22,7 +25,7 @@ def strip_punctuation(s: Text) -> str:
 
     :param s: The text, as a string or in UTF-8.
     """
-    return _replacing(f"[{re.escape(string.punctuation)}]+", " ", s)
+    return _PUNCTUATION.sub(" ", to_unicode(s))
 
 
 def strip_tags(s: Text) -> str:
@@ -30,7 +33,7 @@ def strip_tags(s: Text) -> str:
 
     :param s: The text, as a string or in UTF-8.
     """
-    return _replacing("<[^>]+>", "", s)
+    return _TAG.sub("", to_unicode(s))
 
 
 def strip_numeric(s: Text) -> str:
@@ -38,7 +41,7 @@ def strip_numeric(s: Text) -> str:
 
     :param s: The text, as a string or in UTF-8.
     """
-    return _replacing("[0-9]+", "", s)
+    return _DIGITS.sub("", to_unicode(s))
 
 
 def strip_non_alphanum(s: Text) -> str:
@@ -46,7 +49,7 @@ def strip_non_alphanum(s: Text) -> str:
 
     :param s: The text, as a string or in UTF-8.
     """
-    return _replacing(r"\W", " ", s)
+    return _NOT_ALPHANUMERIC.sub(" ", to_unicode(s))
 
 
 def strip_multiple_whitespaces(s: Text) -> str:
@@ -54,7 +57,7 @@ def strip_multiple_whitespaces(s: Text) -> str:
 
     :param s: The text, as a string or in UTF-8.
     """
-    return _replacing(r"\s+", " ", s)
+    return _WHITE_SPACE.sub(" ", to_unicode(s))
 
 
 def split_alphanum(s: Text) -> str:
@@ -62,7 +65,7 @@ def split_alphanum(s: Text) -> str:
 
     :param s: The text, as a string or in UTF-8.
     """
-    return _replacing("(?<=[a-z])(?=[0-9])|(?<=[0-9])(?=[a-z])", " ", s)
+    return _BETWEEN_LETTER_AND_DIGIT.sub(" ", to_unicode(s))
 
 
 def remove_stopword_tokens(

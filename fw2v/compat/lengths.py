@@ -1,0 +1,67 @@
+"""The lengths of a matrix's rows, kept between queries although a program may edit the matrix."""
+
+import numpy as np
+
+from fw2v.types import Floats
+from fw2v.vectors import cosines
+
+_BLOCK_ROWS = 512
+_TOLERANCE = 2e-5  # Rounding seldom moves a block's sum so far, and then it only costs time.
+
+
+class CheckedLengths:
+    """Gives cosines with the rows of a matrix, and notices when its rows have changed.
+
+    Measuring every row would treble the time of a query. So the lengths are kept, with a randomly
+    weighted sum of the unit vectors in each block of rows. The same sum of a query's cosines must
+    equal its product with that sum (Freivalds 1979). A block where it does not is measured again.
+    """
+
+    def __init__(self, shape: tuple[int, ...]) -> None:
+        """Know no length yet, of a matrix with this `shape`."""
+        self.shape = shape
+        rows, size = shape
+        self._starts = np.arange(0, rows, _BLOCK_ROWS)
+        # The golden angle spreads the weights of any two rows apart, and none is near zero.
+        phases = np.sin(np.arange(_BLOCK_ROWS) * 2.399963)
+        weights = np.copysign(1 + np.abs(phases), phases)
+        self._weights = np.resize(weights.astype(np.float32), rows)
+        self._scales = np.ones(rows, np.float32)
+        self._sums = np.full((len(self._starts), size), np.nan, np.float32)
+
+    def _measured_cosines(self, unit: Floats, matrix: Floats, block: int) -> Floats:
+        """Measure the rows of a block anew, and return their cosines."""
+        span = slice(block * _BLOCK_ROWS, (block + 1) * _BLOCK_ROWS)
+        rows = matrix[span].astype(np.float32, copy=False)
+        lengths = cosines.lengths(rows)
+        inverses = cosines.inverses(lengths)
+        # With a scale of 1, a row of zeros shows in the check once it is filled. A row that is not
+        # finite fails every check.
+        self._scales[span] = np.where(np.isfinite(lengths), inverses + (lengths == 0), np.nan)
+        self._sums[block] = (self._weights[span] * inverses) @ rows
+        return cosines.cosines(unit, rows, inverses)
+
+    def cosines(self, unit: Floats, matrix: Floats, rows: slice) -> Floats:
+        """Return the cosines of a vector with some rows. A zero or non-finite row gets 0.
+
+        :param unit: The vector, of length 1.
+        :param matrix: The matrix as it is now.
+        :param rows: The range of its rows to compare with.
+        """
+        start, stop, _ = rows.indices(len(matrix))
+        if start >= stop:
+            return np.empty(0, np.float32)
+        blocks = slice(start // _BLOCK_ROWS, (stop - 1) // _BLOCK_ROWS + 1)
+        offset = blocks.start * _BLOCK_ROWS
+        span = slice(offset, blocks.stop * _BLOCK_ROWS)
+        with np.errstate(invalid="ignore", over="ignore"):
+            scores: Floats = matrix[span] @ unit
+            scores *= self._scales[span]
+            starts = self._starts[: blocks.stop - blocks.start]
+            errors = np.add.reduceat(scores * self._weights[span], starts)
+            errors -= self._sums[blocks].dot(unit)
+            for at, error in enumerate(errors.tolist()):
+                if not -_TOLERANCE < error < _TOLERANCE:  # NaN fails this test too.
+                    measured = self._measured_cosines(unit, matrix, blocks.start + at)
+                    scores[at * _BLOCK_ROWS : (at + 1) * _BLOCK_ROWS] = measured
+        return scores[start - offset : stop - offset]
