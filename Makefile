@@ -77,7 +77,6 @@ lint: $(READY) ## Run ruff, mypy and import-linter
 
 bench: $(READY) $(INPUTS) ## Time fw2v beside gensim
 	$(BIN)/python scripts/bench/models.py "$(CORPUS)" "$(QUESTIONS)" $(COUNTS) $(MODELS:%=--models %)
-	$(if $(MODELS),,$(BIN)/python scripts/bench/tools.py "$(CORPUS)" "$(QUESTIONS)")
 
 compare: $(INPUTS) ## Score and time every method
 	@$(BIN)/python scripts/bench/compare.py "$(CORPUS)" "$(QUESTIONS)" $(COUNTS) $(FORMAT:%=--format %)

@@ -4,7 +4,7 @@ import re
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from statistics import mean, variance
+from statistics import mean, median, variance
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
@@ -218,6 +218,37 @@ def _grid(table: str, models: dict[str, str]) -> str:
     return "\n\n".join([summary, "\n".join(behind), _caption(table)])
 
 
+def _call_speed(row: results.Row) -> float:
+    return row["peer"] / row["microseconds"]
+
+
+def _calls() -> str:
+    """Sum up the calls by group, and name the one that is furthest behind its peer."""
+    rows = list(results.read_rows(RESULTS, "calls").values())
+    table = [["", "Timings", "No slower", "On target", "Median speed", "Slowest", "Its speed"]]
+    for group in dict.fromkeys(row["group"] for row in rows):
+        timings = [row for row in rows if row["group"] == group]
+        speeds = list(map(_call_speed, timings))
+        slowest = min(timings, key=_call_speed)
+        counts = [
+            len(timings),
+            sum(speed >= 1 for speed in speeds),
+            sum(_call_speed(row) >= row["target"] for row in timings),
+        ]
+        figures = [*map(str, counts), f"{median(speeds):.1f}×"]
+        table.append(
+            [group, *figures, f"{slowest['call']}, {slowest['size']}", f"{min(speeds):.2f}×"]
+        )
+    worst = min(rows, key=_call_speed)
+    compared = [row["agree"] for row in rows if "agree" in row]
+    summary = (
+        f"The worst gap is `{worst['call']}` ({worst['group']}) on the {worst['size']} input, with "
+        f"{worst['microseconds'] / 1000:,.1f} ms against {worst['peer'] / 1000:,.1f}. "
+        f"Both sides agree in {sum(compared)} of the {len(compared)} timings whose answers compare."
+    )
+    return "\n\n".join([TABLE_FORMATS["markdown"](Table(table, [_caption("calls")])), summary])
+
+
 def _seeds() -> str:
     spread = mean(variance(column.scores.values()) for column in _claim()) ** 0.5
     return f"From seed to seed, accuracy has a standard deviation of {spread:.1f} points."
@@ -226,6 +257,7 @@ def _seeds() -> str:
 _SENTENCES: dict[str, Callable[[], str]] = {
     "headline": _headline,
     "seeds": _seeds,
+    "calls": _calls,
     "grid": lambda: _grid(
         "grid", {"skip-gram": "skip-gram", "cbow": "CBOW", "tree": "hierarchical softmax"}
     ),
