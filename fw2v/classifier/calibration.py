@@ -178,7 +178,7 @@ def fit_calibration(
         return best
     weights = np.ones(len(scores))
     if label_weights is not None:
-        shares = np.column_stack([targets, ~targets.any(axis=1)])
+        shares = np.column_stack([targets, ~targets.any(axis=1)]).astype(float)
         weights = (shares * label_weights).sum(axis=1) / shares.sum(axis=1)
     if not is_softmax:
         scores, targets = held_out.likeliest(_MOST_FITTED)
