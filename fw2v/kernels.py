@@ -19,7 +19,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fw2v.compute.addresses import address, addresses_at
+from fw2v.compute.addresses import address, addresses_at, prefetch
 from fw2v.compute.jit import helper, kernel
 from fw2v.sgd.architectures import (
     Architecture,
@@ -42,7 +42,7 @@ from fw2v.sgd.positional import (
 from fw2v.sgd.shared_noise import count_groups, train_groups
 from fw2v.sgd.softmax import Softmax, SoftmaxScratch, softmax_update
 from fw2v.sgd.targets import LogisticLoss, Targets, list_targets, prefetch_paths
-from fw2v.sgd.update import TILE, Addresses, Batch, copy_inputs, update
+from fw2v.sgd.update import MAX_GROUP, TILE, Addresses, Batch, copy_inputs, update
 from fw2v.sgd.windows import Windows
 from fw2v.sgd.working_set import SubwordRows, WorkingSet, gather_words, list_words, scatter_words
 from fw2v.types import Doubles, Floats, Ids, Thresholds
@@ -51,6 +51,7 @@ from fw2v.types import Doubles, Floats, Ids, Thresholds
 _MAX_RATE_OF_A_WORD = 0.25
 # Every centre changes all the positional weights, so threads merge them after so few centres.
 _WEIGHT_MERGE_INTERVAL = 2048
+_MULTIPLIERS_AHEAD = 6  # positions past the window, where a word's rates are prefetched
 
 
 class Segment(NamedTuple):
@@ -196,6 +197,15 @@ def _entering_rows(architecture: Architecture, segment: Segment, position: int) 
     )
 
 
+@helper
+def _prefetch_multipliers(
+    architecture: Architecture, logistic: LogisticLoss, windows: Windows, position: int
+) -> None:
+    """Prefetch the multipliers of the rates of the word at `position`. It may have none."""
+    prefetch(address(architecture.multipliers, windows.inputs[np.uint64(position)]), 0)
+    prefetch(address(logistic.multipliers, windows.words[np.uint64(position)]), 0)
+
+
 @kernel
 def train_logistic(
     architecture: Architecture,
@@ -247,6 +257,9 @@ def train_logistic(
         )
         next_first_slot, next_slot_stop = next_slots
         prefetch_paths(logistic.paths, words, centre)
+        for later in range(MAX_GROUP if len(logistic.multipliers) else 0):
+            position = min(centre + radius + _MULTIPLIERS_AHEAD + later, stop - 1)
+            _prefetch_multipliers(architecture, logistic, windows, position)
         last_context = centre + radius + logistic.group - 1
         next_input_rows = _entering_rows(architecture, segment, last_context)
 
@@ -352,7 +365,9 @@ def train_positional(
         line_count = lay_out(chunk, architecture, windows, start, stop)
         for index in range(len(centres)):
             chunk.outputs_at[index] = row_address(logistic.outputs, centres[index])
-            entering = windows.inputs[np.uint64(min(stop + radius + index, segment.stop - 1))]
+            position = min(stop + radius + index, segment.stop - 1)
+            _prefetch_multipliers(architecture, logistic, windows, position)
+            entering = windows.inputs[np.uint64(position)]
             chunk.next_inputs_at[index] = row_address(architecture.inputs, entering)
 
         gather_hidden(chunk, positions, line_count)

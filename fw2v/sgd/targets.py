@@ -156,6 +156,11 @@ def _list_noise(
         draw_noise(noise.table, key, start, targets.draws)
         targets.draw_range[0] = start
         targets.draw_range[1] = start + len(targets.draws)
+    if len(logistic.multipliers):
+        # These are the draws that the next batches will be the first to use.
+        newest = start - targets.draw_range[0] + (noise.draws - 1) * noise.lag
+        for later in range(newest + 2, min(newest + 2 + noise.stride, len(targets.draws))):
+            prefetch(address(logistic.multipliers, targets.draws[np.uint64(later)]), 0)
     # The draws together weigh as much as -negative samples. Each is dropped if it equals one of
     # the centres, taken in rotation, so that on average a centre is not its own negative.
     label = -noise.negatives / noise.draws
