@@ -15,7 +15,7 @@ from fw2v.formats.corpora import Corpora
 from fw2v.formats.items import Catalog, Items
 from fw2v.progress import Listener, log
 from fw2v.settings.rules import MAX_COUNT
-from fw2v.settings.text import CorpusSettings
+from fw2v.settings.text import CorpusSettings, TextSettings
 from fw2v.sgd.huffman import Paths
 from fw2v.sources.source import Source
 from fw2v.system.streams import examples, input_name, is_wrong_encoding
@@ -300,7 +300,7 @@ class HeldOut(NamedTuple):
 
 
 def count_held_out(
-    source: Source, spool: Spool, settings: CorpusSettings, listener: Listener
+    source: Source, spool: Spool, settings: TextSettings, listener: Listener
 ) -> WordCounts:
     """Read the text of `-valid` into `spool`, and return its counts."""
     counted = TextReader(source.rules).read(source.chunks(settings), spool, settings, listener)

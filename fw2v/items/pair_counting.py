@@ -20,8 +20,10 @@ from fw2v.types import Doubles, Ids, Longs
 
 MOST_PARTNERS = 100
 FEWEST_LINES = 2
-# A basket of more different items says little of any pair, and would take very long to count.
-LARGEST_BASKET = 1000
+LARGEST_BASKET = 1000  # A basket of more different items says little of any pair.
+# Of a basket with more, only every second or third... item counts its pairs, for so many times the
+# weight. The time of counting then grows with the tokens, and not with their square.
+_LARGEST_UNSAMPLED = 200
 SESSION_RADIUS = 15
 _DISTANCE_POWER = 0.7
 _BACKWARD_SHARE = 0.6  # A partner that came before the item counts for this share of one after it.
@@ -39,6 +41,7 @@ class _Weights(NamedTuple):
 
     in_session: Longs  # by the partner's offset, from -SESSION_RADIUS; empty for baskets
     in_basket: Longs  # by the number of different items in it
+    strides: Longs  # by that number too: one item in so many counts its pairs
 
 
 class _Tally(NamedTuple):
@@ -54,9 +57,11 @@ def _weights_for(lines: str) -> _Weights:
     after = PAIR_UNIT * np.arange(1, SESSION_RADIUS + 1) ** -_DISTANCE_POWER
     by_offset = np.concatenate([_BACKWARD_SHARE * after[::-1], [0], after])
     others = (np.arange(LARGEST_BASKET + 1) - 1).clip(min=1)
+    strides = 1 + others // _LARGEST_UNSAMPLED
     return _Weights(
         in_session=np.rint(by_offset if lines == SESSIONS else []).astype(np.int64),
-        in_basket=np.rint(PAIR_UNIT / np.sqrt(others)).astype(np.int64),
+        in_basket=np.rint(strides * PAIR_UNIT / np.sqrt(others)).astype(np.int64),
+        strides=strides,
     )
 
 
@@ -70,10 +75,13 @@ def _tally_pairs(part: Occurrences, item: int, weights: _Weights, tally: _Tally,
         line = part.lines[place]
         start = part.line_starts[line]
         stop = part.line_starts[line + 1] - 1
+        size = part.distinct[line]
         if is_session:
             start = max(start, place - SESSION_RADIUS)
             stop = min(stop, place + SESSION_RADIUS + 1)
-        elif line == previous_line or part.distinct[line] > LARGEST_BASKET:
+        elif (
+            line == previous_line or size > LARGEST_BASKET or (item + size) % weights.strides[size]
+        ):
             continue
         previous_line = line
         for other_place in range(start, stop):
@@ -90,7 +98,7 @@ def _tally_pairs(part: Occurrences, item: int, weights: _Weights, tally: _Tally,
             if is_session:
                 tally.weights[partner] += weights.in_session[other_place - place + SESSION_RADIUS]
             elif is_new_in_line:
-                tally.weights[partner] += weights.in_basket[part.distinct[line]]
+                tally.weights[partner] += weights.in_basket[size]
     return met
 
 
@@ -117,7 +125,7 @@ def _choose(
         chosen[slot] = partner
         keys[slot] = key
         if count == len(chosen):
-            weakest = keys.argmin()
+            weakest = int(keys.argmin())
     return count
 
 
@@ -175,7 +183,7 @@ def with_pairs_of(
     weights = _weights_for(lines)
     factors = count_factors(counts)
     # The arrays of a file are read-only, for which the kernel would be compiled again.
-    earlier = Pairs(*(np.require(array, requirements="W") for array in earlier))
+    earlier = Pairs._make(np.require(array, requirements="W") for array in earlier)
 
     def count(items: tuple[int, int]) -> tuple[Longs, Ids, Longs]:
         first, stop = items

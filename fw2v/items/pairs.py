@@ -22,7 +22,8 @@ HALF_TRUSTED_STRENGTH = 0.2
 
 def count_factors(counts: Longs) -> tuple[Doubles, Doubles]:
     """Return each item's factor in the divisor of a strength: as the item, and as the partner."""
-    return counts**_ITEM_POWER, counts**_PARTNER_POWER
+    as_floats = counts.astype(np.float64)
+    return as_floats**_ITEM_POWER, as_floats**_PARTNER_POWER
 
 
 class Strengths(NamedTuple):

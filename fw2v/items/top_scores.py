@@ -64,7 +64,7 @@ def _log_sum(scores: Floats) -> float:
         shift = _highest(scores)
         total = _sum_of_odds(scores, shift)
     # The score that gave the shift adds 1, so the total is less only where all scores are -inf.
-    return shift + math.log(max(total, 1.0))
+    return np.float64(shift) + math.log(max(total, 1.0))
 
 
 @kernel
@@ -116,8 +116,8 @@ def _mix_in_pairs(
             partner_sum = sums[partner] if row[partner] > -math.inf else np.float32(0)
             part = partner_sum * np.sqrt(partner_sum)
             sums[partner] = part
-            strength += partner_sum
-            all_parts += part
+            strength += np.float64(partner_sum)
+            all_parts += np.float64(part)
         if not all_parts:
             continue
         share = largest_share * strength / (strength + HALF_TRUSTED_STRENGTH)

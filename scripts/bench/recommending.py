@@ -161,7 +161,8 @@ def tuned(method: str, kind: str, log: Log, trials: Sequence[Trial]) -> tuple[An
     scorer_with = functools.lru_cache(2)(functools.partial(build, log))
 
     def parted(options: dict[str, Any]) -> tuple[Any, Any]:
-        return tuple({name: options[name] for name in own} for own in (choices, session_choices))
+        of_method = {name: options[name] for name in choices}
+        return of_method, {name: options[name] for name in session_choices}
 
     @functools.cache
     def rate(**options: Any) -> float:

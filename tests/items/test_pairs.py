@@ -86,6 +86,15 @@ def test_each_item_keeps_its_strongest_partners_on_any_threads(monkeypatch):
     assert as_dict(items.pairs) == {pair: weights[pair] for pair in strongest}
 
 
+def test_long_baskets_are_sampled_without_bias(monkeypatch):
+    monkeypatch.setattr(pair_counting, "_LARGEST_UNSAMPLED", 2)
+    rng = random.Random(0)
+    lines = [rng.sample(range(WORDS), rng.randint(2, 8)) for _ in range(500)]
+    sampled = as_dict(fitted("baskets", lines)[0].pairs)
+    exact = counted("baskets", lines)
+    assert sampled != exact and sum(sampled.values()) == pytest.approx(sum(exact.values()), 0.1)
+
+
 def test_a_large_corpus_is_counted_in_parts_of_whole_lines(monkeypatch):
     monkeypatch.setattr(occurrences, "_PART_IDS", 8)
     items, _ = fitted("sessions", [[1, 2]] * 10 + [[3] * 20])
