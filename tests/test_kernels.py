@@ -164,6 +164,24 @@ def test_a_thread_with_copies_of_the_busiest_rows_trains_alike(monkeypatch, inte
     assert experiment.greatest_difference() < 2e-5
 
 
+@pytest.mark.parametrize("threads", [1, 4])
+def test_a_worker_takes_up_new_multipliers_and_the_rows_of_other_processes(monkeypatch, threads):
+    monkeypatch.setattr(worker, "FIRST_COPY", 0)
+    results = []
+    for is_reused in (True, False):
+        experiment = Experiment(random_text([40]), size=20, sample=0)
+        segment = Segment(experiment.windows, 0, experiment.centres, 0.1, 0.1, KEY, NO_CEILING)
+        multipliers = worker.RateMultipliers(words=np.full(4, 0.5))
+        thread = None
+        for arguments in ((), (multipliers,), (multipliers,)):
+            if not (thread and is_reused):
+                thread = Word2vecWorker(experiment.model, threads, 32_768, shares_rows=threads > 1)
+            thread.train(segment, 1e6, *arguments)
+            experiment.model.matrices["outputs"][:] *= 0.9
+        results.append(experiment.model.matrices["inputs"])
+    assert np.array_equal(*results)
+
+
 @pytest.mark.parametrize("model", [{}, {"cbow": 1}, {"cbow": 1, "sigma2": 2}], ids=str)
 @pytest.mark.parametrize("kind", LOSSES, ids=str)
 def test_the_step_is_the_gradient_of_the_loss(model, kind):

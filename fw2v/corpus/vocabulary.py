@@ -1,11 +1,11 @@
 """Choosing the words that get a vector, and their order."""
 
 import hashlib
+import itertools
 import json
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -138,11 +138,6 @@ def valid_words(counted: WordCounts, fate: str = "Left out", may_refuse: bool = 
     return valid
 
 
-def _corpus_entries(counted: WordCounts, among: Flags) -> Iterable[tuple[str, int]]:
-    ids = np.flatnonzero(among)
-    return zip(map(bytes.decode, counted.words(ids)), counted.counts[ids].tolist(), strict=True)
-
-
 def in_case_of(given: dict[str, int], rules: TextRules) -> dict[str, int]:
     """Return the counts of `-read-vocab`, with their words in the case that `rules` give them."""
     merged: Counter[str] = Counter()
@@ -151,13 +146,17 @@ def in_case_of(given: dict[str, int], rules: TextRules) -> dict[str, int]:
     return {word: min(count, MAX_COUNT) for word, count in merged.items()}
 
 
-def _rank(entries: Iterable[tuple[str, int]], settings: CorpusSettings) -> dict[str, int]:
+def _rank(words: Sequence[str], counts: Longs, settings: CorpusSettings) -> dict[str, int]:
     """Return the words to keep, by falling count and then by spelling, whatever their order."""
-    min_count = max(settings.min_count, 1)
-    ranked = [entry for entry in entries if entry[1] >= min_count and entry[0] != SENTENCE_END]
-    ranked.sort(key=itemgetter(0))  # Two sorts by plain keys are faster than one by pairs.
-    ranked.sort(key=itemgetter(1), reverse=True)
-    return dict(ranked[: settings.max_vocab])
+    # Sorting numbers is several times as quick as sorting a tuple for each word.
+    order = np.array(sorted(range(len(words)), key=words.__getitem__), np.int64)
+    order = order[counts[order] >= max(settings.min_count, 1)]
+    order = order[np.argsort(-counts[order], kind="stable")]
+    ranked = dict(zip(map(words.__getitem__, order.tolist()), counts[order].tolist(), strict=True))
+    ranked.pop(SENTENCE_END, None)
+    if settings.max_vocab is None:
+        return ranked
+    return dict(itertools.islice(ranked.items(), settings.max_vocab))
 
 
 def _commonest(counted: WordCounts, among: Flags) -> str:
@@ -243,10 +242,11 @@ def encode_counted(
 
     # Choose the words.
     if given is None:
-        is_frequent = is_valid & (counted.counts >= settings.min_count)
-        ranked = _rank(_corpus_entries(counted, among=is_frequent), settings)
+        frequent = np.flatnonzero(is_valid & (counted.counts >= settings.min_count))
+        frequent_words = list(map(bytes.decode, counted.words(frequent)))
+        ranked = _rank(frequent_words, counted.counts[frequent], settings)
     else:
-        ranked = _rank(given.items(), settings)
+        ranked = _rank(list(given), np.fromiter(given.values(), np.int64, len(given)), settings)
     words = list(dict.fromkeys([*inherited.words, SENTENCE_END, *ranked, *listed]))
 
     # Encode the corpus.

@@ -6,6 +6,7 @@ and its number, and not on the thread that runs it or on the steps before it.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from fw2v.compute.random import random_key, shuffled
@@ -37,12 +38,12 @@ class Schedule:
     warm_up: int = 0  # epochs before the rate starts to decay
     floor: float = LAST_RATE_SHARE  # the last rate, as a fraction of the first
 
-    @property
+    @cached_property
     def blocks(self) -> int:
         """The number of blocks in an epoch."""
         return -(-self.length // self.block_length)
 
-    @property
+    @cached_property
     def steps(self) -> int:
         """The number of blocks in all epochs."""
         return self.epochs * self.blocks
@@ -55,19 +56,15 @@ class Schedule:
     def blocks_from(self, first_step: int, epochs: int | None = None) -> Iterator[Block]:
         """Yield the blocks from `first_step` until so many `epochs`, or else all, are done."""
         order: list[int] = []
+        last_rate = self.rate(first_step)
         for step in range(first_step, (epochs or self.epochs) * self.blocks):
             epoch, index = divmod(step, self.blocks)
             if index == 0 or not order:
                 order = self.order(epoch)
             start, stop = self.span(order[index])
-            yield Block(
-                epoch=epoch,
-                start=start,
-                stop=stop,
-                first_rate=self.rate(step),
-                last_rate=self.rate(step + 1),
-                step=step,
-            )
+            first_rate = last_rate
+            last_rate = self.rate(step + 1)
+            yield Block(epoch, start, stop, first_rate, last_rate, step)
 
     def span(self, number: int) -> tuple[int, int]:
         """Return where block `number` starts and stops."""

@@ -81,8 +81,8 @@ class Trainer(abc.ABC):
         self.strategy = Strategy()
         self.steps_done = 0
         self._untrained_loss = untrained_loss
-        self._losses = np.zeros(schedule.epochs)  # totals, by epoch
-        self._predictions = np.zeros(schedule.epochs, np.int64)
+        self._losses = [0.0] * schedule.epochs  # totals, by epoch
+        self._predictions = [0] * schedule.epochs
         self._lock = threading.Lock()
         self._last_epoch = schedule.epochs
         # Kernels read entry 0 as they run, so it has padding on both sides, which keeps all other
@@ -152,30 +152,30 @@ class Trainer(abc.ABC):
 
     def mean_losses(self) -> list[float | None]:
         """Return the mean loss per prediction in each epoch of `-iter`."""
-        totals = zip(self._losses.tolist(), self._predictions.tolist(), strict=True)
+        totals = zip(self._losses, self._predictions, strict=True)
         means = [loss / count if count else None for loss, count in totals]
         return means[-self.settings.iter :]  # This leaves out an epoch of warming up.
 
     @property
     def total_loss(self) -> float:
         """The sum of the losses of all predictions so far."""
-        return float(self._losses.sum())
+        return sum(self._losses)
 
     def progress(self) -> dict[str, Any]:
         """Return the state that `restore` needs, besides the matrices."""
         return {
             "step": self.steps_done,
             "block_length": self.schedule.block_length,
-            "losses": self._losses.tolist(),
-            "predictions": self._predictions.tolist(),
+            "losses": list(self._losses),
+            "predictions": list(self._predictions),
         }
 
     def restore(self, progress: dict[str, Any]) -> None:
         """Continue from the state that `progress` returned."""
         self.schedule = dataclasses.replace(self.schedule, block_length=progress["block_length"])
         self.steps_done = progress["step"]
-        self._losses[:] = progress["losses"]
-        self._predictions[:] = progress["predictions"]
+        self._losses = list(map(float, progress["losses"]))
+        self._predictions = list(map(int, progress["predictions"]))
 
     def _usable_threads(self) -> int:
         return min(self.settings.threads, _THREADS_PER_CORE * machine.usable_cores())
@@ -192,11 +192,12 @@ class Trainer(abc.ABC):
         """Count a block as done, and add its loss. Any thread may call this."""
         block = outcome.block
         with self._lock:
-            self._losses[block.epoch] += outcome.loss
-            self._predictions[block.epoch] += outcome.predictions
+            self._losses[block.epoch] += float(outcome.loss)
+            self._predictions[block.epoch] += int(outcome.predictions)
             self.steps_done += 1
             self._current_rate[0] = self.schedule.rate(self.steps_done)
-            self._latest = max(self._latest, block, key=lambda b: (b.epoch, -b.last_rate))
+            if block.step > self._latest.step:
+                self._latest = block
 
     def _diverged(self) -> DivergedError:
         remedy = f"Try a lower -alpha than {self.settings.alpha:g}."
@@ -225,8 +226,8 @@ class Trainer(abc.ABC):
             block = self._latest
             epoch_loss = self._losses[block.epoch]
             epoch_predictions = self._predictions[block.epoch]
-            run_loss = self._losses.sum()
-            run_predictions = self._predictions.sum()
+            run_loss = sum(self._losses)
+            run_predictions = sum(self._predictions)
         # AdaGrad can bring the loss down again, but the vectors keep the damage. So the whole run
         # is checked, as well as its latest epoch.
         self._check_loss(run_loss, run_predictions)

@@ -188,6 +188,7 @@ class _Word2vec(Recipe[TrainSettings, TrainFiles, Word2vecTrainer]):
             rate=rate_of_ranks(self.settings, ingredients.processes.size),
             stored_plan=checkpointer.plan if checkpointer else None,
             graph=ingredients.graph,
+            shares_rows=isinstance(ingredients.processes, Cluster),
         )
         if isinstance(ingredients.processes, Cluster):
             train_in_rounds(trainer, ingredients.processes)

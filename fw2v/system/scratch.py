@@ -120,7 +120,7 @@ class Scratch:
         items = np.empty(stop - start, self._dtype)
         with self._lock:
             self.file.seek(int(start) * items.itemsize)
-            received = self.file.readinto(items.view(np.uint8).data)
+            received = self.file.readinto(items)
         if received != items.nbytes:
             raise Fw2vError(f"A temporary file in {_folder()} was cut short.")
         return items

@@ -208,8 +208,9 @@ class WordCounts:
     def positions_in(self, words: Sequence[str]) -> Ids:
         """Return, for each id, its word's index in `words`, or UNKNOWN."""
         # A word must take one line. No token holds a space, so such a word still matches none.
-        lines = [word.replace("\n", " ") for word in words]
-        return self._line_numbers("\n".join([*lines, ""]).encode(errors="surrogatepass"))
+        if "\n" in "".join(words):
+            words = [word.replace("\n", " ") for word in words]
+        return self._line_numbers("\n".join([*words, ""]).encode(errors="surrogatepass"))
 
     def positions_among(self, other: "WordCounts") -> Ids:
         """Return, for each id, its word's id in `other`, or UNKNOWN."""

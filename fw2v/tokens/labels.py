@@ -26,9 +26,10 @@ def split_labels(
     :param prefix: What each label starts with. If it is empty, no token is a label.
     :param replace: Gives what takes the place of a whole label in the text, instead of nothing.
     """
-    if not prefix or prefix not in text:
+    # The search for one byte is far quicker, and most texts lack the prefix's first.
+    if not prefix or prefix[0] not in text or prefix not in text:
         return [], text
-    # A file's first label may follow a byte-order mark. The search for one byte is far quicker.
+    # A file's first label may follow a byte-order mark.
     if codecs.BOM_UTF8[0] in text:
         text = text.replace(codecs.BOM_UTF8 + prefix, prefix)
     labels = []

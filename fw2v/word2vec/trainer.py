@@ -31,6 +31,7 @@ from fw2v.tokens.spool import Spool
 from fw2v.types import Doubles, Flags, Floats, Longs
 from fw2v.vectors.pretrained import Pretrained
 from fw2v.word2vec import positional_init
+from fw2v.word2vec.blocks import block_length, lengthened
 from fw2v.word2vec.composition import NgramComposition
 from fw2v.word2vec.deterministic import DeterministicPool
 from fw2v.word2vec.deterministic_kernels import Workspace
@@ -39,11 +40,6 @@ from fw2v.word2vec.positional import input_shares
 from fw2v.word2vec.row_rates import update_multipliers
 from fw2v.word2vec.worker import RateMultipliers, Word2vecWorker
 
-_LONGEST_BLOCK = 32_768  # tokens
-_BLOCK_WORK = 1_500_000_000  # So many multiply-adds take a fifth of a second at most.
-# A small corpus gets shorter blocks, so that it is still shuffled and shared among threads.
-_FEWEST_BLOCKS = 64
-_SHORTEST_BLOCK_OF_SMALL_CORPUS = 256  # tokens
 # A block's margin is this many times -window, as subsampling spreads a window over more text.
 _MARGIN_WINDOWS = 8
 # Subsampling that keeps less than this share does harm, unless all epochs still add up to enough.
@@ -54,11 +50,9 @@ _ENOUGH_TOKENS = 2_000_000
 _SHARE_OF_TWO_SIDED_EPOCHS = 0.7
 
 
-def _block_length(spool: Spool, parameters: Word2vecParameters) -> int:
-    """Return a length that lets a run stop promptly, whatever the machine and the threads."""
-    affordable = _BLOCK_WORK // parameters.work_per_token(spool.longest_line)
-    shareable = max(spool.length // _FEWEST_BLOCKS, _SHORTEST_BLOCK_OF_SMALL_CORPUS)
-    return max(1, min(_LONGEST_BLOCK, affordable, shareable))
+@functools.lru_cache
+def _windows_key(seed: int, epoch: int) -> int:
+    return random_key(seed, "windows", epoch)
 
 
 def _subwords_of(init: Pretrained, settings: TrainSettings) -> Subwords | None:
@@ -86,6 +80,7 @@ class Word2vecTrainer(Trainer):
         rate: float | None = None,
         stored_plan: Mapping[str, Any] | None = None,
         graph: Graph | None = None,
+        shares_rows: bool = False,
     ) -> None:
         """Build the model and its schedule.
 
@@ -94,7 +89,9 @@ class Word2vecTrainer(Trainer):
         :param rate: The starting learning rate, if it is not `-alpha`.
         :param stored_plan: The `UpdatePlan` that a checkpoint has recorded.
         :param graph: The graph over which to propagate the vectors, if any.
+        :param shares_rows: Whether other processes train the same model, as under MPI.
         """
+        self._shares_rows = shares_rows
         counts = vocabulary.counts
         spool.check_trainable(counts)
         self.settings = settings
@@ -149,9 +146,14 @@ class Word2vecTrainer(Trainer):
             # The untrained rows of the other side would drag the given vectors anywhere, so they
             # get an epoch to catch up while those stay fixed.
             warm_up = 1
+        work_per_token = self.parameters.work_per_token(spool.longest_line)
+        length = block_length(spool.length, work_per_token)
+        # Ranks must agree on the blocks, and a repeatable run must not depend on its threads.
+        if not (self._shares_rows or settings.repeatable):
+            length = lengthened(length, spool.length, work_per_token, settings)
         schedule = Schedule(
             length=spool.length,
-            block_length=_block_length(spool, self.parameters),
+            block_length=length,
             epochs=warm_up + settings.iter,
             alpha=self.plan.rate,
             seed=settings.seed,
@@ -382,6 +384,9 @@ class Word2vecTrainer(Trainer):
             extra["inputs"] = self.input_vectors()  # They then differ from `vectors`.
         return extra | self.readout()
 
+    def _is_late(self, block: Block) -> bool:
+        return block.epoch >= int(_SHARE_OF_TWO_SIDED_EPOCHS * self.schedule.epochs)
+
     def _segment(self, windows: Windows, block: Block) -> Segment:
         """Read and subsample a block, fill `windows` from it, and return its centres."""
         settings = self.settings
@@ -391,19 +396,19 @@ class Word2vecTrainer(Trainer):
         if settings.lines == BASKETS:
             basket_key = random_key(settings.seed, "baskets", block.epoch, block.start)
             shuffle_within_lines(ids, basket_key)
+        # Numba is slow to match arguments by name, and this runs for every block with the GIL.
         start, stop = draw_windows(
             ids,
-            block_start=block.start - offset,
-            block_stop=block.stop - offset,
-            offset=offset,
-            keep=self.parameters.keep_thresholds,
-            window=settings.window,
-            shrink=settings.shrink_window,
-            key=random_key(settings.seed, "windows", block.epoch),
-            windows=windows,
+            block.start - offset,
+            block.stop - offset,
+            offset,
+            self.parameters.keep_thresholds,
+            settings.window,
+            settings.shrink_window,
+            _windows_key(settings.seed, block.epoch),
+            windows,
         )
-        is_late = block.epoch >= int(_SHARE_OF_TWO_SIDED_EPOCHS * self.schedule.epochs)
-        if settings.lines == SESSIONS and settings.cbow and is_late:
+        if settings.lines == SESSIONS and settings.cbow and self._is_late(block):
             windows.lasts[start:stop] = np.arange(start, stop)  # Each window ends at its centre.
         return Segment(
             windows=windows,
@@ -463,5 +468,7 @@ class Word2vecTrainer(Trainer):
             return functools.partial(self._train_in_shards, workspace, windows)
         is_composed = self.parameters.composition is not None
         windows = Windows.allocate(self._block_tokens, separate_inputs=is_composed)
-        worker = Word2vecWorker(self.parameters, threads, self.schedule.block_length)
+        worker = Word2vecWorker(
+            self.parameters, threads, self.schedule.block_length, shares_rows=self._shares_rows
+        )
         return functools.partial(self._train_block, worker, windows)

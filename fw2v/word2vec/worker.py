@@ -1,6 +1,8 @@
 """One thread's part in training word2vec."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -29,19 +31,38 @@ class RateMultipliers(NamedTuple):
 
 
 _UNCHANGED = RateMultipliers()
+# Preparing a kernel's arguments holds the GIL. So which rows are hot is decided anew only once the
+# run has gone on so many times as long.
+_GROWTH_BETWEEN_BINDINGS = 1.5
+
+_BoundKernel = Callable[[Segment], tuple[float, int]]
+
+
+def _bound(kernel: Callable[..., tuple[float, int]], **arguments: Any) -> _BoundKernel:
+    """Bind a kernel's first `arguments`, in their order. Numba is slow to match them by name."""
+    return partial(kernel, *arguments.values())
 
 
 class Word2vecWorker:
     """Calls the kernel that the plan names, with the working space of one thread."""
 
     def __init__(
-        self, parameters: Word2vecParameters, threads: int = 1, block_length: int = 0
+        self,
+        parameters: Word2vecParameters,
+        threads: int = 1,
+        block_length: int = 0,
+        shares_rows: bool = False,
     ) -> None:
         """Allocate the working space.
 
         :param threads: How many threads train at once. A lone thread copies no hot rows.
         :param block_length: The tokens in a block. A short block copies fewer hot rows.
+        :param shares_rows: Whether other processes change the rows while this thread waits.
         """
+        self._shares_rows = shares_rows
+        self._bound_at = 0.0  # in epochs
+        self._bound_multipliers: RateMultipliers | None = None
+        self._tokens_per_epoch = float(parameters.subsampled_counts.sum())
         self._architecture = parameters.architecture
         self._loss = parameters.loss
         self._batch = parameters.new_batch()
@@ -71,7 +92,6 @@ class Word2vecWorker:
             self._chunk = Chunk.allocate(self._positions, self._batch.width)
         self._targets = Targets.allocate(self._loss)
         self._merge_interval = merge_interval(threads)
-        self._tokens_per_epoch = parameters.subsampled_counts.sum()
         self._word_uses_per_epoch = parameters.subsampled_counts[:HOT_ROWS]
         # The k-th busiest node is on roughly 1 / 2k of all paths, or more.
         self._node_uses_per_epoch = self._tokens_per_epoch / (2 * np.arange(1, HOT_NODES + 1))
@@ -84,48 +104,63 @@ class Word2vecWorker:
         :param epochs_done: The run's progress, which decides how many hot rows are copied.
         :return: The total loss, and the number of predictions.
         """
+        if epochs_done * self._tokens_per_epoch < FIRST_COPY:
+            epochs_done = 0  # It is too early to copy any row.
+        is_outdated = epochs_done > _GROWTH_BETWEEN_BINDINGS * self._bound_at
+        if is_outdated or multipliers is not self._bound_multipliers or self._shares_rows:
+            self._kernel = self._bind(epochs_done, multipliers)
+            self._bound_at = epochs_done
+            self._bound_multipliers = multipliers
+        return self._kernel(segment)
+
+    def _bind(self, epochs_done: float, multipliers: RateMultipliers) -> _BoundKernel:
+        """Return the kernel with all its arguments but the segment, and fresh copies of hot rows.
+
+        It serves many segments, as each ends with a merge, which leaves the copies fresh again.
+        """
         architecture = self._architecture._replace(multipliers=multipliers.words)
+        batch = self._batch
         if isinstance(self._loss, Softmax):
-            return kernels.train_softmax(
+            return _bound(
+                kernels.train_softmax,
                 architecture=architecture,
                 softmax=self._loss,
-                batch=self._batch,
+                batch=batch,
                 scratch=self._softmax_scratch,
-                segment=segment,
             )
         if self._is_plain:
-            return self._train_plain(self._loss, segment)
+            return partial(self._train_plain, self._loss)
         architecture, logistic = self._copy_hot_rows(architecture, self._loss, epochs_done)
         logistic = multipliers.applied_to(logistic)
         if self._positions:
-            return kernels.train_positional(
+            return _bound(
+                kernels.train_positional,
                 architecture=architecture,
                 positions=self._positions._replace(weights=self._positions.weights.all_copied()),
                 logistic=logistic,
                 chunk=self._chunk,
-                batch=self._batch,
+                batch=batch,
                 targets=self._targets,
                 merge_interval=self._merge_interval,
-                segment=segment,
             )
         if self._subwords:
-            return kernels.train_composed(
+            return _bound(
+                kernels.train_composed,
                 subwords=self._subwords._replace(multipliers=multipliers.ngrams),
                 working_set=self._working_set,
                 multipliers=multipliers.words,
                 architecture=architecture._replace(multipliers=self._working_set.multipliers),
                 logistic=logistic,
-                batch=self._batch,
+                batch=batch,
                 targets=self._targets,
-                segment=segment,
             )
-        return kernels.train_logistic(
+        return _bound(
+            kernels.train_logistic,
             architecture=architecture,
             logistic=logistic,
-            batch=self._batch,
+            batch=batch,
             targets=self._targets,
             merge_interval=self._merge_interval,
-            segment=segment,
         )
 
     def _train_plain(self, logistic: LogisticLoss, segment: Segment) -> tuple[float, int]:
@@ -147,8 +182,6 @@ class Word2vecWorker:
         self, architecture: Architecture, logistic: LogisticLoss, epochs_done: float
     ) -> tuple[Architecture, LogisticLoss]:
         """Return both sides of the model, with fresh copies of the rows that are used enough."""
-        if epochs_done * self._tokens_per_epoch < FIRST_COPY:
-            epochs_done = 0  # It is too early to copy any row.
         word_uses = epochs_done * self._word_uses_per_epoch
         node_uses = epochs_done * self._node_uses_per_epoch
         architecture = architecture._replace(inputs=architecture.inputs.with_copies(word_uses))

@@ -70,6 +70,8 @@ def measure_all(options: argparse.Namespace, folder: Path) -> None:
         if options.earlier and flags in _PRESETS:
             release, program = options.earlier
             earlier_run = [program, "train", *flags.split(), "-debug", 0]
+            # Its kernels differ by the corpus, so a run on the real one compiles them.
+            measure([*earlier_run, "-train", options.corpus, "-output", output, "-size", 200])
             trial(f"{release} {flags}", [earlier_run], options, output, peer_seconds=gensim)
     for peer in map(shlex.split, options.peer):
         trial(Path(peer[0]).name, [[*peer, *MAIN_JOB]], options, output, peer_seconds=gensim)
