@@ -24,7 +24,7 @@ from fw2v.system import machine
 from fw2v.tokens.spool import Spool
 from fw2v.types import Floats
 
-_WATCH_SECONDS = 0.1
+_WATCH_SECONDS = 0.2
 _THREADS_PER_CORE = 8  # More would gain nothing, and each must end its block before a stop.
 # A run has diverged once its mean loss is so many times that of an untrained model.
 _DIVERGED = 1.5
