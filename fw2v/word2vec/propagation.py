@@ -136,8 +136,8 @@ def _whitening(smoothed: Floats, degrees: Longs, threads: int) -> Floats:
     """Return W, scaled so that it leaves the strongest direction as it is."""
 
     def moments_of(rows: slice) -> Doubles:
-        weighted: Doubles = smoothed[rows] * np.sqrt(degrees[rows])[:, np.newaxis]
-        return weighted.T @ weighted
+        weighted = smoothed[rows] * np.sqrt(degrees[rows])[:, np.newaxis]
+        return np.asarray(weighted.T @ weighted, float)
 
     moments = sum(map_in_order(moments_of, _slices_of_rows(smoothed), threads))
     variances, directions = np.linalg.eigh(moments)

@@ -91,7 +91,8 @@ def score_of_ours(cell: Cell, model: str, seed: int, threads: int) -> float:
         corpus = Path(folder, "corpus.txt")
         corpus.write_text(cell.shape.text(seed))
         try:
-            flags = cell.flags(model) | {"positional": model == _POSITIONAL}
+            flags = cell.flags(model)
+            flags["positional"] = model == _POSITIONAL
             vectors = fw2v.train(corpus, preset="classic", **flags, threads=threads, seed=seed)
         except DivergedError:
             return 0.0

@@ -23,11 +23,7 @@ _PAIRS = [datapath("wordsim353.tsv"), datapath("simlex999.txt")]
 _PRESETS = ["-preset fast", "-preset auto", "-preset best"]
 # By table, these are the flags of each row.
 _ROWS = {
-    "speed": [
-        "-preset classic -sigma2 100",
-        "-preset classic -sigma2 100 -repeatable 1",
-        "-preset none",
-    ],
+    "speed": ["-preset classic -sigma2 100", "-preset classic -sigma2 100 -repeatable 1"],
     "presets": ["-preset none", *_PRESETS],
 }
 

@@ -186,7 +186,7 @@ def _headline() -> str:
     compared = {
         "-preset fast, beside gensim": (presets["fw2v -preset fast"], presets["gensim"]),
         "-preset auto, beside gensim": (presets["fw2v -preset auto"], presets["gensim"]),
-        "The defaults, beside gensim": (speed["fw2v -preset none"], speed["gensim"]),
+        "The defaults, beside gensim": (presets["fw2v -preset none"], presets["gensim"]),
         "gensim's settings, beside gensim": (
             speed["fw2v -preset classic -sigma2 100"],
             speed["gensim"],
