@@ -134,7 +134,6 @@ def paths_written(path: str, output_format: str) -> list[str]:
 def _write_exported(outputs: Sequence[BinaryIO], stored: Stored, output_format: str) -> None:
     """Write a format of another program's to `outputs`, which are open on its `paths_written`."""
     words = stored.words
-    matrix = stored.matrix
     subwords = stored.record.subwords
     if output_format == "fasttext":
         from fw2v.formats.fasttext_writing import write_fasttext  # Numba is slow to import.
@@ -144,11 +143,13 @@ def _write_exported(outputs: Sequence[BinaryIO], stored: Stored, output_format: 
         outputs[0].writelines(exports.floret_lines(subwords))
     elif output_format == "npy":
         matrix_output, words_output = outputs
-        exports.write_npy(matrix_output, (len(words), matrix.shape[1]), row_slices(matrix))
+        exports.write_npy(
+            matrix_output, (len(words), stored.matrix.shape[1]), row_slices(stored.matrix)
+        )
         words_output.writelines(exports.word_lines(words))
     else:
         matrix_output, words_output = outputs
-        matrix_output.writelines(exports.projector_rows(matrix))
+        matrix_output.writelines(exports.projector_rows(stored.matrix))
         words_output.writelines(exports.projector_labels(words))
 
 
@@ -164,13 +165,12 @@ def export(
         with open_output(path, backup=backup) as stream:
             write_model(stream, stored)
         return
-    matrix = stored.matrix  # A damaged model is refused here, before any folder is made.
     _check_encodable(stored.words)
     if output_format in ("text", "binary", "glove"):
         write_vectors(
             path,
             stored.words,
-            matrix,
+            stored.matrix,
             binary=output_format == "binary",
             threads=threads,
             header=output_format != "glove",
@@ -186,6 +186,7 @@ def export(
         )
     paths = paths_written(path, output_format)
     if output_format == "projector":
+        stored.matrix  # noqa: B018  A damaged model is refused here, before the folder is made.
         os.makedirs(path, exist_ok=True)
     with contextlib.ExitStack() as stack:
         outputs = [stack.enter_context(open_output(each, backup=backup)) for each in paths]

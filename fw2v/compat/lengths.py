@@ -44,24 +44,26 @@ class CheckedLengths:
     def cosines(self, unit: Floats, matrix: Floats, rows: slice) -> Floats:
         """Return the cosines of a vector with some rows. A zero or non-finite row gets 0.
 
-        :param unit: The vector, of length 1.
+        :param unit: The vector, of length 1, or a matrix of such rows.
         :param matrix: The matrix as it is now.
         :param rows: The range of its rows to compare with.
         """
         start, stop, _ = rows.indices(len(matrix))
         if start >= stop:
-            return np.empty(0, np.float32)
+            return np.empty((*unit.shape[:-1], 0), np.float32)
         blocks = slice(start // _BLOCK_ROWS, (stop - 1) // _BLOCK_ROWS + 1)
         offset = blocks.start * _BLOCK_ROWS
         span = slice(offset, blocks.stop * _BLOCK_ROWS)
         with np.errstate(invalid="ignore", over="ignore"):
-            scores: Floats = matrix[span] @ unit
+            scores: Floats = unit @ matrix[span].T
             scores *= self._scales[span]
             starts = self._starts[: blocks.stop - blocks.start]
-            errors = np.add.reduceat(scores * self._weights[span], starts)
-            errors -= self._sums[blocks].dot(unit)
+            errors = np.add.reduceat(scores * self._weights[span], starts, axis=-1)
+            errors -= unit.dot(self._sums[blocks].T)
+            if unit.ndim > 1:
+                errors = np.abs(errors).max(axis=0)
             for at, error in enumerate(errors.tolist()):
                 if not -_TOLERANCE < error < _TOLERANCE:  # NaN fails this test too.
                     measured = self._measured_cosines(unit, matrix, blocks.start + at)
-                    scores[at * _BLOCK_ROWS : (at + 1) * _BLOCK_ROWS] = measured
-        return scores[start - offset : stop - offset]
+                    scores[..., at * _BLOCK_ROWS : (at + 1) * _BLOCK_ROWS] = measured
+        return scores[..., start - offset : stop - offset]

@@ -1,7 +1,7 @@
 """Reading the terms of a query for similar keys, and the arithmetic of its scores."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -45,7 +45,7 @@ def _shifted_product(cosines: Iterable[Floats]) -> Any:
     return math.prod((1 + of_term) / 2 for of_term in cosines)
 
 
-def cosmul_scores(positive: Sequence[Floats], negative: Sequence[Floats]) -> Floats:
+def cosmul_scores(positive: Floats, negative: Floats) -> Floats:
     """Return each row's 3CosMul score (Levy and Goldberg 2014).
 
     :param positive: For each positive term, its cosines with all rows.

@@ -11,6 +11,7 @@ from fw2v.evaluation.lookup import Lookup
 from fw2v.formats.pairs import RatedPair
 from fw2v.progress import log
 from fw2v.settings.analysis import SimilaritySettings
+from fw2v.types import Floats
 from fw2v.vectors.cosines import units
 from fw2v.vectors.word_vectors import WordVectors
 
@@ -41,11 +42,17 @@ def _as_in_vectors(word: str, vectors: WordVectors, lookup: Lookup, compose: boo
     return None
 
 
+def _unit_vectors(words: list[str], vectors: WordVectors, lookup: Lookup) -> Floats:
+    """Return those of `words`, as `_as_in_vectors` spells them."""
+    rows = list(map(lookup.row, words))
+    # Finding the words anew would first index the whole vocabulary a second time.
+    return units(vectors[words]) if -1 in rows else vectors.unit_vectors(rows)
+
+
 def _answerable(
-    vectors: WordVectors, pairs: Sequence[RatedPair], settings: SimilaritySettings
+    vectors: WordVectors, pairs: Sequence[RatedPair], lookup: Lookup, settings: SimilaritySettings
 ) -> list[RatedPair]:
     """Return the two or more pairs whose words both have vectors, as the vectors spell them."""
-    lookup = Lookup(vectors.words, settings.restrict)
     if settings.compose and vectors.record.subwords is None:
         log.warning("These vectors have no subwords, so -compose 1 changes nothing.")
     answerable = []
@@ -81,9 +88,10 @@ def correlations(
     """
     from scipy import stats
 
-    answered = _answerable(vectors, pairs, settings)
-    firsts = units(vectors[[pair.first for pair in answered]])
-    seconds = units(vectors[[pair.second for pair in answered]])
+    lookup = Lookup(vectors.words, settings.restrict)
+    answered = _answerable(vectors, pairs, lookup, settings)
+    firsts = _unit_vectors([pair.first for pair in answered], vectors, lookup)
+    seconds = _unit_vectors([pair.second for pair in answered], vectors, lookup)
     cosines = (firsts * seconds).sum(axis=1, dtype=float)
     scores = [pair.score for pair in answered]
     for name, values in (("cosines", cosines), ("scores", scores)):

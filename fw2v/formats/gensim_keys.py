@@ -1,7 +1,7 @@
 """The keys of gensim's saved vectors, with their counts, attributes and paths in the tree."""
 
 import itertools
-import operator
+import re
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +20,7 @@ from fw2v.types import Longs
 KEY_LISTS = "index_to_key", "index2word"  # The second is that of gensim 3 and earlier.
 
 _DERIVED_ATTRIBUTES = "sample_int", "code", "point"  # gensim computes these from the keys' counts.
+_SURROGATE = re.compile("[\ud800-\udfff]")
 _MOST_TREE_DEPTH = 100
 _SCALARS = {str, int, float, bool, type(None)}
 
@@ -40,9 +41,12 @@ def _is_whole(key: Any) -> bool:
     return isinstance(key, int) or (isinstance(key, float) and key.is_integer())
 
 
-def _escaped(word: str) -> str:
-    """Return `word` with any lone surrogates escaped, as UTF-8 has none."""
-    return word.encode(errors="backslashreplace").decode()
+def _escaped(words: list[str]) -> list[str]:
+    """Return `words` with any lone surrogates escaped, as UTF-8 has none."""
+    others = itertools.filterfalse(str.isascii, words)
+    if not any(map(_SURROGATE.search, others)):
+        return words.copy()
+    return [word.encode(errors="backslashreplace").decode() for word in words]
 
 
 def _spelling(key: Any, allowance: Allowance) -> str:
@@ -96,9 +100,7 @@ def read_keys(wv: Saved) -> Keys:
     if set(map(type, stored)) != {str}:
         strings = [key for key in stored if isinstance(key, str)]
     _check_distinct(strings)  # This comes first, as one long string may stand for every key.
-    words = strings.copy()
-    for row in itertools.compress(itertools.count(), map(operator.not_, map(str.isascii, strings))):
-        words[row] = _escaped(words[row])
+    words = _escaped(strings)
     if words != strings:
         _check_distinct(words)
     if len(strings) == len(stored):

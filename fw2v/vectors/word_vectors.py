@@ -33,6 +33,7 @@ from fw2v.vectors.arithmetic import Terms
 from fw2v.vectors.checks import check_is_word, checked_matrix, checked_vector, checked_words
 from fw2v.vectors.index import Index, nearest_spellings
 from fw2v.vectors.parsing import QueryParser, flattened
+from fw2v.vectors.short_texts import plain_means
 
 if TYPE_CHECKING:
     from fw2v.subwords.table import ComposedRows
@@ -216,6 +217,10 @@ class WordVectors:
         from fw2v.tokens.inferring import inferred_rules  # Numba is slow to import.
 
         return inferred_rules(self.words, self.record.rules)
+
+    @cached_property
+    def _text_reader(self) -> TextReader:
+        return TextReader(self.text_rules)
 
     @cached_property
     def _inverse_lengths(self) -> Floats:
@@ -554,6 +559,10 @@ class WordVectors:
         :param flags: Other flags of the command, such as `tokenize` and `lowercase`.
         :return: A matrix with a row for each text, which is zero if it has no known word.
         """
+        if pool == "mean" and not flags:
+            means = plain_means(texts, self.stored, self._index, self._text_reader)
+            if means is not None:
+                return means
         from fw2v.sources.iterables import check_texts, texts_in_place
         from fw2v.sources.line_preserving import LinePreservingTexts
 

@@ -23,6 +23,7 @@ LONG_CALL = 0.01  # Past so many seconds of the peer's, we aim to be twice as fa
 _ROUND_SECONDS = 0.01
 _MOST_ROUNDS = 7
 _CALL_SECONDS = 0.4  # A side makes no more rounds of a call once they have taken so long.
+_COUNTED_FIRST = 1.5  # Beside so many seconds, what only a first call does counts for little.
 _MOST_REPEATS = 5000  # in a round
 
 
@@ -57,6 +58,10 @@ class Timing(NamedTuple):
     agree: bool | None  # None if their answers cannot be compared
 
 
+def _are_enough(seconds: list[float]) -> bool:
+    return len(seconds) == _MOST_ROUNDS or sum(seconds) > _CALL_SECONDS
+
+
 def timed(call: Call, ours: Side, theirs: Side, by_cpu: bool) -> Timing:
     """Make a call once for its answer, and then time it. The sides take turns."""
     ours.ask("prepare", call.ours, call.setup)
@@ -67,18 +72,18 @@ def timed(call: Call, ours: Side, theirs: Side, by_cpu: bool) -> Timing:
     if call.answer:
         their_answer = theirs.ask("answer", call.their_answer or call.answer)
         agree = call.agree(ours.ask("answer", call.answer), their_answer)
-    # A first call may compile or fill a cache. Only a long one of the peer's counts.
-    times = {ours: [], theirs: [their_first] if their_first > _CALL_SECONDS else []}
+    # A first call may import, compile or fill a cache. The peer's counts if it is long or a script.
+    is_counted = their_first > _COUNTED_FIRST or (call.theirs or call.ours).startswith("script(")
+    times = {ours: [], theirs: [their_first] if is_counted else []}
     repeats = dict.fromkeys(times, 1)
-    for _ in range(1 + _MOST_ROUNDS):
-        for side, seconds in times.items():
-            if sum(seconds) > _CALL_SECONDS:
-                continue
+    while unfinished := [side for side, seconds in times.items() if not _are_enough(seconds)]:
+        for side in unfinished:
             each = side.ask("time", repeats[side], by_cpu)
-            if repeats[side] == 1 and each < _ROUND_SECONDS / 2 and not call.setup:
-                repeats[side] = min(round(_ROUND_SECONDS / each), _MOST_REPEATS)
+            wanted = 1 if call.setup else min(round(_ROUND_SECONDS / each), _MOST_REPEATS)
+            if wanted > 2 * repeats[side]:  # The round was too short to count.
+                repeats[side] = wanted
             else:
-                seconds.append(each)
+                times[side].append(each)
     return Timing(ours=median(times[ours]), theirs=median(times[theirs]), agree=agree)
 
 

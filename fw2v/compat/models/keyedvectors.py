@@ -438,7 +438,7 @@ class KeyedVectors:
         return term if isinstance(term, np.ndarray) else self.get_vector(term, norm)
 
     def _cosines(self, unit: Floats, rows: slice = slice(None)) -> Floats:
-        """Return the cosines of a unit vector with some rows, as those are now."""
+        """Return the cosines of one or more unit vectors with some rows, as those are now."""
         lengths = self._lengths
         if lengths is None or lengths.shape != self.vectors.shape:
             lengths = self._lengths = CheckedLengths(self.vectors.shape)
@@ -546,10 +546,9 @@ class KeyedVectors:
         if not positive:
             raise ValueError("A similarity needs one or more positive keys.")
         rows = slice(restrict_vocab or None)
-        scores = cosmul_scores(
-            positive=[self._cosines(self._vector(term, norm=True), rows) for term in positive],
-            negative=[self._cosines(self._vector(term, norm=True), rows) for term in negative],
-        )
+        terms = np.array([self._vector(term, norm=True) for term in positive + negative], REAL)
+        by_term = self._cosines(terms, rows)
+        scores = cosmul_scores(positive=by_term[: len(positive)], negative=by_term[len(positive) :])
         return self._ranking(scores, topn, positive + negative)
 
     def similar_by_key(self, key: Key, topn: int = 10, restrict_vocab: int | None = None) -> Any:

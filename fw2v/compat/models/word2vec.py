@@ -118,6 +118,7 @@ _PROGRESS_ATTRIBUTES = (
     "running_training_loss",
     "min_alpha_yet_reached",
 )
+_FEWEST_TOKENS_FOR_THREADS = 5000  # On fewer, threads cost more than they save.
 _KEEPING_ALL = 0.99  # This `sample` is still a share, and thins no word.
 # These are gensim's estimates of the bytes that a word of the vocabulary takes.
 _WORD_BYTES = 500
@@ -707,11 +708,12 @@ class Word2Vec:
         is_joined = self.hs or any(map(settings.get, ("positional", "softmax")))
         if is_joined or not are_in_step or type(wv) is not KeyedVectors or wv.subwords:
             return None
-        rows = {key: wv.key_to_index[key] for key in corpus.keys if key in wv.key_to_index}
-        if any(row >= len(wv) or wv.index_to_key[row] != key for key, row in rows.items()):
-            return None
+        keys = [key for key in corpus.keys if key in wv.key_to_index]
+        rows = list(map(wv.key_to_index.__getitem__, keys))
+        if max(rows, default=0) >= len(wv) or [wv.index_to_key[row] for row in rows] != keys:
+            return None  # A program has set the two apart, which training on all rows judges.
         return excerpt_for(
-            used_rows=list(rows.values()),
+            used_rows=rows,
             counts=self._counts(),
             exponent=self.ns_exponent,
             draws=int(corpus.tokens * self.epochs * self.negative),
@@ -761,7 +763,9 @@ class Word2Vec:
         self.running_training_loss = 0.0
         notify("on_train_begin")
         epochs = self.epochs
-        seed = training_seed(self._settings().seed, earlier_trainings=self.train_count)
+        fixed = {"seed": training_seed(self._settings().seed, earlier_trainings=self.train_count)}
+        if corpus.tokens < _FEWEST_TOKENS_FOR_THREADS:
+            fixed["threads"] = 1
         keys = list(self.wv.index_to_key)
         counts = self._counts()
         vocabulary = spool_rows(corpus, keys, counts)
@@ -772,7 +776,7 @@ class Word2Vec:
             for epochs_done, last_epoch in itertools.pairwise(bounds):
                 notify("on_epoch_begin")
                 self._check_unchanged(epochs, keys, counts)
-                settings = self._settings(seed=seed)
+                settings = self._settings(**fixed)
                 if vocabulary:
                     # A callback may have changed any setting.
                     if run is None or run.pipeline.settings.as_flags() != settings.as_flags():
