@@ -7,6 +7,17 @@ from fw2v.vectors import cosines
 
 _BLOCK_ROWS = 512
 _TOLERANCE = 2e-5  # Rounding seldom moves a block's sum so far, and then it only costs time.
+_NUMBERS_IN_CACHE = 1 << 20
+
+
+def _products(vectors: Floats, matrix: Floats) -> Floats:
+    """Return `vectors @ matrix.T`. For so few vectors, BLAS is quicker with one at a time."""
+    products = np.empty((len(vectors), len(matrix)), np.float32)
+    step = 1 + _NUMBERS_IN_CACHE // matrix.shape[1]
+    for start in range(0, len(matrix), step):
+        span = slice(start, start + step)
+        np.matmul(matrix[span], vectors[:, :, np.newaxis], out=products[:, span, np.newaxis])
+    return products
 
 
 class CheckedLengths:
@@ -55,7 +66,7 @@ class CheckedLengths:
         offset = blocks.start * _BLOCK_ROWS
         span = slice(offset, blocks.stop * _BLOCK_ROWS)
         with np.errstate(invalid="ignore", over="ignore"):
-            scores: Floats = unit @ matrix[span].T
+            scores = matrix[span] @ unit if unit.ndim == 1 else _products(unit, matrix[span])
             scores *= self._scales[span]
             starts = self._starts[: blocks.stop - blocks.start]
             errors = np.add.reduceat(scores * self._weights[span], starts, axis=-1)

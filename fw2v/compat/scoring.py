@@ -5,7 +5,7 @@ from typing import Any
 
 from fw2v import api
 from fw2v.compat.files import FilePath, existing
-from fw2v.evaluation.similarity import correlations
+from fw2v.evaluation.similarity import scores_and_cosines
 from fw2v.formats.pairs import read_pairs
 from fw2v.settings.analysis import SimilaritySettings
 from fw2v.vectors.word_vectors import WordVectors
@@ -49,7 +49,9 @@ def score_pairs(vectors: WordVectors, path: FilePath, restrict: int) -> tuple[An
     :param path: The file of rated pairs.
     :param restrict: Use only this many first words; 0 uses all.
     """
+    from scipy import stats
+
     pairs = read_pairs(existing(path))
-    settings = SimilaritySettings(restrict=restrict)
-    spearman, pearson, answered = correlations(vectors, pairs, settings)
-    return pearson, spearman, 100 * (1 - answered / len(pairs))
+    scores, cosines = scores_and_cosines(vectors, pairs, SimilaritySettings(restrict=restrict))
+    left_out = 100 * (1 - len(scores) / len(pairs))
+    return stats.pearsonr(scores, cosines), stats.spearmanr(scores, cosines), left_out

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from fw2v.evaluation.lookup import Lookup
 from fw2v.formats.pairs import RatedPair
 from fw2v.progress import log
 from fw2v.settings.analysis import SimilaritySettings
-from fw2v.types import Floats
+from fw2v.types import Doubles, Floats
 from fw2v.vectors.cosines import units
 from fw2v.vectors.word_vectors import WordVectors
 
@@ -79,37 +78,42 @@ def _answerable(
     return answerable
 
 
-def correlations(
+def scores_and_cosines(
     vectors: WordVectors, pairs: Sequence[RatedPair], settings: SimilaritySettings
-) -> tuple[Any, Any, int]:
-    """Return SciPy's Spearman and Pearson results, and the number of pairs answered.
+) -> tuple[Doubles, Doubles]:
+    """Return the rating and the cosine of each pair that can be answered.
 
     As in gensim's evaluate_word_pairs, case is ignored, and a word's first row is its vector.
     """
-    from scipy import stats
-
     lookup = Lookup(vectors.words, settings.restrict)
     answered = _answerable(vectors, pairs, lookup, settings)
     firsts = _unit_vectors([pair.first for pair in answered], vectors, lookup)
     seconds = _unit_vectors([pair.second for pair in answered], vectors, lookup)
     cosines = (firsts * seconds).sum(axis=1, dtype=float)
-    scores = [pair.score for pair in answered]
+    scores = np.array([pair.score for pair in answered])
     for name, values in (("cosines", cosines), ("scores", scores)):
         if np.ptp(values) == 0:
             raise Fw2vError(
                 f"The {name} of all {len(answered):,} pairs are equal, so none correlate."
             )
-    return stats.spearmanr(scores, cosines), stats.pearsonr(scores, cosines), len(answered)
+    return scores, cosines
+
+
+def _ranks(values: Doubles) -> Doubles:
+    """Return the rank of each value, with the mean rank for those that tie."""
+    _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return (counts.cumsum() - (counts - 1) / 2)[places]
 
 
 def evaluate_similarity(
     vectors: WordVectors, pairs: Sequence[RatedPair], settings: SimilaritySettings
 ) -> SimilarityResult:
     """Correlate the cosines of the pairs with their ratings."""
-    spearman, pearson, answered = correlations(vectors, pairs, settings)
+    scores, cosines = scores_and_cosines(vectors, pairs, settings)
+    # SciPy's statistics would take longer to import than all the rest takes to run.
     return SimilarityResult(
-        spearman=float(spearman.statistic),
-        pearson=float(pearson.statistic),
-        answered=answered,
+        spearman=float(np.corrcoef(_ranks(scores), _ranks(cosines))[0, 1]),
+        pearson=float(np.corrcoef(scores / np.abs(scores).max(), cosines)[0, 1]),
+        answered=len(scores),
         total=len(pairs),
     )

@@ -24,6 +24,7 @@ _ROUND_SECONDS = 0.01
 _MOST_ROUNDS = 7
 _CALL_SECONDS = 0.4  # A side makes no more rounds of a call once they have taken so long.
 _COUNTED_FIRST = 1.5  # Beside so many seconds, what only a first call does counts for little.
+_WARMING_CALLS = 100
 _MOST_REPEATS = 5000  # in a round
 
 
@@ -75,6 +76,11 @@ def timed(call: Call, ours: Side, theirs: Side, by_cpu: bool) -> Timing:
     # A first call may import, compile or fill a cache. The peer's counts if it is long or a script.
     is_counted = their_first > _COUNTED_FIRST or (call.theirs or call.ours).startswith("script(")
     times = {ours: [], theirs: [their_first] if is_counted else []}
+    if not (is_counted or call.setup) and their_first < _ROUND_SECONDS:
+        # The first few short calls also wait for fresh memory.
+        count = min(int(_ROUND_SECONDS / theirs.ask("time", 1, by_cpu)), _WARMING_CALLS)
+        for side in times if count else ():
+            side.ask("time", count, by_cpu)
     repeats = dict.fromkeys(times, 1)
     while unfinished := [side for side, seconds in times.items() if not _are_enough(seconds)]:
         for side in unfinished:

@@ -44,7 +44,7 @@ SIZES = {
         dimension=100,
         bucket=20_000,
         example_bytes=200_000,
-        classifier={},
+        classifier={"lr": 1.0, "epoch": 20},
         nodes=200,
     ),
     "large": Size(
@@ -54,7 +54,14 @@ SIZES = {
         dimension=200,
         bucket=500_000,
         example_bytes=3_000_000,
-        classifier={"wordNgrams": 2, "minn": 3, "maxn": 4, "bucket": 200_000},
+        classifier={
+            "lr": 1.0,
+            "epoch": 20,
+            "wordNgrams": 2,
+            "minn": 3,
+            "maxn": 4,
+            "bucket": 200_000,
+        },
         nodes=2000,
     ),
 }

@@ -326,12 +326,14 @@ _FASTTEXT = [
         _TRAIN_CLASSIFIER,
         answer="result.test(path('test.txt'))[1]",
         agree=as_precise,
+        setup="zero_new_memory()",
     ),
     Call(
         "train_unsupervised",
         "fasttext.train_unsupervised("
         "path('before.txt'), epoch=1, bucket=200_000, thread=threads, verbose=0)",
         answer=_VOCABULARY,
+        setup="zero_new_memory()",
     ),
 ]
 
@@ -426,6 +428,7 @@ _OWN_BESIDE_FASTTEXT = [
         answer="precision([ranking[0][0] for ranking in result.classify(texts)])",
         their_answer="precision([labels[0] for labels in result.predict(texts)[0]])",
         agree=as_precise,
+        setup="zero_new_memory()",
     ),
 ]
 

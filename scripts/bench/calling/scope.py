@@ -1,8 +1,10 @@
 """The objects, the baselines and the summaries of results that a call may name."""
 
+import ctypes
 import importlib
 import json
 import os
+import platform
 import random
 import shutil
 import subprocess
@@ -14,6 +16,7 @@ from typing import Any
 
 import numpy as np
 
+_M_PERTURB = -6
 _ROWS_COMPARED = 100
 _COMMON_WORDS = 50
 _WALKS = 10  # from each node
@@ -52,6 +55,11 @@ class Scope:
         if run.returncode:
             sys.exit(f"fw2v {line} failed: {run.stderr}")
         return run.stdout
+
+    def zero_new_memory(self) -> None:
+        """Keep NaN out of fastText, which on few threads leaves part of a new matrix unset."""
+        if self.side == "fasttext" and platform.libc_ver()[0] == "glibc":
+            ctypes.CDLL(None).mallopt(_M_PERTURB, 0xFF)  # It fills with the inverse of this byte.
 
     # Modules
 

@@ -51,7 +51,20 @@ _STRINGS = ["", " ", "\0", "a\nb", "\ud800", "\udce9", "</s>", "<unk>", "7", "x"
 _NAMES = ["word2vec", "glove", "nnlm", "classifier", "text", "baskets", "sessions", "walks"]
 _NAMES += ["hs", "ova", "plain", "softmax", "floret", "auto", "file", "# pass 2"]
 _NAMES += [f"fw2v {noun}" for noun in ("model", "checkpoint", "classifier", "language model")]
-_OTHERS: list[object] = [None, True, False, [], {}, [[]], [1], ["a"], {"a": 1}, 2**64, 10**400, 1e308]
+_OTHERS: list[object] = [
+    None,
+    True,
+    False,
+    [],
+    {},
+    [[]],
+    [1],
+    ["a"],
+    {"a": 1},
+    2**64,
+    10**400,
+    1e308,
+]
 _DEPTH = 900  # of lists within lists, which is nearly as deep as Python's json can go
 
 
