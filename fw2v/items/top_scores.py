@@ -1,15 +1,16 @@
 """The kernels that take a block of scores to each row's likeliest words."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from fw2v.compute.addresses import address
+from fw2v.compute.addresses import address, prefetch
 from fw2v.compute.cpu import LANES
-from fw2v.compute.elementwise import LOG2_E, clip, exp2
+from fw2v.compute.elementwise import LOG2_E, clip, exp2, log
 from fw2v.compute.jit import helper, kernel
 from fw2v.compute.reductions import any_above, lane_sum
-from fw2v.compute.tiles import load, zeros
+from fw2v.compute.tiles import load, store, zeros
 from fw2v.items.pairs import HALF_TRUSTED_STRENGTH, Strengths, Votes
 from fw2v.types import Doubles, Floats, Ids
 
@@ -18,6 +19,7 @@ _LOWEST = np.float32(-3e38)  # It is finite, as -inf less -inf would be NaN.
 # A power of 2 below the negative of this adds nothing to a sum of 1 or more.
 _LARGEST_POWER = np.float32(100)
 _TERMS_PER_SUM = 64 * LANES  # After so many terms, a sum is carried on in double precision.
+_SCORES_AHEAD = 1024  # Scores are fetched so far ahead, as the CPU alone does that too late.
 _COMMONEST_WORDS = 1024
 _LARGEST_SAFE_SUM = 2.0**40  # No term of a smaller sum was clipped, or lost much precision.
 # No partner's sum rounds to 0, as it would then be listed a second time.
@@ -46,6 +48,7 @@ def _sum_of_odds(scores: Floats, shift: np.float32) -> float:
     for first in range(0, tail_start, _TERMS_PER_SUM):
         partial_sums = zeros(1, LANES)
         for start in range(first, min(first + _TERMS_PER_SUM, tail_start), LANES):
+            prefetch(row, start + _SCORES_AHEAD)
             powers = (load(row, start, LANES) - shift) * np.float32(LOG2_E)
             partial_sums += exp2(clip(powers, _LARGEST_POWER))
         total += lane_sum(partial_sums)
@@ -80,6 +83,36 @@ def log_sums(scores: Floats) -> Doubles:
     return sums
 
 
+class _Partners(NamedTuple):
+    """Room for the partners of one context. Each array has a register more than there are words."""
+
+    sums: Floats  # by row, and 0 between two contexts
+    rows: Ids  # in the order in which they were met, as are the next two
+    parts: Floats
+    scores: Floats
+
+
+@helper
+def _sum_strengths(votes: Votes, context: int, table: Strengths, partners: _Partners) -> int:
+    """Fill the `sums` and the `rows` of a context's `partners`, and return their number."""
+    sums = partners.sums
+    count = 0
+    for vote in range(votes.starts[context], votes.starts[context + 1]):
+        if not votes.weights[vote]:
+            continue
+        item = votes.rows[vote]
+        weight = np.float32(votes.weights[vote])
+        for entry in range(table.starts[item], table.starts[item + 1]):
+            partner = table.partners[entry]
+            # Counting in place of a branch is quicker, as the branch cannot be predicted.
+            partners.rows[count] = partner
+            count += sums[partner] == 0
+            sums[partner] += max(weight * table.values[entry], _LEAST_SUM)
+    for vote in range(votes.starts[context], votes.starts[context + 1]):
+        sums[votes.rows[vote]] *= votes.own_factors[vote]
+    return count
+
+
 @kernel
 def _mix_in_pairs(
     scores: Floats,
@@ -87,56 +120,56 @@ def _mix_in_pairs(
     votes: Votes,
     table: Strengths,
     largest_share: float,
-    sums: Floats,
-    met: Ids,
+    partners: _Partners,
 ) -> None:
-    """Do as `mix_in_pairs`, with `sums` of zeros and room in `met` for each word and one more."""
-    for number in range(len(scores)):
-        row = scores[number]
+    for context in range(len(scores)):
+        row = scores[context]
         # This also brings the row into the cache, for the scattered reads below.
-        normalizers[number] = _log_sum(row)
-        met_count = 0
-        for vote in range(votes.starts[number], votes.starts[number + 1]):
-            if not votes.weights[vote]:
-                continue
-            item = votes.rows[vote]
-            weight = np.float32(votes.weights[vote])
-            for entry in range(table.starts[item], table.starts[item + 1]):
-                partner = table.partners[entry]
-                # Counting in place of a branch is quicker, as the branch cannot be predicted.
-                met[met_count] = partner
-                met_count += sums[partner] == 0
-                sums[partner] += max(weight * table.values[entry], _LEAST_SUM)
-        for vote in range(votes.starts[number], votes.starts[number + 1]):
-            sums[votes.rows[vote]] *= votes.own_factors[vote]
+        normalizers[context] = _log_sum(row)
+        met_count = _sum_strengths(votes, context, table, partners)
 
+        count = 0
         strength = 0.0
         all_parts = 0.0
-        for partner in met[:met_count]:
-            partner_sum = sums[partner] if row[partner] > -math.inf else np.float32(0)
-            part = partner_sum * np.sqrt(partner_sum)
-            sums[partner] = part
-            strength += np.float64(partner_sum)
-            all_parts += np.float64(part)
+        for partner in partners.rows[:met_count]:
+            partner_sum = partners.sums[partner]
+            partners.sums[partner] = 0
+            if partner_sum > 0 and row[partner] > -math.inf:
+                part = partner_sum * np.sqrt(partner_sum)
+                partners.rows[count] = partner
+                partners.parts[count] = part
+                partners.scores[count] = row[partner]
+                strength += np.float64(partner_sum)
+                all_parts += np.float64(part)
+                count += 1
         if not all_parts:
             continue
+
         share = largest_share * strength / (strength + HALF_TRUSTED_STRENGTH)
-        normalizers[number] -= math.log1p(-share)
-        normalizer = np.float32(normalizers[number])
+        normalizers[context] -= math.log1p(-share)
+        normalizer = np.float32(normalizers[context])
         scale = np.float32(share / all_parts)
-        for partner in met[:met_count]:
-            if sums[partner]:
-                probability = np.exp(row[partner] - normalizer) + scale * sums[partner]
-                row[partner] = np.log(probability) + normalizer
-                sums[partner] = 0
+        own_scores = address(partners.scores, 0)
+        parts = address(partners.parts, 0)
+        for start in range(0, count, LANES):
+            powers = (load(own_scores, start, LANES) - normalizer) * np.float32(LOG2_E)
+            probabilities = exp2(clip(powers, _LARGEST_POWER)) + load(parts, start, LANES) * scale
+            store(own_scores, start, log(probabilities) + normalizer)
+        for at in range(count):
+            row[partners.rows[at]] = partners.scores[at]
 
 
 def mix_in_pairs(scores: Floats, votes: Votes, table: Strengths, largest_share: float) -> Doubles:
     """Do as `pairs.mix_in_pairs` does, in compiled code."""
-    sums = np.zeros(scores.shape[1], np.float32)
-    met = np.empty(scores.shape[1] + 1, np.int32)
+    room = scores.shape[1] + LANES
+    partners = _Partners(
+        sums=np.zeros(room, np.float32),
+        rows=np.empty(room, np.int32),
+        parts=np.zeros(room, np.float32),
+        scores=np.zeros(room, np.float32),
+    )
     normalizers = np.empty(len(scores))
-    _mix_in_pairs(scores, normalizers, votes, table, largest_share, sums, met)
+    _mix_in_pairs(scores, normalizers, votes, table, largest_share, partners)
     return normalizers
 
 

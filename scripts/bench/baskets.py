@@ -27,6 +27,7 @@ from bench.measuring import FW2V, measure
 from bench.results import save_row
 
 COLUMNS = ["-field", "product_id", "-group-by", "basket_id"]
+FEATURES = "manufacturer_id,department,brand,product_category,product_type,package_size"
 BULK_BASKETS = 100_000
 BULK_ROUNDS = 3
 FIRST_NIGHT = "DATE '2017-09-01'"
@@ -84,23 +85,43 @@ def hit_rate(model: Path, held_out: Path) -> float:
     return float(100 * json.loads(subprocess.check_output(command))["hit_rate"])
 
 
-def speed(shop: Shop, programs: dict[str, list[str]]) -> None:
-    """Time training on the first 80% of the rows, and `predict -input` on many baskets."""
-    warm_up = shop.rows("warm-up", "share < 0.1")
+def training(shop: Shop, name: str, program: list[str], *flags: object) -> None:
+    """Time training on the first 80% of the rows, and score the model on the last 10%."""
+    model = shop.folder / "model.fw2v"
+
+    def train(corpus: Path, *more: object) -> float:
+        arguments = "-train", corpus, *COLUMNS, *flags, *more, "-save-model", model
+        return run("train", *arguments, program=program)
+
+    train(shop.rows("few", "share < 0.1"), "-iter", 1)  # This fills the cache of compiled code.
+    seconds = train(shop.rows("train", "share < 0.8"))
+    hits = hit_rate(model, shop.rows("test", "share >= 0.9"))
+    save_row("baskets", name, items=len(fw2v.load(model)) - 1, hits=hits, **{"to train": seconds})
+
+
+def bulk_commands(shop: Shop, programs: dict[str, list[str]]) -> dict[str, list[object]]:
+    """Train a model with each of `programs`, and return its command that answers many baskets."""
     train = shop.rows("train", "share < 0.8")
     chosen = f"SELECT DISTINCT basket_id FROM log ORDER BY basket_id LIMIT {BULK_BASKETS}"
     carts = shop.rows("carts", f"basket_id IN ({chosen})")
-    model = shop.folder / "model.fw2v"
-    lists = shop.folder / "lists.tsv"
-    for name, program in programs.items():
-        run("train", "-train", warm_up, *COLUMNS, "-iter", 1, "-save-model", model, program=program)
-        to_train = run("train", "-train", train, *COLUMNS, "-save-model", model, program=program)
-        to_predict = median(
-            run("predict", model, "-input", carts, "-output", lists, program=program)
-            for _ in range(BULK_ROUNDS)
-        )
-        figures = {"items": len(fw2v.load(model)) - 1, "to train": to_train}
-        save_row("recommender-speed", name, **figures, **{"to predict": to_predict})
+    few = shop.rows("few", "share < 0.01")
+    commands = {}
+    for number, (name, program) in enumerate(programs.items()):
+        model = shop.folder / f"{number}.fw2v"
+        # More epochs would not change the time of predicting.
+        run("train", "-train", train, *COLUMNS, "-iter", 5, "-save-model", model, program=program)
+        start = [*program, "predict", model, "-output", shop.folder / "lists.tsv", "-debug", 0]
+        measure([*start, "-input", few])  # This fills the cache of compiled code.
+        commands[name] = [*start, "-input", carts]
+    return commands
+
+
+def bulk(commands: dict[str, list[object]]) -> None:
+    """Time the `commands` in turns, and compare each with the first."""
+    rounds = [[measure(line).seconds for line in commands.values()] for _ in range(BULK_ROUNDS)]
+    medians = [median(times) for times in zip(*rounds, strict=True)]
+    for name, seconds in zip(commands, medians, strict=True):
+        save_row("bulk-prediction", name, seconds=seconds, ratio=seconds / medians[0])
 
 
 def updates(shop: Shop, size: str) -> None:
@@ -184,7 +205,7 @@ def customers(shop: Shop) -> None:
 
 
 def main() -> None:
-    parts = ["speed", *SHOPS, "customers"]
+    parts = ["training", "bulk", *SHOPS, "customers"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--parts", nargs="*", choices=parts, default=parts)
@@ -192,9 +213,15 @@ def main() -> None:
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         shop = Shop(options.folder, Path(name))
-        if "speed" in options.parts:
-            earlier = {"Release 0.3.0": shlex.split(options.earlier)} if options.earlier else {}
-            speed(shop, earlier | {"fw2v": FW2V})
+        programs = {"Release 0.3.0": shlex.split(options.earlier)} if options.earlier else {}
+        programs["fw2v"] = FW2V
+        if "training" in options.parts:
+            for program_name, program in programs.items():
+                training(shop, program_name, program)
+            features = "-items", options.folder / "products.parquet", "-item-features", FEATURES
+            training(shop, "fw2v with six features", FW2V, *features)
+        if "bulk" in options.parts:
+            bulk(bulk_commands(shop, programs))
         for size in SHOPS:
             if size in options.parts:
                 updates(shop, size)
