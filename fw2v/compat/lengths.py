@@ -40,8 +40,8 @@ class CheckedLengths:
         self._scales = np.ones(rows, np.float32)
         self._sums = np.full((len(self._starts), size), np.nan, np.float32)
 
-    def _measured_cosines(self, unit: Floats, matrix: Floats, block: int) -> Floats:
-        """Measure the rows of a block anew, and return their cosines."""
+    def _measure(self, matrix: Floats, block: int) -> Floats:
+        """Measure the rows of a block anew, and return the `inverses` of their lengths."""
         span = slice(block * _BLOCK_ROWS, (block + 1) * _BLOCK_ROWS)
         rows = matrix[span].astype(np.float32, copy=False)
         lengths = cosines.lengths(rows)
@@ -50,7 +50,7 @@ class CheckedLengths:
         # finite fails every check.
         self._scales[span] = np.where(np.isfinite(lengths), inverses + (lengths == 0), np.nan)
         self._sums[block] = (self._weights[span] * inverses) @ rows
-        return cosines.cosines(unit, rows, inverses)
+        return inverses
 
     def cosines(self, unit: Floats, matrix: Floats, rows: slice) -> Floats:
         """Return the cosines of a vector with some rows. A zero or non-finite row gets 0.
@@ -66,8 +66,8 @@ class CheckedLengths:
         offset = blocks.start * _BLOCK_ROWS
         span = slice(offset, blocks.stop * _BLOCK_ROWS)
         with np.errstate(invalid="ignore", over="ignore"):
-            scores = matrix[span] @ unit if unit.ndim == 1 else _products(unit, matrix[span])
-            scores *= self._scales[span]
+            dots = matrix[span] @ unit if unit.ndim == 1 else _products(unit, matrix[span])
+            scores: Floats = dots * self._scales[span]
             starts = self._starts[: blocks.stop - blocks.start]
             errors = np.add.reduceat(scores * self._weights[span], starts, axis=-1)
             errors -= unit.dot(self._sums[blocks].T)
@@ -75,6 +75,7 @@ class CheckedLengths:
                 errors = np.abs(errors).max(axis=0)
             for at, error in enumerate(errors.tolist()):
                 if not -_TOLERANCE < error < _TOLERANCE:  # NaN fails this test too.
-                    measured = self._measured_cosines(unit, matrix, blocks.start + at)
-                    scores[..., at * _BLOCK_ROWS : (at + 1) * _BLOCK_ROWS] = measured
+                    inverses = self._measure(matrix, blocks.start + at)
+                    part = ..., slice(at * _BLOCK_ROWS, (at + 1) * _BLOCK_ROWS)
+                    scores[part] = np.where(inverses, dots[part] * inverses, 0)
         return scores[..., start - offset : stop - offset]

@@ -28,7 +28,7 @@ def _log_probability(hidden: Floats, word: int, tree: Floats, paths: Paths) -> f
         score = np.float32(0)
         for k in range(len(hidden)):
             score += hidden[k] * node[k]
-        total += max(score * np.float32(2 * (turn & 1) - 1), np.float32(0))
+        total += max(float(score) * (2 * (turn & 1) - 1), 0.0)
         product *= 1.0 + np.exp(-abs(score))
         if product > _MAX_PRODUCT:
             total += np.log(product)

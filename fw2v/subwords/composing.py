@@ -86,7 +86,7 @@ def add_ngrams(
     count = put_hashes(spelling, 0, len(spelling), table.scheme, NO_LIMIT, end_is_word, hashes, 0)
     # All the rows are found and prefetched first, so that the waits for memory overlap.
     for at in range(count):
-        row = np.int64(hashes[at] % np.uint32(table.scheme.bucket))
+        row = int(np.int64(hashes[at] % np.uint32(table.scheme.bucket)))
         if not table.is_full:
             row = _place_of(table.buckets, row)
         hashes[at] = row  # A row of -1 becomes _NO_ROW.
@@ -94,7 +94,7 @@ def add_ngrams(
             prefetch(table.first_row + max(row, 0) * table.stride, column)
     for at in range(count):
         if hashes[at] != _NO_ROW:
-            add_row(total, table.first_row + np.int64(hashes[at]) * table.stride)
+            add_row(total, table.first_row + int(np.int64(hashes[at])) * table.stride)
     return count
 
 

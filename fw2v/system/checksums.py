@@ -3,6 +3,6 @@
 try:
     from isal.isal_zlib import crc32  # It is about ten times as fast as zlib's.
 except ImportError:
-    from zlib import crc32  # type: ignore[assignment]
+    from zlib import crc32
 
 __all__ = ["crc32"]

@@ -55,7 +55,7 @@ def test_every_query_sees_an_edit(edit):
 
 def test_rows_that_are_as_they_were_are_not_measured_again(monkeypatch):
     wv = queried(size=300)
-    monkeypatch.delattr(CheckedLengths, "_measured_cosines")
+    monkeypatch.delattr(CheckedLengths, "_measure")
     for row in range(100):
         assert wv.most_similar(row, topn=1)[0][0] == np.argsort(true_cosines(wv, row))[-2]
 

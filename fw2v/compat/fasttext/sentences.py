@@ -137,7 +137,7 @@ class SentenceVectors:
         insert_words(np.frombuffer(listing, np.uint8), table, np.empty(len(words), np.int32))
         subwords = self._subwords
         ngrams = subwords.ngram_rows if subwords else NgramRows.of(_NO_NGRAMS, self._matrix, None)
-        centre = subwords.centre if subwords and subwords.centre is not None else []
+        centre: Any = subwords.centre if subwords and subwords.centre is not None else []
         return table, self._words, ngrams, np.array(centre, np.float32)
 
     def _new_kernel(self, room: int) -> Any:

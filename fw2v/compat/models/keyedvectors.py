@@ -172,7 +172,7 @@ class KeyedVectors:
         return self._vectors_of(keys)
 
     def _is_row(self, key: Key) -> bool:
-        return type(key) is not str and isinstance(key, WHOLE_TYPES) and 0 <= key < len(self)
+        return type(key) is not str and isinstance(key, WHOLE_TYPES) and 0 <= int(key) < len(self)
 
     def _vectors_of(self, terms: Sequence[Any], norm: bool = False) -> NDArray[Any]:
         """Return a row for each key or vector. A term that is already a vector is never scaled."""
@@ -517,8 +517,8 @@ class KeyedVectors:
         :return: (key, cosine) pairs, best first, without the query's keys.
         """
         terms, weights = weighted_terms(positive, negative)
-        if weights == [1]:
-            mean = cosines.units(self._vector(terms[0]).astype(np.float32, copy=False))
+        if weights == [1]:  # Scaling a key twice gives the very answer that its unit vector gets.
+            mean = cosines.units(self._vector(terms[0], norm=True).astype(np.float32, copy=False))
         else:
             mean = self.get_mean_vector(terms, weights, post_normalize=True, ignore_missing=False)
         if indexer is not None and topn is not None:
@@ -605,9 +605,9 @@ class KeyedVectors:
         """
         if not (len(ws1) and len(ws2)):
             raise ZeroDivisionError("Each list needs one or more keys.")
-        first = self.get_mean_vector(ws1, pre_normalize=False, post_normalize=True)
-        second = self.get_mean_vector(ws2, pre_normalize=False, post_normalize=True)
-        return first @ second
+        first = self.get_mean_vector(ws1, pre_normalize=False)
+        second = self.get_mean_vector(ws2, pre_normalize=False)
+        return np.float32(cosines.cosine(first, second))
 
     def distance(self, w1: Key, w2: Key) -> Any:
         """Return 1 minus the cosine of two keys' vectors.

@@ -551,9 +551,9 @@ _COMMANDS_BESIDE_GENSIM = [
         "[v.most_similar('the') for v in skip_gram('before.txt', runs=3, epochs=1)]",
     ),
     _command(
-        "axis; as many runs",
-        f"axis -train before.txt -poles he:they -words the -runs 5 {_ONE_EPOCH}",
-        "[v.similarity('the', 'he') for v in skip_gram('before.txt', runs=5, epochs=1)]",
+        "axis; one run",
+        f"axis -train before.txt -poles he:they -words the {_ONE_EPOCH}",
+        "skip_gram('before.txt', epochs=1)[0].similarity('the', 'he')",
     ),
     _command(
         "drift; two runs and SciPy",
