@@ -14,7 +14,7 @@ from fw2v.evaluation import analogy, similarity
 from fw2v.formats.pairs import read_pairs
 from fw2v.formats.questions import read_questions
 from fw2v.progress import Listener, ignore
-from fw2v.runs.kinds import model_of
+from fw2v.runs.kinds import ready_model_of
 from fw2v.settings import analysis
 from fw2v.settings.classifier import SupervisedFiles, SupervisedSettings
 from fw2v.settings.declared import Declared, Strictness
@@ -440,7 +440,7 @@ def load(
     :param mmap: Map a model's file and read no copy, so that processes share its memory. The file
         must then not be overwritten in place. One of over 1 GiB is always mapped.
     :param strict: Raise `Fw2vError` after any warning.
-    :return: The vectors, as the kind of model that the file holds.
+    :return: The vectors, as the kind of model that the file holds. A classifier is ready to answer.
     :raises SettingError: If `input_format` is unknown, or `limit` is below 1.
     :raises Fw2vError: If the file cannot be read, or is damaged.
     """
@@ -448,12 +448,13 @@ def load(
         raise SettingError(f"limit must be 1 or more, not {limit}.")
     source = VectorInput(input_format=input_format)
     with _strictly(strict):
-        return model_of(io.read_vectors(os.fspath(path), source.input_format, limit, mmap=mmap))
+        stored = io.read_vectors(os.fspath(path), source.input_format, limit, mmap=mmap)
+        return ready_model_of(stored)
 
 
 def from_bytes(content: bytes) -> WordVectors:
     """Open the model whose file has this `content`. `fw2v.from_bytes` has the public docstring."""
-    return model_of(io.read_model_bytes(content))
+    return ready_model_of(io.read_model_bytes(content))
 
 
 def align(

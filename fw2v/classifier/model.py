@@ -52,6 +52,7 @@ _NUMBERS_AT_ONCE = 1 << 20  # in the answers to a batch
 _FORMATS_WITH_LABELS = "model", "fasttext", "ftz"
 _BYTE = np.dtype(np.uint8)
 _FEWEST_FOR_THREADS = 64  # For fewer texts, threads cost more than they save.
+_SAMPLE_TEXT = "Ready, café?"  # It is raw, so that it takes every step of reading.
 
 
 class Classifier(WordVectors):
@@ -274,6 +275,9 @@ class Classifier(WordVectors):
         limit = Selection(top=top).top or MAX_COUNT
         line = b"".join(rows.as_lines(texts_in_place([text]))).replace(b"\n", LINE_MARK)
         return self._evidence(line, self.answers(line, top=1), limit)[0]
+
+    def get_ready(self) -> None:
+        self.classify([_SAMPLE_TEXT])
 
     def check_predicts(self) -> None:
         """Do nothing, as a classifier can always predict."""

@@ -36,6 +36,13 @@ def model_of(stored: Stored) -> WordVectors:
     return class_of(stored.record)(*stored)
 
 
+def ready_model_of(stored: Stored) -> WordVectors:
+    """Return the model that holds `stored`, so that a service's first answer is as quick as any."""
+    model = model_of(stored)
+    model.get_ready()
+    return model
+
+
 def load_model(path: str, input_format: str | None = None, limit: int | None = None) -> WordVectors:
     """Open any model, checkpoint or file of vectors.
 

@@ -475,6 +475,9 @@ class WordVectors:
         self._parser.refuse_minus([a, b, c])
         return self.nearest(b, c, minus=[a], top=top, restrict=restrict, discount=discount)
 
+    def get_ready(self) -> None:
+        """Do now the slow work that the first answer would wait for, if this kind has any."""
+
     def check_predicts(self) -> None:
         """Raise an error that names the kind of model, unless it can predict."""
         raise Fw2vError(
