@@ -20,7 +20,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fw2v.compute.addresses import address, addresses_at, prefetch
-from fw2v.compute.jit import helper, kernel
+from fw2v.compute.jit import helper, kernel, kernel_of
 from fw2v.sgd.architectures import (
     Architecture,
     WindowGroup,
@@ -45,13 +45,18 @@ from fw2v.sgd.targets import LogisticLoss, Targets, list_targets, prefetch_paths
 from fw2v.sgd.update import MAX_GROUP, TILE, Addresses, Batch, copy_inputs, update
 from fw2v.sgd.windows import Windows
 from fw2v.sgd.working_set import SubwordRows, WorkingSet, gather_words, list_words, scatter_words
-from fw2v.types import Doubles, Floats, Ids, Thresholds
+from fw2v.types import Doubles, Floats, Ids, Matrix, Strided, Thresholds
 
 # A batch of the full softmax ends once the rates of one word's predictions sum to more than this.
 _MAX_RATE_OF_A_WORD = 0.25
 # Every centre changes all the positional weights, so threads merge them after so few centres.
 _WEIGHT_MERGE_INTERVAL = 2048
 _MULTIPLIERS_AHEAD = 6  # positions past the window, where a word's rates are prefetched
+
+# The optional fields that a run can give, for each choice of which a kernel is compiled. Only a
+# tree has `min_odds`, and the `slots` of `ThreadRows` are never given from Python.
+VARIANTS_WITHOUT_TREE = [set(), {"max_summed_rate"}]
+VARIANTS = VARIANTS_WITHOUT_TREE + [variant | {"min_odds"} for variant in VARIANTS_WITHOUT_TREE]
 
 
 class Segment(NamedTuple):
@@ -78,11 +83,11 @@ def _rate(segment: Segment, centre: int) -> np.float32:
 
 @kernel
 def train_plain(
-    syn0: Floats,
-    syn1: Floats,
-    fuzzy_weights: Floats,
-    output_weights: Floats,
-    noise_table: Thresholds,
+    syn0: Matrix[Floats],
+    syn1: Matrix[Floats],
+    fuzzy_weights: Strided[Floats],
+    output_weights: Strided[Floats],
+    noise_table: Matrix[Thresholds],
     targets: Ids,
     err_output: Doubles,
     err_h: Doubles,
@@ -178,10 +183,10 @@ def piece_of(segment: Segment, piece: int, pieces: int) -> Segment:
 
 
 @helper
-def _is_sequential(pairs: int, rate: np.float32, max_summed_rate: float | None) -> bool:
-    """Return whether a batch's rates sum to too much for a summed step."""
+def _is_sequential(pairs: int, rate: np.float32, max_summed_rate: float | None) -> bool | None:
+    """Return whether a batch's rates sum to too much for a summed step, or None if none can."""
     if max_summed_rate is None:  # None is a type, so this kernel is compiled with one step only.
-        return False
+        return None
     return pairs > 1 and pairs * float(rate) > max_summed_rate
 
 
@@ -206,7 +211,7 @@ def _prefetch_multipliers(
     prefetch(address(logistic.multipliers, windows.words[np.uint64(position)]), 0)
 
 
-@kernel
+@kernel_of(VARIANTS)
 def train_logistic(
     architecture: Architecture,
     logistic: LogisticLoss,
@@ -294,7 +299,7 @@ def train_logistic(
     return loss, predictions
 
 
-@kernel
+@kernel_of(VARIANTS)
 def train_composed(
     subwords: SubwordRows,
     working_set: WorkingSet,
@@ -336,7 +341,7 @@ def train_composed(
     return loss, predictions
 
 
-@kernel
+@kernel_of(VARIANTS_WITHOUT_TREE)
 def train_positional(
     architecture: Architecture,
     positions: Positions,
@@ -387,7 +392,7 @@ def train_positional(
     return loss, segment.stop - segment.start
 
 
-@kernel
+@kernel_of(VARIANTS_WITHOUT_TREE)
 def train_softmax(
     architecture: Architecture,
     softmax: Softmax,

@@ -1,6 +1,7 @@
 import gc
 import os
 import signal
+import sys
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,6 +21,8 @@ gc.set_threshold(200_000)  # as the command does, since collections slow the com
 # Each core has a test of its own, so idle BLAS and OpenMP threads would only spin against it.
 os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # a hundred processes import the package
+# Otherwise the test of `fw2v compile` would store its code in the package. Numba is imported later.
+os.environ.setdefault("NUMBA_CACHE_DIR", str(Path(__file__).parent / "__pycache__"))
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts with it ignored
 
 
@@ -42,6 +45,16 @@ def fresh_limits():
 @pytest.fixture(autouse=True)
 def _in_a_folder_of_its_own(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(autouse=True)
+def _only_declared_types_reach_kernels():
+    """Fail a test that called a kernel with types that `fw2v compile` would have missed."""
+    yield
+    noted = getattr(sys.modules.get("fw2v.compute.jit"), "UNDECLARED_CALLS", [])
+    calls = "\n".join(noted)
+    noted.clear()
+    assert not calls, f"Annotate these as fw2v/types.py describes, or convert them:\n{calls}"
 
 
 @pytest.fixture

@@ -54,6 +54,11 @@ def run_process(line, env=None, **options):
     return subprocess.run([*COMMAND, *line.split()], env={**os.environ, **(env or {})}, **options)
 
 
+def empty_cache(folder):
+    """An environment in which a process must compile, even after `fw2v compile`."""
+    return {"NUMBA_CACHE_DIR": str(folder), "NUMBA_CPU_NAME": "generic"}
+
+
 def start_process(line, said, env=None):
     """A running command, once it has said `said`."""
     process = subprocess.Popen(

@@ -16,7 +16,7 @@ import numpy as np
 
 from fw2v.formats.classifier import ClassifierParts
 from fw2v.settings.classifier import SOFTMAX
-from fw2v.types import Doubles, Floats
+from fw2v.types import Doubles, Floats, Matrix
 
 # A point of the search is an array of the factor and the shift, and stays within these bounds.
 _LOWEST = (0.02, -np.inf)
@@ -41,8 +41,8 @@ _LEAST_DOUBT = 1e-12  # It keeps the logarithm of 1 - probability finite.
 class HeldOut(NamedTuple):
     """The scores of examples that a model was not trained on. Each example has a row."""
 
-    scores: Floats  # the dot product with each label's output
-    targets: Floats  # 1 for each of its labels
+    scores: Matrix[Floats]  # the dot product with each label's output
+    targets: Matrix[Floats]  # 1 for each of its labels
 
     @classmethod
     def joined(cls, pieces: Iterable["HeldOut"]) -> "HeldOut":

@@ -31,7 +31,7 @@ from fw2v.tokens.counting import WordCounts
 from fw2v.tokens.folding import NO_FOLDING, folding_table, words_within
 from fw2v.tokens.labels import LABEL_MARK, NO_TAG, label_of, marked
 from fw2v.tokens.spool import Spool
-from fw2v.types import LINE_END, SENTENCE_END, Doubles, Flags, Floats, Ids, Longs
+from fw2v.types import LINE_END, SENTENCE_END, Doubles, Flags, Floats, Ids, Longs, Matrix
 
 # Each kind of feature has a weight, relative to a word's.
 _VARIANT_WEIGHT = 0.35  # A variant is a token, such as `Great!`, that also has words within it.
@@ -162,7 +162,9 @@ def _count_use(row: int, record: int, uses: Doubles) -> None:
 
 
 @kernel
-def _count_uses(records: Ids, record: int, table: TokenTable, uses: Doubles) -> tuple[int, int]:
+def _count_uses(
+    records: Ids, record: int, table: TokenTable, uses: Matrix[Doubles]
+) -> tuple[int, int]:
     """Add `records`, whose first has the number `record`, to `uses`.
 
     :return: The next number, and the most features that any of them has.

@@ -13,7 +13,7 @@ from fw2v.subwords.hashing import NO_LIMIT, fnv_step, put_ngrams
 from fw2v.subwords.scheme import FNV_BASIS, Scheme
 from fw2v.tokens.folding import SPACE, fold
 from fw2v.tokens.tokenizer import WordTable, find_word, insert_words
-from fw2v.types import SENTENCE_END, Bytes, Ids, Longs, Thresholds
+from fw2v.types import SENTENCE_END, Bytes, Ids, Longs, Matrix, Thresholds
 
 NO_ROW = -1  # This is the row of a feature that the model does not know.
 
@@ -41,7 +41,7 @@ def _slot_of(index: Ids, bucket: int) -> int:
 
 
 @kernel
-def _fill_index(index: Ids, buckets: Longs, first_row: int) -> None:
+def _fill_index(index: Matrix[Ids], buckets: Longs, first_row: int) -> None:
     for at, bucket in enumerate(buckets):
         slot = _slot_of(index, bucket)
         index[slot, _BUCKET] = bucket
@@ -65,7 +65,7 @@ class Features(NamedTuple):
     folding: Ids  # the `folding_table`, if the words within a token count too
     scheme: Scheme
     word_ngrams: int
-    bucket_rows: Ids  # pairs of a bucket and its row, hashed; empty if every bucket has a row
+    bucket_rows: Matrix[Ids]  # pairs of a bucket and its row, hashed; empty if all have rows
     rare_buckets: int  # the number of buckets, after the scheme's, to which rare words are hashed
 
     @classmethod
@@ -160,7 +160,7 @@ def _word_row(features: Features, text: Bytes, start: int, stop: int) -> int:
     return _ngram_row(features, features.scheme.bucket + hashed % features.rare_buckets)
 
 
-@kernel
+@helper
 def token_rows(features: Features, text: Bytes, start: int, stop: int, space: TokenSpace) -> int:
     """Fill `space.rows` with the features of the token `text[start:stop]`, and count them.
 

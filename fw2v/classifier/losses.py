@@ -7,13 +7,13 @@ import numpy as np
 
 from fw2v.compute.addresses import address
 from fw2v.compute.cpu import LANES
-from fw2v.compute.jit import helper, kernel
+from fw2v.compute.jit import helper, subroutine
 from fw2v.compute.memory import aligned_zeros, padded_width
 from fw2v.compute.reductions import lane_sum
 from fw2v.compute.tiles import load, zeros
 from fw2v.formats.classifier import TREE, ClassifierParts
 from fw2v.settings.classifier import SOFTMAX
-from fw2v.types import Doubles, Floats, Ids, Longs
+from fw2v.types import Doubles, Floats, Ids, Longs, Matrix
 
 # These are the kinds of output layer.
 _SOFTMAX = 0
@@ -64,13 +64,13 @@ def _kind_of(parts: ClassifierParts) -> int:
 class OutputLayer(NamedTuple):
     """The output rows, with the way in which their scores become probabilities."""
 
-    rows: Floats  # padded with zeros
+    rows: Matrix[Floats]  # padded with zeros
     width: int  # the columns in use, padding included
     kind: int
     diagonal: float  # if the rows are a multiple of the identity, that multiple; else 0
     shift: float  # what is subtracted from every score
     ceiling: float  # what multiplies a sigmoid, or a softmax, whose labels share the rest equally
-    children: Ids  # by inner node of the tree; empty for the other kinds
+    children: Matrix[Ids]  # by inner node of the tree; empty for the other kinds
 
     @classmethod
     def of(cls, parts: ClassifierParts) -> "OutputLayer":
@@ -155,7 +155,7 @@ def _descend_tree(layer: OutputLayer, hidden: int, probabilities: Doubles) -> No
         probabilities[layer.children[node, 1]] = right if right >= _SMOOTHING else UNLISTED
 
 
-@kernel
+@subroutine
 def find_probabilities(layer: OutputLayer, hidden: int, probabilities: Doubles) -> None:
     """Find the probability of each label for one text.
 

@@ -26,7 +26,7 @@ from fw2v.compute.tiles import add_to, load
 from fw2v.sgd.update import add_scaled, clear
 from fw2v.subwords.quantized import Quantized, add_decoded
 from fw2v.tokens.tokenizer import find_word, is_space
-from fw2v.types import SENTENCE_END, Bytes, Doubles, Floats, Ids, Longs
+from fw2v.types import SENTENCE_END, Bytes, Doubles, Floats, Ids, Longs, Matrix
 
 NO_LABEL = -1
 
@@ -72,10 +72,10 @@ class Workspace(NamedTuple):
     A sum of rows has two more columns: their squared weights, and how many of them were known.
     """
 
-    keys: Longs  # by slot: _KEY and _TOKEN_HASH
-    sums: Floats  # by slot, and then the sum of a whole text
+    keys: Matrix[Longs]  # by slot: _KEY and _TOKEN_HASH
+    sums: Matrix[Floats]  # by slot, and then the sum of a whole text
     probabilities: Doubles
-    listed: Longs  # for each of a few tokens: _KEY, _START and _STOP
+    listed: Matrix[Longs]  # for each of a few tokens: _KEY, _START and _STOP
     token_hashes: Ids  # of the tokens of one text
     token: TokenSpace
 
@@ -111,9 +111,9 @@ class Workspace(NamedTuple):
 class Answers(NamedTuple):
     """The classifier's results, with a row for each text."""
 
-    labels: Ids  # the likeliest first, and then NO_LABEL
-    probabilities: Doubles
-    hidden: Floats
+    labels: Matrix[Ids]  # the likeliest first, and then NO_LABEL
+    probabilities: Matrix[Doubles]
+    hidden: Matrix[Floats]
 
     @classmethod
     def allocate(cls, texts: int, top: int, size: int) -> "Answers":
@@ -131,7 +131,7 @@ def _row_address(layer: InputLayer, row: int) -> int:
     return layer.ngram_rows + (row - layer.words) * layer.ngram_stride
 
 
-@kernel
+@helper
 def _add_rows(layer: InputLayer, rows: Ids, count: int, total: Floats) -> None:
     """Add the first `count` of `rows` to the sum `total`, with its two extra columns."""
     size = layer.size
@@ -171,7 +171,7 @@ def _is_label(features: Features, prefix: Bytes, text: Bytes, start: int, stop: 
     return has_prefix and find_word(features.words, text, start, stop) == NO_ROW
 
 
-@kernel
+@helper
 def _cache_token(
     features: Features,
     layer: InputLayer,

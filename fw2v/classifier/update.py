@@ -23,7 +23,7 @@ from fw2v.compute.addresses import address, prefetch
 from fw2v.compute.cpu import CACHE_LINE
 from fw2v.compute.jit import helper, kernel
 from fw2v.sgd.update import add_scaled, clear
-from fw2v.types import LINE_END, Doubles, Floats, Ids, Longs
+from fw2v.types import LINE_END, Doubles, Floats, Ids, Longs, Matrix
 
 # A label with a smaller error causes no step, which spares most of many labels.
 _LEAST_ERROR = 1e-3
@@ -35,9 +35,9 @@ _PREFETCH_ROWS = 8
 class Parameters(NamedTuple):
     """The matrices that all threads share, and the constants of the loss."""
 
-    inputs: Floats  # the last row stands for all unknown features, and stays zero
-    outputs: Floats  # padded alike, with zeros
-    output_squares: Floats  # a column with the sum of each output row's squared gradients
+    inputs: Matrix[Floats]  # the last row stands for all unknown features, and stays zero
+    outputs: Matrix[Floats]  # padded alike, with zeros
+    output_squares: Matrix[Floats]  # a column with the sum of each output row's squared gradients
     size: int
     width: int  # the columns in use, padding included
     is_softmax: bool
@@ -51,7 +51,7 @@ class Parameters(NamedTuple):
 class UpdateBuffers(NamedTuple):
     """One thread's working space."""
 
-    vectors: Floats  # the hidden vector, and the negated gradient of the loss by it
+    vectors: Matrix[Floats]  # the hidden vector, and the negated gradient of the loss by it
     errors: Doubles  # by label: the score, and then the negated gradient of the loss by it
     scores: Doubles  # by label: its score in units of the margin, under the hinge
     rows: Ids  # the features of one text

@@ -11,7 +11,7 @@ from fw2v.settings.models import TrainSettings
 from fw2v.sgd.windows import keep_thresholds
 from fw2v.system.parallel import map_in_order
 from fw2v.tokens.spool import Spool
-from fw2v.types import LINE_END, Floats, Ids, Longs
+from fw2v.types import LINE_END, Floats, Ids, Longs, Matrix
 from fw2v.vectors.cosines import units
 from fw2v.weights import weight_at
 
@@ -50,10 +50,10 @@ def _add_contexts(
     start: int,
     stop: int,
     slots: Ids,
-    features: Floats,
+    features: Matrix[Floats],
     weights: Floats,
     context: Floats,
-    sums: Floats,
+    sums: Matrix[Floats],
     uses: Longs,
 ) -> None:
     """Add the unit-length context of each token of `ids[start:stop]` to `sums`, and count it.
@@ -81,10 +81,10 @@ def _project_contexts(
     ids: Ids,
     places: Longs,
     slots: Ids,
-    features: Floats,
+    features: Matrix[Floats],
     weights: Floats,
     context: Floats,
-    directions: Floats,
+    directions: Matrix[Floats],
     projections: Floats,
 ) -> None:
     """Fill `projections` as `ContextSpace.projected` says. `context` is a buffer."""

@@ -10,7 +10,7 @@ from fw2v.compute.jit import helper, summing_kernel
 from fw2v.sgd.huffman import Paths
 from fw2v.system import machine
 from fw2v.system.parallel import map_in_order
-from fw2v.types import Floats, Ids
+from fw2v.types import Floats, Ids, Matrix
 
 _SENTENCES_AT_ONCE = 16
 _MAX_PRODUCT = 1e100  # A deep path's product is taken into the sum before it can overflow.
@@ -38,7 +38,13 @@ def _log_probability(hidden: Floats, word: int, tree: Floats, paths: Paths) -> f
 
 @summing_kernel
 def _log_likelihood(
-    sentence: Ids, inputs: Floats, tree: Floats, paths: Paths, window: int, cbow: bool, mean: Floats
+    sentence: Ids,
+    inputs: Matrix[Floats],
+    tree: Matrix[Floats],
+    paths: Paths,
+    window: int,
+    cbow: bool,
+    mean: Floats,
 ) -> float:
     """Return the sum of log P(word | context) over the words of a sentence.
 

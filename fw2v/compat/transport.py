@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fw2v.compute.jit import helper, kernel
-from fw2v.types import Doubles, Floats, Longs
+from fw2v.types import Doubles, Floats, Longs, Matrix
 
 _NONE = -1
 
@@ -13,8 +13,8 @@ _NONE = -1
 class _Network(NamedTuple):
     """A transportation problem with its partial solution. The matrices have a row for a source."""
 
-    costs: Doubles
-    flows: Longs
+    costs: Matrix[Doubles]
+    flows: Matrix[Longs]
     supply: Longs  # what each source has yet to send
     demand: Longs  # what each sink has yet to receive
     # A source sends only to the sinks for which its cost less their price is the least.

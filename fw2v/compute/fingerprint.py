@@ -19,8 +19,10 @@ from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
+import llvmlite
 import numba
 import numpy as np
+from llvmlite import binding
 from numba.core.dispatcher import Dispatcher
 from numba.core.extending import _Intrinsic
 
@@ -36,9 +38,10 @@ _ATTRIBUTE_FLAG_BITS = 1 if sys.version_info >= (3, 12) else 0
 
 def _describe_compiler() -> bytes:
     """Return a digest of what all kernels depend on: the CPU, the libraries and this folder."""
-    target = (cpu.LANES, cpu.CPU_NAME, cpu.CPU_FEATURES, numba.config.BOUNDSCHECK)
-    versions = (sys.implementation.cache_tag, numba.__version__, np.__version__)
-    digest = hashlib.sha256(repr((target, versions)).encode())
+    target = (binding.get_process_triple(), cpu.TARGET_CPU, cpu.TARGET_FEATURES, cpu.LANES)
+    python = sys.implementation.cache_tag, getattr(sys, "abiflags", "")
+    versions = (python, numba.__version__, llvmlite.__version__, np.__version__)
+    digest = hashlib.sha256(repr((target, versions, numba.config.BOUNDSCHECK)).encode())
     for path in sorted(Path(__file__).parent.rglob("*.py")):
         digest.update(path.read_bytes())
     return digest.digest()

@@ -10,7 +10,7 @@ import numpy as np
 
 from fw2v.compute.jit import helper, kernel
 from fw2v.system.parallel import map_in_order
-from fw2v.types import Floats, Ids, Longs
+from fw2v.types import Floats, Ids, Longs, Matrix
 
 CERTAIN = 2**32 - 1  # a probability of 1, as a 32-bit fraction
 _FILLED_AT_ONCE = 1 << 20  # numbers in one thread's task
@@ -39,7 +39,9 @@ def random_halves(key: int, counter: int) -> tuple[int, int]:
 
 
 @kernel
-def _fill_rows(matrix: Floats, start: int, stop: int, size: int, bound: float, key: int) -> None:
+def _fill_rows(
+    matrix: Matrix[Floats], start: int, stop: int, size: int, bound: float, key: int
+) -> None:
     for row in range(start, stop):
         for column in range(size):
             draw, _ = random_halves(key, row * size + column)

@@ -12,7 +12,7 @@ from fw2v.settings.graph import WalkSettings
 from fw2v.sources.graph.adjacency import Adjacency, find_arc, next_common
 from fw2v.sources.graph.source import Graph, GraphSource
 from fw2v.tokens.counting import WordCounts
-from fw2v.types import Doubles, Flags, Ids, Longs
+from fw2v.types import Doubles, Flags, Ids, Longs, Matrix
 from fw2v.vectors.word_vectors import WordVectors
 from fw2v.weights import score_corrections
 
@@ -25,7 +25,7 @@ _PAIRS_AT_ONCE = 8192
 
 
 @kernel
-def _fill_random_pairs(pairs: Ids, source_count: int, target_count: int, key: int) -> None:
+def _fill_random_pairs(pairs: Matrix[Ids], source_count: int, target_count: int, key: int) -> None:
     for at in range(len(pairs)):
         first, second = random_halves(key, at)
         # The shift scales a 32-bit draw to a node without a division.
@@ -34,13 +34,13 @@ def _fill_random_pairs(pairs: Ids, source_count: int, target_count: int, key: in
 
 
 @kernel
-def _find_edges(graph: Adjacency, pairs: Ids, is_edge: Flags) -> None:
+def _find_edges(graph: Adjacency, pairs: Matrix[Ids], is_edge: Flags) -> None:
     for at in range(len(pairs)):
         is_edge[at] = find_arc(graph, pairs[at, 0], pairs[at, 1]) >= 0
 
 
 @kernel
-def _count_common_neighbours(graph: Adjacency, pairs: Ids, counts: Doubles) -> None:
+def _count_common_neighbours(graph: Adjacency, pairs: Matrix[Ids], counts: Doubles) -> None:
     for at in range(len(pairs)):
         node = pairs[at, 0]
         other_node = pairs[at, 1]

@@ -9,7 +9,7 @@ import itertools
 import numpy as np
 
 from fw2v.compute.jit import helper, kernel
-from fw2v.types import Bytes, Doubles, Floats, Longs
+from fw2v.types import Bytes, Doubles, Floats, Longs, Matrix
 
 _MINUS = ord("-")
 _PLUS = ord("+")
@@ -61,7 +61,7 @@ def _count_digits(number: np.uint64) -> int:
 
 
 @kernel
-def _print_rows(rows: Floats, text: Bytes, ends: Longs) -> None:
+def _print_rows(rows: Matrix[Floats], text: Bytes, ends: Longs) -> None:
     """Print a line for each row into `text`, and note in `ends` where each line ends."""
     million = np.uint64(1_000_000)
     at = 0
@@ -140,7 +140,7 @@ def _print_shortest(value: float, powers: Doubles, text: Bytes, at: int) -> int:
 
 
 @kernel
-def _print_exact_rows(rows: Floats, powers: Doubles, text: Bytes, ends: Longs) -> None:
+def _print_exact_rows(rows: Matrix[Floats], powers: Doubles, text: Bytes, ends: Longs) -> None:
     """Do as `_print_rows` does, with the digits of `_shortest` and no space after the last."""
     at = 0
     for row in range(rows.shape[0]):
@@ -225,7 +225,9 @@ def _skip_spaces(text: Bytes, at: int) -> int:
 
 
 @kernel
-def _parse_rows(text: Bytes, powers: Doubles, rows: Floats, word_spans: Longs) -> int:
+def _parse_rows(
+    text: Bytes, powers: Doubles, rows: Matrix[Floats], word_spans: Matrix[Longs]
+) -> int:
     """Parse a line into each of `rows`, and note in `word_spans` where its word starts and ends.
 
     Return the end of the last line, or 0 if any is not a word followed by a row's decimals.

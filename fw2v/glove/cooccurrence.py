@@ -12,14 +12,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from fw2v.glove import cooccurrence_kernels as kernels
-from fw2v.glove.cooccurrence_kernels import PARTIAL, UNIT, Index, Row
+from fw2v.glove.cooccurrence_kernels import PAIR, PARTIAL, UNIT, Index, Row
 from fw2v.progress import Listener, Progress, log
 from fw2v.system.parallel import MAX_THREADS, map_in_order
 from fw2v.system.scratch import Scratch
 from fw2v.tokens.spool import Spool
 from fw2v.types import Doubles, Longs, Records
 
-PAIR = np.dtype([("word", np.int32), ("context", np.int32), ("count", np.float32)])
 TILE = 1 << 16  # the approximate number of pairs in a tile
 MIN_TILES = 64
 

@@ -4,7 +4,7 @@ The matrix is symmetric, so only its lower triangle is counted. Weights are whol
 so their sums are exact in any order.
 """
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
@@ -16,6 +16,9 @@ from fw2v.types import LINE_END, Ids, Longs, Records
 UNIT = 2.0**-24
 # An entry of the matrix while it is being summed, with its count in multiples of UNIT.
 PARTIAL = np.dtype([("word", np.int32), ("context", np.int32), ("units", np.int64)])
+PAIR = np.dtype([("word", np.int32), ("context", np.int32), ("count", np.float32)])
+Partials = Annotated[Records, PARTIAL]
+Pairs = Annotated[Records, PAIR]
 _AHEAD = 8  # The text is prefetched so many occurrences of a word ahead.
 
 
@@ -63,7 +66,7 @@ def _add(row: Row, seen_count: int, context: int, units: int) -> int:
 
 
 @helper
-def _emit(row: Row, seen_count: int, word: int, partials: Records, filled: int) -> int:
+def _emit(row: Row, seen_count: int, word: int, partials: Partials, filled: int) -> int:
     """Move the row's entries to `partials` from index `filled` on, and return the next index."""
     for k in range(seen_count):
         context = row.seen[k]
@@ -77,7 +80,7 @@ def _emit(row: Row, seen_count: int, word: int, partials: Records, filled: int) 
 
 @kernel
 def count_rows(
-    index: Index, weights: Longs, first: int, stop: int, row: Row, partials: Records
+    index: Index, weights: Longs, first: int, stop: int, row: Row, partials: Partials
 ) -> int:
     """Write rows `first` to `stop` to `partials`, and return the number of entries.
 
@@ -111,7 +114,7 @@ def count_rows(
 
 @kernel
 def merge_rows(
-    partials: Records, cursors: Longs, ends: Longs, first: int, stop: int, row: Row, sums: Records
+    partials: Partials, cursors: Longs, ends: Longs, first: int, stop: int, row: Row, sums: Partials
 ) -> int:
     """Sum several outputs of `count_rows` into `sums`, and return the number of entries.
 
@@ -142,7 +145,7 @@ def _tile(word: int, context: int, groups: int) -> int:
 
 
 @kernel
-def measure_tiles(pairs: Records, groups: int, sizes: Longs) -> None:
+def measure_tiles(pairs: Pairs, groups: int, sizes: Longs) -> None:
     """Add to `sizes` how many pairs `scatter_pairs` would write to each tile."""
     for at in range(len(pairs)):
         word = pairs[at]["word"]
@@ -152,9 +155,7 @@ def measure_tiles(pairs: Records, groups: int, sizes: Longs) -> None:
 
 
 @helper
-def _put(
-    tiled: Records, cursors: Longs, groups: int, word: int, context: int, count: float
-) -> None:
+def _put(tiled: Pairs, cursors: Longs, groups: int, word: int, context: int, count: float) -> None:
     tile = _tile(word, context, groups)
     pair = tiled[cursors[tile]]
     pair["word"] = word
@@ -164,7 +165,7 @@ def _put(
 
 
 @kernel
-def scatter_pairs(pairs: Records, groups: int, cursors: Longs, tiled: Records) -> None:
+def scatter_pairs(pairs: Pairs, groups: int, cursors: Longs, tiled: Pairs) -> None:
     """Write each pair, and its mirror image if that differs, at its tile's cursor."""
     for at in range(len(pairs)):
         word = pairs[at]["word"]

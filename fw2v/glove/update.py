@@ -19,7 +19,8 @@ from fw2v.compute.elementwise import inverse_root
 from fw2v.compute.jit import helper, kernel
 from fw2v.compute.reductions import lane_sum
 from fw2v.compute.tiles import load, store, zeros
-from fw2v.types import Floats, Ids, Records
+from fw2v.glove.cooccurrence_kernels import Pairs
+from fw2v.types import Floats, Ids, Matrix
 
 _AHEAD = 4  # Rows are prefetched so many pairs ahead.
 
@@ -42,10 +43,10 @@ def _step_bias(rows: Floats, word: int, bias: int, gradient: np.float32) -> None
 
 @kernel
 def train_pairs(
-    inputs: Floats,
-    outputs: Floats,
+    inputs: Matrix[Floats],
+    outputs: Matrix[Floats],
     width: int,
-    pairs: Records,
+    pairs: Pairs,
     logs: Floats,
     weights: Floats,
     order: Ids,

@@ -1,6 +1,7 @@
 """Fitting what a `Recommender` counts in its corpus, besides the vectors that are trained."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,12 +11,20 @@ from fw2v.items.occurrences import Occurrences, parts_of
 from fw2v.items.pair_counting import with_pairs_of
 from fw2v.settings.models import SESSIONS
 from fw2v.tokens.spool import Spool
-from fw2v.types import Doubles, Longs
+from fw2v.types import Doubles, Longs, Matrix
+
+
+class _Waits(NamedTuple):
+    """The fields of `Repeats`, each by the bin of times and the length of the wait."""
+
+    possible: Matrix[Doubles]
+    observed: Matrix[Doubles]
+    by_chance: Matrix[Doubles]
 
 
 @kernel
 def _count_waits(
-    part: Occurrences, popularity: Doubles, bin_by_times: Longs, waits: Repeats
+    part: Occurrences, popularity: Doubles, bin_by_times: Longs, waits: _Waits
 ) -> None:
     """Count each wait for an item to recur, which ends when it does or when its session ends.
 
@@ -47,7 +56,7 @@ def _with_repeats_of(
 
     :param counts: How often each item has occurred, which gives the repeats expected by chance.
     """
-    waits = Repeats(*np.zeros((3, len(bins.times), bins.horizon + 1)))
+    waits = _Waits(*np.zeros((3, len(bins.times), bins.horizon + 1)))
     bin_by_times = bins.of_times(np.arange(1, bins.times[-1] + 1))
     _count_waits(part, counts / counts.sum(dtype=float), bin_by_times, waits)
 

@@ -16,7 +16,7 @@ from fw2v.items.occurrences import Occurrences
 from fw2v.items.pairs import SHRINKAGE, count_factors
 from fw2v.settings.models import SESSIONS
 from fw2v.system.parallel import map_in_order
-from fw2v.types import Doubles, Ids, Longs
+from fw2v.types import Doubles, Ids, Longs, Matrix
 
 MOST_PARTNERS = 100
 FEWEST_LINES = 2
@@ -138,8 +138,8 @@ def _count(
     first_item: int,
     tally: _Tally,
     keys: Longs,
-    partners: Ids,
-    sums: Longs,
+    partners: Matrix[Ids],
+    sums: Matrix[Longs],
 ) -> None:
     """Fill a row of `partners` and of `sums` for each item from `first_item` on."""
     item_factors, partner_factors = factors

@@ -12,7 +12,7 @@ from fw2v.compute.jit import helper, kernel
 from fw2v.compute.reductions import any_above, lane_sum
 from fw2v.compute.tiles import load, store, zeros
 from fw2v.items.pairs import HALF_TRUSTED_STRENGTH, Strengths, Votes
-from fw2v.types import Doubles, Floats, Ids
+from fw2v.types import Doubles, Floats, Ids, Matrix
 
 NO_WORD = -1
 _LOWEST = np.float32(-3e38)  # It is finite, as -inf less -inf would be NaN.
@@ -71,7 +71,7 @@ def _log_sum(scores: Floats) -> float:
 
 
 @kernel
-def _fill_log_sums(scores: Floats, sums: Doubles) -> None:
+def _fill_log_sums(scores: Matrix[Floats], sums: Doubles) -> None:
     for number in range(len(scores)):
         sums[number] = _log_sum(scores[number])
 
@@ -115,7 +115,7 @@ def _sum_strengths(votes: Votes, context: int, table: Strengths, partners: _Part
 
 @kernel
 def _mix_in_pairs(
-    scores: Floats,
+    scores: Matrix[Floats],
     normalizers: Doubles,
     votes: Votes,
     table: Strengths,
@@ -174,7 +174,7 @@ def mix_in_pairs(scores: Floats, votes: Votes, table: Strengths, largest_share: 
 
 
 @kernel
-def select_best(scores: Floats, words: Ids, best: Floats) -> None:
+def select_best(scores: Matrix[Floats], words: Matrix[Ids], best: Matrix[Floats]) -> None:
     """Find the highest scores of each row, highest first. Ties go to the earlier word.
 
     :param scores: A row for each context, and a column for each word.

@@ -7,7 +7,7 @@ from fw2v.compute.cpu import LANES
 from fw2v.compute.elementwise import LOG2_E, clip, exp2
 from fw2v.compute.jit import kernel
 from fw2v.compute.tiles import load, store
-from fw2v.types import Floats, Ids
+from fw2v.types import Floats, Ids, Matrix
 
 _MAX_EXPONENT = 80.0  # This keeps the softmax's sum finite. Only a diverged model gets there.
 # Each Σ g² starts from this, or else the first steps, which have no history, would be the largest.
@@ -24,7 +24,13 @@ def exponentiate(scores: Floats, count: int) -> None:
 
 
 @kernel
-def adagrad(matrix: Floats, squares: Floats, rows: Ids, gradients: Floats, rate: float) -> None:
+def adagrad(
+    matrix: Matrix[Floats],
+    squares: Matrix[Floats],
+    rows: Ids,
+    gradients: Matrix[Floats],
+    rate: float,
+) -> None:
     """Update each of `rows` in turn by its row of `gradients` (Duchi, Hazan and Singer 2011).
 
     :param squares: For each number of `matrix`, the sum of its squared gradients so far.

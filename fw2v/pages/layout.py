@@ -12,7 +12,7 @@ from fw2v.compute.reductions import lane_sum
 from fw2v.compute.tiles import load
 from fw2v.pages.cells import near_rows
 from fw2v.progress import Listener, Progress
-from fw2v.types import Floats, Ids
+from fw2v.types import Floats, Ids, Matrix
 
 _NEIGHBOURS = 12  # of each word, which attract it
 _EPOCHS = 300
@@ -48,7 +48,12 @@ def _repel(points: Floats, word: int, others: Floats, first: int, rate: np.float
 
 @kernel
 def _run_epoch(
-    points: Floats, neighbours: Ids, order: Ids, others: Floats, rate: float, key: int
+    points: Matrix[Floats],
+    neighbours: Matrix[Ids],
+    order: Ids,
+    others: Matrix[Floats],
+    rate: float,
+    key: int,
 ) -> None:
     """Sample each word's edges to its neighbours, the nearer ones more often.
 

@@ -20,7 +20,7 @@ from fw2v.compute.tiles import TARGET_LANES, add_to, load, load_column, store, z
 from fw2v.sgd.hot_rows import ThreadRows, row_address
 from fw2v.sgd.update import MAX_GROUP, Addresses, Batch, Inputs
 from fw2v.sgd.windows import Windows, span
-from fw2v.types import Doubles, Floats
+from fw2v.types import Doubles, Floats, Matrix
 
 NO_MULTIPLIERS = np.empty(0)
 # A batch is cut where the rates of one word's duplicates would sum to more than this for each
@@ -45,7 +45,7 @@ class Architecture(NamedTuple):
     cbow: bool
     # A row for each distance, all zeros at 0. The columns make the three weights of `Inputs`: 1,
     # the weight of the target's step (or in CBOW's mean), and the fuzzy weight G of equation (8).
-    weights: Floats
+    weights: Matrix[Floats]
     mean_prior: np.float32  # added to the total weight by which CBOW's mean is divided
     mean_weight: np.float32  # scales both rates of CBOW's mean
     batch_limit: int  # 1 trains pair by pair

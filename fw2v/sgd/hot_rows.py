@@ -15,7 +15,7 @@ from fw2v.compute.jit import helper
 from fw2v.compute.memory import aligned_zeros
 from fw2v.compute.reductions import lane_sum
 from fw2v.compute.tiles import load, store, zeros
-from fw2v.types import Doubles, Floats
+from fw2v.types import Doubles, Floats, Matrix
 
 SHARDS = 16  # parts of a round, in a repeatable run
 # Times the learning rate, this is the `max_norm` of `merge_factor`. Far less leaves rows
@@ -33,10 +33,10 @@ _MIN_USES = 5_000  # windows in which a row was the centre, or on the centre's p
 class ThreadRows(NamedTuple):
     """A matrix as one thread sees it: the shared rows, and local copies of some."""
 
-    shared: Floats
+    shared: Matrix[Floats]
     first: int  # the first of the rows that are copied
-    local: Floats
-    before: Floats  # those rows as they were when copied, if this thread merges them
+    local: Matrix[Floats]
+    before: Matrix[Floats]  # those rows as they were when copied, if this thread merges them
     # A shard may copy any rows. `slots[SHARDS * row]` is the index of the copy plus one, or 0.
     slots: Floats | None = None
 

@@ -6,7 +6,7 @@ from fw2v.compute.addresses import address, prefetch
 from fw2v.compute.jit import kernel
 from fw2v.compute.memory import zeros_on_huge_pages
 from fw2v.compute.random import CERTAIN, random_halves
-from fw2v.types import Doubles, Ids, Longs, Thresholds
+from fw2v.types import Doubles, Ids, Longs, Matrix, Thresholds
 
 
 def noise_table(counts: Longs, exponent: float) -> Thresholds:
@@ -26,7 +26,7 @@ def noise_table(counts: Longs, exponent: float) -> Thresholds:
 
 
 @kernel
-def _fill_alias_table(weights: Doubles, ascending: Longs, table: Thresholds) -> None:
+def _fill_alias_table(weights: Doubles, ascending: Longs, table: Matrix[Thresholds]) -> None:
     """Top up each light word's weight to the mean of 1, from a heavy word that is its alias."""
     light = 0
     heavy = len(ascending) - 1
@@ -47,7 +47,7 @@ def _fill_alias_table(weights: Doubles, ascending: Longs, table: Thresholds) -> 
 
 
 @kernel
-def draw_noise(table: Thresholds, key: int, start: int, draws: Ids) -> None:
+def draw_noise(table: Matrix[Thresholds], key: int, start: int, draws: Ids) -> None:
     """Fill `draws` with the noise words of the stream `key`, from its `start`-th on."""
     # The first pass chooses the table's rows and prefetches them, so that the cache misses overlap.
     for index in range(len(draws)):

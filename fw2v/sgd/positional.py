@@ -24,7 +24,7 @@ from fw2v.compute.tiles import add_to, load, load_column, slide, store, zeros
 from fw2v.sgd.architectures import Architecture
 from fw2v.sgd.hot_rows import ThreadRows, row_address
 from fw2v.sgd.windows import Windows
-from fw2v.types import Doubles, Floats, Ids, Longs
+from fw2v.types import Doubles, Floats, Ids, Longs, Matrix
 
 # The sums and the sliding rows of a tile each take so many registers, of 32 or of 16.
 _ROWS = 8 if LANES == 16 or NEON else 6
@@ -59,16 +59,16 @@ class Chunk(NamedTuple):
 
     width: int  # columns in use, padding included
     blank: int  # the address of a row of zeros
-    lines: Longs  # a row for each line, with the fields of `_Line`
+    lines: Matrix[Longs]  # a row for each line, with the fields of `_Line`
     repeats: Ids  # the counters of the words
     # By slot:
     inputs_at: Longs  # the address of the word's x
     input_rates: Floats  # the multiplier of its learning rate
     steps_at: Longs  # the address of its e, or `blank` if it is not a centre of this chunk
     # By centre:
-    hidden: Floats
+    hidden: Matrix[Floats]
     hidden_at: Longs
-    steps: Floats
+    steps: Matrix[Floats]
     outputs_at: Longs  # the address of its word's output vector
     next_inputs_at: Longs  # the address of an x that the next chunk will need
     # By offset:

@@ -119,6 +119,6 @@ def train_groups(
                 multipliers_at=address(targets.multipliers, start + slot),
                 shift=logistic.shift,
                 upcoming=addresses_at(address(targets.rows, next_start + slot), TILE),
-                sequential=False,
+                sequential=None,
             )
     return loss

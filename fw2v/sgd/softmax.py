@@ -20,7 +20,7 @@ from fw2v.compute.memory import aligned_zeros
 from fw2v.compute.tiles import TARGET_LANES, add_to, load, side_by_side, store
 from fw2v.sgd import update
 from fw2v.sgd.update import ERROR_LANES, MAX_BATCH, TILE, Batch
-from fw2v.types import Floats, Ids, Longs
+from fw2v.types import Floats, Ids, Longs, Matrix
 
 _MAX_EXPONENT = 60.0  # odds of 1e18, which only a model that has diverged reaches
 
@@ -28,9 +28,9 @@ _MAX_EXPONENT = 60.0  # odds of 1e18, which only a model that has diverged reach
 class Softmax(NamedTuple):
     """The output rows of the full softmax, arranged in tiles."""
 
-    outputs: Floats  # syn1
-    tiles: Longs  # addresses of the rows of all words that occur, TILE to a tile
-    present: Floats  # 1 for each of those, and 0 for an empty slot
+    outputs: Matrix[Floats]  # syn1
+    tiles: Matrix[Longs]  # addresses of the rows of all words that occur, TILE to a tile
+    present: Matrix[Floats]  # 1 for each of those, and 0 for an empty slot
     slots: Longs  # each word's index, counting through the tiles
 
     @classmethod
@@ -62,10 +62,10 @@ class SoftmaxScratch(NamedTuple):
     output_sums: Floats  # the sum of its output rates
     fuzzy_sums: Floats  # the sum of its fuzzy rates
     label_scores: Floats  # of one word that it predicts
-    odds: Floats  # by tile: each word's likelihood over that word's
+    odds: Matrix[Floats]  # by tile: each word's likelihood over that word's
     totals: Floats  # the sum of `odds` over the tiles
     sinks: Longs  # addresses of the rows that receive `steps`
-    steps: Floats  # accumulated locally, as each input is stepped once for every tile
+    steps: Matrix[Floats]  # accumulated locally, as each input is stepped once for every tile
 
     @classmethod
     def allocate(cls, softmax: Softmax, width: int) -> "SoftmaxScratch":

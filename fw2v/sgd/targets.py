@@ -16,7 +16,7 @@ from fw2v.sgd.hot_rows import ThreadRows, row_address
 from fw2v.sgd.huffman import Paths
 from fw2v.sgd.noise import draw_noise
 from fw2v.sgd.update import TILE
-from fw2v.types import Floats, Ids, Longs, Thresholds
+from fw2v.types import Floats, Ids, Longs, Matrix, Thresholds
 
 _DRAWS_AT_ONCE = 512  # Drawing many together overlaps their cache misses.
 _MAX_LAG = 32  # More would push the rows in use out of the second-level cache.
@@ -26,7 +26,7 @@ ENDLESS = 1 << 40  # a period of more batches than any segment has
 class Noise(NamedTuple):
     """A stream of noise words. Batch b uses draws `b * stride + k * lag`, for k below `draws`."""
 
-    table: Thresholds
+    table: Matrix[Thresholds]
     negatives: int  # per pair; the weights of a batch's draws add up to this
     draws: int  # per batch
     stride: int

@@ -46,7 +46,7 @@ from fw2v.compute.tiles import (
     store,
     zeros,
 )
-from fw2v.types import Floats, Longs
+from fw2v.types import Floats, Longs, Matrix
 
 # Two inputs by six targets is twelve accumulators, the most that sixteen registers can feed.
 TILE = 6  # targets
@@ -79,9 +79,9 @@ class Inputs(NamedTuple):
 
     sources: Longs  # addresses of the vectors x
     sinks: Longs  # addresses of the rows that receive x's step; often the same
-    pairs: Floats  # the number of word pairs that a lane stands for
-    output_rate: Floats  # α in the target's step; G α under -fuzzy-update both
-    fuzzy_rate: Floats  # G α in x's step
+    pairs: Matrix[Floats]  # the number of word pairs that a lane stands for
+    output_rate: Matrix[Floats]  # α in the target's step; G α under -fuzzy-update both
+    fuzzy_rate: Matrix[Floats]  # G α in x's step
 
     @classmethod
     def allocate(cls, capacity: int) -> "Inputs":
@@ -105,10 +105,10 @@ class Batch(NamedTuple):
     width: int  # columns in use, padding included
     inputs: Inputs
     contexts: Inputs  # in CBOW, the words whose means are the inputs
-    hidden: Floats  # a row for each x that is a mean or a copy
-    steps: Floats  # a row for the step of each mean
-    blank: Floats  # rows of zeros, for empty slots
-    discarded: Floats  # the sink of frozen words
+    hidden: Matrix[Floats]  # a row for each x that is a mean or a copy
+    steps: Matrix[Floats]  # a row for the step of each mean
+    blank: Matrix[Floats]  # rows of zeros, for empty slots
+    discarded: Matrix[Floats]  # the sink of frozen words
     saved_targets: Longs  # addresses of scratch rows, for some columns of a tile
     errors: Floats  # α e, the paper's err_output, in TARGET_LANES lanes for each x
     fuzzy_errors: Floats  # G α e
@@ -310,7 +310,7 @@ def update(
     multipliers_at: int,
     shift: np.float32,
     upcoming: Addresses,
-    sequential: bool,
+    sequential: bool | None,
 ) -> float:
     """Train `count` inputs against TILE targets by logistic regression, and return the loss.
 
@@ -319,7 +319,8 @@ def update(
     :param multipliers_at: The address of the multipliers of their learning rates.
     :param shift: This is subtracted from every score.
     :param upcoming: The addresses of the rows to prefetch during the step.
-    :param sequential: Whether to take a sequential step, or else a summed one.
+    :param sequential: Whether to take a sequential step, or else a summed one. With None, only
+        the summed step is compiled.
     """
     labels = load(labels_at, 0, TARGET_LANES) * load(address(batch.tile_mask, 0), 0, TARGET_LANES)
     target_multipliers = load(multipliers_at, 0, TARGET_LANES)
@@ -339,7 +340,7 @@ def update(
         set_errors(batch, i, errors, multipliers)
         pairs = load(address(batch.inputs.pairs, i), 0, ERROR_LANES) * label * sign
         loss += pairs * log(inverse_likelihood)
-    if sequential:
+    if sequential is not None and sequential:
         _sequential_step(batch, count, targets, upcoming)
     else:
         summed_step(batch, count, targets, upcoming)

@@ -14,13 +14,13 @@ import numpy as np
 from fw2v.compute.addresses import address, addresses_at, prefetch, prefetch_far
 from fw2v.compute.bits import trailing_zeros
 from fw2v.compute.cpu import CACHE_LINE, LANES
-from fw2v.compute.jit import helper, kernel
+from fw2v.compute.jit import helper, subroutine
 from fw2v.compute.memory import aligned_zeros
 from fw2v.compute.reductions import add_rows, lane_sum
 from fw2v.compute.tiles import add_to, load, store, zeros
 from fw2v.sgd.update import add_scaled, clear
 from fw2v.sgd.windows import Windows, span
-from fw2v.types import Doubles, Floats, Ids, Longs
+from fw2v.types import Doubles, Floats, Ids, Longs, Matrix
 
 _ROWS_AT_ONCE = 4  # read side by side
 _PREFETCH_ROWS = 48  # how far ahead of the row in use another is fetched
@@ -34,9 +34,9 @@ class SubwordRows(NamedTuple):
     the model has those.
     """
 
-    word_rows: Floats
+    word_rows: Matrix[Floats]
     has_word_rows: bool
-    ngrams: Floats
+    ngrams: Matrix[Floats]
     rows: Ids
     starts: Longs
     spread_factors: Floats  # by word: the scale of a change that moves its mean by all of it
@@ -56,8 +56,8 @@ class WorkingSet(NamedTuple):
     words: Ids
     pairs: Longs  # the number of pairs that the word is in
     multipliers: Doubles  # learning-rate multipliers
-    live: Floats  # the vectors in training
-    before: Floats  # the same vectors as they were composed
+    live: Matrix[Floats]  # the vectors in training
+    before: Matrix[Floats]  # the same vectors as they were composed
     scales: Doubles  # the fraction of the word's change that each of its rows gets
     starts: Longs  # of each slot's `addresses`
     addresses: Longs  # of the shared rows, with the word row last
@@ -123,7 +123,7 @@ def _spread(space: WorkingSet, slot: int, change: int, scale: float, width: int)
         add_scaled(space.addresses[k], change, scale, width)
 
 
-@kernel
+@subroutine
 def spread_by_owner(
     parts: SubwordRows, space: WorkingSet, slot: int, owner: int, owners: int, width: int
 ) -> None:
@@ -166,7 +166,7 @@ def _assign_slots(parts: SubwordRows, space: WorkingSet, multipliers: Doubles) -
     return count
 
 
-@kernel
+@subroutine
 def list_words(
     parts: SubwordRows,
     space: WorkingSet,
@@ -201,7 +201,7 @@ def list_words(
     return count
 
 
-@kernel
+@subroutine
 def gather_words(space: WorkingSet, first: int, stop: int, width: int) -> None:
     """Compose the vectors of slots `first` to `stop`, and keep a copy of each in `before`."""
     for slot in range(first, stop):
@@ -212,7 +212,7 @@ def gather_words(space: WorkingSet, first: int, stop: int, width: int) -> None:
             store(before, column, load(live, column, LANES))
 
 
-@kernel
+@subroutine
 def weigh_change(
     parts: SubwordRows, space: WorkingSet, slot: int, rate: float, now: int, width: int
 ) -> None:
@@ -240,7 +240,7 @@ def weigh_change(
         space.scales[slot] = (1 - redundant) * parts.spread_factors[space.words[slot]]
 
 
-@kernel
+@subroutine
 def scatter_words(
     parts: SubwordRows, space: WorkingSet, count: int, rate: float, spare: int, width: int
 ) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 from fw2v.compute.jit import helper, kernel
 from fw2v.errors import Fw2vError
 from fw2v.system import machine
-from fw2v.types import Bytes, Floats, Ids, Longs
+from fw2v.types import Bytes, Floats, Ids, Longs, Matrix
 
 CENTROIDS = 256  # for each slice
 
@@ -25,8 +25,8 @@ _SMALL_BYTES = 1 << 25
 class Quantized(NamedTuple):
     """A quantized matrix, as kernels take it."""
 
-    codes: Bytes  # by row: a code for each slice, and then that of the norm
-    centroids: Floats  # by code: the centroid of each slice side by side, and then the norm
+    codes: Matrix[Bytes]  # by row: a code for each slice, and then that of the norm
+    centroids: Matrix[Floats]  # by code: the centroid of each slice side by side, and then the norm
     width: int  # of each slice but the last, which may be narrower
 
     @classmethod
@@ -52,7 +52,7 @@ def add_decoded(quantized: Quantized, row: int, total: Floats) -> None:
 
 
 @kernel
-def _add_rows(quantized: Quantized, rows: Ids, starts: Longs, sums: Floats) -> None:
+def _add_rows(quantized: Quantized, rows: Ids, starts: Longs, sums: Matrix[Floats]) -> None:
     for group in range(len(sums)):
         for at in range(starts[group], starts[group + 1]):
             if rows[at] >= 0:

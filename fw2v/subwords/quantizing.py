@@ -6,7 +6,7 @@ from fw2v.compute.jit import helper, kernel
 from fw2v.compute.random import random_halves
 from fw2v.subwords.quantized import CENTROIDS, Quantized
 from fw2v.system.parallel import map_in_order
-from fw2v.types import Bytes, Doubles, Floats, Ids
+from fw2v.types import Bytes, Doubles, Floats, Ids, Matrix
 
 _SAMPLE = 8192  # The centroids of a slice are fitted to at most so many points.
 _ROUNDS = 8
@@ -35,7 +35,9 @@ def _nearest(point: Floats, centroids: Floats, distances: Floats, bits: Ids) -> 
 
 
 @kernel
-def _assign(points: Floats, centroids: Floats, distances: Floats, bits: Ids, codes: Bytes) -> None:
+def _assign(
+    points: Matrix[Floats], centroids: Matrix[Floats], distances: Floats, bits: Ids, codes: Bytes
+) -> None:
     for row in range(len(points)):
         codes[row] = _nearest(points[row], centroids, distances, bits)
 
@@ -48,7 +50,9 @@ def _codes_of(points: Floats, centroids: Floats) -> Bytes:
 
 
 @kernel
-def _seed(points: Floats, weights: Doubles, errors: Doubles, centroids: Floats) -> None:
+def _seed(
+    points: Matrix[Floats], weights: Doubles, errors: Doubles, centroids: Matrix[Floats]
+) -> None:
     """Choose the first centroids by k-means++ (Arthur and Vassilvitskii 2007). One is zero."""
     for code in range(CENTROIDS - 1):
         total = 0.0

@@ -18,7 +18,7 @@ from fw2v.subwords.scheme import Scheme
 from fw2v.system import machine
 from fw2v.system.checked import LazyRows, first, is_verified, whole
 from fw2v.system.parallel import map_in_order
-from fw2v.types import SENTENCE_END, Flags, Floats, Ids, Longs
+from fw2v.types import SENTENCE_END, Flags, Floats, Ids, Longs, Matrix
 
 NO_ROW = -1  # the row of a bucket whose vector is zero, and is not stored
 _LONGEST_WORD = 1000  # bytes, as in a corpus
@@ -30,7 +30,7 @@ _NUMBERS_AT_ONCE = 1 << 18
 
 
 @kernel
-def _add_rows(numbers: Floats, stride: int, rows: Ids, starts: Longs, sums: Floats) -> None:
+def _add_rows(numbers: Floats, stride: int, rows: Ids, starts: Longs, sums: Matrix[Floats]) -> None:
     """Add each word's rows to its row of `sums`. Row r starts at `numbers[r * stride]`."""
     size = sums.shape[1]
     for word in range(len(sums)):

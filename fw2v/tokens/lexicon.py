@@ -11,9 +11,9 @@ from fw2v.compute.addresses import address, prefetch
 from fw2v.compute.jit import helper, kernel
 from fw2v.compute.memory import zeros_on_huge_pages
 from fw2v.tokens.tokenizer import UNKNOWN, WordTable
-from fw2v.types import Bytes, Ids, Longs
+from fw2v.types import Bytes, Cube, Ids, Longs
 
-Lexicon = Longs  # indexed by bucket, entry and field
+Lexicon = Cube[Longs]  # indexed by bucket, entry and field
 Spelling = tuple[int, int, int]  # a word's bytes, padded with zeros
 
 # The first three fields of an entry are a spelling, and the last is its value. That holds the

@@ -19,7 +19,7 @@ from fw2v.compute.memory import aligned_zeros
 from fw2v.compute.reductions import any_above
 from fw2v.compute.tiles import load, load_column, store, zeros
 from fw2v.system.parallel import WORK_BYTES, thread_pool
-from fw2v.types import Floats, Ids
+from fw2v.types import Floats, Ids, Matrix
 from fw2v.vectors.cosines import inverses, lengths
 
 # A tile of sums takes three quarters of the registers.
@@ -36,8 +36,8 @@ class Heaps(NamedTuple):
     """The heaps of the rows from `first` on. A free entry has a cosine of -inf."""
 
     first: int
-    cosines: Floats
-    rows: Ids
+    cosines: Matrix[Floats]
+    rows: Matrix[Ids]
     worst: Floats  # the top of each heap, side by side so that a register can load them
 
     @classmethod
@@ -97,7 +97,7 @@ def _offer(heaps: Heaps, heap: int, cosine: float, row: int) -> None:
 
 
 @kernel
-def _pack(rows: Floats, scales: Floats, strips: Floats, width: int) -> None:
+def _pack(rows: Matrix[Floats], scales: Floats, strips: Matrix[Floats], width: int) -> None:
     """Scale `rows` and interleave them, `width` to a strip."""
     for row in range(len(rows)):
         strip = strips[row // width]
@@ -110,12 +110,12 @@ def _pack(rows: Floats, scales: Floats, strips: Floats, width: int) -> None:
 
 @kernel
 def _compare(
-    row_strips: Floats,
-    column_strips: Floats,
+    row_strips: Matrix[Floats],
+    column_strips: Matrix[Floats],
     size: int,
     row_heaps: Heaps,
     column_heaps: Heaps,
-    tile_cosines: Floats,
+    tile_cosines: Matrix[Floats],
 ) -> None:
     """Offer a block's cosines to the heaps of its rows, and to those of its columns.
 

@@ -10,7 +10,7 @@ from fw2v.compute.cpu import CACHE_LINE
 from fw2v.compute.jit import kernel
 from fw2v.compute.memory import flat_view
 from fw2v.formats.archive import row_slices
-from fw2v.types import LINE_END, Doubles, Floats, Ids, Longs
+from fw2v.types import LINE_END, Doubles, Floats, Ids, Longs, Matrix
 from fw2v.vectors.cosines import units
 
 # These stand in place of a token's row.
@@ -69,7 +69,7 @@ def _pool(
     stride: int,
     weighting: Weighting,
     text: _OpenText,
-    pooled: Floats,
+    pooled: Matrix[Floats],
 ) -> tuple[int, int]:
     """Fill `pooled` until it is full or `ids` end. Return how many ids and texts it used."""
     total = text.total

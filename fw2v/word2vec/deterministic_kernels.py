@@ -12,8 +12,16 @@ from typing import NamedTuple
 
 from fw2v.compute.addresses import address
 from fw2v.compute.atomics import atomic_add, atomic_load, compare_and_increment, yield_thread
-from fw2v.compute.jit import helper, kernel
-from fw2v.kernels import Segment, count_pieces, piece_of, train_logistic, train_positional
+from fw2v.compute.jit import helper, kernel_of, subroutine
+from fw2v.kernels import (
+    VARIANTS,
+    VARIANTS_WITHOUT_TREE,
+    Segment,
+    count_pieces,
+    piece_of,
+    train_logistic,
+    train_positional,
+)
 from fw2v.sgd.architectures import Architecture
 from fw2v.sgd.hot_rows import SHARDS
 from fw2v.sgd.positional import Chunk, Positions
@@ -29,7 +37,7 @@ from fw2v.sgd.working_set import (
     spread_by_owner,
     weigh_change,
 )
-from fw2v.types import Doubles, Ids, Longs
+from fw2v.types import Cube, Doubles, Ids, Longs, Matrix
 from fw2v.word2vec import shards
 from fw2v.word2vec.shards import Copies
 
@@ -63,6 +71,12 @@ _MERGE = 2
 _FIRST_SLICE = 3
 _SLICES = 32  # The words of a slice do not see each other's changes, so fewer slices cost accuracy.
 
+_VARIANTS = [
+    *VARIANTS,
+    *(variant | {"subword_rows", "working_set"} for variant in VARIANTS),
+    *(variant | {"positional"} for variant in VARIANTS_WITHOUT_TREE),
+]
+
 
 class PoolState(NamedTuple):
     """The state that all threads of the pool share."""
@@ -72,11 +86,11 @@ class PoolState(NamedTuple):
     copies: tuple[Copies, Copies, Copies]  # of the inputs, the outputs and the tree
     round_length: int  # in centres, approximately
     batches_per_group: int  # for which a shard has noise; any more reuse it
-    counters: Longs  # a row each, so that no two share a cache line
+    counters: Matrix[Longs]  # a row each, so that no two share a cache line
     abandoned: Longs  # holds 1 if a block will never come
     job: Longs
     rates: Doubles  # the learning rates of the current round
-    windows: Ids  # by thread: the four arrays of its block's `Windows`
+    windows: Cube[Ids]  # by thread: the four arrays of its block's `Windows`
     inputs_at: int  # which of those arrays is `Windows.inputs`
     losses: Doubles  # by shard
     predictions: Longs  # by shard
@@ -231,7 +245,7 @@ def _compose(
                 weigh_change(subword_rows, working_set, slot, rate, scratch_row, batch.width)
 
 
-@kernel
+@subroutine
 def _do_task(
     pool: PoolState,
     workspace: Workspace,
@@ -254,7 +268,7 @@ def _do_task(
         _compose(pool, workspace.batch, subword_rows, working_set, task)
 
 
-@kernel
+@subroutine
 def _help_until(
     pool: PoolState,
     workspace: Workspace,
@@ -288,7 +302,7 @@ def _describe_round(pool: PoolState, leader: int, piece: Segment) -> None:
     pool.rates[_LAST_RATE] = piece.last_rate
 
 
-@kernel
+@kernel_of(_VARIANTS)
 def train_together(
     pool: PoolState,
     workspace: Workspace,

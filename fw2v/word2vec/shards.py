@@ -11,7 +11,7 @@ import numpy as np
 
 from fw2v.compute.addresses import address, prefetch, prefetch_to_write
 from fw2v.compute.cpu import CACHE_LINE, LANES
-from fw2v.compute.jit import helper, kernel
+from fw2v.compute.jit import helper, subroutine
 from fw2v.compute.memory import aligned_zeros, zeros_on_huge_pages
 from fw2v.compute.reductions import lane_sum
 from fw2v.compute.tiles import add_to, load, store, zeros
@@ -20,7 +20,7 @@ from fw2v.sgd.huffman import Paths
 from fw2v.sgd.noise import draw_noise
 from fw2v.sgd.targets import Noise
 from fw2v.sgd.update import add_scaled, clear
-from fw2v.types import Floats, Ids, Longs
+from fw2v.types import Floats, Ids, Longs, Matrix
 
 _PREFETCH_ROWS = 4
 
@@ -28,15 +28,15 @@ _PREFETCH_ROWS = 4
 class Copies(NamedTuple):
     """All shards' copies of the contested rows of one matrix."""
 
-    shared: Floats
+    shared: Matrix[Floats]
     slots: Floats  # as in `ThreadRows`, with a lane for each shard; floats, to be summed at once
-    local: Floats
+    local: Matrix[Floats]
     max_norm: float  # of `merge_factor`, in multiples of the learning rate
     # By shard:
-    marked: Ids  # rows
-    counts: Longs  # of marked rows, each in a separate cache line
-    addresses: Longs  # the addresses of one row's copies
-    totals: Floats  # the sum of those copies' changes
+    marked: Matrix[Ids]  # rows
+    counts: Matrix[Longs]  # of marked rows, each in a separate cache line
+    addresses: Matrix[Longs]  # the addresses of one row's copies
+    totals: Matrix[Floats]  # the sum of those copies' changes
 
     @classmethod
     def allocate(cls, shared: Floats, max_rows: int, max_norm: float = MAX_MERGE_NORM) -> "Copies":
@@ -69,7 +69,7 @@ def _mark(copies: Copies, shard: int, row: int) -> bool:
     return bool(is_new)
 
 
-@kernel
+@subroutine
 def clear_marks(copies: Copies, shard: int) -> None:
     """Unmark the rows that a shard still has marked from the round before."""
     for row in copies.marked[shard, : copies.counts[shard, 0]]:
@@ -77,7 +77,7 @@ def clear_marks(copies: Copies, shard: int) -> None:
     copies.counts[shard, 0] = 0
 
 
-@kernel
+@subroutine
 def mark_rows(copies: Copies, shard: int, rows: Ids) -> None:
     """Mark each of `rows` for a shard."""
     for at in range(len(rows)):
@@ -112,7 +112,7 @@ def _capacity(copies: Copies) -> int:
     return len(copies.local) // SHARDS
 
 
-@kernel
+@subroutine
 def copy_contested(copies: Copies, shard: int) -> None:
     """Copy those of a shard's rows that other shards have marked too, and unmark the rest."""
     marked = copies.marked[shard]
@@ -166,7 +166,7 @@ def _list_copies(copies: Copies, row: int, addresses: Longs) -> int:
     return count
 
 
-@kernel
+@subroutine
 def merge_copies(copies: Copies, shard: int, rate: float) -> None:
     """Merge the copies of each row that this shard owns into the shared matrix."""
     addresses = copies.addresses[shard]

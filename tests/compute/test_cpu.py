@@ -51,3 +51,25 @@ def test_the_report_gives_the_width_that_was_forced_or_that_the_cpu_has(fw2v, co
 @pytest.mark.early
 def test_the_tokenizer_stays_within_its_arrays():
     assert " passed" in run_tests(["tokens/test_tokenizer.py"], NUMBA_BOUNDSCHECK="1")
+
+
+V2 = {"cx16", "popcnt", "sahf", "sse2", "sse3", "sse4.1", "sse4.2", "ssse3"}
+V3 = V2 | {"avx", "avx2", "bmi", "bmi2", "f16c", "fma", "lzcnt", "movbe", "xsave", "prfchw"}
+V4 = V3 | {"avx512bw", "avx512cd", "avx512dq", "avx512f", "avx512vl"}
+
+
+def test_cpus_of_one_instruction_set_get_the_same_code():
+    zen_5 = V4 | {"sse4a", "clzero", "avx512vp2intersect", "avx512bf16", "sha"}
+    skylake = V4 | {"rtm", "pku"}
+    assert cpu.instruction_set("x86_64", zen_5) == ("x86-64-v4", sorted(V4))
+    assert cpu.instruction_set("AMD64", skylake) == ("x86-64-v4", sorted(V4))
+    graviton_2 = {"neon", "lse", "crc"}
+    assert cpu.instruction_set("aarch64", graviton_2 | {"sve"}) == ("generic", ["lse"])
+    assert cpu.instruction_set("arm64", graviton_2) == ("generic", ["lse"])
+
+
+@pytest.mark.parametrize("missing", sorted(V4))
+def test_no_code_is_for_an_instruction_that_the_cpu_lacks(missing):
+    level, features = cpu.instruction_set("x86_64", V4 - {missing})
+    implied = {"x86-64": set(), "x86-64-v2": V2, "x86-64-v3": V3, "x86-64-v4": V4}[level]
+    assert missing not in (implied - {"prfchw"}) | set(features)

@@ -141,7 +141,7 @@ from fw2v.compute.fingerprint import fingerprint
 
 root = pathlib.Path(fw2v.__file__).parent
 for path in sorted(root.rglob("*.py"), reverse=sys.argv[1] == "backwards"):
-    for name in re.findall(r"@\\w*kernel\\s+def (\\w+)", path.read_text("utf-8")):
+    for name in re.findall(r"@\\w*kernel.*\\s+def (\\w+)", path.read_text("utf-8")):
         module = ".".join(path.relative_to(root.parent).with_suffix("").parts)
         print(module, name, fingerprint(getattr(importlib.import_module(module), name), []))
 """

@@ -7,11 +7,11 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from corpora import run_process
+from corpora import empty_cache, run_process
 from systems import limiting
 
 import fw2v as package
-from fw2v.compute import jit
+from fw2v.compute import cpu, jit
 
 
 def copy_package():
@@ -27,7 +27,7 @@ def test_only_an_edit_to_what_is_compiled_in_recompiles(tmp_path):
         "@helper\ndef scaled(x): return constant.FACTOR * x",
         "three/kernel": "from ..two.helper import scaled\n"
         f"from {jit.__name__} import kernel\n"
-        "@kernel\ndef answer(x): return scaled(x)",
+        "@kernel\ndef answer(x: int): return scaled(x)",
     }
     for name, source in sources.items():
         Path("fw2v", name).parent.mkdir(parents=True)
@@ -57,8 +57,7 @@ def test_only_an_edit_to_what_is_compiled_in_recompiles(tmp_path):
 def test_an_install_with_nowhere_to_cache_works(corpus):
     # Files where the folders should be stop even root from writing.
     copy_package()
-    for module in list(Path("fw2v").rglob("__init__.py")):
-        module.with_name("__pycache__").touch()
+    Path("fw2v/__pycache__").touch()
     nowhere = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], f"{corpus}/folder")
     done = run_process("train -train corpus.txt -save-vocab vocab", nowhere)
     assert done.returncode == 0
@@ -81,7 +80,7 @@ def test_first_runs_at_once_on_two_kinds_of_cpu_share_a_cache(corpus, tmp_path):
 
 def test_only_a_first_run_or_a_damaged_cache_costs_a_compilation(corpus, tmp_path):
     line = "train -train corpus.txt -save-vocab -"
-    env = {"NUMBA_CACHE_DIR": str(tmp_path / "c")}
+    env = empty_cache(tmp_path / "c")
     runs = [run_process(line, env)]
     entries = sorted(Path("c").rglob("*.nbc"))
     for number, entry in enumerate(entries):
@@ -96,7 +95,21 @@ def test_only_a_first_run_or_a_damaged_cache_costs_a_compilation(corpus, tmp_pat
 
 def test_a_full_cache_costs_only_a_warning(tmp_path):
     Path("text").write_text("a b\n" * 5)
-    env = {"NUMBA_CACHE_DIR": str(tmp_path / "cache"), "PYTHONDONTWRITEBYTECODE": "1"}
+    env = {**empty_cache(tmp_path / "cache"), "PYTHONDONTWRITEBYTECODE": "1"}
     done = run_process("train -train text -save-vocab -", env, preexec_fn=limiting("FSIZE", 5000))
     assert done.stdout == b"</s> 5\na 5\nb 5\n"
     assert done.stderr.count(b"NUMBA_CACHE_DIR") == 1
+
+
+def test_other_uses_of_numba_are_compiled_as_usual():
+    """A program may use Numba itself, with the same records and for its own model of CPU."""
+    program = """if True:
+        import collections, numba, numpy as np
+        from fw2v.compute.random import shuffled
+        Pair = collections.namedtuple("Pair", "left right")
+        inner = numba.njit(lambda pair: min(pair.left.sum(), pair.right))
+        outer = numba.njit(lambda order: inner(Pair(order * 2, 100)))
+        print(outer(shuffled(4, key=1)), outer.targetctx.codegen().magic_tuple()[1])
+    """
+    printed = subprocess.check_output([sys.executable, "-c", program], text=True)
+    assert printed.split() == ["12", cpu.CPU_NAME]

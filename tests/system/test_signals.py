@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 import pytest
-from corpora import run_process, start_process
+from corpora import empty_cache, run_process, start_process
 from systems import not_on_windows
 
 
@@ -41,7 +41,7 @@ def test_ctrl_c_saves_a_checkpoint_and_leaves_nothing_else(corpus, tmp_path):
 
 @not_on_windows("way to signal one process")
 def test_a_signal_while_compiling_is_no_traceback(corpus, tmp_path):
-    cache = {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    cache = empty_cache(tmp_path / "cache")
     process = start_process("train -train corpus.txt -iter 1000000", b"Compiling", cache)
     time.sleep(0.3)
     process.terminate()

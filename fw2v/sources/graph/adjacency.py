@@ -14,7 +14,7 @@ from fw2v.errors import Fw2vError
 from fw2v.sources.graph.edges import Edges
 from fw2v.system.scratch import Scratch
 from fw2v.tokens.counting import WordCounts
-from fw2v.types import Doubles, Floats, Ids, Longs
+from fw2v.types import Doubles, Floats, Ids, Longs, Matrix
 
 _AT_ONCE = 1 << 17  # This many edges or arcs are handled in one step.
 _NO_WEIGHTS = np.empty(0)
@@ -113,7 +113,7 @@ def next_common(
 
 @kernel
 def _place_arcs(
-    arcs: Ids, arc_weights: Doubles, next_free: Longs, targets: Ids, weights: Doubles
+    arcs: Matrix[Ids], arc_weights: Doubles, next_free: Longs, targets: Ids, weights: Doubles
 ) -> None:
     """Put each arc into `targets` and `weights`, at the next free place of its source."""
     for arc in range(len(arcs)):

@@ -12,11 +12,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fw2v.compute.jit import helper, kernel
+from fw2v.compute.jit import helper, kernel, subroutine
 from fw2v.compute.random import fill_permutation, random_halves, random_key
 from fw2v.settings.graph import WalkSettings
 from fw2v.sources.graph.adjacency import Adjacency, degree, find_arc, next_common, search
-from fw2v.types import LINE_END, Ids
+from fw2v.types import LINE_END, Ids, Matrix
 
 _STEPS_AT_ONCE = 1 << 16
 _FEWEST_TRIALS = 3
@@ -147,7 +147,7 @@ def _further_arc_at(
     return _arc_at(graph, choice, place)
 
 
-@kernel
+@subroutine
 def _counted_step(
     graph: Adjacency, previous: int, node: int, choice: _Choice, p: float, q: float, key: int
 ) -> int:
@@ -214,7 +214,7 @@ def _biased_step(graph: Adjacency, previous: int, node: int, p: float, q: float,
 
 
 @kernel
-def _walk(graph: Adjacency, p: float, q: float, key: int, walks: Ids) -> None:
+def _walk(graph: Adjacency, p: float, q: float, key: int, walks: Matrix[Ids]) -> None:
     """Continue each row of `walks` from its first node, as far as it can go or has room.
 
     All the walks take each step together, so that their waits for memory overlap.

@@ -8,7 +8,7 @@ import numpy as np
 
 from fw2v.compute.jit import helper, kernel, summing_kernel
 from fw2v.sgd.hot_rows import merge_factor
-from fw2v.types import Floats, Ids, Longs
+from fw2v.types import Floats, Ids, Longs, Matrix
 
 
 @helper
@@ -17,7 +17,9 @@ def _row_of(packet: Floats) -> int:
 
 
 @kernel
-def pack_changed(live: Floats, synced: Floats, rows: Ids, packets: Floats) -> int:
+def pack_changed(
+    live: Matrix[Floats], synced: Matrix[Floats], rows: Ids, packets: Matrix[Floats]
+) -> int:
     """Fill `packets` with those of `rows` that differ from `synced`, and return their number."""
     packed = 0
     for row in rows:
@@ -34,7 +36,13 @@ def pack_changed(live: Floats, synced: Floats, rows: Ids, packets: Floats) -> in
 
 
 @summing_kernel
-def combine(packets: Floats, order: Longs, synced: Floats, merged: Floats, max_norm: float) -> int:
+def combine(
+    packets: Matrix[Floats],
+    order: Longs,
+    synced: Matrix[Floats],
+    merged: Matrix[Floats],
+    max_norm: float,
+) -> int:
     """Fill `merged` with one packet for each row, and return their number.
 
     :param packets: The rows as the ranks have changed them, several of which may be the same row.
@@ -70,7 +78,7 @@ def combine(packets: Floats, order: Longs, synced: Floats, merged: Floats, max_n
 
 
 @kernel
-def record_sent(synced: Floats, packets: Floats) -> None:
+def record_sent(synced: Matrix[Floats], packets: Matrix[Floats]) -> None:
     """Copy sent packets to `synced`, so that `adopt` does not apply their changes twice."""
     for index in range(len(packets)):
         packet = packets[index]
@@ -80,7 +88,7 @@ def record_sent(synced: Floats, packets: Floats) -> None:
 
 
 @kernel
-def adopt(live: Floats, synced: Floats, packets: Floats) -> None:
+def adopt(live: Matrix[Floats], synced: Matrix[Floats], packets: Matrix[Floats]) -> None:
     """Set rows to the values of `packets`, plus what threads have learned since the packing."""
     for index in range(len(packets)):
         packet = packets[index]
