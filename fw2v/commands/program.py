@@ -15,8 +15,9 @@ from fw2v.system import exhaustion
 from fw2v.system.streams import printable_text
 
 # These are the modules of `fw2v.commands` that define subcommands.
-_MODULES = """align axis convert drift embed eval_analogy eval_similarity explore info neighbors
-    plot predict queries stability sweep sweep_report testing tokenize train weights word2phrase"""
+_MODULES = """align axis compiling convert drift embed eval_analogy eval_similarity explore info
+    neighbors plot predict queries stability sweep sweep_report testing tokenize train weights
+    word2phrase"""
 _CONTEXT = {"help_option_names": ["-h", "-help", "--help"], "max_content_width": 100}
 _COMPLETION_VARIABLE = "_FW2V_COMPLETE"  # The shell sets it to ask for completions.
 

@@ -23,6 +23,7 @@ TEXT = "-train corpus.txt -size 4 -iter 1 -sample 0"
 LINES = {
     "align": "model model -output aligned",
     "axis": f"{TEXT} -poles t0w0:t1w0 -words t0w1 -runs 100",
+    "compile": "",
     "compute-accuracy": "model -questions questions",
     "convert": "model copy.txt",
     "distance": "model t0w1",

@@ -58,7 +58,8 @@ def test_every_command_has_its_table_of_flags():
     manual = "".join(page.read_text("utf-8") for page in pages.PAGES)
     listed = set(re.findall(r"<!-- make flags-([\w-]+) -->", manual))
     # A sweep takes lists for the flags of train, and word-analogy has those of distance.
-    assert fw2v.commands.keys() - listed == {"sweep", "word-analogy", "compute-accuracy"}
+    without_flags = {"compile", "compute-accuracy"}
+    assert fw2v.commands.keys() - listed == {"sweep", "word-analogy", *without_flags}
 
 
 def test_a_row_without_its_commit_is_refused(monkeypatch):
@@ -77,7 +78,7 @@ def test_every_kept_result_is_in_the_manual():
     assert kept <= set(re.findall(r"<!-- make ([\w-]+) -->", manual))
 
 
-@pytest.mark.parametrize("command", sorted(fw2v.commands.keys() - {"train", "sweep"}))
+@pytest.mark.parametrize("command", sorted(fw2v.commands.keys() - {"train", "sweep", "compile"}))
 def test_the_table_of_flags_names_just_those_that_the_command_takes(command):
     def declared(name):
         options = {option.opts[0] for option in fw2v.commands[name].params}
