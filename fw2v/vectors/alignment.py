@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fw2v.errors import Fw2vError
+from fw2v.formats.records import ClassifierRecord
 from fw2v.progress import log
 from fw2v.settings.analysis import AlignSettings
 from fw2v.system.streams import examples
@@ -88,10 +89,12 @@ def align(base: WordVectors, other: WordVectors, settings: AlignSettings) -> Ali
     shared = _shared_words(base_ranks, other_ranks)
     needed = _ANCHORS_PER_DIM * base.size
     if len(shared) < needed:
+        has_classifier = any(isinstance(model.record, ClassifierRecord) for model in (base, other))
+        cause = " A classifier spells out no word that only one of its texts had."
         raise Fw2vError(
             f"The vectors share only {len(shared):,} word(s), and size {base.size} needs "
             f"{needed:,}. One has {examples(base.words[1:])}, and the other "
-            f"{examples(other.words[1:])}."
+            f"{examples(other.words[1:])}.{cause if has_classifier else ''}"
         )
     anchors = shared[: settings.anchors or None]
     if len(anchors) < needed:

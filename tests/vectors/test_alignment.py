@@ -69,3 +69,10 @@ def test_refusals(fw2v, words, size, flags, said):
     api.WordVectors(words, normal(2, size=size)).save("other")
     outcome = fw2v(f"align base other -output aligned {flags}", status=1)
     assert said in outcome.err and not Path("aligned").exists()
+
+
+def test_a_refusal_says_that_a_classifier_lacks_its_rare_words(fw2v):
+    lines = (f"__label__{n % 2} common{n % 2} rare{n}\n" for n in range(40))
+    Path("examples").write_text("".join(lines))
+    fw2v("supervised -train examples -size 4 -save-model model")
+    assert "A classifier spells out no" in fw2v("align model model -output turned", status=1).err
