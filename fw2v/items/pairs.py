@@ -1,7 +1,7 @@
 """The item-item score of a context, and its mixture with the probabilities of the vectors.
 
 Vectors generalize, but blur what a single item says. Counts are sharp, but know few pairs. The
-mixture of the two beats both. `top_scores.mix_in_pairs` is a compiled form of `mix_in_pairs`.
+mixture of the two beats both. `pair_mixing.py` has a compiled form of `mix_in_pairs`.
 """
 
 from typing import NamedTuple

@@ -131,7 +131,7 @@ class CountingRecommender(Predictor):
         if self._strengths:
             mix_in_pairs = pairs.mix_in_pairs
             if compiled:
-                from fw2v.items.top_scores import mix_in_pairs  # Numba is slow to import.
+                from fw2v.items.pair_mixing import mix_in_pairs  # Numba is slow to import.
             votes = self._votes(contexts, is_counted, seen, factors)
             normalizers = mix_in_pairs(scores, votes, self._strengths, self._largest_pair_share)
         else:

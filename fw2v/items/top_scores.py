@@ -1,29 +1,25 @@
 """The kernels that take a block of scores to each row's likeliest words."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from fw2v.compute.addresses import address, prefetch
 from fw2v.compute.cpu import LANES
-from fw2v.compute.elementwise import LOG2_E, clip, exp2, log
+from fw2v.compute.elementwise import LOG2_E, clip, exp2
 from fw2v.compute.jit import helper, kernel
 from fw2v.compute.reductions import any_above, lane_sum
-from fw2v.compute.tiles import load, store, zeros
-from fw2v.items.pairs import HALF_TRUSTED_STRENGTH, Strengths, Votes
+from fw2v.compute.tiles import load, zeros
 from fw2v.types import Doubles, Floats, Ids, Matrix
 
 NO_WORD = -1
 _LOWEST = np.float32(-3e38)  # It is finite, as -inf less -inf would be NaN.
 # A power of 2 below the negative of this adds nothing to a sum of 1 or more.
-_LARGEST_POWER = np.float32(100)
+LARGEST_POWER = np.float32(100)
 _TERMS_PER_SUM = 64 * LANES  # After so many terms, a sum is carried on in double precision.
 _SCORES_AHEAD = 1024  # Scores are fetched so far ahead, as the CPU alone does that too late.
 _COMMONEST_WORDS = 1024
 _LARGEST_SAFE_SUM = 2.0**40  # No term of a smaller sum was clipped, or lost much precision.
-# No partner's sum rounds to 0, as it would then be listed a second time.
-_LEAST_SUM = np.float32(1e-20)
 
 
 @helper
@@ -50,7 +46,7 @@ def _sum_of_odds(scores: Floats, shift: np.float32) -> float:
         for start in range(first, min(first + _TERMS_PER_SUM, tail_start), LANES):
             prefetch(row, start + _SCORES_AHEAD)
             powers = (load(row, start, LANES) - shift) * np.float32(LOG2_E)
-            partial_sums += exp2(clip(powers, _LARGEST_POWER))
+            partial_sums += exp2(clip(powers, LARGEST_POWER))
         total += lane_sum(partial_sums)
     for at in range(tail_start, len(scores)):
         total += math.exp(scores[at] - shift)
@@ -58,7 +54,7 @@ def _sum_of_odds(scores: Floats, shift: np.float32) -> float:
 
 
 @helper
-def _log_sum(scores: Floats) -> float:
+def log_sum_of_row(scores: Floats) -> float:
     """Return the logarithm of the softmax's denominator, mostly in a single pass over `scores`."""
     # The commonest words come first, and the highest of their scores is seldom far from the top.
     shift = _highest(scores[:_COMMONEST_WORDS])
@@ -73,7 +69,7 @@ def _log_sum(scores: Floats) -> float:
 @kernel
 def _fill_log_sums(scores: Matrix[Floats], sums: Doubles) -> None:
     for number in range(len(scores)):
-        sums[number] = _log_sum(scores[number])
+        sums[number] = log_sum_of_row(scores[number])
 
 
 def log_sums(scores: Floats) -> Doubles:
@@ -81,96 +77,6 @@ def log_sums(scores: Floats) -> Doubles:
     sums = np.empty(len(scores))
     _fill_log_sums(scores, sums)
     return sums
-
-
-class _Partners(NamedTuple):
-    """Room for the partners of one context. Each array has a register more than there are words."""
-
-    sums: Floats  # by row, and 0 between two contexts
-    rows: Ids  # in the order in which they were met, as are the next two
-    parts: Floats
-    scores: Floats
-
-
-@helper
-def _sum_strengths(votes: Votes, context: int, table: Strengths, partners: _Partners) -> int:
-    """Fill the `sums` and the `rows` of a context's `partners`, and return their number."""
-    sums = partners.sums
-    count = 0
-    for vote in range(votes.starts[context], votes.starts[context + 1]):
-        if not votes.weights[vote]:
-            continue
-        item = votes.rows[vote]
-        weight = np.float32(votes.weights[vote])
-        for entry in range(table.starts[item], table.starts[item + 1]):
-            partner = table.partners[entry]
-            # Counting in place of a branch is quicker, as the branch cannot be predicted.
-            partners.rows[count] = partner
-            count += sums[partner] == 0
-            sums[partner] += max(weight * table.values[entry], _LEAST_SUM)
-    for vote in range(votes.starts[context], votes.starts[context + 1]):
-        sums[votes.rows[vote]] *= votes.own_factors[vote]
-    return count
-
-
-@kernel
-def _mix_in_pairs(
-    scores: Matrix[Floats],
-    normalizers: Doubles,
-    votes: Votes,
-    table: Strengths,
-    largest_share: float,
-    partners: _Partners,
-) -> None:
-    for context in range(len(scores)):
-        row = scores[context]
-        # This also brings the row into the cache, for the scattered reads below.
-        normalizers[context] = _log_sum(row)
-        met_count = _sum_strengths(votes, context, table, partners)
-
-        count = 0
-        strength = 0.0
-        all_parts = 0.0
-        for partner in partners.rows[:met_count]:
-            partner_sum = partners.sums[partner]
-            partners.sums[partner] = 0
-            if partner_sum > 0 and row[partner] > -math.inf:
-                part = partner_sum * np.sqrt(partner_sum)
-                partners.rows[count] = partner
-                partners.parts[count] = part
-                partners.scores[count] = row[partner]
-                strength += np.float64(partner_sum)
-                all_parts += np.float64(part)
-                count += 1
-        if not all_parts:
-            continue
-
-        share = largest_share * strength / (strength + HALF_TRUSTED_STRENGTH)
-        normalizers[context] -= math.log1p(-share)
-        normalizer = np.float32(normalizers[context])
-        scale = np.float32(share / all_parts)
-        own_scores = address(partners.scores, 0)
-        parts = address(partners.parts, 0)
-        for start in range(0, count, LANES):
-            powers = (load(own_scores, start, LANES) - normalizer) * np.float32(LOG2_E)
-            probabilities = exp2(clip(powers, _LARGEST_POWER)) + load(parts, start, LANES) * scale
-            store(own_scores, start, log(probabilities) + normalizer)
-        for at in range(count):
-            row[partners.rows[at]] = partners.scores[at]
-
-
-def mix_in_pairs(scores: Floats, votes: Votes, table: Strengths, largest_share: float) -> Doubles:
-    """Do as `pairs.mix_in_pairs` does, in compiled code."""
-    room = scores.shape[1] + LANES
-    partners = _Partners(
-        sums=np.zeros(room, np.float32),
-        rows=np.empty(room, np.int32),
-        parts=np.zeros(room, np.float32),
-        scores=np.zeros(room, np.float32),
-    )
-    normalizers = np.empty(len(scores))
-    _mix_in_pairs(scores, normalizers, votes, table, largest_share, partners)
-    return normalizers
 
 
 @kernel
