@@ -270,7 +270,12 @@ _GENSIM_TEXT = [
         setup="phrases.save(out)",
     ),
     Call("LineSentence", "sum(map(len, models.word2vec.LineSentence(path('text.txt'))))"),
-    Call("Text8Corpus", "sum(map(len, models.word2vec.Text8Corpus(path('text.txt'))))"),
+    Call(
+        "Text8Corpus",
+        "sum(map(len, models.word2vec.Text8Corpus(path('text.txt'))))",
+        # gensim joins two words where its buffer ends in a line end, so only the letters compare.
+        answer="sum(len(''.join(s)) for s in models.word2vec.Text8Corpus(path('text.txt')))",
+    ),
     Call("simple_preprocess", "utils.simple_preprocess(example)"),
     Call("tokenize", "list(utils.tokenize(example, deacc=True))"),
     Call("preprocess_string", "parsing.preprocess_string(example)", answer=None),
