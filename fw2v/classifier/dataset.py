@@ -336,6 +336,7 @@ class Dataset:
     examples: int  # the number of records
     most_features: int  # of any record
     features_per_epoch: int  # of all records
+    occurrences: Doubles  # of each row, in all records
     squares: Floats  # the squared weight of each row
     mean_scale: float  # what turns the mean of a typical text's rows into its hidden vector
 
@@ -498,7 +499,7 @@ class Dataset:
         for records in self.blocks:
             record, most_features = _count_uses(records, record, self.table, uses)
             self.most_features = max(self.most_features, most_features)
-        occurrences = uses[:, _OCCURRENCES]
+        occurrences = self.occurrences = uses[:, _OCCURRENCES].copy()
         self.is_used = occurrences[len(self.words) : self.unknown] > 0
 
         text_counts = uses[:, _TEXTS]

@@ -12,7 +12,7 @@ from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
-from fw2v.classifier.fasttext_rows import FasttextRows
+from fw2v.classifier.fasttext_rows import FasttextRows, character_ngrams
 from fw2v.errors import Fw2vError
 from fw2v.formats.archive import row_slices
 from fw2v.formats.classifier import ClassifierParts
@@ -31,6 +31,7 @@ from fw2v.progress import log
 from fw2v.settings.classifier import LABEL_PREFIX
 from fw2v.subwords.quantized import CENTROIDS
 from fw2v.subwords.quantizing import quantize
+from fw2v.subwords.scheme import Scheme
 from fw2v.subwords.table import row_sums
 from fw2v.tokens.text_rules import TextRules
 from fw2v.types import SENTENCE_END, Doubles, Flags, Floats, Longs
@@ -40,12 +41,18 @@ from fw2v.types import SENTENCE_END, Doubles, Flags, Floats, Longs
 _BUCKETS_PER_NGRAM = 16
 _NEGLIGIBLE = 0.005  # of the importance of all the rows
 _FEWEST_NUMBERS = 1 << 18  # in the buckets, as it is not worth any noise to save a megabyte
-_BUCKETS_AT_ONCE = 8192
+_NUMBERS_AT_ONCE = 1 << 20
+# A row has a number for every label. So the rows are held to a multiple of the bytes of the
+# classifier's own file, unless they take little room anyway.
+_MOST_GROWTH = 3
+_LITTLE_ROOM = 64e6  # bytes
+_MOST_LEFT_OUT = 0.2  # To lose more of the importance for lack of room is worth a warning.
 
 # A .ftz is pruned to the first share of the bytes of the classifier's own file, unless it would
 # lose more than the second share of the importance.
 _SHARE_OF_BYTES = 0.19
 _MOST_PRUNED = 0.01
+_SPARSE_WIDTH = 8  # Most slices of a sparse row have one number or none, so they can be wide.
 # In a .ftz, a feature without a row does not count in the mean. On validation data of seven kinds,
 # this factor then kept the mean probability nearest to that of the classifier itself.
 _KNOWN_SHARE = 0.65
@@ -61,6 +68,11 @@ class Quantizing(NamedTuple):
     width: int = 2  # the numbers of a row that share a byte
     most_rows: int | None = None  # None chooses them by the size of the file
     of_outputs: bool = False  # whether the labels' rows are quantized too
+
+    @classmethod
+    def suiting(cls, parts: ClassifierParts) -> "Quantizing":
+        """Return the way that is taken for a classifier if the user names none."""
+        return cls(width=_SPARSE_WIDTH, of_outputs=True) if parts.is_sparse else cls()
 
 
 def _with_column(pieces: Iterable[Floats], value: float) -> Iterator[Floats]:
@@ -157,41 +169,111 @@ def _rows_needed(importance: Doubles, order: Longs, lost_share: float) -> int:
     return 1 + int(np.searchsorted(kept, (1 - lost_share) * kept[-1]))
 
 
+def _end_of_line(rows: FasttextRows) -> int:
+    """Return the row of SENTENCE_END, or else the first, as a file needs a word.
+
+    Without that token, fastText has no answer to a text of unknown words.
+    """
+    end = SENTENCE_END.encode()
+    return rows.tokens.index(end) if end in rows.tokens else 0
+
+
 def _first_rows(rows: FasttextRows, order: Longs, count: int) -> Flags:
     """Return whether each row is among the `count` first of `order`, or is the end of a line."""
     is_kept = np.zeros(len(order), np.bool_)
     is_kept[order[:count]] = True
-    # Without that token, fastText has no answer to a text of unknown words. A file needs a word.
-    end = SENTENCE_END.encode()
-    is_kept[rows.tokens.index(end) if end in rows.tokens else 0] = True
+    is_kept[_end_of_line(rows)] = True
     return is_kept
 
 
-def _divisor_from(bucket: int, fewest: int) -> int:
-    """Return the least divisor of `bucket` that is `fewest` or more, or else `bucket` itself."""
+def _own_bytes(stored: Stored) -> int:
+    """Return about the size of the classifier's own file."""
+    assert isinstance(stored.record, ClassifierRecord)
+    members = stored.record.parts.members()
+    arrays: list[Floats | Longs] = [*members.matrices.values(), *members.numbers.values()]
+    word_bytes = sum(len(word) + _OWN_BYTES_PER_WORD for word in stored.words)
+    return sum(array.nbytes for array in arrays) + word_bytes
+
+
+def _divisors(bucket: int) -> list[int]:
+    """Return the divisors of `bucket` in ascending order, or for no buckets only 0."""
     small_divisors = [number for number in range(1, math.isqrt(bucket) + 1) if not bucket % number]
-    divisors = small_divisors + [bucket // number for number in small_divisors]
-    return min((divisor for divisor in divisors if divisor >= fewest), default=bucket)
+    return sorted({*small_divisors, *(bucket // number for number in small_divisors)}) or [0]
 
 
-def _in_fewer_buckets(parts: ClassifierParts, rows: FasttextRows) -> tuple[FasttextRows, int]:
+def _most_important(importance: Doubles, count: int) -> Flags:
+    is_kept = np.zeros(len(importance), np.bool_)
+    is_kept[np.argsort(-importance, kind="stable")[:count]] = True
+    return is_kept
+
+
+def _within(rows: FasttextRows, divisors: list[int], most_rows: int) -> tuple[FasttextRows, int]:
+    """Share `most_rows` between tokens and buckets, so that the most importance is kept."""
+    of_tokens = rows.importance[: len(rows.tokens)].copy()
+    of_tokens[_end_of_line(rows)] = of_tokens.max() + 1
+    of_ngrams = rows.importance[len(rows.tokens) :]
+
+    def kept_with(bucket: int) -> Flags:
+        kept_tokens = _most_important(of_tokens, max(most_rows - bucket, 1))
+        return np.append(kept_tokens, _most_important(of_ngrams, bucket // _BUCKETS_PER_NGRAM))
+
+    # With a very few buckets there is no n-gram to keep, which is the same as with the fewest.
+    choices = [divisors[0], *(n for n in divisors if _BUCKETS_PER_NGRAM <= n < most_rows)]
+    bucket = max(choices, key=lambda number: rows.importance[kept_with(number)].sum())
+    kept = rows.only(kept_with(bucket))
+    if kept.importance.sum() < (1 - _MOST_LEFT_OUT) * rows.importance.sum():
+        log.warning(
+            "With so many labels, a .bin has room for only the commonest words, and fastText will "
+            "be less accurate with it. A .ftz holds far more."
+        )
+    return kept, bucket
+
+
+def _in_fewer_buckets(stored: Stored, rows: FasttextRows) -> tuple[FasttextRows, int]:
     """Return the rows for a .bin, and a number of buckets that is in proportion to them.
 
     It divides the old number. Only then does an n-gram's new bucket follow from its old one, which
     is all that is known of it.
+
+    :param rows: All the rows, `with_whole_tokens`.
     """
+    assert isinstance(stored.record, ClassifierRecord)
+    divisors = _divisors(stored.record.parts.scheme.bucket)
+    size = rows.matrix.shape[1]
 
-    def buckets_for(some_rows: FasttextRows) -> int:
-        fewest = _FEWEST_NUMBERS // rows.matrix.shape[1]
-        wanted = max(_BUCKETS_PER_NGRAM * len(some_rows.buckets), fewest)
-        return _divisor_from(parts.scheme.bucket, wanted)
+    def buckets_for(ngram_count: int) -> int:
+        wanted = max(_BUCKETS_PER_NGRAM * ngram_count, _FEWEST_NUMBERS // size)
+        return next((divisor for divisor in divisors if divisor >= wanted), divisors[-1])
 
-    importance = rows.importance
-    order = np.argsort(-importance, kind="stable")
-    is_kept = _first_rows(rows, order, _rows_needed(importance, order, _NEGLIGIBLE))
-    is_kept[: len(rows.tokens)] = True
-    choice = min(rows, rows.only(is_kept), key=buckets_for)  # If nothing is saved, all stay.
-    return choice, buckets_for(choice)
+    token_count = len(rows.tokens)
+    order = np.argsort(-rows.importance, kind="stable")
+    needed = order[: _rows_needed(rows.importance, order, _NEGLIGIBLE)]
+    bucket = buckets_for(np.count_nonzero(needed >= token_count))
+    room = max(_MOST_GROWTH * _own_bytes(stored), _LITTLE_ROOM)
+    most_rows = int(room / (_FLOAT_BYTES * size))
+    if token_count + bucket > most_rows:
+        return _within(rows, divisors, most_rows)
+    if buckets_for(len(rows.buckets)) == bucket:  # If nothing is saved, all stay.
+        return rows, bucket
+    is_kept = np.arange(len(order)) < token_count
+    is_kept[needed] = True
+    return rows.only(is_kept), bucket
+
+
+def _take_out_buckets(rows: FasttextRows, scheme: Scheme) -> None:
+    """Subtract from each whole token what fastText will add for its character n-grams.
+
+    A listed token then loses nothing by n-grams that were left out, or that share a bucket.
+    """
+    if not (scheme.maxn and len(rows.buckets)):
+        return
+    new_buckets = rows.buckets % scheme.bucket
+    order = np.argsort(new_buckets, kind="stable").astype(np.int32)
+    in_use, starts = np.unique(new_buckets[order], return_index=True)
+    count = len(rows.tokens)
+    by_bucket = row_sums(rows.matrix[count:], order, np.append(starts, len(order)))
+    table = character_ngrams(rows.tokens, scheme, in_use)
+    rows.matrix[:count] -= row_sums(by_bucket, table.rows, table.starts)
 
 
 def _every_bucket(rows: FasttextRows, bucket: int) -> Iterator[Floats]:
@@ -199,8 +281,9 @@ def _every_bucket(rows: FasttextRows, bucket: int) -> Iterator[Floats]:
     new_buckets = rows.buckets % max(bucket, 1)
     order = np.argsort(new_buckets, kind="stable").astype(np.int32)
     ascending = new_buckets[order]
-    for start in range(0, bucket, _BUCKETS_AT_ONCE):
-        edges = np.arange(start, min(start + _BUCKETS_AT_ONCE, bucket) + 1)
+    step = 1 + _NUMBERS_AT_ONCE // rows.matrix.shape[1]
+    for start in range(0, bucket, step):
+        edges = np.arange(start, min(start + step, bucket) + 1)
         yield row_sums(rows.matrix[len(rows.tokens) :], order, np.searchsorted(ascending, edges))
 
 
@@ -219,7 +302,8 @@ def write_for_fasttext(stream: BinaryIO, stored: Stored, rows: FasttextRows) -> 
     _warn_of_losses(record, rows)
     bucket = parts.scheme.bucket
     if parts.squares is not None:
-        rows, bucket = _in_fewer_buckets(parts, rows)
+        rows, bucket = _in_fewer_buckets(stored, rows.with_whole_tokens(parts))
+        _take_out_buckets(rows, parts.scheme._replace(bucket=bucket))
     elif parts.buckets is not None:
         raise Fw2vError("A .bin cannot hold a pruned classifier. End the name in .ftz.")
     token_rows = row_slices(rows.matrix[: len(rows.tokens)])
@@ -231,16 +315,15 @@ def write_for_fasttext(stream: BinaryIO, stored: Stored, rows: FasttextRows) -> 
         write_model(stream, stored)
 
 
-def _bytes_allowed(parts: ClassifierParts, words: list[str]) -> float:
+def _bytes_allowed(stored: Stored, how: Quantizing) -> float:
     """Return the bytes that the rows of a .ftz may take, with their entries."""
-    size = parts.outputs.shape[1]
-    members = parts.members()
-    arrays: list[Floats | Longs] = [*members.matrices.values(), *members.numbers.values()]
-    own_bytes = sum(array.nbytes for array in arrays) + sum(
-        len(word) + _OWN_BYTES_PER_WORD for word in words
-    )
-    other_bytes = _FLOAT_BYTES * (size + 1) * (CENTROIDS + len(parts.labels))
-    return _SHARE_OF_BYTES * own_bytes - other_bytes
+    assert isinstance(stored.record, ClassifierRecord)
+    label_count, size = stored.record.parts.outputs.shape
+    output_rows = label_count
+    if how.of_outputs:  # They have centroids of their own, and a byte for each slice.
+        output_rows = CENTROIDS + label_count // (_FLOAT_BYTES * how.width)
+    other_bytes = _FLOAT_BYTES * (size + 1) * (CENTROIDS + output_rows)
+    return _SHARE_OF_BYTES * _own_bytes(stored) - other_bytes
 
 
 def _pruned(stored: Stored, rows: FasttextRows, how: Quantizing) -> FasttextRows:
@@ -256,7 +339,7 @@ def _pruned(stored: Stored, rows: FasttextRows, how: Quantizing) -> FasttextRows
     order = np.argsort(-importance / row_bytes, kind="stable")
     count = how.most_rows
     if count is None:
-        affordable = np.searchsorted(row_bytes[order].cumsum(), _bytes_allowed(parts, stored.words))
+        affordable = np.searchsorted(row_bytes[order].cumsum(), _bytes_allowed(stored, how))
         count = max(int(affordable), _rows_needed(importance, order, _MOST_PRUNED))
     return rows.only(_first_rows(rows, order, count))
 

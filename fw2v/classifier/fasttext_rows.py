@@ -11,21 +11,21 @@ from typing import NamedTuple
 import numpy as np
 
 from fw2v.classifier.dataset import texts_by_weight
-from fw2v.classifier.features import NO_ROW, Features, token_table
+from fw2v.classifier.features import NO_ROW, Features, TokenTable, token_table
+from fw2v.classifier.pruning import DISCOUNT
 from fw2v.formats.archive import row_slices
 from fw2v.formats.classifier import ClassifierParts
 from fw2v.formats.records import ClassifierRecord, Stored
 from fw2v.settings.classifier import SOFTMAX
+from fw2v.subwords.scheme import Scheme
 from fw2v.subwords.table import row_sums
 from fw2v.system.checked import whole
+from fw2v.tokens.folding import NO_FOLDING
 from fw2v.types import Doubles, Flags, Floats, Longs
 
 _AROUND_WORD = re.compile(r"(\W*)([^\W_]+)(\W*)")
 _COMMON_PATTERNS = 12
 _COMMON_WORDS = 30_000
-# A feature will occur in new text so much less often than it did in as much training text, as in
-# absolute discounting (Ney, Essen and Kneser 1994).
-_DISCOUNT = 0.75
 
 
 def _likely_tokens(words: list[str], counts: list[int]) -> dict[str, float]:
@@ -55,12 +55,23 @@ def _likely_tokens(words: list[str], counts: list[int]) -> dict[str, float]:
 
 def _squared_scores(matrix: Floats, parts: ClassifierParts) -> Doubles:
     """Return the sum of the squares of what each row adds to the labels' scores."""
+    # Under a softmax, a change in all the scores alike has no effect.
+    is_centred = parts.loss == SOFTMAX
+    if parts.is_sparse:  # Its outputs are a multiple of the identity, and too many to multiply.
+        squares = np.einsum("ij,ij->i", matrix, matrix).astype(float)
+        squares -= is_centred * matrix.sum(axis=1) ** 2 / matrix.shape[1]
+        return squares.clip(min=0) * parts.outputs[0, 0] ** 2
     outputs = parts.outputs.astype(float)
-    if parts.loss == SOFTMAX:
-        outputs -= outputs.mean(axis=0)  # A change in all the scores alike has no effect.
+    outputs -= is_centred * outputs.mean(axis=0)
     metric = outputs.T @ outputs
-    squares = [((rows @ metric) * rows).sum(axis=1) for rows in row_slices(matrix)]
-    return np.concatenate([np.empty(0), *squares]).clip(min=0)
+    by_slice = [((rows @ metric) * rows).sum(axis=1) for rows in row_slices(matrix)]
+    return np.concatenate([np.empty(0), *by_slice]).clip(min=0)
+
+
+def character_ngrams(tokens: list[bytes], scheme: Scheme, buckets: Longs) -> TokenTable:
+    """Return the character n-grams of the `tokens`, each by its place among the `buckets`."""
+    features = Features.of(b"", NO_FOLDING, scheme, word_ngrams=1, buckets=buckets)
+    return token_table(features, b"\n".join([*tokens, b""]))
 
 
 class FasttextRows(NamedTuple):
@@ -85,10 +96,29 @@ class FasttextRows(NamedTuple):
             importance=self.importance[is_kept],
         )
 
+    def with_whole_tokens(self, parts: ClassifierParts) -> "FasttextRows":
+        """Return rows in which a token's includes those of its character n-grams.
+
+        Those n-grams then matter only for the tokens that are not listed.
+        """
+        if not parts.scheme.maxn:
+            return self
+        count = len(self.tokens)
+        table = character_ngrams(self.tokens, parts.scheme, self.buckets)
+        matrix = self.matrix.copy()
+        matrix[:count] += row_sums(self.matrix[count:], table.rows, table.starts)
+        importance = self.importance.copy()
+        importance[:count] = self.uses[:count] * _squared_scores(matrix[:count], parts)
+        # New text has about as many unlisted tokens as the examples had rare words.
+        rare_words = len(parts.ngram_rows) - len(self.buckets)
+        unlisted_share = rare_words / (rare_words + self.counts.sum())
+        importance[count + np.unique(table.rows[table.rows != NO_ROW])] *= unlisted_share
+        return self._replace(matrix=matrix, importance=importance)
+
     def share_of_rare_words(self, parts: ClassifierParts) -> float:
         """Return the share of all the importance that the rows of rare words would have."""
         rare_rows = parts.ngram_rows[len(parts.ngrams[0]) :]
-        rare = (1 - _DISCOUNT) * _squared_scores(rare_rows, parts).sum()
+        rare = (1 - DISCOUNT) * _squared_scores(rare_rows, parts).sum()
         return float(rare and rare / (rare + self.importance.sum()))
 
 
@@ -126,9 +156,9 @@ def fasttext_rows(stored: Stored, features: Features, listing: bytes) -> Fasttex
     token_rows = row_sums(parts.word_rows, table.rows, table.starts)
     ngram_rows, buckets = parts.ngrams
     uses_by_kind = [
-        counts - _DISCOUNT,
-        np.fromiter(added.values(), float) * (1 - _DISCOUNT),
-        _ngram_uses(record, features, listing) - _DISCOUNT,
+        counts - DISCOUNT,
+        np.fromiter(added.values(), float) * (1 - DISCOUNT),
+        _ngram_uses(record, features, listing) - DISCOUNT,
     ]
     uses = np.concatenate(uses_by_kind)
     matrix = np.concatenate([token_rows, whole(ngram_rows)])

@@ -33,6 +33,7 @@ from fw2v.sources import rows
 from fw2v.sources.iterables import check_texts, texts_in_place
 from fw2v.sources.line_preserving import whole_texts
 from fw2v.subwords.quantized import Quantized, QuantizedRows
+from fw2v.subwords.sparse import Sparse, SparseRows
 from fw2v.system import machine
 from fw2v.system.checked import whole
 from fw2v.system.outputs import open_output
@@ -110,11 +111,15 @@ class Classifier(WordVectors):
             total = parts.label_counts.sum() if parts.loss == SOFTMAX else parts.examples
             squares = parts.squares.copy()
             priors = parts.label_counts / total
+        # Either of these two has the rows of the n-grams too, if it has those of the words.
+        quantized = Quantized.none()
+        sparse = Sparse.none()
+        word_rows = ngram_rows = np.empty((0, self.size), np.float32)
         if isinstance(parts.word_rows, QuantizedRows):
-            quantized = parts.word_rows.quantized  # It has the rows of the n-grams too.
-            word_rows = ngram_rows = np.empty((0, self.size), np.float32)
+            quantized = parts.word_rows.quantized
+        elif isinstance(parts.word_rows, SparseRows):
+            sparse = parts.word_rows.sparse
         else:
-            quantized = Quantized.none()
             word_rows = whole(parts.word_rows)
             ngram_rows = whole(parts.ngram_rows)
         inputs = InputLayer(
@@ -128,6 +133,7 @@ class Classifier(WordVectors):
             prefix=np.frombuffer(parts.prefix.encode(errors="surrogateescape"), np.uint8),
             priors=priors,
             quantized=quantized,
+            sparse=sparse,
         )
         return self.features, inputs, OutputLayer.of(parts)
 
@@ -361,7 +367,7 @@ class Classifier(WordVectors):
 
         parts = self.parts
         if is_quantized and not parts.is_quantized:
-            parts = self.quantized(Quantizing(), threads).parts
+            parts = self.quantized(Quantizing.suiting(parts), threads).parts
         with open_output(path) as stream:
             if parts.original:
                 stream.write(parts.original)

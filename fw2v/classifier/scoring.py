@@ -25,6 +25,7 @@ from fw2v.compute.memory import aligned_zeros, padded_width, row_stride
 from fw2v.compute.tiles import add_to, load
 from fw2v.sgd.update import add_scaled, clear
 from fw2v.subwords.quantized import Quantized, add_decoded
+from fw2v.subwords.sparse import Sparse
 from fw2v.tokens.tokenizer import find_word, is_space
 from fw2v.types import SENTENCE_END, Bytes, Doubles, Floats, Ids, Longs, Matrix
 
@@ -64,6 +65,7 @@ class InputLayer(NamedTuple):
     prefix: Bytes  # of labels, which are no part of a text
     priors: Doubles  # the probabilities for a text with no known feature; empty for fastText
     quantized: Quantized  # all the rows of a large .ftz, in place of the addresses; else empty
+    sparse: Sparse  # likewise, all the rows of a pruned classifier
 
 
 class Workspace(NamedTuple):
@@ -139,6 +141,15 @@ def _add_rows(layer: InputLayer, rows: Ids, count: int, total: Floats) -> None:
         for at in range(count):
             if rows[at] != NO_ROW:
                 add_decoded(layer.quantized, rows[at], total)
+                total[size + 1] += 1
+        return
+    if len(layer.sparse.starts):
+        starts, columns, values = layer.sparse
+        for row in rows[:count]:
+            total[size] += layer.squares[row]  # NO_ROW is -1, and so finds the last.
+            if row != NO_ROW:
+                for at in range(starts[row], starts[row + 1]):
+                    total[np.uint64(columns[np.uint64(at)])] += values[np.uint64(at)]
                 total[size + 1] += 1
         return
     sink = address(total, 0)

@@ -10,6 +10,7 @@ from typing_extensions import Self
 from fw2v.classifier.calibration import Calibration, HeldOut
 from fw2v.classifier.dataset import Dataset
 from fw2v.classifier.folds import NO_FOLD, Fold
+from fw2v.classifier.pruning import prune, with_sparse_rows
 from fw2v.classifier.rare_words import Learned, hashing_rare_words
 from fw2v.classifier.records import record_edges
 from fw2v.classifier.update import Parameters, UpdateBuffers, score_records, train_records
@@ -273,6 +274,8 @@ class ClassifierTrainer(Trainer):
         dataset = self.dataset
         model = self.parameters
         word_count = len(dataset.words)
+        has_label_columns = not model.output_rate and model.size == len(model.outputs)
+        is_pruned = has_label_columns and prune(model.inputs[:, : model.size], dataset.occurrences)
         parts = ClassifierParts(
             labels=dataset.labels.names,
             label_counts=dataset.labels.counts,
@@ -290,9 +293,10 @@ class ClassifierTrainer(Trainer):
             mean_scale=dataset.mean_scale,
         )
         calibration.apply(parts)
-        return hashing_rare_words(
+        learned = hashing_rare_words(
             Learned(dataset.words, dataset.counts, parts),
             is_rare=dataset.is_rare,
             is_used=dataset.is_used,
             room=model.inputs[:, : model.size],
         )
+        return learned._replace(parts=with_sparse_rows(learned.parts)) if is_pruned else learned

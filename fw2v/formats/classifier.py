@@ -5,16 +5,18 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from fw2v.errors import brief
-from fw2v.formats.archive import Archive
+from fw2v.formats.archive import Archive, row_slices
 from fw2v.formats.members import Members
 from fw2v.settings.classifier import MAX_BUCKET, ONE_VS_ALL, SOFTMAX
 from fw2v.subwords.scheme import Scheme, check_range
-from fw2v.system.checked import LazyRows, whole
+from fw2v.subwords.sparse import SparseRows
+from fw2v.system.checked import LazyRows, first, whole
 from fw2v.types import Doubles, Floats, Longs
 
 # Only fastText trains with these two losses.
 TREE = "hs"
 NEGATIVES = "ns"
+MOST_SPARSE_LABELS = 10_000  # In memory, their outputs are a dense square.
 _IN_RECORD = "labels", "prefix", "loss", "word_ngrams", "examples", "mean_scale"
 _MAX_BUCKETS = 2**31 - 1  # Kernels hold a bucket, of an n-gram or a rare word, in 32 bits.
 _MAX_EXAMPLES = 2**62
@@ -32,6 +34,48 @@ def _is_text(value: object, errors: str = "strict") -> bool:
     return True
 
 
+def nonzero_entries(*matrices: Floats) -> tuple[Longs, Floats]:
+    """Return the positions and the values of the numbers but 0, in `matrices` one below another."""
+    positions = []
+    values = []
+    offset = 0
+    for matrix in matrices:
+        for rows in row_slices(matrix):
+            is_entry = rows != 0
+            positions.append(offset + np.flatnonzero(is_entry))
+            values.append(rows[is_entry])
+            offset += rows.size
+    return np.concatenate(positions), np.concatenate(values)
+
+
+def _sparse_members(name: str, positions: Longs, values: Floats) -> Members:
+    return Members(
+        matrices={f"{name}_values": values[:, np.newaxis]}, numbers={f"{name}_positions": positions}
+    )
+
+
+def _sparse_in(archive: Archive, name: str, shape: tuple[int, int]) -> SparseRows:
+    positions = archive.numbers(f"{name}_positions")
+    if positions is None:
+        raise ValueError(f"it lacks {name}_positions")
+    return SparseRows.of(positions, archive.matrix(f"{name}_values").ravel(), shape)
+
+
+def _matrices_in(
+    archive: Archive, label_count: int, buckets: Longs | None
+) -> tuple[LazyRows, LazyRows, Floats]:
+    """Return the rows of the words, of the n-grams and of the labels."""
+    if "inputs_values" not in archive.shapes:
+        return archive.matrix("inputs"), archive.matrix("ngrams"), archive.matrix("labels")
+    if buckets is None or "squares" not in archive.shapes:
+        raise ValueError("it is sparse, but is otherwise fastText's")
+    check_range("number of labels", label_count, lowest=1, highest=MOST_SPARSE_LABELS)
+    word_count = len(archive.words)
+    rows = _sparse_in(archive, "inputs", shape=(word_count + len(buckets), label_count))
+    outputs = _sparse_in(archive, "labels", shape=(label_count, label_count))
+    return rows.first(word_count), rows.part(slice(word_count, None)), outputs.whole
+
+
 @dataclass(frozen=True, eq=False)
 class ClassifierParts:
     """A linear model of the rows of a text's words and n-grams (Joulin et al. 2017).
@@ -41,6 +85,9 @@ class ClassifierParts:
 
     A word that only one training text had is not listed. Its row is among `ngram_rows`, under the
     bucket `scheme.bucket + h % rare_buckets`, where h is the word's 32-bit FNV-1a hash.
+
+    A pruned classifier has a dimension for each label. Its file has only the numbers that are not
+    zero, with the rows of the words and of the n-grams as one matrix.
     """
 
     labels: list[str]  # without the prefix, the commonest first
@@ -49,7 +96,7 @@ class ClassifierParts:
     loss: str
     word_ngrams: int
     scheme: Scheme  # of character n-grams; word n-grams share their buckets
-    word_rows: LazyRows  # These two stay quantized in a large .ftz.
+    word_rows: LazyRows  # These two stay quantized in a large .ftz, and sparse if they are pruned.
     ngram_rows: LazyRows
     buckets: Longs | None  # of the n-gram rows, ascending; None if every bucket has a row
     outputs: Floats  # by label, or by node of the tree
@@ -69,12 +116,17 @@ class ClassifierParts:
         return self.squares is not None and not self.rare_buckets
 
     @property
+    def is_sparse(self) -> bool:
+        """Whether its weights were pruned."""
+        return isinstance(self.word_rows, SparseRows)
+
+    @property
     def ngrams(self) -> tuple[LazyRows, Longs | None]:
         """`ngram_rows` and `buckets`, without those of the rare words."""
         if self.buckets is None or not self.rare_buckets:
             return self.ngram_rows, self.buckets
-        count = np.searchsorted(self.buckets, self.scheme.bucket)
-        return self.ngram_rows[:count], self.buckets[:count]
+        count = int(np.searchsorted(self.buckets, self.scheme.bucket))
+        return first(self.ngram_rows, count), self.buckets[:count]
 
     def _check_labels(self) -> None:
         if self.loss not in (SOFTMAX, ONE_VS_ALL, TREE, NEGATIVES):
@@ -133,6 +185,17 @@ class ClassifierParts:
         if self.squares is not None:
             self._check_weights(self.squares)
 
+    def _matrix_members(self) -> Members:
+        if isinstance(self.word_rows, SparseRows):
+            inputs = _sparse_members("inputs", *self.word_rows.entries())
+            return inputs | _sparse_members("labels", *nonzero_entries(self.outputs))
+        matrices = {
+            "inputs": whole(self.word_rows),
+            "ngrams": whole(self.ngram_rows),
+            "labels": self.outputs,
+        }
+        return Members(matrices=matrices)
+
     def members(self) -> Members:
         """Return what these parts add to an archive."""
         record = {name: getattr(self, name) for name in _IN_RECORD}
@@ -141,17 +204,11 @@ class ClassifierParts:
         record["rare_buckets"] = self.rare_buckets
         if self.spellings:
             record["spellings"] = self.spellings.hex()
-        matrices = {
-            "inputs": whole(self.word_rows),
-            "ngrams": whole(self.ngram_rows),
-            "labels": self.outputs,
-        }
-        if self.squares is not None:
-            matrices["squares"] = self.squares[:, np.newaxis]
+        matrices = {} if self.squares is None else {"squares": self.squares[:, np.newaxis]}
         numbers = {"label_counts": self.label_counts}
         if self.buckets is not None:
             numbers["buckets"] = self.buckets
-        return Members({"classifier": record}, matrices, numbers)
+        return self._matrix_members() | Members({"classifier": record}, matrices, numbers)
 
     @classmethod
     def read(cls, archive: Archive) -> "ClassifierParts":
@@ -163,14 +220,16 @@ class ClassifierParts:
         word_counts = archive.numbers("counts")
         if word_counts is None or len(word_counts) != len(archive.words):
             raise ValueError("its words differ in number from their counts")
+        buckets = archive.numbers("buckets")
+        word_rows, ngram_rows, outputs = _matrices_in(archive, len(counts), buckets)
         parts = cls(
             **{name: record[name] for name in _IN_RECORD},
             label_counts=counts,
             scheme=Scheme(**record["scheme"]),
-            word_rows=archive.matrix("inputs"),
-            ngram_rows=archive.matrix("ngrams"),
-            buckets=archive.numbers("buckets"),
-            outputs=archive.matrix("labels"),
+            word_rows=word_rows,
+            ngram_rows=ngram_rows,
+            buckets=buckets,
+            outputs=outputs,
             link=np.array(record["link"], float).reshape(2),
             squares=archive.matrix("squares")[:, 0] if "squares" in archive.shapes else None,
             spellings=bytes.fromhex(record.get("spellings", "")) or None,

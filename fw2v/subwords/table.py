@@ -15,6 +15,7 @@ from fw2v.subwords import composing
 from fw2v.subwords.hashing import Spellings, hashes_of
 from fw2v.subwords.quantized import QuantizedRows
 from fw2v.subwords.scheme import Scheme
+from fw2v.subwords.sparse import SparseRows
 from fw2v.system import machine
 from fw2v.system.checked import LazyRows, first, is_verified, whole
 from fw2v.system.parallel import map_in_order
@@ -50,6 +51,10 @@ def row_sums(matrix: LazyRows, rows: Ids, starts: Longs) -> Floats:
     """Return, for each word w, the sum of the rows `rows[starts[w] : starts[w + 1]]`."""
     if isinstance(matrix, QuantizedRows):
         return matrix.sums(rows, starts)
+    if isinstance(matrix, SparseRows):
+        needed = np.unique(rows[rows != NO_ROW])
+        matrix = matrix[needed]
+        rows = np.where(rows == NO_ROW, NO_ROW, np.searchsorted(needed, rows)).astype(np.int32)
     sums = np.zeros((len(starts) - 1, matrix.shape[1]), np.float32)
     if len(matrix):
         if not isinstance(matrix, np.ndarray):

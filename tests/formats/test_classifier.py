@@ -12,9 +12,9 @@ import fw2v as api
 SAMPLE = Path(__file__).parents[1] / "released" / "classifier-2"
 
 
-def rewrite(member, change):
+def rewrite(member, change, sample=SAMPLE):
     """Copy the sample to `model` with one member changed, under valid checksums."""
-    with zipfile.ZipFile(SAMPLE) as old, zipfile.ZipFile("model", "w") as new:
+    with zipfile.ZipFile(sample) as old, zipfile.ZipFile("model", "w") as new:
         for name in old.namelist():
             if name != "checksums.json":  # Without it, those of the zip serve.
                 new.writestr(name, change(old.read(name)) if name == member else old.read(name))
@@ -81,4 +81,24 @@ def test_a_misfit_in_the_record_is_named(name, value, cause):
 def test_a_misfit_in_an_array_is_named(member, change, cause):
     dtype = "<i8" if member.endswith("i64") else "<f4"
     rewrite(member, lambda content: change(np.frombuffer(content, dtype)).tobytes())
+    assert_refused(cause)
+
+
+@pytest.mark.parametrize(
+    ("member", "change", "cause"),
+    [
+        ("inputs_positions.i64", lambda values: values[::-1], "out of order"),
+        ("inputs_positions.i64", lambda values: values - 100, "outside"),
+        ("inputs_positions.i64", lambda values: values[1:], "differ in number"),
+        ("labels_positions.i64", lambda values: values + 1, "outside"),
+        ("label_counts.i64", lambda values: np.tile(values, 1000), "number of labels"),
+        ("buckets.i64", lambda values: values[1:], "outside"),
+    ],
+)
+def test_a_misfit_in_a_pruned_classifier_is_named(member, change, cause):
+    rewrite(
+        member,
+        lambda content: change(np.frombuffer(content, "<i8")).tobytes(),
+        sample=SAMPLE.with_name("classifier-2-pruned"),
+    )
     assert_refused(cause)
