@@ -39,13 +39,14 @@ from fw2v.types import SENTENCE_END, Doubles, Flags, Floats, Longs
 # A .bin has a row for every bucket. An unknown n-gram that falls into one in use adds noise, so
 # there are many buckets for each n-gram, and the n-grams that matter least are left out.
 _BUCKETS_PER_NGRAM = 16
-_NEGLIGIBLE = 0.005  # of the importance of all the rows
+_NEGLIGIBLE = 0.0002  # of the importance of all the rows
 _FEWEST_NUMBERS = 1 << 18  # in the buckets, as it is not worth any noise to save a megabyte
 _NUMBERS_AT_ONCE = 1 << 20
 # A row has a number for every label. So the rows are held to a multiple of the bytes of the
 # classifier's own file, unless they take little room anyway.
-_MOST_GROWTH = 3
+_MOST_GROWTH = 6
 _LITTLE_ROOM = 64e6  # bytes
+_KNOWN_NGRAMS = 0.5  # About this share of the n-grams of a new text have a row.
 _MOST_LEFT_OUT = 0.2  # To lose more of the importance for lack of room is worth a warning.
 
 # A .ftz is pruned to the first share of the bytes of the classifier's own file, unless it would
@@ -201,26 +202,27 @@ def _divisors(bucket: int) -> list[int]:
     return sorted({*small_divisors, *(bucket // number for number in small_divisors)}) or [0]
 
 
-def _most_important(importance: Doubles, count: int) -> Flags:
-    is_kept = np.zeros(len(importance), np.bool_)
-    is_kept[np.argsort(-importance, kind="stable")[:count]] = True
-    return is_kept
-
-
 def _within(rows: FasttextRows, divisors: list[int], most_rows: int) -> tuple[FasttextRows, int]:
-    """Share `most_rows` between tokens and buckets, so that the most importance is kept."""
-    of_tokens = rows.importance[: len(rows.tokens)].copy()
-    of_tokens[_end_of_line(rows)] = of_tokens.max() + 1
-    of_ngrams = rows.importance[len(rows.tokens) :]
+    """Share `most_rows` between tokens and buckets, so that the scores change least."""
+    token_count = len(rows.tokens)
+    token_order = np.argsort(-rows.importance[:token_count], kind="stable")
+    ngram_uses = rows.uses[token_count:]
+    all_lookups = ngram_uses.sum() / _KNOWN_NGRAMS
 
-    def kept_with(bucket: int) -> Flags:
-        kept_tokens = _most_important(of_tokens, max(most_rows - bucket, 1))
-        return np.append(kept_tokens, _most_important(of_ngrams, bucket // _BUCKETS_PER_NGRAM))
+    def gains_with(bucket: int) -> Doubles:
+        """Return the importance of each row that has room, less the noise that it would add."""
+        gains = np.zeros(len(rows.importance))
+        tokens = token_order[: max(most_rows - bucket, 0)]
+        gains[tokens] = rows.importance[tokens]
+        stray_uses = all_lookups / max(bucket, 1)  # by other n-grams that fall into its bucket
+        gains[token_count:] = rows.importance[token_count:] * (1 - stray_uses / ngram_uses)
+        return gains.clip(min=0)
 
-    # With a very few buckets there is no n-gram to keep, which is the same as with the fewest.
-    choices = [divisors[0], *(n for n in divisors if _BUCKETS_PER_NGRAM <= n < most_rows)]
-    bucket = max(choices, key=lambda number: rows.importance[kept_with(number)].sum())
-    kept = rows.only(kept_with(bucket))
+    choices = [divisor for divisor in divisors if divisor < most_rows] or divisors[:1]
+    bucket = max(choices, key=lambda number: gains_with(number).sum())
+    is_kept = gains_with(bucket) > 0
+    is_kept[_end_of_line(rows)] = True
+    kept = rows.only(is_kept)
     if kept.importance.sum() < (1 - _MOST_LEFT_OUT) * rows.importance.sum():
         log.warning(
             "With so many labels, a .bin has room for only the commonest words, and fastText will "

@@ -111,9 +111,12 @@ class FasttextRows(NamedTuple):
         importance[:count] = self.uses[:count] * _squared_scores(matrix[:count], parts)
         # New text has about as many unlisted tokens as the examples had rare words.
         rare_words = len(parts.ngram_rows) - len(self.buckets)
-        unlisted_share = rare_words / (rare_words + self.counts.sum())
-        importance[count + np.unique(table.rows[table.rows != NO_ROW])] *= unlisted_share
-        return self._replace(matrix=matrix, importance=importance)
+        unlisted_share = (1 + rare_words) / (1 + rare_words + self.counts.sum())
+        of_characters = count + np.unique(table.rows[table.rows != NO_ROW])
+        uses = self.uses.copy()
+        uses[of_characters] *= unlisted_share
+        importance[of_characters] *= unlisted_share
+        return self._replace(matrix=matrix, uses=uses, importance=importance)
 
     def share_of_rare_words(self, parts: ClassifierParts) -> float:
         """Return the share of all the importance that the rows of rare words would have."""
