@@ -1,8 +1,10 @@
 """Fitting the sharpness of the probabilities to held-out texts: temperature and Platt scaling.
 
-A score is a factor times a dot product, less a shift. Newton's method finds the two, as importing
+A score is a factor times a dot product, less a shift. Newton's method fits them, as importing
 an optimizer would take longer than many a whole training. Some errors come at any score, as from a
 wrong or a missing label, so a ceiling may keep even the surest answer short of certainty.
+Under sigmoids, a label also loses by the gap between its product and the text's highest. A middling
+score is often right if it is a text's best, and seldom if another label is far ahead.
 
 The fit favours the first label, whose probability is what a threshold is set on. With few examples
 many labels cannot be known yet, and allowing for those would make even good answers seem unsure.
@@ -18,9 +20,9 @@ from fw2v.formats.classifier import ClassifierParts
 from fw2v.settings.classifier import SOFTMAX
 from fw2v.types import Doubles, Floats, Matrix
 
-# A point of the search is an array of the factor and the shift, and stays within these bounds.
-_LOWEST = (0.02, -np.inf)
-_HIGHEST = (50, np.inf)
+# A point of the search holds the factor, the shift and the gap's factor, within these bounds.
+_LOWEST = (0.02, -np.inf, 0)
+_HIGHEST = (50, np.inf, 5)
 _USUAL_FACTOR = 0.5  # The margin of training leaves the scores too far apart.
 _MAX_TRIALS = 60
 _TOLERANCE = 3e-3  # A shorter step ends the search.
@@ -31,10 +33,11 @@ _CEILINGS = 1, 0.99, 0.97, 0.93, 0.88, 0.82, 0.75, 0.66
 # A ceiling may account for this share of the errors. Without a limit it could take all of a few,
 # and the factor would then make a doubtful text seem as sure as any other.
 _ERRORS_OF_CEILING = 0.6
+_ERRORS_OF_CEILING_OF_TAGS = 0.75  # People often leave out a tag that applies.
 _FIRST_LABEL_WEIGHT = 20  # Under sigmoids, a text's first label counts as so many others.
 # Only a text's likeliest labels are fitted. Hundreds of hopeless ones would take most of the time,
 # and would set the slope for the few that a threshold has to tell apart.
-_MOST_FITTED = 20
+_MOST_FITTED = 40
 _LEAST_DOUBT = 1e-12  # It keeps the logarithm of 1 - probability finite.
 
 
@@ -69,11 +72,13 @@ class Calibration(NamedTuple):
     factor: float
     shift: float
     ceiling: float
+    gap_factor: float = 0
 
     def probabilities(self, products: Floats) -> Doubles:
         """Return the probabilities for a row of dot products for each text."""
         scores = self.factor * products.astype(float) - self.shift
         if not self.is_softmax:
+            scores += self.gap_factor * (products - products.max(axis=1, keepdims=True))
             return self.ceiling / (1 + np.exp(-scores.clip(-_MAX_SCORE, _MAX_SCORE)))
         odds = np.exp(scores - scores.max(axis=1, keepdims=True))
         floor = (1 - self.ceiling) / scores.shape[1]
@@ -82,11 +87,11 @@ class Calibration(NamedTuple):
     def apply(self, parts: ClassifierParts) -> None:
         """Scale the outputs of a classifier, and set its link, in place."""
         parts.outputs[:] *= np.float32(self.factor)
-        parts.link[:] = self.shift, self.ceiling
+        parts.link[:] = self.shift, self.ceiling, self.gap_factor / self.factor
 
 
 class _Fit(NamedTuple):
-    """The loss at some factor and shift, with its derivatives by them."""
+    """The loss at a point of the search, with its derivatives there."""
 
     loss: float
     gradient: Doubles
@@ -96,7 +101,7 @@ class _Fit(NamedTuple):
 def _softmax_fit(
     gaps: Floats, is_right: Doubles, weights: Doubles, ceiling: float, point: Doubles
 ) -> _Fit:
-    """Measure how well a softmax tells whether its first label is right. The shift has no effect.
+    """Measure how well a softmax tells whether its first label is right. Only the factor counts.
 
     The Fisher information stands in for the Hessian.
 
@@ -112,20 +117,21 @@ def _softmax_fit(
     information = weights / (probabilities * doubts)
     return _Fit(
         loss=-(weights * log_likelihoods).sum(),
-        gradient=np.array([(information * (probabilities - is_right) * slopes).sum(), 0]),
-        hessian=np.diag([(information * slopes**2).sum(), 1]),
+        gradient=np.array([(information * (probabilities - is_right) * slopes).sum(), 0, 0]),
+        hessian=np.diag([(information * slopes**2).sum(), 1, 1]),
     )
 
 
 def _logistic_fit(
-    products: Doubles, targets: Doubles, weights: Doubles, ceiling: float, point: Doubles
+    terms: Doubles, targets: Doubles, weights: Doubles, ceiling: float, point: Doubles
 ) -> _Fit:
     """Measure the cross-entropy of a sigmoid for each label, which rises only to `ceiling`.
 
     Under a ceiling below 1, the Fisher information stands in for the Hessian.
+
+    :param terms: A row for each number of the `point`, with what it multiplies in each score.
     """
-    factor, shift = point
-    negated_scores = (shift - factor * products).clip(-_MAX_SCORE, _MAX_SCORE)
+    negated_scores = -np.einsum("i,ij->j", point, terms).clip(-_MAX_SCORE, _MAX_SCORE)
     sigmoids = 1 / (1 + np.exp(negated_scores))
     probabilities = ceiling * sigmoids
     log_likelihoods = targets * np.log(probabilities) + (1 - targets) * np.log1p(-probabilities)
@@ -134,21 +140,23 @@ def _logistic_fit(
     ratios = (1 - sigmoids) / (1 - probabilities)
     slopes = weights * (probabilities - targets) * ratios
     curvatures = weights * probabilities * (1 - sigmoids) * ratios
-    mixed = -(curvatures * products).sum()
     return _Fit(
         loss=-(weights * log_likelihoods).sum(),
-        gradient=np.array([(slopes * products).sum(), -slopes.sum()]),
-        hessian=np.array([[(curvatures * products**2).sum(), mixed], [mixed, curvatures.sum()]]),
+        gradient=np.einsum("ij,j->i", terms, slopes),
+        hessian=np.einsum("ij,kj->ik", terms * curvatures, terms),
     )
 
 
 def _minimized(fit_at: Callable[[Doubles], _Fit], start: Doubles) -> tuple[float, Doubles]:
-    """Return the least loss, with its factor and shift."""
+    """Return the least loss, with its point."""
     point = start
     fit = fit_at(point)
     step_length = 1.0
     for _ in range(_MAX_TRIALS):
-        step = np.linalg.solve(fit.hessian + _DAMPING * np.eye(2), fit.gradient)
+        # A number that presses against its bound stays there, and the others move without it.
+        is_free = np.where(fit.gradient > 0, point > _LOWEST, point < _HIGHEST)
+        hessian = fit.hessian * np.outer(is_free, is_free) + _DAMPING * np.eye(len(point))
+        step = np.linalg.solve(hessian, fit.gradient * is_free)
         trial = np.clip(point - step_length * step, _LOWEST, _HIGHEST)
         if np.abs(trial - point).max() < _TOLERANCE:
             break
@@ -190,26 +198,31 @@ def fit_calibration(
     soft_targets += (soft_targets.mean() - soft_targets) * 2 / (len(soft_targets) + 2)
     first_labels = np.arange(len(scores)), products.argmax(axis=1)
 
+    gaps = scores - scores.max(axis=1, keepdims=True)
     if is_softmax:
-        gaps = scores - scores.max(axis=1, keepdims=True)
         fit_under = functools.partial(_softmax_fit, gaps, soft_targets[first_labels], weights)
         best = best._replace(factor=_USUAL_FACTOR)
     else:
         entry_weights = np.ones(products.shape) * weights[:, np.newaxis]
         entry_weights[first_labels] *= _FIRST_LABEL_WEIGHT
-        fit_under = functools.partial(_logistic_fit, products, soft_targets, entry_weights)
+        terms = np.stack([products.ravel(), np.full(products.size, -1), gaps.ravel()])
+        fit_under = functools.partial(
+            _logistic_fit, terms, soft_targets.ravel(), entry_weights.ravel()
+        )
 
     # The ceiling is lowered for as long as that lowers the loss.
-    lowest_ceiling = 1 - _ERRORS_OF_CEILING * (1 - targets[first_labels].mean())
+    share_of_errors = _ERRORS_OF_CEILING if is_softmax else _ERRORS_OF_CEILING_OF_TAGS
+    lowest_ceiling = 1 - share_of_errors * (1 - targets[first_labels].mean())
     least_loss = np.inf
     for ceiling in _CEILINGS:
         if ceiling < lowest_ceiling:
             break
         fit_at = functools.partial(fit_under, ceiling)
-        total_loss, point = _minimized(fit_at, start=np.array([best.factor, best.shift]))
+        start = np.array([best.factor, best.shift, best.gap_factor], float)
+        total_loss, point = _minimized(fit_at, start)
         if total_loss >= least_loss:
             break
         least_loss = total_loss
-        factor, shift = point.tolist()
-        best = Calibration(is_softmax, factor, shift, ceiling)
+        factor, shift, gap_factor = point.tolist()
+        best = Calibration(is_softmax, factor, shift, ceiling, gap_factor)
     return best

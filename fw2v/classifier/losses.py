@@ -70,13 +70,14 @@ class OutputLayer(NamedTuple):
     diagonal: float  # if the rows are a multiple of the identity, that multiple; else 0
     shift: float  # what is subtracted from every score
     ceiling: float  # what multiplies a sigmoid, or a softmax, whose labels share the rest equally
+    gap_share: float  # a sigmoid's score also loses this share of its gap to the highest
     children: Matrix[Ids]  # by inner node of the tree; empty for the other kinds
 
     @classmethod
     def of(cls, parts: ClassifierParts) -> "OutputLayer":
         """Copy the outputs of `parts` into the layout that the kernels need."""
         label_count, size = parts.outputs.shape
-        shift, ceiling = parts.link.tolist()
+        shift, ceiling, gap_share = parts.link.tolist()
         rows = aligned_zeros(label_count, size)
         rows[:, :size] = parts.outputs
         kind = _kind_of(parts)
@@ -95,6 +96,7 @@ class OutputLayer(NamedTuple):
             diagonal=float(diagonal) if is_diagonal else 0.0,
             shift=shift,
             ceiling=ceiling,
+            gap_share=gap_share,
             children=children,
         )
 
@@ -166,19 +168,23 @@ def find_probabilities(layer: OutputLayer, hidden: int, probabilities: Doubles) 
         _descend_tree(layer, hidden, probabilities)
         return
     label_count = len(layer.rows)
+    highest = -math.inf
     for label in range(label_count):
         if layer.diagonal:
             product = float(lane_sum(load(hidden, label, 1) * np.float32(layer.diagonal)))
         else:
             product = dot(address(layer.rows, label), hidden, layer.width)
         score = product - layer.shift
-        if layer.kind == _SIGMOID:
-            probabilities[label] = layer.ceiling * sigmoid(score)
-        elif layer.kind == _TABULATED_SIGMOID:
+        highest = max(highest, score)
+        if layer.kind == _TABULATED_SIGMOID:
             probabilities[label] = _tabulated_sigmoid(score)
         else:
             probabilities[label] = score
-    if layer.kind == _SOFTMAX:
+    if layer.kind == _SIGMOID:
+        for label in range(label_count):
+            score = probabilities[label] - layer.gap_share * (highest - probabilities[label])
+            probabilities[label] = layer.ceiling * sigmoid(score)
+    elif layer.kind == _SOFTMAX:
         softmax(probabilities[:label_count])
         floor = (1 - layer.ceiling) / label_count
         for label in range(label_count):

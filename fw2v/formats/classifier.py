@@ -100,8 +100,9 @@ class ClassifierParts:
     ngram_rows: LazyRows
     buckets: Longs | None  # of the n-gram rows, ascending; None if every bucket has a row
     outputs: Floats  # by label, or by node of the tree
-    # The shift that is subtracted from every score, and the ceiling on a probability.
-    link: Doubles = field(default_factory=lambda: np.array([0.0, 1.0]))
+    # The shift that is subtracted from every score, the ceiling on a probability, and the share of
+    # its gap to the highest score that is also subtracted from a score, under sigmoids.
+    link: Doubles = field(default_factory=lambda: np.array([0.0, 1.0, 0.0]))
     squares: Floats | None = None  # by row; the last is that of any feature without a row
     examples: int = 0  # that it was trained on, if known
     mean_scale: float = 1.0  # turns the mean of a typical text's rows into what is scored
@@ -141,6 +142,8 @@ class ClassifierParts:
             raise ValueError("its calibration is not finite")
         if not 0 < self.link[1] <= 1:
             raise ValueError("its calibration has a ceiling that is no probability")
+        if self.link[2] < 0:
+            raise ValueError("its calibration would reorder the labels")
 
     def _check_buckets(self) -> None:
         check_range("hash count", self.scheme.floret_hashes, lowest=0, highest=0)
@@ -220,6 +223,7 @@ class ClassifierParts:
         word_counts = archive.numbers("counts")
         if word_counts is None or len(word_counts) != len(archive.words):
             raise ValueError("its words differ in number from their counts")
+        link = record["link"]  # Earlier files have no share of the gap.
         buckets = archive.numbers("buckets")
         word_rows, ngram_rows, outputs = _matrices_in(archive, len(counts), buckets)
         parts = cls(
@@ -230,7 +234,7 @@ class ClassifierParts:
             ngram_rows=ngram_rows,
             buckets=buckets,
             outputs=outputs,
-            link=np.array(record["link"], float).reshape(2),
+            link=np.array([*link, 0] if len(link) == 2 else link, float).reshape(3),
             squares=archive.matrix("squares")[:, 0] if "squares" in archive.shapes else None,
             spellings=bytes.fromhex(record.get("spellings", "")) or None,
             rare_buckets=record.get("rare_buckets", 0),

@@ -7,6 +7,8 @@ record of any model was one class, `fw2v.formats.model.Model`.
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from fw2v.formats.records import GENSIM, ClassifierRecord, ModelRecord, Word2vecRecord
 from fw2v.settings.models import TrainSettings
 
@@ -26,6 +28,7 @@ def _migrated(state: dict[str, Any]) -> ModelRecord:
         notes=state["notes"],
     )
     if parts := state["classifier"]:
+        parts = replace(parts, link=np.append(parts.link, 0))  # It had no share of the gap.
         rules = replace(common.rules, labels_start_with=parts.prefix)
         return ClassifierRecord.extending(common, parts=parts, rules=rules)
     if common.report.get("model") == TrainSettings.model:

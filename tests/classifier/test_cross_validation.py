@@ -85,6 +85,28 @@ def test_hundreds_of_hopeless_tags_do_not_spoil_the_probability_of_the_first():
     assert found.factor == pytest.approx(0.5, rel=0.35)
 
 
+@pytest.mark.parametrize("gap_factor", [0, 0.6])
+def test_calibration_finds_what_a_tag_loses_by_its_gap_to_the_first(gap_factor):
+    random = np.random.default_rng(0)
+    scores = random.normal(0, 2, (8000, 6)).astype("f4")
+    gaps = scores.max(axis=1, keepdims=True) - scores
+    tags = random.logistic(size=scores.shape) < 0.8 * scores - 1 - gap_factor * gaps
+    found = fit_calibration(HeldOut(scores, tags.astype("f4")), "ova", shift=0)
+    numbers = found.factor, found.shift, found.gap_factor
+    assert numbers == pytest.approx((0.8, 1, gap_factor), abs=0.1)
+
+
+def test_a_classifier_gives_the_probabilities_of_its_calibration():
+    tags = [["x", "y"], ["y"], ["z"]]
+    classifier = api.supervised(texts=["a b", "b c", "c"] * 5, labels=tags * 5)
+    classifier.parts.outputs[:] = np.eye(3)
+    calibration = Calibration(is_softmax=False, factor=0.3, shift=1, ceiling=0.9, gap_factor=0.2)
+    calibration.apply(classifier.parts)
+    answers = classifier.answers(b"a c\0", top=3)
+    wanted = calibration.probabilities(answers.hidden[:, :3])[0]
+    assert answers.probabilities[0] == pytest.approx(wanted[answers.labels[0]], abs=1e-5)
+
+
 def test_a_test_without_errors_leaves_a_doubtful_text_in_doubt():
     targets = np.eye(2, dtype="f4")[np.arange(100) % 2]
     scores = targets * np.linspace(4, 9, 100, dtype="f4")[:, None]

@@ -60,8 +60,14 @@ def test_the_exports_of_many_labels_are_small_and_accurate(pruned):
     Path("cut.bin").write_bytes(content[: SIGNATURE.search(content).start()])
     assert len(content) < 80e6
     assert Path("model.ftz").stat().st_size < 3e6
-    for name in "cut.bin", "model.ftz":
-        assert accuracy(api.load(name)) > accuracy(pruned) - 0.04
+    # With eight examples of a label much depends on rare words, which neither format can hold.
+    assert accuracy(api.load("model.ftz")) > accuracy(pruned) - 0.04
+    for_fasttext = api.load("cut.bin")
+    assert accuracy(for_fasttext) > accuracy(pruned) - 0.08
+    # However few the buckets, a listed word keeps all that its character n-grams said.
+    for word in pruned.words[1:200]:
+        ours, theirs = (model.mean_of_rows(word.encode())[:LABELS] for model in (pruned, for_fasttext))
+        assert np.allclose(ours / np.linalg.norm(ours), theirs / np.linalg.norm(theirs), atol=1e-4)
 
 
 def test_a_bin_without_room_for_the_words_comes_with_a_warning(pruned, fw2v, monkeypatch):

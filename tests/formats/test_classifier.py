@@ -53,6 +53,7 @@ def test_an_unchanged_copy_opens():
         ("mean_scale", "1", "scale"),
         ("link", [0, float("nan")], "calibration"),
         ("link", [0, 1.5], "ceiling"),
+        ("link", [0, 1, -2], "reorder"),
         ("spellings", "6100", "spellings"),
     ],
 )
