@@ -41,6 +41,7 @@ _UNKNOWN_WEIGHT = 0.5  # This is for a feature without a row.
 # A feature counts for less by this power of its count in a text that has it. The mean of those
 # counts is geometric, so that one text of spam cannot take the weight from a word.
 _BURSTINESS = 1.3
+_DAMPED_BURSTINESS = 1.0  # if training also damps the repeats of a feature
 _BURSTINESS_OF_VERSION_1 = 0.4  # Classifiers of that format took the arithmetic mean.
 _MANY_NGRAMS = 200_000  # With more buckets in use, those that occur once are not worth a row.
 # With fewer examples for each label, accuracy depends on the character n-grams of single texts.
@@ -388,6 +389,11 @@ class Dataset:
         """The mean number of labels of an example."""
         return float(self.labels.counts.sum() / self.examples)
 
+    @property
+    def damps_repeats(self) -> bool:
+        """Whether training counts a feature's repeats for less, which helps character n-grams."""
+        return self.scheme.maxn > 0
+
     def _forget_rare_character_ngrams(self, listing: bytes, is_rare_row: Flags) -> None:
         """Give no row to the character n-grams of one text, as together they would spell a word.
 
@@ -504,7 +510,8 @@ class Dataset:
 
         text_counts = uses[:, _TEXTS]
         weights = _inverse_frequencies(text_counts, self.examples)
-        weights /= np.exp(_BURSTINESS * uses[:, _LOG_COUNTS] / text_counts.clip(min=1))
+        burstiness = _DAMPED_BURSTINESS if self.damps_repeats else _BURSTINESS
+        weights /= np.exp(burstiness * uses[:, _LOG_COUNTS] / text_counts.clip(min=1))
         # An unknown feature weighs as one that a single text has.
         weights[self.unknown] = _inverse_frequencies(1, self.examples)
         self.squares = ((kind_weights * weights) ** 2).astype(np.float32)

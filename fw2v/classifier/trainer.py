@@ -177,6 +177,7 @@ def _initial_parameters(
         offsets=_offsets(dataset, settings, held_out),
         label_weights=label_weights(dataset, settings),
         output_rate=0.0 if start.is_linear else _OUTPUT_RATE,
+        damps_repeats=dataset.damps_repeats,
     )
 
 
@@ -229,6 +230,7 @@ class ClassifierTrainer(Trainer):
             errors=np.empty(len(self.parameters.outputs)),
             scores=np.empty(len(self.parameters.outputs)),
             rows=np.empty(self.dataset.most_features, np.int32),
+            repeats=np.zeros(len(self.parameters.inputs), np.int32),
         )
 
     def _train_block(self, space: UpdateBuffers, block: Block) -> tuple[float, int]:

@@ -46,6 +46,7 @@ class Parameters(NamedTuple):
     offsets: Doubles  # by label: what is added to its score in training, under the hinge if true
     label_weights: Doubles  # by label, and then for no label: what multiplies an example's gradient
     output_rate: float  # as a multiple of the inputs' rate; 0 if the outputs are the identity
+    damps_repeats: bool  # whether a feature that a text has n times counts 1 + ⌊log₂ n⌋ times
 
 
 class UpdateBuffers(NamedTuple):
@@ -55,6 +56,7 @@ class UpdateBuffers(NamedTuple):
     errors: Doubles  # by label: the score, and then the negated gradient of the loss by it
     scores: Doubles  # by label: its score in units of the margin, under the hinge
     rows: Ids  # the features of one text
+    repeats: Ids  # by row: zeros, among which one text's features are counted
 
 
 @helper
@@ -71,6 +73,26 @@ def _list_rows(table: TokenTable, items: Ids, rows: Ids) -> int:
                 rows[np.uint64(count)] = table.rows[np.uint64(at)]
                 count += 1
     return count
+
+
+@helper
+def _damp_repeats(rows: Ids, repeats: Ids) -> int:
+    """Keep only each feature's first, second, fourth, eighth... place in `rows`, and count those.
+
+    Otherwise the many n-grams of a few repeated words would settle a long text, and its other words
+    would learn nothing. The last row stands for many features, so it keeps every place.
+    """
+    unknown_row = len(repeats) - 1
+    kept = 0
+    for at in range(len(rows)):
+        row = rows[at]
+        earlier = repeats[np.uint64(row)]
+        repeats[np.uint64(row)] = earlier + 1
+        rows[np.uint64(kept)] = row
+        kept += (earlier & (earlier + 1) == 0) | (row == unknown_row)
+    for at in range(kept):
+        repeats[np.uint64(rows[at])] = 0
+    return kept
 
 
 @helper
@@ -238,6 +260,8 @@ def train_records(
             continue
 
         row_count = _list_rows(table, items, space.rows)
+        if model.damps_repeats:
+            row_count = _damp_repeats(space.rows[:row_count], space.repeats)
         rows = space.rows[:row_count]
         scale = _forward(model, rows, space)
         loss += _find_errors(model, items, space)

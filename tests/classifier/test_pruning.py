@@ -66,7 +66,9 @@ def test_the_exports_of_many_labels_are_small_and_accurate(pruned):
     assert accuracy(for_fasttext) > accuracy(pruned) - 0.08
     # However few the buckets, a listed word keeps all that its character n-grams said.
     for word in pruned.words[1:200]:
-        ours, theirs = (model.mean_of_rows(word.encode())[:LABELS] for model in (pruned, for_fasttext))
+        ours, theirs = (
+            model.mean_of_rows(word.encode())[:LABELS] for model in (pruned, for_fasttext)
+        )
         assert np.allclose(ours / np.linalg.norm(ours), theirs / np.linalg.norm(theirs), atol=1e-4)
 
 

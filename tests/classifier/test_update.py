@@ -57,10 +57,10 @@ def test_the_step_is_adagrad_on_the_numerical_gradient(size, output_rate, is_sof
     inputs, outputs = aligned_zeros(6, size + 2), aligned_zeros(4, size + 2)
     inputs[:, : size + 2] = np.column_stack([WEIGHTS[:, None] * vectors, WEIGHTS**2, np.ones(6)])
     outputs[:, :size], width = labels, padded_width(size + 2)
-    loss = is_softmax, 0.7, 0.3 * (not is_softmax), OFFSETS, LABEL_WEIGHTS, output_rate
+    loss = is_softmax, 0.7, 0.3 * (not is_softmax), OFFSETS, LABEL_WEIGHTS, output_rate, True
     model = update.Parameters(inputs, outputs, np.ones((4, 1), "f4"), size, width, *loss)
     space = update.UpdateBuffers(
-        aligned_zeros(2, width), np.empty(4), np.empty(4), np.empty(9, "i4")
+        aligned_zeros(2, width), np.empty(4), np.empty(4), np.empty(9, "i4"), np.zeros(6, "i4")
     )
     found, texts = update.train_records(model, TABLE, RECORD, 0.2, NO_FOLD, space)
 
@@ -75,6 +75,31 @@ def test_the_step_is_adagrad_on_the_numerical_gradient(size, output_rate, is_sof
     ):
         step = rate * gradient / np.sqrt(1 + (gradient**2).sum(axis=1, keepdims=True))
         assert np.allclose(after, before - step, atol=1e-4) and abs(step).max() >= rate / 20
+
+
+@pytest.mark.parametrize(("repeats", "counted"), [(1, 1), (2, 2), (3, 2), (7, 3), (8, 4), (100, 7)])
+def test_training_counts_a_repeated_feature_by_the_logarithm(repeats, counted):
+    def trained(count, damps_repeats):
+        inputs = aligned_zeros(6, 4 + 2)
+        inputs[:, 4:6] = 1
+        width = padded_width(4 + 2)
+        loss = True, 0.7, 0.0, OFFSETS, LABEL_WEIGHTS, 0.0, damps_repeats
+        model = update.Parameters(
+            inputs, aligned_zeros(4, 6), np.ones((4, 1), "f4"), 4, width, *loss
+        )
+        space = update.UpdateBuffers(
+            aligned_zeros(2, width),
+            np.empty(4),
+            np.empty(4),
+            np.empty(300, "i4"),
+            np.zeros(6, "i4"),
+        )
+        record = [7, records.FIRST_LABEL, 1, *[0] * count, LINE_END]
+        update.train_records(model, TABLE, np.array(record * 2, "i4"), 0.2, NO_FOLD, space)
+        return inputs
+
+    assert np.array_equal(trained(repeats, True), trained(counted, False))
+    assert not np.array_equal(trained(repeats, True), trained(counted + 1, False))
 
 
 def plain_words(token):
