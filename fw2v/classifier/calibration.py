@@ -3,7 +3,7 @@
 A score is a factor times a dot product, less a shift. Newton's method fits them, as importing
 an optimizer would take longer than many a whole training. Some errors come at any score, as from a
 wrong or a missing label, so a ceiling may keep even the surest answer short of certainty.
-Under sigmoids, a label also loses by the gap between its product and the text's highest. A middling
+Among many tags, a label also loses by the gap between its product and the text's highest. A middling
 score is often right if it is a text's best, and seldom if another label is far ahead.
 
 The fit favours the first label, whose probability is what a threshold is set on. With few examples
@@ -33,11 +33,11 @@ _CEILINGS = 1, 0.99, 0.97, 0.93, 0.88, 0.82, 0.75, 0.66
 # A ceiling may account for this share of the errors. Without a limit it could take all of a few,
 # and the factor would then make a doubtful text seem as sure as any other.
 _ERRORS_OF_CEILING = 0.6
-_ERRORS_OF_CEILING_OF_TAGS = 0.75  # People often leave out a tag that applies.
+_ERRORS_OF_CEILING_OF_TAGS = 0.75  # Of many tags, people often leave out one that applies.
 _FIRST_LABEL_WEIGHT = 20  # Under sigmoids, a text's first label counts as so many others.
 # Only a text's likeliest labels are fitted. Hundreds of hopeless ones would take most of the time,
 # and would set the slope for the few that a threshold has to tell apart.
-_MOST_FITTED = 40
+_MOST_FITTED = 20
 _LEAST_DOUBT = 1e-12  # It keeps the logarithm of 1 - probability finite.
 
 
@@ -188,7 +188,8 @@ def fit_calibration(
     if label_weights is not None:
         shares = np.column_stack([targets, ~targets.any(axis=1)]).astype(float)
         weights = (shares * label_weights).sum(axis=1) / shares.sum(axis=1)
-    if not is_softmax:
+    has_many_tags = not is_softmax and scores.shape[1] > _MOST_FITTED
+    if has_many_tags:
         scores, targets = held_out.likeliest(_MOST_FITTED)
     products = scores.astype(float)
     soft_targets = targets.astype(float)
@@ -205,13 +206,14 @@ def fit_calibration(
     else:
         entry_weights = np.ones(products.shape) * weights[:, np.newaxis]
         entry_weights[first_labels] *= _FIRST_LABEL_WEIGHT
+        gaps *= has_many_tags  # A few tags are separate questions, and do not compete.
         terms = np.stack([products.ravel(), np.full(products.size, -1), gaps.ravel()])
         fit_under = functools.partial(
             _logistic_fit, terms, soft_targets.ravel(), entry_weights.ravel()
         )
 
     # The ceiling is lowered for as long as that lowers the loss.
-    share_of_errors = _ERRORS_OF_CEILING if is_softmax else _ERRORS_OF_CEILING_OF_TAGS
+    share_of_errors = _ERRORS_OF_CEILING_OF_TAGS if has_many_tags else _ERRORS_OF_CEILING
     lowest_ceiling = 1 - share_of_errors * (1 - targets[first_labels].mean())
     least_loss = np.inf
     for ceiling in _CEILINGS:

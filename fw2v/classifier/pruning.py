@@ -1,7 +1,7 @@
 """Keeping only the weights that matter, in a linear classifier of many labels.
 
 A feature says something of a few labels, and next to nothing of the hundreds of others. So dropping
-the small weights costs far less accuracy than sharing dimensions (Babbar and Schölkopf 2017).
+the small weights costs far less accuracy than sharing dimensions.
 """
 
 from collections.abc import Iterator

@@ -88,7 +88,7 @@ def test_hundreds_of_hopeless_tags_do_not_spoil_the_probability_of_the_first():
 @pytest.mark.parametrize("gap_factor", [0, 0.6])
 def test_calibration_finds_what_a_tag_loses_by_its_gap_to_the_first(gap_factor):
     random = np.random.default_rng(0)
-    scores = random.normal(0, 2, (8000, 6)).astype("f4")
+    scores = random.normal(0, 2, (8000, 25)).astype("f4")
     gaps = scores.max(axis=1, keepdims=True) - scores
     tags = random.logistic(size=scores.shape) < 0.8 * scores - 1 - gap_factor * gaps
     found = fit_calibration(HeldOut(scores, tags.astype("f4")), "ova", shift=0)
