@@ -3,8 +3,8 @@
 A score is a factor times a dot product, less a shift. Newton's method fits them, as importing
 an optimizer would take longer than many a whole training. Some errors come at any score, as from a
 wrong or a missing label, so a ceiling may keep even the surest answer short of certainty.
-Among many tags, a label also loses by the gap between its product and the text's highest. A middling
-score is often right if it is a text's best, and seldom if another label is far ahead.
+Among many tags, a label also loses by the gap between its product and the text's highest. A
+middling score is often right if it is a text's best, and seldom if another label is far ahead.
 
 The fit favours the first label, whose probability is what a threshold is set on. With few examples
 many labels cannot be known yet, and allowing for those would make even good answers seem unsure.

@@ -141,7 +141,7 @@ def test_texts_that_recur_get_the_probabilities_of_new_rows(payees, usual, rows)
 
 @pytest.mark.parametrize(("words", "copied"), [(4, 400), (12, 300)])
 def test_copies_of_examples_do_not_raise_the_estimate(words, copied):
-    lines = labelled_lines(400, own=0.1, words=words)
+    lines = labelled_lines(400, own=0.1, words=words, seed=2)
     classifier = trained(lines + 2 * lines[:copied])
     right, stated = outcome(classifier, labelled_lines(2000, own=0.1, words=words, seed=1))
     assert estimated(classifier)["accuracy"] < right + 0.08 and stated < right + 0.08
