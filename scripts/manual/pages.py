@@ -33,6 +33,7 @@ _COLUMNS = {
     "gain": ("Training's speed-up", "{:.2f}×"),
     "tokenized": ("The same text tokenized", "{:,.1f}"),
     "ours": ("fw2v", "{:,.1f}"),
+    "earlier": ("Release 0.3.0", "{:,.1f}"),
     "theirs": ("fastText", "{:,.1f}"),
     "speed": ("Speed", "{:.3g}×"),
     "ratio": ("Time, relative", "{:.2f}"),

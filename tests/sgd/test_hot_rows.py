@@ -1,9 +1,14 @@
-import numba
 import numpy as np
 import pytest
 
+from fw2v.compute.jit import kernel
 from fw2v.compute.memory import aligned_zeros
 from fw2v.sgd.hot_rows import ThreadRows, merge
+
+
+@kernel
+def merge_once(rows: ThreadRows):
+    merge(rows)
 
 
 @pytest.fixture
@@ -27,5 +32,5 @@ def test_equal_changes_are_averaged_and_unrelated_ones_added(rows):
     rows.shared[3, 5] += 1
     expected[:3, 0] += 1
     expected[[1, 3], 5] += 1
-    numba.njit(lambda copied: merge(copied))(rows)
+    merge_once(rows)
     assert np.allclose(rows.shared, expected) and np.array_equal(rows.local, rows.shared[:4])
