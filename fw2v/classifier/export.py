@@ -53,7 +53,11 @@ _MOST_LEFT_OUT = 0.2  # To lose more of the importance for lack of room is worth
 # lose more than the second share of the importance.
 _SHARE_OF_BYTES = 0.19
 _MOST_PRUNED = 0.01
-_SPARSE_WIDTH = 8  # Most slices of a sparse row have one number or none, so they can be wide.
+# A sparse row has few numbers, so about this many slices serve, however wide it is.
+_SPARSE_SLICES = 90
+_WIDEST_SLICE = 8
+# The file of a pruned classifier counts as this large, as a share of less would hold too little.
+_LEAST_SPARSE_BYTES = 20e6
 # In a .ftz, a feature without a row does not count in the mean. On validation data of seven kinds,
 # this factor then kept the mean probability nearest to that of the classifier itself.
 _KNOWN_SHARE = 0.65
@@ -73,7 +77,11 @@ class Quantizing(NamedTuple):
     @classmethod
     def suiting(cls, parts: ClassifierParts) -> "Quantizing":
         """Return the way that is taken for a classifier if the user names none."""
-        return cls(width=_SPARSE_WIDTH, of_outputs=True) if parts.is_sparse else cls()
+        usual = cls()
+        if not parts.is_sparse:
+            return usual
+        width = min(max(len(parts.labels) // _SPARSE_SLICES, usual.width), _WIDEST_SLICE)
+        return cls(width=width, of_outputs=True)
 
 
 def _with_column(pieces: Iterable[Floats], value: float) -> Iterator[Floats]:
@@ -250,7 +258,7 @@ def _in_fewer_buckets(stored: Stored, rows: FasttextRows) -> tuple[FasttextRows,
     token_count = len(rows.tokens)
     order = np.argsort(-rows.importance, kind="stable")
     needed = order[: _rows_needed(rows.importance, order, _NEGLIGIBLE)]
-    bucket = buckets_for(np.count_nonzero(needed >= token_count))
+    bucket = buckets_for(int(np.count_nonzero(needed >= token_count)))
     room = max(_MOST_GROWTH * _own_bytes(stored), _LITTLE_ROOM)
     most_rows = int(room / (_FLOAT_BYTES * size))
     if token_count + bucket > most_rows:
@@ -325,7 +333,10 @@ def _bytes_allowed(stored: Stored, how: Quantizing) -> float:
     if how.of_outputs:  # They have centroids of their own, and a byte for each slice.
         output_rows = CENTROIDS + label_count // (_FLOAT_BYTES * how.width)
     other_bytes = _FLOAT_BYTES * (size + 1) * (CENTROIDS + output_rows)
-    return _SHARE_OF_BYTES * _own_bytes(stored) - other_bytes
+    own_bytes: float = _own_bytes(stored)
+    if stored.record.parts.is_sparse:
+        own_bytes = max(own_bytes, _LEAST_SPARSE_BYTES)
+    return _SHARE_OF_BYTES * own_bytes - other_bytes
 
 
 def _pruned(stored: Stored, rows: FasttextRows, how: Quantizing) -> FasttextRows:

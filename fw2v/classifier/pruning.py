@@ -47,7 +47,8 @@ def prune(weights: Floats, uses: Doubles) -> bool:
     :return: Whether they were pruned.
     """
     label_count = weights.shape[1]
-    if weights.nbytes <= _SMALL_BYTES or not _FEWEST_LABELS <= label_count <= MOST_SPARSE_LABELS:
+    dense_bytes = weights.nbytes * np.mean(uses > 0)  # Rows that are never used are not stored.
+    if dense_bytes <= _SMALL_BYTES or not _FEWEST_LABELS <= label_count <= MOST_SPARSE_LABELS:
         return False
     sums = np.zeros(_BINS)
     counts = np.zeros(_BINS, np.int64)

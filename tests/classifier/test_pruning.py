@@ -59,7 +59,7 @@ def test_the_exports_of_many_labels_are_small_and_accurate(pruned):
     content = Path("model.bin").read_bytes()
     Path("cut.bin").write_bytes(content[: SIGNATURE.search(content).start()])
     assert len(content) < 80e6
-    assert Path("model.ftz").stat().st_size < 3e6
+    assert Path("model.ftz").stat().st_size < 4e6
     # With eight examples of a label much depends on rare words, which neither format can hold.
     assert accuracy(api.load("model.ftz")) > accuracy(pruned) - 0.04
     for_fasttext = api.load("cut.bin")
