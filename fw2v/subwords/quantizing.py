@@ -122,4 +122,5 @@ def quantize(matrix: Floats, uses: Doubles, width: int, threads: int) -> Quantiz
     slices = list(map_in_order(of_slice, range(0, matrix.shape[1], width), threads))
     slices.append(_quantized_slice(norms, uses))
     codes, centroids = zip(*slices, strict=True)
-    return Quantized(codes=np.column_stack(codes), centroids=np.hstack(centroids), width=width)
+    by_code = np.ascontiguousarray(np.hstack(centroids))
+    return Quantized(codes=np.column_stack(codes), centroids=by_code, width=width)
