@@ -170,7 +170,7 @@ class Cursor:
             norms = np.ones((CENTROIDS, 1), np.float32)
         quantized = Quantized(
             codes=np.column_stack([codes.reshape(rows, slice_count), norm_codes]),
-            centroids=np.hstack([centroids, norms]),
+            centroids=np.ascontiguousarray(np.hstack([centroids, norms])),
             width=width,
         )
         return QuantizedRows(quantized, range(rows), file_bytes=len(self._content))
