@@ -207,9 +207,12 @@ def test_labels_that_are_often_left_out_are_never_called_sure():
 
     lines = labelled_lines(9000, labels=2, words=20)
     Path("train").write_text("".join(f"__label__all {line}" for line in sparse(lines)))
-    classifier = api.supervised("train")
-    (ranking,) = classifier.classify(["t0w1 t0w2 t0w3 t0w4 t0w5 t0w6 anyw1 anyw2"], top=0)
-    assert 0.6 < dict(ranking)["L0"] < 0.95 and dict(ranking)["L1"] < 0.1
+    classifier = api.supervised("train", threads=1)
+    new_lines = [x for x in labelled_lines(600, labels=2, words=20, seed=5) if "__L0 " in x]
+    rankings = [dict(ranking) for ranking in classifier.classify(new_lines, top=0)]
+    # A quarter of these texts would lack the label.
+    assert np.mean([ranking["L0"] for ranking in rankings]) == pytest.approx(0.75, abs=0.15)
+    assert np.mean([ranking["L1"] for ranking in rankings]) < 0.1
 
 
 def test_fasttext_s_form_knows_words_with_punctuation_that_they_never_had():
