@@ -58,7 +58,9 @@ def check_plan(checkpoint: Checkpoint) -> None:
         forms["negatives_drawn"] = _WHOLE_TILES
         forms["chunk_length"] = schema.whole(1, MAX_CHUNK)
         forms["group_size"] = schema.whole(1, 1)
-        required.append("chunk_length")
+        # Without it, a batch would draw only -negative words, and leave its last tile unfilled.
+        forms["shares_noise"] = schema.Value("true", lambda value: value is True)
+        required += ["chunk_length", "shares_noise"]
     absent = schema.Value("absent", lambda value: False)
     form = schema.Fields(forms, required=required, others=absent)
     form.check(plan, "plan")

@@ -2,6 +2,7 @@ import itertools
 from types import SimpleNamespace
 
 import numpy as np
+import pytest
 
 from fw2v.engine.stored_progress import check_plan
 from fw2v.errors import SettingError
@@ -25,3 +26,17 @@ def test_every_plan_that_a_run_chooses_can_be_resumed():
             check_plan(SimpleNamespace(record=record, words=range(words)))
             algorithms.add(plan.algorithm)
     assert len(algorithms) == 6
+
+
+@pytest.mark.parametrize(
+    "change", [{"shares_noise": False}, {"negatives_drawn": 5}, {"chunk_length": 0}], ids=str
+)
+def test_a_positional_plan_must_fill_the_kernel_s_tiles(change):
+    settings = TrainSettings(positional=True)
+    plan = choose_plan(settings, kept=np.ones(10), rate=0.025).record()
+    record = {"settings": settings.as_flags(), "progress": {"update": plan}}
+    checkpoint = SimpleNamespace(record=record, words=range(10))
+    check_plan(checkpoint)
+    plan.update(change)
+    with pytest.raises(ValueError, match=next(iter(change))):
+        check_plan(checkpoint)

@@ -231,8 +231,11 @@ def _arrays(members: Members, suffix: str) -> list[str]:
 
 def _change_numbers(members: Members, random: Random) -> None:
     integers = _arrays(members, ".i64")
-    is_whole = bool(integers) and random.random() < 0.8
-    name = random.choice(integers if is_whole else _arrays(members, ".f32"))
+    floats = _arrays(members, ".f32")
+    if not (integers or floats):
+        return  # An earlier change has emptied them.
+    is_whole = not floats or (bool(integers) and random.random() < 0.8)
+    name = random.choice(integers if is_whole else floats)
     array = members[name]
     place = random.choice([slice(None), 0, -1, random.randrange(len(array))])
     if random.random() < 0.2:
