@@ -31,7 +31,7 @@ from fw2v.tokens.spool import Spool
 from fw2v.types import Doubles, Flags, Floats, Longs
 from fw2v.vectors.pretrained import Pretrained
 from fw2v.word2vec import positional_init
-from fw2v.word2vec.blocks import block_length, lengthened
+from fw2v.word2vec.blocks import block_length
 from fw2v.word2vec.composition import NgramComposition
 from fw2v.word2vec.deterministic import DeterministicPool
 from fw2v.word2vec.deterministic_kernels import Workspace
@@ -147,13 +147,9 @@ class Word2vecTrainer(Trainer):
             # get an epoch to catch up while those stay fixed.
             warm_up = 1
         work_per_token = self.parameters.work_per_token(spool.longest_line)
-        length = block_length(spool.length, work_per_token)
-        # Ranks must agree on the blocks, and a repeatable run must not depend on its threads.
-        if not (self._shares_rows or settings.repeatable):
-            length = lengthened(length, spool.length, work_per_token, settings)
         schedule = Schedule(
             length=spool.length,
-            block_length=length,
+            block_length=block_length(spool.length, work_per_token),
             epochs=warm_up + settings.iter,
             alpha=self.plan.rate,
             seed=settings.seed,
