@@ -89,9 +89,11 @@ def spaced_edges(
                 f"{cell_counts[at]} cell(s) and not {width}. Each line needs a source, a target, "
                 f"and a weight if any line has one. An adjacency list is not read. {OTHER_FORMS}"
             )
-        nodes = text.translate(_SPACES_AS_LINE_ENDS)
         # Most files have only two cells and one space on a line, and need not be split.
-        is_plain = width == 2 and columns == [0, 1] and b"\n\n" not in b"\n" + nodes
+        is_plain = width == 2 and columns == [0, 1]
+        if is_plain:
+            nodes = text.translate(_SPACES_AS_LINE_ENDS)
+            is_plain = not nodes.startswith(b"\n") and b"\n\n" not in nodes
         if not is_plain:
             cells = text.split()
             nodes = _node_lines(cells, width, source_column=columns[0], target_column=columns[1])
