@@ -38,9 +38,10 @@ _GROWTH_BETWEEN_BINDINGS = 1.5
 _BoundKernel = Callable[[Segment], tuple[float, int]]
 
 
-def _bound(kernel: Callable[..., tuple[float, int]], **arguments: Any) -> _BoundKernel:
-    """Bind a kernel's first `arguments`, in their order. Numba is slow to match them by name."""
-    return partial(kernel, *arguments.values())
+def _bound(kernel: Any, **arguments: Any) -> _BoundKernel:
+    """Bind a kernel's first `arguments` by position, as Numba would match names at every call."""
+    names = kernel.py_func.__code__.co_varnames[: len(arguments)]
+    return partial(kernel, *(arguments[name] for name in names))
 
 
 class Word2vecWorker:
